@@ -32,7 +32,7 @@ async def run_acp(launch: Launch, tools: ToolServer) -> AgentExit:
     client = Client(launch.session, launch.grant, preset.dialect if preset else Dialect())
     async with started(launch, client.write) as program:
         # We announce no files and no terminal, so the rest of the SDK's Client is never called for.
-        connection = acp.connect_to_agent(cast(acp.Client, client), Wire(program, client.update, client.stop))
+        connection = acp.connect_to_agent(cast(acp.Client, client), Wire(program, client))
         conversation = Conversation(launch, tools, client, connection)
         talk = asyncio.create_task(conversation.hold())
         try:

@@ -86,6 +86,11 @@ class Client:
             case _:
                 await self.write("")
 
+    def answered(self, result: Json) -> None:
+        # A turn's `usage` is a draft part of ACP: the programs send it, and only some releases of the SDK keep it.
+        if _at(result, ("stopReason",)):
+            self._count_tokens(_at(result, ("usage", "totalTokens")))
+
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: object
     ) -> schema.RequestPermissionResponse:
@@ -105,9 +110,12 @@ class Client:
         finally:
             deciding.cancel()
 
-    def _read_meta(self, meta: Json) -> None:
-        if isinstance(tokens := _at(meta, self._dialect.tokens_at), int) and tokens > 0:
+    def _count_tokens(self, tokens: Json) -> None:
+        if isinstance(tokens, int) and tokens > 0:
             self._session.report_usage(Usage(tokens=tokens))
+
+    def _read_meta(self, meta: Json) -> None:
+        self._count_tokens(_at(meta, self._dialect.tokens_at))
         if path := self._dialect.failure_at:
             self.turn.failed |= _at(meta, path[:-1]) == path[-1]
 

@@ -11,7 +11,6 @@ from worksworn.adapters.agents.acp_client import Client, Turn
 from worksworn.adapters.agents.launching import Launch
 from worksworn.adapters.agents.presets.preset import SERVER
 from worksworn.adapters.agents.tool_server import ToolServer
-from worksworn.domain.budget import Usage
 from worksworn.domain.errors import Refused
 
 START_S = 180
@@ -124,8 +123,6 @@ class Conversation:
     async def _turn(self, text: str) -> str:
         turn = self._client.turn = Turn()
         answer = await self._connection.prompt(self._id, [schema.TextContentBlock(type="text", text=text)])
-        if answer.usage:
-            self._launch.session.report_usage(Usage(tokens=answer.usage.total_tokens))
         if turn.failed:
             raise RequestError.internal_error({"message": turn.last_message})
         return answer.stop_reason

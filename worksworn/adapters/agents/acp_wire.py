@@ -5,7 +5,7 @@ The SDK's own transport starts a task for each update, which keeps neither order
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 from worksworn.adapters.agents.program import Program
 from worksworn.ports import Json
@@ -17,13 +17,21 @@ class TooLong(Exception):
     pass
 
 
-class Wire:
-    """The SDK's ``Transport``. Whatever stops it from reading goes to ``fail``."""
+class Listener(Protocol):
+    async def update(self, params: Json) -> None: ...
 
-    def __init__(
-        self, program: Program, update: Callable[[Json], Awaitable[None]], fail: Callable[[Exception], None]
-    ) -> None:
-        self._program, self._update, self._fail = program, update, fail
+    def answered(self, result: Json) -> None:
+        """Takes each answer as it was sent. The SDK drops the fields that its release does not know."""
+
+    def stop(self, error: Exception) -> None:
+        """Takes whatever keeps the wire from reading."""
+
+
+class Wire:
+    """The transport that the SDK's connection sends and receives through."""
+
+    def __init__(self, program: Program, listener: Listener) -> None:
+        self._program, self._listener = program, listener
 
     async def send(self, message: dict[str, Json]) -> None:
         if self._program.stdin.is_closing():
@@ -38,12 +46,13 @@ class Wire:
                 if message is None:
                     await self._program.printed(line.decode(errors="replace"))
                 elif message.get("method") == "session/update":
-                    await self._update(message.get("params"))
+                    await self._listener.update(message.get("params"))
                 elif "id" in message or message.get("method") == "$/cancel_request":
                     # Agents send notices of their own, and the SDK would log each with a traceback.
+                    self._listener.answered(message.get("result"))
                     return message
         except Exception as error:
-            self._fail(error)
+            self._listener.stop(error)
         return None
 
     async def close(self) -> None:
