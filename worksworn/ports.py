@@ -188,7 +188,7 @@ class WorktreeStatus:
 
 
 class Worktrees(Protocol):
-    """Checkouts under the engine's home, each known by a name. No other checkout is ever touched."""
+    """Checkouts that belong to the engine's home, each known by a name. No other checkout is ever touched."""
 
     def path(self, name: str) -> Path: ...
 
@@ -344,7 +344,7 @@ class AgentSession:
     output: Callable[[str], Awaitable[None]]
     """Adds to the transcript, and counts as a sign of life."""
     report_usage: Callable[[Usage], None]
-    """Adds to the tokens and cost of the session, however it ends."""
+    """Adds to the tokens and cost of the session, however it ends. A negative or non-finite number is left out."""
     report_confined: Callable[[], Awaitable[None]]
     """Puts on record that the session runs in a sandbox."""
     kind: WorkerKind | None = None
@@ -357,9 +357,13 @@ class AgentSession:
 
 @frozen
 class AgentExit:
-    """How a session ended. Whether it did its job shows only in the tools that it called."""
+    """How a session ended. Whether it did its job shows only in the tools that it called.
 
-    ending: Literal["finished", "usage_limit"] = "finished"
+    After a ``usage_limit`` or a provider's ``outage``, the agent's work waits and is charged no attempt: until
+    ``resume_at``, a Unix time in seconds, or else with a backoff. A ``refusal`` is the model's, and ends the attempt.
+    """
+
+    ending: Literal["finished", "usage_limit", "outage", "refusal"] = "finished"
     detail: str = ""
     resume_at: float | None = None
 
@@ -368,7 +372,8 @@ class Agents(Protocol):
     async def run(self, session: AgentSession) -> AgentExit | None:
         """Run the session to its end. Cancelling the call stops it. Either way, no process is left.
 
-        Raises ``Refused`` if the agent is unknown or cannot start, which charges no attempt.
+        Raises ``Refused`` if the agent is unknown or cannot work, which blocks the work and charges no attempt.
+        Any other error does the same, and the session counts against the budget.
         """
 
 

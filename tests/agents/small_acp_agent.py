@@ -59,9 +59,10 @@ class Agent:
 
     async def prompt(self, prompt, **_):
         heard("prompt", prompt[0].text)
+        self.stop_reason = "end_turn"
         await self.perform(next(self.turns, ()))
         usage = {"totalTokens": 30, "inputTokens": 20, "outputTokens": 10}
-        return {"stopReason": "cancelled" if self.cancelled.is_set() else "end_turn", "usage": usage}
+        return {"stopReason": "cancelled" if self.cancelled.is_set() else self.stop_reason, "usage": usage}
 
     async def cancel(self, **_):
         heard("cancel")
@@ -127,8 +128,11 @@ class Agent:
             async with Client(way) as client:
                 yield client
 
-    async def do_fail(self, code, message):
-        raise acp.RequestError(code, message)
+    async def do_fail(self, code, message, data=None):
+        raise acp.RequestError(code, message, data)
+
+    async def do_stop(self, reason):
+        self.stop_reason = reason
 
     async def do_print(self, descriptor, text):
         os.write(descriptor, text.encode())

@@ -8,7 +8,7 @@ import pytest
 from acp.schema import ToolCallUpdate
 
 from tests.agents.sessions import Recorded, runs
-from worksworn.adapters.agents import acp_agent, acp_conversation, acp_errors, acp_wire
+from worksworn.adapters.agents import acp_agent, acp_conversation, acp_wire
 from worksworn.adapters.agents.acp_calls import Call
 from worksworn.adapters.agents.presets.preset import Dialect
 from worksworn.config import AgentConfig
@@ -317,29 +317,6 @@ def test_a_turn_that_fails_ends_the_session_with_its_words_and_its_cost(tmp_path
     ended = session.run()
     assert (ended.ending, session.usage.cost) == (ending, 0.5)
     assert message in ended.detail
-
-
-@pytest.mark.parametrize(
-    ("code", "message", "limit", "login"),
-    [
-        (429, "Slow down", True, False),
-        (-32603, "You exceeded your current quota", True, False),
-        (-32603, "write failed: disk quota exceeded", False, False),
-        (-32603, "status 429: insufficient_quota, check your billing", False, True),
-        (-32000, "Authentication required: set a quota project", False, True),
-        (-32603, "API Error: 429", True, False),
-        (-32603, "You've hit your usage limit", True, False),
-        (401, "No", False, True),
-        (-32603, "Incorrect API key provided", False, True),
-        (-32603, "Not logged in", False, True),
-        (-32603, "unexpected status 401", False, True),
-        (-32603, "context limit reached at 401 messages", False, False),
-        (-32603, "TypeError at main.js:429:1", False, False),
-    ],
-)
-def test_limits_and_failed_logins_are_told_from_other_errors(code, message, limit, login):
-    error = acp_errors.RequestError(code, message)
-    assert (acp_errors.is_usage_limit(error), acp_errors.is_failed_login(error)) == (limit, login)
 
 
 def test_an_agent_that_dies_while_its_child_holds_the_pipes_does_not_hold_the_session(tmp_path, monkeypatch):

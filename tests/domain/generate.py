@@ -9,6 +9,7 @@ from worksworn.domain.commands import Delegate, OpenConversation, RejectTask, Re
 from worksworn.domain.delegation import Delegation, Instructions, WorkerKind
 from worksworn.domain.events import Actor
 from worksworn.domain.prompts import coordinator_prompt, prompt_for
+from worksworn.domain.source import Change
 from worksworn.domain.tables import NEW
 from worksworn.domain.task_events import TaskBlocked, TaskResumed
 from worksworn.domain.world import KINDS
@@ -59,10 +60,11 @@ def _targets(table, move):
     return move.target.split(" or ")
 
 
-def prompt(t, kind, subject=None, conventions=""):
+def prompt(t, kind, subject=None, conventions="", changes=()):
     """Starts the session, and gives what it is told."""
     session = t.session(t.claim(kind, subject))
-    return prompt_for(t.state, session, brief_for(t.world, session), feedback_for(t.world, session), conventions)
+    brief, feedback = brief_for(t.world, session), feedback_for(t.world, session)
+    return prompt_for(t.state, session, brief, feedback, conventions, changes)
 
 
 def prompts():
@@ -87,7 +89,13 @@ def _examples():
     t.conflict("Cart")
     yield "A repair", prompt(t, "repair", "Cart")
 
-    yield "A final check", prompt(task("Cart", checks=("make test",), final_check=True, **shop).review(), "final-check")
+    t = task("Cart", "Pay:Cart", **shop).review()
+    t.do(RejectTask(t.id, "Keep the cart in the session, not in a cookie.", (t["Cart"].id,)))
+    yield "A worker whose dependency was sent back", prompt(t.deliver("Cart"), "worker", "Pay")
+
+    t = task("Cart", checks=("make test",), final_check=True, **shop).review()
+    changes = Change("cart.py", "added", 40), Change("tests/test_shop.py", "modified", 12, 3)
+    yield "A final check", prompt(t, "final-check", changes=changes)
 
     t = task("Cart", "Pay", **shop).review()
     t.do(RejectTask(t.id, "Paying is too slow."))

@@ -16,12 +16,14 @@ from worksworn.domain.brief import (
 )
 from worksworn.domain.commands import RejectSubtask, RejectTask, RetryBlocked, RetryJob
 from worksworn.domain.contract import Criterion
-from worksworn.domain.evidence import Artifact, Verdict
+from worksworn.domain.evidence import Artifact, Verdict, Verification
+from worksworn.domain.feedback import Feedback
+from worksworn.domain.flags import Flag
 from worksworn.domain.ids import derive_id
 from worksworn.domain.plan import Plan
 from worksworn.domain.prompts import wrapped
 from worksworn.domain.reports import SubmitEvidence, SubmitPlan
-from worksworn.domain.source import Base
+from worksworn.domain.source import Base, Change
 
 
 def brief(t, kind, subject=None):
@@ -46,7 +48,7 @@ def test_BR1_a_worker_is_told_its_subtask_its_siblings_and_its_feedback():
         "worker",
         2,
         2,
-        BriefTask(t.id, "Shop", "Cups", "Sell"),
+        BriefTask(t.id, "Shop", "Cups", "Sell", (BriefItem("a1", "Sell"),)),
         BriefSubtask(t["B"].id, "B", "Do B"),
         (BriefItem("c1", "B works"),),
         (BriefSibling(t["A"].id, "A", "review", "x" * 1200), BriefSibling(t["B"].id, "B", "in-progress", None)),
@@ -87,7 +89,7 @@ def test_BR1_triage_is_told_what_sent_the_work_back_and_the_final_check_every_co
     t.given(RejectTask(t.id, "First", (t["A"].id,))).review().run("final-check").given(RejectTask(t.id, "Second"))
     ticket = t.claim("triage")
     found = brief_for(t.world, t.session(ticket))
-    assert (found.round, found.attempt, found.feedback) == (3, 1, ("Second",))
+    assert (found.round, found.attempt, found.feedback) == (3, 1, ("First", "Second"))
     t.end(ticket).review().end(t.claim("final-check"))
     found = brief(t, "final-check")
     assert (found.attempt, found.feedback) == (2, ("First", "Second"))
@@ -115,8 +117,18 @@ def test_BR3_each_roles_prompt_is_the_one_in_the_specs():
 
 def test_BR3_a_prompt_has_only_the_sections_that_it_has_something_for():
     assert headings(prompt(task(), "planner")) == ["Task: Shop"]
-    assert headings(prompt(task("A"), "worker", "A")) == ["Task: Shop", "Subtask", "Acceptance"]
-    assert headings(prompt(in_review(final_check=True), "final-check")) == ["Task: Shop", "Acceptance", "All subtasks"]
+    assert headings(prompt(task("A"), "worker", "A")) == [
+        "Task: Shop",
+        "What the whole task must meet",
+        "Subtask",
+        "Acceptance",
+    ]
+    assert headings(prompt(in_review(final_check=True), "final-check")) == [
+        "Task: Shop",
+        "Acceptance",
+        "Changed files",
+        "All subtasks",
+    ]
 
 
 def test_BR3_a_prompt_is_true_to_what_its_session_may_do():
@@ -162,3 +174,90 @@ def test_FU4_no_part_of_a_handoff_crowds_out_another():
         f"Open gaps: {'z' * 333}",
     ]
     assert len(text) <= 1200
+
+
+def planned_with_a_weaker_item(**fields):
+    t = task(acceptance=("get_bool treats 'off' as False", "It is documented"), final_check=True, **fields)
+    planner = t.claim("planner")
+    t.do(SubmitPlan(planner, Plan((step("A"),), (Criterion("get_bool exists", "a1"), Criterion("It is typed")))))
+    return t.end(planner)
+
+
+def test_AC2_BR4_workers_repairs_and_the_final_check_get_the_users_words_and_not_the_planners():
+    items = f"- a1: get_bool treats 'off' as False\n- a2: It is documented\n{wrapped('plan', '- a3: It is typed')}\n"
+    conflicted = planned_with_a_weaker_item()
+    conflicted.conflict("A")
+    for text in prompt(planned_with_a_weaker_item(), "worker", "A"), prompt(conflicted, "repair", "A"):
+        assert f"Give no verdicts on them.\n{items}" in text
+        assert "get_bool exists" not in text
+    text = prompt(planned_with_a_weaker_item().review(), "final-check")
+    assert f"## Acceptance\n{items}" in text
+    assert "get_bool exists" not in text
+
+
+def test_BR4_the_brief_a_refusal_and_a_handoff_have_the_users_words_too():
+    theirs = BriefItem("a1", "get_bool treats 'off' as False")
+    assert brief(planned_with_a_weaker_item(), "worker", "A").task.acceptance[0] == theirs
+    t = planned_with_a_weaker_item().review()
+    ticket = t.claim("final-check")
+    assert brief_for(t.world, t.session(ticket)).acceptance[0] == theirs
+    t.refuses(SubmitEvidence(ticket, evidence("a2", "a3")), "invalid_evidence", theirs.text)
+    t.submit(ticket, verdict="fail").approve()
+    assert f"Open gaps: {theirs.text} (fail" in handoff(t.state)
+
+
+def test_BR2_the_users_comments_are_instructions_and_stand_outside_the_unreviewed_tags():
+    t = in_review("A", "B:A")
+    t.do(RejectTask(t.id, "Undo all of that", (t["A"].id,)))
+    tag = f"user-{derive_id('', 'Undo all of that')}"
+    named = prompt(t, "worker", "A")
+    assert f"own wording.\n<{tag}>\nUndo all of that\n</{tag}>" in named
+    assert "They are instructions" in named
+    assert 'source="person"' not in named
+    t.end(t.world.claim(t.work("worker", "A")).ticket, "released").deliver("A")
+    dependant = prompt(t, "worker", "B")
+    assert f'consistent with it.\n<{tag} for-subtasks="{t["A"].id}">' in dependant
+    assert f"It runs again only because it builds on {t['A'].id} (A)" in dependant
+
+
+def test_BR5_the_final_check_and_a_repair_hear_what_the_user_told_a_worker():
+    t = task("A", "B", final_check=True).block("A")
+    t.do(RetryBlocked(t.id, note="Use euros"))
+    job = t.conflict("A")
+    repair = t.claim("repair", "A")
+    assert brief_for(t.world, t.session(repair)).feedback[0] == "Use euros"
+    t.submit(repair).end(repair).merge(job).review()
+    assert feedback_for(t.world, t.session(t.claim("final-check"))) == (Feedback("person", "Use euros", (t["A"].id,)),)
+
+
+def test_BR5_the_final_check_is_told_the_base_and_what_changed_and_is_asked_five_questions():
+    changes = [Change("new.py", "renamed", 1, 2, "old.py"), *(Change(f"{n}.py", "added", 3) for n in range(201))]
+    text = prompt(in_review(final_check=True), "final-check", changes=changes)
+    assert "Compared with the base, commit base. Read the changes with read_diff" in text
+    assert "\n- new.py (renamed from old.py, +1 -2)\n- 0.py (added, +3 -0)\n" in text
+    assert ("- 198.py" in text, "- 199.py" in text, "And 2 more" in text) == (True, False, True)
+    for question in "scope", "constraints", "conventions", "leftover files", "weakened tests":
+        assert f"\n- {question}: " in text
+    assert "No file differs from the base" in prompt(in_review(final_check=True), "final-check")
+    without_git = prompt(task("A", base=Base(), final_check=True).run("worker", "A"), "final-check")
+    assert ("there is no diff" in without_git, "read_diff" in without_git) == (True, False)
+
+
+def test_BR6_a_session_that_writes_is_told_of_tests_scratch_files_and_the_commit_message():
+    def rules(text):
+        return [words for words in ("Never weaken", "remove your scratch files", "commit's message") if words in text]
+
+    conflicted = task("A")
+    conflicted.conflict("A")
+    assert rules(prompt(task("A"), "worker", "A")) == ["Never weaken", "remove your scratch files", "commit's message"]
+    assert rules(prompt(task("A", base=Base()), "worker", "A")) == ["Never weaken", "remove your scratch files"]
+    assert rules(prompt(conflicted, "repair", "A")) == ["Never weaken", "remove your scratch files"]
+    assert rules(prompt(task("A", permission="read-only"), "worker", "A")) == []
+
+
+def test_FC5_a_failed_verification_of_the_final_check_is_flagged_with_its_explanation():
+    t = in_review(final_check=True)
+    records = Verification("read cli.py", "--all is ignored\n", False), Verification("scope", "fine", True)
+    t.do(SubmitEvidence(t.claim("final-check"), evolve(evidence("a1"), verification=records)))
+    detail = "the final check says that 'read cli.py' failed: --all is ignored"
+    assert t.task.flags == (Flag("verification_failed", detail),)

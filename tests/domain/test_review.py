@@ -24,12 +24,14 @@ from worksworn.domain.commands import (
     ApproveTask,
     CancelTask,
     ClosePlan,
+    ConfirmPermission,
     GenerateTaskEvidence,
     RaiseMaxRounds,
     RejectSubtask,
     RejectTask,
     RetryBlocked,
 )
+from worksworn.domain.feedback import Feedback
 from worksworn.domain.flags import Flag
 from worksworn.domain.reports import FinishMerge, RecordCollection, RecordTip, SubmitEvidence, SubmitTriage
 from worksworn.domain.source import Base
@@ -37,7 +39,6 @@ from worksworn.domain.subtask import Subtask
 from worksworn.domain.task import Block, FinalCheck
 
 LAST = ("earlier-attempt", "The last evidence (c1: pass) said: Did it")
-DEPENDANT = ("engine", "This subtask is redone because one that it depends on was.")
 UNIT_FAILED = ("checks", "The check 'unit' failed:\noutput of unit")
 
 
@@ -153,7 +154,7 @@ def test_FC2_a_failing_check_brings_one_rework_in_each_round():
     reject(t.deliver("A"), "A").deliver("A").check_tip(result("unit", "failed"))
     assert (t.status, [flag.code for flag in t.task.flags]) == ("review", ["checks_failing"])
     reject(t).deliver("A").check_tip(evolve(result("unit", "failed"), output="x" * 20_000))
-    assert (t.due, len(t["A"].feedback[1].text)) == (["worker A"], 16_000)
+    assert (t.due, len(t["A"].feedback[-2].text)) == (["worker A"], 16_000)
 
 
 def test_FC2_RJ2_triage_picks_what_a_failing_check_sends_back():
@@ -257,6 +258,14 @@ def test_RJ2_all_is_redone_if_triage_is_off_picks_nothing_or_fails():
         assert (t.due, told(t["A"].feedback)) == (["worker A", "worker B"], [("person", "Too slow"), LAST])
 
 
+def redone_because_of(t, title):
+    why = (
+        f"Your subtask was not sent back. It runs again only because it builds on {t[title].id} ({title}), which was"
+        " sent back and has changed since. Adapt your subtask's work to that change, and keep what is still right."
+    )
+    return "engine", why
+
+
 def test_RJ3_dependants_are_redone_and_an_approved_one_is_only_flagged():
     t = in_review("A", "B:A", "C:B", "D")
     t.do(ApproveSubtask(t["B"].id))
@@ -264,7 +273,7 @@ def test_RJ3_dependants_are_redone_and_an_approved_one_is_only_flagged():
     t.gives(f"task.rejected task.rework_ordered {REDONE} subtask.second_look_flagged {REDONE}")
     assert t.event("task.rework_ordered").subtasks == (t["A"].id, t["C"].id)
     assert (t.statuses, t["B"].second_look) == ({"A": "pending", "B": "done", "C": "pending", "D": "review"}, True)
-    assert told(t["C"].feedback) == [("person", "Too slow"), DEPENDANT, LAST]
+    assert told(t["C"].feedback) == [("person", "Too slow"), redone_because_of(t, "A"), LAST]
     reject(t.deliver("A"), "A").gives(f"task.rework_ordered {REDONE}")
     assert (reject(t, "B")["B"].status, t["B"].second_look) == ("pending", False)
 
@@ -274,7 +283,7 @@ def test_RJ3_RJ4_sending_a_subtask_back_while_the_task_runs_stops_its_dependants
     running = t.claim("worker", "B")
     reject(t, "A").gives(f"task.rework_ordered {REDONE} work.revoked worktree.retired {REDONE}")
     assert [subtask.round for subtask in t.subtasks] == [2, 2, 1]
-    assert (t.state.round, told(t["B"].feedback)) == (1, [("person", "Too slow"), DEPENDANT])
+    assert (t.state.round, told(t["B"].feedback)) == (1, [("person", "Too slow"), redone_because_of(t, "A")])
     t.end(running).gives(ENDS)
 
 
@@ -286,13 +295,23 @@ def test_RJ4_sending_back_stops_a_check_of_the_whole_and_lifts_a_block():
     reject(task("A").block("A"), "A").gives(f"task.rework_ordered worktree.retired {REDONE} task.resumed")
 
 
-def test_RJ5_a_persons_comment_stands_until_they_have_seen_it_done():
+def test_RJ5_the_users_comments_stand_in_every_later_round():
     t = reject(with_check("A").check_tip(), comment="First")
     t.claim("worker", "A")
     assert told(reject(t, "A", comment="Second")["A"].feedback) == [("person", "First"), ("person", "Second")]
     t.end(t.world.claim(t.work("worker", "A")).ticket).deliver("A").check_tip(result("unit", "failed"))
     assert told(t["A"].feedback) == [("person", "First"), ("person", "Second"), UNIT_FAILED, LAST]
-    assert told(reject(t.review(), comment="Third")["A"].feedback) == [("person", "Third"), LAST]
+    said = told(reject(t.review(), comment="Third")["A"].feedback)
+    assert said == [("person", "First"), ("person", "Second"), ("person", "Third"), LAST]
+
+
+def test_RJ5_a_comment_names_the_subtasks_that_it_was_for_when_another_is_told_of_it():
+    t = reject(in_review("A", "B:A", "C", "D"), "A", "D", comment="Undo all of that")
+    a, b, d = (t[title].id for title in "ABD")
+    assert t["A"].feedback[0] == Feedback("person", "Undo all of that")
+    assert t["B"].feedback[0] == Feedback("person", "Undo all of that", about=(a,))
+    reject(t.review(), "C", comment="Rename it")
+    assert t["C"].feedback[:2] == (Feedback("person", "Undo all of that", (a, b, d)), Feedback("person", "Rename it"))
 
 
 def test_RJ5_rework_gets_the_last_verdicts_and_the_start_of_the_summary():
@@ -332,3 +351,18 @@ def test_RJ6_a_round_limit_cannot_be_set_below_the_round_or_on_a_finished_task()
         assert t.problems(RaiseMaxRounds(t.id, limit), "invalid_limit", "the limit cannot be set") == [problem]
     assert t.when(RaiseMaxRounds(t.id, 2)).gives("task.limits_changed").state.max_rounds == 2
     t.review().approve().refuses(RaiseMaxRounds(t.id, 3), "illegal_move", t.id, "is done")
+
+
+def test_CH1_CF1_the_base_check_is_due_beside_the_planner_once_the_task_is_confirmed():
+    t = task(base=LINTED)
+    assert t.due == ["planner"]
+    assert t.given(ConfirmPermission(t.id)).due == ["check-base", "planner"]
+    assert t.check_base().due == ["planner"]
+
+
+def test_T8_CH2_a_base_that_fails_calls_off_the_planner_and_a_retry_plans_again():
+    t = task(base=LINTED, confirm=True)
+    planner = t.claim("planner")
+    t.check_base(result("lint", "failed")).gives("work.ended task.base_checked work.revoked task.blocked")
+    assert (t.end(planner, "released").due, t.state.plan_misses) == ([], 0)
+    assert t.given(RetryBlocked(t.id)).due == ["check-base", "planner"]

@@ -35,7 +35,7 @@ def test_each_role_is_offered_only_its_own_tools(engine, create, agents):
     } == {
         "planner": (False, ["submit_plan"]),
         "worker": (True, ["report_blocker", "submit_evidence"]),
-        "final-check": (False, ["submit_evidence"]),
+        "final-check": (False, ["read_diff", "submit_evidence"]),
         "triage": (False, ["submit_triage"]),
     }
 
@@ -130,8 +130,8 @@ def test_a_comment_cannot_close_the_tags_that_wrap_it(engine, create, agents):
     engine.send(ww.RejectTask(task, comment))
     settle(engine)
 
-    wrapped = re.findall(r'<(unreviewed-\w+) source="person">\n(.*?)\n</\1>', agents.of("one")[2].prompt, re.DOTALL)
-    assert [text for _, text in wrapped] == [comment]
+    wrapped = re.findall(r"<(user-\w+)>\n(.*?)\n</\1>", agents.of("one")[2].prompt, re.DOTALL)
+    assert [text for _, text in wrapped] == ["Mend it.", comment]
 
 
 def test_what_a_read_only_session_writes_is_thrown_away(engine, create, agents, project):

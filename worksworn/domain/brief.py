@@ -1,21 +1,34 @@
 """What a session is told about its job."""
 
+from collections.abc import Iterator, Sequence
+
 from attrs import frozen
 
 from worksworn.domain import limits
 from worksworn.domain.claim import AnyRole
-from worksworn.domain.feedback import Feedback
+from worksworn.domain.contract import AcceptanceItem, binding_text
+from worksworn.domain.feedback import Feedback, by_user
+from worksworn.domain.ids import SubtaskId
 from worksworn.domain.session import Session
 from worksworn.domain.task import Task
 from worksworn.domain.world import World
 
 
 @frozen
+class BriefItem:
+    id: str
+    text: str
+
+
+@frozen
 class BriefTask:
+    """``acceptance`` is that of the whole task. An item that the user wrote is in their own words."""
+
     id: str
     title: str
     description: str
     objective: str
+    acceptance: tuple[BriefItem, ...] = ()
 
 
 @frozen
@@ -23,12 +36,6 @@ class BriefSubtask:
     id: str
     title: str
     detail: str
-
-
-@frozen
-class BriefItem:
-    id: str
-    text: str
 
 
 @frozen
@@ -59,14 +66,14 @@ class Brief:
 def brief_for(world: World, session: Session) -> Brief:
     spec, task = session.spec, world.task(session.task)
     subtask = world.subtask(spec.subtask) if spec.subtask else None
-    acceptance = subtask.assignment.acceptance if subtask else task.contract.acceptance
+    whole = _items(task.contract.acceptance)
     return Brief(
         role=spec.role,
         round=(subtask or task).round,
         attempt=_attempt(world, session, task),
-        task=BriefTask(task.id, task.title, task.description, task.contract.objective),
+        task=BriefTask(task.id, task.title, task.description, task.contract.objective, whole),
         subtask=BriefSubtask(subtask.id, subtask.assignment.title, subtask.assignment.detail) if subtask else None,
-        acceptance=tuple(BriefItem(item.id, item.text) for item in acceptance),
+        acceptance=_items(subtask.assignment.acceptance) if subtask else whole,
         subtasks=tuple(
             BriefSibling(
                 s.id, s.assignment.title, s.status, s.evidence.changes_summary[: limits.HANDOFF] if s.evidence else None
@@ -77,6 +84,10 @@ def brief_for(world: World, session: Session) -> Brief:
         handoffs=tuple(handoff(world.task(parent)) for parent in task.options.parents),
         conversation=subtask.delegation.conversation if subtask and subtask.delegation else "",
     )
+
+
+def _items(acceptance: Sequence[AcceptanceItem]) -> tuple[BriefItem, ...]:
+    return tuple(BriefItem(item.id, binding_text(item)) for item in acceptance)
 
 
 def _attempt(world: World, session: Session, task: Task) -> int:
@@ -106,10 +117,24 @@ def _for_its_role(world: World, session: Session) -> tuple[Feedback, ...]:
             job = world.job(subject)
             files = "\n".join(job.conflict.files if job.conflict else ())
             conflict = Feedback("engine", limits.excerpt(f"These files conflict:\n{files}"))
-            return (conflict, Feedback("earlier-attempt", job.error.message)) if job.error else (conflict,)
+            earlier = (Feedback("earlier-attempt", job.error.message),) if job.error else ()
+            return (*by_user(world.subtask(session.spec.subtask or "").feedback), conflict, *earlier)
         case "triage" if task.triage:
-            return (task.triage.feedback,)
+            reason = task.triage.feedback
+            return (*(item for item in by_user(task.feedback) if item != reason), reason)
+        case "final-check":
+            return (*task.feedback, *_said_to_workers(world, task))
     return task.feedback
+
+
+def _said_to_workers(world: World, task: Task) -> Iterator[Feedback]:
+    """What the user said outside a review: answers to blockers, and comments on subtasks that were still running."""
+    said: dict[str, list[SubtaskId]] = {}
+    for subtask in world.subtasks(task):
+        for item in by_user(subtask.feedback):
+            if not item.about and item not in task.feedback:
+                said.setdefault(item.text, []).append(subtask.id)
+    return (Feedback("person", text, tuple(dict.fromkeys(subtasks))) for text, subtasks in said.items())
 
 
 def handoff(parent: Task) -> str:
@@ -117,7 +142,7 @@ def handoff(parent: Task) -> str:
     part = (limits.HANDOFF - 200) // 3
     lines = [f"Task {parent.id}", f"Objective: {parent.contract.objective[:part]}"]
     if evidence := parent.final.evidence:
-        texts = {item.id: item.text for item in parent.contract.acceptance}
+        texts = {item.id: binding_text(item) for item in parent.contract.acceptance}
         gaps = [f"{texts[v.acceptance_id]} ({v.verdict}: {v.note})" for v in evidence.self_check if v.verdict != "pass"]
         lines += [
             f"Passed: {len(texts) - len(gaps)} of {len(texts)} acceptance items",

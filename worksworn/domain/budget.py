@@ -5,6 +5,8 @@ from math import isfinite
 
 from attrs import evolve, fields_dict, frozen
 
+from worksworn.domain.errors import refuse_all
+
 
 @frozen
 class Usage:
@@ -22,6 +24,28 @@ class Usage:
             self.tokens + other.tokens,
             self.cost + other.cost,
         )
+
+
+_USAGE_KEYS = tuple(fields_dict(Usage))
+_MOST_USAGE = 2**53
+"""Sums of smaller numbers stay finite, and JSON carries them exactly."""
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < _MOST_USAGE
+
+
+def require_countable(usage: Usage) -> None:
+    """Refuses with ``invalid_usage``."""
+    wrong = (key for key in _USAGE_KEYS if not _is_amount(getattr(usage, key)))
+    problems = (f"{key} must be a finite number that is not negative" for key in wrong)
+    refuse_all("invalid_usage", "the usage cannot be counted", problems)
+
+
+def countable(usage: Usage) -> Usage:
+    """The usage with 0 for each number that the rules refuse. One NaN in a total would disable its budget."""
+    wrong = {key: 0 for key in _USAGE_KEYS if not _is_amount(getattr(usage, key))}
+    return evolve(usage, **wrong) if wrong else usage
 
 
 @frozen

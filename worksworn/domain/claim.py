@@ -13,10 +13,12 @@ AnyRole = Literal[Role, "coordinator"]
 """A coordinator is not a work item: it lasts as long as the person stays, and takes no slot."""
 Chore = Literal["check-base", "collect", "merge", "check-tip", "cleanup", "tidy"]
 WorkKind = Literal[Role, Chore]
-Ending = Literal["finished", "failed", "released", "lost", "usage_limit"]
+Ending = Literal["finished", "failed", "released", "lost", "usage_limit", "outage", "refusal"]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 CHORES: tuple[Chore, ...] = get_args(Chore)
+WAITS: tuple[Ending, ...] = ("usage_limit", "outage")
+"""The endings after which an agent's work waits for its provider."""
 
 
 @frozen
@@ -77,6 +79,10 @@ class Claim:
     def ticket(self) -> Ticket:
         return Ticket(self.work, self.attempt)
 
+    def streak_with(self, ending: Ending) -> int:
+        """Waits count as one kind, or a provider that alternates between them would be tried for ever."""
+        return self.streak + 1 if ending == self.ending or (ending in WAITS and self.ending in WAITS) else 1
+
 
 @frozen
 class ClaimEvent(Event):
@@ -121,6 +127,6 @@ def evolve(claim: Claim | None, event: Event) -> Claim:
         case WorkRevoked():
             return changed(claim, revoked=True)
         case WorkEnded(ending=ending, not_before=not_before):
-            streak = claim.streak + 1 if ending == claim.ending else 1
+            streak = claim.streak_with(ending)
             return changed(claim, owner=None, revoked=False, ending=ending, streak=streak, not_before=not_before)
     raise TypeError(f"{event!r} is not an event of a claim")

@@ -52,6 +52,11 @@ class Contract:
     ids_issued: int = 0
 
 
+def binding_text(item: AcceptanceItem) -> str:
+    """The words that a verdict is on. A planner's rewording can ask for less, so it never replaces the user's."""
+    return item.original or item.text
+
+
 def is_looser(pins: Pins, permission: Permission, approval_policy: ApprovalPolicy) -> bool:
     rank = _STRICTEST_FIRST.index
     return rank(pins.permission) > rank(permission) or rank(pins.approval_policy) > rank(approval_policy)

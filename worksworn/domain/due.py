@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from worksworn.domain.budget import Usage
 from worksworn.domain.claim import Work
+from worksworn.domain.contract import TaskStatus
 from worksworn.domain.ids import SubtaskId, TaskId
 from worksworn.domain.lane import Lane
 from worksworn.domain.subtask import Subtask
@@ -17,14 +18,18 @@ FINAL_CHECK_SESSIONS = 2
 def task_work(world: World, task: Task) -> Iterator[Work]:
     """What the task wants done, whether or not somebody holds it."""
     subtasks = world.subtasks(task)
-    if task.status == "decomposing":
-        yield Work("planner", task.id)
-    elif task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _OVER:
+    if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _OVER:
         yield Work("tidy", task.id)
     # Under a block, work that was under way is still collected; only new work waits.
     yield from (Work("collect", subtask.id) for subtask in subtasks if _awaits_collection(task, subtask))
-    if task.status == "in-progress" and not task.unconfirmed:
-        yield from _new_work(world, task, subtasks)
+    if task.block and task.awaits_agent:
+        yield from (work for work in _new_work(world, task, task.block.resume, subtasks) if work.is_session)
+    else:
+        yield from _new_work(world, task, task.status, subtasks)
+
+
+def unclaimed_sessions(world: World, task: Task) -> list[Work]:
+    return [work for work in task_work(world, task) if work.is_session and world.claim(work).owner is None]
 
 
 _OVER = ("finished", "failed")
@@ -35,10 +40,18 @@ def _awaits_collection(task: Task, subtask: Subtask) -> bool:
     return handed_in and subtask.sessions[-1] not in task.live
 
 
-def _new_work(world: World, task: Task, subtasks: list[Subtask]) -> Iterator[Work]:
-    if task.checks and not task.base_checked:
+def _new_work(world: World, task: Task, status: TaskStatus, subtasks: list[Subtask]) -> Iterator[Work]:
+    unchecked = bool(task.checks) and not task.base_checked
+    if unchecked and not task.unconfirmed and status in ("decomposing", "in-progress"):
         yield Work("check-base", task.id)
-    elif task.triage:
+    if status == "decomposing":
+        yield Work("planner", task.id)
+    elif status == "in-progress" and not (unchecked or task.unconfirmed):
+        yield from _implementation(world, task, subtasks)
+
+
+def _implementation(world: World, task: Task, subtasks: list[Subtask]) -> Iterator[Work]:
+    if task.triage:
         yield Work("triage", task.id)
     elif not is_delivered(world, task):
         for subtask in subtasks:

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from worksworn.domain import limits
-from worksworn.domain.contract import AcceptanceItem
+from worksworn.domain.contract import AcceptanceItem, binding_text
 from worksworn.domain.errors import refuse_all
 
 
@@ -70,7 +70,8 @@ def _verdict_problems(verdicts: Sequence[Verdict], acceptance: Sequence[Acceptan
     counts = Counter(verdict.acceptance_id for verdict in verdicts)
     for item in acceptance:
         if counts[item.id] != 1:
-            yield f"self_check needs exactly one verdict for {item.id} ({item.text!r}), and has {counts[item.id]}"
+            text = binding_text(item)
+            yield f"self_check needs exactly one verdict for {item.id} ({text!r}), and has {counts[item.id]}"
     known = [item.id for item in acceptance]
     yield from limits.count_problems("self_check", verdicts, limits.ACCEPTANCE_ITEMS)
     for verdict in verdicts[: limits.ACCEPTANCE_ITEMS]:

@@ -17,6 +17,8 @@ from worksworn.domain.tables import AGENT, ENGINE
 
 CLOSING_TOOLS = ("submit_plan", "submit_evidence", "submit_triage", "report_blocker", "ask_person")
 """The tools whose call ends a session's job."""
+AGENT_CRASHED = "agent_crashed"
+"""The cause of a session whose adapter failed after it was started."""
 
 
 @frozen
@@ -27,6 +29,15 @@ class ClaimWork(Command):
 
     work: Work
     owner: Owner
+
+
+@frozen
+class AwaitAgent(Command):
+    """Block the task of this session, which cannot start for hours because its agent is at a usage limit."""
+
+    BY = ENGINE
+
+    work: Work
 
 
 @frozen
@@ -43,7 +54,10 @@ class EndWork(Report):
     ``finished``: it ran; a session that handed in nothing is charged an attempt.
     ``failed``: it could not be done, and a person must look; no attempt is charged.
     ``released``, ``lost``: its owner stopped or died; the work is due again.
-    ``usage_limit``: the agent's work waits until ``resume_at``, or backs off.
+    ``usage_limit``, ``outage``: the agent's work waits until ``resume_at``, or backs off.
+    ``refusal``: as ``finished``, but the model refused the job, and the review says so.
+
+    Refuses with ``invalid_usage`` if a number in ``usage`` is negative or not finite.
     """
 
     ending: Ending = "finished"
@@ -54,6 +68,8 @@ class EndWork(Report):
     """False if the attempt may still be writing, so that the next needs a worktree of its own."""
     strays: tuple[str, ...] = ()
     """Files that a read-only session changed."""
+    cause: str = ""
+    """The code of the error, if it ``failed``."""
 
 
 @frozen

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from worksworn.domain.budget import Usage
+from worksworn.domain.budget import Usage, countable
 from worksworn.domain.claim import Ending, Role, Ticket
 from worksworn.domain.delegation import WorkerKind
 from worksworn.domain.events import Event
@@ -131,7 +131,7 @@ def evolve(session: Session | None, event: Event) -> Session:
         case StraysDiscarded(paths=paths):
             return changed(session, strays=paths)
         case UsageReported(usage=usage):
-            return changed(session, usage=session.usage + usage)
+            return changed(session, usage=session.usage + countable(usage))
         case ProgressReported(note=note):
             return changed(session, progress=note)
         case QuestionOpened(approval=approval):
@@ -141,5 +141,5 @@ def evolve(session: Session | None, event: Event) -> Session:
         case SessionClosed():
             return changed(session, closed=True)
         case SessionEnded():
-            return changed(session, ending=event.ending, detail=event.detail, usage=event.usage)
+            return changed(session, ending=event.ending, detail=event.detail, usage=countable(event.usage))
     raise TypeError(f"{event!r} is not an event of a session")

@@ -22,6 +22,7 @@ BlockCode = Literal[
     "base_failing",
     "approval_expired",
     "work_failed",
+    "usage_limit",
 ]
 
 ACTIVE: tuple[TaskStatus, ...] = ("draft", "decomposing", "ready", "in-progress", "review")
@@ -124,6 +125,8 @@ class Task:
     approved_at: float | None = None
     plan_edited: bool = False
     ever_rejected: bool = False
+    own_items: tuple[str, ...] = ()
+    """The ids of the acceptance items that the user wrote. A planner added the others."""
 
     @property
     def approved(self) -> bool:
@@ -149,6 +152,11 @@ class Task:
     def awaits_base(self) -> bool:
         """No worker has started, so a base that the person has mended can still be taken up."""
         return self.block is not None and self.block.code == "base_failing"
+
+    @property
+    def awaits_agent(self) -> bool:
+        """It is blocked by a long usage limit, and goes on by itself once a session can start."""
+        return self.block is not None and self.block.code == "usage_limit"
 
     @property
     def unlanded(self) -> bool:

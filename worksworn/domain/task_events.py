@@ -3,7 +3,7 @@
 import attrs
 from attrs import frozen
 
-from worksworn.domain.budget import Budget, Usage
+from worksworn.domain.budget import Budget, Usage, countable
 from worksworn.domain.checks import Check, CheckResult
 from worksworn.domain.contract import Contract, TaskStatus
 from worksworn.domain.events import Event
@@ -266,15 +266,17 @@ MOVES = Table(
 
 def evolve(task: Task | None, event: Event) -> Task:
     if isinstance(event, TaskCreated):
-        return Task(**attrs.asdict(event, recurse=False))
+        return Task(**attrs.asdict(event, recurse=False), own_items=_item_ids(event.contract))
     assert task is not None
     match event:
         case SessionCounted(session=session):
             return changed(task, sessions=(*task.sessions, session), live=(*task.live, session))
         case UsageCharged(session=session, usage=usage):
-            return changed(task, live=tuple(s for s in task.live if s != session), spent=task.spent + usage)
-        case ContractUpdated():
-            return changed(task, title=event.title, description=event.description, contract=event.contract)
+            live = tuple(s for s in task.live if s != session)
+            return changed(task, live=live, spent=task.spent + countable(usage))
+        case ContractUpdated(contract=contract):
+            own = _item_ids(contract) if contract.acceptance_origin == "human" else task.own_items
+            return changed(task, title=event.title, description=event.description, contract=contract, own_items=own)
         case BaseMoved(base=base):
             return changed(task, base=base, base_results=(), base_checked=False)
         case ChecksChanged(checks=checks):
@@ -352,3 +354,7 @@ def evolve(task: Task | None, event: Event) -> Task:
         case TaskArchived():
             return changed(task, status="archived")
     raise TypeError(f"{event!r} is not an event of a task")
+
+
+def _item_ids(contract: Contract) -> tuple[str, ...]:
+    return tuple(item.id for item in contract.acceptance)

@@ -7,11 +7,11 @@ from attrs import evolve, frozen
 
 from worksworn.domain.budget import Usage
 from worksworn.domain.claim import CHORES, ROLES, Claim, Owner, Ticket, Work, WorkKind
-from worksworn.domain.due import is_wanted
+from worksworn.domain.due import is_wanted, task_of
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.events import SYSTEM
 from worksworn.domain.lane import Lane
-from worksworn.domain.reports import ClaimWork, EndWork
+from worksworn.domain.reports import AwaitAgent, ClaimWork, EndWork
 from worksworn.domain.session import Session
 from worksworn.domain.settings import SETTINGS, StoredSettings, in_force
 from worksworn.domain.worktree import Worktree
@@ -51,10 +51,16 @@ class Dispatcher:
         """In order of priority. Work that is claimed meanwhile can make this skip some, until the next call."""
         offset = 0
         while rows := self._index.rows(Query("due", bucket, PAGE, offset, search=scope.task or "")):
-            yield from (Work(**row) for row in rows if row["kind"] in scope.kinds)
+            for work in (Work(**row) for row in rows if row["kind"] in scope.kinds):
+                if not ("check-base" in scope.kinds and self._follows_base_check(work)):
+                    yield work
             if len(rows) < PAGE:
                 return
             offset += PAGE
+
+    def _follows_base_check(self, work: Work) -> bool:
+        """Whoever can check the base does that first, so that no planner is paid for a broken one."""
+        return work.kind == "planner" and is_wanted(self._ledger.now(), Work("check-base", work.subject))
 
     def held(self) -> list[Claim]:
         rows, world = self._index.rows(Query("held")), self._ledger.now()
@@ -65,7 +71,17 @@ class Dispatcher:
         if host is None and reach(self._parts, self._ledger.now(), work) is None:
             elsewhere = is_wanted(self._ledger.now(), work)
             raise Refused("for_another_worker" if elsewhere else "not_due", f"{work.key} is not due on this machine")
-        return Ticket(work, int(self._ledger.send(ClaimWork(work, host or self._me())).id))
+        try:
+            return Ticket(work, int(self._ledger.send(ClaimWork(work, host or self._me())).id))
+        except Refused as refusal:
+            self._show_wait(work, refusal)
+            raise
+
+    def _show_wait(self, work: Work, refusal: Refused) -> None:
+        """A usage limit that one task met also holds the agent's other tasks, which must say so in the inbox."""
+        if refusal.code == "usage_limit":
+            with suppress(Refused):
+                self._ledger.send(AwaitAgent(work))
 
     def _me(self) -> Owner:
         me, site = self._parts.processes.me(), self._parts.site
@@ -77,6 +93,7 @@ class Dispatcher:
             self._ledger.rehearse(ClaimWork(work, self._me()), SYSTEM)
         except Refused as refusal:
             if refusal.code != "no_slot":
+                self._show_wait(work, refusal)
                 return False
         return reach(self._parts, self._ledger.now(), work) is not None
 
@@ -190,10 +207,17 @@ class Dispatcher:
             return False
         now = self._parts.clock.now()
         for bucket in agenda.CHORES, agenda.SESSIONS:
-            if any(world.claim(work).not_before <= now for work in self.due(scope, bucket)):
+            if any(self._is_expected(world, work, now) for work in self.due(scope, bucket)):
                 return False
         # Work that went from due to held between the two questions would be in neither answer.
         return self._parts.log.head() == world.position
+
+    def _is_expected(self, world: World, work: Work, now: float) -> bool:
+        """False for work that backs off, or that waits for a usage limit which the inbox shows."""
+        task = task_of(world, work) if work.is_session else None
+        if task and world.task(task).awaits_agent:
+            return self.is_ready(work)
+        return world.claim(work).not_before <= now
 
     def has_runner(self) -> bool:
         now = self._parts.clock.now()

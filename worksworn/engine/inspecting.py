@@ -4,7 +4,7 @@ import codecs
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused, StorageFault, refuse_all
@@ -14,10 +14,13 @@ from worksworn.domain.source import Repo, diff_stat
 from worksworn.domain.world import World
 from worksworn.engine.ledger import Ledger
 from worksworn.engine.parts import Parts
+from worksworn.ports import Json
 from worksworn.projections.review import ArtifactPreview, Changes
 
 PREVIEW_BYTES = 256 * 1024
 DIFF_PATHS = 200
+DIFF_PAGE = 24_000
+"""Characters. Agent programs cut or refuse a tool result that is much longer."""
 
 
 class Inspector:
@@ -41,6 +44,29 @@ class Inspector:
         wanted = set(paths)
         return self._parts.repositories.diff_of(*span, [c for c in self._between(*span) if c.path in wanted])
 
+    def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
+        """A part of the diff that fits in an agent's tool result. ``paths`` may name folders; none means all."""
+        diff = self.diff(task_id, False, self._files_under(task_id, paths) if paths else None)
+        if not 0 <= offset <= len(diff):
+            raise Refused("invalid_arguments", f"the diff has {len(diff):,} characters; give an offset within it")
+        end = offset + DIFF_PAGE
+        if end >= len(diff):
+            return {"diff": diff[offset:]}
+        # At the end of a line, unless one line fills the page.
+        end = diff.rfind("\n", offset, end) + 1 or end
+        return {"diff": diff[offset:end], "next_offset": end, "total_characters": len(diff)}
+
+    def _files_under(self, task_id: str, paths: Sequence[str]) -> list[str]:
+        refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
+        changes, found = self._between(*self._span(task_id, False)), []
+        for path in map(PurePosixPath, paths):
+            under = [c.path for c in changes if any(_is_under(name, path) for name in (c.path, c.old_path))]
+            if not under:
+                named = str(path)[: limits.NOTE]
+                raise Refused("invalid_paths", f"nothing changed at {named!r}; give a path relative to your folder")
+            found += under
+        return list(dict.fromkeys(found))
+
     def _span(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
         world = self._ledger.now()
         task = world.task(task_id)
@@ -60,6 +86,10 @@ class Inspector:
                 text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
                 return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
         raise Refused("artifact_not_found", f"no evidence of task {task_id} declares {path[: limits.NOTE]!r}")
+
+
+def _is_under(name: str | None, path: PurePosixPath) -> bool:
+    return name is not None and PurePosixPath(name).is_relative_to(path)
 
 
 def _declared(world: World, task_id: str) -> Iterator[tuple[str | None, SessionId, Artifact]]:

@@ -39,7 +39,7 @@ def ending_for(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
     if stop.is_set() or error.code == "stale_attempt":
         return EndWork(ticket, "released", error.message)
     # Our own storage is not the work's fault. It is tried again, as after a crash and as often.
-    return EndWork(ticket, "lost" if isinstance(error, StorageFault) else "failed", error.message)
+    return EndWork(ticket, "lost" if isinstance(error, StorageFault) else "failed", error.message, cause=error.code)
 
 
 class Performer:

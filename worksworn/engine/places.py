@@ -66,9 +66,11 @@ def _prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
     elif task.source:
         reading = task.source.repo, _to_read(parts, world, session, task)
         directory = parts.worktrees.open(task.source.repo, ticket.id, reading[1], None)
+    judged = task.source if session.spec.role == "final-check" else None
+    changes = parts.repositories.changes(judged.repo, judged.compared_with, reading[1]) if judged and reading else ()
     feedback = (*feedback_for(world, session), *notes)
     brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
-    prompt = prompt_for(task, session, brief, feedback, conventions(parts, task.source, directory))
+    prompt = prompt_for(task, session, brief, feedback, conventions(parts, task.source, directory), changes)
     return Place(session, directory, environment, brief, prompt, reading)
 
 

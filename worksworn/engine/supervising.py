@@ -8,11 +8,12 @@ from threading import Event as Stop
 from attrs import evolve
 
 from worksworn.domain.approval import Approval, PermissionRequest
-from worksworn.domain.budget import Usage, exhausted
+from worksworn.domain.budget import Usage, countable, exhausted
 from worksworn.domain.claim import Ticket
 from worksworn.domain.due import committed
-from worksworn.domain.errors import Refused
+from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.reports import (
+    AGENT_CRASHED,
     CLOSING_TOOLS,
     EndWork,
     ExpireApproval,
@@ -22,6 +23,7 @@ from worksworn.domain.reports import (
     WithdrawQuestions,
 )
 from worksworn.domain.rules.tickets import open_session
+from worksworn.engine.agent_calls import reported, run_agent
 from worksworn.engine.dispatch import Dispatcher
 from worksworn.engine.gating import screened
 from worksworn.engine.ledger import Ledger
@@ -35,6 +37,7 @@ from worksworn.ports import AgentExit, AgentSession, Json, Tool
 ANSWER_POLL_S = 0.1
 BUDGET_POLL_S = 0.05
 LONGEST_WAIT_S = 60
+STOPPING_S = 60
 
 
 class Supervisor:
@@ -53,6 +56,7 @@ class Supervisor:
         self._heard_at = self._now()
         self._closed_at = inf
         self._questions = 0
+        self._abandoned = False
 
     async def run(self) -> None:
         try:
@@ -63,7 +67,7 @@ class Supervisor:
             report = evolve(report, strays=await self._blocking(partial(strays, self._parts, place)))
         except Exception as error:
             report = ending_for(error, self._ticket, self._stop)
-        contained = await self._blocking(partial(self._dispatcher.clear_away, self._ticket))
+        contained = await self._blocking(partial(self._dispatcher.clear_away, self._ticket)) and not self._abandoned
         await self._blocking(partial(self._dispatcher.end, evolve(report, usage=self._usage, contained=contained)))
 
     async def _attend(self, place: Place) -> EndWork:
@@ -72,7 +76,7 @@ class Supervisor:
         if self._stop.is_set() or await self._blocking(partial(self._dispatcher.must_stop, world, self._ticket)):
             return EndWork(self._ticket, "released")
         self._heard_at = self._now()
-        agent = asyncio.ensure_future(self._parts.agents.run(self._session(place)))
+        agent = asyncio.ensure_future(run_agent(self._parts.agents, self._session(place)))
         agent.add_done_callback(lambda _: self._signal.nudge())
         try:
             while not agent.done():
@@ -87,10 +91,20 @@ class Supervisor:
                     return EndWork(self._ticket, "finished", reason)
                 await self._signal.wait(min(deadline - self._now(), max(share_s, BUDGET_POLL_S), LONGEST_WAIT_S))
         finally:
-            agent.cancel()
-            await asyncio.gather(agent, return_exceptions=True)
-        exit = agent.result() or AgentExit()
+            await self._stop_agent(agent)
+        if agent.cancelled():
+            raise Fault(AGENT_CRASHED, "the agent's adapter cancelled its own session")
+        if agent.exception():
+            # What it has spent shows that it ran, so the rules must know of it before they see the failure.
+            await self._record_usage()
+        exit = agent.result()
         return EndWork(self._ticket, exit.ending, exit.detail, resume_at=exit.resume_at)
+
+    async def _stop_agent(self, agent: "asyncio.Task[AgentExit]") -> None:
+        """An adapter that ignores its cancellation must not keep the slot for good."""
+        agent.cancel()
+        ended = asyncio.gather(agent, return_exceptions=True)
+        self._abandoned = bool((await asyncio.wait([ended], timeout=STOPPING_S))[1])
 
     async def _record_usage(self) -> None:
         usage, self._usage = self._usage, Usage()
@@ -121,7 +135,8 @@ class Supervisor:
 
     def _session(self, place: Place) -> AgentSession:
         spec = place.session.spec
-        tools = SessionTools(self._parts, self._ledger, place.session, place.directory)
+        has_diff = spec.role == "final-check" and place.reading is not None
+        tools = SessionTools(self._parts, self._ledger, place.session, place.directory, has_diff)
         return AgentSession(
             id=self._ticket.id,
             agent=spec.agent,
@@ -156,7 +171,7 @@ class Supervisor:
         await self._blocking(partial(self._parts.files.append_transcript, self._ticket.id, text))
 
     def _add_usage(self, usage: Usage) -> None:
-        self._usage += Usage(tokens=usage.tokens, cost=usage.cost)
+        self._usage = countable(self._usage + reported(usage))
         self._signal.nudge()
 
     async def _confined(self) -> None:

@@ -27,6 +27,7 @@ from worksworn.domain.reports import (
 )
 from worksworn.domain.rules.tickets import open_session
 from worksworn.domain.session import Session
+from worksworn.engine.inspecting import Inspector
 from worksworn.engine.ledger import Ledger
 from worksworn.engine.parts import Parts
 from worksworn.engine.schemas import arguments_schema
@@ -61,11 +62,17 @@ class _Paths:
     paths: tuple[str, ...]
 
 
+@frozen
+class _DiffPage:
+    paths: tuple[str, ...] = ()
+    offset: int = 0
+
+
 _TOOLS: Mapping[str, tuple[type, str]] = {
     "submit_plan": (
         Plan,
         "Hand in the plan, which ends your job. Each subtask needs a distinct title and at least one acceptance item;"
-        " `deps` are titles of other subtasks. In `task_acceptance`, give an `id` only to reword that item.",
+        " `deps` are titles of other subtasks. `task_acceptance` adds to the items that the task has.",
     ),
     "submit_evidence": (
         Evidence,
@@ -77,6 +84,11 @@ _TOOLS: Mapping[str, tuple[type, str]] = {
     "ask_person": (_Question, "Ask what only the person can decide. This ends your job until they answer."),
     "update_progress": (_Progress, "Tell the person in one line what you are doing."),
     "file_info": (_Paths, "The size of files in your folder, to see what is worth reading."),
+    "read_diff": (
+        _DiffPage,
+        "Read what the task changed, as a unified diff against its base: all of it, or only the files and folders in"
+        " `paths`. If the answer has a `next_offset`, call again with that as `offset` for the rest.",
+    ),
 }
 _CLOSING: Mapping[Role, tuple[str, ...]] = {
     "planner": ("submit_plan",),
@@ -89,15 +101,17 @@ _TO_THE_COORDINATOR = "Tell the coordinator what stops you. This ends your job u
 
 
 class SessionTools:
-    def __init__(self, parts: Parts, ledger: Ledger, session: Session, directory: Path) -> None:
+    def __init__(self, parts: Parts, ledger: Ledger, session: Session, directory: Path, has_diff: bool) -> None:
         self._parts = parts
         self._ledger = ledger
         self._session = session
         self._directory = directory
+        self._has_diff = has_diff
 
     def offered(self) -> Iterator[tuple[str, str, Json]]:
         spec = self._session.spec
-        for name in (*_CLOSING[spec.role], *(["ask_person"] if spec.kind else ()), "update_progress", "file_info"):
+        names = [*_CLOSING[spec.role], *(["ask_person"] if spec.kind else ()), "update_progress", "file_info"]
+        for name in [*names, "read_diff"] if self._has_diff else names:
             kind, description = _TOOLS[name]
             yield name, _TO_THE_COORDINATOR if spec.kind and kind is _Blocker else description, arguments_schema(kind)
 
@@ -124,6 +138,9 @@ class SessionTools:
     def _answer(self, name: str, given: object) -> Json:
         if isinstance(given, _Paths):
             return file_info(self._directory, given.paths)
+        if isinstance(given, _DiffPage):
+            inspector = Inspector(self._parts, self._ledger)
+            return inspector.diff_page(self._session.task, given.paths, given.offset)
         self._ledger.send(self._command(given))
         return {"accepted": True, "next": "End your turn now." if name in CLOSING_TOOLS else "Go on."}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-VERSION = 1
+VERSION = 2
 """Raised whenever rows change their shape or meaning, which makes every store rebuild."""
 
 

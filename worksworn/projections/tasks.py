@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import asdict, frozen
 
-from worksworn.domain import due
+from worksworn.domain import due, limits
 from worksworn.domain.budget import Budget, Usage
 from worksworn.domain.checks import CheckResult, Outcome
 from worksworn.domain.claim import Ending, Role
@@ -196,9 +196,15 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
     if _is_judged(task) and task.options.final_check and task.final.evidence is None:
         yield Flag("no_evidence", "the final check handed in nothing, so no agent has judged the whole")
-    for session in (session for session in map(world.session, task.sessions) if session.strays):
-        paths = ", ".join(session.strays)
-        yield Flag("read_only_wrote", f"the read-only {session.spec.role} changed {paths}, which was thrown away")
+    for record in task.final.evidence.verification if task.final.evidence else ():
+        if not record.passed:
+            why = limits.excerpt(record.output.strip(), limits.NOTE) or "it gave no reason"
+            yield Flag("verification_failed", f"the final check says that {record.label!r} failed: {why}")
+    for session in map(world.session, task.sessions):
+        if paths := ", ".join(session.strays):
+            yield Flag("read_only_wrote", f"the read-only {session.spec.role} changed {paths}, which was thrown away")
+        if session.ending == "refusal":
+            yield Flag("model_refused", f"a {session.spec.role} session ended with a refusal. {session.detail}")
     if landing := world.job(task.landing) if task.landing else None:
         if landing.error and not task.landed:
             yield Flag("landing_failed", f"it did not land on {landing.order.branch}: {landing.error.message}")
@@ -252,11 +258,14 @@ def waiting_for(world: World, subtask: Subtask, now: float) -> str:
     task = world.task(subtask.task)
     if deps := due.undelivered_deps(world, subtask):
         return ", ".join(world.subtask(dep).assignment.title for dep in deps)
-    if task.status != "in-progress" or task.unconfirmed:
+    if task.unconfirmed or not (task.status == "in-progress" or task.awaits_agent):
         return "the task to be unblocked" if task.block else "the task to start"
     if task.checks and not task.base_checked:
         return "the base to be checked"
-    last = task.contract.pins.agent or (world.session(task.sessions[-1]).spec.agent if task.sessions else None)
-    if (wait_s := world.slots().limited_until(last) - now) > 0:
+    last = world.session(task.sessions[-1]) if task.sessions else None
+    agent = task.contract.pins.agent or (last.spec.agent if last else None)
+    if (wait_s := world.slots().limited_until(agent) - now) > 0:
+        if last and last.ending == "outage":
+            return f"its agent's provider, which is tried again in {wait_s:.0f} s"
         return f"a usage limit, which ends in {wait_s:.0f} s"
     return "a slot"

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from random import Random
 
 from worksworn.domain.approval import PermissionRequest
@@ -19,7 +20,10 @@ from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 BROKEN = "broken"
 """The file that makes the checks fail."""
 
-_HABITS = ("clashes", "clashes", "breaks", "asks", "idles", "hangs", "blocks", "is limited", "cannot start", "fails")
+_HABITS = (
+    *("clashes", "clashes", "breaks", "asks", "idles", "hangs", "blocks", "fails"),
+    *("is limited", "is limited for days", "meets an outage", "refuses", "cannot start"),
+)
 _PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
 
 
@@ -71,6 +75,12 @@ class Troupe:
                 return None
             case "is limited":
                 return AgentExit("usage_limit")
+            case "is limited for days":
+                return AgentExit("usage_limit", resume_at=inf)
+            case "meets an outage":
+                return AgentExit("outage")
+            case "refuses":
+                return AgentExit("refusal")
             case "fails" if "submit_evidence" in session.tools:
                 await self._good.hand_in(session, "fail")
                 return None

@@ -104,6 +104,8 @@ def _on_a_task(world: World, task: Task) -> Iterator[Move]:
         yield Move(c.RaiseMaxRounds(task.id, task.round + 1))
     if task.block and task.block.code == "budget_spent":
         yield Move(c.RaiseBudget(task.id, Budget(UNLIMITED, tokens=2 * task.spent.tokens or None)))
+    if world.slots().limited:
+        yield Move(c.UpdateContract(task.id, agent="another"), "intervention")
     if task.awaits_base:
         yield Move(c.RetryBlocked(task.id, goals=tuple(check.name for check in task.checks)))
     extra = step(f"extra {task.subtasks_issued}", *(s.assignment.title for s in world.subtasks(task)[:1]))
@@ -156,6 +158,8 @@ def _claims(wanted: Iterator[Work], world: World) -> Iterator[Move]:
         claim = world.claim(work)
         waits = claim.not_before > 0 or (work.is_session and bool(world.slots().limited))
         yield Move(r.ClaimWork(work, RUNNER), late=waits)
+        if waits and work.is_session:
+            yield Move(r.AwaitAgent(work))
 
 
 def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Move]:
@@ -171,6 +175,9 @@ def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Mov
         yield Move(r.EndWork(ticket, "finished"), "free" if session.closed else "fault")
         yield Move(r.EndWork(ticket, "lost", contained=False), "fault")
         yield Move(r.EndWork(ticket, "usage_limit"), "fault")
+        yield Move(r.EndWork(ticket, "usage_limit", resume_at=LATER), "fault")
+        yield Move(r.EndWork(ticket, "outage"), "fault")
+        yield Move(r.EndWork(ticket, "refusal"), "fault")
         yield Move(r.RequestApproval(ticket, PermissionRequest("Push")), "fault")
         yield Move(r.WithdrawQuestions(ticket))
         if tokens := world.task(session.task).budget.tokens:

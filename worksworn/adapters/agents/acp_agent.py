@@ -10,8 +10,8 @@ import acp
 from pydantic import ValidationError
 
 from worksworn.adapters.agents.acp_client import Client
-from worksworn.adapters.agents.acp_conversation import Conversation
-from worksworn.adapters.agents.acp_errors import is_failed_login, is_usage_limit, words
+from worksworn.adapters.agents.acp_conversation import Conversation, ModelRefused
+from worksworn.adapters.agents.acp_errors import ProviderFault, provider_fault, words
 from worksworn.adapters.agents.acp_wire import TooLong, Wire
 from worksworn.adapters.agents.launching import Launch
 from worksworn.adapters.agents.presets.preset import Dialect
@@ -24,7 +24,8 @@ from worksworn.ports import AgentExit
 
 GOODBYE_S = 2
 
-_THE_AGENTS_FAULT = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong)
+_THE_AGENTS_FAULT = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong, ModelRefused)
+_SILENT_REFUSAL = "The model refused the job, and gave no reason."
 
 
 async def run_acp(launch: Launch, tools: ToolServer) -> AgentExit:
@@ -80,12 +81,17 @@ def _explain(
     launch: Launch, conversation: Conversation, program: Program, error: Exception, *, exited: bool
 ) -> AgentExit:
     name = launch.agent.name
-    if is_usage_limit(error):
-        return AgentExit("usage_limit", words(error), stated_reset(words(error), time.time()))
-    if is_failed_login(error):
-        raise Refused(
-            "login_required", f"agent {name!r} is not logged in; {conversation.login}. It said: {words(error)}"
-        ) from error
+    if isinstance(error, ModelRefused):
+        return AgentExit("refusal", f"The model refused the job. It said: {error}" if str(error) else _SILENT_REFUSAL)
+    said = words(error)
+    reset = stated_reset(said, time.time())
+    match fault := provider_fault(error, resets=reset is not None):
+        case "usage_limit":
+            return AgentExit(fault, said, reset)
+        case "outage":
+            return AgentExit(fault, said)
+        case "login_required" | "no_credit" | "unknown_model":
+            raise Refused(fault, f"agent {name!r} {_way_out(fault, launch, conversation)}. It said: {said}") from error
     cause = "it did not answer in time" if isinstance(error, TimeoutError) else words(error)
     if isinstance(error, ConnectionError):
         cause = f"it {program.how_it_exited()}" if exited else "it closed its end of the connection"
@@ -93,3 +99,20 @@ def _explain(
         return AgentExit(detail=program.with_last_output(f"the agent's turn failed: {cause}"))
     advice = "Check that its command starts an ACP agent, or choose another with `--agent NAME`"
     raise Refused("agent_unavailable", program.with_last_output(f"agent {name!r} cannot start: {cause}. {advice}"))
+
+
+def _way_out(fault: ProviderFault, launch: Launch, conversation: Conversation) -> str:
+    """What is wrong, for a fault that no wait ends, and what the user can do about it."""
+    edit = f"worksworn edit {launch.session.brief.task.id or 'TASK'}"
+    if fault == "no_credit":
+        return (
+            "has no credit or quota left with its provider. Add credit or change the plan there,"
+            f" or choose another agent with `{edit} --agent NAME`; then retry"
+        )
+    if fault == "unknown_model":
+        model = launch.session.model or launch.agent.model
+        return (
+            f"cannot use {f'the model {model!r}' if model else 'its default model'}: its provider does not know it,"
+            f" or does not offer it to this account. Choose another with `{edit} --model NAME`, then retry"
+        )
+    return f"is not logged in; {conversation.login}"

@@ -32,6 +32,8 @@ class Turn:
     """What the end of a turn does not say itself."""
 
     last_message: str = ""
+    words: str = ""
+    """The end of all that the agent said, which may have come a few letters at a time."""
     failed: bool = False
     cut_short: bool = False
     """A call was denied, and the agent has not said a word since."""
@@ -72,6 +74,7 @@ class Client:
         self._read_meta(getattr(update, "field_meta", None))
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                self.turn.words = (self.turn.words + text)[-limits.ITEM :]
                 if text.strip():
                     self.turn.last_message, self.turn.cut_short = limits.excerpt(text), False
                 await self.write(text, "message")

@@ -20,6 +20,10 @@ DENIALS = 20
 _GO_ON = "That call was denied. Do not try it again in any form. Go on without it, or report what blocks you."
 
 
+class ModelRefused(Exception):
+    """Its text is what the model said. ACP drops a refused prompt, so no reminder could refer to it."""
+
+
 class Conversation:
     def __init__(self, launch: Launch, tools: ToolServer, client: Client, connection: ClientSideConnection) -> None:
         self._launch, self._tools, self._client, self._connection = launch, tools, client, connection
@@ -107,7 +111,13 @@ class Conversation:
     async def _converse(self, text: str) -> str:
         reason = await self._prompt(text)
         while not self._client.stopped.done() and (more := await self._launch.session.next_prompt()):
-            reason = await self._prompt(more)
+            try:
+                reason = await self._prompt(more)
+            except ModelRefused:
+                if self._launch.session.brief.role != "coordinator":
+                    raise
+                # Only that message was dropped, and the user can go on with another.
+                await self._launch.session.say("\nThe model refused that message.\n")
         return reason
 
     async def _prompt(self, text: str) -> str:
@@ -125,6 +135,9 @@ class Conversation:
         answer = await self._connection.prompt(self._id, [schema.TextContentBlock(type="text", text=text)])
         if turn.failed:
             raise RequestError.internal_error({"message": turn.last_message})
+        if answer.stop_reason == "refusal":
+            await self._client.note("[refusal] The model refused the prompt.")
+            raise ModelRefused(turn.words.strip())
         return answer.stop_reason
 
     def _reminder(self) -> str:

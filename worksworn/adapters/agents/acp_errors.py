@@ -1,24 +1,68 @@
-"""Tells a usage limit and a failed login from other errors. ACP has a code only for the login."""
+"""Tells apart the ways in which a provider fails. ACP has a code only for a failed login, so the rest is in words."""
 
 import re
+from typing import Literal
 
 from acp import RequestError
 
 from worksworn.domain import limits
 
+ProviderFault = Literal["outage", "usage_limit", "no_credit", "unknown_model", "login_required"]
+
 _AUTH_REQUIRED = -32000
-_STATUS = r"(?:status|code|error|http)\W{1,3}"
-_LIMIT = re.compile(
-    rf"(?:rate|usage|weekly|daily).?limit|hit your limit|quota|too many requests|resource.exhausted|{_STATUS}429\b",
-    re.I,
+# Qwen and the OpenAI client put the bare status in front of the provider's message.
+_STATUS = r"(?:(?:status|code|error|http)\W{1,4}|'details': .)"
+
+_WORDS: tuple[tuple[ProviderFault | None, str], ...] = (
+    # This one mentions the login, which works again once the other process is done.
+    ("outage", r"(?:process|session) is (?:already )?refreshing|token is being refreshed"),
+    (None, r"(?:disk|storage).quota"),
+    ("login_required", r"quota.project"),
+    (
+        "no_credit",
+        r"billing.error|account.on.hold|billing details|credit balance|insufficient.(?:quota|balance|credit|funds)|"
+        r"(?:out of|no|requires(?: more)?) (?:usage |extra )?(?:credits?|usage)\b|spend(?:ing)? cap|payment required|"
+        rf"quota (?:has been |is )?exhausted|exhausted (?:your )?(?:daily )?quota|plan, upgrade|{_STATUS}402\b",
+    ),
+    (
+        "unknown_model",
+        r"model.?not.?found|(?:unknown|invalid|unsupported|no such) model|issue with the selected model|"
+        r"\bmodel\b.{0,100}(?:does not exist|is not supported when)|\bmodels?[ /:]+\S+ (?:is |was )?not found|"
+        r"requested entity was not found",
+    ),
+    (
+        "usage_limit",
+        r"(?:rate|usage|weekly|daily).?limit|hit your limit|quota|too many requests|resource.exhausted|"
+        rf"{_STATUS}429\b",
+    ),
+    ("outage", rf"server_error|internal server error|transport_lost|{_STATUS}(?:5\d\d|408)\b"),
+    (
+        "login_required",
+        rf"api.?key|authenticat|unauthori[sz]ed|\blog(?:ged)?.?in\b|token (?:has |is )?expired|{_STATUS}401\b",
+    ),
+    (
+        "outage",
+        r"overloaded|at capacity|high demand|(?:service|temporarily) unavailable|bad gateway|gateway time.?out|"
+        r"(?:connection|network) (?:error|failed|failure|reset|refused|closed|lost)|lost connection|"
+        r"(?:cannot|unable to|could not|failed to) connect|fetch failed|error sending request|socket (?:hang|conn)|"
+        r"stream (?:disconnected|ended)|reading the server response|malformed response|request timed out|"
+        r"\b(?:ECONN[A-Z]+|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E(?:NET|HOST)UNREACH)\b",
+    ),
+    (None, r"invalid|too long|too large|context (?:length|window|limit)|forbidden|permission"),
+    # OpenCode passes on the provider's words without their status. What is left by now is most often a 5xx.
+    ("outage", r"'errorName': 'APIError'"),
 )
-# These speak of a quota too, and no wait ends them.
-_LASTING = re.compile(r"(?:disk|storage).quota|insufficient.quota|quota.project", re.I)
-_LOGIN = re.compile(
-    r"api.?key|insufficient.quota|authenticat|unauthori[sz]ed|"
-    rf"\blog(?:ged)?.?in\b|token (?:has |is )?expired|{_STATUS}401\b",
-    re.I,
-)
+"""The first pattern that is found decides. None is for an error that is not the provider's."""
+_CODES: dict[int, ProviderFault] = {
+    _AUTH_REQUIRED: "login_required",
+    401: "login_required",
+    402: "no_credit",
+    404: "unknown_model",
+    408: "outage",
+    429: "usage_limit",
+    **dict.fromkeys(range(500, 600), "outage"),
+}
+"""Gemini gives the provider's HTTP status as the error's code."""
 
 
 def words(error: Exception) -> str:
@@ -26,13 +70,11 @@ def words(error: Exception) -> str:
     return limits.excerpt(f"{error} {data}" if data else str(error), limits.ITEM)
 
 
-def is_usage_limit(error: Exception) -> bool:
-    if not isinstance(error, RequestError) or error.code == 401 or _LASTING.search(words(error)):
-        return False
-    return error.code == 429 or bool(_LIMIT.search(words(error)))
-
-
-def is_failed_login(error: Exception) -> bool:
-    return isinstance(error, RequestError) and (
-        error.code in (_AUTH_REQUIRED, 401) or bool(_LOGIN.search(words(error)))
-    )
+def provider_fault(error: Exception, *, resets: bool = False) -> ProviderFault | None:
+    """What kind of failure this is. A quota is only a usage limit if the error says when it ``resets``."""
+    if not isinstance(error, RequestError):
+        return None
+    said = words(error)
+    found = next((fault for fault, pattern in _WORDS if re.search(pattern, said, re.I)), None)
+    fault = "login_required" if error.code == 401 and found != "outage" else found or _CODES.get(error.code)
+    return "usage_limit" if fault == "no_credit" and resets else fault

@@ -33,7 +33,7 @@ Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
 UPCASTERS: dict[tuple[str, int], Upcaster] = {}
 """Each turns the fields of the event of that name and version into those of the next version."""
 
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 """Raise it when an ``evolve`` changes what it makes of old events. A change of shape is noticed without it."""
 
 RECEIPT = "request@1"

@@ -6,7 +6,7 @@ from worksworn.domain.feedback import Feedback
 from worksworn.domain.reports import RecordBase, RecordTip
 from worksworn.domain.rules.rework import send_back
 from worksworn.domain.rules.setbacks import block_task
-from worksworn.domain.rules.tickets import finish_chore
+from worksworn.domain.rules.tickets import finish_chore, revoke
 from worksworn.domain.task import Rejection, Task
 from worksworn.domain.task_events import BaseChecked, GoalsSet, TipChecked
 from worksworn.domain.transaction import Transaction
@@ -21,6 +21,8 @@ def record_base(tx: Transaction, report: RecordBase) -> str:
     blocking = [result for result in failing if not _is_goal(task, result)]
     tx.emit(BaseChecked(task.id, report.results, sound=not blocking))
     if blocking:
+        # Its plan would be for a base that is about to change.
+        revoke(tx, task.id, "planner")
         block_task(
             tx, task, "base_failing", f"the base does not pass its checks. {_WAYS_OUT}\n{failure_report(blocking)}"
         )

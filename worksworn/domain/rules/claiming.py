@@ -1,7 +1,7 @@
 """Taking a work item. Exactly one claimant wins, and a session also takes a slot."""
 
 from worksworn.domain import due
-from worksworn.domain.budget import Usage, exhausted
+from worksworn.domain.budget import Usage, exhausted, require_countable
 from worksworn.domain.claim import ROLES, Ticket, Work, WorkClaimed
 from worksworn.domain.errors import Refused
 from worksworn.domain.ids import SubtaskId, WorktreeId, branch_name, derive_id
@@ -9,13 +9,14 @@ from worksworn.domain.lane import Lane
 from worksworn.domain.reports import ClaimWork, RecordConfinement, RecordFallback, ReportUsage
 from worksworn.domain.rules.applying import start_batch
 from worksworn.domain.rules.lanes import retire
+from worksworn.domain.rules.provider_waits import agent_for
 from worksworn.domain.rules.tickets import holding, require_live
 from worksworn.domain.session import SessionConfined, SessionFellBack, SessionSpec, SessionStarted, UsageReported
 from worksworn.domain.settings import SETTINGS, StoredSettings, in_force
 from worksworn.domain.slots import SLOTS, SlotTaken
 from worksworn.domain.subtask import Subtask, SubtaskStarted
 from worksworn.domain.task import Task
-from worksworn.domain.task_events import SessionCounted
+from worksworn.domain.task_events import SessionCounted, TaskResumed
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.worktree import WorktreeMarked, WorktreeOrdered, WorktreeSpec
 
@@ -33,6 +34,9 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
         if tx.claim(other).owner is not None:
             raise Refused("worktree_busy", f"{work.key} waits for {other.key} to leave its worktree")
     ticket, task = Ticket(work, claim.attempt + 1), due.task_of(tx, work)
+    if task and work.is_session and (block := tx.task(task).block):
+        # A session is due under no other block than a usage limit, and is refused below unless that is over.
+        tx.follow(TaskResumed(task, block.resume))
     tx.emit(WorkClaimed(work.key, ticket, task, command.owner, tx.now + tx.policy.lease_s))
     if work.kind == "merge":
         start_batch(tx, tx.get(Lane, work.subject))
@@ -50,6 +54,7 @@ def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
 def report_usage(tx: Transaction, report: ReportUsage) -> str:
     """A session that was called off has still spent it."""
     holding(tx, report.ticket)
+    require_countable(report.usage)
     session = tx.session(report.ticket.id)
     tx.emit(UsageReported(session.id, Usage(tokens=report.usage.tokens, cost=report.usage.cost)))
     return session.id
@@ -83,7 +88,7 @@ def _start_session(tx: Transaction, task: Task, ticket: Ticket) -> None:
     policy = in_force(tx.policy, tx.find(StoredSettings, SETTINGS))
     delegation = tx.subtask(subject).delegation if role == "worker" else None
     kind = delegation.kind if delegation else None
-    agent, model = policy.agent_for(role, pins, kind)
+    agent, model = agent_for(tx, task, ticket.work)
     _require_slot(tx, task, agent, policy.max_sessions)
     writes = role in ("worker", "repair") and pins.permission == "workspace-write" and kind != "read-only"
     subtask: SubtaskId | None = None

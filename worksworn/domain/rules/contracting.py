@@ -16,6 +16,7 @@ from worksworn.domain.ids import TaskId, branch_name, derive_id
 from worksworn.domain.plan import step_problems
 from worksworn.domain.repository import CommandsConfirmed
 from worksworn.domain.rules.planning import plan_solo, require_acceptance, set_plan
+from worksworn.domain.rules.provider_waits import moves_off_its_agent
 from worksworn.domain.rules.tickets import revoke
 from worksworn.domain.source import Base
 from worksworn.domain.task import UNFINISHED, Options, Task
@@ -155,7 +156,8 @@ def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Optio
 def update_contract(tx: Transaction, command: UpdateContract) -> str:
     task = tx.task(command.task_id)
     # At the round limit there is evidence against this contract, which a person may still approve.
-    if task.status not in ("draft", "decomposing", "ready", "blocked") or task.held:
+    editable = task.status in ("draft", "decomposing", "ready", "blocked") and not task.held
+    if not (editable or moves_off_its_agent(tx, task, command)):
         raise Refused(
             "illegal_move",
             f"task {task.id} is {task.status}; its contract can change only before it starts or while its work"

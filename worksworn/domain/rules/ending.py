@@ -3,18 +3,19 @@
 from attrs import evolve
 
 from worksworn.domain import limits
-from worksworn.domain.budget import Usage
-from worksworn.domain.claim import Claim, WorkEnded
+from worksworn.domain.budget import Usage, require_countable
+from worksworn.domain.claim import WAITS, Claim, Ending, WorkEnded
 from worksworn.domain.feedback import Feedback
 from worksworn.domain.job import JobError, MergeReturned, RepairEnded
-from worksworn.domain.reports import EndWork, Setback
+from worksworn.domain.reports import AGENT_CRASHED, EndWork, Setback
 from worksworn.domain.rules.applying import applying, set_back
 from worksworn.domain.rules.lanes import retire
+from worksworn.domain.rules.provider_waits import block_if_long, pause_agent
 from worksworn.domain.rules.rework import redo
 from worksworn.domain.rules.setbacks import block_subtask, block_task, escalate_conflict, fail_attempt
 from worksworn.domain.rules.tickets import expire_questions, holding
 from worksworn.domain.session import Session, SessionEnded, StraysDiscarded
-from worksworn.domain.slots import SLOTS, AgentLimited, SlotFreed
+from worksworn.domain.slots import SLOTS, SlotFreed
 from worksworn.domain.subtask import AttemptInterrupted, SubtaskDelivered
 from worksworn.domain.task_events import PlanMissed, TaskEvidenceMissed, UsageCharged
 from worksworn.domain.transaction import Transaction
@@ -24,18 +25,19 @@ PLANNER_SESSIONS = 2
 LONGEST_BACKOFF_S = 3600
 USAGE_LIMITS = 30
 """In a row, which is about a day of backing off. Past that it is not the kind of limit that waiting ends."""
+OUTAGES = 8
+"""In a row, which is about an hour of backing off."""
+
+_PROVIDER_DOWN = "provider_down"
+_PROVIDER_FAULTS = (_PROVIDER_DOWN, "login_required", "no_credit", "unknown_model")
+_RAN: tuple[Ending, ...] = ("finished", "refusal")
 
 
 def end_work(tx: Transaction, report: EndWork) -> str:
     claim = holding(tx, report.ticket)
-    streak = claim.streak + 1 if claim.ending == report.ending else 1
-    report = evolve(report, detail=limits.excerpt(report.detail))
-    if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
-        report = evolve(report, ending="failed", detail=f"it was cut short {streak} times in a row: {report.detail}")
-    elif report.ending == "usage_limit" and streak >= USAGE_LIMITS:
-        report = evolve(
-            report, ending="failed", detail=f"it met a usage limit {streak} times in a row: {report.detail}"
-        )
+    require_countable(report.usage)
+    streak = claim.streak_with(report.ending)
+    report = _within_bounds(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
     backoff = tx.now + min(tx.policy.usage_backoff_s * 2 ** min(streak - 1, 20), LONGEST_BACKOFF_S)
     # Only git can say whether a prepared merge landed, so that is asked until git answers.
     waits = report.ending == "failed" and _is_landing(tx, claim)
@@ -47,6 +49,22 @@ def end_work(tx: Transaction, report: EndWork) -> str:
     elif report.ending == "failed" and not claim.revoked:
         _fail_chore(tx, claim, report.detail)
     return claim.work.subject
+
+
+def _within_bounds(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
+    """An ending that only makes the work due again becomes a failure when it has come too often in a row."""
+    if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
+        return evolve(report, ending="failed", detail=f"it was cut short {streak} times in a row: {report.detail}")
+    if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
+        detail = f"it met a usage limit {streak} times in a row: {report.detail}"
+    elif report.ending == "outage" and streak >= OUTAGES:
+        detail = (
+            f"its agent's provider failed {streak} times in a row. Retry once the provider is back, or move the task"
+            f" with `worksworn edit {claim.task} --agent NAME`. It said: {report.detail}"
+        )
+    else:
+        return report
+    return evolve(report, ending="failed", detail=detail, cause=_PROVIDER_DOWN)
 
 
 def _is_landing(tx: Transaction, claim: Claim) -> bool:
@@ -83,26 +101,28 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
     tx.emit(SessionEnded(session.id, report.ending, report.detail, usage))
     tx.emit(SlotFreed(SLOTS, session.id))
     tx.emit(UsageCharged(session.task, session.id, usage))
-    if report.ending == "usage_limit":
-        stated = report.resume_at if report.resume_at and report.resume_at > tx.now else None
-        tx.emit(AgentLimited(SLOTS, session.spec.agent, stated or backoff))
+    if report.ending in WAITS:
+        pause_agent(tx, session, report, backoff)
     if session.spec.role == "worker" and not claim.revoked:
         _end_worker(tx, session, report)
     elif claim.revoked or session.closed:
-        return
-    elif report.ending == "finished":
+        pass
+    elif report.ending in _RAN:
         _miss(tx, session, _without("its closing tool", report))
     elif report.ending == "failed":
-        _fail_start(tx, session, report.detail)
+        _fail_start(tx, session, report)
+    if report.ending in WAITS:
+        block_if_long(tx, tx.task(session.task), report.detail)
 
 
 def _usage(tx: Transaction, session: Session, report: EndWork) -> Usage:
-    """One that could not start, or met a usage limit, is not counted as a session. Only the second has run."""
+    """Unless it handed in its result, one that never started or has to wait is not counted as a session."""
     usage = report.usage + session.usage
-    if report.ending == "failed":
+    has_run = session.closed or session.usage != Usage() or report.cause == AGENT_CRASHED
+    if report.ending == "failed" and not has_run:
         return evolve(usage, sessions=0)
     elapsed = usage.agent_time_s or max(tx.now - session.started_at, 0.0)
-    return evolve(usage, sessions=int(report.ending != "usage_limit"), agent_time_s=elapsed)
+    return evolve(usage, sessions=int(session.closed or report.ending not in WAITS), agent_time_s=elapsed)
 
 
 def _without(what: str, report: EndWork) -> str:
@@ -117,7 +137,7 @@ def _end_worker(tx: Transaction, session: Session, report: EndWork) -> None:
         return
     if not report.contained:
         retire(tx, subtask.worktree)
-    if report.ending == "finished":
+    if report.ending in _RAN:
         fail_attempt(tx, subtask, Feedback("engine", _without("evidence", report)))
     elif report.ending == "failed":
         block_subtask(tx, subtask, "start_failed", report.detail)
@@ -141,8 +161,10 @@ def _miss(tx: Transaction, session: Session, reason: str) -> None:
             escalate_conflict(tx, tx.job(subject))
 
 
-def _fail_start(tx: Transaction, session: Session, detail: str) -> None:
-    if session.spec.role == "triage":
+def _fail_start(tx: Transaction, session: Session, report: EndWork) -> None:
+    detail = report.detail
+    # Going on without triage redoes every subtask, which a provider's fault is no reason for.
+    if session.spec.role == "triage" and report.cause not in _PROVIDER_FAULTS:
         _miss(tx, session, detail)
     elif session.spec.subtask:
         block_subtask(tx, tx.subtask(session.spec.subtask), "start_failed", detail)

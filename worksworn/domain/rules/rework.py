@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from worksworn.domain import limits
-from worksworn.domain.feedback import Feedback
+from worksworn.domain.feedback import Feedback, by_user
 from worksworn.domain.ids import SubtaskId
 from worksworn.domain.rules.lanes import retire, stop_subtask
 from worksworn.domain.rules.tickets import revoke
@@ -25,35 +27,48 @@ def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tupl
     """S5, for ``named`` or else all, and for whatever was built on them."""
     named = named or task.subtasks
     revoke(tx, task.id, "check-tip", "final-check")
-    affected = _with_dependants(tx.subtasks(task), named)
+    subtasks = tx.subtasks(task)
+    reached = {id: _with_dependants(subtasks, id) for id in named}
+    affected = [subtask for subtask in subtasks if any(subtask.id in ids for ids in reached.values())]
     redone = [s for s in affected if s.id in named or s.status not in ("pending", "done")]
     tx.follow(ReworkOrdered(task.id, tuple(s.id for s in redone), automatic=feedback[0].source == "checks"))
     for subtask in affected:
         if subtask in redone:
             stop_subtask(tx, subtask)
             retire(tx, subtask.worktree)
-            told = (*_standing(subtask, feedback), *feedback, *_context(subtask, subtask.id in named))
+            causes = [] if subtask.id in named else [tx.subtask(id) for id in named if subtask.id in reached[id]]
+            reasons = (evolve(item, about=tuple(cause.id for cause in causes)) for item in feedback)
+            told = (*_standing(task, subtask, feedback), *reasons, *_context(subtask, causes))
             tx.follow(SubtaskRejected(subtask.id, told))
             tx.follow(ReworkBegan(subtask.id))
         elif subtask.status == "done" and not subtask.second_look:
             tx.follow(SecondLookFlagged(subtask.id))
 
 
-def _with_dependants(subtasks: list[Subtask], named: Sequence[SubtaskId]) -> list[Subtask]:
-    reached = set(named)
+def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId]:
+    reached = {first}
     while more := {s.id for s in subtasks if s.id not in reached and reached.intersection(s.assignment.deps)}:
         reached |= more
-    return [subtask for subtask in subtasks if subtask.id in reached]
+    return reached
 
 
-def _standing(subtask: Subtask, new: tuple[Feedback, ...]) -> list[Feedback]:
-    """What a person said holds until they have seen it done and said something else."""
-    answered = subtask.delivery is not None and new[0].source == "person"
-    return [] if answered else [item for item in subtask.feedback if item.source == "person"]
+def _standing(task: Task, subtask: Subtask, new: tuple[Feedback, ...]) -> list[Feedback]:
+    """All that the user has said before, oldest first. Without it, a later round could undo what they asked for."""
+    told = by_user(subtask.feedback)
+    known = {item.text for item in (*told, *new)}
+    others = tuple(id for id in task.subtasks if id != subtask.id)
+    return [*told, *(evolve(item, about=others) for item in by_user(task.feedback) if item.text not in known)]
 
 
-def _context(subtask: Subtask, named: bool) -> list[Feedback]:
-    notes = [] if named else [Feedback("engine", "This subtask is redone because one that it depends on was.")]
+def _context(subtask: Subtask, causes: Sequence[Subtask]) -> list[Feedback]:
+    notes = []
+    if causes:
+        names = ", ".join(f"{cause.id} ({cause.assignment.title})" for cause in causes)
+        why = (
+            f"Your subtask was not sent back. It runs again only because it builds on {names}, which was sent back"
+            " and has changed since. Adapt your subtask's work to that change, and keep what is still right."
+        )
+        notes.append(Feedback("engine", why))
     if evidence := subtask.evidence:
         verdicts = ", ".join(f"{item.acceptance_id}: {item.verdict}" for item in evidence.self_check)
         summary = evidence.changes_summary[: limits.ITEM]

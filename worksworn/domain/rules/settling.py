@@ -4,6 +4,7 @@ from worksworn.domain import due
 from worksworn.domain.budget import exhausted
 from worksworn.domain.ids import TaskId
 from worksworn.domain.rules.planning import plan_solo
+from worksworn.domain.rules.provider_waits import awaited_agents
 from worksworn.domain.rules.setbacks import block_task
 from worksworn.domain.subtask import Subtask
 from worksworn.domain.task import Task
@@ -37,6 +38,14 @@ def _step(tx: Transaction, task: Task) -> None:
             block_task(tx, task, "budget_spent", f"the budget for {key} ({getattr(task.budget, key):g}) is spent")
         case "blocked" if task.block and task.block.code == "subtask_blocked" and not _blocked_subtask(tx, task):
             tx.follow(TaskResumed(task.id, task.block.resume))
+        case "blocked" if task.block and task.awaits_agent and not _only_waits(tx, task):
+            tx.follow(TaskResumed(task.id, task.block.resume))
+
+
+def _only_waits(tx: Transaction, task: Task) -> bool:
+    """False once a usage limit is not what holds the task, so that the real cause shows."""
+    stuck = not task.plan_open and _blocked_subtask(tx, task)
+    return bool(awaited_agents(tx, task)) and not (stuck or exhausted(task.budget, task.spent))
 
 
 def _blocked_subtask(tx: Transaction, task: Task) -> Subtask | None:
@@ -44,4 +53,4 @@ def _blocked_subtask(tx: Transaction, task: Task) -> Subtask | None:
 
 
 def _needs_session(tx: Transaction, task: Task) -> bool:
-    return any(work.is_session and tx.claim(work).owner is None for work in due.task_work(tx, task))
+    return bool(due.unclaimed_sessions(tx, task))

@@ -7,6 +7,7 @@ from worksworn.domain.confirmation import is_trusted, repository_id
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.contracting import round_limit_problems
 from worksworn.domain.rules.lanes import retire, stop_subtask
+from worksworn.domain.rules.provider_waits import awaited_agents, block_for, end_waits
 from worksworn.domain.rules.reviewing import reject
 from worksworn.domain.source import Base
 from worksworn.domain.subtask import SubtaskRetried, SubtaskWaived
@@ -23,6 +24,9 @@ def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
             raise Refused("subtask_not_found", f"task {task.id} has no subtask {named!r}")
         tx.require(SubtaskRetried, named)
     stuck = [subtask for subtask in stuck if subtask.id in (command.subtask_ids or task.subtasks)]
+    if not (stuck or task.block) and (awaited := awaited_agents(tx, task)):
+        # A short wait is answered as a long one is, so the note and the retry are on the task's record.
+        block_for(tx, task, awaited[0])
     if not stuck:
         tx.require(TaskResumed, task.id)
     problems = limits.text_problems("its note", command.note, limits.COMMENT, required=False)
@@ -38,6 +42,7 @@ def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
     if obstacle := _obstacle(task):
         raise obstacle
     _resume(tx, task, "" if stuck else command.note)
+    end_waits(tx, tx.task(task.id))
     return task.id
 
 

@@ -123,7 +123,11 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
         case "session.progress":
             return "dim", data["note"]
         case "session.ended" if data["ending"] == "usage_limit":
-            return "yellow", "the agent is at its usage limit, and will resume by itself"
+            return "yellow", "the agent is at its usage limit, so its work waits with no attempt charged"
+        case "session.ended" if data["ending"] == "outage":
+            return "yellow", f"the provider failed, so the work waits with no attempt charged. {data['detail']}"
+        case "session.ended" if data["ending"] == "refusal":
+            return "red", data["detail"]
         case "work.ended" if data["ending"] == "lost":
             return "yellow", f"taking over: {data['detail']}"
         case "task.plan_set":

@@ -19,6 +19,8 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
     if task.blocked_reason:
         heading("Blocked")
         indented(task.blocked_reason)
+    elif task.status in ("decomposing", "in-progress") and task.sessions:
+        _provider_wait(task, task.sessions[-1])
     if task.confirmation:
         heading("Waits for your confirmation")
         indented(confirmation_text(task))
@@ -50,6 +52,13 @@ def show_headline(task: ww.TaskView) -> None:
     say(styled(" | ".join(facts), "dim"))
 
 
+def _provider_wait(task: ww.TaskView, last: ww.SessionView) -> None:
+    if cause := {"usage_limit": "a usage limit", "outage": "an outage"}.get(last.ending or ""):
+        heading(f"Its last session met {cause}", "a runner tries again by itself")
+        indented(last.detail)
+        indented(f"To try now: worksworn retry {task.id}\nTo move it: worksworn edit {task.id} --agent NAME")
+
+
 def confirmation_text(task: ww.TaskView) -> str:
     assert task.confirmation is not None
     pins = task.confirmation.pins
@@ -72,9 +81,9 @@ def _acceptance(task: ww.TaskView) -> None:
     heading("Acceptance", "; ".join(filter(None, asides)))
     rows = []
     for item in task.contract.acceptance:
-        verdict, text = verdicts.get(item.id), styled(item.text)
+        verdict, text = verdicts.get(item.id), styled(item.original or item.text)
         if item.original:
-            text.append_text(styled(f"\nyou wrote: {item.original}", "dim"))
+            text.append_text(styled(f"\nthe planner's wording, which is not judged: {item.text}", "dim"))
         if verdict and verdict.note:
             text.append_text(styled(f"\n{verdict.note}", "dim"))
         rows.append((styled(item.id, "dim"), state(verdict.verdict if verdict else "-"), text))
@@ -98,9 +107,16 @@ def _claims(task: ww.TaskView) -> None:
         return
     heading("The final check says", "an agent's claims")
     indented(task.evidence.changes_summary.strip())
-    rows = [(state("passed" if v.passed else "failed"), styled(line(v.label))) for v in task.evidence.verification]
+    rows = [_verification_row(record) for record in task.evidence.verification]
     rows += [(styled("artifact"), styled(line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
     indented(grid(rows))
+
+
+def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
+    text = styled(line(record.label))
+    if not record.passed:
+        text.append_text(styled(f"\n{record.output.strip()}".rstrip()))
+    return state("passed" if record.passed else "failed"), text
 
 
 def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:

@@ -12,8 +12,8 @@ import attrs
 
 _TONES = {
     "busy": "decomposing in-progress active applying merging running",
-    "waits": "review needs-person approval question confirmation unlanded partial flaky rejected usage_limit",
-    "bad": "blocked conflict conflicted fail failed timed_out cannot_start lost",
+    "waits": "review needs-person approval question confirmation unlanded partial flaky rejected usage_limit outage",
+    "bad": "blocked conflict conflicted fail failed timed_out cannot_start lost refusal",
     "good": "done pass passed merged nothing_to_merge succeeded resolved landed",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
