@@ -12,6 +12,8 @@ from typing import Literal
 from attrs import frozen
 
 from worksworn.adapters.agents import ProgramAgents
+from worksworn.adapters.checkout_root import PARENT, checkout_root, needs_quotes
+from worksworn.adapters.files import make_folder
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.exchange import Exchange, shared_id
 from worksworn.adapters.log.choice import database_at
@@ -61,6 +63,7 @@ def diagnose(home: Path, config: Config, folder: Path) -> Iterator[Finding]:
         for name in config.clones:
             yield attempt(f"exchange of {name}", partial(_exchange, git, name))
             yield _home_worker(config.database_url, name)
+    yield _checkouts(home.resolve())
     yield _sandbox(home, config)
     if config.notify:
         yield attempt("notifications", lambda: f"{len(AppriseNotifier(config.notify).services())} configured")
@@ -139,6 +142,22 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
         yield Finding("checks", "ok", ", ".join(check.name for check in committed.checks))
     else:
         yield Finding("checks", "note", "there are none; write some with `worksworn init`, or give a task --check")
+
+
+def _checkouts(home: Path) -> Finding:
+    root = checkout_root(home)
+    if needs_quotes(root):
+        way_out = f"set WORKSWORN_HOME to a plain path, or make {PARENT} a link to a lasting folder of yours on one"
+        cause = "whose path has a space or a shell character, which breaks `make` and node-gyp"
+        return Finding("checkouts", "note", f"they go in {root}, {cause}; {way_out}")
+    if root == home:
+        return Finding("checkouts", "ok", str(root))
+    try:
+        make_folder(root)
+    except OSError as error:
+        way_out = f"make it, or delete the `checkouts-` link in {home} to get a new place"
+        return Finding("checkouts", "problem", f"their folder {root} cannot be made ({error.strerror}); {way_out}")
+    return Finding("checkouts", "ok", f"{root}, since the home's path would break `make`")
 
 
 def _sandbox(home: Path, config: Config) -> Finding:

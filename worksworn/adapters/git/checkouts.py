@@ -62,10 +62,12 @@ class GitCheckouts:
     def discard(self, repo: Repo, name: str) -> None:
         folder = Folder.of(self._git, repo, self.path(name))
         with folder.locked():
+            folder.destroy_copy_in_home()
             folder.destroy()
 
 
 def reset(folder: Folder, commit: CommitId) -> Site:
+    folder.destroy_copy_in_home()
     if folder.whole() is None:
         return folder.make(commit, detach=True)
     site = folder.ready().using(NOT_SPARSE)

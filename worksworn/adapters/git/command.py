@@ -17,6 +17,7 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 import psutil
 from attrs import define, field, frozen
 
+from worksworn.adapters.checkout_root import checkout_root
 from worksworn.config import Config
 from worksworn.domain.errors import Fault
 
@@ -93,6 +94,10 @@ class Git:
     def __init__(self, home: Path, config: Config) -> None:
         self.home = home.resolve()
         self.config = config
+
+    @property
+    def checkout_root(self) -> Path:
+        return checkout_root(self.home)
 
     def version(self) -> str:
         """Git's version. Faults with ``git_missing`` or ``git_too_old``."""

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from attrs import frozen
 
+from worksworn.adapters.files import make_folder
 from worksworn.adapters.git.command import Git, failure
-from worksworn.adapters.git.disk import area, delete, read_line, write_line
+from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.locks import (
     ADDING,
     clear_stale,
@@ -39,10 +40,16 @@ NOT_SPARSE = {"core.sparseCheckout": "false"}
 UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer")
 
 
+def worktree_path(git: Git, name: str) -> Path:
+    """One that is already in the home stays there, since somebody may be working in it."""
+    path, in_home = folder_path(git, "worktrees", name), git.home / "worktrees" / name
+    return in_home if path == in_home or os.path.lexists(in_home) else path
+
+
 def folder_path(git: Git, kind: str, name: str) -> Path:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,199}", name):
         raise Refused("invalid_name", f"{name!r} cannot name a checkout; use letters, digits, - and _")
-    return git.home / kind / name
+    return git.checkout_root / kind / name
 
 
 @frozen
@@ -56,8 +63,13 @@ class Folder:
     def of(cls, git: Git, repo: Repo, path: Path) -> "Folder":
         return cls(locate(git, repo), path)
 
+    @property
+    def in_home(self) -> "Folder":
+        """Its place in the home, where it is or was if it was made before the home had a checkout root."""
+        return Folder(self.user, self.user.git.home / self.path.parent.name / self.path.name)
+
     def locked(self) -> AbstractContextManager[None]:
-        return folder_lock(self.user.git, self.path)
+        return folder_lock(self.user.git, self.in_home.path)
 
     def has_files(self) -> bool:
         return self.path.is_dir() and not self.path.is_symlink()
@@ -70,8 +82,15 @@ class Folder:
         return next(filter(self._is_entry, entries(self.user)), None)
 
     def _is_entry(self, entry: Path) -> bool:
-        named = Path(os.path.normpath(entry / read_line(entry / "gitdir")))
-        return named.parent.name == self.path.name and named.parent.parent.resolve() == self.path.parent.resolve()
+        named = _folder_of(entry)
+        # The entry of one that vanished from the home still holds its commits and its branch.
+        places = (place.parent.resolve() for place in (self.path, self.in_home.path))
+        return named.name == self.path.name and named.parent.resolve() in places
+
+    def registered_path(self) -> Path:
+        """Where git takes it to be."""
+        entry = self.entry()
+        return _folder_of(entry).parent.resolve() / self.path.name if entry else self.path
 
     def is_unfinished(self) -> bool:
         entry = self.entry()
@@ -115,7 +134,7 @@ class Folder:
         return site
 
     def _add(self, start: str, detach: bool) -> Site:
-        area(self.user.git, self.path.parent.name)
+        make_folder(self.path.parent)
         options = ["--no-checkout", "--lock", f"--reason={ADDING}{self.path}", *(["--detach"] if detach else [])]
         with repository_lock(self.user):
             self.user.using(_OURS | NOT_SPARSE).run("worktree", "add", *options, "--", str(self.path), start)
@@ -130,6 +149,7 @@ class Folder:
         # Moved away in one step, or a crash would leave what looks like an agent's deletions.
         doomed = self.path.with_name(f".{self.path.name}.deleted")
         delete(doomed)
+        delete(self.in_home.path.with_name(doomed.name))
         if os.path.lexists(self.path):
             self.path.rename(doomed)
             delete(doomed)
@@ -140,3 +160,12 @@ class Folder:
             with repository_lock(self.user):
                 if entry := self.entry():
                     drop_entry(entry)
+
+    def destroy_copy_in_home(self) -> None:
+        """Only for a checkout that holds nobody's work."""
+        if self.in_home.path != self.path and os.path.lexists(self.in_home.path):
+            self.in_home.destroy()
+
+
+def _folder_of(entry: Path) -> Path:
+    return Path(os.path.normpath(entry / read_line(entry / "gitdir"))).parent

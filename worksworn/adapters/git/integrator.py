@@ -9,7 +9,7 @@ from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.commits import Customs, customs_of, merge_commit
 from worksworn.adapters.git.conflicts import heads_in, refuse_unresolved, start_merge
 from worksworn.adapters.git.disk import disk_faults
-from worksworn.adapters.git.folders import Folder, folder_path
+from worksworn.adapters.git.folders import Folder, worktree_path
 from worksworn.adapters.git.memo import Settled, note, recall
 from worksworn.adapters.git.merging import TreeMerger
 from worksworn.adapters.git.refs import HEADS
@@ -53,7 +53,7 @@ class GitIntegrator:
         return commit
 
     def _scene(self, repo: Repo, name: str) -> Folder:
-        return Folder.of(self._git, repo, folder_path(self._git, "worktrees", name))
+        return Folder.of(self._git, repo, worktree_path(self._git, name))
 
     @disk_faults()
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:

@@ -40,12 +40,13 @@ def folder_lock(git: Git, folder: Path) -> Iterator[None]:
 def repository_lock(site: Site) -> Iterator[None]:
     """Hold this to add, remove or list worktrees: git dies on one that is half written."""
     with _holding(site.git, site.repo_id, site.common):
+        roots = (site.git.home, site.git.checkout_root)
         for entry in entries(site):
             reason = read_line(entry / "locked")
             # Adding happens under this lock, so whoever wrote that reason is dead.
-            if reason.startswith(f"{ADDING}{site.git.home}/"):
+            if reason.startswith(tuple(f"{ADDING}{root}/" for root in roots)):
                 folder = Path(reason.removeprefix(ADDING))
-                if folder.resolve().parent.parent == site.git.home and len(list(folder.glob("*"))) <= 1:
+                if folder.resolve().parent.parent in roots and len(list(folder.glob("*"))) <= 1:
                     delete(folder)
                 drop_entry(entry)
         yield

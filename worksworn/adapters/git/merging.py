@@ -16,7 +16,7 @@ from worksworn.adapters.git.checkouts import reset
 from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.commits import Customs
 from worksworn.adapters.git.disk import area, publish, scratch
-from worksworn.adapters.git.folders import Folder
+from worksworn.adapters.git.folders import Folder, folder_path
 from worksworn.adapters.git.sites import Site
 from worksworn.adapters.git.staging import nul_ended
 from worksworn.domain.ids import CommitId
@@ -47,7 +47,7 @@ class TreeMerger:
         if not _needs_driver(sparse, customs, first.mentioned):
             return first if attributes == guess else _merge_tree(sparse, tip, source)
         # A driver may be a script in the repository, and read any file of it.
-        checkout = Folder(site, site.git.home / "merging" / site.repo_id)
+        checkout = Folder(site, folder_path(site.git, "merging", site.repo_id))
         with checkout.locked():
             return _merge_tree(reset(checkout, tip), tip, source)
 

@@ -11,7 +11,7 @@ from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.commits import message_bytes
 from worksworn.adapters.git.conflicts import heads_in, refuse_unresolved, shown, start_merge, unresolved
 from worksworn.adapters.git.disk import disk_faults
-from worksworn.adapters.git.folders import Folder, folder_path
+from worksworn.adapters.git.folders import Folder, worktree_path
 from worksworn.adapters.git.memo import note, recall
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.sites import Site
@@ -27,7 +27,7 @@ class GitWorktrees:
         self._git = git
 
     def path(self, name: str) -> Path:
-        return folder_path(self._git, "worktrees", name)
+        return worktree_path(self._git, name)
 
     def _folder(self, repo: Repo, name: str) -> Folder:
         return Folder.of(self._git, repo, self.path(name))
@@ -97,7 +97,7 @@ class GitWorktrees:
             saved = rescue.save(folder, branch, kept_in)
             folder.delete_files()
             if found:
-                refs.delete_branch(folder.user, found, leaving=folder.path)
+                refs.delete_branch(folder.user, found, leaving=folder.registered_path())
             folder.destroy()
             return saved
 
