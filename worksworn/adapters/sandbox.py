@@ -96,7 +96,8 @@ class Sandbox:
         assert self._program
         with storing(f"prepare the sandbox for {directory}"):
             make_folder(self._home)
-            view = _View(self._home)
+            make_folder(root := self._git.checkout_root)
+            view = _View(self._home, root)
             view.open([*([directory] if writes else []), *writable, *(() if offline else self.configured())])
             view.guard([*([] if writes else [directory]), *self._git_paths(directory)])
             view.show([*readable, *_named_by(command), *_installation(), *_search_path()])
@@ -115,7 +116,7 @@ class Sandbox:
             yield path
 
     def _is_ours(self, path: Path) -> bool:
-        return _real(path).is_relative_to(self._home)
+        return any(map(_real(path).is_relative_to, (self._home, self._git.checkout_root)))
 
     def _git_paths(self, directory: Path) -> list[Path]:
         """Whoever can write to these can give git a hook, a filter or a merge driver to run."""
@@ -147,10 +148,10 @@ def could_not_start(status: int, output: str) -> bool:
 class _View:
     """What a command sees of the files. Each path has the access of the deepest mount above it."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, checkout_root: Path) -> None:
         private = (*_PRIVATE, os.environ.get("XDG_RUNTIME_DIR", ""))
         self._mounts: dict[Path, _Access] = {_real(path): "private" for path in private if os.path.isdir(path)}
-        self._mounts |= {Path("/"): "read", home: "hidden"}
+        self._mounts |= {Path("/"): "read", home: "hidden", checkout_root: "hidden"}
         self._links: dict[Path, str] = {}
 
     def access(self, real: Path) -> _Access:

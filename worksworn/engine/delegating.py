@@ -42,11 +42,19 @@ class Delegations:
 
     def _require_no_session(self, folder: Path) -> None:
         """An agent program can start the person's MCP servers without the variable that marks a session."""
-        ours = self._parts.worktrees.path(self.actor.id).parent.resolve()
-        if ours in folder.parents:
-            worktree = self._ledger.now().find(Worktree, folder.relative_to(ours).parts[0])
+        for top in filter(self._is_checkout, (folder, *folder.parents)):
+            worktree = self._ledger.now().find(Worktree, top.name)
             if worktree is None or worktree.task:
                 raise Refused("forbidden", f"{folder} is a session's folder, and a session cannot delegate")
+
+    def _is_checkout(self, folder: Path) -> bool:
+        """Not all of them need be in one folder: an older one stays where it was made."""
+        worktrees = self._parts.worktrees
+        with suppress(Refused):
+            return worktrees.path(self.actor.id).parent.resolve() == folder.parent or (
+                worktrees.path(folder.name).resolve() == folder
+            )
+        return False
 
     def workspace(self) -> str:
         """Refuses a repository that only lies around the folder in which a host started its server."""

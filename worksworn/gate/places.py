@@ -107,4 +107,7 @@ class Places:
             return False
         # A workspace or a home may itself lie in the temporary folder. Its neighbours there are not scratch files.
         top = "/".join(path.split("/")[: root.count("/") + 2])
-        return top == root or not (is_under(workspace, top) or is_under(self._home, top))
+        # Checkouts that are kept apart from their engine's home have a link to it.
+        link = posixpath.normpath(f"{workspace}/../../engine-home")
+        kept = (workspace, self._home, *([os.path.realpath(link)] if os.path.islink(link) else ()))
+        return top == root or not any(is_under(folder, top) for folder in kept)
