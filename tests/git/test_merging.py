@@ -65,6 +65,14 @@ def test_a_merge_driver_that_is_a_script_in_the_tip_runs_once(project, tmp_path,
     assert (tmp_path / "runs").read_text() == "\n"
 
 
+@pytest.mark.parametrize("prints", ["echo Merging", "printf abc"])
+def test_a_merge_driver_may_print(project, prints):
+    project.git("config", "merge.theirs.driver", f"{prints}; cp %B %A")
+    source = project.side({"b.txt": "1\n"})
+    tip = project.side({"b.txt": "2\n", ".gitattributes": "b.txt merge=theirs\n"})
+    assert project.show(project.merge(tip, source), "b.txt") == "1"
+
+
 def test_a_driver_that_the_merge_does_not_need_costs_no_checkout(project):
     project.git("config", "merge.unused.driver", "false")
     merged = project.merge(project.side({"a.txt": "first\n" + LINES}), project.side({"a.txt": LINES + "last\n"}))

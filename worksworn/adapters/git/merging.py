@@ -93,7 +93,8 @@ def _merge_tree(site: Site, tip: CommitId, source: CommitId) -> Merged:
     options = ("--write-tree", "-z", "--name-only", "--messages")
     done = site.run("merge-tree", *options, "--end-of-options", tip, source, ok=(0, 1), slow=True)
     records = iter(done.records)
-    tree = next(records, b"")
+    # Whatever a merge driver prints comes before it.
+    tree = next(records, b"")[-len(tip) :]
     # Status 1 also means that a commit is unknown.
     if not re.fullmatch(rb"[0-9a-f]{40,64}", tree):
         raise done.failure()
