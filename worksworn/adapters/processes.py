@@ -20,6 +20,11 @@ from worksworn.domain.claim import Owner
 
 TERM_GRACE_S = 3
 KILL_WAIT_S = 5
+UNREADABLE = (psutil.Error, OSError, SystemError)
+"""What psutil raises for a process whose ``environ``, ``cmdline`` or long ``name`` cannot be read.
+
+On macOS, 7.2.2 can raise ``SystemError`` there, and earlier releases an ``OSError``.
+"""
 
 _READ_BYTES = 256 * 1024
 _ENDING = b"ending\n"
@@ -132,7 +137,7 @@ class LocalProcesses:
         mark = {os.fsencode(f"{name}={value}") for name, value in self._mark(tag).items()}
         members = {process for process in known if _runs(process)}
         for pid in _pids():
-            with suppress(psutil.Error, OSError):
+            with suppress(*UNREADABLE):
                 ours = pid != os.getpid() and (os.getsid(pid) in sessions or mark.issubset(_environment(pid)))
                 # Asked before the pids are listed again: one that exits later must bring another scan.
                 if ours and _runs(process := psutil.Process(pid)):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from worksworn.adapters.files import sync_to_disk
 from worksworn.domain.errors import StorageFault
 
 LOCK_WAIT_S = 30.0
@@ -43,19 +44,11 @@ def new_database(path: Path) -> Iterator[sqlite3.Connection]:
         connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         yield connection
         connection.execute("PRAGMA journal_mode = WAL")
-    _sync(draft)
+    sync_to_disk(draft)
     for suffix in ("", "-wal", "-shm", "-journal"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
     draft.rename(path)
-    _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_to_disk(path.parent)
 
 
 def inode(path: Path) -> int | None:
@@ -77,6 +70,8 @@ def connect(path: Path, mode: str) -> Connection:
         uri, uri=True, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False, factory=Connection
     )
     connection.inode = opened
+    # On macOS a plain sync stops at the drive's cache. Every connection needs this, since any may run a checkpoint.
+    connection.execute("PRAGMA fullfsync = ON")
     return connection
 
 

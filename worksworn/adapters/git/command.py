@@ -18,6 +18,7 @@ import psutil
 from attrs import define, field, frozen
 
 from worksworn.adapters.checkout_root import checkout_root
+from worksworn.adapters.processes import UNREADABLE
 from worksworn.config import Config
 from worksworn.domain.errors import Fault
 
@@ -45,6 +46,8 @@ _SETTINGS = {
     "maintenance.auto": "false",
     # The log names commits, so they must survive a power cut as well as it does.
     "core.fsync": "committed,reference",
+    # On macOS git's own choice stops at the drive's cache.
+    "core.fsyncMethod": "fsync",
     "core.fsmonitor": "false",
     "core.quotePath": "false",
     # A reftable has one lock for all refs, and git waits only 100 ms for it.
@@ -239,7 +242,7 @@ def _exits(process: Popen[bytes], deadline: float) -> bool:
 
 def _waiting_for(process: Popen[bytes]) -> str:
     """The hook, filter or signing program that holds git up."""
-    with suppress(psutil.Error):
+    with suppress(*UNREADABLE):
         if children := psutil.Process(process.pid).children():
             return f", waiting for `{readable(os.fsencode(' '.join(children[0].cmdline())))[:300]}`"
     return ""

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from worksworn.adapters.files import sync_to_disk
 from worksworn.adapters.git.command import Git, failure
 
 
@@ -53,11 +54,7 @@ def publish(draft: Path, folder: Path) -> None:
     """Give a finished folder its name, unless another process was first. A power cut leaves it whole or absent."""
     for path in (*draft.rglob("*"), draft):
         if not path.is_symlink():
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            sync_to_disk(path)
     try:
         draft.rename(folder)
     except OSError:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import area, delete, read_line
 from worksworn.adapters.git.sites import Site
+from worksworn.adapters.processes import UNREADABLE
 
 STALE_AFTER_S = 2
 ADDING = "worksworn is adding "
@@ -88,7 +89,7 @@ def wait_for_git(git: Git, folder: Path) -> None:
 
 
 def _is_git_in(pid: int, folder: Path) -> bool:
-    with suppress(psutil.Error):
+    with suppress(*UNREADABLE):
         process = psutil.Process(pid)
         return process.name() == "git" and Path(process.cwd()) == folder
     return False
