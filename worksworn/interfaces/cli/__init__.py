@@ -10,6 +10,7 @@ import sys
 
 from worksworn.domain.errors import WorkswornError
 from worksworn.interfaces.cli.text import plain
+from worksworn.systems import require_posix
 
 FAILED, USAGE, NEEDS_A_PERSON, INTERRUPTED = 1, 2, 3, 130
 
@@ -49,6 +50,11 @@ def _run(arguments: list[str]) -> int:
             from worksworn.interfaces.cli.gating import run_hook
 
             return run_hook()
+        # The gate only reads text, so it works on any system.
+        case ["gate", *_] | ["--version"]:
+            pass
+        case _:
+            require_posix()
     from worksworn.interfaces.cli.app import run
 
     return run(arguments)
