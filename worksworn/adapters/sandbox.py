@@ -15,6 +15,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+from worksworn.adapters import apparmor
 from worksworn.adapters.files import make_folder, storing
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
@@ -283,7 +284,8 @@ def _env_sets_signals() -> bool:
 @cache
 def _probe(program: str) -> str | None:
     if complaint := _complaint(_wrapped(program, ("--tmpfs", "/tmp"), ("/bin/sh", "-c", ":"))):
-        return f"{program} cannot start ({complaint}); let it create user namespaces, then start worksworn again"
+        way_out = apparmor.way_out() or "let it create user namespaces"
+        return f"{program} cannot start ({complaint}); {way_out}, then start worksworn again"
     return None
 
 
