@@ -27,14 +27,14 @@ GOODBYE_S = 2
 _THE_AGENTS_FAULT = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong)
 
 
-async def run_acp(launch: Launch, tools: ToolServer) -> AgentExit:
+async def run_acp(launch: Launch, tools: ToolServer, *, handshake_only: bool = False) -> AgentExit:
     preset = launch.agent.preset
     client = Client(launch.session, launch.grant, preset.dialect if preset else Dialect())
     async with started(launch, client.write) as program:
         # We announce no files and no terminal, so the rest of the SDK's Client is never called for.
         connection = acp.connect_to_agent(cast(acp.Client, client), Wire(program, client))
         conversation = Conversation(launch, tools, client, connection)
-        talk = asyncio.create_task(conversation.hold())
+        talk = asyncio.create_task(conversation.handshake() if handshake_only else conversation.hold())
         try:
             return AgentExit(detail=f"the agent ended its turn ({await _watch(program, client, talk)})")
         except _THE_AGENTS_FAULT as error:

@@ -42,6 +42,11 @@ class Conversation:
         self._require_tools()
         return reason
 
+    async def handshake(self) -> str:
+        """In place of ``hold``: opens no session. The caller bounds the wait."""
+        await self._initialize()
+        return "handshake"
+
     async def cancel(self) -> None:
         await self._connection.cancel(self._id)
 

@@ -45,7 +45,7 @@ class ProgramAgents:
     def runs_code(self) -> bool:
         return self._sandbox.confines()
 
-    async def run(self, session: AgentSession) -> AgentExit:
+    async def run(self, session: AgentSession, *, handshake_only: bool = False) -> AgentExit:
         """Refuses with ``agent_unavailable``, ``login_required``, ``unknown_model``, ``tools_unreachable``,
         ``repository_settings`` or ``sandbox_unavailable``.
         """
@@ -74,7 +74,7 @@ class ProgramAgents:
             await load("worksworn.adapters.agents.acp_agent")
             from worksworn.adapters.agents.acp_agent import run_acp
 
-            return await run_acp(launch, tools)
+            return await run_acp(launch, tools, handshake_only=handshake_only)
 
     def _prepare(self, agent: Agent, session: AgentSession, folder: SessionFolder, tools: "ToolServer") -> Launch:
         grant = grant_for(session, agent.preset, self._roles.get(session.brief.role, RoleConfig()))
