@@ -1,4 +1,4 @@
-"""What is missing on this machine, and how to get it. No agent is started and nothing is changed."""
+"""What is missing on this machine, and how to get it. The chosen agents are started, and no model is called."""
 
 import asyncio
 import os
@@ -12,6 +12,9 @@ from typing import Literal
 from attrs import frozen
 
 from worksworn.adapters.agents import ProgramAgents
+from worksworn.adapters.agents.catalog import Agent, Catalog
+from worksworn.adapters.agents.node_version import NodeScript, node_script, satisfies
+from worksworn.adapters.agents.trial import Trial
 from worksworn.adapters.checkout_root import PARENT, checkout_root, needs_quotes
 from worksworn.adapters.files import make_folder
 from worksworn.adapters.git import Git, GitRepositories
@@ -29,7 +32,7 @@ from worksworn.engine.recipes import recipe_at, recipe_in
 
 @frozen
 class Finding:
-    """A ``problem`` stops every task. A ``note`` is about this folder, or about something optional."""
+    """A ``problem`` stops work that is configured. A ``note`` is about this folder, or about something optional."""
 
     name: str
     level: Literal["ok", "note", "problem"]
@@ -50,7 +53,8 @@ def place_of_log(home: Path, config: Config) -> str:
         return database.name
 
 
-def diagnose(home: Path, config: Config, folder: Path) -> Iterator[Finding]:
+def diagnose(home: Path, config: Config, folder: Path, agent: str | None = None) -> Iterator[Finding]:
+    """With ``agent``, that one is started in place of those that the configuration chooses."""
     if config.database_url is not None:
         yield _database(config.database_url, config.lease_s)
     if config.temporal_address:
@@ -68,6 +72,7 @@ def diagnose(home: Path, config: Config, folder: Path) -> Iterator[Finding]:
     if config.notify:
         yield attempt("notifications", lambda: f"{len(AppriseNotifier(config.notify).services())} configured")
     yield from _agents(home, config)
+    yield from asyncio.run(_starts(home, config, [agent] if agent is not None else _chosen(home, config)))
 
 
 def _database(url: str, lease_s: float) -> Finding:
@@ -194,3 +199,61 @@ def _agents(home: Path, config: Config) -> Iterator[Finding]:
         yield Finding("default agent", "note", f"none is chosen; pass --agent, or {where}")
     else:
         yield Finding("default agent", "problem", f"no agent is installed; install one of the above, then {where}")
+
+
+def _chosen(home: Path, config: Config) -> list[str]:
+    """Without a default agent that is missing, which has a finding already."""
+    installed = Catalog(config.agents, home / "config.toml").installed()
+    choices = (config.roles.values(), config.workers.values(), config.schedules.values())
+    names = (config.chosen_agent, *(choice.agent for group in choices for choice in group))
+    return [name for name in dict.fromkeys(names) if name and (name != config.chosen_agent or installed.get(name))]
+
+
+async def _starts(home: Path, config: Config, names: list[str]) -> list[Finding]:
+    async with asyncio.TaskGroup() as group:
+        starts = [group.create_task(_start(home, config, name)) for name in names]
+    return [finding for start in starts for finding in start.result()]
+
+
+async def _start(home: Path, config: Config, name: str) -> list[Finding]:
+    subject = f"start of {name}"
+    try:
+        agent = Catalog(config.agents, home / "config.toml").resolve(name)
+    except Refused as refusal:
+        return [Finding(subject, "problem", refusal.message)]
+    if agent.kind == "command":
+        return [Finding(subject, "note", "a command agent has no handshake, so it was not started")]
+    trial = Trial(home, config)
+    try:
+        await trial.handshake(agent)
+        where = "in the sandbox" if trial.confined else "unconfined"
+        start = Finding(subject, "ok", f"it answered ACP's handshake, {where}; its login shows only in a task")
+    except WorkswornError as error:
+        start = Finding(subject, "problem", error.message)
+        if error.code == "sandbox_unavailable":
+            return [start]
+    script = node_script(agent)
+    return [start, await _node(Trial(home, config), agent, script, start.level == "ok")] if script else [start]
+
+
+async def _node(trial: Trial, agent: Agent, script: NodeScript, started: bool) -> Finding:
+    """Programs often run on a Node.js that they do not declare, so that is a problem only if this one did not."""
+    subject = f"Node.js of {agent.name}"
+    level: Literal["note", "problem"] = "note" if started else "problem"
+    way_out = f"install Node.js {script.needs or 'as its program asks'}, and put it first on PATH"
+    if script.node is None:
+        return Finding(subject, level, f"the `node` that its program names was not found; {way_out}")
+    try:
+        version = await trial.node_version(agent, script.node)
+    except WorkswornError as error:
+        return Finding(subject, level, error.message)
+    found = f"{script.node} is {'.'.join(map(str, version))}"
+    if script.needs is None:
+        return Finding(subject, "ok", f"{found}, and its program asks for no version")
+    found += f", and its program asks for {script.needs}"
+    match satisfies(version, script.needs):
+        case True:
+            return Finding(subject, "ok", found)
+        case None:
+            return Finding(subject, "note", f"{found}, which worksworn cannot read; compare them yourself")
+    return Finding(subject, level, f"{found}; {'it started, but may fail later, so ' if started else ''}{way_out}")

@@ -1,9 +1,10 @@
 """``init``, ``doctor``, ``verify`` and ``rebuild``."""
 
 import json
+import signal
 from pathlib import Path
 
-from click import command
+from click import command, option
 from click.exceptions import Exit
 
 import worksworn as ww
@@ -70,9 +71,17 @@ def init(as_json: bool) -> None:
 
 
 @command
+@option("--agent", metavar="NAME", help="Start this agent, in place of those that your configuration chooses.")
 @json_flag
-def doctor(as_json: bool) -> None:
-    """Say what is missing, and how to get it."""
+def doctor(agent: str | None, as_json: bool) -> None:
+    """Say what is missing, and how to get it.
+
+    It starts each chosen agent as far as the handshake, and calls no model.
+    """
+    # As with Ctrl-C, the agents that were started are then ended.
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     folder = home()
     try:
         config, said = ww.load_config(folder / "config.toml"), Finding("configuration", "ok", f"{folder}/config.toml")
@@ -83,7 +92,7 @@ def doctor(as_json: bool) -> None:
         with ww.open_engine(folder, config) as engine:
             return f"{place_of_log(folder, config)}, at position {engine.position}"
 
-    findings = [said, attempt("log", log), *diagnose(folder, config, Path.cwd())]
+    findings = [said, attempt("log", log), *diagnose(folder, config, Path.cwd(), agent)]
     ok = all(finding.level != "problem" for finding in findings)
     if as_json:
         print_json({"ok": ok, "findings": findings})
