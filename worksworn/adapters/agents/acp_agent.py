@@ -24,6 +24,10 @@ from worksworn.ports import AgentExit
 
 GOODBYE_S = 2
 
+_KEYRING = (
+    ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox"
+    " hides: give it its key in a variable or in a file of its own"
+)
 _THE_AGENTS_FAULT = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong)
 
 
@@ -83,8 +87,9 @@ def _explain(
     if is_usage_limit(error):
         return AgentExit("usage_limit", words(error), stated_reset(words(error), time.time()))
     if is_failed_login(error):
+        advice = conversation.login + (_KEYRING if launch.confined else "")
         raise Refused(
-            "login_required", f"agent {name!r} is not logged in; {conversation.login}. It said: {words(error)}"
+            "login_required", f"agent {name!r} is not logged in; {advice}. It said: {words(error)}"
         ) from error
     cause = "it did not answer in time" if isinstance(error, TimeoutError) else words(error)
     if isinstance(error, ConnectionError):
