@@ -51,6 +51,7 @@ def open_engine(
 ) -> Engine:
     """An engine that keeps all that it stores under ``home``, with any port replaced by your own.
 
+    If the path of ``home`` has a space, checkouts go in a folder of their own under ``~/.worksworn-checkouts``.
     ``config`` is all the configuration there is: no file or variable is read for it.
     """
     home = Path(os.path.expanduser(home)).resolve()

@@ -51,7 +51,9 @@ def opinionated(root):
 
 
 @pytest.mark.parametrize("kind", [plain, sha256, linked, linked_to_bare, separate_git_dir, oddly_named, opinionated])
-def test_work_on_files_of_any_name_conflicts_is_resolved_and_lands(tmp_path, kind):
+def test_work_on_files_of_any_name_conflicts_is_resolved_and_lands(tmp_path, monkeypatch, kind):
+    # With no plain place to go to, the checkouts stay on the home's odd path.
+    monkeypatch.setenv("HOME", str(tmp_path / "a user"))
     p = Project(kind(tmp_path), tmp_path / "a 'höme'")
     start = p.repositories.start(p.repo, None)
     write(p.open("one"), {**dict.fromkeys(ODD_NAMES, "one\n"), ".gitattributes": "*.log merge=union\n"})

@@ -238,6 +238,12 @@ def test_one_that_vanished_from_the_home_has_its_commits_saved_and_its_branch_re
     assert (registered(project), git(project, "branch", "--list", old.branch)) == ([], "")
 
 
+def test_a_cleanup_that_was_killed_in_the_home_is_finished(cli, old, home, project):
+    Path(old.path).rename(home / f"worktrees/.{old.id}.deleted")
+    cli("worktree", "cleanup", old.id, "--force", "--acknowledge")
+    assert (registered(project), list((home / "worktrees").iterdir())) == ([], [])
+
+
 def test_a_conflict_left_in_the_home_is_resolved_there(cli, old, home, project, released):
     commit(project, {"draft": "theirs"})
     with cli.engine() as engine:
