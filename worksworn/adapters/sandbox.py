@@ -15,6 +15,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+from worksworn.adapters import apparmor
 from worksworn.adapters.files import make_folder, storing
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
@@ -96,7 +97,8 @@ class Sandbox:
         assert self._program
         with storing(f"prepare the sandbox for {directory}"):
             make_folder(self._home)
-            view = _View(self._home)
+            make_folder(root := self._git.checkout_root)
+            view = _View(self._home, root)
             view.open([*([directory] if writes else []), *writable, *(() if offline else self.configured())])
             view.guard([*([] if writes else [directory]), *self._git_paths(directory)])
             view.show([*readable, *_named_by(command), *_installation(), *_search_path()])
@@ -115,7 +117,7 @@ class Sandbox:
             yield path
 
     def _is_ours(self, path: Path) -> bool:
-        return _real(path).is_relative_to(self._home)
+        return any(map(_real(path).is_relative_to, (self._home, self._git.checkout_root)))
 
     def _git_paths(self, directory: Path) -> list[Path]:
         """Whoever can write to these can give git a hook, a filter or a merge driver to run."""
@@ -147,10 +149,10 @@ def could_not_start(status: int, output: str) -> bool:
 class _View:
     """What a command sees of the files. Each path has the access of the deepest mount above it."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, checkout_root: Path) -> None:
         private = (*_PRIVATE, os.environ.get("XDG_RUNTIME_DIR", ""))
         self._mounts: dict[Path, _Access] = {_real(path): "private" for path in private if os.path.isdir(path)}
-        self._mounts |= {Path("/"): "read", home: "hidden"}
+        self._mounts |= {Path("/"): "read", home: "hidden", checkout_root: "hidden"}
         self._links: dict[Path, str] = {}
 
     def access(self, real: Path) -> _Access:
@@ -282,7 +284,8 @@ def _env_sets_signals() -> bool:
 @cache
 def _probe(program: str) -> str | None:
     if complaint := _complaint(_wrapped(program, ("--tmpfs", "/tmp"), ("/bin/sh", "-c", ":"))):
-        return f"{program} cannot start ({complaint}); let it create user namespaces, then start worksworn again"
+        way_out = apparmor.way_out() or "let it create user namespaces"
+        return f"{program} cannot start ({complaint}); {way_out}, then start worksworn again"
     return None
 
 

@@ -26,16 +26,20 @@ GOODBYE_S = 2
 
 _THE_AGENTS_FAULT = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong, ModelRefused)
 _SILENT_REFUSAL = "The model refused the job, and gave no reason."
+_KEYRING = (
+    ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox"
+    " hides: give it its key in a variable or in a file of its own"
+)
 
 
-async def run_acp(launch: Launch, tools: ToolServer) -> AgentExit:
+async def run_acp(launch: Launch, tools: ToolServer, *, handshake_only: bool = False) -> AgentExit:
     preset = launch.agent.preset
     client = Client(launch.session, launch.grant, preset.dialect if preset else Dialect())
     async with started(launch, client.write) as program:
         # We announce no files and no terminal, so the rest of the SDK's Client is never called for.
         connection = acp.connect_to_agent(cast(acp.Client, client), Wire(program, client))
         conversation = Conversation(launch, tools, client, connection)
-        talk = asyncio.create_task(conversation.hold())
+        talk = asyncio.create_task(conversation.handshake() if handshake_only else conversation.hold())
         try:
             return AgentExit(detail=f"the agent ended its turn ({await _watch(program, client, talk)})")
         except _THE_AGENTS_FAULT as error:
@@ -115,4 +119,4 @@ def _way_out(fault: ProviderFault, launch: Launch, conversation: Conversation) -
             f"cannot use {f'the model {model!r}' if model else 'its default model'}: its provider does not know it,"
             f" or does not offer it to this account. Choose another with `{edit} --model NAME`, then retry"
         )
-    return f"is not logged in; {conversation.login}"
+    return f"is not logged in; {conversation.login}{_KEYRING if launch.confined else ''}"
