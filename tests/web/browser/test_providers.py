@@ -1,0 +1,54 @@
+"""A long usage limit, and the final check's findings, at the board."""
+
+import time
+
+import attrs
+import pytest
+from playwright.sync_api import expect
+
+import worksworn as ww
+from tests.engine.agents import evidence, step
+from tests.web.browser.test_working import follow, press, unfold
+
+pytestmark = pytest.mark.full
+
+
+def test_a_long_usage_limit_is_in_the_inbox_and_a_retry_ends_it(board, visit):
+    async def limited(session):
+        del board.agents.acts["Export"]
+        return ww.AgentExit("usage_limit", "Weekly limit", time.time() + 6 * 86_400)
+
+    board.agents.acts["Export"] = limited
+    task = board.reaches(board.create(), "blocked")
+    page = visit("/inbox")
+    expect(page.locator(".ask")).to_contain_text("is at its usage limit")
+    expect(page.get_by_role("link", name="Change the agent or folder")).to_be_visible()
+
+    press(page, "Retry")
+
+    assert board.reaches(task.id, "review").subtasks[0].attempt == 1
+
+
+def test_the_review_and_the_contract_form_have_the_users_words_and_a_failed_verification_is_open(board, visit):
+    theirs = "get_bool treats 'off' as False & <b>"
+
+    async def planner(session):
+        await session.tools["submit_plan"].call(ww.Plan((step("one"),), (ww.Criterion("get_bool exists", "a1"),)))
+
+    async def final_check(session):
+        records = (ww.Verification("read cli.py", "It ignores off.", False),)
+        await session.tools["submit_evidence"].call(attrs.evolve(evidence(session.brief), verification=records))
+
+    board.agents.acts = {"planner": planner, "final-check": final_check}
+    task = board.reaches(board.create(planner=True, acceptance=(theirs, "It is typed"), auto_start=False), "ready")
+    page = visit(f"/tasks/{task.id}/contract")
+    unfold(page, "Edit the contract")
+    expect(page.locator("textarea[name=acceptance]")).to_have_value(f"{theirs}\nIt is typed")
+
+    press(page, "Start")
+    board.reaches(task.id, "review")
+    follow(page, "Review")
+
+    expect(page.locator(".verdict p").first).to_have_text(theirs)
+    expect(page.locator("#flags")).to_contain_text("It ignores off.")
+    expect(page.locator("#claims pre")).to_be_visible()
