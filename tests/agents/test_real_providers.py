@@ -23,7 +23,9 @@ LASTING = {
 
 @isolated
 def test_no_credit_and_an_unknown_model_are_refused(tmp_path, program):
-    with scripted_model(lambda prompt: [fault for code, fault in LASTING.items() if code in prompt]) as model:
+    with scripted_model(
+        lambda prompt: [fault for code, fault in LASTING.items() if f"Meet {code}" in prompt] * 9
+    ) as model:
         session = session_with(tmp_path, program.set_up(model))
         for code in LASTING:
             with pytest.raises(Refused) as refusal:

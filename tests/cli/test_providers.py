@@ -41,8 +41,11 @@ def test_an_outage_is_shown_while_it_is_waited_out_and_a_retry_ends_the_wait(cli
 
         eventually(lambda: endings() == ["outage"])
         screen = cli.text("show", task)
-        assert "Its last session met an outage" in screen
+        assert "Waits for small until" in screen
         assert "waits for its agent's provider" in screen
+        assert "Waits for small until" in next(
+            filter(str.strip, cli.start("run", "Another", "--agent", "small").stdout)
+        )
         cli("retry", task)
         eventually(lambda: endings() == ["outage", "outage"])
     assert any("the provider failed, so the work waits with no attempt charged. Overloaded" in x for x in runner.stdout)

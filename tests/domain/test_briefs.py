@@ -14,7 +14,14 @@ from worksworn.domain.brief import (
     feedback_for,
     handoff,
 )
-from worksworn.domain.commands import RejectSubtask, RejectTask, RetryBlocked, RetryJob
+from worksworn.domain.commands import (
+    GenerateTaskEvidence,
+    RejectSubtask,
+    RejectTask,
+    RetryBlocked,
+    RetryJob,
+    UpdateContract,
+)
 from worksworn.domain.contract import Criterion
 from worksworn.domain.evidence import Artifact, Verdict, Verification
 from worksworn.domain.feedback import Feedback
@@ -24,6 +31,8 @@ from worksworn.domain.plan import Plan
 from worksworn.domain.prompts import wrapped
 from worksworn.domain.reports import SubmitEvidence, SubmitPlan
 from worksworn.domain.source import Base, Change
+from worksworn.domain.task_events import TaskEvidenceSubmitted
+from worksworn.domain.task_events import evolve as apply
 
 
 def brief(t, kind, subject=None):
@@ -61,7 +70,7 @@ def test_BR1_a_planner_is_told_why_the_last_one_failed_and_what_the_person_answe
     t.end(t.claim("planner"), "failed").given(RetryBlocked(t.id, note="Look in src")).end(t.claim("planner"))
     found = brief(t, "planner")
     assert (found.attempt, found.subtask, found.acceptance) == (2, None, (BriefItem("a1", "Sells"),))
-    assert found.feedback == ("The session ended without its closing tool.", "Look in src")
+    assert found.feedback == ("Look in src", "The session ended without its closing tool.")
 
 
 def test_BR1_a_repair_is_told_the_files_and_why_the_last_one_failed():
@@ -216,8 +225,8 @@ def test_BR2_the_users_comments_are_instructions_and_stand_outside_the_unreviewe
     assert 'source="person"' not in named
     t.end(t.world.claim(t.work("worker", "A")).ticket, "released").deliver("A")
     dependant = prompt(t, "worker", "B")
-    assert f'consistent with it.\n<{tag} for-subtasks="{t["A"].id}">' in dependant
-    assert f"It runs again only because it builds on {t['A'].id} (A)" in dependant
+    assert f'what it asked for.\n<{tag} for-subtasks="{t["A"].id}">' in dependant
+    assert f"runs again because it builds on {t['A'].id} (A)" in dependant
 
 
 def test_BR5_the_final_check_and_a_repair_hear_what_the_user_told_a_worker():
@@ -227,7 +236,9 @@ def test_BR5_the_final_check_and_a_repair_hear_what_the_user_told_a_worker():
     repair = t.claim("repair", "A")
     assert brief_for(t.world, t.session(repair)).feedback[0] == "Use euros"
     t.submit(repair).end(repair).merge(job).review()
-    assert feedback_for(t.world, t.session(t.claim("final-check"))) == (Feedback("person", "Use euros", (t["A"].id,)),)
+    assert feedback_for(t.world, t.session(t.claim("final-check"))) == (
+        Feedback("person", "Use euros", (t["A"].id,), 1),
+    )
 
 
 def test_BR5_the_final_check_is_told_the_base_and_what_changed_and_is_asked_five_questions():
@@ -261,3 +272,18 @@ def test_FC5_a_failed_verification_of_the_final_check_is_flagged_with_its_explan
     t.do(SubmitEvidence(t.claim("final-check"), evolve(evidence("a1"), verification=records)))
     detail = "the final check says that 'read cli.py' failed: --all is ignored"
     assert t.task.flags == (Flag("verification_failed", detail),)
+
+
+def test_FC5_verdicts_that_a_log_has_on_the_planners_wording_are_flagged_until_a_recheck():
+    t = planned_with_a_weaker_item().review().run("final-check")
+    assert t.task.flags == ()
+    stored = TaskEvidenceSubmitted(t.id, t.state.final.session, t.state.final.evidence)
+    t._states[stored.stream] = apply(t.state, stored)
+    assert [flag.code for flag in t.task.flags] == ["reworded"]
+    assert t.given(GenerateTaskEvidence(t.id)).check_tip().run("final-check").task.flags == ()
+
+
+def test_AC3_an_item_keeps_its_id_in_the_users_wording_or_the_planners_but_only_once():
+    t = planned_with_a_weaker_item(auto_start=False)
+    t.do(UpdateContract(t.id, acceptance=(Criterion("get_bool treats 'off' as False"), Criterion("get_bool exists"))))
+    assert [item.id for item in t.state.contract.acceptance] == ["a1", "a4"]

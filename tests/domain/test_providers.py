@@ -12,6 +12,7 @@ from worksworn.domain.reports import AGENT_CRASHED, AwaitAgent, EndWork, ReportB
 from worksworn.domain.session import SessionEnded, UsageReported
 from worksworn.domain.slots import SLOTS, AgentLimited
 from worksworn.domain.task_events import UsageCharged
+from worksworn.domain.waits import Wait
 from worksworn.domain.world import evolve
 from worksworn.projections.inbox import task_items
 
@@ -63,7 +64,8 @@ def test_SL4_an_outage_skips_no_final_check_and_costs_a_planner_a_triage_or_a_re
 
 def test_SL4_a_provider_that_alternates_between_an_outage_and_a_limit_is_not_tried_for_ever():
     t = task()
-    for ending in ("usage_limit", "outage") * 4:
+    for ending in ("usage_limit", "outage") * 8:
+        assert t.status == "decomposing"
         t.end(t.claim("planner", at=t.now + HOUR), ending)
     assert t.state.block.detail.startswith("its agent's provider failed 8 times in a row")
 
@@ -102,7 +104,9 @@ def test_SL5_the_agents_other_tasks_are_blocked_too_and_those_of_another_agent_a
     t.when(AwaitAgent(t.work("planner"))).gives("task.blocked")
     assert (t.answer, t.state.block.resume, t.due) == (t.id, "decomposing", ["planner"])
     t.refuses(AwaitAgent(t.work("planner")), "not_due")
-    t.create(agent="y").refuses(AwaitAgent(t.work("planner")), "not_due")
+    for other in "y", None:
+        t.create(agent=other).refuses(AwaitAgent(t.work("planner")), "not_due")
+        assert t.task.wait is None
 
 
 def test_SL3_SL5_a_wait_that_an_earlier_release_stored_gets_the_cap():
@@ -136,16 +140,30 @@ def test_AT6_SL5_work_that_was_handed_in_is_still_merged_during_a_wait():
 def test_SL6_a_retry_ends_the_wait_and_its_note_reaches_later_sessions(until):
     t = limited(task("A", agent="x"), until)
     t.do(RetryBlocked(t.id, note="I upgraded"))
-    assert (t.status, wait_s(t), told(t.state.notes)) == ("in-progress", 0, [("person", "I upgraded")])
+    assert (t.status, t.task.wait, told(t.state.notes)) == ("in-progress", None, [("person", "I upgraded")])
     t.refuses(RetryBlocked(t.id), "illegal_move")
     assert t.session(t.claim("worker", "A")).spec.agent == "x"
 
 
-def test_SL6_a_retry_ends_the_wait_of_the_agent_that_the_runner_chose():
-    t = limited(task("A", policy={"default_agent": "x"}), NOW + 6 * DAY)
+def test_SL6_a_retry_from_a_process_that_knows_no_agent_ends_the_wait_of_the_one_that_the_runner_chose():
+    t = limited(task("A", policy={"default_agent": "x"}), NOW + 6 * DAY).create()
+    t.do(AwaitAgent(t.work("planner")))
     t.policy = type(t.policy)(permission="workspace-write")
     t.do(RetryBlocked(t.id))
-    assert wait_s(t) == 0
+    assert wait_s(t) < 0
+
+
+def test_SL6_a_task_with_no_session_yet_shows_its_wait_and_another_model_ends_it():
+    t = limited(task("A", agent="x"), NOW + 60).create(agent="x")
+    assert t.task.wait == Wait("x", NOW + 60)
+    t.do(UpdateContract(t.id, model="small"))
+    assert (t.task.wait, t.session(t.claim("planner")).spec.model) == (None, "small")
+
+
+def test_RJ2_a_triage_that_its_model_refuses_blocks_the_task_and_redoes_nothing():
+    t = in_review("A", "B")
+    t.given(RejectTask(t.id, "Again")).end(t.claim("triage"), "refusal", "It refused.").gives(f"{ENDS} task.blocked")
+    assert t.state.block.detail == "triage could not pick what to redo. It refused."
 
 
 @pytest.mark.parametrize("until", [NOW + 60, NOW + 6 * DAY], ids=["short", "long"])

@@ -37,6 +37,7 @@ from worksworn.domain.reports import FinishMerge, RecordCollection, RecordTip, S
 from worksworn.domain.source import Base
 from worksworn.domain.subtask import Subtask
 from worksworn.domain.task import Block, FinalCheck
+from worksworn.domain.user_comments import comments_for, comments_on_task
 
 LAST = ("earlier-attempt", "The last evidence (c1: pass) said: Did it")
 UNIT_FAILED = ("checks", "The check 'unit' failed:\noutput of unit")
@@ -260,8 +261,8 @@ def test_RJ2_all_is_redone_if_triage_is_off_picks_nothing_or_fails():
 
 def redone_because_of(t, title):
     why = (
-        f"Your subtask was not sent back. It runs again only because it builds on {t[title].id} ({title}), which was"
-        " sent back and has changed since. Adapt your subtask's work to that change, and keep what is still right."
+        f"Your subtask runs again because it builds on {t[title].id} ({title}), which was sent back and has changed"
+        " since. Adapt your subtask's work to that change, and keep what is still right."
     )
     return "engine", why
 
@@ -306,12 +307,28 @@ def test_RJ5_the_users_comments_stand_in_every_later_round():
 
 
 def test_RJ5_a_comment_names_the_subtasks_that_it_was_for_when_another_is_told_of_it():
-    t = reject(in_review("A", "B:A", "C", "D"), "A", "D", comment="Undo all of that")
+    t = reject(in_review("A", "B:A", "C", "D"), "A", "D", comment="Undo")
     a, b, d = (t[title].id for title in "ABD")
-    assert t["A"].feedback[0] == Feedback("person", "Undo all of that")
-    assert t["B"].feedback[0] == Feedback("person", "Undo all of that", about=(a,))
-    reject(t.review(), "C", comment="Rename it")
-    assert t["C"].feedback[:2] == (Feedback("person", "Undo all of that", (a, b, d)), Feedback("person", "Rename it"))
+    assert comments_for(t.world, t["A"]) == [Feedback("person", "Undo", (), 1)]
+    assert comments_for(t.world, t["B"]) == [Feedback("person", "Undo", (a,), 1)]
+    reject(t.review(), "C", comment="Rename")
+    assert comments_for(t.world, t["C"]) == [
+        Feedback("person", "Undo", (a, b, d), 1),
+        Feedback("person", "Rename", (), 2),
+    ]
+
+
+def test_RJ5_comments_and_answers_of_every_kind_keep_the_order_in_which_they_were_given():
+    t = task("A", "B").block("A")
+    t.do(RetryBlocked(t.id, note="Blue"))
+    t.end(t.claim("worker", "A"), "outage").do(RetryBlocked(t.id, note="Green"))
+    reject(t.review(), "A", comment="Red")
+    reject(t.review(), "B", comment="Blue")
+    reject(t.review(), "A", comment="Red")
+    said = ["Blue", "Green", "Red", "Blue", "Red"]
+    assert [comment.text for comment in comments_for(t.world, t["A"])] == said
+    assert [comment.text for comment in comments_for(t.world, t["B"])] == said[1:]
+    assert [comment.text for comment in comments_on_task(t.world, t.state)] == said
 
 
 def test_RJ5_rework_gets_the_last_verdicts_and_the_start_of_the_summary():

@@ -89,3 +89,10 @@ def test_a_runner_that_cannot_check_the_base_still_plans(engine, create):
     settle(engine, kinds=["planner"])
 
     assert len(engine.task(task).subtasks) == 2
+
+
+def test_a_folder_with_more_files_than_the_prompt_lists_can_be_read(engine, create, agents):
+    async def look(read):
+        return await read({"paths": ["src"], "offset": 10_000})
+
+    assert "b/src/204\n" in judged(engine, create, agents, {f"src/{n:03}": "" for n in range(205)}, look)[1]["diff"]

@@ -1,16 +1,16 @@
 """What a session is told about its job."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import frozen
 
 from worksworn.domain import limits
 from worksworn.domain.claim import AnyRole
 from worksworn.domain.contract import AcceptanceItem, binding_text
-from worksworn.domain.feedback import Feedback, by_user
-from worksworn.domain.ids import SubtaskId
+from worksworn.domain.feedback import Feedback
 from worksworn.domain.session import Session
 from worksworn.domain.task import Task
+from worksworn.domain.user_comments import comments_for, comments_on_task
 from worksworn.domain.world import World
 
 
@@ -105,7 +105,10 @@ def _attempt(world: World, session: Session, task: Task) -> int:
 
 
 def feedback_for(world: World, session: Session) -> tuple[Feedback, ...]:
-    return (*_for_its_role(world, session), *world.task(session.task).notes)
+    """The user's comments, oldest first, and then what others have to tell this session."""
+    task, subtask = world.task(session.task), session.spec.subtask
+    comments = comments_for(world, world.subtask(subtask)) if subtask else comments_on_task(world, task)
+    return (*comments, *(item for item in _for_its_role(world, session) if item.source != "person"))
 
 
 def _for_its_role(world: World, session: Session) -> tuple[Feedback, ...]:
@@ -117,24 +120,10 @@ def _for_its_role(world: World, session: Session) -> tuple[Feedback, ...]:
             job = world.job(subject)
             files = "\n".join(job.conflict.files if job.conflict else ())
             conflict = Feedback("engine", limits.excerpt(f"These files conflict:\n{files}"))
-            earlier = (Feedback("earlier-attempt", job.error.message),) if job.error else ()
-            return (*by_user(world.subtask(session.spec.subtask or "").feedback), conflict, *earlier)
+            return (conflict, Feedback("earlier-attempt", job.error.message)) if job.error else (conflict,)
         case "triage" if task.triage:
-            reason = task.triage.feedback
-            return (*(item for item in by_user(task.feedback) if item != reason), reason)
-        case "final-check":
-            return (*task.feedback, *_said_to_workers(world, task))
+            return (task.triage.feedback,)
     return task.feedback
-
-
-def _said_to_workers(world: World, task: Task) -> Iterator[Feedback]:
-    """What the user said outside a review: answers to blockers, and comments on subtasks that were still running."""
-    said: dict[str, list[SubtaskId]] = {}
-    for subtask in world.subtasks(task):
-        for item in by_user(subtask.feedback):
-            if not item.about and item not in task.feedback:
-                said.setdefault(item.text, []).append(subtask.id)
-    return (Feedback("person", text, tuple(dict.fromkeys(subtasks))) for text, subtasks in said.items())
 
 
 def handoff(parent: Task) -> str:

@@ -74,6 +74,8 @@ class Claim:
     streak: int = 0
     """How many attempts in a row had this ending."""
     not_before: float = 0.0
+    outages: int = 0
+    """How many of a streak of waits were outages."""
 
     @property
     def ticket(self) -> Ticket:
@@ -128,5 +130,8 @@ def evolve(claim: Claim | None, event: Event) -> Claim:
             return changed(claim, revoked=True)
         case WorkEnded(ending=ending, not_before=not_before):
             streak = claim.streak_with(ending)
-            return changed(claim, owner=None, revoked=False, ending=ending, streak=streak, not_before=not_before)
+            outages = claim.outages + (ending == "outage") if ending in WAITS else 0
+            return changed(
+                claim, owner=None, revoked=False, ending=ending, streak=streak, not_before=not_before, outages=outages
+            )
     raise TypeError(f"{event!r} is not an event of a claim")

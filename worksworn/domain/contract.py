@@ -77,10 +77,12 @@ def rewritten(contract: Contract, criteria: Sequence[Criterion]) -> Contract:
     """A person's list replaces the acceptance. An unchanged text keeps its id; no id is reused."""
     named = {criterion.id for criterion in criteria}
     by_text = {item.text: item.id for item in contract.acceptance if item.id not in named}
-    issued, items = contract.ids_issued, []
+    by_text |= {item.original: item.id for item in contract.acceptance if item.original and item.id not in named}
+    issued = contract.ids_issued
+    items: list[AcceptanceItem] = []
     for criterion in criteria:
         item_id = criterion.id or by_text.pop(criterion.text, None)
-        if item_id is None:
+        if item_id is None or any(item.id == item_id for item in items):
             issued += 1
             item_id = f"a{issued}"
         items.append(AcceptanceItem(item_id, criterion.text))

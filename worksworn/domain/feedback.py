@@ -14,6 +14,8 @@ class Feedback:
     text: str
     about: tuple[SubtaskId, ...] = ()
     """The subtasks that it was meant for, if its reader is not one of them."""
+    number: int = 0
+    """Numbers what the user says in one task, from 1, since a later instruction overrides an earlier one."""
 
 
 def by_user(feedback: Iterable[Feedback]) -> list[Feedback]:

@@ -86,8 +86,8 @@ _JOBS: Mapping[AnyRole, str] = {
     ),
     "triage": (
         "The work was sent back: for the failing checks under Feedback if there are any, or else for the last of the"
-        " user's instructions. Read the code in this folder, and pick the fewest subtasks that must be redone. Those"
-        " that depend on them follow by themselves. Change nothing.\n"
+        " user's instructions. Read the code in this folder, and pick each subtask whose own work must change, and no"
+        " other. Those that depend on them follow by themselves, but only to adapt. Change nothing.\n"
         'End by calling submit_triage {"rework_subtask_ids", "note"}. Their workers get your note.'
     ),
 }
@@ -112,8 +112,8 @@ _INSTRUCTIONS = (
     " disagree, the later one holds. They outrank the plan and the task's own wording."
 )
 _FOR_OTHERS = (
-    "One marked for-subtasks was about those subtasks' work, and is not yours to carry out: only keep your own work"
-    " consistent with it."
+    "One marked for-subtasks went to those subtasks, whose workers carry it out. Do not apply it to your own work"
+    " unless it speaks of that work, and do not undo what it asked for."
 )
 FILES_LISTED = 200
 

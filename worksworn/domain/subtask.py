@@ -203,6 +203,7 @@ class SubtaskBlocked(SubtaskEvent):
 class SubtaskRetried(SubtaskEvent):
     NAME = "subtask.retried"
     note: str
+    note_number: int = 0
 
 
 @frozen
@@ -264,7 +265,7 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
         case MessagesTaken(count=count):
             return changed(subtask, unread=subtask.unread[count:])
         case SubtaskResumed():
-            return _retried(subtask, "")
+            return _retried(subtask)
         case EvidenceSubmitted(session=session, evidence=evidence):
             return changed(
                 subtask, status="review", evidence=evidence, evidence_session=session, commit=None, stat=None
@@ -304,8 +305,8 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
             return changed(subtask, status="pending")
         case SubtaskBlocked(block=block):
             return changed(subtask, status="blocked", block=block, blocks=subtask.blocks + 1)
-        case SubtaskRetried(note=note):
-            return _retried(subtask, note)
+        case SubtaskRetried(note=note, note_number=number):
+            return _retried(subtask, note, number)
         case SubtaskUnblocked():
             return changed(subtask, status="review", block=None)
         case SubtaskWaived(reason=reason):
@@ -315,11 +316,11 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
     raise TypeError(f"{event!r} is not an event of a subtask")
 
 
-def _retried(subtask: Subtask, note: str) -> Subtask:
+def _retried(subtask: Subtask, note: str = "", number: int = 0) -> Subtask:
     feedback, attempt = subtask.feedback, subtask.attempt
     # A failed attempt is already counted and told, and a session that never started made none.
     if subtask.block and subtask.block.code not in ("no_attempts_left", "start_failed"):
         feedback, attempt = (*feedback, Feedback("earlier-attempt", subtask.block.detail)), attempt + 1
     if note:
-        feedback = (*feedback, Feedback("person", note))
+        feedback = (*feedback, Feedback("person", note, number=number))
     return changed(subtask, status="pending", attempt=attempt, failures=0, feedback=feedback, block=None, job=None)

@@ -77,6 +77,8 @@ class FinalCheck:
     session: SessionId | None = None
     misses: int = 0
     repeated: bool = False
+    reworded: bool = False
+    """The verdicts are on a planner's wording of the user's items."""
 
 
 @frozen

@@ -137,6 +137,8 @@ class TaskEvidenceSubmitted(TaskEvent):
     NAME = "task.evidence_submitted"
     session: SessionId
     evidence: Evidence
+    on_original_wording: bool = False
+    """False in logs from when the final check was given the planner's wording of the user's items."""
 
 
 @frozen
@@ -201,6 +203,7 @@ class TaskResumed(TaskEvent):
     NAME = "task.resumed"
     status: TaskStatus
     note: str = ""
+    note_number: int = 0
 
 
 @frozen
@@ -311,7 +314,9 @@ def evolve(task: Task | None, event: Event) -> Task:
             final = changed(task.final, checked=True, commit=commit, results=results, flags=flags, stat=stat)
             return changed(task, final=final)
         case TaskEvidenceSubmitted():
-            return changed(task, final=changed(task.final, evidence=event.evidence, session=event.session))
+            reworded = not event.on_original_wording and any(item.original for item in task.contract.acceptance)
+            final = changed(task.final, evidence=event.evidence, session=event.session, reworded=reworded)
+            return changed(task, final=final)
         case TaskEvidenceMissed():
             return changed(task, final=changed(task.final, misses=task.final.misses + 1))
         case ReviewReached():
@@ -340,8 +345,8 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, triage=None, final=FinalCheck(), auto_reworked=task.auto_reworked or automatic)
         case TaskBlocked(block=block):
             return changed(task, status="blocked", block=block, waits=task.waits + 1)
-        case TaskResumed(status=status, note=note):
-            notes = (*task.notes, Feedback("person", note)) if note else task.notes
+        case TaskResumed(status=status, note=note, note_number=number):
+            notes = (*task.notes, Feedback("person", note, number=number)) if note else task.notes
             return changed(task, status=status, block=None, plan_misses=0, notes=notes)
         case LimitsChanged():
             return changed(task, budget=event.budget, max_rounds=event.max_rounds)

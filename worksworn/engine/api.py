@@ -89,7 +89,7 @@ class Engine(Reader):
     def task(self, task_id: str, *, at: int | None = None) -> TaskView:
         """The task now, or as it was after the command at an earlier position of the log."""
         world = self._ledger.now() if at is None else self._ledger.store.at(at)
-        return task_view(world, world.task(task_id), self._parts.clock.now())
+        return task_view(world, world.task(task_id), self._parts.clock.now(), self._parts.config)
 
     def task_of(self, part_id: str) -> str:
         """The task that a subtask or an approval belongs to."""

@@ -46,7 +46,7 @@ class Inspector:
 
     def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
         """A part of the diff that fits in an agent's tool result. ``paths`` may name folders; none means all."""
-        diff = self.diff(task_id, False, self._files_under(task_id, paths) if paths else None)
+        diff = "".join(self._diff_under(task_id, paths)) if paths else self.diff(task_id, False, None)
         if not 0 <= offset <= len(diff):
             raise Refused("invalid_arguments", f"the diff has {len(diff):,} characters; give an offset within it")
         end = offset + DIFF_PAGE
@@ -56,16 +56,18 @@ class Inspector:
         end = diff.rfind("\n", offset, end) + 1 or end
         return {"diff": diff[offset:end], "next_offset": end, "total_characters": len(diff)}
 
-    def _files_under(self, task_id: str, paths: Sequence[str]) -> list[str]:
+    def _diff_under(self, task_id: str, paths: Sequence[str]) -> Iterator[str]:
         refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
-        changes, found = self._between(*self._span(task_id, False)), []
+        span, found = self._span(task_id, False), []
         for path in map(PurePosixPath, paths):
-            under = [c.path for c in changes if any(_is_under(name, path) for name in (c.path, c.old_path))]
+            under = [c for c in self._between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]
             if not under:
                 named = str(path)[: limits.NOTE]
                 raise Refused("invalid_paths", f"nothing changed at {named!r}; give a path relative to your folder")
             found += under
-        return list(dict.fromkeys(found))
+        files = list(dict.fromkeys(found))
+        for start in range(0, len(files), DIFF_PATHS):
+            yield self._parts.repositories.diff_of(*span, files[start : start + DIFF_PATHS])
 
     def _span(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
         world = self._ledger.now()

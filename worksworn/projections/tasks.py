@@ -13,10 +13,12 @@ from worksworn.domain.contract import AcceptanceItem, AcceptanceOrigin, Capabili
 from worksworn.domain.delegation import WorkerKind
 from worksworn.domain.evidence import Evidence
 from worksworn.domain.flags import Flag
+from worksworn.domain.policy import Policy
 from worksworn.domain.session import Session
 from worksworn.domain.source import DiffStat
 from worksworn.domain.subtask import Delivery, Subtask, SubtaskBlockCode, SubtaskStatus
 from worksworn.domain.task import UNFINISHED, BlockCode, Task
+from worksworn.domain.waits import Wait, waits_of
 from worksworn.domain.world import World
 
 
@@ -121,9 +123,11 @@ class TaskView:
     origin: str | None
     correlation_id: str | None
     created_at: float
+    wait: Wait | None = None
+    """The agent that it waits for, after a usage limit or an outage."""
 
 
-def task_view(world: World, task: Task, now: float) -> TaskView:
+def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
     contract, source, final = task.contract, task.source, task.final
     said = (*task.feedback, *([task.held.feedback] if task.held else ()), *task.notes)
     return TaskView(
@@ -159,6 +163,7 @@ def task_view(world: World, task: Task, now: float) -> TaskView:
         origin=task.options.origin,
         correlation_id=task.options.correlation_id,
         created_at=task.created_at,
+        wait=next(iter(waits_of(world, policy, task, now)), None),
     )
 
 
@@ -196,6 +201,8 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
     if _is_judged(task) and task.options.final_check and task.final.evidence is None:
         yield Flag("no_evidence", "the final check handed in nothing, so no agent has judged the whole")
+    if task.final.reworded:
+        yield Flag("reworded", "the verdicts are on the planner's wording of your items; a recheck judges your own")
     for record in task.final.evidence.verification if task.final.evidence else ():
         if not record.passed:
             why = limits.excerpt(record.output.strip(), limits.NOTE) or "it gave no reason"

@@ -233,7 +233,7 @@ def _essence(state: State) -> State | None:
             return changed(state, taken=tuple(sorted(state.taken)))
         case Claim(work=work, ending=ending):
             if ending != "lost" and work.kind != "tidy":
-                state = changed(state, ending=None, streak=0)
+                state = changed(state, ending=None, streak=0, outages=0)
             # A worker's attempt number names its worktree, so it alone must never come round again.
             forgotten = state.owner is None and state.ending is None and not state.not_before and work.kind != "worker"
             return None if forgotten else changed(state, lease_until=0.0)

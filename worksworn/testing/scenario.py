@@ -107,7 +107,7 @@ class Scenario:
     @property
     def task(self) -> TaskView:
         """The task that was created last."""
-        return task_view(self.world, self.world.task(self._newest_task), self.now)
+        return task_view(self.world, self.world.task(self._newest_task), self.now, self.policy)
 
     def _apply(self, event: Event) -> None:
         self._states[event.stream] = evolve(self._states.get(event.stream), event)

@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 import worksworn as ww
-from tests.engine.agents import evidence, step
+from tests.engine.agents import evidence, hand_in, step
+from tests.support import eventually
 from tests.web.browser.test_working import follow, press, unfold
 
 pytestmark = pytest.mark.full
@@ -52,3 +53,24 @@ def test_the_review_and_the_contract_form_have_the_users_words_and_a_failed_veri
     expect(page.locator(".verdict p").first).to_have_text(theirs)
     expect(page.locator("#flags")).to_contain_text("It ignores off.")
     expect(page.locator("#claims pre")).to_be_visible()
+
+
+def test_a_short_wait_is_on_the_tasks_page_where_it_is_ended_or_the_task_is_moved(board, visit):
+    async def limited(session):
+        if session.agent == "other":
+            return await hand_in(session)
+        return ww.AgentExit("usage_limit", resume_at=time.time() + 3600)
+
+    board.agents.acts["Export"] = limited
+    task = board.create(agent="first")
+    page = visit(f"/tasks/{task}/flow")
+    expect(page.locator("#wait")).to_contain_text("Waits for first")
+
+    press(page, "Try it now")
+    eventually(lambda: [session.ending for session in board.engine.task(task).sessions] == ["usage_limit"] * 2)
+    page = visit(f"/tasks/{task}/flow")
+    page.get_by_label("Another agent").fill("other")
+    press(page, "Move the task")
+    press(page, "Confirm")
+
+    assert board.reaches(task, "review").sessions[-1].agent == "other"

@@ -88,10 +88,9 @@ def _explain(
     if isinstance(error, ModelRefused):
         return AgentExit("refusal", f"The model refused the job. It said: {error}" if str(error) else _SILENT_REFUSAL)
     said = words(error)
-    reset = stated_reset(said, time.time())
-    match fault := provider_fault(error, resets=reset is not None):
+    match fault := provider_fault(error):
         case "usage_limit":
-            return AgentExit(fault, said, reset)
+            return AgentExit(fault, said, stated_reset(said, time.time()))
         case "outage":
             return AgentExit(fault, said)
         case "login_required" | "no_credit" | "unknown_model":

@@ -16,19 +16,21 @@ _STATUS = r"(?:(?:status|code|error|http)\W{1,4}|'details': .)"
 _WORDS: tuple[tuple[ProviderFault | None, str], ...] = (
     # This one mentions the login, which works again once the other process is done.
     ("outage", r"(?:process|session) is (?:already )?refreshing|token is being refreshed"),
-    (None, r"(?:disk|storage).quota"),
+    # Programs report these as a lost stream or a 500, and they would only come again.
+    (None, r"(?:disk|storage).quota|context.(?:length|window|limit)|(?:prompt|input) is too (?:long|large)"),
     ("login_required", r"quota.project"),
     (
         "no_credit",
         r"billing.error|account.on.hold|billing details|credit balance|insufficient.(?:quota|balance|credit|funds)|"
         r"(?:out of|no|requires(?: more)?) (?:usage |extra )?(?:credits?|usage)\b|spend(?:ing)? cap|payment required|"
-        rf"quota (?:has been |is )?exhausted|exhausted (?:your )?(?:daily )?quota|plan, upgrade|{_STATUS}402\b",
+        r"(?:quota|free tier)[\w ]{0,30} exhausted|exhausted (?:your )?(?:daily )?quota|free allocated quota|"
+        rf"specified API usage limit|key limit exceeded|in good standing|plan, upgrade|{_STATUS}402\b",
     ),
     (
         "unknown_model",
-        r"model.?not.?found|(?:unknown|invalid|unsupported|no such) model|issue with the selected model|"
-        r"\bmodel\b.{0,100}(?:does not exist|is not supported when)|\bmodels?[ /:]+\S+ (?:is |was )?not found|"
-        r"requested entity was not found",
+        r"model.?not.?(?:found|exist)|(?:unknown|invalid|unsupported|no such|not a valid) model|"
+        r"issue with the selected model|\bmodel\b.{0,100}(?:does not exist|is not supported when)|"
+        r"\bmodels?[ /:]+\S+ (?:is |was )?not found|error: model: |requested entity was not found|no endpoints found",
     ),
     (
         "usage_limit",
@@ -37,25 +39,26 @@ _WORDS: tuple[tuple[ProviderFault | None, str], ...] = (
     ),
     ("outage", rf"server_error|internal server error|transport_lost|{_STATUS}(?:5\d\d|408)\b"),
     (
+        "outage",
+        r"overloaded|at capacity|high demand|(?:service|temporarily) unavailable|bad gateway|"
+        r"(?:gateway|request|idle|connect) timed?.?out|(?:cannot|unable to|could not|failed to) connect|"
+        r"(?:connection|network) (?:error|failed|failure|reset|refused|closed|lost)|lost connection|fetch failed|"
+        r"error sending request|socket (?:hang|conn)|premature close|other side closed|(?:^|: '?)terminated\b|"
+        r"stream (?:disconnected|ended)|reading the server response|malformed response|"
+        r"\b(?:ECONN[A-Z]+|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E(?:NET|HOST)UNREACH)\b",
+    ),
+    (
         "login_required",
         rf"api.?key|authenticat|unauthori[sz]ed|\blog(?:ged)?.?in\b|token (?:has |is )?expired|{_STATUS}401\b",
     ),
-    (
-        "outage",
-        r"overloaded|at capacity|high demand|(?:service|temporarily) unavailable|bad gateway|gateway time.?out|"
-        r"(?:connection|network) (?:error|failed|failure|reset|refused|closed|lost)|lost connection|"
-        r"(?:cannot|unable to|could not|failed to) connect|fetch failed|error sending request|socket (?:hang|conn)|"
-        r"stream (?:disconnected|ended)|reading the server response|malformed response|request timed out|"
-        r"\b(?:ECONN[A-Z]+|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E(?:NET|HOST)UNREACH)\b",
-    ),
-    (None, r"invalid|too long|too large|context (?:length|window|limit)|forbidden|permission"),
     # OpenCode passes on the provider's words without their status. What is left by now is most often a 5xx.
-    ("outage", r"'errorName': 'APIError'"),
+    ("outage", r"^(?!.*(?:invalid|too long|too large|forbidden|permission)).*'errorName': 'APIError'"),
 )
 """The first pattern that is found decides. None is for an error that is not the provider's."""
+_RESETS = r"\bresets\b|will reset|(?:retry|try again) (?:in|at|after) |retryDelay|per.?minute|#token-limit"
+"""Providers also speak of quotas and billing for a limit that a wait ends."""
 _CODES: dict[int, ProviderFault] = {
     _AUTH_REQUIRED: "login_required",
-    401: "login_required",
     402: "no_credit",
     404: "unknown_model",
     408: "outage",
@@ -70,11 +73,13 @@ def words(error: Exception) -> str:
     return limits.excerpt(f"{error} {data}" if data else str(error), limits.ITEM)
 
 
-def provider_fault(error: Exception, *, resets: bool = False) -> ProviderFault | None:
-    """What kind of failure this is. A quota is only a usage limit if the error says when it ``resets``."""
+def provider_fault(error: Exception) -> ProviderFault | None:
+    """What kind of failure this is, if it is the provider's."""
     if not isinstance(error, RequestError):
         return None
+    if error.code == 401:
+        return "login_required"
     said = words(error)
-    found = next((fault for fault, pattern in _WORDS if re.search(pattern, said, re.I)), None)
-    fault = "login_required" if error.code == 401 and found != "outage" else found or _CODES.get(error.code)
-    return "usage_limit" if fault == "no_credit" and resets else fault
+    found = (fault for fault, pattern in _WORDS if re.search(pattern, said, re.I | re.S))
+    fault = next(found, _CODES.get(error.code))
+    return "usage_limit" if fault == "no_credit" and re.search(_RESETS, said, re.I) else fault

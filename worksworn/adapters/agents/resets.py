@@ -15,7 +15,7 @@ _MOMENT = re.compile(
     rf"{_CUE}(?:at )?"
     rf"(?:(?:\d{{4}}-)?(?P<month>{'|'.join(_MONTHS)}|\d\d)[ -](?P<day>\d\d?)(?:st|nd|rd|th)?,? (?:\d{{4}},? |at )?)?"
     r"(?P<hour>\d\d?)(?=:\d\d| ?[ap]m)(?::(?P<minute>\d\d))?(?::\d\d)?(?: ?(?P<half>[ap])m)?"
-    r"(?: \((?P<zone>[^)]+)\)| (?P<utc>UTC)(?![+-])|(?=[.,'\"]|$))",
+    r"(?: \((?P<zone>[^)]+)\)| (?P<utc>UTC)(?![+-])|(?=[.,'\"]| \{|$))",
     re.I,
 )
 

@@ -9,7 +9,6 @@ from worksworn.domain.lane import Lane
 from worksworn.domain.reports import ClaimWork, RecordConfinement, RecordFallback, ReportUsage
 from worksworn.domain.rules.applying import start_batch
 from worksworn.domain.rules.lanes import retire
-from worksworn.domain.rules.provider_waits import agent_for
 from worksworn.domain.rules.tickets import holding, require_live
 from worksworn.domain.session import SessionConfined, SessionFellBack, SessionSpec, SessionStarted, UsageReported
 from worksworn.domain.settings import SETTINGS, StoredSettings, in_force
@@ -18,6 +17,7 @@ from worksworn.domain.subtask import Subtask, SubtaskStarted
 from worksworn.domain.task import Task
 from worksworn.domain.task_events import SessionCounted, TaskResumed
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.waits import agent_for
 from worksworn.domain.worktree import WorktreeMarked, WorktreeOrdered, WorktreeSpec
 
 
@@ -88,7 +88,7 @@ def _start_session(tx: Transaction, task: Task, ticket: Ticket) -> None:
     policy = in_force(tx.policy, tx.find(StoredSettings, SETTINGS))
     delegation = tx.subtask(subject).delegation if role == "worker" else None
     kind = delegation.kind if delegation else None
-    agent, model = agent_for(tx, task, ticket.work)
+    agent, model = agent_for(tx, tx.policy, task, ticket.work)
     _require_slot(tx, task, agent, policy.max_sessions)
     writes = role in ("worker", "repair") and pins.permission == "workspace-write" and kind != "read-only"
     subtask: SubtaskId | None = None

@@ -16,7 +16,7 @@ from worksworn.domain.ids import TaskId, branch_name, derive_id
 from worksworn.domain.plan import step_problems
 from worksworn.domain.repository import CommandsConfirmed
 from worksworn.domain.rules.planning import plan_solo, require_acceptance, set_plan
-from worksworn.domain.rules.provider_waits import moves_off_its_agent
+from worksworn.domain.rules.provider_waits import end_waits, moves_off_its_agent
 from worksworn.domain.rules.tickets import revoke
 from worksworn.domain.source import Base
 from worksworn.domain.task import UNFINISHED, Options, Task
@@ -169,6 +169,9 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
     contract = evolve(task.contract, objective=command.objective or task.contract.objective, pins=pins)
     if command.acceptance is not None:
         contract = rewritten(contract, command.acceptance)
+    if pins.agent == task.contract.pins.agent and pins.model != task.contract.pins.model:
+        # A provider's limit is often that of one model.
+        end_waits(tx, task)
     description = task.description if command.description is None else command.description
     tx.emit(ContractUpdated(task.id, command.title or task.title, description, contract))
     revoke(tx, task.id, "planner", "final-check")

@@ -57,9 +57,9 @@ def _within_bounds(tx: Transaction, claim: Claim, report: EndWork, streak: int) 
         return evolve(report, ending="failed", detail=f"it was cut short {streak} times in a row: {report.detail}")
     if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
         detail = f"it met a usage limit {streak} times in a row: {report.detail}"
-    elif report.ending == "outage" and streak >= OUTAGES:
+    elif report.ending == "outage" and claim.outages + 1 >= OUTAGES:
         detail = (
-            f"its agent's provider failed {streak} times in a row. Retry once the provider is back, or move the task"
+            f"its agent's provider failed {OUTAGES} times in a row. Retry once the provider is back, or move the task"
             f" with `worksworn edit {claim.task} --agent NAME`. It said: {report.detail}"
         )
     else:
@@ -108,7 +108,7 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
     elif claim.revoked or session.closed:
         pass
     elif report.ending in _RAN:
-        _miss(tx, session, _without("its closing tool", report))
+        _miss(tx, tx.session(session.id), _without("its closing tool", report))
     elif report.ending == "failed":
         _fail_start(tx, session, report)
     if report.ending in WAITS:
@@ -154,6 +154,8 @@ def _miss(tx: Transaction, session: Session, reason: str) -> None:
                 block_task(tx, task, "planning_failed", f"planning failed {PLANNER_SESSIONS} times. {reason}")
         case "final-check":
             tx.emit(TaskEvidenceMissed(task.id, reason))
+        case "triage" if session.ending == "refusal":
+            block_task(tx, task, "work_failed", f"triage could not pick what to redo. {session.detail}")
         case "triage" if task.triage:
             redo(tx, task, (), (task.triage.feedback,))
         case "repair":

@@ -5,16 +5,15 @@ from datetime import UTC, datetime
 from attrs import evolve
 
 from worksworn.domain import due
-from worksworn.domain.claim import ROLES, Work
 from worksworn.domain.commands import UpdateContract
 from worksworn.domain.errors import Refused
 from worksworn.domain.reports import AwaitAgent, EndWork
 from worksworn.domain.rules.setbacks import block_task
 from worksworn.domain.session import Session
-from worksworn.domain.settings import SETTINGS, StoredSettings, in_force
 from worksworn.domain.slots import SLOTS, AgentLimited
 from worksworn.domain.task import Task
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.waits import Wait, waits_of
 
 LONG_WAIT_S = 6 * 3600
 """A wait up to this long needs nobody. It covers the five-hour windows of subscriptions."""
@@ -22,12 +21,8 @@ LONGEST_WAIT_S = 24 * 3600
 """A stated reset can be wrong, or in the wrong unit, so the agent is tried at least this often."""
 
 
-def agent_for(tx: Transaction, task: Task, work: Work) -> tuple[str | None, str | None]:
-    """The agent and the model that this session would start with now."""
-    assert work.kind in ROLES
-    delegation = tx.subtask(work.subject).delegation if work.kind == "worker" else None
-    policy = in_force(tx.policy, tx.find(StoredSettings, SETTINGS))
-    return policy.agent_for(work.kind, task.contract.pins, delegation.kind if delegation else None)
+def longest_wait(tx: Transaction, task: Task) -> Wait | None:
+    return next(iter(waits_of(tx, tx.policy, task, tx.now)), None)
 
 
 def pause_agent(tx: Transaction, session: Session, report: EndWork, backoff: float) -> None:
@@ -35,31 +30,24 @@ def pause_agent(tx: Transaction, session: Session, report: EndWork, backoff: flo
     agent = session.spec.agent
     stated = report.resume_at if report.resume_at and report.resume_at > tx.now else None
     # A session that ends later may know less, so it does not shorten the wait.
-    _set_wait(tx, agent, max(stated or backoff, tx.slots().limited_until(agent)))
-
-
-def _set_wait(tx: Transaction, agent: str | None, until: float) -> None:
+    until = max(stated or backoff, tx.slots().limited_until(agent))
     tx.follow(AgentLimited(SLOTS, agent, min(until, tx.now + LONGEST_WAIT_S)))
 
 
 def block_if_long(tx: Transaction, task: Task, said: str = "") -> None:
     """Put a task in the inbox if a session that it needs cannot start for hours."""
-    for work in due.unclaimed_sessions(tx, task):
-        agent = agent_for(tx, task, work)[0]
-        if tx.slots().limited_until(agent) - tx.now > LONG_WAIT_S:
-            block_for(tx, task, agent, said)
-            return
+    if (wait := longest_wait(tx, task)) and wait.until - tx.now > LONG_WAIT_S:
+        block_for(tx, task, wait, said)
 
 
-def block_for(tx: Transaction, task: Task, agent: str | None, said: str = "") -> None:
+def block_for(tx: Transaction, task: Task, wait: Wait, said: str = "") -> None:
     # A log from before waits had a cap may hold a longer one.
-    if (until := tx.slots().limited_until(agent)) > tx.now + LONGEST_WAIT_S:
-        _set_wait(tx, agent, until)
-    when = datetime.fromtimestamp(tx.slots().limited_until(agent), UTC)
+    if (until := min(wait.until, tx.now + LONGEST_WAIT_S)) != wait.until:
+        tx.follow(AgentLimited(SLOTS, wait.agent, until))
     detail = (
-        f"{f'agent {agent!r}' if agent else 'its agent'} is at its usage limit, and is tried again at"
-        f" {when:%Y-%m-%d %H:%M} UTC if a runner is alive. Run `worksworn retry {task.id}` to try it now, or"
-        f" `worksworn edit {task.id} --agent NAME` to move the task to another agent."
+        f"{f'agent {wait.agent!r}' if wait.agent else 'its agent'} is at its usage limit, and is tried again at"
+        f" {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC if a runner is alive. Run `worksworn retry"
+        f" {task.id}` to try it now, or `worksworn edit {task.id} --agent NAME` to move the task to another agent."
     )
     block_task(tx, task, "usage_limit", f"{detail} It said: {said}" if said else detail)
 
@@ -73,19 +61,10 @@ def await_agent(tx: Transaction, command: AwaitAgent) -> str:
     return task_id
 
 
-def awaited_agents(tx: Transaction, task: Task) -> list[str | None]:
-    """The agents whose wait keeps a session of this task from starting."""
-    agents = [agent_for(tx, task, work)[0] for work in due.unclaimed_sessions(tx, task)]
-    if agents and task.sessions and not task.contract.pins.agent:
-        # The runner may have another configuration than the process that asks.
-        agents.append(tx.session(task.sessions[-1]).spec.agent)
-    return [agent for agent in dict.fromkeys(agents) if tx.slots().limited_until(agent) > tx.now]
-
-
 def end_waits(tx: Transaction, task: Task) -> None:
-    """Let the task's agents be tried at once, for every task."""
-    for agent in awaited_agents(tx, task):
-        _set_wait(tx, agent, tx.now)
+    """Let the agents that the task waits for be tried at once, for every task."""
+    for wait in waits_of(tx, tx.policy, task, tx.now):
+        tx.follow(AgentLimited(SLOTS, wait.agent, 0.0))
 
 
 def moves_off_its_agent(tx: Transaction, task: Task, command: UpdateContract) -> bool:
@@ -93,4 +72,4 @@ def moves_off_its_agent(tx: Transaction, task: Task, command: UpdateContract) ->
     if task.status != "in-progress" or evolve(command, agent=None, model=None) != UpdateContract(task.id):
         return False
     stuck = any(subtask.block and subtask.block.code == "start_failed" for subtask in tx.subtasks(task))
-    return stuck or bool(awaited_agents(tx, task))
+    return stuck or longest_wait(tx, task) is not None

@@ -11,6 +11,7 @@ from worksworn.domain.subtask import SubtaskApproved, SubtaskRejected
 from worksworn.domain.task import UNFINISHED, Rejection, Task
 from worksworn.domain.task_events import RecheckStarted, RejectionHeld, TaskApproved, TaskRejected, TaskResumed
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.user_comments import next_number
 
 SHORTEST_COMMIT = 7
 
@@ -53,7 +54,7 @@ def reject_task(tx: Transaction, command: RejectTask) -> str:
         tx.require(TaskRejected, task.id)
     refuse_all("invalid_comment", "a rejection", limits.text_problems("its comment", command.comment, limits.COMMENT))
     named = tuple(_redoable(tx, task, subtask_id) for subtask_id in dict.fromkeys(command.subtask_ids))
-    rejection = Rejection(Feedback("person", command.comment), named)
+    rejection = Rejection(Feedback("person", command.comment, number=next_number(tx, task)), named)
     if not running:
         reject(tx, task, rejection)
     elif task.triage:

@@ -38,7 +38,7 @@ def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tupl
             retire(tx, subtask.worktree)
             causes = [] if subtask.id in named else [tx.subtask(id) for id in named if subtask.id in reached[id]]
             reasons = (evolve(item, about=tuple(cause.id for cause in causes)) for item in feedback)
-            told = (*_standing(task, subtask, feedback), *reasons, *_context(subtask, causes))
+            told = (*by_user(subtask.feedback), *reasons, *_context(subtask, causes))
             tx.follow(SubtaskRejected(subtask.id, told))
             tx.follow(ReworkBegan(subtask.id))
         elif subtask.status == "done" and not subtask.second_look:
@@ -52,21 +52,13 @@ def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId
     return reached
 
 
-def _standing(task: Task, subtask: Subtask, new: tuple[Feedback, ...]) -> list[Feedback]:
-    """All that the user has said before, oldest first. Without it, a later round could undo what they asked for."""
-    told = by_user(subtask.feedback)
-    known = {item.text for item in (*told, *new)}
-    others = tuple(id for id in task.subtasks if id != subtask.id)
-    return [*told, *(evolve(item, about=others) for item in by_user(task.feedback) if item.text not in known)]
-
-
 def _context(subtask: Subtask, causes: Sequence[Subtask]) -> list[Feedback]:
     notes = []
     if causes:
         names = ", ".join(f"{cause.id} ({cause.assignment.title})" for cause in causes)
         why = (
-            f"Your subtask was not sent back. It runs again only because it builds on {names}, which was sent back"
-            " and has changed since. Adapt your subtask's work to that change, and keep what is still right."
+            f"Your subtask runs again because it builds on {names}, which was sent back and has changed since."
+            " Adapt your subtask's work to that change, and keep what is still right."
         )
         notes.append(Feedback("engine", why))
     if evidence := subtask.evidence:

@@ -4,7 +4,7 @@ from worksworn.domain import due
 from worksworn.domain.budget import exhausted
 from worksworn.domain.ids import TaskId
 from worksworn.domain.rules.planning import plan_solo
-from worksworn.domain.rules.provider_waits import awaited_agents
+from worksworn.domain.rules.provider_waits import longest_wait
 from worksworn.domain.rules.setbacks import block_task
 from worksworn.domain.subtask import Subtask
 from worksworn.domain.task import Task
@@ -45,7 +45,7 @@ def _step(tx: Transaction, task: Task) -> None:
 def _only_waits(tx: Transaction, task: Task) -> bool:
     """False once a usage limit is not what holds the task, so that the real cause shows."""
     stuck = not task.plan_open and _blocked_subtask(tx, task)
-    return bool(awaited_agents(tx, task)) and not (stuck or exhausted(task.budget, task.spent))
+    return longest_wait(tx, task) is not None and not (stuck or exhausted(task.budget, task.spent))
 
 
 def _blocked_subtask(tx: Transaction, task: Task) -> Subtask | None:

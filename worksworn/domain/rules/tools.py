@@ -39,7 +39,7 @@ def submit_evidence(tx: Transaction, call: SubmitEvidence) -> str:
     session = open_session(tx, call.ticket, "worker", "repair", "final-check")
     if session.spec.subtask is None:
         evidence = accepted(call.evidence, tx.task(session.task).contract.acceptance)
-        tx.emit(TaskEvidenceSubmitted(session.task, session.id, evidence))
+        tx.emit(TaskEvidenceSubmitted(session.task, session.id, evidence, on_original_wording=True))
         return _close(tx, session)
     subtask = tx.subtask(session.spec.subtask)
     if subtask.unread:

@@ -7,13 +7,14 @@ from worksworn.domain.confirmation import is_trusted, repository_id
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.contracting import round_limit_problems
 from worksworn.domain.rules.lanes import retire, stop_subtask
-from worksworn.domain.rules.provider_waits import awaited_agents, block_for, end_waits
+from worksworn.domain.rules.provider_waits import block_for, end_waits, longest_wait
 from worksworn.domain.rules.reviewing import reject
 from worksworn.domain.source import Base
 from worksworn.domain.subtask import SubtaskRetried, SubtaskWaived
 from worksworn.domain.task import UNFINISHED, Task
 from worksworn.domain.task_events import BaseMoved, ConfirmationAsked, GoalsSet, LimitsChanged, TaskResumed
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.user_comments import next_number
 
 
 def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
@@ -24,9 +25,9 @@ def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
             raise Refused("subtask_not_found", f"task {task.id} has no subtask {named!r}")
         tx.require(SubtaskRetried, named)
     stuck = [subtask for subtask in stuck if subtask.id in (command.subtask_ids or task.subtasks)]
-    if not (stuck or task.block) and (awaited := awaited_agents(tx, task)):
+    if not (stuck or task.block) and (wait := longest_wait(tx, task)):
         # A short wait is answered as a long one is, so the note and the retry are on the task's record.
-        block_for(tx, task, awaited[0])
+        block_for(tx, task, wait)
     if not stuck:
         tx.require(TaskResumed, task.id)
     problems = limits.text_problems("its note", command.note, limits.COMMENT, required=False)
@@ -35,13 +36,17 @@ def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
     if command.base is not None and command.base != task.base and task.awaits_base:
         _move_base(tx, task, command.base)
     _name_goals(tx, tx.task(task.id), command.goals)
+    number = next_number(tx, task) if command.note else 0
     for subtask in stuck:
         stop_subtask(tx, subtask)
-        tx.emit(SubtaskRetried(subtask.id, command.note))
+        tx.emit(SubtaskRetried(subtask.id, command.note, number))
     task = tx.task(task.id)
     if obstacle := _obstacle(task):
         raise obstacle
-    _resume(tx, task, "" if stuck else command.note)
+    if task.awaits_agent:
+        end_waits(tx, task)
+    _resume(tx, task, "" if stuck else command.note, number)
+    # Any other block hid which sessions are due, and so which agents they wait for.
     end_waits(tx, tx.task(task.id))
     return task.id
 
@@ -89,9 +94,9 @@ def _obstacle(task: Task) -> Refused | None:
     return None
 
 
-def _resume(tx: Transaction, task: Task, note: str = "") -> None:
+def _resume(tx: Transaction, task: Task, note: str = "", number: int = 0) -> None:
     if task.block:
-        tx.emit(TaskResumed(task.id, task.block.resume, note))
+        tx.emit(TaskResumed(task.id, task.block.resume, note, number))
     if task.held:
         reject(tx, tx.task(task.id), task.held)
 

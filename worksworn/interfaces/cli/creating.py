@@ -21,7 +21,7 @@ from worksworn.interfaces.cli.options import (
     repeatable,
     yes_flag,
 )
-from worksworn.interfaces.cli.review import show_task
+from worksworn.interfaces.cli.review import show_task, show_wait
 from worksworn.interfaces.cli.screen import say, styled
 from worksworn.interfaces.cli.working import work_on
 
@@ -94,8 +94,11 @@ def add(engine: ww.Engine, task_id: str, as_json: bool) -> None:
 @_creating
 def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     """Create a task, and work on it until it needs you."""
-    for warning in engine.task(task_id).flags if not as_json else ():
-        say(styled("warning: ", "yellow"), warning.detail)
+    if not as_json:
+        created = engine.task(task_id)
+        for warning in created.flags:
+            say(styled("warning: ", "yellow"), warning.detail)
+        show_wait(created)
     work_on(engine, task_id, until_idle=True, quiet=as_json)
     task = engine.task(task_id)
     if as_json:

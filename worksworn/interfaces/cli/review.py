@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 import worksworn as ww
-from worksworn.interfaces.cli.screen import counted, grid, heading, indented, next_steps, say, state, styled
+from worksworn.interfaces.cli.screen import clock, counted, grid, heading, indented, next_steps, say, state, styled
 from worksworn.interfaces.cli.text import line
 from worksworn.projections.tasks import CheckView
 
@@ -19,8 +19,7 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
     if task.blocked_reason:
         heading("Blocked")
         indented(task.blocked_reason)
-    elif task.status in ("decomposing", "in-progress") and task.sessions:
-        _provider_wait(task, task.sessions[-1])
+    show_wait(task)
     if task.confirmation:
         heading("Waits for your confirmation")
         indented(confirmation_text(task))
@@ -52,10 +51,13 @@ def show_headline(task: ww.TaskView) -> None:
     say(styled(" | ".join(facts), "dim"))
 
 
-def _provider_wait(task: ww.TaskView, last: ww.SessionView) -> None:
-    if cause := {"usage_limit": "a usage limit", "outage": "an outage"}.get(last.ending or ""):
-        heading(f"Its last session met {cause}", "a runner tries again by itself")
-        indented(last.detail)
+def show_wait(task: ww.TaskView) -> None:
+    """A long wait is a block, which says all this itself."""
+    if task.wait and not task.blocked_reason:
+        until = clock(task.wait.until, date=True)
+        heading(f"Waits for {line(task.wait.agent or 'its agent')} until {until}", "a usage limit or an outage")
+        if task.sessions and task.sessions[-1].ending in ("usage_limit", "outage"):
+            indented(task.sessions[-1].detail)
         indented(f"To try now: worksworn retry {task.id}\nTo move it: worksworn edit {task.id} --agent NAME")
 
 
@@ -79,11 +81,12 @@ def _acceptance(task: ww.TaskView) -> None:
     origin = {"human": "", "ai-drafted": "drafted by the planner", "ai-refined": "refined by the planner"}
     asides = origin[task.contract.acceptance_origin], "verdicts are the final check agent's" if verdicts else ""
     heading("Acceptance", "; ".join(filter(None, asides)))
-    rows = []
+    rows, reworded = [], any(flag.code == "reworded" for flag in task.flags)
     for item in task.contract.acceptance:
-        verdict, text = verdicts.get(item.id), styled(item.original or item.text)
+        verdict, text = verdicts.get(item.id), styled(item.text if reworded else item.original or item.text)
         if item.original:
-            text.append_text(styled(f"\nthe planner's wording, which is not judged: {item.text}", "dim"))
+            other = f"you wrote: {item.original}" if reworded else f"the planner's wording, not judged: {item.text}"
+            text.append_text(styled(f"\n{other}", "dim"))
         if verdict and verdict.note:
             text.append_text(styled(f"\n{verdict.note}", "dim"))
         rows.append((styled(item.id, "dim"), state(verdict.verdict if verdict else "-"), text))

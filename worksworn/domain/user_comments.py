@@ -1,0 +1,38 @@
+"""All that the user has said in a task: rejections, and answers to blocks. Each is an instruction that stands."""
+
+from attrs import evolve
+
+from worksworn.domain.feedback import Feedback, by_user
+from worksworn.domain.ids import SubtaskId
+from worksworn.domain.subtask import Subtask
+from worksworn.domain.task import Task
+from worksworn.domain.world import World
+
+
+def next_number(world: World, task: Task) -> int:
+    said = (*comments_on_task(world, task), *([task.held.feedback] if task.held else ()))
+    return 1 + max((comment.number for comment in said), default=0)
+
+
+def comments_on_task(world: World, task: Task) -> list[Feedback]:
+    """Every comment, oldest first. One that was not made on the whole task names the subtasks that it was for."""
+    whole = by_user((*task.feedback, *task.notes))
+    parts: dict[Feedback, list[SubtaskId]] = {}
+    for subtask in world.subtasks(task):
+        for comment in by_user(subtask.feedback):
+            if not comment.about and comment not in whole:
+                parts.setdefault(comment, []).append(subtask.id)
+    return _in_order([*whole, *(evolve(comment, about=tuple(ids)) for comment, ids in parts.items())])
+
+
+def comments_for(world: World, subtask: Subtask) -> list[Feedback]:
+    """Its own, oldest first, with the rejections that went to other subtasks, so that it undoes none of those."""
+    task, own = world.task(subtask.task), by_user(subtask.feedback)
+    known = {evolve(comment, about=()) for comment in own}
+    others = tuple(id for id in task.subtasks if id != subtask.id)
+    rest = [evolve(comment, about=others) for comment in by_user(task.feedback) if comment not in known]
+    return _in_order([*rest, *own, *task.notes])
+
+
+def _in_order(comments: list[Feedback]) -> list[Feedback]:
+    return sorted(comments, key=lambda comment: comment.number)
