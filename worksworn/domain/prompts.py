@@ -75,7 +75,7 @@ _JOBS: Mapping[AnyRole, str] = {
         " you read here and not from what the workers claim. Change nothing. A fail verdict is useful: the user reads"
         " it next.\n"
         "Then answer each of these with a verification record. Set its passed to false only if you found a fault, and"
-        " name the file and the fault in its output: the review flags it.\n"
+        " name the file and the fault in its output: the review flags it. Report each fault once.\n"
         "- scope: is every change one that the task or the user asked for?\n"
         "- constraints: does the work keep to all that the description and the user's instructions require?\n"
         "- conventions: does it follow the project's conventions?\n"
