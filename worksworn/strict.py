@@ -1,5 +1,6 @@
 """Turns outside input into typed values, coercing nothing. A refusal lists every key at fault."""
 
+import json
 import os
 import re
 import tomllib
@@ -42,6 +43,16 @@ def parse_toml(kind: type[T], content: bytes, name: str) -> T:
     except tomllib.TOMLDecodeError as error:
         raise Refused("invalid_config", f"{name} is not valid TOML: {error}{_lookalike(text, error)}") from error
     return parse(kind, data, "invalid_config", name)
+
+
+def loose_json(text: str) -> dict[str, Any]:
+    """Read a JSON object that may have comments and trailing commas. Raises ``ValueError``."""
+    for noise in r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[\]}])":
+        text = re.sub(rf'("(?:[^"\\]|\\.)*+"?)|{noise}', lambda found: found[1] or " ", text, flags=re.S)
+    value = json.loads(text)
+    if not isinstance(value, dict):
+        raise ValueError("it is not a JSON object")
+    return value
 
 
 def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
