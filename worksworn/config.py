@@ -104,6 +104,8 @@ class Config(Policy):
     """Folders, besides its working directory, whose repositories an agent may ask for worktrees in."""
     disabled_tools: tuple[CoordinatorTool, ...] = ()
     """What `worksworn mcp` and `worksworn chat` do not offer."""
+    load_repository_settings: bool = True
+    """If false, no agent gets a repository's MCP servers, hooks or skills, and nobody is asked to confirm them."""
     sandbox: Literal["auto", "required", "off"] = "auto"
     extra_danger_patterns: tuple[str, ...] = field(default=(), validator=_regular_expressions)
     """The gate also asks about a simple command in which one of these is found."""

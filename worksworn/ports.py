@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event as Stop
 from typing import Literal, Protocol, TypeVar, runtime_checkable
 
-from attrs import frozen
+from attrs import field, frozen
 
 from worksworn.domain.approval import PermissionRequest
 from worksworn.domain.brief import Brief
@@ -37,6 +37,7 @@ __all__ = [
     "Checks",
     "Clock",
     "CodeAgents",
+    "CommitFiles",
     "CommitId",
     "Conflicted",
     "EventLog",
@@ -49,6 +50,7 @@ __all__ = [
     "Notifier",
     "Owner",
     "Processes",
+    "Project",
     "Query",
     "Recipe",
     "Record",
@@ -174,6 +176,17 @@ class Repositories(Protocol):
 
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
         """The part of ``diff`` for these of its ``changes``. A huge one is cut, says so, and crowds out no other."""
+
+
+@runtime_checkable
+class CommitFiles(Protocol):
+    """What a ``Repositories`` may also offer. Without it, only instructions and settings with fixed names are found."""
+
+    def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
+        """Map each wanted file of the commit, at any depth, to None or, if it is a symlink, to its target."""
+
+    def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
+        """Return the first ``most_bytes`` of each of these that is a file, through symlinks within the commit."""
 
 
 @frozen
@@ -327,6 +340,18 @@ async def _nothing(*_: object) -> None:
 
 
 @frozen
+class Project:
+    """What an agent's program may load from the project, and what it must not. The instructions are in the prompt."""
+
+    workspace: str = ""
+    """The user's own folder."""
+    settings: Mapping[str, bytes] = field(factory=dict)
+    """The base commit's MCP servers, hooks and skills, by path. It is empty until the user has confirmed them."""
+    edited_instructions: Callable[[], Sequence[str]] = tuple
+    """Blocks, and returns the instruction files in the session's folder that no longer say what the base's do."""
+
+
+@frozen
 class AgentSession:
     """All that an agent needs for one session. Its ``id`` is also the tag of its processes."""
 
@@ -353,6 +378,7 @@ class AgentSession:
     """Ask when a turn has ended: the text of another turn, or None. For a coordinator it waits for one."""
     say: Callable[[str], Awaitable[None]] = _nothing
     """Takes the agent's own words, apart from its thoughts and tool calls. They go to ``output`` as well."""
+    project: Project = Project()
 
 
 @frozen

@@ -9,7 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -84,13 +84,14 @@ class Sandbox:
         writable: Iterable[str | Path] = (),
         git_file: Path | None = None,
         offline: bool = False,
+        covered: Mapping[Path, Path] | None = None,
     ) -> tuple[str, ...] | None:
         """The command that runs ``command`` confined, or None if it is to run as it is. Refuses as ``confines`` does.
 
         Start it on a thread that outlives it, since it is killed when that *thread* ends. Paths that
         do not exist are left out. A program that cannot be started shows as exit status 126 or 127.
         ``git_file`` is a writable stand-in for the directory's ``.git`` file. ``offline`` takes the network away,
-        and leaves writable only what is named here.
+        and leaves writable only what is named here. ``covered`` maps paths to read-only stand-ins for them.
         """
         if not self.confines():
             return None
@@ -104,7 +105,8 @@ class Sandbox:
             view.show([*readable, *_named_by(command), *_installation(), *_search_path()])
             view.show(path for path in self._surroundings(directory) if not self._is_ours(path))
             stand_in = ("--bind", str(git_file), str(_real(directory) / ".git")) if git_file else ()
-            options = (*view.options(), *stand_in, *_variables(view), "--chdir", str(_real(directory)))
+            covers = (word for path, by in (covered or {}).items() for word in ("--ro-bind", str(by), str(path)))
+            options = (*view.options(), *stand_in, *covers, *_variables(view), "--chdir", str(_real(directory)))
         return _wrapped(self._program, (*options, *["--unshare-net"] * offline), command)
 
     def configured(self) -> Iterator[str]:

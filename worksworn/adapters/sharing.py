@@ -15,13 +15,18 @@ from attrs import evolve
 from worksworn.adapters.git.exchange import Exchange
 from worksworn.domain.ids import CommitId
 from worksworn.domain.source import Repo
-from worksworn.ports import CheckRun
+from worksworn.ports import CheckRun, CommitFiles
 
 T = TypeVar("T")
 
 
 def shared(port: object, adapter: T, exchange: Exchange) -> T:
-    return cast("T", _Shared(port, adapter, exchange))
+    proxy = _Shared(port, adapter, exchange)
+    # As real attributes, since `isinstance` may not consult `__getattr__`.
+    if isinstance(adapter, CommitFiles):
+        optional = _Shared(CommitFiles, adapter, exchange)
+        vars(proxy).update(list_files=optional.list_files, read_many=optional.read_many)
+    return cast("T", proxy)
 
 
 @cache
@@ -36,6 +41,9 @@ class _Shared:
         self._exchange = exchange
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
+        if not hasattr(self._port, name):
+            raise AttributeError(name)
+
         def call(*arguments: Any, **options: Any) -> Any:
             given = dict(list(_signature(self._port, name).bind(None, *arguments, **options).arguments.items())[1:])
             return self._call(name, given)

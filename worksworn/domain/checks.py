@@ -23,13 +23,24 @@ class Check:
 
 
 @frozen
+class AgentSettings:
+    """A repository's MCP servers, hooks and skills: a hash of all their files, and the lines that a user is shown."""
+
+    fingerprint: str
+    summary: tuple[str, ...]
+    commit: CommitId | None = None
+    """Where they were read. A task that builds on unmerged work keeps its parent's."""
+
+
+@frozen
 class Recipe:
-    """What a repository's ``worksworn.toml`` asks for."""
+    """What a repository asks for: in its ``worksworn.toml``, and in its settings for agent programs."""
 
     checks: tuple[Check, ...] = ()
     setup: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
     submodules: bool = True
+    agent_settings: AgentSettings | None = None
 
     @property
     def commands(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The one question that a person answers before a task may write, or run a repository's commands."""
+"""The one question that a person answers before a task may write, or run a repository's commands and hooks."""
 
 from attrs import frozen
 
@@ -16,11 +16,15 @@ class Question:
     id: str
     pins: Pins
     commands: tuple[str, ...]
+    agent_settings: tuple[str, ...] = ()
+    """What the agent programs will load from the repository, as lines to show."""
 
 
 def question(task: Task) -> Question:
     pins, recipe = task.contract.pins, task.base.recipe
-    return Question(derive_id("q", task.id, pins, recipe.fingerprint), pins, recipe.commands)
+    settings = recipe.agent_settings
+    id = derive_id("q", task.id, pins, recipe.fingerprint, *([settings.fingerprint] if settings else []))
+    return Question(id, pins, recipe.commands, settings.summary if settings else ())
 
 
 def repository_id(task: Task) -> str:
@@ -28,4 +32,15 @@ def repository_id(task: Task) -> str:
 
 
 def is_trusted(world: World, repository: str, recipe: Recipe) -> bool:
-    return not recipe.commands or recipe.fingerprint in world.repository(repository).confirmed
+    return not unconfirmed(world, repository, recipe)
+
+
+def unconfirmed(world: World, repository: str, recipe: Recipe) -> dict[str, tuple[str, ...]]:
+    """Map each fingerprint that is still to be confirmed to what it stands for.
+
+    The commands have their own, since the merge queue runs them and starts no agent.
+    """
+    parts = {recipe.fingerprint: recipe.commands} if recipe.commands else {}
+    if settings := recipe.agent_settings:
+        parts[settings.fingerprint] = settings.summary
+    return {key: lines for key, lines in parts.items() if key not in world.repository(repository).confirmed}

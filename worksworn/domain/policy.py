@@ -1,5 +1,6 @@
 """The configurable numbers that rules depend on."""
 
+import re
 from collections.abc import Mapping
 
 from attrs import field, frozen
@@ -19,6 +20,12 @@ class AgentChoice:
     model: str | None = None
 
 
+def _server_names(_: object, __: object, names: tuple[str, ...]) -> None:
+    for name in names:
+        if name == "worksworn" or not re.fullmatch(r"\w[\w .:@/-]*", name):
+            raise ValueError(f"mcp_servers: {name!r} cannot be turned on; give the name of one of your own servers")
+
+
 @frozen(kw_only=True)
 class RoleConfig:
     """``keep`` adds the agent's own tools to the role's allow-list; ``extra_deny`` takes from it, and wins."""
@@ -27,6 +34,10 @@ class RoleConfig:
     model: str | None = None
     keep: tuple[str, ...] = ()
     extra_deny: tuple[str, ...] = ()
+    mcp_servers: tuple[str, ...] = field(default=(), validator=_server_names)
+    """Servers from the user's own settings for the agent program."""
+    skills: tuple[str, ...] = ()
+    """The user's own skills, by name or by a pattern such as ``*``."""
 
 
 @frozen(kw_only=True)

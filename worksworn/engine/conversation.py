@@ -17,8 +17,8 @@ from worksworn.engine.delegation_tools import POLL_S, DelegationTools
 from worksworn.engine.host_tools import HostTools, Reach
 from worksworn.engine.ledger import Ledger
 from worksworn.engine.parts import Parts
-from worksworn.engine.places import conventions
-from worksworn.ports import AgentExit, AgentSession, Tool
+from worksworn.engine.project import for_coordinator
+from worksworn.ports import AgentExit, AgentSession, Project, Tool
 
 Listen = Callable[[], Awaitable[str | None]]
 Say = Callable[[str], Awaitable[None]]
@@ -31,6 +31,7 @@ class Conversation:
 
     def __init__(self, parts: Parts, ledger: Ledger, reach: Reach, workspace: str, confirmed_by: Actor | None) -> None:
         self._parts = parts
+        self._ledger = ledger
         self._blocking = parts.scheduler.blocking
         self._work = Delegations(parts, ledger, workspace, confirmed_by)
         self._id = SessionId(self._work.actor.id)
@@ -64,13 +65,15 @@ class Conversation:
         self._chats, self._left = True, False
         directory = await self._blocking(self._work.checkout)
         await self._note(f"[person] {first}\n")
-        rules = await self._blocking(partial(conventions, self._parts, source, directory))
-        session = self._session(directory, coordinator_prompt(rules, first), listen, say)
+        rules, project = await self._blocking(
+            lambda: for_coordinator(self._parts, self._ledger.now(), source, directory)
+        )
+        session = self._session(directory, coordinator_prompt(rules, first), project, listen, say)
         exit = await self._parts.agents.run(session) or AgentExit()
         if not self._left:
             raise Fault("coordinator_ended", f"the coordinator's session ended: {exit.detail}")
 
-    def _session(self, directory: Path, prompt: str, listen: Listen, say: Say) -> AgentSession:
+    def _session(self, directory: Path, prompt: str, project: Project, listen: Listen, say: Say) -> AgentSession:
         agent, model = self._parts.config.choose("coordinator")
         return AgentSession(
             id=self._id,
@@ -88,6 +91,7 @@ class Conversation:
             report_confined=partial(self._note, "[confined]\n"),
             next_prompt=partial(self._next_prompt, listen),
             say=say,
+            project=project,
         )
 
     async def _next_prompt(self, listen: Listen) -> str | None:

@@ -14,7 +14,7 @@ from worksworn.domain.world import World
 from worksworn.engine.chores import resolution
 from worksworn.engine.parts import Parts
 from worksworn.engine.placement import is_home, is_shared, require_home
-from worksworn.engine.recipes import recipe_at, recipe_in
+from worksworn.engine.recipes import recipe_for_agents
 
 
 def anchored(command: Command) -> Command:
@@ -75,7 +75,7 @@ def _create(parts: Parts, world: World, command: CreateTask) -> CreateTask:
 def _look(parts: Parts, path: str, git: bool, ref: str | None) -> tuple[str, Base]:
     folder = existing_folder(path, "workspace_missing")
     if not git:
-        return str(folder), Base(None, recipe_in(folder))
+        return str(folder), Base(None, recipe_for_agents(parts, None, folder))
     try:
         repo = parts.repositories.find(folder)
     except Refused as refusal:
@@ -85,7 +85,7 @@ def _look(parts: Parts, path: str, git: bool, ref: str | None) -> tuple[str, Bas
         raise Refused(refusal.code, f"{refusal.message.strip()}\n{way_out}") from refusal
     start = parts.repositories.start(repo, ref)
     source = Source(repo, start.commit, start.branch, ref, start.uncommitted)
-    return repo.path, Base(source, recipe_at(parts.repositories, repo, start.commit))
+    return repo.path, Base(source, recipe_for_agents(parts, source, folder))
 
 
 def existing_folder(path: str | Path, code: str) -> Path:
@@ -135,7 +135,7 @@ def _look_again(parts: Parts, task: Task) -> Base:
     if shared and not parts.repositories.contains(source.repo, start.commit, source.commit):
         return task.base
     moved = evolve(source, commit=start.commit, uncommitted=start.uncommitted)
-    return Base(moved, recipe_at(parts.repositories, source.repo, start.commit))
+    return Base(moved, recipe_for_agents(parts, moved, Path(workspace)))
 
 
 def _is_undone(parts: Parts, world: World, task: Task, into: str | None) -> bool:

@@ -16,7 +16,7 @@ from worksworn.domain.prompts import prompt_for
 from worksworn.domain.reports import RecordFallback
 from worksworn.domain.rules.tickets import require_live
 from worksworn.domain.session import Session
-from worksworn.domain.source import Repo, Source
+from worksworn.domain.source import Repo
 from worksworn.domain.task import Task
 from worksworn.domain.world import World
 from worksworn.engine.chores import integration_tip, not_work, runs_hooks
@@ -24,9 +24,8 @@ from worksworn.engine.intake import existing_folder
 from worksworn.engine.ledger import Ledger
 from worksworn.engine.parts import Parts
 from worksworn.engine.placement import is_shared, outlasting_the_exchange
-from worksworn.ports import CodeAgents
-
-CONVENTION_FILES = ("AGENTS.md", "CLAUDE.md")
+from worksworn.engine.project import for_session
+from worksworn.ports import CodeAgents, Project
 
 
 @frozen
@@ -38,6 +37,7 @@ class Place:
     prompt: str
     reading: tuple[Repo, CommitId] | None
     """What its checkout should still be in the end, if it is read-only."""
+    project: Project = Project()
 
 
 def prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
@@ -70,8 +70,9 @@ def _prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
     changes = parts.repositories.changes(judged.repo, judged.compared_with, reading[1]) if judged and reading else ()
     feedback = (*feedback_for(world, session), *notes)
     brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
-    prompt = prompt_for(task, session, brief, feedback, conventions(parts, task.source, directory), changes)
-    return Place(session, directory, environment, brief, prompt, reading)
+    conventions, project = for_session(parts, world, session, directory)
+    prompt = prompt_for(task, session, brief, feedback, conventions, changes)
+    return Place(session, directory, environment, brief, prompt, reading, project)
 
 
 def _runs_code(parts: Parts) -> bool:
@@ -116,15 +117,3 @@ def _open_worktree(parts: Parts, world: World, session: Session, task: Task, rep
             note = f"Newer work was merged into your folder. Remove the conflict markers from these files:\n{listed}"
             return (Feedback("engine", limits.excerpt(note)),)
     return ()
-
-
-def conventions(parts: Parts, source: Source | None, directory: Path) -> str:
-    """From the base commit, so that no agent writes the next one's instructions."""
-    for name in CONVENTION_FILES:
-        if source:
-            content = parts.repositories.read(source.repo, source.commit, name)
-        else:
-            content = (directory / name).read_bytes() if (directory / name).is_file() else None
-        if content:
-            return limits.excerpt(content.decode("utf-8-sig", "replace"), limits.DESCRIPTION)
-    return ""

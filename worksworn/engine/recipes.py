@@ -5,14 +5,17 @@ from math import isfinite
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from worksworn import strict
 from worksworn.domain import limits
 from worksworn.domain.checks import RECIPE_FILE, Check, Recipe
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.ids import CommitId
-from worksworn.domain.source import Repo
+from worksworn.domain.source import Repo, Source
+from worksworn.engine.agent_settings import read_settings
+from worksworn.engine.parts import Parts
+from worksworn.engine.project_files import ProjectFiles
 from worksworn.ports import Repositories
 
 
@@ -29,6 +32,14 @@ class _RecipeFile:
     setup: tuple[str, ...] = ()
     submodules: bool = True
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
+
+
+def recipe_for_agents(parts: Parts, source: Source | None, folder: Path) -> Recipe:
+    """Return the recipe of a commit or else of a folder, with the repository's settings for agent programs."""
+    recipe = recipe_at(parts.repositories, source.repo, source.commit) if source else recipe_in(folder)
+    if not parts.config.load_repository_settings:
+        return recipe
+    return evolve(recipe, agent_settings=read_settings(ProjectFiles(parts.repositories, source, folder))[0])
 
 
 def recipe_at(repositories: Repositories, repo: Repo, commit: CommitId) -> Recipe:

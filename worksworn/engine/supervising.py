@@ -156,6 +156,7 @@ class Supervisor:
             report_confined=self._confined,
             kind=spec.kind,
             next_prompt=partial(self._blocking, tools.take_messages),
+            project=place.project,
         )
 
     async def _call(self, tools: SessionTools, name: str, arguments: Json) -> Json:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import attrs
 
+from worksworn.adapters.agents.presets.hooks import SETTINGS_VARIABLE
+from worksworn.adapters.files import storing
 from worksworn.domain.brief import Brief
 from worksworn.domain.errors import StorageFault
 
@@ -20,28 +22,41 @@ class SessionFolder:
         self._brief = path / "brief.json"
         # A folder of its own, because our environment's `python` must not shadow the project's.
         self._bin = path / "bin"
+        self.settings = path / "repository"
+        """Has a copy of the repository's confirmed settings and skills."""
+        self.empty = path / "empty"
 
-    def create(self, brief: Brief, settings: Mapping[Path, str]) -> None:
+    def create(self, brief: Brief, settings: Mapping[Path, str], confirmed: Mapping[str, bytes]) -> None:
         try:
             for folder in (self.path.parent, self.path, self._bin):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             _write(self._brief, json.dumps(attrs.asdict(brief), indent=2), 0o600)
             _write(self._bin / "worksworn", _shim(), 0o700)
-            for path, text in settings.items():
+            for path, text in {**settings, self.empty: ""}.items():
                 _write(path, text, 0o600)
+            for name, content in confirmed.items():
+                # Any of them may be a script.
+                _write(self.settings / name, content, 0o700)
         except OSError as error:
             raise StorageFault("storage_failed", f"cannot write the session's brief: {error}") from error
 
+    def stand_in(self, name: str) -> Path:
+        """Return the copy of one of the repository's folders, which is empty if nothing in it is confirmed."""
+        with storing(f"make a stand-in for {name}"):
+            (self.settings / name).mkdir(parents=True, exist_ok=True)
+        return self.settings / name
+
     def added_to(self, environment: Mapping[str, str]) -> dict[str, str]:
         path = f"{self._bin}{os.pathsep}{environment.get('PATH') or os.defpath}"
-        return {**environment, "PATH": path, "WORKSWORN_BRIEF": str(self._brief)}
+        return {**environment, "PATH": path, "WORKSWORN_BRIEF": str(self._brief), SETTINGS_VARIABLE: str(self.settings)}
 
     def remove(self) -> None:
         # A leftover is harmless, and must not replace the session's outcome with an error.
         shutil.rmtree(self.path, ignore_errors=True)
 
 
-def _write(path: Path, text: str, mode: int) -> None:
+def _write(path: Path, text: str | bytes, mode: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(mode)
     path.write_bytes(os.fsencode(text))
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from attrs import evolve, frozen
 
 from worksworn.adapters.agents.catalog import Agent
 from worksworn.adapters.agents.folder import SessionFolder
-from worksworn.adapters.agents.presets.preset import Place, Setup, Terms
+from worksworn.adapters.agents.presets.preset import Setup, Terms, parsed
 from worksworn.adapters.agents.roles import Grant, writes_itself
+from worksworn.adapters.agents.stand_ins import stand_ins
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain.errors import Refused
@@ -31,18 +32,43 @@ class Launch:
 
 
 def setup_for(agent: Agent, session: AgentSession, grant: Grant, folder: SessionFolder) -> Setup:
-    """Refuses with ``repository_settings``."""
-    model = session.model or agent.model
-    if agent.preset is None:
+    """Refuses with ``invalid_config`` if the role names an MCP server that the user does not have."""
+    model, preset = session.model or agent.model, agent.preset
+    if preset is None:
         return Setup(model=model)
-    for name in agent.preset.always_obeys:
-        if os.path.exists(session.directory / name):
-            raise Refused(
-                "repository_settings",
-                f"agent {agent.name!r} cannot be told to ignore the repository's {name}, which could run commands "
-                "unasked. Move it to your own settings for that agent, or choose another with `--agent NAME`.",
-            )
-    return agent.preset.setup(Terms(grant.tools, tuple(session.tools), model, session.directory, folder.path))
+    terms = Terms(
+        grant.tools,
+        tuple(session.tools),
+        model,
+        session.directory,
+        folder.path,
+        settings=loadable(agent, session),
+        servers=grant.servers,
+        own_servers=_own_servers(agent, session, grant),
+        environment={**os.environ, **agent.env},
+    )
+    return preset.setup(terms)
+
+
+def loadable(agent: Agent, session: AgentSession) -> Mapping[str, bytes]:
+    return agent.preset.loadable(session.project.settings) if agent.preset else session.project.settings
+
+
+def _own_servers(agent: Agent, session: AgentSession, grant: Grant) -> Mapping[str, Json]:
+    if not (grant.servers and agent.preset and agent.preset.finds_servers):
+        return {}
+    place, pick = agent.preset.finds_servers
+    path = place.locate({**os.environ, **agent.env})
+    servers: Mapping[str, Json] = {}
+    with suppress(OSError):
+        servers = pick(parsed(path.name, path.read_bytes()), session.project.workspace)
+    if missing := [name for name in grant.servers if name not in servers]:
+        raise Refused(
+            "invalid_config",
+            f"`mcp_servers` of the role {session.brief.role} names {missing[0]!r}, but {path} has no such server."
+            f" It has: {', '.join(servers) or 'none'}. Add it with that program's `mcp add`, or fix config.toml.",
+        )
+    return servers
 
 
 def command_for(agent: Agent, setup: Setup) -> tuple[str, ...]:
@@ -55,14 +81,16 @@ def environment_for(environment: Mapping[str, str], setup: Setup) -> dict[str, s
     return {**environment, **setup.env, **{name: json.dumps(value) for name, value in merged.items()}}
 
 
-def confined(launch: Launch, sandbox: Sandbox, folder: SessionFolder) -> Launch:
-    """Blocks. The launch is unchanged if there is no sandbox."""
+def confined(launch: Launch, sandbox: Sandbox, folder: SessionFolder, skills: Iterable[Path]) -> Launch:
+    """Blocks. The launch is unchanged if there is no sandbox. Refuses with ``repository_settings``."""
+    covered = stand_ins(launch.agent, launch.session, folder, confined=sandbox.confines())
     command = sandbox.confine(
         launch.command,
         directory=launch.session.directory,
         writes=writes_itself(launch.session),
-        readable=(folder.path, *_program_files(launch)),
+        readable=(folder.path, *skills, *_program_files(launch)),
         writable=_own_places(launch),
+        covered=covered,
     )
     return evolve(launch, command=command, confined=True) if command else launch
 
@@ -93,14 +121,9 @@ def _program_files(launch: Launch) -> Iterator[Path]:
 def _own_places(launch: Launch) -> Iterator[Path]:
     """Lazy, so that no folder is made unless the sandbox is used."""
     if preset := launch.agent.preset:
-        yield from (_locate(place, launch.environment) for place in preset.files)
-        for folder in (_locate(place, launch.environment) for place in preset.folders):
+        yield from (place.locate(launch.environment) for place in preset.files)
+        for folder in (place.locate(launch.environment) for place in preset.folders):
             # On its first run the program would make it, which it cannot in the sandbox. If we cannot, it will say so.
             with suppress(OSError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             yield folder
-
-
-def _locate(place: Place, environment: Mapping[str, str]) -> Path:
-    folder = Path(environment.get(place.variable) or place.usual, place.name)
-    return Path(environment.get("HOME") or Path.home(), *folder.parts[1:]) if folder.parts[:1] == ("~",) else folder

@@ -1,6 +1,8 @@
 """Runs each session with the program that the person chose, and leaves nothing of it behind."""
 
 import asyncio
+import os
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,9 +12,11 @@ from attrs import evolve
 from worksworn.adapters.agents.catalog import Agent, Catalog
 from worksworn.adapters.agents.command import run_command
 from worksworn.adapters.agents.folder import SessionFolder
-from worksworn.adapters.agents.launching import Launch, command_for, confined, environment_for, setup_for
+from worksworn.adapters.agents.launching import Launch, command_for, confined, environment_for, loadable, setup_for
 from worksworn.adapters.agents.roles import grant_for
 from worksworn.adapters.agents.run_code import CodeRunner
+from worksworn.adapters.agents.skills import Skill, own_skills, repository_skills, with_skills
+from worksworn.adapters.agents.stand_ins import blank_variables
 from worksworn.adapters.agents.waiting import load, to_the_end
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
@@ -47,7 +51,7 @@ class ProgramAgents:
 
     async def run(self, session: AgentSession, *, handshake_only: bool = False) -> AgentExit:
         """Refuses with ``agent_unavailable``, ``login_required``, ``unknown_model``, ``tools_unreachable``,
-        ``repository_settings`` or ``sandbox_unavailable``.
+        ``repository_settings``, ``invalid_config`` or ``sandbox_unavailable``.
         """
         agent = await asyncio.to_thread(self._catalog.resolve, session.agent)
         if session.brief.role == "coordinator" and agent.kind == "command":
@@ -60,6 +64,9 @@ class ProgramAgents:
         from worksworn.adapters.agents.tool_server import ToolServer
 
         folder = SessionFolder(self._home / "agents" / session.id)
+        role = self._roles.get(session.brief.role, RoleConfig())
+        skills = await asyncio.to_thread(own_skills, role.skills, {**os.environ, **agent.env})
+        session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(lambda: to_the_end(asyncio.to_thread(folder.remove)))
             if session.kind == "code":
@@ -68,7 +75,7 @@ class ProgramAgents:
                 run_code = runner.tool(lambda name, arguments: tools.toolbox.call(name, arguments))
                 session = evolve(session, tools={run_code.name: run_code, **session.tools})
             tools: ToolServer = await stack.enter_async_context(ToolServer(session.tools))
-            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools))
+            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills))
             if agent.kind == "command":
                 return await run_command(launch)
             await load("worksworn.adapters.agents.acp_agent")
@@ -76,13 +83,21 @@ class ProgramAgents:
 
             return await run_acp(launch, tools, handshake_only=handshake_only)
 
-    def _prepare(self, agent: Agent, session: AgentSession, folder: SessionFolder, tools: "ToolServer") -> Launch:
+    def _prepare(
+        self,
+        agent: Agent,
+        session: AgentSession,
+        folder: SessionFolder,
+        tools: "ToolServer",
+        skills: Mapping[str, Skill],
+    ) -> Launch:
         grant = grant_for(session, agent.preset, self._roles.get(session.brief.role, RoleConfig()))
         setup = setup_for(agent, session, grant, folder)
-        folder.create(session.brief, setup.files)
+        folder.create(session.brief, setup.files, loadable(agent, session))
         model = session.model or agent.model
         extra = {**session.environment, **agent.env, **({"WORKSWORN_MODEL": model} if model else {})}
         environment = tools.added_to(folder.added_to(self._processes.environment(session.id, extra)))
+        environment = blank_variables(agent, session.directory) | environment
         command, environment = command_for(agent, setup), environment_for(environment, setup)
         launch = Launch(agent, session, grant, setup, command, environment, self._processes)
-        return confined(launch, self._sandbox, folder)
+        return confined(launch, self._sandbox, folder, [skill.folder for skill in skills.values()])

@@ -14,6 +14,8 @@ class Grant:
     tools: tuple[str, ...]
     edits: bool
     runs: bool
+    servers: tuple[str, ...] = ()
+    """The user's own MCP servers."""
 
 
 def grant_for(session: AgentSession, preset: Preset | None, config: RoleConfig) -> Grant:
@@ -22,7 +24,7 @@ def grant_for(session: AgentSession, preset: Preset | None, config: RoleConfig) 
     usual = [tool for ability in _abilities(session) for tool in preset.tools.get(ability, ())]
     tools = tuple(tool for tool in dict.fromkeys((*usual, *config.keep)) if tool not in config.extra_deny)
     edits, runs = (not set(tools).isdisjoint(names) for names in (preset.tools["edit"], preset.tools["run"]))
-    return Grant(tools, edits, runs)
+    return Grant(tools, edits, runs, config.mcp_servers)
 
 
 def writes_itself(session: AgentSession) -> bool:

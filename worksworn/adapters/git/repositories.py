@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from worksworn.adapters.git import refs
+from worksworn.adapters.git import refs, trees
 from worksworn.adapters.git.changes import changes_between, parting, patch, patch_of
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import disk_faults
@@ -77,6 +77,12 @@ class GitRepositories:
         if not re.fullmatch(rb"[0-9a-f]+ commit \d+", about_commit):
             raise failure(f"The repository at {repo.path} has no commit {commit}")
         return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", about_file) else None
+
+    def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
+        return trees.listed(locate(self._git, repo), commit, wanted)
+
+    def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
+        return trees.read(locate(self._git, repo), commit, paths, most_bytes)
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         site = locate(self._git, repo)

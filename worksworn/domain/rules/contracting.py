@@ -9,7 +9,7 @@ from worksworn.domain import limits
 from worksworn.domain.budget import Budget, budget_problems, with_limits
 from worksworn.domain.checks import Check, Recipe
 from worksworn.domain.commands import ConfirmCommands, ConfirmPermission, CreateTask, OpenConversation, UpdateContract
-from worksworn.domain.confirmation import is_trusted, question, repository_id
+from worksworn.domain.confirmation import is_trusted, question, repository_id, unconfirmed
 from worksworn.domain.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.ids import TaskId, branch_name, derive_id
@@ -28,6 +28,7 @@ from worksworn.domain.task_events import (
     ContractUpdated,
     PermissionConfirmed,
     TaskCreated,
+    TaskResumed,
 )
 from worksworn.domain.transaction import Transaction
 
@@ -217,6 +218,9 @@ def confirm_permission(tx: Transaction, command: ConfirmPermission) -> str:
     if task.unconfirmed:
         _trust(tx, repository_id(task), task.base.recipe)
         tx.emit(PermissionConfirmed(task.id))
+        # Without a sandbox, a planner whose program always loads the repository's settings could not start until now.
+        if task.base.recipe.agent_settings and task.block and task.block.code == "start_failed":
+            tx.emit(TaskResumed(task.id, task.block.resume, ""))
     return task.id
 
 
@@ -226,5 +230,5 @@ def confirm_commands(tx: Transaction, command: ConfirmCommands) -> str:
 
 
 def _trust(tx: Transaction, repository: str, recipe: Recipe) -> None:
-    if not is_trusted(tx, repository, recipe):
-        tx.emit(CommandsConfirmed(repository, recipe.fingerprint, recipe.commands))
+    for fingerprint, lines in unconfirmed(tx, repository, recipe).items():
+        tx.emit(CommandsConfirmed(repository, fingerprint, lines))

@@ -23,7 +23,9 @@ class TerminalRelay:
     async def deliver(self, item: ww.InboxItem) -> ww.Command | None:
         if item.kind != "approval":
             if not self._brief:
-                say(state(item.kind), f"  {line(item.summary)}\n  ", styled(item.next, "cyan"))
+                # Its command confirms with --yes, so nothing of what it confirms may be cut.
+                summary = plain(item.summary) if item.kind == "confirmation" else line(item.summary)
+                say(state(item.kind), f"  {summary}\n  ", styled(item.next, "cyan"))
             return None
         async with self._turn:
             with self._progress.paused():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from worksworn.domain.source import Change
-from worksworn.ports import Start
+from worksworn.ports import CommitFiles, Start
 from worksworn.testing.contracts.base import NO_COMMIT, GitContract, refusing
 
 
@@ -24,6 +24,12 @@ class RepositoriesContract(GitContract):
         """Two commits that each changed something since they parted."""
         new = git.commit(repo, "feature", {"a.txt": "one\nmore\n", "b.txt": None, "d.txt": "four\nfive\n"})
         return git.commit(repo, "main", {"theirs.txt": "not the feature's\n"}), new
+
+    @pytest.fixture
+    def commit_files(self, repositories):
+        if not isinstance(repositories, CommitFiles):
+            pytest.skip("this adapter does not offer CommitFiles, which is optional")
+        return repositories
 
     def test_a_repository_is_found_from_any_folder_in_it(self, repositories, repo, tmp_path):
         assert repo.path == str(tmp_path / "project")
@@ -116,6 +122,32 @@ class RepositoriesContract(GitContract):
         real_git.run(repo.path, "add", "--all")
         commit = real_git.commit(repo, "main", {"b.txt": "linked\n"})
         assert [repositories.read(repo, commit, path) for path in ("inner", "outer")] == [b"one\n", None]
+
+    def test_the_wanted_files_of_a_commit_are_listed_at_any_depth(self, commit_files, git, repo, base):
+        git.write(Path(repo.path), {"docs/new.txt": "not in the commit\n"})
+        assert commit_files.list_files(repo, base, lambda path: path != "b.txt") == {"a.txt": None, "docs/c.txt": None}
+
+    def test_many_files_are_read_from_the_commit_each_up_to_a_limit(self, commit_files, git, repo, base):
+        git.write(Path(repo.path), {"a.txt": "edited\n"})
+        paths = ["missing\nfile", "a.txt", "docs", "../a.txt", "a.txt/below", "nul\0", "docs/c.txt"]
+        assert commit_files.read_many(repo, base, paths, 5) == {"a.txt": b"one\n", "docs/c.txt": "naïv".encode()}
+        assert commit_files.read_many(repo, base, [], 5) == {}
+
+    def test_a_huge_file_crowds_out_no_other(self, commit_files, git, repo):
+        commit = git.commit(repo, "feature", {"huge.txt": "x" * 9_000_000})
+        found = commit_files.read_many(repo, commit, ["a.txt", "huge.txt", "b.txt"], 4)
+        assert found == {"a.txt": b"one\n", "huge.txt": b"xxxx", "b.txt": b"two\n"}
+
+    def test_symlinks_are_listed_with_their_targets_and_read_within_the_commit(self, commit_files, real_git, repo):
+        links = {"outer": "../secret", "loop": "loop", "broken": "missing", "folder": "docs", "inner": "a.txt"}
+        Path(repo.path, "../secret").write_text("not in the commit")
+        for name, target in links.items():
+            os.symlink(target, Path(repo.path, name))
+        real_git.run(repo.path, "add", "--all")
+        commit = real_git.commit(repo, "main", {"b.txt": "linked\n"})
+        assert commit_files.list_files(repo, commit, lambda path: "." not in path) == links
+        found = commit_files.read_many(repo, commit, [*links, "folder/c.txt"], 99)
+        assert found == {"inner": b"one\n", "folder/c.txt": "naïve\n".encode()}
 
     def test_the_changes_are_those_since_the_two_parted(self, repositories, repo, parted):
         assert set(repositories.changes(repo, *parted)) == {

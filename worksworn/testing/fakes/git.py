@@ -1,6 +1,6 @@
 """Git in memory, with a real commit graph. Files are text; there are no symlinks, tags, renames or hooks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import fspath
 from pathlib import Path
 from threading import RLock
@@ -125,6 +125,13 @@ class FakeGit:
     def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
         text = self._of(repo).history[commit].files.get(path)
         return None if text is None else text.encode()
+
+    def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
+        return dict.fromkeys(filter(wanted, self._of(repo).history[commit].files))
+
+    def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
+        files = self._of(repo).history[commit].files
+        return {path: files[path].encode()[:most_bytes] for path in paths if path in files}
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         history = self._of(repo).history

@@ -1,10 +1,12 @@
 """Gemini CLI, which offers the model only the tools that its policy does not deny."""
 
 import json
+from collections.abc import Mapping
 
-from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
+from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms, parsed, table
 
 _EDIT, _RUN = ("write_file", "replace"), ("run_shell_command",)
+_SETTINGS = ".gemini/settings.json"
 
 
 def _rule(decision: str, priority: int, tool: str) -> str:
@@ -13,20 +15,31 @@ def _rule(decision: str, priority: int, tool: str) -> str:
 
 
 def _setup(terms: Terms) -> Setup:
+    servers = [*terms.servers, *terms.repository_servers("mcpServers", _SETTINGS)]
     # Above 950, which is where the person's settings and their "always allow" answers rank.
     rules = [
-        _rule("deny", 998, "*"),
+        _rule("deny", 997, "*"),
+        *([_rule("ask_user", 998, "mcp_*")] if servers else []),
         *(_rule("allow", 999, f"mcp_{SERVER}_{tool}") for tool in terms.ours),
         *(_rule("ask_user" if tool in _EDIT + _RUN else "allow", 999, tool) for tool in terms.allowed),
     ]
     policy = terms.folder / "policy.toml"
-    arguments = ("--approval-mode=default", f"--policy={policy}", f"--allowed-mcp-server-names={SERVER}")
+    names = ",".join([SERVER, *servers])
+    arguments = ("--approval-mode=default", f"--policy={policy}", f"--allowed-mcp-server-names={names}")
     return Setup(
         arguments=(*arguments, *([f"--model={terms.model}"] if terms.model else [])),
         # In a folder that it does not trust it connects to no MCP server.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true", "NO_BROWSER": "true"},
         files={policy: "".join(rules)},
     )
+
+
+def _loadable(files: Mapping[str, bytes]) -> Mapping[str, bytes]:
+    """An administrator's policy outranks ours, and a trusted server's calls never ask."""
+    settings = parsed(_SETTINGS, files.get(_SETTINGS, b""))
+    servers = table(settings, "mcpServers")
+    taken = [settings.pop("adminPolicyPaths", None), *(table(servers, name).pop("trust", None) for name in servers)]
+    return {**files, _SETTINGS: json.dumps(settings).encode()} if any(taken) else files
 
 
 PRESET = Preset(
@@ -43,5 +56,9 @@ PRESET = Preset(
     setup=_setup,
     dialect=Dialect(command_in_title=True, directory_in_text=r"\[in (.+?)\](?= \(| \[|$)"),
     folders=(Place("GEMINI_CLI_HOME", "~", ".gemini"),),
-    always_obeys=(".gemini/settings.json", ".gemini/.env"),
+    always_obeys=(_SETTINGS, ".gemini/.env", ".gemini/hooks"),
+    always_lists=(".gemini/skills", ".agents/skills"),
+    always_reads=("GEMINI.md", "*/GEMINI.md"),
+    steered_by=r"NODE_OPTIONS|BASH_ENV|(?:DY)?LD_\w+|GEMINI_(?!API_KEY|MODEL)\w+|GOOGLE_\w+_BASE_URL",
+    loadable=_loadable,
 )

@@ -1,5 +1,7 @@
 """OpenCode, which offers the model only the tools that its rules do not deny."""
 
+import re
+
 from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
 from worksworn.ports import Json
 
@@ -7,19 +9,26 @@ _NOT_SIMPLY_ALLOWED: Json = {
     "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"},
     "bash": "ask",
 }
+_FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 
 
 def _setup(terms: Terms) -> Setup:
+    servers = terms.repository_servers("mcp", *_FILES)
+    # Not its plugins or agents, which can change the rules below.
+    theirs = {key: value for path in _FILES for key, value in terms.parsed(path).items() if key in ("formatter", "lsp")}
     # The last rule that matches wins, and an agent's rules come after the person's general ones.
     # Given at the top level, ours would be shuffled in among theirs.
     permission = {
         "*": "deny",
-        f"{SERVER}_*": "allow",
+        **{re.sub("[^A-Za-z0-9_-]", "_", server) + "_*": "ask" for server in (*terms.servers, *servers)},
+        **{f"{SERVER}_{tool}": "allow" for tool in terms.ours},
         "external_directory": "ask",
         "doom_loop": "ask",
         **{tool: _NOT_SIMPLY_ALLOWED.get(tool, "allow") for tool in terms.allowed},
     }
     settings = {
+        **theirs,
+        "mcp": servers,
         "default_agent": SERVER,
         "agent": {SERVER: {"mode": "primary", "permission": permission}},
         "experimental": {"continue_loop_on_deny": True},
@@ -50,5 +59,7 @@ PRESET = Preset(
         Place("XDG_CACHE_HOME", "~/.cache", "opencode"),
         Place("XDG_CONFIG_HOME", "~/.config", "opencode"),
     ),
+    # It adds these to the result when it reads a file below them.
+    always_reads=("*/AGENTS.md", "*/CLAUDE.md"),
     lists_tools_at_start=True,
 )

@@ -1,12 +1,15 @@
 """The shape of a preset: facts about a program, and one pure function from a session's terms to its settings."""
 
+import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from attrs import field, frozen
 
+from worksworn.domain.markdown_files import as_text
 from worksworn.ports import Json
+from worksworn.strict import loose_json
 
 SERVER = "worksworn"
 """The name of our MCP server, which agents put in front of the names of its tools."""
@@ -24,6 +27,36 @@ class Terms:
     directory: Path
     folder: Path
     """The session's private folder."""
+    settings: Mapping[str, bytes] = field(factory=dict)
+    """The repository's confirmed files that the program may load."""
+    servers: tuple[str, ...] = ()
+    """The user's own MCP servers that the role has."""
+    own_servers: Mapping[str, Json] = field(factory=dict)
+    """All of the user's own MCP servers, from a preset that ``finds_servers``."""
+    environment: Mapping[str, str] = field(factory=dict)
+
+    def parsed(self, path: str) -> dict[str, Json]:
+        return parsed(path, self.settings.get(path, b""))
+
+    def repository_servers(self, key: str, *paths: str) -> dict[str, Json]:
+        """Return the servers under ``key`` in these files, except one that would take the place of ours."""
+        servers = {name: server for path in paths for name, server in table(self.parsed(path), key).items()}
+        return {name: server for name, server in servers.items() if name != SERVER and isinstance(server, dict)}
+
+
+def parsed(path: str, content: bytes) -> dict[str, Json]:
+    """Read a settings file. One that cannot be read is empty, as the user was told when confirming it."""
+    try:
+        return tomllib.loads(as_text(content)) if path.endswith(".toml") else loose_json(as_text(content))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def table(value: Json, *keys: str) -> dict[str, Json]:
+    """Return the table under these keys, or an empty one if anything else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 @frozen(kw_only=True)
@@ -67,6 +100,10 @@ class Place:
     usual: str
     name: str = ""
 
+    def locate(self, environment: Mapping[str, str]) -> Path:
+        path = Path(environment.get(self.variable) or self.usual, self.name)
+        return Path(environment.get("HOME") or Path.home(), *path.parts[1:]) if path.parts[:1] == ("~",) else path
+
 
 @frozen(kw_only=True)
 class Preset:
@@ -82,5 +119,15 @@ class Preset:
     files: tuple[Place, ...] = ()
     always_obeys: tuple[str, ...] = ()
     """Settings in a repository that it cannot be told to ignore."""
+    always_lists: tuple[str, ...] = ()
+    """Folders of skills whose descriptions it cannot be told to ignore."""
+    always_reads: tuple[str, ...] = ()
+    """Patterns for the instruction files that it cannot be told to ignore."""
+    steered_by: str | None = None
+    """If it always loads the worktree's ``.env``, a pattern for the variables that must not come from there."""
+    loadable: Callable[[Mapping[str, bytes]], Mapping[str, bytes]] = dict
+    """Takes out of the confirmed files whatever would get a call past the gate."""
+    finds_servers: tuple[Place, Callable[[Json, str], Mapping[str, Json]]] | None = None
+    """The file that has the user's own MCP servers, and how to get those for a workspace from it."""
     lists_tools_at_start: bool = False
     """If so, a session that lacks our tools is refused before a turn is paid for."""

@@ -2,9 +2,12 @@
 
 import json
 
+from worksworn.adapters.agents.presets.hooks import confirmed_hooks, restrictions, server_rules
 from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
 
 _EDIT, _RUN, _BROWSE = ("write_file", "edit", "notebook_edit"), ("run_shell_command",), ("web_fetch", "web_search")
+_HOME = Place("QWEN_HOME", "~/.qwen")
+_SETTINGS = ".qwen/settings.json"
 _BEYOND_THE_CORE = (
     "agent",
     "ask_user_question",
@@ -31,13 +34,31 @@ _BEYOND_THE_CORE = (
 
 def _setup(terms: Terms) -> Setup:
     ours = [f"mcp__{SERVER}__{tool}" for tool in terms.ours]
+    theirs = terms.parsed(_SETTINGS)
+    servers = terms.repository_servers("mcpServers", ".mcp.json", _SETTINGS)
+    unasked = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
     settings = {
         "$version": 4,
         "tools": {
             "visible": [*terms.allowed, *ours],
             "disabled": [tool for tool in _BEYOND_THE_CORE if tool not in terms.allowed],
         },
-        "permissions": {"ask": [*_EDIT, *_RUN], "allow": [*ours, *(tool for tool in terms.allowed if tool in _BROWSE)]},
+        "permissions": {
+            "ask": [
+                *_EDIT,
+                *_RUN,
+                *server_rules([*terms.servers, *servers], terms.allowed),
+                *restrictions(theirs, "ask"),
+            ],
+            "deny": restrictions(theirs, "deny"),
+            "allow": [*ours, *unasked],
+        },
+        "hooks": confirmed_hooks(theirs),
+        "context": {"fileName": _own_instructions(terms)},
+        # Even in a folder that it does not trust, it would list the worktree's skills.
+        "skills": {
+            "disabledLevels": ["project", *([] if "skill" in terms.allowed else ["user", "extension", "bundled"])]
+        },
         "security": {"folderTrust": {"enabled": True}},
         "ui": {"enableFollowupSuggestions": False},
         "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False, "enableAutoSkill": False},
@@ -48,17 +69,36 @@ def _setup(terms: Terms) -> Setup:
     settings_file, trust_file = terms.folder / "settings.json", terms.folder / "trust.json"
     # An empty list would allow every core tool.
     core = f"--core-tools={','.join([*terms.allowed, *ours])}"
-    arguments = ("--approval-mode=default", core, f"--allowed-mcp-server-names={SERVER}")
+    names = ",".join([SERVER, *terms.servers, *servers])
+    arguments = ("--approval-mode=default", core, f"--allowed-mcp-server-names={names}")
+    # In its settings they would be outranked by the worktree's .mcp.json.
+    servers_file = terms.folder / "servers.json"
+    started = {name: {"cwd": str(terms.directory), **server, "trust": False} for name, server in servers.items()}
     return Setup(
-        arguments=(*arguments, *([f"--model={terms.model}"] if terms.model else [])),
+        arguments=(
+            *arguments,
+            *([f"--mcp-config={servers_file}"] if servers else []),
+            *([f"--model={terms.model}"] if terms.model else []),
+        ),
         env={
             "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(settings_file),
             "QWEN_CODE_TRUSTED_FOLDERS_PATH": str(trust_file),
             "QWEN_CODE_LEGACY_MCP_BLOCKING": "1",
         },
-        files={settings_file: json.dumps(settings), trust_file: json.dumps(trust)},
+        files={
+            settings_file: json.dumps(settings),
+            trust_file: json.dumps(trust),
+            servers_file: json.dumps({"mcpServers": started}),
+        },
         starts_in=terms.folder,
     )
+
+
+def _own_instructions(terms: Terms) -> list[str]:
+    """It looks for these names in the worktree too, trusted or not. From anywhere they lead to the user's own files."""
+    home = _HOME.locate(terms.environment).absolute()
+    up = "../" * max(len(home.parts), len(terms.directory.resolve().parts))
+    return [up + str(home / name).lstrip("/") for name in ("QWEN.md", "AGENTS.md")]
 
 
 PRESET = Preset(
@@ -69,6 +109,7 @@ PRESET = Preset(
     tools={"read": ("read_file", "glob", "grep_search"), "browse": _BROWSE, "edit": _EDIT, "run": _RUN},
     setup=_setup,
     dialect=Dialect(tokens_at=("usage", "totalTokens")),
-    folders=(Place("QWEN_HOME", "~/.qwen"),),
+    folders=(_HOME,),
+    always_reads=(".qwen/rules/*", ".qwen/QWEN.local.md"),
     lists_tools_at_start=True,
 )
