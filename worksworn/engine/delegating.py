@@ -17,7 +17,7 @@ from worksworn.engine.desk import is_within_roots
 from worksworn.engine.intake import absolute
 from worksworn.engine.ledger import Ledger
 from worksworn.engine.parts import Parts
-from worksworn.engine.recipes import recipe_at
+from worksworn.engine.recipes import recipe_for_agents
 
 _OBJECTIVE = "Each delegated subtask does what its own brief says"
 
@@ -70,7 +70,7 @@ class Delegations:
         """Only those of this moment: the person's yes cannot be to what an agent commits later."""
         try:
             source = self.head()
-            recipe = recipe_at(self._parts.repositories, source.repo, source.commit)
+            recipe = recipe_for_agents(self._parts, source, Path(source.repo.path))
         except Refused:
             # A host starts its servers in any folder. Each tool says what is wrong with this one.
             return

@@ -38,6 +38,8 @@ def _go_aheads(world: World, task: Task) -> Iterator[InboxItem]:
     if task.unconfirmed:
         asked = question(task)
         commands = f", and to run: {'; '.join(asked.commands)}" if asked.commands else ""
+        loads = "".join(f"\n{line}" for line in asked.agent_settings)
+        commands += f". Agents will load these from the repository:{loads}" if loads else ""
         pins = f"{asked.pins.permission} in {asked.pins.workspace} (approvals: {asked.pins.approval_policy})"
         yield item(asked.id, f"asks for {pins}{commands}", f"start {task.id} --yes")
     elif task.status == "draft" and not task.description.strip():

@@ -71,6 +71,8 @@ def confirmation_text(task: ww.TaskView) -> str:
         lines.append("Whatever they ask permission for is allowed without asking you.")
     if task.confirmation.commands:
         lines += ["These commands from worksworn.toml will run:", *(f"  {c}" for c in task.confirmation.commands)]
+    if loads := task.confirmation.agent_settings:
+        lines += ["Agents will load these from the repository. They can run code:", *(f"  {each}" for each in loads)]
     return "\n".join(lines)
 
 
