@@ -25,6 +25,8 @@ class Request:
     prompts: list[str]
     results: list[str]
     step: int
+    whole: str = ""
+    """The request as it was sent, with the system prompt."""
 
 
 def _text(content):

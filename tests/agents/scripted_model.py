@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from tests.agents.model_protocols import BY_PATH_ENDING, Request
 
@@ -38,7 +38,7 @@ def scripted_model(script):
                 return self.fail(Failure(404, {"message": f"nothing is served at {path}"}))
             if not any(KEY in value for value in self.headers.values()):
                 return self.fail(Failure(401, {"message": "the person's key did not arrive"}))
-            request = protocol.read(path, json.loads(body))
+            request = evolve(protocol.read(path, json.loads(body)), whole=body.decode())
             # One without tools is on the side, such as for a title.
             step = "A title"
             if request.tools:
