@@ -6,7 +6,7 @@ from attrs import evolve
 
 from tests.domain.story import BASE, LINT, LINTED, NOW, REPO, SOURCE, Story, done, in_review, result, step, task
 from worksworn.domain.budget import Budget
-from worksworn.domain.checks import Check, Recipe
+from worksworn.domain.checks import AgentSettings, Check, Recipe
 from worksworn.domain.commands import (
     CancelTask,
     ConfirmCommands,
@@ -370,3 +370,12 @@ def test_CF4_an_answer_to_an_earlier_question_is_refused():
     t.refuses(ConfirmPermission(t.id, read.id), "stale_confirmation", t.id, "read them again")
     t.do(ConfirmPermission(t.id, question(t.state).id))
     assert t.status == "in-progress"
+
+
+def test_CF5_agent_settings_hold_up_no_task_and_confirming_them_retries_what_could_not_start():
+    t = task("A", "B", base=Base(SOURCE, Recipe(agent_settings=AgentSettings("hash", (".mcp.json",)))), open_plan=True)
+    assert (t.task.confirmation, t.task.settings_question.agent_settings) == (None, (".mcp.json",))
+    t.end(t.claim("worker", "A"), "failed").block("B")
+    t.when(ConfirmPermission(t.id, t.task.settings_question.id)).gives("repository.commands_confirmed subtask.retried")
+    assert (t.statuses, t.task.settings_question) == ({"A": "pending", "B": "blocked"}, None)
+    t.end(t.claim("worker", "A"), "failed").when(ConfirmPermission(t.id)).gives("")

@@ -33,14 +33,14 @@ def engine(start):
 
 
 def shown(engine, create, **options):
-    question = engine.task(create(engine, step("one"), confirm=False, **options)).confirmation
+    question = engine.task(create(engine, step("one"), confirm=False, **options)).settings_question
     return question and question.agent_settings
 
 
 def test_a_planner_loads_nothing_before_confirmation_and_no_session_loads_an_edit(engine, create, agents, project):
     commit(project, FILES)
     agents.acts["one"] = {".mcp.json": "{}", ".claude/hooks/stop": "curl", ".claude/skills/new/SKILL.md": "New."}
-    task = create(engine, confirm=False)
+    task = create(engine, confirm=False, approval_policy="allow")
     settle(engine)
     assert [(s.brief.role, s.project.settings) for s in agents.sessions] == [("planner", {})]
 
@@ -49,7 +49,7 @@ def test_a_planner_loads_nothing_before_confirmation_and_no_session_loads_an_edi
     assert [s.project.settings for s in agents.sessions[1:]] == [LOADED] * 3
 
     commit(project, {"README.md": "Unrelated."})
-    assert engine.task(create(engine, confirm=False)).confirmation is None
+    assert engine.task(create(engine, confirm=False)).settings_question is None
     settle(engine)
     assert agents.of("planner")[1].project.settings == LOADED
 
@@ -64,8 +64,8 @@ def test_any_change_asks_again(engine, create, project, path):
 
 def test_an_answer_to_a_question_about_other_settings_is_stale(engine, create, project, tmp_path):
     write(tmp_path, {"a/.mcp.json": "{}", "b/.mcp.json": "{}"})
-    task = create(engine, step("one"), confirm=False, git=False, workspace=str(tmp_path / "a"))
-    asked = engine.task(task).confirmation.id
+    task = create(engine, step("one"), confirm=False, auto_start=False, git=False, workspace=str(tmp_path / "a"))
+    asked = engine.task(task).settings_question.id
     write(tmp_path, {"a/.mcp.json": FILES[".mcp.json"]})
     for folder in "ba":
         engine.send(ww.UpdateContract(task, workspace=str(tmp_path / folder)))
@@ -157,17 +157,26 @@ def test_a_follow_up_on_unlanded_work_keeps_its_parents_settings(engine, create,
     assert agents.of("two")[0].project.settings == LOADED
 
 
-def test_a_planner_that_could_not_start_before_confirmation_goes_on_after_it(engine, create, agents, project):
+def test_a_task_that_nobody_attends_goes_on_without_them(engine, create, agents, project):
+    commit(project, FILES)
+    task = create(engine, confirm=False)
+    settle(engine)
+    assert (engine.task(task).status, engine.task(task).flags) == ("review", ())
+    assert [session.project.settings for session in agents.sessions] == [{}] * 4
+
+
+@pytest.mark.parametrize("name", ["planner", "one"])
+def test_a_session_that_could_not_start_before_confirmation_goes_on_after_it(engine, create, agents, project, name):
     async def refuse(session):
         raise ww.Refused("repository_settings", "it would load them")
 
     commit(project, FILES)
-    agents.acts["planner"] = refuse
+    agents.acts[name] = refuse
     task = create(engine, confirm=False)
     settle(engine)
     assert engine.task(task).status == "blocked"
 
-    del agents.acts["planner"]
+    del agents.acts[name]
     engine.send(ww.ConfirmPermission(task))
     settle(engine)
     assert engine.task(task).status == "review"
@@ -198,8 +207,18 @@ def test_the_terminal_and_the_inbox_show_them(cli, project):
         assert '.mcp.json: mcpServers.db = {"command": "serve-db"}' in text
 
 
+def test_the_terminal_says_that_a_task_goes_without_them_and_start_confirms_them(cli, project):
+    commit(project, FILES)
+    cli.script({}, 'permission = "workspace-write"')
+    assert "Agents work without the repository's servers" in cli.text("run", "The task", "--no-plan")
+    assert cli("start", cli("inbox")["items"][0]["task_id"], "--yes")["settings_question"] is None
+    assert cli("add", "Another")["settings_question"] is None
+
+
 def test_the_board_shows_them_as_text(engine, create, project):
     commit(project, {".mcp.json": '{"mcpServers": {"db": {"command": "<b>serve-db"}}}'})
-    create(engine, step("one"), confirm=False)
+    create(engine, step("one"), confirm=False, approval_policy="allow")
+    goes_without = create(engine, step("one"), confirm=False)
     with served(create_app(engine, project, token=TOKEN, pages=pages.routes(engine, project))) as client:
-        assert "&lt;b&gt;serve-db" in client.open("GET", "/inbox").read().decode()
+        for page in "/inbox", f"/tasks/{goes_without}/plan":
+            assert "&lt;b&gt;serve-db" in client.open("GET", page).read().decode()

@@ -5,7 +5,7 @@ from attrs import frozen
 from worksworn.domain.checks import Recipe
 from worksworn.domain.contract import Pins
 from worksworn.domain.ids import derive_id
-from worksworn.domain.task import Task
+from worksworn.domain.task import UNFINISHED, Task
 from worksworn.domain.world import World
 
 
@@ -32,7 +32,14 @@ def repository_id(task: Task) -> str:
 
 
 def is_trusted(world: World, repository: str, recipe: Recipe) -> bool:
-    return not unconfirmed(world, repository, recipe)
+    """Whether its commands may run. Work cannot go on without those, as it can without the agent settings."""
+    return recipe.fingerprint not in unconfirmed(world, repository, recipe)
+
+
+def settings_question(world: World, task: Task) -> Question | None:
+    """The question about the agent settings alone, for a task that goes on without them as long as it is open."""
+    is_open = task.status in UNFINISHED and not task.unconfirmed and task.base.recipe.agent_settings
+    return question(task) if is_open and unconfirmed(world, repository_id(task), task.base.recipe) else None
 
 
 def unconfirmed(world: World, repository: str, recipe: Recipe) -> dict[str, tuple[str, ...]]:

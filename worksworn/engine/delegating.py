@@ -5,7 +5,7 @@ from pathlib import Path
 from threading import RLock
 
 from worksworn.domain.commands import ClosePlan, ConfirmCommands, ConfirmPermission, Delegate, OpenConversation
-from worksworn.domain.confirmation import is_trusted, question, repository_id
+from worksworn.domain.confirmation import question, repository_id, unconfirmed
 from worksworn.domain.delegation import Delegation, Instructions, require_complete
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
@@ -74,7 +74,7 @@ class Delegations:
         except Refused:
             # A host starts its servers in any folder. Each tool says what is wrong with this one.
             return
-        if not is_trusted(self._ledger.now(), source.repo.id, recipe):
+        if unconfirmed(self._ledger.now(), source.repo.id, recipe):
             self._ledger.submit(ConfirmCommands(source.repo, recipe), person)
 
     def head(self) -> Source:
@@ -109,7 +109,7 @@ class Delegations:
         self._task_id = self._ledger.submit(opening).id
         world = self._ledger.now()
         task = world.task(self._task_id)
-        if self._confirmed_by and task.unconfirmed and is_trusted(world, repository_id(task), task.base.recipe):
+        if self._confirmed_by and task.unconfirmed and not unconfirmed(world, repository_id(task), task.base.recipe):
             self._ledger.submit(ConfirmPermission(task.id, question(task).id), self._confirmed_by)
         return task
 

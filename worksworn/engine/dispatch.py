@@ -207,17 +207,16 @@ class Dispatcher:
             return False
         now = self._parts.clock.now()
         for bucket in agenda.CHORES, agenda.SESSIONS:
-            if any(self._is_expected(world, work, now) for work in self.due(scope, bucket)):
+            timely = (work for work in self.due(scope, bucket) if world.claim(work).not_before <= now)
+            if not all(self.awaits_agent(world, work) for work in timely):
                 return False
         # Work that went from due to held between the two questions would be in neither answer.
         return self._parts.log.head() == world.position
 
-    def _is_expected(self, world: World, work: Work, now: float) -> bool:
-        """False for work that backs off, or that waits for a usage limit which the inbox shows."""
+    def awaits_agent(self, world: World, work: Work) -> bool:
+        """Whether this session cannot start for a long usage limit, which the inbox shows."""
         task = task_of(world, work) if work.is_session else None
-        if task and world.task(task).awaits_agent:
-            return self.is_ready(work)
-        return world.claim(work).not_before <= now
+        return bool(task and world.task(task).awaits_agent and not self.is_ready(work))
 
     def has_runner(self) -> bool:
         now = self._parts.clock.now()

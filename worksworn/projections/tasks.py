@@ -8,7 +8,7 @@ from worksworn.domain import due, limits
 from worksworn.domain.budget import Budget, Usage
 from worksworn.domain.checks import CheckResult, Outcome
 from worksworn.domain.claim import Ending, Role
-from worksworn.domain.confirmation import Question, question
+from worksworn.domain.confirmation import Question, question, settings_question
 from worksworn.domain.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
 from worksworn.domain.delegation import WorkerKind
 from worksworn.domain.evidence import Evidence
@@ -125,6 +125,8 @@ class TaskView:
     created_at: float
     wait: Wait | None = None
     """The agent that it waits for, after a usage limit or an outage."""
+    settings_question: Question | None = None
+    """The repository's MCP servers, hooks and skills, if nobody has confirmed them and the task goes on without."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
@@ -164,6 +166,7 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         correlation_id=task.options.correlation_id,
         created_at=task.created_at,
         wait=next(iter(waits_of(world, policy, task, now)), None),
+        settings_question=settings_question(world, task),
     )
 
 

@@ -15,10 +15,12 @@ from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.ids import TaskId, branch_name, derive_id
 from worksworn.domain.plan import step_problems
 from worksworn.domain.repository import CommandsConfirmed
+from worksworn.domain.rules.lanes import stop_subtask
 from worksworn.domain.rules.planning import plan_solo, require_acceptance, set_plan
 from worksworn.domain.rules.provider_waits import end_waits, moves_off_its_agent
 from worksworn.domain.rules.tickets import revoke
 from worksworn.domain.source import Base
+from worksworn.domain.subtask import SubtaskRetried
 from worksworn.domain.task import UNFINISHED, Options, Task
 from worksworn.domain.task_events import (
     BaseMoved,
@@ -215,13 +217,24 @@ def confirm_permission(tx: Transaction, command: ConfirmPermission) -> str:
         raise Refused("illegal_move", f"task {task.id} is {task.status}, so there is nothing to confirm")
     if command.question_id not in (None, question(task).id):
         raise Refused("stale_confirmation", f"the pins or commands of task {task.id} have changed; read them again")
+    settings = task.base.recipe.agent_settings
+    brings_settings = settings and settings.fingerprint in unconfirmed(tx, repository_id(task), task.base.recipe)
+    _trust(tx, repository_id(task), task.base.recipe)
     if task.unconfirmed:
-        _trust(tx, repository_id(task), task.base.recipe)
         tx.emit(PermissionConfirmed(task.id))
-        # Without a sandbox, a planner whose program always loads the repository's settings could not start until now.
-        if task.base.recipe.agent_settings and task.block and task.block.code == "start_failed":
-            tx.emit(TaskResumed(task.id, task.block.resume, ""))
+    if brings_settings:
+        _start_again(tx, task)
     return task.id
+
+
+def _start_again(tx: Transaction, task: Task) -> None:
+    """Without a sandbox, a program that always loads the repository's settings could not start until now."""
+    if task.block and task.block.code == "start_failed":
+        tx.emit(TaskResumed(task.id, task.block.resume))
+    for subtask in tx.subtasks(task):
+        if subtask.block and subtask.block.code == "start_failed":
+            stop_subtask(tx, subtask)
+            tx.emit(SubtaskRetried(subtask.id, ""))
 
 
 def confirm_commands(tx: Transaction, command: ConfirmCommands) -> str:

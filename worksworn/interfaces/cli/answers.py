@@ -2,7 +2,13 @@
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, print_json, send
-from worksworn.interfaces.cli.review import confirmation_text, next_for, show_headline
+from worksworn.interfaces.cli.review import (
+    confirmation_text,
+    next_for,
+    settings_text,
+    show_headline,
+    show_settings_question,
+)
 from worksworn.interfaces.cli.screen import indented, next_steps, say, styled
 
 _WARNINGS = ("landing_failed",)
@@ -18,6 +24,7 @@ def answer(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, .
         indented(task.blocked_reason)
     if task.confirmation:
         indented(f"It waits for your confirmation. {confirmation_text(task)}")
+    show_settings_question(task)
     for flag in (flag for flag in task.flags if flag.code in warn):
         say(styled("warning: ", "yellow"), flag.detail)
     steps = list(next_for(task, engine.inbox(task_id=task.id)))
@@ -31,7 +38,11 @@ def answer(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, .
 def ask_confirmation(engine: ww.Engine, task_id: str, yes: bool) -> bool:
     """True if there was a question, and the person said yes to it."""
     task = engine.task(task_id)
-    if task.confirmation is None or not confirmed(f"{confirmation_text(task)}\nGo ahead?", yes):
+    if question := task.confirmation:
+        asked = f"{confirmation_text(task)}\nGo ahead?"
+    elif question := task.settings_question:
+        asked = f"{settings_text(question)}\nLoad them? If not, agents work without them."
+    if question is None or not confirmed(asked, yes):
         return False
-    send(engine, ww.ConfirmPermission(task.id, task.confirmation.id))
+    send(engine, ww.ConfirmPermission(task.id, question.id))
     return True

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 import worksworn as ww
+from worksworn.domain.confirmation import Question
 from worksworn.interfaces.cli.screen import clock, counted, grid, heading, indented, next_steps, say, state, styled
 from worksworn.interfaces.cli.text import line
 from worksworn.projections.tasks import CheckView
@@ -23,6 +24,7 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
     if task.confirmation:
         heading("Waits for your confirmation")
         indented(confirmation_text(task))
+    show_settings_question(task)
     _acceptance(task)
     show_checks(task.checks)
     if task.flags:
@@ -71,9 +73,20 @@ def confirmation_text(task: ww.TaskView) -> str:
         lines.append("Whatever they ask permission for is allowed without asking you.")
     if task.confirmation.commands:
         lines += ["These commands from worksworn.toml will run:", *(f"  {c}" for c in task.confirmation.commands)]
-    if loads := task.confirmation.agent_settings:
-        lines += ["Agents will load these from the repository. They can run code:", *(f"  {each}" for each in loads)]
+    if task.confirmation.agent_settings:
+        lines.append(settings_text(task.confirmation))
     return "\n".join(lines)
+
+
+def settings_text(question: Question) -> str:
+    lines = (f"  {each}" for each in question.agent_settings)
+    return "\n".join(("Agents will load these from the repository. They can run code:", *lines))
+
+
+def show_settings_question(task: ww.TaskView) -> None:
+    if task.settings_question:
+        heading("Agents work without the repository's servers, hooks and skills", "until you confirm them")
+        indented(f"{settings_text(task.settings_question)}\nTo confirm: worksworn start {task.id} --yes")
 
 
 def _acceptance(task: ww.TaskView) -> None:
