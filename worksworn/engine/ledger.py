@@ -2,7 +2,8 @@
 
 import json
 import re
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from hashlib import sha256
 from threading import Lock
 
@@ -37,6 +38,10 @@ class Ledger:
     def send(self, command: Command, actor: Actor | None = None) -> Receipt:
         """For a command that the engine made itself."""
         return self._commit(command, actor or _usual_actor(command), self._parts.new_id(), "")
+
+    def repeatable(self, command: Command) -> Callable[[], Receipt]:
+        """A call that sends the command, and stores it only once however often it is made."""
+        return partial(self._commit, command, _usual_actor(command), self._parts.new_id(), "")
 
     def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
         """For a command from outside: its types are checked, and git is asked what its rule needs to know."""

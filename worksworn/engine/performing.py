@@ -103,8 +103,12 @@ class Performer:
         clock, every_s = self._parts.clock, self._parts.config.lease_s / 3
         renewed = clock.now()
         while not done.wait(min(WATCH_S, every_s)):
-            if clock.now() - renewed >= every_s:
-                renewed = clock.now()
-                self._dispatcher.renew([ticket.id])
-            if self._dispatcher.must_stop(self._ledger.now(), ticket):
-                stop.set()
+            try:
+                if clock.now() - renewed >= every_s:
+                    self._dispatcher.renew([ticket.id])
+                    renewed = clock.now()
+                if self._dispatcher.must_stop(self._ledger.now(), ticket):
+                    stop.set()
+            except StorageFault as fault:
+                if not fault.may_pass:
+                    raise

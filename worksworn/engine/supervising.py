@@ -26,6 +26,7 @@ from worksworn.engine.dispatch import Dispatcher
 from worksworn.engine.gating import screened
 from worksworn.engine.ledger import Ledger
 from worksworn.engine.nudges import Signal
+from worksworn.engine.outages import retry_while_log_is_down
 from worksworn.engine.parts import Parts
 from worksworn.engine.performing import ending_for
 from worksworn.engine.places import Place, prepare, strays
@@ -47,7 +48,8 @@ class Supervisor:
         self._ticket = ticket
         self._stop = stop
         self._signal = signal
-        self._blocking = parts.scheduler.blocking
+        self._blocking = partial(retry_while_log_is_down, parts, stop)
+        self._once = parts.scheduler.blocking
         self._now = parts.clock.now
         self._usage = Usage()
         self._heard_at = self._now()
@@ -58,7 +60,7 @@ class Supervisor:
         try:
             if self._parts.site:
                 await self._blocking(partial(self._dispatcher.note_presence, self._ticket))
-            place = await self._blocking(partial(prepare, self._parts, self._ledger, self._ticket, self._stop))
+            place = await self._once(partial(prepare, self._parts, self._ledger, self._ticket, self._stop))
             report = await self._attend(place)
             report = evolve(report, strays=await self._blocking(partial(strays, self._parts, place)))
         except Exception as error:
@@ -95,7 +97,7 @@ class Supervisor:
     async def _record_usage(self) -> None:
         usage, self._usage = self._usage, Usage()
         if usage != Usage():
-            await self._blocking(partial(self._ledger.send, ReportUsage(self._ticket, usage)))
+            await self._blocking(self._ledger.repeatable(ReportUsage(self._ticket, usage)))
 
     def _look_at_the_log(self, place: Place) -> float:
         """How long the task's budget lasts, if as many sessions as may run all draw on it."""
@@ -153,7 +155,8 @@ class Supervisor:
 
     async def _output(self, text: str) -> None:
         self._heard_at = self._now()
-        await self._blocking(partial(self._parts.files.append_transcript, self._ticket.id, text))
+        # The store waits for its server by itself, and only it can tell whether a try got through.
+        await self._once(partial(self._parts.files.append_transcript, self._ticket.id, text))
 
     def _add_usage(self, usage: Usage) -> None:
         self._usage += Usage(tokens=usage.tokens, cost=usage.cost)
@@ -177,7 +180,7 @@ class Supervisor:
     async def _ask_the_person(self, request: PermissionRequest) -> bool:
         self._questions += 1
         try:
-            asked = await self._blocking(partial(self._ledger.send, RequestApproval(self._ticket, request)))
+            asked = await self._blocking(self._ledger.repeatable(RequestApproval(self._ticket, request)))
             while (answer := await self._blocking(partial(self._answer, asked.id))) is None:
                 await self._parts.scheduler.sleep(ANSWER_POLL_S)
         except Refused:

@@ -1,0 +1,210 @@
+"""Whatever needs the log while the server is away, a live session waits for it and is not started again."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import worksworn as ww
+from tests.engine.agents import hand_in, hang, step
+from tests.postgres.line import Line
+from tests.support import commit, eventually, write
+from worksworn.adapters.postgres import Database, database
+from worksworn.domain.errors import StorageFault
+
+pytestmark = [pytest.mark.full, pytest.mark.usefixtures("database_url")]
+
+PUSH = ww.PermissionRequest("Push", command="git push origin main")
+
+
+class Outage:
+    """Counts the calls that gave up on the server. The test restarts it, since an agent can be cancelled."""
+
+    def __init__(self, server):
+        self.server, self.failed_calls, self.began = server, 0, asyncio.Event()
+
+    async def begin(self):
+        await asyncio.to_thread(self.server.stop, crash=True)
+        self.began.set()
+
+    async def outlast_the_calls(self):
+        await self.began.wait()
+        # The runner and the session each have a few calls under way, so all of them have failed by then.
+        await until(lambda: self.failed_calls >= 12)
+        await asyncio.to_thread(self.server.start)
+
+
+@pytest.fixture
+def outage(postgres, monkeypatch):
+    outage, run = Outage(postgres), Database.run
+
+    def counting(*arguments, **options):
+        try:
+            return run(*arguments, **options)
+        except StorageFault:
+            outage.failed_calls += 1
+            raise
+
+    monkeypatch.setattr(database, "REACH_WAIT_S", 0.1)
+    monkeypatch.setattr(Database, "run", counting)
+    yield outage
+    postgres.start()
+
+
+async def until(condition):
+    while not condition():  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+
+
+def work(engine, task, meanwhile):
+    async def running():
+        async with engine.runner(), asyncio.timeout(90):
+            _, found = await asyncio.gather(meanwhile(), engine.wait_for(task, "review", "blocked"))
+            return found
+
+    return asyncio.run(running())
+
+
+def endings(engine):
+    return [event.data["ending"] for event in engine.events() if event.type == "session.ended"]
+
+
+async def finish(session):
+    write(session.directory, {"one.txt": "done"})
+    await hand_in(session)
+
+
+async def is_looked_at(session, outage):
+    await outage.begin()
+    # Any news of a session makes its supervisor read the log, as it does just after the agent has started.
+    session.report_usage(ww.Usage())
+    await until(lambda: outage.server.process)
+    session.report_usage(ww.Usage(tokens=7))
+    await finish(session)
+
+
+async def reports_usage(session, outage):
+    await outage.begin()
+    session.report_usage(ww.Usage(tokens=7))
+    await until(lambda: outage.server.process)
+    await finish(session)
+
+
+async def hands_in(session, outage):
+    await outage.begin()
+    await finish(session)
+    session.report_usage(ww.Usage(tokens=7))
+
+
+async def ends(session, outage):
+    await finish(session)
+    await outage.begin()
+    session.report_usage(ww.Usage(tokens=7))
+
+
+@pytest.mark.parametrize("act", [is_looked_at, reports_usage, hands_in, ends])
+def test_a_session_outlasts_a_crash_of_the_server_and_is_counted(engine, create, agents, outage, act):
+    async def worker(session):
+        agents.acts["one"] = finish
+        await act(session, outage)
+
+    agents.acts["one"] = worker
+
+    task = work(engine, create(engine, step("one"), final_check=False), outage.outlast_the_calls)
+
+    assert (task.status, task.spent.tokens, endings(engine)) == ("review", 7, ["finished"])
+
+
+def test_a_question_is_still_open_after_a_crash_of_the_server(engine, create, agents, outage):
+    answers = []
+
+    async def worker(session):
+        agents.acts["one"] = finish
+        answers.append(await session.ask_permission(PUSH))
+        await finish(session)
+
+    async def answer_afterwards():
+        await until(engine.inbox)
+        (asked,) = engine.inbox()
+        await outage.begin()
+        await outage.outlast_the_calls()
+        engine.send(ww.DecideApproval(asked.id, True))
+
+    agents.acts["one"] = worker
+
+    task = work(engine, create(engine, step("one"), final_check=False), answer_afterwards)
+
+    assert (task.status, answers, endings(engine)) == ("review", [True], ["finished"])
+
+
+def test_usage_whose_answer_was_lost_in_an_outage_is_counted_once(
+    postgres, database_url, start, create, agents, outage
+):
+    async def worker(session):
+        agents.acts["one"] = finish
+        line.lose_answer_to(b"COMMIT", then=lambda: setattr(line, "down", True))
+        session.report_usage(ww.Usage(tokens=7))
+        await until(lambda: line.lost and outage.failed_calls >= 12 and not line.down)
+        await finish(session)
+
+    async def reconnect():
+        await until(lambda: outage.failed_calls >= 12)
+        line.down = False
+
+    with Line(postgres.port) as line:
+        engine = start(database_url=line.url(database_url))
+        agents.acts["one"] = worker
+
+        task = work(engine, create(engine, step("one"), final_check=False), reconnect)
+
+        assert (task.status, task.spent.tokens, endings(engine)) == ("review", 7, ["finished"])
+
+
+def test_a_session_is_stopped_once_the_server_has_been_away_for_a_lease(start, create, agents, outage):
+    engine, stopped = start(lease_s=2), asyncio.Event()
+
+    async def worker(session):
+        agents.acts["one"] = finish
+        await outage.begin()
+        session.report_usage(ww.Usage())
+        try:
+            await hang(session)
+        finally:
+            stopped.set()
+
+    async def restart_afterwards():
+        await stopped.wait()
+        await asyncio.to_thread(outage.server.start)
+
+    agents.acts["one"] = worker
+
+    task = work(engine, create(engine, step("one"), final_check=False), restart_afterwards)
+
+    assert (task.status, endings(engine)) == ("review", ["lost", "finished"])
+
+
+def test_a_merge_in_the_callers_thread_renews_its_lease_after_a_crash(start, project, outage, tmp_path, monkeypatch):
+    died, begun, go = [], tmp_path / "begun", tmp_path / "go"
+    monkeypatch.setattr(threading, "excepthook", died.append)
+    commit(project, {"worksworn.toml": f'[checks]\nslow = "touch {begun}; until [ -e {go} ]; do sleep 0.05; done"'})
+    engine = start(lease_s=3)
+    worktree = engine.worktrees.create("slow", repo=project, confirm=True)
+    commit(worktree.path, {"slow.txt": "done"})
+
+    def lease_end():
+        return max(engine._parts.leases.expiries().values(), default=0)
+
+    with ThreadPoolExecutor() as threads:
+        merging = threads.submit(engine.worktrees.merge, worktree.id, confirm=True)
+        try:
+            eventually(begun.exists)
+            outage.server.stop(crash=True)
+            eventually(lambda: outage.failed_calls)
+            outage.server.start()
+            before = lease_end()
+            eventually(lambda: died or lease_end() > before)
+        finally:
+            go.touch()
+
+    assert (died, merging.result().state) == ([], "succeeded")
