@@ -22,6 +22,8 @@ PINNED = {
     "opencode": ("opencode-ai@1.19.5", f"opencode-linux-{_CPU}/bin/opencode"),
     "qwen": ("@qwen-code/qwen-code@0.24.4", ".bin/qwen"),
 }
+# npm takes what they depend on as it was on this day. A newer pin needs a later day.
+AS_OF = "2026-12-29"
 
 
 def chosen() -> list[str]:
@@ -47,8 +49,8 @@ def install_package(package: str, folder: Path, brings: Path) -> None:
         sys.exit(f"npm is needed to install {package}; install Node.js 20 or later")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    quiet = ["--no-package-lock", "--no-audit", "--no-fund"]
-    failed = subprocess.run(["npm", "install", "--prefix", folder, "--ignore-scripts", *quiet, package]).returncode
+    options = ["--ignore-scripts", "--before", AS_OF, "--no-package-lock", "--no-audit", "--no-fund"]
+    failed = subprocess.run(["npm", "install", "--prefix", folder, *options, package]).returncode
     if failed or not brings.exists():
         sys.exit(f"installing {package} did not bring {brings}")
     whole.touch()

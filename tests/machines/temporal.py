@@ -79,5 +79,5 @@ class Server:
 if __name__ == "__main__":
     if not program() and shutil.which("micromamba"):
         create = ["micromamba", "create", "--yes", "--quiet", "--prefix", CACHE, "--channel", "conda-forge"]
-        subprocess.run([*create, "temporalio-cli"])
+        subprocess.run([*create, "temporalio-cli=1.7.0"])
     print(f"Temporal: {program()}" if program() else sys.exit("install micromamba, or put Temporal's CLI on PATH"))
