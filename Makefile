@@ -1,9 +1,14 @@
 # Each target installs what it needs into .venv and .cache. Only test-all, test-agents and bench need more than
-# Python, git and make.
+# Python, git and make. Every Python package comes in the version that constraints.txt gives.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := install --quiet --disable-pip-version-check --constraint constraints.txt
+# Installed beside the package, because pip does not apply constraints to a build environment of its own.
+BUILD_BACKEND := hatchling editables
+EDITABLE := --no-build-isolation --editable
+MUTMUT := mutmut==3.10.0
 
-.PHONY: demo test test-all test-agents verify-deep bench lint specs surface mutants tools
+.PHONY: demo test test-all test-agents verify-deep bench lint specs surface mutants pins tools
 
 demo: .venv/product
 	@$(BIN)/worksworn demo
@@ -56,21 +61,30 @@ mutants: .cache/mutmut/ready
 		&& nice $(CURDIR)/.cache/mutmut/bin/mutmut run --max-children $(or $(JOBS),1) \
 		&& $(CURDIR)/.cache/mutmut/bin/mutmut results
 
-.cache/mutmut/ready: requirements-dev.txt
+.cache/mutmut/ready: constraints.txt
 	$(PYTHON) -m venv .cache/mutmut
-	.cache/mutmut/bin/pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt \
-		--editable ".[testing]" mutmut==3.10.0
+	.cache/mutmut/bin/pip $(INSTALL) $(BUILD_BACKEND) $(MUTMUT)
+	.cache/mutmut/bin/pip $(INSTALL) $(EDITABLE) ".[testing]"
 	@touch $@
+
+# Pins what is new, for every Python and system. With UPGRADE=1 it also moves every pin to the newest allowed version.
+pins:
+	$(PYTHON) -m venv .cache/uv
+	.cache/uv/bin/pip $(INSTALL) uv
+	printf '%s\n' $(BUILD_BACKEND) $(MUTMUT) setuptools uv | .cache/uv/bin/uv pip compile --quiet --universal \
+		--python-version 3.11 --all-extras --no-annotate --custom-compile-command "make pins" \
+		$(if $(UPGRADE),--upgrade) --output-file constraints.txt pyproject.toml requirements-dev.txt -
 
 # Compiled as pip would, or with PYTHONDONTWRITEBYTECODE every process that a test starts would compile it all again.
 tools: .venv/tools
 	@$(BIN)/python -m compileall -q worksworn
 
-.venv/product: pyproject.toml
+.venv/product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/pip $(INSTALL) $(BUILD_BACKEND)
+	$(BIN)/pip $(INSTALL) $(EDITABLE) .
 	@touch $@
 
 .venv/tools: .venv/product requirements-dev.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	$(BIN)/pip $(INSTALL) --requirement requirements-dev.txt
 	@touch $@

@@ -2,17 +2,11 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 
-from tests.support import ROOT, commit, git, make_repo
-
-
-def python(*arguments, cwd=ROOT):
-    done = subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.release.packages import constrain_pip, copy_of_the_project, install, python
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -56,18 +50,13 @@ def test_the_demo_repairs_a_failed_check_takes_a_rejection_and_lands(cli, tmp_pa
 @pytest.mark.full
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_passes_when_installed_outside_the_checkout(tmp_path, source, monkeypatch):
-    copy = make_repo(tmp_path / "source")
-    for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            (copy / name).write_bytes((ROOT / name).read_bytes())
-    commit(copy, {})
+    constrain_pip(monkeypatch)
+    copy = copy_of_the_project(tmp_path / "source")
     target = f"git+{copy.as_uri()}"
     if source == "wheel":
         python("-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", copy)
         (target,) = (tmp_path / "dist").glob("*.whl")
-    python("-m", "venv", "--without-pip", tmp_path / "env")
-    python("-m", "pip", "--python", tmp_path / "env/bin/python", "install", "--quiet", "--no-compile", target)
+    install(target, tmp_path / "env")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
 
     done = subprocess.run([tmp_path / "env/bin/worksworn", "demo", "--json"], cwd=tmp_path, capture_output=True)

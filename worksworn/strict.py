@@ -90,7 +90,7 @@ def _choice(value: object, kind: object) -> object:
 
 
 def _record(kind: type) -> Hook:
-    structure: Hook = make_dict_structure_fn(kind, _converter, _cattrs_forbid_extra_keys=True)
+    structure: Hook = make_dict_structure_fn(kind, _converter)
 
     names = tuple(attrs.fields_dict(kind))
 

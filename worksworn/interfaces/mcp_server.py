@@ -4,8 +4,8 @@ import json
 import logging
 import sys
 from importlib.metadata import version
-from typing import Any, cast
 
+from anyio import AsyncFile
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -15,12 +15,23 @@ from worksworn.interfaces.lines import lines_from
 from worksworn.ports import Json, Tool
 
 
+class _StandardInput(AsyncFile[str]):
+    """Reads with no thread. The SDK's own reader cannot be cancelled while it waits for a line."""
+
+    def __init__(self) -> None:
+        super().__init__(sys.stdin)
+        self._lines = lines_from(sys.stdin.fileno())
+
+    async def readline(self) -> str:
+        line = await anext(self._lines, None)
+        return "" if line is None else f"{line}\n"
+
+
 async def serve_stdio(conversation: ww.Conversation) -> None:
     """Until the host hangs up. Meanwhile, whatever else is printed goes to standard error."""
     server = _server(conversation)
     try:
-        # The SDK only iterates over its input, and its own reader cannot be cancelled.
-        async with stdio_server(stdin=cast(Any, lines_from(sys.stdin.fileno()))) as (reading, writing):
+        async with stdio_server(stdin=_StandardInput()) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
     except* ConnectionError:
         logging.getLogger("worksworn").debug("the host left before its answer")
