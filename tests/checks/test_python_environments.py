@@ -6,6 +6,7 @@ import venv
 import pytest
 
 from tests.checks.bench import write
+from tests.release.packages import constrain_pip
 
 IMPORT = "cd / && python -c 'import shop.prices as prices; print(prices.VALUE)'"
 
@@ -62,7 +63,10 @@ def test_a_module_that_an_agent_broke_or_deleted_fails_despite_an_editable_insta
         ("hatchling", "shop", "[tool.hatch.build]\ndev-mode-exact = true", []),
     ],
 )
-def test_so_it_does_with_the_editable_installs_of_real_build_backends(bench, backend, folder, settings, options):
+def test_so_it_does_with_the_editable_installs_of_real_build_backends(
+    bench, monkeypatch, backend, folder, settings, options
+):
+    constrain_pip(monkeypatch)
     module = {"setuptools": "setuptools.build_meta", "hatchling": "hatchling.build"}[backend]
     system = f"[build-system]\nrequires = ['{backend}']\nbuild-backend = '{module}'"
     project = f"{system}\n[project]\nname = 'shop'\nversion = '1'\n{settings}"

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.checks.bench import Bench
+from tests.release.packages import pins
 from tests.support import ROOT, git, make_repo, refused, write
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
@@ -233,5 +234,5 @@ def test_npm_and_pip_install_without_configuration(tmp_path):
     subprocess.run(lock, cwd=bench.user, check=True)
     bench.commit({".gitignore": "node_modules\n.venv\n"})
     pip = f"{sys.executable} -m venv --without-pip .venv; {sys.executable} -m pip --python .venv/bin/python"
-    setup = ("npm ci --no-audit", f"{pip} install iniconfig")
+    setup = ("npm ci --no-audit", f"{pip} install iniconfig=={pins()['iniconfig']}")
     bench.passes("""node -e 'require("ms")' && .venv/bin/python -c 'import iniconfig'""", setup=setup)
