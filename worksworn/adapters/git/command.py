@@ -17,6 +17,8 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 import psutil
 from attrs import define, field, frozen
 
+from worksworn.adapters.checkout_root import checkout_root
+from worksworn.adapters.processes import UNREADABLE
 from worksworn.config import Config
 from worksworn.domain.errors import Fault
 
@@ -44,6 +46,8 @@ _SETTINGS = {
     "maintenance.auto": "false",
     # The log names commits, so they must survive a power cut as well as it does.
     "core.fsync": "committed,reference",
+    # On macOS git's own choice stops at the drive's cache.
+    "core.fsyncMethod": "fsync",
     "core.fsmonitor": "false",
     "core.quotePath": "false",
     # A reftable has one lock for all refs, and git waits only 100 ms for it.
@@ -93,6 +97,10 @@ class Git:
     def __init__(self, home: Path, config: Config) -> None:
         self.home = home.resolve()
         self.config = config
+
+    @property
+    def checkout_root(self) -> Path:
+        return checkout_root(self.home)
 
     def version(self) -> str:
         """Git's version. Faults with ``git_missing`` or ``git_too_old``."""
@@ -234,7 +242,7 @@ def _exits(process: Popen[bytes], deadline: float) -> bool:
 
 def _waiting_for(process: Popen[bytes]) -> str:
     """The hook, filter or signing program that holds git up."""
-    with suppress(psutil.Error):
+    with suppress(*UNREADABLE):
         if children := psutil.Process(process.pid).children():
             return f", waiting for `{readable(os.fsencode(' '.join(children[0].cmdline())))[:300]}`"
     return ""

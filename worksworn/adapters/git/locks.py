@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import area, delete, read_line
 from worksworn.adapters.git.sites import Site
+from worksworn.adapters.processes import UNREADABLE
 
 STALE_AFTER_S = 2
 ADDING = "worksworn is adding "
@@ -40,12 +41,13 @@ def folder_lock(git: Git, folder: Path) -> Iterator[None]:
 def repository_lock(site: Site) -> Iterator[None]:
     """Hold this to add, remove or list worktrees: git dies on one that is half written."""
     with _holding(site.git, site.repo_id, site.common):
+        roots = (site.git.home, site.git.checkout_root)
         for entry in entries(site):
             reason = read_line(entry / "locked")
             # Adding happens under this lock, so whoever wrote that reason is dead.
-            if reason.startswith(f"{ADDING}{site.git.home}/"):
+            if reason.startswith(tuple(f"{ADDING}{root}/" for root in roots)):
                 folder = Path(reason.removeprefix(ADDING))
-                if folder.resolve().parent.parent == site.git.home and len(list(folder.glob("*"))) <= 1:
+                if folder.resolve().parent.parent in roots and len(list(folder.glob("*"))) <= 1:
                     delete(folder)
                 drop_entry(entry)
         yield
@@ -87,7 +89,7 @@ def wait_for_git(git: Git, folder: Path) -> None:
 
 
 def _is_git_in(pid: int, folder: Path) -> bool:
-    with suppress(psutil.Error):
+    with suppress(*UNREADABLE):
         process = psutil.Process(pid)
         return process.name() == "git" and Path(process.cwd()) == folder
     return False
