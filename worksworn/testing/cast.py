@@ -8,7 +8,7 @@ from random import Random
 
 from worksworn.domain.approval import PermissionRequest
 from worksworn.domain.budget import Budget, Usage
-from worksworn.domain.commands import Command, CreateTask, ResolveJob
+from worksworn.domain.commands import Command, CreateTask, ResolveJob, RetryBlocked
 from worksworn.domain.errors import Refused
 from worksworn.domain.job import MergeJob
 from worksworn.domain.source import Repo
@@ -128,6 +128,12 @@ class Person:
                 self._mend(world.job(command.job_id))
             if self._changes_something(command):
                 return
+
+    def end_long_waits(self) -> None:
+        """A usage limit of days is in the inbox, and its work stays due until somebody answers it."""
+        for task in map(self._engine._ledger.now().task, self.tasks):
+            if task.block and task.block.code == "usage_limit":
+                self._changes_something(RetryBlocked(task.id))
 
     def _mend(self, job: MergeJob) -> None:
         if job.status == "conflicted" and job.conflict:

@@ -128,6 +128,7 @@ class _Simulation:
         self._stage.run_for(TROUBLED_S)
         self._troupe.awkward = False
         for _ in range(int(PATIENCE_S / 0.2)):
+            self._person.end_long_waits()
             if self._aftermath.is_quiet():
                 # A runner that has just woken from a freeze may still be tidying up.
                 self._stage.run_for(0.3)
