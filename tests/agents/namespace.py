@@ -27,15 +27,19 @@ def isolated(test):
     @pytest.mark.full
     @functools.wraps(test)
     def here_or_there(*args, **kwargs):
-        if _INSIDE in os.environ:
+        if is_inside():
             return test(*args, **kwargs)
         return _run_inside(os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)"))
 
     return here_or_there
 
 
+def is_inside():
+    return _INSIDE in os.environ
+
+
 def require_isolation():
-    assert _INSIDE in os.environ, "an agent program may run only in a test marked @isolated"
+    assert is_inside(), "an agent program may run only in a test marked @isolated"
     assert [name for name, interface in psutil.net_if_stats().items() if interface.isup] == ["lo"]
 
 

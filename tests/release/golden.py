@@ -16,9 +16,10 @@ import worksworn as ww
 from tests.domain import story
 from tests.domain.story import CHECKS_FAILED, CONFLICT, LINTED, REPO, Story, result
 from worksworn.domain import commands, reports
-from worksworn.domain.checks import Recipe
+from worksworn.domain.checks import AgentSettings, Recipe
 from worksworn.domain.delegation import Delegation, Instructions
 from worksworn.domain.events import SYSTEM
+from worksworn.domain.source import Base
 from worksworn.engine.ledger import Ledger
 from worksworn.testing.fakes import ManualClock
 
@@ -124,6 +125,20 @@ def conversation(t):
     t.do(ww.ClosePlan(t.id))
 
 
+def providers(t):
+    settings = AgentSettings("hash", (".mcp.json",), "base")
+    t.create(title="Limited", base=Base(story.SOURCE, Recipe(agent_settings=settings)), agent="x", acceptance=("Off",))
+    t.do(ww.ConfirmPermission(t.id))
+    t.end(t.claim("planner"), "outage", "529")
+    planner = t.claim("planner", at=t.now + 60)
+    t.do(ww.SubmitPlan(planner, ww.Plan((story.step("A"), story.step("B:A")), (ww.Criterion("It exists", "a1"),))))
+    t.end(planner).end(t.claim("worker", "A"), "refusal", "No.")
+    t.end(t.claim("worker", "A"), "usage_limit", resume_at=t.now + 6 * 86_400)
+    t.do(ww.RetryBlocked(t.id, note="I upgraded"))
+    t.review().do(ww.RejectSubtask(t["A"].id, "Undo it"))
+    t.end(t.claim("worker", "A"), "usage_limit", resume_at=t.now + 6 * 86_400)
+
+
 def the_rest(t):
     t.create("A", title="Strict", approval_policy="deny")
     t.ask(t.claim("worker", "A"))
@@ -153,6 +168,7 @@ def write(name):
     t, clock, ids = Recorded(), ManualClock(), map(str, count()).__next__
     for chapter in contract_and_plan, sessions_and_approvals, review_and_landing, conflicts, by_hand, conversation:
         chapter(t)
+    providers(t)
     the_rest(t)
     with tempfile.TemporaryDirectory() as home:
         with ww.open_engine(home, clock=clock, new_id=ids) as engine:

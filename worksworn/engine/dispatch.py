@@ -208,12 +208,12 @@ class Dispatcher:
         now = self._parts.clock.now()
         for bucket in agenda.CHORES, agenda.SESSIONS:
             timely = (work for work in self.due(scope, bucket) if world.claim(work).not_before <= now)
-            if not all(self.awaits_agent(world, work) for work in timely):
+            if not all(self._awaits_agent(world, work) for work in timely):
                 return False
         # Work that went from due to held between the two questions would be in neither answer.
         return self._parts.log.head() == world.position
 
-    def awaits_agent(self, world: World, work: Work) -> bool:
+    def _awaits_agent(self, world: World, work: Work) -> bool:
         """Whether this session cannot start for a long usage limit, which the inbox shows."""
         task = task_of(world, work) if work.is_session else None
         return bool(task and world.task(task).awaits_agent and not self.is_ready(work))

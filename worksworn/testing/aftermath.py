@@ -73,10 +73,9 @@ class Aftermath:
                     yield f"{branch} moved to a commit that fails its checks"
 
     def is_quiet(self) -> bool:
-        """A session that waits for hours is in the inbox, as other blocks are."""
-        dispatcher, world = self._engine._dispatcher, self._engine._ledger.now()
-        due = (work for bucket in (agenda.CHORES, agenda.SESSIONS) for work in dispatcher.due(Scope(), bucket))
-        return not dispatcher.held() and all(dispatcher.awaits_agent(world, work) for work in due)
+        dispatcher = self._engine._dispatcher
+        due = (any(dispatcher.due(Scope(), bucket)) for bucket in (agenda.CHORES, agenda.SESSIONS))
+        return not (dispatcher.held() or any(due))
 
     def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
         engine, git, world = self._engine, self._git, self._engine._ledger.now()
