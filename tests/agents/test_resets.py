@@ -29,6 +29,7 @@ def two_hours_east():
         ("You've hit your limit · resets 12:30am (Asia/Tokyo)", HOUR + 31 * MINUTE),
         ("resets Jan 2, 2pm (UTC)", 3 * DAY + MINUTE),
         ("resets 5:15pm {'errorKind': 'rate_limit'}", HOUR + 16 * MINUTE),
+        (f"Claude AI usage limit reached|{NOW + 6 * DAY:.0f}", 6 * DAY),
         ("Try again at 5:15 PM.", HOUR + 16 * MINUTE),
         ("Try again at Jan 1st, 2031 4:00 PM.", 2 * DAY + MINUTE),
         ("It will reset at 12-31 14:00:09 UTC.", DAY + MINUTE),

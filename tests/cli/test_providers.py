@@ -49,6 +49,7 @@ def test_an_outage_is_shown_while_it_is_waited_out_and_a_retry_ends_the_wait(cli
         cli("retry", task)
         eventually(lambda: endings() == ["outage", "outage"])
     assert any("the provider failed, so the work waits with no attempt charged. Overloaded" in x for x in runner.stdout)
+    assert next(runner.stdout).split()[0] == "until"
 
 
 def test_no_credit_blocks_the_first_session_with_the_cause(cli):
@@ -57,14 +58,15 @@ def test_no_credit_blocks_the_first_session_with_the_cause(cli):
 
     task = cli("show", item["task_id"])
     assert (len(task["sessions"]), task["subtasks"][0]["attempt"], task["spent"]["sessions"]) == (1, 1, 0)
-    assert "has no credit or quota left with its provider. Add credit" in screen
+    assert "has no credit or quota left with its provider. Check the account" in screen
 
 
 def test_the_user_sees_a_refusal(cli):
     with_acp_agent(cli, ["say", "I will not write that."], ["stop", "refusal"], config="max_attempts = 1")
     screen, item = run(cli, code=3)
 
-    assert "Export: The model refused the job. It said: I will not write that." in screen
+    assert "Export: the model refused the job" in screen
+    assert "It said: I will not write that." in screen
     assert "I will not write that." in item["summary"]
 
 

@@ -233,3 +233,9 @@ def test_BU4_such_a_number_in_a_stored_event_counts_as_zero():
     assert evolve(t.state, UsageCharged(t.id, ticket.id, stored)).spent == Usage(1, 2)
     for event in UsageReported(ticket.id, stored), SessionEnded(ticket.id, "finished", "", stored):
         assert evolve(t.session(ticket), event).usage == Usage(1, 2)
+
+
+def test_CO5_an_empty_model_leaves_the_choice_to_the_agent_again():
+    t = task("A", agent="x", model="nope")
+    t.end(t.claim("worker", "A"), "failed", cause="unknown_model").do(UpdateContract(t.id, model=""))
+    assert (t.state.contract.pins.agent, t.state.contract.pins.model) == ("x", None)

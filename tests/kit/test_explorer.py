@@ -17,16 +17,16 @@ from worksworn.domain.world import KINDS
 from worksworn.testing import explore
 
 STATES = {
-    "one subtask": 19206,
-    "one subtask, failing twice": 24057,
+    "one subtask": 21632,
+    "one subtask, failing twice": 28342,
     "one subtask, at its round limit": 3700,
-    "one subtask, cleaned up at any time": 3121,
-    "two in parallel": 14657,
-    "planned and unconfirmed": 10806,
-    "planned, without git, on a budget": 4057,
-    "an open plan": 18216,
+    "one subtask, cleaned up at any time": 3370,
+    "two in parallel": 16615,
+    "planned and unconfirmed": 10848,
+    "planned, without git, on a budget": 5244,
+    "an open plan": 20655,
     "a conversation": 1222,
-    "started by hand, without git": 6377,
+    "started by hand, without git": 9288,
     "two worktrees made by hand": 1299,
     "two tasks, one slot, one branch": 446,
 }

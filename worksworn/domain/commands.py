@@ -90,7 +90,10 @@ class TaskCommand(Command):
 
 @frozen(kw_only=True)
 class UpdateContract(TaskCommand):
-    """Change what is given. ``acceptance`` and ``checks`` replace their lists; a changed pin is confirmed anew."""
+    """Change what is given. ``acceptance`` and ``checks`` replace their lists; a changed pin is confirmed anew.
+
+    An empty ``model`` leaves the choice to the agent again.
+    """
 
     title: str | None = None
     description: str | None = None

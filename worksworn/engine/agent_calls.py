@@ -27,7 +27,7 @@ async def run_agent(agents: Agents, session: AgentSession) -> AgentExit:
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
         _log.error("an agent's adapter failed", exc_info=error)
-        raise Fault(AGENT_CRASHED, f"{type(error).__name__}: {error}") from error
+        raise Fault(AGENT_CRASHED, f"the agent's adapter failed with {type(error).__name__}: {error}") from error
 
 
 def _checked(exit: AgentExit) -> AgentExit:

@@ -74,3 +74,17 @@ def test_a_short_wait_is_on_the_tasks_page_where_it_is_ended_or_the_task_is_move
     press(page, "Confirm")
 
     assert board.reaches(task, "review").sessions[-1].agent == "other"
+
+
+def test_a_model_that_blocks_a_task_is_emptied_in_the_contract(board, visit):
+    async def unknown(session):
+        raise ww.Refused("unknown_model", "it has no such model")
+
+    board.agents.acts["Export"] = unknown
+    task = board.reaches(board.create(model="nope"), "blocked")
+    page = visit(f"/tasks/{task.id}/contract")
+    unfold(page, "Edit the contract")
+    page.get_by_label("Model").fill("")
+    press(page, "Save the contract")
+
+    eventually(lambda: board.engine.task(task.id).contract.pins.model is None)

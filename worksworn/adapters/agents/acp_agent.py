@@ -109,7 +109,7 @@ def _way_out(fault: ProviderFault, launch: Launch, conversation: Conversation) -
     edit = f"worksworn edit {launch.session.brief.task.id or 'TASK'}"
     if fault == "no_credit":
         return (
-            "has no credit or quota left with its provider. Add credit or change the plan there,"
+            "has no credit or quota left with its provider. Check the account, its credit and its plan,"
             f" or choose another agent with `{edit} --agent NAME`; then retry"
         )
     if fault == "unknown_model":

@@ -109,7 +109,8 @@ class Conversation:
                 return
         raise Refused(
             "unknown_model",
-            f"agent {self._name!r} offers no choice of model; leave out the model {model!r}, "
+            f"agent {self._name!r} offers no choice of model; leave out the model {model!r} (for a task's own, "
+            f'run `worksworn edit {self._launch.session.brief.task.id or "TASK"} --model ""`), '
             "and name it in the agent's own command or settings",
         )
 

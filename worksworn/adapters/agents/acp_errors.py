@@ -24,13 +24,15 @@ _WORDS: tuple[tuple[ProviderFault | None, str], ...] = (
         r"billing.error|account.on.hold|billing details|credit balance|insufficient.(?:quota|balance|credit|funds)|"
         r"(?:out of|no|requires(?: more)?) (?:usage |extra )?(?:credits?|usage)\b|spend(?:ing)? cap|payment required|"
         r"(?:quota|free tier)[\w ]{0,30} exhausted|exhausted (?:your )?(?:daily )?quota|free allocated quota|"
-        rf"specified API usage limit|key limit exceeded|in good standing|plan, upgrade|{_STATUS}402\b",
+        r"specified API usage limit|key limit exceeded|in good standing|plan, upgrade|"
+        rf"(?:account|organi[sz]ation) (?:has been|is|was) (?:disabled|suspended|deactivated)|{_STATUS}402\b",
     ),
     (
         "unknown_model",
         r"model.?not.?(?:found|exist)|(?:unknown|invalid|unsupported|no such|not a valid) model|"
         r"issue with the selected model|\bmodel\b.{0,100}(?:does not exist|is not supported when)|"
-        r"\bmodels?[ /:]+\S+ (?:is |was )?not found|error: model: |requested entity was not found|no endpoints found",
+        r"\bmodels?[ /:]+\S+ (?:is |was )?not found|(?:^|error: |': .)model: |"
+        r"requested entity was not found|no endpoints found",
     ),
     (
         "usage_limit",

@@ -10,6 +10,7 @@ _CUE = r"\b(?:resets?|try again|retry) "
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?(ms|d|h|m|s)(?:ays?|ours?|in(?:ute)?s?|ec(?:ond)?s?)?(?![a-z])", re.I)
 _SPAN = re.compile(rf"{_CUE}(?:in|after) ((?:{_PART.pattern},? ?)+)", re.I)
 _UNIT_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_UNIX_TIME = re.compile(r"limit reached\|(\d{10})\b")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MOMENT = re.compile(
     rf"{_CUE}(?:at )?"
@@ -29,6 +30,8 @@ def stated_reset(text: str, now: float) -> float | None:
 
 
 def _wait_s(text: str, now: float) -> float:
+    if stamp := _UNIX_TIME.search(text):
+        return int(stamp[1]) - now
     if span := _SPAN.search(text):
         return sum(float(amount) * _UNIT_S[unit.lower()] for amount, unit in _PART.findall(span[1]))
     if moment := _MOMENT.search(text):

@@ -94,9 +94,14 @@ def _wording_problems(command: CreateTask | UpdateContract) -> Iterator[str]:
     if command.title is not None:
         yield from limits.text_problems("the title", command.title, limits.TITLE)
     yield from limits.text_problems("the description", command.description or "", limits.DESCRIPTION, required=False)
-    for name, text in ("the objective", command.objective), ("the agent", command.agent), ("the model", command.model):
+    model = None if _drops_model(command) else command.model
+    for name, text in ("the objective", command.objective), ("the agent", command.agent), ("the model", model):
         if text is not None:
             yield from limits.text_problems(name, text, limits.ITEM)
+
+
+def _drops_model(command: CreateTask | UpdateContract) -> bool:
+    return isinstance(command, UpdateContract) and command.model == ""
 
 
 def round_limit_problems(max_rounds: int | None) -> Iterator[str]:
@@ -127,13 +132,14 @@ def _pins(tx: Transaction, command: CreateTask, parents: list[Task]) -> Pins:
 
 
 def _with_pins(pins: Pins, command: CreateTask | UpdateContract) -> Pins:
+    # A model belongs to its agent, so it does not carry over to another.
+    keeps_model = command.agent in (None, pins.agent) and not _drops_model(command)
     return Pins(
         command.workspace or pins.workspace,
         command.permission or pins.permission,
         command.approval_policy or pins.approval_policy,
         command.agent or pins.agent,
-        # A model belongs to its agent, so it does not carry over to another.
-        command.model or (pins.model if command.agent in (None, pins.agent) else None),
+        command.model or (pins.model if keeps_model else None),
     )
 
 

@@ -50,7 +50,7 @@ def start(task: str, yes: bool, as_json: bool) -> None:
 @option("--objective", metavar="TEXT", help="What the task is for.")
 @option("--repo", "workspace", metavar="DIR", help="Move it to this workspace.")
 @option("--agent", metavar="NAME", help="Another agent, with its own model unless you name one.")
-@option("--model", metavar="NAME", help="Another model.")
+@option("--model", metavar="NAME", help='Another model; "" for the agent\'s own.')
 @option("--permission", type=Choice(["read-only", "workspace-write"]), help="Whether agents may write.")
 @option("--approval-policy", type=Choice(["deny", "ask", "allow"]), help="What becomes of an agent's requests.")
 @option("--subtask", metavar="ID", help="Apply the title, description, items and deps to this.")

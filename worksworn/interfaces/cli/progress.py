@@ -84,6 +84,8 @@ class Progress:
             if self._task_id is None and about != task.title:
                 about = f"{line(task.title, 30)} / {about}"
             say(styled(clock(event.at), "dim"), "  ", styled(about, "bold"), ": ", styled(line(told[1]), told[0]))
+            if event.type == "session.ended" and task.wait and not task.blocked_reason:
+                say(styled(f"{'':10}until {clock(task.wait.until)}, or `worksworn retry {task.id}`", "dim"))
 
     def _track(self, event: ww.EventView, its_task: Callable[[], ww.TaskView]) -> None:
         if event.type == "session.started":
@@ -127,7 +129,7 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
         case "session.ended" if data["ending"] == "outage":
             return "yellow", f"the provider failed, so the work waits with no attempt charged. {data['detail']}"
         case "session.ended" if data["ending"] == "refusal":
-            return "red", data["detail"]
+            return "red", "the model refused the job"
         case "work.ended" if data["ending"] == "lost":
             return "yellow", f"taking over: {data['detail']}"
         case "task.plan_set":
