@@ -70,7 +70,7 @@ def test_BR1_a_planner_is_told_why_the_last_one_failed_and_what_the_person_answe
     t.end(t.claim("planner"), "failed").given(RetryBlocked(t.id, note="Look in src")).end(t.claim("planner"))
     found = brief(t, "planner")
     assert (found.attempt, found.subtask, found.acceptance) == (2, None, (BriefItem("a1", "Sells"),))
-    assert found.feedback == ("Look in src", "The session ended without its closing tool.")
+    assert found.feedback == ("The session ended without its closing tool.", "Look in src")
 
 
 def test_BR1_a_repair_is_told_the_files_and_why_the_last_one_failed():
@@ -287,3 +287,11 @@ def test_AC3_an_item_keeps_its_id_in_the_users_wording_or_the_planners_but_only_
     t = planned_with_a_weaker_item(auto_start=False)
     t.do(UpdateContract(t.id, acceptance=(Criterion("get_bool treats 'off' as False"), Criterion("get_bool exists"))))
     assert [item.id for item in t.state.contract.acceptance] == ["a1", "a4"]
+
+
+def test_RJ5_a_prompt_has_the_instructions_in_the_order_in_which_they_were_given():
+    t = task("A")
+    t.end(t.claim("worker", "A"), "outage").do(RetryBlocked(t.id, note="Make it blue"))
+    t.review().do(RejectTask(t.id, "Make it red"))
+    text = prompt(t, "worker", "A")
+    assert text.index("Make it blue") < text.index("Make it red")

@@ -105,10 +105,11 @@ def _attempt(world: World, session: Session, task: Task) -> int:
 
 
 def feedback_for(world: World, session: Session) -> tuple[Feedback, ...]:
-    """The user's comments, oldest first, and then what others have to tell this session."""
+    """The user's other comments in this task, and then what was said to this session, which ends with the newest."""
     task, subtask = world.task(session.task), session.spec.subtask
     comments = comments_for(world, world.subtask(subtask)) if subtask else comments_on_task(world, task)
-    return (*comments, *(item for item in _for_its_role(world, session) if item.source != "person"))
+    direct = (*_for_its_role(world, session), *task.notes)
+    return (*(comment for comment in comments if comment not in direct), *direct)
 
 
 def _for_its_role(world: World, session: Session) -> tuple[Feedback, ...]:

@@ -21,3 +21,7 @@ class Feedback:
 def by_user(feedback: Iterable[Feedback]) -> list[Feedback]:
     """The part that is an instruction. All the rest is information."""
     return [item for item in feedback if item.source == "person"]
+
+
+def in_order(comments: Iterable[Feedback]) -> list[Feedback]:
+    return sorted(comments, key=lambda comment: comment.number)

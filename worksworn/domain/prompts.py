@@ -6,7 +6,7 @@ from worksworn.domain.brief import Brief, BriefItem
 from worksworn.domain.claim import AnyRole
 from worksworn.domain.contract import Capability
 from worksworn.domain.delegation import WorkerKind
-from worksworn.domain.feedback import Feedback, by_user
+from worksworn.domain.feedback import Feedback, by_user, in_order
 from worksworn.domain.ids import derive_id
 from worksworn.domain.session import Session
 from worksworn.domain.source import Change
@@ -131,7 +131,7 @@ def prompt_for(
         f"# Role: {brief.role}\n{_job(session)}",
         *_ground_rules(task, session, brief),
         *_assignment(task, session, brief),
-        *_instructions(brief, by_user(feedback)),
+        *_instructions(brief, in_order(by_user(feedback))),
         *_changed_files(task, brief, changes),
         *_background(task, brief, feedback, conventions),
     )

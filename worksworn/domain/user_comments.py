@@ -2,7 +2,7 @@
 
 from attrs import evolve
 
-from worksworn.domain.feedback import Feedback, by_user
+from worksworn.domain.feedback import Feedback, by_user, in_order
 from worksworn.domain.ids import SubtaskId
 from worksworn.domain.subtask import Subtask
 from worksworn.domain.task import Task
@@ -22,7 +22,7 @@ def comments_on_task(world: World, task: Task) -> list[Feedback]:
         for comment in by_user(subtask.feedback):
             if not comment.about and comment not in whole:
                 parts.setdefault(comment, []).append(subtask.id)
-    return _in_order([*whole, *(evolve(comment, about=tuple(ids)) for comment, ids in parts.items())])
+    return in_order([*whole, *(evolve(comment, about=tuple(ids)) for comment, ids in parts.items())])
 
 
 def comments_for(world: World, subtask: Subtask) -> list[Feedback]:
@@ -31,8 +31,4 @@ def comments_for(world: World, subtask: Subtask) -> list[Feedback]:
     known = {evolve(comment, about=()) for comment in own}
     others = tuple(id for id in task.subtasks if id != subtask.id)
     rest = [evolve(comment, about=others) for comment in by_user(task.feedback) if comment not in known]
-    return _in_order([*rest, *own, *task.notes])
-
-
-def _in_order(comments: list[Feedback]) -> list[Feedback]:
-    return sorted(comments, key=lambda comment: comment.number)
+    return in_order([*rest, *own, *task.notes])
