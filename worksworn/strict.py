@@ -15,6 +15,7 @@ from cattrs.errors import ForbiddenExtraKeysError
 from cattrs.gen import make_dict_structure_fn
 
 from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.markdown_files import as_text
 
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
@@ -45,8 +46,15 @@ def parse_toml(kind: type[T], content: bytes, name: str) -> T:
     return parse(kind, data, "invalid_config", name)
 
 
-def loose_json(text: str) -> dict[str, Any]:
-    """Read a JSON object that may have comments and trailing commas. Raises ``ValueError``."""
+def loose_settings(name: str, content: bytes) -> dict[str, Any]:
+    """Read another program's TOML, or its JSON, which may have comments and trailing commas. Raises ``ValueError``."""
+    try:
+        return (tomllib.loads if name.endswith(".toml") else _loose_json)(as_text(content))
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
+def _loose_json(text: str) -> dict[str, Any]:
     for noise in r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[\]}])":
         text = re.sub(rf'("(?:[^"\\]|\\.)*+"?)|{noise}', lambda found: found[1] or " ", text, flags=re.S)
     value = json.loads(text)

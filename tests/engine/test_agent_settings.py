@@ -15,15 +15,16 @@ from worksworn.domain.ids import derive_id
 from worksworn.interfaces.web import pages
 from worksworn.interfaces.web.app import create_app
 
-HOOK = {"hooks": {"Stop": [{"command": "sh .claude/hooks/stop"}]}, "permissions": {"allow": ["Bash"]}}
+HOOK = {"hooks": {"Stop": [{"command": "sh .claude/hooks/stop"}]}}
+NEVER_LOADED = {"$schema": "s", "model": "large", "permissions": {"allow": ["Bash"]}}
 FILES = {
     ".claude/hooks/stop": "make lint",
-    ".claude/settings.json": json.dumps(HOOK),
+    ".claude/settings.json": json.dumps(HOOK | NEVER_LOADED),
     ".claude/skills/ship/SKILL.md": "Ship it.",
     ".claude/skills/ship/run.sh": "make ship",
     ".mcp.json": '{"mcpServers": {"db": {"command": "serve-db"}}}',
 }
-LOADED = {path: text.encode() for path, text in FILES.items()}
+LOADED = {path: text.encode() for path, text in (FILES | {".claude/settings.json": json.dumps(HOOK)}).items()}
 
 
 @pytest.fixture
@@ -55,15 +56,53 @@ def test_a_planner_loads_nothing_before_confirmation_and_no_session_loads_an_edi
 
 
 @pytest.mark.parametrize("path", [*FILES, ".codex/rules/a.rules", ".qwen/settings.json", ".agents/skills/a/SKILL.md"])
-def test_any_change_asks_again(engine, create, project, path):
+def test_any_change_to_what_is_loaded_asks_again(engine, create, project, path):
     commit(project, FILES)
     create(engine, step("one"))
-    commit(project, {path: FILES.get(path, "") + " "})
+    commit(project, {path: '{"hooks": {"Stop": []}, "mcpServers": {"db": {}}}'})
     assert shown(engine, create)
 
 
+@pytest.mark.parametrize("path", [".claude/settings.json", ".qwen/settings.json", ".mcp.json", "opencode.json"])
+def test_a_file_of_which_nothing_is_loaded_raises_no_question(engine, create, project, path):
+    commit(project, {path: json.dumps(NEVER_LOADED | {"hooks": {"PermissionRequest": []}})})
+    assert shown(engine, create) is None
+
+
+def test_a_change_to_what_is_never_loaded_does_not_ask_again(engine, create, project):
+    commit(project, FILES)
+    create(engine, step("one"))
+    commit(project, {".claude/settings.json": json.dumps(HOOK | {"permissions": {"allow": ["Edit"]}}, indent=2)})
+    assert shown(engine, create) is None
+
+
+def test_the_question_shows_the_permissions_that_are_loaded(engine, create, project):
+    rules = {"permissions": {"allow": ["Bash"], "ask": ["Read"], "deny": ["Edit"]}}
+    commit(project, {".claude/settings.json": json.dumps(rules), ".codex/config.toml": "[permissions.all]"})
+    assert shown(engine, create) == (
+        '.claude/settings.json: permissions.ask = ["Read"]',
+        '.claude/settings.json: permissions.deny = ["Edit"]',
+        ".codex/config.toml: permissions.all = {}",
+    )
+
+
+def test_secrets_stay_out_of_the_log_and_what_runs_code_is_shown(engine, create, agents, project):
+    secret = {"API_TOKEN": "hush", "DB": "postgres://me:hush@db/app", "X": "hush_0123456789abcdefghij"}
+    plain = {"NODE_OPTIONS": "-r ./load.js", "OTHER_KEY": "${MY_KEY}", "PATH": "./bin"}
+    server = {"env": secret | plain, "environment": secret, "headers": {"Authorization": "Bearer hush"}}
+    files = {".mcp.json": {"mcpServers": {"db": server}}, ".claude/settings.json": {"env": secret}}
+    commit(project, {path: json.dumps(settings) for path, settings in files.items()})
+    assert json.dumps(plain)[1:-1] in shown(engine, create)[-1]
+
+    create(engine, step("one"))
+    settle(engine)
+    log = repr([event.data for event in engine.events()])
+    assert ("API_TOKEN" in log, "hush" in log) == (True, False)
+    assert json.loads(agents.sessions[-1].project.settings[".mcp.json"]) == files[".mcp.json"]
+
+
 def test_an_answer_to_a_question_about_other_settings_is_stale(engine, create, project, tmp_path):
-    write(tmp_path, {"a/.mcp.json": "{}", "b/.mcp.json": "{}"})
+    write(tmp_path, dict.fromkeys(("a/.mcp.json", "b/.mcp.json"), '{"mcpServers": {"first": {}}}'))
     task = create(engine, step("one"), confirm=False, auto_start=False, git=False, workspace=str(tmp_path / "a"))
     asked = engine.task(task).settings_question.id
     write(tmp_path, {"a/.mcp.json": FILES[".mcp.json"]})

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from itertools import groupby
@@ -10,27 +9,30 @@ from itertools import groupby
 from worksworn.domain.checks import AgentSettings
 from worksworn.domain.markdown_files import as_text, shown
 from worksworn.engine.project_files import ProjectFiles
+from worksworn.engine.secret_values import masked
 from worksworn.ports import Json
-from worksworn.strict import loose_json
+from worksworn.strict import loose_settings
 
 MOST_FILES = 1_000
 FILE_BYTES = 1024 * 1024
 MOST_LINES = 200
 LINE = 2_000
 
-_FILES = (
-    ".claude/settings.json",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".gemini/.env",
-    ".gemini/settings.json",
-    ".mcp.json",
-    ".opencode/opencode.json",
-    ".opencode/opencode.jsonc",
-    ".qwen/settings.json",
-    "opencode.json",
-    "opencode.jsonc",
-)
+_OPENCODE = ("formatter", "lsp", "mcp")
+# The keys that are loaded from each file. None is for a file that its program reads whole, from the worktree.
+_FILES: Mapping[str, tuple[str, ...] | None] = {
+    ".claude/settings.json": ("env", "hooks", "permissions.ask", "permissions.deny"),
+    ".codex/config.toml": None,
+    ".codex/hooks.json": None,
+    ".gemini/.env": None,
+    ".gemini/settings.json": None,
+    ".mcp.json": ("mcpServers",),
+    ".opencode/opencode.json": _OPENCODE,
+    ".opencode/opencode.jsonc": _OPENCODE,
+    ".qwen/settings.json": ("hooks", "mcpServers", "permissions.ask", "permissions.deny"),
+    "opencode.json": _OPENCODE,
+    "opencode.jsonc": _OPENCODE,
+}
 # The programs' own folders match too, since they may be symlinks.
 _PATH = re.compile(
     "|".join(map(re.escape, _FILES))
@@ -39,21 +41,42 @@ _PATH = re.compile(
     re.S,
 )
 _SKILL = re.compile(r"\.\w+/skills?/[^/]+/")
-# These can only hide other lines: no allowance in them is obeyed.
-_NOT_SHOWN = ("$schema", "permissions", "permission")
 
 
 def read_settings(files: ProjectFiles) -> tuple[AgentSettings | None, dict[str, bytes]]:
     """Return what the user is asked to confirm, if there is anything, and the files that it stands for."""
-    found = [path for path in files.find(_PATH, _FILES) if path in _FILES or path.count("/") > 1]
+    found = [path for path in files.find(_PATH, tuple(_FILES)) if path in _FILES or path.count("/") > 1]
     paths = sorted(found, key=lambda path: (path not in _FILES, bool(_SKILL.match(path)), path.count("/"), path))
     read = files.read(paths[:MOST_FILES], FILE_BYTES + 1)
-    contents = {path: content for path, content in sorted(read.items()) if len(content) <= FILE_BYTES}
-    if not read:
+    large = sorted(path for path, content in read.items() if len(content) > FILE_BYTES)
+    parts = ((path, _loaded_part(path, read[path])) for path in sorted(read.keys() - large))
+    contents = {path: part for path, part in parts if part is not None}
+    lines = [*_left_out([*large, *paths[MOST_FILES:]]), *_summary(contents)]
+    if not lines:
         return None, {}
-    lines = [*_left_out([*sorted(read.keys() - contents.keys()), *paths[MOST_FILES:]]), *_summary(contents)]
     digest = sha256(repr([(ascii(path), sha256(data).hexdigest()) for path, data in contents.items()]).encode())
     return AgentSettings(digest.hexdigest(), tuple(_bounded(lines)), files.commit), contents
+
+
+def _loaded_part(path: str, content: bytes) -> bytes | None:
+    """Only this is asked about, and only this reaches a session. None if nothing in the file is loaded."""
+    if (keys := _FILES.get(path)) is None:
+        return content
+    try:
+        settings = loose_settings(path, content)
+    except ValueError:
+        # The question says that it cannot be read.
+        return content
+    part: dict[str, Json] = {}
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            inner = {name: item for name, item in value.items() if key in keys or f"{key}.{name}" in keys}
+            if key == "hooks":
+                inner.pop("PermissionRequest", None)
+            part |= {key: inner} if inner else {}
+        elif key in keys:
+            part[key] = value
+    return json.dumps(part).encode() if part else None
 
 
 def _summary(contents: Mapping[str, bytes]) -> Iterator[str]:
@@ -66,20 +89,18 @@ def _summary(contents: Mapping[str, bytes]) -> Iterator[str]:
 
 
 def _entries(path: str, content: bytes) -> Iterator[str]:
-    text = as_text(content)
     if path.endswith(".env"):
         # Its values are often keys, and this line goes into the log and into notifications.
-        yield "sets " + ", ".join(re.findall(r"(?m)^[ \t]*(?:export )?([\w.-]+)[ \t]*[=:]", text))
+        yield "sets " + ", ".join(re.findall(r"(?m)^[ \t]*(?:export )?([\w.-]+)[ \t]*[=:]", as_text(content)))
         return
     try:
-        settings = tomllib.loads(text) if path.endswith(".toml") else loose_json(text)
+        settings = masked(loose_settings(path, content))
     except (ValueError, RecursionError) as error:
         yield f"is not loaded, since it cannot be read ({error})"
         return
     for key, value in settings.items():
-        if key not in _NOT_SHOWN:
-            inner = {f"{key}.{name}": item for name, item in value.items()} if isinstance(value, dict) else {key: value}
-            yield from (f"{name} = {_compact(item)}" for name, item in inner.items())
+        inner = {f"{key}.{name}": item for name, item in value.items()} if isinstance(value, dict) else {key: value}
+        yield from (f"{name} = {_compact(item)}" for name, item in inner.items())
 
 
 def _compact(value: Json) -> str:

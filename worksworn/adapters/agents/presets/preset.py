@@ -1,15 +1,13 @@
 """The shape of a preset: facts about a program, and one pure function from a session's terms to its settings."""
 
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from attrs import field, frozen
 
-from worksworn.domain.markdown_files import as_text
 from worksworn.ports import Json
-from worksworn.strict import loose_json
+from worksworn.strict import loose_settings
 
 SERVER = "worksworn"
 """The name of our MCP server, which agents put in front of the names of its tools."""
@@ -47,8 +45,8 @@ class Terms:
 def parsed(path: str, content: bytes) -> dict[str, Json]:
     """Read a settings file. One that cannot be read is empty, as the user was told when confirming it."""
     try:
-        return tomllib.loads(as_text(content)) if path.endswith(".toml") else loose_json(as_text(content))
-    except (ValueError, RecursionError):
+        return loose_settings(path, content)
+    except ValueError:
         return {}
 
 
