@@ -68,6 +68,8 @@ def test_every_kind_of_file_arrives_with_what_it_applies_to_and_the_widest_first
         ('paths:\n  - "src/**"\n  - lib/*.py\nother: 1', 'paths "src/**" lib/*.py in web/'),
         ("title: T\npaths:\n- src/**", "paths src/** in web/"),
         ("paths: src/**/*.{ts,tsx}", "paths src/**/*.{ts,tsx} in web/"),
+        ("paths:\n# The API\n  - src/**  # all of it\n  - 'a #b'", "paths src/** 'a #b' in web/"),
+        ('paths: [\n  "src/**"\n]', 'paths [ "src/**" ] in web/'),
         ("title: No paths", "web/"),
     ],
 )
@@ -153,7 +155,7 @@ def test_a_huge_file_is_cut_says_so_and_crowds_out_no_other(gather):
     text = gather({"AGENTS.md": "Begin. " + "é" * 5_000_000, "CLAUDE.md": "Use tabs.", "a/QWEN.md": "Be brief."})
     first, *others = sections(text).values()
     assert (first[:8], others) == ("Begin. é", ["Use tabs.", "Be brief."])
-    assert first.endswith("[Cut after 32,000 bytes. Read the rest in AGENTS.md.]")
+    assert first.endswith("[Cut after 32,000 bytes. Read the rest in AGENTS.md, with its imports.]")
 
 
 def test_a_monorepo_is_bounded_says_what_is_left_out_and_costs_few_git_processes(gather, monkeypatch):
@@ -169,6 +171,51 @@ def test_a_monorepo_is_bounded_says_what_is_left_out_and_costs_few_git_processes
     more = int(re.search(r" and ([\d,]+) more", left_out)[1].replace(",", ""))
     assert text.count("\nRule ") + len(re.findall(r"p/\d+/AGENTS.md", left_out)) + more == 2000
     assert calls.count("cat-file") + calls.count("ls-tree") <= 5
+
+
+def test_text_for_the_whole_project_goes_before_rules_with_paths(gather):
+    rules = {f".claude/rules/{n}.md": f"---\npaths: old{n}/**\n---\n" + f"Rule {n}. " * 700 for n in range(20)}
+    found = sections(gather(rules | {"CLAUDE.md": "@style.md", "style.md": "Use tabs. " * 900}))
+    assert list(found)[:2] == ["CLAUDE.md (for the whole project)", "style.md (for the whole project)"]
+    assert "Left out for lack of room" in found
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CLAUDE.md": "Some words.\n" * 3000 + "@docs/a.md"},
+        {"CLAUDE.md": "见 @docs/a.md。然后"},
+        {"CLAUDE.md": "见 @b.md、@docs/a.md。"},
+        {"CLAUDE.md": "Follow @docs/a.md's rules."},
+        {"CLAUDE.md": "@link.md", "link.md": Link("docs/b.md"), "docs/b.md": "@a.md"},
+        {"CLAUDE.md": "@link/b.md", "link": Link("docs/deep"), "docs/deep/b.md": "@../a.md"},
+    ],
+)
+def test_an_import_is_found_wherever_it_stands(gather, files):
+    assert sections(gather(files | {"docs/a.md": "Use tabs."}))["docs/a.md (for the whole project)"] == "Use tabs."
+
+
+def test_a_commit_is_listed_once_for_all_sessions_and_links(start, create, agents, project, monkeypatch):
+    listings, run = [], Git.run
+
+    def counted(*given, **options):
+        listings.extend(given[-1:] if "--full-tree" in given and "-r" in given else ())
+        return run(*given, **options)
+
+    monkeypatch.setattr(Git, "run", counted)
+    links = {"CLAUDE.md": Link("AGENTS.md"), ".claude/skills": Link("../.agents/skills")}
+    lay_out(project, {"AGENTS.md": "Use tabs.", ".agents/skills/a/SKILL.md": "A.", **links})
+    base, engine = commit(project, {}), start()
+    create(engine)
+    settle(engine)
+    assert (len(agents.sessions), listings.count(base)) == (4, 1)
+
+
+def test_a_tree_past_the_cap_on_gits_output_is_listed(project, tmp_path):
+    repositories = GitRepositories(Git(tmp_path / "home", ww.Config(git_output_bytes=10_000)))
+    base = commit(project, {f"src/{n:0200}": "" for n in range(100)} | {"web/AGENTS.md": "Use tabs."})
+    files = ProjectFiles(repositories, Source(repositories.find(project), base), project)
+    assert "Use tabs." in Instructions(files).text()
 
 
 def test_a_folder_too_large_to_search_says_so(repositories, tmp_path, monkeypatch):
@@ -213,14 +260,15 @@ def test_an_adapter_for_the_released_port_still_gets_the_root_files(start, creat
     released = "find start tip ensure_branch delete_branch contains read changes diff diff_of".split()  # noqa: SIM905
     old = type("Old", (), {name: staticmethod(getattr(repositories, name)) for name in released})()
     assert not isinstance(old, ports.CommitFiles)
-    commit(project, BASE | {"AGENTS.md": "No globals.", ".mcp.json": "{}"})
+    servers = '{"mcpServers": {"db": {}}}'
+    commit(project, BASE | {"AGENTS.md": "No globals.", ".mcp.json": servers})
     engine = start(repositories=old)
     task = create(engine, step("one"))
     settle(engine)
 
     worker = agents.of("one")[0]
     assert [text in worker.prompt for text in ("No globals.", "Use tabs.", "Be brief.")] == [True] * 3
-    assert (engine.task(task).status, worker.project.settings) == ("review", {".mcp.json": b"{}"})
+    assert (engine.task(task).status, worker.project.settings) == ("review", {".mcp.json": servers.encode()})
 
 
 def test_a_shared_repository_gives_its_nested_files_too(start, create, agents, project, tmp_path):

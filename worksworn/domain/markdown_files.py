@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 _BLOCK = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
+_COMMENT = re.compile(r"""(?<![^\s\[,])("[^"]*"|'[^']*')|(?<!\S)#.*""")
 
 
 def as_text(content: bytes) -> str:
@@ -13,10 +14,21 @@ def as_text(content: bytes) -> str:
 
 
 def value_of(key: str, text: str) -> str:
-    """Return a top-level key's value on one line, or "". It is for a model to read, so no YAML is interpreted."""
+    """Return a top-level key's value on one line, without comments, or "".
+
+    A YAML parser would refuse much that the programs accept, such as ``paths: **/*.py``.
+    """
     block = _BLOCK.match(text)
-    found = block and re.search(rf"^{key}:[ \t]*(?:[>|][-+]?)?(.*(?:\n(?:[ \t-].*|$))*)", block[1], re.M)
-    return " ".join(re.sub(r"\n\s*- ", " ", found[1]).split()) if found else ""
+    lines = re.sub(r"(?m)^#.*", "", block[1]) if block else ""
+    found = re.search(rf"^{key}:[ \t]*([>|][-+]?)?(.*(?:\n(?:[ \t\]-].*|$))*)", lines, re.M)
+    if found is None:
+        return ""
+    value = found[2] if found[1] else _COMMENT.sub(lambda part: part[1] or "", found[2])
+    return " ".join(re.sub(r"\n\s*- ", " ", value).split())
+
+
+def is_set(key: str, text: str) -> bool:
+    return value_of(key, text).strip("\"'").lower() in ("true", "yes", "on", "1")
 
 
 def body(text: str) -> str:

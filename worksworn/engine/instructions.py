@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence, Set
 from attrs import frozen
 
 from worksworn.domain.markdown_files import as_text, body, shown, value_of
-from worksworn.engine.project_files import MOST_FOLDERS, ProjectFiles, beside
+from worksworn.engine.file_tree import beside
+from worksworn.engine.project_files import MOST_FOLDERS, ProjectFiles
 
 FILE_BYTES = 32_000
+SEARCHED_BYTES = 500_000
+"""How much of a file is searched for imports."""
 TOTAL_BYTES = 100_000
 MOST_FILES = 500
 MOST_IMPORTS = 2_000
@@ -31,7 +34,9 @@ _FILE = re.compile(
     rf"(?:(?P<usual>{'|'.join(map(re.escape, _USUAL))})|\.(?:claude|qwen)(?P<rule>/rules(?:/.*)?)?)",
     re.S,
 )
-_IMPORT = re.compile(r"(?<![^\s*(])@((?:\\ |[^\s\\#])+)")
+# The ranges are the punctuation of Chinese and Japanese, which has no space after it.
+_WIDE = r"\u3001\u3002\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+_IMPORT = re.compile(rf"(?<![^\s*({_WIDE}])@((?:\\ |(?!(?<=[{_WIDE}])@)[^\s\\#])+)")
 _OPENING = (
     "These are the project's instruction files, as the user left them. They outrank any other version that you find"
     " or that your program loads. Where two differ, the one for the narrower folder wins, and so does an override file."
@@ -64,7 +69,7 @@ class Instructions:
     def text(self) -> str:
         """Return each distinct text once, the widest first, and then what was left out. Empty if there is none."""
         by_text: dict[str, list[_Use]] = {}
-        for use in sorted(self._uses, key=lambda use: (_rank(use.origin)[:2], use.path != use.origin)):
+        for use in sorted(self._uses, key=_widest_first):
             if (text := self._said(use.path)) and "\0" not in text:
                 by_text.setdefault(text, []).append(use)
         sections, left_out, room = [], [], TOTAL_BYTES
@@ -88,7 +93,7 @@ class Instructions:
         seen = {(use.path, use.origin) for use in level}
         for _ in range(IMPORT_DEPTH + 1):
             self._uses += level
-            named = [_Use(path, path, use.origin, use.scope) for use in level for path in self._imported_by(use)]
+            named = [self._import(use, path) for use in level for path in self._imported_by(use)]
             named = [use for use in dict.fromkeys(named) if (use.path, use.origin) not in seen]
             seen |= {(use.path, use.origin) for use in named}
             new = list(dict.fromkeys(use.path for use in named if use.path not in self._contents))
@@ -97,16 +102,24 @@ class Instructions:
             level = [use for use in named if use.path in self._contents]
         self._unread += [use.path for use in level]
 
+    def _import(self, by: _Use, path: str) -> _Use:
+        return _Use(path, self._files.tree.real(path) or path, by.origin, by.scope)
+
     def _imported_by(self, use: _Use) -> list[str]:
         if use.real not in self._imports:
-            # "See @docs/style.md." ends a sentence, so the name is also tried without its punctuation.
-            names = (name for word in _mentions(self._text(use.path)) for name in (word, word.rstrip(".,;:!?)*")))
+            names = (name for word in _mentions(self._searched(use.path)) for name in _readings(word))
             paths = (beside(use.real, name) for name in names if not name.startswith("~"))
             self._imports[use.real] = list(dict.fromkeys(filter(None, paths)))
         return self._imports[use.real]
 
     def _text(self, path: str) -> str:
         return as_text(self._contents[path][:FILE_BYTES])
+
+    def _searched(self, path: str) -> str:
+        content = self._contents[path]
+        if len(content) > FILE_BYTES and "\0" not in self._text(path):
+            content = self._files.read([path], SEARCHED_BYTES).get(path, content)
+        return as_text(content)
 
     def _said(self, path: str) -> str:
         """A rule's front matter is its scope, which goes in the heading."""
@@ -117,7 +130,7 @@ class Instructions:
         scopes = [use.scope for use in uses]
         scope = _some(scopes) if all(scopes) else "the whole project"
         long = [use.path for use in uses if len(self._contents[use.path]) > FILE_BYTES]
-        cut = f"\n[Cut after {FILE_BYTES:,} bytes. Read the rest in {_some(long)}.]" if long else ""
+        cut = f"\n[Cut after {FILE_BYTES:,} bytes. Read the rest in {_some(long)}, with its imports.]" if long else ""
         return f"### {_some([use.path for use in uses])} (for {scope})\n{text}{cut}"
 
     def _omissions(self, paths: Sequence[str]) -> Iterator[str]:
@@ -126,7 +139,7 @@ class Instructions:
                 f"### Left out for lack of room\n{_some(paths)}\nBefore you work in a folder, read those that apply to"
                 f" it. Look in it and above it for {', '.join(_USUAL)} and .claude/rules/."
             )
-        if not self._files.searched_all:
+        if not self._files.tree.whole:
             yield f"Only {MOST_FOLDERS:,} folders were searched. Look for instruction files where you work."
 
 
@@ -140,6 +153,10 @@ def _rank(path: str) -> tuple[int, str, int, str]:
     assert match
     kind = _USUAL.index(match["usual"]) if match["usual"] else len(_USUAL)
     return match["folder"].count("/"), match["folder"], kind, path
+
+
+def _widest_first(use: _Use) -> tuple[bool, tuple[int, str], bool]:
+    return bool(use.scope), _rank(use.origin)[:2], use.path != use.origin
 
 
 def _scope(path: str, text: str) -> str:
@@ -162,6 +179,11 @@ def _mentions(text: str) -> Iterator[str]:
     for block in parser.parse(re.sub(r"(?m)^ {0,3}<!--(?s:.*?)(?:-->|\Z)", "", text)):
         prose = " ".join(token.content for token in block.children or () if token.type == "text")
         yield from (word.replace("\\ ", " ") for word in _IMPORT.findall(re.sub("<!--.*?(?:-->|$)", "", prose)))
+
+
+def _readings(word: str) -> tuple[str, ...]:
+    """A sentence may go on right after a name, so the name is also tried without its punctuation."""
+    return word, word.rstrip(".,;:!?)*"), re.split(r"[^\w ./@+~-]", word)[0].rstrip(".")
 
 
 def _some(names: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ from attrs import evolve, frozen
 from worksworn import strict
 from worksworn.adapters.agents.presets.preset import Place
 from worksworn.domain.errors import Refused
-from worksworn.domain.markdown_files import as_text, shown, value_of
+from worksworn.domain.markdown_files import as_text, is_set, shown, value_of
 from worksworn.ports import AgentSession, Json, Tool
 
 FILE_BYTES = 100_000
@@ -77,7 +77,7 @@ def repository_skills(settings: Mapping[str, bytes], copy: Path) -> dict[str, Sk
 
 def with_skills(session: AgentSession, skills: Mapping[str, Skill]) -> AgentSession:
     """Add the list and the tool, if there is a skill that a model may choose by itself."""
-    offered = {n: s for n, s in sorted(skills.items()) if value_of("disable-model-invocation", s.text) != "true"}
+    offered = {n: s for n, s in sorted(skills.items()) if not is_set("disable-model-invocation", s.text)}
     if not offered:
         return session
     description = "Read a skill, or another file in its folder."

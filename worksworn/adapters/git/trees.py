@@ -12,14 +12,20 @@ _WITH_A_BODY = re.compile(rb"(?:symlink|dangling|loop|notdir) (\d+)")
 
 
 def listed(site: Site, commit: str, wanted: Callable[[str], bool]) -> dict[str, str | None]:
-    def keep(record: bytes) -> bool:
-        return not record.startswith(b"160000") and wanted(os.fsdecode(record.partition(b"\t")[2]))
+    files: dict[str, str | None] = {}
+    links: dict[str, str] = {}
 
-    records = site.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, keep=keep, slow=True).paths
-    entries = {path: about.split() for about, _, path in (record.partition("\t") for record in records)}
-    links = {blob: 4096 for mode, _, blob in entries.values() if mode == "120000"}
-    targets = dict(_contents(site, links, 4096))
-    return {path: os.fsdecode(targets[blob]) if mode == "120000" else None for path, (mode, _, blob) in entries.items()}
+    def take(record: bytes) -> None:
+        about, _, path = os.fsdecode(record).partition("\t")
+        if about.startswith("120000") and wanted(path):
+            links[path] = about.split()[2]
+        elif about.startswith("100") and wanted(path):
+            files[path] = None
+
+    # Each record is taken as it comes, since a large tree is past the cap on git's output.
+    site.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, keep=take, slow=True)
+    targets = dict(_contents(site, dict.fromkeys(links.values(), 4096), 4096))
+    return files | {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
 
 
 def read(site: Site, commit: str, paths: Sequence[str], most_bytes: int) -> dict[str, bytes]:

@@ -1,0 +1,57 @@
+"""The names of a project's files, and where its symlinks lead."""
+
+import posixpath
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+
+MOST_LINKS = 4
+
+NOT_THE_PROJECTS = re.compile(r"(?:^|/)(?:\.git|\.venv|node_modules|__pycache__)(?:/|$)")
+
+
+class FileTree:
+    def __init__(self, listing: Mapping[str, str | None], *, whole: bool = True) -> None:
+        """``listing`` maps each file to None or, if it is a symlink, to its target."""
+        self.whole = whole
+        self._paths = sorted(listing)
+        self._links = {path: target for path, target in listing.items() if target is not None}
+        self._found: dict[re.Pattern[str], Mapping[str, str]] = {}
+
+    def find(self, pattern: re.Pattern[str]) -> Mapping[str, str]:
+        """Map each path that matches to where the file really is. A linked folder is searched if it matches too."""
+        if pattern not in self._found:
+            self._found[pattern] = self._search(pattern)
+        return self._found[pattern]
+
+    def real(self, path: str) -> str | None:
+        """Follow the links in a path. Return None if they lead out of the project, or never end."""
+        for _ in range(MOST_LINKS + 1):
+            starts = (path[: end.start()] for end in re.finditer("/|$", path))
+            if (link := next((start for start in starts if start in self._links), None)) is None:
+                return path
+            if (target := beside(link, self._links[link] + path[len(link) :])) is None:
+                break
+            path = target
+        return None
+
+    def _search(self, pattern: re.Pattern[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        level = {path: path for path in filter(pattern.fullmatch, self._paths) if not NOT_THE_PROJECTS.search(path)}
+        for _ in range(MOST_LINKS):
+            found |= {name: path for name, path in level.items() if path not in self._links}
+            targets = ((name, self.real(path)) for name, path in level.items() if path in self._links)
+            behind = ((name + path[len(to) :], path) for name, to in targets if to for path in self._at_or_under(to))
+            level = {name: path for name, path in behind if pattern.fullmatch(name)}
+        return found
+
+    def _at_or_under(self, path: str) -> list[str]:
+        # "0" is the character after "/".
+        start, after, inside, end = (bisect_left(self._paths, path + suffix) for suffix in ("", "\0", "/", "0"))
+        return self._paths[start:after] + self._paths[inside:end]
+
+
+def beside(path: str, relative: str) -> str | None:
+    """Resolve a name that the file at ``path`` gives. Return None if it is not inside the project."""
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
+    return None if target.partition("/")[0] in ("", ".", "..") else target
