@@ -26,9 +26,7 @@ RULES = {
 }
 PLAN = {"subtasks": [{"title": "Add token_parts", "acceptance": [{"text": "it splits a token"}]}]}
 CODE = 'def token_parts(token: str) -> list[str]:\n    return token.split(".")\n'
-TEST = (
-    'from itsdangerous.parts import token_parts\n\n\ndef test_it():\n    assert token_parts("a.b") == ["a", "b"]\n'
-)
+TEST = 'from itsdangerous.parts import token_parts\n\n\ndef test_it():\n    assert token_parts("a.b") == ["a", "b"]\n'
 
 
 @pytest.fixture
