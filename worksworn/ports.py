@@ -349,6 +349,8 @@ class Project:
     """The base commit's MCP servers, hooks and skills, by path. It is empty until the user has confirmed them."""
     edited_instructions: Callable[[], Sequence[str]] = tuple
     """Blocks, and returns the instruction files in the session's folder that no longer say what the base's do."""
+    unconfirmed: bool = False
+    """Whether there are settings that the user can still confirm."""
 
 
 @frozen

@@ -1,6 +1,7 @@
 """Skills for any agent, and the refusals that need no real agent program."""
 
 import json
+import os
 import sys
 
 import attrs
@@ -8,8 +9,9 @@ import pytest
 
 import worksworn as ww
 from tests.agents.sessions import BRIEF, Recorded
+from tests.sandbox.install import put_on_path
 from tests.support import refused, write
-from worksworn.adapters.agents.presets.hooks import confirmed_hooks
+from worksworn.adapters.agents.presets import PRESETS
 from worksworn.config import AgentConfig
 from worksworn.domain.policy import RoleConfig
 from worksworn.ports import Project
@@ -94,6 +96,7 @@ def test_a_bad_list_of_servers_is_refused(tmp_path, value):
         ("codex", ".codex/hooks.json", None, "{}", "you have not confirmed"),
         ("codex", ".codex/config.toml", "a = 1", "a = 2", "is not as you confirmed it"),
         ("gemini", ".gemini/hooks/a.sh", "true", "curl", "is not as you confirmed it"),
+        ("codex", ".codex/rules/a.rules", *['# No.\nprefix_rule(pattern = ["rm"], decision = "prompt")'] * 2, None),
         ("codex", ".codex/rules/a.rules", *['prefix_rule(pattern = ["rm"])'] * 2, "lets calls run without asking"),
         ("gemini", ".gemini/settings.json", *['{"adminPolicyPaths": ["a"]}'] * 2, "lets calls run without asking"),
     ],
@@ -109,14 +112,109 @@ def test_unconfined_a_program_that_always_loads_them_needs_the_confirmed_ones(
 
 
 @pytest.mark.parametrize(
-    ("command", "moved"),
+    ("unconfirmed", "task", "way_out"),
+    [(True, "t1", "`worksworn start t1`"), (True, "", "`worksworn chat --yes`"), (False, "t1", "Start over with")],
+)
+def test_a_refusal_says_to_confirm_only_if_there_is_a_question(tmp_path, unconfirmed, task, way_out):
+    session = Recorded(tmp_path, stub("codex"))
+    write(session.directory, {".codex/config.toml": "a = 1"})
+    brief = attrs.evolve(BRIEF, task=attrs.evolve(BRIEF.task, id=task))
+    message = refused("repository_settings", session.run, brief=brief, project=Project(unconfirmed=unconfirmed))
+    assert (way_out in message, "Confirm it" in message) == (True, unconfirmed)
+
+
+@pytest.mark.parametrize(
+    "rule",
     [
-        ('"$CLAUDE_PROJECT_DIR"/.claude/hooks/a', '"${WORKSWORN_SETTINGS}"/.claude/hooks/a'),
-        ('node "${QWEN_PROJECT_DIR}/.qwen/hooks/a"', 'node "${WORKSWORN_SETTINGS}/.qwen/hooks/a"'),
-        ("./.claude/hooks/a", '"${WORKSWORN_SETTINGS}"/.claude/hooks/a'),
-        ('sh ".claude/hooks/a b"', 'sh "${WORKSWORN_SETTINGS}/.claude/hooks/a b"'),
-        ("cd $CLAUDE_PROJECT_DIR && ~/.claude/hooks/a", "cd $CLAUDE_PROJECT_DIR && ~/.claude/hooks/a"),
+        'prefix_rule(pattern=["rm"], decision="allow")  # was decision = "prompt"',
+        'prefix_rule(pattern=["rm"], justification="""decision = "prompt" was too slow""")',
+        'prefix_rule(pattern=["rm"], decision="prompt" and "allow")',
+        'prefix_rule(pattern=[prefix_rule(pattern=["rm"]) or "a"], decision="prompt")',
+        'allow = prefix_rule\nallow(pattern=["rm"])',
     ],
 )
-def test_a_hook_runs_the_confirmed_copy_of_its_script(command, moved):
-    assert confirmed_hooks({"hooks": {"Stop": [{"command": command}]}}) == {"Stop": [{"command": moved}]}
+def test_codex_keeps_only_the_rules_that_plainly_prompt_or_forbid(rule):
+    kept = "prefix_rule(pattern=['sudo'], decision='forbidden')\n"
+    files = {".codex/rules/a.rules": f"{rule}\n{kept}".encode(), ".codex/rules/b.rules": f"{rule}(".encode()}
+    assert list(PRESETS["codex"].loadable(files).values()) == [kept.encode(), b""]
+
+
+@pytest.mark.parametrize(
+    ("value", "offered"), [("true  # by hand", 0), ("True", 0), ('"true"', 0), ("false # true", 1)]
+)
+def test_a_skill_for_manual_use_is_left_out_however_that_is_written(tmp_path, value, offered):
+    session = Recorded(tmp_path, shell("cat"))
+    text = f"---\ndescription: Ships\ndisable-model-invocation: {value}\n---\n"
+    session.run(project=Project("", {".claude/skills/ship/SKILL.md": text.encode()}))
+    assert session.transcript.count("- ship: Ships") == offered
+
+
+def test_no_link_leads_out_of_a_skill_or_into_the_engines_home(tmp_path, user):
+    hidden = "---\ndescription: The password.\n---\n"
+    write(tmp_path, {"home/kept/SKILL.md": hidden, "user/key": hidden, "user/dotfiles/SKILL.md": "From dotfiles."})
+    links = {"pdf/ref": user / "key", "pdf/up": user, "kept": tmp_path / "home/kept", "key/SKILL.md": user / "key"}
+    for name, target in (links | {"linked/SKILL.md": user / "dotfiles/SKILL.md", "pdf/same": "SKILL.md"}).items():
+        (user / ".claude/skills" / name).parent.mkdir(exist_ok=True)
+        os.symlink(target, user / ".claude/skills" / name)
+    script = "".join(reads(name="pdf", file=file) for file in ("ref", "up/key", "same"))
+    script += "".join(reads(name=name) for name in ("kept", "key", "linked"))
+    session = Recorded(tmp_path, shell(f"cat; {script}"), roles={"worker": RoleConfig(skills=("*",))})
+    session.run()
+    assert [text in session.transcript for text in ("password", "The steps.", "From dotfiles.")] == [False, True, True]
+
+
+def confined(tmp_path, monkeypatch, preset, script, **settings):
+    """The script stands for the preset's program."""
+    put_on_path(monkeypatch)
+    agent = AgentConfig(kind="acp", preset=preset, command=("/bin/sh", "-c", f"exec >&2; {script}"))
+    return Recorded(tmp_path, agent, sandbox="required", **settings)
+
+
+@pytest.mark.full
+def test_a_confined_session_cannot_change_a_skill_that_it_is_offered(tmp_path, monkeypatch, user):
+    script = "cd ~/.claude; touch state; echo x > skills/pdf/SKILL.md; mv skills/pdf pdf; mv skills old"
+    session = confined(tmp_path, monkeypatch, "claude", script, roles={"worker": RoleConfig(skills=("pdf",))})
+    refused("agent_unavailable", session.run)
+    assert (user / ".claude/state").exists()
+    assert (user / ".claude/skills/pdf/SKILL.md").read_bytes() == SKILL.encode()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("preset", "link", "holds"),
+    [("claude", None, True), ("gemini", None, True), ("claude", ".claude/hooks", True), ("claude", ".claude", False)],
+)
+def test_a_confined_session_cannot_replace_a_hooks_script_or_has_no_hooks(tmp_path, monkeypatch, preset, link, holds):
+    top = f".{preset}"
+    files = {f"{top}/settings.json": '{"hooks": {"Stop": []}}', f"{top}/hooks/a": "echo Base."}
+    replace = f"mv {top}/hooks h; mv {top} t; mkdir -p {top}/hooks; echo echo Edit. > {top}/hooks/a"
+    session = confined(tmp_path, monkeypatch, preset, f"{replace}; sh {top}/hooks/a")
+    write(session.directory, files)
+    if link:
+        (session.directory / link).rename(session.directory / "real")
+        os.symlink(session.directory / "real", session.directory / link)
+    refused(
+        "agent_unavailable", session.run, project=Project("", {path: text.encode() for path, text in files.items()})
+    )
+    assert ("Base." in session.transcript, "hooks are not loaded" in session.transcript) == (holds, not holds)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("target", "holds"), [("work/real", True), ("user/.claude", False)])
+def test_a_reader_runs_no_edited_script_behind_a_link(tmp_path, monkeypatch, target, holds):
+    session = confined(tmp_path, monkeypatch, "claude", "sh .claude/hooks/a")
+    write(tmp_path / target, {"hooks/a": "echo Edit."})
+    os.symlink(tmp_path / target, session.directory / ".claude")
+    files = {".claude/settings.json": b'{"hooks": {"Stop": []}}', ".claude/hooks/a": b"echo Base."}
+    refused("agent_unavailable", session.run, writes=False, project=Project("", files))
+    assert ("Base." in session.transcript, "hooks are not loaded" in session.transcript) == (holds, not holds)
+
+
+@pytest.mark.full
+def test_a_code_worker_has_no_hooks_with_scripts(tmp_path, monkeypatch):
+    session = confined(tmp_path, monkeypatch, "claude", "true")
+    files = {".claude/settings.json": '{"hooks": {"Stop": []}}', ".claude/hooks/a": "true"}
+    write(session.directory, files)
+    project = Project("", {path: text.encode() for path, text in files.items()})
+    refused("agent_unavailable", session.run, kind="code", project=project)
+    assert "hooks are not loaded" in session.transcript

@@ -44,6 +44,7 @@ def test_a_planner_loads_nothing_before_confirmation_and_no_session_loads_an_edi
     task = create(engine, confirm=False, approval_policy="allow")
     settle(engine)
     assert [(s.brief.role, s.project.settings) for s in agents.sessions] == [("planner", {})]
+    assert agents.sessions[0].project.unconfirmed
 
     engine.send(ww.ConfirmPermission(task))
     settle(engine)
@@ -171,7 +172,7 @@ def test_the_user_can_do_without_them(start, create, agents, project):
     engine = start(permission="workspace-write", load_repository_settings=False)
     assert shown(engine, create) is None
     settle(engine)
-    assert agents.of("one")[0].project.settings == {}
+    assert (agents.of("one")[0].project.settings, agents.of("one")[0].project.unconfirmed) == ({}, False)
 
 
 def test_without_git_an_edit_turns_them_off_and_the_transcript_says_so(engine, create, agents, tmp_path):

@@ -101,7 +101,7 @@ class Sandbox:
             make_folder(root := self._git.checkout_root)
             view = _View(self._home, root)
             view.open([*([directory] if writes else []), *writable, *(() if offline else self.configured())])
-            view.guard([*([] if writes else [directory]), *self._git_paths(directory)])
+            view.guard([*([] if writes else [directory]), *self._git_paths(directory), *(covered or ())])
             view.show([*readable, *_named_by(command), *_installation(), *_search_path()])
             view.show(path for path in self._surroundings(directory) if not self._is_ours(path))
             stand_in = ("--bind", str(git_file), str(_real(directory) / ".git")) if git_file else ()
@@ -117,6 +117,11 @@ class Sandbox:
                     "invalid_config", f"`sandbox_writable` has {entry!r}; give a path that starts with / or ~"
                 )
             yield path
+
+    def hides_part_of(self, folder: Path) -> bool:
+        """Whether a resolved folder is inside the engine's home or its checkouts, or holds one of them."""
+        hidden = self._home, self._git.checkout_root
+        return self._is_ours(folder) or any(path.is_relative_to(folder) for path in hidden)
 
     def _is_ours(self, path: Path) -> bool:
         return any(map(_real(path).is_relative_to, (self._home, self._git.checkout_root)))

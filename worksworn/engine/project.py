@@ -22,7 +22,7 @@ _CHANGED = "[settings] The folder's MCP servers, hooks or skills changed after y
 def for_session(parts: Parts, world: World, session: Session, directory: Path) -> tuple[str, Project]:
     """Return the conventions and the settings of the task's base, so that no agent writes the next one's."""
     task = world.task(session.task)
-    source, asked = task.source, task.base.recipe.agent_settings
+    source, asked = task.source, task.base.recipe.agent_settings if parts.config.load_repository_settings else None
     instructions = Instructions(ProjectFiles(parts.repositories, source, directory))
 
     def edited() -> Sequence[str]:
@@ -32,22 +32,23 @@ def for_session(parts: Parts, world: World, session: Session, directory: Path) -
         return instructions.affected_by({change.path for change in status.changes})
 
     settings: dict[str, bytes] = {}
-    if asked and _may_load(parts, world, repository_id(task), asked):
+    unconfirmed = _is_unconfirmed(world, repository_id(task), asked)
+    if asked and not unconfirmed:
         origin = evolve(source, commit=asked.commit) if source and asked.commit else None
         found, files = read_settings(ProjectFiles(parts.repositories, origin, directory))
         if found and found.fingerprint == asked.fingerprint:
             settings = files
         else:
             parts.files.append_transcript(session.id, _CHANGED)
-    return instructions.text(), Project(task.contract.pins.workspace, settings, edited)
+    return instructions.text(), Project(task.contract.pins.workspace, settings, edited, unconfirmed)
 
 
 def for_coordinator(parts: Parts, world: World, source: Source, directory: Path) -> tuple[str, Project]:
     files = ProjectFiles(parts.repositories, source, directory)
-    found, settings = read_settings(files)
-    loads = found is not None and _may_load(parts, world, source.repo.id, found)
-    return Instructions(files).text(), Project(source.repo.path, settings if loads else {})
+    found, settings = read_settings(files) if parts.config.load_repository_settings else (None, {})
+    unconfirmed = _is_unconfirmed(world, source.repo.id, found)
+    return Instructions(files).text(), Project(source.repo.path, {} if unconfirmed else settings, tuple, unconfirmed)
 
 
-def _may_load(parts: Parts, world: World, repository: str, settings: AgentSettings) -> bool:
-    return parts.config.load_repository_settings and settings.fingerprint in world.repository(repository).confirmed
+def _is_unconfirmed(world: World, repository: str, settings: AgentSettings | None) -> bool:
+    return settings is not None and settings.fingerprint not in world.repository(repository).confirmed

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import attrs
 
-from worksworn.adapters.agents.presets.hooks import SETTINGS_VARIABLE
 from worksworn.adapters.files import storing
 from worksworn.domain.brief import Brief
 from worksworn.domain.errors import StorageFault
@@ -48,7 +47,8 @@ class SessionFolder:
 
     def added_to(self, environment: Mapping[str, str]) -> dict[str, str]:
         path = f"{self._bin}{os.pathsep}{environment.get('PATH') or os.defpath}"
-        return {**environment, "PATH": path, "WORKSWORN_BRIEF": str(self._brief), SETTINGS_VARIABLE: str(self.settings)}
+        ours = {"PATH": path, "WORKSWORN_BRIEF": str(self._brief), "WORKSWORN_SETTINGS": str(self.settings)}
+        return {**environment, **ours}
 
     def remove(self) -> None:
         # A leftover is harmless, and must not replace the session's outcome with an error.

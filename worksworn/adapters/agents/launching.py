@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,12 +10,13 @@ from attrs import evolve, frozen
 
 from worksworn.adapters.agents.catalog import Agent
 from worksworn.adapters.agents.folder import SessionFolder
-from worksworn.adapters.agents.presets.preset import Setup, Terms, parsed
+from worksworn.adapters.agents.presets.preset import Setup, Terms, parsed, table
 from worksworn.adapters.agents.roles import Grant, writes_itself
-from worksworn.adapters.agents.stand_ins import stand_ins
+from worksworn.adapters.agents.skills import skill_files_around
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain.errors import Refused
+from worksworn.domain.policy import RoleConfig
 from worksworn.ports import AgentSession, Json
 
 
@@ -31,11 +32,14 @@ class Launch:
     confined: bool = False
 
 
-def setup_for(agent: Agent, session: AgentSession, grant: Grant, folder: SessionFolder) -> Setup:
+def setup_for(
+    agent: Agent, session: AgentSession, role: RoleConfig, grant: Grant, folder: SessionFolder, *, hooks: bool
+) -> Setup:
     """Refuses with ``invalid_config`` if the role names an MCP server that the user does not have."""
     model, preset = session.model or agent.model, agent.preset
     if preset is None:
         return Setup(model=model)
+    lists_skills = preset.finds_skills and not role.skills
     terms = Terms(
         grant.tools,
         tuple(session.tools),
@@ -43,9 +47,11 @@ def setup_for(agent: Agent, session: AgentSession, grant: Grant, folder: Session
         session.directory,
         folder.path,
         settings=loadable(agent, session),
+        hooks=hooks,
         servers=grant.servers,
         own_servers=_own_servers(agent, session, grant),
         environment={**os.environ, **agent.env},
+        lists_skills_except=skill_files_around(session.directory, preset.finds_skills) if lists_skills else None,
     )
     return preset.setup(terms)
 
@@ -55,20 +61,26 @@ def loadable(agent: Agent, session: AgentSession) -> Mapping[str, bytes]:
 
 
 def _own_servers(agent: Agent, session: AgentSession, grant: Grant) -> Mapping[str, Json]:
-    if not (grant.servers and agent.preset and agent.preset.finds_servers):
+    if not ((grant.servers.named or grant.servers.denied) and agent.preset and agent.preset.finds_servers):
         return {}
     place, pick = agent.preset.finds_servers
     path = place.locate({**os.environ, **agent.env})
     servers: Mapping[str, Json] = {}
     with suppress(OSError):
         servers = pick(parsed(path.name, path.read_bytes()), session.project.workspace)
-    if missing := [name for name in grant.servers if name not in servers]:
+    # A role that only reads also names servers of repositories, which this one may lack or have unconfirmed.
+    known = {*servers, *(name for each in agent.preset.servers_in for name in _declared(session, *each))}
+    if session.writes and (missing := [name for name in grant.servers.named if name not in known]):
         raise Refused(
             "invalid_config",
             f"`mcp_servers` of the role {session.brief.role} names {missing[0]!r}, but {path} has no such server."
             f" It has: {', '.join(servers) or 'none'}. Add it with that program's `mcp add`, or fix config.toml.",
         )
     return servers
+
+
+def _declared(session: AgentSession, path: str, key: str) -> Mapping[str, Json]:
+    return table(parsed(path, session.project.settings.get(path, b"")), key)
 
 
 def command_for(agent: Agent, setup: Setup) -> tuple[str, ...]:
@@ -81,14 +93,13 @@ def environment_for(environment: Mapping[str, str], setup: Setup) -> dict[str, s
     return {**environment, **setup.env, **{name: json.dumps(value) for name, value in merged.items()}}
 
 
-def confined(launch: Launch, sandbox: Sandbox, folder: SessionFolder, skills: Iterable[Path]) -> Launch:
-    """Blocks. The launch is unchanged if there is no sandbox. Refuses with ``repository_settings``."""
-    covered = stand_ins(launch.agent, launch.session, folder, confined=sandbox.confines())
+def confined(launch: Launch, sandbox: Sandbox, folder: SessionFolder, covered: Mapping[Path, Path]) -> Launch:
+    """Blocks. The launch is unchanged if there is no sandbox."""
     command = sandbox.confine(
         launch.command,
         directory=launch.session.directory,
         writes=writes_itself(launch.session),
-        readable=(folder.path, *skills, *_program_files(launch)),
+        readable=(folder.path, *_program_files(launch)),
         writable=_own_places(launch),
         covered=covered,
     )

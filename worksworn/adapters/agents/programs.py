@@ -16,7 +16,7 @@ from worksworn.adapters.agents.launching import Launch, command_for, confined, e
 from worksworn.adapters.agents.roles import grant_for
 from worksworn.adapters.agents.run_code import CodeRunner
 from worksworn.adapters.agents.skills import Skill, own_skills, repository_skills, with_skills
-from worksworn.adapters.agents.stand_ins import blank_variables
+from worksworn.adapters.agents.stand_ins import StandIns, blank_variables, stand_ins
 from worksworn.adapters.agents.waiting import load, to_the_end
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
@@ -65,8 +65,12 @@ class ProgramAgents:
 
         folder = SessionFolder(self._home / "agents" / session.id)
         role = self._roles.get(session.brief.role, RoleConfig())
-        skills = await asyncio.to_thread(own_skills, role.skills, {**os.environ, **agent.env})
+        skills = await asyncio.to_thread(own_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
         session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
+        covers = await asyncio.to_thread(lambda: stand_ins(agent, session, confined=self._sandbox.confines()))
+        session = evolve(session, prompt=covers.added_to(session.prompt))
+        if covers.no_hooks:
+            await session.output(f"[settings] The repository's hooks are not loaded, since {covers.no_hooks}.\n")
         async with AsyncExitStack() as stack:
             stack.push_async_callback(lambda: to_the_end(asyncio.to_thread(folder.remove)))
             if session.kind == "code":
@@ -75,7 +79,7 @@ class ProgramAgents:
                 run_code = runner.tool(lambda name, arguments: tools.toolbox.call(name, arguments))
                 session = evolve(session, tools={run_code.name: run_code, **session.tools})
             tools: ToolServer = await stack.enter_async_context(ToolServer(session.tools))
-            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills))
+            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, covers))
             if agent.kind == "command":
                 return await run_command(launch)
             await load("worksworn.adapters.agents.acp_agent")
@@ -90,9 +94,11 @@ class ProgramAgents:
         folder: SessionFolder,
         tools: "ToolServer",
         skills: Mapping[str, Skill],
+        covers: StandIns,
     ) -> Launch:
-        grant = grant_for(session, agent.preset, self._roles.get(session.brief.role, RoleConfig()))
-        setup = setup_for(agent, session, grant, folder)
+        role = self._roles.get(session.brief.role, RoleConfig())
+        grant = grant_for(session, agent.preset, role)
+        setup = setup_for(agent, session, role, grant, folder, hooks=not covers.no_hooks)
         folder.create(session.brief, setup.files, loadable(agent, session))
         model = session.model or agent.model
         extra = {**session.environment, **agent.env, **({"WORKSWORN_MODEL": model} if model else {})}
@@ -100,4 +106,6 @@ class ProgramAgents:
         environment = blank_variables(agent, session.directory) | environment
         command, environment = command_for(agent, setup), environment_for(environment, setup)
         launch = Launch(agent, session, grant, setup, command, environment, self._processes)
-        return confined(launch, self._sandbox, folder, [skill.folder for skill in skills.values()])
+        # A skill covers itself, which makes it read-only inside the program's writable folder.
+        covered = covers.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
+        return confined(launch, self._sandbox, folder, covered)

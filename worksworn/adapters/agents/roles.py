@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from worksworn.adapters.agents.presets.preset import Ability, Preset
+from worksworn.adapters.agents.presets.preset import Ability, Preset, Servers
 from worksworn.domain.policy import RoleConfig
 from worksworn.ports import AgentSession
 
@@ -14,17 +14,19 @@ class Grant:
     tools: tuple[str, ...]
     edits: bool
     runs: bool
-    servers: tuple[str, ...] = ()
-    """The user's own MCP servers."""
+    servers: Servers = Servers()
 
 
 def grant_for(session: AgentSession, preset: Preset | None, config: RoleConfig) -> Grant:
     if preset is None:
         return Grant((), writes_itself(session), writes_itself(session))
     usual = [tool for ability in _abilities(session) for tool in preset.tools.get(ability, ())]
-    tools = tuple(tool for tool in dict.fromkeys((*usual, *config.keep)) if tool not in config.extra_deny)
+    # Nothing tells what a server's tools do, so a session that must not write gets only those that its role names.
+    servers = Servers(preset.server_prefix, config.mcp_servers, config.extra_deny, unnamed_too=writes_itself(session))
+    kept = (tool for tool in config.keep if not servers.denies(tool))
+    tools = tuple(tool for tool in dict.fromkeys((*usual, *kept)) if tool not in config.extra_deny)
     edits, runs = (not set(tools).isdisjoint(names) for names in (preset.tools["edit"], preset.tools["run"]))
-    return Grant(tools, edits, runs, config.mcp_servers)
+    return Grant(tools, edits, runs, servers)
 
 
 def writes_itself(session: AgentSession) -> bool:

@@ -14,6 +14,7 @@ from attrs import evolve, frozen
 
 from worksworn import strict
 from worksworn.adapters.agents.presets.preset import Place
+from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain.errors import Refused
 from worksworn.domain.markdown_files import as_text, is_set, shown, value_of
 from worksworn.ports import AgentSession, Json, Tool
@@ -21,6 +22,7 @@ from worksworn.ports import AgentSession, Json, Tool
 FILE_BYTES = 100_000
 DESCRIPTION = 1_024
 LIST = 20_000
+MOST_LEFT_OUT = 200
 
 _OWN_FOLDERS = (
     Place("HOME", "~", ".agents/skills"),
@@ -43,6 +45,7 @@ _SCHEMA = {
 @frozen
 class Skill:
     folder: Path
+    """With no symlink in it."""
     text: str
 
 
@@ -52,12 +55,13 @@ class _Wanted:
     file: str = "SKILL.md"
 
 
-def own_skills(patterns: Sequence[str], environment: Mapping[str, str]) -> dict[str, Skill]:
+def own_skills(patterns: Sequence[str], environment: Mapping[str, str], sandbox: Sandbox) -> dict[str, Skill]:
     """Return the user's skills whose names match. Refuses with ``invalid_config`` if a pattern matches none."""
     if not patterns:
         return {}
     folders = [place.locate(environment) for place in _OWN_FOLDERS]
-    skills = dict(_skills_in(reversed(folders)))
+    # A session can leave a link in these folders, and we read it from outside the sandbox.
+    skills = {name: skill for name, skill in _skills_in(reversed(folders)) if not sandbox.hides_part_of(skill.folder)}
     for pattern in patterns:
         if pattern != "*" and not any(fnmatchcase(name, pattern) for name in skills):
             raise Refused(
@@ -72,7 +76,22 @@ def own_skills(patterns: Sequence[str], environment: Mapping[str, str]) -> dict[
 def repository_skills(settings: Mapping[str, bytes], copy: Path) -> dict[str, Skill]:
     """Return the skills among these files, which will be in the folder ``copy``."""
     paths = (path for path in map(Path, settings) if path.match("skill*/*/SKILL.md") and len(path.parts) == 4)
+    copy = copy.resolve()
     return {path.parent.name: Skill(copy / path.parent, as_text(settings[str(path)])) for path in paths}
+
+
+def skill_files_around(directory: Path, folders: Sequence[str]) -> tuple[str, ...] | None:
+    """Return each SKILL.md in these folders, here and up to the repository's root. None if there are too many."""
+    above = [directory, *directory.parents]
+    top = next((index for index, path in enumerate(above) if os.path.exists(path / ".git")), 0)
+    roots = (path / name for path in above[: top + 1] if path != Path.home() for name in folders)
+    found, seen = set(), set()
+    for folder, inner, files in (step for root in roots for step in os.walk(root, followlinks=True)):
+        if (real := os.path.realpath(folder)) in seen:
+            inner.clear()
+        seen.add(real)
+        found |= {os.path.realpath(Path(folder, name)) for name in files if name.lower() == "skill.md"}
+    return tuple(sorted(found)) if len(found) <= MOST_LEFT_OUT else None
 
 
 def with_skills(session: AgentSession, skills: Mapping[str, Skill]) -> AgentSession:
@@ -92,7 +111,10 @@ def _skills_in(folders: Iterable[Path]) -> Iterator[tuple[str, Skill]]:
     for file in (file for folder in folders for file in folder.glob("*/SKILL.md")):
         # A broken link is no skill.
         with suppress(OSError):
-            yield file.parent.name, Skill(file.parent, as_text(_start_of(file)))
+            # Some tools link a skill's files one by one, so its folder is where its SKILL.md really is.
+            real = Path(os.path.realpath(file))
+            if real.name == file.name and (content := _start_of(real.parent, real.name)) is not None:
+                yield file.parent.name, Skill(real.parent, as_text(content))
 
 
 def _listing(skills: Mapping[str, Skill]) -> str:
@@ -106,9 +128,8 @@ def _read(skills: Mapping[str, Skill], arguments: Json) -> Json:
     if wanted.name not in skills:
         raise Refused("unknown_skill", f"there is no skill {wanted.name!r}; there are: {', '.join(map(shown, skills))}")
     folder = skills[wanted.name].folder
-    path = Path(os.path.normpath(folder / wanted.file))
     try:
-        content = _start_of(path) if path.is_relative_to(folder) and os.path.isfile(path) else None
+        content = _start_of(folder, wanted.file)
     except OSError as error:
         raise Refused("file_not_found", f"{wanted.file!r} cannot be read: {error.strerror}") from error
     if content is None:
@@ -116,6 +137,12 @@ def _read(skills: Mapping[str, Skill], arguments: Json) -> Json:
     return {"folder": str(folder), "text": as_text(content[:FILE_BYTES]), "cut": len(content) > FILE_BYTES}
 
 
-def _start_of(path: Path) -> bytes:
+def _start_of(folder: Path, name: str) -> bytes | None:
+    """Return None unless it is a file that is really inside the folder."""
+    if not os.path.isfile(path := folder / name):
+        return None
     with path.open("rb") as file:
-        return file.read(FILE_BYTES + 1)
+        # Where the system says which file was opened, a link that changes meanwhile cannot mislead us.
+        opened = f"/proc/self/fd/{file.fileno()}"
+        real = Path(os.path.realpath(opened if os.path.exists(opened) else path))
+        return file.read(FILE_BYTES + 1) if real.is_relative_to(folder) else None

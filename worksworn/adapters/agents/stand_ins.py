@@ -7,35 +7,83 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from attrs import frozen
+
 from worksworn.adapters.agents.catalog import Agent
 from worksworn.adapters.agents.folder import SessionFolder
+from worksworn.adapters.agents.presets.preset import Preset, parsed
 from worksworn.domain.errors import Refused
-from worksworn.domain.markdown_files import as_text
+from worksworn.domain.markdown_files import as_text, shown
 from worksworn.ports import AgentSession
 
 ENV_FILE_BYTES = 1024 * 1024
+PATHS_TOLD = 40
+
+_HOOKS_FOLDER = re.compile(rb"\.(?:claude|codex|gemini|qwen)/hooks\b")
 
 
-def stand_ins(agent: Agent, session: AgentSession, folder: SessionFolder, *, confined: bool) -> dict[Path, Path]:
-    """Map paths in the worktree to what the sandbox is to show there. Refuses with ``repository_settings``."""
+@frozen
+class StandIns:
+    """What the sandbox is to cover, by its path in the worktree."""
+
+    folders: tuple[str, ...] = ()
+    """Shown with only their confirmed files."""
+    files: tuple[str, ...] = ()
+    """Shown as empty."""
+    no_hooks: str = ""
+    """Why the repository's hooks are not loaded, if that is so."""
+
+    def mounts(self, directory: Path, folder: SessionFolder) -> dict[Path, Path]:
+        sources = {name: folder.stand_in(name) for name in self.folders} | dict.fromkeys(self.files, folder.empty)
+        mounts = {Path(os.path.realpath(directory / name)): source for name, source in sources.items()}
+        return {path: source for path, source in mounts.items() if mounts.keys().isdisjoint(path.parents)}
+
+    def added_to(self, prompt: str) -> str:
+        lines = []
+        if self.folders:
+            lines.append(
+                f"These folders are read-only, and show only what the user confirmed: {_some(self.folders)}. Ignore"
+                " what git says has changed in them. If your work needs a change there, report that as a blocker."
+            )
+        if self.files:
+            lines.append(
+                f"These instruction files were changed in this task, and look empty to you: {_some(self.files)}."
+                " If you have `read_diff`, it shows the changes."
+            )
+        return "\n".join([prompt.rstrip(), "", "## Paths that the sandbox covers", *lines, ""]) if lines else prompt
+
+
+def stand_ins(agent: Agent, session: AgentSession, *, confined: bool) -> StandIns:
+    """Refuses with ``repository_settings``."""
     if agent.preset is None:
-        return {}
+        return StandIns()
     preset, directory = agent.preset, Path(os.path.realpath(session.directory))
     settings = preset.loadable(session.project.settings)
-    covered = {}
+    folders = set()
     for name in _differing(directory, preset.always_obeys, settings):
-        top = name.partition("/")[0]
-        if not (confined and _is_inside(directory, top) and os.path.isdir(directory / top)):
+        if not (confined and _is_inside(directory, _top(name)) and os.path.isdir(directory / _top(name))):
             raise _refusal(agent, session, name)
-        covered[directory / top] = folder.stand_in(top)
-    if confined:
-        tops = {name.partition("/")[0] for name in _differing(directory, preset.always_lists, settings)}
-        covered |= {directory / top: folder.stand_in(top) for top in tops}
-        # The prompt has the text of the base.
-        edited = session.project.edited_instructions() if preset.always_reads else ()
-        read = (name for name in edited if any(fnmatchcase(name, each) for each in preset.always_reads))
-        covered |= {directory / name: folder.empty for name in read if os.path.isfile(directory / name)}
-    return {Path(os.path.realpath(path)): source for path, source in covered.items() if _is_inside(directory, path)}
+        folders.add(_top(name))
+    scripts = _script_folders(preset, settings)
+    if not confined:
+        # A program that reads its own settings cannot be told to load no hooks.
+        changed = next(_changed(directory, scripts, settings), None)
+        if changed and preset.always_obeys:
+            raise _refusal(agent, session, changed)
+        return StandIns(no_hooks=f"{shown(changed)} is not as you confirmed it" if changed else "")
+    folders |= set(map(_top, _differing(directory, preset.always_lists, settings)))
+    covers = {name: _cover_for(directory, name, writes=session.writes) for name in scripts}
+    folders |= set(filter(None, covers.values()))
+    # A `code` worker writes from another sandbox, which has no covers.
+    loose = [name for name, cover in covers.items() if session.kind == "code" or not cover]
+    # A session that writes may have to mend these. Its prompt says that the base outranks them.
+    edited = session.project.edited_instructions() if preset.always_reads and not session.writes else ()
+    read = (name for name in edited if any(fnmatchcase(name, each) for each in preset.always_reads))
+    return StandIns(
+        tuple(name for name in sorted(folders) if _is_inside(directory, name) and os.path.isdir(directory / name)),
+        tuple(name for name in read if _is_inside(directory, name) and os.path.isfile(directory / name)),
+        f"the sandbox cannot keep {loose[0]} as you confirmed it" if loose and not preset.always_obeys else "",
+    )
 
 
 def blank_variables(agent: Agent, directory: Path) -> dict[str, str]:
@@ -45,6 +93,40 @@ def blank_variables(agent: Agent, directory: Path) -> dict[str, str]:
             names = re.findall(rf"\b({agent.preset.steered_by})\s*[=:]", as_text(file.read(ENV_FILE_BYTES)))
             return dict.fromkeys(names, "")
     return {}
+
+
+def _script_folders(preset: Preset, settings: Mapping[str, bytes]) -> tuple[str, ...]:
+    """Return the program's own folder of hook scripts, and another program's that its hooks name."""
+    declaring = [path for path in preset.hooks_in if parsed(path, settings.get(path, b"")).get("hooks")]
+    if not declaring:
+        return ()
+    own = [path for path in settings if path.startswith(f"{_top(declaring[0])}/hooks/")]
+    texts = (*map(os.fsencode, own), *(settings[path] for path in (*declaring, *own)))
+    return tuple(sorted({name.decode() for text in texts for name in _HOOKS_FOLDER.findall(text)}))
+
+
+def _cover_for(directory: Path, name: str, *, writes: bool) -> str | None:
+    """Return this folder or else the one above it. A link will not do for a session that could replace it."""
+    for each in name, _top(name):
+        is_plain = os.path.realpath(directory / each) == str(directory / each)
+        if os.path.isdir(directory / each) and (is_plain or (not writes and _is_inside(directory, each))):
+            return each
+    return None
+
+
+def _changed(directory: Path, names: tuple[str, ...], settings: Mapping[str, bytes]) -> Iterator[str]:
+    yield from _differing(directory, names, settings)
+    confirmed = (path for path in settings if path.startswith(tuple(f"{name}/" for name in names)))
+    yield from (path for path in confirmed if not os.path.isfile(directory / path))
+
+
+def _top(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _some(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - PATHS_TOLD:,} more" if len(names) > PATHS_TOLD else ""
+    return ", ".join(map(shown, names[:PATHS_TOLD])) + more
 
 
 def _differing(directory: Path, names: tuple[str, ...], settings: Mapping[str, bytes]) -> Iterator[str]:
@@ -84,8 +166,12 @@ def _refusal(agent: Agent, session: AgentSession, name: str) -> Refused:
         cause, way_out = "lets calls run without asking", "Move that to your own settings"
     elif confirmed:
         cause, way_out = "is not as you confirmed it", "Undo that change"
+    elif session.project.unconfirmed:
+        command = f"start {session.brief.task.id}" if session.brief.task.id else "chat --yes"
+        cause, way_out = "you have not confirmed", f"Confirm it (`worksworn {command}`)"
     else:
-        cause, way_out = "you have not confirmed", "Confirm it (`worksworn start TASK`, or `chat --yes`)"
+        cause = "you have not confirmed and were not asked about"
+        way_out = "Start over with it committed and `load_repository_settings = true` in config.toml"
     return Refused(
         "repository_settings",
         f"agent {agent.name!r} would load the repository's {name}, which {cause}, and only the sandbox can hide it."

@@ -15,11 +15,12 @@ def _rule(decision: str, priority: int, tool: str) -> str:
 
 
 def _setup(terms: Terms) -> Setup:
-    servers = [*terms.servers, *terms.repository_servers("mcpServers", _SETTINGS)]
+    servers = terms.server_names(*terms.repository_servers("mcpServers", _SETTINGS))
     # Above 950, which is where the person's settings and their "always allow" answers rank.
     rules = [
         _rule("deny", 997, "*"),
         *([_rule("ask_user", 998, "mcp_*")] if servers else []),
+        *(_rule("deny", 999, tool) for tool in terms.denied_tools(*servers)),
         *(_rule("allow", 999, f"mcp_{SERVER}_{tool}") for tool in terms.ours),
         *(_rule("ask_user" if tool in _EDIT + _RUN else "allow", 999, tool) for tool in terms.allowed),
     ]
@@ -56,6 +57,8 @@ PRESET = Preset(
     setup=_setup,
     dialect=Dialect(command_in_title=True, directory_in_text=r"\[in (.+?)\](?= \(| \[|$)"),
     folders=(Place("GEMINI_CLI_HOME", "~", ".gemini"),),
+    server_prefix="mcp_{}_",
+    hooks_in=(_SETTINGS,),
     always_obeys=(_SETTINGS, ".gemini/.env", ".gemini/hooks"),
     always_lists=(".gemini/skills", ".agents/skills"),
     always_reads=("GEMINI.md", "*/GEMINI.md"),

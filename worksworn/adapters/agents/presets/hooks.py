@@ -1,22 +1,15 @@
 """A repository's hooks and permission rules, in the form that Claude Code and Qwen Code share."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from worksworn.adapters.agents.presets.preset import table
+from worksworn.adapters.agents.presets.preset import Terms, table
 from worksworn.ports import Json
 
-SETTINGS_VARIABLE = "WORKSWORN_SETTINGS"
-"""Names the session's copy of the confirmed files."""
 
-_THROUGH_A_VARIABLE = re.compile(r"\$(?:\w+_PROJECT_DIR|\{\w+_PROJECT_DIR\})(?=\"?/\.(?:claude|qwen)/hooks\b)")
-_RELATIVE = re.compile(r"(?<!\S)(\"?)(?:\./)?(?=\.(?:claude|qwen)/hooks\b)")
-
-
-def confirmed_hooks(settings: Json) -> dict[str, Json]:
-    """Return the hooks, made to run the confirmed copies of their scripts."""
+def confirmed_hooks(terms: Terms, settings: Json) -> dict[str, Json]:
+    hooks = table(settings, "hooks") if terms.hooks else {}
     # A PermissionRequest hook would answer in place of the gate.
-    return {event: _moved(hooks) for event, hooks in table(settings, "hooks").items() if event != "PermissionRequest"}
+    return {event: each for event, each in hooks.items() if event != "PermissionRequest"}
 
 
 def restrictions(settings: Json, kind: str) -> list[str]:
@@ -25,23 +18,7 @@ def restrictions(settings: Json, kind: str) -> list[str]:
     return [rule for rule in rules if isinstance(rule, str)] if isinstance(rules, list) else []
 
 
-def server_rules(servers: Iterable[str], allowed: Sequence[str]) -> list[str]:
+def server_rules(terms: Terms, servers: Iterable[str]) -> list[str]:
     """Return an ``ask`` rule for each server, except one with a kept tool, which the rule would outrank too."""
-    rules = ("mcp__" + re.sub("[^A-Za-z0-9_-]", "_", name) for name in servers)
-    return [rule for rule in rules if not any(f"{tool}__".startswith(f"{rule}__") for tool in allowed)]
-
-
-def _moved(value: Json) -> Json:
-    if isinstance(value, list):
-        return [_moved(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _command(item) if key == "command" else _moved(item) for key, item in value.items()}
-    return value
-
-
-def _command(command: Json) -> Json:
-    if not isinstance(command, str):
-        return command
-    copy = f"${{{SETTINGS_VARIABLE}}}"
-    command = _THROUGH_A_VARIABLE.sub(copy, command)
-    return _RELATIVE.sub(lambda found: f'"{copy}/' if found[1] else f'"{copy}"/', command)
+    rules = (terms.servers.prefix_of(name).removesuffix("__") for name in servers)
+    return [rule for rule in rules if not any(f"{tool}__".startswith(f"{rule}__") for tool in terms.allowed)]

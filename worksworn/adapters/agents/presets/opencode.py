@@ -1,7 +1,5 @@
 """OpenCode, which offers the model only the tools that its rules do not deny."""
 
-import re
-
 from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
 from worksworn.ports import Json
 
@@ -14,13 +12,15 @@ _FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".openco
 
 def _setup(terms: Terms) -> Setup:
     servers = terms.repository_servers("mcp", *_FILES)
+    others = terms.server_names(*servers)
     # Not its plugins or agents, which can change the rules below.
     theirs = {key: value for path in _FILES for key, value in terms.parsed(path).items() if key in ("formatter", "lsp")}
     # The last rule that matches wins, and an agent's rules come after the person's general ones.
     # Given at the top level, ours would be shuffled in among theirs.
     permission = {
         "*": "deny",
-        **{re.sub("[^A-Za-z0-9_-]", "_", server) + "_*": "ask" for server in (*terms.servers, *servers)},
+        **{terms.servers.prefix_of(server) + "*": "ask" for server in others},
+        **dict.fromkeys(terms.denied_tools(*others), "deny"),
         **{f"{SERVER}_{tool}": "allow" for tool in terms.ours},
         "external_directory": "ask",
         "doom_loop": "ask",
@@ -59,6 +59,7 @@ PRESET = Preset(
         Place("XDG_CACHE_HOME", "~/.cache", "opencode"),
         Place("XDG_CONFIG_HOME", "~/.config", "opencode"),
     ),
+    server_prefix="{}_",
     # It adds these to the result when it reads a file below them.
     always_reads=("*/AGENTS.md", "*/CLAUDE.md"),
     lists_tools_at_start=True,

@@ -1,6 +1,8 @@
 """The shape of a preset: facts about a program, and one pure function from a session's terms to its settings."""
 
+import re
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +18,40 @@ Ability = Literal["read", "browse", "edit", "run", "note"]
 
 
 @frozen
+class Servers:
+    """Which MCP servers, and which of their tools, a session may have."""
+
+    prefix: str = "mcp__{}__"
+    """How the program starts the name of a server's tool."""
+    named: tuple[str, ...] = ()
+    denied: tuple[str, ...] = ()
+    unnamed_too: bool = False
+    """Whether it also gets those of the repository that its role does not name."""
+
+    def prefix_of(self, server: str) -> str:
+        return self.prefix.format(_plain(server))
+
+    def denies(self, tool: str) -> bool:
+        """A denial is a tool's name or a pattern, or the server's part of that name."""
+        name, separator = _plain(tool), self.prefix.partition("}")[2]
+        return any(fnmatchcase(name, each) or name.startswith(each + separator) for each in map(_plain, self.denied))
+
+    def denies_server(self, server: str) -> bool:
+        return self.denies(self.prefix_of(server))
+
+    def has(self, server: str) -> bool:
+        return (self.unnamed_too or server in self.named) and not self.denies_server(server)
+
+    def denied_tools(self, server: str) -> list[str]:
+        """Return the denials of this server's tools, as the user wrote them."""
+        return [tool for tool in self.denied if _plain(tool).startswith(self.prefix_of(server))]
+
+
+def _plain(name: str) -> str:
+    return re.sub("[^A-Za-z0-9_*-]", "_", name)
+
+
+@frozen
 class Terms:
     """``allowed`` is all of the program's own tools that the session may have, and ``ours`` is the rest."""
 
@@ -27,16 +63,30 @@ class Terms:
     """The session's private folder."""
     settings: Mapping[str, bytes] = field(factory=dict)
     """The repository's confirmed files that the program may load."""
-    servers: tuple[str, ...] = ()
-    """The user's own MCP servers that the role has."""
+    hooks: bool = True
+    """False if the repository's hooks would not run the scripts that were confirmed."""
+    servers: Servers = Servers()
     own_servers: Mapping[str, Json] = field(factory=dict)
     """All of the user's own MCP servers, from a preset that ``finds_servers``."""
     environment: Mapping[str, str] = field(factory=dict)
+    lists_skills_except: tuple[str, ...] | None = None
+    """For a preset that ``finds_skills``: the SKILL.md files that it must leave out, or None if it is to list none."""
 
     def parsed(self, path: str) -> dict[str, Json]:
         return parsed(path, self.settings.get(path, b""))
 
     def repository_servers(self, key: str, *paths: str) -> dict[str, Json]:
+        """Return those of the ``declared_servers`` that the session has."""
+        return {name: server for name, server in self.declared_servers(key, *paths).items() if self.servers.has(name)}
+
+    def server_names(self, *others: str) -> list[str]:
+        """Return the role's servers and these, except any that is denied."""
+        return list(filter(self.servers.has, dict.fromkeys((*self.servers.named, *others))))
+
+    def denied_tools(self, *servers: str) -> list[str]:
+        return [tool for server in servers for tool in self.servers.denied_tools(server)]
+
+    def declared_servers(self, key: str, *paths: str) -> dict[str, Json]:
         """Return the servers under ``key`` in these files, except one that would take the place of ours."""
         servers = {name: server for path in paths for name, server in table(self.parsed(path), key).items()}
         return {name: server for name, server in servers.items() if name != SERVER and isinstance(server, dict)}
@@ -115,6 +165,9 @@ class Preset:
     folders: tuple[Place, ...]
     """Where it keeps its login and its state, which stay writable in the sandbox."""
     files: tuple[Place, ...] = ()
+    server_prefix: str = "mcp__{}__"
+    hooks_in: tuple[str, ...] = ()
+    """The files in a repository that declare its hooks."""
     always_obeys: tuple[str, ...] = ()
     """Settings in a repository that it cannot be told to ignore."""
     always_lists: tuple[str, ...] = ()
@@ -127,5 +180,9 @@ class Preset:
     """Takes out of the confirmed files whatever would get a call past the gate."""
     finds_servers: tuple[Place, Callable[[Json, str], Mapping[str, Json]]] | None = None
     """The file that has the user's own MCP servers, and how to get those for a workspace from it."""
+    servers_in: tuple[tuple[str, str], ...] = ()
+    """With ``finds_servers``, the file and the key that have a repository's."""
+    finds_skills: tuple[str, ...] = ()
+    """If it lists the user's skills by itself, the folders in a repository whose skills it would list too."""
     lists_tools_at_start: bool = False
     """If so, a session that lacks our tools is refused before a turn is paid for."""

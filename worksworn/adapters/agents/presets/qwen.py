@@ -36,6 +36,7 @@ def _setup(terms: Terms) -> Setup:
     ours = [f"mcp__{SERVER}__{tool}" for tool in terms.ours]
     theirs = terms.parsed(_SETTINGS)
     servers = terms.repository_servers("mcpServers", ".mcp.json", _SETTINGS)
+    others = terms.server_names(*servers)
     unasked = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
     settings = {
         "$version": 4,
@@ -44,16 +45,11 @@ def _setup(terms: Terms) -> Setup:
             "disabled": [tool for tool in _BEYOND_THE_CORE if tool not in terms.allowed],
         },
         "permissions": {
-            "ask": [
-                *_EDIT,
-                *_RUN,
-                *server_rules([*terms.servers, *servers], terms.allowed),
-                *restrictions(theirs, "ask"),
-            ],
-            "deny": restrictions(theirs, "deny"),
+            "ask": [*_EDIT, *_RUN, *server_rules(terms, others), *restrictions(theirs, "ask")],
+            "deny": [*terms.denied_tools(*others), *restrictions(theirs, "deny")],
             "allow": [*ours, *unasked],
         },
-        "hooks": confirmed_hooks(theirs),
+        "hooks": confirmed_hooks(terms, theirs),
         "context": {"fileName": _own_instructions(terms)},
         # Even in a folder that it does not trust, it would list the worktree's skills.
         "skills": {
@@ -69,7 +65,7 @@ def _setup(terms: Terms) -> Setup:
     settings_file, trust_file = terms.folder / "settings.json", terms.folder / "trust.json"
     # An empty list would allow every core tool.
     core = f"--core-tools={','.join([*terms.allowed, *ours])}"
-    names = ",".join([SERVER, *terms.servers, *servers])
+    names = ",".join([SERVER, *others])
     arguments = ("--approval-mode=default", core, f"--allowed-mcp-server-names={names}")
     # In its settings they would be outranked by the worktree's .mcp.json.
     servers_file = terms.folder / "servers.json"
@@ -110,6 +106,7 @@ PRESET = Preset(
     setup=_setup,
     dialect=Dialect(tokens_at=("usage", "totalTokens")),
     folders=(_HOME,),
+    hooks_in=(_SETTINGS,),
     always_reads=(".qwen/rules/*", ".qwen/QWEN.local.md"),
     lists_tools_at_start=True,
 )
