@@ -37,7 +37,7 @@ def run_pytest(folder, *arguments):
 def test_every_port_has_a_contract():
     protocols = {name for name, kind in vars(ports).items() if getattr(kind, "_is_protocol", False) is True}
     # These are extras that a port may offer, and no ports of their own.
-    required = protocols - {"Protocol", "AgentCatalog", "CodeAgents", "MovableLog"}
+    required = protocols - {"Protocol", "AgentCatalog", "CodeAgents", "CommitFiles", "MovableLog"}
     assert required == set(CAUGHT_BY) == {name.removesuffix("Contract") for name in contracts.__all__} - {"drivers"}
 
 

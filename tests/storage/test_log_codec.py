@@ -8,6 +8,7 @@ import pytest
 import worksworn as ww
 from tests.release.golden import FOLDER
 from worksworn.adapters.log import SqliteLog
+from worksworn.adapters.log.codec import SNAPSHOT_VERSION
 from worksworn.domain.slots import Slots
 from worksworn.ports import Snapshot
 
@@ -50,5 +51,5 @@ def test_a_snapshot_comes_back_unless_it_is_cut_or_of_another_shape():
     stored = ww.LogCodec.dump_snapshot(snapshot)
 
     assert ww.LogCodec.load_snapshot(stored, "slots/all") == snapshot
-    for other in b"", stored[:-3], stored.replace(b" 1-", b" 0-"):
+    for other in b"", stored[:-3], stored.replace(b" %d-" % SNAPSHOT_VERSION, b" 0-"):
         assert ww.LogCodec.load_snapshot(other, "slots/all") is None

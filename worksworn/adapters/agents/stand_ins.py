@@ -76,7 +76,7 @@ def stand_ins(agent: Agent, session: AgentSession, *, confined: bool) -> StandIn
     folders |= set(filter(None, covers.values()))
     # A `code` worker writes from another sandbox, which has no covers.
     loose = [name for name, cover in covers.items() if session.kind == "code" or not cover]
-    # A session that writes may have to mend these. Its prompt says that the base outranks them.
+    # A session that writes may have to fix these. Its prompt says that the base outranks them.
     edited = session.project.edited_instructions() if preset.always_reads and not session.writes else ()
     read = (name for name in edited if any(fnmatchcase(name, each) for each in preset.always_reads))
     return StandIns(
