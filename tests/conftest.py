@@ -3,6 +3,7 @@
 import os
 import signal
 
+import psutil
 import pytest
 
 from tests.support import Cli, make_repo
@@ -33,3 +34,15 @@ def cli(tmp_path, project):
     driver = Cli(tmp_path / "home", project)
     yield driver
     driver.end_what_it_started()
+
+
+@pytest.fixture
+def its_processes():
+    """Lists the live processes that the test has started. A server that earlier tests left up is not among them."""
+    earlier = set(psutil.Process().children())
+
+    def now():
+        started = [child for child in psutil.Process().children() if child not in earlier]
+        return [process for child in started for process in (child, *child.children(recursive=True))]
+
+    return now

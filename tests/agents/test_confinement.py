@@ -4,7 +4,6 @@ import json
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.agents.real_programs import put
@@ -59,14 +58,14 @@ def test_a_presets_own_folder_is_writable_wherever_the_person_keeps_it(tmp_path,
 
 
 @pytest.mark.full
-def test_cancelling_a_confined_acp_agent_leaves_no_process(tmp_path, monkeypatch):
+def test_cancelling_a_confined_acp_agent_leaves_no_process(tmp_path, monkeypatch, its_processes):
     put_on_path(monkeypatch)
     script = json.dumps({"turns": [[["spawn"], ["say", "started"], ["await_cancel"]]]})
     command = [sys.executable, str(Path(__file__).with_name("small_acp_agent.py")), script]
     session, seen = Recorded(tmp_path, AgentConfig(kind="acp", command=command), sandbox="required"), []
 
     def started():
-        seen[:] = psutil.Process().children(recursive=True) if "started" in session.transcript else []
+        seen[:] = its_processes() if "started" in session.transcript else []
         return seen
 
     session.cancel_when(started)

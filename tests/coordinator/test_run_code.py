@@ -5,7 +5,6 @@ import json
 import socket
 import sys
 
-import psutil
 import pytest
 
 import worksworn as ww
@@ -76,11 +75,11 @@ def test_a_programs_writes_and_commands_pass_the_gate_and_it_has_no_way_round(tm
     assert heard[1]["output"].endswith("the end\n")
 
 
-def test_a_slow_program_is_waited_for_again_and_ends_with_its_session(tmp_path, monkeypatch):
+def test_a_slow_program_is_waited_for_again_and_ends_with_its_session(tmp_path, monkeypatch, its_processes):
     monkeypatch.setattr(run_code, "ANSWER_S", 0.05)
     calls = [["call", "run_code", arguments] for arguments in ({}, {"code": "run('sleep 600')"}, {})]
 
     _, _, heard = run(tmp_path, calls, [])
 
     assert (heard[0]["error"]["code"], heard[1:3]) == ("invalid_arguments", [{"running": True}] * 2)
-    assert psutil.Process().children(recursive=True) == []
+    assert its_processes() == []

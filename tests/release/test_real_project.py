@@ -17,6 +17,8 @@ from tests.release.packages import constrain_pip, copy_of_the_project, install, 
 from tests.support import ROOT, commit, make_repo
 
 FOLDER = ROOT / ".cache/real-project"
+# Inside the installation, which the sandbox shows even if this clone is in a temporary folder.
+NEEDS = FOLDER / "worksworn/needs"
 PROJECT, ITS_TESTS_NEED = "itsdangerous==2.2.0", "freezegun==1.5.5"
 CLAUDE = PROGRAMS["claude"]
 RULES = {
@@ -41,7 +43,7 @@ def downloaded(tmp_path, monkeypatch):
     install(*FOLDER.glob("*.whl"), FOLDER / "worksworn")
     constrain_pip(monkeypatch)
     python("-m", "pip", "download", "--no-deps", "--no-binary", "itsdangerous", "--dest", FOLDER, PROJECT)
-    python("-m", "pip", "install", "--target", FOLDER / "needs", "pytest", ITS_TESTS_NEED)
+    python("-m", "pip", "install", "--target", NEEDS, "pytest", ITS_TESTS_NEED)
 
 
 def unpacked(folder):
@@ -61,7 +63,7 @@ def test_a_task_meets_an_outage_is_told_the_projects_rules_and_lands(tmp_path, m
     repo = unpacked(tmp_path / "itsdangerous")
     commit(repo, {**RULES, ".gitignore": "__pycache__\n"})
     monkeypatch.setattr(sys, "executable", str(FOLDER / "worksworn/bin/python"))
-    check = f"PYTHONPATH=src:{shlex.quote(str(FOLDER / 'needs'))} {shlex.quote(sys.executable)} -m pytest -q"
+    check = f"PYTHONPATH=src:{shlex.quote(str(NEEDS))} {shlex.quote(sys.executable)} -m pytest -q"
     outages = [OUTAGE]
 
     def script(prompt):
