@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import isfinite
+from operator import attrgetter
 
 from attrs import evolve, fields_dict, frozen
 
@@ -27,25 +28,28 @@ class Usage:
 
 
 _USAGE_KEYS = tuple(fields_dict(Usage))
+_amounts_of = attrgetter(*_USAGE_KEYS)
+_NUMBERS = (int, float)
 _MOST_USAGE = 2**53
 """Sums of smaller numbers stay finite, and JSON carries them exactly."""
 
 
-def _is_amount(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value < _MOST_USAGE
+def _wrong_keys(usage: Usage) -> list[str]:
+    amounts = zip(_USAGE_KEYS, _amounts_of(usage), strict=True)
+    return [key for key, amount in amounts if not (isinstance(amount, _NUMBERS) and 0 <= amount < _MOST_USAGE)]
 
 
 def require_countable(usage: Usage) -> None:
     """Refuses with ``invalid_usage``."""
-    wrong = (key for key in _USAGE_KEYS if not _is_amount(getattr(usage, key)))
-    problems = (f"{key} must be a finite number that is not negative" for key in wrong)
-    refuse_all("invalid_usage", "the usage cannot be counted", problems)
+    if wrong := _wrong_keys(usage):
+        problems = (f"{key} must be a finite number that is not negative" for key in wrong)
+        refuse_all("invalid_usage", "the usage cannot be counted", problems)
 
 
 def countable(usage: Usage) -> Usage:
     """The usage with 0 for each number that the rules refuse. One NaN in a total would disable its budget."""
-    wrong = {key: 0 for key in _USAGE_KEYS if not _is_amount(getattr(usage, key))}
-    return evolve(usage, **wrong) if wrong else usage
+    wrong = _wrong_keys(usage)
+    return evolve(usage, **dict.fromkeys(wrong, 0)) if wrong else usage
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""Which agent a session would start with, and which agents a task waits for because their provider is out."""
+"""Which agents a task waits for, because their provider is out or at a usage limit."""
 
 from attrs import frozen
 
@@ -18,12 +18,12 @@ class Wait:
     until: float
 
 
-def agent_for(world: World, policy: Policy, task: Task, work: Work) -> tuple[str | None, str | None]:
-    """The agent and the model that this session would start with now."""
+def _agent_for(world: World, policy: Policy, task: Task, work: Work) -> str | None:
+    """The agent that this session would start with now."""
     assert work.kind in ROLES
     delegation = world.subtask(work.subject).delegation if work.kind == "worker" else None
     policy = in_force(policy, world.find(StoredSettings, SETTINGS))
-    return policy.agent_for(work.kind, task.contract.pins, delegation.kind if delegation else None)
+    return policy.agent_for(work.kind, task.contract.pins, delegation.kind if delegation else None)[0]
 
 
 def waits_of(world: World, policy: Policy, task: Task, now: float) -> list[Wait]:
@@ -31,7 +31,7 @@ def waits_of(world: World, policy: Policy, task: Task, now: float) -> list[Wait]
     limits = [Wait(agent, until) for agent, until in world.slots().limited if until > now]
     if not limits:
         return []
-    agents = {agent_for(world, policy, task, work)[0] for work in due.unclaimed_sessions(world, task)}
+    agents = {_agent_for(world, policy, task, work) for work in due.unclaimed_sessions(world, task)}
     if None in agents:
         # This process knows of no agent, but the runner may have been given one.
         agents |= {world.session(session).spec.agent for session in task.sessions[-1:]}

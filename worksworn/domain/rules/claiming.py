@@ -17,7 +17,6 @@ from worksworn.domain.subtask import Subtask, SubtaskStarted
 from worksworn.domain.task import Task
 from worksworn.domain.task_events import SessionCounted, TaskResumed
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.waits import agent_for
 from worksworn.domain.worktree import WorktreeMarked, WorktreeOrdered, WorktreeSpec
 
 
@@ -88,7 +87,7 @@ def _start_session(tx: Transaction, task: Task, ticket: Ticket) -> None:
     policy = in_force(tx.policy, tx.find(StoredSettings, SETTINGS))
     delegation = tx.subtask(subject).delegation if role == "worker" else None
     kind = delegation.kind if delegation else None
-    agent, model = agent_for(tx, tx.policy, task, ticket.work)
+    agent, model = policy.agent_for(role, pins, kind)
     _require_slot(tx, task, agent, policy.max_sessions)
     writes = role in ("worker", "repair") and pins.permission == "workspace-write" and kind != "read-only"
     subtask: SubtaskId | None = None

@@ -118,8 +118,7 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
 def _usage(tx: Transaction, session: Session, report: EndWork) -> Usage:
     """Unless it handed in its result, one that never started or has to wait is not counted as a session."""
     usage = report.usage + session.usage
-    has_run = session.closed or session.usage != Usage() or report.cause == AGENT_CRASHED
-    if report.ending == "failed" and not has_run:
+    if report.ending == "failed" and not (session.closed or session.usage != Usage() or report.cause == AGENT_CRASHED):
         return evolve(usage, sessions=0)
     elapsed = usage.agent_time_s or max(tx.now - session.started_at, 0.0)
     return evolve(usage, sessions=int(session.closed or report.ending not in WAITS), agent_time_s=elapsed)
