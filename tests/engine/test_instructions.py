@@ -137,8 +137,8 @@ def test_the_same_text_appears_once_however_it_is_reached(gather):
 
 
 def test_links_to_files_and_to_folders_are_followed(gather):
-    links = {"CLAUDE.md": "ai/main.md", ".claude": "ai", "ai/rules/team": "../../shared", "QWEN.md": "QWEN.md"}
-    files = {"ai/main.md": "@more.md", "ai/more.md": "More.", "shared/a.md": "Shared."}
+    links = {"CLAUDE.md": "ai/main.md", ".claude": "ai", "ai/rules/team": "../../common", "QWEN.md": "QWEN.md"}
+    files = {"ai/main.md": "@more.md", "ai/more.md": "More.", "common/a.md": "Shared."}
     text = gather(files | {name: Link(target) for name, target in links.items()})
     assert list(sections(text).values()) == ["@more.md", "Shared.", "More."]
 
