@@ -18,19 +18,19 @@ test: tools
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-all: tools
-	$(BIN)/python tests/agents/install.py
+	$(BIN)/python tests/real_agents/install.py
 	$(BIN)/python tests/sandbox/install.py
 	$(BIN)/python tests/web/browser/install.py
 	$(BIN)/python tests/postgres/server.py
 	$(BIN)/python -m tests.coordinator.install
-	$(BIN)/python tests/machines/temporal.py
+	$(BIN)/python tests/cluster/temporal.py
 	$(BIN)/pytest -q -n auto --dist worksteal -m full
 
 # All five agent programs, where test-all has two.
 test-agents: tools
-	TEST_AGENTS=all $(BIN)/python tests/agents/install.py
+	TEST_AGENTS=all $(BIN)/python tests/real_agents/install.py
 	$(BIN)/python tests/sandbox/install.py
-	TEST_AGENTS=all $(BIN)/pytest -q -n auto --dist worksteal -m full tests/agents
+	TEST_AGENTS=all $(BIN)/pytest -q -n auto --dist worksteal -m full tests/agents tests/real_agents
 
 verify-deep: .venv/tools
 	$(BIN)/python -m tests.kit.deep
@@ -38,7 +38,7 @@ verify-deep: .venv/tools
 bench: tools
 ifneq ($(filter machines crowd,$(or $(ONLY),machines)),)
 	$(BIN)/python tests/postgres/server.py
-	$(BIN)/python tests/machines/temporal.py
+	$(BIN)/python tests/cluster/temporal.py
 endif
 	$(BIN)/python -m benchmarks $(ONLY)
 

@@ -10,8 +10,8 @@ from statistics import median
 import worksworn as ww
 from benchmarks.measuring import in_turns, seconds
 from tests.postgres import server as postgres
-from worksworn.domain.claim import Owner, Work
-from worksworn.domain.reports import ClaimWork
+from worksworn.domain.aggregates.work_claim import Owner, Work
+from worksworn.domain.work_reports import ClaimWork
 
 FEW, MANY = 10, 1_000
 

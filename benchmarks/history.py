@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import worksworn as ww
-from worksworn.domain.claim import Owner, Work, WorkKind
-from worksworn.domain.reports import ClaimWork
+from worksworn.domain.aggregates.work_claim import Owner, Work, WorkKind
+from worksworn.domain.work_reports import ClaimWork
 
 _DESCRIPTION = "Export the orders of one month as CSV, with a row for each order and its total. " * 3
 _PLAN = ww.Plan(

@@ -24,7 +24,7 @@ import worksworn as ww
 from benchmarks.history import work_through
 from benchmarks.measuring import report, seconds
 from worksworn.adapters.log import SqliteLog
-from worksworn.engine.store import Store
+from worksworn.engine.write.state_cache import Store
 
 TASKS, ROUNDS = 20, 9
 

@@ -12,8 +12,8 @@ from statistics import median
 
 from benchmarks import sleeper
 from benchmarks.measuring import report
-from tests.machines import temporal
-from tests.machines.fleet import Fleet
+from tests.cluster import temporal
+from tests.cluster.fleet import Fleet
 from tests.postgres import server as postgres
 from tests.support import eventually
 

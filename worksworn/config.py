@@ -9,9 +9,9 @@ from typing import Literal
 from attrs import Attribute, field, frozen
 from attrs.validators import ge, gt, min_len, optional
 
-from worksworn.domain.contract import Capability, Permission
+from worksworn.domain.config import Policy
 from worksworn.domain.errors import Refused
-from worksworn.domain.policy import Policy
+from worksworn.domain.value_objects.contract import Capability, Permission
 
 CoordinatorTool = Literal[
     "worktree_create",
@@ -134,6 +134,6 @@ def load_config(path: str | Path) -> Config:
     except OSError as error:
         raise Refused("invalid_config", f"{path} cannot be read: {error.strerror}") from error
     # Imported late: with no file, there is nothing to check.
-    from worksworn.strict import parse_toml
+    from worksworn.validation import parse_toml
 
     return parse_toml(Config, content, str(path))

@@ -8,19 +8,19 @@ from typing import TypeVar
 
 from attrs import frozen
 
-from worksworn.domain import due
-from worksworn.domain.approval import Approval
-from worksworn.domain.claim import CHORES, ROLES, Work, WorkClaimed
+from worksworn.domain import due_work
+from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.merge_job import IN_LANE, LANDED, MergeJob, MergeQueued, MergeResolved, MergeSucceeded
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.session_slots import SlotTaken
+from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
+from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.task_events import SessionCounted, TaskApproved
+from worksworn.domain.aggregates.work_claim import CHORES, ROLES, Work, WorkClaimed
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Event
-from worksworn.domain.job import IN_LANE, LANDED, MergeJob, MergeQueued, MergeResolved, MergeSucceeded
-from worksworn.domain.lane import Lane
-from worksworn.domain.slots import SlotTaken
-from worksworn.domain.subtask import Subtask, SubtaskStarted
-from worksworn.domain.tables import NEW
-from worksworn.domain.task import UNFINISHED, Task
-from worksworn.domain.task_events import SessionCounted, TaskApproved
 from worksworn.domain.transaction import Fact
+from worksworn.domain.transitions import NEW
 from worksworn.domain.world import KINDS, State, World, evolve
 from worksworn.projections import inbox
 
@@ -90,7 +90,7 @@ def no_review_without_evidence(step: Step) -> Iterator[str]:
                 yield f"subtask {subtask.id} is in review with no evidence"
             if task.status == "review" and not (subtask.delivery and (subtask.evidence or subtask.waiver)):
                 yield f"task {task.id} is in review, and subtask {subtask.id} has delivered nothing"
-        unjudged = task.final.evidence is None and task.final.misses < due.FINAL_CHECK_SESSIONS
+        unjudged = task.final.evidence is None and task.final.misses < due_work.FINAL_CHECK_SESSIONS
         if task.status == "review" and task.options.final_check and unjudged:
             yield f"task {task.id} is in review before its final check"
 
@@ -219,7 +219,9 @@ def unfinished_work_has_a_way_forward(step: Step) -> Iterator[str]:
 def _is_moving(world: World, task: Task) -> bool:
     lane = world.lane_of(task)
     held = (world.claim(Work(kind, task.id)).owner for kind in (*ROLES, *CHORES))
-    return any((task.live, any(due.task_work(world, task)), lane and any(due.lane_work(world, lane)), any(held)))
+    return any(
+        (task.live, any(due_work.task_work(world, task)), lane and any(due_work.lane_work(world, lane)), any(held))
+    )
 
 
 def no_lane_is_held_out_of_reach(step: Step) -> Iterator[str]:

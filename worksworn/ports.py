@@ -12,17 +12,17 @@ from typing import Literal, Protocol, TypeVar, runtime_checkable
 
 from attrs import field, frozen
 
-from worksworn.domain.approval import PermissionRequest
+from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.work_claim import Owner
 from worksworn.domain.brief import Brief
-from worksworn.domain.budget import Usage
-from worksworn.domain.checks import Check, CheckResult, Recipe
-from worksworn.domain.claim import Owner
 from worksworn.domain.commands import Command
-from worksworn.domain.delegation import WorkerKind
 from worksworn.domain.events import Record
-from worksworn.domain.ids import CommitId, SessionId
-from worksworn.domain.source import Change, Repo
-from worksworn.projections.items import InboxItem
+from worksworn.domain.value_objects.budget import Usage
+from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
+from worksworn.domain.value_objects.delegation import WorkerKind
+from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.ids import CommitId, SessionId
+from worksworn.projections.inbox_item import InboxItem
 from worksworn.projections.rows import Query, Row, ViewUpdate
 from worksworn.storage_ports import EventLog, Json, LogRow, MovableLog, Request, Snapshot, Views
 

@@ -1,13 +1,12 @@
 """The public names, all of which ``worksworn`` offers. What they return is read by its fields."""
 
-from worksworn.adapters.callback import CallbackRelay
-from worksworn.adapters.log.portable import LogCodec
+from worksworn.adapters.callback_relay import CallbackRelay
+from worksworn.adapters.log.public_codec import LogCodec
 from worksworn.config import AgentConfig, Clone, Config, Schedule, load_config
-from worksworn.domain.approval import PermissionRequest
+from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.templates import Template
+from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.brief import Brief
-from worksworn.domain.budget import Budget, Usage
-from worksworn.domain.checks import Check
-from worksworn.domain.claim import Ticket
 from worksworn.domain.commands import (
     AbandonJob,
     ApproveSubtask,
@@ -38,13 +37,15 @@ from worksworn.domain.commands import (
     UpdateContract,
     WaiveSubtask,
 )
-from worksworn.domain.contract import Criterion, TaskStatus
+from worksworn.domain.config import AgentChoice, RoleConfig
 from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.events import Actor
-from worksworn.domain.evidence import Artifact, Evidence, Verdict, Verification
-from worksworn.domain.plan import Plan, Step
-from worksworn.domain.policy import AgentChoice, RoleConfig
-from worksworn.domain.reports import (
+from worksworn.domain.value_objects.budget import Budget, Usage
+from worksworn.domain.value_objects.checks import Check
+from worksworn.domain.value_objects.contract import Criterion, TaskStatus
+from worksworn.domain.value_objects.evidence import Artifact, Evidence, Verdict, Verification
+from worksworn.domain.value_objects.plan import Plan, Step
+from worksworn.domain.work_reports import (
     EndWork,
     ReportBlocker,
     SubmitEvidence,
@@ -52,21 +53,20 @@ from worksworn.domain.reports import (
     SubmitTriage,
     UpdateProgress,
 )
-from worksworn.domain.templates import Template
 from worksworn.engine.api import Engine
-from worksworn.engine.conversation import Conversation
-from worksworn.engine.desk import WorktreeReport
-from worksworn.engine.hosting import Lease
+from worksworn.engine.coordinator.conversation import Conversation
+from worksworn.engine.maintenance.verify import Audit
 from worksworn.engine.runner import Runner
-from worksworn.engine.verifying import Audit
+from worksworn.engine.work.host_claims import Lease
+from worksworn.engine.worktrees.manual import WorktreeReport
 from worksworn.ports import AgentExit, AgentSession
 from worksworn.projections.board import Board
-from worksworn.projections.choices import AgentOption, SettingsView
+from worksworn.projections.changes import ArtifactPreview, Changes
 from worksworn.projections.flow import Flow
-from worksworn.projections.items import Inbox, InboxItem
+from worksworn.projections.inbox_item import Inbox, InboxItem
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.queue import JobView, Queue, QueuePage, WorktreeView
-from worksworn.projections.review import ArtifactPreview, Changes
+from worksworn.projections.settings import AgentOption, SettingsView
 from worksworn.projections.stats import Stats
 from worksworn.projections.tasks import SessionView, SubtaskView, TaskView
 from worksworn.projections.timeline import EventView

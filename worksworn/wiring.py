@@ -9,25 +9,25 @@ from pathlib import Path
 
 from attrs import evolve
 
-from worksworn import ports, strict
+from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
-from worksworn.adapters.files import HomeFiles
+from worksworn.adapters.exchange_ports import shared
 from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitRepositories, GitWorktrees
 from worksworn.adapters.git.exchange import Exchange
 from worksworn.adapters.leases import FileLeases
-from worksworn.adapters.log import choice
+from worksworn.adapters.log import select_backend
 from worksworn.adapters.notifications import AppriseNotifier
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
-from worksworn.adapters.sharing import shared
-from worksworn.adapters.views import SqliteViews
+from worksworn.adapters.sqlite_views import SqliteViews
+from worksworn.adapters.transcripts_and_artifacts import HomeFiles
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
-from worksworn.domain.ids import derive_id
+from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.api import Engine
-from worksworn.engine.parts import Executor, Parts
+from worksworn.engine.dependencies import Executor, Parts
 
 
 def open_engine(
@@ -55,14 +55,14 @@ def open_engine(
     ``config`` is all the configuration there is: no file or variable is read for it.
     """
     home = Path(os.path.expanduser(home)).resolve()
-    config = strict.parse(Config, config, "invalid_config", "the configuration") if config else Config()
+    config = validation.parse(Config, config, "invalid_config", "the configuration") if config else Config()
     config = evolve(config, default_agent=config.chosen_agent)
     git, local = Git(home, config), LocalProcesses(home, config.database_url)
     with ExitStack() as undo:
         if config.database_url is not None and not (log and leases and files):
             stores = _shared_stores(home, config.database_url, undo)
             log, leases, files = log or stores[0], leases or stores[1], files or stores[2]
-        log = log or choice.local_log(home)
+        log = log or select_backend.local_log(home)
         undo.callback(log.close)
         parts = Parts(
             config=config,
@@ -111,9 +111,9 @@ def _temporal(config: Config) -> Executor:
 
 
 def _shared_stores(home: Path, url: str, undo: ExitStack) -> tuple[ports.EventLog, ports.Leases, ports.Files]:
-    database = choice.database_at(url)
+    database = select_backend.database_at(url)
     undo.callback(database.close)
     # Imported late, as it needs an extra.
     from worksworn.adapters.postgres import PostgresFiles, PostgresLeases
 
-    return choice.shared_log(home, database), PostgresLeases(database), PostgresFiles(database, home)
+    return select_backend.shared_log(home, database), PostgresLeases(database), PostgresFiles(database, home)

@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 from acp.schema import ToolCallUpdate
 
-from tests.agents.sessions import Recorded, runs
-from worksworn.adapters.agents import acp_agent, acp_conversation, acp_wire
-from worksworn.adapters.agents.acp_calls import Call
+from tests.agents.support import Recorded, runs
+from worksworn.adapters.agents.acp import agent as acp_agent
+from worksworn.adapters.agents.acp import requests, transport
+from worksworn.adapters.agents.acp.tool_calls import Call
 from worksworn.adapters.agents.presets.preset import Dialect
 from worksworn.config import AgentConfig
-from worksworn.domain.approval import PermissionRequest
-from worksworn.domain.budget import Usage
+from worksworn.domain.aggregates.approval import PermissionRequest
 from worksworn.domain.errors import Refused, StorageFault
+from worksworn.domain.value_objects.budget import Usage
 
 SUBMIT = ["call", "submit_evidence", {"note": "done"}]
 REMOVE = {"toolCallId": "1", "title": "Tidy up", "kind": "execute", "rawInput": {"command": "rm -r build"}}
@@ -202,7 +203,7 @@ def test_a_session_that_only_reads_is_denied_commands_and_edits_without_a_questi
 
 
 def test_a_turn_that_a_denial_cuts_short_goes_on_but_not_for_ever_and_keeps_its_reminder(tmp_path, monkeypatch):
-    monkeypatch.setattr(acp_conversation, "DENIALS", 2)
+    monkeypatch.setattr(requests, "DENIALS", 2)
     denied = [["ask", REMOVE]]
     session = Small(tmp_path, denied, denied, denied, [*denied, SUBMIT], allow=lambda request: False)
     session.run()
@@ -299,9 +300,9 @@ def test_an_agent_that_cannot_start_is_refused_with_the_fix(tmp_path, script, mo
     ],
 )
 def test_a_program_that_does_not_speak_acp_is_refused_with_what_it_did(tmp_path, monkeypatch, caplog, script, words):
-    monkeypatch.setattr(acp_wire, "MESSAGE_BYTES", 100_000)
+    monkeypatch.setattr(transport, "MESSAGE_BYTES", 100_000)
     if "in time" in words[0]:
-        monkeypatch.setattr(acp_conversation, "START_S", 0.1)
+        monkeypatch.setattr(requests, "START_S", 0.1)
     with pytest.raises(Refused) as refusal:
         Recorded(tmp_path, AgentConfig(kind="acp", command=["sh", "-c", script])).run()
     assert refusal.value.code == "agent_unavailable"

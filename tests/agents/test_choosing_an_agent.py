@@ -1,6 +1,6 @@
 import pytest
 
-from tests.agents.sessions import Recorded
+from tests.agents.support import Recorded
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import attrs
 import pytest
 
-from tests.agents.sessions import BRIEF, Recorded, runs, until
+from tests.agents.support import BRIEF, Recorded, runs, until
 from worksworn.config import AgentConfig
 from worksworn.domain.errors import Refused, StorageFault
 
@@ -185,7 +185,7 @@ def test_a_script_that_cannot_be_run_is_refused(tmp_path):
 HOST = """
 import logging, signal, sys
 from pathlib import Path
-from tests.agents.sessions import Recorded
+from tests.agents.support import Recorded
 from worksworn.config import AgentConfig
 
 def loaded():

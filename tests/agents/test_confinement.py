@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.real_programs import put
-from tests.agents.sessions import Recorded, runs
+from tests.agents.support import Recorded, runs
+from tests.real_agents.programs import put
 from tests.sandbox.install import put_on_path
 from worksworn.config import AgentConfig
 from worksworn.domain.errors import Refused

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.sessions import runs
+from tests.agents.support import runs
 from tests.git.support import write
 from tests.sandbox.install import put_on_path
 from tests.sandbox.support import working_in
 from tests.support import eventually
-from worksworn.adapters.agents import trial
+from worksworn.adapters.agents import startup_probe
 from worksworn.adapters.agents.node_version import satisfies
 from worksworn.config import load_config
-from worksworn.diagnosis import diagnose
+from worksworn.doctor import diagnose
 
 SMALL = [sys.executable, str(Path(__file__).with_name("small_acp_agent.py"))]
 HANGS = "echo 'Sign in at the link'; setsid sleep 600 & echo $$ $! > $OUT/new; mv $OUT/new $OUT/pids; exec sleep 600"
@@ -126,7 +126,7 @@ def test_a_failure_says_what_the_program_printed_and_what_to_do(doctor, command,
 
 @pytest.mark.parametrize("script", [HANGS, HANGS.replace("exec sleep 600", "exec yes 'Sign in at the link'")])
 def test_one_that_hangs_or_floods_is_given_up_and_ended_with_its_children(doctor, monkeypatch, script):
-    monkeypatch.setattr(trial, "ANSWER_S", 5)
+    monkeypatch.setattr(startup_probe, "ANSWER_S", 5)
     doctor.configure(mine=script)
 
     *_, found = diagnose(doctor.cli.home, load_config(doctor.cli.home / "config.toml"), doctor.cli.folder)

@@ -4,9 +4,9 @@ import attrs
 import pytest
 from acp import RequestError
 
-from tests.agents.sessions import BRIEF
+from tests.agents.support import BRIEF
 from tests.agents.test_acp_agent import SUBMIT, Small
-from worksworn.adapters.agents.acp_errors import provider_fault
+from worksworn.adapters.agents.acp.provider_errors import provider_fault
 
 
 def plain(message, code=-32603):

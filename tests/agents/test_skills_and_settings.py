@@ -8,12 +8,12 @@ import attrs
 import pytest
 
 import worksworn as ww
-from tests.agents.sessions import BRIEF, Recorded
+from tests.agents.support import BRIEF, Recorded
 from tests.sandbox.install import put_on_path
 from tests.support import refused, write
 from worksworn.adapters.agents.presets import PRESETS
 from worksworn.config import AgentConfig
-from worksworn.domain.policy import RoleConfig
+from worksworn.domain.config import RoleConfig
 from worksworn.ports import Project
 
 SKILL = "\ufeff---\r\nname: x\r\ndescription: >-\r\n  Fills in\r\n  forms\r\n---\r\nThe steps."

@@ -7,11 +7,11 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.agents.sessions import Recorded, until
-from worksworn.adapters.agents.tool_server import ToolServer
+from tests.agents.support import Recorded, until
+from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused
-from worksworn.interfaces.cli.tool import call_tool
+from worksworn.interfaces.cli.tool_client import call_tool
 from worksworn.ports import Tool
 
 

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from tests.agents.install import chosen
-from tests.agents.namespace import ROOT, isolated
-from tests.agents.real_programs import PROGRAMS
-from tests.agents.scripted_model import scripted_model
+from tests.real_agents.install import chosen
+from tests.real_agents.namespace import ROOT, isolated
+from tests.real_agents.programs import PROGRAMS
+from tests.real_agents.scripted_model import scripted_model
 from tests.sandbox.install import put_on_path
 
 EXPORT = 'def export(orders):\n    return "".join(f"{name},{total}\\n" for name, total in orders)\n'

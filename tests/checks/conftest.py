@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.checks.bench import Bench
+from tests.checks.support import Bench
 from tests.sandbox.install import put_on_path
 from worksworn.adapters import processes
 

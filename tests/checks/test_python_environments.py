@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from tests.checks.bench import write
+from tests.checks.support import write
 from tests.release.packages import constrain_pip
 
 IMPORT = "cd / && python -c 'import shop.prices as prices; print(prices.VALUE)'"

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.checks.bench import commit, git, until, write
-from worksworn.adapters.checks.inputs import ReadWatch
+from tests.checks.support import commit, git, until, write
+from worksworn.adapters.checks.setup_inputs import ReadWatch
 
 COUNT = "echo ran >>$OUT/setups"
 INSTALL = (COUNT, "sh tools/install.sh")

@@ -4,11 +4,11 @@ from threading import Event
 
 import pytest
 
-from tests.checks.bench import until, write
-from worksworn.adapters.files import LOG_BYTES
+from tests.checks.support import until, write
 from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES
 from worksworn.domain import limits
-from worksworn.domain.checks import Check
+from worksworn.domain.value_objects.checks import Check
 
 OBEDIENT = "trap 'echo told >$OUT/told; exit 0' TERM; echo $$ >>$OUT/began; sleep 100 & wait"
 HELD = "echo $$ >>$OUT/began; until [ -e $OUT/go ]; do sleep 0.02; done"

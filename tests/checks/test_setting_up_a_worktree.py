@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.checks.bench import commit, git, until, write
+from tests.checks.support import commit, git, until, write
 from worksworn.adapters.checks import port_ranges
 from worksworn.adapters.git import Git, GitWorktrees
 from worksworn.config import Config

@@ -1,6 +1,6 @@
 """Installs the pinned command line of the MCP Inspector. Repeating it costs nothing."""
 
-from tests.agents.install import CACHE, install_package
+from tests.real_agents.install import CACHE, install_package
 
 # The Inspector's command line alone. Its version 2 needs Node.js 22.
 PACKAGE = "@modelcontextprotocol/inspector-cli@1.0.5"

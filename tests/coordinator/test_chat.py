@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from tests.cli.test_asking import Terminal, asks
+from tests.cli.test_terminal_relay import Terminal, asks
 from tests.coordinator.support import EVIDENCE, job
 from tests.engine.agents import settle
 from tests.support import ROOT, eventually, files_at

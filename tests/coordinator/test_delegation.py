@@ -11,7 +11,7 @@ from tests.coordinator.support import Host, job, until
 from tests.engine.agents import hand_in, hang
 from tests.support import commit, files_at, make_repo, refused, write
 from worksworn.domain.commands import Delegate
-from worksworn.domain.delegation import Delegation, Instructions
+from worksworn.domain.value_objects.delegation import Delegation, Instructions
 
 
 def test_a_later_worker_and_the_coordinator_see_what_was_merged_and_leaving_brings_review(engine, agents, project):

@@ -6,11 +6,11 @@ import sys
 
 import psutil
 
-from tests.agents.namespace import isolated
-from tests.agents.real_programs import each_program
-from tests.agents.scripted_model import scripted_model
 from tests.agents.test_whole_flow import Person
 from tests.coordinator.support import EVIDENCE, job
+from tests.real_agents.namespace import isolated
+from tests.real_agents.programs import each_program
+from tests.real_agents.scripted_model import scripted_model
 
 NOISY = "seq 200000 | tee noise.txt"
 WORDY = {

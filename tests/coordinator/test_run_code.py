@@ -10,7 +10,7 @@ import pytest
 import worksworn as ww
 from tests.coordinator.support import EVIDENCE, job, until
 from tests.support import ROOT, commit, files_at
-from worksworn.adapters.agents import run_code
+from worksworn.adapters.agents.tools import run_code
 
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("bubblewrap")]
 

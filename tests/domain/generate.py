@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import get_args
 
 from tests.domain.story import BASE, Story, done, result, task
+from worksworn.domain.aggregates.task_events import TaskBlocked, TaskResumed
 from worksworn.domain.brief import brief_for, feedback_for
 from worksworn.domain.commands import Delegate, OpenConversation, RejectTask, RetryBlocked
-from worksworn.domain.delegation import Delegation, Instructions, WorkerKind
 from worksworn.domain.events import Actor
 from worksworn.domain.prompts import coordinator_prompt, prompt_for
-from worksworn.domain.source import Change
-from worksworn.domain.tables import NEW
-from worksworn.domain.task_events import TaskBlocked, TaskResumed
+from worksworn.domain.transitions import NEW
+from worksworn.domain.value_objects.delegation import Delegation, Instructions, WorkerKind
+from worksworn.domain.value_objects.git_facts import Change
 from worksworn.domain.world import KINDS
 
 SPECS = Path(__file__).parents[2] / "specs"

@@ -6,18 +6,19 @@ from typing import Literal, Union, get_args, get_origin
 
 import attrs
 
-from worksworn.domain import due
-from worksworn.domain.approval import Approval, PermissionRequest
-from worksworn.domain.checks import Check, CheckResult, Recipe
-from worksworn.domain.claim import Owner, Ticket, Work
+from worksworn.domain import due_work
+from worksworn.domain.aggregates.approval import Approval, PermissionRequest
+from worksworn.domain.aggregates.merge_job import Conflict, JobError
+from worksworn.domain.aggregates.merge_lane import Lane, lane_id
+from worksworn.domain.aggregates.work_claim import Owner, Ticket, Work
 from worksworn.domain.commands import ApproveTask, CreateTask, LandTask, OrderWorktree, QueueWorktree
-from worksworn.domain.contract import Criterion
-from worksworn.domain.evidence import Evidence, Verdict, Verification
-from worksworn.domain.job import Conflict, JobError
-from worksworn.domain.lane import Lane, lane_id
-from worksworn.domain.plan import Step
-from worksworn.domain.policy import Policy
-from worksworn.domain.reports import (
+from worksworn.domain.config import Policy
+from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
+from worksworn.domain.value_objects.contract import Criterion
+from worksworn.domain.value_objects.evidence import Evidence, Verdict, Verification
+from worksworn.domain.value_objects.git_facts import Base, DiffStat, Repo, Source
+from worksworn.domain.value_objects.plan import Step
+from worksworn.domain.work_reports import (
     ClaimWork,
     EndWork,
     FinishMerge,
@@ -31,7 +32,6 @@ from worksworn.domain.reports import (
     Setback,
     SubmitEvidence,
 )
-from worksworn.domain.source import Base, DiffStat, Repo, Source
 from worksworn.domain.world import KINDS
 from worksworn.invariants import INVARIANTS
 from worksworn.testing.scenario import Scenario
@@ -166,7 +166,7 @@ class Story(Scenario):
     @property
     def due(self):
         titles = {subtask.id: subtask.assignment.title for subtask in self.subtasks}
-        wanted = due.task_work(self.world, self.state)
+        wanted = due_work.task_work(self.world, self.state)
         return [f"{work.kind} {titles[work.subject]}" if work.subject in titles else work.kind for work in wanted]
 
     @property

@@ -4,6 +4,8 @@ from attrs import evolve
 
 from tests.domain.generate import SPECS, prompt, prompts
 from tests.domain.story import CHECKS_FAILED, TIP, done, evidence, in_review, result, step, task
+from worksworn.domain.aggregates.task_events import TaskEvidenceSubmitted
+from worksworn.domain.aggregates.task_events import evolve as apply
 from worksworn.domain.brief import (
     Brief,
     BriefItem,
@@ -22,17 +24,15 @@ from worksworn.domain.commands import (
     RetryJob,
     UpdateContract,
 )
-from worksworn.domain.contract import Criterion
-from worksworn.domain.evidence import Artifact, Verdict, Verification
-from worksworn.domain.feedback import Feedback
-from worksworn.domain.flags import Flag
-from worksworn.domain.ids import derive_id
-from worksworn.domain.plan import Plan
 from worksworn.domain.prompts import wrapped
-from worksworn.domain.reports import SubmitEvidence, SubmitPlan
-from worksworn.domain.source import Base, Change
-from worksworn.domain.task_events import TaskEvidenceSubmitted
-from worksworn.domain.task_events import evolve as apply
+from worksworn.domain.value_objects.contract import Criterion
+from worksworn.domain.value_objects.evidence import Artifact, Verdict, Verification
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.git_facts import Base, Change
+from worksworn.domain.value_objects.ids import derive_id
+from worksworn.domain.value_objects.plan import Plan
+from worksworn.domain.value_objects.review_flags import Flag
+from worksworn.domain.work_reports import SubmitEvidence, SubmitPlan
 
 
 def brief(t, kind, subject=None):

@@ -5,8 +5,9 @@ from math import inf, nan
 from attrs import evolve
 
 from tests.domain.story import BASE, LINT, LINTED, NOW, REPO, SOURCE, Story, done, in_review, result, step, task
-from worksworn.domain.budget import Budget
-from worksworn.domain.checks import AgentSettings, Check, Recipe
+from worksworn.domain.aggregates.repository import Repository
+from worksworn.domain.aggregates.task import Block, Options
+from worksworn.domain.aggregates.task_events import TaskBlocked, TaskCreated
 from worksworn.domain.commands import (
     CancelTask,
     ConfirmCommands,
@@ -19,14 +20,13 @@ from worksworn.domain.commands import (
     UpdateContract,
 )
 from worksworn.domain.confirmation import Question, question, repository_id
-from worksworn.domain.contract import AcceptanceItem, Contract, Criterion, Pins, is_looser
-from worksworn.domain.ids import derive_id
-from worksworn.domain.plan import Plan
-from worksworn.domain.reports import SubmitPlan
-from worksworn.domain.repository import Repository
-from worksworn.domain.source import Base
-from worksworn.domain.task import Block, Options
-from worksworn.domain.task_events import TaskBlocked, TaskCreated
+from worksworn.domain.value_objects.budget import Budget
+from worksworn.domain.value_objects.checks import AgentSettings, Check, Recipe
+from worksworn.domain.value_objects.contract import AcceptanceItem, Contract, Criterion, Pins, is_looser
+from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.value_objects.ids import derive_id
+from worksworn.domain.value_objects.plan import Plan
+from worksworn.domain.work_reports import SubmitPlan
 
 STRICT = {"permission": "read-only"}
 NOT_CREATED = ("invalid_task", "the task cannot be created")

@@ -3,6 +3,7 @@
 from attrs import evolve
 
 from tests.domain.story import BASE, ENDS, STARTS, Story, evidence, task, told
+from worksworn.domain.aggregates.subtask import Assignment, SubtaskBlock
 from worksworn.domain.brief import brief_for
 from worksworn.domain.commands import (
     CancelTask,
@@ -15,13 +16,12 @@ from worksworn.domain.commands import (
     RetryBlocked,
     WaiveSubtask,
 )
-from worksworn.domain.contract import AcceptanceItem
-from worksworn.domain.delegation import Delegation, Instructions
+from worksworn.domain.config import AgentChoice, RoleConfig
 from worksworn.domain.events import Actor
-from worksworn.domain.policy import AgentChoice, RoleConfig
 from worksworn.domain.prompts import coordinator_prompt, prompt_for, wrapped
-from worksworn.domain.reports import AskPerson, RecordFallback, ReportBlocker, SubmitEvidence, TakeMessages
-from worksworn.domain.subtask import Assignment, SubtaskBlock
+from worksworn.domain.value_objects.contract import AcceptanceItem
+from worksworn.domain.value_objects.delegation import Delegation, Instructions
+from worksworn.domain.work_reports import AskPerson, RecordFallback, ReportBlocker, SubmitEvidence, TakeMessages
 
 LEAD = Actor("agent", "lead")
 BRIEF = Instructions("Sell", "Cups", "Tabs", "Prices", ("Look", "Change"), "none", "It sells", "A line")

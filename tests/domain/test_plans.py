@@ -3,13 +3,13 @@
 from attrs import evolve
 
 from tests.domain.story import ENDS, STARTS, Story, done, step, task, told
+from worksworn.domain.aggregates.subtask import Assignment
 from worksworn.domain.commands import ClosePlan, CreateTask, EditSubtasks, RetryBlocked, StepEdit, WaiveSubtask
-from worksworn.domain.contract import AcceptanceItem, Criterion
-from worksworn.domain.ids import derive_id
-from worksworn.domain.plan import Plan, Step, step_problems
-from worksworn.domain.reports import SubmitPlan
-from worksworn.domain.source import Base
-from worksworn.domain.subtask import Assignment
+from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion
+from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.value_objects.ids import derive_id
+from worksworn.domain.value_objects.plan import Plan, Step, step_problems
+from worksworn.domain.work_reports import SubmitPlan
 
 EDIT_REFUSED = ("invalid_plan", "the edited plan is not valid")
 MISSED = "The session ended without its closing tool."

@@ -18,7 +18,8 @@ from tests.domain.story import (
     task,
     told,
 )
-from worksworn.domain.checks import Check, Recipe
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Block, FinalCheck
 from worksworn.domain.commands import (
     ApproveSubtask,
     ApproveTask,
@@ -31,13 +32,12 @@ from worksworn.domain.commands import (
     RejectTask,
     RetryBlocked,
 )
-from worksworn.domain.feedback import Feedback
-from worksworn.domain.flags import Flag
-from worksworn.domain.reports import FinishMerge, RecordCollection, RecordTip, SubmitEvidence, SubmitTriage
-from worksworn.domain.source import Base
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.task import Block, FinalCheck
 from worksworn.domain.user_comments import comments_for, comments_on_task
+from worksworn.domain.value_objects.checks import Check, Recipe
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.value_objects.review_flags import Flag
+from worksworn.domain.work_reports import FinishMerge, RecordCollection, RecordTip, SubmitEvidence, SubmitTriage
 
 LAST = ("earlier-attempt", "The last evidence (c1: pass) said: Did it")
 UNIT_FAILED = ("checks", "The check 'unit' failed:\noutput of unit")

@@ -4,9 +4,9 @@ import doctest
 
 import pytest
 
+from worksworn.domain.aggregates.task_events import ReviewReached
 from worksworn.domain.commands import ApproveTask, CancelTask, CreateTask
-from worksworn.domain.policy import Policy
-from worksworn.domain.task_events import ReviewReached
+from worksworn.domain.config import Policy
 from worksworn.testing import scenario as module
 from worksworn.testing.scenario import Scenario
 

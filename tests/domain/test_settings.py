@@ -1,11 +1,11 @@
 """Which agent runs a role, and what a person stores: settings and templates."""
 
 from tests.domain.story import Story, task
+from worksworn.domain.aggregates.settings import StoredSettings, in_force
+from worksworn.domain.aggregates.templates import BUILT_IN, Template, Templates
 from worksworn.domain.commands import ChangeSettings, ChangeTemplates
-from worksworn.domain.contract import Pins
-from worksworn.domain.policy import AgentChoice, Policy, RoleConfig
-from worksworn.domain.settings import StoredSettings, in_force
-from worksworn.domain.templates import BUILT_IN, Template, Templates
+from worksworn.domain.config import AgentChoice, Policy, RoleConfig
+from worksworn.domain.value_objects.contract import Pins
 
 POLICY = Policy(
     default_agent="usual",

@@ -1,6 +1,7 @@
 """Worktrees made by hand, and the removal of any worktree."""
 
 from tests.domain.story import CHECKS_FAILED, CONFLICT, NOW, OURS, REPO, STARTS, Story, task
+from worksworn.domain.aggregates.worktree import Worktree, WorktreeSpec
 from worksworn.domain.commands import (
     AbandonJob,
     CancelJob,
@@ -13,10 +14,9 @@ from worksworn.domain.commands import (
     RetryJob,
     UpdateContract,
 )
-from worksworn.domain.ids import derive_id
-from worksworn.domain.reports import RecordRemoval
-from worksworn.domain.source import Repo
-from worksworn.domain.worktree import Worktree, WorktreeSpec
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import derive_id
+from worksworn.domain.work_reports import RecordRemoval
 
 
 def remove(t, tree, rescue_ref=None):

@@ -10,8 +10,8 @@ import worksworn as ww
 from tests.engine.agents import settle, step
 from tests.support import commit, git, refused, write
 from tests.web.client import TOKEN, served
-from worksworn.domain.checks import Recipe
-from worksworn.domain.ids import derive_id
+from worksworn.domain.value_objects.checks import Recipe
+from worksworn.domain.value_objects.ids import derive_id
 from worksworn.interfaces.web import pages
 from worksworn.interfaces.web.app import create_app
 

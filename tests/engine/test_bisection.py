@@ -4,8 +4,8 @@ from math import ceil, log2
 
 import pytest
 
-from worksworn.domain.checks import CheckResult
-from worksworn.engine.bisection import judge
+from worksworn.domain.value_objects.checks import CheckResult
+from worksworn.engine.merge.bisection import judge
 
 
 @pytest.mark.parametrize(("size", "first_bad"), [(size, bad) for size in range(1, 9) for bad in range(size + 1)])

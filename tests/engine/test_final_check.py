@@ -5,7 +5,7 @@ import pytest
 import worksworn as ww
 from tests.engine.agents import hand_in, settle, step
 from tests.support import commit
-from worksworn.engine.inspecting import DIFF_PAGE
+from worksworn.engine.read.diffs_and_artifacts import DIFF_PAGE
 
 
 def judged(engine, create, agents, files, look):

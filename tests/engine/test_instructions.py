@@ -10,10 +10,10 @@ from tests.engine.agents import hand_in, settle, step
 from tests.support import commit, git, write
 from worksworn import ports
 from worksworn.adapters.git import Git, GitRepositories
-from worksworn.domain.source import Source
-from worksworn.engine import project_files
-from worksworn.engine.instructions import TOTAL_BYTES, Instructions
-from worksworn.engine.project_files import ProjectFiles
+from worksworn.domain.value_objects.git_facts import Source
+from worksworn.engine.project import project_files
+from worksworn.engine.project.instructions import TOTAL_BYTES, Instructions
+from worksworn.engine.project.project_files import ProjectFiles
 
 
 class Link(str):

@@ -10,7 +10,7 @@ import pytest
 
 import worksworn as ww
 from tests.engine.agents import hand_in, hang, settle, step
-from worksworn.engine import supervising
+from worksworn.engine.sessions import supervisor
 
 SIX_DAYS = 6 * 86_400
 
@@ -146,7 +146,7 @@ def test_an_adapter_that_ignores_its_cancellation_is_left_behind_with_its_worktr
         except asyncio.CancelledError:
             await hang(session)
 
-    monkeypatch.setattr(supervising, "STOPPING_S", 0.05)
+    monkeypatch.setattr(supervisor, "STOPPING_S", 0.05)
     agents.acts["one"] = stubborn
     engine = start(silence_timeout_s=0.5)
     task = create(engine, step("one"), final_check=False)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support import eventually, files_at, git
-from worksworn.engine.verifying import Audit
+from worksworn.engine.maintenance.verify import Audit
 
 PLAN = {"one": [], "two": [], "three": ["one", "two"]}
 WORK = {"one": "echo $ROUND > one", "two": "echo $ROUND > two", "three": "cat one two > three"}

@@ -7,7 +7,7 @@ import pytest
 
 from tests.gate.support import WORKSPACE
 
-HOOK = ("-c", "from worksworn.interfaces.cli.gating import run_hook; run_hook()")
+HOOK = ("-c", "from worksworn.interfaces.cli.gate_hook import run_hook; run_hook()")
 
 
 @pytest.fixture

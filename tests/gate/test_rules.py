@@ -7,7 +7,7 @@ from worksworn.config import Config
 from worksworn.domain.errors import Refused
 from worksworn.gate import Gate
 from worksworn.gate.rules import RULES
-from worksworn.strict import parse_toml
+from worksworn.validation import parse_toml
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)

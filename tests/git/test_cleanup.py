@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.git.support import commit, git, new_repository, write
-from worksworn.adapters.git.folders import Folder
+from worksworn.adapters.git.worktree.checkout_dirs import Folder
 
 WORK = {"b.txt": "precious\n"}
 

@@ -7,7 +7,7 @@ from tests.support import commit, git, make_repo
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.exchange import COMMITS, Exchange
 from worksworn.adapters.git.locks import repository_lock
-from worksworn.adapters.git.sites import site_at
+from worksworn.adapters.git.repo_context import site_at
 
 
 def test_a_commit_is_obtained_once_a_half_made_worktree_is_whole(tmp_path):

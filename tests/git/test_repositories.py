@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from tests.git.support import LINES, Project, fault, git, new_repository, refused, write
-from worksworn.domain.ids import derive_id
-from worksworn.domain.source import Change
+from worksworn.domain.value_objects.git_facts import Change
+from worksworn.domain.value_objects.ids import derive_id
 from worksworn.ports import Start
 
 MISSING = "1" * 40

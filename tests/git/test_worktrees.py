@@ -5,7 +5,7 @@ from subprocess import PIPE, Popen
 import pytest
 
 from tests.git.support import LINES, commit, fault, git, new_repository, refused, wait_until, write
-from worksworn.domain.source import Change
+from worksworn.domain.value_objects.git_facts import Change
 from worksworn.ports import WorktreeStatus
 
 

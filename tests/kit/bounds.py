@@ -3,7 +3,7 @@
 from worksworn import Budget, Config, CreateTask
 from worksworn.domain.commands import OpenConversation
 from worksworn.testing import Bounds
-from worksworn.testing.moves import UNLIMITED, step
+from worksworn.testing.candidate_commands import UNLIMITED, step
 
 A, B, B_AFTER_A = step("a"), step("b"), step("b", "a")
 BARE = {"checks": (), "final_check": False}

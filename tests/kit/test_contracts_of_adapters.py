@@ -8,19 +8,19 @@ from threading import Thread
 import pytest
 
 from tests.kit.real_drivers import AtTheTerminal, Program, Service, acp_agent, command_agent
-from worksworn.adapters.callback import CallbackRelay
+from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
-from worksworn.adapters.files import HomeFiles
 from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitRepositories, GitWorktrees
 from worksworn.adapters.leases import FileLeases
 from worksworn.adapters.log import SqliteLog
 from worksworn.adapters.notifications import AppriseNotifier
 from worksworn.adapters.processes import LocalProcesses
-from worksworn.adapters.views import SqliteViews
+from worksworn.adapters.sqlite_views import SqliteViews
+from worksworn.adapters.transcripts_and_artifacts import HomeFiles
 from worksworn.config import Config
-from worksworn.interfaces.cli import asking
-from worksworn.interfaces.cli.progress import Progress
+from worksworn.interfaces.cli import terminal_relay
+from worksworn.interfaces.cli.render.progress import Progress
 from worksworn.testing import contracts, fakes
 from worksworn.testing.contracts import drivers
 
@@ -115,12 +115,12 @@ class TestTerminalRelay(contracts.RelayContract):
         with open(keyboard, "wb"), open(terminal) as stdin:
             monkeypatch.setattr(sys, "stdin", stdin)
             # What it prints is captured, so only its input is a terminal.
-            monkeypatch.setattr(asking, "has_terminal", lambda: True)
+            monkeypatch.setattr(terminal_relay, "has_terminal", lambda: True)
             yield AtTheTerminal(keyboard, capsys)
 
     @pytest.fixture
     def relay(self):
-        return asking.TerminalRelay(Progress(fakes.fake_engine(), None, quiet=True), brief=False)
+        return terminal_relay.TerminalRelay(Progress(fakes.fake_engine(), None, quiet=True), brief=False)
 
 
 class TestAppriseNotifier(contracts.NotifierContract):

@@ -6,13 +6,22 @@ import pytest
 import worksworn as ww
 from tests.kit.bounds import B_AFTER_A, BARE, QUICK, A, B, bounds, task
 from worksworn import invariants
-from worksworn.domain import approval, due, job
-from worksworn.domain import task_events as tasks
-from worksworn.domain.rules import RULES, applying, claiming, ending, finishing, rework, settling
-from worksworn.domain.rules.tickets import revoke
-from worksworn.domain.slots import SlotFreed
-from worksworn.domain.tables import Table
+from worksworn.domain import due_work
+from worksworn.domain.aggregates import approval, merge_job
+from worksworn.domain.aggregates import task_events as tasks
+from worksworn.domain.aggregates.session_slots import SlotFreed
+from worksworn.domain.rules import (
+    RULES,
+    merge_outcomes,
+    task_auto_transitions,
+    task_land_cancel_archive,
+    task_rework,
+    work_claim,
+    work_end,
+)
+from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.transitions import Table
 from worksworn.domain.world import KINDS
 from worksworn.testing import explore
 
@@ -59,36 +68,36 @@ def anyone_may_move_anything(patch):
 
 
 def review_does_not_wait_for_the_final_check(patch):
-    patch(due, "_judged", lambda task: True)
+    patch(due_work, "_judged", lambda task: True)
 
 
 def review_approves_itself(patch):
     without_tables(patch)
-    step = settling._step
+    step = task_auto_transitions._step
 
     def eager(tx, task):
         return (
             tx.follow(tasks.TaskApproved(task.id, task.final.commit, 0)) if task.status == "review" else step(tx, task)
         )
 
-    patch(settling, "_step", eager)
+    patch(task_auto_transitions, "_step", eager)
 
 
 def dependencies_are_forgotten(patch):
-    patch(due, "undelivered_deps", lambda world, subtask: [])
+    patch(due_work, "undelivered_deps", lambda world, subtask: [])
 
 
 def cancelling_stops_no_subtask(patch):
-    patch(finishing, "stop_subtask", lambda tx, subtask: None)
+    patch(task_land_cancel_archive, "stop_subtask", lambda tx, subtask: None)
 
 
 def a_changed_pin_does_not_hold_workers_back(patch):
-    wanted = due.task_work
-    patch(due, "task_work", lambda world, task: wanted(world, attrs.evolve(task, unconfirmed=False)))
+    wanted = due_work.task_work
+    patch(due_work, "task_work", lambda world, task: wanted(world, attrs.evolve(task, unconfirmed=False)))
 
 
 def the_cap_is_not_looked_at(patch):
-    patch(claiming, "_require_slot", lambda *_: None)
+    patch(work_claim, "_require_slot", lambda *_: None)
 
 
 def slots_are_never_freed(patch):
@@ -97,28 +106,28 @@ def slots_are_never_freed(patch):
 
 def a_conflict_does_not_hold_its_lane(patch):
     def start_any(tx, lane):
-        tx.emit(job.MergeStarted(next(waiting.id for waiting in tx.jobs(lane) if waiting.status == "queued")))
+        tx.emit(merge_job.MergeStarted(next(waiting.id for waiting in tx.jobs(lane) if waiting.status == "queued")))
 
     def lane_work(world, lane):
-        return [due.Work("merge", lane.id)] * any(waiting.status == "queued" for waiting in world.jobs(lane))
+        return [due_work.Work("merge", lane.id)] * any(waiting.status == "queued" for waiting in world.jobs(lane))
 
-    patch(claiming, "start_batch", start_any)
-    patch(due, "lane_work", lane_work)
+    patch(work_claim, "start_batch", start_any)
+    patch(due_work, "lane_work", lane_work)
 
 
 def a_batch_is_recorded_backwards(patch):
-    finish, batch = applying.finish_merge, applying.applying
+    finish, batch = merge_outcomes.finish_merge, merge_outcomes.applying
 
     def backwards(tx, report):
         with pytest.MonkeyPatch.context() as inner:
-            inner.setattr(applying, "applying", lambda world, lane: batch(world, lane)[::-1])
+            inner.setattr(merge_outcomes, "applying", lambda world, lane: batch(world, lane)[::-1])
             return finish(tx, report)
 
-    patch(RULES, applying.FinishMerge, backwards)
+    patch(RULES, merge_outcomes.FinishMerge, backwards)
 
 
 def review_does_not_wait_for_the_checks(patch):
-    patch(due, "_tip_checked", lambda task: True)
+    patch(due_work, "_tip_checked", lambda task: True)
 
 
 def silence_is_a_yes(patch):
@@ -132,16 +141,16 @@ def silence_is_a_yes(patch):
 
 
 def a_busy_task_can_be_archived(patch):
-    patch(finishing, "_is_busy", lambda tx, task: False)
+    patch(task_land_cancel_archive, "_is_busy", lambda tx, task: False)
 
 
 def a_planner_that_failed_is_never_run_again(patch):
-    wanted = due.task_work
-    patch(due, "task_work", lambda world, task: iter(()) if task.plan_misses else wanted(world, task))
+    wanted = due_work.task_work
+    patch(due_work, "task_work", lambda world, task: iter(()) if task.plan_misses else wanted(world, task))
 
 
 def rework_leaves_the_old_job_in_its_lane(patch):
-    patch(rework, "stop_subtask", lambda tx, subtask: revoke(tx, subtask.id, "worker", "collect"))
+    patch(task_rework, "stop_subtask", lambda tx, subtask: revoke(tx, subtask.id, "worker", "collect"))
 
 
 ONE, TWO = task(A), task(A, B, **BARE)
@@ -200,7 +209,7 @@ def test_a_block_that_no_answer_lifts_is_found_though_no_invariant_sees_it(patch
 
 
 def test_a_report_from_a_superseded_attempt_that_is_accepted_is_a_finding(patch):
-    patch(ending, "holding", lambda world, ticket: world.claim(ticket.work))
+    patch(work_end, "holding", lambda world, ticket: world.claim(ticket.work))
 
     assert "must be refused" in explore(bounds(ONE, faults=0, interventions=0)).problem
 
@@ -216,11 +225,11 @@ def checks_outlive_a_rejection(patch):
 
 
 def the_base_is_checked_unconfirmed(patch):
-    wanted = due.task_work
+    wanted = due_work.task_work
     patch(
-        due,
+        due_work,
         "task_work",
-        lambda w, task: iter([due.Work("check-base", task.id)]) if task.unconfirmed else wanted(w, task),
+        lambda w, task: iter([due_work.Work("check-base", task.id)]) if task.unconfirmed else wanted(w, task),
     )
 
 

@@ -7,7 +7,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 import worksworn as ww
 from tests.support import make_repo
-from worksworn.engine.verifying import Audit
+from worksworn.engine.maintenance.verify import Audit
 from worksworn.testing import INVARIANTS, check_log, strategies
 from worksworn.testing.fakes import MemoryLog, MemoryViews, ScriptedAgents, fake_engine
 from worksworn.testing.machine import EngineMachine

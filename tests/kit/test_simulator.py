@@ -7,10 +7,11 @@ from collections import Counter
 import pytest
 
 from tests.support import ROOT
-from worksworn.domain.job import JobError
-from worksworn.domain.reports import FinishMerge, Setback
-from worksworn.engine import chores, dispatch, merging
-from worksworn.engine.bisection import Verdict
+from worksworn.domain.aggregates.merge_job import JobError
+from worksworn.domain.work_reports import FinishMerge, Setback
+from worksworn.engine.merge import batch
+from worksworn.engine.merge.bisection import Verdict
+from worksworn.engine.work import chores, dispatcher
 from worksworn.testing import simulate, simulate_every_moment
 
 SEEDS, CHUNK = 1000, 100
@@ -54,17 +55,17 @@ def test_a_seed_replays_exactly_in_another_process():
 
 
 def recovery_fails_what_was_being_applied(patch):
-    apply = merging.Batch.apply
+    apply = batch.Batch.apply
 
     def naive(batch):
         setbacks = tuple(Setback(job.id, JobError("crashed", "")) for job in batch._jobs if job.prepared)
         return FinishMerge(batch._ticket, False, setbacks) if setbacks else apply(batch)
 
-    patch(merging.Batch, "apply", naive)
+    patch(batch.Batch, "apply", naive)
 
 
 def checks_are_ignored(patch):
-    patch(merging, "judge", lambda chain, run, goals: Verdict(len(chain)))
+    patch(batch, "judge", lambda chain, run, goals: Verdict(len(chain)))
 
 
 def cleanup_saves_nothing(patch):
@@ -77,11 +78,11 @@ def cleanup_saves_nothing(patch):
 
 
 def a_takeover_ends_no_process(patch):
-    patch(dispatch.Dispatcher, "clear_away", lambda self, ticket: True)
+    patch(dispatcher.Dispatcher, "clear_away", lambda self, ticket: True)
 
 
 def nothing_is_ever_taken_over(patch):
-    patch(dispatch.Dispatcher, "recover", lambda *_: None)
+    patch(dispatcher.Dispatcher, "recover", lambda *_: None)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from attrs import evolve
 
 from tests.kit import test_contracts_of_fakes as right
-from worksworn.adapters.callback import CallbackRelay
+from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.adapters.clock import AsyncioScheduler
 from worksworn.domain.commands import DecideApproval
 from worksworn.domain.errors import Fault

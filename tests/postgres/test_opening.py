@@ -7,7 +7,7 @@ import pytest
 
 import worksworn as ww
 from tests.support import commit, refused
-from worksworn import diagnosis
+from worksworn import doctor
 from worksworn.adapters.log.postgres import PostgresLog
 from worksworn.adapters.postgres import Database, PostgresFiles
 from worksworn.domain.errors import Fault, StorageFault
@@ -191,11 +191,11 @@ def test_doctor_names_the_server_and_a_wrong_password_but_never_shows_one(
     database_url, postgres, tmp_path, monkeypatch
 ):
     def finding(url):
-        return next(diagnosis.diagnose(tmp_path / "home", ww.Config(database_url=url), tmp_path))
+        return next(doctor.diagnose(tmp_path / "home", ww.Config(database_url=url), tmp_path))
 
     monkeypatch.setattr("worksworn.adapters.postgres.database.REACH_WAIT_S", 0)
     good, bad = finding(database_url), finding(database_url.replace(postgres.password, "hunter2"))
-    monkeypatch.setattr(diagnosis.time, "time", lambda: 1.0)
+    monkeypatch.setattr(doctor.time, "time", lambda: 1.0)
     skewed = finding(database_url)
 
     assert (good.name, good.level, bad.level, skewed.level) == ("database", "note", "problem", "note")

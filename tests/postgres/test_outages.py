@@ -10,7 +10,7 @@ import pytest
 
 import worksworn as ww
 from tests.engine.agents import hand_in, step
-from tests.postgres.line import Line
+from tests.postgres.lossy_proxy import Line
 from tests.support import write
 from worksworn.adapters.log.postgres import PostgresLog
 from worksworn.adapters.log.postgres_recorder import Recorder

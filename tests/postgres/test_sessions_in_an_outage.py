@@ -8,7 +8,7 @@ import pytest
 
 import worksworn as ww
 from tests.engine.agents import hand_in, hang, step
-from tests.postgres.line import Line
+from tests.postgres.lossy_proxy import Line
 from tests.support import commit, eventually, write
 from worksworn.adapters.postgres import Database, database
 from worksworn.domain.errors import StorageFault

@@ -15,12 +15,12 @@ import attrs
 import worksworn as ww
 from tests.domain import story
 from tests.domain.story import CHECKS_FAILED, CONFLICT, LINTED, REPO, Story, result
-from worksworn.domain import commands, reports
-from worksworn.domain.checks import AgentSettings, Recipe
-from worksworn.domain.delegation import Delegation, Instructions
+from worksworn.domain import commands, work_reports
 from worksworn.domain.events import SYSTEM
-from worksworn.domain.source import Base
-from worksworn.engine.ledger import Ledger
+from worksworn.domain.value_objects.checks import AgentSettings, Recipe
+from worksworn.domain.value_objects.delegation import Delegation, Instructions
+from worksworn.domain.value_objects.git_facts import Base
+from worksworn.engine.write.ledger import Ledger
 from worksworn.testing.fakes import ManualClock
 
 FOLDER = Path(__file__).with_name("golden")
@@ -35,7 +35,7 @@ class Recorded(Story):
     def when(self, command, **how):
         self.now += 1
         super().when(command, **how)
-        usual = ww.Actor(command.BY[0], command.ticket.id if isinstance(command, reports.ToolCall) else "")
+        usual = ww.Actor(command.BY[0], command.ticket.id if isinstance(command, work_reports.ToolCall) else "")
         self.sent.append((command, how.get("by") or usual, self.now, self.policy))
         return self
 
@@ -59,8 +59,8 @@ def sessions_and_approvals(t):
     t.end(t.claim("worker", "A"), "usage_limit", resume_at=t.now + 2)
     t.now += 5
     worker = t.claim("worker", "A")
-    t.do(reports.RecordConfinement(worker))
-    t.do(reports.ReportUsage(worker, ww.Usage(tokens=1200, cost=0.25)))
+    t.do(work_reports.RecordConfinement(worker))
+    t.do(work_reports.ReportUsage(worker, ww.Usage(tokens=1200, cost=0.25)))
     t.do(ww.UpdateProgress(worker, "Half way\0\udc80"))
     t.do(ww.DecideApproval(t.ask(worker), allow=True))
     t.do(ww.DecideApproval(t.ask(worker), allow=False))
@@ -107,7 +107,9 @@ def by_hand(t):
     for ending in "failed", None:
         worktree = t.do(commands.RetireWorktree(t.job(job).order.worktree, "a commit", force=True, acknowledge=True))
         ticket = t.claim("cleanup", worktree)
-        t.end(ticket, ending, "busy") if ending else t.do(reports.RecordRemoval(ticket, "refs/worksworn/rescue/mine"))
+        t.end(ticket, ending, "busy") if ending else t.do(
+            work_reports.RecordRemoval(ticket, "refs/worksworn/rescue/mine")
+        )
 
 
 def conversation(t):
@@ -116,9 +118,9 @@ def conversation(t):
     brief = Instructions("Count", "none", "none", "none", ("count",), "none", "when done", "a number")
     subtask = t.do(commands.Delegate(t.id, Delegation("count", "code"), brief, ("it counts",)), by=lead)
     worker = t.claim("worker", t.subtasks[0].assignment.title)
-    t.do(reports.RecordFallback(worker))
+    t.do(work_reports.RecordFallback(worker))
     t.do(commands.MessageWorker(subtask, "From one"), by=lead)
-    t.do(reports.TakeMessages(worker, 1))
+    t.do(work_reports.TakeMessages(worker, 1))
     t.do(commands.InterruptWorker(subtask), by=lead)
     t.end(worker, "released")
     t.do(commands.MessageWorker(subtask, "Go on"), by=lead)

@@ -16,9 +16,11 @@ import attrs
 import click
 
 from worksworn.adapters.log import codec
+from worksworn.domain.config import Policy
 from worksworn.domain.events import EVENT_TYPES
-from worksworn.domain.policy import Policy
-from worksworn.engine import recipes, schemas, tools
+from worksworn.engine import tool_schemas
+from worksworn.engine.project import repo_config
+from worksworn.engine.sessions import agent_tools
 from worksworn.interfaces.cli.app import app
 from worksworn.interfaces.web import openapi
 from worksworn.testing.fakes import FakeGit, fake_engine
@@ -170,8 +172,8 @@ def routes():
 
 
 def agents_tools():
-    for name, (kind, _) in tools._TOOLS.items():
-        yield f"session tool {name}", keys_of(schemas.arguments_schema(kind), {})
+    for name, (kind, _) in agent_tools._TOOLS.items():
+        yield f"session tool {name}", keys_of(tool_schemas.arguments_schema(kind), {})
     git = FakeGit()
     for tool in fake_engine(git=git).conversation(git.init("/", {"README": ""}).path).tools.values():
         yield f"host tool {tool.name}", keys_of(tool.schema, {}) | keys_of(tool.result_schema, {}, "answer", given=True)
@@ -184,7 +186,7 @@ def surface():
         **dict(routes()),
         **dict(agents_tools()),
         "file config.toml": stored(import_module("worksworn").Config),
-        "file worksworn.toml": stored(recipes._RecipeFile),
+        "file worksworn.toml": stored(repo_config._RecipeFile),
         **{f"event {name}@{kind.VERSION}": stored(kind) for name, kind in EVENT_TYPES.items()},
     }
 

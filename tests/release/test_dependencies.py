@@ -20,7 +20,7 @@ INTERNALS = {
     "uvicorn": {"LifespanOff", "H11Protocol", "Server.startup", "Server.server_state"},
 }
 # The simulator is an event loop, and asyncio has no public names for whoever writes one.
-OF_PYTHON = {"worksworn.testing.stepping": {"_get_running_loop", "_set_running_loop", "_run"}}
+OF_PYTHON = {"worksworn.testing.simulation.virtual_loop": {"_get_running_loop", "_set_running_loop", "_run"}}
 
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_text())

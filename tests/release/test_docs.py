@@ -19,8 +19,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 import worksworn as ww
 from tests.support import ROOT, commit, files_at, git, make_repo
-from worksworn import strict
-from worksworn.engine.recipes import recipe_in
+from worksworn import validation
+from worksworn.engine.project.repo_config import recipe_in
 from worksworn.interfaces.cli.app import app
 from worksworn.testing import INVARIANTS, fakes, strategies
 from worksworn.testing.machine import EngineMachine
@@ -169,7 +169,7 @@ def test_each_example_of_a_file_is_valid(page, text, tmp_path):
     if "[checks]" in text:
         assert recipe_in(tmp_path).checks
     else:
-        assert strict.parse_toml(ww.Config, text.encode(), page) != ww.Config()
+        assert validation.parse_toml(ww.Config, text.encode(), page) != ww.Config()
 
 
 @pytest.mark.parametrize("page", PAGES)

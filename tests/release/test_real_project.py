@@ -7,12 +7,12 @@ import tarfile
 
 import pytest
 
-from tests.agents.install import chosen
-from tests.agents.namespace import is_inside, isolated
-from tests.agents.real_programs import PROGRAMS
-from tests.agents.scripted_model import scripted_model
-from tests.agents.test_real_providers import OUTAGE
 from tests.agents.test_whole_flow import Person, evidence, role
+from tests.real_agents.install import chosen
+from tests.real_agents.namespace import is_inside, isolated
+from tests.real_agents.programs import PROGRAMS
+from tests.real_agents.scripted_model import scripted_model
+from tests.real_agents.test_providers import OUTAGE
 from tests.release.packages import constrain_pip, copy_of_the_project, install, python
 from tests.support import ROOT, commit, make_repo
 

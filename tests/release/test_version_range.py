@@ -15,9 +15,9 @@ from mcp import Client, StdioServerParameters
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from tests.cli.test_asking import EVIDENCE, Terminal
+from tests.cli.test_terminal_relay import EVIDENCE, Terminal
+from tests.cluster import temporal
 from tests.coordinator.test_chat import agent
-from tests.machines import temporal
 from tests.postgres import server as postgres
 from tests.release.packages import (
     DECLARED,

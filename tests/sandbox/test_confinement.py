@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks.bench import Bench
+from tests.checks.support import Bench
 from tests.release.packages import pins
 from tests.support import ROOT, git, make_repo, refused, write
 from worksworn.adapters.sandbox import Sandbox

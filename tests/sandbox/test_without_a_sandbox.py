@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.checks.bench import Bench
+from tests.checks.support import Bench
 from tests.support import refused
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config

@@ -32,7 +32,7 @@ def start():
     children = []
 
     def start(program, *arguments, copies=1, env=None):
-        command = [sys.executable, "-m", "tests.storage.programs", program.__name__, *map(str, arguments)]
+        command = [sys.executable, "-m", "tests.storage.subprocess_scripts", program.__name__, *map(str, arguments)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         started = [subprocess.Popen(command, cwd=Path(__file__).parents[2], env=env, **pipes) for _ in range(copies)]
         children.extend(started)

@@ -2,7 +2,7 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.storage import programs
+from tests.storage import subprocess_scripts
 from tests.storage.support import results
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
 
@@ -22,4 +22,4 @@ def test_the_hosts_default_executor_is_not_used():
 
 
 def test_no_thread_starts_before_a_call_and_an_idle_one_lets_the_process_exit(home, start):
-    assert results(start(programs.block_and_exit, home)) == [1]
+    assert results(start(subprocess_scripts.block_and_exit, home)) == [1]

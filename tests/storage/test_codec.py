@@ -7,10 +7,10 @@ import attrs
 import pytest
 
 from worksworn.adapters.log import codec
+from worksworn.domain.aggregates.session_slots import Slots
+from worksworn.domain.aggregates.subtask import SubtaskDelivered
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import EVENT_TYPES, Event
-from worksworn.domain.slots import Slots
-from worksworn.domain.subtask import SubtaskDelivered
 from worksworn.domain.world import KINDS
 from worksworn.ports import Snapshot
 from worksworn.testing.contracts.samples import END, note, put

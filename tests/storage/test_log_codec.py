@@ -9,7 +9,7 @@ import worksworn as ww
 from tests.release.golden import FOLDER
 from worksworn.adapters.log import SqliteLog
 from worksworn.adapters.log.codec import SNAPSHOT_VERSION
-from worksworn.domain.slots import Slots
+from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.ports import Snapshot
 
 STORED = b'3 slots.freed@1 [1.5,"human","a b","r","end_work",null,{"id":"all","session":"s \xc3\xa9"}]'

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.storage import programs
+from tests.storage import subprocess_scripts
 from tests.storage.support import overwrite, results, ruin_table, sql, steps_of
-from worksworn.adapters import sqlite
+from worksworn.adapters import sqlite_connections
 from worksworn.adapters.log import SqliteLog
+from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.errors import StorageFault
-from worksworn.domain.slots import Slots
 from worksworn.ports import Snapshot
 from worksworn.testing.contracts.samples import END, count_up, note, put, version
 
@@ -76,7 +76,7 @@ def test_a_log_that_is_not_ours_to_use_is_named_and_left_as_it_is(path, harm, co
     ids=["missing", "empty", "cut short", "garbage"],
 )
 def test_the_wal_that_a_crash_left_is_spared_too(path, start, harm, code):
-    results(start(programs.write_and_vanish, path.parent))
+    results(start(subprocess_scripts.write_and_vanish, path.parent))
     harm(path)
     before = content(path)
     assert before[1]
@@ -190,7 +190,7 @@ def test_a_commit_is_synced(open_log):
 
 
 def test_a_full_disk_stores_nothing_and_the_log_goes_on_once_there_is_room(home, start, open_log):
-    assert results(start(programs.fill_the_disk, home)) == [["storage_failed", [1, 0, None, None], True]]
+    assert results(start(subprocess_scripts.fill_the_disk, home)) == [["storage_failed", [1, 0, None, None], True]]
     assert not open_log().problems()
 
 
@@ -198,7 +198,7 @@ def test_a_read_only_log_can_be_read_and_says_that_it_cannot_be_written(start):
     # Not under pytest's folder, which the unprivileged user could not enter.
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o1777)
-        assert results(start(programs.write_without_permission, folder)) == [["storage_failed", 1]]
+        assert results(start(subprocess_scripts.write_without_permission, folder)) == [["storage_failed", 1]]
 
 
 def test_a_home_that_is_a_file_is_a_fault(home):
@@ -207,8 +207,8 @@ def test_a_home_that_is_a_file_is_a_fault(home):
 
 
 def test_a_writer_that_never_lets_go_stops_no_reader_and_no_wait_is_endless(path, open_log, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_S", 0.01)
-    with sqlite.Turns(path.with_suffix(".lock")).take():
+    monkeypatch.setattr(sqlite_connections, "LOCK_WAIT_S", 0.01)
+    with sqlite_connections.Turns(path.with_suffix(".lock")).take():
         log = open_log()
         assert version(log, "a") == 100
         log.save_snapshot("slots/all", Snapshot(Slots(), 1, 1))
@@ -247,19 +247,21 @@ def test_any_folder_can_be_the_home(tmp_path, open_log):
 def test_a_hosts_settings_for_eventsourcing_change_nothing(home, start, open_log):
     names = ["PERSISTENCE_MODULE", "SQLITE_DBNAME", "SQLITE_LOCK_TIMEOUT", "CIPHER_TOPIC", "ORIGINATOR_ID_TYPE"]
     env = os.environ | dict.fromkeys(names, "nonsense") | {"TZINFO_TOPIC": "datetime:timezone.max"}
-    results(start(programs.send_the_same_requests, home, 2, env=env))
+    results(start(subprocess_scripts.send_the_same_requests, home, 2, env=env))
     assert version(open_log(), "a") == 2
 
 
 def test_a_setting_with_which_eventsourcing_cannot_be_imported_is_a_fault(home, start):
-    assert results(start(programs.try_to_open, home, env=os.environ | {"TZINFO_TOPIC": "x"})) == ["storage_failed"]
+    assert results(start(subprocess_scripts.try_to_open, home, env=os.environ | {"TZINFO_TOPIC": "x"})) == [
+        "storage_failed"
+    ]
 
 
 def test_a_process_that_decodes_nothing_imports_neither_large_library(path):
     program = """
 import pathlib, sys
 from worksworn.adapters.log import SqliteLog
-from worksworn.adapters.views import SqliteViews
+from worksworn.adapters.sqlite_views import SqliteViews
 home = pathlib.Path(sys.argv[1])
 SqliteViews(home).checkpoint()
 print(SqliteLog(home).head(), sorted({"eventsourcing", "cattrs"} & sys.modules.keys()))
@@ -282,7 +284,7 @@ def test_a_command_costs_the_same_however_long_the_history(open_log, monkeypatch
 
 
 def test_processes_that_create_the_log_at_once_share_it_and_have_each_effect_once(home, start, open_log):
-    identities, won = zip(*results(start(programs.send_the_same_requests, home, 40, copies=4)), strict=True)
+    identities, won = zip(*results(start(subprocess_scripts.send_the_same_requests, home, 40, copies=4)), strict=True)
     log = open_log()
     assert set(identities) == {log.identity}
     assert sum(won) == version(log, "a") == version(log, "b") == 40
@@ -290,14 +292,14 @@ def test_processes_that_create_the_log_at_once_share_it_and_have_each_effect_onc
 
 
 def test_a_limit_over_streams_that_are_only_read_holds_among_processes(home, start, open_log):
-    results(start(programs.race_for_places, home, 60, copies=4))
+    results(start(subprocess_scripts.race_for_places, home, 60, copies=4))
     assert sum(version(open_log(), id) for id in "abcd") == 60
 
 
 def test_killed_writers_lose_nothing_that_they_acknowledged_and_leave_no_half(home, start, open_log):
     chance, acknowledged = random.Random(1), []
     for turn in range(3):
-        writers = start(programs.write_for_ever, home, turn, copies=2)
+        writers = start(subprocess_scripts.write_for_ever, home, turn, copies=2)
         acknowledged += [writers[0].stdout.readline() for _ in range(chance.randint(1, 15))]
         for writer in writers:
             writer.kill()

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.storage import programs
+from tests.storage import subprocess_scripts
 from tests.storage.support import results, ruin_table, sql, steps_of
-from worksworn.adapters import sqlite
-from worksworn.adapters.views import SqliteViews
+from worksworn.adapters import sqlite_connections
+from worksworn.adapters.sqlite_views import SqliteViews
 from worksworn.domain.errors import StorageFault
 from worksworn.projections.rows import Query, ViewUpdate
 from worksworn.testing.contracts.samples import apply, catch_up, row, together
@@ -111,12 +111,12 @@ def test_everyone_who_had_a_deleted_file_open_moves_to_the_same_new_one(home, op
 
 
 def test_processes_that_start_together_apply_each_update_once(home, start, open_views):
-    assert sum(results(start(programs.catch_up, home, 200, copies=4))) == 200
+    assert sum(results(start(subprocess_scripts.catch_up, home, 200, copies=4))) == 200
     assert open_views().page(Query("v", limit=0)) == (200, [])
 
 
 def test_processes_and_threads_ride_out_a_file_that_keeps_being_deleted(home, start, open_views):
-    children, views = start(programs.catch_up_until_told, home, 10, copies=2), open_views()
+    children, views = start(subprocess_scripts.catch_up_until_told, home, 10, copies=2), open_views()
     for _ in range(25):
         together(3, lambda _: catch_up(views, 10))
         (home / "views.sqlite").unlink(missing_ok=True)
@@ -129,9 +129,9 @@ def test_processes_and_threads_ride_out_a_file_that_keeps_being_deleted(home, st
 
 
 def test_a_lock_is_no_reason_to_drop_the_file_or_to_wait_for_ever(path, open_views, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_S", 0.01)
+    monkeypatch.setattr(sqlite_connections, "LOCK_WAIT_S", 0.01)
     views = open_views()
-    with closing(sqlite.connect(path, "rw")) as frozen:
+    with closing(sqlite_connections.connect(path, "rw")) as frozen:
         frozen.execute("BEGIN IMMEDIATE")
         with pytest.raises(StorageFault) as fault:
             catch_up(views, 4)

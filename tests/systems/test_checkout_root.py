@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import worksworn as ww
-from tests.checks.bench import Bench
+from tests.checks.support import Bench
 from tests.git.support import Project
 from tests.sandbox.install import put_on_path
 from tests.support import commit, files_at, git, refused, write

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.agents.sessions import Recorded
+from tests.agents.support import Recorded
 from tests.sandbox.install import put_on_path
 from tests.support import ROOT, refused
 from worksworn.config import AgentConfig

@@ -9,7 +9,7 @@ from tests.support import refused
 from worksworn.adapters import apparmor
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
-from worksworn.diagnosis import diagnose
+from worksworn.doctor import diagnose
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def test_it_does_so_in_json_too():
         "import worksworn; worksworn.open_engine",
         "from worksworn import open_engine",
         "from worksworn import *",
-        "import worksworn.stores",
+        "import worksworn.read_only_wiring",
         "import worksworn.adapters.git",
     ],
 )

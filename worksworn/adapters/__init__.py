@@ -1,5 +1,5 @@
 """Implementations of the ports. None imports the engine."""
 
-from worksworn.systems import require_posix
+from worksworn.platform_check import require_posix
 
 require_posix()

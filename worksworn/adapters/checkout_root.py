@@ -9,8 +9,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from worksworn.adapters.files import make_folder
-from worksworn.domain.ids import derive_id
+from worksworn.adapters.transcripts_and_artifacts import make_folder
+from worksworn.domain.value_objects.ids import derive_id
 
 PARENT = "~/.worksworn-checkouts"
 HOME_LINK = "engine-home"

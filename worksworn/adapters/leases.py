@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import mkstemp
 from urllib.parse import quote, unquote
 
-from worksworn.adapters.sqlite import failure, make_home
+from worksworn.adapters.sqlite_connections import failure, make_home
 
 KEEP_EXPIRED_S = 24 * 60 * 60
 

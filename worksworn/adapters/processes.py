@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from worksworn.adapters.files import make_folder, private, storing
-from worksworn.domain.claim import Owner
+from worksworn.adapters.transcripts_and_artifacts import make_folder, private, storing
+from worksworn.domain.aggregates.work_claim import Owner
 
 TERM_GRACE_S = 3
 KILL_WAIT_S = 5

@@ -16,10 +16,10 @@ from threading import Lock
 from typing import Literal
 
 from worksworn.adapters import apparmor
-from worksworn.adapters.files import make_folder, storing
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
-from worksworn.adapters.git.sites import Site, site_at
+from worksworn.adapters.git.repo_context import Site, site_at
+from worksworn.adapters.transcripts_and_artifacts import make_folder, storing
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from worksworn.adapters.git import Git
-from worksworn.adapters.git.creating import create_repository
+from worksworn.adapters.git.init_repo import create_repository
 from worksworn.config import Config
 
 TITLE = "Add CSV export"

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from worksworn.domain import limits
-from worksworn.domain.claim import AnyRole
-from worksworn.domain.contract import AcceptanceItem, binding_text
-from worksworn.domain.feedback import Feedback
-from worksworn.domain.session import Session
-from worksworn.domain.task import Task
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.user_comments import comments_for, comments_on_task
+from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
+from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.world import World
 
 

@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 from attrs import field, frozen
 
-from worksworn.domain.budget import Budget
-from worksworn.domain.checks import Check, Recipe
-from worksworn.domain.claim import Role
-from worksworn.domain.contract import ApprovalPolicy, Capability, Criterion, Permission
-from worksworn.domain.delegation import Delegation, Instructions
+from worksworn.domain.aggregates.templates import Template
+from worksworn.domain.aggregates.work_claim import Role
+from worksworn.domain.config import AgentChoice
 from worksworn.domain.events import ActorKind
-from worksworn.domain.ids import CommitId
-from worksworn.domain.plan import Step
-from worksworn.domain.policy import AgentChoice
-from worksworn.domain.source import Base, Repo
-from worksworn.domain.tables import AGENT, ANYONE, ENGINE, HUMAN
-from worksworn.domain.templates import Template
+from worksworn.domain.transitions import AGENT, ANYONE, ENGINE, HUMAN
+from worksworn.domain.value_objects.budget import Budget
+from worksworn.domain.value_objects.checks import Check, Recipe
+from worksworn.domain.value_objects.contract import ApprovalPolicy, Capability, Criterion, Permission
+from worksworn.domain.value_objects.delegation import Delegation, Instructions
+from worksworn.domain.value_objects.git_facts import Base, Repo
+from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.plan import Step
 
 OBSERVED: dict[Any, Any] = {"observed": True}
 

@@ -2,10 +2,10 @@
 
 from attrs import frozen
 
-from worksworn.domain.checks import Recipe
-from worksworn.domain.contract import Pins
-from worksworn.domain.ids import derive_id
-from worksworn.domain.task import UNFINISHED, Task
+from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.value_objects.checks import Recipe
+from worksworn.domain.value_objects.contract import Pins
+from worksworn.domain.value_objects.ids import derive_id
 from worksworn.domain.world import World
 
 

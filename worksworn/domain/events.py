@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
-from worksworn.domain.ids import TaskId
+from worksworn.domain.value_objects.ids import TaskId
 
 ActorKind = Literal["human", "agent", "system"]
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.brief import Brief, BriefItem
-from worksworn.domain.claim import AnyRole
-from worksworn.domain.contract import Capability
-from worksworn.domain.delegation import WorkerKind
-from worksworn.domain.feedback import Feedback, by_user, in_order
-from worksworn.domain.ids import derive_id
-from worksworn.domain.session import Session
-from worksworn.domain.source import Change
-from worksworn.domain.task import Task
+from worksworn.domain.value_objects.contract import Capability
+from worksworn.domain.value_objects.delegation import WorkerKind
+from worksworn.domain.value_objects.feedback import Feedback, by_user, in_order
+from worksworn.domain.value_objects.git_facts import Change
+from worksworn.domain.value_objects.ids import derive_id
 
 _EVIDENCE = (
     'submit_evidence {"changes_summary", "verification": [{"label", "output", "passed"}],'

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from worksworn.domain.config import Policy
 from worksworn.domain.events import SYSTEM, Actor, Event
-from worksworn.domain.ids import TaskId
-from worksworn.domain.policy import Policy
-from worksworn.domain.tables import NEW
+from worksworn.domain.transitions import NEW
+from worksworn.domain.value_objects.ids import TaskId
 from worksworn.domain.world import KINDS, State, World, evolve
 
 

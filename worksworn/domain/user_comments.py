@@ -2,10 +2,10 @@
 
 from attrs import evolve
 
-from worksworn.domain.feedback import Feedback, by_user, in_order
-from worksworn.domain.ids import SubtaskId
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.task import Task
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.value_objects.feedback import Feedback, by_user, in_order
+from worksworn.domain.value_objects.ids import SubtaskId
 from worksworn.domain.world import World
 
 

@@ -5,35 +5,35 @@ from typing import Any, TypeVar, cast
 
 from attrs import frozen
 
-from worksworn.domain import (
+from worksworn.domain.aggregates import (
     approval,
-    claim,
-    job,
-    lane,
+    merge_job,
+    merge_lane,
     repository,
     session,
+    session_slots,
     settings,
-    slots,
     subtask,
     task_events,
     templates,
+    work_claim,
     worktree,
 )
-from worksworn.domain.approval import Approval
-from worksworn.domain.claim import Claim, Work
+from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.merge_lane import Lane, lane_id
+from worksworn.domain.aggregates.repository import Repository
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.session_slots import SLOTS, Slots
+from worksworn.domain.aggregates.settings import StoredSettings
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.templates import Templates
+from worksworn.domain.aggregates.work_claim import Claim, Work
+from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Event
-from worksworn.domain.job import MergeJob
-from worksworn.domain.lane import Lane, lane_id
-from worksworn.domain.repository import Repository
-from worksworn.domain.session import Session
-from worksworn.domain.settings import StoredSettings
-from worksworn.domain.slots import SLOTS, Slots
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.tables import Table
-from worksworn.domain.task import Task
-from worksworn.domain.templates import Templates
-from worksworn.domain.worktree import Worktree
+from worksworn.domain.transitions import Table
 
 State = (
     Task
@@ -64,13 +64,13 @@ KINDS = {
     for kind in (
         Kind(Task, task_events.evolve, task_events.MOVES),
         Kind(Subtask, subtask.evolve, subtask.MOVES),
-        Kind(MergeJob, job.evolve, job.MOVES),
+        Kind(MergeJob, merge_job.evolve, merge_job.MOVES),
         Kind(Approval, approval.evolve, approval.MOVES),
-        Kind(Lane, lane.evolve),
+        Kind(Lane, merge_lane.evolve),
         Kind(Worktree, worktree.evolve),
         Kind(Session, session.evolve),
-        Kind(Claim, claim.evolve),
-        Kind(Slots, slots.evolve),
+        Kind(Claim, work_claim.evolve),
+        Kind(Slots, session_slots.evolve),
         Kind(Repository, repository.evolve),
         Kind(StoredSettings, settings.evolve),
         Kind(Templates, templates.evolve),

@@ -8,39 +8,39 @@ from pathlib import Path
 from threading import Event as Stop
 from typing import BinaryIO, Literal, TypeVar
 
-from worksworn import strict
+from worksworn import validation
 from worksworn.config import Config
-from worksworn.domain.approval import Approval
-from worksworn.domain.claim import CHORES, ROLES, WorkKind
+from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.templates import TEMPLATES, Template, Templates
+from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
 from worksworn.domain.commands import Command
-from worksworn.domain.contract import TaskStatus
 from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.events import Actor
-from worksworn.domain.templates import TEMPLATES, Template, Templates
-from worksworn.engine.ancestry import Ancestry
-from worksworn.engine.choices import agent_options
-from worksworn.engine.conversation import Conversation
-from worksworn.engine.desk import WorktreeDesk
-from worksworn.engine.dispatch import Dispatcher, Scope
-from worksworn.engine.host_tools import Reach
-from worksworn.engine.hosting import Claims
-from worksworn.engine.index import Index
-from worksworn.engine.inspecting import Inspector
-from worksworn.engine.ledger import Ledger
-from worksworn.engine.merge_queue import MergeQueue
-from worksworn.engine.moving import export_log, import_log
-from worksworn.engine.parts import Parts
-from worksworn.engine.performing import Performer
-from worksworn.engine.reader import Reader
+from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.engine.coordinator.conversation import Conversation
+from worksworn.engine.coordinator.worktree_tools import Reach
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.maintenance.export_import import export_log, import_log
+from worksworn.engine.maintenance.verify import Audit, Verifier
+from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.read.agent_options import agent_options
+from worksworn.engine.read.diffs_and_artifacts import Inspector
+from worksworn.engine.read.lineage import Ancestry
+from worksworn.engine.read.view_index import Index
+from worksworn.engine.read.view_queries import Reader
 from worksworn.engine.runner import Runner, running
-from worksworn.engine.store import pages
-from worksworn.engine.verifying import Audit, Verifier
+from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.work.dispatcher import Dispatcher, Scope
+from worksworn.engine.work.host_claims import Claims
+from worksworn.engine.worktrees.manual import WorktreeDesk
+from worksworn.engine.write.ledger import Ledger
+from worksworn.engine.write.state_cache import pages
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import Relay
-from worksworn.projections.choices import AgentOption, SettingsView, settings_view
+from worksworn.projections.changes import ArtifactPreview, Changes
 from worksworn.projections.flow import Flow, flow_of
 from worksworn.projections.lineage import Lineage, LineageMarks
-from worksworn.projections.review import ArtifactPreview, Changes
+from worksworn.projections.settings import AgentOption, SettingsView, settings_view
 from worksworn.projections.tasks import SessionView, TaskView, session_view, task_view
 from worksworn.projections.timeline import EventView, event_view
 from worksworn.storage_ports import Receipt
@@ -185,7 +185,7 @@ class Engine(Reader):
 
     async def wait_for(self, task_id: str, *statuses: TaskStatus) -> TaskView:
         """The task, once it has one of these statuses. Name ``blocked`` too, or this may wait for good."""
-        strict.parse(tuple[TaskStatus, ...], statuses, "invalid_arguments", "statuses")
+        validation.parse(tuple[TaskStatus, ...], statuses, "invalid_arguments", "statuses")
         while True:
             head = await self._patiently(self._parts.log.head)
             task = await self._patiently(partial(self.task, task_id))
@@ -214,7 +214,7 @@ class Engine(Reader):
 
         Inbox items also go to ``relay``. With none, they wait in the inbox for any process to answer.
         """
-        scope = Scope(task_id, strict.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
+        scope = Scope(task_id, validation.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
         return running(Runner(self._parts, self._ledger, self._index, self._dispatcher, scope, relay))
 
     def conversation(self, workspace: str | Path | None = None, *, confirmed_by: Actor | None = None) -> Conversation:

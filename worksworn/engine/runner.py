@@ -10,19 +10,19 @@ from typing import Any
 
 from attrs import frozen
 
-from worksworn.domain.claim import Ticket, Work
+from worksworn.domain.aggregates.work_claim import Ticket, Work
 from worksworn.domain.errors import Refused, StorageFault
-from worksworn.engine.dispatch import RUNNERS, Dispatcher, Scope
-from worksworn.engine.index import Index
-from worksworn.engine.ledger import Ledger
-from worksworn.engine.nudges import Signal
-from worksworn.engine.parts import Parts
-from worksworn.engine.performing import Performer
-from worksworn.engine.placement import signs_of_life
-from worksworn.engine.reconciling import reconcile_all
-from worksworn.engine.relaying import Courier
-from worksworn.engine.submitting import Submitter
-from worksworn.engine.supervising import Supervisor
+from worksworn.engine.cluster.executor_bridge import Submitter
+from worksworn.engine.cluster.placement import signs_of_life
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.read.view_index import Index
+from worksworn.engine.sessions.supervisor import Supervisor
+from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.work.dispatcher import RUNNERS, Dispatcher, Scope
+from worksworn.engine.work.inbox_relay import Courier
+from worksworn.engine.work.wakeup import Signal
+from worksworn.engine.worktrees.reconcile import reconcile_all
+from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Relay
 
 POLL_S = 0.05

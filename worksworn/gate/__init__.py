@@ -3,6 +3,6 @@
 Commands are only ever read as text. Importing this package does not load the engine.
 """
 
-from worksworn.gate.judging import Gate, Ruling
+from worksworn.gate.gate import Gate, Ruling
 
 __all__ = ["Gate", "Ruling"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from worksworn.gate import spelling
+from worksworn.gate import option_specs
 
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|lua)[\d.]+|(mkfs|newfs)[._].*|(ip6?tables)-(?:legacy|nft)")
 _SUFFIX = re.compile(r"(?:\.(?:exe|cmd|bat|com)|(?<=.)@[\w.^~-]{1,30})$")
@@ -25,9 +25,9 @@ class Call:
         """Each with its values. One that is not known to take a value has the next word."""
         self.dashes: int | None = None
         """How many operands come before ``--``."""
-        if spelling.is_cmdlet(self.program):
+        if option_specs.is_cmdlet(self.program):
             self._sort_parameters()
-        elif self.program in spelling.WINDOWS:
+        elif self.program in option_specs.WINDOWS:
             self._sort_switches()
         else:
             self._sort_options()
@@ -55,15 +55,15 @@ class Call:
         self.starts.append(at)
 
     def _sort_options(self) -> None:
-        valued = spelling.valued(self.program)
+        valued = option_specs.valued(self.program)
         taken = ended = False
         for at, word in enumerate(self.words):
             if taken:
                 taken = False
             elif ended or not word.startswith("-") or word == "-":
                 if not self.operands:
-                    ended = ended or self.program in spelling.OPTIONS_FIRST
-                    valued = valued | spelling.valued(f"{self.program} {word}")
+                    ended = ended or self.program in option_specs.OPTIONS_FIRST
+                    valued = valued | option_specs.valued(f"{self.program} {word}")
                 self._operand(at)
             elif word == "--":
                 ended, self.dashes = True, len(self.operands)
@@ -74,7 +74,7 @@ class Call:
 
     def _option(self, word: str, following: str, valued: frozenset[str]) -> bool:
         """True if it takes the following word."""
-        if word.startswith("--") or word in valued or self.program in spelling.UNCLUSTERED:
+        if word.startswith("--") or word in valued or self.program in option_specs.UNCLUSTERED:
             name, equals, value = word.partition("=")
             self._note(name, value if equals else following)
             return not equals and name in valued
@@ -100,10 +100,10 @@ class Call:
         for at, word in enumerate(self.words):
             if word.startswith("-") and len(word) > 1 and not self.program.startswith(".") and "::" not in self.program:
                 name, colon, value = word.partition(":")
-                name = spelling.parameter(name.lower())
+                name = option_specs.parameter(name.lower())
                 if value.lower() != "false":
                     self._note(name, value)
-                waiting = None if colon or name in spelling.SWITCHES else name
+                waiting = None if colon or name in option_specs.SWITCHES else name
             elif waiting:
                 self._note(waiting, word)
                 waiting = None
@@ -115,9 +115,9 @@ def _program(words: Sequence[str], powershell: bool) -> str:
     if words[0].startswith("/etc/init.d/"):
         return "init.d"
     written = words[0].replace("\\", "/").rpartition("/")[2].lower()
-    if powershell and (cmdlet := spelling.cmdlet(written, words[1:])):
+    if powershell and (cmdlet := option_specs.cmdlet(written, words[1:])):
         return cmdlet
     name = written if written.startswith(".") else _SUFFIX.sub("", written)
     if versioned := _VERSIONED.fullmatch(name):
         name = versioned[versioned.lastindex or 0]
-    return spelling.SAME_AS.get(name, name)
+    return option_specs.SAME_AS.get(name, name)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from worksworn.gate.calls import Call
-from worksworn.gate.places import FRESH
-from worksworn.gate.signs import Sign, Table
+from worksworn.gate.paths import FRESH
+from worksworn.gate.patterns import Sign, Table
 from worksworn.gate.syntax import BREAK, DECODED, DOWNLOADED, UNKNOWN
 from worksworn.gate.writes import item
 

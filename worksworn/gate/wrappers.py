@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from worksworn.gate.calls import Call
 from worksworn.gate.outputs import found_by
-from worksworn.gate.signs import Sign, Table
+from worksworn.gate.patterns import Sign, Table
 from worksworn.gate.syntax import BREAK, UNKNOWN, Unreadable
 
 Language = Literal["bash", "pwsh", "cmd", "code"]

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from worksworn.gate import spelling
+from worksworn.gate import option_specs
 from worksworn.gate.calls import Call
-from worksworn.gate.places import ELSEWHERE
-from worksworn.gate.signs import Sign, Table
+from worksworn.gate.paths import ELSEWHERE
+from worksworn.gate.patterns import Sign, Table
 
 Paths = Callable[[Call], Iterable[str]]
 
@@ -152,4 +152,4 @@ def written_by(call: Call) -> Iterator[str]:
     for paths in _TABLE.matching(call):
         for path in paths(call):
             if path != "-":
-                yield from path.split(",") if spelling.is_cmdlet(call.program) else (path,)
+                yield from path.split(",") if option_specs.is_cmdlet(call.program) else (path,)

@@ -11,7 +11,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 import worksworn as ww
-from worksworn.interfaces.lines import lines_from
+from worksworn.interfaces.stdin_lines import lines_from
 from worksworn.ports import Json, Tool
 
 

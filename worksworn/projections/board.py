@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from attrs import asdict, frozen
 
-from worksworn.domain.contract import TaskStatus
+from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.projections.rows import Row
 
 if TYPE_CHECKING:
-    from worksworn.domain.task import Task
+    from worksworn.domain.aggregates.task import Task
     from worksworn.domain.world import World
 
 COLUMNS = ("todo", "in-progress", "review", "done")

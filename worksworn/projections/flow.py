@@ -6,10 +6,10 @@ from typing import Literal
 
 from attrs import frozen
 
-from worksworn.domain import due
-from worksworn.domain.claim import Role
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.task import Task
+from worksworn.domain import due_work
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import Role
 from worksworn.domain.world import World
 
 NodeState = Literal["pending", "active", "needs-person", "blocked", "done", "skipped", "cancelled"]
@@ -90,7 +90,7 @@ def _final_state(world: World, task: Task) -> NodeState:
         return "done" if task.options.final_check or task.checks else "skipped"
     if _is_cancelled(task):
         return "cancelled"
-    if task.triage or not task.subtasks or not due.is_delivered(world, task):
+    if task.triage or not task.subtasks or not due_work.is_delivered(world, task):
         return "pending"
     return "blocked" if task.block else "active"
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from shlex import quote
 
 from worksworn.domain import limits
-from worksworn.domain.approval import Approval, PermissionRequest
-from worksworn.domain.budget import exhausted
+from worksworn.domain.aggregates.approval import Approval, PermissionRequest
+from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import UNFINISHED, Block, Task
+from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.confirmation import question
-from worksworn.domain.job import IN_LANE, MergeJob
-from worksworn.domain.session import Session
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.task import UNFINISHED, Block, Task
-from worksworn.domain.worktree import Worktree
+from worksworn.domain.value_objects.budget import exhausted
 from worksworn.domain.world import World
-from worksworn.projections.items import InboxItem
+from worksworn.projections.inbox_item import InboxItem
 
 
 def task_items(world: World, task: Task) -> Iterator[InboxItem]:

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from worksworn.domain.contract import TaskStatus
+from worksworn.domain.value_objects.contract import TaskStatus
 
 
 @frozen

@@ -2,9 +2,9 @@
 
 from attrs import frozen
 
-from worksworn.domain.job import JobError, JobState, MergeJob
-from worksworn.domain.lane import Lane
-from worksworn.domain.worktree import Worktree, WorktreeState
+from worksworn.domain.aggregates.merge_job import JobError, JobState, MergeJob
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
 from worksworn.domain.world import World
 from worksworn.projections.rows import Row
 from worksworn.projections.tasks import CheckView, check_views

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import astuple, frozen
 
-from worksworn.domain.budget import Usage
+from worksworn.domain.value_objects.budget import Usage
 from worksworn.projections.rows import Row
 
 if TYPE_CHECKING:
-    from worksworn.domain.task import Task
+    from worksworn.domain.aggregates.task import Task
 
 DAY_S = 86_400
 

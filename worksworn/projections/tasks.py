@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 from attrs import asdict, frozen
 
-from worksworn.domain import due, limits
-from worksworn.domain.budget import Budget, Usage
-from worksworn.domain.checks import CheckResult, Outcome
-from worksworn.domain.claim import Ending, Role
+from worksworn.domain import due_work, limits
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.subtask import Delivery, Subtask, SubtaskBlockCode, SubtaskStatus
+from worksworn.domain.aggregates.task import UNFINISHED, BlockCode, Task
+from worksworn.domain.aggregates.work_claim import Ending, Role
+from worksworn.domain.config import Policy
 from worksworn.domain.confirmation import Question, question, settings_question
-from worksworn.domain.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
-from worksworn.domain.delegation import WorkerKind
-from worksworn.domain.evidence import Evidence
-from worksworn.domain.flags import Flag
-from worksworn.domain.policy import Policy
-from worksworn.domain.session import Session
-from worksworn.domain.source import DiffStat
-from worksworn.domain.subtask import Delivery, Subtask, SubtaskBlockCode, SubtaskStatus
-from worksworn.domain.task import UNFINISHED, BlockCode, Task
-from worksworn.domain.waits import Wait, waits_of
+from worksworn.domain.provider_waits import Wait, waits_of
+from worksworn.domain.value_objects.budget import Budget, Usage
+from worksworn.domain.value_objects.checks import CheckResult, Outcome
+from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
+from worksworn.domain.value_objects.delegation import WorkerKind
+from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.git_facts import DiffStat
+from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.world import World
 
 
@@ -266,7 +266,7 @@ def _subtask_view(world: World, task: Task, subtask: Subtask, now: float) -> Sub
 
 def waiting_for(world: World, subtask: Subtask, now: float) -> str:
     task = world.task(subtask.task)
-    if deps := due.undelivered_deps(world, subtask):
+    if deps := due_work.undelivered_deps(world, subtask):
         return ", ".join(world.subtask(dep).assignment.title for dep in deps)
     if task.unconfirmed or not (task.status == "in-progress" or task.awaits_agent):
         return "the task to be unblocked" if task.block else "the task to start"

@@ -5,13 +5,13 @@ from typing import Any
 
 from attrs import asdict, frozen
 
-from worksworn.domain.approval import Approval
-from worksworn.domain.claim import Claim
+from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.work_claim import Claim
+from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.events import ActorKind, Record
-from worksworn.domain.job import MergeJob
-from worksworn.domain.session import Session
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.worktree import Worktree
 from worksworn.domain.world import State, World
 
 

@@ -5,14 +5,14 @@
 
 from collections.abc import Iterable
 
-from worksworn.engine.verifying import Audit
+from worksworn.engine.maintenance.verify import Audit
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import EventLog
-from worksworn.testing.aftermath import the_log_says_landed_exactly_when_git_does
 from worksworn.testing.explorer import Bounds, Exploration, explore
 from worksworn.testing.fakes import fake_engine
 from worksworn.testing.scenario import Scenario
-from worksworn.testing.simulator import Run, simulate, simulate_every_moment
+from worksworn.testing.simulation.postconditions import the_log_says_landed_exactly_when_git_does
+from worksworn.testing.simulation.simulator import Run, simulate, simulate_every_moment
 
 __all__ = [
     "INVARIANTS",

@@ -13,29 +13,29 @@ from itertools import chain
 import attrs
 from attrs import frozen
 
-from worksworn.domain.approval import Approval
-from worksworn.domain.budget import Usage, limits_of
-from worksworn.domain.checks import Check, Recipe
-from worksworn.domain.claim import Claim, Ticket, Work
+from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.session_slots import Slots
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work
 from worksworn.domain.commands import Command, CreateTask, OrderWorktree
+from worksworn.domain.config import Policy
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
-from worksworn.domain.ids import CommitId, RepoId
-from worksworn.domain.lane import Lane
-from worksworn.domain.plan import Step
-from worksworn.domain.policy import Policy
-from worksworn.domain.reports import ClaimWork, RecordRemoval
+from worksworn.domain.fast_evolve import changed
 from worksworn.domain.rules import Decision, decide
-from worksworn.domain.session import Session
-from worksworn.domain.slots import Slots
-from worksworn.domain.source import Base, Repo, Source
-from worksworn.domain.subtask import Subtask
-from worksworn.domain.task import Task
 from worksworn.domain.transaction import Context
-from worksworn.domain.values import changed
+from worksworn.domain.value_objects.budget import Usage, limits_of
+from worksworn.domain.value_objects.checks import Check, Recipe
+from worksworn.domain.value_objects.git_facts import Base, Repo, Source
+from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.domain.value_objects.plan import Step
+from worksworn.domain.work_reports import ClaimWork, RecordRemoval
 from worksworn.domain.world import State, World
 from worksworn.invariants import INVARIANTS, Invariant, step_from, violations
-from worksworn.testing.moves import LATER, UNLIMITED, Move, moves_from, step
+from worksworn.testing.candidate_commands import LATER, UNLIMITED, Move, moves_from, step
 
 _SOURCE = Source(Repo(RepoId("repo"), "/repo"), CommitId("base"), "main")
 

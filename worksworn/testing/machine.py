@@ -10,18 +10,18 @@ from collections.abc import Iterator, Sequence
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from worksworn.adapters.callback import CallbackRelay
-from worksworn.domain.claim import WorkKind
+from worksworn.adapters.callback_relay import CallbackRelay
+from worksworn.domain.aggregates.work_claim import WorkKind
 from worksworn.domain.commands import Command, CreateTask, DecideApproval
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.engine.api import Engine
-from worksworn.engine.dispatch import Scope
+from worksworn.engine.work.dispatcher import Scope
 from worksworn.invariants import INVARIANTS, Invariant
-from worksworn.projections import agenda
-from worksworn.projections.items import InboxItem
-from worksworn.testing import fakes, moves, strategies
-from worksworn.testing.aftermath import the_log_says_landed_exactly_when_git_does
+from worksworn.projections import due_work_view
+from worksworn.projections.inbox_item import InboxItem
+from worksworn.testing import candidate_commands, fakes, strategies
+from worksworn.testing.simulation.postconditions import the_log_says_landed_exactly_when_git_does
 
 __all__ = ["EngineMachine"]
 
@@ -63,13 +63,15 @@ class EngineMachine(RuleBasedStateMachine):
             asyncio.run(self._work(choice, allow=data.draw(st.booleans(), "allow")))
 
     def _due(self) -> list[WorkKind]:
-        buckets = (self.engine._dispatcher.due(Scope(), bucket) for bucket in (agenda.CHORES, agenda.SESSIONS))
+        buckets = (
+            self.engine._dispatcher.due(Scope(), bucket) for bucket in (due_work_view.CHORES, due_work_view.SESSIONS)
+        )
         return sorted({work.kind for bucket in buckets for work in bucket})
 
-    def _enabled(self) -> Iterator[moves.Move]:
+    def _enabled(self) -> Iterator[candidate_commands.Move]:
         ledger = self.engine._ledger
         world = ledger.now()
-        for move in (move for task in self._tasks for move in moves.a_person_on(world, world.task(task))):
+        for move in (move for task in self._tasks for move in candidate_commands.a_person_on(world, world.task(task))):
             try:
                 if ledger.rehearse(move.command, Actor("human")).facts:
                     yield move

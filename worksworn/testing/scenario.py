@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Self
 
+from worksworn.domain.aggregates.task_events import TaskCreated
 from worksworn.domain.commands import Command
+from worksworn.domain.config import Policy
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor, ActorKind, Event
-from worksworn.domain.policy import Policy
-from worksworn.domain.reports import ToolCall
 from worksworn.domain.rules import decide
-from worksworn.domain.task_events import TaskCreated
 from worksworn.domain.transaction import Context, Fact
+from worksworn.domain.work_reports import ToolCall
 from worksworn.domain.world import State, World, evolve
 from worksworn.invariants import INVARIANTS, Invariant, step_from, violations
 from worksworn.projections.tasks import TaskView, task_view

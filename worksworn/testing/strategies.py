@@ -7,11 +7,11 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from worksworn.domain.brief import Brief
-from worksworn.domain.budget import Budget
 from worksworn.domain.commands import CreateTask
-from worksworn.domain.contract import Criterion
-from worksworn.domain.evidence import Evidence, Verdict, Verification
-from worksworn.domain.plan import Step
+from worksworn.domain.value_objects.budget import Budget
+from worksworn.domain.value_objects.contract import Criterion
+from worksworn.domain.value_objects.evidence import Evidence, Verdict, Verification
+from worksworn.domain.value_objects.plan import Step
 
 __all__ = ["evidence", "plans", "tasks"]
 

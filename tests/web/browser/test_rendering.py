@@ -14,7 +14,7 @@ from tests.support import commit, eventually, git, write
 from tests.web.browser import hostile
 from tests.web.browser.board import TABS
 from worksworn.interfaces.web.pages import diffs, graph
-from worksworn.interfaces.web.pages.prose import markdown
+from worksworn.interfaces.web.pages.markdown import markdown
 
 OVERVIEWS = "/", "/?select=1", "/inbox", "/queue", "/lineage", "/stats", "/settings", "/new"
 

@@ -1,5 +1,5 @@
 """Agents that are programs. No ACP, MCP or web library is loaded until a session needs it."""
 
-from worksworn.adapters.agents.programs import ProgramAgents
+from worksworn.adapters.agents.program_agents import ProgramAgents
 
 __all__ = ["ProgramAgents"]

@@ -12,16 +12,16 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from worksworn.adapters.checks import steps
-from worksworn.adapters.checks.inputs import ReadWatch, fingerprint
-from worksworn.adapters.checks.notes import digest, read_note, write_note
+from worksworn.adapters.checks import setup_steps
+from worksworn.adapters.checks.file_snapshot import FOLDER, Survey, difference, remove, stamp, survey, walk
+from worksworn.adapters.checks.setup_inputs import ReadWatch, fingerprint
 from worksworn.adapters.checks.shell import Shell
-from worksworn.adapters.checks.survey import FOLDER, Survey, difference, remove, stamp, survey, walk
-from worksworn.adapters.files import replacing
+from worksworn.adapters.checks.state_files import digest, read_note, write_note
 from worksworn.adapters.git import GitCheckouts
-from worksworn.domain.checks import Recipe
-from worksworn.domain.ids import CommitId
-from worksworn.domain.source import Repo
+from worksworn.adapters.transcripts_and_artifacts import replacing
+from worksworn.domain.value_objects.checks import Recipe
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
 
 
 @frozen
@@ -66,31 +66,31 @@ class Checkout:
             # Git lists no ignored file of a submodule, so there whatever is new is a leftover.
             self._sweep("", keep=set(note["known"]))
         self._reset(keep=made)
-        if not (made or self._recipe.setup or steps.has_submodules(self.directory)):
+        if not (made or self._recipe.setup or setup_steps.has_submodules(self.directory)):
             return True
         present = survey(self.directory)
         if difference(present, made) or self._inputs(present, note["touched"]) != note["inputs"]:
             return False
-        if steps.has_submodules(self.directory):
+        if setup_steps.has_submodules(self.directory):
             self._remember(note, present)
         return True
 
     def start_over(self) -> None:
         """Leave only the commit's files."""
         self._note.unlink(missing_ok=True)
-        if steps.has_submodules(self.directory):
+        if setup_steps.has_submodules(self.directory):
             self._checkouts.discard(self._repo, self._name)
         self._reset(keep=())
 
     def set_up(self, shell: Shell, timeout_s: float) -> None:
         """Follows ``start_over``. Until it succeeds there is no note, so half a setup is never trusted."""
         before = survey(self.directory)
-        steps.copy_files(Path(self._repo.path), self._contents.copies, self.directory)
+        setup_steps.copy_files(Path(self._repo.path), self._contents.copies, self.directory)
         touched: list[str] | None = []
         if self._recipe.setup:
             stand_in = self._copy_git_file() if shell.sandbox.confines() else None
             watch = ReadWatch(self.directory, before, stand_in)
-            steps.run_commands(evolve(shell, git_file=stand_in), self._recipe.setup, timeout_s)
+            setup_steps.run_commands(evolve(shell, git_file=stand_in), self._recipe.setup, timeout_s)
             touched = watch.touched()
         after = survey(self.directory)
         # The reset brings back a file that setup deleted, and only running setup again deletes it again.
@@ -106,7 +106,7 @@ class Checkout:
         return stand_in
 
     def _remember(self, note: dict[str, Any], present: Survey) -> None:
-        write_note(self._note, {**note, "known": list(present)} if steps.has_submodules(self.directory) else note)
+        write_note(self._note, {**note, "known": list(present)} if setup_steps.has_submodules(self.directory) else note)
 
     def _inputs(self, present: Survey, touched: list[str] | None) -> str:
         if not self._recipe.setup:
@@ -123,8 +123,8 @@ class Checkout:
                 self._drop_empty_parents(path, keep)
             elif stamp((self.directory / path).lstat()) == FOLDER:
                 self._sweep(f"{path}/", keep)
-        if self._recipe.submodules and steps.has_submodules(self.directory):
-            steps.fill_submodules(self._checkouts, self._repo, self.directory)
+        if self._recipe.submodules and setup_steps.has_submodules(self.directory):
+            setup_steps.fill_submodules(self._checkouts, self._repo, self.directory)
 
     def _sweep(self, folder: str, keep: Container[str]) -> None:
         if not self.directory.is_symlink():

@@ -7,8 +7,8 @@ from pathlib import Path
 from threading import Event as Stop
 from typing import BinaryIO
 
-from worksworn.adapters.files import make_folder, private
 from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.transcripts_and_artifacts import make_folder, private
 
 POLL_S = 0.02
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from worksworn.adapters.checks.locks import locked
-from worksworn.adapters.checks.notes import digest, read_note, write_note
+from worksworn.adapters.checks.state_files import digest, read_note, write_note
 from worksworn.domain.errors import Fault
 
 PORTS_EACH = 20

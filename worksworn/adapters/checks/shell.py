@@ -12,12 +12,12 @@ from threading import Event as Stop
 
 from attrs import frozen
 
-from worksworn.adapters.files import append_log
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox, could_not_start
+from worksworn.adapters.transcripts_and_artifacts import append_log
 from worksworn.domain import limits
-from worksworn.domain.checks import CheckResult, Outcome
 from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.checks import CheckResult, Outcome
 
 POLL_S = 0.05
 CHUNK_BYTES = 1024 * 1024

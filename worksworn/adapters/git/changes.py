@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from worksworn.adapters.git.command import readable
-from worksworn.adapters.git.sites import Site
-from worksworn.domain.source import Change
+from worksworn.adapters.git.repo_context import Site
+from worksworn.domain.value_objects.git_facts import Change
 
 FILE_PATCH_BYTES = 256 * 1024
 

@@ -15,11 +15,11 @@ from attrs import frozen
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import disk_faults
 from worksworn.adapters.git.locks import repository_lock
-from worksworn.adapters.git.sites import ANY_STATUS, Site, locate, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, Site, locate, site_at
 from worksworn.config import Clone
 from worksworn.domain.errors import Fault, Refused, StorageFault
-from worksworn.domain.ids import CommitId, RepoId, derive_id
-from worksworn.domain.source import Repo
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
 
 COMMITS = "refs/worksworn/commits/"
 

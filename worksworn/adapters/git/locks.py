@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import area, delete, read_line
-from worksworn.adapters.git.sites import Site
+from worksworn.adapters.git.repo_context import Site
 from worksworn.adapters.processes import UNREADABLE
 
 STALE_AFTER_S = 2

@@ -8,9 +8,9 @@ from attrs import frozen
 from worksworn.adapters.git.command import Output
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import clear_stale, entries, repository_lock
-from worksworn.adapters.git.sites import ANY_STATUS, Site
+from worksworn.adapters.git.repo_context import ANY_STATUS, Site
 from worksworn.domain.errors import Refused
-from worksworn.domain.ids import OUR_BRANCHES, CommitId
+from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 
 HEADS = "refs/heads/"
 OUR_REFS = (HEADS + OUR_BRANCHES, "refs/worksworn/")

@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from worksworn.adapters.git import refs, trees
+from worksworn.adapters.git import commit_files, refs
 from worksworn.adapters.git.changes import changes_between, parting, patch, patch_of
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import disk_faults
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.sites import Site, locate, remember, site_at
+from worksworn.adapters.git.repo_context import Site, locate, remember, site_at
 from worksworn.domain.errors import Refused
-from worksworn.domain.ids import CommitId
-from worksworn.domain.source import Change, Repo
+from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports import Start
 
 
@@ -79,10 +79,10 @@ class GitRepositories:
         return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", about_file) else None
 
     def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
-        return trees.listed(locate(self._git, repo), commit, wanted)
+        return commit_files.listed(locate(self._git, repo), commit, wanted)
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
-        return trees.read(locate(self._git, repo), commit, paths, most_bytes)
+        return commit_files.read(locate(self._git, repo), commit, paths, most_bytes)
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         site = locate(self._git, repo)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from psycopg.errors import UniqueViolation
 
-from worksworn.adapters.log import codec, restoring
+from worksworn.adapters.log import codec, import_rows
 from worksworn.adapters.postgres import schema
 from worksworn.adapters.postgres.database import Connection, Database
-from worksworn.adapters.sqlite import bounded
+from worksworn.adapters.sqlite_connections import bounded
 from worksworn.domain.errors import StorageFault
 from worksworn.domain.events import Record
 from worksworn.ports import LogRow, Request, Snapshot
@@ -139,12 +139,12 @@ class PostgresLog:
                 recorder.lock()
                 if connection.execute(_HEAD).fetchall() != [(0,)]:
                     return False
-                for batch in restoring.batches(rows):
+                for batch in import_rows.batches(rows):
                     _insert(connection, recorder, batch)
                 if connection.execute(_PROBLEMS, (codec.RECEIPT,)).rowcount:
-                    raise restoring.out_of_sequence()
+                    raise import_rows.out_of_sequence()
                 return True
-            raise restoring.out_of_sequence()
+            raise import_rows.out_of_sequence()
 
         # The rows can be read only once.
         return self._database.run(write, wait_s=0)

@@ -11,8 +11,8 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from worksworn.adapters.log import codec, file
-from worksworn.adapters.sqlite import (
+from worksworn.adapters.log import codec, sqlite_file
+from worksworn.adapters.sqlite_connections import (
     Connection,
     Connections,
     Turns,
@@ -29,7 +29,7 @@ from worksworn.domain.events import Record
 from worksworn.storage_ports import LogRow, Request, Snapshot
 
 if TYPE_CHECKING:
-    from worksworn.adapters.log.recorder import CheckingRecorder
+    from worksworn.adapters.log.sqlite_recorder import CheckingRecorder
 
 SNAPSHOT_WAIT_S = 0.05
 
@@ -85,7 +85,7 @@ class SqliteLog:
     def append(self, request: Request, records: Sequence[Record], read: Mapping[str, int], seen: int) -> int | None:
         rows = [*map(codec.encode_record, records), codec.encode_receipt(request)]
         try:
-            recorder = self._recorder or file.open_recorder(self._path)
+            recorder = self._recorder or sqlite_file.open_recorder(self._path)
             with self._writers.take(), self._appending:
                 self._require_writable()
                 self._recorder = self._recorder or recorder
@@ -115,7 +115,7 @@ class SqliteLog:
 
     def restore(self, rows: Iterable[LogRow]) -> bool:
         try:
-            recorder = self._recorder or file.open_recorder(self._path)
+            recorder = self._recorder or sqlite_file.open_recorder(self._path)
             with self._writers.take(), self._appending:
                 self._require_writable()
                 self._recorder = self._recorder or recorder
@@ -168,11 +168,11 @@ class SqliteLog:
         if not self._path.exists():
             make_home(home)
             with self._writers.take():
-                file.create(self._path)
+                sqlite_file.create(self._path)
         self._inode = inode(self._path)
         connection = self._readers.take()
         try:
-            identity = file.identify(self._path, connection)
+            identity = sqlite_file.identify(self._path, connection)
         except BaseException:
             connection.close()
             raise
@@ -181,7 +181,7 @@ class SqliteLog:
 
     def _connect_to_read(self) -> Connection:
         self._require_open()
-        return file.connect_to_read(self._path)
+        return sqlite_file.connect_to_read(self._path)
 
     def _connect_for_snapshots(self) -> Connection:
         connection = connect(self._path, "rw")
@@ -194,7 +194,7 @@ class SqliteLog:
             raise closed(self._path)
         # SQLite would go on writing to a deleted file, and call that durable.
         if inode(self._path) != self._inode:
-            raise file.missing(self._path)
+            raise sqlite_file.missing(self._path)
 
     def _require_writable(self) -> None:
         self._require_open()
@@ -219,9 +219,9 @@ class SqliteLog:
 
     def _fault(self, error: Exception) -> StorageFault:
         if isinstance(error, codec.TooNew):
-            self._unusable = file.too_new(self._path, error)
+            self._unusable = sqlite_file.too_new(self._path, error)
         elif isinstance(error, codec.Unreadable) or is_damage(error):
-            self._unusable = file.damaged(self._path, error)
+            self._unusable = sqlite_file.damaged(self._path, error)
         else:
             return failure(self._path, error)
         return self._unusable

@@ -4,16 +4,16 @@ from datetime import UTC, datetime
 
 from attrs import evolve
 
-from worksworn.domain import due
+from worksworn.domain import due_work
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.session_slots import SLOTS, AgentLimited
+from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commands import UpdateContract
 from worksworn.domain.errors import Refused
-from worksworn.domain.reports import AwaitAgent, EndWork
-from worksworn.domain.rules.setbacks import block_task
-from worksworn.domain.session import Session
-from worksworn.domain.slots import SLOTS, AgentLimited
-from worksworn.domain.task import Task
+from worksworn.domain.provider_waits import Wait, waits_of
+from worksworn.domain.rules.retries import block_task
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.waits import Wait, waits_of
+from worksworn.domain.work_reports import AwaitAgent, EndWork
 
 LONG_WAIT_S = 6 * 3600
 """A wait up to this long needs nobody. It covers the five-hour windows of subscriptions."""
@@ -53,7 +53,7 @@ def block_for(tx: Transaction, task: Task, wait: Wait, said: str = "") -> None:
 
 
 def await_agent(tx: Transaction, command: AwaitAgent) -> str:
-    task_id = due.task_of(tx, command.work)
+    task_id = due_work.task_of(tx, command.work)
     if task_id and not (task := tx.task(task_id)).block:
         block_if_long(tx, task)
     if not (task_id and tx.facts):

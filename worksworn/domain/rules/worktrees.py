@@ -1,18 +1,10 @@
 """Worktrees made by hand, and the removal of any worktree."""
 
 from worksworn.domain import limits
-from worksworn.domain.claim import Work
-from worksworn.domain.commands import MarkVanished, OrderWorktree, QueueWorktree, RetireWorktree
-from worksworn.domain.errors import Refused, refuse_all
-from worksworn.domain.ids import WorktreeId, branch_name, derive_id
-from worksworn.domain.job import IN_LANE, MergeOrder
-from worksworn.domain.reports import RecordRemoval
-from worksworn.domain.repository import NameFreed, NameTaken
-from worksworn.domain.rules.jobs import checked_override, require_target
-from worksworn.domain.rules.lanes import enqueue
-from worksworn.domain.rules.tickets import finish_chore
-from worksworn.domain.transaction import Transaction
-from worksworn.domain.worktree import (
+from worksworn.domain.aggregates.merge_job import IN_LANE, MergeOrder
+from worksworn.domain.aggregates.repository import NameFreed, NameTaken
+from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.aggregates.worktree import (
     Worktree,
     WorktreeMarked,
     WorktreeOrdered,
@@ -20,6 +12,14 @@ from worksworn.domain.worktree import (
     WorktreeRetired,
     WorktreeSpec,
 )
+from worksworn.domain.commands import MarkVanished, OrderWorktree, QueueWorktree, RetireWorktree
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.rules.merge_commands import checked_override, require_target
+from worksworn.domain.rules.merge_lanes import enqueue
+from worksworn.domain.rules.work_fencing import finish_chore
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.ids import WorktreeId, branch_name, derive_id
+from worksworn.domain.work_reports import RecordRemoval
 
 
 def order_worktree(tx: Transaction, command: OrderWorktree) -> str:

@@ -1,12 +1,12 @@
 """Every rule, as data. The tests run each one's examples."""
 
-from worksworn.gate.rules import databases, files, git, machine, publishing, reading, sessions
+from worksworn.gate.patterns import Table
+from worksworn.gate.rules import databases, files, git, machine, publishing, sessions, whole_text
 from worksworn.gate.rules.files import OUTSIDE
 from worksworn.gate.rules.machine import DISK
-from worksworn.gate.rules.reading import CONFIGURED, DOWNLOAD, TOO_LONG, UNREADABLE
 from worksworn.gate.rules.rule import Rule
 from worksworn.gate.rules.sessions import SHARED_GIT
-from worksworn.gate.signs import Table
+from worksworn.gate.rules.whole_text import CONFIGURED, DOWNLOAD, TOO_LONG, UNREADABLE
 
 __all__ = [
     "CONFIGURED",
@@ -21,5 +21,13 @@ __all__ = [
     "Rule",
 ]
 
-RULES = (*git.RULES, *publishing.RULES, *machine.RULES, *databases.RULES, *files.RULES, *reading.RULES, *sessions.RULES)
+RULES = (
+    *git.RULES,
+    *publishing.RULES,
+    *machine.RULES,
+    *databases.RULES,
+    *files.RULES,
+    *whole_text.RULES,
+    *sessions.RULES,
+)
 SIGNS = Table((sign, rule) for rule in RULES for sign in rule.signs)

@@ -5,7 +5,7 @@ import re
 
 from worksworn.gate.calls import Call
 from worksworn.gate.outputs import EVERYTHING
-from worksworn.gate.places import FRESH, is_under
+from worksworn.gate.paths import FRESH, is_under
 from worksworn.gate.rules.rule import Rule
 from worksworn.gate.writes import item
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from worksworn.gate.signs import Sign
+from worksworn.gate.patterns import Sign
 
 
 class Rule(NamedTuple):

@@ -9,8 +9,8 @@ import os
 import sys
 
 from worksworn.domain.errors import WorkswornError
-from worksworn.interfaces.cli.text import plain
-from worksworn.systems import require_posix
+from worksworn.interfaces.sanitize import plain
+from worksworn.platform_check import require_posix
 
 FAILED, USAGE, NEEDS_A_PERSON, INTERRUPTED = 1, 2, 3, 130
 
@@ -47,7 +47,7 @@ def _run(arguments: list[str]) -> int:
             return run_tool(name)
         # And this runs before each of Claude Code's tool calls.
         case ["gate", "--hook"]:
-            from worksworn.interfaces.cli.gating import run_hook
+            from worksworn.interfaces.cli.gate_hook import run_hook
 
             return run_hook()
         # The gate only reads text, so it works on any system.
@@ -62,7 +62,7 @@ def _run(arguments: list[str]) -> int:
 
 def run_tool(name: str) -> int:
     from worksworn.domain.limits import TOOL_CALL_BYTES
-    from worksworn.interfaces.cli.tool import call_tool
+    from worksworn.interfaces.cli.tool_client import call_tool
 
     print(json.dumps(call_tool(name, sys.stdin.buffer.read(TOOL_CALL_BYTES + 1))))
     return 0

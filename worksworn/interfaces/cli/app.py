@@ -9,14 +9,16 @@ import click
 from worksworn.interfaces.cli import USAGE, fail
 
 _SECTIONS = {
-    "Start": "tour.demo upkeep.init upkeep.doctor",
-    "Run": "creating.add creating.run working.work serving.serve editing.start editing.edit",
-    "Delegate": "coordinating.chat coordinating.mcp",
-    "Look": "overview.board viewing.show overview.inbox viewing.diff viewing.log viewing.transcript overview.stats",
-    "Decide": "deciding.approve deciding.reject deciding.land deciding.retry deciding.recheck deciding.waive "
-    "deciding.cancel deciding.archive deciding.allow deciding.deny",
-    "Without a task": "merging.worktree merging.queue",
-    "Maintain": "upkeep.verify upkeep.rebuild moving.export moving.import_ probing.gate probing.tool",
+    "Start": "demo.demo maintenance.init maintenance.doctor",
+    "Run": "add_run.add add_run.run work.work serve.serve edit_start.start edit_start.edit",
+    "Delegate": "chat_mcp.chat chat_mcp.mcp",
+    "Look": "board_inbox_stats.board show.show board_inbox_stats.inbox show.diff "
+    "show.log show.transcript board_inbox_stats.stats",
+    "Decide": "decisions.approve decisions.reject decisions.land decisions.retry decisions.recheck decisions.waive "
+    "decisions.cancel decisions.archive decisions.allow decisions.deny",
+    "Without a task": "worktree_queue.worktree worktree_queue.queue",
+    "Maintain": "maintenance.verify maintenance.rebuild "
+    "export_import.export export_import.import_ gate_tool.gate gate_tool.tool",
 }
 
 
@@ -35,7 +37,7 @@ class _Commands(click.Group):
         # With all of them loaded, click can suggest the one that was meant.
         for name in [cmd_name] if cmd_name in _PLACES else _PLACES:
             module, _, function = _PLACES[name].partition(".")
-            self.add_command(getattr(import_module(f"{__package__}.{module}"), function), name)
+            self.add_command(getattr(import_module(f"{__package__}.commands.{module}"), function), name)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

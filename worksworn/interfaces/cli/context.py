@@ -13,7 +13,7 @@ import click
 
 import worksworn as ww
 from worksworn.interfaces.cli.home import home
-from worksworn.interfaces.cli.text import plain
+from worksworn.interfaces.sanitize import plain
 
 
 def open_home(folder: Path | None = None, **overrides: Any) -> ww.Engine:

@@ -8,9 +8,9 @@ import attrs
 from attrs import frozen
 
 import worksworn as ww
-from worksworn import strict
-from worksworn.interfaces.web.documents import fields_of
-from worksworn.interfaces.web.folders import Roots
+from worksworn import validation
+from worksworn.interfaces.web.allowed_roots import Roots
+from worksworn.interfaces.web.json_io import fields_of
 
 PERSON = ww.Actor("human", "board")
 
@@ -81,7 +81,7 @@ def perform(engine: ww.Engine, roots: Roots, document: object) -> Done:
     if not (isinstance(document, Mapping) and isinstance(name, str) and name in ACTIONS):
         raise ww.Refused("invalid_action", f"an action is an object whose `type` is one of {', '.join(ACTIONS)}")
     given = {key: value for key, value in document.items() if key != "type"}
-    fields = fields_of(strict.parse(ACTIONS[name].body, given, "invalid_action", name))
+    fields = fields_of(validation.parse(ACTIONS[name].body, given, "invalid_action", name))
     request_id = fields.pop("request_id")
     command = placed(engine, roots, ACTIONS[name].command(**fields))
     receipt = engine.send(command, actor=PERSON, request_id=request_id)

@@ -15,15 +15,15 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
 import worksworn as ww
-from worksworn import strict
+from worksworn import validation
 from worksworn.interfaces.web import openapi
-from worksworn.interfaces.web.documents import answer, decode, fields_of
+from worksworn.interfaces.web.allowed_roots import Roots
+from worksworn.interfaces.web.auth import Guard
 from worksworn.interfaces.web.endpoints import ENDPOINTS, HEADERS, Site
-from worksworn.interfaces.web.feed import Feed
-from worksworn.interfaces.web.folders import Roots
-from worksworn.interfaces.web.guard import Guard
-from worksworn.interfaces.web.notices import notice
-from worksworn.interfaces.web.queries import parse_query
+from worksworn.interfaces.web.error_pages import notice
+from worksworn.interfaces.web.json_io import answer, decode, fields_of
+from worksworn.interfaces.web.query_params import parse_query
+from worksworn.interfaces.web.sse import Feed
 
 
 def create_app(
@@ -72,7 +72,7 @@ def _handle(site: Site, handler: Callable[..., Any], request: Request, body: byt
             read_only = openapi.read_only(kinds)
             document = {key: value for key, value in document.items() if key not in read_only}
         parses_itself = hasattr(kind, "__metadata__")
-        arguments["body"] = document if parses_itself else strict.parse(kind, document, "invalid_body", "the body")
+        arguments["body"] = document if parses_itself else validation.parse(kind, document, "invalid_body", "the body")
     # Read before a view, so that listening from this revision on misses nothing that the view lacks.
     revision = site.engine.position
     result = handler(site, **request.path_params, **arguments)

@@ -11,11 +11,11 @@ from typing import Annotated, Any, TypeVar
 from attrs import frozen
 
 import worksworn as ww
-from worksworn.interfaces.web import queries, webhook
+from worksworn.interfaces.web import query_params, webhook
 from worksworn.interfaces.web.actions import ACTIONS, PERSON, Done, perform
-from worksworn.interfaces.web.feed import EventStream, Feed
-from worksworn.interfaces.web.folders import Folders, Roots
-from worksworn.interfaces.web.guard import HOOK
+from worksworn.interfaces.web.allowed_roots import Folders, Roots
+from worksworn.interfaces.web.auth import HOOK
+from worksworn.interfaces.web.sse import EventStream, Feed
 from worksworn.projections.board import Column
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -95,7 +95,7 @@ def _route(method: str, path: str) -> Callable[[Handler], Handler]:
 
 
 @_route("GET", "/api/state")
-def state(site: Site, query: queries.BoardQuery) -> State:
+def state(site: Site, query: query_params.BoardQuery) -> State:
     """The board: a page of each column. Archived tasks appear only when `status` asks for them."""
     # A filter only narrows what is shown, so it may name the workspace of any task.
     workspace = query.workspace and str(site.roots.resolve(query.workspace))
@@ -107,7 +107,7 @@ def state(site: Site, query: queries.BoardQuery) -> State:
 
 
 @_route("GET", "/api/tasks/{id}")
-def task(site: Site, id: str, query: queries.TaskQuery) -> ww.TaskView:
+def task(site: Site, id: str, query: query_params.TaskQuery) -> ww.TaskView:
     """A task now, or as it was `at` an earlier revision."""
     return site.engine.task(id, at=query.at)
 
@@ -119,50 +119,50 @@ def flow(site: Site, id: str) -> ww.Flow:
 
 
 @_route("GET", "/api/tasks/{id}/changes")
-def changes(site: Site, id: str, query: queries.ChangesQuery) -> ww.Changes:
+def changes(site: Site, id: str, query: query_params.ChangesQuery) -> ww.Changes:
     """A page of the files that a task has changed."""
     return site.engine.changes(id, since_rejection=query.since_rejection, limit=query.limit, offset=query.offset)
 
 
 @_route("GET", "/api/tasks/{id}/diff")
-def diff(site: Site, id: str, query: queries.DiffQuery) -> Diff:
+def diff(site: Site, id: str, query: query_params.DiffQuery) -> Diff:
     """The patch of up to 200 changed files, each named by a `path` and cut at 256 KiB."""
     return Diff(site.engine.diff(id, since_rejection=query.since_rejection, paths=query.path))
 
 
 @_route("GET", "/api/artifact/preview")
-def artifact(site: Site, query: queries.ArtifactQuery) -> ww.ArtifactPreview:
+def artifact(site: Site, query: query_params.ArtifactQuery) -> ww.ArtifactPreview:
     """The first 256 KiB of a text file that the evidence of the task, or of one of its subtasks, declares."""
     return site.engine.artifact(query.task_id, query.path, subtask_id=query.subtask_id)
 
 
 @_route("GET", "/api/sessions/{id}/transcript")
-def transcript(site: Site, id: str, query: queries.TranscriptQuery) -> Transcript:
+def transcript(site: Site, id: str, query: query_params.TranscriptQuery) -> Transcript:
     """What a session has said."""
     return Transcript(site.engine.session(id), *site.engine.transcript(id, after=query.after))
 
 
 @_route("GET", "/api/timeline")
-def timeline(site: Site, query: queries.TimelineQuery) -> Timeline:
+def timeline(site: Site, query: query_params.TimelineQuery) -> Timeline:
     """A page of the log, or of the timeline of a `subject`: a task, a subtask or a node of a flow."""
     found = tuple(islice(site.engine.events(query.subject, after=query.after), query.limit + 1))
     return Timeline(found[: query.limit], len(found) > query.limit)
 
 
 @_route("GET", "/api/lineage")
-def lineage(site: Site, query: queries.LineageQuery) -> ww.Lineage:
+def lineage(site: Site, query: query_params.LineageQuery) -> ww.Lineage:
     """A task with all its relatives, or every task that has any, by depth."""
     return site.engine.lineage(query.task_id, limit=query.limit)
 
 
 @_route("GET", "/api/queue")
-def queue(site: Site, query: queries.Page) -> ww.QueuePage:
+def queue(site: Site, query: query_params.Page) -> ww.QueuePage:
     """A page of the merge jobs, and who holds each lane."""
     return site.engine.queue.page(limit=query.limit, offset=query.offset)
 
 
 @_route("GET", "/api/inbox")
-def inbox(site: Site, query: queries.InboxQuery) -> InboxPage:
+def inbox(site: Site, query: query_params.InboxQuery) -> InboxPage:
     """A page of all that waits for a person."""
     found = site.engine.inbox(limit=query.limit, offset=query.offset, task_id=query.task_id)
     return InboxPage(found.total, tuple(found))
@@ -175,7 +175,9 @@ def stats(site: Site) -> ww.Stats:
 
 
 @_route("GET", "/api/events")
-def events(site: Site, query: queries.EventsQuery, last_event_id: str | None) -> Annotated[EventStream, ww.EventView]:
+def events(
+    site: Site, query: query_params.EventsQuery, last_event_id: str | None
+) -> Annotated[EventStream, ww.EventView]:
     """Each event that any process writes, with its position as its id.
 
     It starts after `Last-Event-ID`, or else after the revision `after`, or else now.
@@ -233,13 +235,13 @@ def agents(site: Site) -> AgentList:
 
 
 @_route("GET", "/api/models")
-def models(site: Site, query: queries.ModelsQuery) -> ModelList:
+def models(site: Site, query: query_params.ModelsQuery) -> ModelList:
     """The models that the settings name or recent sessions used. An agent may know others."""
     chosen = (agent for agent in site.engine.agents() if query.agent in (None, agent.name))
     return ModelList(tuple(ww.AgentChoice(agent.name, model) for agent in chosen for model in agent.models))
 
 
 @_route("GET", "/api/dirs")
-def dirs(site: Site, query: queries.FolderQuery) -> Folders:
+def dirs(site: Site, query: query_params.FolderQuery) -> Folders:
     """Up to 200 visible subfolders of a folder within the allowed roots."""
     return site.roots.folders(query.path)

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import attrs
 
-from worksworn.interfaces.web.documents import ErrorDocument
+from worksworn.interfaces.web.auth import HOOK
 from worksworn.interfaces.web.endpoints import ENDPOINTS, HEADERS
-from worksworn.interfaces.web.guard import HOOK
+from worksworn.interfaces.web.json_io import ErrorDocument
 
 Json = dict[str, Any]
 

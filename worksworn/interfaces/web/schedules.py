@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from cronsim import CronSim, CronSimError
 
 import worksworn as ww
-from worksworn.interfaces.web.documents import fields_of
+from worksworn.interfaces.web.json_io import fields_of
 
 TICK_S = 1.0
 LATE_S = 3600

@@ -16,12 +16,12 @@ pytest.register_assert_rewrite(*(module.name for module in iter_modules(__path__
 from worksworn.testing.contracts import drivers
 from worksworn.testing.contracts.agents import AgentsContract
 from worksworn.testing.contracts.checks import ChecksContract
+from worksworn.testing.contracts.clock_scheduler_processes import ClockContract, ProcessesContract, SchedulerContract
 from worksworn.testing.contracts.files import FilesContract
 from worksworn.testing.contracts.integrator import IntegratorContract
 from worksworn.testing.contracts.leases import LeasesContract
 from worksworn.testing.contracts.log import EventLogContract
-from worksworn.testing.contracts.machine import ClockContract, ProcessesContract, SchedulerContract
-from worksworn.testing.contracts.person import NotifierContract, RelayContract
+from worksworn.testing.contracts.relay_notifier import NotifierContract, RelayContract
 from worksworn.testing.contracts.repositories import RepositoriesContract
 from worksworn.testing.contracts.views import ViewsContract
 from worksworn.testing.contracts.worktrees import WorktreesContract

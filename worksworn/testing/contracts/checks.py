@@ -6,8 +6,8 @@ from threading import Event
 
 import pytest
 
-from worksworn.domain.checks import Check, Recipe
 from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.checks import Check, Recipe
 from worksworn.ports import CheckRun
 from worksworn.testing.contracts.base import GitContract, refusing
 from worksworn.testing.contracts.drivers import ShellCommands

@@ -3,8 +3,8 @@
 import pytest
 from attrs import evolve
 
+from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.events import Actor
-from worksworn.domain.slots import Slots
 from worksworn.ports import Request, Snapshot
 from worksworn.testing.contracts.base import StoreContract
 from worksworn.testing.contracts.samples import (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from worksworn.domain.source import Change
+from worksworn.domain.value_objects.git_facts import Change
 from worksworn.ports import CommitFiles, Start
 from worksworn.testing.contracts.base import NO_COMMIT, GitContract, refusing
 

@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+from worksworn.domain.aggregates.session import ProgressReported
 from worksworn.domain.events import SYSTEM, Record
-from worksworn.domain.session import ProgressReported
 from worksworn.ports import Request
 from worksworn.projections.rows import Row, ViewUpdate
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from worksworn.domain.source import Change
+from worksworn.domain.value_objects.git_facts import Change
 from worksworn.ports import WorktreeStatus
 from worksworn.testing.contracts.base import FIRST_FILES, GitContract, refusing
 

@@ -7,9 +7,9 @@ from worksworn.testing.fakes.agents import ScriptedAgents
 from worksworn.testing.fakes.checks import FakeChecks
 from worksworn.testing.fakes.engine import fake_engine
 from worksworn.testing.fakes.git import FakeGit
+from worksworn.testing.fakes.leases_files import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.log import MemoryLog
 from worksworn.testing.fakes.machine import FakeMachine, FakeNotifier, FakeProcesses, ManualClock
-from worksworn.testing.fakes.stores import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.views import MemoryViews
 
 __all__ = [

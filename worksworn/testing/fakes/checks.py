@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from threading import Event as Stop
 
-from worksworn.domain.checks import Check, CheckResult, Recipe
 from worksworn.domain.errors import Fault
-from worksworn.domain.source import Repo
+from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
+from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.ports import CheckRun
 from worksworn.testing.fakes.git import FakeGit
 

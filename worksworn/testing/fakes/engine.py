@@ -8,13 +8,13 @@ from attrs import evolve
 from worksworn.adapters.clock import AsyncioScheduler
 from worksworn.config import Config
 from worksworn.engine.api import Engine
-from worksworn.engine.parts import Parts
+from worksworn.engine.dependencies import Parts
 from worksworn.testing.fakes.agents import ScriptedAgents
 from worksworn.testing.fakes.checks import FakeChecks
 from worksworn.testing.fakes.git import FakeGit
+from worksworn.testing.fakes.leases_files import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.log import MemoryLog
 from worksworn.testing.fakes.machine import FakeMachine, ManualClock
-from worksworn.testing.fakes.stores import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.views import MemoryViews
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from threading import RLock
 
 from worksworn.domain.errors import Fault, Refused
-from worksworn.domain.ids import CommitId, RepoId, derive_id
-from worksworn.domain.source import Change, Repo
+from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
 from worksworn.ports import Conflicted, Start, WorktreeStatus
-from worksworn.testing.fakes.history import Edits, Tree, changes_between, edited, edits_between, patch
+from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, patch
 from worksworn.testing.fakes.repository import Checkout, Repository
 
 WORKTREES = Path("/nonexistent/worksworn/worktrees")

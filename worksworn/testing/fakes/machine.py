@@ -4,7 +4,7 @@ from threading import Lock
 
 from attrs import define, field, frozen
 
-from worksworn.domain.claim import Owner
+from worksworn.domain.aggregates.work_claim import Owner
 from worksworn.domain.errors import Fault
 
 

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from attrs import define, field
 
 from worksworn.domain.errors import Refused
-from worksworn.domain.ids import OUR_BRANCHES, CommitId
-from worksworn.testing.fakes.history import MARKER, History, Tree, edited, edits_between
+from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
+from worksworn.testing.fakes.commit_graph import MARKER, History, Tree, edited, edits_between
 
 # What git-check-ref-format(1) forbids.
 _BAD_BRANCH = re.compile(r"[\0- ~^:?*\[\\\x7f]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[/.]$|^(HEAD|@|)$")

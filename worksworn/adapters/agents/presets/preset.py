@@ -9,7 +9,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from worksworn.ports import Json
-from worksworn.strict import loose_settings
+from worksworn.validation import loose_settings
 
 SERVER = "worksworn"
 """The name of our MCP server, which agents put in front of the names of its tools."""

@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Mount, Route
 
 import worksworn as ww
 from worksworn.interfaces.web.pages import forms, overview, task
-from worksworn.interfaces.web.pages.site import Assets, Site, View
+from worksworn.interfaces.web.pages.renderer import Assets, Site, View
 
 _VIEWS: dict[str, View] = {
     "/": overview.board,

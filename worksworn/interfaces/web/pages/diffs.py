@@ -13,7 +13,7 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
 import worksworn as ww
-from worksworn.interfaces.cli.text import plain
+from worksworn.interfaces.sanitize import plain
 
 WINDOW = 400
 LONGEST_HIGHLIGHTED = 400

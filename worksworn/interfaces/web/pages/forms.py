@@ -5,9 +5,9 @@ from typing import get_args
 from starlette.requests import Request
 from starlette.responses import Response
 
-from worksworn.domain.contract import Capability
 from worksworn.domain.limits import PARENTS
-from worksworn.interfaces.web.pages.site import Site
+from worksworn.domain.value_objects.contract import Capability
+from worksworn.interfaces.web.pages.renderer import Site
 
 CANDIDATES = 30
 CAPABILITIES = get_args(Capability)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from attrs import frozen
 
-from worksworn.interfaces.web.pages.wording import tone
+from worksworn.interfaces.web.pages.filters import tone
 
 WIDTH, NARROW, HEIGHT = 176, 128, 72
 ACROSS, DOWN, MARGIN = 40, 24, 16

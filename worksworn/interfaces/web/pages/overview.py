@@ -8,11 +8,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 import worksworn as ww
-from worksworn.interfaces.web.pages.asks import asks_for
+from worksworn.interfaces.web.pages.filters import label
 from worksworn.interfaces.web.pages.graph import Drawing, Node, draw
+from worksworn.interfaces.web.pages.inbox_cards import asks_for
 from worksworn.interfaces.web.pages.paging import Page
-from worksworn.interfaces.web.pages.site import Site
-from worksworn.interfaces.web.pages.wording import label
+from worksworn.interfaces.web.pages.renderer import Site
 from worksworn.projections.board import Column
 from worksworn.projections.lineage import LineageNode
 

@@ -10,14 +10,14 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 import worksworn as ww
-from worksworn.domain.source import Change
-from worksworn.interfaces.web.pages.asks import asks_for
+from worksworn.domain.value_objects.git_facts import Change
 from worksworn.interfaces.web.pages.diffs import WINDOW, Window
+from worksworn.interfaces.web.pages.filters import label
 from worksworn.interfaces.web.pages.graph import Node, draw
+from worksworn.interfaces.web.pages.inbox_cards import asks_for
+from worksworn.interfaces.web.pages.markdown import markdown
 from worksworn.interfaces.web.pages.paging import Page, whole_number
-from worksworn.interfaces.web.pages.prose import markdown
-from worksworn.interfaces.web.pages.site import Site
-from worksworn.interfaces.web.pages.wording import label
+from worksworn.interfaces.web.pages.renderer import Site
 from worksworn.projections.flow import FlowNode
 
 FILES, EVENTS, TRANSCRIPT_CHARACTERS = 20, 100, 40_000

@@ -3,8 +3,8 @@
 from worksworn.testing.contracts.drivers.agents import AgentDriver, FakeAgent
 from worksworn.testing.contracts.drivers.commands import CommandDriver, FakeCommands, ShellCommands
 from worksworn.testing.contracts.drivers.git import GitDriver, RealGit
-from worksworn.testing.contracts.drivers.machine import FakeHost, HostDriver, LocalHost
-from worksworn.testing.contracts.drivers.person import FakePerson, PersonDriver, Recipient
+from worksworn.testing.contracts.drivers.processes import FakeHost, HostDriver, LocalHost
+from worksworn.testing.contracts.drivers.user import FakePerson, PersonDriver, Recipient
 
 __all__ = [
     "AgentDriver",

@@ -9,7 +9,7 @@ from typing import Protocol
 
 import psutil
 
-from worksworn.domain.checks import Check
+from worksworn.domain.value_objects.checks import Check
 
 
 class CommandDriver(Protocol):

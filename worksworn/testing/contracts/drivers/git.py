@@ -9,8 +9,8 @@ from typing import Protocol
 
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.config import Config
-from worksworn.domain.ids import CommitId
-from worksworn.domain.source import Repo
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
 
 
 class GitDriver(Protocol):

@@ -1,0 +1,125 @@
+"""Every move, from every status and by every actor, against a statement of them that is kept apart from the tables."""
+
+import pytest
+from attrs import evolve, frozen
+
+from worksworn.domain.config import Policy
+from worksworn.domain.errors import Refused
+from worksworn.domain.events import EVENT_TYPES, Actor
+from worksworn.domain.transaction import Context, Transaction
+from worksworn.domain.transitions import Table
+from worksworn.domain.world import KINDS
+
+ANYONE = "human agent system"
+LEGAL = {
+    "task.created": ("new", "human system"),
+    "task.decomposition_started": ("draft", "human system"),
+    "task.ready": ("decomposing", "system"),
+    "task.started": ("ready", "human system"),
+    "task.review_reached": ("in-progress", "system"),
+    "task.approved": ("review", "human"),
+    "task.rejected": ("review", "human"),
+    "task.blocked": ("draft decomposing ready in-progress review", "system"),
+    "task.cancelled": ("draft decomposing ready in-progress review blocked", "human"),
+    "task.archived": ("done cancelled", "human"),
+    "task.resumed": ("blocked", "human system"),
+    "task.recheck_started": ("review", "human"),
+    "subtask.planned": ("new", "human system"),
+    "subtask.started": ("pending", "system"),
+    "subtask.evidence_submitted": ("in-progress", "agent"),
+    "subtask.approved": ("review", "human"),
+    "subtask.rejected": ("in-progress review done blocked", "human system"),
+    "subtask.rework_began": ("rejected", "system"),
+    "subtask.attempt_failed": ("in-progress review", "system"),
+    "subtask.attempt_interrupted": ("in-progress", "system"),
+    "subtask.blocked": ("pending in-progress review", "system agent"),
+    "subtask.retried": ("blocked", "human"),
+    "subtask.unblocked": ("blocked", "system"),
+    "subtask.waived": ("blocked", "human"),
+    "subtask.cancelled": ("pending in-progress review blocked", "system"),
+    "subtask.removed": ("pending", "human"),
+    "subtask.delegated": ("new", "agent"),
+    "subtask.resumed": ("blocked", "agent"),
+    "job.queued": ("new", ANYONE),
+    "job.started": ("queued", "system"),
+    "job.cancelled": ("queued", ANYONE),
+    "job.prepared": ("applying", "system"),
+    "job.succeeded": ("applying", "system"),
+    "job.resolved": ("applying", "system"),
+    "job.conflicted": ("applying", "system"),
+    "job.failed": ("applying", "system"),
+    "job.returned": ("applying", "system"),
+    "job.withdrawn": ("applying", "system"),
+    "job.resolution_offered": ("conflicted", ANYONE),
+    "job.retried": ("conflicted failed", ANYONE),
+    "job.abandoned": ("conflicted", ANYONE),
+    "approval.requested": ("new", "system"),
+    "approval.allowed": ("pending", "human"),
+    "approval.denied": ("pending", "human"),
+    "approval.policy_applied": ("pending", "system"),
+    "approval.expired": ("pending", "system"),
+}
+STATUSES = {
+    "task": "new draft decomposing ready in-progress review blocked done cancelled archived",
+    "subtask": "new pending in-progress review done rejected blocked cancelled",
+    "job": "new queued applying succeeded resolved conflicted failed cancelled abandoned",
+    "approval": "new pending allowed denied expired",
+}
+WRONG_STATUS = {"job": "invalid_job_state", "approval": "approval_settled"}
+
+
+@frozen
+class Subject:
+    status: str
+
+
+def refusal(name, status, actor):
+    subject = None if status == "new" else Subject(status)
+    try:
+        Transaction(lambda _: subject, Context(Actor(actor), 0, str, Policy())).require(EVENT_TYPES[name], "x")
+    except Refused as refused:
+        return refused
+    return None
+
+
+def mistakes(name):
+    stream, (sources, actors) = name.partition(".")[0], LEGAL[name]
+    for status in STATUSES[stream].split():
+        for actor in ANYONE.split():
+            expected = None if actor in actors.split() else "forbidden"
+            expected = expected if status in sources.split() else WRONG_STATUS.get(stream, "illegal_move")
+            if getattr(refusal(name, status, actor), "code", None) != expected:
+                yield f"{name} from {status} by the {actor} should give {expected}"
+
+
+def test_G5_a_move_is_refused_from_every_other_status_and_by_every_other_actor():
+    assert [mistake for name in LEGAL for mistake in mistakes(name)] == []
+
+
+def test_G5_removing_any_row_lets_an_illegal_move_through():
+    rows = [(stream, kind, move) for stream, kind in KINDS.items() if kind.moves for move in kind.moves.moves]
+    assert sorted(move.event.NAME for *_, move in rows) == sorted(LEGAL)
+    for stream, kind, move in rows:
+        rest = Table(kind.moves.noun, kind.moves.code, *(other for other in kind.moves.moves if other is not move))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(KINDS, stream, evolve(kind, moves=rest))
+            assert any(mistakes(move.event.NAME)), f"nothing depends on {move}"
+
+
+def test_G5_a_refused_move_names_its_rule_and_what_it_needs():
+    message = "job x is queued; that move (J12) needs it to be conflicted or failed"
+    assert refusal("job.retried", "queued", "human").message == message
+    assert (
+        refusal("task.started", "ready", "agent").message == "only the human or system may move task x to in-progress"
+    )
+
+
+def test_G5_a_table_keeps_its_rows_and_words():
+    """The real tables are built on import, where a fault would stop every test alike."""
+    started = KINDS["task"].moves.moves[3]
+    table = Table("chore", "wrong_state", started, evolve(started, sources=("ready", "draft"), by=("agent",)))
+    table.require(started.event, "x", "draft", Actor("agent"))
+    table.require(EVENT_TYPES["task.landed"], "x", "done", Actor("agent"))
+    with pytest.raises(Refused, match=r"^chore x is done; that move \(T4\) needs it to be ready or draft$") as refused:
+        table.require(started.event, "x", "done", Actor("agent"))
+    assert (refused.value.code, len(table.moves)) == ("wrong_state", 2)

@@ -1,0 +1,76 @@
+"""Runs a test where nothing but loopback exists, with an emptied environment and a fresh home."""
+
+import fcntl
+import functools
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.real_agents.install import CHOICE, chosen
+
+ROOT = Path(__file__).resolve().parents[2]
+_INSIDE = "TEST_IS_ISOLATED"
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+
+
+def isolated(test):
+    """Marks the test ``full``, and runs it and its fixtures again in a pytest of its own, in the namespace."""
+
+    @pytest.mark.full
+    @functools.wraps(test)
+    def here_or_there(*args, **kwargs):
+        if is_inside():
+            return test(*args, **kwargs)
+        return _run_inside(os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)"))
+
+    return here_or_there
+
+
+def is_inside():
+    return _INSIDE in os.environ
+
+
+def require_isolation():
+    assert is_inside(), "an agent program may run only in a test marked @isolated"
+    assert [name for name, interface in psutil.net_if_stats().items() if interface.isup] == ["lo"]
+
+
+def _run_inside(test_id):
+    unshare = shutil.which("unshare")
+    assert unshare, "these tests need `unshare`, from util-linux"
+    # Not in /tmp, where Codex will not keep the helpers of its own sandbox.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        home, temporary, programs = (Path(scratch, name) for name in ("home", "tmp", "bin"))
+        for folder in (home, temporary, programs):
+            folder.mkdir()
+        # Links, because the folder that holds node often holds this machine's agent programs too.
+        for name in ("git", "node", "bwrap"):
+            if found := shutil.which(name):
+                (programs / name).symlink_to(found)
+        path = f"{programs}{os.pathsep}{os.defpath}"
+        variables = {"HOME": str(home), "TMPDIR": str(temporary), "PATH": path, "LANG": "C.UTF-8"}
+        inner = subprocess.run(
+            [unshare, "-rn", sys.executable, "-m", __name__, test_id],
+            cwd=ROOT,
+            env={_INSIDE: "1", CHOICE: " ".join(chosen()), **variables},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+    if inner.returncode or "1 passed" not in inner.stdout:
+        pytest.fail(f"in `unshare -rn`:\n{inner.stdout}{inner.stderr}", pytrace=False)
+
+
+if __name__ == "__main__":
+    with socket.socket() as control:
+        fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    # It times out before the outer test does, so that it can still end what it started.
+    sys.exit(pytest.main(["-q", "-m", "full", "-p", "no:cacheprovider", "--timeout=280", sys.argv[1]]))

@@ -1,0 +1,72 @@
+"""A model on loopback that follows a script. No real model is involved."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from attrs import evolve, field, frozen
+
+from tests.real_agents.model_protocols import BY_PATH_ENDING, Request
+
+KEY = "dummy"
+
+
+@frozen
+class Failure:
+    status: int
+    error: dict
+    headers: dict = field(factory=dict)
+
+
+@frozen
+class Model:
+    origin: str
+    requests: list[Request]
+
+
+@contextmanager
+def scripted_model(script):
+    """``script`` takes all that the user has said, and gives the steps: each a text, a ``Call`` or a ``Failure``."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            path, body = self.path.partition("?")[0], self.rfile.read(int(self.headers["Content-Length"]))
+            protocol = next((protocol for end, protocol in BY_PATH_ENDING.items() if path.endswith(end)), None)
+            if protocol is None:
+                return self.fail(Failure(404, {"message": f"nothing is served at {path}"}))
+            if not any(KEY in value for value in self.headers.values()):
+                return self.fail(Failure(401, {"message": "the person's key did not arrive"}))
+            request = evolve(protocol.read(path, json.loads(body)), whole=body.decode())
+            # One without tools is on the side, such as for a title.
+            step = "A title"
+            if request.tools:
+                requests.append(request)
+                step = next(iter(script("\n".join(request.prompts))[request.step :]), "That is all.")
+            if isinstance(step, Failure):
+                return self.fail(step)
+            return self.send(200, {"Content-Type": "text/event-stream"}, protocol.answer(step, f"call_{request.step}"))
+
+        def fail(self, failure):
+            headers = {"Content-Type": "application/json", **failure.headers}
+            self.send(failure.status, headers, json.dumps({"error": failure.error}))
+
+        def send(self, status, headers, body):
+            # A program that was stopped has hung up.
+            with suppress(ConnectionError):
+                self.send_response(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield Model(f"http://127.0.0.1:{server.server_port}", requests)
+        finally:
+            server.shutdown()

@@ -1,0 +1,1 @@
+"""The client for agents that speak the Agent Client Protocol (ACP)."""

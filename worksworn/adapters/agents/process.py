@@ -1,0 +1,123 @@
+"""The one place where an agent's process starts. Leaving it ends all that the process started."""
+
+import asyncio
+import codecs
+import signal
+from asyncio.subprocess import PIPE, STDOUT, SubprocessStreamProtocol
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from worksworn.adapters.agents.async_waits import on_its_own_thread, to_the_end
+from worksworn.adapters.agents.launch_spec import Launch
+from worksworn.domain.errors import Refused
+
+CHUNK_BYTES = 64 * 1024
+TAIL = 1_000
+DRAIN_S = 2
+
+Output = Callable[[str], Awaitable[None]]
+
+
+class _Pipes(SubprocessStreamProtocol):
+    """Tells of the exit itself: ``Process.wait`` also waits for whoever inherited the pipes."""
+
+    def __init__(self) -> None:
+        loop = asyncio.get_running_loop()
+        super().__init__(CHUNK_BYTES, loop)
+        self.exited: asyncio.Future[None] = loop.create_future()
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self.exited.set_result(None)
+
+
+class Program:
+    """A live agent. What it prints goes to ``output``, and it is held back while that is busy."""
+
+    def __init__(self, transport: asyncio.SubprocessTransport, pipes: _Pipes, output: Output) -> None:
+        assert pipes.stdin
+        assert pipes.stdout
+        self.stdin, self.stdout, self.exited = pipes.stdin, pipes.stdout, pipes.exited
+        self._transport, self._output, self._tail = transport, output, ""
+        self._copying = asyncio.create_task(self._copy(pipes.stderr or pipes.stdout))
+
+    @property
+    def returncode(self) -> int | None:
+        return self._transport.get_returncode()
+
+    async def printed(self, text: str) -> None:
+        self._tail = (self._tail + text)[-TAIL:]
+        await self._output(text)
+
+    async def watch(self, *others: "asyncio.Future[Any]") -> None:
+        """Wait until it exits or one of ``others`` is done. Raises what ``output`` raised."""
+        ends = {self.exited, *others}
+        await asyncio.wait({*ends, self._copying}, return_when=asyncio.FIRST_COMPLETED)
+        if self._copying.done():
+            self._copying.result()
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+
+    def how_it_exited(self) -> str:
+        code = self.returncode or 0
+        return f"was ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+
+    def with_last_output(self, sentence: str) -> str:
+        return f"{sentence}; its last output:\n{self._tail.strip()}" if self._tail.strip() else sentence
+
+    async def close(self) -> None:
+        # The deadline is for a process that got away from us and still holds the pipes.
+        await asyncio.wait([self._copying, self.exited], timeout=DRAIN_S)
+        if self.stdin.transport.get_write_buffer_size():
+            self.stdin.transport.abort()
+        self._transport.close()
+        await asyncio.wait([self._copying], timeout=DRAIN_S)
+        if not self._copying.cancel():
+            self._copying.result()
+
+    async def _copy(self, stream: asyncio.StreamReader) -> None:
+        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        while chunk := await stream.read(CHUNK_BYTES):
+            await self.printed(decode(chunk))
+
+
+@asynccontextmanager
+async def started(launch: Launch, output: Output) -> AsyncIterator[Program]:
+    """Refuses with ``agent_unavailable`` if the program cannot be started."""
+    program = None
+    try:
+        transport, pipes = await _spawn(launch)
+        program = Program(transport, pipes, output)
+        await to_the_end(asyncio.to_thread(launch.processes.record, launch.session.id, transport.get_pid()))
+        if launch.confined:
+            await launch.session.report_confined()
+        yield program
+    finally:
+        await to_the_end(_end(launch, program))
+
+
+async def _spawn(launch: Launch) -> tuple[asyncio.SubprocessTransport, _Pipes]:
+    try:
+        return await asyncio.get_running_loop().subprocess_exec(
+            _Pipes,
+            *launch.command,
+            # An ACP agent's standard output is the protocol.
+            stderr=PIPE if launch.agent.kind == "acp" else STDOUT,
+            cwd=launch.session.directory,
+            env={**launch.environment, "PWD": str(launch.session.directory)},
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise Refused(
+            "agent_unavailable",
+            f"agent {launch.agent.name!r} cannot start in {launch.session.directory}: {error}. "
+            "Check its command (a script needs a working #! line), or choose another with `--agent NAME`.",
+        ) from error
+
+
+async def _end(launch: Launch, program: Program | None) -> None:
+    try:
+        await on_its_own_thread(lambda: launch.processes.end(launch.session.id))
+    finally:
+        if program:
+            await program.close()

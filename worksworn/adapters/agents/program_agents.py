@@ -1,0 +1,111 @@
+"""Runs each session with the program that the person chose, and leaves nothing of it behind."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from worksworn.adapters.agents.async_waits import load, to_the_end
+from worksworn.adapters.agents.catalog import Agent, Catalog
+from worksworn.adapters.agents.command_agent import run_command
+from worksworn.adapters.agents.launch_spec import Launch, command_for, confined, environment_for, loadable, setup_for
+from worksworn.adapters.agents.session_dir import SessionFolder
+from worksworn.adapters.agents.tool_allowlist import grant_for
+from worksworn.adapters.agents.tools.run_code import CodeRunner
+from worksworn.adapters.agents.tools.skills import Skill, own_skills, repository_skills, with_skills
+from worksworn.adapters.agents.unconfirmed_settings import StandIns, blank_variables, stand_ins
+from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sandbox import Sandbox
+from worksworn.config import Config
+from worksworn.domain.config import RoleConfig
+from worksworn.domain.errors import Refused
+from worksworn.ports import AgentExit, AgentSession
+
+if TYPE_CHECKING:
+    from worksworn.adapters.agents.tools.server import ToolServer
+
+
+class ProgramAgents:
+    """The ``Agents`` port, for command agents and agents that speak ACP."""
+
+    def __init__(self, home: Path, config: Config, processes: LocalProcesses, sandbox: Sandbox) -> None:
+        self._home = home.absolute()
+        self._catalog = Catalog(config.agents, self._home / "config.toml")
+        self._roles, self._processes, self._sandbox = config.roles, processes, sandbox
+
+    def installed(self) -> dict[str, str | None]:
+        """Where the program of each configured agent and preset is, if anywhere. Starts nothing."""
+        return self._catalog.installed()
+
+    def install_hint(self, name: str) -> str | None:
+        """The command that installs this agent's program, if it is a preset or uses one."""
+        preset = self._catalog.preset(name)
+        return preset.install if preset else None
+
+    def runs_code(self) -> bool:
+        return self._sandbox.confines()
+
+    async def run(self, session: AgentSession, *, handshake_only: bool = False) -> AgentExit:
+        """Refuses with ``agent_unavailable``, ``login_required``, ``unknown_model``, ``tools_unreachable``,
+        ``repository_settings``, ``invalid_config`` or ``sandbox_unavailable``.
+        """
+        agent = await asyncio.to_thread(self._catalog.resolve, session.agent)
+        if session.brief.role == "coordinator" and agent.kind == "command":
+            raise Refused(
+                "agent_unavailable",
+                f"agent {agent.name!r} takes one prompt, so it cannot hold a conversation; name one that speaks ACP"
+                f" under [roles.coordinator] in {self._home / 'config.toml'}",
+            )
+        await load("worksworn.adapters.agents.tools.server")
+        from worksworn.adapters.agents.tools.server import ToolServer
+
+        folder = SessionFolder(self._home / "agents" / session.id)
+        role = self._roles.get(session.brief.role, RoleConfig())
+        skills = await asyncio.to_thread(own_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
+        session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
+        covers = await asyncio.to_thread(lambda: stand_ins(agent, session, confined=self._sandbox.confines()))
+        session = evolve(session, prompt=covers.added_to(session.prompt))
+        if covers.no_hooks:
+            await session.output(f"[settings] The repository's hooks are not loaded, since {covers.no_hooks}.\n")
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(lambda: to_the_end(asyncio.to_thread(folder.remove)))
+            if session.kind == "code":
+                runner = CodeRunner(session, self._processes, self._sandbox)
+                stack.push_async_callback(runner.stop)
+                run_code = runner.tool(lambda name, arguments: tools.toolbox.call(name, arguments))
+                session = evolve(session, tools={run_code.name: run_code, **session.tools})
+            tools: ToolServer = await stack.enter_async_context(ToolServer(session.tools))
+            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, covers))
+            if agent.kind == "command":
+                return await run_command(launch)
+            await load("worksworn.adapters.agents.acp.agent")
+            from worksworn.adapters.agents.acp.agent import run_acp
+
+            return await run_acp(launch, tools, handshake_only=handshake_only)
+
+    def _prepare(
+        self,
+        agent: Agent,
+        session: AgentSession,
+        folder: SessionFolder,
+        tools: "ToolServer",
+        skills: Mapping[str, Skill],
+        covers: StandIns,
+    ) -> Launch:
+        role = self._roles.get(session.brief.role, RoleConfig())
+        grant = grant_for(session, agent.preset, role)
+        setup = setup_for(agent, session, role, grant, folder, hooks=not covers.no_hooks)
+        folder.create(session.brief, setup.files, loadable(agent, session))
+        model = session.model or agent.model
+        extra = {**session.environment, **agent.env, **({"WORKSWORN_MODEL": model} if model else {})}
+        environment = tools.added_to(folder.added_to(self._processes.environment(session.id, extra)))
+        environment = blank_variables(agent, session.directory) | environment
+        command, environment = command_for(agent, setup), environment_for(environment, setup)
+        launch = Launch(agent, session, grant, setup, command, environment, self._processes)
+        # A skill covers itself, which makes it read-only inside the program's writable folder.
+        covered = covers.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
+        return confined(launch, self._sandbox, folder, covered)

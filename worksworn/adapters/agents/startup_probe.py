@@ -1,0 +1,94 @@
+"""Starts an agent as a session would, only to see that it answers. It is sent no prompt, so no model is called."""
+
+import asyncio
+import secrets
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from attrs import evolve
+
+from worksworn.adapters.agents.catalog import Agent
+from worksworn.adapters.agents.node_version import Version, version_in
+from worksworn.adapters.agents.process import TAIL
+from worksworn.adapters.agents.program_agents import ProgramAgents
+from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sandbox import Sandbox
+from worksworn.adapters.transcripts_and_artifacts import make_folder, storing
+from worksworn.config import AgentConfig, Config
+from worksworn.domain.brief import Brief, BriefTask
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.ids import SessionId
+from worksworn.ports import AgentSession
+
+ANSWER_S = 60
+
+_BRIEF = Brief("planner", 1, 1, BriefTask("", "", "", ""), subtask=None, acceptance=(), subtasks=(), feedback=())
+
+
+class Trial:
+    """One start of a program: a read-only session with no tools, in a folder that goes with it."""
+
+    def __init__(self, home: Path, config: Config) -> None:
+        self._home, self._config = home.resolve(), config
+        self._printed = ""
+        self.confined = False
+
+    async def handshake(self, agent: Agent) -> None:
+        """Refuses as the agent's session would."""
+        advice = "Check that its command starts an ACP agent that waits for no input, or choose another"
+        await self._run(self._config, agent.name, f"agent {agent.name!r}", f"{advice} with `--agent NAME`")
+
+    async def node_version(self, agent: Agent, node: str) -> Version:
+        """Asked with the agent's variables, since a version manager's ``node`` goes by them."""
+        asking = AgentConfig(kind="command", command=(node, "--version"), env=agent.env)
+        subject, advice = f"`{node} --version`", "Install Node.js again, or put another first on PATH"
+        await self._run(evolve(self._config, agents={agent.name: asking}), agent.name, subject, advice)
+        if version := version_in(self._printed):
+            return version
+        raise self._refusal(f"{subject} gave no version. {advice}")
+
+    async def _run(self, config: Config, name: str, subject: str, advice: str) -> None:
+        processes = LocalProcesses(self._home, config.database_url)
+        agents = ProgramAgents(self._home, config, processes, Sandbox(self._home, config))
+        with storing(f"make a folder for {subject} to start in"):
+            make_folder(self._home / "scratch")
+            scratch = TemporaryDirectory(dir=self._home / "scratch", ignore_cleanup_errors=True)
+        with scratch as folder:
+            try:
+                async with asyncio.timeout(ANSWER_S):
+                    ended = await agents.run(self._session(name, Path(folder)), handshake_only=True)
+            except TimeoutError as error:
+                raise self._refusal(f"{subject} gave no answer in {ANSWER_S:g} s. {advice}") from error
+        if ended.ending != "finished":
+            raise self._refusal(f"{subject} cannot start now: {ended.detail}. Try again later")
+
+    def _session(self, name: str, directory: Path) -> AgentSession:
+        return AgentSession(
+            id=SessionId(f"doctor-{secrets.token_hex(6)}"),
+            agent=name,
+            model=None,
+            brief=_BRIEF,
+            prompt="",
+            directory=directory,
+            writes=False,
+            environment={},
+            tools={},
+            ask_permission=_deny,
+            output=self._output,
+            report_usage=lambda usage: None,
+            report_confined=self._report_confined,
+        )
+
+    async def _output(self, text: str) -> None:
+        self._printed = (self._printed + text)[-TAIL:]
+
+    async def _report_confined(self) -> None:
+        self.confined = True
+
+    def _refusal(self, sentence: str) -> Refused:
+        printed = self._printed.strip()
+        return Refused("agent_unavailable", f"{sentence}; its last output:\n{printed}" if printed else sentence)
+
+
+async def _deny(_: object) -> bool:
+    return False

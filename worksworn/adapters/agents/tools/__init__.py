@@ -1,0 +1,1 @@
+"""Serves a session's tools to its agent, over MCP or plain HTTP on loopback."""

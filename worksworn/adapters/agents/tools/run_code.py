@@ -1,0 +1,178 @@
+"""A ``code`` worker's one working tool. Its program can only read: each write or command is a call that asks the gate.
+
+The program has no network, and sees its folder read-only. What the gate allows runs in a worker's usual sandbox.
+"""
+
+import asyncio
+import json
+import socket
+import sys
+from asyncio.subprocess import PIPE, STDOUT
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from attrs import frozen
+
+from worksworn import validation
+from worksworn.adapters.agents.async_waits import to_the_end
+from worksworn.adapters.agents.tools.toolbox import error_document
+from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sandbox import Sandbox
+from worksworn.domain import limits
+from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.errors import Refused, WorkswornError
+from worksworn.ports import AgentSession, Json, Tool
+
+ANSWER_S = 45
+"""Several agents give up on a tool call after a minute, and a person may take longer to answer."""
+DATA_BYTES = 8 * 1024 * 1024
+
+_WRITE = ("/bin/sh", "-c", 'mkdir -p -- "$(dirname -- "$1")" && cat >"$1"', "sh")
+_SCHEMA = {"type": "object", "properties": {"code": {"type": "string"}}, "required": []}
+_DESCRIPTION = (
+    "Run a Python program in your folder, and get the start and end of what it prints. By itself it can only read"
+    ' files. For the rest it has functions: run(command) gives {"exit_code", "output"} of a bash command;'
+    " write_file(path, text); and your other tools, with keyword arguments. A refused or denied call raises ToolError."
+    " If the answer is `running`, call again without code to wait on. New code stops the program that is running."
+)
+
+
+@frozen
+class _Code:
+    code: str = ""
+
+
+@frozen
+class _Command:
+    command: str
+
+
+@frozen
+class _File:
+    path: str
+    text: str
+
+
+class CodeRunner:
+    def __init__(self, session: AgentSession, processes: LocalProcesses, sandbox: Sandbox) -> None:
+        self._session, self._processes, self._sandbox = session, processes, sandbox
+        self._program: asyncio.Task[Json] | None = None
+        self._starting = asyncio.Lock()
+
+    def tool(self, call_other: Callable[[str, Json], Awaitable[Json]]) -> Tool:
+        return Tool("run_code", _DESCRIPTION, _SCHEMA, partial(self._run_code, call_other))
+
+    async def stop(self) -> None:
+        if program := self._program:
+            self._program = None
+            program.cancel()
+            await to_the_end(asyncio.gather(program, return_exceptions=True))
+
+    async def _run_code(self, call_other: Callable[[str, Json], Awaitable[Json]], arguments: Json) -> Json:
+        given = validation.parse(_Code, arguments, "invalid_arguments", "the call of run_code")
+        async with self._starting:
+            if given.code:
+                await self.stop()
+                self._program = asyncio.create_task(self._execute(given.code, call_other))
+        if (program := self._program) is None:
+            raise Refused("invalid_arguments", "no program has been started; give its Python source as `code`")
+        await asyncio.wait([program], timeout=ANSWER_S)
+        if program.cancelled():
+            raise Refused("program_stopped", "the program was stopped, since newer code took its place")
+        return program.result() if program.done() else {"running": True}
+
+    async def _execute(self, code: str, call_other: Callable[[str, Json], Awaitable[Json]]) -> Json:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            reader, writer = await asyncio.open_connection(sock=ours, limit=DATA_BYTES)
+            with closing(writer):
+                prelude = str(Path(__file__).with_name("code_prelude.py"))
+                command = (sys.executable, "-I", "-u", prelude, str(theirs.fileno()), *self._session.tools)
+                serving = asyncio.create_task(self._serve(reader, writer, call_other))
+                try:
+                    return await self._confined(command, code, limits.OUTPUT_BYTES, channel=theirs.fileno())
+                finally:
+                    serving.cancel()
+                    await to_the_end(asyncio.gather(serving, return_exceptions=True))
+
+    async def _serve(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        call_other: Callable[[str, Json], Awaitable[Json]],
+    ) -> None:
+        # Hanging up on a line that is too long or is not a call ends the program's wait, with an error.
+        with closing(writer):
+            while line := await reader.readline():
+                name, arguments = json.loads(line)
+                try:
+                    answer = await self._inner(name, arguments, call_other)
+                except WorkswornError as error:
+                    answer = error_document(error)
+                writer.write(json.dumps(answer).encode() + b"\n")
+                await writer.drain()
+
+    async def _inner(self, name: str, arguments: Json, call_other: Callable[[str, Json], Awaitable[Json]]) -> Json:
+        if name == "run":
+            command = validation.parse(_Command, arguments, "invalid_arguments", "the call of run").command
+            await self._require(PermissionRequest("Run a command", command))
+            return await self._confined(("bash", "-c", command), "", DATA_BYTES)
+        if name == "write_file":
+            file = validation.parse(_File, arguments, "invalid_arguments", "the call of write_file")
+            await self._require(PermissionRequest("Write a file", paths=(file.path,), edits=True))
+            done = await self._confined((*_WRITE, file.path), file.text, limits.NOTE)
+            if done["exit_code"]:
+                raise Refused("write_failed", f"{file.path} was not written: {done['output']}")
+            return {"written": file.path}
+        if name == "run_code":
+            raise Refused("unknown_tool", "a program cannot start another with run_code")
+        return await call_other(name, arguments)
+
+    async def _require(self, request: PermissionRequest) -> None:
+        allowed = await self._session.ask_permission(request)
+        what = limits.excerpt(request.command or f"write {request.paths}")
+        await self._session.output(f"[{'allowed' if allowed else 'denied'}] {what}\n")
+        if not allowed:
+            raise Refused("denied", "that call was denied. Do not try it again in any form")
+
+    async def _confined(self, command: Sequence[str], stdin: str, most: int, *, channel: int | None = None) -> Json:
+        """With a ``channel`` it is the worker's program, which may do nothing but read and use that."""
+        session, is_program = self._session, channel is not None
+        confine = partial(self._sandbox.confine, directory=session.directory, offline=is_program)
+        confined = await asyncio.to_thread(confine, command, writes=session.writes and not is_program)
+        assert confined, "a code worker is started only where there is a sandbox"
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *confined,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=STDOUT,
+                env=self._processes.environment(session.id, session.environment),
+                pass_fds=() if channel is None else (channel,),
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise Refused("invalid_arguments", f"that cannot be started: {error}") from error
+        assert process.stdin
+        assert process.stdout
+        try:
+            process.stdin.write(stdin.encode(errors="replace"))
+            process.stdin.close()
+            output = await _both_ends(process.stdout, most)
+            return {"exit_code": await process.wait(), "output": output}
+        finally:
+            # All that runs in the sandbox ends with it.
+            with suppress(ProcessLookupError):
+                process.kill()
+            await to_the_end(process.communicate())
+
+
+async def _both_ends(stream: asyncio.StreamReader, most: int) -> str:
+    kept = bytearray()
+    while chunk := await stream.read(64 * 1024):
+        kept += chunk
+        if len(kept) > 4 * most:
+            del kept[most:-most]
+    return limits.excerpt(kept.decode(errors="replace"), most)

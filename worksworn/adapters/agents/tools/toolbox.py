@@ -1,0 +1,42 @@
+"""One session's tools, whichever way they are called. Every failure has words for the agent."""
+
+import logging
+from collections.abc import Mapping
+
+from worksworn.domain.errors import Fault, Refused, WorkswornError
+from worksworn.domain.work_reports import CLOSING_TOOLS
+from worksworn.ports import Json, Tool
+
+
+class Toolbox:
+    def __init__(self, tools: Mapping[str, Tool]) -> None:
+        self._tools = tools
+        self.seen = False
+        """Whether the agent has listed or called them."""
+        self.awaited = [name for name in CLOSING_TOOLS if name in tools]
+        """The session's closing tools, until a call of one has succeeded."""
+
+    def listing(self) -> list[Tool]:
+        self.seen = True
+        return list(self._tools.values())
+
+    async def call(self, name: str, arguments: Json) -> Json:
+        self.seen = True
+        if name not in self._tools:
+            raise Refused("unknown_tool", f"this session has no tool {name!r}; it has: {', '.join(self._tools)}")
+        if not isinstance(arguments, dict):
+            raise Refused("invalid_arguments", f"the arguments of {name} must be one JSON object")
+        try:
+            answer = await self._tools[name].call(arguments)
+        except WorkswornError:
+            raise
+        except Exception as error:
+            logging.getLogger(__name__).exception("the tool %s failed", name)
+            raise Fault("tool_failed", f"{name} failed inside worksworn: {error!r}") from error
+        if name in CLOSING_TOOLS:
+            self.awaited = []
+        return answer
+
+
+def error_document(error: WorkswornError) -> Json:
+    return {"error": {"code": error.code, "message": error.message}}

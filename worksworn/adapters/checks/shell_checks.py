@@ -1,0 +1,176 @@
+"""Runs checks, a bounded number at once over all processes, and never twice for the same pass."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from itertools import count
+from pathlib import Path
+from threading import Event as Stop
+
+import attrs
+
+from worksworn.adapters.checks import python_env, setup_steps
+from worksworn.adapters.checks.checkout import Checkout, Contents
+from worksworn.adapters.checks.locks import first_free, next_free
+from worksworn.adapters.checks.port_ranges import port_variables
+from worksworn.adapters.checks.shell import Shell
+from worksworn.adapters.checks.state_files import digest, read_note, write_note
+from worksworn.adapters.checks.worktree_setup import WorktreeSetup
+from worksworn.adapters.git import GitCheckouts
+from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sandbox import Sandbox
+from worksworn.adapters.transcripts_and_artifacts import storing
+from worksworn.config import Config
+from worksworn.domain import limits
+from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.ports import CheckRun
+
+_STOPPED = "stopped before it began"
+
+
+class ShellChecks:
+    """The ``Checks`` port.
+
+    A check that was stopped is ``timed_out``. One that never began, because of a stop or a failed
+    setup, is ``cannot_start``. Neither is ``failed``, which would blame the code. If a sandbox is
+    required and there is none, the call is refused with ``sandbox_unavailable``.
+    """
+
+    def __init__(self, home: Path, config: Config, checkouts: GitCheckouts, processes: LocalProcesses) -> None:
+        self._home = home.resolve()
+        self._folder = self._home / "checks"
+        self._config = config
+        self._checkouts = checkouts
+        self._processes = processes
+        self._sandbox = Sandbox(home, config)
+
+    def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
+        if not run.checks:
+            return ()
+        # Refuses before a checkout is made or a slot is waited for.
+        self._sandbox.confines()
+        with storing("run the checks"):
+            if run.repo is None or run.commit is None:
+                results = self._run_in_workspace(run, stop)
+            else:
+                results = self._run_on_commit(run, Contents.of(self._checkouts, run.repo, run.commit, run.recipe), stop)
+        return tuple(attrs.evolve(result, commit=run.commit) for result in results)
+
+    def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
+        directory = directory.resolve()
+        with storing(f"set up {directory}"):
+            shell = self._shell(repo, directory, recipe, tag, stop)
+            self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
+        return shell.variables
+
+    def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
+        with storing(f"list what setup made in {directory}"):
+            return self._worktree(repo, directory.resolve()).files()
+
+    def forget(self, repo: Repo) -> None:
+        with storing(f"remove the check checkouts of {repo.path}"):
+            for lock in sorted(self._folder.glob(f"checkouts/{repo.id}-*.lock")):
+                with first_free([lock], f"forget-{lock.stem}", self._processes) as held:
+                    if held:
+                        for suffix in (".json", ".git"):
+                            lock.with_suffix(suffix).unlink(missing_ok=True)
+                        self._checkouts.discard(repo, lock.stem)
+
+    def _run_in_workspace(self, run: CheckRun, stop: Stop) -> list[CheckResult]:
+        with self._slot(run.tag, stop) as slot:
+            if slot is None:
+                return [_not_begun(check, _STOPPED) for check in run.checks]
+            # Runs may share the workspace, so the ports go with the slot.
+            environment = _environment(run.workspace, run.recipe)
+            variables = port_variables(self._folder, slot) | python_env.activating(environment)
+            workspace = run.workspace.absolute()
+            shell = Shell(self._home, self._processes, self._sandbox, run.tag, stop, workspace, variables, workspace)
+            failure = _failure(lambda: setup_steps.run_commands(shell, run.recipe.setup, self._config.setup_timeout_s))
+            return [_not_begun(check, failure) if failure else self._check(shell, check) for check in run.checks]
+
+    def _run_on_commit(self, run: CheckRun, contents: Contents, stop: Stop) -> list[CheckResult]:
+        environment = _environment(Path(contents.repo.path), run.recipe)
+        same = digest(
+            contents.repo.id, contents.tree, contents.setup, environment, python_env.installed_when(environment)
+        )
+        passes = {check: self._folder / "passes" / f"{digest(same, check.run)}.json" for check in run.checks}
+
+        def earlier(check: Check) -> CheckResult | None:
+            note = read_note(passes[check]) if run.reuse else None
+            return CheckResult(check.name, "passed", reused=True, **note) if note else None
+
+        if all(reused := [earlier(check) for check in run.checks]):
+            return list(filter(None, reused))
+        results, failure = [], None
+        with self._checkout(contents, run.tag, stop) as checkout:
+            for check in run.checks:
+                if result := earlier(check):
+                    results.append(result)
+                elif checkout is None or stop.is_set():
+                    results.append(_not_begun(check, _STOPPED))
+                elif failure := failure or _failure(lambda: self._prepare(checkout, contents, run.tag, stop)):
+                    results.append(_not_begun(check, failure))
+                else:
+                    shell = self._shell(contents.repo, checkout.directory, run.recipe, run.tag, stop)
+                    results.append(self._check(shell, check))
+                    _remember(passes[check], results[-1])
+        return results
+
+    def _prepare(self, checkout: Checkout, contents: Contents, tag: str, stop: Stop) -> None:
+        # Before each check, or a reused pass of one would change what the next one finds.
+        if not checkout.renew():
+            checkout.start_over()
+            shell = self._shell(contents.repo, checkout.directory, contents.recipe, tag, stop)
+            checkout.set_up(shell, self._config.setup_timeout_s)
+
+    def _check(self, shell: Shell, check: Check) -> CheckResult:
+        return shell.run(check.name, check.run, check.timeout_s or self._config.check_timeout_s)
+
+    def _slot(self, tag: str, stop: Stop) -> AbstractContextManager[Path | None]:
+        slots = [self._folder / "slots" / f"{number}.lock" for number in range(self._config.max_parallel_checks)]
+        return next_free(slots, tag, self._processes, stop)
+
+    @contextmanager
+    def _checkout(self, contents: Contents, tag: str, stop: Stop) -> Iterator[Checkout | None]:
+        """The repository's first checkout that is free, which is the likeliest to be set up."""
+        locks = (self._folder / "checkouts" / f"{contents.repo.id}-{number}.lock" for number in count())
+        with self._slot(tag, stop) as slot, first_free(locks if slot else (), tag, self._processes) as lock:
+            yield Checkout(self._checkouts, lock.stem, lock.with_suffix(".json"), contents) if lock else None
+
+    def _worktree(self, repo: Repo, directory: Path) -> WorktreeSetup:
+        return WorktreeSetup(self._folder / "worktrees", self._checkouts, repo, directory)
+
+    def _shell(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Shell:
+        variables = {
+            **port_variables(self._folder, directory),
+            **python_env.activating(_environment(Path(repo.path), recipe)),
+            **python_env.importing_from(directory, instead_of=Path(repo.path)),
+        }
+        return Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
+
+
+def _environment(workspace: Path, recipe: Recipe) -> Path | None:
+    """A setup that is given makes its own."""
+    return None if recipe.setup else python_env.find_environment(workspace)
+
+
+def _failure(set_up: Callable[[], None]) -> str | None:
+    try:
+        set_up()
+    except Fault as fault:
+        if fault.code != setup_steps.SETUP_FAILED:
+            raise
+        return fault.message
+    return None
+
+
+def _not_begun(check: Check, reason: str) -> CheckResult:
+    return CheckResult(check.name, "cannot_start", output=limits.excerpt(reason))
+
+
+def _remember(note: Path, result: CheckResult) -> None:
+    if result.passed:
+        write_note(note, {"output": result.output, "output_ref": result.output_ref, "duration_s": result.duration_s})
+    elif result.outcome == "failed":
+        note.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The ``Integrator`` port: merges commits, stages conflicts and moves branches."""

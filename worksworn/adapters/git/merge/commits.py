@@ -1,0 +1,36 @@
+"""Writes merge commits as the repository asks, without a checkout."""
+
+from attrs import frozen
+
+from worksworn.adapters.git.repo_context import Site
+from worksworn.domain.value_objects.ids import CommitId
+
+_FALSE = ("false", "no", "off", "0", "")
+
+
+@frozen
+class Customs:
+    """What the repository's configuration asks of a merge. ``drivers`` are the keys of its merge drivers."""
+
+    signs: bool
+    renormalizes: bool
+    drivers: tuple[str, ...]
+
+
+def customs_of(site: Site) -> Customs:
+    keys = r"^(commit\.gpgsign|merge\.renormalize|merge\..+\.driver)$"
+    listed = site.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
+    # A key with no value at all is true.
+    values = {key: value if split else "true" for key, split, value in (line.partition("\n") for line in listed.paths)}
+    signs, renormalizes = (values.pop(key, "").lower() not in _FALSE for key in ("commit.gpgsign", "merge.renormalize"))
+    return Customs(signs, renormalizes, tuple(values))
+
+
+def message_bytes(message: str) -> bytes:
+    return message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
+
+
+def merge_commit(site: Site, customs: Customs, tree: str, tip: CommitId, source: CommitId, message: str) -> CommitId:
+    # commit-tree does not read commit.gpgsign.
+    options = ["-p", tip, "-p", source, *(["-S"] if customs.signs else [])]
+    return CommitId(site.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

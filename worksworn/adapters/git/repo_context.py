@@ -1,0 +1,94 @@
+"""Where git runs. It is always told its repository, and never looks for one.
+
+A checkout that has lost its ``.git`` would otherwise resolve to whatever repository encloses it.
+"""
+
+import os
+from collections.abc import Callable, Container, Mapping
+from pathlib import Path
+
+from attrs import evolve, field, frozen
+
+from worksworn.adapters.git.command import Git, Output
+from worksworn.adapters.git.disk import area, disk_faults, read_line, write_line
+from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
+
+ANY_STATUS = range(256)
+
+
+@frozen
+class Site:
+    """A folder of files, the git directory that goes with it, and the one that all checkouts share."""
+
+    git: Git
+    directory: Path
+    git_dir: Path
+    common: Path
+    env: Mapping[str, str] = field(factory=dict)
+    settings: Mapping[str, str] = field(factory=dict)
+
+    @property
+    def repo_id(self) -> RepoId:
+        return RepoId(derive_id("r", self.common))
+
+    def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "Site":
+        return evolve(self, env={**self.env, **env}, settings={**self.settings, **(settings or {})})
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        ok: Container[int] = (0,),
+        slow: bool = False,
+        cut: bool = False,
+        keep: Callable[[bytes], object] | None = None,
+    ) -> Output:
+        env = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.directory), **self.env}
+        return self.git.run(
+            self.directory, *args, stdin=stdin, ok=ok, slow=slow, cut=cut, keep=keep, env=env, settings=self.settings
+        )
+
+    def commit(self, name: str) -> CommitId | None:
+        found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
+        return None if found.code else CommitId(found.line)
+
+    def tree(self, commit: str) -> str:
+        return self.run("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}").line
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        """A missing ``ancestor`` is not contained."""
+        answer = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
+        if answer.code == 128 and self.commit(ancestor):
+            raise answer.failure()
+        return answer.code == 0
+
+
+def site_at(git: Git, directory: Path) -> Site | None:
+    """The checkout whose top folder this is, from the files that gitrepository-layout(5) describes."""
+    git_dir = directory / ".git"
+    if link := read_line(git_dir).removeprefix("gitdir: "):
+        git_dir = directory / link
+    if not os.path.isfile(git_dir / "HEAD"):
+        return None
+    return Site(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())
+
+
+def remember(site: Site) -> None:
+    """A user's linked worktree may be deleted while its repository still has work to do."""
+    if site.git_dir != site.common:
+        write_line(area(site.git, "repositories") / site.repo_id, str(site.common))
+
+
+@disk_faults()
+def locate(git: Git, repo: Repo) -> Site:
+    """The user's checkout or, if that is gone, its repository. Faults with ``repo_unreachable``."""
+    site = site_at(git, Path(repo.path))
+    if site and site.repo_id == repo.id:
+        return site
+    common = Path(read_line(git.home / "repositories" / repo.id))
+    if common.is_absolute() and (common / "HEAD").is_file():
+        return Site(git, common.parent if common.name == ".git" else common, common, common)
+    way_out = "put it back to go on or, if it is another machine's, name a clone of it under `clones`"
+    raise Fault("repo_unreachable", f"The repository at {repo.path} was moved or deleted; {way_out}")

@@ -1,0 +1,1 @@
+"""The ``Worktrees`` port, and the checkouts in which checks run."""

@@ -1,0 +1,91 @@
+"""Writes one transaction through eventsourcing's recorder, unless a stream that it relied on has moved.
+
+The library checks only the streams that are written, which lets two commands each break what the other read.
+There is no ``Application`` here, so none of the library's settings is taken from the environment.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import cast
+
+from eventsourcing.persistence import IntegrityError, PersistenceError, StoredEvent
+from eventsourcing.sqlite import (
+    SQLiteApplicationRecorder,
+    SQLiteConnection,
+    SQLiteCursor,
+    SQLiteDatastore,
+    SQLiteTransaction,
+)
+
+from worksworn.adapters.log.codec import Stored, stream_key
+from worksworn.adapters.log.import_rows import batches, out_of_sequence
+from worksworn.adapters.sqlite_connections import connect
+
+_VERSION_AT = """
+    SELECT originator_version FROM stored_events WHERE originator_id = ? AND +rowid <= ?
+    ORDER BY originator_version DESC LIMIT 1
+"""
+_HOLES = "SELECT 1 FROM stored_events GROUP BY originator_id HAVING max(originator_version) != count(*) LIMIT 1"
+
+
+class _Moved(Exception):
+    """Rolls the transaction back."""
+
+
+class CheckingRecorder(SQLiteApplicationRecorder):
+    """For one thread at a time, so it has one connection of its own.
+
+    The stock pool caches one statement, would create a missing file, and leaves durability to SQLite's build.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(SQLiteDatastore(str(path), originator_id_type="text"))
+        self._path = path
+        self._connection: SQLiteConnection | None = None
+
+    def append(self, rows: Sequence[Stored], read: Mapping[str, int], seen: int) -> int | None:
+        """The last row's position, or None on a conflict. Raises ``sqlite3.Error``."""
+        try:
+            with self._transaction() as cursor:
+                # Writing comes first, because it takes the lock under which the versions hold still.
+                positions = cast("Sequence[int]", self._insert_events(cursor, [StoredEvent(*row) for row in rows]))
+                head = positions[0] - 1
+                if head != seen and any(_version(cursor, name, head) != known for name, known in read.items()):
+                    raise _Moved
+        except (_Moved, IntegrityError):
+            return None
+        except PersistenceError as error:
+            raise cast("sqlite3.Error", error.__cause__ or sqlite3.Error(error)) from None
+        return positions[-1]
+
+    def restore(self, rows: Iterable[Stored]) -> None:
+        """The caller holds the writers' lock, and has found the log empty. Raises ``sqlite3.Error``."""
+        try:
+            with self._transaction() as cursor:
+                for batch in batches(rows):
+                    self._insert_events(cursor, [StoredEvent(*row) for row in batch])
+                cursor.execute(_HOLES)
+                if cursor.fetchall():
+                    raise out_of_sequence()
+        except IntegrityError:
+            raise out_of_sequence() from None
+        except PersistenceError as error:
+            raise cast("sqlite3.Error", error.__cause__ or sqlite3.Error(error)) from None
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+
+    def _transaction(self) -> SQLiteTransaction:
+        if self._connection is None:
+            connection = connect(self._path, "rw")
+            connection.execute("PRAGMA synchronous = FULL")
+            self._connection = SQLiteConnection(connection, max_age=None)
+        return SQLiteTransaction(self._connection, commit=True)
+
+
+def _version(cursor: SQLiteCursor, stream: str, position: int) -> int:
+    cursor.execute(_VERSION_AT, (stream_key(stream), position))
+    found = cursor.fetchall()
+    return found[0][0] if found else 0

@@ -1,0 +1,285 @@
+"""Views in one SQLite file that may be lost at any moment.
+
+A file that is deleted, damaged or of another schema is replaced by an empty one, and the call that notices answers as
+an empty store would. So an answer is good if the checkpoint has not gone back by the time that it is given.
+"""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from worksworn.adapters.sqlite_connections import (
+    Connection,
+    Connections,
+    Turns,
+    bounded,
+    closed,
+    connect,
+    failure,
+    inode,
+    is_damage,
+    make_home,
+    new_database,
+)
+from worksworn.projections.rows import Query, Row, ViewUpdate
+from worksworn.storage_ports import Json
+
+T = TypeVar("T")
+
+# Strings are stored as bytes, which sort as their code points do and can hold NUL and lone surrogates.
+_SCHEMA = """
+    CREATE TABLE checkpoint (source BLOB, position INTEGER);
+    INSERT INTO checkpoint VALUES (x'', 0);
+    CREATE TABLE entries (view BLOB, key BLOB, stream BLOB, bucket BLOB, rank REAL, text BLOB, document BLOB);
+    CREATE UNIQUE INDEX by_key ON entries (view, key);
+    CREATE INDEX by_stream ON entries (stream);
+    CREATE INDEX by_rank ON entries (view, bucket, rank, key);
+    CREATE TABLE timeline (subject BLOB, position INTEGER, PRIMARY KEY (subject, position)) WITHOUT ROWID;
+    CREATE TABLE totals (view BLOB, bucket BLOB, total INTEGER, PRIMARY KEY (view, bucket)) WITHOUT ROWID;
+    CREATE TRIGGER count_in AFTER INSERT ON entries BEGIN
+        INSERT INTO totals VALUES (new.view, new.bucket, 1) ON CONFLICT (view, bucket) DO UPDATE SET total = total + 1;
+    END;
+    CREATE TRIGGER count_out AFTER DELETE ON entries BEGIN
+        UPDATE totals SET total = total - 1 WHERE view = old.view AND bucket = old.bucket;
+        DELETE FROM totals WHERE view = old.view AND bucket = old.bucket AND total = 0;
+    END;
+"""
+_SCHEMA_ID = zlib.crc32(_SCHEMA.encode()) >> 1
+# NORMAL syncs no commit, yet a power cut cannot leave rows that disagree with their checkpoint.
+# Without recursive triggers, a row that is replaced would not be counted out.
+_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA recursive_triggers = ON"
+# The file can be deleted again between its making and its opening.
+_OPEN_TRIES = 5
+_DUMP = {
+    "checkpoint": "SELECT * FROM checkpoint",
+    "row": "SELECT * FROM entries ORDER BY view, key",
+    "total": "SELECT * FROM totals ORDER BY view, bucket",
+    "timeline": "SELECT * FROM timeline ORDER BY subject, position",
+}
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class _Garbled(Exception):
+    """SQLite sees nothing wrong, but the content is not what we wrote."""
+
+
+class SqliteViews:
+    """The ``Views`` in ``home/views.sqlite`` or, with no home, in a private folder that ``close`` removes.
+
+    Faults with ``storage_busy`` or ``storage_failed``, never because of what the file holds.
+    """
+
+    def __init__(self, home: Path | None) -> None:
+        self._temporary = None
+        if home is None:
+            self._temporary = TemporaryDirectory(prefix="worksworn-views-")
+            home = Path(self._temporary.name)
+        self._file = _DisposableFile(home.absolute() / "views.sqlite")
+
+    def checkpoint(self) -> tuple[str, int]:
+        return self._run(_checkpoint, ("", 0))
+
+    def reset(self, source: str) -> None:
+        # A damaged file is dropped by the first try, so the second starts on a new one.
+        if not self._run(partial(_reset, source), False):
+            self._run(partial(_reset, source), False)
+
+    def advance(self, old: tuple[str, int], position: int, update: ViewUpdate) -> bool:
+        # Encoded first, so that the write lock is held only for writing.
+        streams = [(_blob(stream),) for stream in update.rows]
+        entries = [_entry(stream, row) for stream, rows in update.rows.items() for row in rows]
+        timeline = [(_blob(subject), at) for subject, at in update.timeline]
+
+        def apply(db: sqlite3.Connection) -> bool:
+            move = "UPDATE checkpoint SET position = ? WHERE source = ? AND position = ?"
+            if not db.execute(move, (position, _blob(old[0]), old[1])).rowcount:
+                return False
+            db.executemany("DELETE FROM entries WHERE stream = ?", streams)
+            db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
+            db.executemany("INSERT OR IGNORE INTO timeline VALUES (?, ?)", timeline)
+            return True
+
+        return self._run(apply, False)
+
+    def page(self, query: Query) -> tuple[int, list[Json]]:
+        return self._run(partial(_filtered_page if query.search or query.where else _plain_page, query), (0, []))
+
+    def keys(self, view: str, prefix: str, limit: int) -> list[str]:
+        select = "SELECT key FROM entries WHERE view = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?"
+        # No UTF-8 holds the byte 0xff.
+        values = (_blob(view), _blob(prefix), _blob(prefix) + b"\xff", bounded(limit))
+        return self._run(lambda db: [_text(key) for (key,) in db.execute(select, values)], [])
+
+    def positions(self, subject: str, after: int, limit: int) -> list[int]:
+        select = "SELECT position FROM timeline WHERE subject = ? AND position > ? ORDER BY position LIMIT ?"
+        values = (_blob(subject), bounded(after), bounded(limit))
+        return self._run(lambda db: [position for (position,) in db.execute(select, values)], [])
+
+    def dump(self) -> Iterator[tuple[object, ...]]:
+        """The first item is ``("checkpoint", source, position)``, and all the rest is of that moment."""
+        with self._file.transaction() as db:
+            for kind, select in _DUMP.items():
+                for row in db.execute(select):
+                    yield kind, *(_text(value) if isinstance(value, bytes) else value for value in row)
+
+    def close(self) -> None:
+        self._file.close()
+        if self._temporary is not None:
+            self._temporary.cleanup()
+
+    def _run(self, work: Callable[[sqlite3.Connection], T], if_lost: T) -> T:
+        with self._file.transaction() as db:
+            return work(db)
+        return if_lost
+
+
+class _DisposableFile:
+    """Opening, closing and replacing take turns, or a connection to the old file could touch the new file's WAL."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._turns = Turns(path.with_suffix(".lock"))
+        self._connections = Connections(self._open)
+        self._closed = False
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Ends the block quietly if the file is lost during it."""
+        try:
+            db = self._take()
+            try:
+                with db:
+                    db.execute("BEGIN")
+                    yield db
+            except (sqlite3.Error, _Garbled) as error:
+                self._drop(db.inode, error)
+            finally:
+                self._connections.give_back(db)
+        except (sqlite3.Error, OSError, _Garbled) as error:
+            raise failure(self._path, error) from error
+
+    def close(self) -> None:
+        self._closed = True
+        with suppress(OSError), self._turns.take():
+            self._connections.close()
+        self._connections.close()
+
+    def _take(self) -> Connection:
+        while (db := self._connections.take()).inode != inode(self._path):
+            db.close()
+        return db
+
+    def _open(self) -> Connection:
+        if self._closed:
+            raise closed(self._path)
+        make_home(self._path.parent)
+        with self._turns.take():
+            for _ in range(_OPEN_TRIES):
+                found = inode(self._path)
+                try:
+                    return self._connect()
+                except (sqlite3.Error, _Garbled) as error:
+                    if found is not None and found == inode(self._path) and not _is_lost(error):
+                        raise
+                self._create()
+            return self._connect()
+
+    def _connect(self) -> Connection:
+        db = connect(self._path, "rw")
+        try:
+            if db.execute("PRAGMA user_version").fetchall() != [(_SCHEMA_ID,)]:
+                raise _Garbled("it has another schema")
+            db.executescript(_SETTINGS)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _create(self) -> None:
+        with new_database(self._path) as db:
+            db.executescript(f"{_SCHEMA} PRAGMA user_version = {_SCHEMA_ID}")
+
+    def _drop(self, opened: int | None, error: Exception) -> None:
+        """Delete the file that ``error`` came from if it is at fault, unless somebody has already."""
+        if inode(self._path) == opened and not _is_lost(error):
+            raise error
+        with self._turns.take():
+            if inode(self._path) == opened:
+                self._path.unlink(missing_ok=True)
+
+
+def _is_lost(error: Exception) -> bool:
+    return isinstance(error, _Garbled) or is_damage(error)
+
+
+def _checkpoint(db: sqlite3.Connection) -> tuple[str, int]:
+    match db.execute("SELECT * FROM checkpoint").fetchall():
+        case [(source, int(position))]:
+            return _text(source), position
+    raise _Garbled
+
+
+def _reset(source: str, db: sqlite3.Connection) -> bool:
+    for table in ("checkpoint", "totals", "entries", "timeline"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("INSERT INTO checkpoint VALUES (?, 0)", (_blob(source),))
+    return True
+
+
+def _plain_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
+    place = (_blob(query.view), _blob(query.bucket))
+    total = db.execute("SELECT total FROM totals WHERE view = ? AND bucket = ?", place).fetchall()
+    window = (-1 if query.limit is None else bounded(query.limit), bounded(query.offset))
+    found = db.execute(f"{_select(query)} LIMIT ? OFFSET ?", place + window)
+    return total[0][0] if total else 0, [_document(stored) for (stored,) in found]
+
+
+def _filtered_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
+    # SQLite narrows the rows by their bytes; only the parsed document can tell a top-level field from a nested one.
+    pairs = [_blob(_to_json({field: value})[1:-1]) for field, value in query.where]
+    select = _select(query, "AND instr(text, ?)" + " AND instr(document, ?)" * len(pairs))
+    found = db.execute(select, (_blob(query.view), _blob(query.bucket), _blob(query.search.casefold()), *pairs))
+    matches = [stored for (stored,) in found if not pairs or _has_fields(_document(stored), query.where)]
+    page = matches[bounded(query.offset) :][: None if query.limit is None else bounded(query.limit)]
+    return len(matches), [_document(stored) for stored in page]
+
+
+def _select(query: Query, conditions: str = "") -> str:
+    order = "rank DESC, key DESC" if query.newest_first else "rank, key"
+    return (
+        f"SELECT document FROM entries INDEXED BY by_rank WHERE view = ? AND bucket = ? {conditions} ORDER BY {order}"
+    )
+
+
+def _has_fields(document: Json, fields: tuple[tuple[str, str], ...]) -> bool:
+    return isinstance(document, dict) and all(document.get(field) == value for field, value in fields)
+
+
+def _entry(stream: str, row: Row) -> tuple[object, ...]:
+    place = (_blob(row.view), _blob(row.key), _blob(stream), _blob(row.bucket), row.rank)
+    return *place, _blob(row.text.casefold()), _blob(_to_json(row.document))
+
+
+def _document(stored: bytes) -> Json:
+    try:
+        return json.loads(_text(stored))
+    except ValueError as error:
+        raise _Garbled from error
+
+
+def _blob(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _text(stored: Any) -> str:
+    try:
+        return str(stored, "utf-8", "surrogatepass")
+    except (TypeError, ValueError) as error:
+        raise _Garbled from error

@@ -1,0 +1,160 @@
+"""Transcripts and artifacts: private, bounded files under the home that any process can read."""
+
+import codecs
+import fcntl
+import os
+import re
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from worksworn.domain.errors import StorageFault, refuse_all
+from worksworn.domain.value_objects.ids import SessionId
+
+LOG_BYTES = 8 * 1024 * 1024
+ARTIFACT_BYTES = 32 * 1024 * 1024
+
+# The first line of a log that was cut. It lets a follower keep its place.
+_DROPPED = re.compile(rb"\[worksworn dropped the first (\d{1,20}) bytes\]\n")
+
+
+class HomeFiles:
+    """The ``Files`` port. Faults with ``storage_failed``."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home.absolute()
+        self._appending = threading.Lock()
+
+    def transcript(self, session: SessionId) -> Path:
+        return self._home / "transcripts" / f"{session}.log"
+
+    def append_transcript(self, session: SessionId, text: str) -> None:
+        with self._appending, storing(f"write the transcript of {session}"):
+            append_log(self.transcript(session), text.encode(errors="replace"))
+
+    def read_transcript(self, session: SessionId, after: int = 0) -> tuple[str, int]:
+        """What was added since the position ``after``, and the position to go on from.
+
+        Positions count all that was ever appended, so they stay good when the oldest part is dropped.
+        """
+        path = self.transcript(session)
+        if not path.exists():
+            return "", after
+        with storing(f"read the transcript of {session}"), path.open("rb") as file:
+            dropped = _skip_notice(file)
+            file.seek(max(after - dropped, 0), os.SEEK_CUR)
+            # Not final, so a character that is half written waits for the next call.
+            text, used = codecs.utf_8_decode(file.read(), "replace", False)
+        gap = _notice(dropped).decode() if after < dropped else ""
+        return gap + text, max(after, dropped) + used
+
+    def artifact(self, session: SessionId, path: str) -> Path:
+        """Where the file that a session declared as ``path`` is, or would be, saved."""
+        return self._home / "artifacts" / session / os.path.normpath(f"/{path}").lstrip("/")
+
+    def save_artifacts(self, session: SessionId, directory: Path, paths: Sequence[str]) -> None:
+        """Refuses with ``invalid_artifact``, saving none, unless each is a file of at most ``ARTIFACT_BYTES``."""
+        root = Path(os.path.realpath(directory))
+        problems = (f"{path!r} {problem}" for path in paths if (problem := _artifact_problem(root, path)))
+        refuse_all("invalid_artifact", f"the artifacts of {session} cannot be saved", problems)
+        for path in paths:
+            with (
+                storing(f"save the artifact {path!r}"),
+                (root / path).open("rb") as source,
+                replacing(self.artifact(session, path)) as copy,
+            ):
+                shutil.copyfileobj(source, copy)
+
+
+def _artifact_problem(root: Path, path: str) -> str | None:
+    try:
+        source = Path(os.path.realpath(root / path))
+        if not source.is_relative_to(root):
+            return "is outside the working directory; name a file inside it"
+        found = (root / path).stat()
+    except (OSError, ValueError):
+        return "does not exist; name a file in the working directory"
+    if not stat.S_ISREG(found.st_mode):
+        return "is not a regular file; name each file by itself"
+    if found.st_size > ARTIFACT_BYTES:
+        return f"has {found.st_size:,} bytes; the limit is {ARTIFACT_BYTES:,}"
+    return None
+
+
+def append_log(path: Path, data: bytes) -> None:
+    """Add to a log with one writer. Rather than pass ``LOG_BYTES``, it keeps its newest half."""
+    make_folder(path.parent)
+    with open(path, "a+b", opener=private) as file:
+        size = file.tell()
+        if size + len(data) <= LOG_BYTES:
+            file.write(data)
+            return
+        file.seek(0)
+        total = _skip_notice(file) + size - file.tell() + len(data)
+        file.seek(max(file.tell(), size - LOG_BYTES // 2))
+        # The bytes stripped are the rest of a character that the cut went through.
+        kept = (file.read() + data[-LOG_BYTES // 2 :])[-LOG_BYTES // 2 :]
+        kept = kept[:3].lstrip(bytes(range(0x80, 0xC0))) + kept[3:]
+    with replacing(path) as file:
+        file.write(_notice(total - len(kept)) + kept)
+
+
+def _notice(dropped: int) -> bytes:
+    return b"[worksworn dropped the first %d bytes]\n" % dropped
+
+
+def _skip_notice(file: BinaryIO) -> int:
+    notice = _DROPPED.fullmatch(file.readline(80))
+    file.seek(notice.end() if notice else 0)
+    return int(notice[1]) if notice else 0
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A private file that takes the place of ``path`` whole, or not at all."""
+    make_folder(path.parent)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def sync_to_disk(path: Path) -> None:
+    """Make a file's content, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        # On macOS fsync stops at the drive's cache. Some of its file systems offer nothing better.
+        if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, full_sync)
+                return
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def storing(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageFault("storage_failed", f"cannot {action}: {error}") from error
+
+
+def make_folder(path: Path) -> None:
+    # `parents=True` would leave the parents open to other users.
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
+def private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

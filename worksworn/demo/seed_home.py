@@ -1,0 +1,68 @@
+"""Fills a home with tasks in every state, by the same commands that a person would send."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from worksworn.demo import REJECTION, sample_tasks
+from worksworn.domain.commands import ApproveTask, CreateTask, LandTask, RejectTask
+from worksworn.domain.errors import Fault
+from worksworn.engine.api import Engine
+
+FILES = {"build/orders.txt": "Teapot\nCups, blue\n"}
+SETTINGS = "approval_timeout_s = 86400\n"
+
+
+def stage(engine: Engine, repo: Path) -> None:
+    """The last two tasks are only created: a session at work and a question need the runner that serves the board."""
+
+    def create(story: sample_tasks.Story, **options: Any) -> str:
+        options |= {"description": story.description, "acceptance": story.acceptance, "workspace": str(repo)}
+        return engine.send(CreateTask(story.title, confirm=True, **options)).id
+
+    counts = create(sample_tasks.COUNTS, capability="bugfix")
+    page = create(sample_tasks.FORMAT)
+    export = create(sample_tasks.EXPORT, capability="feature")
+    create(sample_tasks.RECEIPTS, capability="feature")
+    create(sample_tasks.STOCK, capability="feature", auto_start=False)
+    asyncio.run(_settle(engine))
+
+    _land(engine, counts)
+    engine.send(ApproveTask(page))
+    totals = [subtask.id for subtask in engine.task(export).subtasks if "totals" in subtask.title]
+    engine.send(RejectTask(export, REJECTION, tuple(totals)))
+    discounts = create(sample_tasks.DISCOUNTS, capability="feature", parents=(counts,))
+    create(sample_tasks.STORAGE, capability="research", parents=(counts, page))
+    asyncio.run(_settle(engine))
+
+    _land(engine, discounts)
+    _quarrel(engine, repo)
+    wish = "Show prices in euros and pounds, at a rate that the shop sets."
+    engine.send(CreateTask("Sell in other currencies", description=wish, workspace=str(repo), auto_decompose=False))
+    create(sample_tasks.SEARCH, capability="feature", parents=(discounts,))
+    create(sample_tasks.BUILD, capability="cleanup")
+
+
+async def _settle(engine: Engine) -> None:
+    async with engine.runner() as runner:
+        await runner.until_idle()
+
+
+def _land(engine: Engine, task_id: str) -> None:
+    engine.send(ApproveTask(task_id))
+    job = engine.queue.finish(engine.send(LandTask(task_id)).id)
+    if job.integrated_commit is None:
+        raise Fault("demo_failed", f"the demo's work did not land: {job.error and job.error.message}")
+
+
+def _quarrel(engine: Engine, repo: Path) -> None:
+    """Worktrees made by hand, so that the queue shows a conflict that holds a lane and a job behind it."""
+    for name, path, text in (
+        ("Greet by name", "greeting.txt", "Hello, {name}\n"),
+        ("Greet by the hour", "greeting.txt", "Good {time_of_day}\n"),
+        ("Add opening hours", "hours.txt", "9 to 17\n"),
+    ):
+        worktree = engine.worktrees.create(name, repo=repo, into="worksworn/storefront")
+        Path(worktree.path, path).write_text(text, encoding="utf-8")
+        engine.worktrees.merge(worktree.id, drain=False)
+    engine.queue.drain()

@@ -1,0 +1,259 @@
+"""What is missing on this machine, and how to get it. The chosen agents are started, and no model is called."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from worksworn.adapters.agents import ProgramAgents
+from worksworn.adapters.agents.catalog import Agent, Catalog
+from worksworn.adapters.agents.node_version import NodeScript, node_script, satisfies
+from worksworn.adapters.agents.startup_probe import Trial
+from worksworn.adapters.checkout_root import PARENT, checkout_root, needs_quotes
+from worksworn.adapters.git import Git, GitRepositories
+from worksworn.adapters.git.exchange import Exchange, shared_id
+from worksworn.adapters.log.select_backend import database_at
+from worksworn.adapters.notifications import AppriseNotifier
+from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sandbox import Sandbox
+from worksworn.adapters.transcripts_and_artifacts import make_folder
+from worksworn.config import Config
+from worksworn.domain.errors import Refused, WorkswornError
+from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.engine.cluster.placement import HOMES
+from worksworn.engine.project.repo_config import recipe_at, recipe_in
+
+
+@frozen
+class Finding:
+    """A ``problem`` stops work that is configured. A ``note`` is about this folder, or about something optional."""
+
+    name: str
+    level: Literal["ok", "note", "problem"]
+    detail: str
+
+
+def attempt(name: str, look: Callable[[], str], level: Literal["note", "problem"] = "problem") -> Finding:
+    try:
+        return Finding(name, "ok", look())
+    except WorkswornError as error:
+        return Finding(name, level, error.message)
+
+
+def place_of_log(home: Path, config: Config) -> str:
+    if config.database_url is None:
+        return str(home / "log.sqlite")
+    with closing(database_at(config.database_url)) as database:
+        return database.name
+
+
+def diagnose(home: Path, config: Config, folder: Path, agent: str | None = None) -> Iterator[Finding]:
+    """With ``agent``, that one is started in place of those that the configuration chooses."""
+    if config.database_url is not None:
+        yield _database(config.database_url, config.lease_s)
+    if config.temporal_address:
+        yield attempt("Temporal", partial(_temporal, config.temporal_address, config))
+    git = Git(home, config)
+    version = attempt("git", git.version)
+    yield version
+    if version.level == "ok":
+        yield from _repository(GitRepositories(git), folder)
+        for name in config.clones:
+            yield attempt(f"exchange of {name}", partial(_exchange, git, name))
+            yield _home_worker(config.database_url, name)
+    yield _checkouts(home.resolve())
+    yield _sandbox(home, config)
+    if config.notify:
+        yield attempt("notifications", lambda: f"{len(AppriseNotifier(config.notify).services())} configured")
+    yield from _agents(home, config)
+    yield from asyncio.run(_starts(home, config, [agent] if agent is not None else _chosen(home, config)))
+
+
+def _database(url: str, lease_s: float) -> Finding:
+    query = "SELECT current_setting('server_version'), current_setting('fsync'), extract(epoch FROM now())::float8"
+    try:
+        with closing(database_at(url)) as database:
+            ((version, fsync, now),) = database.execute(query)
+            skew_s = abs(time.time() - now)
+    except WorkswornError as error:
+        return Finding("database", "problem", error.message)
+    found = f"PostgreSQL {version.split()[0]} at {database.name}"
+    # Two machines that are each this far off are still within half of what a lease tolerates.
+    if skew_s > lease_s / 6:
+        return Finding("database", "note", f"{found} has a clock {skew_s:.0f} s from this one; keep both on NTP")
+    if fsync == "off":
+        return Finding("database", "note", f"{found} has `fsync` off, so a power cut can destroy the log")
+    return Finding("database", "ok", f"{found} holds the log, leases, transcripts and artifacts")
+
+
+def _temporal(address: str, config: Config) -> str:
+    try:
+        from worksworn.adapters.temporal import TemporalExecutor
+    except ImportError as error:
+        raise Refused("extra_missing", "it needs an extra: pip install 'worksworn[temporal]'") from error
+    asyncio.run(TemporalExecutor(address, config.temporal_namespace, config.lease_s).probe())
+    return f"{address} has the namespace {config.temporal_namespace}"
+
+
+def _exchange(git: Git, name: str) -> str:
+    entry = git.config.clones[name]
+    Exchange(git, "", {name: entry}).probe(name)
+    return f"{entry.path} can push to it"
+
+
+def _home_worker(url: str | None, name: str) -> Finding:
+    subject = f"home of {name}"
+    if url is None:
+        return Finding(subject, "note", "no other machine can share this log without `database_url`")
+    try:
+        with closing(database_at(url)) as database:
+            from worksworn.adapters.postgres import PostgresLeases
+
+            leases = PostgresLeases(database).expiries(f"{HOMES}{shared_id(name)}/")
+    except WorkswornError:
+        # The findings on the log and the database say why.
+        leases = {}
+    match sum(until > time.time() for until in leases.values()):
+        case 0:
+            return Finding(subject, "note", "no worker with `home = true` is running, so merges wait")
+        case 1:
+            return Finding(subject, "ok", "one worker runs its lanes")
+        case many:
+            return Finding(subject, "problem", f"{many} running workers have `home = true`; keep it on one")
+
+
+def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding]:
+    try:
+        repo = repositories.find(folder)
+        start = repositories.start(repo, None)
+    except WorkswornError as error:
+        yield Finding("repository", "note" if error.code == "not_a_git_repo" else "problem", error.message)
+        return
+    yield Finding("repository", "ok", f"{repo.path}, on {start.branch or start.commit[:12]}")
+    try:
+        written, committed = recipe_in(Path(repo.path)), recipe_at(repositories, repo, start.commit)
+    except WorkswornError as error:
+        yield Finding("checks", "problem", error.message)
+        return
+    if written != committed:
+        yield Finding("checks", "note", f"{RECIPE_FILE} counts only once it is committed")
+    elif committed.checks:
+        yield Finding("checks", "ok", ", ".join(check.name for check in committed.checks))
+    else:
+        yield Finding("checks", "note", "there are none; write some with `worksworn init`, or give a task --check")
+
+
+def _checkouts(home: Path) -> Finding:
+    root = checkout_root(home)
+    if needs_quotes(root):
+        way_out = f"set WORKSWORN_HOME to a plain path, or make {PARENT} a link to a lasting folder of yours on one"
+        cause = "whose path has a space or a shell character, which breaks `make` and node-gyp"
+        return Finding("checkouts", "note", f"they go in {root}, {cause}; {way_out}")
+    if root == home:
+        return Finding("checkouts", "ok", str(root))
+    try:
+        make_folder(root)
+    except OSError as error:
+        way_out = f"make it, or delete the `checkouts-` link in {home} to get a new place"
+        return Finding("checkouts", "problem", f"their folder {root} cannot be made ({error.strerror}); {way_out}")
+    return Finding("checkouts", "ok", f"{root}, since the home's path would break `make`")
+
+
+def _sandbox(home: Path, config: Config) -> Finding:
+    if config.sandbox == "off":
+        return Finding("sandbox", "note", "it is switched off, so sessions and checks run unconfined")
+    sandbox = Sandbox(home, config)
+    if obstacle := sandbox.obstacle():
+        if config.sandbox == "required":
+            return Finding("sandbox", "problem", f"it is required, so no session or check can run: {obstacle}")
+        return Finding("sandbox", "note", f"sessions and checks run unconfined: {obstacle}")
+    try:
+        missing = [path for path in sandbox.configured() if not os.path.exists(path)]
+    except WorkswornError as error:
+        return Finding("sandbox", "problem", error.message)
+    if missing:
+        return Finding("sandbox", "note", f"`sandbox_writable` counts only for paths that exist; make {missing}")
+    return Finding("sandbox", "ok", "bubblewrap confines sessions, setup and checks")
+
+
+def _agents(home: Path, config: Config) -> Iterator[Finding]:
+    agents = ProgramAgents(home, config, LocalProcesses(home), Sandbox(home, config))
+    installed = agents.installed()
+    for name, path in installed.items():
+        hint = f"; install it with `{how}`" if (how := agents.install_hint(name)) else ""
+        yield Finding(f"agent {name}", "ok" if path else "note", path or f"its program was not found{hint}")
+    default, where = config.chosen_agent, f"set `default_agent` in {home / 'config.toml'}"
+    if default and installed.get(default):
+        yield Finding("default agent", "ok", default)
+    elif default and default not in installed:
+        yield Finding("default agent", "problem", f"no agent is named {default!r}; {where} to one of the above")
+    elif default:
+        yield Finding("default agent", "problem", f"{default!r} is not installed; install it, or {where}")
+    elif any(installed.values()):
+        yield Finding("default agent", "note", f"none is chosen; pass --agent, or {where}")
+    else:
+        yield Finding("default agent", "problem", f"no agent is installed; install one of the above, then {where}")
+
+
+def _chosen(home: Path, config: Config) -> list[str]:
+    """Without a default agent that is missing, which has a finding already."""
+    installed = Catalog(config.agents, home / "config.toml").installed()
+    choices = (config.roles.values(), config.workers.values(), config.schedules.values())
+    names = (config.chosen_agent, *(choice.agent for group in choices for choice in group))
+    return [name for name in dict.fromkeys(names) if name and (name != config.chosen_agent or installed.get(name))]
+
+
+async def _starts(home: Path, config: Config, names: list[str]) -> list[Finding]:
+    async with asyncio.TaskGroup() as group:
+        starts = [group.create_task(_start(home, config, name)) for name in names]
+    return [finding for start in starts for finding in start.result()]
+
+
+async def _start(home: Path, config: Config, name: str) -> list[Finding]:
+    subject = f"start of {name}"
+    try:
+        agent = Catalog(config.agents, home / "config.toml").resolve(name)
+    except Refused as refusal:
+        return [Finding(subject, "problem", refusal.message)]
+    if agent.kind == "command":
+        return [Finding(subject, "note", "a command agent has no handshake, so it was not started")]
+    trial = Trial(home, config)
+    try:
+        await trial.handshake(agent)
+        where = "in the sandbox" if trial.confined else "unconfined"
+        start = Finding(subject, "ok", f"it answered ACP's handshake, {where}; its login shows only in a task")
+    except WorkswornError as error:
+        start = Finding(subject, "problem", error.message)
+        if error.code == "sandbox_unavailable":
+            return [start]
+    script = node_script(agent)
+    return [start, await _node(Trial(home, config), agent, script, start.level == "ok")] if script else [start]
+
+
+async def _node(trial: Trial, agent: Agent, script: NodeScript, started: bool) -> Finding:
+    """Programs often run on a Node.js that they do not declare, so that is a problem only if this one did not."""
+    subject = f"Node.js of {agent.name}"
+    level: Literal["note", "problem"] = "note" if started else "problem"
+    way_out = f"install Node.js {script.needs or 'as its program asks'}, and put it first on PATH"
+    if script.node is None:
+        return Finding(subject, level, f"the `node` that its program names was not found; {way_out}")
+    try:
+        version = await trial.node_version(agent, script.node)
+    except WorkswornError as error:
+        return Finding(subject, level, error.message)
+    found = f"{script.node} is {'.'.join(map(str, version))}"
+    if script.needs is None:
+        return Finding(subject, "ok", f"{found}, and its program asks for no version")
+    found += f", and its program asks for {script.needs}"
+    match satisfies(version, script.needs):
+        case True:
+            return Finding(subject, "ok", found)
+        case None:
+            return Finding(subject, "note", f"{found}, which worksworn cannot read; compare them yourself")
+    return Finding(subject, level, f"{found}; {'it started, but may fail later, so ' if started else ''}{way_out}")

@@ -1,0 +1,1 @@
+"""The aggregates: each one's state, its events and its table of status transitions."""

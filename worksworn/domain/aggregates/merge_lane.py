@@ -1,0 +1,66 @@
+"""A lane: the order in which jobs reach one branch of one repository."""
+
+from typing import ClassVar
+
+from attrs import frozen
+
+from worksworn.domain.events import Event
+from worksworn.domain.fast_evolve import changed
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId, JobId, LaneId, derive_id
+
+
+def lane_id(repo: Repo, branch: str) -> LaneId:
+    return LaneId(derive_id("l", repo.id, branch))
+
+
+@frozen
+class Lane:
+    """``jobs`` are those that wait or hold the lane, oldest first, so a holder is at the front."""
+
+    STREAM: ClassVar[str] = "lane"
+
+    id: LaneId
+    repo: Repo
+    branch: str
+    jobs: tuple[JobId, ...] = ()
+    joined: int = 0
+    tip: CommitId | None = None
+    """The last commit that a job landed."""
+
+
+@frozen
+class LaneEvent(Event):
+    STREAM = Lane.STREAM
+
+
+@frozen
+class LaneOpened(LaneEvent):
+    NAME = "lane.opened"
+    repo: Repo
+    branch: str
+
+
+@frozen
+class LaneJoined(LaneEvent):
+    NAME = "lane.joined"
+    job: JobId
+
+
+@frozen
+class LaneLeft(LaneEvent):
+    NAME = "lane.left"
+    job: JobId
+    landed: CommitId | None = None
+
+
+def evolve(lane: Lane | None, event: Event) -> Lane:
+    if isinstance(event, LaneOpened):
+        return Lane(LaneId(event.id), event.repo, event.branch)
+    assert lane is not None
+    match event:
+        case LaneJoined(job=job):
+            return changed(lane, jobs=(*lane.jobs, job), joined=lane.joined + 1)
+        case LaneLeft(job=job, landed=landed):
+            return changed(lane, jobs=tuple(j for j in lane.jobs if j != job), tip=landed or lane.tip)
+    raise TypeError(f"{event!r} is not an event of a lane")

@@ -1,0 +1,326 @@
+"""The Subtask aggregate: its state, its events, and the table of its moves."""
+
+from typing import ClassVar, Literal
+
+from attrs import frozen
+
+from worksworn.domain.events import Event
+from worksworn.domain.fast_evolve import changed
+from worksworn.domain.transitions import AGENT, ENGINE, HUMAN, NEW, Move, Table
+from worksworn.domain.value_objects.contract import AcceptanceItem
+from worksworn.domain.value_objects.delegation import Delegation
+from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.git_facts import DiffStat
+from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId, TaskId, WorktreeId
+
+SubtaskStatus = Literal["pending", "in-progress", "review", "done", "rejected", "blocked", "cancelled"]
+Delivery = Literal["merged", "nothing_to_merge", "waived"]
+SubtaskBlockCode = Literal[
+    "no_attempts_left",
+    "blocker",
+    "start_failed",
+    "approval_expired",
+    "conflict",
+    "job_ended",
+    "work_failed",
+    "question",
+    "interrupted",
+]
+
+UNFINISHED: tuple[SubtaskStatus, ...] = ("pending", "in-progress", "review", "blocked")
+REDOABLE: tuple[SubtaskStatus, ...] = ("in-progress", "review", "done", "blocked")
+
+
+@frozen
+class Assignment:
+    title: str
+    detail: str
+    acceptance: tuple[AcceptanceItem, ...]
+    deps: tuple[SubtaskId, ...]
+    merges: CommitId | None = None
+    """A commit that is merged into its worktree first, conflicts and all."""
+
+
+@frozen
+class SubtaskBlock:
+    code: SubtaskBlockCode
+    detail: str
+
+
+@frozen
+class Subtask:
+    STREAM: ClassVar[str] = "subtask"
+
+    id: SubtaskId
+    task: TaskId
+    assignment: Assignment
+    status: SubtaskStatus = "pending"
+    round: int = 1
+    attempt: int = 1
+    failures: int = 0
+    """Failed attempts since this round began, or since a person's retry."""
+    feedback: tuple[Feedback, ...] = ()
+    sessions: tuple[SessionId, ...] = ()
+    worktree: WorktreeId | None = None
+    evidence: Evidence | None = None
+    evidence_session: SessionId | None = None
+    commit: CommitId | None = None
+    stat: DiffStat | None = None
+    job: JobId | None = None
+    """The one job that may still land for it."""
+    delivery: Delivery | None = None
+    ever_merged: bool = False
+    waiver: str | None = None
+    block: SubtaskBlock | None = None
+    blocks: int = 0
+    second_look: bool = False
+    delegation: Delegation | None = None
+    unread: tuple[str, ...] = ()
+    """The coordinator's messages that came after its session started, and that it has not been given."""
+
+
+@frozen
+class SubtaskEvent(Event):
+    STREAM = Subtask.STREAM
+
+
+@frozen
+class SubtaskPlanned(SubtaskEvent):
+    NAME = "subtask.planned"
+    task: TaskId
+    assignment: Assignment
+
+
+@frozen
+class SubtaskDelegated(SubtaskEvent):
+    NAME = "subtask.delegated"
+    task: TaskId
+    assignment: Assignment
+    delegation: Delegation
+
+
+@frozen
+class MessageSent(SubtaskEvent):
+    NAME = "subtask.message_sent"
+    text: str
+
+
+@frozen
+class MessagesTaken(SubtaskEvent):
+    NAME = "subtask.messages_taken"
+    count: int
+
+
+@frozen
+class SubtaskResumed(SubtaskEvent):
+    """The coordinator answered what stopped it."""
+
+    NAME = "subtask.resumed"
+
+
+@frozen
+class SubtaskChanged(SubtaskEvent):
+    NAME = "subtask.changed"
+    assignment: Assignment
+
+
+@frozen
+class SubtaskRemoved(SubtaskEvent):
+    NAME = "subtask.removed"
+
+
+@frozen
+class SubtaskStarted(SubtaskEvent):
+    NAME = "subtask.started"
+    session: SessionId
+    worktree: WorktreeId | None
+
+
+@frozen
+class EvidenceSubmitted(SubtaskEvent):
+    NAME = "subtask.evidence_submitted"
+    session: SessionId
+    evidence: Evidence
+
+
+@frozen
+class WorkCollected(SubtaskEvent):
+    NAME = "subtask.collected"
+    commit: CommitId
+    stat: DiffStat
+    job: JobId | None
+
+
+@frozen
+class SubtaskDelivered(SubtaskEvent):
+    NAME = "subtask.delivered"
+    delivery: Delivery
+
+
+@frozen
+class SubtaskApproved(SubtaskEvent):
+    NAME = "subtask.approved"
+
+
+@frozen
+class SubtaskRejected(SubtaskEvent):
+    NAME = "subtask.rejected"
+    feedback: tuple[Feedback, ...]
+
+
+@frozen
+class ReworkBegan(SubtaskEvent):
+    NAME = "subtask.rework_began"
+
+
+@frozen
+class SecondLookFlagged(SubtaskEvent):
+    NAME = "subtask.second_look_flagged"
+
+
+@frozen
+class AttemptFailed(SubtaskEvent):
+    NAME = "subtask.attempt_failed"
+    reason: Feedback
+
+
+@frozen
+class AttemptInterrupted(SubtaskEvent):
+    """The session ended through no fault of the agent's, so no attempt is charged."""
+
+    NAME = "subtask.attempt_interrupted"
+    reason: str
+
+
+@frozen
+class SubtaskBlocked(SubtaskEvent):
+    NAME = "subtask.blocked"
+    block: SubtaskBlock
+
+
+@frozen
+class SubtaskRetried(SubtaskEvent):
+    NAME = "subtask.retried"
+    note: str
+    note_number: int = 0
+
+
+@frozen
+class SubtaskUnblocked(SubtaskEvent):
+    """The job that a person resolved or retried has landed."""
+
+    NAME = "subtask.unblocked"
+
+
+@frozen
+class SubtaskWaived(SubtaskEvent):
+    NAME = "subtask.waived"
+    reason: str
+
+
+@frozen
+class SubtaskCancelled(SubtaskEvent):
+    NAME = "subtask.cancelled"
+
+
+# fmt: off
+MOVES = Table(
+    "subtask", "illegal_move",
+    Move("S1",  SubtaskPlanned,     (NEW,),                               "pending",     HUMAN + ENGINE),
+    Move("S2",  SubtaskStarted,     ("pending",),                         "in-progress", ENGINE),
+    Move("S3",  EvidenceSubmitted,  ("in-progress",),                     "review",      AGENT),
+    Move("S4",  SubtaskApproved,    ("review",),                          "done",        HUMAN),
+    Move("S5",  SubtaskRejected,    REDOABLE,                             "rejected",    HUMAN + ENGINE),
+    Move("S5",  ReworkBegan,        ("rejected",),                        "pending",     ENGINE),
+    Move("S6",  AttemptFailed,      ("in-progress", "review"),            "pending",     ENGINE),
+    Move("S6",  AttemptInterrupted, ("in-progress",),                     "pending",     ENGINE),
+    Move("S7",  SubtaskBlocked,     ("pending", "in-progress", "review"), "blocked",     ENGINE + AGENT),
+    Move("S8",  SubtaskRetried,     ("blocked",),                         "pending",     HUMAN),
+    Move("S8",  SubtaskUnblocked,   ("blocked",),                         "review",      ENGINE),
+    Move("S8",  SubtaskWaived,      ("blocked",),                         "done",        HUMAN),
+    Move("S9",  SubtaskCancelled,   UNFINISHED,                           "cancelled",   ENGINE),
+    Move("S10", SubtaskRemoved,     ("pending",),                         "cancelled",   HUMAN),
+    Move("S11", SubtaskDelegated,   (NEW,),                               "pending",     AGENT),
+    Move("S12", SubtaskResumed,     ("blocked",),                         "pending",     AGENT),
+)
+# fmt: on
+
+
+def evolve(subtask: Subtask | None, event: Event) -> Subtask:
+    if isinstance(event, SubtaskPlanned):
+        return Subtask(SubtaskId(event.id), event.task, event.assignment)
+    if isinstance(event, SubtaskDelegated):
+        return Subtask(SubtaskId(event.id), event.task, event.assignment, delegation=event.delegation)
+    assert subtask is not None
+    match event:
+        case SubtaskChanged(assignment=assignment):
+            return changed(subtask, assignment=assignment)
+        case SubtaskStarted(session=session, worktree=worktree):
+            sessions = (*subtask.sessions, session)
+            return changed(subtask, status="in-progress", sessions=sessions, worktree=worktree, unread=())
+        case MessageSent(text=text):
+            feedback = (*subtask.feedback, Feedback("coordinator", text))
+            return changed(subtask, feedback=feedback, unread=(*subtask.unread, text))
+        case MessagesTaken(count=count):
+            return changed(subtask, unread=subtask.unread[count:])
+        case SubtaskResumed():
+            return _retried(subtask)
+        case EvidenceSubmitted(session=session, evidence=evidence):
+            return changed(
+                subtask, status="review", evidence=evidence, evidence_session=session, commit=None, stat=None
+            )
+        case WorkCollected():
+            return changed(subtask, commit=event.commit, stat=event.stat, job=event.job)
+        case SubtaskDelivered(delivery=delivery):
+            return changed(subtask, delivery=delivery, ever_merged=subtask.ever_merged or delivery == "merged")
+        case SubtaskApproved():
+            return changed(subtask, status="done")
+        case SubtaskRejected(feedback=feedback):
+            return changed(subtask, status="rejected", feedback=feedback)
+        case ReworkBegan():
+            return Subtask(
+                subtask.id,
+                subtask.task,
+                subtask.assignment,
+                round=subtask.round + 1,
+                feedback=subtask.feedback,
+                sessions=subtask.sessions,
+                blocks=subtask.blocks,
+                ever_merged=subtask.ever_merged,
+                delegation=subtask.delegation,
+            )
+        case SecondLookFlagged():
+            return changed(subtask, second_look=True)
+        case AttemptFailed(reason=reason):
+            return changed(
+                subtask,
+                status="pending",
+                attempt=subtask.attempt + 1,
+                failures=subtask.failures + 1,
+                feedback=(*subtask.feedback, reason),
+                job=None,
+            )
+        case AttemptInterrupted():
+            return changed(subtask, status="pending")
+        case SubtaskBlocked(block=block):
+            return changed(subtask, status="blocked", block=block, blocks=subtask.blocks + 1)
+        case SubtaskRetried(note=note, note_number=number):
+            return _retried(subtask, note, number)
+        case SubtaskUnblocked():
+            return changed(subtask, status="review", block=None)
+        case SubtaskWaived(reason=reason):
+            return changed(subtask, status="done", delivery="waived", waiver=reason, block=None, job=None)
+        case SubtaskCancelled() | SubtaskRemoved():
+            return changed(subtask, status="cancelled", block=None, job=None)
+    raise TypeError(f"{event!r} is not an event of a subtask")
+
+
+def _retried(subtask: Subtask, note: str = "", number: int = 0) -> Subtask:
+    feedback, attempt = subtask.feedback, subtask.attempt
+    # A failed attempt is already counted and told, and a session that never started made none.
+    if subtask.block and subtask.block.code not in ("no_attempts_left", "start_failed"):
+        feedback, attempt = (*feedback, Feedback("earlier-attempt", subtask.block.detail)), attempt + 1
+    if note:
+        feedback = (*feedback, Feedback("person", note, number=number))
+    return changed(subtask, status="pending", attempt=attempt, failures=0, feedback=feedback, block=None, job=None)

@@ -1,0 +1,365 @@
+"""What happens to a task: its events, the table of its moves, and what each makes of its state."""
+
+import attrs
+from attrs import frozen
+
+from worksworn.domain.aggregates.task import ACTIVE, UNFINISHED, Block, FinalCheck, Options, Rejection, Task
+from worksworn.domain.events import Event
+from worksworn.domain.fast_evolve import changed
+from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Move, Table
+from worksworn.domain.value_objects.budget import Budget, Usage, countable
+from worksworn.domain.value_objects.checks import Check, CheckResult
+from worksworn.domain.value_objects.contract import Contract, TaskStatus
+from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.git_facts import Base, DiffStat
+from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId
+from worksworn.domain.value_objects.review_flags import Flag
+
+
+@frozen
+class TaskEvent(Event):
+    STREAM = Task.STREAM
+
+
+@frozen
+class TaskCreated(TaskEvent):
+    NAME = "task.created"
+    title: str
+    description: str
+    contract: Contract
+    options: Options
+    base: Base
+    integration_branch: str | None
+    budget: Budget
+    max_rounds: int | None
+    created_at: float
+    plan_open: bool
+
+
+@frozen
+class ContractUpdated(TaskEvent):
+    NAME = "task.contract_updated"
+    title: str
+    description: str
+    contract: Contract
+
+
+@frozen
+class BaseMoved(TaskEvent):
+    NAME = "task.base_moved"
+    base: Base
+
+
+@frozen
+class ChecksChanged(TaskEvent):
+    NAME = "task.checks_changed"
+    checks: tuple[Check, ...]
+
+
+@frozen
+class ConfirmationAsked(TaskEvent):
+    NAME = "task.confirmation_asked"
+
+
+@frozen
+class PermissionConfirmed(TaskEvent):
+    NAME = "task.confirmed"
+
+
+@frozen
+class ConfirmationDropped(TaskEvent):
+    """The pins were tightened, so that there is nothing left to confirm."""
+
+    NAME = "task.confirmation_dropped"
+
+
+@frozen
+class DecompositionStarted(TaskEvent):
+    NAME = "task.decomposition_started"
+
+
+@frozen
+class PlanMissed(TaskEvent):
+    NAME = "task.plan_missed"
+    reason: str
+
+
+@frozen
+class PlanSet(TaskEvent):
+    """The subtasks, in order. A ``solo`` task is its own single subtask."""
+
+    NAME = "task.plan_set"
+    subtasks: tuple[SubtaskId, ...]
+    issued: int
+    solo: bool = False
+
+
+@frozen
+class TaskReady(TaskEvent):
+    NAME = "task.ready"
+
+
+@frozen
+class PlanClosed(TaskEvent):
+    NAME = "task.plan_closed"
+
+
+@frozen
+class TaskStarted(TaskEvent):
+    NAME = "task.started"
+
+
+@frozen
+class BaseChecked(TaskEvent):
+    NAME = "task.base_checked"
+    results: tuple[CheckResult, ...]
+    sound: bool
+
+
+@frozen
+class GoalsSet(TaskEvent):
+    NAME = "task.goals_set"
+    goals: tuple[str, ...]
+
+
+@frozen
+class TipChecked(TaskEvent):
+    NAME = "task.checked"
+    commit: CommitId | None
+    results: tuple[CheckResult, ...]
+    flags: tuple[Flag, ...]
+    stat: DiffStat | None
+
+
+@frozen
+class TaskEvidenceSubmitted(TaskEvent):
+    NAME = "task.evidence_submitted"
+    session: SessionId
+    evidence: Evidence
+    on_original_wording: bool = False
+    """False in logs from when the final check was given the planner's wording of the user's items."""
+
+
+@frozen
+class TaskEvidenceMissed(TaskEvent):
+    NAME = "task.evidence_missed"
+    reason: str
+
+
+@frozen
+class ReviewReached(TaskEvent):
+    NAME = "task.review_reached"
+    commit: CommitId | None
+
+
+@frozen
+class RecheckStarted(TaskEvent):
+    NAME = "task.recheck_started"
+
+
+@frozen
+class TaskApproved(TaskEvent):
+    NAME = "task.approved"
+    commit: CommitId | None
+    approved_at: float
+
+
+@frozen
+class TaskRejected(TaskEvent):
+    NAME = "task.rejected"
+    rejection: Rejection
+
+
+@frozen
+class RejectionHeld(TaskEvent):
+    NAME = "task.rejection_held"
+    rejection: Rejection
+
+
+@frozen
+class TriageOpened(TaskEvent):
+    NAME = "task.triage_opened"
+    rejection: Rejection
+
+
+@frozen
+class ReworkOrdered(TaskEvent):
+    """Voids the final check, and closes any triage."""
+
+    NAME = "task.rework_ordered"
+    subtasks: tuple[SubtaskId, ...]
+    automatic: bool
+
+
+@frozen
+class TaskBlocked(TaskEvent):
+    NAME = "task.blocked"
+    block: Block
+
+
+@frozen
+class TaskResumed(TaskEvent):
+    NAME = "task.resumed"
+    status: TaskStatus
+    note: str = ""
+    note_number: int = 0
+
+
+@frozen
+class LimitsChanged(TaskEvent):
+    NAME = "task.limits_changed"
+    budget: Budget
+    max_rounds: int | None
+
+
+@frozen
+class SessionCounted(TaskEvent):
+    NAME = "task.session_counted"
+    session: SessionId
+
+
+@frozen
+class UsageCharged(TaskEvent):
+    NAME = "task.usage_charged"
+    session: SessionId
+    usage: Usage
+
+
+@frozen
+class LandingQueued(TaskEvent):
+    NAME = "task.landing_queued"
+    job: JobId
+
+
+@frozen
+class TaskLanded(TaskEvent):
+    NAME = "task.landed"
+    commit: CommitId
+
+
+@frozen
+class TaskCancelled(TaskEvent):
+    NAME = "task.cancelled"
+
+
+@frozen
+class TaskArchived(TaskEvent):
+    NAME = "task.archived"
+
+
+# fmt: off
+MOVES = Table(
+    "task", "illegal_move",
+    Move("T1",  TaskCreated,          (NEW,),                 "draft",             HUMAN + ENGINE),
+    Move("T2",  DecompositionStarted, ("draft",),             "decomposing",       HUMAN + ENGINE),
+    Move("T3",  TaskReady,            ("decomposing",),       "ready",             ENGINE),
+    Move("T4",  TaskStarted,          ("ready",),             "in-progress",       HUMAN + ENGINE),
+    Move("T5",  ReviewReached,        ("in-progress",),       "review",            ENGINE),
+    Move("T6",  TaskApproved,         ("review",),            "done",              HUMAN),
+    Move("T7",  TaskRejected,         ("review",),            "in-progress",       HUMAN),
+    Move("T8",  TaskBlocked,          ACTIVE,                 "blocked",           ENGINE),
+    Move("T9",  TaskCancelled,        UNFINISHED,             "cancelled",         HUMAN),
+    Move("T10", TaskArchived,         ("done", "cancelled"),  "archived",          HUMAN),
+    Move("T11", TaskResumed,          ("blocked",),           "where it left off", HUMAN + ENGINE),
+    Move("T12", RecheckStarted,       ("review",),            "in-progress",       HUMAN),
+)
+# fmt: on
+
+
+def evolve(task: Task | None, event: Event) -> Task:
+    if isinstance(event, TaskCreated):
+        return Task(**attrs.asdict(event, recurse=False), own_items=_item_ids(event.contract))
+    assert task is not None
+    match event:
+        case SessionCounted(session=session):
+            return changed(task, sessions=(*task.sessions, session), live=(*task.live, session))
+        case UsageCharged(session=session, usage=usage):
+            live = tuple(s for s in task.live if s != session)
+            return changed(task, live=live, spent=task.spent + countable(usage))
+        case ContractUpdated(contract=contract):
+            own = _item_ids(contract) if contract.acceptance_origin == "human" else task.own_items
+            return changed(task, title=event.title, description=event.description, contract=contract, own_items=own)
+        case BaseMoved(base=base):
+            return changed(task, base=base, base_results=(), base_checked=False)
+        case ChecksChanged(checks=checks):
+            return changed(
+                task, options=changed(task.options, checks=checks), base_results=(), base_checked=False, goals=()
+            )
+        case ConfirmationAsked():
+            return changed(task, unconfirmed=True)
+        case PermissionConfirmed() | ConfirmationDropped():
+            return changed(task, unconfirmed=False)
+        case DecompositionStarted():
+            return changed(task, status="decomposing")
+        case PlanMissed(reason=reason):
+            feedback = (*task.feedback, Feedback("engine", reason))
+            return changed(task, plan_misses=task.plan_misses + 1, feedback=feedback)
+        case PlanSet():
+            edited = task.plan_edited or task.status == "ready"
+            return changed(
+                task, subtasks=event.subtasks, subtasks_issued=event.issued, solo=event.solo, plan_edited=edited
+            )
+        case TaskReady():
+            return changed(task, status="ready", feedback=())
+        case PlanClosed():
+            return changed(task, plan_open=False)
+        case TaskStarted():
+            return changed(task, status="in-progress")
+        case BaseChecked():
+            return changed(task, base_results=event.results, base_checked=event.sound)
+        case GoalsSet(goals=goals):
+            return changed(task, goals=goals)
+        case TipChecked(commit=commit, results=results, flags=flags, stat=stat):
+            final = changed(task.final, checked=True, commit=commit, results=results, flags=flags, stat=stat)
+            return changed(task, final=final)
+        case TaskEvidenceSubmitted():
+            reworded = not event.on_original_wording and any(item.original for item in task.contract.acceptance)
+            final = changed(task.final, evidence=event.evidence, session=event.session, reworded=reworded)
+            return changed(task, final=final)
+        case TaskEvidenceMissed():
+            return changed(task, final=changed(task.final, misses=task.final.misses + 1))
+        case ReviewReached():
+            return changed(task, status="review", waits=task.waits + 1)
+        case RecheckStarted():
+            return changed(task, status="in-progress", final=FinalCheck(repeated=True))
+        case TaskApproved(approved_at=approved_at):
+            return changed(task, status="done", approved_at=approved_at, held=None)
+        case TaskRejected(rejection=rejection):
+            return changed(
+                task,
+                status="in-progress",
+                round=task.round + 1,
+                feedback=(*task.feedback, rejection.feedback),
+                rejected_commit=task.final.commit,
+                final=FinalCheck(),
+                held=None,
+                auto_reworked=False,
+                ever_rejected=True,
+            )
+        case RejectionHeld(rejection=rejection):
+            return changed(task, held=rejection, ever_rejected=True)
+        case TriageOpened(rejection=rejection):
+            return changed(task, triage=rejection)
+        case ReworkOrdered(automatic=automatic):
+            return changed(task, triage=None, final=FinalCheck(), auto_reworked=task.auto_reworked or automatic)
+        case TaskBlocked(block=block):
+            return changed(task, status="blocked", block=block, waits=task.waits + 1)
+        case TaskResumed(status=status, note=note, note_number=number):
+            notes = (*task.notes, Feedback("person", note, number=number)) if note else task.notes
+            return changed(task, status=status, block=None, plan_misses=0, notes=notes)
+        case LimitsChanged():
+            return changed(task, budget=event.budget, max_rounds=event.max_rounds)
+        case LandingQueued(job=job):
+            return changed(task, landing=job, landed=None)
+        case TaskLanded(commit=commit):
+            return changed(task, landed=commit)
+        case TaskCancelled():
+            return changed(task, status="cancelled", block=None, held=None, triage=None)
+        case TaskArchived():
+            return changed(task, status="archived")
+    raise TypeError(f"{event!r} is not an event of a task")
+
+
+def _item_ids(contract: Contract) -> tuple[str, ...]:
+    return tuple(item.id for item in contract.acceptance)

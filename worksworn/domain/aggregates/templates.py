@@ -1,0 +1,73 @@
+"""Starting points for new tasks. The built-in ones stand until a person stores a list of their own."""
+
+from typing import ClassVar
+
+from attrs import frozen
+
+from worksworn.domain.events import Event
+from worksworn.domain.value_objects.contract import Capability, Permission
+
+TEMPLATES = "all"
+MOST_TEMPLATES = 50
+
+
+@frozen
+class Template:
+    """What the form for a new task is filled with. ``name`` tells it from the others."""
+
+    name: str
+    title: str = ""
+    description: str = ""
+    acceptance: tuple[str, ...] = ()
+    capability: Capability | None = None
+    permission: Permission | None = None
+    workspace: str | None = None
+
+
+BUILT_IN = (
+    Template(
+        "Fix a bug",
+        description="What happens:\n\nWhat should happen:\n\nHow to reproduce it:\n",
+        acceptance=("A test fails without the fix and passes with it", "The cause is mended, not only the symptom"),
+        capability="bugfix",
+    ),
+    Template(
+        "Add a feature",
+        description="Who needs it, and for what:\n\nHow it should behave:\n\nWhat is out of scope:\n",
+        acceptance=("Tests cover the new behaviour, bad input included", "The documentation describes it"),
+        capability="feature",
+    ),
+    Template(
+        "Research a question",
+        description="The question:\n\nThe decision that depends on it:\n",
+        acceptance=("A report answers the question and recommends one course", "Each claim names its source"),
+        capability="research",
+    ),
+    Template(
+        "Clean up",
+        description="What is hard to read or change:\n\nWhat must stay as it is:\n",
+        acceptance=("Behaviour is unchanged, and the existing tests pass unedited", "No unused code is left behind"),
+        capability="cleanup",
+    ),
+)
+
+
+@frozen
+class Templates:
+    STREAM: ClassVar[str] = "templates"
+
+    templates: tuple[Template, ...] = BUILT_IN
+
+
+@frozen
+class TemplatesChanged(Event):
+    """None brings back the built-in ones."""
+
+    STREAM = Templates.STREAM
+    NAME = "templates.changed"
+    templates: tuple[Template, ...] | None
+
+
+def evolve(_: Templates | None, event: Event) -> Templates:
+    assert isinstance(event, TemplatesChanged)
+    return Templates() if event.templates is None else Templates(event.templates)

@@ -1,0 +1,115 @@
+"""The Worktree aggregate. Its record comes before its folder, and outlives it."""
+
+from typing import ClassVar, Literal
+
+from attrs import frozen
+
+from worksworn.domain.events import Event
+from worksworn.domain.fast_evolve import changed
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId, JobId, SubtaskId, TaskId, WorktreeId
+
+WorktreeState = Literal["active", "merging", "merged", "conflicted", "abandoned", "vanished"]
+
+
+@frozen
+class WorktreeSpec:
+    """A conflict's scene has no ``branch``. A subtask's has no ``base``: it takes the tip."""
+
+    repo: Repo
+    name: str
+    branch: str | None
+    integration_branch: str
+    base: CommitId | None = None
+    task: TaskId | None = None
+    subtask: SubtaskId | None = None
+    scene_of: JobId | None = None
+    note: str = ""
+    origin: str | None = None
+    correlation_id: str | None = None
+
+    @property
+    def by_hand(self) -> bool:
+        return self.task is None and self.scene_of is None
+
+
+@frozen
+class Worktree:
+    STREAM: ClassVar[str] = "worktree"
+
+    id: WorktreeId
+    spec: WorktreeSpec
+    created_at: float
+    status: WorktreeState = "active"
+    job: JobId | None = None
+    retired: bool = False
+    """Its removal is due."""
+    keep_branch: bool = False
+    removed: bool = False
+    rescue_ref: str | None = None
+    error: str | None = None
+
+    @property
+    def task(self) -> TaskId | None:
+        return self.spec.task
+
+    @property
+    def usable(self) -> bool:
+        return not (self.retired or self.removed)
+
+
+@frozen
+class WorktreeEvent(Event):
+    STREAM = Worktree.STREAM
+
+
+@frozen
+class WorktreeOrdered(WorktreeEvent):
+    NAME = "worktree.ordered"
+    spec: WorktreeSpec
+    created_at: float
+
+
+@frozen
+class WorktreeMarked(WorktreeEvent):
+    NAME = "worktree.marked"
+    status: WorktreeState
+    job: JobId | None = None
+
+
+@frozen
+class WorktreeRetired(WorktreeEvent):
+    NAME = "worktree.retired"
+    keep_branch: bool = False
+
+
+@frozen
+class WorktreeRemoved(WorktreeEvent):
+    NAME = "worktree.removed"
+    rescue_ref: str | None
+
+
+@frozen
+class WorktreeKept(WorktreeEvent):
+    """It could not be removed safely, so it stays until a person cleans it up."""
+
+    NAME = "worktree.kept"
+    reason: str
+
+
+def evolve(worktree: Worktree | None, event: Event) -> Worktree:
+    if isinstance(event, WorktreeOrdered):
+        status: WorktreeState = "conflicted" if event.spec.scene_of else "active"
+        return Worktree(WorktreeId(event.id), event.spec, event.created_at, status, event.spec.scene_of)
+    assert worktree is not None
+    match event:
+        case WorktreeMarked():
+            return changed(worktree, status=event.status, job=event.job or worktree.job)
+        case WorktreeRetired(keep_branch=keep_branch):
+            return changed(worktree, retired=True, keep_branch=keep_branch, error=None)
+        case WorktreeRemoved(rescue_ref=rescue_ref):
+            status = "merged" if worktree.status == "merged" else "abandoned"
+            return changed(worktree, status=status, retired=False, removed=True, rescue_ref=rescue_ref)
+        case WorktreeKept(reason=reason):
+            return changed(worktree, retired=False, error=reason)
+    raise TypeError(f"{event!r} is not an event of a worktree")

@@ -1,0 +1,130 @@
+"""Due work, derived from state alone. Runners list it, and a claim is refused for anything else."""
+
+from collections.abc import Iterator
+
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.value_objects.budget import Usage
+from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.domain.value_objects.ids import SubtaskId, TaskId
+from worksworn.domain.world import World
+
+FINAL_CHECK_SESSIONS = 2
+
+
+def task_work(world: World, task: Task) -> Iterator[Work]:
+    """What the task wants done, whether or not somebody holds it."""
+    subtasks = world.subtasks(task)
+    if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _OVER:
+        yield Work("tidy", task.id)
+    # Under a block, work that was under way is still collected; only new work waits.
+    yield from (Work("collect", subtask.id) for subtask in subtasks if _awaits_collection(task, subtask))
+    if task.block and task.awaits_agent:
+        yield from (work for work in _new_work(world, task, task.block.resume, subtasks) if work.is_session)
+    else:
+        yield from _new_work(world, task, task.status, subtasks)
+
+
+def unclaimed_sessions(world: World, task: Task) -> list[Work]:
+    return [work for work in task_work(world, task) if work.is_session and world.claim(work).owner is None]
+
+
+_OVER = ("finished", "failed")
+
+
+def _awaits_collection(task: Task, subtask: Subtask) -> bool:
+    handed_in = subtask.status == "review" and subtask.delivery is None and subtask.job is None
+    return handed_in and subtask.sessions[-1] not in task.live
+
+
+def _new_work(world: World, task: Task, status: TaskStatus, subtasks: list[Subtask]) -> Iterator[Work]:
+    unchecked = bool(task.checks) and not task.base_checked
+    if unchecked and not task.unconfirmed and status in ("decomposing", "in-progress"):
+        yield Work("check-base", task.id)
+    if status == "decomposing":
+        yield Work("planner", task.id)
+    elif status == "in-progress" and not (unchecked or task.unconfirmed):
+        yield from _implementation(world, task, subtasks)
+
+
+def _implementation(world: World, task: Task, subtasks: list[Subtask]) -> Iterator[Work]:
+    if task.triage:
+        yield Work("triage", task.id)
+    elif not is_delivered(world, task):
+        for subtask in subtasks:
+            if subtask.status == "pending" and not undelivered_deps(world, subtask):
+                yield Work("worker", subtask.id)
+            elif subtask.status == "review" and subtask.job and world.job(subtask.job).status == "conflicted":
+                yield Work("repair", subtask.job)
+    elif not _tip_checked(task):
+        yield Work("check-tip", task.id)
+    elif not _judged(task):
+        yield Work("final-check", task.id)
+
+
+def committed(world: World, task: Task, now: float) -> Usage:
+    """What the task has spent, and what its live sessions have taken so far."""
+    live = map(world.session, task.live)
+    return sum((Usage(1, max(now - session.started_at, 0)) + session.usage for session in live), task.spent)
+
+
+def undelivered_deps(world: World, subtask: Subtask) -> list[SubtaskId]:
+    return [dep for dep in subtask.assignment.deps if world.subtask(dep).delivery is None]
+
+
+def is_delivered(world: World, task: Task) -> bool:
+    if task.plan_open or any(subtask.delivery is None for subtask in world.subtasks(task)):
+        return False
+    # A superseded job that was already prepared may yet move the tip.
+    return all(job.task != task.id for job in world.jobs(world.lane_of(task)))
+
+
+def is_reviewable(world: World, task: Task) -> bool:
+    """The guard of T5."""
+    return task.triage is None and _tip_checked(task) and _judged(task) and is_delivered(world, task)
+
+
+def _tip_checked(task: Task) -> bool:
+    return task.final.checked or not (task.source or task.checks)
+
+
+def _judged(task: Task) -> bool:
+    final = task.final
+    return not task.options.final_check or final.evidence is not None or final.misses >= FINAL_CHECK_SESSIONS
+
+
+def lane_work(world: World, lane: Lane) -> Iterator[Work]:
+    # A conflicted job keeps the lane, or later merges would move the base under its repair.
+    if lane.jobs and world.job(lane.jobs[0]).status != "conflicted":
+        yield Work("merge", lane.id)
+
+
+def worktree_work(worktree: Worktree) -> Iterator[Work]:
+    if worktree.retired:
+        yield Work("cleanup", worktree.id)
+
+
+def task_of(world: World, work: Work) -> TaskId | None:
+    match work.kind:
+        case "worker" | "collect":
+            return world.subtask(work.subject).task
+        case "repair":
+            return world.job(work.subject).task
+        case "cleanup":
+            return world.worktree(work.subject).task
+        case "merge":
+            waiting = world.get(Lane, work.subject).jobs
+            return world.job(waiting[0]).task if waiting else None
+    return TaskId(work.subject)
+
+
+def is_wanted(world: World, work: Work) -> bool:
+    if work.kind == "merge":
+        return work in lane_work(world, world.get(Lane, work.subject))
+    if work.kind == "cleanup":
+        return work in worktree_work(world.worktree(work.subject))
+    task = task_of(world, work)
+    return task is not None and work in task_work(world, world.task(task))

@@ -1,0 +1,111 @@
+"""What an agent's tool calls do. Each refusal tells the agent what to mend."""
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import JobError, RepairEnded, ResolutionOffered
+from worksworn.domain.aggregates.session import ProgressReported, Session, SessionClosed
+from worksworn.domain.aggregates.subtask import EvidenceSubmitted
+from worksworn.domain.aggregates.task_events import ContractUpdated, TaskEvidenceSubmitted
+from worksworn.domain.aggregates.work_claim import ROLES
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.events import SYSTEM
+from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt
+from worksworn.domain.rules.task_plan import set_plan
+from worksworn.domain.rules.task_rework import redo
+from worksworn.domain.rules.work_fencing import expire_questions, open_session, require_live
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.contract import criteria_problems, refined
+from worksworn.domain.value_objects.evidence import Evidence, accepted
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.ids import SubtaskId
+from worksworn.domain.value_objects.plan import step_problems
+from worksworn.domain.work_reports import (
+    AskPerson,
+    ReportBlocker,
+    SubmitEvidence,
+    SubmitPlan,
+    SubmitTriage,
+    UpdateProgress,
+)
+
+
+def submit_plan(tx: Transaction, call: SubmitPlan) -> str:
+    session = open_session(tx, call.ticket, "planner")
+    task, criteria = tx.task(session.task), call.plan.task_acceptance
+    problems = [*criteria_problems("task_acceptance", criteria, task.contract.acceptance)]
+    contract = refined(task.contract, criteria[: limits.ACCEPTANCE_ITEMS])
+    if not problems:
+        problems += limits.count_problems("task_acceptance", contract.acceptance, limits.ACCEPTANCE_ITEMS, least=1)
+    refuse_all("invalid_plan", "the plan is not valid", [*problems, *step_problems(call.plan.subtasks)])
+    if contract != task.contract:
+        tx.emit(ContractUpdated(task.id, task.title, task.description, contract))
+    set_plan(tx, tx.task(task.id), [(None, step) for step in call.plan.subtasks], SYSTEM)
+    return _close(tx, session)
+
+
+def submit_evidence(tx: Transaction, call: SubmitEvidence) -> str:
+    session = open_session(tx, call.ticket, "worker", "repair", "final-check")
+    if session.spec.subtask is None:
+        evidence = accepted(call.evidence, tx.task(session.task).contract.acceptance)
+        tx.emit(TaskEvidenceSubmitted(session.task, session.id, evidence, on_original_wording=True))
+        return _close(tx, session)
+    subtask = tx.subtask(session.spec.subtask)
+    if subtask.unread:
+        raise Refused("unread_message", "the coordinator has just sent you a message; call again to be given it")
+    evidence = accepted(call.evidence, subtask.assignment.acceptance)
+    if session.spec.role == "repair":
+        _end_repair(tx, call.ticket.work.subject, evidence)
+    else:
+        tx.emit(EvidenceSubmitted(subtask.id, session.id, evidence))
+        if evidence.failures:
+            fail_attempt(tx, subtask, Feedback("earlier-attempt", _own_failure(evidence)))
+    return _close(tx, session)
+
+
+def _end_repair(tx: Transaction, job: str, evidence: Evidence) -> None:
+    if evidence.failures:
+        tx.emit(RepairEnded(job, evidence, JobError("repair_failed", _own_failure(evidence))))
+        escalate_conflict(tx, tx.job(job))
+    else:
+        tx.emit(RepairEnded(job, evidence))
+        tx.emit(ResolutionOffered(job))
+
+
+def _own_failure(evidence: Evidence) -> str:
+    notes = "; ".join(f"{item.acceptance_id}: {item.note}" for item in evidence.failures)
+    return limits.excerpt(f"The agent gave itself a fail verdict ({notes})")
+
+
+def submit_triage(tx: Transaction, call: SubmitTriage) -> str:
+    session = open_session(tx, call.ticket, "triage")
+    task = tx.task(session.task)
+    assert task.triage is not None
+    named = dict.fromkeys(call.rework_subtask_ids)
+    problems = [*limits.text_problems("note", call.note, limits.COMMENT, required=False)]
+    if unknown := [subtask for subtask in named if subtask not in task.subtasks]:
+        problems.append(f"{unknown[: limits.SUBTASKS]} are not subtasks of this task; they are {list(task.subtasks)}")
+    refuse_all("invalid_triage", "the triage is not valid", problems)
+    note = (Feedback("triage", call.note),) if call.note.strip() else ()
+    redo(tx, task, [SubtaskId(subtask) for subtask in named], (task.triage.feedback, *note))
+    return _close(tx, session)
+
+
+def report_blocker(tx: Transaction, call: ReportBlocker | AskPerson) -> str:
+    session = open_session(tx, call.ticket, "worker", "repair")
+    assert session.spec.subtask is not None
+    refuse_all("invalid_arguments", "the blocker", limits.text_problems("reason", call.reason, limits.COMMENT))
+    subtask = tx.subtask(session.spec.subtask)
+    block_subtask(tx, subtask, "question" if isinstance(call, AskPerson) else "blocker", call.reason, tx.actor)
+    return _close(tx, session)
+
+
+def update_progress(tx: Transaction, call: UpdateProgress) -> str:
+    require_live(tx, call.ticket, *ROLES)
+    refuse_all("invalid_arguments", "the progress", limits.text_problems("note", call.note, limits.NOTE))
+    tx.emit(ProgressReported(call.ticket.id, call.note))
+    return call.ticket.id
+
+
+def _close(tx: Transaction, session: Session) -> str:
+    expire_questions(tx, session, "its session handed in its result")
+    tx.emit(SessionClosed(session.id))
+    return session.id

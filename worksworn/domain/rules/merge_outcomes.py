@@ -1,0 +1,152 @@
+"""From a worker's commit to a landed merge, and what each outcome means for its task."""
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import (
+    JobError,
+    MergeConflicted,
+    MergeFailed,
+    MergeJob,
+    MergeOrder,
+    MergePrepared,
+    MergeResolved,
+    MergeReturned,
+    MergeStarted,
+    MergeSucceeded,
+    MergeWithdrawn,
+    Prepared,
+)
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.subtask import SubtaskDelivered, SubtaskUnblocked, WorkCollected
+from worksworn.domain.aggregates.task import UNFINISHED
+from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
+from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
+from worksworn.domain.errors import Refused
+from worksworn.domain.rules.merge_lanes import enqueue, leave, mark, retire
+from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
+from worksworn.domain.rules.work_fencing import finish_chore, require_live
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.checks import failure_report
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.git_facts import DiffStat
+from worksworn.domain.value_objects.ids import CommitId, TaskId
+from worksworn.domain.work_reports import FinishMerge, PrepareMerge, RecordCollection, RejectCollection, Setback
+from worksworn.domain.world import World
+
+
+def record_collection(tx: Transaction, report: RecordCollection) -> str:
+    subtask = tx.subtask(finish_chore(tx, report.ticket, "collect"))
+    assert subtask.worktree is not None
+    if report.stat is None:
+        tx.emit(WorkCollected(subtask.id, report.commit, DiffStat(), None))
+        tx.emit(SubtaskDelivered(subtask.id, "nothing_to_merge"))
+        retire(tx, subtask.worktree)
+        return subtask.id
+    spec = tx.worktree(subtask.worktree).spec
+    message = f"Merge {subtask.assignment.title}\n\nWorksworn-Task: {subtask.task}\nWorksworn-Subtask: {subtask.id}"
+    order = MergeOrder(
+        spec.repo, spec.integration_branch, report.commit, message, spec.task, subtask.id, subtask.worktree
+    )
+    tx.emit(WorkCollected(subtask.id, report.commit, report.stat, enqueue(tx, order)))
+    return subtask.id
+
+
+def reject_collection(tx: Transaction, report: RejectCollection) -> str:
+    subtask = tx.subtask(finish_chore(tx, report.ticket, "collect"))
+    fail_attempt(tx, subtask, Feedback("engine", limits.excerpt(report.reason)))
+    return subtask.id
+
+
+def applying(world: World, lane_id: str) -> list[MergeJob]:
+    return [job for job in world.jobs(world.get(Lane, lane_id)) if job.status == "applying"]
+
+
+def start_batch(tx: Transaction, lane: Lane) -> None:
+    """Take the oldest jobs that answer to the same checks. Jobs left applying come first, alone."""
+    first, *rest = tx.jobs(lane)[: tx.policy.check_batch_size]
+    if first.status == "applying":
+        return
+    tx.emit(MergeStarted(first.id))
+    for job in rest:
+        if job.task != first.task or any(j.order.is_landing or j.order.override_checks for j in (first, job)):
+            break
+        tx.emit(MergeStarted(job.id))
+
+
+def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
+    """J4. Cancelling a job revokes its batch, so nothing cancelled gets this far."""
+    require_live(tx, report.ticket, "merge")
+    lane = report.ticket.work.subject
+    batch = applying(tx, lane)[: len(report.merges)]
+    if [job.id for job in batch] != [merge.job for merge in report.merges] or any(job.prepared for job in batch):
+        raise Refused("invalid_job_state", "merges are prepared once, in the order of their lane, from its front")
+    for merge in report.merges:
+        tx.emit(MergePrepared(merge.job, Prepared(report.old, merge.commit), merge.results))
+    return lane
+
+
+def finish_merge(tx: Transaction, report: FinishMerge) -> str:
+    lane = finish_chore(tx, report.ticket, "merge")
+    setbacks = {setback.job: setback for setback in report.setbacks}
+    for job in applying(tx, lane):
+        if job.prepared and report.landed:
+            _land(tx, job, job.prepared.new)
+        elif job.order.subtask and not waiting_subtask(tx, job):
+            tx.emit(MergeWithdrawn(job.id))
+            leave(tx, job)
+        elif job.id in setbacks:
+            set_back(tx, job, setbacks[job.id])
+        elif job.resolving:
+            set_back(tx, job, Setback(job.id, JobError("branch_moved", "the branch moved meanwhile; resolve it again")))
+        else:
+            tx.emit(MergeReturned(job.id))
+    return lane
+
+
+def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
+    tx.emit(MergeResolved(job.id, commit) if job.resolving else MergeSucceeded(job.id, commit))
+    leave(tx, job, commit)
+    if job.task is None:
+        return
+    task = tx.task(job.task)
+    goals = tuple(goal for goal in task.goals if not any(r.name == goal and r.passed for r in job.results))
+    if goals != task.goals and task.status in UNFINISHED:
+        tx.emit(GoalsSet(task.id, goals))
+    if job.order.is_landing:
+        _mark_landed(tx, task.id, commit)
+    elif subtask := waiting_subtask(tx, job):
+        if subtask.status == "blocked":
+            tx.emit(SubtaskUnblocked(subtask.id))
+        tx.emit(SubtaskDelivered(subtask.id, "merged"))
+        retire(tx, subtask.worktree)
+
+
+def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> None:
+    """A follow-up lands the parents whose approved commits it was built on."""
+    while task_id:
+        task = tx.task(task_id)
+        if task.status == "done" and not task.landed:
+            tx.emit(TaskLanded(task.id, commit))
+        task_id = task.source.carries if task.source else None
+
+
+def set_back(tx: Transaction, job: MergeJob, setback: Setback) -> None:
+    # A resolution that fails goes back to its conflict, which still holds the lane.
+    conflict = setback.conflict or (job.conflict if job.resolving else None)
+    if conflict:
+        if tx.find(Worktree, conflict.scene) is None:
+            order = job.order
+            spec = WorktreeSpec(order.repo, "conflict", None, order.branch, conflict.tip, job.task, scene_of=job.id)
+            tx.follow(WorktreeOrdered(conflict.scene, spec, tx.now))
+        tx.follow(MergeConflicted(job.id, conflict, setback.error, setback.results))
+        mark(tx, job, job.order.worktree, "conflicted")
+        escalate_conflict(tx, tx.job(job.id))
+        return
+    assert setback.error is not None
+    tx.follow(MergeFailed(job.id, setback.error, setback.results))
+    leave(tx, job)
+    subtask = waiting_subtask(tx, job)
+    if subtask and subtask.status == "review" and setback.error.code == "checks_failed":
+        report = failure_report(setback.results)
+        fail_attempt(tx, subtask, Feedback("checks", limits.excerpt(report, limits.SUMMARY)))
+    elif subtask:
+        block_subtask(tx, subtask, "job_ended", f"its merge failed: {setback.error.message}")

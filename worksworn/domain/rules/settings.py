@@ -1,0 +1,53 @@
+"""Storing settings and templates. Each command replaces all that was stored."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.settings import SETTINGS, SettingsChanged, StoredSettings
+from worksworn.domain.aggregates.templates import MOST_TEMPLATES, TEMPLATES, Template, Templates, TemplatesChanged
+from worksworn.domain.commands import ChangeSettings, ChangeTemplates
+from worksworn.domain.config import AgentChoice
+from worksworn.domain.errors import refuse_all
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.contract import Criterion, criteria_problems
+
+
+def change_settings(tx: Transaction, command: ChangeSettings) -> str:
+    refuse_all("invalid_settings", "the settings cannot be stored", _setting_problems(command))
+    roles = tuple((role, choice) for role, choice in sorted(command.roles.items()) if choice != AgentChoice())
+    settings = StoredSettings(command.max_sessions, roles)
+    if settings != (tx.find(StoredSettings, SETTINGS) or StoredSettings()):
+        tx.emit(SettingsChanged(SETTINGS, settings))
+    return SETTINGS
+
+
+def change_templates(tx: Transaction, command: ChangeTemplates) -> str:
+    refuse_all("invalid_templates", "the templates cannot be stored", _template_problems(command.templates or ()))
+    if command.templates != (tx.find(Templates, TEMPLATES) or Templates()).templates:
+        tx.emit(TemplatesChanged(TEMPLATES, command.templates))
+    return TEMPLATES
+
+
+def _setting_problems(command: ChangeSettings) -> Iterator[str]:
+    if command.max_sessions is not None and command.max_sessions < 1:
+        yield "the session cap must be at least 1"
+    for role, choice in command.roles.items():
+        for name, text in ("agent", choice.agent), ("model", choice.model):
+            if text is not None:
+                yield from limits.text_problems(f"the {name} of the {role}", text, limits.ITEM)
+
+
+def _template_problems(templates: Sequence[Template]) -> Iterator[str]:
+    yield from limits.count_problems("templates", templates, MOST_TEMPLATES)
+    if len(templates) > MOST_TEMPLATES:
+        return
+    names = Counter(template.name for template in templates)
+    yield from (f"the name {name[: limits.TITLE]!r} is used {n} times" for name, n in names.items() if n > 1)
+    for index, template in enumerate(templates):
+        at = f"templates[{index}]"
+        yield from limits.text_problems(f"{at}.name", template.name, limits.TITLE)
+        yield from limits.text_problems(f"{at}.title", template.title, limits.TITLE, required=False)
+        yield from limits.text_problems(f"{at}.description", template.description, limits.DESCRIPTION, required=False)
+        yield from limits.text_problems(f"{at}.workspace", template.workspace or "", limits.ITEM, required=False)
+        yield from criteria_problems(f"{at}.acceptance", [Criterion(text) for text in template.acceptance], ())

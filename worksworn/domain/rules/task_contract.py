@@ -1,0 +1,253 @@
+"""Creating a task, changing its contract, and confirming what it may do."""
+
+from collections.abc import Iterator
+from math import isfinite
+
+from attrs import evolve
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.repository import CommandsConfirmed
+from worksworn.domain.aggregates.subtask import SubtaskRetried
+from worksworn.domain.aggregates.task import UNFINISHED, Options, Task
+from worksworn.domain.aggregates.task_events import (
+    BaseMoved,
+    ChecksChanged,
+    ConfirmationAsked,
+    ConfirmationDropped,
+    ContractUpdated,
+    PermissionConfirmed,
+    TaskCreated,
+    TaskResumed,
+)
+from worksworn.domain.commands import ConfirmCommands, ConfirmPermission, CreateTask, OpenConversation, UpdateContract
+from worksworn.domain.confirmation import is_trusted, question, repository_id, unconfirmed
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.rules.merge_lanes import stop_subtask
+from worksworn.domain.rules.provider_waits import end_waits, moves_off_its_agent
+from worksworn.domain.rules.task_plan import plan_solo, require_acceptance, set_plan
+from worksworn.domain.rules.work_fencing import revoke
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.budget import Budget, budget_problems, with_limits
+from worksworn.domain.value_objects.checks import Check, Recipe
+from worksworn.domain.value_objects.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
+from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.value_objects.ids import TaskId, branch_name, derive_id
+from worksworn.domain.value_objects.plan import step_problems
+
+
+def create_task(tx: Transaction, command: CreateTask) -> str:
+    """T1."""
+    refuse_all("invalid_task", "the task cannot be created", _creation_problems(command))
+    if command.subtasks:
+        refuse_all("invalid_plan", "the plan is not valid", step_problems(command.subtasks))
+    parents = [_parent(tx, parent) for parent in dict.fromkeys(command.parents)]
+    task_id = TaskId(derive_id("t", tx.fresh_id()))
+    contract = Contract(command.objective or command.title, _pins(tx, command, parents))
+    tx.emit(
+        TaskCreated(
+            task_id,
+            title=command.title,
+            description=command.title if command.description is None else command.description,
+            contract=rewritten(contract, [Criterion(text) for text in command.acceptance]),
+            options=_options(tx, command, parents),
+            base=command.base,
+            integration_branch=branch_name(command.title, task_id) if command.base.source else None,
+            budget=with_limits(Budget(sessions=tx.policy.budget_sessions), command.budget),
+            max_rounds=command.max_rounds,
+            created_at=tx.now,
+            plan_open=command.open_plan,
+        )
+    )
+    if command.subtasks:
+        set_plan(tx, tx.task(task_id), [(None, step) for step in command.subtasks], tx.actor)
+    _reconsider(tx, tx.task(task_id))
+    if command.confirm:
+        confirm_permission(tx, ConfirmPermission(task_id))
+    return task_id
+
+
+def _creation_problems(command: CreateTask) -> Iterator[str]:
+    yield from _wording_problems(command)
+    yield from criteria_problems("acceptance", [Criterion(text) for text in command.acceptance], ())
+    yield from limits.count_problems("parents", command.parents, limits.PARENTS)
+    yield from budget_problems(command.budget)
+    yield from round_limit_problems(command.max_rounds)
+    if command.max_sessions is not None and command.max_sessions < 1:
+        yield "the session cap must be at least 1"
+    for name, text in ("origin", command.origin), ("correlation_id", command.correlation_id):
+        yield from limits.text_problems(name, text or "", limits.NOTE, required=False)
+    yield from _check_problems(command.base, command.checks)
+
+
+def _check_problems(base: Base, given: tuple[str | Check, ...]) -> Iterator[str]:
+    yield from limits.count_problems("checks", given, limits.CHECKS)
+    checks = base.recipe.checks + _given_checks(given[: limits.CHECKS])
+    for check in checks:
+        yield from limits.text_problems("a check", check.run, limits.COMMENT)
+        if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
+            yield f"the time limit of the check {check.name!r} must be above 0"
+    if len({check.name for check in checks}) < len(checks):
+        yield "two checks have the same name"
+
+
+def _wording_problems(command: CreateTask | UpdateContract) -> Iterator[str]:
+    if command.title is not None:
+        yield from limits.text_problems("the title", command.title, limits.TITLE)
+    yield from limits.text_problems("the description", command.description or "", limits.DESCRIPTION, required=False)
+    model = None if _drops_model(command) else command.model
+    for name, text in ("the objective", command.objective), ("the agent", command.agent), ("the model", model):
+        if text is not None:
+            yield from limits.text_problems(name, text, limits.ITEM)
+
+
+def _drops_model(command: CreateTask | UpdateContract) -> bool:
+    return isinstance(command, UpdateContract) and command.model == ""
+
+
+def round_limit_problems(max_rounds: int | None) -> Iterator[str]:
+    if max_rounds is not None and not 1 <= max_rounds <= limits.ROUNDS:
+        yield f"the round limit must be from 1 to {limits.ROUNDS}"
+
+
+def _given_checks(given: tuple[str | Check, ...]) -> tuple[Check, ...]:
+    return tuple(dict.fromkeys(Check(c, c) if isinstance(c, str) else c for c in given))
+
+
+def _with_carried(tx: Transaction, base: Base, given: tuple[Check, ...]) -> tuple[Check, ...]:
+    """A task that will land its parent's work answers to its parent's checks too."""
+    carried = tx.task(base.source.carries).options.checks if base.source and base.source.carries else ()
+    return tuple({check.name: check for check in (*carried, *given)}.values())
+
+
+def _parent(tx: Transaction, task_id: str) -> Task:
+    parent = tx.task(task_id)
+    if not parent.approved:
+        raise Refused("parent_not_done", f"task {parent.id} is {parent.status}; only a done task can be built on")
+    return parent
+
+
+def _pins(tx: Transaction, command: CreateTask, parents: list[Task]) -> Pins:
+    default = Pins("", "workspace-write", tx.policy.approval_policy)
+    return _with_pins(parents[0].contract.pins if parents else default, command)
+
+
+def _with_pins(pins: Pins, command: CreateTask | UpdateContract) -> Pins:
+    # A model belongs to its agent, so it does not carry over to another.
+    keeps_model = command.agent in (None, pins.agent) and not _drops_model(command)
+    return Pins(
+        command.workspace or pins.workspace,
+        command.permission or pins.permission,
+        command.approval_policy or pins.approval_policy,
+        command.agent or pins.agent,
+        command.model or (pins.model if keeps_model else None),
+    )
+
+
+def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Options:
+    return Options(
+        planner=command.planner,
+        final_check=command.final_check,
+        triage=command.triage,
+        auto_decompose=tx.policy.auto_decompose if command.auto_decompose is None else command.auto_decompose,
+        auto_start=tx.policy.auto_start if command.auto_start is None else command.auto_start,
+        capability=command.capability,
+        # Without git, sessions share one folder.
+        max_sessions=command.max_sessions or (None if command.base.source else 1),
+        checks=_with_carried(tx, command.base, _given_checks(command.checks)),
+        parents=tuple(parent.id for parent in parents),
+        depth=max((parent.options.depth + 1 for parent in parents), default=0),
+        origin=command.origin,
+        correlation_id=command.correlation_id,
+        coordinator=command.coordinator if isinstance(command, OpenConversation) else None,
+    )
+
+
+def update_contract(tx: Transaction, command: UpdateContract) -> str:
+    task = tx.task(command.task_id)
+    # At the round limit there is evidence against this contract, which a person may still approve.
+    editable = task.status in ("draft", "decomposing", "ready", "blocked") and not task.held
+    if not (editable or moves_off_its_agent(tx, task, command)):
+        raise Refused(
+            "illegal_move",
+            f"task {task.id} is {task.status}; its contract can change only before it starts or while its work"
+            " is blocked. Reject it with a comment, or follow it up with another task",
+        )
+    problems = criteria_problems("acceptance", command.acceptance or (), task.contract.acceptance)
+    refuse_all("invalid_task", "the contract cannot be changed", [*_wording_problems(command), *problems])
+    pins = _with_pins(task.contract.pins, command)
+    contract = evolve(task.contract, objective=command.objective or task.contract.objective, pins=pins)
+    if command.acceptance is not None:
+        contract = rewritten(contract, command.acceptance)
+    if pins.agent == task.contract.pins.agent and pins.model != task.contract.pins.model:
+        # A provider's limit is often that of one model.
+        end_waits(tx, task)
+    description = task.description if command.description is None else command.description
+    tx.emit(ContractUpdated(task.id, command.title or task.title, description, contract))
+    revoke(tx, task.id, "planner", "final-check")
+    if command.base is not None or command.checks is not None:
+        _change_ground(tx, task, command.base or task.base, command.checks)
+    if pins != task.contract.pins or command.base is not None:
+        _reconsider(tx, tx.task(task.id))
+    if task.solo:
+        plan_solo(tx, tx.task(task.id))
+    elif task.subtasks:
+        require_acceptance(tx, tx.task(task.id))
+    return task.id
+
+
+def _change_ground(tx: Transaction, task: Task, base: Base, checks: tuple[str | Check, ...] | None) -> None:
+    if any(subtask.sessions for subtask in tx.subtasks(task)):
+        raise Refused("illegal_move", f"task {task.id} has begun, so its workspace and checks stay; create a new task")
+    given = task.options.checks if checks is None else checks
+    refuse_all("invalid_task", "the contract cannot be changed", _check_problems(base, given))
+    revoke(tx, task.id, "check-base")
+    if base != task.base:
+        tx.emit(BaseMoved(task.id, base))
+    if (changed := _with_carried(tx, base, _given_checks(given))) != task.options.checks:
+        tx.emit(ChecksChanged(task.id, changed))
+
+
+def _reconsider(tx: Transaction, task: Task) -> None:
+    looser = is_looser(task.contract.pins, tx.policy.permission, tx.policy.approval_policy)
+    if looser or not is_trusted(tx, repository_id(task), task.base.recipe):
+        tx.follow(ConfirmationAsked(task.id))
+    elif task.unconfirmed:
+        tx.follow(ConfirmationDropped(task.id))
+
+
+def confirm_permission(tx: Transaction, command: ConfirmPermission) -> str:
+    task = tx.task(command.task_id)
+    if tx.actor.kind != "human":
+        raise Refused("forbidden", "only a person may confirm a task's permission")
+    if task.status not in UNFINISHED:
+        raise Refused("illegal_move", f"task {task.id} is {task.status}, so there is nothing to confirm")
+    if command.question_id not in (None, question(task).id):
+        raise Refused("stale_confirmation", f"the pins or commands of task {task.id} have changed; read them again")
+    settings = task.base.recipe.agent_settings
+    brings_settings = settings and settings.fingerprint in unconfirmed(tx, repository_id(task), task.base.recipe)
+    _trust(tx, repository_id(task), task.base.recipe)
+    if task.unconfirmed:
+        tx.emit(PermissionConfirmed(task.id))
+    if brings_settings:
+        _start_again(tx, task)
+    return task.id
+
+
+def _start_again(tx: Transaction, task: Task) -> None:
+    """Without a sandbox, a program that always loads the repository's settings could not start until now."""
+    if task.block and task.block.code == "start_failed":
+        tx.emit(TaskResumed(task.id, task.block.resume))
+    for subtask in tx.subtasks(task):
+        if subtask.block and subtask.block.code == "start_failed":
+            stop_subtask(tx, subtask)
+            tx.emit(SubtaskRetried(subtask.id, ""))
+
+
+def confirm_commands(tx: Transaction, command: ConfirmCommands) -> str:
+    _trust(tx, command.repo.id, command.recipe)
+    return command.repo.id
+
+
+def _trust(tx: Transaction, repository: str, recipe: Recipe) -> None:
+    for fingerprint, lines in unconfirmed(tx, repository, recipe).items():
+        tx.emit(CommandsConfirmed(repository, fingerprint, lines))

@@ -1,0 +1,159 @@
+"""From a draft to a started task: plans, and a person's edits to them."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
+
+from worksworn.domain.aggregates.subtask import Assignment, Subtask, SubtaskChanged, SubtaskPlanned, SubtaskRemoved
+from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.task_events import (
+    ContractUpdated,
+    DecompositionStarted,
+    PlanClosed,
+    PlanSet,
+    TaskStarted,
+)
+from worksworn.domain.commands import ClosePlan, EditSubtasks, StartDecompose, StartImplementation, StepEdit
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.events import Actor
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion, rewritten
+from worksworn.domain.value_objects.ids import SubtaskId, derive_id
+from worksworn.domain.value_objects.plan import Step, step_problems
+
+Entry = tuple[SubtaskId | None, Step]
+"""A step of a plan, and its subtask if it has one already."""
+
+
+def start_decompose(tx: Transaction, command: StartDecompose) -> str:
+    """T2."""
+    task = tx.task(command.task_id)
+    tx.emit(DecompositionStarted(task.id))
+    if not task.description.strip():
+        raise Refused("empty_description", f"task {task.id} has no description to plan from; give it one")
+    return task.id
+
+
+def start_implementation(tx: Transaction, command: StartImplementation) -> str:
+    """T4."""
+    task = tx.task(command.task_id)
+    tx.emit(TaskStarted(task.id))
+    if task.unconfirmed:
+        raise Refused("unconfirmed", f"task {task.id} cannot start until a person confirms its permission")
+    return task.id
+
+
+def close_plan(tx: Transaction, command: ClosePlan) -> str:
+    task = tx.task(command.task_id)
+    if task.status not in UNFINISHED:
+        raise Refused("illegal_move", f"task {task.id} is {task.status}, so its plan cannot change")
+    if task.plan_open:
+        tx.emit(PlanClosed(task.id))
+        require_acceptance(tx, task)
+    return task.id
+
+
+def require_acceptance(tx: Transaction, task: Task) -> None:
+    """With no planner to draft any, the objective is the one item."""
+    if not task.contract.acceptance:
+        contract = rewritten(task.contract, [Criterion(task.contract.objective)])
+        tx.follow(ContractUpdated(task.id, task.title, task.description, contract))
+
+
+def plan_solo(tx: Transaction, task: Task) -> None:
+    """Make the task its own single subtask, or bring that subtask up to date."""
+    require_acceptance(tx, task)
+    merges = task.source.merges if task.source else None
+    assignment = Assignment(task.title, task.description, tx.task(task.id).contract.acceptance, (), merges)
+    if task.solo:
+        tx.follow(SubtaskChanged(task.subtasks[0], assignment))
+    else:
+        subtask = numbered_subtask(task, task.subtasks_issued + 1)
+        tx.follow(SubtaskPlanned(subtask, task.id, assignment))
+        tx.follow(PlanSet(task.id, (subtask,), task.subtasks_issued + 1, solo=True))
+
+
+def set_plan(tx: Transaction, task: Task, entries: Sequence[Entry], by: Actor) -> None:
+    """S1, for a plan that is known to be valid."""
+    require_acceptance(tx, task)
+    issued, ids = task.subtasks_issued, {}
+    for subtask, step in entries:
+        issued += subtask is None
+        ids[step.title] = subtask or numbered_subtask(task, issued)
+    merges = task.source.merges if task.source else None
+    # The target is merged once, by the first subtask that can start, and the rest build on that.
+    first = next((step.title for _, step in entries if not step.deps), None) if merges else None
+    for subtask, step in entries:
+        deps = step.deps or ((first,) if first and first != step.title else ())
+        items = tuple(AcceptanceItem(f"c{n}", item.text) for n, item in enumerate(step.acceptance, 1))
+        assignment = Assignment(
+            step.title,
+            step.detail,
+            items,
+            tuple(ids[dep] for dep in dict.fromkeys(deps)),
+            merges if step.title == first else None,
+        )
+        if subtask is None:
+            tx.emit(SubtaskPlanned(ids[step.title], task.id, assignment), by)
+        elif task.status == "ready" and assignment != tx.subtask(subtask).assignment:
+            tx.emit(SubtaskChanged(subtask, assignment), by)
+    tx.emit(PlanSet(task.id, tuple(ids.values()), issued), by)
+
+
+def numbered_subtask(task: Task, number: int) -> SubtaskId:
+    return SubtaskId(derive_id("s", task.id, number))
+
+
+def edit_subtasks(tx: Transaction, command: EditSubtasks) -> str:
+    task = tx.task(command.task_id)
+    _require_editable(task, command)
+    edits = {edit.subtask_id: edit for edit in command.change}
+    for subtask_id in (*edits, *command.remove):
+        if subtask_id not in task.subtasks:
+            raise Refused("subtask_not_found", f"task {task.id} has no subtask {subtask_id!r}")
+    current = tx.subtasks(task)
+    titles = {s.id: s.assignment.title if s.id not in edits else _new_title(s, edits[s.id]) for s in current}
+    kept = [(s.id, _edited(s, edits.get(s.id), titles)) for s in current if s.id not in command.remove]
+    entries: list[Entry] = [*kept, *((None, step) for step in command.add)]
+    steps = [step for _, step in entries]
+    removed = [titles[SubtaskId(subtask_id)] for subtask_id in command.remove]
+    problems = list(_orphans(removed, steps)) or step_problems(steps, least=0 if task.plan_open else 1)
+    refuse_all("invalid_plan", "the edited plan is not valid", problems)
+    for subtask_id in dict.fromkeys(command.remove):
+        tx.emit(SubtaskRemoved(subtask_id))
+    set_plan(tx, task, entries, tx.actor)
+    return task.id
+
+
+def _require_editable(task: Task, command: EditSubtasks) -> None:
+    adding = task.plan_open and task.status in ("in-progress", "blocked") and not (command.change or command.remove)
+    if task.status != "ready" and not adding:
+        raise Refused(
+            "illegal_move",
+            f"task {task.id} is {task.status}; a plan can be edited while it is ready, or added to while it is open",
+        )
+
+
+def _new_title(subtask: Subtask, edit: StepEdit) -> str:
+    return subtask.assignment.title if edit.title is None else edit.title
+
+
+def _edited(subtask: Subtask, edit: StepEdit | None, titles: dict[SubtaskId, str]) -> Step:
+    old = subtask.assignment
+    acceptance = tuple(Criterion(item.text) for item in old.acceptance)
+    step = Step(titles[subtask.id], old.detail, acceptance, tuple(titles[dep] for dep in old.deps))
+    if edit is None:
+        return step
+    return evolve(
+        step,
+        detail=step.detail if edit.detail is None else edit.detail,
+        acceptance=step.acceptance if edit.acceptance is None else edit.acceptance,
+        deps=step.deps if edit.deps is None else edit.deps,
+    )
+
+
+def _orphans(removed: Sequence[str], steps: Sequence[Step]) -> Iterator[str]:
+    for title in removed:
+        dependants = [repr(step.title) for step in steps if title in step.deps]
+        if dependants and all(step.title != title for step in steps):
+            yield f"{title!r} cannot be removed while these depend on it: {', '.join(dependants)}"

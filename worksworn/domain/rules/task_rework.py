@@ -1,0 +1,68 @@
+"""Sending work back: which subtasks are redone, and what they are told."""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.subtask import ReworkBegan, SecondLookFlagged, Subtask, SubtaskRejected
+from worksworn.domain.aggregates.task import Rejection, Task
+from worksworn.domain.aggregates.task_events import ReworkOrdered, TriageOpened
+from worksworn.domain.rules.merge_lanes import retire, stop_subtask
+from worksworn.domain.rules.work_fencing import revoke
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.feedback import Feedback, by_user
+from worksworn.domain.value_objects.ids import SubtaskId
+
+
+def send_back(tx: Transaction, task: Task, rejection: Rejection) -> None:
+    """Redo the named subtasks, or have triage pick them. With one subtask there is nothing to pick."""
+    if rejection.subtasks or not task.options.triage or len(task.subtasks) < 2:
+        redo(tx, task, rejection.subtasks, (rejection.feedback,))
+    else:
+        tx.follow(TriageOpened(task.id, rejection))
+
+
+def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tuple[Feedback, ...]) -> None:
+    """S5, for ``named`` or else all, and for whatever was built on them."""
+    named = named or task.subtasks
+    revoke(tx, task.id, "check-tip", "final-check")
+    subtasks = tx.subtasks(task)
+    reached = {id: _with_dependants(subtasks, id) for id in named}
+    affected = [subtask for subtask in subtasks if any(subtask.id in ids for ids in reached.values())]
+    redone = [s for s in affected if s.id in named or s.status not in ("pending", "done")]
+    tx.follow(ReworkOrdered(task.id, tuple(s.id for s in redone), automatic=feedback[0].source == "checks"))
+    for subtask in affected:
+        if subtask in redone:
+            stop_subtask(tx, subtask)
+            retire(tx, subtask.worktree)
+            causes = [] if subtask.id in named else [tx.subtask(id) for id in named if subtask.id in reached[id]]
+            reasons = (evolve(item, about=tuple(cause.id for cause in causes)) for item in feedback)
+            told = (*by_user(subtask.feedback), *reasons, *_context(subtask, causes))
+            tx.follow(SubtaskRejected(subtask.id, told))
+            tx.follow(ReworkBegan(subtask.id))
+        elif subtask.status == "done" and not subtask.second_look:
+            tx.follow(SecondLookFlagged(subtask.id))
+
+
+def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId]:
+    reached = {first}
+    while more := {s.id for s in subtasks if s.id not in reached and reached.intersection(s.assignment.deps)}:
+        reached |= more
+    return reached
+
+
+def _context(subtask: Subtask, causes: Sequence[Subtask]) -> list[Feedback]:
+    notes = []
+    if causes:
+        names = ", ".join(f"{cause.id} ({cause.assignment.title})" for cause in causes)
+        why = (
+            f"Your subtask runs again because it builds on {names}, which was sent back and has changed since."
+            " Adapt your subtask's work to that change, and keep what is still right."
+        )
+        notes.append(Feedback("engine", why))
+    if evidence := subtask.evidence:
+        verdicts = ", ".join(f"{item.acceptance_id}: {item.verdict}" for item in evidence.self_check)
+        summary = evidence.changes_summary[: limits.ITEM]
+        notes.append(Feedback("earlier-attempt", f"The last evidence ({verdicts}) said: {summary}"))
+    return notes

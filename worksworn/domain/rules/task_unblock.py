@@ -1,0 +1,129 @@
+"""A person's answers to a block (T11, S8)."""
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.subtask import SubtaskRetried, SubtaskWaived
+from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.task_events import BaseMoved, ConfirmationAsked, GoalsSet, LimitsChanged, TaskResumed
+from worksworn.domain.commands import RaiseBudget, RaiseMaxRounds, RetryBlocked, WaiveSubtask
+from worksworn.domain.confirmation import is_trusted, repository_id
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.rules.merge_lanes import retire, stop_subtask
+from worksworn.domain.rules.provider_waits import block_for, end_waits, longest_wait
+from worksworn.domain.rules.task_contract import round_limit_problems
+from worksworn.domain.rules.task_review import reject
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.user_comments import next_number
+from worksworn.domain.value_objects.budget import Budget, budget_problems, exhausted, with_limits
+from worksworn.domain.value_objects.git_facts import Base
+
+
+def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
+    task = tx.task(command.task_id)
+    stuck = [subtask for subtask in tx.subtasks(task) if subtask.status == "blocked"]
+    for named in command.subtask_ids:
+        if named not in task.subtasks:
+            raise Refused("subtask_not_found", f"task {task.id} has no subtask {named!r}")
+        tx.require(SubtaskRetried, named)
+    stuck = [subtask for subtask in stuck if subtask.id in (command.subtask_ids or task.subtasks)]
+    if not (stuck or task.block) and (wait := longest_wait(tx, task)):
+        # A short wait is answered as a long one is, so the note and the retry are on the task's record.
+        block_for(tx, task, wait)
+    if not stuck:
+        tx.require(TaskResumed, task.id)
+    problems = limits.text_problems("its note", command.note, limits.COMMENT, required=False)
+    refuse_all("invalid_comment", "a retry", problems)
+    _change_limits(tx, task, command.budget, command.max_rounds)
+    if command.base is not None and command.base != task.base and task.awaits_base:
+        _move_base(tx, task, command.base)
+    _name_goals(tx, tx.task(task.id), command.goals)
+    number = next_number(tx, task) if command.note else 0
+    for subtask in stuck:
+        stop_subtask(tx, subtask)
+        tx.emit(SubtaskRetried(subtask.id, command.note, number))
+    task = tx.task(task.id)
+    if obstacle := _obstacle(task):
+        raise obstacle
+    if task.awaits_agent:
+        end_waits(tx, task)
+    _resume(tx, task, "" if stuck else command.note, number)
+    # Any other block hid which sessions are due, and so which agents they wait for.
+    end_waits(tx, tx.task(task.id))
+    return task.id
+
+
+def _move_base(tx: Transaction, task: Task, base: Base) -> None:
+    tx.emit(BaseMoved(task.id, base))
+    if not is_trusted(tx, repository_id(task), base.recipe):
+        tx.follow(ConfirmationAsked(task.id))
+
+
+def _name_goals(tx: Transaction, task: Task, goals: tuple[str, ...]) -> None:
+    names = [check.name for check in task.checks]
+    for goal in goals:
+        if goal not in names:
+            raise Refused("check_not_found", f"task {task.id} has no check {goal!r}; it has {names}")
+    if goals and task.base_checked:
+        raise Refused("illegal_move", f"task {task.id} is past its base check, which is when goals are named")
+    if goals:
+        tx.emit(GoalsSet(task.id, tuple(dict.fromkeys(task.goals + goals))))
+
+
+def _change_limits(tx: Transaction, task: Task, budget: Budget, max_rounds: int | None) -> None:
+    if task.status not in UNFINISHED:
+        raise Refused("illegal_move", f"task {task.id} is {task.status}, so its limits no longer apply")
+    problems = [*budget_problems(budget), *round_limit_problems(max_rounds)]
+    if max_rounds is not None and max_rounds < task.round:
+        problems.append(f"the task is in round {task.round} already")
+    refuse_all("invalid_limit", "the limit cannot be set", problems)
+    changed = with_limits(task.budget, budget), max_rounds or task.max_rounds
+    if changed != (task.budget, task.max_rounds):
+        tx.emit(LimitsChanged(task.id, *changed))
+
+
+def _obstacle(task: Task) -> Refused | None:
+    """Why the task's block is not answered yet."""
+    if task.held and task.max_rounds is not None and task.round >= task.max_rounds:
+        return Refused(
+            "round_limit", f"task {task.id} is at its limit of {task.max_rounds} rounds; raise it, or approve"
+        )
+    if task.block and task.block.code == "budget_spent" and (key := exhausted(task.budget, task.spent)):
+        spent = getattr(task.spent, key)
+        return Refused(
+            "budget_spent", f"task {task.id} has spent {spent:g} of its budget for {key}; raise it past that"
+        )
+    return None
+
+
+def _resume(tx: Transaction, task: Task, note: str = "", number: int = 0) -> None:
+    if task.block:
+        tx.emit(TaskResumed(task.id, task.block.resume, note, number))
+    if task.held:
+        reject(tx, tx.task(task.id), task.held)
+
+
+def _resume_if_answered(tx: Transaction, task: Task) -> str:
+    if task.block and task.block.code in ("round_limit", "budget_spent") and not _obstacle(task):
+        _resume(tx, task)
+    return task.id
+
+
+def raise_max_rounds(tx: Transaction, command: RaiseMaxRounds) -> str:
+    _change_limits(tx, tx.task(command.task_id), Budget(), command.max_rounds)
+    return _resume_if_answered(tx, tx.task(command.task_id))
+
+
+def raise_budget(tx: Transaction, command: RaiseBudget) -> str:
+    _change_limits(tx, tx.task(command.task_id), command.budget, None)
+    return _resume_if_answered(tx, tx.task(command.task_id))
+
+
+def waive_subtask(tx: Transaction, command: WaiveSubtask) -> str:
+    subtask = tx.subtask(command.subtask_id)
+    tx.require(SubtaskWaived, subtask.id)
+    refuse_all("invalid_comment", "a waiver", limits.text_problems("its reason", command.reason, limits.COMMENT))
+    if subtask.job and tx.job(subtask.job).prepared:
+        raise Refused("job_prepared", f"the work of subtask {subtask.id} is landing, so it can no longer be left out")
+    stop_subtask(tx, subtask)
+    retire(tx, subtask.worktree)
+    tx.emit(SubtaskWaived(subtask.id, command.reason))
+    return subtask.id

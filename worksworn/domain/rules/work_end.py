@@ -1,0 +1,173 @@
+"""How an attempt ends when it has no result to show: who is charged, and what is due next."""
+
+from attrs import evolve
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import JobError, MergeReturned, RepairEnded
+from worksworn.domain.aggregates.session import Session, SessionEnded, StraysDiscarded
+from worksworn.domain.aggregates.session_slots import SLOTS, SlotFreed
+from worksworn.domain.aggregates.subtask import AttemptInterrupted, SubtaskDelivered
+from worksworn.domain.aggregates.task_events import PlanMissed, TaskEvidenceMissed, UsageCharged
+from worksworn.domain.aggregates.work_claim import WAITS, Claim, Ending, WorkEnded
+from worksworn.domain.aggregates.worktree import WorktreeKept
+from worksworn.domain.rules.merge_lanes import retire
+from worksworn.domain.rules.merge_outcomes import applying, set_back
+from worksworn.domain.rules.provider_waits import block_if_long, pause_agent
+from worksworn.domain.rules.retries import block_subtask, block_task, escalate_conflict, fail_attempt
+from worksworn.domain.rules.task_rework import redo
+from worksworn.domain.rules.work_fencing import expire_questions, holding
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.budget import Usage, require_countable
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.work_reports import AGENT_CRASHED, EndWork, Setback
+
+PLANNER_SESSIONS = 2
+LONGEST_BACKOFF_S = 3600
+USAGE_LIMITS = 30
+"""In a row, which is about a day of backing off. Past that it is not the kind of limit that waiting ends."""
+OUTAGES = 8
+"""In a row, which is about an hour of backing off."""
+
+_PROVIDER_DOWN = "provider_down"
+_PROVIDER_FAULTS = (_PROVIDER_DOWN, "login_required", "no_credit", "unknown_model")
+_RAN: tuple[Ending, ...] = ("finished", "refusal")
+
+
+def end_work(tx: Transaction, report: EndWork) -> str:
+    claim = holding(tx, report.ticket)
+    require_countable(report.usage)
+    streak = claim.streak_with(report.ending)
+    report = _within_bounds(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
+    backoff = tx.now + min(tx.policy.usage_backoff_s * 2 ** min(streak - 1, 20), LONGEST_BACKOFF_S)
+    # Only git can say whether a prepared merge landed, so that is asked until git answers.
+    waits = report.ending == "failed" and _is_landing(tx, claim)
+    tx.emit(WorkEnded(claim.work.key, report.ending, report.detail, backoff if waits else 0.0))
+    if claim.work.is_session:
+        _end_session(tx, claim, report, backoff)
+    elif claim.work.kind == "merge":
+        _end_merge(tx, claim, report)
+    elif report.ending == "failed" and not claim.revoked:
+        _fail_chore(tx, claim, report.detail)
+    return claim.work.subject
+
+
+def _within_bounds(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
+    """An ending that only makes the work due again becomes a failure when it has come too often in a row."""
+    if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
+        return evolve(report, ending="failed", detail=f"it was cut short {streak} times in a row: {report.detail}")
+    if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
+        detail = f"it met a usage limit {streak} times in a row: {report.detail}"
+    elif report.ending == "outage" and claim.outages + 1 >= OUTAGES:
+        detail = (
+            f"its agent's provider failed {OUTAGES} times in a row. Retry once the provider is back, or move the task"
+            f" with `worksworn edit {claim.task} --agent NAME`. It said: {report.detail}"
+        )
+    else:
+        return report
+    return evolve(report, ending="failed", detail=detail, cause=_PROVIDER_DOWN)
+
+
+def _is_landing(tx: Transaction, claim: Claim) -> bool:
+    return claim.work.kind == "merge" and any(job.prepared for job in applying(tx, claim.work.subject))
+
+
+def _end_merge(tx: Transaction, claim: Claim, report: EndWork) -> None:
+    for index, job in enumerate(applying(tx, claim.work.subject)):
+        if job.prepared:
+            continue
+        if index == 0 and report.ending == "failed" and not claim.revoked:
+            set_back(tx, job, Setback(job.id, JobError("merge_failed", report.detail)))
+        elif not job.resolving:
+            tx.emit(MergeReturned(job.id))
+
+
+def _fail_chore(tx: Transaction, claim: Claim, detail: str) -> None:
+    subject = claim.work.subject
+    match claim.work.kind:
+        case "check-base" | "check-tip":
+            block_task(tx, tx.task(subject), "work_failed", f"its checks could not be run: {detail}")
+        case "collect":
+            block_subtask(tx, tx.subtask(subject), "work_failed", f"its work could not be committed: {detail}")
+        case "cleanup":
+            tx.emit(WorktreeKept(subject, detail))
+
+
+def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float) -> None:
+    session = tx.session(report.ticket.id)
+    expire_questions(tx, session, "its session ended")
+    if report.strays:
+        tx.emit(StraysDiscarded(session.id, report.strays[: limits.ARTIFACTS]))
+    usage = _usage(tx, session, report)
+    tx.emit(SessionEnded(session.id, report.ending, report.detail, usage))
+    tx.emit(SlotFreed(SLOTS, session.id))
+    tx.emit(UsageCharged(session.task, session.id, usage))
+    if report.ending in WAITS:
+        pause_agent(tx, session, report, backoff)
+    if session.spec.role == "worker" and not claim.revoked:
+        _end_worker(tx, session, report)
+    elif claim.revoked or session.closed:
+        pass
+    elif report.ending in _RAN:
+        _miss(tx, tx.session(session.id), _without("its closing tool", report))
+    elif report.ending == "failed":
+        _fail_start(tx, session, report)
+    if report.ending in WAITS:
+        block_if_long(tx, tx.task(session.task), report.detail)
+
+
+def _usage(tx: Transaction, session: Session, report: EndWork) -> Usage:
+    """Unless it handed in its result, one that never started or has to wait is not counted as a session."""
+    usage = report.usage + session.usage
+    if report.ending == "failed" and not (session.closed or session.usage != Usage() or report.cause == AGENT_CRASHED):
+        return evolve(usage, sessions=0)
+    elapsed = usage.agent_time_s or max(tx.now - session.started_at, 0.0)
+    return evolve(usage, sessions=int(session.closed or report.ending not in WAITS), agent_time_s=elapsed)
+
+
+def _without(what: str, report: EndWork) -> str:
+    return f"The session ended without {what}. {report.detail}".strip()
+
+
+def _end_worker(tx: Transaction, session: Session, report: EndWork) -> None:
+    subtask = tx.subtask(report.ticket.work.subject)
+    if session.closed:
+        if subtask.status == "review" and subtask.worktree is None:
+            tx.emit(SubtaskDelivered(subtask.id, "nothing_to_merge"))
+        return
+    if not report.contained:
+        retire(tx, subtask.worktree)
+    if report.ending in _RAN:
+        fail_attempt(tx, subtask, Feedback("engine", _without("evidence", report)))
+    elif report.ending == "failed":
+        block_subtask(tx, subtask, "start_failed", report.detail)
+    else:
+        tx.emit(AttemptInterrupted(subtask.id, report.detail or report.ending))
+
+
+def _miss(tx: Transaction, session: Session, reason: str) -> None:
+    task, subject = tx.task(session.task), session.spec.ticket.work.subject
+    match session.spec.role:
+        case "planner":
+            tx.emit(PlanMissed(task.id, reason))
+            if task.plan_misses + 1 >= PLANNER_SESSIONS:
+                block_task(tx, task, "planning_failed", f"planning failed {PLANNER_SESSIONS} times. {reason}")
+        case "final-check":
+            tx.emit(TaskEvidenceMissed(task.id, reason))
+        case "triage" if session.ending == "refusal":
+            block_task(tx, task, "work_failed", f"triage could not pick what to redo. {session.detail}")
+        case "triage" if task.triage:
+            redo(tx, task, (), (task.triage.feedback,))
+        case "repair":
+            tx.emit(RepairEnded(subject, None, JobError("repair_failed", reason)))
+            escalate_conflict(tx, tx.job(subject))
+
+
+def _fail_start(tx: Transaction, session: Session, report: EndWork) -> None:
+    detail = report.detail
+    # Going on without triage redoes every subtask, which a provider's fault is no reason for.
+    if session.spec.role == "triage" and report.cause not in _PROVIDER_FAULTS:
+        _miss(tx, session, detail)
+    elif session.spec.subtask:
+        block_subtask(tx, tx.subtask(session.spec.subtask), "start_failed", detail)
+    else:
+        block_task(tx, tx.task(session.task), "start_failed", detail)

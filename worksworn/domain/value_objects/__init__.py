@@ -1,0 +1,1 @@
+"""Immutable values that commands, events and aggregates share, with their validation."""

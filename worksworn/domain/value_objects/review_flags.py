@@ -1,0 +1,38 @@
+"""Flags: what a reviewer should look at twice."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.git_facts import Change
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|testing)/|(^|/)(test_|tests?\.|conftest\.)[^/]*$"
+    r"|([._-](test|spec)s?|[a-z](Test|Spec)s?)\.[^/.]+$"
+)
+
+
+@frozen
+class Flag:
+    code: str
+    detail: str
+
+
+def change_flags(changes: Sequence[Change]) -> Iterator[Flag]:
+    """Flag the two cheap ways to make checks pass: removing tests, and editing the checks."""
+    gone = [path for change in changes if (path := _lost_test(change))]
+    if gone:
+        more = f" and {len(gone) - 20} more" if len(gone) > 20 else ""
+        yield Flag("tests_deleted", f"test files were deleted: {', '.join(gone[:20])}{more}")
+    if any(RECIPE_FILE in (change.path, change.old_path) for change in changes):
+        yield Flag("config_edited", f"{RECIPE_FILE} was edited; the checks that ran are the base's")
+
+
+def _lost_test(change: Change) -> str | None:
+    if change.kind == "deleted" and _TEST_PATH.search(change.path):
+        return change.path
+    if change.old_path and _TEST_PATH.search(change.old_path) and not _TEST_PATH.search(change.path):
+        return change.old_path
+    return None

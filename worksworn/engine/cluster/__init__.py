@@ -1,0 +1,1 @@
+"""What changes when several machines share one log and no disk."""

@@ -1,0 +1,1 @@
+"""Coordinator mode: a conversation whose agent delegates work through tools."""

@@ -1,0 +1,153 @@
+"""One coordinator's work: the task that its first delegation opens, and a checkout that follows what is merged."""
+
+from contextlib import suppress
+from pathlib import Path
+from threading import RLock
+
+from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.commands import ClosePlan, ConfirmCommands, ConfirmPermission, Delegate, OpenConversation
+from worksworn.domain.confirmation import question, repository_id, unconfirmed
+from worksworn.domain.errors import Refused
+from worksworn.domain.events import Actor
+from worksworn.domain.value_objects.delegation import Delegation, Instructions, require_complete
+from worksworn.domain.value_objects.git_facts import Source
+from worksworn.domain.value_objects.ids import CommitId, derive_id
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.project.repo_config import recipe_for_agents
+from worksworn.engine.worktrees.manual import is_within_roots
+from worksworn.engine.write.git_lookups import absolute
+from worksworn.engine.write.ledger import Ledger
+
+_OBJECTIVE = "Each delegated subtask does what its own brief says"
+
+
+class Delegations:
+    """Its methods block, and any thread may call them."""
+
+    def __init__(self, parts: Parts, ledger: Ledger, workspace: str, confirmed_by: Actor | None) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._confirmed_by = confirmed_by
+        self._lock = RLock()
+        self._task_id: str | None = None
+        self._shown: Source | None = None
+        self._closed = False
+        self._workspace = workspace
+        self.actor = Actor("agent", derive_id("c", parts.new_id()))
+        for folder in absolute(".", "workspace_missing"), workspace:
+            self._require_no_session(Path(folder))
+        if confirmed_by:
+            self._trust_commands(confirmed_by)
+
+    def _require_no_session(self, folder: Path) -> None:
+        """An agent program can start the person's MCP servers without the variable that marks a session."""
+        for top in filter(self._is_checkout, (folder, *folder.parents)):
+            worktree = self._ledger.now().find(Worktree, top.name)
+            if worktree is None or worktree.task:
+                raise Refused("forbidden", f"{folder} is a session's folder, and a session cannot delegate")
+
+    def _is_checkout(self, folder: Path) -> bool:
+        """Not all of them need be in one folder: an older one stays where it was made."""
+        worktrees = self._parts.worktrees
+        with suppress(Refused):
+            return worktrees.path(self.actor.id).parent.resolve() == folder.parent or (
+                worktrees.path(folder.name).resolve() == folder
+            )
+        return False
+
+    def workspace(self) -> str:
+        """Refuses a repository that only lies around the folder in which a host started its server."""
+        if not is_within_roots(self._parts.config, self._workspace):
+            raise Refused(
+                "repo_not_registered",
+                f"{self._workspace} is outside the working directory; a person can start this server with --repo,"
+                " or add it to `allowed_roots`",
+            )
+        return self._workspace
+
+    def _trust_commands(self, person: Actor) -> None:
+        """Only those of this moment: the person's yes cannot be to what an agent commits later."""
+        try:
+            source = self.head()
+            recipe = recipe_for_agents(self._parts, source, Path(source.repo.path))
+        except Refused:
+            # A host starts its servers in any folder. Each tool says what is wrong with this one.
+            return
+        if unconfirmed(self._ledger.now(), source.repo.id, recipe):
+            self._ledger.submit(ConfirmCommands(source.repo, recipe), person)
+
+    def head(self) -> Source:
+        repo = self._parts.repositories.find(Path(self.workspace()))
+        return Source(repo, self._parts.repositories.start(repo, None).commit)
+
+    def task(self) -> Task | None:
+        """Its latest, and never one that is still to be given the confirmation that came with it."""
+        with self._lock:
+            return self._ledger.now().task(self._task_id) if self._task_id else None
+
+    def delegate(self, delegation: Delegation, brief: Instructions, acceptance: tuple[str, ...]) -> tuple[str, bool]:
+        """The subtask, and whether it is new."""
+        require_complete(delegation, brief, acceptance)
+        with self._lock:
+            self._require_open()
+            task = self.task()
+            if task is None or not task.converses:
+                task = self._open(delegation.key)
+            subtask = self._ledger.submit(Delegate(task.id, delegation, brief, acceptance), self.actor).id
+            return subtask, subtask not in task.subtasks
+
+    def _open(self, key: str) -> Task:
+        opening = OpenConversation(
+            f"Conversation: {key}",
+            description="Work that a coordinator delegated, in a conversation with a person.",
+            objective=_OBJECTIVE,
+            acceptance=(_OBJECTIVE,),
+            workspace=self.workspace(),
+            coordinator=self.actor.id,
+        )
+        self._task_id = self._ledger.submit(opening).id
+        world = self._ledger.now()
+        task = world.task(self._task_id)
+        if self._confirmed_by and task.unconfirmed and not unconfirmed(world, repository_id(task), task.base.recipe):
+            self._ledger.submit(ConfirmPermission(task.id, question(task).id), self._confirmed_by)
+        return task
+
+    def checkout(self) -> Path:
+        """A folder with the files of the integration tip or, with no task under way, of HEAD."""
+        worktrees, name = self._parts.worktrees, self.actor.id
+        with self._lock:
+            self._require_open()
+            wanted = self._tip() or self.head()
+            # Archiving an earlier task of this conversation removes it.
+            if wanted != self._shown or not worktrees.exists(wanted.repo, name):
+                worktrees.show(wanted.repo, name, wanted.commit)
+            self._shown = wanted
+            return worktrees.path(name)
+
+    def shows(self, task_id: str) -> bool:
+        """Whether ``checkout`` follows that task."""
+        with self._lock:
+            return task_id == self._task_id and not self._closed and self._tip() is not None
+
+    def _tip(self) -> Source | None:
+        task = self.task()
+        if task is None or task.source is None or task.status not in UNFINISHED:
+            return None
+        lane = self._ledger.now().lane_of(task)
+        return Source(task.source.repo, CommitId((lane.tip if lane else None) or task.source.commit))
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Refused("conversation_closed", "this conversation is over; start another")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if (task := self.task()) and task.converses:
+                # Only a person's cancelling it just now can refuse this, and that ends it too.
+                with suppress(Refused):
+                    self._ledger.send(ClosePlan(task.id), Actor("system"))
+            if self._shown:
+                self._parts.worktrees.discard(self._shown.repo, self.actor.id)
+                self._shown = None

@@ -1,0 +1,329 @@
+"""The worktree tools, ``board`` and ``file_info``. The caller is an agent, so each sees only the allowed roots."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import Any, Literal, TypeVar
+
+from attrs import asdict, evolve, frozen
+
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.commands import AbandonJob, CancelJob, ResolveJob, RetryJob
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.domain.value_objects.ids import OUR_BRANCHES
+from worksworn.engine.coordinator.delegation_tools import LONGEST_WAIT_S, POLL_S
+from worksworn.engine.coordinator.delegations import Delegations
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.sessions.agent_tools import file_info
+from worksworn.engine.tool_schemas import described, typed_tool
+from worksworn.engine.worktrees.manual import WorktreeDesk, WorktreeReport, is_within_roots, require_within_roots
+from worksworn.engine.write.git_lookups import existing_folder
+from worksworn.engine.write.ledger import Ledger
+from worksworn.ports import Tool
+from worksworn.projections.board import Board
+from worksworn.projections.queue import JobView, Queue, WorktreeView
+
+T = TypeVar("T")
+
+MOST_CARDS = 50
+MOST_CHANGES = 100
+ENDED_JOBS = 10
+
+_REPO = "A repository inside the working directory or an allowed root."
+_COMMANDS = {"cancel": CancelJob, "retry": RetryJob, "resolve": ResolveJob, "abandon": AbandonJob}
+_HOW_TO_CONFIRM = "Ask the person to read them, and to start this server again with --yes once they are committed."
+
+
+@frozen
+class Reach:
+    """The parts of the engine that these tools use. ``stop`` ends the setup commands that ``worktrees`` runs."""
+
+    worktrees: WorktreeDesk
+    stop: Event
+    queue: MergeQueue
+    board: Callable[..., Board]
+    find_job: Callable[[str], str]
+
+
+@frozen
+class _Create:
+    task: str = described("A short name for the work.")
+    repo_root: str | None = described(f"{_REPO} Default: the working directory.", None)
+    base_ref: str | None = described("Where to start. Default: HEAD.", None)
+    integration_branch: str | None = described("A worksworn/… branch. Default: this connection's own.", None)
+    note: str = ""
+
+
+@frozen
+class _List:
+    repo_root: str | None = described(f"{_REPO} Default: all of them.", None)
+    include_integration: bool = described("Also list the worktrees in which conflicts wait.", False)
+
+
+@frozen
+class _Which:
+    worktree_id: str | None = None
+    path: str | None = described("The worktree's folder, in place of its id.", None)
+
+    @property
+    def named(self) -> str:
+        if bool(self.worktree_id) == bool(self.path):
+            raise Refused("invalid_arguments", "give one of worktree_id and path; worktree_list has both")
+        return self.worktree_id or f"{self.path}/"
+
+
+@frozen
+class _Cleanup(_Which):
+    force: bool = False
+    acknowledge: bool = described("With force: the person agrees to remove work that is not merged.", False)
+    keep_branch: bool = False
+
+
+@frozen
+class _Merge:
+    worktree_id: str
+    integration_branch: str | None = described("Default: the one that it was made for.", None)
+    message: str | None = described("For the merge commit.", None)
+    commit_message: str | None = described("For the commit of what is uncommitted.", None)
+
+
+@frozen
+class _Steer:
+    action: Literal["list", "cancel", "retry", "resolve", "abandon"]
+    job_id: str | None = described("For all but list.", None)
+    repo_root: str | None = described("For list: only this repository.", None)
+    integration_branch: str | None = described("For list: only this branch.", None)
+
+
+@frozen
+class _Search:
+    search: str = ""
+    status: TaskStatus | None = None
+    limit: int = described(f"Cards in each column, at most {MOST_CARDS}.", 10)
+
+
+@frozen
+class _Paths:
+    paths: tuple[str, ...]
+
+
+@frozen
+class _Worktrees:
+    worktrees: tuple[WorktreeView, ...]
+
+
+@frozen
+class _Status(WorktreeReport):
+    changes_total: int
+
+
+@frozen
+class _Unchanged:
+    state: Literal["no_changes"]
+
+
+@frozen
+class _File:
+    path: str
+    kind: Literal["file", "folder", "missing", "unreadable", "outside_workspace"]
+    bytes: int | None = None
+
+
+@frozen
+class _Files:
+    files: tuple[_File, ...]
+    total_bytes: int
+
+
+class HostTools:
+    """``folder`` gives the folder that the coordinator reads."""
+
+    def __init__(
+        self, parts: Parts, ledger: Ledger, reach: Reach, work: Delegations, folder: Callable[[], Path]
+    ) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._reach = reach
+        self._workspace = work.workspace
+        self._actor = work.actor
+        self._folder = folder
+        self._creations: set[Event] = set()
+
+    def close(self) -> None:
+        """Blocks until each worktree that is being set up is removed, so that half of one cannot pass for ready."""
+        self._reach.stop.set()
+        for ended in list(self._creations):
+            ended.wait()
+
+    def offered(self) -> Iterator[Tool]:
+        yield typed_tool(
+            "worktree_create",
+            _Create,
+            WorktreeView,
+            self._threaded(self._create),
+            "For work that you or your own subagents do in parallel (delegate needs none of this). First make one"
+            " worktree for each piece and edit only under its `path`, then worktree_merge, then worktree_cleanup.",
+        )
+        yield typed_tool(
+            "worktree_list",
+            _List,
+            _Worktrees,
+            self._threaded(self._list),
+            "The worktrees that have not been removed, with their ids, paths and states.",
+            reads=True,
+        )
+        yield typed_tool(
+            "worktree_status",
+            _Which,
+            _Status,
+            self._threaded(self._status),
+            "What a worktree has changed, and how its merge stands. Use it before a merge or a cleanup.",
+            reads=True,
+        )
+        yield typed_tool(
+            "worktree_merge",
+            _Merge,
+            JobView | _Unchanged,
+            self._merge,
+            "Commit what is in a worktree, run the checks, and merge it into its integration branch. If `state` is"
+            " conflicted, mend `conflict_files` in the folder `integration_worktree`, then call worktree_queue with"
+            " resolve: later merges wait until then. If it is queued or applying, look later with worktree_status.",
+        )
+        yield typed_tool(
+            "worktree_queue",
+            _Steer,
+            Queue | JobView,
+            self._steer,
+            "List merge jobs, or move one: resolve a conflict that you have mended, abandon it, retry a failed or"
+            " conflicted job, or cancel a queued one.",
+        )
+        yield typed_tool(
+            "worktree_cleanup",
+            _Cleanup,
+            WorktreeView,
+            self._threaded(self._cleanup),
+            "Last: remove a merged worktree and its branch. Unmerged work needs both force and acknowledge, and is"
+            " then saved under `rescue_ref`.",
+        )
+        yield typed_tool(
+            "board",
+            _Search,
+            Board,
+            self._threaded(self._board),
+            "This repository's tasks, by column. Earlier conversations are among them.",
+            reads=True,
+        )
+        yield typed_tool(
+            "file_info",
+            _Paths,
+            _Files,
+            self._threaded(lambda given: file_info(self._folder(), given.paths)),
+            "The size of files in the workspace. Use it before reading: delegate what is too large to be worth it.",
+            reads=True,
+        )
+
+    def _threaded(self, act: Callable[[Any], T]) -> Callable[[Any], Awaitable[T]]:
+        def explained(given: Any) -> T:
+            try:
+                return act(given)
+            except Refused as refusal:
+                if refusal.code != "unconfirmed":
+                    raise
+                raise Refused(refusal.code, f"{refusal.message}\n{_HOW_TO_CONFIRM}") from refusal
+
+        return lambda given: self._parts.scheduler.blocking(partial(explained, given))
+
+    def _create(self, given: _Create) -> WorktreeView:
+        self._creations.add(ended := Event())
+        try:
+            return self._reach.worktrees.create(
+                given.task,
+                repo=given.repo_root or self._workspace(),
+                base=given.base_ref,
+                into=given.integration_branch or f"{OUR_BRANCHES}mcp-{self._actor.id}",
+                note=given.note,
+                actor=self._actor,
+            )
+        finally:
+            self._creations.remove(ended)
+            ended.set()
+
+    def _list(self, given: _List) -> _Worktrees:
+        found = self._reach.worktrees.list(repo=self._allowed(given.repo_root))
+        return _Worktrees(tuple(w for w in found if self._sees(w.repo) and (w.branch or given.include_integration)))
+
+    def _status(self, given: _Which) -> _Status:
+        report = self._reach.worktrees.status(given.named)
+        require_within_roots(self._parts.config, self._ledger.now().worktree(report.id).spec.repo.path)
+        shown = evolve(report, changes=report.changes[:MOST_CHANGES], merge=report.merge and _quiet(report.merge))
+        return _Status(**asdict(shown, recurse=False), changes_total=len(report.changes))
+
+    def _cleanup(self, given: _Cleanup) -> WorktreeView:
+        flags = {"force": given.force, "acknowledge": given.acknowledge, "keep_branch": given.keep_branch}
+        return self._reach.worktrees.cleanup(given.named, **flags, actor=self._actor)
+
+    async def _merge(self, given: _Merge) -> JobView | _Unchanged:
+        job = await self._threaded(self._enqueue)(given)
+        return await self._outcome(job.job_id) if job else _Unchanged("no_changes")
+
+    def _enqueue(self, given: _Merge) -> JobView | None:
+        return self._reach.worktrees.merge(
+            given.worktree_id,
+            into=given.integration_branch,
+            message=given.message,
+            commit_message=given.commit_message,
+            drain=False,
+            actor=self._actor,
+        )
+
+    async def _steer(self, given: _Steer) -> Queue | JobView:
+        if given.action == "list":
+            return await self._threaded(self._jobs)(given)
+        return await self._outcome(await self._threaded(self._move)(given))
+
+    def _jobs(self, given: _Steer) -> Queue:
+        queue = self._reach.queue.list(
+            repo=self._allowed(given.repo_root), into=given.integration_branch, ended=ENDED_JOBS
+        )
+        jobs = tuple(_quiet(job) for job in queue.jobs if self._sees(job.repo))
+        return Queue(jobs, tuple(holder for holder in queue.holders if self._sees(holder.repo)))
+
+    def _move(self, given: _Steer) -> str:
+        if not given.job_id:
+            raise Refused("invalid_arguments", f"{given.action} needs job_id; the action list shows the jobs")
+        job = self._reach.queue.job(self._reach.find_job(given.job_id))
+        require_within_roots(self._parts.config, job.repo)
+        return self._ledger.submit(_COMMANDS[given.action](job.job_id), self._actor).id
+
+    async def _outcome(self, job_id: str) -> JobView:
+        """The runner applies the job, so that a call which the host gives up on leaves nothing half done."""
+        deadline = self._parts.clock.now() + LONGEST_WAIT_S
+        while self._parts.clock.now() < deadline and await self._threaded(self._is_moving)(job_id):
+            await self._parts.scheduler.sleep(POLL_S)
+        return _quiet(await self._threaded(self._reach.queue.job)(job_id))
+
+    def _is_moving(self, job_id: str) -> bool:
+        world = self._ledger.now()
+        job = world.job(job_id)
+        lane = world.jobs(world.get(Lane, job.lane))
+        return job.status in ("queued", "applying") and lane[0].status != "conflicted"
+
+    def _board(self, given: _Search) -> Board:
+        limit = min(given.limit, MOST_CARDS)
+        return self._reach.board(limit=limit, search=given.search, status=given.status, workspace=self._workspace())
+
+    def _allowed(self, repo: str | None) -> str | None:
+        if repo:
+            require_within_roots(self._parts.config, str(existing_folder(repo, "repo_unknown")))
+        return repo or None
+
+    def _sees(self, repo: str) -> bool:
+        return is_within_roots(self._parts.config, repo)
+
+
+def _quiet(job: JobView) -> JobView:
+    """What a failing check printed is in the job's error."""
+    return evolve(job, checks=tuple(evolve(check, output="") for check in job.checks))

@@ -1,0 +1,1 @@
+"""Operations on the whole log: verify, export and import."""

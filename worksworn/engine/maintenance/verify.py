@@ -1,0 +1,88 @@
+"""Replays the whole log from nothing, and holds the invariants, the live state and the views against it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, groupby, islice, zip_longest
+
+from attrs import frozen
+
+from worksworn.domain.errors import Refused, StorageFault
+from worksworn.domain.transaction import Fact
+from worksworn.domain.world import State, World
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.read.view_index import Index
+from worksworn.engine.write.state_cache import Reading, Store, pages
+from worksworn.invariants import Invariant, step_from, violations
+
+MOST_PROBLEMS = 100
+VIEW_TRIES = 20
+
+
+@frozen
+class Audit:
+    ok: bool
+    events: int
+    problems: tuple[str, ...]
+
+
+class Verifier:
+    def __init__(self, parts: Parts, store: Store, index: Index, invariants: Iterable[Invariant]) -> None:
+        self._parts = parts
+        self._store = store
+        self._index = index
+        self._invariants = tuple(invariants)
+        self._events = 0
+
+    def run(self) -> Audit:
+        problems = list(self._parts.log.problems())
+        try:
+            problems += islice(self._replay(self._store.now()), MOST_PROBLEMS)
+            # Views of a log that is at fault would only repeat the fault.
+            problems += () if problems else self._compare_views()
+        except StorageFault as fault:
+            problems.append(fault.message)
+        return Audit(not problems, self._events, tuple(problems))
+
+    def _replay(self, live: Reading) -> Iterator[str]:
+        states: dict[str, State] = {}
+        versions: dict[str, int] = {}
+        records = chain.from_iterable(pages(self._parts.log, 0, live.position))
+        for _, group in groupby(records, lambda record: record.request_id):
+            facts = []
+            for record in group:
+                stream, expected = record.event.stream, versions.get(record.event.stream, 0) + 1
+                if record.version != expected:
+                    yield f"position {record.position}: version {expected} of {stream} is missing"
+                    return
+                versions[stream] = expected
+                facts.append(Fact(record.event, record.actor, record.task_id))
+            self._events += len(facts)
+            try:
+                step = step_from(World(states.get), facts)
+                yield from (
+                    f"position {record.position}: {violation}" for violation in violations(step, self._invariants)
+                )
+            except (Refused, AssertionError) as error:
+                yield f"position {record.position}: it refers to something that the log lacks. {error}"
+                return
+            states.update((moment.fact.event.stream, moment.new) for moment in step.moments)
+        for stream, state in states.items():
+            loaded = self._store.load(stream, live.position)
+            if loaded is None or loaded.state != state:
+                yield f"the live state of {stream} differs from its replay"
+
+    def _compare_views(self) -> Iterator[str]:
+        with closing(self._parts.scratch_views()) as fresh:
+            rebuilt = Index(self._parts.log, fresh)
+            for _ in range(VIEW_TRIES):
+                position = rebuilt.catch_up()
+                self._index.catch_up()
+                pairs = zip_longest(self._parts.views.dump(), fresh.dump())
+                difference = next((pair for pair in pairs if pair[0] != pair[1]), None)
+                if difference is None:
+                    return
+                # A writer in between explains a difference, so only a quiet moment counts.
+                if self._parts.log.head() == position:
+                    yield f"the views differ from the log; rebuilding mends that. Stored, rebuilt: {difference}"
+                    return
+            yield "the views could not be compared, since the log never stood still; try again"

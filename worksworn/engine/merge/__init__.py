@@ -1,0 +1,1 @@
+"""The merge queue: merges a batch of jobs, checks it, and moves the branch."""

@@ -1,0 +1,177 @@
+"""Applies a lane's batch: merge, check, record the intent, move the branch, record what happened.
+
+The branch moves only to a commit that passed, and only from the tip that it was built on.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event as Stop
+
+from attrs import evolve
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import Conflict, JobError, MergeJob
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.work_claim import Ticket
+from worksworn.domain.confirmation import is_trusted
+from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
+from worksworn.domain.rules.merge_outcomes import applying
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult, Recipe, failure_report
+from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
+from worksworn.domain.work_reports import EndWork, FinishMerge, Merge, PrepareMerge, Report, Setback
+from worksworn.domain.world import World
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.merge.bisection import Verdict, judge
+from worksworn.engine.project.repo_config import recipe_at
+from worksworn.engine.work.chores import integration_tip, resolution
+from worksworn.engine.write.ledger import Ledger
+from worksworn.ports import CheckRun, Conflicted
+
+
+class Batch:
+    def __init__(self, parts: Parts, ledger: Ledger, world: World, ticket: Ticket, stop: Stop) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._ticket = ticket
+        self._stop = stop
+        self._world = world
+        self._lane = self._world.get(Lane, ticket.work.subject)
+        self._jobs = applying(self._world, self._lane.id)
+
+    def apply(self) -> Report:
+        if prepared := [(job, job.prepared) for job in self._jobs if job.prepared]:
+            # An earlier attempt passed the point of no return. It may even still be moving the branch.
+            return self._land([job for job, _ in prepared], prepared[0][1].old, prepared[-1][1].new)
+        if not self._jobs:
+            return EndWork(self._ticket)
+        try:
+            tip = self._tip()
+            commits, setback = self._chain(tip)
+            verdict = self._judge(tip, commits) if commits else Verdict(0)
+        except StorageFault:
+            raise
+        except WorkswornError as error:
+            return FinishMerge(self._ticket, False, (Setback(self._jobs[0].id, _job_error(error)),))
+        if self._stop.is_set():
+            return EndWork(self._ticket, "released")
+        if verdict.failures:
+            setback = self._eject(self._jobs[verdict.passing], verdict)
+        setbacks = (setback,) if setback else ()
+        if not verdict.passing:
+            return FinishMerge(self._ticket, False, setbacks)
+        jobs = self._jobs[: verdict.passing]
+        merges = tuple(Merge(job.id, commit, verdict.results) for job, commit in zip(jobs, commits, strict=False))
+        self._ledger.send(PrepareMerge(self._ticket, tip, merges))
+        return self._land(jobs, tip, merges[-1].commit, setbacks)
+
+    def _tip(self) -> CommitId:
+        first = self._jobs[0]
+        if first.task and not first.order.is_landing:
+            return integration_tip(self._parts, self._world, self._world.task(first.task))
+        tip = self._parts.repositories.tip(self._lane.repo, self._lane.branch)
+        if tip is None:
+            raise Refused("no_target_branch", f"the branch {self._lane.branch} is gone; create it again, then retry")
+        return tip
+
+    def _chain(self, tip: CommitId) -> tuple[list[CommitId], Setback | None]:
+        """Each job's merge on top of the one before, as far as that goes.
+
+        Only the first job can be blamed here. A later one waits until what is before it has landed.
+        """
+        first = self._merge(self._jobs[0], tip)
+        if isinstance(first, Conflicted):
+            return [], self._conflict(self._jobs[0], tip, first.files)
+        commits = [first]
+        for job in self._jobs[1:]:
+            try:
+                merged = self._merge(job, commits[-1])
+            except WorkswornError:
+                break
+            if isinstance(merged, Conflicted):
+                break
+            commits.append(merged)
+        return commits, None
+
+    def _merge(self, job: MergeJob, tip: CommitId) -> CommitId | Conflicted:
+        integrator, order = self._parts.integrator, job.order
+        if not (job.resolving and job.conflict):
+            return integrator.merge(order.repo, tip, order.source, order.message)
+        resolved = resolution(self._parts, job)
+        return resolved if tip == job.conflict.tip else integrator.merge(order.repo, tip, resolved, order.message)
+
+    def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> Setback:
+        if job.order.is_landing:
+            named = limits.excerpt(", ".join(files), limits.NOTE)
+            message = f"it conflicts with {job.order.branch} in {named}; a follow-up task can merge that branch"
+            return Setback(job.id, JobError("conflict", message, files))
+        scene = WorktreeId(derive_id("w", job.id, job.retries, tip))
+        self._parts.integrator.stage_conflict(job.order.repo, scene, tip, job.order.source)
+        return Setback(job.id, conflict=Conflict(files, tip, scene))
+
+    def _judge(self, tip: CommitId, commits: list[CommitId]) -> Verdict:
+        order = self._jobs[0].order
+        recipe, checks, goals = self._checks(tip)
+        if not checks or commits[-1] == tip:
+            return Verdict(len(commits))
+
+        def run(commit: CommitId) -> tuple[CheckResult, ...]:
+            check_run = CheckRun(Path(order.repo.path), order.repo, commit, checks, recipe, self._ticket.id)
+            results = self._parts.checks.run(check_run, self._stop)
+            if self._stop.is_set():
+                raise _Stopped
+            return results
+
+        try:
+            if order.override_checks:
+                return Verdict(len(commits), run(commits[-1]))
+            verdict = judge(commits, run, goals)
+            # A task's base was checked before it began. For any other job, the target may be at fault.
+            if verdict.failures and not verdict.passing and order.subtask is None:
+                return evolve(verdict, base_fails=not all(result.passed for result in run(tip)))
+        except _Stopped:
+            return Verdict(0)
+        return verdict
+
+    def _checks(self, tip: CommitId) -> tuple[Recipe, tuple[Check, ...], tuple[str, ...]]:
+        """The recipe, the checks to run, and the names of those that may fail."""
+        first = self._jobs[0]
+        if first.task:
+            task = self._world.task(first.task)
+            if first.order.is_landing:
+                return task.base.recipe, task.checks, ()
+            return task.base.recipe, tuple(check for check in task.checks if check.when == "merge"), task.goals
+        recipe = recipe_at(self._parts.repositories, self._lane.repo, tip)
+        checks = tuple(check for check in recipe.checks if check.when == "merge")
+        if checks and not is_trusted(self._world, self._lane.repo.id, recipe):
+            commands = "; ".join(recipe.commands)
+            raise Refused("unconfirmed", f"no person has confirmed the commands of {RECIPE_FILE}: {commands}")
+        return recipe, checks, ()
+
+    def _eject(self, job: MergeJob, verdict: Verdict) -> Setback:
+        code, blame = "checks_failed", ""
+        if verdict.base_fails:
+            blame = f"{job.order.branch} fails its checks even without this merge. "
+        message = limits.excerpt(blame + failure_report(verdict.failures))
+        return Setback(job.id, JobError(code, message), results=verdict.failures)
+
+    def _land(self, jobs: Sequence[MergeJob], old: CommitId, new: CommitId, later: tuple[Setback, ...] = ()) -> Report:
+        integrator, repo, branch = self._parts.integrator, self._lane.repo, self._lane.branch
+        setbacks: tuple[Setback, ...] = ()
+        try:
+            if old != new and integrator.advance(repo, branch, old=old, new=new):
+                return FinishMerge(self._ticket, True, later)
+        except StorageFault:
+            raise
+        except (Refused, Fault) as error:
+            setbacks = tuple(Setback(job.id, _job_error(error)) for job in jobs)
+        if integrator.has_landed(repo, new, on=branch):
+            return FinishMerge(self._ticket, True, later)
+        return FinishMerge(self._ticket, False, setbacks)
+
+
+class _Stopped(Exception):
+    """A check that was stopped says nothing about any job."""
+
+
+def _job_error(error: WorkswornError) -> JobError:
+    return JobError(error.code, limits.excerpt(error.message))

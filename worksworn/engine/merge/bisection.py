@@ -1,0 +1,44 @@
+"""Finds how much of a chain of merges can land, in few check runs."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from attrs import evolve, frozen
+
+from worksworn.domain.value_objects.checks import CheckResult
+from worksworn.domain.value_objects.ids import CommitId
+
+Results = tuple[CheckResult, ...]
+
+
+@frozen
+class Verdict:
+    """The first ``passing`` merges may land, on ``results``. With ``failures``, the next is the culprit."""
+
+    passing: int
+    results: Results = ()
+    failures: Results = ()
+    base_fails: bool = False
+
+
+def judge(chain: Sequence[CommitId], run: Callable[[CommitId], Results], goals: Collection[str]) -> Verdict:
+    """Check the end; if it fails, search for the first failing prefix, and run that once more."""
+
+    def failing(results: Results) -> Results:
+        return tuple(result for result in results if not result.passed and result.name not in goals)
+
+    good, bad, probe = Verdict(0), len(chain) + 1, len(chain)
+    failures: Results = ()
+    while probe > good.passing:
+        results = run(chain[probe - 1])
+        if failing(results):
+            bad, failures = probe, failing(results)
+        else:
+            good = Verdict(probe, results)
+        probe = (good.passing + bad) // 2
+    if not failures:
+        return good
+    results = run(chain[bad - 1])
+    if failing(results):
+        return evolve(good, failures=failing(results))
+    flaky = {result.name for result in failures}
+    return Verdict(bad, tuple(evolve(result, flaky=result.name in flaky) for result in results))

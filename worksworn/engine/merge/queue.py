@@ -1,0 +1,84 @@
+"""The merge queue for callers with no runner: look at it, and drain it in this thread."""
+
+from itertools import chain
+from pathlib import Path
+
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.world import World
+from worksworn.engine.cluster.placement import is_home
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.read.view_index import Index
+from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.work.dispatcher import Scope
+from worksworn.engine.write.git_lookups import existing_folder
+from worksworn.engine.write.ledger import Ledger
+from worksworn.projections.queue import Holder, JobView, Queue, QueuePage, job_view
+from worksworn.projections.rows import Query
+
+
+class MergeQueue:
+    """``repo`` is any folder of a repository and ``into`` a branch. Left out, each means all."""
+
+    def __init__(self, parts: Parts, ledger: Ledger, index: Index, performer: Performer) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._index = index
+        self._performer = performer
+
+    def job(self, job_id: str) -> JobView:
+        world = self._ledger.now()
+        return self._view(world, world.job(job_id))
+
+    def list(self, *, repo: str | Path | None = None, into: str | None = None, ended: int = 50) -> Queue:
+        """All jobs that wait or hold a lane, after the latest ``ended`` that are over."""
+        where = self._where(repo, into)
+        (_, lanes), (_, over) = self._index.pages(
+            Query("lane", where=where), Query("job", "ended", max(ended, 0), newest_first=True, where=where)
+        )
+        world = self._ledger.now()
+        queues = [world.jobs(world.get(Lane, row["id"])) for row in lanes]
+        jobs = {job.id: job for job in (*(world.job(row["id"]) for row in reversed(over)), *chain(*queues))}
+        fronts = [queue[0] for queue in queues if queue and queue[0].status != "queued"]
+        holders = (Holder(job.order.repo.path, job.order.branch, job.id, job.status) for job in fronts)
+        return Queue(tuple(self._view(world, job) for job in jobs.values()), tuple(holders))
+
+    def page(self, *, limit: int = 50, offset: int = 0) -> QueuePage:
+        """All jobs of all repositories, a page at a time."""
+        live, limit, offset = self.list(ended=0), max(limit, 0), max(offset, 0)
+        jobs = {job.job_id: job for job in live.jobs[offset : offset + limit]}
+        rest = Query("job", "ended", limit - len(jobs), max(offset - len(live.jobs), 0), newest_first=True)
+        ((ended, rows),) = self._index.pages(rest)
+        jobs |= {row["id"]: self.job(row["id"]) for row in rows}
+        return QueuePage(len(live.jobs) + ended, len(live.jobs), tuple(jobs.values()), live.holders)
+
+    def drain(self, *, repo: str | Path | None = None, into: str | None = None) -> None:
+        """Apply jobs until each lane is empty or held by a conflict. Other processes may drain at once."""
+        for row in self._index.rows(Query("lane", where=self._where(repo, into))):
+            while self._performer.try_now(Work("merge", row["id"])):
+                pass
+        self._clean_up()
+
+    def finish(self, job_id: str) -> JobView:
+        """Apply the job's lane until this job has ended, or a conflict holds the lane."""
+        resolved = False
+        while (job := self._ledger.now().job(job_id)).status in ("queued", "applying"):
+            resolved = resolved or job.resolving
+            if not self._performer.try_now(Work("merge", job.lane)):
+                break
+        if resolved:
+            self._clean_up()
+        return self.job(job_id)
+
+    def _clean_up(self) -> None:
+        self._performer.do_due(Scope(kinds=("cleanup",)))
+
+    def _where(self, repo: str | Path | None, into: str | None) -> tuple[tuple[str, str], ...]:
+        found = None if repo is None else self._parts.repositories.find(existing_folder(repo, "repo_unknown")).id
+        return tuple((key, value) for key, value in (("repo", found), ("branch", into)) if value is not None)
+
+    def _view(self, world: World, job: MergeJob) -> JobView:
+        scene = job.conflict.scene if job.conflict and not world.worktree(job.conflict.scene).removed else None
+        path = str(self._parts.worktrees.path(scene)) if scene and is_home(self._parts, job.order.repo) else None
+        return job_view(world, job, path)

@@ -1,0 +1,82 @@
+"""Reads a repository's ``worksworn.toml``, always from a commit where there is git."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from attrs import evolve, field, frozen
+
+from worksworn import validation
+from worksworn.domain import limits
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe
+from worksworn.domain.value_objects.git_facts import Repo, Source
+from worksworn.domain.value_objects.ids import CommitId
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.project.agent_settings import read_settings
+from worksworn.engine.project.project_files import ProjectFiles
+from worksworn.ports import Repositories
+
+
+@frozen
+class _CheckEntry:
+    run: str
+    timeout_s: float | None = None
+    when: Literal["merge", "final"] = "merge"
+
+
+@frozen
+class _RecipeFile:
+    copy: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    submodules: bool = True
+    checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
+
+
+def recipe_for_agents(parts: Parts, source: Source | None, folder: Path) -> Recipe:
+    """Return the recipe of a commit or else of a folder, with the repository's settings for agent programs."""
+    recipe = recipe_at(parts.repositories, source.repo, source.commit) if source else recipe_in(folder)
+    if not parts.config.load_repository_settings:
+        return recipe
+    return evolve(recipe, agent_settings=read_settings(ProjectFiles(parts.repositories, source, folder))[0])
+
+
+def recipe_at(repositories: Repositories, repo: Repo, commit: CommitId) -> Recipe:
+    content = repositories.read(repo, commit, RECIPE_FILE)
+    return _parsed(content, f"{RECIPE_FILE} in commit {commit[:12]} of {repo.path}") if content else Recipe()
+
+
+def recipe_in(folder: Path) -> Recipe:
+    path = folder / RECIPE_FILE
+    try:
+        return _parsed(path.read_bytes(), str(path))
+    except FileNotFoundError:
+        return Recipe()
+    except OSError as error:
+        raise Refused("invalid_config", f"{path} cannot be read: {error.strerror}") from error
+
+
+def _parsed(content: bytes, name: str) -> Recipe:
+    file = validation.parse_toml(_RecipeFile, content, name)
+    checks = tuple(
+        Check(key, entry) if isinstance(entry, str) else Check(key, entry.run, entry.timeout_s, entry.when)
+        for key, entry in file.checks.items()
+    )
+    recipe = Recipe(checks, file.setup, file.copy, file.submodules)
+    refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
+    return recipe
+
+
+def _problems(recipe: Recipe) -> Iterator[str]:
+    for key, entries in ("checks", recipe.checks), ("setup", recipe.setup), ("copy", recipe.copy):
+        yield from limits.count_problems(key, entries, limits.CHECKS)
+    for check in recipe.checks[: limits.CHECKS]:
+        yield from limits.text_problems(f"checks.{check.name}", check.run, limits.COMMENT)
+        if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
+            yield f"checks.{check.name}.timeout_s must be above 0"
+    for index, command in enumerate(recipe.setup[: limits.CHECKS]):
+        yield from limits.text_problems(f"setup[{index}]", command, limits.COMMENT)
+    for index, path in enumerate(map(PurePosixPath, recipe.copy[: limits.CHECKS])):
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            yield f"copy[{index}] must be a path inside the repository"

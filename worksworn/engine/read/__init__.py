@@ -1,0 +1,1 @@
+"""The read side: keeps the views up to date and answers queries."""

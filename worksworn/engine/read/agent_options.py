@@ -1,0 +1,43 @@
+"""The agents and models that a person can choose from."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.config import AgentChoice
+from worksworn.domain.world import World
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.read.view_index import Index
+from worksworn.ports import AgentCatalog
+from worksworn.projections.board import COLUMNS
+from worksworn.projections.rows import Query
+from worksworn.projections.settings import AgentOption, settings_view
+
+RECENT_CARDS = 25
+
+
+def agent_options(parts: Parts, index: Index, world: World) -> tuple[AgentOption, ...]:
+    config, settings = parts.config, settings_view(parts.config, world)
+    programs = parts.agents.installed() if isinstance(parts.agents, AgentCatalog) else None
+    named = [AgentChoice(name, entry.model) for name, entry in config.agents.items()]
+    named += [*settings.configured.roles.values(), *settings.roles.values(), *_used(index, world)]
+    models: defaultdict[str, set[str]] = defaultdict(set, {name: set() for name in programs or ()})
+    for choice in named:
+        if choice.agent:
+            models[choice.agent].update(filter(None, [choice.model]))
+    return tuple(
+        AgentOption(
+            name,
+            None if programs is None else programs.get(name) is not None,
+            name == config.default_agent,
+            tuple(sorted(models[name])),
+        )
+        for name in sorted(models)
+    )
+
+
+def _used(index: Index, world: World) -> Iterator[AgentChoice]:
+    """By the sessions of the tasks at the top of each column, so that the cost does not grow with the log."""
+    for _, cards in index.pages(*(Query("task", column, RECENT_CARDS, newest_first=True) for column in COLUMNS)):
+        for task in filter(None, (world.find(Task, card["id"]) for card in cards)):
+            yield from (AgentChoice(s.spec.agent, s.spec.model) for s in map(world.session, task.sessions))

@@ -1,0 +1,120 @@
+"""What a reviewer reads: the changed files, their diff and the declared artifacts, each in bounded memory."""
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+from worksworn.domain import limits
+from worksworn.domain.errors import Refused, StorageFault, refuse_all
+from worksworn.domain.value_objects.evidence import Artifact
+from worksworn.domain.value_objects.git_facts import Repo, diff_stat
+from worksworn.domain.value_objects.ids import CommitId, SessionId
+from worksworn.domain.world import World
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.write.ledger import Ledger
+from worksworn.ports import Json
+from worksworn.projections.changes import ArtifactPreview, Changes
+
+PREVIEW_BYTES = 256 * 1024
+DIFF_PATHS = 200
+DIFF_PAGE = 24_000
+"""Characters. Agent programs cut or refuse a tool result that is much longer."""
+
+
+class Inspector:
+    def __init__(self, parts: Parts, ledger: Ledger) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        # Commits never change, and each page of one diff needs the same list.
+        self._between = lru_cache(maxsize=4)(lambda repo, old, new: parts.repositories.changes(repo, old, new))
+
+    def changes(self, task_id: str, since_rejection: bool, limit: int | None, offset: int) -> Changes:
+        repo, old, new = self._span(task_id, since_rejection)
+        files = self._between(repo, old, new)
+        page = files[max(offset, 0) :][: None if limit is None else max(limit, 0)]
+        return Changes(old, new, diff_stat(files), tuple(page))
+
+    def diff(self, task_id: str, since_rejection: bool, paths: Sequence[str] | None) -> str:
+        span = self._span(task_id, since_rejection)
+        if paths is None:
+            return self._parts.repositories.diff(*span)
+        refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
+        wanted = set(paths)
+        return self._parts.repositories.diff_of(*span, [c for c in self._between(*span) if c.path in wanted])
+
+    def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
+        """A part of the diff that fits in an agent's tool result. ``paths`` may name folders; none means all."""
+        diff = "".join(self._diff_under(task_id, paths)) if paths else self.diff(task_id, False, None)
+        if not 0 <= offset <= len(diff):
+            raise Refused("invalid_arguments", f"the diff has {len(diff):,} characters; give an offset within it")
+        end = offset + DIFF_PAGE
+        if end >= len(diff):
+            return {"diff": diff[offset:]}
+        # At the end of a line, unless one line fills the page.
+        end = diff.rfind("\n", offset, end) + 1 or end
+        return {"diff": diff[offset:end], "next_offset": end, "total_characters": len(diff)}
+
+    def _diff_under(self, task_id: str, paths: Sequence[str]) -> Iterator[str]:
+        refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
+        span, found = self._span(task_id, False), []
+        for path in map(PurePosixPath, paths):
+            under = [c for c in self._between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]
+            if not under:
+                named = str(path)[: limits.NOTE]
+                raise Refused("invalid_paths", f"nothing changed at {named!r}; give a path relative to your folder")
+            found += under
+        files = list(dict.fromkeys(found))
+        for start in range(0, len(files), DIFF_PATHS):
+            yield self._parts.repositories.diff_of(*span, files[start : start + DIFF_PATHS])
+
+    def _span(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
+        world = self._ledger.now()
+        task = world.task(task_id)
+        if task.source is None:
+            raise Refused("no_git", f"task {task.id} runs without git, so it has no diff")
+        if since_rejection and task.rejected_commit is None:
+            raise Refused("never_rejected", f"task {task.id} has not been rejected; ask for the whole diff")
+        lane = world.lane_of(task)
+        tip = task.final.commit or (lane.tip if lane else None) or task.source.commit
+        old = task.rejected_commit if since_rejection and task.rejected_commit else task.source.compared_with
+        return task.source.repo, old, tip
+
+    def artifact(self, task_id: str, path: str, subtask_id: str | None) -> ArtifactPreview:
+        for owner, session, artifact in _declared(self._ledger.now(), task_id):
+            if artifact.path == path and subtask_id in (None, owner):
+                start, size = _start_of(self._parts.files.artifact(session, path), path)
+                text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
+                return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
+        raise Refused("artifact_not_found", f"no evidence of task {task_id} declares {path[: limits.NOTE]!r}")
+
+
+def _is_under(name: str | None, path: PurePosixPath) -> bool:
+    return name is not None and PurePosixPath(name).is_relative_to(path)
+
+
+def _declared(world: World, task_id: str) -> Iterator[tuple[str | None, SessionId, Artifact]]:
+    """The task's own come first, since they are of the final commit."""
+    task = world.task(task_id)
+    handed_in = [(subtask.id, subtask.evidence_session, subtask.evidence) for subtask in world.subtasks(task)]
+    for owner, session, evidence in (None, task.final.session, task.final.evidence), *handed_in:
+        if session and evidence:
+            yield from ((owner, session, artifact) for artifact in evidence.artifacts)
+
+
+def _start_of(copy: Path, path: str) -> tuple[bytes, int]:
+    try:
+        # The engine saves plain files only, so a link was put there by something else.
+        if "\0" in path or copy.resolve() != copy or not copy.is_file():
+            raise Refused("artifact_not_found", f"there is no saved copy of the artifact {path!r}")
+        with copy.open("rb") as file:
+            return file.read(PREVIEW_BYTES), os.fstat(file.fileno()).st_size
+    except (OSError, RuntimeError, ValueError) as error:
+        raise StorageFault("storage_failed", f"cannot read the artifact {path!r}: {error}") from error
+
+
+def _text(start: bytes, path: str, *, whole: bool) -> str:
+    if b"\0" in start:
+        raise Refused("artifact_binary", f"the artifact {path!r} is not text, so it has no preview")
+    return codecs.utf_8_decode(start, "replace", whole)[0]

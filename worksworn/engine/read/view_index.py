@@ -1,0 +1,86 @@
+"""Keeps the views caught up with the log, so that a writer reads its own write."""
+
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from worksworn.domain.errors import Refused
+from worksworn.projections.rows import VERSION, Query
+from worksworn.storage_ports import EventLog, Json, Views
+
+if TYPE_CHECKING:
+    from worksworn.engine.write.state_cache import Store
+
+
+class Index:
+    def __init__(self, log: EventLog, views: Views, store: "Store | None" = None) -> None:
+        self._log = log
+        self._store = store
+        self._views = views
+        self._source = f"{log.identity}/{VERSION}"
+        self._lock = Lock()
+
+    def catch_up(self) -> int:
+        """Returns the position that the views have reached."""
+        with self._lock:
+            while True:
+                # In this order, a checkpoint past the head can only be from a log that was replaced.
+                checkpoint = source, position = self._views.checkpoint()
+                head = self._log.head()
+                if source != self._source or position > head:
+                    self._views.reset(self._source)
+                elif position == head or self._advance(checkpoint, head):
+                    return head
+
+    def _advance(self, checkpoint: tuple[str, int], head: int) -> bool:
+        # Imported late: a reader that finds the views up to date needs nothing of the domain.
+        from worksworn.engine.write.state_cache import PAGE, Reading, Store
+        from worksworn.projections.projector import update_for
+
+        self._store = self._store or Store(self._log)
+        self._store.now()
+        records = self._log.records(checkpoint[1], head, PAGE)
+        reached = records[-1].position if len(records) == PAGE else head
+        changes = update_for(Reading(self._store, head), records)
+        return self._views.advance(checkpoint, reached, changes) and reached == head
+
+    def close(self) -> None:
+        self._views.close()
+        self._log.close()
+
+    def rebuild(self) -> int:
+        self._views.reset(self._source)
+        return self.catch_up()
+
+    def pages(self, *queries: Query) -> list[tuple[int, list[Json]]]:
+        while True:
+            reached = self.catch_up()
+            pages = [self._views.page(query) for query in queries]
+            if self._still_at(reached):
+                return pages
+
+    def rows(self, query: Query) -> list[Json]:
+        return self.pages(query)[0][1]
+
+    def positions(self, subject: str, after: int, limit: int) -> list[int]:
+        while True:
+            reached = self.catch_up()
+            positions = self._views.positions(subject, after, limit)
+            if self._still_at(reached):
+                return positions
+
+    def _still_at(self, reached: int) -> bool:
+        """False if the store was rebuilt or replaced under a query, which then saw too little."""
+        source, position = self._views.checkpoint()
+        return source == self._source and position >= reached
+
+    def complete(self, kind: str, prefix: str) -> str:
+        """The one id of this kind that starts with ``prefix``."""
+        if self._store and self._store.now().read(f"{kind}/{prefix}"):
+            return prefix
+        self.catch_up()
+        found = self._views.keys(kind, prefix, 6) if prefix else []
+        if not found:
+            raise Refused(f"{kind}_not_found", f"there is no {kind} {prefix!r}")
+        if len(found) > 1:
+            raise Refused("ambiguous_id", f"{prefix!r} fits several of {kind}: {', '.join(found[:5])}; type more of it")
+        return found[0]

@@ -1,0 +1,57 @@
+"""The queries that the views answer alone, with no rule, runner or git."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.engine.read.view_index import Index
+from worksworn.projections.board import COLUMNS, OFF_BOARD, Board, Card, Column
+from worksworn.projections.inbox_item import Inbox, item_from
+from worksworn.projections.rows import Query
+from worksworn.projections.stats import Stats, summarise
+
+
+class Reader:
+    def __init__(self, index: Index, now: Callable[[], float]) -> None:
+        self._index = index
+        self._now = now
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._index.close()
+
+    def board(
+        self,
+        *,
+        limit: int = 50,
+        offset: int = 0,
+        search: str = "",
+        status: TaskStatus | None = None,
+        workspace: str | Path | None = None,
+    ) -> Board:
+        """Archived tasks are off the board, unless ``status`` asks for them."""
+        filters = ("status", status), ("workspace", workspace and self.workspace_of(workspace))
+        where = tuple((key, value) for key, value in filters if value)
+        buckets = [OFF_BOARD if (name, status) == ("done", "archived") else name for name in COLUMNS]
+        found = self._index.pages(
+            *(Query("task", b, max(limit, 0), max(offset, 0), True, search.casefold(), where) for b in buckets)
+        )
+        cards = [(total, tuple(Card(**row) for row in rows)) for total, rows in found]
+        return Board(tuple(Column(name, *page) for name, page in zip(COLUMNS, cards, strict=True)))
+
+    def workspace_of(self, path: str | Path) -> str:
+        return str(Path(path).resolve())
+
+    def inbox(self, *, task_id: str | None = None, limit: int | None = None, offset: int = 0) -> Inbox:
+        where = (("task_id", task_id),) if task_id else ()
+        ((total, rows),) = self._index.pages(Query("inbox", "", limit and max(limit, 0), max(offset, 0), where=where))
+        return Inbox(map(item_from, rows), total)
+
+    def stats(self) -> Stats:
+        return summarise(self._index.rows(Query("tally")), self._now())

@@ -1,0 +1,1 @@
+"""Runs one agent session: prepares its folder and prompt, serves its tools, and enforces its limits."""

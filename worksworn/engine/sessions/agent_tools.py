@@ -1,0 +1,191 @@
+"""The tools that a session is offered. Each reaches only that session's own work."""
+
+import stat
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from worksworn import validation
+from worksworn.domain import limits
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.work_claim import Role
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.prompts import wrapped
+from worksworn.domain.rules.work_fencing import open_session
+from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.plan import Plan
+from worksworn.domain.work_reports import (
+    CLOSING_TOOLS,
+    AskPerson,
+    ReportBlocker,
+    SubmitEvidence,
+    SubmitPlan,
+    SubmitTriage,
+    TakeMessages,
+    ToolCall,
+    UpdateProgress,
+)
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.read.diffs_and_artifacts import Inspector
+from worksworn.engine.tool_schemas import arguments_schema
+from worksworn.engine.write.ledger import Ledger
+from worksworn.ports import Json
+
+MOST_PATHS = 1000
+
+
+@frozen
+class _Triage:
+    rework_subtask_ids: tuple[str, ...]
+    note: str = ""
+
+
+@frozen
+class _Blocker:
+    reason: str
+
+
+@frozen
+class _Question:
+    question: str
+
+
+@frozen
+class _Progress:
+    note: str
+
+
+@frozen
+class _Paths:
+    paths: tuple[str, ...]
+
+
+@frozen
+class _DiffPage:
+    paths: tuple[str, ...] = ()
+    offset: int = 0
+
+
+_TOOLS: Mapping[str, tuple[type, str]] = {
+    "submit_plan": (
+        Plan,
+        "Hand in the plan, which ends your job. Each subtask needs a distinct title and at least one acceptance item;"
+        " `deps` are titles of other subtasks. `task_acceptance` adds to the items that the task has.",
+    ),
+    "submit_evidence": (
+        Evidence,
+        "Hand in your result, which ends your job. Give what you ran and saw in `verification`, and exactly one"
+        " verdict for each acceptance item in `self_check`. Artifact paths are relative to your folder.",
+    ),
+    "submit_triage": (_Triage, "Name the subtasks that must be redone, which ends your job."),
+    "report_blocker": (_Blocker, "Say what stops you, or ask the person a question. This ends your job."),
+    "ask_person": (_Question, "Ask what only the person can decide. This ends your job until they answer."),
+    "update_progress": (_Progress, "Tell the person in one line what you are doing."),
+    "file_info": (_Paths, "The size of files in your folder, to see what is worth reading."),
+    "read_diff": (
+        _DiffPage,
+        "Read what the task changed, as a unified diff against its base: all of it, or only the files and folders in"
+        " `paths`. If the answer has a `next_offset`, call again with that as `offset` for the rest.",
+    ),
+}
+_CLOSING: Mapping[Role, tuple[str, ...]] = {
+    "planner": ("submit_plan",),
+    "worker": ("submit_evidence", "report_blocker"),
+    "repair": ("submit_evidence", "report_blocker"),
+    "final-check": ("submit_evidence",),
+    "triage": ("submit_triage",),
+}
+_TO_THE_COORDINATOR = "Tell the coordinator what stops you. This ends your job until it answers."
+
+
+class SessionTools:
+    def __init__(self, parts: Parts, ledger: Ledger, session: Session, directory: Path, has_diff: bool) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._session = session
+        self._directory = directory
+        self._has_diff = has_diff
+
+    def offered(self) -> Iterator[tuple[str, str, Json]]:
+        spec = self._session.spec
+        names = [*_CLOSING[spec.role], *(["ask_person"] if spec.kind else ()), "update_progress", "file_info"]
+        for name in [*names, "read_diff"] if self._has_diff else names:
+            kind, description = _TOOLS[name]
+            yield name, _TO_THE_COORDINATOR if spec.kind and kind is _Blocker else description, arguments_schema(kind)
+
+    def take_messages(self) -> str | None:
+        """What the coordinator has sent since this was last asked, if the session can still act on it."""
+        spec = self._session.spec
+        unread = self._ledger.now().subtask(spec.subtask).unread if spec.kind and spec.subtask else ()
+        if not unread:
+            return None
+        try:
+            self._ledger.send(TakeMessages(spec.ticket, len(unread)))
+        except Refused:
+            return None
+        return "\n".join(("The coordinator says:", *(wrapped("coordinator", text) for text in unread)))
+
+    def call(self, name: str, arguments: Json) -> Json:
+        code = {"submit_plan": "invalid_plan", "submit_evidence": "invalid_evidence"}.get(name, "invalid_arguments")
+        given: object = validation.parse(_TOOLS[name][0], arguments, code, f"the call of {name}")
+        if name in CLOSING_TOOLS and (messages := self.take_messages()):
+            raise Refused("unread_message", f"{messages}\nTake that into account, then call {name} again.")
+        answer = self._answer(name, given)
+        return {**answer, "messages": messages} if (messages := self.take_messages()) else answer
+
+    def _answer(self, name: str, given: object) -> Json:
+        if isinstance(given, _Paths):
+            return file_info(self._directory, given.paths)
+        if isinstance(given, _DiffPage):
+            inspector = Inspector(self._parts, self._ledger)
+            return inspector.diff_page(self._session.task, given.paths, given.offset)
+        self._ledger.send(self._command(given))
+        return {"accepted": True, "next": "End your turn now." if name in CLOSING_TOOLS else "Go on."}
+
+    def _command(self, given: object) -> ToolCall:
+        ticket = self._session.spec.ticket
+        match given:
+            case Plan():
+                return SubmitPlan(ticket, given)
+            case Evidence():
+                self._save_artifacts(given)
+                return SubmitEvidence(ticket, given)
+            case _Triage():
+                return SubmitTriage(ticket, given.rework_subtask_ids, given.note)
+            case _Blocker():
+                return ReportBlocker(ticket, given.reason)
+            case _Question():
+                return AskPerson(ticket, given.question)
+        assert isinstance(given, _Progress)
+        return UpdateProgress(ticket, given.note)
+
+    def _save_artifacts(self, evidence: Evidence) -> None:
+        """Now, while the agent can still mend a wrong path, and before its folder is removed."""
+        if 0 < len(evidence.artifacts) <= limits.ARTIFACTS:
+            spec = self._session.spec
+            open_session(self._ledger.now(), spec.ticket, spec.role)
+            paths = [artifact.path for artifact in evidence.artifacts]
+            self._parts.files.save_artifacts(self._session.id, self._directory, paths)
+
+
+def file_info(directory: Path, paths: tuple[str, ...]) -> Json:
+    refuse_all("invalid_arguments", "the call of file_info", limits.count_problems("paths", paths, MOST_PATHS))
+    files = [{"path": path, **_describe(directory.resolve(), path)} for path in paths]
+    return {"files": files, "total_bytes": sum(file.get("bytes", 0) for file in files)}
+
+
+def _describe(root: Path, path: str) -> dict[str, Any]:
+    try:
+        target = (root / path).resolve()
+        if not target.is_relative_to(root):
+            return {"kind": "outside_workspace"}
+        found = target.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {"kind": "missing"}
+    except (OSError, RuntimeError):
+        return {"kind": "unreadable"}
+    if stat.S_ISDIR(found.st_mode):
+        return {"kind": "folder"}
+    return {"kind": "file", "bytes": found.st_size} if stat.S_ISREG(found.st_mode) else {"kind": "unreadable"}

@@ -1,0 +1,119 @@
+"""Readies the folder that a session works in, and what it is told there."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from threading import Event as Stop
+
+from attrs import evolve, frozen
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import Ticket
+from worksworn.domain.brief import Brief, brief_for, feedback_for
+from worksworn.domain.errors import WorkswornError
+from worksworn.domain.prompts import prompt_for
+from worksworn.domain.rules.work_fencing import require_live
+from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId, derive_id
+from worksworn.domain.work_reports import RecordFallback
+from worksworn.domain.world import World
+from worksworn.engine.cluster.placement import is_shared, outlasting_the_exchange
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.project.session_context import for_session
+from worksworn.engine.work.chores import integration_tip, not_work, runs_hooks
+from worksworn.engine.write.git_lookups import existing_folder
+from worksworn.engine.write.ledger import Ledger
+from worksworn.ports import CodeAgents, Project
+
+
+@frozen
+class Place:
+    session: Session
+    directory: Path
+    environment: Mapping[str, str]
+    brief: Brief
+    prompt: str
+    reading: tuple[Repo, CommitId] | None
+    """What its checkout should still be in the end, if it is read-only."""
+    project: Project = Project()
+
+
+def prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
+    return outlasting_the_exchange(parts, stop, lambda: _prepare(parts, ledger, ticket, stop))
+
+
+def _prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
+    world = ledger.now()
+    require_live(world, ticket, ticket.work.kind)
+    if world.session(ticket.id).spec.kind == "code" and not _runs_code(parts):
+        ledger.send(RecordFallback(ticket))
+        world = ledger.now()
+    session = world.session(ticket.id)
+    task, worktree = world.task(session.task), session.spec.worktree
+    directory = Path(task.contract.pins.workspace)
+    # A shared repository's workspace is a folder of the machine where the task was made.
+    if not (task.source and is_shared(parts, task.source.repo)):
+        directory = existing_folder(directory, "workspace_missing")
+    environment: Mapping[str, str] = {}
+    notes: tuple[Feedback, ...] = ()
+    reading = None
+    if task.source and worktree:
+        notes = _open_worktree(parts, world, session, task, task.source.repo)
+        directory = parts.worktrees.path(worktree)
+        environment = parts.checks.set_up(task.source.repo, directory, task.base.recipe, ticket.id, stop)
+    elif task.source:
+        reading = task.source.repo, _to_read(parts, world, session, task)
+        directory = parts.worktrees.open(task.source.repo, ticket.id, reading[1], None)
+    judged = task.source if session.spec.role == "final-check" else None
+    changes = parts.repositories.changes(judged.repo, judged.compared_with, reading[1]) if judged and reading else ()
+    feedback = (*feedback_for(world, session), *notes)
+    brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
+    conventions, project = for_session(parts, world, session, directory)
+    prompt = prompt_for(task, session, brief, feedback, conventions, changes)
+    return Place(session, directory, environment, brief, prompt, reading, project)
+
+
+def _runs_code(parts: Parts) -> bool:
+    return isinstance(parts.agents, CodeAgents) and parts.agents.runs_code()
+
+
+def strays(parts: Parts, place: Place) -> tuple[str, ...]:
+    """The files that a read-only session changed."""
+    if place.reading is None:
+        return ()
+    repo, commit = place.reading
+    try:
+        return tuple(change.path for change in parts.worktrees.status(repo, place.session.id, commit, None).changes)
+    except WorkswornError:
+        return ("its checkout, past reading",)
+
+
+def _to_read(parts: Parts, world: World, session: Session, task: Task) -> CommitId:
+    assert task.source is not None
+    if session.spec.role == "planner":
+        return task.source.commit
+    return (task.final.commit if session.spec.role == "final-check" else None) or integration_tip(parts, world, task)
+
+
+def _open_worktree(parts: Parts, world: World, session: Session, task: Task, repo: Repo) -> tuple[Feedback, ...]:
+    subject, name = session.spec.ticket.work.subject, session.spec.worktree
+    assert name is not None
+    if session.spec.role == "repair":
+        job = world.job(subject)
+        assert job.conflict is not None
+        parts.integrator.stage_conflict(repo, name, job.conflict.tip, job.order.source)
+        return ()
+    tip = integration_tip(parts, world, task)
+    parts.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
+    is_new, hooks = name == derive_id("w", session.id), runs_hooks(world, world.subtask(subject))
+    subtask = world.subtask(subject)
+    # The earlier attempt may have run on another machine, and then only what it handed in has travelled.
+    handed_in = subtask.commit if is_shared(parts, repo) else None
+    for commit in filter(None, (handed_in, None if is_new else tip, subtask.assignment.merges)):
+        if files := parts.worktrees.merge_in(repo, name, commit, not_work(parts, repo, name), hooks=hooks):
+            listed = "\n".join(files)
+            note = f"Newer work was merged into your folder. Remove the conflict markers from these files:\n{listed}"
+            return (Feedback("engine", limits.excerpt(note)),)
+    return ()

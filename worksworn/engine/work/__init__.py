@@ -1,0 +1,1 @@
+"""Finds and claims due work, and performs the work that needs no agent."""

@@ -1,0 +1,114 @@
+"""Performs a chore that has been claimed, and always ends its claim."""
+
+import logging
+import time
+from collections.abc import Callable
+from threading import Event as Stop
+from threading import Thread
+
+from worksworn.domain.aggregates.work_claim import Ticket, Work
+from worksworn.domain.errors import Refused, StorageFault, WorkswornError
+from worksworn.domain.rules.work_fencing import require_live
+from worksworn.domain.work_reports import EndWork, FinishMerge, Report
+from worksworn.domain.world import World
+from worksworn.engine.cluster.placement import is_attended, outlasting_the_exchange
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.merge.batch import Batch
+from worksworn.engine.work import chores
+from worksworn.engine.work.dispatcher import Dispatcher, Scope
+from worksworn.engine.write.ledger import Ledger
+from worksworn.projections import due_work_view
+
+WATCH_S = 0.2
+BUSY_S = 0.05
+
+_CHORES: dict[str, Callable[[Parts, World, Ticket, Stop], Report]] = {
+    "check-base": chores.check_base,
+    "collect": chores.collect,
+    "check-tip": chores.check_tip,
+    "cleanup": chores.cleanup,
+    "tidy": chores.tidy,
+}
+
+
+def ending_for(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
+    if not isinstance(error, WorkswornError):
+        # A bug, ours or an adapter's, so its traceback is worth keeping.
+        logging.getLogger("worksworn").error("a work item failed", exc_info=error)
+        return EndWork(ticket, "failed", f"{type(error).__name__}: {error}")
+    if stop.is_set() or error.code == "stale_attempt":
+        return EndWork(ticket, "released", error.message)
+    # Our own storage is not the work's fault. It is tried again, as after a crash and as often.
+    return EndWork(ticket, "lost" if isinstance(error, StorageFault) else "failed", error.message, cause=error.code)
+
+
+class Performer:
+    def __init__(self, parts: Parts, ledger: Ledger, dispatcher: Dispatcher) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._dispatcher = dispatcher
+
+    def perform(self, ticket: Ticket, stop: Stop) -> None:
+        """Raises only if the log cannot be written. Then the claim is left for recovery."""
+        try:
+            report = outlasting_the_exchange(self._parts, stop, lambda: self._report(ticket, stop))
+            # Checks that were stopped prove nothing, but a branch that has moved must be recorded.
+            if stop.is_set() and not (isinstance(report, FinishMerge) and report.landed):
+                report = EndWork(ticket, "released")
+            self._ledger.send(report)
+        except Exception as error:
+            self._dispatcher.end(ending_for(error, ticket, stop))
+
+    def _report(self, ticket: Ticket, stop: Stop) -> Report:
+        world = self._ledger.now()
+        # It may have been called off before it began, and then its subject is no longer what it expects.
+        require_live(world, ticket, ticket.work.kind)
+        if ticket.work.kind == "merge":
+            return Batch(self._parts, self._ledger, world, ticket, stop).apply()
+        return _CHORES[ticket.work.kind](self._parts, world, ticket, stop)
+
+    def do_due(self, scope: Scope) -> None:
+        for work in tuple(self._dispatcher.due(scope, due_work_view.CHORES)):
+            self.try_now(work)
+
+    def try_now(self, work: Work) -> bool:
+        """Perform it in this thread, or wait a little for whoever holds it. False if nobody can do it now."""
+        try:
+            ticket = self._dispatcher.claim(work)
+        except Refused as refusal:
+            elsewhere = refusal.code == "for_another_worker" and is_attended(self._parts, self._ledger.now(), work)
+            if not (elsewhere or refusal.code in ("already_claimed", "worktree_busy")):
+                return False
+            self._dispatcher.recover()
+            time.sleep(BUSY_S)
+        else:
+            self._perform_watched(ticket)
+        return True
+
+    def _perform_watched(self, ticket: Ticket) -> None:
+        stop, done = Stop(), Stop()
+        watcher = Thread(target=self._keep_alive, args=(ticket, stop, done), daemon=True)
+        watcher.start()
+        try:
+            self.perform(ticket, stop)
+        except BaseException:
+            self._dispatcher.clear_away(ticket)
+            self._dispatcher.end(EndWork(ticket, "released"))
+            raise
+        finally:
+            done.set()
+            watcher.join()
+
+    def _keep_alive(self, ticket: Ticket, stop: Stop, done: Stop) -> None:
+        clock, every_s = self._parts.clock, self._parts.config.lease_s / 3
+        renewed = clock.now()
+        while not done.wait(min(WATCH_S, every_s)):
+            try:
+                if clock.now() - renewed >= every_s:
+                    self._dispatcher.renew([ticket.id])
+                    renewed = clock.now()
+                if self._dispatcher.must_stop(self._ledger.now(), ticket):
+                    stop.set()
+            except StorageFault as fault:
+                if not fault.may_pass:
+                    raise

@@ -1,0 +1,1 @@
+"""Worktrees that users and hosts create themselves, without a task."""

@@ -1,0 +1,273 @@
+"""Worktrees for people and hosts that run their own agents, with no task."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from threading import Event as Stop
+
+from attrs import frozen
+
+from worksworn.config import Config
+from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
+from worksworn.domain.commands import ConfirmCommands, OrderWorktree, QueueWorktree, RetireWorktree
+from worksworn.domain.confirmation import is_trusted
+from worksworn.domain.errors import Fault, Refused, WorkswornError
+from worksworn.domain.events import Actor
+from worksworn.domain.rules.worktrees import require_mergeable
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Recipe
+from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
+from worksworn.engine.cluster.placement import require_home
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.project.repo_config import recipe_at
+from worksworn.engine.read.view_index import Index
+from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.work.chores import not_work, target_tip
+from worksworn.engine.worktrees.reconcile import is_reachable, making, reconcile
+from worksworn.engine.write.git_lookups import absolute, existing_folder
+from worksworn.engine.write.ledger import Ledger
+from worksworn.projections.queue import JobView, WorktreeView, worktree_view
+from worksworn.projections.rows import Query
+
+DEFAULT_TARGET = f"{OUR_BRANCHES}integration"
+PERSON = Actor("human")
+
+
+@frozen
+class WorktreeReport:
+    """What git says of a worktree now. ``unmerged`` describes any work that its target lacks."""
+
+    id: str
+    state: WorktreeState
+    path: str
+    head: str | None
+    dirty: bool
+    ahead_of_base: int
+    changes: tuple[Change, ...]
+    unmerged: str | None
+    merge: JobView | None
+
+
+def is_within_roots(config: Config, repo: str) -> bool:
+    roots = (Path(root).expanduser().resolve() for root in (".", *config.allowed_roots))
+    return any(Path(repo).resolve().is_relative_to(root) for root in roots)
+
+
+def require_within_roots(config: Config, repo: str) -> None:
+    if not is_within_roots(config, repo):
+        raise Refused(
+            "repo_not_registered", f"{repo} is outside the working directory; a person can add it to `allowed_roots`"
+        )
+
+
+class WorktreeDesk:
+    """``confirm`` is a person's yes to the commands of the repository's ``worksworn.toml``."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        ledger: Ledger,
+        index: Index,
+        queue: MergeQueue,
+        performer: Performer,
+        stop: Stop | None = None,
+    ) -> None:
+        self._parts = parts
+        self._ledger = ledger
+        self._index = index
+        self._queue = queue
+        self._performer = performer
+        self._stop = stop or Stop()
+
+    def create(
+        self,
+        name: str,
+        *,
+        repo: str | Path = ".",
+        base: str | None = None,
+        into: str | None = None,
+        note: str = "",
+        origin: str | None = None,
+        correlation_id: str | None = None,
+        confirm: bool = False,
+        actor: Actor = PERSON,
+    ) -> WorktreeView:
+        """A worktree at ``base`` (default: HEAD), set up and meant for ``into``, which is made from HEAD if new.
+
+        The default target, ``worksworn/integration``, also catches up with a HEAD that has all its work.
+        """
+        found = self._admit(repo, actor)
+        require_home(self._parts, found, "a worktree made by hand")
+        start = self._parts.repositories.start(found, base)
+        recipe = recipe_at(self._parts.repositories, found, start.commit)
+        order = OrderWorktree(found, name, into or DEFAULT_TARGET, start.commit, note, origin, correlation_id)
+        self._ledger.rehearse(order, actor)
+        if recipe.setup:
+            self._require_trust(found, recipe, confirm, actor)
+        tip = self._target(found, order.integration_branch)
+        if into is None:
+            self._catch_up(found, tip, start.commit if base is None else self._head(found))
+        with making(self._parts, found, name):
+            worktree = self._record(self._ledger.submit(order, actor).id)
+            self._open(worktree, start.commit, recipe)
+        return self._view(worktree)
+
+    def _open(self, worktree: Worktree, at: CommitId, recipe: Recipe) -> None:
+        spec = worktree.spec
+        try:
+            path = self._parts.worktrees.open(spec.repo, worktree.id, at, spec.branch)
+            self._parts.checks.set_up(spec.repo, path, recipe, worktree.id, self._stop)
+        except WorkswornError as error:
+            with suppress(WorkswornError):
+                self.cleanup(worktree.id, force=True, acknowledge=True)
+            raise Fault("worktree_creation_failed", f"the worktree {spec.name!r} was not made: {error}") from error
+
+    def list(self, *, repo: str | Path | None = None) -> Sequence[WorktreeView]:
+        """All that have not been removed, oldest first, the engine's own included."""
+        where = () if repo is None else (("repo", self._admit(repo, PERSON).id),)
+        rows = self._index.rows(Query("worktree", "kept", where=where))
+        return [self._view(self._reconciled(self._record(row["id"]))) for row in rows]
+
+    def named(self, name: str, *, repo: str | Path = ".") -> WorktreeView | None:
+        found = dict(self._ledger.now().repository(self._admit(repo, PERSON).id).named).get(name)
+        worktree = self._reconciled(self._record(found)) if found else None
+        return self._view(worktree) if worktree and worktree.status != "vanished" else None
+
+    def status(self, id_or_path: str | Path) -> WorktreeReport:
+        worktree = self._reconciled(self._find(id_or_path))
+        spec, path = worktree.spec, str(self._parts.worktrees.path(worktree.id))
+        job = self._queue.job(worktree.job) if worktree.job else None
+        if worktree.removed or not self._parts.worktrees.exists(spec.repo, worktree.id):
+            return WorktreeReport(worktree.id, worktree.status, path, None, False, 0, (), None, job)
+        world = self._ledger.now()
+        source = world.task(spec.task).source if spec.task else None
+        base = spec.base or (source.commit if source else None)
+        assert base is not None
+        seen = self._parts.worktrees.status(spec.repo, worktree.id, base, target_tip(self._parts, world, worktree))
+        facts = seen.head, seen.dirty, seen.ahead_of_base, seen.changes, seen.unmerged
+        return WorktreeReport(worktree.id, worktree.status, path, *facts, job)
+
+    def merge(
+        self,
+        id_or_path: str | Path,
+        *,
+        into: str | None = None,
+        message: str | None = None,
+        commit_message: str | None = None,
+        override_checks: str | None = None,
+        drain: bool = True,
+        confirm: bool = False,
+        actor: Actor = PERSON,
+    ) -> JobView | None:
+        """Commit what is there and queue it; with ``drain``, apply it too. None if it changes nothing."""
+        worktree = self._reconciled(self._find(id_or_path))
+        require_mergeable(worktree)
+        repositories, spec = self._parts.repositories, worktree.spec
+        self._gate(spec.repo, actor)
+        # What is not yet committed differs from any commit that is queued.
+        head = self._head_unless_dirty(worktree) if worktree.status in ("merging", "conflicted") else None
+        self._ledger.rehearse(QueueWorktree(worktree.id, head or CommitId(""), into, message, override_checks), actor)
+        tip = self._target(spec.repo, into or spec.integration_branch)
+        recipe = recipe_at(repositories, spec.repo, tip)
+        if any(check.when == "merge" for check in recipe.checks):
+            self._require_trust(spec.repo, recipe, confirm, actor)
+        if not self._parts.config.auto_collect and self.status(worktree.id).dirty:
+            raise Refused("dirty_not_collected", f"worktree {worktree.id} has uncommitted changes; commit them first")
+        exclude = not_work(self._parts, spec.repo, worktree.id)
+        commit = self._parts.worktrees.collect(spec.repo, worktree.id, commit_message or spec.name, exclude)
+        if commit == spec.base or not repositories.changes(spec.repo, tip, commit):
+            return None
+        job = self._ledger.submit(QueueWorktree(worktree.id, commit, into, message, override_checks), actor).id
+        return self._queue.finish(job) if drain else self._queue.job(job)
+
+    def cleanup(
+        self,
+        id_or_path: str | Path,
+        *,
+        force: bool = False,
+        acknowledge: bool = False,
+        keep_branch: bool = False,
+        actor: Actor = PERSON,
+    ) -> WorktreeView:
+        """Work that its target lacks needs both ``force`` and ``acknowledge``, and is saved under ``rescue_ref``."""
+        worktree = self._find(id_or_path)
+        self._gate(worktree.spec.repo, actor)
+        unmerged = self._unmerged(worktree) if worktree.usable else None
+        self._ledger.submit(RetireWorktree(worktree.id, unmerged, force, acknowledge, keep_branch), actor)
+        while self._performer.try_now(Work("cleanup", worktree.id)):
+            pass
+        worktree = self._record(worktree.id)
+        if not worktree.removed:
+            raise Fault("cleanup_failed", f"worktree {worktree.id} was left as it is: {worktree.error}")
+        return self._view(worktree)
+
+    def _unmerged(self, worktree: Worktree) -> str | None:
+        report, spec = self.status(worktree.id), worktree.spec
+        if report.head:
+            return report.unmerged
+        if Path(report.path).exists():
+            return "its folder is no longer a worktree, so its files cannot be compared"
+        head = self._parts.repositories.tip(spec.repo, spec.branch) if spec.branch else None
+        tip = target_tip(self._parts, self._ledger.now(), worktree)
+        if head in (None, spec.base) or (head and tip and self._parts.repositories.contains(spec.repo, tip, head)):
+            return None
+        return f"its folder is gone, and its branch {spec.branch} has commits of its own"
+
+    def _admit(self, path: str | Path, actor: Actor) -> Repo:
+        repo = self._parts.repositories.find(existing_folder(path, "repo_unknown"))
+        self._gate(repo, actor)
+        return repo
+
+    def _gate(self, repo: Repo, actor: Actor) -> None:
+        """A person's or a host's path is allowed by their naming it. An agent's is not."""
+        if actor.kind == "agent":
+            require_within_roots(self._parts.config, repo.path)
+
+    def _target(self, repo: Repo, branch: str) -> CommitId:
+        repositories = self._parts.repositories
+        return repositories.tip(repo, branch) or repositories.ensure_branch(repo, branch, self._head(repo))
+
+    def _head(self, repo: Repo) -> CommitId:
+        return self._parts.repositories.start(repo, None).commit
+
+    def _head_unless_dirty(self, worktree: Worktree) -> CommitId | None:
+        report = self.status(worktree.id)
+        return CommitId(report.head) if report.head and not report.dirty else None
+
+    def _catch_up(self, repo: Repo, tip: CommitId, head: CommitId) -> None:
+        """Left behind, the default target would go on merging under the checks of an old commit."""
+        if tip != head and self._parts.repositories.contains(repo, head, tip):
+            with suppress(Refused):
+                self._parts.integrator.advance(repo, DEFAULT_TARGET, old=tip, new=head)
+
+    def _require_trust(self, repo: Repo, recipe: Recipe, confirm: bool, actor: Actor) -> None:
+        if is_trusted(self._ledger.now(), repo.id, recipe):
+            return
+        if not confirm:
+            commands = "".join(f"\n  {command}" for command in recipe.commands)
+            raise Refused("unconfirmed", f"{RECIPE_FILE} would run commands that no person has confirmed:{commands}")
+        self._ledger.submit(ConfirmCommands(repo, recipe), actor)
+
+    def _find(self, id_or_path: str | Path) -> Worktree:
+        given = str(id_or_path)
+        if "\0" in given or ("/" not in given and given not in (".", "..")):
+            return self._record(self._index.complete("worktree", given))
+        path, world = Path(os.path.realpath(absolute(given, "worktree_not_found"))), self._ledger.now()
+        for folder in (path, *path.parents):
+            worktree = world.find(Worktree, folder.name)
+            if worktree and self._parts.worktrees.path(worktree.id).resolve() == folder:
+                return worktree
+        raise Refused("worktree_not_found", f"{path} is not in a worktree that worksworn made")
+
+    def _reconciled(self, worktree: Worktree) -> Worktree:
+        return reconcile(self._parts, self._ledger, worktree)
+
+    def _record(self, worktree_id: str) -> Worktree:
+        return self._ledger.now().worktree(worktree_id)
+
+    def _view(self, worktree: Worktree) -> WorktreeView:
+        path = str(self._parts.worktrees.path(worktree.id))
+        return worktree_view(worktree, path, is_reachable(self._parts, worktree))

@@ -1,0 +1,1 @@
+"""The write side: turns a command into one transaction on the log."""

@@ -1,0 +1,139 @@
+"""A command becomes one transaction: its events, its receipt, and a check of all that it read."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from hashlib import sha256
+from threading import Lock
+
+import attrs
+
+from worksworn import validation
+from worksworn.domain import limits
+from worksworn.domain.commands import Command, ResolveJob
+from worksworn.domain.errors import Refused, StorageFault, WorkswornError, refuse_all
+from worksworn.domain.events import Actor, Record
+from worksworn.domain.rules import Decision, decide, require_sender
+from worksworn.domain.transaction import Context
+from worksworn.domain.work_reports import ToolCall
+from worksworn.engine.dependencies import Parts
+from worksworn.engine.write.git_lookups import anchored, observe
+from worksworn.engine.write.state_cache import Reading, Store
+from worksworn.ports import Request, Snapshot
+from worksworn.storage_ports import Receipt
+
+
+class Ledger:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._log = parts.log
+        self.store = Store(parts.log)
+        # The log takes one writer at a time anyway, and threads that queue here decide only once.
+        self._writing = Lock()
+
+    def now(self) -> Reading:
+        return self.store.now()
+
+    def send(self, command: Command, actor: Actor | None = None) -> Receipt:
+        """For a command that the engine made itself."""
+        return self._commit(command, actor or _usual_actor(command), self._parts.new_id(), "")
+
+    def repeatable(self, command: Command) -> Callable[[], Receipt]:
+        """A call that sends the command, and stores it only once however often it is made."""
+        return partial(self._commit, command, _usual_actor(command), self._parts.new_id(), "")
+
+    def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
+        """For a command from outside: its types are checked, and git is asked what its rule needs to know."""
+        if not isinstance(command, Command):
+            raise Refused("invalid_command", f"{repr(command)[:60]} is not a command")
+        command = anchored(validation.parse(type(command), command, "invalid_command", type(command).__name__))
+        actor = (
+            _usual_actor(command) if actor is None else validation.parse(Actor, actor, "invalid_command", "the actor")
+        )
+        require_sender(command, actor)
+        if request_id is None:
+            return self.send(self._observed(command, actor), actor)
+        request_id = validation.parse(str, request_id, "invalid_request_id", "the request's id")
+        refuse_all("invalid_request_id", "the request", limits.text_problems("its id", request_id, limits.NOTE))
+        digest = _digest(command, actor)
+        try:
+            return self._commit(self._observed(command, actor), actor, request_id, digest)
+        except StorageFault:
+            raise  # it says whether the command may have been stored, which a failed lookup would hide
+        except WorkswornError:
+            # It may be a repeat, and its first effect the very reason for this refusal.
+            if earlier := self._receipt(request_id, digest):
+                return earlier
+            raise
+
+    def _observed(self, command: Command, actor: Actor) -> Command:
+        if isinstance(command, ResolveJob):
+            # Looking at a resolution commits it, so the rules are asked first.
+            self.rehearse(command, actor)
+        return observe(self._parts, self.now, command)
+
+    def rehearse(self, command: Command, actor: Actor) -> Decision:
+        """What the command would do now, or its refusal, with nothing stored."""
+        return decide(self.now().read, command, Context(actor, self._parts.clock.now(), lambda: "", self._parts.config))
+
+    def _receipt(self, request_id: str, digest: str) -> Receipt | None:
+        found = self._log.request(request_id)
+        if found is None:
+            return None
+        request, position = found
+        if request.digest != digest:
+            raise Refused("request_id_reused", f"the request id {request_id!r} was used for another command")
+        return Receipt(request.answer, position)
+
+    def _commit(self, command: Command, actor: Actor, request_id: str, digest: str) -> Receipt:
+        with self._writing:
+            # A lost race means that another command got through, so the log as a whole never stalls.
+            while (receipt := self._try(command, actor, request_id, digest)) is None:
+                if receipt := self._receipt(request_id, digest):
+                    break
+            return receipt
+
+    def _try(self, command: Command, actor: Actor, request_id: str, digest: str) -> Receipt | None:
+        parts, reading = self._parts, self.store.now()
+        now = float(parts.clock.now())
+        decision = decide(reading.read, command, Context(actor, now, parts.new_id, parts.config))
+        read = reading.versions()
+        versions, records, cause = dict(read), [], _name(type(command).__name__)
+        for fact in decision.facts:
+            stream = fact.event.stream
+            version = versions[stream] = versions[stream] + 1
+            records.append(Record(0, version, fact.event, now, fact.actor, request_id, cause, fact.task_id))
+        head = self._log.append(Request(request_id, digest, decision.answer), records, read, reading.position)
+        if head is None:
+            return None
+        written = {stream: Snapshot(state, versions[stream], head) for stream, state in decision.states.items()}
+        self.store.committed(reading.position, read, written, head)
+        return Receipt(decision.answer, head)
+
+
+def _usual_actor(command: Command) -> Actor:
+    return Actor(command.BY[0], command.ticket.id if isinstance(command, ToolCall) else "")
+
+
+@cache
+def _name(class_name: str) -> str:
+    return re.sub("(?<=.)([A-Z])", r"_\1", class_name).lower()
+
+
+def _digest(command: Command, actor: Actor) -> str:
+    return sha256(_canonical([_name(type(command).__name__), actor.kind, command]).encode()).hexdigest()[:32]
+
+
+def _given(value: object) -> dict[str, object]:
+    """Defaults are left out, so that a release which adds a field still knows an earlier request."""
+    kind: type = type(value)
+    return {name: given for name, default in _defaults(kind) if (given := getattr(value, name)) != default}
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, object]]:
+    return [(field.name, field.default) for field in attrs.fields(kind) if not field.metadata.get("observed")]
+
+
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False, default=_given).encode

@@ -1,0 +1,89 @@
+"""``serve``: the board, the HTTP API, the triggers and a runner, in one process. Only it loads the web libraries."""
+
+import asyncio
+import os
+import secrets
+import signal
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
+
+from click import command, option
+
+import worksworn as ww
+from worksworn.interfaces.cli.context import actor, open_home, print_json
+from worksworn.interfaces.cli.options import (
+    PORT,
+    json_flag,
+)
+from worksworn.interfaces.sanitize import plain
+
+USUAL_PORT, HOST = 8377, "127.0.0.1"
+
+
+@command
+@option("--port", metavar="N", type=PORT, default=USUAL_PORT, help=f"Default: {USUAL_PORT}. 0 takes any free port.")
+@option("--host", metavar="ADDRESS", default=HOST, help=f"Where to listen. Default: {HOST}.")
+@json_flag
+def serve(port: int, host: str, as_json: bool) -> None:
+    """Open the board and the HTTP API, and run due work and schedules."""
+    _require_person()
+    with open_home() as engine:
+        serve_engine(engine, Path.cwd(), port, host=host, as_json=as_json)
+
+
+def serve_engine(engine: ww.Engine, workspace: Path, port: int, *, host: str = HOST, as_json: bool = False) -> None:
+    """Print the link, then serve and run until a signal says stop. New tasks default to ``workspace``."""
+    _require_person()
+    asyncio.run(_serve(engine, workspace, host or HOST, port, as_json))
+
+
+def _require_person() -> None:
+    if actor().kind != "human":
+        raise ww.Refused("forbidden", "a session cannot start the board, where it could act as the person")
+
+
+async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_json: bool) -> None:
+    from worksworn.interfaces.web import pages
+    from worksworn.interfaces.web.app import create_app
+    from worksworn.interfaces.web.schedules import Timetable
+    from worksworn.interfaces.web.server import listening
+
+    token = os.environ.get("WORKSWORN_TOKEN") or secrets.token_urlsafe(32)
+    webhook_token = os.environ.get("WORKSWORN_WEBHOOK_TOKEN") or engine.config.webhook_token or None
+    routes = pages.routes(engine, workspace)
+    app = create_app(engine, workspace, token=token, webhook_token=webhook_token, host=host, pages=routes)
+    stop = stop_on_signals()
+    async with listening(app, host, port) as url, engine.runner():
+        timetable = Timetable(engine, workspace, _warn)
+        if host not in (HOST, "::1", "localhost"):
+            _warn(f"listening on {host} without TLS; whoever can read the traffic can take the token")
+        _announce(url, token, list(timetable.next_minute), webhook_token is not None, as_json)
+        firing = asyncio.ensure_future(timetable.run())
+        firing.add_done_callback(lambda _: stop.set())
+        await stop.wait()
+        if not firing.cancel():
+            firing.result()
+
+
+def stop_on_signals() -> asyncio.Event:
+    stop = asyncio.Event()
+    # Ours for SIGINT too: a second Ctrl-C must not cut short the ending of the sessions.
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+def _announce(url: str, token: str, schedules: list[str], webhook: bool, as_json: bool) -> None:
+    link = f"{url}/?{urlencode({'token': token})}"
+    if as_json:
+        return print_json({"url": url, "link": link, "token": token, "webhook": webhook, "schedules": schedules})
+    lines = [f"The board is at {link}"]
+    lines += [f"The webhook is at {url}/api/hook"] * webhook
+    lines += [f"Schedules: {plain(', '.join(schedules))}"] * bool(schedules)
+    return print(*lines, "Working. Ctrl-C stops the sessions, and loses nothing.", sep="\n", flush=True)
+
+
+def _warn(text: str) -> None:
+    print(f"warning: {plain(text)}", file=sys.stderr, flush=True)

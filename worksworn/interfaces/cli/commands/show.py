@@ -1,0 +1,118 @@
+"""``show``, ``diff``, ``log`` and ``transcript``."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable
+
+import attrs
+from click import argument, command, option
+
+import worksworn as ww
+from worksworn.interfaces.cli.context import open_home, print_json
+from worksworn.interfaces.cli.options import (
+    COUNT,
+    flag,
+    json_flag,
+    task_argument,
+)
+from worksworn.interfaces.cli.render.console import clock, console, say, styled
+from worksworn.interfaces.cli.render.task import show_task
+from worksworn.interfaces.sanitize import line, plain
+
+FOLLOW_S = 0.1
+
+follow_flag = flag("--follow", "-f", help="Go on printing what comes.")
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+
+@command
+@task_argument
+@option("--at", metavar="POSITION", type=int, help="As it was at this position of the log.")
+@json_flag
+def show(task: str, at: int | None, as_json: bool) -> None:
+    """Show a task: its acceptance, verdicts, checks and subtasks."""
+    with open_home() as engine:
+        view = engine.task(engine.find("task", task), at=at)
+        if as_json:
+            return print_json(view)
+        show_task(view, engine.inbox(task_id=view.id) if at is None else ())
+        if at is None and engine.needs_runner(view.id):
+            say(f"\nWork is due, and no runner is alive: worksworn work {view.id} --until-idle")
+    return None
+
+
+@command
+@task_argument
+@flag("--since-rejection", help="Only what changed since.")
+@json_flag
+def diff(task: str, since_rejection: bool, as_json: bool) -> None:
+    """Show what a task has changed."""
+    with open_home() as engine:
+        task_id = engine.find("task", task)
+        patch = engine.diff(task_id, since_rejection=since_rejection)
+    if as_json:
+        print_json({"task_id": task_id, "diff": patch})
+    elif console.is_terminal:
+        for text in patch.removesuffix("\n").split("\n"):
+            say(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
+    else:
+        sys.stdout.write(plain(patch))
+
+
+@command
+@argument("task", required=False)
+@option("--after", metavar="POSITION", type=COUNT, default=0, help="Start after this position.")
+@follow_flag
+@json_flag
+def log(task: str | None, after: int, follow: bool, as_json: bool) -> None:
+    """Show the events in the log, or those of one task or subtask.
+
+    With --follow, --json prints one event a line.
+    """
+    with open_home() as engine:
+        subject = task and engine.find("subtask" if task.startswith("s") else "task", task)
+        if as_json and not follow:
+            return _print_events(engine.events(subject, after=after))
+        while True:
+            for event in engine.events(subject, after=after):
+                after = event.position
+                print_json(event) if as_json else print(_event_line(event))
+            if not follow:
+                return None
+            sys.stdout.flush()
+            time.sleep(FOLLOW_S)
+
+
+def _print_events(events: Iterable[ww.EventView]) -> None:
+    # Written as it is read, so that a long log needs no more memory than a short one.
+    sys.stdout.write('{"events": [')
+    for index, event in enumerate(events):
+        sys.stdout.write(", " * bool(index) + json.dumps(attrs.asdict(event, recurse=False)))
+    print("]}")
+
+
+def _event_line(event: ww.EventView) -> str:
+    data = line(json.dumps(event.data, ensure_ascii=False), 100) if event.data else ""
+    when = clock(event.at, date=True)
+    return plain(f"{event.position:>6}  {when}  {event.actor:<6}  {event.type:<28}  {event.subject}  {data}".rstrip())
+
+
+@command
+@argument("session")
+@follow_flag
+@json_flag
+def transcript(session: str, follow: bool, as_json: bool) -> None:
+    """Show what an agent said and did in one session."""
+    with open_home() as engine:
+        session_id, after, said = engine.find("session", session), 0, []
+        while True:
+            over = not follow or engine.session(session_id).ending is not None
+            text, after = engine.transcript(session_id, after=after)
+            said.append(text) if as_json else print(plain(text), end="", flush=True)
+            if over:
+                break
+            time.sleep(FOLLOW_S)
+        if as_json:
+            print_json({**attrs.asdict(engine.session(session_id)), "text": "".join(said)})

@@ -1,0 +1,1 @@
+"""Draws results, tables and progress in the terminal."""

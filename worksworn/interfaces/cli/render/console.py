@@ -1,0 +1,69 @@
+"""The pieces that every screen is made of. All text goes through ``styled``, so none is read as markup."""
+
+import sys
+import time
+from collections.abc import Iterable
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from worksworn.interfaces.sanitize import plain
+
+_COLOURS = {
+    "green": ("done", "pass", "passed", "merged", "succeeded", "resolved", "ok"),
+    "yellow": ("review", "partial", "note", "approval", "confirmation", "unlanded", "flaky"),
+    "red": ("blocked", "fail", "failed", "timed out", "cannot start", "conflict", "conflicted", "vanished", "problem"),
+    "cyan": ("in-progress", "decomposing", "applying", "merging"),
+}
+_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
+
+console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+
+
+def styled(text: object, style: str = "") -> Text:
+    return Text(plain(str(text)).replace("\r\n", "\n"), style)
+
+
+def state(word: str) -> Text:
+    word = word.replace("_", " ")
+    return styled(word, _COLOUR_OF.get(word, ""))
+
+
+def say(*pieces: str | Text) -> None:
+    """One line that is never wrapped by us, so that a command in it can be copied."""
+    console.print(Text.assemble(*(p if isinstance(p, Text) else styled(p) for p in pieces)), soft_wrap=True)
+
+
+def heading(title: str, aside: str = "") -> None:
+    say("\n", styled(title, "bold"), styled(f"  {aside}" if aside else "", "dim"))
+
+
+def indented(content: RenderableType | str, by: int = 2) -> None:
+    console.print(Padding(styled(content) if isinstance(content, str) else content, (0, 0, 0, by), expand=False))
+
+
+def grid(rows: Iterable[Iterable[object]], *, fixed: int = 1) -> Table:
+    """The first ``fixed`` columns are never folded."""
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else styled(cell) for cell in row))
+    for index, column in enumerate(table.columns):
+        column.no_wrap, column.overflow = index < fixed, "fold"
+    return table
+
+
+def next_steps(*commands: str) -> None:
+    if commands:
+        heading("Next")
+    for command in commands:
+        say("  ", styled(command, "cyan"))
+
+
+def clock(at: float, *, date: bool = False) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S" if date else "%H:%M:%S", time.localtime(at))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,151 @@
+"""Live progress: a line for each thing that happened, and at a terminal, the sessions at work."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+
+import worksworn as ww
+from worksworn.interfaces.cli.render.console import clock, console, counted, say, styled
+from worksworn.interfaces.sanitize import line
+
+REFRESH_S = 0.1
+RESTING_REFRESH_S, REST_AFTER_S = 0.5, 3.0
+
+_LINES = {
+    "task.review_reached": ("green", "ready for review"),
+    "task.evidence_submitted": ("", "the final check handed in its verdicts"),
+    "task.cancelled": ("yellow", "cancelled"),
+    "task.landed": ("green", "landed"),
+    "subtask.started": ("", "started"),
+    "subtask.evidence_submitted": ("", "handed in evidence"),
+    "subtask.rework_began": ("yellow", "to be redone"),
+    "job.conflicted": ("yellow", "its merge conflicts"),
+    "approval.allowed": ("", "allowed"),
+    "approval.denied": ("", "denied"),
+}
+
+
+class Progress:
+    def __init__(self, engine: ww.Engine, task_id: str | None, quiet: bool) -> None:
+        self._engine = engine
+        self._task_id = task_id
+        self._quiet = quiet
+        self._position = engine.position
+        self._sessions: dict[str, tuple[str, float, str]] = {}
+        self._paused = False
+        self._moved = time.monotonic()
+        self._spinner = Spinner("dots")
+        self.live = Live(console=console, get_renderable=self._at_work, transient=True, auto_refresh=False)
+
+    @property
+    def next_look_s(self) -> float:
+        resting = not self._sessions and time.monotonic() - self._moved >= REST_AFTER_S
+        return RESTING_REFRESH_S if resting else REFRESH_S
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave the terminal to a question. What happens meanwhile is told afterwards."""
+        was_live, self._paused = self.live.is_started, True
+        self.live.stop()
+        try:
+            yield
+        finally:
+            self._paused = False
+            if was_live:
+                self.live.start()
+
+    def catch_up(self) -> None:
+        if self._quiet or self._paused:
+            return
+        if moved := (head := self._engine.position) != self._position:
+            self._follow(head)
+        if moved or self._sessions:
+            self.live.refresh()
+
+    def _follow(self, head: int) -> None:
+        self._moved, task = time.monotonic(), cache(self._engine.task)
+        for event in self._engine.events(after=self._position):
+            self._position = event.position
+            if event.task_id and self._task_id in (None, event.task_id):
+                self._tell(event, partial(task, event.task_id))
+        self._position = max(self._position, head)
+
+    def _tell(self, event: ww.EventView, its_task: Callable[[], ww.TaskView]) -> None:
+        self._track(event, its_task)
+        if told := _LINES.get(event.type) or _describe(event.type, event.data):
+            task = its_task()
+            about = line(_about(event, task), 60)
+            if self._task_id is None and about != task.title:
+                about = f"{line(task.title, 30)} / {about}"
+            say(styled(clock(event.at), "dim"), "  ", styled(about, "bold"), ": ", styled(line(told[1]), told[0]))
+            if event.type == "session.ended" and task.wait and not task.blocked_reason:
+                say(styled(f"{'':10}until {clock(task.wait.until)}, or `worksworn retry {task.id}`", "dim"))
+
+    def _track(self, event: ww.EventView, its_task: Callable[[], ww.TaskView]) -> None:
+        if event.type == "session.started":
+            name = f"{event.data['spec']['role']}: {_about(event, its_task())}"
+            self._sessions[event.subject] = name, event.at, ""
+        elif event.type == "session.progress" and event.subject in self._sessions:
+            self._sessions[event.subject] = *self._sessions[event.subject][:2], event.data["note"]
+        elif event.type == "work.claimed" and event.data["ticket"]["work"]["kind"] in _CHORES:
+            self._sessions[event.subject] = _CHORES[event.data["ticket"]["work"]["kind"]], event.at, ""
+        elif event.type in ("session.ended", "work.ended"):
+            self._sessions.pop(event.subject, None)
+
+    def _at_work(self) -> Table:
+        table = Table.grid(padding=(0, 1))
+        for name, since, note in list(self._sessions.values()):
+            aside = styled(f"{time.time() - since:.0f} s  {line(note, 80)}", "dim")
+            table.add_row(self._spinner, styled(line(name, 70)), aside)
+        return table
+
+
+_CHORES = {"check-base": "checking the base", "merge": "merging and checking", "check-tip": "checking the whole"}
+
+
+def _about(event: ww.EventView, task: ww.TaskView) -> str:
+    subject = next((session.subtask_id for session in task.sessions if session.id == event.subject), event.subject)
+    for subtask in task.subtasks:
+        if subject and subject in (subtask.id, subtask.job_id):
+            return subtask.title
+    return task.title
+
+
+def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
+    """A colour and a few words, for the events that a person would want to hear of."""
+    match kind:
+        case "session.started" if data["spec"]["role"] != "worker":
+            return "", f"{data['spec']['role'].replace('-', ' ')} started"
+        case "session.progress":
+            return "dim", data["note"]
+        case "session.ended" if data["ending"] == "usage_limit":
+            return "yellow", "the agent is at its usage limit, so its work waits with no attempt charged"
+        case "session.ended" if data["ending"] == "outage":
+            return "yellow", f"the provider failed, so the work waits with no attempt charged. {data['detail']}"
+        case "session.ended" if data["ending"] == "refusal":
+            return "red", "the model refused the job"
+        case "work.ended" if data["ending"] == "lost":
+            return "yellow", f"taking over: {data['detail']}"
+        case "task.plan_set":
+            return "", f"planned as {counted(len(data['subtasks']), 'subtask')}"
+        case "task.base_checked" | "task.checked" if data["results"]:
+            what = "the base" if kind == "task.base_checked" else "the whole"
+            failing = [result["name"] for result in data["results"] if result["outcome"] != "passed"]
+            return ("yellow", f"{what} fails {', '.join(failing)}") if failing else ("", f"{what} passes its checks")
+        case "task.goals_set" if data["goals"]:
+            return "", f"still to make pass: {', '.join(data['goals'])}"
+        case "task.plan_missed" | "task.evidence_missed":
+            return "yellow", data["reason"]
+        case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":
+            return "red", f"blocked: {data['block']['detail']}"
+        case "subtask.attempt_failed":
+            return "red", f"the attempt failed. {data['reason']['text'].partition(chr(10))[0].rstrip(':')}"
+        case "subtask.delivered":
+            return "green", data["delivery"].replace("_", " ")
+    return None

@@ -1,0 +1,48 @@
+"""How a command that moved a task answers, and the confirmation that several of them ask for."""
+
+import worksworn as ww
+from worksworn.interfaces.cli.context import confirmed, print_json, send
+from worksworn.interfaces.cli.render.console import indented, next_steps, say, styled
+from worksworn.interfaces.cli.render.task import (
+    confirmation_text,
+    next_for,
+    settings_text,
+    show_headline,
+    show_settings_question,
+)
+
+_WARNINGS = ("landing_failed",)
+
+
+def answer(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, ...] = _WARNINGS) -> ww.TaskView:
+    task = engine.task(task_id)
+    if as_json:
+        print_json(task)
+        return task
+    show_headline(task)
+    if task.blocked_reason:
+        indented(task.blocked_reason)
+    if task.confirmation:
+        indented(f"It waits for your confirmation. {confirmation_text(task)}")
+    show_settings_question(task)
+    for flag in (flag for flag in task.flags if flag.code in warn):
+        say(styled("warning: ", "yellow"), flag.detail)
+    steps = list(next_for(task, engine.inbox(task_id=task.id)))
+    if engine.needs_runner(task.id):
+        say("Work is due, and no runner is alive.")
+        steps.append(f"worksworn work {task.id} --until-idle")
+    next_steps(*steps)
+    return task
+
+
+def ask_confirmation(engine: ww.Engine, task_id: str, yes: bool) -> bool:
+    """True if there was a question, and the person said yes to it."""
+    task = engine.task(task_id)
+    if question := task.confirmation:
+        asked = f"{confirmation_text(task)}\nGo ahead?"
+    elif question := task.settings_question:
+        asked = f"{settings_text(question)}\nLoad them? If not, agents work without them."
+    if question is None or not confirmed(asked, yes):
+        return False
+    send(engine, ww.ConfirmPermission(task.id, question.id))
+    return True

@@ -1,0 +1,57 @@
+"""The board, the inbox and the statistics, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import worksworn as ww
+from worksworn.interfaces.cli.render.console import console, grid, heading, indented, next_steps, say, state, styled
+from worksworn.interfaces.sanitize import line
+
+
+def show_board(view: ww.Board, *, filtered: bool) -> None:
+    if not any(column.total for column in view.columns):
+        say("No task matches." if filtered else "There are no tasks yet.")
+        next_steps('worksworn run "what to do"')
+        return
+    for column in view.columns:
+        more = f", the latest {len(column.cards)} shown" if column.total > len(column.cards) else ""
+        heading(column.name, f"{column.total}{more}")
+        rows = [
+            (
+                styled(card.id, "dim"),
+                state(card.status),
+                f"{card.delivered}/{card.subtasks}",
+                styled(f"{'↳ ' * bool(card.depth)}{line(card.title)}")
+                + styled(f"  round {card.round}" * (card.round > 1), "dim")
+                + styled(f"  {line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
+            )
+            for card in column.cards
+        ]
+        if rows:
+            indented(grid(rows, fixed=3))
+
+
+def show_inbox(items: Sequence[ww.InboxItem]) -> None:
+    if not items:
+        say("Nothing waits for you.")
+    for item in items:
+        say("\n", state(item.kind), "  ", styled(item.task_id or item.id, "dim"))
+        # A question is never cut: the person must be able to read all that they allow.
+        indented(item.summary if item.kind in ("approval", "confirmation") else line(item.summary, 500))
+        say("  ", styled(item.next, "cyan"))
+
+
+def show_stats(view: ww.Stats) -> None:
+    usage = view.usage
+    rows = [
+        ("Done", f"{view.done} in all, {view.done_30_days} in 30 days, {view.done_7_days} in 7 days"),
+        ("In progress", view.in_progress),
+        ("Approved in round 1", "-" if view.first_pass_rate is None else f"{view.first_pass_rate:.0%}"),
+        ("Mean rounds", "-" if view.mean_rounds is None else f"{view.mean_rounds:.2f}"),
+        ("Plans taken unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
+        ("Ever rejected", view.ever_rejected),
+        ("Sessions", f"{usage.sessions}, for {usage.agent_time_s:.0f} s"),
+        ("Reported by agents", f"{usage.tokens:,} tokens, cost {usage.cost:.2f}"),
+    ]
+    console.print(grid(rows))

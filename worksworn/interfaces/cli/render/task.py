@@ -1,0 +1,173 @@
+"""A task on one screen. What the engine saw stands apart from what agents claim."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+import worksworn as ww
+from worksworn.domain.confirmation import Question
+from worksworn.interfaces.cli.render.console import (
+    clock,
+    counted,
+    grid,
+    heading,
+    indented,
+    next_steps,
+    say,
+    state,
+    styled,
+)
+from worksworn.interfaces.sanitize import line
+from worksworn.projections.tasks import CheckView
+
+OUTPUT_LINES = 15
+
+
+def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool = True) -> None:
+    show_headline(task)
+    if task.description.strip() != task.title:
+        indented(task.description.strip())
+    if task.blocked_reason:
+        heading("Blocked")
+        indented(task.blocked_reason)
+    show_wait(task)
+    if task.confirmation:
+        heading("Waits for your confirmation")
+        indented(confirmation_text(task))
+    show_settings_question(task)
+    _acceptance(task)
+    show_checks(task.checks)
+    if task.flags:
+        heading("Look twice")
+        indented(grid((styled(flag.code, "yellow"), flag.detail) for flag in task.flags))
+    _claims(task)
+    if task.subtasks:
+        heading("Subtasks")
+        indented(grid(map(subtask_row, task.subtasks), fixed=2))
+    if task.comments:
+        heading("Your comments")
+        indented("\n".join(task.comments))
+    if steps:
+        next_steps(*next_for(task, inbox))
+
+
+def show_headline(task: ww.TaskView) -> None:
+    say(styled(task.id, "dim"), "  ", styled(line(task.title), "bold"), "  ", state(task.status))
+    facts = [f"round {task.round}" + (f" of {task.max_rounds}" if task.max_rounds else "")]
+    if task.commit:
+        facts.append(f"commit {task.commit[:12]} on {task.integration_branch}")
+    if stat := task.stat:
+        facts.append(f"{counted(stat.files, 'file')}, +{stat.insertions} -{stat.deletions}")
+    if task.landed_commit:
+        facts.append(f"landed as {task.landed_commit[:12]}")
+    say(styled(" | ".join(facts), "dim"))
+
+
+def show_wait(task: ww.TaskView) -> None:
+    """A long wait is a block, which says all this itself."""
+    if task.wait and not task.blocked_reason:
+        until = clock(task.wait.until, date=True)
+        heading(f"Waits for {line(task.wait.agent or 'its agent')} until {until}", "a usage limit or an outage")
+        if task.sessions and task.sessions[-1].ending in ("usage_limit", "outage"):
+            indented(task.sessions[-1].detail)
+        indented(f"To try now: worksworn retry {task.id}\nTo move it: worksworn edit {task.id} --agent NAME")
+
+
+def confirmation_text(task: ww.TaskView) -> str:
+    assert task.confirmation is not None
+    pins = task.confirmation.pins
+    where = f"worktrees of {pins.workspace}" if task.base_commit else pins.workspace
+    may = "write files and run commands" if pins.permission == "workspace-write" else "read"
+    lines = [f"Agents may {may} in {where}."]
+    if pins.approval_policy == "allow":
+        lines.append("Whatever they ask permission for is allowed without asking you.")
+    if task.confirmation.commands:
+        lines += ["These commands from worksworn.toml will run:", *(f"  {c}" for c in task.confirmation.commands)]
+    if task.confirmation.agent_settings:
+        lines.append(settings_text(task.confirmation))
+    return "\n".join(lines)
+
+
+def settings_text(question: Question) -> str:
+    lines = (f"  {each}" for each in question.agent_settings)
+    return "\n".join(("Agents will load these from the repository. They can run code:", *lines))
+
+
+def show_settings_question(task: ww.TaskView) -> None:
+    if task.settings_question:
+        heading("Agents work without the repository's servers, hooks and skills", "until you confirm them")
+        indented(f"{settings_text(task.settings_question)}\nTo confirm: worksworn start {task.id} --yes")
+
+
+def _acceptance(task: ww.TaskView) -> None:
+    if not task.contract.acceptance:
+        return
+    verdicts = {verdict.acceptance_id: verdict for verdict in task.evidence.self_check} if task.evidence else {}
+    origin = {"human": "", "ai-drafted": "drafted by the planner", "ai-refined": "refined by the planner"}
+    asides = origin[task.contract.acceptance_origin], "verdicts are the final check agent's" if verdicts else ""
+    heading("Acceptance", "; ".join(filter(None, asides)))
+    rows, reworded = [], any(flag.code == "reworded" for flag in task.flags)
+    for item in task.contract.acceptance:
+        verdict, text = verdicts.get(item.id), styled(item.text if reworded else item.original or item.text)
+        if item.original:
+            other = f"you wrote: {item.original}" if reworded else f"the planner's wording, not judged: {item.text}"
+            text.append_text(styled(f"\n{other}", "dim"))
+        if verdict and verdict.note:
+            text.append_text(styled(f"\n{verdict.note}", "dim"))
+        rows.append((styled(item.id, "dim"), state(verdict.verdict if verdict else "-"), text))
+    indented(grid(rows, fixed=2))
+
+
+def show_checks(checks: Sequence[CheckView]) -> None:
+    if not checks:
+        return
+    commit = checks[0].commit
+    heading("Checks", "run by the engine" + (f" on {commit[:12]}" if commit else ""))
+    for check in checks:
+        how = "passed before on the same files" if check.reused else f"{check.duration_s:.1f} s"
+        say("  ", state("flaky" if check.flaky else check.outcome), f"  {line(check.name)}  ", styled(how, "dim"))
+        if not check.passed:
+            indented(styled("\n".join(check.output.rstrip().splitlines()[-OUTPUT_LINES:]), "dim"), 4)
+
+
+def _claims(task: ww.TaskView) -> None:
+    if task.evidence is None:
+        return
+    heading("The final check says", "an agent's claims")
+    indented(task.evidence.changes_summary.strip())
+    rows = [_verification_row(record) for record in task.evidence.verification]
+    rows += [(styled("artifact"), styled(line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
+    indented(grid(rows))
+
+
+def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
+    text = styled(line(record.label))
+    if not record.passed:
+        text.append_text(styled(f"\n{record.output.strip()}".rstrip()))
+    return state("passed" if record.passed else "failed"), text
+
+
+def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
+    status = subtask.status
+    word = subtask.delivery or ("merging" if status == "review" else status)
+    notes = [f"round {subtask.round}"] * (subtask.round > 1) + [f"attempt {subtask.attempt}"] * (subtask.attempt > 1)
+    if subtask.waiting_for:
+        notes.append(f"waits for {subtask.waiting_for}")
+    if subtask.blocked_reason:
+        notes.append(subtask.blocked_reason)
+    if subtask.rescue_ref:
+        notes.append(f"saved as {subtask.rescue_ref}")
+    title = styled(line(subtask.title)).append_text(styled(f"  {line(', '.join(notes))}".rstrip(), "dim"))
+    return styled(subtask.id, "dim"), state(word), title
+
+
+def next_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
+    for item in inbox:
+        if item.kind != "review":
+            yield item.next
+            continue
+        land = "--land" if task.target_branch else "--land --into BRANCH"
+        pinned = f" --commit {task.commit[:12]} {land}" if task.commit else ""
+        yield from [f"worksworn diff {task.id}"] * bool(task.commit)
+        yield f"worksworn approve {task.id}{pinned}"
+        yield f'worksworn reject {task.id} -m "what to change"'

@@ -1,0 +1,48 @@
+"""What a person has chosen, and what they can choose from."""
+
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
+from worksworn.domain.aggregates.work_claim import ROLES, Role
+from worksworn.domain.config import AgentChoice, Policy, RoleConfig
+from worksworn.domain.world import World
+
+
+@frozen
+class AgentOption:
+    """``installed`` is None where the host runs its own agents, and does not say."""
+
+    name: str
+    installed: bool | None
+    default: bool
+    models: tuple[str, ...]
+
+
+@frozen
+class Settings:
+    max_sessions: int | None
+    roles: Mapping[Role, AgentChoice]
+
+
+@frozen
+class SettingsView:
+    """The values in force: each is the ``stored`` one or, where that is None, the ``configured`` one."""
+
+    max_sessions: int
+    roles: Mapping[Role, AgentChoice]
+    stored: Settings
+    configured: Settings
+
+
+def settings_view(config: Policy, world: World) -> SettingsView:
+    stored = world.find(StoredSettings, SETTINGS) or StoredSettings()
+    policy = in_force(config, stored)
+    layers = Settings(stored.max_sessions, dict(stored.roles)), Settings(config.max_sessions, _roles(config))
+    return SettingsView(policy.max_sessions, _roles(policy), *layers)
+
+
+def _roles(policy: Policy) -> dict[Role, AgentChoice]:
+    chosen = {role: policy.roles.get(role, RoleConfig()) for role in ROLES}
+    return {role: AgentChoice(given.agent or policy.default_agent, given.model) for role, given in chosen.items()}

@@ -1,0 +1,24 @@
+"""A home's log and views, opened without the rest of the engine."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from worksworn.adapters.log import select_backend
+from worksworn.adapters.sqlite_views import SqliteViews
+from worksworn.config import Config
+from worksworn.engine.read.view_index import Index
+from worksworn.engine.read.view_queries import Reader
+
+__all__ = ["Reader", "open_reader"]
+
+
+def open_reader(home: Path, config: Config) -> Reader:
+    home = home.resolve()
+    with ExitStack() as undo:
+        database = None if config.database_url is None else select_backend.database_at(config.database_url)
+        if database:
+            undo.callback(database.close)
+        log = select_backend.shared_log(home, database) if database else select_backend.local_log(home)
+        undo.pop_all()
+    return Reader(Index(log, SqliteViews(home)), time.time)

@@ -1,0 +1,266 @@
+"""What could happen next to a task: every command that a person, an agent or a runner might send.
+
+Nothing here asks whether a move is legal. It is offered, and the production rules accept or refuse it.
+Git is symbolic: a commit is a name, and each outcome that git or a check could have is a move.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from attrs import frozen
+
+from worksworn.domain import commands as c
+from worksworn.domain import due_work
+from worksworn.domain import work_reports as r
+from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.merge_job import Conflict, JobError, MergeJob
+from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import Claim, Owner, Ticket, Work
+from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.rules.merge_outcomes import applying
+from worksworn.domain.value_objects.budget import Budget, Usage
+from worksworn.domain.value_objects.checks import CheckResult, Outcome
+from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion
+from worksworn.domain.value_objects.delegation import Delegation, Instructions
+from worksworn.domain.value_objects.evidence import Evidence, Verdict, Verification
+from worksworn.domain.value_objects.git_facts import DiffStat
+from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
+from worksworn.domain.value_objects.plan import Plan, Step
+from worksworn.domain.world import State, World
+
+Cost = Literal["free", "concession", "fault", "intervention", "forbidden"]
+
+RUNNER = Owner("runner")
+UNLIMITED = 1_000_000
+LATER = 1e9
+"""The time of a move that only the passing of time allows."""
+
+
+@frozen
+class Move:
+    """A ``fault`` is anything that goes wrong. An ``intervention`` is a person's act that nothing asked for.
+
+    A ``concession`` gives work up, so no task may need one to finish. A ``forbidden`` move must be refused.
+    """
+
+    command: c.Command
+    cost: Cost = "free"
+    late: bool = False
+
+
+def step(title: str, *deps: str) -> Step:
+    return Step(title, acceptance=(Criterion("it works"),), deps=deps)
+
+
+def moves_from(world: World, states: list[State], plan: tuple[Step, ...]) -> Iterator[Move]:
+    """``states`` are the aggregates to find moves for, and ``plan`` is what a planner hands in."""
+    for state in states:
+        match state:
+            case Task():
+                yield from _on_a_task(world, state)
+                yield from _a_coordinator_on(world, state)
+                yield from _claims(due_work.task_work(world, state), world)
+            case Subtask():
+                yield from _on_a_subtask(state)
+            case MergeJob():
+                yield from _on_a_job(state)
+            case Session():
+                for approval in state.asking:
+                    yield from (Move(c.DecideApproval(approval, allow)) for allow in (True, False))
+                    yield Move(r.ExpireApproval(approval), late=True)
+                    yield Move(c.DecideApproval(approval, True), "forbidden", late=True)
+            case Lane():
+                yield from _claims(due_work.lane_work(world, state), world)
+            case Worktree():
+                yield from _claims(due_work.worktree_work(state), world)
+                yield from _on_a_worktree(state) if state.spec.task is None else ()
+            case Claim(owner=Owner()):
+                yield from _reports(world, state, plan)
+
+
+def a_person_on(world: World, task: Task) -> Iterator[Move]:
+    """All that a person might do to a task, its subtasks, its jobs and its questions."""
+    subtasks = world.subtasks(task)
+    yield from _on_a_task(world, task)
+    yield from (move for subtask in subtasks for move in _on_a_subtask(subtask))
+    for job in filter(None, (task.landing, *(subtask.job for subtask in subtasks))):
+        yield from _on_a_job(world.job(job))
+    for approval in (approval for session in task.live for approval in world.session(session).asking):
+        yield from (Move(c.DecideApproval(approval, allow)) for allow in (True, False))
+
+
+def _on_a_task(world: World, task: Task) -> Iterator[Move]:
+    for asked_for in c.ConfirmPermission, c.StartDecompose, c.StartImplementation, c.ClosePlan, c.ApproveTask:
+        yield Move(asked_for(task.id))
+    yield Move(c.LandTask(task.id))
+    if task.status == "review":
+        yield Move(c.ApproveTask(task.id, "another commit"), "forbidden")
+    yield Move(c.ArchiveTask(task.id), "free" if task.landed or not task.unlanded else "intervention")
+    yield Move(c.RetryBlocked(task.id))
+    if task.block and task.block.code == "round_limit":
+        yield Move(c.RaiseMaxRounds(task.id, task.round + 1))
+    if task.block and task.block.code == "budget_spent":
+        yield Move(c.RaiseBudget(task.id, Budget(UNLIMITED, tokens=2 * task.spent.tokens or None)))
+    if world.slots().limited:
+        yield Move(c.UpdateContract(task.id, agent="another"), "intervention")
+    if task.awaits_base:
+        yield Move(c.RetryBlocked(task.id, goals=tuple(check.name for check in task.checks)))
+    extra = step(f"extra {task.subtasks_issued}", *(s.assignment.title for s in world.subtasks(task)[:1]))
+    for command in (
+        c.RejectTask(task.id, "Again."),
+        c.CancelTask(task.id),
+        c.GenerateTaskEvidence(task.id),
+        c.UpdateContract(task.id, approval_policy="allow", acceptance=(Criterion("it is different"),)),
+        c.EditSubtasks(task.id, add=(extra,)),
+        c.EditSubtasks(task.id, remove=task.subtasks[-1:]),
+    ):
+        yield Move(command, "intervention")
+
+
+def _a_coordinator_on(world: World, task: Task) -> Iterator[Move]:
+    """The first delegation is what a conversation is for, and all else is an intervention."""
+    if task.options.coordinator is None:
+        return
+    brief = Instructions("it works", "none", "none", "none", ("do it",), "none", "none", "one line")
+    for delegation in Delegation("work"), Delegation("look", "read-only"):
+        yield Move(c.Delegate(task.id, delegation, brief, ("it works",)), "intervention" if task.subtasks else "free")
+    for subtask in world.subtasks(task):
+        yield Move(c.MessageWorker(subtask.id, "Also this."), "intervention")
+        yield Move(c.InterruptWorker(subtask.id), "intervention")
+        yield Move(c.RetryBlocked(task.id, subtask_ids=(subtask.id,)))
+
+
+def _on_a_subtask(subtask: Subtask) -> Iterator[Move]:
+    yield Move(c.WaiveSubtask(subtask.id, "Not needed."), "concession")
+    yield Move(c.ApproveSubtask(subtask.id), "intervention")
+    yield Move(c.RejectSubtask(subtask.id, "Again."), "intervention")
+
+
+def _on_a_job(job: MergeJob) -> Iterator[Move]:
+    yield from (Move(answer(job.id)) for answer in (c.ResolveJob, c.RetryJob, c.AbandonJob))
+    yield Move(c.CancelJob(job.id), "intervention")
+
+
+def _on_a_worktree(worktree: Worktree) -> Iterator[Move]:
+    """Of a person or a host, with no task."""
+    queue = c.QueueWorktree(worktree.id, CommitId(f"work in {worktree.id}"))
+    yield Move(queue, "intervention" if worktree.job else "free")
+    yield Move(c.RetireWorktree(worktree.id, None), "free" if worktree.status == "merged" else "intervention")
+    yield Move(c.RetireWorktree(worktree.id, "its edits", force=True), "forbidden" if worktree.usable else "free")
+    yield Move(c.MarkVanished(worktree.id), "fault")
+
+
+def _claims(wanted: Iterator[Work], world: World) -> Iterator[Move]:
+    for work in wanted:
+        claim = world.claim(work)
+        waits = claim.not_before > 0 or (work.is_session and bool(world.slots().limited))
+        yield Move(r.ClaimWork(work, RUNNER), late=waits)
+        if waits and work.is_session:
+            yield Move(r.AwaitAgent(work))
+
+
+def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Move]:
+    """A holder that was called off reports all the same, since it may not have heard yet."""
+    ticket = claim.ticket
+    session = world.find(Session, ticket.id)
+    yield Move(r.EndWork(ticket, "released"), "free" if claim.revoked else "fault")
+    yield Move(r.EndWork(ticket, "lost"), "fault")
+    yield Move(r.EndWork(Ticket(claim.work, claim.attempt - 1)), "forbidden")
+    yield Move(r.ClaimWork(claim.work, RUNNER), "forbidden")
+    yield Move(r.EndWork(ticket, "failed"), "fault")
+    if session:
+        yield Move(r.EndWork(ticket, "finished"), "free" if session.closed else "fault")
+        yield Move(r.EndWork(ticket, "lost", contained=False), "fault")
+        yield Move(r.EndWork(ticket, "usage_limit"), "fault")
+        yield Move(r.EndWork(ticket, "usage_limit", resume_at=LATER), "fault")
+        yield Move(r.EndWork(ticket, "outage"), "fault")
+        yield Move(r.EndWork(ticket, "refusal"), "fault")
+        yield Move(r.RequestApproval(ticket, PermissionRequest("Push")), "fault")
+        yield Move(r.WithdrawQuestions(ticket))
+        if tokens := world.task(session.task).budget.tokens:
+            yield Move(r.ReportUsage(ticket, Usage(tokens=tokens)), "fault")
+        yield from _tool_calls(world, session, plan)
+    elif ticket.work.kind == "merge":
+        yield from _merges(world, ticket)
+    else:
+        yield from _chores(world, ticket)
+
+
+def _tool_calls(world: World, session: Session, plan: tuple[Step, ...]) -> Iterator[Move]:
+    spec, task = session.spec, world.task(session.task)
+    if spec.role == "planner":
+        yield Move(r.SubmitPlan(spec.ticket, Plan(plan, (Criterion("it works"),))))
+    elif spec.role == "triage":
+        yield from (Move(r.SubmitTriage(spec.ticket, (picked,))) for picked in task.subtasks)
+        yield Move(r.SubmitTriage(spec.ticket, ()), "fault")
+    else:
+        items = world.subtask(spec.subtask).assignment.acceptance if spec.subtask else task.contract.acceptance
+        yield Move(r.SubmitEvidence(spec.ticket, _evidence(items, "pass")))
+        yield Move(r.SubmitEvidence(spec.ticket, _evidence(items, "fail")), "fault")
+        yield Move(r.ReportBlocker(spec.ticket, "Which one?"), "fault")
+    if spec.kind:
+        yield Move(r.AskPerson(spec.ticket, "Which one?"), "fault")
+    if spec.subtask and (unread := world.subtask(spec.subtask).unread):
+        yield Move(r.TakeMessages(spec.ticket, len(unread)))
+
+
+def _evidence(items: tuple[AcceptanceItem, ...], verdict: Literal["pass", "fail"]) -> Evidence:
+    return Evidence("Done.", (Verification("looked", "", True),), tuple(Verdict(item.id, verdict) for item in items))
+
+
+def _results(task: Task, outcome: Outcome, commit: CommitId | None) -> tuple[CheckResult, ...]:
+    return tuple(CheckResult(check.name, outcome, commit) for check in task.checks)
+
+
+def _chores(world: World, ticket: Ticket) -> Iterator[Move]:
+    outcomes: tuple[tuple[Outcome, Cost], ...] = (("passed", "free"), ("failed", "fault"))
+    match ticket.work.kind:
+        case "check-base":
+            task = world.task(ticket.work.subject)
+            for outcome, cost in (*outcomes, ("cannot_start", "fault")):
+                yield Move(r.RecordBase(ticket, _results(task, outcome, None)), cost)
+        case "check-tip":
+            task = world.task(ticket.work.subject)
+            tip = _tip(world, task)
+            yield from (Move(r.RecordTip(ticket, tip, _results(task, o, tip)), cost) for o, cost in outcomes)
+        case "collect":
+            commit = CommitId(f"work of {ticket.work.subject}")
+            yield Move(r.RecordCollection(ticket, commit, DiffStat(1)))
+            yield Move(r.RecordCollection(ticket, commit, None), "fault")
+            yield Move(r.RejectCollection(ticket, "It has vanished."), "fault")
+        case "cleanup":
+            yield Move(r.RecordRemoval(ticket, None))
+        case "tidy":
+            yield Move(r.EndWork(ticket))
+
+
+def _tip(world: World, task: Task) -> CommitId | None:
+    lane = world.lane_of(task)
+    return (lane.tip if lane else None) or (task.source.commit if task.source else None)
+
+
+def _merges(world: World, ticket: Ticket) -> Iterator[Move]:
+    batch = applying(world, ticket.work.subject)
+    waiting = [job for job in batch if job.prepared is None]
+    blame = r.Setback(waiting[0].id, JobError("checks_failed", "")) if waiting else None
+    if not batch:
+        yield Move(r.EndWork(ticket))
+    elif batch[0].prepared:
+        yield Move(r.FinishMerge(ticket, landed=True))
+        yield Move(r.FinishMerge(ticket, landed=False), "fault")
+        clashes = tuple(r.Setback(job.id, JobError("checkout_clash", "")) for job in batch if job.prepared)
+        yield Move(r.FinishMerge(ticket, False, clashes), "fault")
+        yield from [Move(r.FinishMerge(ticket, True, (blame,)), "fault")] if blame else ()
+    elif blame:
+        tip = world.get(Lane, ticket.work.subject).tip or CommitId("base")
+        passed = _results(world.task(batch[0].task), "passed", None) if batch[0].task else ()
+        for size in range(1, len(batch) + 1):
+            merges = tuple(r.Merge(job.id, CommitId(f"merge of {job.id}"), passed) for job in batch[:size])
+            yield Move(r.PrepareMerge(ticket, tip, merges))
+        yield Move(r.FinishMerge(ticket, False, (blame,)), "fault")
+        if not batch[0].order.is_landing:
+            conflict = Conflict(("same",), tip, WorktreeId(derive_id("w", batch[0].id, batch[0].retries)))
+            yield Move(r.FinishMerge(ticket, False, (r.Setback(batch[0].id, conflict=conflict),)), "fault")

@@ -1,0 +1,1 @@
+"""The deterministic simulator: the real engine on fake ports, in virtual time, with injected faults."""

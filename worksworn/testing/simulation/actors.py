@@ -1,0 +1,148 @@
+"""The agents and the person of a simulation. While there are faults, both are as awkward as they can be."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+from random import Random
+
+from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.commands import Command, CreateTask, ResolveJob, RetryBlocked
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.budget import Budget, Usage
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.engine.api import Engine
+from worksworn.ports import AgentExit, AgentSession, Scheduler
+from worksworn.testing import candidate_commands
+from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
+
+BROKEN = "broken"
+"""The file that makes the checks fail."""
+
+_HABITS = (
+    *("clashes", "clashes", "breaks", "asks", "idles", "hangs", "blocks", "fails"),
+    *("is limited", "is limited for days", "meets an outage", "refuses", "cannot start"),
+)
+_PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
+
+
+class Troupe:
+    """Plays every session, and keeps the account that the simulation is judged by."""
+
+    def __init__(self, chance: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
+        self.awkward = True
+        self.problems: list[str] = []
+        self.work: list[str] = []
+        """A file of its own from each session that wrote, none of which may ever be lost."""
+        self.allowed_calls = 0
+        self._chance = chance
+        self._git = git
+        self._machine = machine
+        self._is_live = is_live
+        self._good = ScriptedAgents(git)
+
+    async def play(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
+        habit = self._chance.choice(_HABITS) if self.awkward and self._chance.random() < 0.35 else None
+        if habit == "cannot start":
+            raise Refused("agent_unavailable", "it is not installed")
+        running = self._machine.running
+        if session.writes and (session.directory, True) in running.values() and session.directory.name[:1] == "w":
+            self.problems.append(f"session {session.id} started in a worktree where another still runs")
+        running[session.id] = session.directory, session.writes
+        await scheduler.sleep(self._chance.uniform(0, 0.1))
+        if session.id in running:
+            with suppress(Refused):
+                return await self._act(session, habit)
+        return None
+
+    async def _act(self, session: AgentSession, habit: str | None) -> AgentExit | None:
+        if session.writes and self._is_live(session.id):
+            self.work.append(f"by {session.id}")
+            files = {self.work[-1]: "", BROKEN: "" if habit == "breaks" else None}
+            self._git.write(session.directory, {**files, "same": f"{session.id}\n"} if habit == "clashes" else files)
+        session.report_usage(Usage(tokens=10))
+        match habit:
+            case "asks":
+                allowed = await session.ask_permission(PermissionRequest("Reach out"))
+                self.allowed_calls += allowed
+            case "idles":
+                return None
+            case "hangs":
+                await asyncio.Event().wait()
+            case "blocks" if "report_blocker" in session.tools:
+                await session.tools["report_blocker"].call({"reason": "Which one?"})
+                return None
+            case "is limited":
+                return AgentExit("usage_limit")
+            case "is limited for days":
+                return AgentExit("usage_limit", resume_at=inf)
+            case "meets an outage":
+                return AgentExit("outage")
+            case "refuses":
+                return AgentExit("refusal")
+            case "fails" if "submit_evidence" in session.tools:
+                await self._good.hand_in(session, "fail")
+                return None
+        return await self._good.behave(session) if session.id in self._machine.running else None
+
+
+class Person:
+    def __init__(self, chance: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
+        self.tasks: list[str] = []
+        self._chance = chance
+        self._engine = engine
+        self._git = git
+        self._repo = repo
+
+    def create_task(self) -> None:
+        chance, titles = self._chance.random, self._chance.choice(_PLANS)
+        steps = tuple(
+            candidate_commands.step(title, *titles[:index][: chance() < 0.3]) for index, title in enumerate(titles)
+        )
+        command = CreateTask(
+            "Task",
+            workspace=self._repo.path,
+            subtasks=steps,
+            checks=("tests",) * (chance() < 0.8),
+            confirm=chance() < 0.9,
+            final_check=chance() < 0.5,
+            approval_policy=self._chance.choice((None, None, None, "deny", "allow")),
+            max_rounds=self._chance.choice((None, None, 1)),
+            budget=self._chance.choice(
+                (Budget(), Budget(), Budget(sessions=3), Budget(agent_time_s=1), Budget(tokens=30))
+            ),
+        )
+        self.tasks.append(self._engine.send(command).id)
+
+    def act(self) -> None:
+        """Mostly an answer to the inbox; now and then an intervention, or a commit of their own."""
+        world, roll = self._engine._ledger.now(), self._chance.random()
+        if roll < 0.03:
+            self._git.commit(self._repo, "main", {self._chance.choice(("same", "theirs")): f"{roll}\n"})
+            return
+        task = world.task(self._chance.choice(self.tasks))
+        offered = candidate_commands.a_person_on(world, task)
+        commands = [move.command for move in offered if (move.cost in ("intervention", "forbidden")) == (roll > 0.9)]
+        self._chance.shuffle(commands)
+        for command in commands:
+            if isinstance(command, ResolveJob):
+                self._mend(world.job(command.job_id))
+            if self._changes_something(command):
+                return
+
+    def end_long_waits(self) -> None:
+        """A usage limit of days is in the inbox, and its work stays due until somebody answers it."""
+        for task in map(self._engine._ledger.now().task, self.tasks):
+            if task.block and task.block.code == "usage_limit":
+                self._changes_something(RetryBlocked(task.id))
+
+    def _mend(self, job: MergeJob) -> None:
+        if job.status == "conflicted" and job.conflict:
+            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "mended\n"))
+
+    def _changes_something(self, command: Command) -> bool:
+        position = self._engine.position
+        with suppress(Refused):
+            return self._engine.send(command).position > position + 1
+        return False

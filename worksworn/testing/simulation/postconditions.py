@@ -1,0 +1,101 @@
+"""The promises that only the outside can show: what git, the processes and the agents' files are left as."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from worksworn.domain.aggregates.approval import ApprovalAllowed, PolicyApplied
+from worksworn.domain.aggregates.merge_job import MergePrepared, MergeResolved, MergeSucceeded
+from worksworn.domain.aggregates.merge_lane import LaneOpened
+from worksworn.domain.aggregates.session import SessionStarted
+from worksworn.domain.aggregates.task import UNFINISHED
+from worksworn.domain.aggregates.worktree import WorktreeRemoved
+from worksworn.domain.events import Event
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.world import World
+from worksworn.engine.api import Engine
+from worksworn.engine.work.dispatcher import Scope
+from worksworn.engine.write.state_cache import pages
+from worksworn.invariants import Invariant
+from worksworn.projections import due_work_view
+from worksworn.testing.fakes import FakeGit, FakeMachine
+from worksworn.testing.simulation.actors import BROKEN, Troupe
+
+
+def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
+    """On any git adapter, for as long as nobody resets a branch. Archiving deletes one, so its jobs are left out."""
+    world, integrator = engine._ledger.now(), engine._parts.integrator
+    events = (record.event for page in pages(engine._parts.log, 0, world.position) for record in page)
+    prepared = [(world.job(event.id), event.prepared) for event in events if isinstance(event, MergePrepared)]
+    # A merge that was made again can be the very same commit, for another job too.
+    recorded = {job.commit for job, _ in prepared}
+    for job, merge in prepared:
+        gone = job.task and not job.order.is_landing and world.task(job.task).status == "archived"
+        if not (gone or job.status == "applying" or (merge.new == merge.old and job.commit != merge.new)):
+            in_git = integrator.has_landed(job.order.repo, merge.new, on=job.order.branch)
+            if in_git != (merge.new in recorded):
+                yield f"the log says that job {job.id} is {job.status}, and git says that it landed is {in_git}"
+
+
+def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) -> Iterator[str]:
+    """With no merge in flight, each branch has just the merges that the log says landed, once each and in order."""
+    for lane in (event for event in events if isinstance(event, LaneOpened)):
+        landed = [
+            e for e in events if isinstance(e, MergeSucceeded | MergeResolved) and world.job(e.id).lane == lane.id
+        ]
+        tasks = (world.task(task) for e in landed if (task := world.job(e.id).task))
+        if any(task.status == "archived" and task.integration_branch == lane.branch for task in tasks):
+            continue
+        history = git.history(lane.repo, lane.branch) if git.tip(lane.repo, lane.branch) else []
+        merges = [commit for commit, parents in reversed(history) if len(parents) == 2]
+        # A job whose work the branch had already lands as the tip that it found.
+        recorded = [e.commit for e in landed if (job := world.job(e.id)).prepared and job.prepared.old != e.commit]
+        if merges != list(dict.fromkeys(recorded)):
+            yield f"the log says that {recorded} landed on {lane.branch}, and git says {merges}"
+
+
+class Aftermath:
+    def __init__(self, engine: Engine, git: FakeGit, repo: Repo, machine: FakeMachine, troupe: Troupe) -> None:
+        self._engine = engine
+        self._git = git
+        self._repo = repo
+        self._machine = machine
+        self._troupe = troupe
+        self.tidying_was_cut_short = False
+        """Only the runner that woke after its work was taken over knows what it has started since."""
+
+    def after(self, effect: str) -> Iterator[str]:
+        """No branch of a task with checks ever has a commit that fails them."""
+        if effect == "integrator.advance":
+            world = self._engine._ledger.now()
+            for job in (world.job(view.job_id) for view in self._engine.queue.list(ended=0).jobs):
+                task, branch = world.task(job.task or ""), job.order.branch
+                moved = job.prepared and job.prepared.old != job.prepared.new == self._git.tip(self._repo, branch)
+                if moved and task.checks and not task.goals and BROKEN in self._git.files(self._repo, branch):
+                    yield f"{branch} moved to a commit that fails its checks"
+
+    def is_quiet(self) -> bool:
+        dispatcher = self._engine._dispatcher
+        due = (any(dispatcher.due(Scope(), bucket)) for bucket in (due_work_view.CHORES, due_work_view.SESSIONS))
+        return not (dispatcher.held() or any(due))
+
+    def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
+        engine, git, world = self._engine, self._git, self._engine._ledger.now()
+        events = [record.event for record in engine._parts.log.records(0, world.position, 10**9)]
+        yield from engine.verify(invariants).problems
+        yield from the_log_says_landed_exactly_when_git_does(engine)
+        yield from _merges_out_of_order(events, world, git)
+        yield from self._troupe.problems
+        for task in map(world.task, tasks):
+            if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
+                yield f"task {task.id} stays {task.status}, and no person is asked"
+        yield from (f"the file {name!r} was lost" for name in self._troupe.work if not git.is_kept(self._repo, name))
+        yield from () if self.tidying_was_cut_short else self._leftovers(events)
+        if self._troupe.allowed_calls > sum(
+            isinstance(event, ApprovalAllowed) or event == PolicyApplied(event.id, True) for event in events
+        ):
+            yield "an agent was allowed a call that no person allowed"
+
+    def _leftovers(self, events: Sequence[Event]) -> Iterator[str]:
+        yield from (f"a process of {tag} was left running" for tag in self._machine.running)
+        for event in events:
+            if isinstance(event, SessionStarted | WorktreeRemoved) and self._git.exists(self._repo, event.id):
+                yield f"the checkout {event.id} was left behind"
