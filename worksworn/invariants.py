@@ -9,7 +9,7 @@ from typing import TypeVar
 from attrs import frozen
 
 from worksworn.domain import due_work
-from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_job import IN_LANE, LANDED, MergeJob, MergeQueued, MergeResolved, MergeSucceeded
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session_slots import SlotTaken
@@ -38,7 +38,7 @@ class Moment:
 
 
 @frozen
-class Step:
+class AppliedCommand:
     """One command's facts, and the world that they leave."""
 
     moments: tuple[Moment, ...]
@@ -56,7 +56,7 @@ class Step:
         return [self.after.get(Lane, lane) for lane in dict.fromkeys(touched)]
 
 
-def step_from(before: World, facts: Sequence[Fact]) -> Step:
+def applied_command(before: World, facts: Sequence[Fact]) -> AppliedCommand:
     def layered(changed: dict[str, State]) -> World:
         return World(lambda stream: changed.get(stream) or before.read(stream))
 
@@ -67,14 +67,14 @@ def step_from(before: World, facts: Sequence[Fact]) -> Step:
         old = world.read(fact.event.stream)
         moments.append(Moment(fact, world, old, evolve(old, fact.event)))
         changed = {**changed, fact.event.stream: moments[-1].new}
-    return Step(tuple(moments), layered(changed))
+    return AppliedCommand(tuple(moments), layered(changed))
 
 
-Invariant = Callable[[Step], Iterable[str]]
+Invariant = Callable[[AppliedCommand], Iterable[str]]
 
 
-def moves_are_in_the_tables(step: Step) -> Iterator[str]:
-    for moment in step.moments:
+def moves_are_in_the_tables(applied: AppliedCommand) -> Iterator[str]:
+    for moment in applied.moments:
         event = moment.fact.event
         if moves := KINDS[event.STREAM].moves:
             try:
@@ -83,9 +83,9 @@ def moves_are_in_the_tables(step: Step) -> Iterator[str]:
                 yield refusal.message
 
 
-def no_review_without_evidence(step: Step) -> Iterator[str]:
-    for task in step.tasks():
-        for subtask in step.after.subtasks(task):
+def no_review_without_evidence(applied: AppliedCommand) -> Iterator[str]:
+    for task in applied.tasks():
+        for subtask in applied.after.subtasks(task):
             if subtask.status == "review" and subtask.evidence is None:
                 yield f"subtask {subtask.id} is in review with no evidence"
             if task.status == "review" and not (subtask.delivery and (subtask.evidence or subtask.waiver)):
@@ -95,70 +95,70 @@ def no_review_without_evidence(step: Step) -> Iterator[str]:
             yield f"task {task.id} is in review before its final check"
 
 
-def only_a_person_makes_done(step: Step) -> Iterator[str]:
-    for moment in step.moments:
+def only_a_person_makes_done(applied: AppliedCommand) -> Iterator[str]:
+    for moment in applied.moments:
         became_done = getattr(moment.new, "status", None) == "done" != getattr(moment.old, "status", None)
         if became_done and moment.fact.actor.kind != "human":
             yield f"the {moment.fact.actor.kind} made {moment.fact.event.stream} done"
 
 
-def dependencies_are_delivered_first(step: Step) -> Iterator[str]:
-    for event, world in step.on(SubtaskStarted):
+def dependencies_are_delivered_first(applied: AppliedCommand) -> Iterator[str]:
+    for event, world in applied.on(SubtaskStarted):
         for dep in map(world.subtask, world.subtask(event.id).assignment.deps):
             if dep.delivery is None:
                 yield f"subtask {event.id} started before {dep.id} was delivered"
 
 
-def nothing_runs_under_a_cancelled_task(step: Step) -> Iterator[str]:
-    for task in (task for task in step.tasks() if task.status == "cancelled"):
-        for session in map(step.after.session, task.live):
-            if not step.after.claim(session.spec.ticket.work).revoked and not session.closed:
+def nothing_runs_under_a_cancelled_task(applied: AppliedCommand) -> Iterator[str]:
+    for task in (task for task in applied.tasks() if task.status == "cancelled"):
+        for session in map(applied.after.session, task.live):
+            if not applied.after.claim(session.spec.ticket.work).revoked and not session.closed:
                 yield f"session {session.id} goes on under the cancelled task {task.id}"
         chores = [Work("check-base", task.id), Work("check-tip", task.id), *(Work("collect", s) for s in task.subtasks)]
-        for claim in map(step.after.claim, chores):
+        for claim in map(applied.after.claim, chores):
             if claim.owner and not claim.revoked:
                 yield f"{claim.work.key} goes on under the cancelled task {task.id}"
-        for job in step.after.jobs(step.after.lane_of(task)):
+        for job in applied.after.jobs(applied.after.lane_of(task)):
             if job.task == task.id and job.prepared is None:
                 yield f"job {job.id} can still land for the cancelled task {task.id}"
 
 
-def nothing_starts_unconfirmed(step: Step) -> Iterator[str]:
+def nothing_starts_unconfirmed(applied: AppliedCommand) -> Iterator[str]:
     """Only a planner may, which reads. What was confirmed and handed in before a pin changed is still merged."""
-    for event, world in step.on(WorkClaimed):
+    for event, world in applied.on(WorkClaimed):
         new_work = event.ticket.work.kind not in ("planner", "collect", "merge", "cleanup", "tidy")
         if new_work and event.task and world.task(event.task).unconfirmed:
             yield f"{event.id} started before its task was confirmed"
 
 
-def slots_are_within_their_cap(step: Step) -> Iterator[str]:
-    for event, world in step.on(SlotTaken):
+def slots_are_within_their_cap(applied: AppliedCommand) -> Iterator[str]:
+    for event, world in applied.on(SlotTaken):
         if len(world.slots().taken) >= event.cap:
             yield f"session {event.session} took a slot past the cap of {event.cap}"
-    for counted, world in step.on(SessionCounted):
+    for counted, world in applied.on(SessionCounted):
         task = world.task(counted.id)
         if task.options.max_sessions and len(task.live) >= task.options.max_sessions:
             yield f"session {counted.session} started past the cap of task {task.id}"
 
 
-def no_slot_leaks(step: Step) -> Iterator[str]:
-    for session in map(step.after.session, step.after.slots().taken):
-        claim = step.after.claim(session.spec.ticket.work)
+def no_slot_leaks(applied: AppliedCommand) -> Iterator[str]:
+    for session in map(applied.after.session, applied.after.slots().taken):
+        claim = applied.after.claim(session.spec.ticket.work)
         if claim.owner is None or claim.ticket.id != session.id:
             yield f"session {session.id} is over, and keeps its slot"
 
 
-def one_holder_for_each_lane(step: Step) -> Iterator[str]:
+def one_holder_for_each_lane(applied: AppliedCommand) -> Iterator[str]:
     """The holder is at the front: a conflicted job alone, or one batch that is being applied."""
-    for lane in step.lanes():
-        states = [job.status for job in step.after.jobs(lane)]
+    for lane in applied.lanes():
+        states = [job.status for job in applied.after.jobs(lane)]
         holders = [state for state in states if state != "queued"]
         if states[: len(holders)] != holders or not (holders == ["conflicted"] or set(holders) <= {"applying"}):
             yield f"the jobs of {lane.branch} are {', '.join(states)}"
 
 
-def jobs_land_in_order_and_once(step: Step) -> Iterator[str]:
-    for moment in step.moments:
+def jobs_land_in_order_and_once(applied: AppliedCommand) -> Iterator[str]:
+    for moment in applied.moments:
         event, job = moment.fact.event, moment.old
         if isinstance(job, MergeJob) and job.status in LANDED:
             yield f"job {job.id} changed after it had landed"
@@ -169,31 +169,31 @@ def jobs_land_in_order_and_once(step: Step) -> Iterator[str]:
                 yield f"job {job.id} landed a commit that was not prepared"
 
 
-def what_is_approved_was_checked(step: Step) -> Iterator[str]:
-    for event, world in step.on(TaskApproved):
+def what_is_approved_was_checked(applied: AppliedCommand) -> Iterator[str]:
+    for event, world in applied.on(TaskApproved):
         task = world.task(event.id)
         checked = {result.name for result in task.final.results if result.commit == event.commit}
         if event.commit != task.final.commit or checked != {check.name for check in task.checks}:
             yield f"task {task.id} was approved at {event.commit}, which is not what was checked"
-    for task in step.tasks():
-        if task.final.checked and any(subtask.delivery is None for subtask in step.after.subtasks(task)):
+    for task in applied.tasks():
+        if task.final.checked and any(subtask.delivery is None for subtask in applied.after.subtasks(task)):
             yield f"the check of task {task.id} stands, although work that it did not see is under way"
-    for landed, world in (*step.on(MergeSucceeded), *step.on(MergeResolved)):
+    for landed, world in (*applied.on(MergeSucceeded), *applied.on(MergeResolved)):
         order = world.job(landed.id).order
         if order.task and order.subtask and world.task(order.task).final.checked:
             yield f"job {landed.id} landed after task {order.task} was checked"
-    for queued, world in step.on(MergeQueued):
+    for queued, world in applied.on(MergeQueued):
         if queued.order.task and queued.order.is_landing:
             task = world.task(queued.order.task)
             if not task.approved or queued.order.source != task.final.commit:
                 yield f"job {queued.id} would land a commit that was not approved"
 
 
-def an_approval_allows_one_call(step: Step) -> Iterator[str]:
+def an_approval_allows_one_call(applied: AppliedCommand) -> Iterator[str]:
     """It is answered once, and is a yes only by a person or by the policy that they confirmed."""
-    for moment in step.moments:
+    for moment in applied.moments:
         old, new = moment.old, moment.new
-        if isinstance(old, Approval) and isinstance(new, Approval):
+        if isinstance(old, PermissionDecision) and isinstance(new, PermissionDecision):
             task = moment.world.task(new.task)
             by_policy = task.contract.pins.approval_policy == "allow" and not task.unconfirmed
             if old.status != "pending":
@@ -202,17 +202,19 @@ def an_approval_allows_one_call(step: Step) -> Iterator[str]:
                 yield f"approval {new.id} was allowed by nobody"
 
 
-def archived_never_changes(step: Step) -> Iterator[str]:
-    for moment in step.moments:
+def archived_never_changes(applied: AppliedCommand) -> Iterator[str]:
+    for moment in applied.moments:
         if isinstance(moment.new, Task | Subtask | MergeJob) and moment.new.task:
             task = moment.world.find(Task, moment.new.task)
             if task and task.status == "archived":
                 yield f"{moment.fact.event.stream} changed after task {task.id} was archived"
 
 
-def unfinished_work_has_a_way_forward(step: Step) -> Iterator[str]:
-    for task in step.tasks():
-        if task.status in UNFINISHED and not (_is_moving(step.after, task) or any(inbox.task_items(step.after, task))):
+def unfinished_work_has_a_way_forward(applied: AppliedCommand) -> Iterator[str]:
+    for task in applied.tasks():
+        if task.status in UNFINISHED and not (
+            _is_moving(applied.after, task) or any(inbox.task_items(applied.after, task))
+        ):
             yield f"task {task.id} is {task.status}, with no due work and nothing in the inbox"
 
 
@@ -224,10 +226,10 @@ def _is_moving(world: World, task: Task) -> bool:
     )
 
 
-def no_lane_is_held_out_of_reach(step: Step) -> Iterator[str]:
-    for lane in step.lanes():
-        for job in step.after.jobs(lane):
-            subtask = step.after.subtask(job.order.subtask) if job.order.subtask else None
+def no_lane_is_held_out_of_reach(applied: AppliedCommand) -> Iterator[str]:
+    for lane in applied.lanes():
+        for job in applied.after.jobs(lane):
+            subtask = applied.after.subtask(job.order.subtask) if job.order.subtask else None
             if job.status not in IN_LANE:
                 yield f"job {job.id} is {job.status}, and still in its lane"
             elif subtask and subtask.job != job.id and job.prepared is None:
@@ -253,6 +255,6 @@ INVARIANTS: tuple[Invariant, ...] = (
 )
 
 
-def violations(step: Step, invariants: Iterable[Invariant] = INVARIANTS) -> Iterator[str]:
+def violations(applied: AppliedCommand, invariants: Iterable[Invariant] = INVARIANTS) -> Iterator[str]:
     for invariant in invariants:
-        yield from (f"{invariant.__name__}: {violation}" for violation in invariant(step))
+        yield from (f"{invariant.__name__}: {violation}" for violation in invariant(applied))

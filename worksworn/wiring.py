@@ -27,7 +27,7 @@ from worksworn.config import Config
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.api import Engine
-from worksworn.engine.dependencies import Executor, Parts
+from worksworn.engine.dependencies import Dependencies, Executor
 
 
 def open_engine(
@@ -64,7 +64,7 @@ def open_engine(
             log, leases, files = log or stores[0], leases or stores[1], files or stores[2]
         log = log or select_backend.local_log(home)
         undo.callback(log.close)
-        parts = Parts(
+        deps = Dependencies(
             config=config,
             clock=clock or SystemClock(),
             scheduler=scheduler or AsyncioScheduler(),
@@ -83,22 +83,22 @@ def open_engine(
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
         )
         if config.database_url or config.clones or config.temporal_address:
-            parts = _among_others(parts, Exchange(git, derive_id("n", socket.gethostname(), home), config.clones))
+            deps = _among_others(deps, Exchange(git, derive_id("n", socket.gethostname(), home), config.clones))
         undo.pop_all()
-    return Engine(parts)
+    return Engine(deps)
 
 
-def _among_others(parts: Parts, exchange: Exchange) -> Parts:
+def _among_others(deps: Dependencies, exchange: Exchange) -> Dependencies:
     """As one of several workers, each known by its machine and its home."""
-    parts = evolve(parts, site=exchange, executor=_temporal(parts.config) if parts.config.temporal_address else None)
+    deps = evolve(deps, site=exchange, executor=_temporal(deps.config) if deps.config.temporal_address else None)
     if not exchange.shared:
-        return parts
+        return deps
     return evolve(
-        parts,
-        repositories=shared(ports.Repositories, parts.repositories, exchange),
-        worktrees=shared(ports.Worktrees, parts.worktrees, exchange),
-        integrator=shared(ports.Integrator, parts.integrator, exchange),
-        checks=shared(ports.Checks, parts.checks, exchange),
+        deps,
+        repositories=shared(ports.Repositories, deps.repositories, exchange),
+        worktrees=shared(ports.Worktrees, deps.worktrees, exchange),
+        integrator=shared(ports.Integrator, deps.integrator, exchange),
+        checks=shared(ports.Checks, deps.checks, exchange),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Union, get_args, get_origin
 import attrs
 
 from worksworn.domain import due_work
-from worksworn.domain.aggregates.approval import Approval, PermissionRequest
+from worksworn.domain.aggregates.approval import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.merge_job import Conflict, JobError
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
 from worksworn.domain.aggregates.work_claim import Owner, Ticket, Work
@@ -23,13 +23,13 @@ from worksworn.domain.work_reports import (
     EndWork,
     FinishMerge,
     Merge,
+    MergeFailure,
     PrepareMerge,
     RecordBase,
     RecordCollection,
     RecordTip,
     ReportBlocker,
     RequestApproval,
-    Setback,
     SubmitEvidence,
 )
 from worksworn.domain.world import KINDS
@@ -187,7 +187,7 @@ class Story(Scenario):
         return self.world.worktree(id)
 
     def approval(self, id):
-        return self.world.get(Approval, id)
+        return self.world.get(PermissionDecision, id)
 
     def session(self, ticket):
         return self.world.session(ticket.id)
@@ -261,7 +261,7 @@ class Story(Scenario):
         return self
 
     def set_back(self, job, **setback):
-        self.do(FinishMerge(self.claim("merge", self.job(job).lane), False, (Setback(job, **setback),)))
+        self.do(FinishMerge(self.claim("merge", self.job(job).lane), False, (MergeFailure(job, **setback),)))
         return job
 
     def conflict(self, title):

@@ -32,7 +32,7 @@ from worksworn.domain.commands import (
     WaiveSubtask,
 )
 from worksworn.domain.value_objects.ids import derive_id
-from worksworn.domain.work_reports import FinishMerge, Merge, PrepareMerge, ReportBlocker, Setback
+from worksworn.domain.work_reports import FinishMerge, Merge, MergeFailure, PrepareMerge, ReportBlocker
 
 NO_REPAIRS = {"max_repair_attempts": 0}
 BROKEN = JobError("git_failed", "the disk is full")
@@ -130,7 +130,7 @@ def test_J4_merges_are_prepared_once_from_the_front_in_order():
 def test_J8_J9_only_the_culprit_of_a_batch_fails_and_those_behind_it_keep_their_place():
     t, a, b, c, d = queued(4, check_batch_size=3)
     ticket = t.prepare(a)
-    t.do(FinishMerge(ticket, True, (Setback(b, CHECKS_FAILED),)))
+    t.do(FinishMerge(ticket, True, (MergeFailure(b, CHECKS_FAILED),)))
     assert (states(t, a, b, c), t.line().jobs) == (["succeeded", "failed", "queued"], (c, d))
     assert (t.job(b).error, shown(t, b)) == (CHECKS_FAILED, "active")
 
@@ -139,7 +139,7 @@ def test_J8_J9_a_prepared_job_that_did_not_land_is_prepared_no_more():
     t, job = queued()
     t.when(FinishMerge(t.prepare(job), False)).gives("work.ended job.returned")
     assert (t.job(job).status, t.job(job).prepared) == ("queued", None)
-    t.do(FinishMerge(t.prepare(job), False, (Setback(job, BROKEN),)))
+    t.do(FinishMerge(t.prepare(job), False, (MergeFailure(job, BROKEN),)))
     assert (t.job(job).status, t.job(job).prepared) == ("failed", None)
 
 

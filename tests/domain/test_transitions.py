@@ -7,7 +7,7 @@ from worksworn.domain.config import Policy
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import EVENT_TYPES, Actor
 from worksworn.domain.transaction import Context, Transaction
-from worksworn.domain.transitions import Table
+from worksworn.domain.transitions import TransitionTable
 from worksworn.domain.world import KINDS
 
 ANYONE = "human agent system"
@@ -100,7 +100,9 @@ def test_G5_removing_any_row_lets_an_illegal_move_through():
     rows = [(stream, kind, move) for stream, kind in KINDS.items() if kind.moves for move in kind.moves.moves]
     assert sorted(move.event.NAME for *_, move in rows) == sorted(LEGAL)
     for stream, kind, move in rows:
-        rest = Table(kind.moves.noun, kind.moves.code, *(other for other in kind.moves.moves if other is not move))
+        rest = TransitionTable(
+            kind.moves.noun, kind.moves.code, *(other for other in kind.moves.moves if other is not move)
+        )
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(KINDS, stream, evolve(kind, moves=rest))
             assert any(mistakes(move.event.NAME)), f"nothing depends on {move}"
@@ -117,7 +119,7 @@ def test_G5_a_refused_move_names_its_rule_and_what_it_needs():
 def test_G5_a_table_keeps_its_rows_and_words():
     """The real tables are built on import, where a fault would stop every test alike."""
     started = KINDS["task"].moves.moves[3]
-    table = Table("chore", "wrong_state", started, evolve(started, sources=("ready", "draft"), by=("agent",)))
+    table = TransitionTable("chore", "wrong_state", started, evolve(started, sources=("ready", "draft"), by=("agent",)))
     table.require(started.event, "x", "draft", Actor("agent"))
     table.require(EVENT_TYPES["task.landed"], "x", "done", Actor("agent"))
     with pytest.raises(Refused, match=r"^chore x is done; that move \(T4\) needs it to be ready or draft$") as refused:

@@ -24,7 +24,7 @@ def drain(home, environment, die_after=None, **settings):
     config = ww.Config(max_lost_claims=1000, sandbox="off", **settings)
     with ww.open_engine(home, config) as engine:
         if die_after:
-            integrator, advance = engine._parts.integrator, engine._parts.integrator.advance
+            integrator, advance = engine._deps.integrator, engine._deps.integrator.advance
 
             def dying(*arguments, **options):
                 if die_after == "moving":

@@ -116,7 +116,7 @@ def test_a_claim_decided_before_a_cancellation_is_not_stored_after_it(start, cre
                 other.send(ww.CancelTask(task))
             return log.append(*transaction)
 
-    log = start()._parts.log
+    log = start()._deps.log
 
     assert start(log=CancelsAtTheWorstMoment()).claims.take("host") is None
     assert other.task(task).sessions == ()

@@ -308,9 +308,9 @@ def test_the_runner_calls_no_port_on_the_hosts_loop(start, create):
 
             return call if callable(found) else found
 
-    parts = start()._parts
+    deps = start()._deps
     names = "log", "views", "leases", "files", "processes", "repositories", "worktrees", "integrator", "checks"
-    engine = start(**{name: Watched(getattr(parts, name)) for name in names})
+    engine = start(**{name: Watched(getattr(deps, name)) for name in names})
     task = create(engine, checks=("true",))
 
     async def work():
@@ -342,7 +342,7 @@ def test_a_host_follows_events_as_they_are_written(engine, create):
 
 
 def test_a_runner_that_cannot_write_its_log_interrupts_its_host(start, create):
-    task, log = create(start(), step("one")), start()._parts.log
+    task, log = create(start(), step("one")), start()._deps.log
 
     class FullDisk:
         def __getattr__(self, name):

@@ -16,7 +16,7 @@ from tests.support import make_repo
 picks = st.integers(0, 11)
 PLANS = [(), (step("one"),), (step("one"), step("two", "one")), (step("clash"), step("clash too"), step("bad"))]
 ACTS = {"clash": {"same": "a"}, "clash too": {"same": "b"}, "bad": {"broken": ""}, "repair": {"same": "ab"}}
-MOVES = {
+TRANSITIONS = {
     "draft": [ww.StartDecompose],
     "ready": [ww.StartImplementation, lambda task: ww.EditSubtasks(task, add=(step("more"),))],
     "review": [ww.ApproveTask, lambda task: ww.RejectTask(task, "Again."), ww.GenerateTaskEvidence],
@@ -71,7 +71,7 @@ class RealEngine(RuleBasedStateMachine):
     @rule(pick=picks, choice=picks)
     def a_person_moves_a_task(self, pick, choice):
         task = self.task(pick)
-        moves = [ww.ConfirmPermission] if task.confirmation else MOVES.get(task.status, [ww.CancelTask])
+        moves = [ww.ConfirmPermission] if task.confirmation else TRANSITIONS.get(task.status, [ww.CancelTask])
         self.attempt(moves[choice % len(moves)](task.id))
 
     @rule(pick=picks, which=picks, move=st.sampled_from([ww.RejectSubtask, ww.WaiveSubtask]))

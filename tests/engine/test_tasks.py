@@ -92,7 +92,7 @@ def test_a_task_whose_subtasks_were_each_approved_is_redone_when_rejected(engine
 @pytest.mark.parametrize(("moment", "lands"), [("merge", False), ("advance", True)])
 def test_a_task_cancelled_in_mid_merge_lands_only_what_was_prepared(start, create, project, moment, lands):
     person = start()
-    task, real = create(person, step("one")), person._parts.integrator
+    task, real = create(person, step("one")), person._deps.integrator
 
     class CancelsFirst:
         def __getattr__(self, name):

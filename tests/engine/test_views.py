@@ -133,7 +133,7 @@ def test_a_long_stream_is_loaded_from_its_snapshot_and_equals_its_replay(start, 
     positions = [engine.send(ww.UpdateProgress(lease.ticket, f"step {n}")).position for n in range(250)]
     restarted = start()
 
-    assert restarted._parts.log.snapshot(f"session/{lease.ticket.id}").version == 200
+    assert restarted._deps.log.snapshot(f"session/{lease.ticket.id}").version == 200
     assert restarted.task(task).sessions[0].progress == "step 249"
     assert restarted.task(task, at=positions[50]).sessions[0].progress == "step 50"
 

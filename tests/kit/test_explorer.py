@@ -21,7 +21,7 @@ from worksworn.domain.rules import (
 )
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.transitions import Table
+from worksworn.domain.transitions import TransitionTable
 from worksworn.domain.world import KINDS
 from worksworn.testing import explore
 
@@ -55,7 +55,7 @@ def test_the_quick_bounds_hold_a_hundred_thousand_states():
 
 
 def without_tables(patch):
-    patch(Table, "require", lambda *_: None)
+    patch(TransitionTable, "require", lambda *_: None)
 
 
 def never_emit(patch, kind):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import ROOT
 from worksworn.domain.aggregates.merge_job import JobError
-from worksworn.domain.work_reports import FinishMerge, Setback
+from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Verdict
 from worksworn.engine.work import chores, dispatcher
@@ -58,7 +58,7 @@ def recovery_fails_what_was_being_applied(patch):
     apply = batch.Batch.apply
 
     def naive(batch):
-        setbacks = tuple(Setback(job.id, JobError("crashed", "")) for job in batch._jobs if job.prepared)
+        setbacks = tuple(MergeFailure(job.id, JobError("crashed", "")) for job in batch._jobs if job.prepared)
         return FinishMerge(batch._ticket, False, setbacks) if setbacks else apply(batch)
 
     patch(batch.Batch, "apply", naive)
@@ -69,10 +69,10 @@ def checks_are_ignored(patch):
 
 
 def cleanup_saves_nothing(patch):
-    def remove(parts, world, worktree):
-        parts.worktrees.discard(worktree.spec.repo, worktree.id)
-        if worktree.spec.branch and (tip := parts.repositories.tip(worktree.spec.repo, worktree.spec.branch)):
-            parts.repositories.delete_branch(worktree.spec.repo, worktree.spec.branch, tip)
+    def remove(deps, world, worktree):
+        deps.worktrees.discard(worktree.spec.repo, worktree.id)
+        if worktree.spec.branch and (tip := deps.repositories.tip(worktree.spec.repo, worktree.spec.branch)):
+            deps.repositories.delete_branch(worktree.spec.repo, worktree.spec.branch, tip)
 
     patch(chores, "remove", remove)
 

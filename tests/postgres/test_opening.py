@@ -126,7 +126,7 @@ def test_another_home_sees_the_tasks_and_the_old_home_keeps_its_transcripts(data
 
     with opened(tmp_path / "two", database_url) as engine:
         assert [card.id for column in engine.board().columns for card in column.cards] == [task]
-        assert engine._parts.files.read_transcript("s1")[0] == "from before"
+        assert engine._deps.files.read_transcript("s1")[0] == "from before"
 
 
 @full

@@ -178,7 +178,7 @@ def test_a_lock_that_is_never_released_is_reported_as_busy(database_url, monkeyp
 def test_a_gap_in_positions_hides_no_other_commit_from_the_cache(start, create, sql, gap):
     other = start()
     mine, theirs = create(other, git=False), create(other, git=False)
-    log = other._parts.log
+    log = other._deps.log
 
     class Overtaken:
         def __getattr__(self, name):

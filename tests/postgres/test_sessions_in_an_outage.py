@@ -193,7 +193,7 @@ def test_a_merge_in_the_callers_thread_renews_its_lease_after_a_crash(start, pro
     commit(worktree.path, {"slow.txt": "done"})
 
     def lease_end():
-        return max(engine._parts.leases.expiries().values(), default=0)
+        return max(engine._deps.leases.expiries().values(), default=0)
 
     with ThreadPoolExecutor() as threads:
         merging = threads.submit(engine.worktrees.merge, worktree.id, confirm=True)

@@ -176,7 +176,7 @@ def write(name):
         with ww.open_engine(home, clock=clock, new_id=ids) as engine:
             for number, (command, actor, clock.time, policy) in enumerate(t.sent):
                 # Past the intake, which would ask git about commits that were made up.
-                Ledger(attrs.evolve(engine._parts, config=policy))._commit(command, actor, f"request {number}", "")
+                Ledger(attrs.evolve(engine._deps, config=policy))._commit(command, actor, f"request {number}", "")
             receipt = engine.send(REPEATED, request_id="repeated")
             seen = {"now": clock.time, "receipt": attrs.asdict(receipt), "views": seen_in(engine)}
         (FOLDER / name).mkdir(parents=True)

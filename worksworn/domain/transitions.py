@@ -14,7 +14,7 @@ ANYONE = HUMAN + AGENT + ENGINE
 
 
 @frozen
-class Move:
+class Transition:
     rule: str
     event: type[Event]
     sources: tuple[str, ...]
@@ -22,8 +22,8 @@ class Move:
     by: tuple[ActorKind, ...]
 
 
-class Table:
-    def __init__(self, noun: str, code: str, *moves: Move) -> None:
+class TransitionTable:
+    def __init__(self, noun: str, code: str, *moves: Transition) -> None:
         self.noun = noun
         self.code = code
         self.moves = moves

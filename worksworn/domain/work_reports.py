@@ -197,7 +197,7 @@ class PrepareMerge(Report):
 
 
 @frozen
-class Setback:
+class MergeFailure:
     """Why a job did not land: a ``conflict``, an ``error``, or both."""
 
     job: JobId
@@ -211,7 +211,7 @@ class FinishMerge(Report):
     """Whether the prepared merges ``landed``, as git tells. Jobs with no news wait again."""
 
     landed: bool
-    setbacks: tuple[Setback, ...] = ()
+    setbacks: tuple[MergeFailure, ...] = ()
 
 
 @frozen

@@ -19,7 +19,7 @@ from worksworn.domain.aggregates import (
     work_claim,
     worktree,
 )
-from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
 from worksworn.domain.aggregates.repository import Repository
@@ -33,7 +33,7 @@ from worksworn.domain.aggregates.work_claim import Claim, Work
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Event
-from worksworn.domain.transitions import Table
+from worksworn.domain.transitions import TransitionTable
 
 State = (
     Task
@@ -42,7 +42,7 @@ State = (
     | Lane
     | Worktree
     | Session
-    | Approval
+    | PermissionDecision
     | Claim
     | Slots
     | Repository
@@ -56,16 +56,16 @@ S = TypeVar("S", bound=State)
 class Kind:
     state: type[State]
     evolve: Callable[[Any, Event], State]
-    moves: Table | None = None
+    moves: TransitionTable | None = None
 
 
 KINDS = {
     kind.state.STREAM: kind
     for kind in (
-        Kind(Task, task_events.evolve, task_events.MOVES),
-        Kind(Subtask, subtask.evolve, subtask.MOVES),
-        Kind(MergeJob, merge_job.evolve, merge_job.MOVES),
-        Kind(Approval, approval.evolve, approval.MOVES),
+        Kind(Task, task_events.evolve, task_events.TRANSITIONS),
+        Kind(Subtask, subtask.evolve, subtask.TRANSITIONS),
+        Kind(MergeJob, merge_job.evolve, merge_job.TRANSITIONS),
+        Kind(PermissionDecision, approval.evolve, approval.TRANSITIONS),
         Kind(Lane, merge_lane.evolve),
         Kind(Worktree, worktree.evolve),
         Kind(Session, session.evolve),

@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal, TypeVar
 
 from worksworn import validation
 from worksworn.config import Config
-from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.templates import TEMPLATES, Template, Templates
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
 from worksworn.domain.commands import Command
@@ -19,17 +19,17 @@ from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.engine.coordinator.conversation import Conversation
 from worksworn.engine.coordinator.worktree_tools import Reach
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.maintenance.export_import import export_log, import_log
 from worksworn.engine.maintenance.verify import Audit, Verifier
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.read.agent_options import agent_options
-from worksworn.engine.read.diffs_and_artifacts import Inspector
-from worksworn.engine.read.lineage import Ancestry
-from worksworn.engine.read.view_index import Index
-from worksworn.engine.read.view_queries import Reader
+from worksworn.engine.read.diffs_and_artifacts import DiffReader
+from worksworn.engine.read.lineage import LineageIndex
+from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.read.view_queries import ViewQueries
 from worksworn.engine.runner import Runner, running
-from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.host_claims import Claims
 from worksworn.engine.worktrees.manual import WorktreeDesk
@@ -50,23 +50,23 @@ T = TypeVar("T")
 FOLLOW_S = 0.05
 
 
-class Engine(Reader):
+class Engine(ViewQueries):
     """Made by ``open_engine``. Close it, or use it in a ``with`` block."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._ledger = Ledger(parts)
-        super().__init__(Index(parts.log, parts.views, self._ledger.store), parts.clock.now)
-        self._dispatcher = Dispatcher(parts, self._ledger, self._index)
-        self._performer = Performer(parts, self._ledger, self._dispatcher)
-        self._ancestry = Ancestry(parts.log, self._ledger, self._index)
-        self._inspector = Inspector(parts, self._ledger)
+    def __init__(self, deps: Dependencies) -> None:
+        self._deps = deps
+        self._ledger = Ledger(deps)
+        super().__init__(ViewIndex(deps.log, deps.views, self._ledger.cache), deps.clock.now)
+        self._dispatcher = Dispatcher(deps, self._ledger, self._index)
+        self._chores = ChoreRunner(deps, self._ledger, self._dispatcher)
+        self._lineage = LineageIndex(deps.log, self._ledger, self._index)
+        self._diffs = DiffReader(deps, self._ledger)
         self.claims = Claims(self._ledger, self._dispatcher)
-        self.queue = MergeQueue(parts, self._ledger, self._index, self._performer)
-        self.worktrees = WorktreeDesk(parts, self._ledger, self._index, self.queue, self._performer)
+        self.queue = MergeQueue(deps, self._ledger, self._index, self._chores)
+        self.worktrees = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores)
 
     def close(self) -> None:
-        self._parts.leases.close()
+        self._deps.leases.close()
         super().close()
 
     def send(self, command: Command, *, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
@@ -84,17 +84,17 @@ class Engine(Reader):
     @property
     def position(self) -> int:
         """The end of the log. It grows with every command."""
-        return self._parts.log.head()
+        return self._deps.log.head()
 
     def task(self, task_id: str, *, at: int | None = None) -> TaskView:
         """The task now, or as it was after the command at an earlier position of the log."""
-        world = self._ledger.now() if at is None else self._ledger.store.at(at)
-        return task_view(world, world.task(task_id), self._parts.clock.now(), self._parts.config)
+        world = self._ledger.now() if at is None else self._ledger.cache.at(at)
+        return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config)
 
     def task_of(self, part_id: str) -> str:
         """The task that a subtask or an approval belongs to."""
         world = self._ledger.now()
-        return (world.find(Approval, part_id) or world.subtask(part_id)).task
+        return (world.find(PermissionDecision, part_id) or world.subtask(part_id)).task
 
     def flow(self, task_id: str) -> Flow:
         world = self._ledger.now()
@@ -102,35 +102,35 @@ class Engine(Reader):
 
     def lineage(self, task_id: str | None = None, *, limit: int = 200) -> Lineage:
         """A task with all its relatives, or every task that has any. Past ``limit``, the oldest are left out."""
-        return self._ancestry.lineage(task_id, limit)
+        return self._lineage.lineage(task_id, limit)
 
     def lineage_marks(self, task_ids: Iterable[str]) -> Mapping[str, LineageMarks]:
         """The marks for these cards. One with neither a parent nor a follow-up is left out."""
-        return self._ancestry.marks(task_ids)
+        return self._lineage.marks(task_ids)
 
     def session(self, session_id: str) -> SessionView:
         return session_view(self._ledger.now().session(session_id))
 
     def transcript(self, session_id: str, *, after: int = 0) -> tuple[str, int]:
         """What the session has said so far, and the ``after`` that gives only what it says next."""
-        return self._parts.files.read_transcript(self._ledger.now().session(session_id).id, after)
+        return self._deps.files.read_transcript(self._ledger.now().session(session_id).id, after)
 
     def workspace_of(self, path: str | Path) -> str:
         """The workspace of a task made in this folder: the top of its checkout, or without git the folder."""
         folder = Path(path).resolve()
         try:
-            return self._parts.repositories.find(folder).path if folder.is_dir() else str(folder)
+            return self._deps.repositories.find(folder).path if folder.is_dir() else str(folder)
         except Refused:
             return str(folder)
 
     @property
     def config(self) -> Config:
         """As the engine was opened with it. ``settings`` says what overrides it."""
-        return self._parts.config
+        return self._deps.config
 
     def settings(self) -> SettingsView:
         """``ChangeSettings`` changes them."""
-        return settings_view(self._parts.config, self._ledger.now())
+        return settings_view(self._deps.config, self._ledger.now())
 
     def templates(self) -> tuple[Template, ...]:
         """``ChangeTemplates`` changes them."""
@@ -138,31 +138,31 @@ class Engine(Reader):
 
     def agents(self) -> tuple[AgentOption, ...]:
         """The agents to choose from, each with the models that the settings name or recent sessions used."""
-        return agent_options(self._parts, self._index, self._ledger.now())
+        return agent_options(self._deps, self._index, self._ledger.now())
 
     def changes(
         self, task_id: str, *, since_rejection: bool = False, limit: int | None = None, offset: int = 0
     ) -> Changes:
         """The files of ``diff``, with their counts."""
-        return self._inspector.changes(task_id, since_rejection, limit, offset)
+        return self._diffs.changes(task_id, since_rejection, limit, offset)
 
     def diff(self, task_id: str, *, since_rejection: bool = False, paths: Sequence[str] | None = None) -> str:
         """What the task has changed so far, or since the commit that was last rejected.
 
         ``paths`` picks up to 200 files from ``changes``, and each one's part is then cut at 256 KiB.
         """
-        return self._inspector.diff(task_id, since_rejection, paths)
+        return self._diffs.diff(task_id, since_rejection, paths)
 
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
         """The first 256 KiB of a file that the task's evidence declares, or else a subtask's, as it was then.
 
         Refuses with ``artifact_not_found`` or ``artifact_binary``.
         """
-        return self._inspector.artifact(task_id, path, subtask_id)
+        return self._diffs.artifact(task_id, path, subtask_id)
 
     def events(self, subject: str | None = None, *, after: int = 0) -> Iterator[EventView]:
         """Every event so far, or the timeline of a task, a subtask or a phase such as ``TASK/planner``."""
-        log = self._parts.log
+        log = self._deps.log
         if subject is None:
             yield from (event_view(record) for page in pages(log, after, log.head()) for record in page)
             return
@@ -173,7 +173,7 @@ class Engine(Reader):
     async def follow(self, subject: str | None = None, *, after: int = 0) -> AsyncIterator[EventView]:
         """As ``events``, then each new one that any process writes, for ever."""
         while True:
-            head = await self._patiently(self._parts.log.head)
+            head = await self._patiently(self._deps.log.head)
             while page := await self._patiently(partial(self._page, subject, after)):
                 for event in page:
                     yield event
@@ -187,25 +187,25 @@ class Engine(Reader):
         """The task, once it has one of these statuses. Name ``blocked`` too, or this may wait for good."""
         validation.parse(tuple[TaskStatus, ...], statuses, "invalid_arguments", "statuses")
         while True:
-            head = await self._patiently(self._parts.log.head)
+            head = await self._patiently(self._deps.log.head)
             task = await self._patiently(partial(self.task, task_id))
             if task.status in statuses:
                 return task
             await self._change_after(head)
 
     async def _change_after(self, position: int) -> None:
-        while await self._patiently(self._parts.log.head) == position:
-            await self._parts.scheduler.sleep(FOLLOW_S)
+        while await self._patiently(self._deps.log.head) == position:
+            await self._deps.scheduler.sleep(FOLLOW_S)
 
     async def _patiently(self, read: Callable[[], T]) -> T:
         """Whoever waits for the log to change also waits for it to come back, as a runner does."""
         while True:
             try:
-                return await self._parts.scheduler.blocking(read)
+                return await self._deps.scheduler.blocking(read)
             except StorageFault as fault:
                 if not fault.may_pass:
                     raise
-            await self._parts.scheduler.sleep(FOLLOW_S)
+            await self._deps.scheduler.sleep(FOLLOW_S)
 
     def runner(
         self, *, task_id: str | None = None, kinds: Collection[WorkKind] = (*ROLES, *CHORES), relay: Relay | None = None
@@ -215,7 +215,7 @@ class Engine(Reader):
         Inbox items also go to ``relay``. With none, they wait in the inbox for any process to answer.
         """
         scope = Scope(task_id, validation.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
-        return running(Runner(self._parts, self._ledger, self._index, self._dispatcher, scope, relay))
+        return running(Runner(self._deps, self._ledger, self._index, self._dispatcher, scope, relay))
 
     def conversation(self, workspace: str | Path | None = None, *, confirmed_by: Actor | None = None) -> Conversation:
         """A coordinator's tools, for work in this repository. A runner must be alive for that work to be done.
@@ -225,14 +225,14 @@ class Engine(Reader):
         ``worksworn.toml`` has now. Without one, the first delegation waits in the inbox.
         """
         top = self.workspace_of(workspace or ".")
-        parts = self._parts.allowing(top) if workspace else self._parts
-        desk = WorktreeDesk(parts, self._ledger, self._index, self.queue, self._performer, stop := Stop())
+        deps = self._deps.allowing(top) if workspace else self._deps
+        desk = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores, stop := Stop())
         reach = Reach(desk, stop, self.queue, self.board, partial(self.find, "job"))
-        return Conversation(parts, self._ledger, reach, top, confirmed_by)
+        return Conversation(deps, self._ledger, reach, top, confirmed_by)
 
     def tidy(self, task_id: str | None = None) -> None:
         """Remove, in this thread, the worktrees and branches whose removal is due. A runner does this too."""
-        self._performer.do_due(Scope(task_id, ("cleanup", "tidy")))
+        self._chores.do_due(Scope(task_id, ("cleanup", "tidy")))
 
     def needs_runner(self, task_id: str | None = None) -> bool:
         """Whether work is due while no runner is alive."""
@@ -240,18 +240,18 @@ class Engine(Reader):
 
     def verify(self, invariants: Iterable[Invariant] = INVARIANTS) -> Audit:
         """Replay the log, and check every invariant, the live state and the views against it."""
-        return Verifier(self._parts, self._ledger.store, self._index, invariants).run()
+        return Verifier(self._deps, self._ledger.cache, self._index, invariants).run()
 
     def export_log(self, out: BinaryIO) -> int:
         """Write every event and receipt so far as JSON Lines, and return how many there were."""
-        return export_log(self._parts.log, out)
+        return export_log(self._deps.log, out)
 
     def import_log(self, source: BinaryIO) -> int:
         """Fill an empty log from an export, all or nothing. Positions are new, and keep their order.
 
         Refuses with ``log_not_empty``, or with ``invalid_export`` or ``export_too_new`` and the line at fault.
         """
-        return import_log(self._parts.log, source)
+        return import_log(self._deps.log, source)
 
     def rebuild(self) -> int:
         """Throw the views away and make them again. Returns the position that they reach."""

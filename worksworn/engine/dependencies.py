@@ -41,7 +41,7 @@ class Executor(Protocol):
 
 
 @frozen(kw_only=True)
-class Parts:
+class Dependencies:
     config: Config
     clock: ports.Clock
     scheduler: ports.Scheduler
@@ -61,5 +61,5 @@ class Parts:
     site: Site | None = None
     executor: Executor | None = None
 
-    def allowing(self, root: str) -> "Parts":
+    def allowing(self, root: str) -> "Dependencies":
         return evolve(self, config=evolve(self.config, allowed_roots=(root, *self.config.allowed_roots)))

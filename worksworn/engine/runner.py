@@ -12,15 +12,15 @@ from attrs import frozen
 
 from worksworn.domain.aggregates.work_claim import Ticket, Work
 from worksworn.domain.errors import Refused, StorageFault
-from worksworn.engine.cluster.executor_bridge import Submitter
+from worksworn.engine.cluster.executor_bridge import ExecutorBridge
 from worksworn.engine.cluster.placement import signs_of_life
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.sessions.supervisor import Supervisor
-from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import RUNNERS, Dispatcher, Scope
-from worksworn.engine.work.inbox_relay import Courier
-from worksworn.engine.work.wakeup import Signal
+from worksworn.engine.work.inbox_relay import InboxRelay
+from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.worktrees.reconcile import reconcile_all
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Relay
@@ -36,31 +36,37 @@ SWEEP_S = 1.0
 class _Attempt:
     task: "asyncio.Task[None]"
     stop: Stop
-    signal: Signal
+    wakeup: Wakeup
 
     def call_off(self) -> None:
         self.stop.set()
-        self.signal.nudge()
+        self.wakeup.nudge()
 
 
 class Runner:
     """Works in the background for as long as its ``async with`` block lasts."""
 
     def __init__(
-        self, parts: Parts, ledger: Ledger, index: Index, dispatcher: Dispatcher, scope: Scope, relay: Relay | None
+        self,
+        deps: Dependencies,
+        ledger: Ledger,
+        index: ViewIndex,
+        dispatcher: Dispatcher,
+        scope: Scope,
+        relay: Relay | None,
     ) -> None:
-        self._parts = parts
+        self._deps = deps
         self._ledger = ledger
         self._index = index
         self._dispatcher = dispatcher
         self._scope = scope
-        self._courier = Courier(parts, ledger, index, relay, scope.task)
-        self._blocking = parts.scheduler.blocking
+        self._relay = InboxRelay(deps, ledger, index, relay, scope.task)
+        self._blocking = deps.scheduler.blocking
         self._attempts: dict[Ticket, _Attempt] = {}
-        self._signal = Signal(parts.scheduler)
+        self._wakeup = Wakeup(deps.scheduler)
         # An executor hands out any session, so a runner that takes only some claims it from the log.
-        executor = parts.executor if scope == Scope() else None
-        self._submitter = executor and Submitter(parts, executor, ledger, dispatcher)
+        executor = deps.executor if scope == Scope() else None
+        self._submitter = executor and ExecutorBridge(deps, executor, ledger, dispatcher)
         self._claiming = asyncio.Lock()
         self._closing = False
         self._failure: BaseException | None = None
@@ -71,7 +77,7 @@ class Runner:
 
     async def _wait_until_idle(self) -> None:
         while self._attempts or not await self._blocking(partial(self._dispatcher.is_idle, self._scope)):
-            await self._parts.scheduler.sleep(POLL_S)
+            await self._deps.scheduler.sleep(POLL_S)
 
     async def _run(self) -> None:
         # A claim may be in flight on a thread, so a cancellation only asks the loop to close.
@@ -85,19 +91,19 @@ class Runner:
 
     def _close(self) -> None:
         self._closing = True
-        self._signal.nudge()
+        self._wakeup.nudge()
 
     async def _work(self) -> None:
-        presence = RUNNERS + self._parts.new_id()
+        presence = RUNNERS + self._deps.new_id()
         heart = asyncio.ensure_future(self._patiently(partial(self._beat, presence), to_the_end=True))
-        courier = asyncio.ensure_future(self._patiently(self._courier.run))
+        relay = asyncio.ensure_future(self._patiently(self._relay.run))
         errands = (self._submitter.serve(self._take), self._submitter.submit()) if self._submitter else ()
         serving = [asyncio.ensure_future(errand) for errand in errands]
-        for task in heart, courier, *serving:
+        for task in heart, relay, *serving:
             task.add_done_callback(self._note_failure)
         try:
             await self._patiently(
-                partial(self._blocking, partial(reconcile_all, self._parts, self._ledger, self._index))
+                partial(self._blocking, partial(reconcile_all, self._deps, self._ledger, self._index))
             )
             await self._patiently(self._loop)
         finally:
@@ -110,11 +116,11 @@ class Runner:
             if ending := [*serving, *(attempt.task for attempt in self._attempts.values())]:
                 await asyncio.wait(ending)
             heart.cancel()
-            self._courier.close()
-            await asyncio.wait([courier])
+            self._relay.close()
+            await asyncio.wait([relay])
             # It runs out by itself.
             with suppress(StorageFault):
-                await self._blocking(partial(self._parts.leases.drop, presence))
+                await self._blocking(partial(self._deps.leases.drop, presence))
         if self._failure:
             raise self._failure
 
@@ -128,37 +134,37 @@ class Runner:
                     raise
                 if to_the_end or not self._closing:
                     logging.getLogger("worksworn").warning("%s Work resumes when it is back.", fault)
-                    await self._parts.scheduler.sleep(min(SWEEP_S, self._parts.config.lease_s / 3))
+                    await self._deps.scheduler.sleep(min(SWEEP_S, self._deps.config.lease_s / 3))
                     continue
             return
 
     async def _beat(self, presence: str) -> None:
         while True:
             keys: list[str] = [ticket.id for ticket in self._attempts]
-            keys += signs_of_life(self._parts, self._scope.task)
+            keys += signs_of_life(self._deps, self._scope.task)
             # A runner that takes only some work must not pass for one that will do the rest.
             await self._blocking(partial(self._dispatcher.renew, keys + [presence] * (self._scope == Scope())))
-            await self._parts.scheduler.sleep(self._parts.config.lease_s / 3)
+            await self._deps.scheduler.sleep(self._deps.config.lease_s / 3)
 
     async def _loop(self) -> None:
         seen, swept, moved = -1, -SWEEP_S, 0.0
         while not self._closing:
-            head, now = await self._blocking(self._parts.log.head), self._parts.clock.now()
+            head, now = await self._blocking(self._deps.log.head), self._deps.clock.now()
             if sweep := abs(now - swept) >= SWEEP_S:
                 swept = now
                 await self._blocking(partial(self._dispatcher.recover, list(self._attempts)))
-                if self._parts.site:
+                if self._deps.site:
                     await self._blocking(partial(self._dispatcher.clear_leftovers, list(self._attempts)))
             if changed := head != seen:
                 seen, moved = head, now
-                self._courier.nudge()
+                self._relay.nudge()
             if sweep or changed:
                 await self._call_off_revoked()
                 if self._submitter:
                     await self._submitter.note_due()
                 await self._claim()
             resting = not self._attempts and now - moved >= REST_AFTER_S
-            await self._signal.wait(RESTING_POLL_S if resting else POLL_S)
+            await self._wakeup.wait(RESTING_POLL_S if resting else POLL_S)
 
     async def _call_off_revoked(self) -> None:
         def revoked(tickets: list[Ticket]) -> list[Ticket]:
@@ -192,25 +198,25 @@ class Runner:
             attempt.call_off()
 
     def _has_room(self) -> bool:
-        most = self._parts.config.worker_sessions
+        most = self._deps.config.worker_sessions
         return most is None or sum(ticket.work.is_session for ticket in list(self._attempts)) < most
 
     def _begin(self, ticket: Ticket) -> _Attempt:
-        stop, signal = Stop(), Signal(self._parts.scheduler)
-        task = asyncio.ensure_future(self._perform(ticket, stop, signal))
-        attempt = self._attempts[ticket] = _Attempt(task, stop, signal)
+        stop, wakeup = Stop(), Wakeup(self._deps.scheduler)
+        task = asyncio.ensure_future(self._perform(ticket, stop, wakeup))
+        attempt = self._attempts[ticket] = _Attempt(task, stop, wakeup)
         task.add_done_callback(partial(self._ended, ticket))
         return attempt
 
-    def _perform(self, ticket: Ticket, stop: Stop, signal: Signal) -> Coroutine[Any, Any, None]:
+    def _perform(self, ticket: Ticket, stop: Stop, wakeup: Wakeup) -> Coroutine[Any, Any, None]:
         if ticket.work.is_session:
-            return Supervisor(self._parts, self._ledger, self._dispatcher, ticket, stop, signal).run()
-        return self._blocking(partial(Performer(self._parts, self._ledger, self._dispatcher).perform, ticket, stop))
+            return Supervisor(self._deps, self._ledger, self._dispatcher, ticket, stop, wakeup).run()
+        return self._blocking(partial(ChoreRunner(self._deps, self._ledger, self._dispatcher).perform, ticket, stop))
 
     def _ended(self, ticket: Ticket, task: "asyncio.Task[None]") -> None:
         del self._attempts[ticket]
         self._note_failure(task)
-        self._signal.nudge()
+        self._wakeup.nudge()
 
     def _note_failure(self, task: "asyncio.Task[None]") -> None:
         error = None if task.cancelled() else task.exception()

@@ -245,13 +245,13 @@ def _tip(world: World, task: Task) -> CommitId | None:
 def _merges(world: World, ticket: Ticket) -> Iterator[Move]:
     batch = applying(world, ticket.work.subject)
     waiting = [job for job in batch if job.prepared is None]
-    blame = r.Setback(waiting[0].id, JobError("checks_failed", "")) if waiting else None
+    blame = r.MergeFailure(waiting[0].id, JobError("checks_failed", "")) if waiting else None
     if not batch:
         yield Move(r.EndWork(ticket))
     elif batch[0].prepared:
         yield Move(r.FinishMerge(ticket, landed=True))
         yield Move(r.FinishMerge(ticket, landed=False), "fault")
-        clashes = tuple(r.Setback(job.id, JobError("checkout_clash", "")) for job in batch if job.prepared)
+        clashes = tuple(r.MergeFailure(job.id, JobError("checkout_clash", "")) for job in batch if job.prepared)
         yield Move(r.FinishMerge(ticket, False, clashes), "fault")
         yield from [Move(r.FinishMerge(ticket, True, (blame,)), "fault")] if blame else ()
     elif blame:
@@ -263,4 +263,4 @@ def _merges(world: World, ticket: Ticket) -> Iterator[Move]:
         yield Move(r.FinishMerge(ticket, False, (blame,)), "fault")
         if not batch[0].order.is_landing:
             conflict = Conflict(("same",), tip, WorktreeId(derive_id("w", batch[0].id, batch[0].retries)))
-            yield Move(r.FinishMerge(ticket, False, (r.Setback(batch[0].id, conflict=conflict),)), "fault")
+            yield Move(r.FinishMerge(ticket, False, (r.MergeFailure(batch[0].id, conflict=conflict),)), "fault")

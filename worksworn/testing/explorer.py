@@ -13,7 +13,7 @@ from itertools import chain
 import attrs
 from attrs import frozen
 
-from worksworn.domain.aggregates.approval import Approval
+from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.session_slots import Slots
@@ -34,7 +34,7 @@ from worksworn.domain.value_objects.ids import CommitId, RepoId
 from worksworn.domain.value_objects.plan import Step
 from worksworn.domain.work_reports import ClaimWork, RecordRemoval
 from worksworn.domain.world import State, World
-from worksworn.invariants import INVARIANTS, Invariant, step_from, violations
+from worksworn.invariants import INVARIANTS, Invariant, applied_command, violations
 from worksworn.testing.candidate_commands import LATER, UNLIMITED, Move, moves_from, step
 
 _SOURCE = Source(Repo(RepoId("repo"), "/repo"), CommitId("base"), "main")
@@ -127,7 +127,7 @@ class _Search:
                 return f"a rule raised {decision!r}", move.command
             if move.cost == "forbidden":
                 return "a command that must be refused was accepted", move.command
-            for violation in violations(step_from(before, decision.facts), self._invariants):
+            for violation in violations(applied_command(before, decision.facts), self._invariants):
                 return violation, move.command
             target = self._index[successor] if successor in self._index else self._add(successor, number)
             if move.cost == "free":
@@ -227,7 +227,7 @@ def _essence(state: State) -> State | None:
             return changed(state, sessions=last, feedback=(), attempt=1, round=1, blocks=0, evidence_session=None)
         case Session(ending=None):
             return changed(state, started_at=0.0)
-        case Session() | Approval(status="allowed" | "denied" | "expired"):
+        case Session() | PermissionDecision(status="allowed" | "denied" | "expired"):
             return None
         case Slots():
             return changed(state, taken=tuple(sorted(state.taken)))

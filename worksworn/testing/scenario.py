@@ -16,7 +16,7 @@ from worksworn.domain.rules import decide
 from worksworn.domain.transaction import Context, Fact
 from worksworn.domain.work_reports import ToolCall
 from worksworn.domain.world import State, World, evolve
-from worksworn.invariants import INVARIANTS, Invariant, step_from, violations
+from worksworn.invariants import INVARIANTS, Invariant, applied_command, violations
 from worksworn.projections.tasks import TaskView, task_view
 
 
@@ -70,7 +70,7 @@ class Scenario:
         except Refused as refusal:
             self._refusal = refusal
             return self
-        if broken := list(violations(step_from(before, decision.facts), self._invariants)):
+        if broken := list(violations(applied_command(before, decision.facts), self._invariants)):
             raise AssertionError("\n".join((f"{command!r} broke an invariant", *broken)))
         self.answer, self.facts = decision.answer, decision.facts
         for fact in decision.facts:

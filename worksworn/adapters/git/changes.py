@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from worksworn.adapters.git.command import readable
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.domain.value_objects.git_facts import Change
 
 FILE_PATCH_BYTES = 256 * 1024
@@ -14,12 +14,12 @@ FILE_PATCH_BYTES = 256 * 1024
 _KINDS: dict[bytes, Literal["added", "deleted", "renamed"]] = {b"A": "added", b"D": "deleted", b"R": "renamed"}
 
 
-def parting(site: Site, old: str, new: str) -> str:
+def parting(site: RepoContext, old: str, new: str) -> str:
     """Where ``new`` parted from ``old``. Histories that never met are compared as they are."""
     return site.run("merge-base", "--end-of-options", old, new, ok=(0, 1)).line or old
 
 
-def changes_between(site: Site, old: str, new: str) -> tuple[Change, ...]:
+def changes_between(site: RepoContext, old: str, new: str) -> tuple[Change, ...]:
     listed = site.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--end-of-options", old, new, slow=True)
     # First comes each file's kind with its names, then its counts, in the same order.
     fields = iter(listed.records)
@@ -40,7 +40,7 @@ def changes_between(site: Site, old: str, new: str) -> tuple[Change, ...]:
     )
 
 
-def patch(site: Site, old: str, new: str) -> str:
+def patch(site: RepoContext, old: str, new: str) -> str:
     shown = site.run("diff-tree", "--patch", "-M", "--end-of-options", old, new, cut=True, slow=True)
     if not shown.cut:
         return readable(shown.out)
@@ -48,7 +48,7 @@ def patch(site: Site, old: str, new: str) -> str:
     return f"{whole_lines}[The diff is cut at {len(shown.out)} bytes. For all of it, run: git diff {old} {new}]\n"
 
 
-def patch_of(site: Site, old: str, new: str, files: Sequence[Change]) -> str:
+def patch_of(site: RepoContext, old: str, new: str, files: Sequence[Change]) -> str:
     names = [spec for file in files for name in (file.path, file.old_path) if name for spec in _pathspecs(name)]
     shown = site.run("diff-tree", "--patch", "-M", "--end-of-options", old, new, "--", *names, cut=True, slow=True)
     if shown.cut and len(files) > 1:

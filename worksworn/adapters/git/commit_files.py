@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 
 _HEADER_BYTES = 100
 _BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
 _WITH_A_BODY = re.compile(rb"(?:symlink|dangling|loop|notdir) (\d+)")
 
 
-def listed(site: Site, commit: str, wanted: Callable[[str], bool]) -> dict[str, str | None]:
+def listed(site: RepoContext, commit: str, wanted: Callable[[str], bool]) -> dict[str, str | None]:
     files: dict[str, str | None] = {}
     links: dict[str, str] = {}
 
@@ -28,7 +28,7 @@ def listed(site: Site, commit: str, wanted: Callable[[str], bool]) -> dict[str, 
     return files | {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
 
 
-def read(site: Site, commit: str, paths: Sequence[str], most_bytes: int) -> dict[str, bytes]:
+def read(site: RepoContext, commit: str, paths: Sequence[str], most_bytes: int) -> dict[str, bytes]:
     # To git, a path that starts with a dot for a folder is relative to its own working directory.
     plain = [path for path in paths if "\0" not in path and not path.startswith(("./", "../"))]
     blobs = dict(_blobs(site, commit, plain)) if plain else {}
@@ -36,7 +36,7 @@ def read(site: Site, commit: str, paths: Sequence[str], most_bytes: int) -> dict
     return {path: contents[blob] for path, (blob, _) in blobs.items()}
 
 
-def _blobs(site: Site, commit: str, paths: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
+def _blobs(site: RepoContext, commit: str, paths: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
     """Yield the id and size of each path that leads to a file."""
     names = [os.fsencode(f"{commit}:{path}") for path in paths]
     asked = b"".join(name + b"\0" for name in names)
@@ -51,7 +51,7 @@ def _blobs(site: Site, commit: str, paths: Sequence[str]) -> Iterator[tuple[str,
             at += int(other[1]) + 1
 
 
-def _contents(site: Site, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
+def _contents(site: RepoContext, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
     for batch in _batches(sizes, site.git.config.git_output_bytes):
         answer, at = site.run("cat-file", "--batch", stdin="\n".join(batch).encode() + b"\n", cut=True), 0
         for blob in batch:

@@ -15,7 +15,7 @@ from attrs import frozen
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import disk_faults
 from worksworn.adapters.git.locks import repository_lock
-from worksworn.adapters.git.repo_context import ANY_STATUS, Site, locate, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, locate, site_at
 from worksworn.config import Clone
 from worksworn.domain.errors import Fault, Refused, StorageFault
 from worksworn.domain.value_objects.git_facts import Repo
@@ -81,7 +81,7 @@ class Exchange:
         site = self._site(repo)
         return Repo(site.repo_id, str(site.directory))
 
-    def _site(self, repo: Repo) -> Site:
+    def _site(self, repo: Repo) -> RepoContext:
         clone = self._clones[repo.id]
         site = site_at(self._git, clone.path)
         if site is None:

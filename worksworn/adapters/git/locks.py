@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import area, delete, read_line
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.processes import UNREADABLE
 
 STALE_AFTER_S = 2
@@ -38,7 +38,7 @@ def folder_lock(git: Git, folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def repository_lock(site: Site) -> Iterator[None]:
+def repository_lock(site: RepoContext) -> Iterator[None]:
     """Hold this to add, remove or list worktrees: git dies on one that is half written."""
     with _holding(site.git, site.repo_id, site.common):
         roots = (site.git.home, site.git.checkout_root)
@@ -53,7 +53,7 @@ def repository_lock(site: Site) -> Iterator[None]:
         yield
 
 
-def entries(site: Site) -> list[Path]:
+def entries(site: RepoContext) -> list[Path]:
     """The git directories of the linked worktrees."""
     try:
         return list((site.common / "worktrees").iterdir())

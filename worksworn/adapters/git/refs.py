@@ -8,7 +8,7 @@ from attrs import frozen
 from worksworn.adapters.git.command import Output
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import clear_stale, entries, repository_lock
-from worksworn.adapters.git.repo_context import ANY_STATUS, Site
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 
@@ -27,7 +27,7 @@ class Branch:
     checkout: Path | None
 
 
-def _fields(site: Site, ref: str, *names: str) -> list[str] | None:
+def _fields(site: RepoContext, ref: str, *names: str) -> list[str] | None:
     # rev-parse would take "x~1" for a name, and a tag for a missing branch.
     if "\0" in ref:
         return None
@@ -36,12 +36,12 @@ def _fields(site: Site, ref: str, *names: str) -> list[str] | None:
     return found[1:] if found[:1] == [ref] else None
 
 
-def value(site: Site, ref: str) -> CommitId | None:
+def value(site: RepoContext, ref: str) -> CommitId | None:
     found = _fields(site, ref, "objectname")
     return CommitId(found[0]) if found else None
 
 
-def branch_at(site: Site, ref: str) -> Branch | None:
+def branch_at(site: RepoContext, ref: str) -> Branch | None:
     with repository_lock(site):
         found = _fields(site, ref, "objectname", "symref", "worktreepath")
     if not found:
@@ -52,7 +52,7 @@ def branch_at(site: Site, ref: str) -> Branch | None:
     return Branch(ref, CommitId(tip), _checkout(site, checkout))
 
 
-def _checkout(site: Site, listed: str) -> Path | None:
+def _checkout(site: RepoContext, listed: str) -> Path | None:
     if not listed:
         return None
     if Path(listed) != site.common and Path(listed) / ".git" != site.common:
@@ -60,12 +60,12 @@ def _checkout(site: Site, listed: str) -> Path | None:
     # Git names the main checkout after its git directory, even if that is elsewhere or has none.
     if site.git_dir == site.common and site.directory != site.common:
         return site.directory
-    main = Site(site.git, site.common, site.common, site.common)
+    main = RepoContext(site.git, site.common, site.common, site.common)
     bare = main.run("config", "--type=bool", "core.bare", ok=(0, 1)).line == "true"
     return None if bare else Path(listed)
 
 
-def is_being_rewritten(site: Site, ref: str) -> bool:
+def is_being_rewritten(site: RepoContext, ref: str) -> bool:
     """A branch in a rebase or a bisection is on no checkout, yet git will come back to it."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
     named = {
@@ -77,7 +77,7 @@ def is_being_rewritten(site: Site, ref: str) -> bool:
     return ref in named or ref.removeprefix(HEADS) in named
 
 
-def unlock(site: Site, ref: str) -> None:
+def unlock(site: RepoContext, ref: str) -> None:
     """Clear the lock that a killed git left on a ref of ours. Any other ref's lock is not ours to judge."""
     lock = site.common / f"{ref}.lock"
     if ref.startswith(OUR_REFS) and os.path.exists(lock):
@@ -85,13 +85,13 @@ def unlock(site: Site, ref: str) -> None:
             clear_stale([lock])
 
 
-def _update(site: Site, ref: str, *args: str) -> Output:
+def _update(site: RepoContext, ref: str, *args: str) -> Output:
     unlock(site, ref)
     patient = site.using({"core.filesRefLockTimeout": "1000", "core.packedRefsTimeout": "3000"})
     return patient.run("update-ref", "--no-deref", "-m", "worksworn", *args, ok=ANY_STATUS)
 
 
-def move(site: Site, ref: str, old: CommitId | None, new: CommitId | None) -> bool:
+def move(site: RepoContext, ref: str, old: CommitId | None, new: CommitId | None) -> bool:
     """Create, move or delete the ref. False if it was not at ``old``."""
     done = _update(site, ref, "--", ref, new, old or "") if new else _update(site, ref, "-d", "--", ref, old or "")
     if done.code and value(site, ref) == old:
@@ -101,7 +101,7 @@ def move(site: Site, ref: str, old: CommitId | None, new: CommitId | None) -> bo
     return done.code == 0
 
 
-def ensure_branch(site: Site, branch: str, at: CommitId) -> CommitId:
+def ensure_branch(site: RepoContext, branch: str, at: CommitId) -> CommitId:
     ref = HEADS + branch
     if tip := value(site, ref):
         return tip
@@ -110,14 +110,14 @@ def ensure_branch(site: Site, branch: str, at: CommitId) -> CommitId:
     return at if move(site, ref, None, at) else ensure_branch(site, branch, at)
 
 
-def _can_be_created(site: Site, branch: str) -> bool:
+def _can_be_created(site: RepoContext, branch: str) -> bool:
     if branch.startswith("-") or branch in ("HEAD", "@") or "\0" in branch:
         return False
     fits = all(len(part) <= _PART_BYTES for part in os.fsencode(branch).split(b"/"))
     return fits and site.run("check-ref-format", HEADS + branch, ok=(0, 1)).code == 0
 
 
-def delete_branch(site: Site, branch: Branch, leaving: Path | None = None) -> None:
+def delete_branch(site: RepoContext, branch: Branch, leaving: Path | None = None) -> None:
     """Delete it if it is ours, still at that tip, and in use nowhere but in the worktree ``leaving``."""
     if not branch.ref.startswith(OUR_REFS) or branch.checkout not in (None, leaving):
         return

@@ -19,7 +19,7 @@ ANY_STATUS = range(256)
 
 
 @frozen
-class Site:
+class RepoContext:
     """A folder of files, the git directory that goes with it, and the one that all checkouts share."""
 
     git: Git
@@ -33,7 +33,7 @@ class Site:
     def repo_id(self) -> RepoId:
         return RepoId(derive_id("r", self.common))
 
-    def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "Site":
+    def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "RepoContext":
         return evolve(self, env={**self.env, **env}, settings={**self.settings, **(settings or {})})
 
     def run(
@@ -65,30 +65,30 @@ class Site:
         return answer.code == 0
 
 
-def site_at(git: Git, directory: Path) -> Site | None:
+def site_at(git: Git, directory: Path) -> RepoContext | None:
     """The checkout whose top folder this is, from the files that gitrepository-layout(5) describes."""
     git_dir = directory / ".git"
     if link := read_line(git_dir).removeprefix("gitdir: "):
         git_dir = directory / link
     if not os.path.isfile(git_dir / "HEAD"):
         return None
-    return Site(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())
+    return RepoContext(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())
 
 
-def remember(site: Site) -> None:
+def remember(site: RepoContext) -> None:
     """A user's linked worktree may be deleted while its repository still has work to do."""
     if site.git_dir != site.common:
         write_line(area(site.git, "repositories") / site.repo_id, str(site.common))
 
 
 @disk_faults()
-def locate(git: Git, repo: Repo) -> Site:
+def locate(git: Git, repo: Repo) -> RepoContext:
     """The user's checkout or, if that is gone, its repository. Faults with ``repo_unreachable``."""
     site = site_at(git, Path(repo.path))
     if site and site.repo_id == repo.id:
         return site
     common = Path(read_line(git.home / "repositories" / repo.id))
     if common.is_absolute() and (common / "HEAD").is_file():
-        return Site(git, common.parent if common.name == ".git" else common, common, common)
+        return RepoContext(git, common.parent if common.name == ".git" else common, common, common)
     way_out = "put it back to go on or, if it is another machine's, name a clone of it under `clones`"
     raise Fault("repo_unreachable", f"The repository at {repo.path} was moved or deleted; {way_out}")

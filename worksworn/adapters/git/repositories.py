@@ -10,7 +10,7 @@ from worksworn.adapters.git.changes import changes_between, parting, patch, patc
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import disk_faults
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.repo_context import Site, locate, remember, site_at
+from worksworn.adapters.git.repo_context import RepoContext, locate, remember, site_at
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -98,7 +98,7 @@ class GitRepositories:
         return patch_of(site, parting(site, old, new), new, files) if files else ""
 
 
-def _head(site: Site) -> Start:
+def _head(site: RepoContext) -> Start:
     commit = site.commit("HEAD")
     if commit is None:
         raise Refused("no_commit", f"{site.directory} has no commit yet; make one, then try again")
@@ -107,7 +107,7 @@ def _head(site: Site) -> Start:
     return Start(commit, ref.removeprefix(HEADS) if ref.startswith(HEADS) else None, edits)
 
 
-def _named_commit(site: Site, ref: str) -> CommitId:
+def _named_commit(site: RepoContext, ref: str) -> CommitId:
     if "\0" not in ref:
         # Peeled in a second step: in ":/text" a suffix would be part of the text.
         named = site.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref, ok=(0, 1, 128))
@@ -116,5 +116,5 @@ def _named_commit(site: Site, ref: str) -> CommitId:
     raise Refused("invalid_base_ref", f"{ref!r} names no commit in {site.directory}; give a branch, tag or commit")
 
 
-def _has_edits(site: Site) -> bool:
+def _has_edits(site: RepoContext) -> bool:
     return bool(site.run("status", "--porcelain", "-z", "--no-renames", "-unormal", cut=True, slow=True).out)

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Move, Table
+from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Transition, TransitionTable
 from worksworn.domain.value_objects.ids import ApprovalId, SessionId, TaskId
 
 ApprovalStatus = Literal["pending", "allowed", "denied", "expired"]
@@ -26,7 +26,7 @@ class PermissionRequest:
 
 
 @frozen
-class Approval:
+class PermissionDecision:
     STREAM: ClassVar[str] = "approval"
 
     id: ApprovalId
@@ -39,7 +39,7 @@ class Approval:
 
 @frozen
 class ApprovalEvent(Event):
-    STREAM = Approval.STREAM
+    STREAM = PermissionDecision.STREAM
 
 
 @frozen
@@ -76,20 +76,20 @@ class ApprovalExpired(ApprovalEvent):
 
 
 # fmt: off
-MOVES = Table(
+TRANSITIONS = TransitionTable(
     "approval", "approval_settled",
-    Move("A1", ApprovalRequested, (NEW,),       "pending",           ENGINE),
-    Move("A2", ApprovalAllowed,   ("pending",), "allowed",           HUMAN),
-    Move("A3", ApprovalDenied,    ("pending",), "denied",            HUMAN),
-    Move("A4", PolicyApplied,     ("pending",), "allowed or denied", ENGINE),
-    Move("A5", ApprovalExpired,   ("pending",), "expired",           ENGINE),
+    Transition("A1", ApprovalRequested, (NEW,),       "pending",           ENGINE),
+    Transition("A2", ApprovalAllowed,   ("pending",), "allowed",           HUMAN),
+    Transition("A3", ApprovalDenied,    ("pending",), "denied",            HUMAN),
+    Transition("A4", PolicyApplied,     ("pending",), "allowed or denied", ENGINE),
+    Transition("A5", ApprovalExpired,   ("pending",), "expired",           ENGINE),
 )
 # fmt: on
 
 
-def evolve(approval: Approval | None, event: Event) -> Approval:
+def evolve(approval: PermissionDecision | None, event: Event) -> PermissionDecision:
     if isinstance(event, ApprovalRequested):
-        return Approval(ApprovalId(event.id), event.task, event.session, event.request, event.expires_at)
+        return PermissionDecision(ApprovalId(event.id), event.task, event.session, event.request, event.expires_at)
     assert approval is not None
     match event:
         case ApprovalAllowed() | PolicyApplied(allowed=True):

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import ANYONE, ENGINE, NEW, Move, Table
+from worksworn.domain.transitions import ANYONE, ENGINE, NEW, Transition, TransitionTable
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.git_facts import Repo
@@ -182,21 +182,21 @@ class MergeAbandoned(JobEvent):
 
 
 # fmt: off
-MOVES = Table(
+TRANSITIONS = TransitionTable(
     "job", "invalid_job_state",
-    Move("J1",  MergeQueued,       (NEW,),                   "queued",     ANYONE),
-    Move("J2",  MergeStarted,      ("queued",),              "applying",   ENGINE),
-    Move("J3",  MergeCancelled,    ("queued",),              "cancelled",  ANYONE),
-    Move("J4",  MergePrepared,     ("applying",),            "applying",   ENGINE),
-    Move("J5",  MergeSucceeded,    ("applying",),            "succeeded",  ENGINE),
-    Move("J6",  MergeResolved,     ("applying",),            "resolved",   ENGINE),
-    Move("J7",  MergeConflicted,   ("applying",),            "conflicted", ENGINE),
-    Move("J8",  MergeFailed,       ("applying",),            "failed",     ENGINE),
-    Move("J9",  MergeReturned,     ("applying",),            "queued",     ENGINE),
-    Move("J10", MergeWithdrawn,    ("applying",),            "cancelled",  ENGINE),
-    Move("J11", ResolutionOffered, ("conflicted",),          "applying",   ANYONE),
-    Move("J12", MergeRetried,      ("conflicted", "failed"), "queued",     ANYONE),
-    Move("J13", MergeAbandoned,    ("conflicted",),          "abandoned",  ANYONE),
+    Transition("J1",  MergeQueued,       (NEW,),                   "queued",     ANYONE),
+    Transition("J2",  MergeStarted,      ("queued",),              "applying",   ENGINE),
+    Transition("J3",  MergeCancelled,    ("queued",),              "cancelled",  ANYONE),
+    Transition("J4",  MergePrepared,     ("applying",),            "applying",   ENGINE),
+    Transition("J5",  MergeSucceeded,    ("applying",),            "succeeded",  ENGINE),
+    Transition("J6",  MergeResolved,     ("applying",),            "resolved",   ENGINE),
+    Transition("J7",  MergeConflicted,   ("applying",),            "conflicted", ENGINE),
+    Transition("J8",  MergeFailed,       ("applying",),            "failed",     ENGINE),
+    Transition("J9",  MergeReturned,     ("applying",),            "queued",     ENGINE),
+    Transition("J10", MergeWithdrawn,    ("applying",),            "cancelled",  ENGINE),
+    Transition("J11", ResolutionOffered, ("conflicted",),          "applying",   ANYONE),
+    Transition("J12", MergeRetried,      ("conflicted", "failed"), "queued",     ANYONE),
+    Transition("J13", MergeAbandoned,    ("conflicted",),          "abandoned",  ANYONE),
 )
 # fmt: on
 

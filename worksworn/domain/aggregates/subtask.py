@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import AGENT, ENGINE, HUMAN, NEW, Move, Table
+from worksworn.domain.transitions import AGENT, ENGINE, HUMAN, NEW, Transition, TransitionTable
 from worksworn.domain.value_objects.contract import AcceptanceItem
 from worksworn.domain.value_objects.delegation import Delegation
 from worksworn.domain.value_objects.evidence import Evidence
@@ -225,24 +225,24 @@ class SubtaskCancelled(SubtaskEvent):
 
 
 # fmt: off
-MOVES = Table(
+TRANSITIONS = TransitionTable(
     "subtask", "illegal_move",
-    Move("S1",  SubtaskPlanned,     (NEW,),                               "pending",     HUMAN + ENGINE),
-    Move("S2",  SubtaskStarted,     ("pending",),                         "in-progress", ENGINE),
-    Move("S3",  EvidenceSubmitted,  ("in-progress",),                     "review",      AGENT),
-    Move("S4",  SubtaskApproved,    ("review",),                          "done",        HUMAN),
-    Move("S5",  SubtaskRejected,    REDOABLE,                             "rejected",    HUMAN + ENGINE),
-    Move("S5",  ReworkBegan,        ("rejected",),                        "pending",     ENGINE),
-    Move("S6",  AttemptFailed,      ("in-progress", "review"),            "pending",     ENGINE),
-    Move("S6",  AttemptInterrupted, ("in-progress",),                     "pending",     ENGINE),
-    Move("S7",  SubtaskBlocked,     ("pending", "in-progress", "review"), "blocked",     ENGINE + AGENT),
-    Move("S8",  SubtaskRetried,     ("blocked",),                         "pending",     HUMAN),
-    Move("S8",  SubtaskUnblocked,   ("blocked",),                         "review",      ENGINE),
-    Move("S8",  SubtaskWaived,      ("blocked",),                         "done",        HUMAN),
-    Move("S9",  SubtaskCancelled,   UNFINISHED,                           "cancelled",   ENGINE),
-    Move("S10", SubtaskRemoved,     ("pending",),                         "cancelled",   HUMAN),
-    Move("S11", SubtaskDelegated,   (NEW,),                               "pending",     AGENT),
-    Move("S12", SubtaskResumed,     ("blocked",),                         "pending",     AGENT),
+    Transition("S1",  SubtaskPlanned,     (NEW,),                               "pending",     HUMAN + ENGINE),
+    Transition("S2",  SubtaskStarted,     ("pending",),                         "in-progress", ENGINE),
+    Transition("S3",  EvidenceSubmitted,  ("in-progress",),                     "review",      AGENT),
+    Transition("S4",  SubtaskApproved,    ("review",),                          "done",        HUMAN),
+    Transition("S5",  SubtaskRejected,    REDOABLE,                             "rejected",    HUMAN + ENGINE),
+    Transition("S5",  ReworkBegan,        ("rejected",),                        "pending",     ENGINE),
+    Transition("S6",  AttemptFailed,      ("in-progress", "review"),            "pending",     ENGINE),
+    Transition("S6",  AttemptInterrupted, ("in-progress",),                     "pending",     ENGINE),
+    Transition("S7",  SubtaskBlocked,     ("pending", "in-progress", "review"), "blocked",     ENGINE + AGENT),
+    Transition("S8",  SubtaskRetried,     ("blocked",),                         "pending",     HUMAN),
+    Transition("S8",  SubtaskUnblocked,   ("blocked",),                         "review",      ENGINE),
+    Transition("S8",  SubtaskWaived,      ("blocked",),                         "done",        HUMAN),
+    Transition("S9",  SubtaskCancelled,   UNFINISHED,                           "cancelled",   ENGINE),
+    Transition("S10", SubtaskRemoved,     ("pending",),                         "cancelled",   HUMAN),
+    Transition("S11", SubtaskDelegated,   (NEW,),                               "pending",     AGENT),
+    Transition("S12", SubtaskResumed,     ("blocked",),                         "pending",     AGENT),
 )
 # fmt: on
 

@@ -6,7 +6,7 @@ from attrs import frozen
 from worksworn.domain.aggregates.task import ACTIVE, UNFINISHED, Block, FinalCheck, Options, Rejection, Task
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Move, Table
+from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Transition, TransitionTable
 from worksworn.domain.value_objects.budget import Budget, Usage, countable
 from worksworn.domain.value_objects.checks import Check, CheckResult
 from worksworn.domain.value_objects.contract import Contract, TaskStatus
@@ -249,20 +249,20 @@ class TaskArchived(TaskEvent):
 
 
 # fmt: off
-MOVES = Table(
+TRANSITIONS = TransitionTable(
     "task", "illegal_move",
-    Move("T1",  TaskCreated,          (NEW,),                 "draft",             HUMAN + ENGINE),
-    Move("T2",  DecompositionStarted, ("draft",),             "decomposing",       HUMAN + ENGINE),
-    Move("T3",  TaskReady,            ("decomposing",),       "ready",             ENGINE),
-    Move("T4",  TaskStarted,          ("ready",),             "in-progress",       HUMAN + ENGINE),
-    Move("T5",  ReviewReached,        ("in-progress",),       "review",            ENGINE),
-    Move("T6",  TaskApproved,         ("review",),            "done",              HUMAN),
-    Move("T7",  TaskRejected,         ("review",),            "in-progress",       HUMAN),
-    Move("T8",  TaskBlocked,          ACTIVE,                 "blocked",           ENGINE),
-    Move("T9",  TaskCancelled,        UNFINISHED,             "cancelled",         HUMAN),
-    Move("T10", TaskArchived,         ("done", "cancelled"),  "archived",          HUMAN),
-    Move("T11", TaskResumed,          ("blocked",),           "where it left off", HUMAN + ENGINE),
-    Move("T12", RecheckStarted,       ("review",),            "in-progress",       HUMAN),
+    Transition("T1",  TaskCreated,          (NEW,),                 "draft",             HUMAN + ENGINE),
+    Transition("T2",  DecompositionStarted, ("draft",),             "decomposing",       HUMAN + ENGINE),
+    Transition("T3",  TaskReady,            ("decomposing",),       "ready",             ENGINE),
+    Transition("T4",  TaskStarted,          ("ready",),             "in-progress",       HUMAN + ENGINE),
+    Transition("T5",  ReviewReached,        ("in-progress",),       "review",            ENGINE),
+    Transition("T6",  TaskApproved,         ("review",),            "done",              HUMAN),
+    Transition("T7",  TaskRejected,         ("review",),            "in-progress",       HUMAN),
+    Transition("T8",  TaskBlocked,          ACTIVE,                 "blocked",           ENGINE),
+    Transition("T9",  TaskCancelled,        UNFINISHED,             "cancelled",         HUMAN),
+    Transition("T10", TaskArchived,         ("done", "cancelled"),  "archived",          HUMAN),
+    Transition("T11", TaskResumed,          ("blocked",),           "where it left off", HUMAN + ENGINE),
+    Transition("T12", RecheckStarted,       ("review",),            "in-progress",       HUMAN),
 )
 # fmt: on
 

@@ -29,7 +29,7 @@ from worksworn.domain.value_objects.checks import failure_report
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.ids import CommitId, TaskId
-from worksworn.domain.work_reports import FinishMerge, PrepareMerge, RecordCollection, RejectCollection, Setback
+from worksworn.domain.work_reports import FinishMerge, MergeFailure, PrepareMerge, RecordCollection, RejectCollection
 from worksworn.domain.world import World
 
 
@@ -96,7 +96,9 @@ def finish_merge(tx: Transaction, report: FinishMerge) -> str:
         elif job.id in setbacks:
             set_back(tx, job, setbacks[job.id])
         elif job.resolving:
-            set_back(tx, job, Setback(job.id, JobError("branch_moved", "the branch moved meanwhile; resolve it again")))
+            set_back(
+                tx, job, MergeFailure(job.id, JobError("branch_moved", "the branch moved meanwhile; resolve it again"))
+            )
         else:
             tx.emit(MergeReturned(job.id))
     return lane
@@ -129,7 +131,7 @@ def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> N
         task_id = task.source.carries if task.source else None
 
 
-def set_back(tx: Transaction, job: MergeJob, setback: Setback) -> None:
+def set_back(tx: Transaction, job: MergeJob, setback: MergeFailure) -> None:
     # A resolution that fails goes back to its conflict, which still holds the lane.
     conflict = setback.conflict or (job.conflict if job.resolving else None)
     if conflict:

@@ -19,7 +19,7 @@ from worksworn.domain.rules.work_fencing import expire_questions, holding
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, require_countable
 from worksworn.domain.value_objects.feedback import Feedback
-from worksworn.domain.work_reports import AGENT_CRASHED, EndWork, Setback
+from worksworn.domain.work_reports import AGENT_CRASHED, EndWork, MergeFailure
 
 PLANNER_SESSIONS = 2
 LONGEST_BACKOFF_S = 3600
@@ -76,7 +76,7 @@ def _end_merge(tx: Transaction, claim: Claim, report: EndWork) -> None:
         if job.prepared:
             continue
         if index == 0 and report.ending == "failed" and not claim.revoked:
-            set_back(tx, job, Setback(job.id, JobError("merge_failed", report.detail)))
+            set_back(tx, job, MergeFailure(job.id, JobError("merge_failed", report.detail)))
         elif not job.resolving:
             tx.emit(MergeReturned(job.id))
 

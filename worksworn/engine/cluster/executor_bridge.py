@@ -13,9 +13,9 @@ from math import inf
 from worksworn.domain.aggregates.work_claim import ROLES, Work
 from worksworn.domain.errors import Fault
 from worksworn.engine.cluster.placement import reach, repo_of
-from worksworn.engine.dependencies import Executor, Parts
+from worksworn.engine.dependencies import Dependencies, Executor
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
-from worksworn.engine.work.wakeup import Signal
+from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
 
@@ -29,25 +29,25 @@ _KINDS = {str(kind): kind for kind in ROLES}
 Entry = tuple[str, str, str]
 
 
-class Submitter:
+class ExecutorBridge:
     """Each shared repository has its queue, and so has each worker, for what no other may do."""
 
-    def __init__(self, parts: Parts, executor: Executor, ledger: Ledger, dispatcher: Dispatcher) -> None:
-        assert parts.site is not None
-        self._parts = parts
-        self._site = parts.site
+    def __init__(self, deps: Dependencies, executor: Executor, ledger: Ledger, dispatcher: Dispatcher) -> None:
+        assert deps.site is not None
+        self._deps = deps
+        self._site = deps.site
         self._executor = executor
         self._ledger = ledger
         self._dispatcher = dispatcher
-        self._signal = Signal(parts.scheduler)
+        self._wakeup = Wakeup(deps.scheduler)
         self._unsent: dict[Entry, float] = {}
         self._sessions: set[asyncio.Future[None]] = set()
-        self._slots = parts.config.worker_sessions or 0
+        self._slots = deps.config.worker_sessions or 0
         self._reserved = 0
         self._complained = False
 
     async def serve(self, perform: Callable[[Work], Awaitable[None]]) -> None:
-        places = self._site.name, *(self._site.shared if self._parts.config.worker_sessions != 0 else ())
+        places = self._site.name, *(self._site.shared if self._deps.config.worker_sessions != 0 else ())
         queues = {self._queue(place): partial(self._room, place) for place in places}
 
         def start(item: str) -> Awaitable[None]:
@@ -62,7 +62,7 @@ class Submitter:
                 await self._executor.serve(queues, start)
             except Fault as fault:
                 self._complain(fault)
-                await self._parts.scheduler.sleep(RESUBMIT_S)
+                await self._deps.scheduler.sleep(RESUBMIT_S)
 
     def _room(self, place: str) -> int:
         """Sessions that only this worker may run come first, or a steady flow of the others would starve them."""
@@ -70,16 +70,16 @@ class Submitter:
 
     async def note_due(self) -> None:
         """Leaves it to ``submit``, so that an executor that hangs holds up no cancellation."""
-        self._unsent = await self._parts.scheduler.blocking(lambda: dict(self._due()))
+        self._unsent = await self._deps.scheduler.blocking(lambda: dict(self._due()))
         self._reserved = sum(entry[0] == self._queue(self._site.name) for entry in self._unsent)
-        self._signal.nudge()
+        self._wakeup.nudge()
 
     async def submit(self) -> None:
         """What is still due after a while is submitted again, since the executor may have lost it."""
         sent: dict[Entry, float] = {}
         while True:
-            await self._signal.wait(RESUBMIT_S)
-            now = self._parts.clock.now()
+            await self._wakeup.wait(RESUBMIT_S)
+            now = self._deps.clock.now()
             sent = {entry: at for entry, at in sent.items() if 0 <= now - at < RESUBMIT_AHEAD_S}
             new = [entry for entry, again_s in self._unsent.items() if now - sent.get(entry, -inf) >= again_s]
             self._unsent = {}
@@ -98,7 +98,7 @@ class Submitter:
         """Each with the time after which it is submitted again."""
         world = self._ledger.now()
         cap = self._dispatcher.session_cap(world)
-        if self._parts.config.worker_sessions is None:
+        if self._deps.config.worker_sessions is None:
             self._slots = cap
         due, is_ready = self._dispatcher.due(Scope(), due_work_view.SESSIONS), self._dispatcher.is_ready
         now = list(islice(filter(is_ready, due), max(cap - len(world.slots().taken), 0)))
@@ -107,13 +107,13 @@ class Submitter:
         world = self._ledger.now()
         for work in *now, *ahead:
             repo, key = repo_of(world, work), f"{work.key}/{world.claim(work).attempt + 1}"
-            if repo and reach(self._parts, world, work) == "any clone":
+            if repo and reach(self._deps, world, work) == "any clone":
                 yield (self._queue(repo.id), key, work.key), RESUBMIT_S if work in now else RESUBMIT_AHEAD_S
             elif work in now or is_ready(work):
                 yield (self._queue(self._site.name), key, work.key), RESUBMIT_S
 
     def _queue(self, place: str) -> str:
-        return f"worksworn/{self._parts.log.identity}/{place}/sessions"
+        return f"worksworn/{self._deps.log.identity}/{place}/sessions"
 
     def _complain(self, fault: Fault) -> None:
         if not self._complained:

@@ -18,7 +18,7 @@ from worksworn.domain.due_work import task_of
 from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.world import World
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 
 T = TypeVar("T")
 
@@ -29,9 +29,9 @@ EXCHANGE_RETRY_S = 1.0
 Reach = Literal["here", "any clone"]
 
 
-def reach(parts: Parts, world: World, work: Work) -> Reach | None:
+def reach(deps: Dependencies, world: World, work: Work) -> Reach | None:
     """None if this worker may not do it; else whether others with a clone may too."""
-    site = parts.site
+    site = deps.site
     if site is None:
         return "here"
     repo = repo_of(world, work)
@@ -41,38 +41,38 @@ def reach(parts: Parts, world: World, work: Work) -> Reach | None:
     role = site.role(repo)
     if role is None:
         return None
-    if keeper := _keeper(parts, world, work):
+    if keeper := _keeper(deps, world, work):
         return "here" if keeper == site.name else None
     if work.kind in ("merge", "repair", "check-tip", "collect", "cleanup", "tidy"):
         return "here" if role == "home" else None
     if repo.id not in site.shared:
         return "here"
-    return None if parts.config.worker_sessions == 0 else "any clone"
+    return None if deps.config.worker_sessions == 0 else "any clone"
 
 
-def signs_of_life(parts: Parts, task: str | None) -> Iterator[str]:
+def signs_of_life(deps: Dependencies, task: str | None) -> Iterator[str]:
     """The leases that tell other workers what this one will do. A runner for one ``task`` promises only that."""
-    if site := parts.site:
+    if site := deps.site:
         yield f"{SITES}{site.name}/{task or ''}"
         yield from (f"{HOMES}{repo}/{site.name}" for repo in site.homes if task is None)
 
 
-def is_attended(parts: Parts, world: World, work: Work) -> bool:
+def is_attended(deps: Dependencies, world: World, work: Work) -> bool:
     """Whether the one worker that may do this chore is alive."""
     repo = repo_of(world, work)
-    return bool(_keeper(parts, world, work) or (repo and _alive(parts, f"{HOMES}{repo.id}/")))
+    return bool(_keeper(deps, world, work) or (repo and _alive(deps, f"{HOMES}{repo.id}/")))
 
 
-def is_shared(parts: Parts, repo: Repo) -> bool:
-    return parts.site is not None and repo.id in parts.site.shared
+def is_shared(deps: Dependencies, repo: Repo) -> bool:
+    return deps.site is not None and repo.id in deps.site.shared
 
 
-def is_home(parts: Parts, repo: Repo) -> bool:
-    return parts.site is None or parts.site.role(repo) == "home"
+def is_home(deps: Dependencies, repo: Repo) -> bool:
+    return deps.site is None or deps.site.role(repo) == "home"
 
 
-def require_home(parts: Parts, repo: Repo, what: str) -> None:
-    if not is_home(parts, repo):
+def require_home(deps: Dependencies, repo: Repo, what: str) -> None:
+    if not is_home(deps, repo):
         raise Refused("not_home", f"{what} needs the branches of {repo.path}; do it on that repository's home worker")
 
 
@@ -85,7 +85,7 @@ def repo_of(world: World, work: Work) -> Repo | None:
     return source.repo if source else None
 
 
-def _keeper(parts: Parts, world: World, work: Work) -> str | None:
+def _keeper(deps: Dependencies, world: World, work: Work) -> str | None:
     """The live worker that has the worktree."""
     if work.kind == "cleanup":
         worktree = world.worktree(work.subject)
@@ -93,30 +93,30 @@ def _keeper(parts: Parts, world: World, work: Work) -> str | None:
         worktree = world.worktree(name)
     else:
         return None
-    keeper = last_used_on(parts, world, worktree) if worktree.usable or work.kind == "cleanup" else None
-    if keeper is None or (parts.site and keeper == parts.site.name):
+    keeper = last_used_on(deps, world, worktree) if worktree.usable or work.kind == "cleanup" else None
+    if keeper is None or (deps.site and keeper == deps.site.name):
         return keeper
     prefix = f"{SITES}{keeper}/"
-    return keeper if _alive(parts, prefix) & {prefix, f"{prefix}{worktree.task}"} else None
+    return keeper if _alive(deps, prefix) & {prefix, f"{prefix}{worktree.task}"} else None
 
 
-def _alive(parts: Parts, prefix: str) -> set[str]:
-    return {key for key, until in parts.leases.expiries(prefix).items() if until > parts.clock.now()}
+def _alive(deps: Dependencies, prefix: str) -> set[str]:
+    return {key for key, until in deps.leases.expiries(prefix).items() if until > deps.clock.now()}
 
 
-def last_used_on(parts: Parts, world: World, worktree: Worktree) -> str | None:
+def last_used_on(deps: Dependencies, world: World, worktree: Worktree) -> str | None:
     """The worker of its latest session. None if that ran before there were several, under a plain runner's name."""
     if worktree.spec.subtask is None:
         return None
-    records = parts.log.stream(f"claim/{Work('worker', worktree.spec.subtask).key}", 0, parts.log.head())
+    records = deps.log.stream(f"claim/{Work('worker', worktree.spec.subtask).key}", 0, deps.log.head())
     for claimed in (record.event for record in reversed(records) if isinstance(record.event, WorkClaimed)):
         session = world.find(Session, claimed.ticket.id)
         if session and session.spec.worktree == worktree.id:
-            return None if claimed.owner.name == parts.processes.me().name else claimed.owner.name
+            return None if claimed.owner.name == deps.processes.me().name else claimed.owner.name
     return None
 
 
-def outlasting_the_exchange(parts: Parts, stop: Stop, call: Callable[[], T]) -> T:
+def outlasting_the_exchange(deps: Dependencies, stop: Stop, call: Callable[[], T]) -> T:
     """Repeat the call while the exchange is away, for one lease. After that the attempt is lost, and due again."""
     deadline = None
     while True:
@@ -127,6 +127,6 @@ def outlasting_the_exchange(parts: Parts, stop: Stop, call: Callable[[], T]) -> 
                 raise
             if deadline is None:
                 logging.getLogger("worksworn").warning("%s\nWork resumes if it is back soon.", fault)
-                deadline = parts.clock.now() + parts.config.lease_s
-            if parts.clock.now() >= deadline or stop.wait(EXCHANGE_RETRY_S):
+                deadline = deps.clock.now() + deps.config.lease_s
+            if deps.clock.now() >= deadline or stop.wait(EXCHANGE_RETRY_S):
                 raise

@@ -15,7 +15,7 @@ from worksworn.domain.value_objects.ids import SessionId
 from worksworn.engine.coordinator.delegation_tools import POLL_S, DelegationTools
 from worksworn.engine.coordinator.delegations import Delegations
 from worksworn.engine.coordinator.worktree_tools import HostTools, Reach
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.session_context import for_coordinator
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import AgentExit, AgentSession, Project, Tool
@@ -29,17 +29,19 @@ class Conversation:
 
     instructions = COORDINATING
 
-    def __init__(self, parts: Parts, ledger: Ledger, reach: Reach, workspace: str, confirmed_by: Actor | None) -> None:
-        self._parts = parts
+    def __init__(
+        self, deps: Dependencies, ledger: Ledger, reach: Reach, workspace: str, confirmed_by: Actor | None
+    ) -> None:
+        self._deps = deps
         self._ledger = ledger
-        self._blocking = parts.scheduler.blocking
-        self._work = Delegations(parts, ledger, workspace, confirmed_by)
+        self._blocking = deps.scheduler.blocking
+        self._work = Delegations(deps, ledger, workspace, confirmed_by)
         self._id = SessionId(self._work.actor.id)
         self._chats = self._left = False
-        self._workers = DelegationTools(parts, ledger, self._work, self._so_far)
-        self._host = HostTools(parts, ledger, reach, self._work, self._folder)
+        self._workers = DelegationTools(deps, ledger, self._work, self._so_far)
+        self._host = HostTools(deps, ledger, reach, self._work, self._folder)
         offered = (*self._workers.offered(), *self._host.offered())
-        self.tools: Mapping[str, Tool] = {t.name: t for t in offered if t.name not in parts.config.disabled_tools}
+        self.tools: Mapping[str, Tool] = {t.name: t for t in offered if t.name not in deps.config.disabled_tools}
 
     @property
     def task_id(self) -> str | None:
@@ -66,15 +68,15 @@ class Conversation:
         directory = await self._blocking(self._work.checkout)
         await self._note(f"[person] {first}\n")
         rules, project = await self._blocking(
-            lambda: for_coordinator(self._parts, self._ledger.now(), source, directory)
+            lambda: for_coordinator(self._deps, self._ledger.now(), source, directory)
         )
         session = self._session(directory, coordinator_prompt(rules, first), project, listen, say)
-        exit = await self._parts.agents.run(session) or AgentExit()
+        exit = await self._deps.agents.run(session) or AgentExit()
         if not self._left:
             raise Fault("coordinator_ended", f"the coordinator's session ended: {exit.detail}")
 
     def _session(self, directory: Path, prompt: str, project: Project, listen: Listen, say: Say) -> AgentSession:
-        agent, model = self._parts.config.choose("coordinator")
+        agent, model = self._deps.config.choose("coordinator")
         return AgentSession(
             id=self._id,
             agent=agent,
@@ -118,13 +120,13 @@ class Conversation:
                 return f"{woken}\n\nThe person says:\n{said}" if said else woken
             if said or (self._left and not busy):
                 return said
-            await self._parts.scheduler.sleep(POLL_S)
+            await self._deps.scheduler.sleep(POLL_S)
 
     async def _note(self, text: str) -> None:
-        await self._blocking(partial(self._parts.files.append_transcript, self._id, text))
+        await self._blocking(partial(self._deps.files.append_transcript, self._id, text))
 
     def _so_far(self) -> str:
-        return limits.excerpt(self._parts.files.read_transcript(self._id)[0], limits.DESCRIPTION)
+        return limits.excerpt(self._deps.files.read_transcript(self._id)[0], limits.DESCRIPTION)
 
     def _folder(self) -> Path:
         return self._work.checkout() if self._chats else Path(self._work.workspace())

@@ -11,7 +11,7 @@ from worksworn.domain.commands import InterruptWorker, MessageWorker
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.delegation import Delegation, Instructions, WorkerKind
 from worksworn.engine.coordinator.delegations import Delegations
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.tool_schemas import described, typed_tool
 from worksworn.engine.worktrees.manual import require_within_roots
 from worksworn.engine.write.ledger import Ledger
@@ -85,12 +85,12 @@ class _Workers:
 class DelegationTools:
     """``conversation`` gives what has been said, where that is known."""
 
-    def __init__(self, parts: Parts, ledger: Ledger, work: Delegations, conversation: Callable[[], str]) -> None:
-        self._parts = parts
+    def __init__(self, deps: Dependencies, ledger: Ledger, work: Delegations, conversation: Callable[[], str]) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._work = work
         self._conversation = conversation
-        self._blocking = parts.scheduler.blocking
+        self._blocking = deps.scheduler.blocking
         self._told: set[tuple[object, ...]] = set()
 
     def offered(self) -> Iterator[Tool]:
@@ -171,9 +171,9 @@ class DelegationTools:
 
     async def _result(self, given: _Result) -> WorkerResult:
         subtask = await self._blocking(partial(self._find, given.key, given.task_id))
-        deadline = self._parts.clock.now() + min(given.wait_s, LONGEST_WAIT_S)
-        while self._parts.clock.now() < deadline and await self._blocking(partial(self._will_end, subtask.id)):
-            await self._parts.scheduler.sleep(POLL_S)
+        deadline = self._deps.clock.now() + min(given.wait_s, LONGEST_WAIT_S)
+        while self._deps.clock.now() < deadline and await self._blocking(partial(self._will_end, subtask.id)):
+            await self._deps.scheduler.sleep(POLL_S)
         return await self._blocking(partial(self._conclude, subtask.id, given.whole))
 
     def _will_end(self, subtask_id: str) -> bool:
@@ -184,7 +184,7 @@ class DelegationTools:
         world = self._ledger.now()
         subtask = world.subtask(subtask_id)
         self._told.add(_outcome(subtask))
-        result = worker_result(world, subtask, self._parts.clock.now(), whole=whole)
+        result = worker_result(world, subtask, self._deps.clock.now(), whole=whole)
         if subtask.delivery == "merged" and self._work.shows(subtask.task):
             return evolve(result, merged_files_at=str(self._work.checkout()))
         return result
@@ -192,10 +192,10 @@ class DelegationTools:
     def _view(self, subtask_id: str) -> WorkerView:
         world = self._ledger.now()
         subtask = world.subtask(subtask_id)
-        view = worker_view(world, subtask, self._parts.clock.now())
+        view = worker_view(world, subtask, self._deps.clock.now())
         if view.detail != "It waits for a slot.":
             return view
-        cap = in_force(self._parts.config, world.find(StoredSettings, SETTINGS)).max_sessions
+        cap = in_force(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
         earlier = world.subtasks(world.task(subtask.task))
         ahead = len(world.slots().taken) + sum(s.status == "pending" for s in earlier[: earlier.index(subtask)])
         full = f"It waits for a slot: at most {cap} sessions run at once. It starts by itself."
@@ -204,7 +204,7 @@ class DelegationTools:
     def _subtasks(self, task_id: str | None = None) -> list[Subtask]:
         task = self._ledger.now().task(task_id) if task_id else self._work.task()
         if task:
-            require_within_roots(self._parts.config, task.contract.pins.workspace)
+            require_within_roots(self._deps.config, task.contract.pins.workspace)
         return self._ledger.now().subtasks(task) if task else []
 
     def _find(self, key: str, task_id: str | None = None) -> Subtask:

@@ -13,7 +13,7 @@ from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.delegation import Delegation, Instructions, require_complete
 from worksworn.domain.value_objects.git_facts import Source
 from worksworn.domain.value_objects.ids import CommitId, derive_id
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.repo_config import recipe_for_agents
 from worksworn.engine.worktrees.manual import is_within_roots
 from worksworn.engine.write.git_lookups import absolute
@@ -25,8 +25,8 @@ _OBJECTIVE = "Each delegated subtask does what its own brief says"
 class Delegations:
     """Its methods block, and any thread may call them."""
 
-    def __init__(self, parts: Parts, ledger: Ledger, workspace: str, confirmed_by: Actor | None) -> None:
-        self._parts = parts
+    def __init__(self, deps: Dependencies, ledger: Ledger, workspace: str, confirmed_by: Actor | None) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._confirmed_by = confirmed_by
         self._lock = RLock()
@@ -34,7 +34,7 @@ class Delegations:
         self._shown: Source | None = None
         self._closed = False
         self._workspace = workspace
-        self.actor = Actor("agent", derive_id("c", parts.new_id()))
+        self.actor = Actor("agent", derive_id("c", deps.new_id()))
         for folder in absolute(".", "workspace_missing"), workspace:
             self._require_no_session(Path(folder))
         if confirmed_by:
@@ -49,7 +49,7 @@ class Delegations:
 
     def _is_checkout(self, folder: Path) -> bool:
         """Not all of them need be in one folder: an older one stays where it was made."""
-        worktrees = self._parts.worktrees
+        worktrees = self._deps.worktrees
         with suppress(Refused):
             return worktrees.path(self.actor.id).parent.resolve() == folder.parent or (
                 worktrees.path(folder.name).resolve() == folder
@@ -58,7 +58,7 @@ class Delegations:
 
     def workspace(self) -> str:
         """Refuses a repository that only lies around the folder in which a host started its server."""
-        if not is_within_roots(self._parts.config, self._workspace):
+        if not is_within_roots(self._deps.config, self._workspace):
             raise Refused(
                 "repo_not_registered",
                 f"{self._workspace} is outside the working directory; a person can start this server with --repo,"
@@ -70,7 +70,7 @@ class Delegations:
         """Only those of this moment: the person's yes cannot be to what an agent commits later."""
         try:
             source = self.head()
-            recipe = recipe_for_agents(self._parts, source, Path(source.repo.path))
+            recipe = recipe_for_agents(self._deps, source, Path(source.repo.path))
         except Refused:
             # A host starts its servers in any folder. Each tool says what is wrong with this one.
             return
@@ -78,8 +78,8 @@ class Delegations:
             self._ledger.submit(ConfirmCommands(source.repo, recipe), person)
 
     def head(self) -> Source:
-        repo = self._parts.repositories.find(Path(self.workspace()))
-        return Source(repo, self._parts.repositories.start(repo, None).commit)
+        repo = self._deps.repositories.find(Path(self.workspace()))
+        return Source(repo, self._deps.repositories.start(repo, None).commit)
 
     def task(self) -> Task | None:
         """Its latest, and never one that is still to be given the confirmation that came with it."""
@@ -115,7 +115,7 @@ class Delegations:
 
     def checkout(self) -> Path:
         """A folder with the files of the integration tip or, with no task under way, of HEAD."""
-        worktrees, name = self._parts.worktrees, self.actor.id
+        worktrees, name = self._deps.worktrees, self.actor.id
         with self._lock:
             self._require_open()
             wanted = self._tip() or self.head()
@@ -149,5 +149,5 @@ class Delegations:
                 with suppress(Refused):
                     self._ledger.send(ClosePlan(task.id), Actor("system"))
             if self._shown:
-                self._parts.worktrees.discard(self._shown.repo, self.actor.id)
+                self._deps.worktrees.discard(self._shown.repo, self.actor.id)
                 self._shown = None

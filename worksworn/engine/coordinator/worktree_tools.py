@@ -15,7 +15,7 @@ from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.domain.value_objects.ids import OUR_BRANCHES
 from worksworn.engine.coordinator.delegation_tools import LONGEST_WAIT_S, POLL_S
 from worksworn.engine.coordinator.delegations import Delegations
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.sessions.agent_tools import file_info
 from worksworn.engine.tool_schemas import described, typed_tool
@@ -142,9 +142,9 @@ class HostTools:
     """``folder`` gives the folder that the coordinator reads."""
 
     def __init__(
-        self, parts: Parts, ledger: Ledger, reach: Reach, work: Delegations, folder: Callable[[], Path]
+        self, deps: Dependencies, ledger: Ledger, reach: Reach, work: Delegations, folder: Callable[[], Path]
     ) -> None:
-        self._parts = parts
+        self._deps = deps
         self._ledger = ledger
         self._reach = reach
         self._workspace = work.workspace
@@ -234,7 +234,7 @@ class HostTools:
                     raise
                 raise Refused(refusal.code, f"{refusal.message}\n{_HOW_TO_CONFIRM}") from refusal
 
-        return lambda given: self._parts.scheduler.blocking(partial(explained, given))
+        return lambda given: self._deps.scheduler.blocking(partial(explained, given))
 
     def _create(self, given: _Create) -> WorktreeView:
         self._creations.add(ended := Event())
@@ -257,7 +257,7 @@ class HostTools:
 
     def _status(self, given: _Which) -> _Status:
         report = self._reach.worktrees.status(given.named)
-        require_within_roots(self._parts.config, self._ledger.now().worktree(report.id).spec.repo.path)
+        require_within_roots(self._deps.config, self._ledger.now().worktree(report.id).spec.repo.path)
         shown = evolve(report, changes=report.changes[:MOST_CHANGES], merge=report.merge and _quiet(report.merge))
         return _Status(**asdict(shown, recurse=False), changes_total=len(report.changes))
 
@@ -295,14 +295,14 @@ class HostTools:
         if not given.job_id:
             raise Refused("invalid_arguments", f"{given.action} needs job_id; the action list shows the jobs")
         job = self._reach.queue.job(self._reach.find_job(given.job_id))
-        require_within_roots(self._parts.config, job.repo)
+        require_within_roots(self._deps.config, job.repo)
         return self._ledger.submit(_COMMANDS[given.action](job.job_id), self._actor).id
 
     async def _outcome(self, job_id: str) -> JobView:
         """The runner applies the job, so that a call which the host gives up on leaves nothing half done."""
-        deadline = self._parts.clock.now() + LONGEST_WAIT_S
-        while self._parts.clock.now() < deadline and await self._threaded(self._is_moving)(job_id):
-            await self._parts.scheduler.sleep(POLL_S)
+        deadline = self._deps.clock.now() + LONGEST_WAIT_S
+        while self._deps.clock.now() < deadline and await self._threaded(self._is_moving)(job_id):
+            await self._deps.scheduler.sleep(POLL_S)
         return _quiet(await self._threaded(self._reach.queue.job)(job_id))
 
     def _is_moving(self, job_id: str) -> bool:
@@ -317,11 +317,11 @@ class HostTools:
 
     def _allowed(self, repo: str | None) -> str | None:
         if repo:
-            require_within_roots(self._parts.config, str(existing_folder(repo, "repo_unknown")))
+            require_within_roots(self._deps.config, str(existing_folder(repo, "repo_unknown")))
         return repo or None
 
     def _sees(self, repo: str) -> bool:
-        return is_within_roots(self._parts.config, repo)
+        return is_within_roots(self._deps.config, repo)
 
 
 def _quiet(job: JobView) -> JobView:

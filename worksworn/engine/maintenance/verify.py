@@ -9,10 +9,10 @@ from attrs import frozen
 from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.transaction import Fact
 from worksworn.domain.world import State, World
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
-from worksworn.engine.write.state_cache import Reading, Store, pages
-from worksworn.invariants import Invariant, step_from, violations
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.write.state_cache import StateAt, StateCache, pages
+from worksworn.invariants import Invariant, applied_command, violations
 
 MOST_PROBLEMS = 100
 VIEW_TRIES = 20
@@ -26,27 +26,29 @@ class Audit:
 
 
 class Verifier:
-    def __init__(self, parts: Parts, store: Store, index: Index, invariants: Iterable[Invariant]) -> None:
-        self._parts = parts
-        self._store = store
+    def __init__(
+        self, deps: Dependencies, cache: StateCache, index: ViewIndex, invariants: Iterable[Invariant]
+    ) -> None:
+        self._deps = deps
+        self._states = cache
         self._index = index
         self._invariants = tuple(invariants)
         self._events = 0
 
     def run(self) -> Audit:
-        problems = list(self._parts.log.problems())
+        problems = list(self._deps.log.problems())
         try:
-            problems += islice(self._replay(self._store.now()), MOST_PROBLEMS)
+            problems += islice(self._replay(self._states.now()), MOST_PROBLEMS)
             # Views of a log that is at fault would only repeat the fault.
             problems += () if problems else self._compare_views()
         except StorageFault as fault:
             problems.append(fault.message)
         return Audit(not problems, self._events, tuple(problems))
 
-    def _replay(self, live: Reading) -> Iterator[str]:
+    def _replay(self, live: StateAt) -> Iterator[str]:
         states: dict[str, State] = {}
         versions: dict[str, int] = {}
-        records = chain.from_iterable(pages(self._parts.log, 0, live.position))
+        records = chain.from_iterable(pages(self._deps.log, 0, live.position))
         for _, group in groupby(records, lambda record: record.request_id):
             facts = []
             for record in group:
@@ -58,7 +60,7 @@ class Verifier:
                 facts.append(Fact(record.event, record.actor, record.task_id))
             self._events += len(facts)
             try:
-                step = step_from(World(states.get), facts)
+                step = applied_command(World(states.get), facts)
                 yield from (
                     f"position {record.position}: {violation}" for violation in violations(step, self._invariants)
                 )
@@ -67,22 +69,22 @@ class Verifier:
                 return
             states.update((moment.fact.event.stream, moment.new) for moment in step.moments)
         for stream, state in states.items():
-            loaded = self._store.load(stream, live.position)
+            loaded = self._states.load(stream, live.position)
             if loaded is None or loaded.state != state:
                 yield f"the live state of {stream} differs from its replay"
 
     def _compare_views(self) -> Iterator[str]:
-        with closing(self._parts.scratch_views()) as fresh:
-            rebuilt = Index(self._parts.log, fresh)
+        with closing(self._deps.scratch_views()) as fresh:
+            rebuilt = ViewIndex(self._deps.log, fresh)
             for _ in range(VIEW_TRIES):
                 position = rebuilt.catch_up()
                 self._index.catch_up()
-                pairs = zip_longest(self._parts.views.dump(), fresh.dump())
+                pairs = zip_longest(self._deps.views.dump(), fresh.dump())
                 difference = next((pair for pair in pairs if pair[0] != pair[1]), None)
                 if difference is None:
                     return
                 # A writer in between explains a difference, so only a quiet moment counts.
-                if self._parts.log.head() == position:
+                if self._deps.log.head() == position:
                     yield f"the views differ from the log; rebuilding mends that. Stored, rebuilt: {difference}"
                     return
             yield "the views could not be compared, since the log never stood still; try again"

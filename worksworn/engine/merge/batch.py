@@ -18,9 +18,9 @@ from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.rules.merge_outcomes import applying
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult, Recipe, failure_report
 from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
-from worksworn.domain.work_reports import EndWork, FinishMerge, Merge, PrepareMerge, Report, Setback
+from worksworn.domain.work_reports import EndWork, FinishMerge, Merge, MergeFailure, PrepareMerge, Report
 from worksworn.domain.world import World
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.merge.bisection import Verdict, judge
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.work.chores import integration_tip, resolution
@@ -29,8 +29,8 @@ from worksworn.ports import CheckRun, Conflicted
 
 
 class Batch:
-    def __init__(self, parts: Parts, ledger: Ledger, world: World, ticket: Ticket, stop: Stop) -> None:
-        self._parts = parts
+    def __init__(self, deps: Dependencies, ledger: Ledger, world: World, ticket: Ticket, stop: Stop) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._ticket = ticket
         self._stop = stop
@@ -51,7 +51,7 @@ class Batch:
         except StorageFault:
             raise
         except WorkswornError as error:
-            return FinishMerge(self._ticket, False, (Setback(self._jobs[0].id, _job_error(error)),))
+            return FinishMerge(self._ticket, False, (MergeFailure(self._jobs[0].id, _job_error(error)),))
         if self._stop.is_set():
             return EndWork(self._ticket, "released")
         if verdict.failures:
@@ -67,13 +67,13 @@ class Batch:
     def _tip(self) -> CommitId:
         first = self._jobs[0]
         if first.task and not first.order.is_landing:
-            return integration_tip(self._parts, self._world, self._world.task(first.task))
-        tip = self._parts.repositories.tip(self._lane.repo, self._lane.branch)
+            return integration_tip(self._deps, self._world, self._world.task(first.task))
+        tip = self._deps.repositories.tip(self._lane.repo, self._lane.branch)
         if tip is None:
             raise Refused("no_target_branch", f"the branch {self._lane.branch} is gone; create it again, then retry")
         return tip
 
-    def _chain(self, tip: CommitId) -> tuple[list[CommitId], Setback | None]:
+    def _chain(self, tip: CommitId) -> tuple[list[CommitId], MergeFailure | None]:
         """Each job's merge on top of the one before, as far as that goes.
 
         Only the first job can be blamed here. A later one waits until what is before it has landed.
@@ -93,20 +93,20 @@ class Batch:
         return commits, None
 
     def _merge(self, job: MergeJob, tip: CommitId) -> CommitId | Conflicted:
-        integrator, order = self._parts.integrator, job.order
+        integrator, order = self._deps.integrator, job.order
         if not (job.resolving and job.conflict):
             return integrator.merge(order.repo, tip, order.source, order.message)
-        resolved = resolution(self._parts, job)
+        resolved = resolution(self._deps, job)
         return resolved if tip == job.conflict.tip else integrator.merge(order.repo, tip, resolved, order.message)
 
-    def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> Setback:
+    def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> MergeFailure:
         if job.order.is_landing:
             named = limits.excerpt(", ".join(files), limits.NOTE)
             message = f"it conflicts with {job.order.branch} in {named}; a follow-up task can merge that branch"
-            return Setback(job.id, JobError("conflict", message, files))
+            return MergeFailure(job.id, JobError("conflict", message, files))
         scene = WorktreeId(derive_id("w", job.id, job.retries, tip))
-        self._parts.integrator.stage_conflict(job.order.repo, scene, tip, job.order.source)
-        return Setback(job.id, conflict=Conflict(files, tip, scene))
+        self._deps.integrator.stage_conflict(job.order.repo, scene, tip, job.order.source)
+        return MergeFailure(job.id, conflict=Conflict(files, tip, scene))
 
     def _judge(self, tip: CommitId, commits: list[CommitId]) -> Verdict:
         order = self._jobs[0].order
@@ -116,7 +116,7 @@ class Batch:
 
         def run(commit: CommitId) -> tuple[CheckResult, ...]:
             check_run = CheckRun(Path(order.repo.path), order.repo, commit, checks, recipe, self._ticket.id)
-            results = self._parts.checks.run(check_run, self._stop)
+            results = self._deps.checks.run(check_run, self._stop)
             if self._stop.is_set():
                 raise _Stopped
             return results
@@ -140,30 +140,32 @@ class Batch:
             if first.order.is_landing:
                 return task.base.recipe, task.checks, ()
             return task.base.recipe, tuple(check for check in task.checks if check.when == "merge"), task.goals
-        recipe = recipe_at(self._parts.repositories, self._lane.repo, tip)
+        recipe = recipe_at(self._deps.repositories, self._lane.repo, tip)
         checks = tuple(check for check in recipe.checks if check.when == "merge")
         if checks and not is_trusted(self._world, self._lane.repo.id, recipe):
             commands = "; ".join(recipe.commands)
             raise Refused("unconfirmed", f"no person has confirmed the commands of {RECIPE_FILE}: {commands}")
         return recipe, checks, ()
 
-    def _eject(self, job: MergeJob, verdict: Verdict) -> Setback:
+    def _eject(self, job: MergeJob, verdict: Verdict) -> MergeFailure:
         code, blame = "checks_failed", ""
         if verdict.base_fails:
             blame = f"{job.order.branch} fails its checks even without this merge. "
         message = limits.excerpt(blame + failure_report(verdict.failures))
-        return Setback(job.id, JobError(code, message), results=verdict.failures)
+        return MergeFailure(job.id, JobError(code, message), results=verdict.failures)
 
-    def _land(self, jobs: Sequence[MergeJob], old: CommitId, new: CommitId, later: tuple[Setback, ...] = ()) -> Report:
-        integrator, repo, branch = self._parts.integrator, self._lane.repo, self._lane.branch
-        setbacks: tuple[Setback, ...] = ()
+    def _land(
+        self, jobs: Sequence[MergeJob], old: CommitId, new: CommitId, later: tuple[MergeFailure, ...] = ()
+    ) -> Report:
+        integrator, repo, branch = self._deps.integrator, self._lane.repo, self._lane.branch
+        setbacks: tuple[MergeFailure, ...] = ()
         try:
             if old != new and integrator.advance(repo, branch, old=old, new=new):
                 return FinishMerge(self._ticket, True, later)
         except StorageFault:
             raise
         except (Refused, Fault) as error:
-            setbacks = tuple(Setback(job.id, _job_error(error)) for job in jobs)
+            setbacks = tuple(MergeFailure(job.id, _job_error(error)) for job in jobs)
         if integrator.has_landed(repo, new, on=branch):
             return FinishMerge(self._ticket, True, later)
         return FinishMerge(self._ticket, False, setbacks)

@@ -8,9 +8,9 @@ from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.world import World
 from worksworn.engine.cluster.placement import is_home
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
-from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import Scope
 from worksworn.engine.write.git_lookups import existing_folder
 from worksworn.engine.write.ledger import Ledger
@@ -21,11 +21,11 @@ from worksworn.projections.rows import Query
 class MergeQueue:
     """``repo`` is any folder of a repository and ``into`` a branch. Left out, each means all."""
 
-    def __init__(self, parts: Parts, ledger: Ledger, index: Index, performer: Performer) -> None:
-        self._parts = parts
+    def __init__(self, deps: Dependencies, ledger: Ledger, index: ViewIndex, chores: ChoreRunner) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._index = index
-        self._performer = performer
+        self._chores = chores
 
     def job(self, job_id: str) -> JobView:
         world = self._ledger.now()
@@ -56,7 +56,7 @@ class MergeQueue:
     def drain(self, *, repo: str | Path | None = None, into: str | None = None) -> None:
         """Apply jobs until each lane is empty or held by a conflict. Other processes may drain at once."""
         for row in self._index.rows(Query("lane", where=self._where(repo, into))):
-            while self._performer.try_now(Work("merge", row["id"])):
+            while self._chores.try_now(Work("merge", row["id"])):
                 pass
         self._clean_up()
 
@@ -65,20 +65,20 @@ class MergeQueue:
         resolved = False
         while (job := self._ledger.now().job(job_id)).status in ("queued", "applying"):
             resolved = resolved or job.resolving
-            if not self._performer.try_now(Work("merge", job.lane)):
+            if not self._chores.try_now(Work("merge", job.lane)):
                 break
         if resolved:
             self._clean_up()
         return self.job(job_id)
 
     def _clean_up(self) -> None:
-        self._performer.do_due(Scope(kinds=("cleanup",)))
+        self._chores.do_due(Scope(kinds=("cleanup",)))
 
     def _where(self, repo: str | Path | None, into: str | None) -> tuple[tuple[str, str], ...]:
-        found = None if repo is None else self._parts.repositories.find(existing_folder(repo, "repo_unknown")).id
+        found = None if repo is None else self._deps.repositories.find(existing_folder(repo, "repo_unknown")).id
         return tuple((key, value) for key, value in (("repo", found), ("branch", into)) if value is not None)
 
     def _view(self, world: World, job: MergeJob) -> JobView:
         scene = job.conflict.scene if job.conflict and not world.worktree(job.conflict.scene).removed else None
-        path = str(self._parts.worktrees.path(scene)) if scene and is_home(self._parts, job.order.repo) else None
+        path = str(self._deps.worktrees.path(scene)) if scene and is_home(self._deps, job.order.repo) else None
         return job_view(world, job, path)

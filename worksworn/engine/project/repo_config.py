@@ -13,7 +13,7 @@ from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.agent_settings import read_settings
 from worksworn.engine.project.project_files import ProjectFiles
 from worksworn.ports import Repositories
@@ -34,12 +34,12 @@ class _RecipeFile:
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
 
 
-def recipe_for_agents(parts: Parts, source: Source | None, folder: Path) -> Recipe:
+def recipe_for_agents(deps: Dependencies, source: Source | None, folder: Path) -> Recipe:
     """Return the recipe of a commit or else of a folder, with the repository's settings for agent programs."""
-    recipe = recipe_at(parts.repositories, source.repo, source.commit) if source else recipe_in(folder)
-    if not parts.config.load_repository_settings:
+    recipe = recipe_at(deps.repositories, source.repo, source.commit) if source else recipe_in(folder)
+    if not deps.config.load_repository_settings:
         return recipe
-    return evolve(recipe, agent_settings=read_settings(ProjectFiles(parts.repositories, source, folder))[0])
+    return evolve(recipe, agent_settings=read_settings(ProjectFiles(deps.repositories, source, folder))[0])
 
 
 def recipe_at(repositories: Repositories, repo: Repo, commit: CommitId) -> Recipe:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.config import AgentChoice
 from worksworn.domain.world import World
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
 from worksworn.ports import AgentCatalog
 from worksworn.projections.board import COLUMNS
 from worksworn.projections.rows import Query
@@ -16,9 +16,9 @@ from worksworn.projections.settings import AgentOption, settings_view
 RECENT_CARDS = 25
 
 
-def agent_options(parts: Parts, index: Index, world: World) -> tuple[AgentOption, ...]:
-    config, settings = parts.config, settings_view(parts.config, world)
-    programs = parts.agents.installed() if isinstance(parts.agents, AgentCatalog) else None
+def agent_options(deps: Dependencies, index: ViewIndex, world: World) -> tuple[AgentOption, ...]:
+    config, settings = deps.config, settings_view(deps.config, world)
+    programs = deps.agents.installed() if isinstance(deps.agents, AgentCatalog) else None
     named = [AgentChoice(name, entry.model) for name, entry in config.agents.items()]
     named += [*settings.configured.roles.values(), *settings.roles.values(), *_used(index, world)]
     models: defaultdict[str, set[str]] = defaultdict(set, {name: set() for name in programs or ()})
@@ -36,7 +36,7 @@ def agent_options(parts: Parts, index: Index, world: World) -> tuple[AgentOption
     )
 
 
-def _used(index: Index, world: World) -> Iterator[AgentChoice]:
+def _used(index: ViewIndex, world: World) -> Iterator[AgentChoice]:
     """By the sessions of the tasks at the top of each column, so that the cost does not grow with the log."""
     for _, cards in index.pages(*(Query("task", column, RECENT_CARDS, newest_first=True) for column in COLUMNS)):
         for task in filter(None, (world.find(Task, card["id"]) for card in cards)):

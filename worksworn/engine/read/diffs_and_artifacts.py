@@ -12,7 +12,7 @@ from worksworn.domain.value_objects.evidence import Artifact
 from worksworn.domain.value_objects.git_facts import Repo, diff_stat
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.world import World
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Json
 from worksworn.projections.changes import ArtifactPreview, Changes
@@ -23,12 +23,12 @@ DIFF_PAGE = 24_000
 """Characters. Agent programs cut or refuse a tool result that is much longer."""
 
 
-class Inspector:
-    def __init__(self, parts: Parts, ledger: Ledger) -> None:
-        self._parts = parts
+class DiffReader:
+    def __init__(self, deps: Dependencies, ledger: Ledger) -> None:
+        self._deps = deps
         self._ledger = ledger
         # Commits never change, and each page of one diff needs the same list.
-        self._between = lru_cache(maxsize=4)(lambda repo, old, new: parts.repositories.changes(repo, old, new))
+        self._between = lru_cache(maxsize=4)(lambda repo, old, new: deps.repositories.changes(repo, old, new))
 
     def changes(self, task_id: str, since_rejection: bool, limit: int | None, offset: int) -> Changes:
         repo, old, new = self._span(task_id, since_rejection)
@@ -39,10 +39,10 @@ class Inspector:
     def diff(self, task_id: str, since_rejection: bool, paths: Sequence[str] | None) -> str:
         span = self._span(task_id, since_rejection)
         if paths is None:
-            return self._parts.repositories.diff(*span)
+            return self._deps.repositories.diff(*span)
         refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
         wanted = set(paths)
-        return self._parts.repositories.diff_of(*span, [c for c in self._between(*span) if c.path in wanted])
+        return self._deps.repositories.diff_of(*span, [c for c in self._between(*span) if c.path in wanted])
 
     def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
         """A part of the diff that fits in an agent's tool result. ``paths`` may name folders; none means all."""
@@ -67,7 +67,7 @@ class Inspector:
             found += under
         files = list(dict.fromkeys(found))
         for start in range(0, len(files), DIFF_PATHS):
-            yield self._parts.repositories.diff_of(*span, files[start : start + DIFF_PATHS])
+            yield self._deps.repositories.diff_of(*span, files[start : start + DIFF_PATHS])
 
     def _span(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
         world = self._ledger.now()
@@ -84,7 +84,7 @@ class Inspector:
     def artifact(self, task_id: str, path: str, subtask_id: str | None) -> ArtifactPreview:
         for owner, session, artifact in _declared(self._ledger.now(), task_id):
             if artifact.path == path and subtask_id in (None, owner):
-                start, size = _start_of(self._parts.files.artifact(session, path), path)
+                start, size = _start_of(self._deps.files.artifact(session, path), path)
                 text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
                 return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
         raise Refused("artifact_not_found", f"no evidence of task {task_id} declares {path[: limits.NOTE]!r}")

@@ -6,7 +6,7 @@ from itertools import groupby
 from threading import Lock
 
 from worksworn.domain.world import World
-from worksworn.engine.read.view_index import Index
+from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.write.ledger import Ledger
 from worksworn.engine.write.state_cache import PAGE, pages
 from worksworn.ports import EventLog
@@ -18,8 +18,8 @@ FAR_BEHIND = 5 * PAGE
 """Past so many positions, reading the cards again is quicker than reading the log."""
 
 
-class Ancestry:
-    def __init__(self, log: EventLog, ledger: Ledger, index: Index) -> None:
+class LineageIndex:
+    def __init__(self, log: EventLog, ledger: Ledger, index: ViewIndex) -> None:
         self._log = log
         self._ledger = ledger
         self._index = index

@@ -8,13 +8,13 @@ from worksworn.projections.rows import VERSION, Query
 from worksworn.storage_ports import EventLog, Json, Views
 
 if TYPE_CHECKING:
-    from worksworn.engine.write.state_cache import Store
+    from worksworn.engine.write.state_cache import StateCache
 
 
-class Index:
-    def __init__(self, log: EventLog, views: Views, store: "Store | None" = None) -> None:
+class ViewIndex:
+    def __init__(self, log: EventLog, views: Views, cache: "StateCache | None" = None) -> None:
         self._log = log
-        self._store = store
+        self._states = cache
         self._views = views
         self._source = f"{log.identity}/{VERSION}"
         self._lock = Lock()
@@ -33,14 +33,14 @@ class Index:
 
     def _advance(self, checkpoint: tuple[str, int], head: int) -> bool:
         # Imported late: a reader that finds the views up to date needs nothing of the domain.
-        from worksworn.engine.write.state_cache import PAGE, Reading, Store
+        from worksworn.engine.write.state_cache import PAGE, StateAt, StateCache
         from worksworn.projections.projector import update_for
 
-        self._store = self._store or Store(self._log)
-        self._store.now()
+        self._states = self._states or StateCache(self._log)
+        self._states.now()
         records = self._log.records(checkpoint[1], head, PAGE)
         reached = records[-1].position if len(records) == PAGE else head
-        changes = update_for(Reading(self._store, head), records)
+        changes = update_for(StateAt(self._states, head), records)
         return self._views.advance(checkpoint, reached, changes) and reached == head
 
     def close(self) -> None:
@@ -75,7 +75,7 @@ class Index:
 
     def complete(self, kind: str, prefix: str) -> str:
         """The one id of this kind that starts with ``prefix``."""
-        if self._store and self._store.now().read(f"{kind}/{prefix}"):
+        if self._states and self._states.now().read(f"{kind}/{prefix}"):
             return prefix
         self.catch_up()
         found = self._views.keys(kind, prefix, 6) if prefix else []

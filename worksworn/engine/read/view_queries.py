@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Self
 
 from worksworn.domain.value_objects.contract import TaskStatus
-from worksworn.engine.read.view_index import Index
+from worksworn.engine.read.view_index import ViewIndex
 from worksworn.projections.board import COLUMNS, OFF_BOARD, Board, Card, Column
 from worksworn.projections.inbox_item import Inbox, item_from
 from worksworn.projections.rows import Query
 from worksworn.projections.stats import Stats, summarise
 
 
-class Reader:
-    def __init__(self, index: Index, now: Callable[[], float]) -> None:
+class ViewQueries:
+    def __init__(self, index: ViewIndex, now: Callable[[], float]) -> None:
         self._index = index
         self._now = now
 

@@ -27,8 +27,8 @@ from worksworn.domain.work_reports import (
     ToolCall,
     UpdateProgress,
 )
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.diffs_and_artifacts import Inspector
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.diffs_and_artifacts import DiffReader
 from worksworn.engine.tool_schemas import arguments_schema
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Json
@@ -101,8 +101,8 @@ _TO_THE_COORDINATOR = "Tell the coordinator what stops you. This ends your job u
 
 
 class SessionTools:
-    def __init__(self, parts: Parts, ledger: Ledger, session: Session, directory: Path, has_diff: bool) -> None:
-        self._parts = parts
+    def __init__(self, deps: Dependencies, ledger: Ledger, session: Session, directory: Path, has_diff: bool) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._session = session
         self._directory = directory
@@ -139,8 +139,8 @@ class SessionTools:
         if isinstance(given, _Paths):
             return file_info(self._directory, given.paths)
         if isinstance(given, _DiffPage):
-            inspector = Inspector(self._parts, self._ledger)
-            return inspector.diff_page(self._session.task, given.paths, given.offset)
+            diffs = DiffReader(self._deps, self._ledger)
+            return diffs.diff_page(self._session.task, given.paths, given.offset)
         self._ledger.send(self._command(given))
         return {"accepted": True, "next": "End your turn now." if name in CLOSING_TOOLS else "Go on."}
 
@@ -167,7 +167,7 @@ class SessionTools:
             spec = self._session.spec
             open_session(self._ledger.now(), spec.ticket, spec.role)
             paths = [artifact.path for artifact in evidence.artifacts]
-            self._parts.files.save_artifacts(self._session.id, self._directory, paths)
+            self._deps.files.save_artifacts(self._session.id, self._directory, paths)
 
 
 def file_info(directory: Path, paths: tuple[str, ...]) -> Json:

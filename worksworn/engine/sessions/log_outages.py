@@ -5,21 +5,21 @@ from threading import Event as Stop
 from typing import TypeVar
 
 from worksworn.domain.errors import StorageFault
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 
 T = TypeVar("T")
 
 RETRY_S = 0.2
 
 
-async def retry_while_log_is_down(parts: Parts, stop: Stop, call: Callable[[], T]) -> T:
+async def retry_while_log_is_down(deps: Dependencies, stop: Stop, call: Callable[[], T]) -> T:
     """Run the call on a thread, and repeat it for one lease. After that, another runner may have taken the session."""
     deadline = None
     while True:
         try:
-            return await parts.scheduler.blocking(call)
+            return await deps.scheduler.blocking(call)
         except StorageFault as fault:
-            deadline = deadline or parts.clock.now() + parts.config.lease_s
-            if not fault.may_pass or stop.is_set() or parts.clock.now() >= deadline:
+            deadline = deadline or deps.clock.now() + deps.config.lease_s
+            if not fault.may_pass or stop.is_set() or deps.clock.now() >= deadline:
                 raise
-        await parts.scheduler.sleep(RETRY_S)
+        await deps.scheduler.sleep(RETRY_S)

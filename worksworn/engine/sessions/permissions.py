@@ -6,21 +6,21 @@ from attrs import evolve
 
 from worksworn.config import Config
 from worksworn.domain.aggregates.approval import PermissionRequest
-from worksworn.engine.sessions.prepare import Place
+from worksworn.engine.sessions.prepare import PreparedSession
 
 
-def screened(config: Config, place: Place, request: PermissionRequest) -> bool | PermissionRequest:
+def screened(config: Config, prepared: PreparedSession, request: PermissionRequest) -> bool | PermissionRequest:
     """True or False is the answer. Anything that the gate cannot read is a question."""
     # Imported here, since its grammars would slow the start of every command.
     from worksworn.gate import Gate
 
-    spec, workspace = place.session.spec, place.directory
+    spec, workspace = prepared.session.spec, prepared.directory
     request = evolve(request, directory=request.directory or str(workspace))
     if request.edits and not spec.writes:
         return False
     if request.command is None and not (request.edits and request.paths):
         return request
-    if not spec.writes and place.reading is None:
+    if not spec.writes and prepared.reading is None:
         return evolve(request, reason="a read-only session wants to run a command in your own folder")
     gate, cwd = Gate(config.extra_danger_patterns, config.safe_patterns, in_session=True), request.directory
     rulings = [gate.command(request.command, workspace=workspace, cwd=cwd)] if request.command is not None else []

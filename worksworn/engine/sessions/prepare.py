@@ -20,7 +20,7 @@ from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.domain.work_reports import RecordFallback
 from worksworn.domain.world import World
 from worksworn.engine.cluster.placement import is_shared, outlasting_the_exchange
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.session_context import for_session
 from worksworn.engine.work.chores import integration_tip, not_work, runs_hooks
 from worksworn.engine.write.git_lookups import existing_folder
@@ -29,7 +29,7 @@ from worksworn.ports import CodeAgents, Project
 
 
 @frozen
-class Place:
+class PreparedSession:
     session: Session
     directory: Path
     environment: Mapping[str, str]
@@ -40,79 +40,79 @@ class Place:
     project: Project = Project()
 
 
-def prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
-    return outlasting_the_exchange(parts, stop, lambda: _prepare(parts, ledger, ticket, stop))
+def prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> PreparedSession:
+    return outlasting_the_exchange(deps, stop, lambda: _prepare(deps, ledger, ticket, stop))
 
 
-def _prepare(parts: Parts, ledger: Ledger, ticket: Ticket, stop: Stop) -> Place:
+def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> PreparedSession:
     world = ledger.now()
     require_live(world, ticket, ticket.work.kind)
-    if world.session(ticket.id).spec.kind == "code" and not _runs_code(parts):
+    if world.session(ticket.id).spec.kind == "code" and not _runs_code(deps):
         ledger.send(RecordFallback(ticket))
         world = ledger.now()
     session = world.session(ticket.id)
     task, worktree = world.task(session.task), session.spec.worktree
     directory = Path(task.contract.pins.workspace)
     # A shared repository's workspace is a folder of the machine where the task was made.
-    if not (task.source and is_shared(parts, task.source.repo)):
+    if not (task.source and is_shared(deps, task.source.repo)):
         directory = existing_folder(directory, "workspace_missing")
     environment: Mapping[str, str] = {}
     notes: tuple[Feedback, ...] = ()
     reading = None
     if task.source and worktree:
-        notes = _open_worktree(parts, world, session, task, task.source.repo)
-        directory = parts.worktrees.path(worktree)
-        environment = parts.checks.set_up(task.source.repo, directory, task.base.recipe, ticket.id, stop)
+        notes = _open_worktree(deps, world, session, task, task.source.repo)
+        directory = deps.worktrees.path(worktree)
+        environment = deps.checks.set_up(task.source.repo, directory, task.base.recipe, ticket.id, stop)
     elif task.source:
-        reading = task.source.repo, _to_read(parts, world, session, task)
-        directory = parts.worktrees.open(task.source.repo, ticket.id, reading[1], None)
+        reading = task.source.repo, _to_read(deps, world, session, task)
+        directory = deps.worktrees.open(task.source.repo, ticket.id, reading[1], None)
     judged = task.source if session.spec.role == "final-check" else None
-    changes = parts.repositories.changes(judged.repo, judged.compared_with, reading[1]) if judged and reading else ()
+    changes = deps.repositories.changes(judged.repo, judged.compared_with, reading[1]) if judged and reading else ()
     feedback = (*feedback_for(world, session), *notes)
     brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
-    conventions, project = for_session(parts, world, session, directory)
+    conventions, project = for_session(deps, world, session, directory)
     prompt = prompt_for(task, session, brief, feedback, conventions, changes)
-    return Place(session, directory, environment, brief, prompt, reading, project)
+    return PreparedSession(session, directory, environment, brief, prompt, reading, project)
 
 
-def _runs_code(parts: Parts) -> bool:
-    return isinstance(parts.agents, CodeAgents) and parts.agents.runs_code()
+def _runs_code(deps: Dependencies) -> bool:
+    return isinstance(deps.agents, CodeAgents) and deps.agents.runs_code()
 
 
-def strays(parts: Parts, place: Place) -> tuple[str, ...]:
+def strays(deps: Dependencies, prepared: PreparedSession) -> tuple[str, ...]:
     """The files that a read-only session changed."""
-    if place.reading is None:
+    if prepared.reading is None:
         return ()
-    repo, commit = place.reading
+    repo, commit = prepared.reading
     try:
-        return tuple(change.path for change in parts.worktrees.status(repo, place.session.id, commit, None).changes)
+        return tuple(change.path for change in deps.worktrees.status(repo, prepared.session.id, commit, None).changes)
     except WorkswornError:
         return ("its checkout, past reading",)
 
 
-def _to_read(parts: Parts, world: World, session: Session, task: Task) -> CommitId:
+def _to_read(deps: Dependencies, world: World, session: Session, task: Task) -> CommitId:
     assert task.source is not None
     if session.spec.role == "planner":
         return task.source.commit
-    return (task.final.commit if session.spec.role == "final-check" else None) or integration_tip(parts, world, task)
+    return (task.final.commit if session.spec.role == "final-check" else None) or integration_tip(deps, world, task)
 
 
-def _open_worktree(parts: Parts, world: World, session: Session, task: Task, repo: Repo) -> tuple[Feedback, ...]:
+def _open_worktree(deps: Dependencies, world: World, session: Session, task: Task, repo: Repo) -> tuple[Feedback, ...]:
     subject, name = session.spec.ticket.work.subject, session.spec.worktree
     assert name is not None
     if session.spec.role == "repair":
         job = world.job(subject)
         assert job.conflict is not None
-        parts.integrator.stage_conflict(repo, name, job.conflict.tip, job.order.source)
+        deps.integrator.stage_conflict(repo, name, job.conflict.tip, job.order.source)
         return ()
-    tip = integration_tip(parts, world, task)
-    parts.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
+    tip = integration_tip(deps, world, task)
+    deps.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
     is_new, hooks = name == derive_id("w", session.id), runs_hooks(world, world.subtask(subject))
     subtask = world.subtask(subject)
     # The earlier attempt may have run on another machine, and then only what it handed in has travelled.
-    handed_in = subtask.commit if is_shared(parts, repo) else None
+    handed_in = subtask.commit if is_shared(deps, repo) else None
     for commit in filter(None, (handed_in, None if is_new else tip, subtask.assignment.merges)):
-        if files := parts.worktrees.merge_in(repo, name, commit, not_work(parts, repo, name), hooks=hooks):
+        if files := deps.worktrees.merge_in(repo, name, commit, not_work(deps, repo, name), hooks=hooks):
             listed = "\n".join(files)
             note = f"Newer work was merged into your folder. Remove the conflict markers from these files:\n{listed}"
             return (Feedback("engine", limits.excerpt(note)),)

@@ -7,7 +7,7 @@ from threading import Event as Stop
 
 from attrs import evolve
 
-from worksworn.domain.aggregates.approval import Approval, PermissionRequest
+from worksworn.domain.aggregates.approval import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.due_work import committed
 from worksworn.domain.errors import Fault, Refused
@@ -23,15 +23,15 @@ from worksworn.domain.work_reports import (
     RequestApproval,
     WithdrawQuestions,
 )
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.sessions.adapter_guard import reported, run_agent
 from worksworn.engine.sessions.agent_tools import SessionTools
 from worksworn.engine.sessions.log_outages import retry_while_log_is_down
 from worksworn.engine.sessions.permissions import screened
-from worksworn.engine.sessions.prepare import Place, prepare, strays
+from worksworn.engine.sessions.prepare import PreparedSession, prepare, strays
 from worksworn.engine.work.chore_runner import ending_for
 from worksworn.engine.work.dispatcher import Dispatcher
-from worksworn.engine.work.wakeup import Signal
+from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import AgentExit, AgentSession, Json, Tool
 
@@ -43,17 +43,17 @@ STOPPING_S = 60
 
 class Supervisor:
     def __init__(
-        self, parts: Parts, ledger: Ledger, dispatcher: Dispatcher, ticket: Ticket, stop: Stop, signal: Signal
+        self, deps: Dependencies, ledger: Ledger, dispatcher: Dispatcher, ticket: Ticket, stop: Stop, wakeup: Wakeup
     ) -> None:
-        self._parts = parts
+        self._deps = deps
         self._ledger = ledger
         self._dispatcher = dispatcher
         self._ticket = ticket
         self._stop = stop
-        self._signal = signal
-        self._blocking = partial(retry_while_log_is_down, parts, stop)
-        self._once = parts.scheduler.blocking
-        self._now = parts.clock.now
+        self._wakeup = wakeup
+        self._blocking = partial(retry_while_log_is_down, deps, stop)
+        self._once = deps.scheduler.blocking
+        self._now = deps.clock.now
         self._usage = Usage()
         self._heard_at = self._now()
         self._closed_at = inf
@@ -62,28 +62,28 @@ class Supervisor:
 
     async def run(self) -> None:
         try:
-            if self._parts.site:
+            if self._deps.site:
                 await self._blocking(partial(self._dispatcher.note_presence, self._ticket))
-            place = await self._once(partial(prepare, self._parts, self._ledger, self._ticket, self._stop))
-            report = await self._attend(place)
-            report = evolve(report, strays=await self._blocking(partial(strays, self._parts, place)))
+            prepared = await self._once(partial(prepare, self._deps, self._ledger, self._ticket, self._stop))
+            report = await self._attend(prepared)
+            report = evolve(report, strays=await self._blocking(partial(strays, self._deps, prepared)))
         except Exception as error:
             report = ending_for(error, self._ticket, self._stop)
         contained = await self._blocking(partial(self._dispatcher.clear_away, self._ticket)) and not self._abandoned
         await self._blocking(partial(self._dispatcher.end, evolve(report, usage=self._usage, contained=contained)))
 
-    async def _attend(self, place: Place) -> EndWork:
+    async def _attend(self, prepared: PreparedSession) -> EndWork:
         # Setup can take minutes, and a runner that was frozen meanwhile has not yet heard of its successor.
         world = await self._blocking(self._ledger.now)
         if self._stop.is_set() or await self._blocking(partial(self._dispatcher.must_stop, world, self._ticket)):
             return EndWork(self._ticket, "released")
         self._heard_at = self._now()
-        agent = asyncio.ensure_future(run_agent(self._parts.agents, self._session(place)))
-        agent.add_done_callback(lambda _: self._signal.nudge())
+        agent = asyncio.ensure_future(run_agent(self._deps.agents, self._session(prepared)))
+        agent.add_done_callback(lambda _: self._wakeup.nudge())
         try:
             while not agent.done():
                 await self._record_usage()
-                share_s = await self._blocking(partial(self._look_at_the_log, place))
+                share_s = await self._blocking(partial(self._look_at_the_log, prepared))
                 deadline, reason = self._deadline()
                 if self._stop.is_set():
                     return EndWork(self._ticket, "released", "it was stopped")
@@ -91,7 +91,7 @@ class Supervisor:
                     return EndWork(self._ticket, "released", "the task's budget ran out")
                 if self._now() >= deadline:
                     return EndWork(self._ticket, "finished", reason)
-                await self._signal.wait(min(deadline - self._now(), max(share_s, BUDGET_POLL_S), LONGEST_WAIT_S))
+                await self._wakeup.wait(min(deadline - self._now(), max(share_s, BUDGET_POLL_S), LONGEST_WAIT_S))
         finally:
             await self._stop_agent(agent)
         if agent.cancelled():
@@ -113,10 +113,10 @@ class Supervisor:
         if usage != Usage():
             await self._blocking(self._ledger.repeatable(ReportUsage(self._ticket, usage)))
 
-    def _look_at_the_log(self, place: Place) -> float:
+    def _look_at_the_log(self, prepared: PreparedSession) -> float:
         """How long the task's budget lasts, if as many sessions as may run all draw on it."""
         world = self._ledger.now()
-        task, session = world.task(place.session.task), world.session(self._ticket.id)
+        task, session = world.task(prepared.session.task), world.session(self._ticket.id)
         if session.asking and not self._questions:
             self._ledger.send(WithdrawQuestions(self._ticket))
         spent = committed(world, task, self._now())
@@ -128,37 +128,37 @@ class Supervisor:
         return min(share_s, 1) if task.budget.tokens or task.budget.cost else share_s
 
     def _deadline(self) -> tuple[float, str]:
-        config = self._parts.config
+        config = self._deps.config
         silence_ends = inf if self._questions else self._heard_at + config.silence_timeout_s
         return min(
             (silence_ends, f"It was silent for {config.silence_timeout_s:g} s, and was stopped."),
             (self._closed_at + config.closing_grace_s, "It went on after handing in its result, and was stopped."),
         )
 
-    def _session(self, place: Place) -> AgentSession:
-        spec = place.session.spec
-        has_diff = spec.role == "final-check" and place.reading is not None
-        tools = SessionTools(self._parts, self._ledger, place.session, place.directory, has_diff)
+    def _session(self, prepared: PreparedSession) -> AgentSession:
+        spec = prepared.session.spec
+        has_diff = spec.role == "final-check" and prepared.reading is not None
+        tools = SessionTools(self._deps, self._ledger, prepared.session, prepared.directory, has_diff)
         return AgentSession(
             id=self._ticket.id,
             agent=spec.agent,
             model=spec.model,
-            brief=place.brief,
-            prompt=place.prompt,
-            directory=place.directory,
+            brief=prepared.brief,
+            prompt=prepared.prompt,
+            directory=prepared.directory,
             writes=spec.writes,
-            environment=place.environment,
+            environment=prepared.environment,
             tools={
                 name: Tool(name, description, schema, partial(self._call, tools, name))
                 for name, description, schema in tools.offered()
             },
-            ask_permission=partial(self._ask, place),
+            ask_permission=partial(self._ask, prepared),
             output=self._output,
             report_usage=self._add_usage,
             report_confined=self._confined,
             kind=spec.kind,
             next_prompt=partial(self._blocking, tools.take_messages),
-            project=place.project,
+            project=prepared.project,
         )
 
     async def _call(self, tools: SessionTools, name: str, arguments: Json) -> Json:
@@ -166,49 +166,49 @@ class Supervisor:
         answer = await self._blocking(partial(tools.call, name, arguments))
         if name in CLOSING_TOOLS:
             self._closed_at = self._now()
-            self._signal.nudge()
+            self._wakeup.nudge()
         return answer
 
     async def _output(self, text: str) -> None:
         self._heard_at = self._now()
         # The store waits for its server by itself, and only it can tell whether a try got through.
-        await self._once(partial(self._parts.files.append_transcript, self._ticket.id, text))
+        await self._once(partial(self._deps.files.append_transcript, self._ticket.id, text))
 
     def _add_usage(self, usage: Usage) -> None:
         self._usage = countable(self._usage + reported(usage))
-        self._signal.nudge()
+        self._wakeup.nudge()
 
     async def _confined(self) -> None:
         await self._blocking(partial(self._ledger.send, RecordConfinement(self._ticket)))
 
-    async def _ask(self, place: Place, request: PermissionRequest) -> bool:
+    async def _ask(self, prepared: PreparedSession, request: PermissionRequest) -> bool:
         self._heard_at = self._now()
-        outcome = await self._blocking(partial(self._screened, place, request))
+        outcome = await self._blocking(partial(self._screened, prepared, request))
         return outcome if isinstance(outcome, bool) else await self._ask_the_person(outcome)
 
-    def _screened(self, place: Place, request: PermissionRequest) -> bool | PermissionRequest:
+    def _screened(self, prepared: PreparedSession, request: PermissionRequest) -> bool | PermissionRequest:
         try:
-            open_session(self._ledger.now(), self._ticket, place.session.spec.role)
+            open_session(self._ledger.now(), self._ticket, prepared.session.spec.role)
         except Refused:
             return False
-        return screened(self._parts.config, place, request)
+        return screened(self._deps.config, prepared, request)
 
     async def _ask_the_person(self, request: PermissionRequest) -> bool:
         self._questions += 1
         try:
             asked = await self._blocking(self._ledger.repeatable(RequestApproval(self._ticket, request)))
             while (answer := await self._blocking(partial(self._answer, asked.id))) is None:
-                await self._parts.scheduler.sleep(ANSWER_POLL_S)
+                await self._deps.scheduler.sleep(ANSWER_POLL_S)
         except Refused:
             return False
         finally:
             self._questions -= 1
             self._heard_at = self._now()
-            self._signal.nudge()
+            self._wakeup.nudge()
         return answer
 
     def _answer(self, approval_id: str) -> bool | None:
-        approval = self._ledger.now().get(Approval, approval_id)
+        approval = self._ledger.now().get(PermissionDecision, approval_id)
         if approval.status != "pending":
             return approval.status == "allowed"
         if self._now() >= approval.expires_at:

@@ -12,7 +12,7 @@ from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.work_reports import EndWork, FinishMerge, Report
 from worksworn.domain.world import World
 from worksworn.engine.cluster.placement import is_attended, outlasting_the_exchange
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.merge.batch import Batch
 from worksworn.engine.work import chores
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
@@ -22,7 +22,7 @@ from worksworn.projections import due_work_view
 WATCH_S = 0.2
 BUSY_S = 0.05
 
-_CHORES: dict[str, Callable[[Parts, World, Ticket, Stop], Report]] = {
+_CHORES: dict[str, Callable[[Dependencies, World, Ticket, Stop], Report]] = {
     "check-base": chores.check_base,
     "collect": chores.collect,
     "check-tip": chores.check_tip,
@@ -42,16 +42,16 @@ def ending_for(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
     return EndWork(ticket, "lost" if isinstance(error, StorageFault) else "failed", error.message, cause=error.code)
 
 
-class Performer:
-    def __init__(self, parts: Parts, ledger: Ledger, dispatcher: Dispatcher) -> None:
-        self._parts = parts
+class ChoreRunner:
+    def __init__(self, deps: Dependencies, ledger: Ledger, dispatcher: Dispatcher) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._dispatcher = dispatcher
 
     def perform(self, ticket: Ticket, stop: Stop) -> None:
         """Raises only if the log cannot be written. Then the claim is left for recovery."""
         try:
-            report = outlasting_the_exchange(self._parts, stop, lambda: self._report(ticket, stop))
+            report = outlasting_the_exchange(self._deps, stop, lambda: self._report(ticket, stop))
             # Checks that were stopped prove nothing, but a branch that has moved must be recorded.
             if stop.is_set() and not (isinstance(report, FinishMerge) and report.landed):
                 report = EndWork(ticket, "released")
@@ -64,8 +64,8 @@ class Performer:
         # It may have been called off before it began, and then its subject is no longer what it expects.
         require_live(world, ticket, ticket.work.kind)
         if ticket.work.kind == "merge":
-            return Batch(self._parts, self._ledger, world, ticket, stop).apply()
-        return _CHORES[ticket.work.kind](self._parts, world, ticket, stop)
+            return Batch(self._deps, self._ledger, world, ticket, stop).apply()
+        return _CHORES[ticket.work.kind](self._deps, world, ticket, stop)
 
     def do_due(self, scope: Scope) -> None:
         for work in tuple(self._dispatcher.due(scope, due_work_view.CHORES)):
@@ -76,7 +76,7 @@ class Performer:
         try:
             ticket = self._dispatcher.claim(work)
         except Refused as refusal:
-            elsewhere = refusal.code == "for_another_worker" and is_attended(self._parts, self._ledger.now(), work)
+            elsewhere = refusal.code == "for_another_worker" and is_attended(self._deps, self._ledger.now(), work)
             if not (elsewhere or refusal.code in ("already_claimed", "worktree_busy")):
                 return False
             self._dispatcher.recover()
@@ -100,7 +100,7 @@ class Performer:
             watcher.join()
 
     def _keep_alive(self, ticket: Ticket, stop: Stop, done: Stop) -> None:
-        clock, every_s = self._parts.clock, self._parts.config.lease_s / 3
+        clock, every_s = self._deps.clock, self._deps.config.lease_s / 3
         renewed = clock.now()
         while not done.wait(min(WATCH_S, every_s)):
             try:

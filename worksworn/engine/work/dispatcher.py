@@ -17,8 +17,8 @@ from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.work_reports import AwaitAgent, ClaimWork, EndWork
 from worksworn.domain.world import World
 from worksworn.engine.cluster.placement import reach
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.chores import remove
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
@@ -39,8 +39,8 @@ class Scope:
 
 
 class Dispatcher:
-    def __init__(self, parts: Parts, ledger: Ledger, index: Index) -> None:
-        self._parts = parts
+    def __init__(self, deps: Dependencies, ledger: Ledger, index: ViewIndex) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._index = index
         self._cleared: dict[tuple[str, bool], float] = {}
@@ -68,7 +68,7 @@ class Dispatcher:
 
     def claim(self, work: Work, host: Owner | None = None) -> Ticket:
         """For this process, or else for a host, which does the work wherever it likes."""
-        if host is None and reach(self._parts, self._ledger.now(), work) is None:
+        if host is None and reach(self._deps, self._ledger.now(), work) is None:
             elsewhere = is_wanted(self._ledger.now(), work)
             raise Refused("for_another_worker" if elsewhere else "not_due", f"{work.key} is not due on this machine")
         try:
@@ -84,7 +84,7 @@ class Dispatcher:
                 self._ledger.send(AwaitAgent(work))
 
     def _me(self) -> Owner:
-        me, site = self._parts.processes.me(), self._parts.site
+        me, site = self._deps.processes.me(), self._deps.site
         return evolve(me, name=site.name) if site else me
 
     def is_ready(self, work: Work) -> bool:
@@ -95,10 +95,10 @@ class Dispatcher:
             if refusal.code != "no_slot":
                 self._show_wait(work, refusal)
                 return False
-        return reach(self._parts, self._ledger.now(), work) is not None
+        return reach(self._deps, self._ledger.now(), work) is not None
 
     def session_cap(self, world: World) -> int:
-        return in_force(self._parts.config, world.find(StoredSettings, SETTINGS)).max_sessions
+        return in_force(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
 
     def claim_due(self, scope: Scope, has_room: Callable[[], bool]) -> Iterator[Ticket]:
         """Each ticket must be taken up before the next is asked for, or a fault would strand it."""
@@ -117,7 +117,7 @@ class Dispatcher:
                         self._elsewhere.add(work)
 
     def renew(self, keys: Collection[str]) -> None:
-        self._parts.leases.renew(list(keys), self._parts.clock.now() + self._parts.config.lease_s)
+        self._deps.leases.renew(list(keys), self._deps.clock.now() + self._deps.config.lease_s)
 
     def must_stop(self, world: World, ticket: Ticket) -> bool:
         claim = world.claim(ticket.work)
@@ -127,18 +127,18 @@ class Dispatcher:
         """End every attempt whose owner has died, or has let its lease run out."""
         self._elsewhere = set()
         others = [claim for claim in self.held() if claim.ticket not in mine]
-        expiries = self._parts.leases.expiries() if others else {}
+        expiries = self._deps.leases.expiries() if others else {}
         for claim in others:
             assert claim.owner is not None
-            dead = self._parts.processes.is_gone(claim.owner)
-            now, until = self._parts.clock.now(), max(claim.lease_until, expiries.get(claim.ticket.id, 0))
+            dead = self._deps.processes.is_gone(claim.owner)
+            now, until = self._deps.clock.now(), max(claim.lease_until, expiries.get(claim.ticket.id, 0))
             if dead or now > until:
                 self._take_back(claim, dead, min(now, until))
 
     def _take_back(self, claim: Claim, dead: bool, lasted_until: float) -> None:
         # An owner that is only frozen may wake and start an agent, whatever is ended now.
         # And what was started from another home is out of reach from this one.
-        site, owner = self._parts.site, claim.owner
+        site, owner = self._deps.site, claim.owner
         contained = self.clear_away(claim.ticket) and dead and (site is None or (owner and owner.name) == site.name)
         detail = "its runner died" if dead else "its lease ran out"
         session = self._ledger.now().find(Session, claim.ticket.id)
@@ -147,32 +147,32 @@ class Dispatcher:
 
     def note_presence(self, ticket: Ticket) -> None:
         """Another worker may take this session over, and only this one can then clear its disk."""
-        if site := self._parts.site:
-            self._parts.leases.renew([f"{RAN}{site.name}/{ticket.id}"], self._parts.clock.now() + REMEMBER_S)
+        if site := self._deps.site:
+            self._deps.leases.renew([f"{RAN}{site.name}/{ticket.id}"], self._deps.clock.now() + REMEMBER_S)
 
     def clear_leftovers(self, mine: Collection[Ticket]) -> None:
-        if (site := self._parts.site) is None:
+        if (site := self._deps.site) is None:
             return
-        prefix, world, now = f"{RAN}{site.name}/", self._ledger.now(), self._parts.clock.now()
+        prefix, world, now = f"{RAN}{site.name}/", self._ledger.now(), self._deps.clock.now()
         # A step reads every process of the machine, so one that is still open waits a lease for its next turn.
-        self._cleared = {step: at for step, at in self._cleared.items() if now - at < self._parts.config.lease_s}
-        for key in sorted(self._parts.leases.expiries(prefix)):
+        self._cleared = {step: at for step, at in self._cleared.items() if now - at < self._deps.config.lease_s}
+        for key in sorted(self._deps.leases.expiries(prefix)):
             session = world.find(Session, key.removeprefix(prefix))
             if session and session.ending and session.spec.ticket not in mine:
                 # Until its removal is on record, a later session may still be at work in the worktree.
                 over = session.spec.worktree is None or world.worktree(session.spec.worktree).removed
                 if (key, over) not in self._cleared:
-                    self._parts.processes.end(session.id)
+                    self._deps.processes.end(session.id)
                     self._cleared[key, over] = now
                     with suppress(Fault, Refused):
                         if over:
                             self._drop_checkout(world, session)
-                            self._parts.leases.drop(session.id)
-                            self._parts.leases.drop(key)
+                            self._deps.leases.drop(session.id)
+                            self._deps.leases.drop(key)
 
     def clear_away(self, ticket: Ticket) -> bool:
         """End an attempt's processes and drop its read-only checkout. True if no process is left."""
-        contained = self._parts.processes.end(ticket.id)
+        contained = self._deps.processes.end(ticket.id)
         if ticket.work.is_session:
             world = self._ledger.now()
             session = world.session(ticket.id)
@@ -188,10 +188,10 @@ class Dispatcher:
             return
         repo = source.repo
         if worktree is None:
-            self._parts.worktrees.discard(repo, session.id)
-        elif session.ending and _is_vacated(world, worktree) and self._parts.worktrees.exists(repo, worktree.id):
+            self._deps.worktrees.discard(repo, session.id)
+        elif session.ending and _is_vacated(world, worktree) and self._deps.worktrees.exists(repo, worktree.id):
             # Its successor gave it up, on another machine or while this runner was frozen and about to make it.
-            remove(self._parts, world, worktree)
+            remove(self._deps, world, worktree)
 
     def end(self, report: EndWork) -> None:
         try:
@@ -205,13 +205,13 @@ class Dispatcher:
         world = self._ledger.now()
         if any(_goes_on(world, claim, scope) for claim in self.held()):
             return False
-        now = self._parts.clock.now()
+        now = self._deps.clock.now()
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
             timely = (work for work in self.due(scope, bucket) if world.claim(work).not_before <= now)
             if not all(self._awaits_agent(world, work) for work in timely):
                 return False
         # Work that went from due to held between the two questions would be in neither answer.
-        return self._parts.log.head() == world.position
+        return self._deps.log.head() == world.position
 
     def _awaits_agent(self, world: World, work: Work) -> bool:
         """Whether this session cannot start for a long usage limit, which the inbox shows."""
@@ -219,8 +219,8 @@ class Dispatcher:
         return bool(task and world.task(task).awaits_agent and not self.is_ready(work))
 
     def has_runner(self) -> bool:
-        now = self._parts.clock.now()
-        return any(until > now for until in self._parts.leases.expiries(RUNNERS).values())
+        now = self._deps.clock.now()
+        return any(until > now for until in self._deps.leases.expiries(RUNNERS).values())
 
 
 def _is_vacated(world: World, worktree: Worktree) -> bool:

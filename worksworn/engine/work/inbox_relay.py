@@ -14,9 +14,9 @@ from worksworn.domain import limits
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.ids import derive_id
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
-from worksworn.engine.work.wakeup import Signal
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Relay
 from worksworn.projections.inbox_item import InboxItem, item_from
@@ -34,39 +34,41 @@ LAST_NOTIFICATION_S = 15
 _NOTIFIED = "notified/"
 
 
-class Courier:
-    def __init__(self, parts: Parts, ledger: Ledger, index: Index, relay: Relay | None, task: str | None) -> None:
-        self._parts = parts
+class InboxRelay:
+    def __init__(
+        self, deps: Dependencies, ledger: Ledger, index: ViewIndex, relay: Relay | None, task: str | None
+    ) -> None:
+        self._deps = deps
         self._ledger = ledger
         self._index = index
         self._relay = relay
         self._task = task
-        self._blocking = parts.scheduler.blocking
+        self._blocking = deps.scheduler.blocking
         self._relayed = f"relayed/{derive_id('r', type(relay).__qualname__)}/"
-        self._signal = Signal(parts.scheduler)
+        self._wakeup = Wakeup(deps.scheduler)
         self._closing = False
         self._deliveries: dict[str, asyncio.Task[None]] = {}
         self._notifications: dict[str, asyncio.Task[None]] = {}
         self._withdrawals: dict[str, asyncio.Task[None]] = {}
 
     def nudge(self) -> None:
-        self._signal.nudge()
+        self._wakeup.nudge()
 
     def close(self) -> None:
         """It goes round once more: the last item is often the one that matters."""
         self._closing = True
-        self._signal.nudge()
+        self._wakeup.nudge()
 
     async def run(self) -> None:
-        seen, last = -1, not (self._relay or self._parts.notifier)
+        seen, last = -1, not (self._relay or self._deps.notifier)
         try:
             while not last:
                 last = self._closing
-                if (head := await self._blocking(self._parts.log.head)) != seen:
+                if (head := await self._blocking(self._deps.log.head)) != seen:
                     seen = head
                     await self._go_round()
                 if not last:
-                    await self._signal.wait(UNNUDGED_S)
+                    await self._wakeup.wait(UNNUDGED_S)
             await self._allow(LAST_NOTIFICATION_S, *self._notifications.values())
             await self._allow(LAST_DELIVERY_S, *self._deliveries.values(), *self._withdrawals.values())
         finally:
@@ -79,7 +81,7 @@ class Courier:
     async def _allow(self, seconds: float, *errands: "asyncio.Task[None]") -> None:
         for _ in range(int(seconds / POLL_S)):
             if not all(errand.done() for errand in errands):
-                await self._parts.scheduler.sleep(POLL_S)
+                await self._deps.scheduler.sleep(POLL_S)
 
     async def _go_round(self) -> None:
         # Marks first: one that another runner makes after this is for an item that is still open.
@@ -88,25 +90,25 @@ class Courier:
         for key in sorted(self._notifications.keys() - items.keys()):
             self._notifications.pop(key).cancel()
         for key in sorted(notified - items.keys()):
-            await self._blocking(partial(self._parts.leases.drop, _NOTIFIED + key))
+            await self._blocking(partial(self._deps.leases.drop, _NOTIFIED + key))
         self._withdrawals = {key: errand for key, errand in self._withdrawals.items() if not errand.done()}
         for key in sorted({*relayed, *self._deliveries} - items.keys() - self._withdrawals.keys()):
             self._withdrawals[key] = _retrying(
-                self._parts, partial(self._withdraw, key, self._deliveries.pop(key, None))
+                self._deps, partial(self._withdraw, key, self._deliveries.pop(key, None))
             )
         for key, item in items.items():
             if self._task not in (None, item.task_id):
                 continue
             if self._relay and key not in self._deliveries:
-                self._deliveries[key] = _retrying(self._parts, partial(self._deliver, self._relay, item))
-            if self._parts.notifier and key not in notified and key not in self._notifications:
-                self._notifications[key] = _retrying(self._parts, partial(self._notify, item))
+                self._deliveries[key] = _retrying(self._deps, partial(self._deliver, self._relay, item))
+            if self._deps.notifier and key not in notified and key not in self._notifications:
+                self._notifications[key] = _retrying(self._deps, partial(self._notify, item))
 
     async def _marks(self, prefix: str) -> set[str]:
-        return {key.removeprefix(prefix) for key in await self._blocking(partial(self._parts.leases.expiries, prefix))}
+        return {key.removeprefix(prefix) for key in await self._blocking(partial(self._deps.leases.expiries, prefix))}
 
     async def _mark(self, key: str) -> None:
-        await self._blocking(partial(self._parts.leases.renew, [key], self._parts.clock.now() + REMEMBER_S))
+        await self._blocking(partial(self._deps.leases.renew, [key], self._deps.clock.now() + REMEMBER_S))
 
     async def _deliver(self, relay: Relay, item: InboxItem) -> None:
         await self._mark(self._relayed + item.id)
@@ -123,16 +125,16 @@ class Courier:
             await asyncio.wait([delivery])
         if self._relay:
             await self._relay.withdraw(key)
-        await self._blocking(partial(self._parts.leases.drop, self._relayed + key))
+        await self._blocking(partial(self._deps.leases.drop, self._relayed + key))
 
     async def _notify(self, item: InboxItem) -> None:
-        assert self._parts.notifier is not None
+        assert self._deps.notifier is not None
         body = f"{limits.excerpt(item.summary, limits.NOTE)}\n\nSee: worksworn inbox"
-        await self._blocking(partial(self._parts.notifier.notify, f"worksworn: {item.kind}", body))
+        await self._blocking(partial(self._deps.notifier.notify, f"worksworn: {item.kind}", body))
         await self._mark(_NOTIFIED + item.id)
 
 
-def _retrying(parts: Parts, errand: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
+def _retrying(deps: Dependencies, errand: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
     async def until_it_works() -> None:
         for failures in count():
             try:
@@ -141,6 +143,6 @@ def _retrying(parts: Parts, errand: Callable[[], Awaitable[None]]) -> "asyncio.T
             except Exception as error:
                 wait_s = min(FIRST_RETRY_S * 2 ** min(failures, 20), LONGEST_RETRY_S)
                 logging.getLogger("worksworn").warning("Reaching you failed; trying again in %g s: %r", wait_s, error)
-                await parts.scheduler.sleep(wait_s)
+                await deps.scheduler.sleep(wait_s)
 
     return asyncio.ensure_future(until_it_works())

@@ -5,7 +5,7 @@ import asyncio
 from worksworn.ports import Scheduler
 
 
-class Signal:
+class Wakeup:
     """For one waiter. A nudge that comes while nobody waits ends the next wait."""
 
     def __init__(self, scheduler: Scheduler) -> None:

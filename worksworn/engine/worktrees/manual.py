@@ -20,11 +20,11 @@ from worksworn.domain.value_objects.checks import RECIPE_FILE, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 from worksworn.engine.cluster.placement import require_home
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.project.repo_config import recipe_at
-from worksworn.engine.read.view_index import Index
-from worksworn.engine.work.chore_runner import Performer
+from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.chores import not_work, target_tip
 from worksworn.engine.worktrees.reconcile import is_reachable, making, reconcile
 from worksworn.engine.write.git_lookups import absolute, existing_folder
@@ -68,18 +68,18 @@ class WorktreeDesk:
 
     def __init__(
         self,
-        parts: Parts,
+        deps: Dependencies,
         ledger: Ledger,
-        index: Index,
+        index: ViewIndex,
         queue: MergeQueue,
-        performer: Performer,
+        chores: ChoreRunner,
         stop: Stop | None = None,
     ) -> None:
-        self._parts = parts
+        self._deps = deps
         self._ledger = ledger
         self._index = index
         self._queue = queue
-        self._performer = performer
+        self._chores = chores
         self._stop = stop or Stop()
 
     def create(
@@ -100,9 +100,9 @@ class WorktreeDesk:
         The default target, ``worksworn/integration``, also catches up with a HEAD that has all its work.
         """
         found = self._admit(repo, actor)
-        require_home(self._parts, found, "a worktree made by hand")
-        start = self._parts.repositories.start(found, base)
-        recipe = recipe_at(self._parts.repositories, found, start.commit)
+        require_home(self._deps, found, "a worktree made by hand")
+        start = self._deps.repositories.start(found, base)
+        recipe = recipe_at(self._deps.repositories, found, start.commit)
         order = OrderWorktree(found, name, into or DEFAULT_TARGET, start.commit, note, origin, correlation_id)
         self._ledger.rehearse(order, actor)
         if recipe.setup:
@@ -110,7 +110,7 @@ class WorktreeDesk:
         tip = self._target(found, order.integration_branch)
         if into is None:
             self._catch_up(found, tip, start.commit if base is None else self._head(found))
-        with making(self._parts, found, name):
+        with making(self._deps, found, name):
             worktree = self._record(self._ledger.submit(order, actor).id)
             self._open(worktree, start.commit, recipe)
         return self._view(worktree)
@@ -118,8 +118,8 @@ class WorktreeDesk:
     def _open(self, worktree: Worktree, at: CommitId, recipe: Recipe) -> None:
         spec = worktree.spec
         try:
-            path = self._parts.worktrees.open(spec.repo, worktree.id, at, spec.branch)
-            self._parts.checks.set_up(spec.repo, path, recipe, worktree.id, self._stop)
+            path = self._deps.worktrees.open(spec.repo, worktree.id, at, spec.branch)
+            self._deps.checks.set_up(spec.repo, path, recipe, worktree.id, self._stop)
         except WorkswornError as error:
             with suppress(WorkswornError):
                 self.cleanup(worktree.id, force=True, acknowledge=True)
@@ -138,15 +138,15 @@ class WorktreeDesk:
 
     def status(self, id_or_path: str | Path) -> WorktreeReport:
         worktree = self._reconciled(self._find(id_or_path))
-        spec, path = worktree.spec, str(self._parts.worktrees.path(worktree.id))
+        spec, path = worktree.spec, str(self._deps.worktrees.path(worktree.id))
         job = self._queue.job(worktree.job) if worktree.job else None
-        if worktree.removed or not self._parts.worktrees.exists(spec.repo, worktree.id):
+        if worktree.removed or not self._deps.worktrees.exists(spec.repo, worktree.id):
             return WorktreeReport(worktree.id, worktree.status, path, None, False, 0, (), None, job)
         world = self._ledger.now()
         source = world.task(spec.task).source if spec.task else None
         base = spec.base or (source.commit if source else None)
         assert base is not None
-        seen = self._parts.worktrees.status(spec.repo, worktree.id, base, target_tip(self._parts, world, worktree))
+        seen = self._deps.worktrees.status(spec.repo, worktree.id, base, target_tip(self._deps, world, worktree))
         facts = seen.head, seen.dirty, seen.ahead_of_base, seen.changes, seen.unmerged
         return WorktreeReport(worktree.id, worktree.status, path, *facts, job)
 
@@ -165,7 +165,7 @@ class WorktreeDesk:
         """Commit what is there and queue it; with ``drain``, apply it too. None if it changes nothing."""
         worktree = self._reconciled(self._find(id_or_path))
         require_mergeable(worktree)
-        repositories, spec = self._parts.repositories, worktree.spec
+        repositories, spec = self._deps.repositories, worktree.spec
         self._gate(spec.repo, actor)
         # What is not yet committed differs from any commit that is queued.
         head = self._head_unless_dirty(worktree) if worktree.status in ("merging", "conflicted") else None
@@ -174,10 +174,10 @@ class WorktreeDesk:
         recipe = recipe_at(repositories, spec.repo, tip)
         if any(check.when == "merge" for check in recipe.checks):
             self._require_trust(spec.repo, recipe, confirm, actor)
-        if not self._parts.config.auto_collect and self.status(worktree.id).dirty:
+        if not self._deps.config.auto_collect and self.status(worktree.id).dirty:
             raise Refused("dirty_not_collected", f"worktree {worktree.id} has uncommitted changes; commit them first")
-        exclude = not_work(self._parts, spec.repo, worktree.id)
-        commit = self._parts.worktrees.collect(spec.repo, worktree.id, commit_message or spec.name, exclude)
+        exclude = not_work(self._deps, spec.repo, worktree.id)
+        commit = self._deps.worktrees.collect(spec.repo, worktree.id, commit_message or spec.name, exclude)
         if commit == spec.base or not repositories.changes(spec.repo, tip, commit):
             return None
         job = self._ledger.submit(QueueWorktree(worktree.id, commit, into, message, override_checks), actor).id
@@ -197,7 +197,7 @@ class WorktreeDesk:
         self._gate(worktree.spec.repo, actor)
         unmerged = self._unmerged(worktree) if worktree.usable else None
         self._ledger.submit(RetireWorktree(worktree.id, unmerged, force, acknowledge, keep_branch), actor)
-        while self._performer.try_now(Work("cleanup", worktree.id)):
+        while self._chores.try_now(Work("cleanup", worktree.id)):
             pass
         worktree = self._record(worktree.id)
         if not worktree.removed:
@@ -210,28 +210,28 @@ class WorktreeDesk:
             return report.unmerged
         if Path(report.path).exists():
             return "its folder is no longer a worktree, so its files cannot be compared"
-        head = self._parts.repositories.tip(spec.repo, spec.branch) if spec.branch else None
-        tip = target_tip(self._parts, self._ledger.now(), worktree)
-        if head in (None, spec.base) or (head and tip and self._parts.repositories.contains(spec.repo, tip, head)):
+        head = self._deps.repositories.tip(spec.repo, spec.branch) if spec.branch else None
+        tip = target_tip(self._deps, self._ledger.now(), worktree)
+        if head in (None, spec.base) or (head and tip and self._deps.repositories.contains(spec.repo, tip, head)):
             return None
         return f"its folder is gone, and its branch {spec.branch} has commits of its own"
 
     def _admit(self, path: str | Path, actor: Actor) -> Repo:
-        repo = self._parts.repositories.find(existing_folder(path, "repo_unknown"))
+        repo = self._deps.repositories.find(existing_folder(path, "repo_unknown"))
         self._gate(repo, actor)
         return repo
 
     def _gate(self, repo: Repo, actor: Actor) -> None:
         """A person's or a host's path is allowed by their naming it. An agent's is not."""
         if actor.kind == "agent":
-            require_within_roots(self._parts.config, repo.path)
+            require_within_roots(self._deps.config, repo.path)
 
     def _target(self, repo: Repo, branch: str) -> CommitId:
-        repositories = self._parts.repositories
+        repositories = self._deps.repositories
         return repositories.tip(repo, branch) or repositories.ensure_branch(repo, branch, self._head(repo))
 
     def _head(self, repo: Repo) -> CommitId:
-        return self._parts.repositories.start(repo, None).commit
+        return self._deps.repositories.start(repo, None).commit
 
     def _head_unless_dirty(self, worktree: Worktree) -> CommitId | None:
         report = self.status(worktree.id)
@@ -239,9 +239,9 @@ class WorktreeDesk:
 
     def _catch_up(self, repo: Repo, tip: CommitId, head: CommitId) -> None:
         """Left behind, the default target would go on merging under the checks of an old commit."""
-        if tip != head and self._parts.repositories.contains(repo, head, tip):
+        if tip != head and self._deps.repositories.contains(repo, head, tip):
             with suppress(Refused):
-                self._parts.integrator.advance(repo, DEFAULT_TARGET, old=tip, new=head)
+                self._deps.integrator.advance(repo, DEFAULT_TARGET, old=tip, new=head)
 
     def _require_trust(self, repo: Repo, recipe: Recipe, confirm: bool, actor: Actor) -> None:
         if is_trusted(self._ledger.now(), repo.id, recipe):
@@ -258,16 +258,16 @@ class WorktreeDesk:
         path, world = Path(os.path.realpath(absolute(given, "worktree_not_found"))), self._ledger.now()
         for folder in (path, *path.parents):
             worktree = world.find(Worktree, folder.name)
-            if worktree and self._parts.worktrees.path(worktree.id).resolve() == folder:
+            if worktree and self._deps.worktrees.path(worktree.id).resolve() == folder:
                 return worktree
         raise Refused("worktree_not_found", f"{path} is not in a worktree that worksworn made")
 
     def _reconciled(self, worktree: Worktree) -> Worktree:
-        return reconcile(self._parts, self._ledger, worktree)
+        return reconcile(self._deps, self._ledger, worktree)
 
     def _record(self, worktree_id: str) -> Worktree:
         return self._ledger.now().worktree(worktree_id)
 
     def _view(self, worktree: Worktree) -> WorktreeView:
-        path = str(self._parts.worktrees.path(worktree.id))
-        return worktree_view(worktree, path, is_reachable(self._parts, worktree))
+        path = str(self._deps.worktrees.path(worktree.id))
+        return worktree_view(worktree, path, is_reachable(self._deps, worktree))

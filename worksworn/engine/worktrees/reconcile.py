@@ -10,56 +10,56 @@ from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.cluster.placement import is_home
-from worksworn.engine.dependencies import Parts
-from worksworn.engine.read.view_index import Index
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections.rows import Query
 
 
 @contextmanager
-def making(parts: Parts, repo: Repo, name: str) -> Iterator[None]:
+def making(deps: Dependencies, repo: Repo, name: str) -> Iterator[None]:
     """A record comes before its folder, so say that this one is on its way, not gone."""
-    key = _prefix(repo, name) + parts.new_id()
-    parts.leases.renew([key], parts.clock.now() + 2 * parts.config.git_merge_timeout_s)
+    key = _prefix(repo, name) + deps.new_id()
+    deps.leases.renew([key], deps.clock.now() + 2 * deps.config.git_merge_timeout_s)
     try:
         yield
     finally:
-        parts.leases.drop(key)
+        deps.leases.drop(key)
 
 
 def _prefix(repo: Repo, name: str) -> str:
     return f"making/{derive_id('w', repo.id, name)}/"
 
 
-def reconcile_all(parts: Parts, ledger: Ledger, index: Index) -> None:
+def reconcile_all(deps: Dependencies, ledger: Ledger, index: ViewIndex) -> None:
     for row in index.rows(Query("worktree", "kept")):
-        reconcile(parts, ledger, ledger.now().worktree(row["id"]))
+        reconcile(deps, ledger, ledger.now().worktree(row["id"]))
 
 
-def reconcile(parts: Parts, ledger: Ledger, worktree: Worktree) -> Worktree:
+def reconcile(deps: Dependencies, ledger: Ledger, worktree: Worktree) -> Worktree:
     spec = worktree.spec
     # It may be on another worker's disk.
-    if (parts.site and spec.task) or not is_home(parts, spec.repo):
+    if (deps.site and spec.task) or not is_home(deps, spec.repo):
         return worktree
-    if not worktree.usable or worktree.status == "vanished" or spec.scene_of or _is_there(parts, worktree):
+    if not worktree.usable or worktree.status == "vanished" or spec.scene_of or _is_there(deps, worktree):
         return worktree
-    awaited = any(until > parts.clock.now() for until in parts.leases.expiries(_prefix(spec.repo, spec.name)).values())
+    awaited = any(until > deps.clock.now() for until in deps.leases.expiries(_prefix(spec.repo, spec.name)).values())
     # A repository on a disk that is not mounted has lost nothing.
-    if not awaited and not _is_there(parts, worktree) and is_reachable(parts, worktree):
+    if not awaited and not _is_there(deps, worktree) and is_reachable(deps, worktree):
         ledger.send(MarkVanished(worktree.id))
     return ledger.now().worktree(worktree.id)
 
 
-def is_reachable(parts: Parts, worktree: Worktree) -> bool:
+def is_reachable(deps: Dependencies, worktree: Worktree) -> bool:
     repo = worktree.spec.repo
     try:
-        return _is_there(parts, worktree) or parts.repositories.find(Path(repo.path)).id == repo.id
+        return _is_there(deps, worktree) or deps.repositories.find(Path(repo.path)).id == repo.id
     except (Refused, Fault):
         return False
 
 
-def _is_there(parts: Parts, worktree: Worktree) -> bool:
+def _is_there(deps: Dependencies, worktree: Worktree) -> bool:
     try:
-        return parts.worktrees.exists(worktree.spec.repo, worktree.id)
+        return deps.worktrees.exists(worktree.spec.repo, worktree.id)
     except (Refused, Fault):
         return False

@@ -12,7 +12,7 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.world import World
 from worksworn.engine.cluster.placement import is_home, is_shared, require_home
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.repo_config import recipe_for_agents
 from worksworn.engine.work.chores import resolution
 
@@ -31,61 +31,61 @@ def absolute(path: str | Path, code: str) -> str:
         raise Refused(code, "the current folder no longer exists; change to one that does") from error
 
 
-def observe(parts: Parts, now: Callable[[], World], command: Command) -> Command:
+def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> Command:
     """Whatever the caller put in an ``observed`` field is replaced."""
     match command:
         case CreateTask():
-            return _create(parts, now(), command)
+            return _create(deps, now(), command)
         case UpdateContract(workspace=None):
             return evolve(command, base=None)
         case UpdateContract(workspace=str(path)):
             task = (world := now()).task(command.task_id)
-            workspace, base = _look(parts, path, task.source is not None, None)
+            workspace, base = _look(deps, path, task.source is not None, None)
             if workspace == task.contract.pins.workspace:
                 return evolve(command, workspace=workspace, base=None)
             parent = world.task(task.options.parents[0]) if task.options.parents else None
-            return evolve(command, workspace=workspace, base=_on_top_of(parts, world, parent, base))
+            return evolve(command, workspace=workspace, base=_on_top_of(deps, world, parent, base))
         case RetryBlocked():
             task = now().task(command.task_id)
-            return evolve(command, base=_look_again(parts, task) if task.awaits_base else None)
+            return evolve(command, base=_look_again(deps, task) if task.awaits_base else None)
         case LandTask():
             world = now()
-            return evolve(command, undone=_is_undone(parts, world, world.task(command.task_id), command.into))
+            return evolve(command, undone=_is_undone(deps, world, world.task(command.task_id), command.into))
         case ResolveJob():
             job = now().job(command.job_id)
-            if job.status == "conflicted" and is_home(parts, job.order.repo):
+            if job.status == "conflicted" and is_home(deps, job.order.repo):
                 # Only to refuse now, with the reason, what would otherwise come back as a conflict.
-                resolution(parts, job)
+                resolution(deps, job)
     return command
 
 
-def _create(parts: Parts, world: World, command: CreateTask) -> CreateTask:
+def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask:
     parent = world.task(command.parents[0]) if command.parents else None
     inherits = parent if command.workspace is None else None
     path = inherits.contract.pins.workspace if inherits else command.workspace or "."
     git = command.git and not (inherits and inherits.source is None)
     if command.base_ref is not None and not git:
         raise Refused("invalid_task", "a task without git has no base; leave the base out")
-    workspace, base = _look(parts, path, git, command.base_ref)
+    workspace, base = _look(deps, path, git, command.base_ref)
     if command.base_ref is None:
-        base = _on_top_of(parts, world, parent, base)
+        base = _on_top_of(deps, world, parent, base)
     return evolve(command, workspace=workspace, base=base)
 
 
-def _look(parts: Parts, path: str, git: bool, ref: str | None) -> tuple[str, Base]:
+def _look(deps: Dependencies, path: str, git: bool, ref: str | None) -> tuple[str, Base]:
     folder = existing_folder(path, "workspace_missing")
     if not git:
-        return str(folder), Base(None, recipe_for_agents(parts, None, folder))
+        return str(folder), Base(None, recipe_for_agents(deps, None, folder))
     try:
-        repo = parts.repositories.find(folder)
+        repo = deps.repositories.find(folder)
     except Refused as refusal:
         if refusal.code != "not_a_git_repo":
             raise
         way_out = "Name a repository, make one with `git init`, or run the task without git (--no-git)"
         raise Refused(refusal.code, f"{refusal.message.strip()}\n{way_out}") from refusal
-    start = parts.repositories.start(repo, ref)
+    start = deps.repositories.start(repo, ref)
     source = Source(repo, start.commit, start.branch, ref, start.uncommitted)
-    return repo.path, Base(source, recipe_for_agents(parts, source, folder))
+    return repo.path, Base(source, recipe_for_agents(deps, source, folder))
 
 
 def existing_folder(path: str | Path, code: str) -> Path:
@@ -98,7 +98,7 @@ def existing_folder(path: str | Path, code: str) -> Path:
     return folder
 
 
-def _on_top_of(parts: Parts, world: World, parent: Task | None, base: Base) -> Base:
+def _on_top_of(deps: Dependencies, world: World, parent: Task | None, base: Base) -> Base:
     """Start from an unlanded parent's approved commit, and merge the target if that kept it from landing."""
     if not (parent and parent.unlanded and base.source):
         return base
@@ -108,43 +108,43 @@ def _on_top_of(parts: Parts, world: World, parent: Task | None, base: Base) -> B
     landing = world.job(parent.landing) if parent.landing else None
     failed = landing.order.branch if landing and landing.status == "failed" else None
     if failed:
-        require_home(parts, repo, "a task that merges its target")
-    merges = parts.repositories.tip(repo, failed) if failed else None
+        require_home(deps, repo, "a task that merges its target")
+    merges = deps.repositories.tip(repo, failed) if failed else None
     carried = Source(repo, commit, failed or source.target_branch, commit, carries=parent.id, merges=merges)
     # The parent's work has yet to land past the checks of its own base, whatever it made of them.
     return Base(carried, parent.base.recipe)
 
 
-def _look_again(parts: Parts, task: Task) -> Base:
+def _look_again(deps: Dependencies, task: Task) -> Base:
     """The base as it is now that the person may have mended it."""
     source, workspace = task.source, task.contract.pins.workspace
     if source is None:
-        return _look(parts, workspace, False, None)[1]
-    shared = is_shared(parts, source.repo)
-    if source.carries or not (shared or is_home(parts, source.repo)):
+        return _look(deps, workspace, False, None)[1]
+    shared = is_shared(deps, source.repo)
+    if source.carries or not (shared or is_home(deps, source.repo)):
         return task.base
     # By its branch, since a name such as HEAD may by now mean commits that the target has never seen.
     ref = f"refs/heads/{source.target_branch}" if source.target_branch else source.ref
     try:
-        start = parts.repositories.start(source.repo, ref)
+        start = deps.repositories.start(source.repo, ref)
     except Refused:
         if not shared:
             raise
         return task.base
     # The task may come from another machine's clone, which is ahead of this one or has a branch that this one lacks.
-    if shared and not parts.repositories.contains(source.repo, start.commit, source.commit):
+    if shared and not deps.repositories.contains(source.repo, start.commit, source.commit):
         return task.base
     moved = evolve(source, commit=start.commit, uncommitted=start.uncommitted)
-    return Base(moved, recipe_for_agents(parts, moved, Path(workspace)))
+    return Base(moved, recipe_for_agents(deps, moved, Path(workspace)))
 
 
-def _is_undone(parts: Parts, world: World, task: Task, into: str | None) -> bool:
+def _is_undone(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
     if task.status != "done" or task.source is None or not (branch := into or task.source.target_branch):
         return False
-    if not is_home(parts, task.source.repo):
+    if not is_home(deps, task.source.repo):
         return False
-    tip = parts.repositories.tip(task.source.repo, branch)
+    tip = deps.repositories.tip(task.source.repo, branch)
     if tip is None:
         raise Refused("no_target_branch", f"there is no branch {branch!r} to land on; name one that exists")
     landed = world.job(task.landing).commit if task.landing else None
-    return landed is not None and not parts.repositories.contains(task.source.repo, tip, landed)
+    return landed is not None and not deps.repositories.contains(task.source.repo, tip, landed)

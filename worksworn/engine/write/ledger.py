@@ -17,31 +17,31 @@ from worksworn.domain.events import Actor, Record
 from worksworn.domain.rules import Decision, decide, require_sender
 from worksworn.domain.transaction import Context
 from worksworn.domain.work_reports import ToolCall
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.write.git_lookups import anchored, observe
-from worksworn.engine.write.state_cache import Reading, Store
+from worksworn.engine.write.state_cache import StateAt, StateCache
 from worksworn.ports import Request, Snapshot
 from worksworn.storage_ports import Receipt
 
 
 class Ledger:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._log = parts.log
-        self.store = Store(parts.log)
+    def __init__(self, deps: Dependencies) -> None:
+        self._deps = deps
+        self._log = deps.log
+        self.cache = StateCache(deps.log)
         # The log takes one writer at a time anyway, and threads that queue here decide only once.
         self._writing = Lock()
 
-    def now(self) -> Reading:
-        return self.store.now()
+    def now(self) -> StateAt:
+        return self.cache.now()
 
     def send(self, command: Command, actor: Actor | None = None) -> Receipt:
         """For a command that the engine made itself."""
-        return self._commit(command, actor or _usual_actor(command), self._parts.new_id(), "")
+        return self._commit(command, actor or _usual_actor(command), self._deps.new_id(), "")
 
     def repeatable(self, command: Command) -> Callable[[], Receipt]:
         """A call that sends the command, and stores it only once however often it is made."""
-        return partial(self._commit, command, _usual_actor(command), self._parts.new_id(), "")
+        return partial(self._commit, command, _usual_actor(command), self._deps.new_id(), "")
 
     def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
         """For a command from outside: its types are checked, and git is asked what its rule needs to know."""
@@ -71,11 +71,11 @@ class Ledger:
         if isinstance(command, ResolveJob):
             # Looking at a resolution commits it, so the rules are asked first.
             self.rehearse(command, actor)
-        return observe(self._parts, self.now, command)
+        return observe(self._deps, self.now, command)
 
     def rehearse(self, command: Command, actor: Actor) -> Decision:
         """What the command would do now, or its refusal, with nothing stored."""
-        return decide(self.now().read, command, Context(actor, self._parts.clock.now(), lambda: "", self._parts.config))
+        return decide(self.now().read, command, Context(actor, self._deps.clock.now(), lambda: "", self._deps.config))
 
     def _receipt(self, request_id: str, digest: str) -> Receipt | None:
         found = self._log.request(request_id)
@@ -95,9 +95,9 @@ class Ledger:
             return receipt
 
     def _try(self, command: Command, actor: Actor, request_id: str, digest: str) -> Receipt | None:
-        parts, reading = self._parts, self.store.now()
-        now = float(parts.clock.now())
-        decision = decide(reading.read, command, Context(actor, now, parts.new_id, parts.config))
+        deps, reading = self._deps, self.cache.now()
+        now = float(deps.clock.now())
+        decision = decide(reading.read, command, Context(actor, now, deps.new_id, deps.config))
         read = reading.versions()
         versions, records, cause = dict(read), [], _name(type(command).__name__)
         for fact in decision.facts:
@@ -108,7 +108,7 @@ class Ledger:
         if head is None:
             return None
         written = {stream: Snapshot(state, versions[stream], head) for stream, state in decision.states.items()}
-        self.store.committed(reading.position, read, written, head)
+        self.cache.committed(reading.position, read, written, head)
         return Receipt(decision.answer, head)
 
 

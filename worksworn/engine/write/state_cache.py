@@ -16,18 +16,18 @@ SNAPSHOT_EVERY = 100
 PAGE = 2000
 
 
-class Reading(World):
+class StateAt(World):
     """The world at ``position``. It remembers what was read, for a commit to check."""
 
-    def __init__(self, store: "Store", position: int) -> None:
+    def __init__(self, cache: "StateCache", position: int) -> None:
         super().__init__(self._read)
         self.position = position
-        self._store = store
+        self._states = cache
         self._seen: dict[str, Snapshot | None] = {}
 
     def _read(self, stream: str) -> State | None:
         if stream not in self._seen:
-            self._seen[stream] = self._store.load(stream, self.position)
+            self._seen[stream] = self._states.load(stream, self.position)
         seen = self._seen[stream]
         return seen.state if seen else None
 
@@ -35,7 +35,7 @@ class Reading(World):
         return {stream: seen.version if seen else 0 for stream, seen in self._seen.items()}
 
 
-class Store:
+class StateCache:
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._lock = Lock()
@@ -43,14 +43,14 @@ class Store:
         self._cache: OrderedDict[str, Snapshot | None] = OrderedDict()
         self._followed = 0
 
-    def now(self) -> Reading:
+    def now(self) -> StateAt:
         with self._lock:
             head = self._log.head()
             if head != self._followed:
                 self._follow(head)
-        return Reading(self, head)
+        return StateAt(self, head)
 
-    def at(self, position: int) -> Reading:
+    def at(self, position: int) -> StateAt:
         """The world after the command that ``position`` belongs to."""
         head = self._log.head()
         position = min(max(position, 0), head)
@@ -58,7 +58,7 @@ class Store:
         records = self._log.records(position - 1, head, PAGE)
         if records and records[0].position == position:
             position = max(record.position for record in records if record.request_id == records[0].request_id)
-        return Reading(self, position)
+        return StateAt(self, position)
 
     def _follow(self, head: int) -> None:
         if self._cache and 0 < head - self._followed <= PAGE:

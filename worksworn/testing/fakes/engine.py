@@ -8,7 +8,7 @@ from attrs import evolve
 from worksworn.adapters.clock import AsyncioScheduler
 from worksworn.config import Config
 from worksworn.engine.api import Engine
-from worksworn.engine.dependencies import Parts
+from worksworn.engine.dependencies import Dependencies
 from worksworn.testing.fakes.agents import ScriptedAgents
 from worksworn.testing.fakes.checks import FakeChecks
 from worksworn.testing.fakes.git import FakeGit
@@ -40,4 +40,4 @@ def fake_engine(config: Config | None = None, *, git: FakeGit | None = None, **p
         "agents": ScriptedAgents(git),
         "notifier": None,
     }
-    return Engine(Parts(config=evolve(config, default_agent=config.chosen_agent), log=log, **fakes | ports))
+    return Engine(Dependencies(config=evolve(config, default_agent=config.chosen_agent), log=log, **fakes | ports))

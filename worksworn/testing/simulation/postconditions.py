@@ -22,8 +22,8 @@ from worksworn.testing.simulation.actors import BROKEN, Troupe
 
 def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
     """On any git adapter, for as long as nobody resets a branch. Archiving deletes one, so its jobs are left out."""
-    world, integrator = engine._ledger.now(), engine._parts.integrator
-    events = (record.event for page in pages(engine._parts.log, 0, world.position) for record in page)
+    world, integrator = engine._ledger.now(), engine._deps.integrator
+    events = (record.event for page in pages(engine._deps.log, 0, world.position) for record in page)
     prepared = [(world.job(event.id), event.prepared) for event in events if isinstance(event, MergePrepared)]
     # A merge that was made again can be the very same commit, for another job too.
     recorded = {job.commit for job, _ in prepared}
@@ -79,7 +79,7 @@ class Aftermath:
 
     def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
         engine, git, world = self._engine, self._git, self._engine._ledger.now()
-        events = [record.event for record in engine._parts.log.records(0, world.position, 10**9)]
+        events = [record.event for record in engine._deps.log.records(0, world.position, 10**9)]
         yield from engine.verify(invariants).problems
         yield from the_log_says_landed_exactly_when_git_does(engine)
         yield from _merges_out_of_order(events, world, git)

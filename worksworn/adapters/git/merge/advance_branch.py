@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from worksworn.adapters.git import refs
-from worksworn.adapters.git.repo_context import ANY_STATUS, Site, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, site_at
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -16,12 +16,12 @@ _IN_THE_WAY = re.compile(
 )
 
 
-def has_landed(site: Site, ref: str, commit: CommitId) -> bool:
+def has_landed(site: RepoContext, ref: str, commit: CommitId) -> bool:
     tip = refs.value(site, ref)
     return tip is not None and (tip == commit or site.contains(tip, commit))
 
 
-def advance(site: Site, ref: str, old: CommitId, new: CommitId) -> bool:
+def advance(site: RepoContext, ref: str, old: CommitId, new: CommitId) -> bool:
     branch = refs.branch_at(site, ref)
     if branch is None or branch.tip != old or old == new:
         return has_landed(site, ref, new)
@@ -41,7 +41,7 @@ def advance(site: Site, ref: str, old: CommitId, new: CommitId) -> bool:
     return has_landed(site, ref, new)
 
 
-def _fast_forward(site: Site, ref: str, folder: Path, old: CommitId, new: CommitId) -> None:
+def _fast_forward(site: RepoContext, ref: str, folder: Path, old: CommitId, new: CommitId) -> None:
     checkout = site_at(site.git, folder)
     if checkout is None or checkout.common != site.common:
         raise _clash(ref, f"is checked out in {folder}, which is gone; put it back or run `git worktree prune`")

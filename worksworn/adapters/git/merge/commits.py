@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.domain.value_objects.ids import CommitId
 
 _FALSE = ("false", "no", "off", "0", "")
@@ -17,7 +17,7 @@ class Customs:
     drivers: tuple[str, ...]
 
 
-def customs_of(site: Site) -> Customs:
+def customs_of(site: RepoContext) -> Customs:
     keys = r"^(commit\.gpgsign|merge\.renormalize|merge\..+\.driver)$"
     listed = site.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
     # A key with no value at all is true.
@@ -30,7 +30,9 @@ def message_bytes(message: str) -> bytes:
     return message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
 
 
-def merge_commit(site: Site, customs: Customs, tree: str, tip: CommitId, source: CommitId, message: str) -> CommitId:
+def merge_commit(
+    site: RepoContext, customs: Customs, tree: str, tip: CommitId, source: CommitId, message: str
+) -> CommitId:
     # commit-tree does not read commit.gpgsign.
     options = ["-p", tip, "-p", source, *(["-S"] if customs.signs else [])]
     return CommitId(site.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

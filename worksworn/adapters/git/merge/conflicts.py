@@ -13,7 +13,7 @@ from pathlib import Path
 
 from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.disk import read_line
-from worksworn.adapters.git.repo_context import ANY_STATUS, Site
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.metadata import Merge, note, recall
 from worksworn.domain.errors import Refused
 
@@ -22,7 +22,7 @@ _GREP = ("grep", "--no-color", "--no-line-number", "--no-column", "--text", "--e
 _NAMED_IN_A_MESSAGE = 20
 
 
-def start_merge(site: Site, ours: str, theirs: str) -> tuple[str, ...]:
+def start_merge(site: RepoContext, ours: str, theirs: str) -> tuple[str, ...]:
     """Merge without committing, and return the conflicting paths."""
     options = ("--no-ff", "--no-commit", "--strategy=ort", "--no-verify-signatures", "--no-autostash", "--quiet")
     done = site.run("merge", *options, "--end-of-options", theirs, ok=ANY_STATUS, slow=True)
@@ -41,12 +41,12 @@ def shown(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(readable(os.fsencode(path)) for path in paths))
 
 
-def unmerged(site: Site) -> list[str]:
+def unmerged(site: RepoContext) -> list[str]:
     entries = site.run("ls-files", "--unmerged", "-z").paths
     return list(dict.fromkeys(entry.partition("\t")[2] for entry in entries))
 
 
-def unresolved(site: Site) -> dict[str, str]:
+def unresolved(site: RepoContext) -> dict[str, str]:
     """Each path that is still in conflict, and in what way."""
     merge = recall(site.git_dir).merge
     left = merge.left if merge else {}
@@ -60,7 +60,7 @@ def unresolved(site: Site) -> dict[str, str]:
     }
 
 
-def refuse_unresolved(site: Site) -> None:
+def refuse_unresolved(site: RepoContext) -> None:
     if is_rebasing(site.git_dir):
         raise Refused("unresolved_conflict", f"A rebase is unfinished in {site.directory}; continue or abort it")
     if found := unresolved(site):
@@ -73,7 +73,7 @@ def is_rebasing(git_dir: Path) -> bool:
     return (git_dir / "rebase-merge").exists() or (git_dir / "rebase-apply").exists()
 
 
-def _marked_by_ours(site: Site, merge: Merge) -> list[str]:
+def _marked_by_ours(site: RepoContext, merge: Merge) -> list[str]:
     # Our closing marker names the commit, which finds it at any length and in a file that was moved.
     pattern = f"^>+ {merge.theirs}"
     labelled = site.run(*_GREP, "--untracked", "-l", "-z", "-e", pattern, ok=(0, 1), slow=True).paths
@@ -81,7 +81,7 @@ def _marked_by_ours(site: Site, merge: Merge) -> list[str]:
     return [*labelled, *(path for path in rest if _new_markers(site, path, (merge.ours, merge.theirs)))]
 
 
-def _marked_by_another(site: Site, ours: Merge | None) -> list[str]:
+def _marked_by_another(site: RepoContext, ours: Merge | None) -> list[str]:
     """The markers of a merge, pick or revert that somebody began here by hand, and then staged."""
     heads = (head for name in ("MERGE", "CHERRY_PICK", "REVERT") for head in heads_in(site, f"{name}_HEAD"))
     others = [head for head in heads if not ours or head != ours.theirs]
@@ -92,14 +92,14 @@ def _marked_by_another(site: Site, ours: Merge | None) -> list[str]:
     return [path for path in changed if _new_markers(site, path, ("HEAD", *others)).keys() - {b"="}]
 
 
-def heads_in(site: Site, name: str) -> list[str]:
+def heads_in(site: RepoContext, name: str) -> list[str]:
     # MERGE_HEAD is always a file, of one line for each commit; the others may be kept in a reftable.
     if name == "MERGE_HEAD" or not (site.common / "reftable").exists():
         return read_line(site.git_dir / name).split()
     return [head] if (head := site.commit(name)) else []
 
 
-def _new_markers(site: Site, path: str, sides: tuple[str, ...]) -> Counter[bytes]:
+def _new_markers(site: RepoContext, path: str, sides: tuple[str, ...]) -> Counter[bytes]:
     """The markers of each kind beyond those that the sides had, as a test fixture or a heading does."""
     file = site.directory / path
     if file.is_symlink() or not file.is_file():

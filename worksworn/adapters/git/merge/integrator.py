@@ -11,7 +11,7 @@ from worksworn.adapters.git.merge.commits import Customs, customs_of, merge_comm
 from worksworn.adapters.git.merge.conflicts import heads_in, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.repo_context import Site, locate
+from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree import rescue
 from worksworn.adapters.git.worktree.checkout_dirs import Folder, worktree_path
 from worksworn.adapters.git.worktree.metadata import Settled, note, recall
@@ -58,7 +58,7 @@ class GitIntegrator:
 
     @disk_faults()
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
-        def conflict(site: Site) -> None:
+        def conflict(site: RepoContext) -> None:
             start_merge(site, tip, source)
             # Until somebody edits it, a scene holds nothing that merging again would not give.
             note(site.git_dir, base=tip, settled=(Settled(tip, _files(site, tip), tip),))
@@ -96,12 +96,12 @@ class GitIntegrator:
         return advance_branch.has_landed(locate(self._git, repo), HEADS + on, commit)
 
 
-def _files(site: Site, head: CommitId) -> str:
+def _files(site: RepoContext, head: CommitId) -> str:
     with spare_index(site, head) as spare:
         return tree_of_files(spare)
 
 
-def _head_of_both(site: Site, tip: CommitId, source: CommitId) -> CommitId:
+def _head_of_both(site: RepoContext, tip: CommitId, source: CommitId) -> CommitId:
     head = site.commit("HEAD")
     parents = [head, *heads_in(site, "MERGE_HEAD")] if head else []
     if head and all(any(site.contains(parent, side) for parent in parents) for side in (tip, source)):

@@ -15,7 +15,7 @@ from attrs import evolve, frozen
 from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.disk import area, publish, scratch
 from worksworn.adapters.git.merge.commits import Customs
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.check_checkouts import reset
 from worksworn.adapters.git.worktree.checkout_dirs import Folder, folder_path
 from worksworn.adapters.git.worktree.staging import nul_ended
@@ -35,7 +35,7 @@ class TreeMerger:
     def __init__(self) -> None:
         self._last_attributes: dict[Path, bytes] = {}
 
-    def merge(self, site: Site, customs: Customs, tip: CommitId, source: CommitId) -> Merged:
+    def merge(self, site: RepoContext, customs: Customs, tip: CommitId, source: CommitId) -> Merged:
         guess = self._last_attributes.get(site.common, b"")
         sparse = _with_attributes(site, guess)
         # A driver must not run before the files that it may need are there.
@@ -52,7 +52,7 @@ class TreeMerger:
             return _merge_tree(reset(checkout, tip), tip, source)
 
 
-def _with_attributes(site: Site, entries: bytes) -> Site:
+def _with_attributes(site: RepoContext, entries: bytes) -> RepoContext:
     """A site in a folder that has only these files. It is named by its content, and never changes."""
     folder = area(site.git, "attributes") / hashlib.sha256(entries).hexdigest()[:32]
     if not folder.is_dir():
@@ -66,13 +66,13 @@ def _with_attributes(site: Site, entries: bytes) -> Site:
     return _in_folder(site, folder)
 
 
-def _in_folder(site: Site, folder: Path) -> Site:
+def _in_folder(site: RepoContext, folder: Path) -> RepoContext:
     # With an index that is not there, git does not spend time reading the user's.
     own = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.hooksPath": os.devnull}
     return evolve(site, directory=folder).using(own, GIT_INDEX_FILE=f"{folder}.index")
 
 
-def _attribute_files(site: Site, tip: CommitId) -> bytes:
+def _attribute_files(site: RepoContext, tip: CommitId) -> bytes:
     """Index entries for them. Unlike ls-tree, diff-tree takes a glob."""
     empty_tree = hashlib.new("sha1" if len(tip) == 40 else "sha256", b"tree 0\0", usedforsecurity=False).hexdigest()
     found = site.run("diff-tree", "-r", "-z", empty_tree, tip, "--", ":(glob)**/.gitattributes").records
@@ -80,7 +80,7 @@ def _attribute_files(site: Site, tip: CommitId) -> bytes:
     return nul_ended(b"%s %s\t%s" % (mode, blob, path) for (_, mode, _, blob, _), path in entries)
 
 
-def _needs_driver(site: Site, customs: Customs, paths: tuple[bytes, ...]) -> bool:
+def _needs_driver(site: RepoContext, customs: Customs, paths: tuple[bytes, ...]) -> bool:
     if not customs.drivers:
         return False
     names = set(site.run("check-attr", "-z", "--stdin", "merge", stdin=nul_ended(paths)).paths[2::3])
@@ -89,7 +89,7 @@ def _needs_driver(site: Site, customs: Customs, paths: tuple[bytes, ...]) -> boo
     return any(f"merge.{name}.driver" in customs.drivers for name in names)
 
 
-def _merge_tree(site: Site, tip: CommitId, source: CommitId) -> Merged:
+def _merge_tree(site: RepoContext, tip: CommitId, source: CommitId) -> Merged:
     options = ("--write-tree", "-z", "--name-only", "--messages")
     done = site.run("merge-tree", *options, "--end-of-options", tip, source, ok=(0, 1), slow=True)
     records = iter(done.records)

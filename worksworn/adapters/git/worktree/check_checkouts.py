@@ -5,7 +5,7 @@ from pathlib import Path
 
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, disk_faults
-from worksworn.adapters.git.repo_context import Site, locate
+from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree.checkout_dirs import NOT_SPARSE, UNFINISHED, Folder, folder_path
 from worksworn.adapters.git.worktree.staging import reveal
 from worksworn.adapters.git.worktree.submodules import fill_submodules
@@ -66,7 +66,7 @@ class GitCheckouts:
             folder.destroy()
 
 
-def reset(folder: Folder, commit: CommitId) -> Site:
+def reset(folder: Folder, commit: CommitId) -> RepoContext:
     folder.destroy_copy_in_home()
     if folder.whole() is None:
         return folder.make(commit, detach=True)
@@ -85,6 +85,6 @@ def reset(folder: Folder, commit: CommitId) -> Site:
     raise failure(f"Files keep appearing in {folder.path}; end the process that writes them")
 
 
-def _has_untracked(site: Site) -> bool:
+def _has_untracked(site: RepoContext) -> bool:
     options = ("--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
     return bool(site.run("ls-files", *options, cut=True, slow=True).out)

@@ -23,7 +23,7 @@ from worksworn.adapters.git.locks import (
     repository_lock,
     wait_for_git,
 )
-from worksworn.adapters.git.repo_context import Site, locate, site_at
+from worksworn.adapters.git.repo_context import RepoContext, locate, site_at
 from worksworn.adapters.transcripts_and_artifacts import make_folder
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
@@ -56,7 +56,7 @@ def folder_path(git: Git, kind: str, name: str) -> Path:
 class Folder:
     """The place of one checkout of ours, whatever is there now. ``user`` is the repository's own site."""
 
-    user: Site
+    user: RepoContext
     path: Path
 
     @classmethod
@@ -96,17 +96,17 @@ class Folder:
         entry = self.entry()
         return entry is not None and read_line(entry / "locked").startswith((ADDING, _FILLING))
 
-    def site(self, entry: Path) -> Site:
-        return Site(self.user.git, self.path, entry, self.user.common, settings=_OURS)
+    def site(self, entry: Path) -> RepoContext:
+        return RepoContext(self.user.git, self.path, entry, self.user.common, settings=_OURS)
 
-    def whole(self) -> Site | None:
+    def whole(self) -> RepoContext | None:
         entry = self.entry()
         if entry is None or not self.has_files() or self.is_unfinished():
             return None
         claimed = site_at(self.user.git, self.path)
         return self.site(entry) if claimed and claimed.git_dir == entry.resolve() else None
 
-    def ready(self) -> Site:
+    def ready(self) -> RepoContext:
         """The whole checkout, free of the locks of a git that was killed in it."""
         site = self.whole()
         if site is None:
@@ -119,7 +119,7 @@ class Folder:
             clear_stale(locks)
         return site
 
-    def make(self, start: str, *, detach: bool, finish: Callable[[Site], object] | None = None) -> Site:
+    def make(self, start: str, *, detach: bool, finish: Callable[[RepoContext], object] | None = None) -> RepoContext:
         """Replace whatever is there with a checkout of ``start``. A failure leaves nothing."""
         self.destroy()
         try:
@@ -133,7 +133,7 @@ class Folder:
         (site.git_dir / "locked").unlink()
         return site
 
-    def _add(self, start: str, detach: bool) -> Site:
+    def _add(self, start: str, detach: bool) -> RepoContext:
         make_folder(self.path.parent)
         options = ["--no-checkout", "--lock", f"--reason={ADDING}{self.path}", *(["--detach"] if detach else [])]
         with repository_lock(self.user):

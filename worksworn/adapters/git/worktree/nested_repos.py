@@ -8,15 +8,15 @@ from pathlib import Path
 from attrs import evolve
 
 from worksworn.adapters.git.disk import area, delete
-from worksworn.adapters.git.repo_context import ANY_STATUS, Site, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, site_at
 
 
-def nested_work(site: Site) -> list[Site]:
+def nested_work(site: RepoContext) -> list[RepoContext]:
     """Those, ignored or not, that have edits, or commits that none of their remotes has."""
     return [nested for nested in _repositories(site) if _holds_work(nested)]
 
 
-def _repositories(site: Site) -> Iterator[Site]:
+def _repositories(site: RepoContext) -> Iterator[RepoContext]:
     for parent, folders, files in os.walk(site.directory):
         found = site_at(site.git, Path(parent)) if ".git" in (*folders, *files) else None
         if found and (found.directory != site.directory or ".git" in folders):
@@ -24,13 +24,13 @@ def _repositories(site: Site) -> Iterator[Site]:
         folders[:] = [name for name in folders if name != ".git"]
 
 
-def _disarmed(nested: Site) -> Site:
+def _disarmed(nested: RepoContext) -> RepoContext:
     """An agent may have written its configuration, so git must run no filter from it, and fetch nothing."""
     listed = nested.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=ANY_STATUS)
     return nested.using(dict.fromkeys(listed.paths, ""), GIT_ALLOW_PROTOCOL="")
 
 
-def _holds_work(nested: Site) -> bool:
+def _holds_work(nested: RepoContext) -> bool:
     nested = _disarmed(nested)
     # Its submodules have configurations of their own, and are looked at in their turn.
     options = ("--porcelain", "-z", "-unormal", "--ignore-submodules=dirty")
@@ -42,11 +42,11 @@ def _holds_work(nested: Site) -> bool:
     return any(answer.out or answer.code for answer in asked)
 
 
-def copies_path(site: Site) -> Path:
+def copies_path(site: RepoContext) -> Path:
     return site.git.home / "rescued" / site.directory.name
 
 
-def copy_out(site: Site, repositories: list[Site]) -> None:
+def copy_out(site: RepoContext, repositories: list[RepoContext]) -> None:
     """Copy each, outer ones first, so that it is a working repository once the worktree is gone."""
     for nested in repositories:
         area(site.git, "rescued")

@@ -14,7 +14,7 @@ from worksworn.adapters.git.command import failure, readable
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.merge.conflicts import is_rebasing, shown
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.checkout_dirs import Folder
 from worksworn.adapters.git.worktree.metadata import Memo, recall
 from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_out, nested_work
@@ -34,14 +34,14 @@ _SAVER = {
 class Work:
     """``tree`` has the files as they are. ``staged`` is the index, if it has content of its own."""
 
-    site: Site
+    site: RepoContext
     head: CommitId
     tree: str
     edited: bool = False
     staged: str | None = None
     tips: tuple[str, ...] = ()
     commits: int = 0
-    nested: tuple[Site, ...] = ()
+    nested: tuple[RepoContext, ...] = ()
     rebasing: bool = False
 
     @property
@@ -80,14 +80,14 @@ def survey(folder: Folder, branch: str | None, fallback: CommitId | None) -> Wor
     )
 
 
-def _trees(site: Site, head: str, *, indexed: bool) -> tuple[str | None, str]:
+def _trees(site: RepoContext, head: str, *, indexed: bool) -> tuple[str | None, str]:
     with spare_index(site, head, copied=indexed) as spare:
         # An index in mid-conflict has no tree, and holds only what the two sides have.
         staged = spare.run("write-tree", ok=(0, 128), slow=True).line
         return staged or None, tree_of_files(spare)
 
 
-def _left_behind(site: Site) -> Iterator[str]:
+def _left_behind(site: RepoContext) -> Iterator[str]:
     for rebase in ("rebase-merge", "rebase-apply"):
         yield from (line for name in ("orig-head", "autostash") if (line := read_line(site.git_dir / rebase / name)))
     if autostash := read_line(site.git_dir / "MERGE_AUTOSTASH"):
@@ -109,12 +109,12 @@ def at_risk(folder: Folder, work: Work, kept: list[str | None]) -> Work:
     return evolve(work, tips=tips, commits=count(folder.user, tips, safe) if tips else 0)
 
 
-def _is_settled(site: Site, memo: Memo, work: Work, safe: list[str]) -> bool:
+def _is_settled(site: RepoContext, memo: Memo, work: Work, safe: list[str]) -> bool:
     commits = [known.commit for known in memo.settled if (known.head, known.tree) == (work.head, work.tree)]
     return any(site.contains(keeper, commit) for commit in commits for keeper in safe if site.commit(keeper))
 
 
-def count(site: Site, tips: Sequence[str], safe: list[str]) -> int:
+def count(site: RepoContext, tips: Sequence[str], safe: list[str]) -> int:
     """How many commits lead to ``tips`` and not to ``safe``."""
     asked = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in safe)))
     return int(site.run("rev-list", "--count", "--ignore-missing", "--stdin", stdin=asked.encode()).line)
@@ -155,7 +155,7 @@ def _borrowed_base(folder: Folder, branch: str | None) -> str | None:
     return memo.base if memo.base and _is_held(folder.user, memo.base, but=(branch, memo.branch)) else None
 
 
-def _is_held(site: Site, commit: str, but: Sequence[str | None] = ()) -> bool:
+def _is_held(site: RepoContext, commit: str, but: Sequence[str | None] = ()) -> bool:
     others = (*(f"--exclude={branch}" for branch in but if branch), "--branches", "--remotes", "--tags")
     return not site.run("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--").out
 
@@ -166,7 +166,7 @@ def save_remains(folder: Folder, kept_in: CommitId) -> None:
         save(folder, None, kept_in)
 
 
-def _commit(user: Site, risk: Work, earlier: CommitId | None) -> CommitId:
+def _commit(user: RepoContext, risk: Work, earlier: CommitId | None) -> CommitId:
     if risk.tips == (risk.head,) and not (risk.dirty or risk.nested or earlier):
         return risk.head
     saver = evolve(user, env=_SAVER)

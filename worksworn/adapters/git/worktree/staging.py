@@ -8,14 +8,14 @@ from pathlib import PurePosixPath
 
 from worksworn.adapters.git.disk import scratch
 from worksworn.adapters.git.merge.conflicts import heads_in
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 
 
 def nul_ended(records: Iterable[bytes]) -> bytes:
     return b"".join(record + b"\0" for record in records)
 
 
-def reveal(site: Site, *, absent_too: bool = False) -> None:
+def reveal(site: RepoContext, *, absent_too: bool = False) -> None:
     """Clear the index flags that hide a file's edits. What a sparse checkout left out stays hidden."""
     flagged = site.run("ls-files", "-v", "-z", keep=lambda record: record[:1] in b"hSs", slow=True).records
     paths = [
@@ -27,7 +27,7 @@ def reveal(site: Site, *, absent_too: bool = False) -> None:
         site.run("update-index", flag, "-z", "--stdin", stdin=nul_ended(paths), slow=True)
 
 
-def stage_all(site: Site) -> None:
+def stage_all(site: RepoContext) -> None:
     reveal(site)
     # Of a repository made inside ours, git would store a commit id that nobody else has, and no file.
     # It treats a folder as plain once the index has a path in it, and `add` drops that path again.
@@ -42,7 +42,7 @@ def stage_all(site: Site) -> None:
 
 
 @contextmanager
-def spare_index(site: Site, head: str, *, copied: bool = True) -> Iterator[Site]:
+def spare_index(site: RepoContext, head: str, *, copied: bool = True) -> Iterator[RepoContext]:
     """The same site with an index that can be thrown away: a copy of its own, or else that of ``head``."""
     with scratch(site.git) as folder:
         spare = site.using({"core.splitIndex": "false"}, GIT_INDEX_FILE=str(folder / "index"))
@@ -54,7 +54,7 @@ def spare_index(site: Site, head: str, *, copied: bool = True) -> Iterator[Site]
         yield spare
 
 
-def leave_out(site: Site, head: str, paths: Sequence[str]) -> None:
+def leave_out(site: RepoContext, head: str, paths: Sequence[str]) -> None:
     """Stage these paths as ``head`` has them, whatever is on disk. What a merge brings is never left out."""
     for theirs in heads_in(site, "MERGE_HEAD") if paths else ():
         brought = site.run("diff-tree", "-r", "-z", "--name-only", "--merge-base", head, theirs, slow=True).paths
@@ -65,6 +65,6 @@ def leave_out(site: Site, head: str, paths: Sequence[str]) -> None:
         site.run("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", head, stdin=listed, slow=True)
 
 
-def tree_of_files(spare: Site) -> str:
+def tree_of_files(spare: RepoContext) -> str:
     stage_all(spare)
     return spare.run("write-tree", slow=True).line

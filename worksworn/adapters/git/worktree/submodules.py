@@ -6,13 +6,13 @@ from pathlib import Path
 from attrs import evolve
 
 from worksworn.adapters.git.command import failure
-from worksworn.adapters.git.repo_context import Site, site_at
+from worksworn.adapters.git.repo_context import RepoContext, site_at
 
 # A commit that a remote-tracking ref holds does not count as work when the worktree is removed.
 _GIVEN = "refs/remotes/worksworn/given"
 
 
-def fill_submodules(site: Site, user: Site | None) -> None:
+def fill_submodules(site: RepoContext, user: RepoContext | None) -> None:
     """Put each submodule, and each of theirs, at exactly the commit that the index names."""
     if not (site.directory / ".gitmodules").is_file():
         return
@@ -23,13 +23,13 @@ def fill_submodules(site: Site, user: Site | None) -> None:
             _fill(site, user, names[path], path, details.split()[1])
 
 
-def _names(site: Site) -> dict[str, str]:
+def _names(site: RepoContext) -> dict[str, str]:
     listed = site.run("config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$", ok=(0, 1))
     pairs = (entry.partition("\n") for entry in listed.paths)
     return {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in pairs}
 
 
-def _fill(site: Site, user: Site | None, name: str, path: str, commit: str) -> None:
+def _fill(site: RepoContext, user: RepoContext | None, name: str, path: str, commit: str) -> None:
     copy = _users_copy(user, name, path, commit) if user else None
     update = ("submodule", "update", "--force", "--checkout")
     only = ("--", f":(literal){path}")
@@ -50,10 +50,10 @@ def _fill(site: Site, user: Site | None, name: str, path: str, commit: str) -> N
     fill_submodules(inner, copy)
 
 
-def _users_copy(user: Site, name: str, path: str, commit: str) -> Site | None:
+def _users_copy(user: RepoContext, name: str, path: str, commit: str) -> RepoContext | None:
     if os.pardir in Path(name).parts or os.path.isabs(name):
         return None
     stores = (git_dir / "modules" / name for git_dir in (user.git_dir, user.common))
     copies = [site_at(user.git, user.directory / path)]
-    copies += [Site(user.git, store, store, store) for store in stores if (store / "HEAD").is_file()]
+    copies += [RepoContext(user.git, store, store, store) for store in stores if (store / "HEAD").is_file()]
     return next((copy for copy in copies if copy and copy.commit(commit)), None)

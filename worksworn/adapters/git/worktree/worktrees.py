@@ -11,7 +11,7 @@ from worksworn.adapters.git.disk import disk_faults
 from worksworn.adapters.git.merge.commits import message_bytes
 from worksworn.adapters.git.merge.conflicts import heads_in, refuse_unresolved, shown, start_merge, unresolved
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.repo_context import Site
+from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree import rescue
 from worksworn.adapters.git.worktree.check_checkouts import reset
 from worksworn.adapters.git.worktree.checkout_dirs import Folder, worktree_path
@@ -132,7 +132,7 @@ def _make(folder: Folder, at: CommitId, branch: str | None) -> None:
         raise
 
 
-def _collect(folder: Folder, site: Site, message: str, exclude: Sequence[str], hooks: bool) -> CommitId:
+def _collect(folder: Folder, site: RepoContext, message: str, exclude: Sequence[str], hooks: bool) -> CommitId:
     refuse_unresolved(site)
     head = site.commit("HEAD")
     if head is None:
@@ -149,7 +149,7 @@ def _collect(folder: Folder, site: Site, message: str, exclude: Sequence[str], h
     return head
 
 
-def _commit(folder: Folder, site: Site, message: str, hooks: bool) -> CommitId:
+def _commit(folder: Folder, site: RepoContext, message: str, hooks: bool) -> CommitId:
     refs.unlock(site, site.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
     # The hooks are those of the user's own checkout, never ones that the agent could rewrite.
     path = folder.user.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line if hooks else os.devnull

@@ -10,10 +10,10 @@ from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.home import home
 from worksworn.interfaces.cli.options import COUNT, json_flag
-from worksworn.read_only_wiring import Reader, open_reader
+from worksworn.read_only_wiring import ViewQueries, open_reader
 
 
-def _reader() -> Reader:
+def _reader() -> ViewQueries:
     return open_reader(home(), load_config(home() / "config.toml"))
 
 
