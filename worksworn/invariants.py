@@ -9,9 +9,9 @@ from typing import TypeVar
 from attrs import frozen
 
 from worksworn.domain import due_work
-from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_job import IN_LANE, LANDED, MergeJob, MergeQueued, MergeResolved, MergeSucceeded
 from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.permission_request import PermissionDecision
 from worksworn.domain.aggregates.session_slots import SlotTaken
 from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
 from worksworn.domain.aggregates.task import UNFINISHED, Task

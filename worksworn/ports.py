@@ -12,7 +12,7 @@ from typing import Literal, Protocol, TypeVar, runtime_checkable
 
 from attrs import field, frozen
 
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.work_claim import Owner
 from worksworn.domain.brief import Brief
 from worksworn.domain.commands import Command

@@ -13,7 +13,7 @@ from worksworn.adapters.agents.acp import requests, transport
 from worksworn.adapters.agents.acp.tool_calls import Call
 from worksworn.adapters.agents.presets.preset import Dialect
 from worksworn.config import AgentConfig
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.value_objects.budget import Usage
 

@@ -113,5 +113,5 @@ def _examples():
 
 
 if __name__ == "__main__":
-    (SPECS / "moves.md").write_text(moves())
+    (SPECS / "transitions.md").write_text(moves())
     (SPECS / "prompts.md").write_text(prompts())

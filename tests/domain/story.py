@@ -7,9 +7,9 @@ from typing import Literal, Union, get_args, get_origin
 import attrs
 
 from worksworn.domain import due_work
-from worksworn.domain.aggregates.approval import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.merge_job import Conflict, JobError
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
+from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Owner, Ticket, Work
 from worksworn.domain.commands import ApproveTask, CreateTask, LandTask, OrderWorktree, QueueWorktree
 from worksworn.domain.config import Policy

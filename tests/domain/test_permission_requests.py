@@ -1,7 +1,7 @@
 """Questions to the person about one call."""
 
 from tests.domain.story import ENDS, NOW, REQUEST, task
-from worksworn.domain.aggregates.approval import PermissionDecision, PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.subtask import SubtaskBlock
 from worksworn.domain.aggregates.task import Block
 from worksworn.domain.commands import CancelTask, DecideApproval, RetryBlocked, UpdateContract

@@ -18,7 +18,7 @@ def named_by_tests():
 
 
 def test_the_tables_and_diagrams_are_those_that_the_code_runs():
-    assert (SPECS / "moves.md").read_text() == moves(), "run `make specs`"
+    assert (SPECS / "transitions.md").read_text() == moves(), "run `make specs`"
 
 
 def test_each_rule_is_stated_once_and_the_moves_are_those_of_the_tables():

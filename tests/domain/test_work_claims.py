@@ -2,7 +2,7 @@
 
 from tests.domain.story import ENDS, NOW, RUNNER, STARTS, Story, evidence, step, task
 from worksworn.domain import due_work
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.subtask import SubtaskBlock
 from worksworn.domain.aggregates.task import Block
 from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work

@@ -7,7 +7,7 @@ import worksworn as ww
 from tests.kit.bounds import B_AFTER_A, BARE, QUICK, A, B, bounds, task
 from worksworn import invariants
 from worksworn.domain import due_work
-from worksworn.domain.aggregates import approval, merge_job
+from worksworn.domain.aggregates import merge_job, permission_request
 from worksworn.domain.aggregates import task_events as tasks
 from worksworn.domain.aggregates.session_slots import SlotFreed
 from worksworn.domain.rules import (
@@ -135,7 +135,12 @@ def silence_is_a_yes(patch):
     follow = Transaction.follow
 
     def generous(tx, event):
-        follow(tx, approval.ApprovalAllowed(event.id) if isinstance(event, approval.ApprovalExpired) else event)
+        follow(
+            tx,
+            permission_request.ApprovalAllowed(event.id)
+            if isinstance(event, permission_request.ApprovalExpired)
+            else event,
+        )
 
     patch(Transaction, "follow", generous)
 

@@ -18,7 +18,7 @@ from typing import Literal
 from worksworn.adapters import apparmor
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
-from worksworn.adapters.git.repo_context import Site, site_at
+from worksworn.adapters.git.repo_context import RepoContext, site_at
 from worksworn.adapters.transcripts_and_artifacts import make_folder, storing
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
@@ -239,7 +239,7 @@ def _search_path() -> list[Path]:
     return [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry)]
 
 
-def _submodules(site: Site) -> Iterator[Path]:
+def _submodules(site: RepoContext) -> Iterator[Path]:
     """The ``.git`` file of each, or all of one that is not filled: git obeys whatever repository it finds there."""
     for entry in site.run("ls-files", "--stage", "-z", keep=lambda entry: entry.startswith(b"160000"), slow=True).paths:
         folder = _real(site.directory) / entry.partition("\t")[2]

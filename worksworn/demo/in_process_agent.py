@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from worksworn.demo.sample_tasks import STORIES, Part, Story, improvised, noted
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.value_objects.contract import Criterion
 from worksworn.domain.value_objects.evidence import Artifact, Evidence, Verdict, Verification
 from worksworn.domain.value_objects.plan import Plan, Step

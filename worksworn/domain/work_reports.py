@@ -2,8 +2,8 @@
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.approval import PermissionRequest
 from worksworn.domain.aggregates.merge_job import Conflict, JobError
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.work_claim import Ending, Owner, Ticket, Work
 from worksworn.domain.commands import Command
 from worksworn.domain.transitions import AGENT, ENGINE

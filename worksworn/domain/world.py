@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 from attrs import frozen
 
 from worksworn.domain.aggregates import (
-    approval,
     merge_job,
     merge_lane,
+    permission_request,
     repository,
     session,
     session_slots,
@@ -19,9 +19,9 @@ from worksworn.domain.aggregates import (
     work_claim,
     worktree,
 )
-from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
+from worksworn.domain.aggregates.permission_request import PermissionDecision
 from worksworn.domain.aggregates.repository import Repository
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.session_slots import SLOTS, Slots
@@ -65,7 +65,7 @@ KINDS = {
         Kind(Task, task_events.evolve, task_events.TRANSITIONS),
         Kind(Subtask, subtask.evolve, subtask.TRANSITIONS),
         Kind(MergeJob, merge_job.evolve, merge_job.TRANSITIONS),
-        Kind(PermissionDecision, approval.evolve, approval.TRANSITIONS),
+        Kind(PermissionDecision, permission_request.evolve, permission_request.TRANSITIONS),
         Kind(Lane, merge_lane.evolve),
         Kind(Worktree, worktree.evolve),
         Kind(Session, session.evolve),

@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal, TypeVar
 
 from worksworn import validation
 from worksworn.config import Config
-from worksworn.domain.aggregates.approval import PermissionDecision
+from worksworn.domain.aggregates.permission_request import PermissionDecision
 from worksworn.domain.aggregates.templates import TEMPLATES, Template, Templates
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
 from worksworn.domain.commands import Command

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from shlex import quote
 
 from worksworn.domain import limits
-from worksworn.domain.aggregates.approval import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob
+from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import UNFINISHED, Block, Task

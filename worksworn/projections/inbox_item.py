@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from attrs import asdict, frozen
 
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.projections.rows import Row
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import asdict, frozen
 
-from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.permission_request import PermissionDecision
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.work_claim import Claim

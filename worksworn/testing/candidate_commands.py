@@ -12,9 +12,9 @@ from attrs import frozen
 from worksworn.domain import commands as c
 from worksworn.domain import due_work
 from worksworn.domain import work_reports as r
-from worksworn.domain.aggregates.approval import PermissionRequest
 from worksworn.domain.aggregates.merge_job import Conflict, JobError, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task

@@ -13,8 +13,8 @@ from itertools import chain
 import attrs
 from attrs import frozen
 
-from worksworn.domain.aggregates.approval import PermissionDecision
 from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.permission_request import PermissionDecision
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.aggregates.subtask import Subtask

@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from worksworn.domain import limits
-from worksworn.domain.aggregates.approval import (
+from worksworn.domain.aggregates.permission_request import (
     ApprovalAllowed,
     ApprovalDenied,
     ApprovalRequested,

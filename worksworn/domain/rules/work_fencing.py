@@ -1,6 +1,6 @@
 """Whose report counts: only the attempt that holds the claim, until it is revoked."""
 
-from worksworn.domain.aggregates.approval import ApprovalExpired
+from worksworn.domain.aggregates.permission_request import ApprovalExpired
 from worksworn.domain.aggregates.session import QuestionSettled, Session
 from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work, WorkEnded, WorkKind, WorkRevoked
 from worksworn.domain.errors import Refused

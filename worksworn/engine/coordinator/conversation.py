@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from worksworn.domain import limits
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.brief import Brief, BriefTask
 from worksworn.domain.errors import Fault
 from worksworn.domain.events import Actor

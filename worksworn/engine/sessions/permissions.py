@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import evolve
 
 from worksworn.config import Config
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.engine.sessions.prepare import PreparedSession
 
 

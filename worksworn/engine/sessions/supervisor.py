@@ -7,7 +7,7 @@ from threading import Event as Stop
 
 from attrs import evolve
 
-from worksworn.domain.aggregates.approval import PermissionDecision, PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.due_work import committed
 from worksworn.domain.errors import Fault, Refused

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.errors import Fault
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing.contracts.base import Contract

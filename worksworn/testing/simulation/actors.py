@@ -6,8 +6,8 @@ from contextlib import suppress
 from math import inf
 from random import Random
 
-from worksworn.domain.aggregates.approval import PermissionRequest
 from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.commands import Command, CreateTask, ResolveJob, RetryBlocked
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Budget, Usage

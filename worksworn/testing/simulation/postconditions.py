@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from worksworn.domain.aggregates.approval import ApprovalAllowed, PolicyApplied
 from worksworn.domain.aggregates.merge_job import MergePrepared, MergeResolved, MergeSucceeded
 from worksworn.domain.aggregates.merge_lane import LaneOpened
+from worksworn.domain.aggregates.permission_request import ApprovalAllowed, PolicyApplied
 from worksworn.domain.aggregates.session import SessionStarted
 from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.worktree import WorktreeRemoved

@@ -16,7 +16,7 @@ from acp.schema import (
 from attrs import define
 
 from worksworn.adapters.agents.presets.preset import SERVER, Dialect
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.ports import Json
 
 Part = ToolCallStart | ToolCallProgress | ToolCallUpdate

@@ -21,7 +21,7 @@ from worksworn.adapters.agents.tools.toolbox import error_document
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain import limits
-from worksworn.domain.aggregates.approval import PermissionRequest
+from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.ports import AgentSession, Json, Tool
 
