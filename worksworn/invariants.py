@@ -11,7 +11,7 @@ from attrs import frozen
 from worksworn.domain import due_work
 from worksworn.domain.aggregates.merge_job import IN_LANE, LANDED, MergeJob, MergeQueued, MergeResolved, MergeSucceeded
 from worksworn.domain.aggregates.merge_lane import Lane
-from worksworn.domain.aggregates.permission_request import PermissionDecision
+from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.session_slots import SlotTaken
 from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
 from worksworn.domain.aggregates.task import UNFINISHED, Task
@@ -193,7 +193,7 @@ def an_approval_allows_one_call(applied: AppliedCommand) -> Iterator[str]:
     """It is answered once, and is a yes only by a person or by the policy that they confirmed."""
     for moment in applied.moments:
         old, new = moment.old, moment.new
-        if isinstance(old, PermissionDecision) and isinstance(new, PermissionDecision):
+        if isinstance(old, Approval) and isinstance(new, Approval):
             task = moment.world.task(new.task)
             by_policy = task.contract.pins.approval_policy == "allow" and not task.unconfirmed
             if old.status != "pending":

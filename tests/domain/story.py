@@ -9,7 +9,7 @@ import attrs
 from worksworn.domain import due_work
 from worksworn.domain.aggregates.merge_job import Conflict, JobError
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
-from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
+from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Owner, Ticket, Work
 from worksworn.domain.commands import ApproveTask, CreateTask, LandTask, OrderWorktree, QueueWorktree
 from worksworn.domain.config import Policy
@@ -187,7 +187,7 @@ class Story(Scenario):
         return self.world.worktree(id)
 
     def approval(self, id):
-        return self.world.get(PermissionDecision, id)
+        return self.world.get(Approval, id)
 
     def session(self, ticket):
         return self.world.session(ticket.id)

@@ -1,7 +1,7 @@
 """Questions to the person about one call."""
 
 from tests.domain.story import ENDS, NOW, REQUEST, task
-from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
+from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.subtask import SubtaskBlock
 from worksworn.domain.aggregates.task import Block
 from worksworn.domain.commands import CancelTask, DecideApproval, RetryBlocked, UpdateContract
@@ -21,9 +21,7 @@ def asking(**fields):
 
 def test_A1_each_call_is_a_question_of_its_own():
     t, ticket, first = asking()
-    assert t.gives(ASKED).approval(first) == PermissionDecision(
-        derive_id("p", ticket.id, 0), t.id, ticket.id, REQUEST, DEADLINE
-    )
+    assert t.gives(ASKED).approval(first) == Approval(derive_id("p", ticket.id, 0), t.id, ticket.id, REQUEST, DEADLINE)
     t.do(DecideApproval(first, True))
     second, third = t.ask(ticket), t.ask(ticket)
     assert (second, t.approval(second).status) == (derive_id("p", ticket.id, 1), "pending")

@@ -21,7 +21,7 @@ from worksworn.domain.aggregates import (
 )
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
-from worksworn.domain.aggregates.permission_request import PermissionDecision
+from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.repository import Repository
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.session_slots import SLOTS, Slots
@@ -42,7 +42,7 @@ State = (
     | Lane
     | Worktree
     | Session
-    | PermissionDecision
+    | Approval
     | Claim
     | Slots
     | Repository
@@ -65,7 +65,7 @@ KINDS = {
         Kind(Task, task_events.evolve, task_events.TRANSITIONS),
         Kind(Subtask, subtask.evolve, subtask.TRANSITIONS),
         Kind(MergeJob, merge_job.evolve, merge_job.TRANSITIONS),
-        Kind(PermissionDecision, permission_request.evolve, permission_request.TRANSITIONS),
+        Kind(Approval, permission_request.evolve, permission_request.TRANSITIONS),
         Kind(Lane, merge_lane.evolve),
         Kind(Worktree, worktree.evolve),
         Kind(Session, session.evolve),

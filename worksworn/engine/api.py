@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal, TypeVar
 
 from worksworn import validation
 from worksworn.config import Config
-from worksworn.domain.aggregates.permission_request import PermissionDecision
+from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.templates import TEMPLATES, Template, Templates
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
 from worksworn.domain.commands import Command
@@ -94,7 +94,7 @@ class Engine(ViewQueries):
     def task_of(self, part_id: str) -> str:
         """The task that a subtask or an approval belongs to."""
         world = self._ledger.now()
-        return (world.find(PermissionDecision, part_id) or world.subtask(part_id)).task
+        return (world.find(Approval, part_id) or world.subtask(part_id)).task
 
     def flow(self, task_id: str) -> Flow:
         world = self._ledger.now()

@@ -5,7 +5,7 @@ from shlex import quote
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob
-from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
+from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import UNFINISHED, Block, Task
@@ -52,7 +52,7 @@ def _go_aheads(world: World, task: Task) -> Iterator[InboxItem]:
 
 def _approvals(world: World, task: Task) -> Iterator[InboxItem]:
     for session in map(world.session, task.live):
-        for approval in (world.get(PermissionDecision, asked) for asked in session.asking):
+        for approval in (world.get(Approval, asked) for asked in session.asking):
             request = approval.request
             summary = "\n".join(_question(world, task, session, request))
             yield InboxItem(

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import asdict, frozen
 
 from worksworn.domain.aggregates.merge_job import MergeJob
-from worksworn.domain.aggregates.permission_request import PermissionDecision
+from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.work_claim import Claim
@@ -64,7 +64,7 @@ def _part(world: World, state: State | None) -> str | None:
             return state.id
         case Session():
             return state.spec.subtask or f"{state.task}/{state.spec.role}"
-        case PermissionDecision():
+        case Approval():
             return _part(world, world.session(state.session))
         case MergeJob():
             return state.order.subtask or f"{state.task}/landing"

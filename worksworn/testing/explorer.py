@@ -14,7 +14,7 @@ import attrs
 from attrs import frozen
 
 from worksworn.domain.aggregates.merge_lane import Lane
-from worksworn.domain.aggregates.permission_request import PermissionDecision
+from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.aggregates.subtask import Subtask
@@ -227,7 +227,7 @@ def _essence(state: State) -> State | None:
             return changed(state, sessions=last, feedback=(), attempt=1, round=1, blocks=0, evidence_session=None)
         case Session(ending=None):
             return changed(state, started_at=0.0)
-        case Session() | PermissionDecision(status="allowed" | "denied" | "expired"):
+        case Session() | Approval(status="allowed" | "denied" | "expired"):
             return None
         case Slots():
             return changed(state, taken=tuple(sorted(state.taken)))

@@ -26,7 +26,7 @@ class PermissionRequest:
 
 
 @frozen
-class PermissionDecision:
+class Approval:
     STREAM: ClassVar[str] = "approval"
 
     id: ApprovalId
@@ -39,7 +39,7 @@ class PermissionDecision:
 
 @frozen
 class ApprovalEvent(Event):
-    STREAM = PermissionDecision.STREAM
+    STREAM = Approval.STREAM
 
 
 @frozen
@@ -87,9 +87,9 @@ TRANSITIONS = TransitionTable(
 # fmt: on
 
 
-def evolve(approval: PermissionDecision | None, event: Event) -> PermissionDecision:
+def evolve(approval: Approval | None, event: Event) -> Approval:
     if isinstance(event, ApprovalRequested):
-        return PermissionDecision(ApprovalId(event.id), event.task, event.session, event.request, event.expires_at)
+        return Approval(ApprovalId(event.id), event.task, event.session, event.request, event.expires_at)
     assert approval is not None
     match event:
         case ApprovalAllowed() | PolicyApplied(allowed=True):

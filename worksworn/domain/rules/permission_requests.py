@@ -4,10 +4,10 @@ from attrs import evolve
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.permission_request import (
+    Approval,
     ApprovalAllowed,
     ApprovalDenied,
     ApprovalRequested,
-    PermissionDecision,
     PolicyApplied,
 )
 from worksworn.domain.aggregates.session import QuestionOpened, QuestionSettled
@@ -45,7 +45,7 @@ def withdraw_questions(tx: Transaction, report: WithdrawQuestions) -> str:
 
 
 def decide_approval(tx: Transaction, command: DecideApproval) -> str:
-    approval = tx.get(PermissionDecision, command.approval_id)
+    approval = tx.get(Approval, command.approval_id)
     tx.emit(ApprovalAllowed(approval.id) if command.allow else ApprovalDenied(approval.id))
     if tx.now >= approval.expires_at:
         raise Refused("approval_settled", f"approval {approval.id} has expired; retry the task to be asked again")
@@ -55,7 +55,7 @@ def decide_approval(tx: Transaction, command: DecideApproval) -> str:
 
 def expire_approval(tx: Transaction, command: ExpireApproval) -> str:
     """Stop the session and block its work, so that it does not ask again in a loop."""
-    approval = tx.get(PermissionDecision, command.approval_id)
+    approval = tx.get(Approval, command.approval_id)
     if approval.status != "pending" or tx.now < approval.expires_at:
         return approval.id
     session = tx.session(approval.session)

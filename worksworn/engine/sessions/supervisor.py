@@ -7,7 +7,7 @@ from threading import Event as Stop
 
 from attrs import evolve
 
-from worksworn.domain.aggregates.permission_request import PermissionDecision, PermissionRequest
+from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.due_work import committed
 from worksworn.domain.errors import Fault, Refused
@@ -208,7 +208,7 @@ class Supervisor:
         return answer
 
     def _answer(self, approval_id: str) -> bool | None:
-        approval = self._ledger.now().get(PermissionDecision, approval_id)
+        approval = self._ledger.now().get(Approval, approval_id)
         if approval.status != "pending":
             return approval.status == "allowed"
         if self._now() >= approval.expires_at:
