@@ -26,7 +26,7 @@ from worksworn.adapters.transcripts_and_artifacts import make_folder
 from worksworn.config import Config
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.checks import RECIPE_FILE
-from worksworn.engine.cluster.placement import HOMES
+from worksworn.engine.cluster.placement import PRIMARIES
 from worksworn.engine.project.repo_config import recipe_at, recipe_in
 
 
@@ -115,7 +115,7 @@ def _home_worker(url: str | None, name: str) -> Finding:
         with closing(database_at(url)) as database:
             from worksworn.adapters.postgres import PostgresLeases
 
-            leases = PostgresLeases(database).expiries(f"{HOMES}{shared_id(name)}/")
+            leases = PostgresLeases(database).expiries(f"{PRIMARIES}{shared_id(name)}/")
     except WorkswornError:
         # The findings on the log and the database say why.
         leases = {}

@@ -13,7 +13,7 @@ from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
-from worksworn.adapters.exchange_ports import shared
+from worksworn.adapters.exchange_ports import SharedChecks, SharedIntegrator, SharedWorktrees, shared_repositories
 from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitRepositories, GitWorktrees
 from worksworn.adapters.git.exchange import Exchange
 from worksworn.adapters.leases import FileLeases
@@ -27,7 +27,9 @@ from worksworn.config import Config
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.api import Engine
-from worksworn.engine.dependencies import Dependencies, Executor
+from worksworn.engine.cluster.executor_bridge import Executor
+from worksworn.engine.cluster.topology import Cluster
+from worksworn.engine.dependencies import Dependencies
 
 
 def open_engine(
@@ -83,23 +85,22 @@ def open_engine(
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
         )
         if config.database_url or config.clones or config.temporal_address:
-            deps = _among_others(deps, Exchange(git, derive_id("n", socket.gethostname(), home), config.clones))
+            deps = _in_cluster(deps, Exchange(git, derive_id("n", socket.gethostname(), home), config.clones))
         undo.pop_all()
     return Engine(deps)
 
 
-def _among_others(deps: Dependencies, exchange: Exchange) -> Dependencies:
-    """As one of several workers, each known by its machine and its home."""
-    deps = evolve(deps, site=exchange, executor=_temporal(deps.config) if deps.config.temporal_address else None)
-    if not exchange.shared:
-        return deps
-    return evolve(
-        deps,
-        repositories=shared(ports.Repositories, deps.repositories, exchange),
-        worktrees=shared(ports.Worktrees, deps.worktrees, exchange),
-        integrator=shared(ports.Integrator, deps.integrator, exchange),
-        checks=shared(ports.Checks, deps.checks, exchange),
-    )
+def _in_cluster(deps: Dependencies, exchange: Exchange) -> Dependencies:
+    """Make this engine one machine of a cluster. A machine is identified by its host name and its home."""
+    if exchange.shared:
+        deps = evolve(
+            deps,
+            repositories=shared_repositories(deps.repositories, exchange),
+            worktrees=SharedWorktrees(deps.worktrees, exchange),
+            integrator=SharedIntegrator(deps.integrator, exchange),
+            checks=SharedChecks(deps.checks, exchange),
+        )
+    return Cluster(deps, exchange, _temporal(deps.config) if deps.config.temporal_address else None).deps
 
 
 def _temporal(config: Config) -> Executor:

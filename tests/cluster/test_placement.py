@@ -132,7 +132,7 @@ def test_a_conflict_between_a_helpers_sessions_is_repaired_at_the_home(worker):
 
 @pytest.mark.parametrize("moment", ["task.started", "subtask.evidence_submitted", "job.queued", "job.prepared"])
 def test_work_resumes_by_itself_when_the_exchange_is_back(worker, tmp_path, caplog, monkeypatch, moment):
-    monkeypatch.setattr("worksworn.engine.cluster.placement.EXCHANGE_RETRY_S", 0.05)
+    monkeypatch.setattr("worksworn.engine.cluster.topology.EXCHANGE_RETRY_S", 0.05)
     home, helper = worker("home"), worker("helper")
     exchange, away = tmp_path / "exchange", tmp_path / "away"
     commit(home.clone, {"unpushed": ""})
@@ -164,7 +164,7 @@ def test_work_resumes_by_itself_when_the_exchange_is_back(worker, tmp_path, capl
 
 
 def test_an_exchange_that_stays_away_blocks_the_task_and_is_named(worker, tmp_path, monkeypatch):
-    monkeypatch.setattr("worksworn.engine.cluster.placement.EXCHANGE_RETRY_S", 0.05)
+    monkeypatch.setattr("worksworn.engine.cluster.topology.EXCHANGE_RETRY_S", 0.05)
     home, helper = worker("home"), worker("helper", lease_s=0.2, max_lost_claims=2)
     commit(home.clone, {"unpushed": ""})
     task = home.add(step("one"))

@@ -4,7 +4,8 @@ from math import ceil, log2
 
 import pytest
 
-from worksworn.domain.value_objects.checks import CheckResult
+from worksworn.domain.check_selection import CheckSet
+from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.engine.merge.bisection import judge
 
 
@@ -18,7 +19,7 @@ def test_all_before_the_first_bad_merge_lands_on_results_of_its_own_commit(size,
             "goal", "failed"
         )
 
-    verdict = judge(range(size), run, goals=["goal"])
+    verdict = judge(range(size), run, CheckSet(Recipe(), (), may_fail=("goal",)).blocking)
 
     assert verdict.passing == first_bad
     assert [result.commit for result in verdict.results[:1]] == [first_bad - 1] * (first_bad > 0)

@@ -65,7 +65,7 @@ def recovery_fails_what_was_being_applied(patch):
 
 
 def checks_are_ignored(patch):
-    patch(batch, "judge", lambda chain, run, goals: Verdict(len(chain)))
+    patch(batch, "judge", lambda chain, run, failing: Verdict(len(chain)))
 
 
 def cleanup_saves_nothing(patch):
@@ -74,7 +74,7 @@ def cleanup_saves_nothing(patch):
         if worktree.spec.branch and (tip := deps.repositories.tip(worktree.spec.repo, worktree.spec.branch)):
             deps.repositories.delete_branch(worktree.spec.repo, worktree.spec.branch, tip)
 
-    patch(chores, "remove", remove)
+    patch(chores, "remove_worktree", remove)
 
 
 def a_takeover_ends_no_process(patch):

@@ -1,78 +1,184 @@
-"""The git and checks ports of a worker that shares repositories with other machines.
+"""Wraps the git and checks ports for a machine that shares repositories with others through an exchange.
 
-Each call goes to the local adapter, with this machine's clone in place of the repository, and with
-every commit that it names fetched first. The port's own annotations say which arguments those are.
+Each call fetches the commits that it names, and then goes to the local adapter with this machine's clone in place of
+the repository. A commit that the log may come to name is pushed before the call returns it.
 """
 
-from collections.abc import Callable, Mapping
-from functools import cache
-from inspect import Signature, signature
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from threading import Event as Stop
 
 from attrs import evolve
 
+from worksworn import ports
 from worksworn.adapters.git.exchange import Exchange
-from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.checks import CheckResult, Recipe
+from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
-from worksworn.ports import CheckRun, CommitFiles
-
-T = TypeVar("T")
 
 
-def shared(port: object, adapter: T, exchange: Exchange) -> T:
-    proxy = _Shared(port, adapter, exchange)
-    # As real attributes, since `isinstance` may not consult `__getattr__`.
-    if isinstance(adapter, CommitFiles):
-        optional = _Shared(CommitFiles, adapter, exchange)
-        vars(proxy).update(list_files=optional.list_files, read_many=optional.read_many)
-    return cast("T", proxy)
-
-
-@cache
-def _signature(port: object, name: str) -> Signature:
-    return signature(getattr(port, name))
-
-
-class _Shared:
-    def __init__(self, port: object, adapter: object, exchange: Exchange) -> None:
-        self._port = port
-        self._adapter = adapter
+class _Wrapper:
+    def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        if not hasattr(self._port, name):
-            raise AttributeError(name)
+    def _clone(self, repo: Repo, *needed: CommitId | None) -> Repo:
+        """Return this machine's clone of the repository, with the needed commits fetched."""
+        for commit in filter(None, needed):
+            self._exchange.obtain(repo, commit)
+        return self._exchange.local(repo)
 
-        def call(*arguments: Any, **options: Any) -> Any:
-            given = dict(list(_signature(self._port, name).bind(None, *arguments, **options).arguments.items())[1:])
-            return self._call(name, given)
+    def _pushed(self, repo: Repo, commit: CommitId) -> CommitId:
+        self._exchange.offer(repo, commit)
+        return commit
 
-        return call
 
-    def _call(self, name: str, given: Mapping[str, Any]) -> Any:
-        exchange, repo = self._exchange, given.get("repo")
-        if repo is None:
-            answer = getattr(self._adapter, name)(*map(self._localised, given.values()))
-            return exchange.named(answer) if isinstance(answer, Repo) else answer
-        for key, parameter in _signature(self._port, name).parameters.items():
-            if parameter.annotation in (CommitId, CommitId | None) and given.get(key):
-                exchange.obtain(repo, given[key])
-        # Branches are the home's. A helper works from the tip that the log names.
-        if name in ("tip", "ensure_branch") and exchange.role(repo) == "helper":
-            return given.get("at")
-        if name == "advance":
-            exchange.offer(repo, given["new"])
-        answer = getattr(self._adapter, name)(**{**given, "repo": exchange.local(repo)})
-        if name == "remove" and answer:
-            exchange.offer_rescue(repo, answer)
-        elif name in ("start", "tip", "ensure_branch", "collect") and answer:
-            exchange.offer(repo, answer.commit if name == "start" else answer)
-        return answer
+def shared_repositories(local: ports.Repositories, exchange: Exchange) -> ports.Repositories:
+    """Wrap the adapter, and offer ``CommitFiles`` exactly if it does."""
+    if isinstance(local, ports.CommitFiles):
+        return _SharedRepositoriesWithFiles(local, local, exchange)
+    return _SharedRepositories(local, exchange)
 
-    def _localised(self, argument: object) -> object:
-        if not (isinstance(argument, CheckRun) and argument.repo and argument.commit):
-            return argument
-        self._exchange.obtain(argument.repo, argument.commit)
-        local = self._exchange.local(argument.repo)
-        return evolve(argument, repo=local, workspace=Path(local.path))
+
+class _SharedRepositories(_Wrapper):
+    """Only the primary machine has the branches. A secondary one works from the tips that the log names."""
+
+    def __init__(self, local: ports.Repositories, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._local = local
+
+    def find(self, path: Path) -> Repo:
+        return self._exchange.named(self._local.find(path))
+
+    def start(self, repo: Repo, ref: str | None) -> ports.Start:
+        start = self._local.start(self._clone(repo), ref)
+        self._exchange.offer(repo, start.commit)
+        return start
+
+    def tip(self, repo: Repo, branch: str) -> CommitId | None:
+        if self._exchange.role(repo) == "helper":
+            return None
+        tip = self._local.tip(self._clone(repo), branch)
+        return self._pushed(repo, tip) if tip else None
+
+    def ensure_branch(self, repo: Repo, branch: str, at: CommitId) -> CommitId:
+        self._exchange.obtain(repo, at)
+        if self._exchange.role(repo) == "helper":
+            return at
+        return self._pushed(repo, self._local.ensure_branch(self._clone(repo), branch, at))
+
+    def delete_branch(self, repo: Repo, branch: str, kept_in: CommitId) -> None:
+        self._local.delete_branch(self._clone(repo, kept_in), branch, kept_in)
+
+    def contains(self, repo: Repo, commit: CommitId, ancestor: CommitId) -> bool:
+        return self._local.contains(self._clone(repo, commit, ancestor), commit, ancestor)
+
+    def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
+        return self._local.read(self._clone(repo, commit), commit, path)
+
+    def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
+        return self._local.changes(self._clone(repo, old, new), old, new)
+
+    def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str:
+        return self._local.diff(self._clone(repo, old, new), old, new)
+
+    def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
+        return self._local.diff_of(self._clone(repo, old, new), old, new, files)
+
+
+class _SharedRepositoriesWithFiles(_SharedRepositories):
+    def __init__(self, local: ports.Repositories, files: ports.CommitFiles, exchange: Exchange) -> None:
+        super().__init__(local, exchange)
+        self._files = files
+
+    def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
+        return self._files.list_files(self._clone(repo, commit), commit, wanted)
+
+    def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
+        return self._files.read_many(self._clone(repo, commit), commit, paths, most_bytes)
+
+
+class SharedWorktrees(_Wrapper):
+    def __init__(self, local: ports.Worktrees, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._local = local
+
+    def path(self, name: str) -> Path:
+        return self._local.path(name)
+
+    def exists(self, repo: Repo, name: str) -> bool:
+        return self._local.exists(self._clone(repo), name)
+
+    def open(self, repo: Repo, name: str, at: CommitId, branch: str | None) -> Path:
+        return self._local.open(self._clone(repo, at), name, at, branch)
+
+    def merge_in(
+        self, repo: Repo, name: str, commit: CommitId, exclude: Sequence[str] = (), *, hooks: bool = True
+    ) -> tuple[str, ...]:
+        return self._local.merge_in(self._clone(repo, commit), name, commit, exclude, hooks=hooks)
+
+    def collect(
+        self, repo: Repo, name: str, message: str, exclude: Sequence[str] = (), *, hooks: bool = True
+    ) -> CommitId:
+        return self._pushed(repo, self._local.collect(self._clone(repo), name, message, exclude, hooks=hooks))
+
+    def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> ports.WorktreeStatus:
+        return self._local.status(self._clone(repo, base, kept_in), name, base, kept_in)
+
+    def remove(
+        self, repo: Repo, name: str, branch: str | None, kept_in: CommitId | None, *, keep_branch: bool = False
+    ) -> str | None:
+        rescue_ref = self._local.remove(self._clone(repo, kept_in), name, branch, kept_in, keep_branch=keep_branch)
+        if rescue_ref:
+            self._exchange.offer_rescue(repo, rescue_ref)
+        return rescue_ref
+
+    def show(self, repo: Repo, name: str, commit: CommitId) -> Path:
+        return self._local.show(self._clone(repo, commit), name, commit)
+
+    def discard(self, repo: Repo, name: str) -> None:
+        self._local.discard(self._clone(repo), name)
+
+
+class SharedIntegrator(_Wrapper):
+    def __init__(self, local: ports.Integrator, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._local = local
+
+    def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | ports.Conflicted:
+        return self._local.merge(self._clone(repo, tip, source), tip, source, message)
+
+    def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
+        self._local.stage_conflict(self._clone(repo, tip, source), scene, tip, source)
+
+    def resolution(
+        self, repo: Repo, scene: str, tip: CommitId, source: CommitId, message: str, exclude: Sequence[str] = ()
+    ) -> CommitId:
+        return self._local.resolution(self._clone(repo, tip, source), scene, tip, source, message, exclude)
+
+    def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
+        clone = self._clone(repo, old, new)
+        return self._local.advance(clone, branch, old=old, new=self._pushed(repo, new))
+
+    def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
+        return self._local.has_landed(self._clone(repo, commit), commit, on=on)
+
+
+class SharedChecks(_Wrapper):
+    def __init__(self, local: ports.Checks, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._local = local
+
+    def run(self, run: ports.CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
+        if run.repo and run.commit:
+            clone = self._clone(run.repo, run.commit)
+            run = evolve(run, repo=clone, workspace=Path(clone.path))
+        return self._local.run(run, stop)
+
+    def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
+        return self._local.set_up(self._clone(repo), directory, recipe, tag, stop)
+
+    def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
+        return self._local.setup_files(self._clone(repo), directory)
+
+    def forget(self, repo: Repo) -> None:
+        self._local.forget(self._clone(repo))

@@ -22,6 +22,7 @@ from worksworn.engine.coordinator.worktree_tools import Reach
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.maintenance.export_import import export_log, import_log
 from worksworn.engine.maintenance.verify import Audit, Verifier
+from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.read.agent_options import agent_options
 from worksworn.engine.read.diffs_and_artifacts import DiffReader
@@ -58,7 +59,7 @@ class Engine(ViewQueries):
         self._ledger = Ledger(deps)
         super().__init__(ViewIndex(deps.log, deps.views, self._ledger.cache), deps.clock.now)
         self._dispatcher = Dispatcher(deps, self._ledger, self._index)
-        self._chores = ChoreRunner(deps, self._ledger, self._dispatcher)
+        self._chores = ChoreRunner(deps, self._ledger, self._dispatcher, partial(apply_batch, deps, self._ledger))
         self._lineage = LineageIndex(deps.log, self._ledger, self._index)
         self._diffs = DiffReader(deps, self._ledger)
         self.claims = Claims(self._ledger, self._dispatcher)
@@ -215,7 +216,7 @@ class Engine(ViewQueries):
         Inbox items also go to ``relay``. With none, they wait in the inbox for any process to answer.
         """
         scope = Scope(task_id, validation.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
-        return running(Runner(self._deps, self._ledger, self._index, self._dispatcher, scope, relay))
+        return running(Runner(self._deps, self._ledger, self._index, self._dispatcher, self._chores, scope, relay))
 
     def conversation(self, workspace: str | Path | None = None, *, confirmed_by: Actor | None = None) -> Conversation:
         """A coordinator's tools, for work in this repository. A runner must be alive for that work to be done.
@@ -225,7 +226,7 @@ class Engine(ViewQueries):
         ``worksworn.toml`` has now. Without one, the first delegation waits in the inbox.
         """
         top = self.workspace_of(workspace or ".")
-        deps = self._deps.allowing(top) if workspace else self._deps
+        deps = self._deps.with_allowed_root(top) if workspace else self._deps
         desk = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores, stop := Stop())
         reach = Reach(desk, stop, self.queue, self.board, partial(self.find, "job"))
         return Conversation(deps, self._ledger, reach, top, confirmed_by)

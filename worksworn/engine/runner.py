@@ -12,11 +12,10 @@ from attrs import frozen
 
 from worksworn.domain.aggregates.work_claim import Ticket, Work
 from worksworn.domain.errors import Refused, StorageFault
-from worksworn.engine.cluster.executor_bridge import ExecutorBridge
-from worksworn.engine.cluster.placement import signs_of_life
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.sessions.supervisor import Supervisor
+from worksworn.engine.topology import Handoff
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import RUNNERS, Dispatcher, Scope
 from worksworn.engine.work.inbox_relay import InboxRelay
@@ -52,6 +51,7 @@ class Runner:
         ledger: Ledger,
         index: ViewIndex,
         dispatcher: Dispatcher,
+        chores: ChoreRunner,
         scope: Scope,
         relay: Relay | None,
     ) -> None:
@@ -59,14 +59,14 @@ class Runner:
         self._ledger = ledger
         self._index = index
         self._dispatcher = dispatcher
+        self._chores = chores
         self._scope = scope
         self._relay = InboxRelay(deps, ledger, index, relay, scope.task)
         self._blocking = deps.scheduler.blocking
         self._attempts: dict[Ticket, _Attempt] = {}
         self._wakeup = Wakeup(deps.scheduler)
         # An executor hands out any session, so a runner that takes only some claims it from the log.
-        executor = deps.executor if scope == Scope() else None
-        self._submitter = executor and ExecutorBridge(deps, executor, ledger, dispatcher)
+        self._handoff = deps.topology.handoff(dispatcher) if scope == Scope() else Handoff()
         self._claiming = asyncio.Lock()
         self._closing = False
         self._failure: BaseException | None = None
@@ -97,8 +97,7 @@ class Runner:
         presence = RUNNERS + self._deps.new_id()
         heart = asyncio.ensure_future(self._patiently(partial(self._beat, presence), to_the_end=True))
         relay = asyncio.ensure_future(self._patiently(self._relay.run))
-        errands = (self._submitter.serve(self._take), self._submitter.submit()) if self._submitter else ()
-        serving = [asyncio.ensure_future(errand) for errand in errands]
+        serving = [asyncio.ensure_future(job) for job in self._handoff.background_jobs(self._take)]
         for task in heart, relay, *serving:
             task.add_done_callback(self._note_failure)
         try:
@@ -141,7 +140,7 @@ class Runner:
     async def _beat(self, presence: str) -> None:
         while True:
             keys: list[str] = [ticket.id for ticket in self._attempts]
-            keys += signs_of_life(self._deps, self._scope.task)
+            keys += self._deps.topology.heartbeats(self._scope.task)
             # A runner that takes only some work must not pass for one that will do the rest.
             await self._blocking(partial(self._dispatcher.renew, keys + [presence] * (self._scope == Scope())))
             await self._deps.scheduler.sleep(self._deps.config.lease_s / 3)
@@ -152,19 +151,20 @@ class Runner:
             head, now = await self._blocking(self._deps.log.head), self._deps.clock.now()
             if sweep := abs(now - swept) >= SWEEP_S:
                 swept = now
-                await self._blocking(partial(self._dispatcher.recover, list(self._attempts)))
-                if self._deps.site:
-                    await self._blocking(partial(self._dispatcher.clear_leftovers, list(self._attempts)))
+                await self._blocking(partial(self._sweep, list(self._attempts)))
             if changed := head != seen:
                 seen, moved = head, now
                 self._relay.nudge()
             if sweep or changed:
                 await self._call_off_revoked()
-                if self._submitter:
-                    await self._submitter.note_due()
+                await self._handoff.refresh()
                 await self._claim()
             resting = not self._attempts and now - moved >= REST_AFTER_S
             await self._wakeup.wait(RESTING_POLL_S if resting else POLL_S)
+
+    def _sweep(self, running: list[Ticket]) -> None:
+        self._dispatcher.recover(running)
+        self._deps.topology.clear_leftovers(self._ledger.now, running)
 
     async def _call_off_revoked(self) -> None:
         def revoked(tickets: list[Ticket]) -> list[Ticket]:
@@ -176,7 +176,7 @@ class Runner:
                 attempt.call_off()
 
     async def _claim(self) -> None:
-        claims = self._dispatcher.claim_due(self._scope, lambda: not self._submitter and self._has_room())
+        claims = self._dispatcher.claim_due(self._scope, lambda: self._handoff.claims_from_log and self._has_room())
         while not self._closing and (ticket := await self._blocking(lambda: next(claims, None))):
             self._begin(ticket)
 
@@ -211,7 +211,7 @@ class Runner:
     def _perform(self, ticket: Ticket, stop: Stop, wakeup: Wakeup) -> Coroutine[Any, Any, None]:
         if ticket.work.is_session:
             return Supervisor(self._deps, self._ledger, self._dispatcher, ticket, stop, wakeup).run()
-        return self._blocking(partial(ChoreRunner(self._deps, self._ledger, self._dispatcher).perform, ticket, stop))
+        return self._blocking(partial(self._chores.perform, ticket, stop))
 
     def _ended(self, ticket: Ticket, task: "asyncio.Task[None]") -> None:
         del self._attempts[ticket]

@@ -1,79 +1,107 @@
-"""Which worker may do a work item, when several share the log and no disk.
+"""Decides which machine may perform a work item.
 
-What needs a repository's branches is at its home. What needs a worktree is where its last session
-ran, for as long as that worker lives. All else goes to any worker that has a clone.
+Work that needs a repository's branches runs on the repository's primary machine. Work that needs a worktree runs where
+the worktree's last session ran, for as long as that machine is alive. Other work runs on any machine with a clone.
 """
 
-import logging
 import os
-from collections.abc import Callable, Iterator
-from threading import Event as Stop
-from typing import Literal, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Literal, Protocol
 
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import Work, WorkClaimed
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.due_work import task_of
-from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 
-T = TypeVar("T")
+# Prefixes of heartbeat keys. Machines that run different releases read each other's, so the values cannot change.
+MACHINES = "site/"
+PRIMARIES = "home/"
 
-SITES = "site/"
-HOMES = "home/"
-EXCHANGE_RETRY_S = 1.0
-
-Reach = Literal["here", "any clone"]
+_NEEDS_BRANCHES = ("merge", "repair", "check-tip", "collect", "cleanup", "tidy")
 
 
-def reach(deps: Dependencies, world: World, work: Work) -> Reach | None:
-    """None if this worker may not do it; else whether others with a clone may too."""
-    site = deps.site
-    if site is None:
-        return "here"
-    repo = repo_of(world, work)
-    if repo is None:
-        task = task_of(world, work)
-        return "here" if task and os.path.isdir(world.task(task).contract.pins.workspace) else None
-    role = site.role(repo)
-    if role is None:
+class Machine(Protocol):
+    """This machine, and the clones that it has."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def shared(self) -> Sequence[str]:
+        """The ids of the repositories that have an exchange."""
+
+    @property
+    def homes(self) -> Sequence[str]:
+        """The ids of the shared repositories for which this is the primary machine."""
+
+    def role(self, repo: Repo) -> Literal["home", "helper"] | None:
+        """Return None if this machine has no clone of the repository."""
+
+
+class Placement:
+    def __init__(self, deps: Dependencies, machine: Machine) -> None:
+        self._deps = deps
+        self._machine = machine
+
+    def where(self, world: World, work: Work) -> Literal["here", "any clone"] | None:
+        """Return None if this machine may not perform the work. Otherwise return whether others may too."""
+        repo = repo_of(world, work)
+        if repo is None:
+            task = task_of(world, work)
+            return "here" if task and os.path.isdir(world.task(task).contract.pins.workspace) else None
+        role = self._machine.role(repo)
+        if role is None:
+            return None
+        if holder := self._worktree_holder(world, work):
+            return "here" if holder == self._machine.name else None
+        if work.kind in _NEEDS_BRANCHES:
+            return "here" if role == "home" else None
+        if repo.id not in self._machine.shared:
+            return "here"
+        return None if self._deps.config.worker_sessions == 0 else "any clone"
+
+    def heartbeats(self, task: str | None) -> Iterator[str]:
+        """A runner for one task does not announce itself as a primary machine, since it merges for no other task."""
+        yield f"{MACHINES}{self._machine.name}/{task or ''}"
+        yield from (f"{PRIMARIES}{repo}/{self._machine.name}" for repo in self._machine.homes if task is None)
+
+    def has_live_machine(self, world: World, work: Work) -> bool:
+        """Return whether the one machine that may perform this chore is alive."""
+        repo = repo_of(world, work)
+        return bool(self._worktree_holder(world, work) or (repo and self._alive(f"{PRIMARIES}{repo.id}/")))
+
+    def last_used_on(self, world: World, worktree: Worktree) -> str | None:
+        """Return the machine of the worktree's latest session, or None if that ran before the log was shared."""
+        if worktree.spec.subtask is None:
+            return None
+        log = self._deps.log
+        records = log.stream(f"claim/{Work('worker', worktree.spec.subtask).key}", 0, log.head())
+        for claimed in (record.event for record in reversed(records) if isinstance(record.event, WorkClaimed)):
+            session = world.find(Session, claimed.ticket.id)
+            if session and session.spec.worktree == worktree.id:
+                return None if claimed.owner.name == self._deps.processes.me().name else claimed.owner.name
         return None
-    if keeper := _keeper(deps, world, work):
-        return "here" if keeper == site.name else None
-    if work.kind in ("merge", "repair", "check-tip", "collect", "cleanup", "tidy"):
-        return "here" if role == "home" else None
-    if repo.id not in site.shared:
-        return "here"
-    return None if deps.config.worker_sessions == 0 else "any clone"
 
+    def _worktree_holder(self, world: World, work: Work) -> str | None:
+        """Return the live machine that has the worktree which this work needs, if any."""
+        if work.kind == "cleanup":
+            worktree = world.worktree(work.subject)
+        elif work.kind in ("worker", "collect") and (name := world.subtask(work.subject).worktree):
+            worktree = world.worktree(name)
+        else:
+            return None
+        holder = self.last_used_on(world, worktree) if worktree.usable or work.kind == "cleanup" else None
+        if holder in (None, self._machine.name):
+            return holder
+        prefix = f"{MACHINES}{holder}/"
+        return holder if self._alive(prefix) & {prefix, f"{prefix}{worktree.task}"} else None
 
-def signs_of_life(deps: Dependencies, task: str | None) -> Iterator[str]:
-    """The leases that tell other workers what this one will do. A runner for one ``task`` promises only that."""
-    if site := deps.site:
-        yield f"{SITES}{site.name}/{task or ''}"
-        yield from (f"{HOMES}{repo}/{site.name}" for repo in site.homes if task is None)
-
-
-def is_attended(deps: Dependencies, world: World, work: Work) -> bool:
-    """Whether the one worker that may do this chore is alive."""
-    repo = repo_of(world, work)
-    return bool(_keeper(deps, world, work) or (repo and _alive(deps, f"{HOMES}{repo.id}/")))
-
-
-def is_shared(deps: Dependencies, repo: Repo) -> bool:
-    return deps.site is not None and repo.id in deps.site.shared
-
-
-def is_home(deps: Dependencies, repo: Repo) -> bool:
-    return deps.site is None or deps.site.role(repo) == "home"
-
-
-def require_home(deps: Dependencies, repo: Repo, what: str) -> None:
-    if not is_home(deps, repo):
-        raise Refused("not_home", f"{what} needs the branches of {repo.path}; do it on that repository's home worker")
+    def _alive(self, prefix: str) -> set[str]:
+        return {key for key, until in self._deps.leases.expiries(prefix).items() if until > self._deps.clock.now()}
 
 
 def repo_of(world: World, work: Work) -> Repo | None:
@@ -83,50 +111,3 @@ def repo_of(world: World, work: Work) -> Repo | None:
         return world.worktree(work.subject).spec.repo
     source = world.task(task).source if (task := task_of(world, work)) else None
     return source.repo if source else None
-
-
-def _keeper(deps: Dependencies, world: World, work: Work) -> str | None:
-    """The live worker that has the worktree."""
-    if work.kind == "cleanup":
-        worktree = world.worktree(work.subject)
-    elif work.kind in ("worker", "collect") and (name := world.subtask(work.subject).worktree):
-        worktree = world.worktree(name)
-    else:
-        return None
-    keeper = last_used_on(deps, world, worktree) if worktree.usable or work.kind == "cleanup" else None
-    if keeper is None or (deps.site and keeper == deps.site.name):
-        return keeper
-    prefix = f"{SITES}{keeper}/"
-    return keeper if _alive(deps, prefix) & {prefix, f"{prefix}{worktree.task}"} else None
-
-
-def _alive(deps: Dependencies, prefix: str) -> set[str]:
-    return {key for key, until in deps.leases.expiries(prefix).items() if until > deps.clock.now()}
-
-
-def last_used_on(deps: Dependencies, world: World, worktree: Worktree) -> str | None:
-    """The worker of its latest session. None if that ran before there were several, under a plain runner's name."""
-    if worktree.spec.subtask is None:
-        return None
-    records = deps.log.stream(f"claim/{Work('worker', worktree.spec.subtask).key}", 0, deps.log.head())
-    for claimed in (record.event for record in reversed(records) if isinstance(record.event, WorkClaimed)):
-        session = world.find(Session, claimed.ticket.id)
-        if session and session.spec.worktree == worktree.id:
-            return None if claimed.owner.name == deps.processes.me().name else claimed.owner.name
-    return None
-
-
-def outlasting_the_exchange(deps: Dependencies, stop: Stop, call: Callable[[], T]) -> T:
-    """Repeat the call while the exchange is away, for one lease. After that the attempt is lost, and due again."""
-    deadline = None
-    while True:
-        try:
-            return call()
-        except StorageFault as fault:
-            if fault.code != "exchange_failed":
-                raise
-            if deadline is None:
-                logging.getLogger("worksworn").warning("%s\nWork resumes if it is back soon.", fault)
-                deadline = deps.clock.now() + deps.config.lease_s
-            if deps.clock.now() >= deadline or stop.wait(EXCHANGE_RETRY_S):
-                raise

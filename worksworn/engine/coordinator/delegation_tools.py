@@ -12,8 +12,8 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.delegation import Delegation, Instructions, WorkerKind
 from worksworn.engine.coordinator.delegations import Delegations
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.paths import require_within_roots
 from worksworn.engine.tool_schemas import described, typed_tool
-from worksworn.engine.worktrees.manual import require_within_roots
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Tool
 from worksworn.projections.delegated_workers import (

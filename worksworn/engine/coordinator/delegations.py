@@ -14,9 +14,8 @@ from worksworn.domain.value_objects.delegation import Delegation, Instructions, 
 from worksworn.domain.value_objects.git_facts import Source
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.paths import absolute, is_within_roots
 from worksworn.engine.project.repo_config import recipe_for_agents
-from worksworn.engine.worktrees.manual import is_within_roots
-from worksworn.engine.write.git_lookups import absolute
 from worksworn.engine.write.ledger import Ledger
 
 _OBJECTIVE = "Each delegated subtask does what its own brief says"

@@ -17,10 +17,10 @@ from worksworn.engine.coordinator.delegation_tools import LONGEST_WAIT_S, POLL_S
 from worksworn.engine.coordinator.delegations import Delegations
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.paths import existing_folder, is_within_roots, require_within_roots
 from worksworn.engine.sessions.agent_tools import file_info
 from worksworn.engine.tool_schemas import described, typed_tool
-from worksworn.engine.worktrees.manual import WorktreeDesk, WorktreeReport, is_within_roots, require_within_roots
-from worksworn.engine.write.git_lookups import existing_folder
+from worksworn.engine.worktrees.manual import WorktreeDesk, WorktreeReport
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Tool
 from worksworn.projections.board import Board

@@ -13,19 +13,23 @@ from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import Conflict, JobError, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.work_claim import Ticket
-from worksworn.domain.confirmation import is_trusted
+from worksworn.domain.check_selection import CheckSet, checks_for_manual_merge, checks_for_task_merge
 from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.rules.merge_outcomes import applying
-from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult, Recipe, failure_report
+from worksworn.domain.value_objects.checks import CheckResult, failure_report
 from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
 from worksworn.domain.work_reports import EndWork, FinishMerge, Merge, MergeFailure, PrepareMerge, Report
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import commit_resolution, integration_tip
 from worksworn.engine.merge.bisection import Verdict, judge
 from worksworn.engine.project.repo_config import recipe_at
-from worksworn.engine.work.chores import integration_tip, resolution
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CheckRun, Conflicted
+
+
+def apply_batch(deps: Dependencies, ledger: Ledger, world: World, ticket: Ticket, stop: Stop) -> Report:
+    return Batch(deps, ledger, world, ticket, stop).apply()
 
 
 class Batch:
@@ -96,7 +100,7 @@ class Batch:
         integrator, order = self._deps.integrator, job.order
         if not (job.resolving and job.conflict):
             return integrator.merge(order.repo, tip, order.source, order.message)
-        resolved = resolution(self._deps, job)
+        resolved = commit_resolution(self._deps, job)
         return resolved if tip == job.conflict.tip else integrator.merge(order.repo, tip, resolved, order.message)
 
     def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> MergeFailure:
@@ -110,12 +114,14 @@ class Batch:
 
     def _judge(self, tip: CommitId, commits: list[CommitId]) -> Verdict:
         order = self._jobs[0].order
-        recipe, checks, goals = self._checks(tip)
-        if not checks or commits[-1] == tip:
+        selected = self._checks(tip)
+        if not selected.checks or commits[-1] == tip:
             return Verdict(len(commits))
 
         def run(commit: CommitId) -> tuple[CheckResult, ...]:
-            check_run = CheckRun(Path(order.repo.path), order.repo, commit, checks, recipe, self._ticket.id)
+            check_run = CheckRun(
+                Path(order.repo.path), order.repo, commit, selected.checks, selected.recipe, self._ticket.id
+            )
             results = self._deps.checks.run(check_run, self._stop)
             if self._stop.is_set():
                 raise _Stopped
@@ -124,7 +130,7 @@ class Batch:
         try:
             if order.override_checks:
                 return Verdict(len(commits), run(commits[-1]))
-            verdict = judge(commits, run, goals)
+            verdict = judge(commits, run, selected.blocking)
             # A task's base was checked before it began. For any other job, the target may be at fault.
             if verdict.failures and not verdict.passing and order.subtask is None:
                 return evolve(verdict, base_fails=not all(result.passed for result in run(tip)))
@@ -132,20 +138,11 @@ class Batch:
             return Verdict(0)
         return verdict
 
-    def _checks(self, tip: CommitId) -> tuple[Recipe, tuple[Check, ...], tuple[str, ...]]:
-        """The recipe, the checks to run, and the names of those that may fail."""
+    def _checks(self, tip: CommitId) -> CheckSet:
         first = self._jobs[0]
         if first.task:
-            task = self._world.task(first.task)
-            if first.order.is_landing:
-                return task.base.recipe, task.checks, ()
-            return task.base.recipe, tuple(check for check in task.checks if check.when == "merge"), task.goals
-        recipe = recipe_at(self._deps.repositories, self._lane.repo, tip)
-        checks = tuple(check for check in recipe.checks if check.when == "merge")
-        if checks and not is_trusted(self._world, self._lane.repo.id, recipe):
-            commands = "; ".join(recipe.commands)
-            raise Refused("unconfirmed", f"no person has confirmed the commands of {RECIPE_FILE}: {commands}")
-        return recipe, checks, ()
+            return checks_for_task_merge(self._world.task(first.task), first)
+        return checks_for_manual_merge(self._world, first, recipe_at(self._deps.repositories, self._lane.repo, tip))
 
     def _eject(self, job: MergeJob, verdict: Verdict) -> MergeFailure:
         code, blame = "checks_failed", ""

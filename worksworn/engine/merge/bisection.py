@@ -1,6 +1,6 @@
 """Finds how much of a chain of merges can land, in few check runs."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
@@ -20,12 +20,10 @@ class Verdict:
     base_fails: bool = False
 
 
-def judge(chain: Sequence[CommitId], run: Callable[[CommitId], Results], goals: Collection[str]) -> Verdict:
+def judge(
+    chain: Sequence[CommitId], run: Callable[[CommitId], Results], failing: Callable[[Results], Results]
+) -> Verdict:
     """Check the end; if it fails, search for the first failing prefix, and run that once more."""
-
-    def failing(results: Results) -> Results:
-        return tuple(result for result in results if not result.passed and result.name not in goals)
-
     good, bad, probe = Verdict(0), len(chain) + 1, len(chain)
     failures: Results = ()
     while probe > good.passing:

@@ -7,12 +7,11 @@ from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.world import World
-from worksworn.engine.cluster.placement import is_home
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.paths import existing_folder
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import Scope
-from worksworn.engine.write.git_lookups import existing_folder
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections.queue import Holder, JobView, Queue, QueuePage, job_view
 from worksworn.projections.rows import Query
@@ -80,5 +79,7 @@ class MergeQueue:
 
     def _view(self, world: World, job: MergeJob) -> JobView:
         scene = job.conflict.scene if job.conflict and not world.worktree(job.conflict.scene).removed else None
-        path = str(self._deps.worktrees.path(scene)) if scene and is_home(self._deps, job.order.repo) else None
+        path = (
+            str(self._deps.worktrees.path(scene)) if scene and self._deps.topology.is_primary(job.order.repo) else None
+        )
         return job_view(world, job, path)

@@ -14,16 +14,16 @@ from worksworn.domain.brief import Brief, brief_for, feedback_for
 from worksworn.domain.errors import WorkswornError
 from worksworn.domain.prompts import prompt_for
 from worksworn.domain.rules.work_fencing import require_live
+from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.domain.work_reports import RecordFallback
 from worksworn.domain.world import World
-from worksworn.engine.cluster.placement import is_shared, outlasting_the_exchange
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import integration_tip, setup_files
+from worksworn.engine.paths import existing_folder
 from worksworn.engine.project.session_context import for_session
-from worksworn.engine.work.chores import integration_tip, not_work, runs_hooks
-from worksworn.engine.write.git_lookups import existing_folder
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CodeAgents, Project
 
@@ -41,7 +41,7 @@ class PreparedSession:
 
 
 def prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> PreparedSession:
-    return outlasting_the_exchange(deps, stop, lambda: _prepare(deps, ledger, ticket, stop))
+    return deps.topology.with_exchange_retries(stop, lambda: _prepare(deps, ledger, ticket, stop))
 
 
 def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> PreparedSession:
@@ -54,7 +54,7 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     task, worktree = world.task(session.task), session.spec.worktree
     directory = Path(task.contract.pins.workspace)
     # A shared repository's workspace is a folder of the machine where the task was made.
-    if not (task.source and is_shared(deps, task.source.repo)):
+    if not (task.source and deps.topology.is_shared(task.source.repo)):
         directory = existing_folder(directory, "workspace_missing")
     environment: Mapping[str, str] = {}
     notes: tuple[Feedback, ...] = ()
@@ -107,12 +107,12 @@ def _open_worktree(deps: Dependencies, world: World, session: Session, task: Tas
         return ()
     tip = integration_tip(deps, world, task)
     deps.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
-    is_new, hooks = name == derive_id("w", session.id), runs_hooks(world, world.subtask(subject))
+    is_new, hooks = name == derive_id("w", session.id), may_run_hooks(world, world.subtask(subject))
     subtask = world.subtask(subject)
     # The earlier attempt may have run on another machine, and then only what it handed in has travelled.
-    handed_in = subtask.commit if is_shared(deps, repo) else None
+    handed_in = subtask.commit if deps.topology.is_shared(repo) else None
     for commit in filter(None, (handed_in, None if is_new else tip, subtask.assignment.merges)):
-        if files := deps.worktrees.merge_in(repo, name, commit, not_work(deps, repo, name), hooks=hooks):
+        if files := deps.worktrees.merge_in(repo, name, commit, setup_files(deps, repo, name), hooks=hooks):
             listed = "\n".join(files)
             note = f"Newer work was merged into your folder. Remove the conflict markers from these files:\n{listed}"
             return (Feedback("engine", limits.excerpt(note)),)

@@ -27,7 +27,7 @@ from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.sessions.adapter_guard import reported, run_agent
 from worksworn.engine.sessions.agent_tools import SessionTools
 from worksworn.engine.sessions.log_outages import retry_while_log_is_down
-from worksworn.engine.sessions.permissions import screened
+from worksworn.engine.sessions.permissions import screen
 from worksworn.engine.sessions.prepare import PreparedSession, prepare, strays
 from worksworn.engine.work.chore_runner import ending_for
 from worksworn.engine.work.dispatcher import Dispatcher
@@ -62,8 +62,7 @@ class Supervisor:
 
     async def run(self) -> None:
         try:
-            if self._deps.site:
-                await self._blocking(partial(self._dispatcher.note_presence, self._ticket))
+            await self._deps.topology.remember_session(self._ticket, self._stop)
             prepared = await self._once(partial(prepare, self._deps, self._ledger, self._ticket, self._stop))
             report = await self._attend(prepared)
             report = evolve(report, strays=await self._blocking(partial(strays, self._deps, prepared)))
@@ -187,11 +186,12 @@ class Supervisor:
         return outcome if isinstance(outcome, bool) else await self._ask_the_person(outcome)
 
     def _screened(self, prepared: PreparedSession, request: PermissionRequest) -> bool | PermissionRequest:
+        world = self._ledger.now()
         try:
-            open_session(self._ledger.now(), self._ticket, prepared.session.spec.role)
+            open_session(world, self._ticket, prepared.session.spec.role)
         except Refused:
             return False
-        return screened(self._deps.config, prepared, request)
+        return screen(self._deps.config, world, prepared, request)
 
     async def _ask_the_person(self, request: PermissionRequest) -> bool:
         self._questions += 1

@@ -11,9 +11,7 @@ from worksworn.domain.errors import Refused, StorageFault, WorkswornError
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.work_reports import EndWork, FinishMerge, Report
 from worksworn.domain.world import World
-from worksworn.engine.cluster.placement import is_attended, outlasting_the_exchange
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.merge.batch import Batch
 from worksworn.engine.work import chores
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.write.ledger import Ledger
@@ -43,15 +41,18 @@ def ending_for(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
 
 
 class ChoreRunner:
-    def __init__(self, deps: Dependencies, ledger: Ledger, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, deps: Dependencies, ledger: Ledger, dispatcher: Dispatcher, merge: Callable[[World, Ticket, Stop], Report]
+    ) -> None:
         self._deps = deps
         self._ledger = ledger
         self._dispatcher = dispatcher
+        self._merge = merge
 
     def perform(self, ticket: Ticket, stop: Stop) -> None:
         """Raises only if the log cannot be written. Then the claim is left for recovery."""
         try:
-            report = outlasting_the_exchange(self._deps, stop, lambda: self._report(ticket, stop))
+            report = self._deps.topology.with_exchange_retries(stop, lambda: self._report(ticket, stop))
             # Checks that were stopped prove nothing, but a branch that has moved must be recorded.
             if stop.is_set() and not (isinstance(report, FinishMerge) and report.landed):
                 report = EndWork(ticket, "released")
@@ -64,7 +65,7 @@ class ChoreRunner:
         # It may have been called off before it began, and then its subject is no longer what it expects.
         require_live(world, ticket, ticket.work.kind)
         if ticket.work.kind == "merge":
-            return Batch(self._deps, self._ledger, world, ticket, stop).apply()
+            return self._merge(world, ticket, stop)
         return _CHORES[ticket.work.kind](self._deps, world, ticket, stop)
 
     def do_due(self, scope: Scope) -> None:
@@ -76,7 +77,8 @@ class ChoreRunner:
         try:
             ticket = self._dispatcher.claim(work)
         except Refused as refusal:
-            elsewhere = refusal.code == "for_another_worker" and is_attended(self._deps, self._ledger.now(), work)
+            topology = self._deps.topology
+            elsewhere = refusal.code == "for_another_worker" and topology.runs_elsewhere(self._ledger.now(), work)
             if not (elsewhere or refusal.code in ("already_claimed", "worktree_busy")):
                 return False
             self._dispatcher.recover()

@@ -8,9 +8,9 @@ from threading import Event as Stop
 
 from attrs import frozen
 
-from worksworn.config import Config
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
+from worksworn.domain.check_selection import merge_checks
 from worksworn.domain.commands import ConfirmCommands, OrderWorktree, QueueWorktree, RetireWorktree
 from worksworn.domain.confirmation import is_trusted
 from worksworn.domain.errors import Fault, Refused, WorkswornError
@@ -19,15 +19,14 @@ from worksworn.domain.rules.worktrees import require_mergeable
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
-from worksworn.engine.cluster.placement import require_home
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import setup_files, target_tip
 from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.paths import absolute, existing_folder, require_within_roots
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.chore_runner import ChoreRunner
-from worksworn.engine.work.chores import not_work, target_tip
 from worksworn.engine.worktrees.reconcile import is_reachable, making, reconcile
-from worksworn.engine.write.git_lookups import absolute, existing_folder
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections.queue import JobView, WorktreeView, worktree_view
 from worksworn.projections.rows import Query
@@ -49,18 +48,6 @@ class WorktreeReport:
     changes: tuple[Change, ...]
     unmerged: str | None
     merge: JobView | None
-
-
-def is_within_roots(config: Config, repo: str) -> bool:
-    roots = (Path(root).expanduser().resolve() for root in (".", *config.allowed_roots))
-    return any(Path(repo).resolve().is_relative_to(root) for root in roots)
-
-
-def require_within_roots(config: Config, repo: str) -> None:
-    if not is_within_roots(config, repo):
-        raise Refused(
-            "repo_not_registered", f"{repo} is outside the working directory; a person can add it to `allowed_roots`"
-        )
 
 
 class WorktreeDesk:
@@ -100,7 +87,7 @@ class WorktreeDesk:
         The default target, ``worksworn/integration``, also catches up with a HEAD that has all its work.
         """
         found = self._admit(repo, actor)
-        require_home(self._deps, found, "a worktree made by hand")
+        self._deps.topology.require_primary(found, "create a worktree")
         start = self._deps.repositories.start(found, base)
         recipe = recipe_at(self._deps.repositories, found, start.commit)
         order = OrderWorktree(found, name, into or DEFAULT_TARGET, start.commit, note, origin, correlation_id)
@@ -172,11 +159,11 @@ class WorktreeDesk:
         self._ledger.rehearse(QueueWorktree(worktree.id, head or CommitId(""), into, message, override_checks), actor)
         tip = self._target(spec.repo, into or spec.integration_branch)
         recipe = recipe_at(repositories, spec.repo, tip)
-        if any(check.when == "merge" for check in recipe.checks):
+        if merge_checks(recipe.checks):
             self._require_trust(spec.repo, recipe, confirm, actor)
         if not self._deps.config.auto_collect and self.status(worktree.id).dirty:
             raise Refused("dirty_not_collected", f"worktree {worktree.id} has uncommitted changes; commit them first")
-        exclude = not_work(self._deps, spec.repo, worktree.id)
+        exclude = setup_files(self._deps, spec.repo, worktree.id)
         commit = self._deps.worktrees.collect(spec.repo, worktree.id, commit_message or spec.name, exclude)
         if commit == spec.base or not repositories.changes(spec.repo, tip, commit):
             return None

@@ -9,7 +9,6 @@ from worksworn.domain.commands import MarkVanished
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import derive_id
-from worksworn.engine.cluster.placement import is_home
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.write.ledger import Ledger
@@ -38,8 +37,7 @@ def reconcile_all(deps: Dependencies, ledger: Ledger, index: ViewIndex) -> None:
 
 def reconcile(deps: Dependencies, ledger: Ledger, worktree: Worktree) -> Worktree:
     spec = worktree.spec
-    # It may be on another worker's disk.
-    if (deps.site and spec.task) or not is_home(deps, spec.repo):
+    if deps.topology.could_be_elsewhere(worktree):
         return worktree
     if not worktree.usable or worktree.status == "vanished" or spec.scene_of or _is_there(deps, worktree):
         return worktree

@@ -1,6 +1,5 @@
 """Asks git and the disk what a command's rule needs to know, before the rule runs."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,12 +8,13 @@ from attrs import evolve
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commands import Command, CreateTask, LandTask, ResolveJob, RetryBlocked, UpdateContract
 from worksworn.domain.errors import Refused
+from worksworn.domain.follow_up_base import branch_to_merge, follow_up_base
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.world import World
-from worksworn.engine.cluster.placement import is_home, is_shared, require_home
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import commit_resolution
+from worksworn.engine.paths import absolute, existing_folder
 from worksworn.engine.project.repo_config import recipe_for_agents
-from worksworn.engine.work.chores import resolution
 
 
 def anchored(command: Command) -> Command:
@@ -22,13 +22,6 @@ def anchored(command: Command) -> Command:
     if isinstance(command, CreateTask) and (command.workspace is not None or not command.parents):
         return evolve(command, workspace=absolute(command.workspace or ".", "workspace_missing"))
     return command
-
-
-def absolute(path: str | Path, code: str) -> str:
-    try:
-        return os.path.abspath(path)
-    except FileNotFoundError as error:
-        raise Refused(code, "the current folder no longer exists; change to one that does") from error
 
 
 def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> Command:
@@ -53,9 +46,9 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
             return evolve(command, undone=_is_undone(deps, world, world.task(command.task_id), command.into))
         case ResolveJob():
             job = now().job(command.job_id)
-            if job.status == "conflicted" and is_home(deps, job.order.repo):
+            if job.status == "conflicted" and deps.topology.is_primary(job.order.repo):
                 # Only to refuse now, with the reason, what would otherwise come back as a conflict.
-                resolution(deps, job)
+                commit_resolution(deps, job)
     return command
 
 
@@ -88,31 +81,14 @@ def _look(deps: Dependencies, path: str, git: bool, ref: str | None) -> tuple[st
     return repo.path, Base(source, recipe_for_agents(deps, source, folder))
 
 
-def existing_folder(path: str | Path, code: str) -> Path:
-    try:
-        folder = Path(path).resolve(strict=True)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise Refused(code, f"the folder {str(path)!r} does not exist; name one that does") from error
-    if not folder.is_dir():
-        raise Refused(code, f"{folder} is a file; name a folder")
-    return folder
-
-
-def _on_top_of(deps: Dependencies, world: World, parent: Task | None, base: Base) -> Base:
-    """Start from an unlanded parent's approved commit, and merge the target if that kept it from landing."""
-    if not (parent and parent.unlanded and base.source):
-        return base
-    repo, source, commit = base.source.repo, parent.source, parent.final.commit
-    if source is None or commit is None or source.repo.id != repo.id:
-        return base
-    landing = world.job(parent.landing) if parent.landing else None
-    failed = landing.order.branch if landing and landing.status == "failed" else None
-    if failed:
-        require_home(deps, repo, "a task that merges its target")
-    merges = deps.repositories.tip(repo, failed) if failed else None
-    carried = Source(repo, commit, failed or source.target_branch, commit, carries=parent.id, merges=merges)
-    # The parent's work has yet to land past the checks of its own base, whatever it made of them.
-    return Base(carried, parent.base.recipe)
+def _on_top_of(deps: Dependencies, world: World, parent: Task | None, found: Base) -> Base:
+    if parent is None or found.source is None:
+        return found
+    tip = None
+    if branch := branch_to_merge(world, parent, found):
+        deps.topology.require_primary(found.source.repo, "create a follow-up that must merge its target branch")
+        tip = deps.repositories.tip(found.source.repo, branch)
+    return follow_up_base(world, parent, found, tip)
 
 
 def _look_again(deps: Dependencies, task: Task) -> Base:
@@ -120,8 +96,8 @@ def _look_again(deps: Dependencies, task: Task) -> Base:
     source, workspace = task.source, task.contract.pins.workspace
     if source is None:
         return _look(deps, workspace, False, None)[1]
-    shared = is_shared(deps, source.repo)
-    if source.carries or not (shared or is_home(deps, source.repo)):
+    shared = deps.topology.is_shared(source.repo)
+    if source.carries or not (shared or deps.topology.is_primary(source.repo)):
         return task.base
     # By its branch, since a name such as HEAD may by now mean commits that the target has never seen.
     ref = f"refs/heads/{source.target_branch}" if source.target_branch else source.ref
@@ -141,7 +117,7 @@ def _look_again(deps: Dependencies, task: Task) -> Base:
 def _is_undone(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
     if task.status != "done" or task.source is None or not (branch := into or task.source.target_branch):
         return False
-    if not is_home(deps, task.source.repo):
+    if not deps.topology.is_primary(task.source.repo):
         return False
     tip = deps.repositories.tip(task.source.repo, branch)
     if tip is None:

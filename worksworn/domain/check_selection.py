@@ -1,0 +1,65 @@
+"""Which checks run on a task's base, before each merge, and on a task's finished work."""
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.confirmation import is_trusted
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult, Recipe
+from worksworn.domain.world import World
+
+
+@frozen
+class CheckSet:
+    """The checks to run, and the repository configuration whose setup they need."""
+
+    recipe: Recipe
+    checks: tuple[Check, ...]
+    may_fail: tuple[str, ...] = ()
+    """The names of the checks whose failure does not stop a merge."""
+    reuse: bool = True
+    """Whether an earlier pass on the same files counts."""
+
+    def blocking(self, results: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
+        """Return the results that stop a merge."""
+        return tuple(result for result in results if not result.passed and result.name not in self.may_fail)
+
+
+def merge_checks(checks: Iterable[Check]) -> tuple[Check, ...]:
+    """Return the checks that run on every merge, leaving out those with ``when = "final"``."""
+    return tuple(check for check in checks if check.when == "merge")
+
+
+def checks_for_base(task: Task) -> CheckSet:
+    """Check the base with what will gate the subtasks, so that no worker is blamed for an earlier failure."""
+    return CheckSet(task.base.recipe, merge_checks(task.checks), reuse=not task.final.repeated)
+
+
+def checks_for_review(task: Task) -> CheckSet:
+    """Run every check on the finished work. A user who asked for a recheck wants them run, not remembered."""
+    return CheckSet(task.base.recipe, task.checks, reuse=not task.final.repeated)
+
+
+def checks_for_task_merge(task: Task, job: MergeJob) -> CheckSet:
+    """A landing must pass every check. A subtask's merge must pass the merge checks, except for the task's goals.
+
+    Both use the configuration of the task's base, since the work may have edited ``worksworn.toml``.
+    """
+    if job.order.is_landing:
+        return CheckSet(task.base.recipe, task.checks)
+    return CheckSet(task.base.recipe, merge_checks(task.checks), may_fail=task.goals)
+
+
+def checks_for_manual_merge(world: World, job: MergeJob, target_recipe: Recipe) -> CheckSet:
+    """A merge without a task must pass the target branch's merge checks. Refuses with ``unconfirmed``."""
+    checks = merge_checks(target_recipe.checks)
+    if checks and not is_trusted(world, job.order.repo.id, target_recipe):
+        raise Refused(
+            "unconfirmed",
+            f"Cannot check the merge into {job.order.branch}: you have not confirmed the commands in its {RECIPE_FILE}:"
+            f" {'; '.join(target_recipe.commands)}. Merge the worktree again with --yes to confirm them.",
+        )
+    return CheckSet(target_recipe, checks)
