@@ -6,7 +6,7 @@ import pytest
 
 from worksworn.domain.check_selection import CheckSet
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
-from worksworn.engine.merge.bisection import judge
+from worksworn.engine.merge.bisection import bisect_chain
 
 
 @pytest.mark.parametrize(("size", "first_bad"), [(size, bad) for size in range(1, 9) for bad in range(size + 1)])
@@ -19,9 +19,9 @@ def test_all_before_the_first_bad_merge_lands_on_results_of_its_own_commit(size,
             "goal", "failed"
         )
 
-    verdict = judge(range(size), run, CheckSet(Recipe(), (), may_fail=("goal",)).blocking)
+    outcome = bisect_chain(range(size), run, CheckSet(Recipe(), (), may_fail=("goal",)).blocking)
 
-    assert verdict.passing == first_bad
-    assert [result.commit for result in verdict.results[:1]] == [first_bad - 1] * (first_bad > 0)
-    assert [result.commit for result in verdict.failures] == [first_bad] * (first_bad < size)
+    assert outcome.passing == first_bad
+    assert [result.commit for result in outcome.results[:1]] == [first_bad - 1] * (first_bad > 0)
+    assert [result.commit for result in outcome.failures] == [first_bad] * (first_bad < size)
     assert len(runs) <= (1 if first_bad == size else 2 + ceil(log2(size)))

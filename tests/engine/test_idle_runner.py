@@ -5,7 +5,7 @@ import asyncio
 import worksworn as ww
 from tests.support import eventually
 from worksworn.adapters.clock import AsyncioScheduler
-from worksworn.engine.runner import POLL_S, REST_AFTER_S, RESTING_POLL_S
+from worksworn.engine.runner import IDLE_AFTER_S, IDLE_POLL_S, POLL_S
 from worksworn.testing import fakes
 
 
@@ -36,11 +36,11 @@ def test_a_runner_rests_once_the_log_is_quiet_and_wakes_for_the_next_task(tmp_pa
     async def main(engine):
         async with engine.runner(relay=relay):
             await asyncio.to_thread(eventually, lambda: POLL_S in scheduler.sleeps)
-            clock.time += REST_AFTER_S
-            await asyncio.to_thread(eventually, lambda: RESTING_POLL_S in scheduler.sleeps)
+            clock.time += IDLE_AFTER_S
+            await asyncio.to_thread(eventually, lambda: IDLE_POLL_S in scheduler.sleeps)
             scheduler.sleeps.clear()
-            await asyncio.to_thread(eventually, lambda: scheduler.sleeps.count(RESTING_POLL_S) >= 2)
-            assert min(scheduler.sleeps) == RESTING_POLL_S
+            await asyncio.to_thread(eventually, lambda: scheduler.sleeps.count(IDLE_POLL_S) >= 2)
+            assert min(scheduler.sleeps) == IDLE_POLL_S
 
             engine.send(ww.CreateTask("Read", workspace=str(tmp_path), git=False, permission="read-only"))
             await asyncio.to_thread(eventually, lambda: relay.items)

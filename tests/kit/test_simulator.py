@@ -10,7 +10,7 @@ from tests.support import ROOT
 from worksworn.domain.aggregates.merge_job import JobError
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
-from worksworn.engine.merge.bisection import Verdict
+from worksworn.engine.merge.bisection import Bisection
 from worksworn.engine.work import chores, dispatcher
 from worksworn.testing import simulate, simulate_every_moment
 
@@ -58,14 +58,14 @@ def recovery_fails_what_was_being_applied(patch):
     apply = batch.Batch.apply
 
     def naive(batch):
-        setbacks = tuple(MergeFailure(job.id, JobError("crashed", "")) for job in batch._jobs if job.prepared)
-        return FinishMerge(batch._ticket, False, setbacks) if setbacks else apply(batch)
+        failures = tuple(MergeFailure(job.id, JobError("crashed", "")) for job in batch._jobs if job.prepared)
+        return FinishMerge(batch._ticket, False, failures) if failures else apply(batch)
 
     patch(batch.Batch, "apply", naive)
 
 
 def checks_are_ignored(patch):
-    patch(batch, "judge", lambda chain, run, failing: Verdict(len(chain)))
+    patch(batch, "bisect_chain", lambda chain, run, failing: Bisection(len(chain)))
 
 
 def cleanup_saves_nothing(patch):

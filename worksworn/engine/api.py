@@ -18,7 +18,7 @@ from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.engine.coordinator.conversation import Conversation
-from worksworn.engine.coordinator.worktree_tools import Reach
+from worksworn.engine.coordinator.worktree_tools import ToolServices
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.maintenance.export_import import export_log, import_log
 from worksworn.engine.maintenance.verify import Audit, Verifier
@@ -174,8 +174,8 @@ class Engine(ViewQueries):
     async def follow(self, subject: str | None = None, *, after: int = 0) -> AsyncIterator[EventView]:
         """As ``events``, then each new one that any process writes, for ever."""
         while True:
-            head = await self._patiently(self._deps.log.head)
-            while page := await self._patiently(partial(self._page, subject, after)):
+            head = await self._read_with_retries(self._deps.log.head)
+            while page := await self._read_with_retries(partial(self._page, subject, after)):
                 for event in page:
                     yield event
                 after = page[-1].position
@@ -188,17 +188,17 @@ class Engine(ViewQueries):
         """The task, once it has one of these statuses. Name ``blocked`` too, or this may wait for good."""
         validation.parse(tuple[TaskStatus, ...], statuses, "invalid_arguments", "statuses")
         while True:
-            head = await self._patiently(self._deps.log.head)
-            task = await self._patiently(partial(self.task, task_id))
+            head = await self._read_with_retries(self._deps.log.head)
+            task = await self._read_with_retries(partial(self.task, task_id))
             if task.status in statuses:
                 return task
             await self._change_after(head)
 
     async def _change_after(self, position: int) -> None:
-        while await self._patiently(self._deps.log.head) == position:
+        while await self._read_with_retries(self._deps.log.head) == position:
             await self._deps.scheduler.sleep(FOLLOW_S)
 
-    async def _patiently(self, read: Callable[[], T]) -> T:
+    async def _read_with_retries(self, read: Callable[[], T]) -> T:
         """Whoever waits for the log to change also waits for it to come back, as a runner does."""
         while True:
             try:
@@ -227,9 +227,9 @@ class Engine(ViewQueries):
         """
         top = self.workspace_of(workspace or ".")
         deps = self._deps.with_allowed_root(top) if workspace else self._deps
-        desk = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores, stop := Stop())
-        reach = Reach(desk, stop, self.queue, self.board, partial(self.find, "job"))
-        return Conversation(deps, self._ledger, reach, top, confirmed_by)
+        worktrees = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores, stop := Stop())
+        services = ToolServices(worktrees, stop, self.queue, self.board, partial(self.find, "job"))
+        return Conversation(deps, self._ledger, services, top, confirmed_by)
 
     def tidy(self, task_id: str | None = None) -> None:
         """Remove, in this thread, the worktrees and branches whose removal is due. A runner does this too."""

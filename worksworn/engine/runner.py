@@ -25,7 +25,7 @@ from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Relay
 
 POLL_S = 0.05
-RESTING_POLL_S, REST_AFTER_S = 0.25, 3.0
+IDLE_POLL_S, IDLE_AFTER_S = 0.25, 3.0
 """A runner with nothing in hand looks at a log that has gone quiet less often."""
 SWEEP_S = 1.0
 """How often to look for what time alone brings about: dead owners, and ends of waits."""
@@ -37,7 +37,7 @@ class _Attempt:
     stop: Stop
     wakeup: Wakeup
 
-    def call_off(self) -> None:
+    def cancel(self) -> None:
         self.stop.set()
         self.wakeup.nudge()
 
@@ -73,7 +73,7 @@ class Runner:
 
     async def until_idle(self) -> None:
         """Return when all that is left needs a person, and this runner has no live session."""
-        await self._patiently(self._wait_until_idle)
+        await self._retry_while_log_is_down(self._wait_until_idle)
 
     async def _wait_until_idle(self) -> None:
         while self._attempts or not await self._blocking(partial(self._dispatcher.is_idle, self._scope)):
@@ -94,36 +94,40 @@ class Runner:
         self._wakeup.nudge()
 
     async def _work(self) -> None:
-        presence = RUNNERS + self._deps.new_id()
-        heart = asyncio.ensure_future(self._patiently(partial(self._beat, presence), to_the_end=True))
-        relay = asyncio.ensure_future(self._patiently(self._relay.run))
-        serving = [asyncio.ensure_future(job) for job in self._handoff.background_jobs(self._take)]
-        for task in heart, relay, *serving:
-            task.add_done_callback(self._note_failure)
+        runner_key = RUNNERS + self._deps.new_id()
+        heartbeat = asyncio.ensure_future(
+            self._retry_while_log_is_down(partial(self._send_heartbeats, runner_key), while_closing=True)
+        )
+        relay = asyncio.ensure_future(self._retry_while_log_is_down(self._relay.run))
+        handoff_jobs = [asyncio.ensure_future(job) for job in self._handoff.background_jobs(self._run_handed_over)]
+        for task in heartbeat, relay, *handoff_jobs:
+            task.add_done_callback(self._record_failure)
         try:
-            await self._patiently(
+            await self._retry_while_log_is_down(
                 partial(self._blocking, partial(reconcile_all, self._deps, self._ledger, self._index))
             )
-            await self._patiently(self._loop)
+            await self._retry_while_log_is_down(self._loop)
         finally:
             self._closing = True
             async with self._claiming:
                 for attempt in self._attempts.values():
-                    attempt.call_off()
-            for task in serving:
+                    attempt.cancel()
+            for task in handoff_jobs:
                 task.cancel()
-            if ending := [*serving, *(attempt.task for attempt in self._attempts.values())]:
+            if ending := [*handoff_jobs, *(attempt.task for attempt in self._attempts.values())]:
                 await asyncio.wait(ending)
-            heart.cancel()
+            heartbeat.cancel()
             self._relay.close()
             await asyncio.wait([relay])
             # It runs out by itself.
             with suppress(StorageFault):
-                await self._blocking(partial(self._deps.leases.drop, presence))
+                await self._blocking(partial(self._deps.leases.drop, runner_key))
         if self._failure:
             raise self._failure
 
-    async def _patiently(self, job: Callable[[], Awaitable[object]], *, to_the_end: bool = False) -> None:
+    async def _retry_while_log_is_down(
+        self, job: Callable[[], Awaitable[object]], *, while_closing: bool = False
+    ) -> None:
         """Start the job again for as long as the log is only busy or out of reach."""
         while True:
             try:
@@ -131,18 +135,18 @@ class Runner:
             except StorageFault as fault:
                 if not fault.may_pass:
                     raise
-                if to_the_end or not self._closing:
+                if while_closing or not self._closing:
                     logging.getLogger("worksworn").warning("%s Work resumes when it is back.", fault)
                     await self._deps.scheduler.sleep(min(SWEEP_S, self._deps.config.lease_s / 3))
                     continue
             return
 
-    async def _beat(self, presence: str) -> None:
+    async def _send_heartbeats(self, runner_key: str) -> None:
         while True:
             keys: list[str] = [ticket.id for ticket in self._attempts]
             keys += self._deps.topology.heartbeats(self._scope.task)
             # A runner that takes only some work must not pass for one that will do the rest.
-            await self._blocking(partial(self._dispatcher.renew, keys + [presence] * (self._scope == Scope())))
+            await self._blocking(partial(self._dispatcher.renew, keys + [runner_key] * (self._scope == Scope())))
             await self._deps.scheduler.sleep(self._deps.config.lease_s / 3)
 
     async def _loop(self) -> None:
@@ -156,34 +160,36 @@ class Runner:
                 seen, moved = head, now
                 self._relay.nudge()
             if sweep or changed:
-                await self._call_off_revoked()
+                await self._cancel_revoked()
                 await self._handoff.refresh()
                 await self._claim()
-            resting = not self._attempts and now - moved >= REST_AFTER_S
-            await self._wakeup.wait(RESTING_POLL_S if resting else POLL_S)
+            idle = not self._attempts and now - moved >= IDLE_AFTER_S
+            await self._wakeup.wait(IDLE_POLL_S if idle else POLL_S)
 
     def _sweep(self, running: list[Ticket]) -> None:
         self._dispatcher.recover(running)
         self._deps.topology.clear_leftovers(self._ledger.now, running)
 
-    async def _call_off_revoked(self) -> None:
+    async def _cancel_revoked(self) -> None:
         def revoked(tickets: list[Ticket]) -> list[Ticket]:
             world = self._ledger.now()
             return [ticket for ticket in tickets if self._dispatcher.must_stop(world, ticket)]
 
         for ticket in await self._blocking(partial(revoked, list(self._attempts))):
             if attempt := self._attempts.get(ticket):
-                attempt.call_off()
+                attempt.cancel()
 
     async def _claim(self) -> None:
-        claims = self._dispatcher.claim_due(self._scope, lambda: self._handoff.claims_from_log and self._has_room())
+        claims = self._dispatcher.claim_due(
+            self._scope, lambda: self._handoff.claims_from_log and self._has_free_slot()
+        )
         while not self._closing and (ticket := await self._blocking(lambda: next(claims, None))):
             self._begin(ticket)
 
-    async def _take(self, work: Work) -> None:
+    async def _run_handed_over(self, work: Work) -> None:
         """Run a session that the executor handed over, if it is still due. Cancelling this calls the attempt off."""
         async with self._claiming:
-            if self._closing or not self._has_room():
+            if self._closing or not self._has_free_slot():
                 return
             try:
                 # It may have been handed over because its last worker died.
@@ -195,9 +201,9 @@ class Runner:
         try:
             await asyncio.wait([attempt.task])
         finally:
-            attempt.call_off()
+            attempt.cancel()
 
-    def _has_room(self) -> bool:
+    def _has_free_slot(self) -> bool:
         most = self._deps.config.worker_sessions
         return most is None or sum(ticket.work.is_session for ticket in list(self._attempts)) < most
 
@@ -205,7 +211,7 @@ class Runner:
         stop, wakeup = Stop(), Wakeup(self._deps.scheduler)
         task = asyncio.ensure_future(self._perform(ticket, stop, wakeup))
         attempt = self._attempts[ticket] = _Attempt(task, stop, wakeup)
-        task.add_done_callback(partial(self._ended, ticket))
+        task.add_done_callback(partial(self._on_attempt_done, ticket))
         return attempt
 
     def _perform(self, ticket: Ticket, stop: Stop, wakeup: Wakeup) -> Coroutine[Any, Any, None]:
@@ -213,12 +219,12 @@ class Runner:
             return Supervisor(self._deps, self._ledger, self._dispatcher, ticket, stop, wakeup).run()
         return self._blocking(partial(self._chores.perform, ticket, stop))
 
-    def _ended(self, ticket: Ticket, task: "asyncio.Task[None]") -> None:
+    def _on_attempt_done(self, ticket: Ticket, task: "asyncio.Task[None]") -> None:
         del self._attempts[ticket]
-        self._note_failure(task)
+        self._record_failure(task)
         self._wakeup.nudge()
 
-    def _note_failure(self, task: "asyncio.Task[None]") -> None:
+    def _record_failure(self, task: "asyncio.Task[None]") -> None:
         error = None if task.cancelled() else task.exception()
         # An attempt that could not report is taken back when its lease ends.
         if error and not (isinstance(error, StorageFault) and error.may_pass):

@@ -85,20 +85,22 @@ class _Workers:
 class DelegationTools:
     """``conversation`` gives what has been said, where that is known."""
 
-    def __init__(self, deps: Dependencies, ledger: Ledger, work: Delegations, conversation: Callable[[], str]) -> None:
+    def __init__(
+        self, deps: Dependencies, ledger: Ledger, delegations: Delegations, conversation: Callable[[], str]
+    ) -> None:
         self._deps = deps
         self._ledger = ledger
-        self._work = work
+        self._delegations = delegations
         self._conversation = conversation
         self._blocking = deps.scheduler.blocking
-        self._told: set[tuple[object, ...]] = set()
+        self._reported: set[tuple[object, ...]] = set()
 
     def offered(self) -> Iterator[Tool]:
         yield typed_tool(
             "delegate",
             _Delegate,
             _Delegated,
-            lambda given: self._blocking(partial(self._delegate, given)),
+            lambda arguments: self._blocking(partial(self._delegate, arguments)),
             "Start here. Hand a piece of work to a worker in a worktree of its own, and return at once. Its work is"
             " checked and merged into this conversation's branch, which the person reviews in the end. A key that is"
             " not done yet returns that worker and starts nothing. Then read the outcome with task_result.",
@@ -107,7 +109,7 @@ class DelegationTools:
             "list_agents",
             _Listing,
             _Workers,
-            lambda given: self._blocking(partial(self._list, given)),
+            lambda arguments: self._blocking(partial(self._list, arguments)),
             "The state of each worker, with what it waits for or what stops it.",
             reads=True,
         )
@@ -115,7 +117,7 @@ class DelegationTools:
             "send_message",
             _Message,
             WorkerView,
-            lambda given: self._blocking(partial(self._message, given)),
+            lambda arguments: self._blocking(partial(self._message, arguments)),
             "Add to a worker's brief. A running one gets it at its next turn, and before it can hand in. One that is"
             " interrupted, out of attempts or has reported a blocker starts again with it, on its earlier files.",
         )
@@ -123,7 +125,7 @@ class DelegationTools:
             "interrupt_agent",
             _Worker,
             WorkerView,
-            lambda given: self._blocking(partial(self._interrupt, given)),
+            lambda arguments: self._blocking(partial(self._interrupt, arguments)),
             "Stop a worker and keep its work, unmerged. send_message resumes it. Otherwise the person decides.",
         )
         yield typed_tool(
@@ -138,55 +140,55 @@ class DelegationTools:
 
     def news(self) -> list[str]:
         """A line for each worker that has ended or stopped, and that the coordinator has not been told of. Blocks."""
-        ended = [s for s in self._subtasks() if state_of(s) not in UNDER_WAY and _outcome(s) not in self._told]
-        self._told.update(map(_outcome, ended))
+        ended = [s for s in self._subtasks() if state_of(s) not in UNDER_WAY and _outcome(s) not in self._reported]
+        self._reported.update(map(_outcome, ended))
         return [f"Worker {key_of(subtask)} is {state_of(subtask)}." for subtask in ended]
 
     def is_busy(self) -> bool:
         """Whether some worker will end with no word from the person. Blocks."""
         return any(self._will_end(subtask.id) for subtask in self._subtasks())
 
-    def _delegate(self, given: _Delegate) -> _Delegated:
-        delegation = Delegation(given.key, given.kind, self._conversation() if given.kind == "fork" else "")
-        earlier = self._work.task()
-        subtask, created = self._work.delegate(delegation, given.brief, given.acceptance)
+    def _delegate(self, arguments: _Delegate) -> _Delegated:
+        delegation = Delegation(arguments.key, arguments.kind, self._conversation() if arguments.kind == "fork" else "")
+        earlier = self._delegations.task()
+        subtask, created = self._delegations.delegate(delegation, arguments.brief, arguments.acceptance)
         view = self._view(subtask)
         if earlier and earlier.id != view.task_id and not earlier.landed:
-            anew = f"This began another task, which lacks whatever of task {earlier.id} has not landed."
-            view = evolve(view, detail=f"{anew} {view.detail or ''}".strip())
+            warning = f"This began another task, which lacks whatever of task {earlier.id} has not landed."
+            view = evolve(view, detail=f"{warning} {view.detail or ''}".strip())
         return _Delegated(**asdict(view), created=created)
 
-    def _list(self, given: _Listing) -> _Workers:
-        return _Workers(tuple(self._view(subtask.id) for subtask in self._subtasks(given.task_id)))
+    def _list(self, arguments: _Listing) -> _Workers:
+        return _Workers(tuple(self._view(subtask.id) for subtask in self._subtasks(arguments.task_id)))
 
-    def _message(self, given: _Message) -> WorkerView:
-        command = MessageWorker(self._find(given.key).id, given.message)
-        return self._view(self._ledger.submit(command, self._work.actor).id)
+    def _message(self, arguments: _Message) -> WorkerView:
+        command = MessageWorker(self._find(arguments.key).id, arguments.message)
+        return self._view(self._ledger.submit(command, self._delegations.actor).id)
 
-    def _interrupt(self, given: _Worker) -> WorkerView:
-        subtask = self._ledger.submit(InterruptWorker(self._find(given.key).id), self._work.actor).id
+    def _interrupt(self, arguments: _Worker) -> WorkerView:
+        subtask = self._ledger.submit(InterruptWorker(self._find(arguments.key).id), self._delegations.actor).id
         if state_of(stopped := self._ledger.now().subtask(subtask)) == "interrupted":
-            self._told.add(_outcome(stopped))
+            self._reported.add(_outcome(stopped))
         return self._view(subtask)
 
-    async def _result(self, given: _Result) -> WorkerResult:
-        subtask = await self._blocking(partial(self._find, given.key, given.task_id))
-        deadline = self._deps.clock.now() + min(given.wait_s, LONGEST_WAIT_S)
+    async def _result(self, arguments: _Result) -> WorkerResult:
+        subtask = await self._blocking(partial(self._find, arguments.key, arguments.task_id))
+        deadline = self._deps.clock.now() + min(arguments.wait_s, LONGEST_WAIT_S)
         while self._deps.clock.now() < deadline and await self._blocking(partial(self._will_end, subtask.id)):
             await self._deps.scheduler.sleep(POLL_S)
-        return await self._blocking(partial(self._conclude, subtask.id, given.whole))
+        return await self._blocking(partial(self._read_result, subtask.id, arguments.whole))
 
     def _will_end(self, subtask_id: str) -> bool:
         world = self._ledger.now()
         return goes_on(world, world.subtask(subtask_id))
 
-    def _conclude(self, subtask_id: str, whole: bool) -> WorkerResult:
+    def _read_result(self, subtask_id: str, whole: bool) -> WorkerResult:
         world = self._ledger.now()
         subtask = world.subtask(subtask_id)
-        self._told.add(_outcome(subtask))
+        self._reported.add(_outcome(subtask))
         result = worker_result(world, subtask, self._deps.clock.now(), whole=whole)
-        if subtask.delivery == "merged" and self._work.shows(subtask.task):
-            return evolve(result, merged_files_at=str(self._work.checkout()))
+        if subtask.delivery == "merged" and self._delegations.shows(subtask.task):
+            return evolve(result, merged_files_at=str(self._delegations.checkout()))
         return result
 
     def _view(self, subtask_id: str) -> WorkerView:
@@ -202,7 +204,7 @@ class DelegationTools:
         return evolve(view, detail=full if ahead >= cap else "It is about to start.")
 
     def _subtasks(self, task_id: str | None = None) -> list[Subtask]:
-        task = self._ledger.now().task(task_id) if task_id else self._work.task()
+        task = self._ledger.now().task(task_id) if task_id else self._delegations.task()
         if task:
             require_within_roots(self._deps.config, task.contract.pins.workspace)
         return self._ledger.now().subtasks(task) if task else []

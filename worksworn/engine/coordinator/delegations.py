@@ -30,7 +30,7 @@ class Delegations:
         self._confirmed_by = confirmed_by
         self._lock = RLock()
         self._task_id: str | None = None
-        self._shown: Source | None = None
+        self._checked_out: Source | None = None
         self._closed = False
         self._workspace = workspace
         self.actor = Actor("agent", derive_id("c", deps.new_id()))
@@ -65,7 +65,7 @@ class Delegations:
             )
         return self._workspace
 
-    def _trust_commands(self, person: Actor) -> None:
+    def _trust_commands(self, user: Actor) -> None:
         """Only those of this moment: the person's yes cannot be to what an agent commits later."""
         try:
             source = self.head()
@@ -74,7 +74,7 @@ class Delegations:
             # A host starts its servers in any folder. Each tool says what is wrong with this one.
             return
         if unconfirmed(self._ledger.now(), source.repo.id, recipe):
-            self._ledger.submit(ConfirmCommands(source.repo, recipe), person)
+            self._ledger.submit(ConfirmCommands(source.repo, recipe), user)
 
     def head(self) -> Source:
         repo = self._deps.repositories.find(Path(self.workspace()))
@@ -119,9 +119,9 @@ class Delegations:
             self._require_open()
             wanted = self._tip() or self.head()
             # Archiving an earlier task of this conversation removes it.
-            if wanted != self._shown or not worktrees.exists(wanted.repo, name):
+            if wanted != self._checked_out or not worktrees.exists(wanted.repo, name):
                 worktrees.show(wanted.repo, name, wanted.commit)
-            self._shown = wanted
+            self._checked_out = wanted
             return worktrees.path(name)
 
     def shows(self, task_id: str) -> bool:
@@ -147,6 +147,6 @@ class Delegations:
                 # Only a person's cancelling it just now can refuse this, and that ends it too.
                 with suppress(Refused):
                     self._ledger.send(ClosePlan(task.id), Actor("system"))
-            if self._shown:
-                self._deps.worktrees.discard(self._shown.repo, self.actor.id)
-                self._shown = None
+            if self._checked_out:
+                self._deps.worktrees.discard(self._checked_out.repo, self.actor.id)
+                self._checked_out = None

@@ -38,7 +38,7 @@ _HOW_TO_CONFIRM = "Ask the person to read them, and to start this server again w
 
 
 @frozen
-class Reach:
+class ToolServices:
     """The parts of the engine that these tools use. ``stop`` ends the setup commands that ``worktrees`` runs."""
 
     worktrees: WorktreeDesk
@@ -64,7 +64,7 @@ class _List:
 
 
 @frozen
-class _Which:
+class _WorktreeRef:
     worktree_id: str | None = None
     path: str | None = described("The worktree's folder, in place of its id.", None)
 
@@ -76,7 +76,7 @@ class _Which:
 
 
 @frozen
-class _Cleanup(_Which):
+class _Cleanup(_WorktreeRef):
     force: bool = False
     acknowledge: bool = described("With force: the person agrees to remove work that is not merged.", False)
     keep_branch: bool = False
@@ -91,7 +91,7 @@ class _Merge:
 
 
 @frozen
-class _Steer:
+class _QueueAction:
     action: Literal["list", "cancel", "retry", "resolve", "abandon"]
     job_id: str | None = described("For all but list.", None)
     repo_root: str | None = described("For list: only this repository.", None)
@@ -138,23 +138,28 @@ class _Files:
     total_bytes: int
 
 
-class HostTools:
+class WorktreeTools:
     """``folder`` gives the folder that the coordinator reads."""
 
     def __init__(
-        self, deps: Dependencies, ledger: Ledger, reach: Reach, work: Delegations, folder: Callable[[], Path]
+        self,
+        deps: Dependencies,
+        ledger: Ledger,
+        services: ToolServices,
+        delegations: Delegations,
+        folder: Callable[[], Path],
     ) -> None:
         self._deps = deps
         self._ledger = ledger
-        self._reach = reach
-        self._workspace = work.workspace
-        self._actor = work.actor
+        self._services = services
+        self._workspace = delegations.workspace
+        self._actor = delegations.actor
         self._folder = folder
         self._creations: set[Event] = set()
 
     def close(self) -> None:
         """Blocks until each worktree that is being set up is removed, so that half of one cannot pass for ready."""
-        self._reach.stop.set()
+        self._services.stop.set()
         for ended in list(self._creations):
             ended.wait()
 
@@ -177,7 +182,7 @@ class HostTools:
         )
         yield typed_tool(
             "worktree_status",
-            _Which,
+            _WorktreeRef,
             _Status,
             self._threaded(self._status),
             "What a worktree has changed, and how its merge stands. Use it before a merge or a cleanup.",
@@ -194,9 +199,9 @@ class HostTools:
         )
         yield typed_tool(
             "worktree_queue",
-            _Steer,
+            _QueueAction,
             Queue | JobView,
-            self._steer,
+            self._queue_action,
             "List merge jobs, or move one: resolve a conflict that you have mended, abandon it, retry a failed or"
             " conflicted job, or cancel a queued one.",
         )
@@ -220,110 +225,116 @@ class HostTools:
             "file_info",
             _Paths,
             _Files,
-            self._threaded(lambda given: file_info(self._folder(), given.paths)),
+            self._threaded(lambda arguments: file_info(self._folder(), arguments.paths)),
             "The size of files in the workspace. Use it before reading: delegate what is too large to be worth it.",
             reads=True,
         )
 
     def _threaded(self, act: Callable[[Any], T]) -> Callable[[Any], Awaitable[T]]:
-        def explained(given: Any) -> T:
+        def explained(arguments: Any) -> T:
             try:
-                return act(given)
+                return act(arguments)
             except Refused as refusal:
                 if refusal.code != "unconfirmed":
                     raise
                 raise Refused(refusal.code, f"{refusal.message}\n{_HOW_TO_CONFIRM}") from refusal
 
-        return lambda given: self._deps.scheduler.blocking(partial(explained, given))
+        return lambda arguments: self._deps.scheduler.blocking(partial(explained, arguments))
 
-    def _create(self, given: _Create) -> WorktreeView:
+    def _create(self, arguments: _Create) -> WorktreeView:
         self._creations.add(ended := Event())
         try:
-            return self._reach.worktrees.create(
-                given.task,
-                repo=given.repo_root or self._workspace(),
-                base=given.base_ref,
-                into=given.integration_branch or f"{OUR_BRANCHES}mcp-{self._actor.id}",
-                note=given.note,
+            return self._services.worktrees.create(
+                arguments.task,
+                repo=arguments.repo_root or self._workspace(),
+                base=arguments.base_ref,
+                into=arguments.integration_branch or f"{OUR_BRANCHES}mcp-{self._actor.id}",
+                note=arguments.note,
                 actor=self._actor,
             )
         finally:
             self._creations.remove(ended)
             ended.set()
 
-    def _list(self, given: _List) -> _Worktrees:
-        found = self._reach.worktrees.list(repo=self._allowed(given.repo_root))
-        return _Worktrees(tuple(w for w in found if self._sees(w.repo) and (w.branch or given.include_integration)))
+    def _list(self, arguments: _List) -> _Worktrees:
+        found = self._services.worktrees.list(repo=self._allowed(arguments.repo_root))
+        return _Worktrees(
+            tuple(w for w in found if self._is_allowed(w.repo) and (w.branch or arguments.include_integration))
+        )
 
-    def _status(self, given: _Which) -> _Status:
-        report = self._reach.worktrees.status(given.named)
+    def _status(self, arguments: _WorktreeRef) -> _Status:
+        report = self._services.worktrees.status(arguments.named)
         require_within_roots(self._deps.config, self._ledger.now().worktree(report.id).spec.repo.path)
-        shown = evolve(report, changes=report.changes[:MOST_CHANGES], merge=report.merge and _quiet(report.merge))
+        shown = evolve(
+            report, changes=report.changes[:MOST_CHANGES], merge=report.merge and _without_check_output(report.merge)
+        )
         return _Status(**asdict(shown, recurse=False), changes_total=len(report.changes))
 
-    def _cleanup(self, given: _Cleanup) -> WorktreeView:
-        flags = {"force": given.force, "acknowledge": given.acknowledge, "keep_branch": given.keep_branch}
-        return self._reach.worktrees.cleanup(given.named, **flags, actor=self._actor)
+    def _cleanup(self, arguments: _Cleanup) -> WorktreeView:
+        flags = {"force": arguments.force, "acknowledge": arguments.acknowledge, "keep_branch": arguments.keep_branch}
+        return self._services.worktrees.cleanup(arguments.named, **flags, actor=self._actor)
 
-    async def _merge(self, given: _Merge) -> JobView | _Unchanged:
-        job = await self._threaded(self._enqueue)(given)
+    async def _merge(self, arguments: _Merge) -> JobView | _Unchanged:
+        job = await self._threaded(self._enqueue)(arguments)
         return await self._outcome(job.job_id) if job else _Unchanged("no_changes")
 
-    def _enqueue(self, given: _Merge) -> JobView | None:
-        return self._reach.worktrees.merge(
-            given.worktree_id,
-            into=given.integration_branch,
-            message=given.message,
-            commit_message=given.commit_message,
+    def _enqueue(self, arguments: _Merge) -> JobView | None:
+        return self._services.worktrees.merge(
+            arguments.worktree_id,
+            into=arguments.integration_branch,
+            message=arguments.message,
+            commit_message=arguments.commit_message,
             drain=False,
             actor=self._actor,
         )
 
-    async def _steer(self, given: _Steer) -> Queue | JobView:
-        if given.action == "list":
-            return await self._threaded(self._jobs)(given)
-        return await self._outcome(await self._threaded(self._move)(given))
+    async def _queue_action(self, arguments: _QueueAction) -> Queue | JobView:
+        if arguments.action == "list":
+            return await self._threaded(self._jobs)(arguments)
+        return await self._outcome(await self._threaded(self._send_job_command)(arguments))
 
-    def _jobs(self, given: _Steer) -> Queue:
-        queue = self._reach.queue.list(
-            repo=self._allowed(given.repo_root), into=given.integration_branch, ended=ENDED_JOBS
+    def _jobs(self, arguments: _QueueAction) -> Queue:
+        queue = self._services.queue.list(
+            repo=self._allowed(arguments.repo_root), into=arguments.integration_branch, ended=ENDED_JOBS
         )
-        jobs = tuple(_quiet(job) for job in queue.jobs if self._sees(job.repo))
-        return Queue(jobs, tuple(holder for holder in queue.holders if self._sees(holder.repo)))
+        jobs = tuple(_without_check_output(job) for job in queue.jobs if self._is_allowed(job.repo))
+        return Queue(jobs, tuple(holder for holder in queue.holders if self._is_allowed(holder.repo)))
 
-    def _move(self, given: _Steer) -> str:
-        if not given.job_id:
-            raise Refused("invalid_arguments", f"{given.action} needs job_id; the action list shows the jobs")
-        job = self._reach.queue.job(self._reach.find_job(given.job_id))
+    def _send_job_command(self, arguments: _QueueAction) -> str:
+        if not arguments.job_id:
+            raise Refused("invalid_arguments", f"{arguments.action} needs job_id; the action list shows the jobs")
+        job = self._services.queue.job(self._services.find_job(arguments.job_id))
         require_within_roots(self._deps.config, job.repo)
-        return self._ledger.submit(_COMMANDS[given.action](job.job_id), self._actor).id
+        return self._ledger.submit(_COMMANDS[arguments.action](job.job_id), self._actor).id
 
     async def _outcome(self, job_id: str) -> JobView:
         """The runner applies the job, so that a call which the host gives up on leaves nothing half done."""
         deadline = self._deps.clock.now() + LONGEST_WAIT_S
-        while self._deps.clock.now() < deadline and await self._threaded(self._is_moving)(job_id):
+        while self._deps.clock.now() < deadline and await self._threaded(self._is_in_progress)(job_id):
             await self._deps.scheduler.sleep(POLL_S)
-        return _quiet(await self._threaded(self._reach.queue.job)(job_id))
+        return _without_check_output(await self._threaded(self._services.queue.job)(job_id))
 
-    def _is_moving(self, job_id: str) -> bool:
+    def _is_in_progress(self, job_id: str) -> bool:
         world = self._ledger.now()
         job = world.job(job_id)
         lane = world.jobs(world.get(Lane, job.lane))
         return job.status in ("queued", "applying") and lane[0].status != "conflicted"
 
-    def _board(self, given: _Search) -> Board:
-        limit = min(given.limit, MOST_CARDS)
-        return self._reach.board(limit=limit, search=given.search, status=given.status, workspace=self._workspace())
+    def _board(self, arguments: _Search) -> Board:
+        limit = min(arguments.limit, MOST_CARDS)
+        return self._services.board(
+            limit=limit, search=arguments.search, status=arguments.status, workspace=self._workspace()
+        )
 
     def _allowed(self, repo: str | None) -> str | None:
         if repo:
             require_within_roots(self._deps.config, str(existing_folder(repo, "repo_unknown")))
         return repo or None
 
-    def _sees(self, repo: str) -> bool:
+    def _is_allowed(self, repo: str) -> bool:
         return is_within_roots(self._deps.config, repo)
 
 
-def _quiet(job: JobView) -> JobView:
+def _without_check_output(job: JobView) -> JobView:
     """What a failing check printed is in the job's error."""
     return evolve(job, checks=tuple(evolve(check, output="") for check in job.checks))

@@ -38,13 +38,13 @@ def export_log(log: EventLog, out: BinaryIO) -> int:
 
 def import_log(log: EventLog, source: BinaryIO) -> int:
     """Returns the number of rows. Refuses with ``log_not_empty``, ``invalid_export`` or ``export_too_new``."""
-    restore, reader = _movable(log).restore, _Reader(source)
+    restore, reader = _movable(log).restore, _ExportReader(source)
     try:
         if log.head() == 0 and restore(reader.rows()):
             return reader.count
     except Refused as refusal:
-        way_out = "upgrade worksworn" if refusal.code == "export_too_new" else "export the log again"
-        message = f"line {reader.line} of the export: {refusal.message}; nothing was imported; {way_out}"
+        advice = "upgrade worksworn" if refusal.code == "export_too_new" else "export the log again"
+        message = f"line {reader.line} of the export: {refusal.message}; nothing was imported; {advice}"
         raise Refused(refusal.code, message) from None
     raise Refused("log_not_empty", "this log already has a history, and was left as it is; import into an empty one")
 
@@ -77,7 +77,7 @@ def _invalid(reason: str) -> Refused:
     return Refused("invalid_export", reason)
 
 
-class _Reader:
+class _ExportReader:
     """Knows which line it is at, also when it is the log that refuses a row."""
 
     def __init__(self, source: BinaryIO) -> None:

@@ -60,14 +60,14 @@ class Verifier:
                 facts.append(Fact(record.event, record.actor, record.task_id))
             self._events += len(facts)
             try:
-                step = applied_command(World(states.get), facts)
+                applied = applied_command(World(states.get), facts)
                 yield from (
-                    f"position {record.position}: {violation}" for violation in violations(step, self._invariants)
+                    f"position {record.position}: {violation}" for violation in violations(applied, self._invariants)
                 )
             except (Refused, AssertionError) as error:
                 yield f"position {record.position}: it refers to something that the log lacks. {error}"
                 return
-            states.update((moment.fact.event.stream, moment.new) for moment in step.moments)
+            states.update((moment.fact.event.stream, moment.new) for moment in applied.moments)
         for stream, state in states.items():
             loaded = self._states.load(stream, live.position)
             if loaded is None or loaded.state != state:

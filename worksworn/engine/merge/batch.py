@@ -22,7 +22,7 @@ from worksworn.domain.work_reports import EndWork, FinishMerge, Merge, MergeFail
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution, integration_tip
-from worksworn.engine.merge.bisection import Verdict, judge
+from worksworn.engine.merge.bisection import Bisection, bisect_chain
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CheckRun, Conflicted
@@ -50,23 +50,23 @@ class Batch:
             return EndWork(self._ticket)
         try:
             tip = self._tip()
-            commits, setback = self._chain(tip)
-            verdict = self._judge(tip, commits) if commits else Verdict(0)
+            commits, failure = self._chain(tip)
+            outcome = self._run_checks(tip, commits) if commits else Bisection(0)
         except StorageFault:
             raise
         except WorkswornError as error:
             return FinishMerge(self._ticket, False, (MergeFailure(self._jobs[0].id, _job_error(error)),))
         if self._stop.is_set():
             return EndWork(self._ticket, "released")
-        if verdict.failures:
-            setback = self._eject(self._jobs[verdict.passing], verdict)
-        setbacks = (setback,) if setback else ()
-        if not verdict.passing:
-            return FinishMerge(self._ticket, False, setbacks)
-        jobs = self._jobs[: verdict.passing]
-        merges = tuple(Merge(job.id, commit, verdict.results) for job, commit in zip(jobs, commits, strict=False))
+        if outcome.failures:
+            failure = self._check_failure(self._jobs[outcome.passing], outcome)
+        failures = (failure,) if failure else ()
+        if not outcome.passing:
+            return FinishMerge(self._ticket, False, failures)
+        jobs = self._jobs[: outcome.passing]
+        merges = tuple(Merge(job.id, commit, outcome.results) for job, commit in zip(jobs, commits, strict=False))
         self._ledger.send(PrepareMerge(self._ticket, tip, merges))
-        return self._land(jobs, tip, merges[-1].commit, setbacks)
+        return self._land(jobs, tip, merges[-1].commit, failures)
 
     def _tip(self) -> CommitId:
         first = self._jobs[0]
@@ -108,15 +108,15 @@ class Batch:
             named = limits.excerpt(", ".join(files), limits.NOTE)
             message = f"it conflicts with {job.order.branch} in {named}; a follow-up task can merge that branch"
             return MergeFailure(job.id, JobError("conflict", message, files))
-        scene = WorktreeId(derive_id("w", job.id, job.retries, tip))
-        self._deps.integrator.stage_conflict(job.order.repo, scene, tip, job.order.source)
-        return MergeFailure(job.id, conflict=Conflict(files, tip, scene))
+        worktree_id = WorktreeId(derive_id("w", job.id, job.retries, tip))
+        self._deps.integrator.stage_conflict(job.order.repo, worktree_id, tip, job.order.source)
+        return MergeFailure(job.id, conflict=Conflict(files, tip, worktree_id))
 
-    def _judge(self, tip: CommitId, commits: list[CommitId]) -> Verdict:
+    def _run_checks(self, tip: CommitId, commits: list[CommitId]) -> Bisection:
         order = self._jobs[0].order
         selected = self._checks(tip)
         if not selected.checks or commits[-1] == tip:
-            return Verdict(len(commits))
+            return Bisection(len(commits))
 
         def run(commit: CommitId) -> tuple[CheckResult, ...]:
             check_run = CheckRun(
@@ -129,14 +129,14 @@ class Batch:
 
         try:
             if order.override_checks:
-                return Verdict(len(commits), run(commits[-1]))
-            verdict = judge(commits, run, selected.blocking)
+                return Bisection(len(commits), run(commits[-1]))
+            outcome = bisect_chain(commits, run, selected.blocking)
             # A task's base was checked before it began. For any other job, the target may be at fault.
-            if verdict.failures and not verdict.passing and order.subtask is None:
-                return evolve(verdict, base_fails=not all(result.passed for result in run(tip)))
+            if outcome.failures and not outcome.passing and order.subtask is None:
+                return evolve(outcome, base_fails=not all(result.passed for result in run(tip)))
         except _Stopped:
-            return Verdict(0)
-        return verdict
+            return Bisection(0)
+        return outcome
 
     def _checks(self, tip: CommitId) -> CheckSet:
         first = self._jobs[0]
@@ -144,28 +144,28 @@ class Batch:
             return checks_for_task_merge(self._world.task(first.task), first)
         return checks_for_manual_merge(self._world, first, recipe_at(self._deps.repositories, self._lane.repo, tip))
 
-    def _eject(self, job: MergeJob, verdict: Verdict) -> MergeFailure:
+    def _check_failure(self, job: MergeJob, outcome: Bisection) -> MergeFailure:
         code, blame = "checks_failed", ""
-        if verdict.base_fails:
+        if outcome.base_fails:
             blame = f"{job.order.branch} fails its checks even without this merge. "
-        message = limits.excerpt(blame + failure_report(verdict.failures))
-        return MergeFailure(job.id, JobError(code, message), results=verdict.failures)
+        message = limits.excerpt(blame + failure_report(outcome.failures))
+        return MergeFailure(job.id, JobError(code, message), results=outcome.failures)
 
     def _land(
         self, jobs: Sequence[MergeJob], old: CommitId, new: CommitId, later: tuple[MergeFailure, ...] = ()
     ) -> Report:
         integrator, repo, branch = self._deps.integrator, self._lane.repo, self._lane.branch
-        setbacks: tuple[MergeFailure, ...] = ()
+        failures: tuple[MergeFailure, ...] = ()
         try:
             if old != new and integrator.advance(repo, branch, old=old, new=new):
                 return FinishMerge(self._ticket, True, later)
         except StorageFault:
             raise
         except (Refused, Fault) as error:
-            setbacks = tuple(MergeFailure(job.id, _job_error(error)) for job in jobs)
+            failures = tuple(MergeFailure(job.id, _job_error(error)) for job in jobs)
         if integrator.has_landed(repo, new, on=branch):
             return FinishMerge(self._ticket, True, later)
-        return FinishMerge(self._ticket, False, setbacks)
+        return FinishMerge(self._ticket, False, failures)
 
 
 class _Stopped(Exception):

@@ -11,7 +11,7 @@ Results = tuple[CheckResult, ...]
 
 
 @frozen
-class Verdict:
+class Bisection:
     """The first ``passing`` merges may land, on ``results``. With ``failures``, the next is the culprit."""
 
     passing: int
@@ -20,18 +20,18 @@ class Verdict:
     base_fails: bool = False
 
 
-def judge(
+def bisect_chain(
     chain: Sequence[CommitId], run: Callable[[CommitId], Results], failing: Callable[[Results], Results]
-) -> Verdict:
+) -> Bisection:
     """Check the end; if it fails, search for the first failing prefix, and run that once more."""
-    good, bad, probe = Verdict(0), len(chain) + 1, len(chain)
+    good, bad, probe = Bisection(0), len(chain) + 1, len(chain)
     failures: Results = ()
     while probe > good.passing:
         results = run(chain[probe - 1])
         if failing(results):
             bad, failures = probe, failing(results)
         else:
-            good = Verdict(probe, results)
+            good = Bisection(probe, results)
         probe = (good.passing + bad) // 2
     if not failures:
         return good
@@ -39,4 +39,4 @@ def judge(
     if failing(results):
         return evolve(good, failures=failing(results))
     flaky = {result.name for result in failures}
-    return Verdict(bad, tuple(evolve(result, flaky=result.name in flaky) for result in results))
+    return Bisection(bad, tuple(evolve(result, flaky=result.name in flaky) for result in results))

@@ -30,7 +30,7 @@ class FileTree:
             starts = (path[: end.start()] for end in re.finditer("/|$", path))
             if (link := next((start for start in starts if start in self._links), None)) is None:
                 return path
-            if (target := beside(link, self._links[link] + path[len(link) :])) is None:
+            if (target := resolve_relative(link, self._links[link] + path[len(link) :])) is None:
                 break
             path = target
         return None
@@ -51,7 +51,7 @@ class FileTree:
         return self._paths[start:after] + self._paths[inside:end]
 
 
-def beside(path: str, relative: str) -> str | None:
+def resolve_relative(path: str, relative: str) -> str | None:
     """Resolve a name that the file at ``path`` gives. Return None if it is not inside the project."""
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
     return None if target.partition("/")[0] in ("", ".", "..") else target

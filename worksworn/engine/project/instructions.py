@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from attrs import frozen
 
 from worksworn.domain.markdown_files import as_text, body, shown, value_of
-from worksworn.engine.project.file_tree import beside
+from worksworn.engine.project.file_tree import resolve_relative
 from worksworn.engine.project.project_files import MOST_FOLDERS, ProjectFiles
 
 FILE_BYTES = 32_000
@@ -70,7 +70,7 @@ class Instructions:
         """Return each distinct text once, the widest first, and then what was left out. Empty if there is none."""
         by_text: dict[str, list[_Use]] = {}
         for use in sorted(self._uses, key=_widest_first):
-            if (text := self._said(use.path)) and "\0" not in text:
+            if (text := self._body(use.path)) and "\0" not in text:
                 by_text.setdefault(text, []).append(use)
         sections, left_out, room = [], [], TOTAL_BYTES
         for text, uses in by_text.items():
@@ -107,8 +107,8 @@ class Instructions:
 
     def _imported_by(self, use: _Use) -> list[str]:
         if use.real not in self._imports:
-            names = (name for word in _mentions(self._searched(use.path)) for name in _readings(word))
-            paths = (beside(use.real, name) for name in names if not name.startswith("~"))
+            names = (name for word in _mentions(self._searched(use.path)) for name in _spellings(word))
+            paths = (resolve_relative(use.real, name) for name in names if not name.startswith("~"))
             self._imports[use.real] = list(dict.fromkeys(filter(None, paths)))
         return self._imports[use.real]
 
@@ -121,7 +121,7 @@ class Instructions:
             content = self._files.read([path], SEARCHED_BYTES).get(path, content)
         return as_text(content)
 
-    def _said(self, path: str) -> str:
+    def _body(self, path: str) -> str:
         """A rule's front matter is its scope, which goes in the heading."""
         match = _FILE.fullmatch(path)
         return (body(self._text(path)) if match and match["rule"] else self._text(path)).strip()
@@ -181,7 +181,7 @@ def _mentions(text: str) -> Iterator[str]:
         yield from (word.replace("\\ ", " ") for word in _IMPORT.findall(re.sub("<!--.*?(?:-->|$)", "", prose)))
 
 
-def _readings(word: str) -> tuple[str, ...]:
+def _spellings(word: str) -> tuple[str, ...]:
     """A sentence may go on right after a name, so the name is also tried without its punctuation."""
     return word, word.rstrip(".,;:!?)*"), re.split(r"[^\w ./@+~-]", word)[0].rstrip(".")
 

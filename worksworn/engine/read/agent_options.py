@@ -20,7 +20,7 @@ def agent_options(deps: Dependencies, index: ViewIndex, world: World) -> tuple[A
     config, settings = deps.config, settings_view(deps.config, world)
     programs = deps.agents.installed() if isinstance(deps.agents, AgentCatalog) else None
     named = [AgentChoice(name, entry.model) for name, entry in config.agents.items()]
-    named += [*settings.configured.roles.values(), *settings.roles.values(), *_used(index, world)]
+    named += [*settings.configured.roles.values(), *settings.roles.values(), *_recently_used(index, world)]
     models: defaultdict[str, set[str]] = defaultdict(set, {name: set() for name in programs or ()})
     for choice in named:
         if choice.agent:
@@ -36,7 +36,7 @@ def agent_options(deps: Dependencies, index: ViewIndex, world: World) -> tuple[A
     )
 
 
-def _used(index: ViewIndex, world: World) -> Iterator[AgentChoice]:
+def _recently_used(index: ViewIndex, world: World) -> Iterator[AgentChoice]:
     """By the sessions of the tasks at the top of each column, so that the cost does not grow with the log."""
     for _, cards in index.pages(*(Query("task", column, RECENT_CARDS, newest_first=True) for column in COLUMNS)):
         for task in filter(None, (world.find(Task, card["id"]) for card in cards)):

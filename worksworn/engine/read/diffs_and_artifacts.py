@@ -28,21 +28,21 @@ class DiffReader:
         self._deps = deps
         self._ledger = ledger
         # Commits never change, and each page of one diff needs the same list.
-        self._between = lru_cache(maxsize=4)(lambda repo, old, new: deps.repositories.changes(repo, old, new))
+        self._changes_between = lru_cache(maxsize=4)(lambda repo, old, new: deps.repositories.changes(repo, old, new))
 
     def changes(self, task_id: str, since_rejection: bool, limit: int | None, offset: int) -> Changes:
-        repo, old, new = self._span(task_id, since_rejection)
-        files = self._between(repo, old, new)
+        repo, old, new = self._commit_range(task_id, since_rejection)
+        files = self._changes_between(repo, old, new)
         page = files[max(offset, 0) :][: None if limit is None else max(limit, 0)]
         return Changes(old, new, diff_stat(files), tuple(page))
 
     def diff(self, task_id: str, since_rejection: bool, paths: Sequence[str] | None) -> str:
-        span = self._span(task_id, since_rejection)
+        span = self._commit_range(task_id, since_rejection)
         if paths is None:
             return self._deps.repositories.diff(*span)
         refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
         wanted = set(paths)
-        return self._deps.repositories.diff_of(*span, [c for c in self._between(*span) if c.path in wanted])
+        return self._deps.repositories.diff_of(*span, [c for c in self._changes_between(*span) if c.path in wanted])
 
     def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
         """A part of the diff that fits in an agent's tool result. ``paths`` may name folders; none means all."""
@@ -58,9 +58,9 @@ class DiffReader:
 
     def _diff_under(self, task_id: str, paths: Sequence[str]) -> Iterator[str]:
         refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
-        span, found = self._span(task_id, False), []
+        span, found = self._commit_range(task_id, False), []
         for path in map(PurePosixPath, paths):
-            under = [c for c in self._between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]
+            under = [c for c in self._changes_between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]
             if not under:
                 named = str(path)[: limits.NOTE]
                 raise Refused("invalid_paths", f"nothing changed at {named!r}; give a path relative to your folder")
@@ -69,7 +69,7 @@ class DiffReader:
         for start in range(0, len(files), DIFF_PATHS):
             yield self._deps.repositories.diff_of(*span, files[start : start + DIFF_PATHS])
 
-    def _span(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
+    def _commit_range(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
         world = self._ledger.now()
         task = world.task(task_id)
         if task.source is None:
@@ -84,7 +84,7 @@ class DiffReader:
     def artifact(self, task_id: str, path: str, subtask_id: str | None) -> ArtifactPreview:
         for owner, session, artifact in _declared(self._ledger.now(), task_id):
             if artifact.path == path and subtask_id in (None, owner):
-                start, size = _start_of(self._deps.files.artifact(session, path), path)
+                start, size = _read_start(self._deps.files.artifact(session, path), path)
                 text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
                 return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
         raise Refused("artifact_not_found", f"no evidence of task {task_id} declares {path[: limits.NOTE]!r}")
@@ -103,7 +103,7 @@ def _declared(world: World, task_id: str) -> Iterator[tuple[str | None, SessionI
             yield from ((owner, session, artifact) for artifact in evidence.artifacts)
 
 
-def _start_of(copy: Path, path: str) -> tuple[bytes, int]:
+def _read_start(copy: Path, path: str) -> tuple[bytes, int]:
     try:
         # The engine saves plain files only, so a link was put there by something else.
         if "\0" in path or copy.resolve() != copy or not copy.is_file():

@@ -71,11 +71,11 @@ class LineageIndex:
         # Any record counts: a card that changed its column during the search above may have been missed.
         found.update(r.task_id for page in pages(self._log, self._position, world.position) for r in page if r.task_id)
         for task_id in found - self._parents.keys():
-            self._note(world, task_id)
+            self._add(world, task_id)
         self._position = world.position
         return world
 
-    def _note(self, world: World, task_id: str) -> None:
+    def _add(self, world: World, task_id: str) -> None:
         if parents := world.task(task_id).options.parents:
             for task in [world.task(member) for member in (task_id, *parents)]:
                 self._ranks[task.id] = task.options.depth, task.created_at, task.id

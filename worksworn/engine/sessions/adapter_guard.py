@@ -42,7 +42,7 @@ def _checked(exit: AgentExit) -> AgentExit:
         raise Fault(AGENT_CRASHED, refusal.message) from refusal
 
 
-def reported(usage: Usage) -> Usage:
+def countable_usage(usage: Usage) -> Usage:
     """The tokens and cost that can be counted. A wrong number is not worth the session's work, so it is only logged."""
     counted = countable(usage)
     if counted is not usage:

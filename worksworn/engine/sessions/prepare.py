@@ -35,7 +35,7 @@ class PreparedSession:
     environment: Mapping[str, str]
     brief: Brief
     prompt: str
-    reading: tuple[Repo, CommitId] | None
+    read_only_checkout: tuple[Repo, CommitId] | None
     """What its checkout should still be in the end, if it is read-only."""
     project: Project = Project()
 
@@ -58,39 +58,43 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
         directory = existing_folder(directory, "workspace_missing")
     environment: Mapping[str, str] = {}
     notes: tuple[Feedback, ...] = ()
-    reading = None
+    read_only_checkout = None
     if task.source and worktree:
         notes = _open_worktree(deps, world, session, task, task.source.repo)
         directory = deps.worktrees.path(worktree)
         environment = deps.checks.set_up(task.source.repo, directory, task.base.recipe, ticket.id, stop)
     elif task.source:
-        reading = task.source.repo, _to_read(deps, world, session, task)
-        directory = deps.worktrees.open(task.source.repo, ticket.id, reading[1], None)
+        read_only_checkout = task.source.repo, _commit_to_read(deps, world, session, task)
+        directory = deps.worktrees.open(task.source.repo, ticket.id, read_only_checkout[1], None)
     judged = task.source if session.spec.role == "final-check" else None
-    changes = deps.repositories.changes(judged.repo, judged.compared_with, reading[1]) if judged and reading else ()
+    changes = (
+        deps.repositories.changes(judged.repo, judged.compared_with, read_only_checkout[1])
+        if judged and read_only_checkout
+        else ()
+    )
     feedback = (*feedback_for(world, session), *notes)
     brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
     conventions, project = for_session(deps, world, session, directory)
     prompt = prompt_for(task, session, brief, feedback, conventions, changes)
-    return PreparedSession(session, directory, environment, brief, prompt, reading, project)
+    return PreparedSession(session, directory, environment, brief, prompt, read_only_checkout, project)
 
 
 def _runs_code(deps: Dependencies) -> bool:
     return isinstance(deps.agents, CodeAgents) and deps.agents.runs_code()
 
 
-def strays(deps: Dependencies, prepared: PreparedSession) -> tuple[str, ...]:
+def unexpected_writes(deps: Dependencies, prepared: PreparedSession) -> tuple[str, ...]:
     """The files that a read-only session changed."""
-    if prepared.reading is None:
+    if prepared.read_only_checkout is None:
         return ()
-    repo, commit = prepared.reading
+    repo, commit = prepared.read_only_checkout
     try:
         return tuple(change.path for change in deps.worktrees.status(repo, prepared.session.id, commit, None).changes)
     except WorkswornError:
         return ("its checkout, past reading",)
 
 
-def _to_read(deps: Dependencies, world: World, session: Session, task: Task) -> CommitId:
+def _commit_to_read(deps: Dependencies, world: World, session: Session, task: Task) -> CommitId:
     assert task.source is not None
     if session.spec.role == "planner":
         return task.source.commit

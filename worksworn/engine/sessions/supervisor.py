@@ -24,12 +24,12 @@ from worksworn.domain.work_reports import (
     WithdrawQuestions,
 )
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.sessions.adapter_guard import reported, run_agent
+from worksworn.engine.sessions.adapter_guard import countable_usage, run_agent
 from worksworn.engine.sessions.agent_tools import SessionTools
 from worksworn.engine.sessions.log_outages import retry_while_log_is_down
 from worksworn.engine.sessions.permissions import screen
-from worksworn.engine.sessions.prepare import PreparedSession, prepare, strays
-from worksworn.engine.work.chore_runner import ending_for
+from worksworn.engine.sessions.prepare import PreparedSession, prepare, unexpected_writes
+from worksworn.engine.work.chore_runner import end_for_error
 from worksworn.engine.work.dispatcher import Dispatcher
 from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
@@ -52,37 +52,37 @@ class Supervisor:
         self._stop = stop
         self._wakeup = wakeup
         self._blocking = partial(retry_while_log_is_down, deps, stop)
-        self._once = deps.scheduler.blocking
+        self._blocking_once = deps.scheduler.blocking
         self._now = deps.clock.now
         self._usage = Usage()
-        self._heard_at = self._now()
+        self._last_activity = self._now()
         self._closed_at = inf
-        self._questions = 0
+        self._open_requests = 0
         self._abandoned = False
 
     async def run(self) -> None:
         try:
             await self._deps.topology.remember_session(self._ticket, self._stop)
-            prepared = await self._once(partial(prepare, self._deps, self._ledger, self._ticket, self._stop))
-            report = await self._attend(prepared)
-            report = evolve(report, strays=await self._blocking(partial(strays, self._deps, prepared)))
+            prepared = await self._blocking_once(partial(prepare, self._deps, self._ledger, self._ticket, self._stop))
+            report = await self._supervise(prepared)
+            report = evolve(report, strays=await self._blocking(partial(unexpected_writes, self._deps, prepared)))
         except Exception as error:
-            report = ending_for(error, self._ticket, self._stop)
+            report = end_for_error(error, self._ticket, self._stop)
         contained = await self._blocking(partial(self._dispatcher.clear_away, self._ticket)) and not self._abandoned
         await self._blocking(partial(self._dispatcher.end, evolve(report, usage=self._usage, contained=contained)))
 
-    async def _attend(self, prepared: PreparedSession) -> EndWork:
+    async def _supervise(self, prepared: PreparedSession) -> EndWork:
         # Setup can take minutes, and a runner that was frozen meanwhile has not yet heard of its successor.
         world = await self._blocking(self._ledger.now)
         if self._stop.is_set() or await self._blocking(partial(self._dispatcher.must_stop, world, self._ticket)):
             return EndWork(self._ticket, "released")
-        self._heard_at = self._now()
+        self._last_activity = self._now()
         agent = asyncio.ensure_future(run_agent(self._deps.agents, self._session(prepared)))
         agent.add_done_callback(lambda _: self._wakeup.nudge())
         try:
             while not agent.done():
                 await self._record_usage()
-                share_s = await self._blocking(partial(self._look_at_the_log, prepared))
+                share_s = await self._blocking(partial(self._check_budget_and_questions, prepared))
                 deadline, reason = self._deadline()
                 if self._stop.is_set():
                     return EndWork(self._ticket, "released", "it was stopped")
@@ -112,11 +112,11 @@ class Supervisor:
         if usage != Usage():
             await self._blocking(self._ledger.repeatable(ReportUsage(self._ticket, usage)))
 
-    def _look_at_the_log(self, prepared: PreparedSession) -> float:
+    def _check_budget_and_questions(self, prepared: PreparedSession) -> float:
         """How long the task's budget lasts, if as many sessions as may run all draw on it."""
         world = self._ledger.now()
         task, session = world.task(prepared.session.task), world.session(self._ticket.id)
-        if session.asking and not self._questions:
+        if session.asking and not self._open_requests:
             self._ledger.send(WithdrawQuestions(self._ticket))
         spent = committed(world, task, self._now())
         if exhausted(evolve(task.budget, sessions=None), spent):
@@ -128,7 +128,7 @@ class Supervisor:
 
     def _deadline(self) -> tuple[float, str]:
         config = self._deps.config
-        silence_ends = inf if self._questions else self._heard_at + config.silence_timeout_s
+        silence_ends = inf if self._open_requests else self._last_activity + config.silence_timeout_s
         return min(
             (silence_ends, f"It was silent for {config.silence_timeout_s:g} s, and was stopped."),
             (self._closed_at + config.closing_grace_s, "It went on after handing in its result, and was stopped."),
@@ -136,7 +136,7 @@ class Supervisor:
 
     def _session(self, prepared: PreparedSession) -> AgentSession:
         spec = prepared.session.spec
-        has_diff = spec.role == "final-check" and prepared.reading is not None
+        has_diff = spec.role == "final-check" and prepared.read_only_checkout is not None
         tools = SessionTools(self._deps, self._ledger, prepared.session, prepared.directory, has_diff)
         return AgentSession(
             id=self._ticket.id,
@@ -161,7 +161,7 @@ class Supervisor:
         )
 
     async def _call(self, tools: SessionTools, name: str, arguments: Json) -> Json:
-        self._heard_at = self._now()
+        self._last_activity = self._now()
         answer = await self._blocking(partial(tools.call, name, arguments))
         if name in CLOSING_TOOLS:
             self._closed_at = self._now()
@@ -169,21 +169,21 @@ class Supervisor:
         return answer
 
     async def _output(self, text: str) -> None:
-        self._heard_at = self._now()
+        self._last_activity = self._now()
         # The store waits for its server by itself, and only it can tell whether a try got through.
-        await self._once(partial(self._deps.files.append_transcript, self._ticket.id, text))
+        await self._blocking_once(partial(self._deps.files.append_transcript, self._ticket.id, text))
 
     def _add_usage(self, usage: Usage) -> None:
-        self._usage = countable(self._usage + reported(usage))
+        self._usage = countable(self._usage + countable_usage(usage))
         self._wakeup.nudge()
 
     async def _confined(self) -> None:
         await self._blocking(partial(self._ledger.send, RecordConfinement(self._ticket)))
 
     async def _ask(self, prepared: PreparedSession, request: PermissionRequest) -> bool:
-        self._heard_at = self._now()
+        self._last_activity = self._now()
         outcome = await self._blocking(partial(self._screened, prepared, request))
-        return outcome if isinstance(outcome, bool) else await self._ask_the_person(outcome)
+        return outcome if isinstance(outcome, bool) else await self._ask_user(outcome)
 
     def _screened(self, prepared: PreparedSession, request: PermissionRequest) -> bool | PermissionRequest:
         world = self._ledger.now()
@@ -193,8 +193,8 @@ class Supervisor:
             return False
         return screen(self._deps.config, world, prepared, request)
 
-    async def _ask_the_person(self, request: PermissionRequest) -> bool:
-        self._questions += 1
+    async def _ask_user(self, request: PermissionRequest) -> bool:
+        self._open_requests += 1
         try:
             asked = await self._blocking(self._ledger.repeatable(RequestApproval(self._ticket, request)))
             while (answer := await self._blocking(partial(self._answer, asked.id))) is None:
@@ -202,8 +202,8 @@ class Supervisor:
         except Refused:
             return False
         finally:
-            self._questions -= 1
-            self._heard_at = self._now()
+            self._open_requests -= 1
+            self._last_activity = self._now()
             self._wakeup.nudge()
         return answer
 

@@ -29,7 +29,7 @@ _CHORES: dict[str, Callable[[Dependencies, World, Ticket, Stop], Report]] = {
 }
 
 
-def ending_for(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
+def end_for_error(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
     if not isinstance(error, WorkswornError):
         # A bug, ours or an adapter's, so its traceback is worth keeping.
         logging.getLogger("worksworn").error("a work item failed", exc_info=error)
@@ -58,7 +58,7 @@ class ChoreRunner:
                 report = EndWork(ticket, "released")
             self._ledger.send(report)
         except Exception as error:
-            self._dispatcher.end(ending_for(error, ticket, stop))
+            self._dispatcher.end(end_for_error(error, ticket, stop))
 
     def _report(self, ticket: Ticket, stop: Stop) -> Report:
         world = self._ledger.now()

@@ -38,7 +38,7 @@ class Dispatcher:
         self._deps = deps
         self._ledger = ledger
         self._index = index
-        self._elsewhere: set[Work] = set()
+        self._on_other_machines: set[Work] = set()
         """Work that was another worker's. It is looked at again after each ``recover``, in case that one has gone."""
 
     def due(self, scope: Scope, bucket: str) -> Iterator[Work]:
@@ -46,7 +46,7 @@ class Dispatcher:
         offset = 0
         while rows := self._index.rows(Query("due", bucket, PAGE, offset, search=scope.task or "")):
             for work in (Work(**row) for row in rows if row["kind"] in scope.kinds):
-                if not ("check-base" in scope.kinds and self._follows_base_check(work)):
+                if not ("check-base" in scope.kinds and self._waits_for_base_check(work)):
                     yield work
             if len(rows) < PAGE:
                 return
@@ -58,7 +58,7 @@ class Dispatcher:
     def now(self) -> World:
         return self._ledger.now()
 
-    def _follows_base_check(self, work: Work) -> bool:
+    def _waits_for_base_check(self, work: Work) -> bool:
         """Whoever can check the base does that first, so that no planner is paid for a broken one."""
         return work.kind == "planner" and is_wanted(self._ledger.now(), Work("check-base", work.subject))
 
@@ -74,10 +74,10 @@ class Dispatcher:
         try:
             return Ticket(work, int(self._ledger.send(ClaimWork(work, host or self._me())).id))
         except Refused as refusal:
-            self._show_wait(work, refusal)
+            self._record_usage_limit(work, refusal)
             raise
 
-    def _show_wait(self, work: Work, refusal: Refused) -> None:
+    def _record_usage_limit(self, work: Work, refusal: Refused) -> None:
         """A usage limit that one task met also holds the agent's other tasks, which must say so in the inbox."""
         if refusal.code == "usage_limit":
             with suppress(Refused):
@@ -92,17 +92,17 @@ class Dispatcher:
             self._ledger.rehearse(ClaimWork(work, self._me()), SYSTEM)
         except Refused as refusal:
             if refusal.code != "no_slot":
-                self._show_wait(work, refusal)
+                self._record_usage_limit(work, refusal)
                 return False
         return self._deps.topology.may_run(self._ledger.now(), work)
 
-    def claim_due(self, scope: Scope, has_room: Callable[[], bool]) -> Iterator[Ticket]:
+    def claim_due(self, scope: Scope, has_free_slot: Callable[[], bool]) -> Iterator[Ticket]:
         """Each ticket must be taken up before the next is asked for, or a fault would strand it."""
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
             for work in self.due(scope, bucket):
-                if work.is_session and not has_room():
+                if work.is_session and not has_free_slot():
                     return
-                if work in self._elsewhere:
+                if work in self._on_other_machines:
                     continue
                 try:
                     yield self.claim(work)
@@ -110,7 +110,7 @@ class Dispatcher:
                     if refusal.code == "no_slot":
                         return
                     if refusal.code == "for_another_worker":
-                        self._elsewhere.add(work)
+                        self._on_other_machines.add(work)
 
     def renew(self, keys: Collection[str]) -> None:
         self._deps.leases.renew(list(keys), self._deps.clock.now() + self._deps.config.lease_s)
@@ -121,7 +121,7 @@ class Dispatcher:
 
     def recover(self, mine: Collection[Ticket] = ()) -> None:
         """End every attempt whose owner has died, or has let its lease run out."""
-        self._elsewhere = set()
+        self._on_other_machines = set()
         others = [claim for claim in self.held() if claim.ticket not in mine]
         expiries = self._deps.leases.expiries() if others else {}
         for claim in others:
@@ -162,7 +162,7 @@ class Dispatcher:
     def is_idle(self, scope: Scope) -> bool:
         """Whether all that is left in the scope needs a person."""
         world = self._ledger.now()
-        if any(_goes_on(world, claim, scope) for claim in self.held()):
+        if any(_is_working(world, claim, scope) for claim in self.held()):
             return False
         now = self._deps.clock.now()
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
@@ -182,7 +182,7 @@ class Dispatcher:
         return any(until > now for until in self._deps.leases.expiries(RUNNERS).values())
 
 
-def _goes_on(world: World, claim: Claim, scope: Scope) -> bool:
+def _is_working(world: World, claim: Claim, scope: Scope) -> bool:
     tasks = [claim.task]
     if claim.work.kind == "merge":
         tasks += [job.task for job in world.jobs(world.find(Lane, claim.work.subject))]

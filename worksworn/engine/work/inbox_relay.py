@@ -23,7 +23,7 @@ from worksworn.projections.inbox_item import InboxItem, item_from
 from worksworn.projections.rows import Query
 
 POLL_S = 0.1
-UNNUDGED_S = 2.0
+FALLBACK_POLL_S = 2.0
 """The runner says when the log has moved, unless it is held up."""
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 300
@@ -66,32 +66,32 @@ class InboxRelay:
                 last = self._closing
                 if (head := await self._blocking(self._deps.log.head)) != seen:
                     seen = head
-                    await self._go_round()
+                    await self._sync()
                 if not last:
-                    await self._wakeup.wait(UNNUDGED_S)
-            await self._allow(LAST_NOTIFICATION_S, *self._notifications.values())
-            await self._allow(LAST_DELIVERY_S, *self._deliveries.values(), *self._withdrawals.values())
+                    await self._wakeup.wait(FALLBACK_POLL_S)
+            await self._wait_for(LAST_NOTIFICATION_S, *self._notifications.values())
+            await self._wait_for(LAST_DELIVERY_S, *self._deliveries.values(), *self._withdrawals.values())
         finally:
-            errands = [*self._deliveries.values(), *self._notifications.values(), *self._withdrawals.values()]
-            for errand in errands:
-                errand.cancel()
-            await asyncio.gather(*errands, return_exceptions=True)
+            jobs = [*self._deliveries.values(), *self._notifications.values(), *self._withdrawals.values()]
+            for job in jobs:
+                job.cancel()
+            await asyncio.gather(*jobs, return_exceptions=True)
             self._deliveries, self._notifications, self._withdrawals = {}, {}, {}
 
-    async def _allow(self, seconds: float, *errands: "asyncio.Task[None]") -> None:
+    async def _wait_for(self, seconds: float, *jobs: "asyncio.Task[None]") -> None:
         for _ in range(int(seconds / POLL_S)):
-            if not all(errand.done() for errand in errands):
+            if not all(job.done() for job in jobs):
                 await self._deps.scheduler.sleep(POLL_S)
 
-    async def _go_round(self) -> None:
+    async def _sync(self) -> None:
         # Marks first: one that another runner makes after this is for an item that is still open.
-        relayed, notified = await self._marks(self._relayed), await self._marks(_NOTIFIED)
+        relayed, notified = await self._marked(self._relayed), await self._marked(_NOTIFIED)
         items = {row["id"]: item_from(row) for row in await self._blocking(partial(self._index.rows, Query("inbox")))}
         for key in sorted(self._notifications.keys() - items.keys()):
             self._notifications.pop(key).cancel()
         for key in sorted(notified - items.keys()):
             await self._blocking(partial(self._deps.leases.drop, _NOTIFIED + key))
-        self._withdrawals = {key: errand for key, errand in self._withdrawals.items() if not errand.done()}
+        self._withdrawals = {key: job for key, job in self._withdrawals.items() if not job.done()}
         for key in sorted({*relayed, *self._deliveries} - items.keys() - self._withdrawals.keys()):
             self._withdrawals[key] = _retrying(
                 self._deps, partial(self._withdraw, key, self._deliveries.pop(key, None))
@@ -104,7 +104,7 @@ class InboxRelay:
             if self._deps.notifier and key not in notified and key not in self._notifications:
                 self._notifications[key] = _retrying(self._deps, partial(self._notify, item))
 
-    async def _marks(self, prefix: str) -> set[str]:
+    async def _marked(self, prefix: str) -> set[str]:
         return {key.removeprefix(prefix) for key in await self._blocking(partial(self._deps.leases.expiries, prefix))}
 
     async def _mark(self, key: str) -> None:
@@ -134,15 +134,15 @@ class InboxRelay:
         await self._mark(_NOTIFIED + item.id)
 
 
-def _retrying(deps: Dependencies, errand: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
-    async def until_it_works() -> None:
+def _retrying(deps: Dependencies, job: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
+    async def retry_forever() -> None:
         for failures in count():
             try:
-                await errand()
+                await job()
                 return
             except Exception as error:
                 wait_s = min(FIRST_RETRY_S * 2 ** min(failures, 20), LONGEST_RETRY_S)
                 logging.getLogger("worksworn").warning("Reaching you failed; trying again in %g s: %r", wait_s, error)
                 await deps.scheduler.sleep(wait_s)
 
-    return asyncio.ensure_future(until_it_works())
+    return asyncio.ensure_future(retry_forever())

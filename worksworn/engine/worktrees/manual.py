@@ -26,13 +26,13 @@ from worksworn.engine.paths import absolute, existing_folder, require_within_roo
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.chore_runner import ChoreRunner
-from worksworn.engine.worktrees.reconcile import is_reachable, making, reconcile
+from worksworn.engine.worktrees.reconcile import being_created, is_reachable, reconcile
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections.queue import JobView, WorktreeView, worktree_view
 from worksworn.projections.rows import Query
 
 DEFAULT_TARGET = f"{OUR_BRANCHES}integration"
-PERSON = Actor("human")
+USER = Actor("human")
 
 
 @frozen
@@ -80,13 +80,13 @@ class WorktreeDesk:
         origin: str | None = None,
         correlation_id: str | None = None,
         confirm: bool = False,
-        actor: Actor = PERSON,
+        actor: Actor = USER,
     ) -> WorktreeView:
         """A worktree at ``base`` (default: HEAD), set up and meant for ``into``, which is made from HEAD if new.
 
         The default target, ``worksworn/integration``, also catches up with a HEAD that has all its work.
         """
-        found = self._admit(repo, actor)
+        found = self._find_repo(repo, actor)
         self._deps.topology.require_primary(found, "create a worktree")
         start = self._deps.repositories.start(found, base)
         recipe = recipe_at(self._deps.repositories, found, start.commit)
@@ -97,8 +97,8 @@ class WorktreeDesk:
         tip = self._target(found, order.integration_branch)
         if into is None:
             self._catch_up(found, tip, start.commit if base is None else self._head(found))
-        with making(self._deps, found, name):
-            worktree = self._record(self._ledger.submit(order, actor).id)
+        with being_created(self._deps, found, name):
+            worktree = self._load(self._ledger.submit(order, actor).id)
             self._open(worktree, start.commit, recipe)
         return self._view(worktree)
 
@@ -114,13 +114,13 @@ class WorktreeDesk:
 
     def list(self, *, repo: str | Path | None = None) -> Sequence[WorktreeView]:
         """All that have not been removed, oldest first, the engine's own included."""
-        where = () if repo is None else (("repo", self._admit(repo, PERSON).id),)
+        where = () if repo is None else (("repo", self._find_repo(repo, USER).id),)
         rows = self._index.rows(Query("worktree", "kept", where=where))
-        return [self._view(self._reconciled(self._record(row["id"]))) for row in rows]
+        return [self._view(self._reconciled(self._load(row["id"]))) for row in rows]
 
     def named(self, name: str, *, repo: str | Path = ".") -> WorktreeView | None:
-        found = dict(self._ledger.now().repository(self._admit(repo, PERSON).id).named).get(name)
-        worktree = self._reconciled(self._record(found)) if found else None
+        found = dict(self._ledger.now().repository(self._find_repo(repo, USER).id).named).get(name)
+        worktree = self._reconciled(self._load(found)) if found else None
         return self._view(worktree) if worktree and worktree.status != "vanished" else None
 
     def status(self, id_or_path: str | Path) -> WorktreeReport:
@@ -147,13 +147,13 @@ class WorktreeDesk:
         override_checks: str | None = None,
         drain: bool = True,
         confirm: bool = False,
-        actor: Actor = PERSON,
+        actor: Actor = USER,
     ) -> JobView | None:
         """Commit what is there and queue it; with ``drain``, apply it too. None if it changes nothing."""
         worktree = self._reconciled(self._find(id_or_path))
         require_mergeable(worktree)
         repositories, spec = self._deps.repositories, worktree.spec
-        self._gate(spec.repo, actor)
+        self._require_allowed(spec.repo, actor)
         # What is not yet committed differs from any commit that is queued.
         head = self._head_unless_dirty(worktree) if worktree.status in ("merging", "conflicted") else None
         self._ledger.rehearse(QueueWorktree(worktree.id, head or CommitId(""), into, message, override_checks), actor)
@@ -177,16 +177,16 @@ class WorktreeDesk:
         force: bool = False,
         acknowledge: bool = False,
         keep_branch: bool = False,
-        actor: Actor = PERSON,
+        actor: Actor = USER,
     ) -> WorktreeView:
         """Work that its target lacks needs both ``force`` and ``acknowledge``, and is saved under ``rescue_ref``."""
         worktree = self._find(id_or_path)
-        self._gate(worktree.spec.repo, actor)
+        self._require_allowed(worktree.spec.repo, actor)
         unmerged = self._unmerged(worktree) if worktree.usable else None
         self._ledger.submit(RetireWorktree(worktree.id, unmerged, force, acknowledge, keep_branch), actor)
         while self._chores.try_now(Work("cleanup", worktree.id)):
             pass
-        worktree = self._record(worktree.id)
+        worktree = self._load(worktree.id)
         if not worktree.removed:
             raise Fault("cleanup_failed", f"worktree {worktree.id} was left as it is: {worktree.error}")
         return self._view(worktree)
@@ -203,12 +203,12 @@ class WorktreeDesk:
             return None
         return f"its folder is gone, and its branch {spec.branch} has commits of its own"
 
-    def _admit(self, path: str | Path, actor: Actor) -> Repo:
+    def _find_repo(self, path: str | Path, actor: Actor) -> Repo:
         repo = self._deps.repositories.find(existing_folder(path, "repo_unknown"))
-        self._gate(repo, actor)
+        self._require_allowed(repo, actor)
         return repo
 
-    def _gate(self, repo: Repo, actor: Actor) -> None:
+    def _require_allowed(self, repo: Repo, actor: Actor) -> None:
         """A person's or a host's path is allowed by their naming it. An agent's is not."""
         if actor.kind == "agent":
             require_within_roots(self._deps.config, repo.path)
@@ -241,7 +241,7 @@ class WorktreeDesk:
     def _find(self, id_or_path: str | Path) -> Worktree:
         given = str(id_or_path)
         if "\0" in given or ("/" not in given and given not in (".", "..")):
-            return self._record(self._index.complete("worktree", given))
+            return self._load(self._index.complete("worktree", given))
         path, world = Path(os.path.realpath(absolute(given, "worktree_not_found"))), self._ledger.now()
         for folder in (path, *path.parents):
             worktree = world.find(Worktree, folder.name)
@@ -252,7 +252,7 @@ class WorktreeDesk:
     def _reconciled(self, worktree: Worktree) -> Worktree:
         return reconcile(self._deps, self._ledger, worktree)
 
-    def _record(self, worktree_id: str) -> Worktree:
+    def _load(self, worktree_id: str) -> Worktree:
         return self._ledger.now().worktree(worktree_id)
 
     def _view(self, worktree: Worktree) -> WorktreeView:

@@ -16,7 +16,7 @@ from worksworn.projections.rows import Query
 
 
 @contextmanager
-def making(deps: Dependencies, repo: Repo, name: str) -> Iterator[None]:
+def being_created(deps: Dependencies, repo: Repo, name: str) -> Iterator[None]:
     """A record comes before its folder, so say that this one is on its way, not gone."""
     key = _prefix(repo, name) + deps.new_id()
     deps.leases.renew([key], deps.clock.now() + 2 * deps.config.git_merge_timeout_s)
@@ -39,11 +39,11 @@ def reconcile(deps: Dependencies, ledger: Ledger, worktree: Worktree) -> Worktre
     spec = worktree.spec
     if deps.topology.could_be_elsewhere(worktree):
         return worktree
-    if not worktree.usable or worktree.status == "vanished" or spec.scene_of or _is_there(deps, worktree):
+    if not worktree.usable or worktree.status == "vanished" or spec.scene_of or _exists(deps, worktree):
         return worktree
     awaited = any(until > deps.clock.now() for until in deps.leases.expiries(_prefix(spec.repo, spec.name)).values())
     # A repository on a disk that is not mounted has lost nothing.
-    if not awaited and not _is_there(deps, worktree) and is_reachable(deps, worktree):
+    if not awaited and not _exists(deps, worktree) and is_reachable(deps, worktree):
         ledger.send(MarkVanished(worktree.id))
     return ledger.now().worktree(worktree.id)
 
@@ -51,12 +51,12 @@ def reconcile(deps: Dependencies, ledger: Ledger, worktree: Worktree) -> Worktre
 def is_reachable(deps: Dependencies, worktree: Worktree) -> bool:
     repo = worktree.spec.repo
     try:
-        return _is_there(deps, worktree) or deps.repositories.find(Path(repo.path)).id == repo.id
+        return _exists(deps, worktree) or deps.repositories.find(Path(repo.path)).id == repo.id
     except (Refused, Fault):
         return False
 
 
-def _is_there(deps: Dependencies, worktree: Worktree) -> bool:
+def _exists(deps: Dependencies, worktree: Worktree) -> bool:
     try:
         return deps.worktrees.exists(worktree.spec.repo, worktree.id)
     except (Refused, Fault):

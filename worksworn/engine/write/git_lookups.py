@@ -17,7 +17,7 @@ from worksworn.engine.paths import absolute, existing_folder
 from worksworn.engine.project.repo_config import recipe_for_agents
 
 
-def anchored(command: Command) -> Command:
+def with_absolute_workspace(command: Command) -> Command:
     """The same words in another folder are another request."""
     if isinstance(command, CreateTask) and (command.workspace is not None or not command.parents):
         return evolve(command, workspace=absolute(command.workspace or ".", "workspace_missing"))
@@ -33,17 +33,19 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
             return evolve(command, base=None)
         case UpdateContract(workspace=str(path)):
             task = (world := now()).task(command.task_id)
-            workspace, base = _look(deps, path, task.source is not None, None)
+            workspace, base = _read_workspace(deps, path, task.source is not None, None)
             if workspace == task.contract.pins.workspace:
                 return evolve(command, workspace=workspace, base=None)
             parent = world.task(task.options.parents[0]) if task.options.parents else None
-            return evolve(command, workspace=workspace, base=_on_top_of(deps, world, parent, base))
+            return evolve(command, workspace=workspace, base=_base_for(deps, world, parent, base))
         case RetryBlocked():
             task = now().task(command.task_id)
-            return evolve(command, base=_look_again(deps, task) if task.awaits_base else None)
+            return evolve(command, base=_reread_base(deps, task) if task.awaits_base else None)
         case LandTask():
             world = now()
-            return evolve(command, undone=_is_undone(deps, world, world.task(command.task_id), command.into))
+            return evolve(
+                command, undone=_was_removed_from_branch(deps, world, world.task(command.task_id), command.into)
+            )
         case ResolveJob():
             job = now().job(command.job_id)
             if job.status == "conflicted" and deps.topology.is_primary(job.order.repo):
@@ -59,13 +61,13 @@ def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask
     git = command.git and not (inherits and inherits.source is None)
     if command.base_ref is not None and not git:
         raise Refused("invalid_task", "a task without git has no base; leave the base out")
-    workspace, base = _look(deps, path, git, command.base_ref)
+    workspace, base = _read_workspace(deps, path, git, command.base_ref)
     if command.base_ref is None:
-        base = _on_top_of(deps, world, parent, base)
+        base = _base_for(deps, world, parent, base)
     return evolve(command, workspace=workspace, base=base)
 
 
-def _look(deps: Dependencies, path: str, git: bool, ref: str | None) -> tuple[str, Base]:
+def _read_workspace(deps: Dependencies, path: str, git: bool, ref: str | None) -> tuple[str, Base]:
     folder = existing_folder(path, "workspace_missing")
     if not git:
         return str(folder), Base(None, recipe_for_agents(deps, None, folder))
@@ -74,14 +76,14 @@ def _look(deps: Dependencies, path: str, git: bool, ref: str | None) -> tuple[st
     except Refused as refusal:
         if refusal.code != "not_a_git_repo":
             raise
-        way_out = "Name a repository, make one with `git init`, or run the task without git (--no-git)"
-        raise Refused(refusal.code, f"{refusal.message.strip()}\n{way_out}") from refusal
+        advice = "Name a repository, make one with `git init`, or run the task without git (--no-git)"
+        raise Refused(refusal.code, f"{refusal.message.strip()}\n{advice}") from refusal
     start = deps.repositories.start(repo, ref)
     source = Source(repo, start.commit, start.branch, ref, start.uncommitted)
     return repo.path, Base(source, recipe_for_agents(deps, source, folder))
 
 
-def _on_top_of(deps: Dependencies, world: World, parent: Task | None, found: Base) -> Base:
+def _base_for(deps: Dependencies, world: World, parent: Task | None, found: Base) -> Base:
     if parent is None or found.source is None:
         return found
     tip = None
@@ -91,11 +93,11 @@ def _on_top_of(deps: Dependencies, world: World, parent: Task | None, found: Bas
     return follow_up_base(world, parent, found, tip)
 
 
-def _look_again(deps: Dependencies, task: Task) -> Base:
+def _reread_base(deps: Dependencies, task: Task) -> Base:
     """The base as it is now that the person may have mended it."""
     source, workspace = task.source, task.contract.pins.workspace
     if source is None:
-        return _look(deps, workspace, False, None)[1]
+        return _read_workspace(deps, workspace, False, None)[1]
     shared = deps.topology.is_shared(source.repo)
     if source.carries or not (shared or deps.topology.is_primary(source.repo)):
         return task.base
@@ -114,7 +116,7 @@ def _look_again(deps: Dependencies, task: Task) -> Base:
     return Base(moved, recipe_for_agents(deps, moved, Path(workspace)))
 
 
-def _is_undone(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
+def _was_removed_from_branch(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
     if task.status != "done" or task.source is None or not (branch := into or task.source.target_branch):
         return False
     if not deps.topology.is_primary(task.source.repo):

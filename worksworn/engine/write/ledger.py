@@ -18,7 +18,7 @@ from worksworn.domain.rules import Decision, decide, require_sender
 from worksworn.domain.transaction import Context
 from worksworn.domain.work_reports import ToolCall
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.write.git_lookups import anchored, observe
+from worksworn.engine.write.git_lookups import observe, with_absolute_workspace
 from worksworn.engine.write.state_cache import StateAt, StateCache
 from worksworn.ports import Request, Snapshot
 from worksworn.storage_ports import Receipt
@@ -37,19 +37,21 @@ class Ledger:
 
     def send(self, command: Command, actor: Actor | None = None) -> Receipt:
         """For a command that the engine made itself."""
-        return self._commit(command, actor or _usual_actor(command), self._deps.new_id(), "")
+        return self._commit(command, actor or _default_actor(command), self._deps.new_id(), "")
 
     def repeatable(self, command: Command) -> Callable[[], Receipt]:
         """A call that sends the command, and stores it only once however often it is made."""
-        return partial(self._commit, command, _usual_actor(command), self._deps.new_id(), "")
+        return partial(self._commit, command, _default_actor(command), self._deps.new_id(), "")
 
     def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
         """For a command from outside: its types are checked, and git is asked what its rule needs to know."""
         if not isinstance(command, Command):
             raise Refused("invalid_command", f"{repr(command)[:60]} is not a command")
-        command = anchored(validation.parse(type(command), command, "invalid_command", type(command).__name__))
+        command = with_absolute_workspace(
+            validation.parse(type(command), command, "invalid_command", type(command).__name__)
+        )
         actor = (
-            _usual_actor(command) if actor is None else validation.parse(Actor, actor, "invalid_command", "the actor")
+            _default_actor(command) if actor is None else validation.parse(Actor, actor, "invalid_command", "the actor")
         )
         require_sender(command, actor)
         if request_id is None:
@@ -95,37 +97,37 @@ class Ledger:
             return receipt
 
     def _try(self, command: Command, actor: Actor, request_id: str, digest: str) -> Receipt | None:
-        deps, reading = self._deps, self.cache.now()
+        deps, state = self._deps, self.cache.now()
         now = float(deps.clock.now())
-        decision = decide(reading.read, command, Context(actor, now, deps.new_id, deps.config))
-        read = reading.versions()
-        versions, records, cause = dict(read), [], _name(type(command).__name__)
+        decision = decide(state.read, command, Context(actor, now, deps.new_id, deps.config))
+        read = state.versions()
+        versions, records, cause = dict(read), [], _snake_case(type(command).__name__)
         for fact in decision.facts:
             stream = fact.event.stream
             version = versions[stream] = versions[stream] + 1
             records.append(Record(0, version, fact.event, now, fact.actor, request_id, cause, fact.task_id))
-        head = self._log.append(Request(request_id, digest, decision.answer), records, read, reading.position)
+        head = self._log.append(Request(request_id, digest, decision.answer), records, read, state.position)
         if head is None:
             return None
         written = {stream: Snapshot(state, versions[stream], head) for stream, state in decision.states.items()}
-        self.cache.committed(reading.position, read, written, head)
+        self.cache.committed(state.position, read, written, head)
         return Receipt(decision.answer, head)
 
 
-def _usual_actor(command: Command) -> Actor:
+def _default_actor(command: Command) -> Actor:
     return Actor(command.BY[0], command.ticket.id if isinstance(command, ToolCall) else "")
 
 
 @cache
-def _name(class_name: str) -> str:
+def _snake_case(class_name: str) -> str:
     return re.sub("(?<=.)([A-Z])", r"_\1", class_name).lower()
 
 
 def _digest(command: Command, actor: Actor) -> str:
-    return sha256(_canonical([_name(type(command).__name__), actor.kind, command]).encode()).hexdigest()[:32]
+    return sha256(_canonical([_snake_case(type(command).__name__), actor.kind, command]).encode()).hexdigest()[:32]
 
 
-def _given(value: object) -> dict[str, object]:
+def _non_default_fields(value: object) -> dict[str, object]:
     """Defaults are left out, so that a release which adds a field still knows an earlier request."""
     kind: type = type(value)
     return {name: given for name, default in _defaults(kind) if (given := getattr(value, name)) != default}
@@ -136,4 +138,4 @@ def _defaults(kind: type) -> list[tuple[str, object]]:
     return [(field.name, field.default) for field in attrs.fields(kind) if not field.metadata.get("observed")]
 
 
-_canonical = json.JSONEncoder(sort_keys=True, check_circular=False, default=_given).encode
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False, default=_non_default_fields).encode

@@ -41,12 +41,12 @@ class StateCache:
         self._lock = Lock()
         # Exact at `_followed`. None stands for a stream that does not exist.
         self._cache: OrderedDict[str, Snapshot | None] = OrderedDict()
-        self._followed = 0
+        self._cached_at = 0
 
     def now(self) -> StateAt:
         with self._lock:
             head = self._log.head()
-            if head != self._followed:
+            if head != self._cached_at:
                 self._follow(head)
         return StateAt(self, head)
 
@@ -61,24 +61,24 @@ class StateCache:
         return StateAt(self, position)
 
     def _follow(self, head: int) -> None:
-        if self._cache and 0 < head - self._followed <= PAGE:
-            for record in self._log.records(self._followed, head, PAGE):
+        if self._cache and 0 < head - self._cached_at <= PAGE:
+            for record in self._log.records(self._cached_at, head, PAGE):
                 if (stream := record.event.stream) in self._cache:
                     self._cache[stream] = _applied(self._cache[stream], record)
         else:
             self._cache.clear()
-        self._followed = head
+        self._cached_at = head
 
     def load(self, stream: str, position: int) -> Snapshot | None:
         with self._lock:
-            if position <= self._followed and stream in self._cache:
+            if position <= self._cached_at and stream in self._cache:
                 cached = self._cache[stream]
                 if cached is None or cached.position <= position:
                     self._cache.move_to_end(stream)
                     return cached
         loaded = self._replay(stream, position)
         with self._lock:
-            if position == self._followed:
+            if position == self._cached_at:
                 self._keep(stream, loaded)
         return loaded
 
@@ -99,8 +99,8 @@ class StateCache:
         """Take over the states that a commit made, which saves reading them back."""
         count = sum(snapshot.version - before[stream] for stream, snapshot in written.items())
         with self._lock:
-            if self._followed == seen == head - count - 1:
-                self._followed = head
+            if self._cached_at == seen == head - count - 1:
+                self._cached_at = head
                 for stream, snapshot in written.items():
                     self._keep(stream, snapshot)
         for stream, snapshot in written.items():
