@@ -1,4 +1,4 @@
-"""A home's log and views, opened without the rest of the engine."""
+"""Opens a home's log and views without loading the rest of the engine, so that ``worksworn board`` starts quickly."""
 
 import time
 from contextlib import ExitStack

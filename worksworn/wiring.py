@@ -1,4 +1,4 @@
-"""The default adapter for each port, and the one place where they meet the engine."""
+"""Builds an engine: chooses the default adapter for each port that the caller did not supply."""
 
 import os
 import secrets
@@ -51,10 +51,14 @@ def open_engine(
     scheduler: ports.Scheduler | None = None,
     new_id: Callable[[], str] = lambda: secrets.token_hex(10),
 ) -> Engine:
-    """An engine that keeps all that it stores under ``home``, with any port replaced by your own.
+    """Open an engine that keeps its state in the folder ``home``, which is created if it is missing.
 
-    If the path of ``home`` has a space, checkouts go in a folder of their own under ``~/.worksworn-checkouts``.
-    ``config`` is all the configuration there is: no file or variable is read for it.
+    ``config`` is the whole configuration: no file or environment variable is read for it. Use ``load_config`` to read a
+    ``config.toml``. Each keyword argument replaces the default adapter of one port in ``worksworn.ports``, and
+    ``new_id`` replaces the source of random ids. If the path of ``home`` has a space, checkouts go in a folder of their
+    own under ``~/.worksworn-checkouts``.
+
+    Refuses with ``invalid_config`` or ``extra_missing``, and raises ``StorageFault`` if the log cannot be opened.
     """
     home = Path(os.path.expanduser(home)).resolve()
     config = validation.parse(Config, config, "invalid_config", "the configuration") if config else Config()
@@ -62,7 +66,7 @@ def open_engine(
     git, local = Git(home, config), LocalProcesses(home, config.database_url)
     with ExitStack() as undo:
         if config.database_url is not None and not (log and leases and files):
-            stores = _shared_stores(home, config.database_url, undo)
+            stores = _postgres_adapters(home, config.database_url, undo)
             log, leases, files = log or stores[0], leases or stores[1], files or stores[2]
         log = log or select_backend.local_log(home)
         undo.callback(log.close)
@@ -107,14 +111,17 @@ def _temporal(config: Config) -> Executor:
     try:
         from worksworn.adapters.temporal import TemporalExecutor
     except ImportError as error:
-        raise Refused("extra_missing", "Temporal needs an extra: pip install 'worksworn[temporal]'") from error
+        raise Refused(
+            "extra_missing",
+            "Cannot use temporal_address without the temporal extra. Run `pip install 'worksworn[temporal]'`.",
+        ) from error
     return TemporalExecutor(config.temporal_address or "", config.temporal_namespace, config.lease_s)
 
 
-def _shared_stores(home: Path, url: str, undo: ExitStack) -> tuple[ports.EventLog, ports.Leases, ports.Files]:
+def _postgres_adapters(home: Path, url: str, undo: ExitStack) -> tuple[ports.EventLog, ports.Leases, ports.Files]:
     database = select_backend.database_at(url)
     undo.callback(database.close)
-    # Imported late, as it needs an extra.
+    # Imported late, since it needs the postgres extra.
     from worksworn.adapters.postgres import PostgresFiles, PostgresLeases
 
     return select_backend.shared_log(home, database), PostgresLeases(database), PostgresFiles(database, home)

@@ -1,1 +1,1 @@
-"""Turns a command into one transaction, and due work into calls on the ports."""
+"""The application layer: turns a command into one transaction, and due work into calls on the ports."""

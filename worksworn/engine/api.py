@@ -1,4 +1,4 @@
-"""The engine as its users see it. Commands and queries are synchronous and thread-safe."""
+"""``Engine``: the object through which hosts and interfaces send commands, run queries and start runners."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -52,7 +52,12 @@ FOLLOW_S = 0.05
 
 
 class Engine(ViewQueries):
-    """Made by ``open_engine``. Close it, or use it in a ``with`` block."""
+    """The entry point of the API. Create one with ``open_engine``, and close it or use it in a ``with`` block.
+
+    Commands and queries are synchronous and thread-safe. A query that names a task refuses with ``task_not_found`` if
+    there is no such task, and likewise for other ids. ``claims`` leases sessions to a host that runs its own agents,
+    ``worktrees`` manages worktrees without a task, and ``queue`` reads and drains the merge queue.
+    """
 
     def __init__(self, deps: Dependencies) -> None:
         self._deps = deps
@@ -67,57 +72,64 @@ class Engine(ViewQueries):
         self.worktrees = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores)
 
     def close(self) -> None:
+        """Close the log, the views and the heartbeat store."""
         self._deps.leases.close()
         super().close()
 
     def send(self, command: Command, *, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
-        """Apply a command, durably and whole, or raise ``Refused`` and change nothing.
+        """Apply a command atomically and durably, or raise ``Refused`` and change nothing.
 
-        The same ``request_id`` gives the same receipt, from any process, after any restart.
-        With no ``actor``, it is sent as whoever usually sends it: a person, unless it is a report.
+        Repeating a ``request_id`` returns the same receipt, from any process and after any restart. Using it for a
+        different command refuses with ``request_id_reused``. Without an ``actor``, the command counts as the user's,
+        except for a report, which counts as its session's or the engine's.
         """
         return self._ledger.submit(command, actor, request_id)
 
     def find(self, kind: Literal["task", "subtask", "job", "worktree", "session", "approval"], prefix: str) -> str:
-        """The whole id that ``prefix`` starts. Refuses with ``<kind>_not_found`` or ``ambiguous_id``."""
+        """Return the full id that starts with ``prefix``. Refuses with ``<kind>_not_found`` or ``ambiguous_id``."""
         return self._index.complete(kind, prefix)
 
     @property
     def position(self) -> int:
-        """The end of the log. It grows with every command."""
+        """The position of the end of the log. It grows with every command."""
         return self._deps.log.head()
 
     def task(self, task_id: str, *, at: int | None = None) -> TaskView:
-        """The task now, or as it was after the command at an earlier position of the log."""
+        """Return the task as it is now, or as it was after the command at the log position ``at``."""
         world = self._ledger.now() if at is None else self._ledger.cache.at(at)
         return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config)
 
     def task_of(self, part_id: str) -> str:
-        """The task that a subtask or an approval belongs to."""
+        """Return the id of the task that a subtask or a permission request belongs to."""
         world = self._ledger.now()
         return (world.find(Approval, part_id) or world.subtask(part_id)).task
 
     def flow(self, task_id: str) -> Flow:
+        """Return the task as a graph: its plan, its subtasks in dependency order, its final check and its review."""
         world = self._ledger.now()
         return flow_of(world, world.task(task_id))
 
     def lineage(self, task_id: str | None = None, *, limit: int = 200) -> Lineage:
-        """A task with all its relatives, or every task that has any. Past ``limit``, the oldest are left out."""
+        """Return a task with all its parents and follow-ups or, without an id, every task that has either.
+
+        Beyond ``limit`` tasks, the oldest are left out.
+        """
         return self._lineage.lineage(task_id, limit)
 
     def lineage_marks(self, task_ids: Iterable[str]) -> Mapping[str, LineageMarks]:
-        """The marks for these cards. One with neither a parent nor a follow-up is left out."""
+        """Return the parents and follow-ups of each of these tasks. A task that has neither is left out."""
         return self._lineage.marks(task_ids)
 
     def session(self, session_id: str) -> SessionView:
+        """Return one session: one run of one agent in one role."""
         return session_view(self._ledger.now().session(session_id))
 
     def transcript(self, session_id: str, *, after: int = 0) -> tuple[str, int]:
-        """What the session has said so far, and the ``after`` that gives only what it says next."""
+        """Return the session's transcript so far, and the ``after`` to pass next time to get only new text."""
         return self._deps.files.read_transcript(self._ledger.now().session(session_id).id, after)
 
     def workspace_of(self, path: str | Path) -> str:
-        """The workspace of a task made in this folder: the top of its checkout, or without git the folder."""
+        """Return the workspace of a task created in this folder: the top of its checkout, or without git the folder."""
         folder = Path(path).resolve()
         try:
             return self._deps.repositories.find(folder).path if folder.is_dir() else str(folder)
@@ -126,43 +138,51 @@ class Engine(ViewQueries):
 
     @property
     def config(self) -> Config:
-        """As the engine was opened with it. ``settings`` says what overrides it."""
+        """The configuration that the engine was opened with. ``settings()`` shows what overrides it."""
         return self._deps.config
 
     def settings(self) -> SettingsView:
-        """``ChangeSettings`` changes them."""
+        """Return the session cap and each role's agent and model: as configured, as stored and as in effect.
+
+        Send ``ChangeSettings`` to change what is stored.
+        """
         return settings_view(self._deps.config, self._ledger.now())
 
     def templates(self) -> tuple[Template, ...]:
-        """``ChangeTemplates`` changes them."""
+        """Return the templates for new tasks. Send ``ChangeTemplates`` to replace them."""
         return (self._ledger.now().find(Templates, TEMPLATES) or Templates()).templates
 
     def agents(self) -> tuple[AgentOption, ...]:
-        """The agents to choose from, each with the models that the settings name or recent sessions used."""
+        """Return the agents to choose from, each with the models that the settings name or recent sessions used."""
         return agent_options(self._deps, self._index, self._ledger.now())
 
     def changes(
         self, task_id: str, *, since_rejection: bool = False, limit: int | None = None, offset: int = 0
     ) -> Changes:
-        """The files of ``diff``, with their counts."""
+        """Return a page of the files in the task's ``diff``, with their counts of inserted and deleted lines.
+
+        Refuses with ``no_git`` or ``never_rejected``.
+        """
         return self._diffs.changes(task_id, since_rejection, limit, offset)
 
     def diff(self, task_id: str, *, since_rejection: bool = False, paths: Sequence[str] | None = None) -> str:
-        """What the task has changed so far, or since the commit that was last rejected.
+        """Return what the task has changed so far, or since the commit that was last rejected, as a unified diff.
 
-        ``paths`` picks up to 200 files from ``changes``, and each one's part is then cut at 256 KiB.
+        ``paths`` selects up to 200 files from ``changes``, and each file's part is then cut at 256 KiB. Refuses with
+        ``no_git``, ``never_rejected`` or ``invalid_paths``.
         """
         return self._diffs.diff(task_id, since_rejection, paths)
 
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
-        """The first 256 KiB of a file that the task's evidence declares, or else a subtask's, as it was then.
+        """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was handed in.
 
-        Refuses with ``artifact_not_found`` or ``artifact_binary``.
+        The task's own evidence is searched before its subtasks'. Refuses with ``artifact_not_found`` or
+        ``artifact_binary``.
         """
         return self._diffs.artifact(task_id, path, subtask_id)
 
     def events(self, subject: str | None = None, *, after: int = 0) -> Iterator[EventView]:
-        """Every event so far, or the timeline of a task, a subtask or a phase such as ``TASK/planner``."""
+        """Yield the events after a log position: all, or those of a task, a subtask or a phase (``TASK/planner``)."""
         log = self._deps.log
         if subject is None:
             yield from (event_view(record) for page in pages(log, after, log.head()) for record in page)
@@ -172,7 +192,7 @@ class Engine(ViewQueries):
             after = positions[-1]
 
     async def follow(self, subject: str | None = None, *, after: int = 0) -> AsyncIterator[EventView]:
-        """As ``events``, then each new one that any process writes, for ever."""
+        """Yield what ``events`` does, and then each new event that any process writes. The iteration never ends."""
         while True:
             head = await self._read_with_retries(self._deps.log.head)
             while page := await self._read_with_retries(partial(self._page, subject, after)):
@@ -185,7 +205,7 @@ class Engine(ViewQueries):
         return list(islice(self.events(subject, after=after), 500))
 
     async def wait_for(self, task_id: str, *statuses: TaskStatus) -> TaskView:
-        """The task, once it has one of these statuses. Name ``blocked`` too, or this may wait for good."""
+        """Wait until the task has one of these statuses, and return it. Include ``blocked``, or this may never end."""
         validation.parse(tuple[TaskStatus, ...], statuses, "invalid_arguments", "statuses")
         while True:
             head = await self._read_with_retries(self._deps.log.head)
@@ -199,7 +219,7 @@ class Engine(ViewQueries):
             await self._deps.scheduler.sleep(FOLLOW_S)
 
     async def _read_with_retries(self, read: Callable[[], T]) -> T:
-        """Whoever waits for the log to change also waits for it to come back, as a runner does."""
+        """Retry a read while the log is busy or unreachable, as a runner does."""
         while True:
             try:
                 return await self._deps.scheduler.blocking(read)
@@ -211,19 +231,21 @@ class Engine(ViewQueries):
     def runner(
         self, *, task_id: str | None = None, kinds: Collection[WorkKind] = (*ROLES, *CHORES), relay: Relay | None = None
     ) -> AbstractAsyncContextManager[Runner]:
-        """Does due work while its block lasts. Leaving it stops its sessions and releases its claims.
+        """Return an async context manager that performs due work in the background while it is open.
 
-        Inbox items also go to ``relay``. With none, they wait in the inbox for any process to answer.
+        ``task_id`` and ``kinds`` limit the work that it takes. Leaving the block stops its sessions and releases its
+        claims. Inbox items are also delivered to ``relay``. Without one, they wait in the inbox for any process to
+        answer.
         """
         scope = Scope(task_id, validation.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
         return running(Runner(self._deps, self._ledger, self._index, self._dispatcher, self._chores, scope, relay))
 
     def conversation(self, workspace: str | Path | None = None, *, confirmed_by: Actor | None = None) -> Conversation:
-        """A coordinator's tools, for work in this repository. A runner must be alive for that work to be done.
+        """Start a conversation in which a coordinator delegates work in a repository. The work needs a live runner.
 
-        Naming a ``workspace`` lets the tools into its repository, wherever the working directory is.
-        ``confirmed_by`` is a person who lets workers write, and lets the commands run that
-        ``worksworn.toml`` has now. Without one, the first delegation waits in the inbox.
+        Naming a ``workspace`` lets the tools into its repository, wherever the working directory is. ``confirmed_by``
+        is a user who allows workers to write, and allows the commands that ``worksworn.toml`` has now. Without one, the
+        first delegation waits in the inbox for a confirmation.
         """
         top = self.workspace_of(workspace or ".")
         deps = self._deps.with_allowed_root(top) if workspace else self._deps
@@ -232,28 +254,29 @@ class Engine(ViewQueries):
         return Conversation(deps, self._ledger, services, top, confirmed_by)
 
     def tidy(self, task_id: str | None = None) -> None:
-        """Remove, in this thread, the worktrees and branches whose removal is due. A runner does this too."""
+        """Remove the worktrees and branches whose removal is due, in this thread. A runner does this by itself."""
         self._chores.do_due(Scope(task_id, ("cleanup", "tidy")))
 
     def needs_runner(self, task_id: str | None = None) -> bool:
-        """Whether work is due while no runner is alive."""
+        """Return whether work is due, for one task or for any, while no runner is alive."""
         return not (self._dispatcher.is_idle(Scope(task_id)) or self._dispatcher.has_runner())
 
     def verify(self, invariants: Iterable[Invariant] = INVARIANTS) -> Audit:
-        """Replay the log, and check every invariant, the live state and the views against it."""
+        """Replay the log, check every invariant, and compare the live state and the views with the replay."""
         return Verifier(self._deps, self._ledger.cache, self._index, invariants).run()
 
     def export_log(self, out: BinaryIO) -> int:
-        """Write every event and receipt so far as JSON Lines, and return how many there were."""
+        """Write every event and receipt as JSON Lines, and return the number of rows."""
         return export_log(self._deps.log, out)
 
     def import_log(self, source: BinaryIO) -> int:
-        """Fill an empty log from an export, all or nothing. Positions are new, and keep their order.
+        """Fill an empty log from an export, atomically, and return the number of rows.
 
-        Refuses with ``log_not_empty``, or with ``invalid_export`` or ``export_too_new`` and the line at fault.
+        The rows get new positions, in the same order. Refuses with ``log_not_empty``, or with ``invalid_export`` or
+        ``export_too_new`` and the number of the bad line.
         """
         return import_log(self._deps.log, source)
 
     def rebuild(self) -> int:
-        """Throw the views away and make them again. Returns the position that they reach."""
+        """Discard the views and rebuild them from the log. Return the log position that they reach."""
         return self._index.rebuild()

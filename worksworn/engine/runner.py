@@ -1,4 +1,4 @@
-"""The loop that does due work. Recovery is the same loop, and any number may run on one log."""
+"""The loop that claims and performs due work. The same loop recovers from crashes. Any number may run on one log."""
 
 import asyncio
 import logging
@@ -26,13 +26,15 @@ from worksworn.ports import Relay
 
 POLL_S = 0.05
 IDLE_POLL_S, IDLE_AFTER_S = 0.25, 3.0
-"""A runner with nothing in hand looks at a log that has gone quiet less often."""
+"""A runner with no work polls less often once the log has been quiet for a while."""
 SWEEP_S = 1.0
-"""How often to look for what time alone brings about: dead owners, and ends of waits."""
+"""How often to look for changes that write no event: owners that died, and waits that ended."""
 
 
 @frozen
 class _Attempt:
+    """A work item that this runner is performing."""
+
     task: "asyncio.Task[None]"
     stop: Stop
     wakeup: Wakeup
@@ -43,7 +45,7 @@ class _Attempt:
 
 
 class Runner:
-    """Works in the background for as long as its ``async with`` block lasts."""
+    """Performs due work in the background while its ``async with`` block lasts. Create one with ``Engine.runner``."""
 
     def __init__(
         self,
@@ -65,14 +67,14 @@ class Runner:
         self._blocking = deps.scheduler.blocking
         self._attempts: dict[Ticket, _Attempt] = {}
         self._wakeup = Wakeup(deps.scheduler)
-        # An executor hands out any session, so a runner that takes only some claims it from the log.
+        # An executor may deliver any session, so a runner with a narrower scope claims from the log instead.
         self._handoff = deps.topology.handoff(dispatcher) if scope == Scope() else Handoff()
         self._claiming = asyncio.Lock()
         self._closing = False
         self._failure: BaseException | None = None
 
     async def until_idle(self) -> None:
-        """Return when all that is left needs a person, and this runner has no live session."""
+        """Wait until this runner has no live session, and all remaining work waits for the user."""
         await self._retry_while_log_is_down(self._wait_until_idle)
 
     async def _wait_until_idle(self) -> None:
@@ -80,7 +82,7 @@ class Runner:
             await self._deps.scheduler.sleep(POLL_S)
 
     async def _run(self) -> None:
-        # A claim may be in flight on a thread, so a cancellation only asks the loop to close.
+        # A thread may be in the middle of a claim, so a cancellation only asks the loop to close.
         work = asyncio.ensure_future(self._work())
         while not work.done():
             try:
@@ -119,7 +121,7 @@ class Runner:
             heartbeat.cancel()
             self._relay.close()
             await asyncio.wait([relay])
-            # It runs out by itself.
+            # If the heartbeat cannot be dropped, it expires.
             with suppress(StorageFault):
                 await self._blocking(partial(self._deps.leases.drop, runner_key))
         if self._failure:
@@ -128,7 +130,7 @@ class Runner:
     async def _retry_while_log_is_down(
         self, job: Callable[[], Awaitable[object]], *, while_closing: bool = False
     ) -> None:
-        """Start the job again for as long as the log is only busy or out of reach."""
+        """Restart the job for as long as it fails only because the log is busy or unreachable."""
         while True:
             try:
                 await job()
@@ -145,7 +147,7 @@ class Runner:
         while True:
             keys: list[str] = [ticket.id for ticket in self._attempts]
             keys += self._deps.topology.heartbeats(self._scope.task)
-            # A runner that takes only some work must not pass for one that will do the rest.
+            # A runner with a narrower scope does not announce itself, or `needs_runner` would count on it for all work.
             await self._blocking(partial(self._dispatcher.renew, keys + [runner_key] * (self._scope == Scope())))
             await self._deps.scheduler.sleep(self._deps.config.lease_s / 3)
 
@@ -187,12 +189,12 @@ class Runner:
             self._begin(ticket)
 
     async def _run_handed_over(self, work: Work) -> None:
-        """Run a session that the executor handed over, if it is still due. Cancelling this calls the attempt off."""
+        """Run a session that the executor delivered, if it is still due. Cancelling this call stops the attempt."""
         async with self._claiming:
             if self._closing or not self._has_free_slot():
                 return
             try:
-                # It may have been handed over because its last worker died.
+                # The executor may have delivered the session because its last owner died.
                 if (await self._blocking(lambda: self._ledger.now().claim(work))).owner:
                     await self._blocking(partial(self._dispatcher.recover, list(self._attempts)))
                 attempt = self._begin(await self._blocking(partial(self._dispatcher.claim, work)))
@@ -226,7 +228,7 @@ class Runner:
 
     def _record_failure(self, task: "asyncio.Task[None]") -> None:
         error = None if task.cancelled() else task.exception()
-        # An attempt that could not report is taken back when its lease ends.
+        # An attempt that could not reach the log is taken back when its heartbeat expires.
         if error and not (isinstance(error, StorageFault) and error.may_pass):
             self._failure = self._failure or error
             self._close()
@@ -234,7 +236,7 @@ class Runner:
 
 @asynccontextmanager
 async def running(runner: Runner) -> AsyncIterator[Runner]:
-    """If the runner fails, the block is interrupted and the failure raised, so no host waits in vain."""
+    """Run the runner for the length of the block. If it fails, interrupt the block and raise its error."""
     error: BaseException | None = None
     try:
         async with asyncio.TaskGroup() as group:

@@ -1,4 +1,4 @@
-"""A conversation with a coordinator: its tools for a host's own agent, or a whole session of the person's agent."""
+"""A conversation with a coordinator: tools for a host's own agent, or a whole chat session of the user's agent."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -25,7 +25,10 @@ Say = Callable[[str], Awaitable[None]]
 
 
 class Conversation:
-    """Made by ``Engine.conversation``. Give a model its ``instructions`` and ``tools``, or ``chat``; then ``close``."""
+    """A coordinator's conversation. Create one with ``Engine.conversation``, and ``close`` it at the end.
+
+    Either give your own model the ``instructions`` and the ``tools``, or call ``chat`` to run the configured agent.
+    """
 
     instructions = COORDINATING
 
@@ -45,35 +48,36 @@ class Conversation:
 
     @property
     def task_id(self) -> str | None:
-        """The first delegation opens a task. If a person closes or cancels it, the next opens another."""
+        """The id of the task that the first delegation opened. If the user ends that task, the next opens another."""
         task = self._delegations.task()
         return task.id if task else None
 
     def close(self) -> None:
-        """Close the plan, so that the task goes on to review. Repeating it is harmless."""
+        """Close the task's plan, so that the task goes on to review. This is idempotent."""
         self._delegations.close()
         self._worktree_tools.close()
 
     async def chat(self, listen: Listen, say: Say) -> None:
-        """Run the configured coordinator, which can only read and use ``tools``.
+        """Run the configured coordinator, which can only read files and call ``tools``.
 
-        ``listen`` is awaited between its turns, and cancelled if a worker's end starts a turn first. It
-        gives the person's next message, or None when they have no more; this then returns once the
-        coordinator has heard from every worker that needs no person. ``say`` takes its words as they come.
+        ``listen`` is awaited between the coordinator's turns, and is cancelled if a worker finishes first. It returns
+        the user's next message, or None when the user is done. After None, the call returns once the coordinator has
+        heard from every worker that does not wait for the user. ``say`` receives the coordinator's words as they come.
+        Faults with ``coordinator_ended`` if the agent stops before the user is done.
         """
         source = await self._blocking(self._delegations.head)
         if (first := await listen()) is None:
             return
         self._is_chat, self._user_left = True, False
         directory = await self._blocking(self._delegations.checkout)
-        await self._add_to_transcript(f"[person] {first}\n")
+        await self._add_to_transcript(f"[user] {first}\n")
         rules, project = await self._blocking(
             lambda: for_coordinator(self._deps, self._ledger.now(), source, directory)
         )
         session = self._session(directory, coordinator_prompt(rules, first), project, listen, say)
         exit = await self._deps.agents.run(session) or AgentExit()
         if not self._user_left:
-            raise Fault("coordinator_ended", f"the coordinator's session ended: {exit.detail}")
+            raise Fault("coordinator_ended", f"The coordinator's session ended: {exit.detail}")
 
     def _session(self, directory: Path, prompt: str, project: Project, listen: Listen, say: Say) -> AgentSession:
         agent, model = self._deps.config.choose("coordinator")
@@ -109,15 +113,15 @@ class Conversation:
         return prompt
 
     async def _wait_for_input(self, listening: "asyncio.Future[str | None] | None") -> str | None:
-        """The workers' news, the person's message, or both."""
+        """Return the workers' news, the user's message, or both."""
         while True:
-            # Asked in this order, so that a worker which ends in between is not missed.
+            # Ask in this order, so that a worker which ends in between is not missed.
             busy, news = await self._blocking(lambda: (self._delegation_tools.is_busy(), self._delegation_tools.news()))
             said = listening.result() if listening and listening.done() else None
             self._user_left = listening is None or (listening.done() and said is None)
             if news:
-                woken = f"[worksworn] {' '.join(news)} Call task_result, and tell the person what matters."
-                return f"{woken}\n\nThe person says:\n{said}" if said else woken
+                woken = f"[worksworn] {' '.join(news)} Call task_result, and tell the user what matters."
+                return f"{woken}\n\nThe user says:\n{said}" if said else woken
             if said or (self._user_left and not busy):
                 return said
             await self._deps.scheduler.sleep(POLL_S)
@@ -133,5 +137,5 @@ class Conversation:
 
 
 async def _refuse(_: PermissionRequest) -> bool:
-    """Reading its folder needs no permission, and all else is a worker's job."""
+    """Deny every request: reading needs no permission, and anything else is a worker's job."""
     return False

@@ -1,4 +1,4 @@
-"""The tools with which a coordinator delegates, steers and collects. None takes an agent or a model."""
+"""The tools with which a coordinator delegates work, steers it and reads results. None picks an agent or a model."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -33,7 +33,7 @@ POLL_S = 0.05
 
 _KEY = "The key that it was delegated under, or its id."
 _EARLIER = "A task from `board`, to read an earlier conversation. Default: this one."
-_NO_WORKERS = "delegate first. An earlier connection's workers can only be read, with a task_id from `board`"
+_NO_WORKERS = "Delegate first. An earlier connection's workers can only be read, with a task_id from `board`"
 
 
 @frozen
@@ -83,7 +83,7 @@ class _Workers:
 
 
 class DelegationTools:
-    """``conversation`` gives what has been said, where that is known."""
+    """``conversation`` returns the transcript so far, which is empty unless worksworn runs the chat."""
 
     def __init__(
         self, deps: Dependencies, ledger: Ledger, delegations: Delegations, conversation: Callable[[], str]
@@ -102,7 +102,7 @@ class DelegationTools:
             _Delegated,
             lambda arguments: self._blocking(partial(self._delegate, arguments)),
             "Start here. Hand a piece of work to a worker in a worktree of its own, and return at once. Its work is"
-            " checked and merged into this conversation's branch, which the person reviews in the end. A key that is"
+            " checked and merged into this conversation's branch, which the user reviews in the end. A key that is"
             " not done yet returns that worker and starts nothing. Then read the outcome with task_result.",
         )
         yield typed_tool(
@@ -118,15 +118,16 @@ class DelegationTools:
             _Message,
             WorkerView,
             lambda arguments: self._blocking(partial(self._message, arguments)),
-            "Add to a worker's brief. A running one gets it at its next turn, and before it can hand in. One that is"
-            " interrupted, out of attempts or has reported a blocker starts again with it, on its earlier files.",
+            "Add to a worker's instructions. A running one gets it at its next turn, and before it can hand in. One"
+            " that is interrupted, out of attempts or has reported a blocker starts again with it, on its earlier"
+            " files.",
         )
         yield typed_tool(
             "interrupt_agent",
             _Worker,
             WorkerView,
             lambda arguments: self._blocking(partial(self._interrupt, arguments)),
-            "Stop a worker and keep its work, unmerged. send_message resumes it. Otherwise the person decides.",
+            "Stop a worker and keep its work, unmerged. send_message resumes it. Otherwise the user decides.",
         )
         yield typed_tool(
             "task_result",
@@ -139,13 +140,13 @@ class DelegationTools:
         )
 
     def news(self) -> list[str]:
-        """A line for each worker that has ended or stopped, and that the coordinator has not been told of. Blocks."""
+        """Return a line for each worker whose end or stop has not been reported to the coordinator. This blocks."""
         ended = [s for s in self._subtasks() if state_of(s) not in UNDER_WAY and _outcome(s) not in self._reported]
         self._reported.update(map(_outcome, ended))
         return [f"Worker {key_of(subtask)} is {state_of(subtask)}." for subtask in ended]
 
     def is_busy(self) -> bool:
-        """Whether some worker will end with no word from the person. Blocks."""
+        """Return whether some worker will finish without the user's help. This blocks."""
         return any(self._will_end(subtask.id) for subtask in self._subtasks())
 
     def _delegate(self, arguments: _Delegate) -> _Delegated:
@@ -210,13 +211,13 @@ class DelegationTools:
         return self._ledger.now().subtasks(task) if task else []
 
     def _find(self, key: str, task_id: str | None = None) -> Subtask:
-        """A key that was used twice means the later worker."""
+        """Find a worker by key or id. If a key was used twice, return the later worker."""
         subtasks = self._subtasks(task_id)
         for subtask in reversed(subtasks):
             if key in (subtask.id, key_of(subtask)):
                 return subtask
-        known = f"the keys are {', '.join(dict.fromkeys(map(key_of, subtasks)))}" if subtasks else _NO_WORKERS
-        raise Refused("worker_not_found", f"there is no worker {key[:100]!r}; {known}")
+        known = f"The keys are {', '.join(dict.fromkeys(map(key_of, subtasks)))}" if subtasks else _NO_WORKERS
+        raise Refused("worker_not_found", f"There is no worker {key[:100]!r}. {known}.")
 
 
 def _outcome(subtask: Subtask) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""One coordinator's work: the task that its first delegation opens, and a checkout that follows what is merged."""
+"""One coordinator's delegated work: the task that its first delegation opens, and a checkout of what is merged."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -18,11 +18,11 @@ from worksworn.engine.paths import absolute, is_within_roots
 from worksworn.engine.project.repo_config import recipe_for_agents
 from worksworn.engine.write.ledger import Ledger
 
-_OBJECTIVE = "Each delegated subtask does what its own brief says"
+_OBJECTIVE = "Each delegated subtask does what its own instructions say"
 
 
 class Delegations:
-    """Its methods block, and any thread may call them."""
+    """The methods block, and are thread-safe."""
 
     def __init__(self, deps: Dependencies, ledger: Ledger, workspace: str, confirmed_by: Actor | None) -> None:
         self._deps = deps
@@ -40,14 +40,17 @@ class Delegations:
             self._trust_commands(confirmed_by)
 
     def _require_no_session(self, folder: Path) -> None:
-        """An agent program can start the person's MCP servers without the variable that marks a session."""
+        """Recognize a session by its folder: an agent may start MCP servers without the variable that marks one."""
         for top in filter(self._is_checkout, (folder, *folder.parents)):
             worktree = self._ledger.now().find(Worktree, top.name)
             if worktree is None or worktree.task:
-                raise Refused("forbidden", f"{folder} is a session's folder, and a session cannot delegate")
+                raise Refused(
+                    "forbidden",
+                    f"Cannot delegate from {folder}: it is a session's folder. Start from your own checkout.",
+                )
 
     def _is_checkout(self, folder: Path) -> bool:
-        """Not all of them need be in one folder: an older one stays where it was made."""
+        """Return whether the folder is one of the engine's checkouts. Older ones may be under a different root."""
         worktrees = self._deps.worktrees
         with suppress(Refused):
             return worktrees.path(self.actor.id).parent.resolve() == folder.parent or (
@@ -56,22 +59,22 @@ class Delegations:
         return False
 
     def workspace(self) -> str:
-        """Refuses a repository that only lies around the folder in which a host started its server."""
+        """Return the workspace. Refuse a repository that merely encloses the folder where the server started."""
         if not is_within_roots(self._deps.config, self._workspace):
             raise Refused(
                 "repo_not_registered",
-                f"{self._workspace} is outside the working directory; a person can start this server with --repo,"
-                " or add it to `allowed_roots`",
+                f"Cannot use {self._workspace}: it is outside the working directory. The user can start this server"
+                " with --repo, or add it to `allowed_roots` in config.toml.",
             )
         return self._workspace
 
     def _trust_commands(self, user: Actor) -> None:
-        """Only those of this moment: the person's yes cannot be to what an agent commits later."""
+        """Confirm only the commands that exist now, so that the user's yes never covers what an agent commits later."""
         try:
             source = self.head()
             recipe = recipe_for_agents(self._deps, source, Path(source.repo.path))
         except Refused:
-            # A host starts its servers in any folder. Each tool says what is wrong with this one.
+            # A host may start its servers in any folder. Each tool reports what is wrong with this one when called.
             return
         if unconfirmed(self._ledger.now(), source.repo.id, recipe):
             self._ledger.submit(ConfirmCommands(source.repo, recipe), user)
@@ -81,12 +84,12 @@ class Delegations:
         return Source(repo, self._deps.repositories.start(repo, None).commit)
 
     def task(self) -> Task | None:
-        """Its latest, and never one that is still to be given the confirmation that came with it."""
+        """Return the latest task. The lock hides a new one until its confirmation has been sent."""
         with self._lock:
             return self._ledger.now().task(self._task_id) if self._task_id else None
 
     def delegate(self, delegation: Delegation, brief: Instructions, acceptance: tuple[str, ...]) -> tuple[str, bool]:
-        """The subtask, and whether it is new."""
+        """Return the subtask's id, and whether the subtask is new."""
         require_complete(delegation, brief, acceptance)
         with self._lock:
             self._require_open()
@@ -99,7 +102,7 @@ class Delegations:
     def _open(self, key: str) -> Task:
         opening = OpenConversation(
             f"Conversation: {key}",
-            description="Work that a coordinator delegated, in a conversation with a person.",
+            description="Work that a coordinator delegated, in a conversation with the user.",
             objective=_OBJECTIVE,
             acceptance=(_OBJECTIVE,),
             workspace=self.workspace(),
@@ -113,19 +116,19 @@ class Delegations:
         return task
 
     def checkout(self) -> Path:
-        """A folder with the files of the integration tip or, with no task under way, of HEAD."""
+        """Return a folder with the files of the integration tip or, if no task is under way, of HEAD."""
         worktrees, name = self._deps.worktrees, self.actor.id
         with self._lock:
             self._require_open()
             wanted = self._tip() or self.head()
-            # Archiving an earlier task of this conversation removes it.
+            # Archiving an earlier task of this conversation removes the checkout.
             if wanted != self._checked_out or not worktrees.exists(wanted.repo, name):
                 worktrees.show(wanted.repo, name, wanted.commit)
             self._checked_out = wanted
             return worktrees.path(name)
 
     def shows(self, task_id: str) -> bool:
-        """Whether ``checkout`` follows that task."""
+        """Return whether ``checkout`` follows this task."""
         with self._lock:
             return task_id == self._task_id and not self._closed and self._tip() is not None
 
@@ -138,13 +141,13 @@ class Delegations:
 
     def _require_open(self) -> None:
         if self._closed:
-            raise Refused("conversation_closed", "this conversation is over; start another")
+            raise Refused("conversation_closed", "This conversation is closed. Start another.")
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             if (task := self.task()) and task.converses:
-                # Only a person's cancelling it just now can refuse this, and that ends it too.
+                # This is refused only if the user has just cancelled the task, which ends it too.
                 with suppress(Refused):
                     self._ledger.send(ClosePlan(task.id), Actor("system"))
             if self._checked_out:

@@ -1,4 +1,4 @@
-"""The worktree tools, ``board`` and ``file_info``. The caller is an agent, so each sees only the allowed roots."""
+"""A coordinator's worktree and queue tools, ``board`` and ``file_info``. Each sees only the allowed roots."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
@@ -34,7 +34,7 @@ ENDED_JOBS = 10
 
 _REPO = "A repository inside the working directory or an allowed root."
 _COMMANDS = {"cancel": CancelJob, "retry": RetryJob, "resolve": ResolveJob, "abandon": AbandonJob}
-_HOW_TO_CONFIRM = "Ask the person to read them, and to start this server again with --yes once they are committed."
+_HOW_TO_CONFIRM = "Ask the user to read them, and to start this server again with --yes once they are committed."
 
 
 @frozen
@@ -71,14 +71,14 @@ class _WorktreeRef:
     @property
     def named(self) -> str:
         if bool(self.worktree_id) == bool(self.path):
-            raise Refused("invalid_arguments", "give one of worktree_id and path; worktree_list has both")
+            raise Refused("invalid_arguments", "Give either worktree_id or path. worktree_list shows both.")
         return self.worktree_id or f"{self.path}/"
 
 
 @frozen
 class _Cleanup(_WorktreeRef):
     force: bool = False
-    acknowledge: bool = described("With force: the person agrees to remove work that is not merged.", False)
+    acknowledge: bool = described("With force: the user agrees to remove work that is not merged.", False)
     keep_branch: bool = False
 
 
@@ -139,7 +139,7 @@ class _Files:
 
 
 class WorktreeTools:
-    """``folder`` gives the folder that the coordinator reads."""
+    """``folder`` returns the folder that the coordinator reads."""
 
     def __init__(
         self,
@@ -158,7 +158,7 @@ class WorktreeTools:
         self._creations: set[Event] = set()
 
     def close(self) -> None:
-        """Blocks until each worktree that is being set up is removed, so that half of one cannot pass for ready."""
+        """Stop any setup in progress, and wait until its worktree is removed, so that none is left half ready."""
         self._services.stop.set()
         for ended in list(self._creations):
             ended.wait()
@@ -194,7 +194,7 @@ class WorktreeTools:
             JobView | _Unchanged,
             self._merge,
             "Commit what is in a worktree, run the checks, and merge it into its integration branch. If `state` is"
-            " conflicted, mend `conflict_files` in the folder `integration_worktree`, then call worktree_queue with"
+            " conflicted, fix `conflict_files` in the folder `integration_worktree`, then call worktree_queue with"
             " resolve: later merges wait until then. If it is queued or applying, look later with worktree_status.",
         )
         yield typed_tool(
@@ -202,7 +202,7 @@ class WorktreeTools:
             _QueueAction,
             Queue | JobView,
             self._queue_action,
-            "List merge jobs, or move one: resolve a conflict that you have mended, abandon it, retry a failed or"
+            "List merge jobs, or act on one: resolve a conflict that you have fixed, abandon it, retry a failed or"
             " conflicted job, or cancel a queued one.",
         )
         yield typed_tool(
@@ -302,13 +302,13 @@ class WorktreeTools:
 
     def _send_job_command(self, arguments: _QueueAction) -> str:
         if not arguments.job_id:
-            raise Refused("invalid_arguments", f"{arguments.action} needs job_id; the action list shows the jobs")
+            raise Refused("invalid_arguments", f"{arguments.action} needs job_id. The action list shows the jobs.")
         job = self._services.queue.job(self._services.find_job(arguments.job_id))
         require_within_roots(self._deps.config, job.repo)
         return self._ledger.submit(_COMMANDS[arguments.action](job.job_id), self._actor).id
 
     async def _outcome(self, job_id: str) -> JobView:
-        """The runner applies the job, so that a call which the host gives up on leaves nothing half done."""
+        """Wait for the job. The runner performs it, so that a call which the host abandons leaves nothing half done."""
         deadline = self._deps.clock.now() + LONGEST_WAIT_S
         while self._deps.clock.now() < deadline and await self._threaded(self._is_in_progress)(job_id):
             await self._deps.scheduler.sleep(POLL_S)
@@ -336,5 +336,5 @@ class WorktreeTools:
 
 
 def _without_check_output(job: JobView) -> JobView:
-    """What a failing check printed is in the job's error."""
+    """Drop the checks' output. What a failing check printed is in the job's error."""
     return evolve(job, checks=tuple(evolve(check, output="") for check in job.checks))

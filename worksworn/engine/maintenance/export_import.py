@@ -1,7 +1,7 @@
-"""A whole log as JSON Lines, out of one back end and into another, in memory that does not grow with the log.
+"""Exports a whole log as JSON Lines and imports it into any back end, in memory that does not grow with the log.
 
-The first line names the format and the last counts the rows, so a file that is cut short is noticed. Each row's check
-covers all the rows before it, so the first line that was changed, lost or moved is the one that is named.
+The first line names the format and the last counts the rows, so a truncated file is noticed. Each row's checksum covers
+all earlier rows, so an error names the first line that was changed, lost or moved.
 """
 
 import json
@@ -22,7 +22,7 @@ _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def export_log(log: EventLog, out: BinaryIO) -> int:
-    """Returns the number of rows, which are all that the log held when the call began."""
+    """Write the rows that the log held when the call began, and return their number."""
     rows, head = _movable(log).rows, log.head()
     after = count = check = 0
     out.write(_line({"worksworn_export": FORMAT}))
@@ -37,21 +37,25 @@ def export_log(log: EventLog, out: BinaryIO) -> int:
 
 
 def import_log(log: EventLog, source: BinaryIO) -> int:
-    """Returns the number of rows. Refuses with ``log_not_empty``, ``invalid_export`` or ``export_too_new``."""
+    """Return the number of rows. Refuses with ``log_not_empty``, ``invalid_export`` or ``export_too_new``."""
     restore, reader = _movable(log).restore, _ExportReader(source)
     try:
         if log.head() == 0 and restore(reader.rows()):
             return reader.count
     except Refused as refusal:
-        advice = "upgrade worksworn" if refusal.code == "export_too_new" else "export the log again"
-        message = f"line {reader.line} of the export: {refusal.message}; nothing was imported; {advice}"
+        advice = "Upgrade worksworn." if refusal.code == "export_too_new" else "Export the log again."
+        message = f"Cannot import line {reader.line}: {refusal.message.rstrip('.')}. Nothing was imported. {advice}"
         raise Refused(refusal.code, message) from None
-    raise Refused("log_not_empty", "this log already has a history, and was left as it is; import into an empty one")
+    raise Refused(
+        "log_not_empty", "Cannot import: this log already has events. It is unchanged. Import into an empty one."
+    )
 
 
 def _movable(log: EventLog) -> MovableLog:
     if not isinstance(log, MovableLog):
-        raise Refused("log_not_movable", f"{type(log).__name__} cannot be moved; give it the methods of MovableLog")
+        raise Refused(
+            "log_not_movable", f"{type(log).__name__} supports neither export nor import. Implement MovableLog in it."
+        )
     return log
 
 
@@ -60,7 +64,7 @@ def _line(document: dict[str, Any]) -> bytes:
 
 
 def _content(state: bytes) -> dict[str, Any]:
-    # JSON cannot tell two lone surrogates from the character that they would make, so such a row goes as its bytes.
+    # JSON cannot tell two lone surrogates from the character that they would make, so such a row is base64.
     with suppress(ValueError):
         data = json.loads(state.decode())
         if _compact(data).encode() == state:
@@ -78,7 +82,7 @@ def _invalid(reason: str) -> Refused:
 
 
 class _ExportReader:
-    """Knows which line it is at, also when it is the log that refuses a row."""
+    """Parses an export. ``line`` is the current line, so that a row which the log refuses can be named too."""
 
     def __init__(self, source: BinaryIO) -> None:
         self._source = source
@@ -86,21 +90,21 @@ class _ExportReader:
         self.count = 0
 
     def rows(self) -> Iterator[LogRow]:
-        """Ends only once the whole input is known to be sound."""
+        """Yield the rows. The iteration ends normally only if the whole file is valid."""
         documents, check = self._documents(), 0
         match next(documents, None):
             case {"worksworn_export": int(format)} if format > FORMAT:
-                raise Refused("export_too_new", f"its format is {format}, and this release reads {FORMAT}")
+                raise Refused("export_too_new", f"the file has format {format}, and this release reads {FORMAT}")
             case {"worksworn_export": format} if format == FORMAT:
                 pass
             case _:
-                raise _invalid("it does not begin as the output of `worksworn export` does")
+                raise _invalid("the file does not start like the output of `worksworn export`")
         for document in documents:
             if "end" in document:
                 if document["end"] != self.count:
-                    raise _invalid(f"the end comes after {self.count:,} rows, which is not the number that it gives")
+                    raise _invalid(f"its row count does not match the {self.count:,} rows before it")
                 if next(documents, None) is not None:
-                    raise _invalid("there is more after the end")
+                    raise _invalid("it comes after the end of the export")
                 return
             row, check = _row(document, check)
             self.count += 1

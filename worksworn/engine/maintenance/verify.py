@@ -1,4 +1,4 @@
-"""Replays the whole log from nothing, and holds the invariants, the live state and the views against it."""
+"""Replays the whole log, checks the invariants, and compares the live state and the views with the replay."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -20,6 +20,8 @@ VIEW_TRIES = 20
 
 @frozen
 class Audit:
+    """The result of verifying a log: the number of events replayed, and each problem found, up to about 100."""
+
     ok: bool
     events: int
     problems: tuple[str, ...]
@@ -39,7 +41,7 @@ class Verifier:
         problems = list(self._deps.log.problems())
         try:
             problems += islice(self._replay(self._states.now()), MOST_PROBLEMS)
-            # Views of a log that is at fault would only repeat the fault.
+            # The views of a damaged log would only repeat its problems.
             problems += () if problems else self._compare_views()
         except StorageFault as fault:
             problems.append(fault.message)
@@ -65,7 +67,7 @@ class Verifier:
                     f"position {record.position}: {violation}" for violation in violations(applied, self._invariants)
                 )
             except (Refused, AssertionError) as error:
-                yield f"position {record.position}: it refers to something that the log lacks. {error}"
+                yield f"position {record.position}: an event refers to something that the log lacks. {error}"
                 return
             states.update((moment.fact.event.stream, moment.new) for moment in applied.moments)
         for stream, state in states.items():
@@ -83,8 +85,8 @@ class Verifier:
                 difference = next((pair for pair in pairs if pair[0] != pair[1]), None)
                 if difference is None:
                     return
-                # A writer in between explains a difference, so only a quiet moment counts.
+                # A concurrent write would explain the difference, so it counts only if the log did not grow.
                 if self._deps.log.head() == position:
-                    yield f"the views differ from the log; rebuilding mends that. Stored, rebuilt: {difference}"
+                    yield f"the views differ from the log. Run `worksworn rebuild`. Stored and rebuilt: {difference}"
                     return
-            yield "the views could not be compared, since the log never stood still; try again"
+            yield "the views could not be compared, since the log kept growing. Try again"

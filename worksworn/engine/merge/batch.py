@@ -1,6 +1,6 @@
-"""Applies a lane's batch: merge, check, record the intent, move the branch, record what happened.
+"""Merges a batch of one lane's jobs: merge, run the checks, record the intent, move the branch, record the result.
 
-The branch moves only to a commit that passed, and only from the tip that it was built on.
+The branch moves only to a commit that passed, and only from the tip that the commit was built on.
 """
 
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class Batch:
 
     def apply(self) -> Report:
         if prepared := [(job, job.prepared) for job in self._jobs if job.prepared]:
-            # An earlier attempt passed the point of no return. It may even still be moving the branch.
+            # An earlier attempt recorded its intent, so finish that. The attempt may still be moving the branch.
             return self._land([job for job, _ in prepared], prepared[0][1].old, prepared[-1][1].new)
         if not self._jobs:
             return EndWork(self._ticket)
@@ -74,13 +74,16 @@ class Batch:
             return integration_tip(self._deps, self._world, self._world.task(first.task))
         tip = self._deps.repositories.tip(self._lane.repo, self._lane.branch)
         if tip is None:
-            raise Refused("no_target_branch", f"the branch {self._lane.branch} is gone; create it again, then retry")
+            raise Refused(
+                "no_target_branch",
+                f"Cannot merge into {self._lane.branch}: the branch is gone. Create it again, then retry.",
+            )
         return tip
 
     def _chain(self, tip: CommitId) -> tuple[list[CommitId], MergeFailure | None]:
-        """Each job's merge on top of the one before, as far as that goes.
+        """Merge each job on top of the one before, and stop at the first that does not merge.
 
-        Only the first job can be blamed here. A later one waits until what is before it has landed.
+        Only the first job can fail here. A later one waits until the jobs before it have landed.
         """
         first = self._merge(self._jobs[0], tip)
         if isinstance(first, Conflicted):
@@ -106,7 +109,10 @@ class Batch:
     def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> MergeFailure:
         if job.order.is_landing:
             named = limits.excerpt(", ".join(files), limits.NOTE)
-            message = f"it conflicts with {job.order.branch} in {named}; a follow-up task can merge that branch"
+            message = (
+                f"The work conflicts with {job.order.branch} in {named}."
+                f" Create a follow-up task with --parent {job.task}, which merges that branch."
+            )
             return MergeFailure(job.id, JobError("conflict", message, files))
         worktree_id = WorktreeId(derive_id("w", job.id, job.retries, tip))
         self._deps.integrator.stage_conflict(job.order.repo, worktree_id, tip, job.order.source)
@@ -131,7 +137,7 @@ class Batch:
             if order.override_checks:
                 return Bisection(len(commits), run(commits[-1]))
             outcome = bisect_chain(commits, run, selected.blocking)
-            # A task's base was checked before it began. For any other job, the target may be at fault.
+            # A subtask's base was checked before the task began. For any other job, the target itself may be broken.
             if outcome.failures and not outcome.passing and order.subtask is None:
                 return evolve(outcome, base_fails=not all(result.passed for result in run(tip)))
         except _Stopped:
@@ -154,6 +160,7 @@ class Batch:
     def _land(
         self, jobs: Sequence[MergeJob], old: CommitId, new: CommitId, later: tuple[MergeFailure, ...] = ()
     ) -> Report:
+        """Move the branch, and report what git says happened."""
         integrator, repo, branch = self._deps.integrator, self._lane.repo, self._lane.branch
         failures: tuple[MergeFailure, ...] = ()
         try:
@@ -169,7 +176,7 @@ class Batch:
 
 
 class _Stopped(Exception):
-    """A check that was stopped says nothing about any job."""
+    """The checks were stopped, so their results say nothing about any job."""
 
 
 def _job_error(error: WorkswornError) -> JobError:

@@ -1,4 +1,4 @@
-"""Finds how much of a chain of merges can land, in few check runs."""
+"""Finds how many merges of a batch can land, in few runs of the checks."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +12,7 @@ Results = tuple[CheckResult, ...]
 
 @frozen
 class Bisection:
-    """The first ``passing`` merges may land, on ``results``. With ``failures``, the next is the culprit."""
+    """The first ``passing`` merges may land, with ``results``. The next merge caused any ``failures``."""
 
     passing: int
     results: Results = ()
@@ -23,7 +23,7 @@ class Bisection:
 def bisect_chain(
     chain: Sequence[CommitId], run: Callable[[CommitId], Results], failing: Callable[[Results], Results]
 ) -> Bisection:
-    """Check the end; if it fails, search for the first failing prefix, and run that once more."""
+    """Check the last commit. If it fails, bisect for the first that fails, and rerun that one in case it is flaky."""
     good, bad, probe = Bisection(0), len(chain) + 1, len(chain)
     failures: Results = ()
     while probe > good.passing:

@@ -1,4 +1,4 @@
-"""The merge queue for callers with no runner: look at it, and drain it in this thread."""
+"""Lists the merge queue, and drains it in the caller's thread for hosts that have no runner."""
 
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,10 @@ from worksworn.projections.rows import Query
 
 
 class MergeQueue:
-    """``repo`` is any folder of a repository and ``into`` a branch. Left out, each means all."""
+    """Reads and drains the merge queue. This is ``Engine.queue``.
+
+    ``repo`` is any folder of a repository, and ``into`` is a branch. If one is left out, it matches all.
+    """
 
     def __init__(self, deps: Dependencies, ledger: Ledger, index: ViewIndex, chores: ChoreRunner) -> None:
         self._deps = deps
@@ -27,11 +30,12 @@ class MergeQueue:
         self._chores = chores
 
     def job(self, job_id: str) -> JobView:
+        """Return one merge job. Refuses with ``job_not_found``."""
         world = self._ledger.now()
         return self._view(world, world.job(job_id))
 
     def list(self, *, repo: str | Path | None = None, into: str | None = None, ended: int = 50) -> Queue:
-        """All jobs that wait or hold a lane, after the latest ``ended`` that are over."""
+        """Return the latest ``ended`` finished jobs, followed by every job that waits in a lane or holds one."""
         where = self._where(repo, into)
         (_, lanes), (_, over) = self._index.pages(
             Query("lane", where=where), Query("job", "ended", max(ended, 0), newest_first=True, where=where)
@@ -44,7 +48,7 @@ class MergeQueue:
         return Queue(tuple(self._view(world, job) for job in jobs.values()), tuple(holders))
 
     def page(self, *, limit: int = 50, offset: int = 0) -> QueuePage:
-        """All jobs of all repositories, a page at a time."""
+        """Return one page of the jobs of all repositories: the unfinished ones first, then the others, newest first."""
         live, limit, offset = self.list(ended=0), max(limit, 0), max(offset, 0)
         jobs = {job.job_id: job for job in live.jobs[offset : offset + limit]}
         rest = Query("job", "ended", limit - len(jobs), max(offset - len(live.jobs), 0), newest_first=True)
@@ -53,14 +57,14 @@ class MergeQueue:
         return QueuePage(len(live.jobs) + ended, len(live.jobs), tuple(jobs.values()), live.holders)
 
     def drain(self, *, repo: str | Path | None = None, into: str | None = None) -> None:
-        """Apply jobs until each lane is empty or held by a conflict. Other processes may drain at once."""
+        """Merge jobs until each lane is empty or held by a conflict. Other processes may drain at the same time."""
         for row in self._index.rows(Query("lane", where=self._where(repo, into))):
             while self._chores.try_now(Work("merge", row["id"])):
                 pass
         self._clean_up()
 
     def finish(self, job_id: str) -> JobView:
-        """Apply the job's lane until this job has ended, or a conflict holds the lane."""
+        """Merge the jobs in this job's lane until this one has ended or a conflict holds the lane, and return it."""
         resolved = False
         while (job := self._ledger.now().job(job_id)).status in ("queued", "applying"):
             resolved = resolved or job.resolving
@@ -78,8 +82,8 @@ class MergeQueue:
         return tuple((key, value) for key, value in (("repo", found), ("branch", into)) if value is not None)
 
     def _view(self, world: World, job: MergeJob) -> JobView:
-        scene = job.conflict.scene if job.conflict and not world.worktree(job.conflict.scene).removed else None
-        path = (
-            str(self._deps.worktrees.path(scene)) if scene and self._deps.topology.is_primary(job.order.repo) else None
-        )
+        worktree = world.worktree(job.conflict.scene) if job.conflict else None
+        path = None
+        if worktree and not worktree.removed and self._deps.topology.is_primary(job.order.repo):
+            path = str(self._deps.worktrees.path(worktree.id))
         return job_view(world, job, path)

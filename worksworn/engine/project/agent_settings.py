@@ -19,7 +19,7 @@ MOST_LINES = 200
 LINE = 2_000
 
 _OPENCODE = ("formatter", "lsp", "mcp")
-# The keys that are loaded from each file. None is for a file that its program reads whole, from the worktree.
+# The keys that are loaded from each file. None means that the program reads the whole file, from the worktree.
 _FILES: Mapping[str, tuple[str, ...] | None] = {
     ".claude/settings.json": ("env", "hooks", "permissions.ask", "permissions.deny"),
     ".codex/config.toml": None,
@@ -44,7 +44,7 @@ _SKILL = re.compile(r"\.\w+/skills?/[^/]+/")
 
 
 def read_settings(files: ProjectFiles) -> tuple[AgentSettings | None, dict[str, bytes]]:
-    """Return what the user is asked to confirm, if there is anything, and the files that it stands for."""
+    """Return what the user must confirm, or None if there is nothing, and the contents of the files that it covers."""
     found = [path for path in files.find(_PATH, tuple(_FILES)) if path in _FILES or path.count("/") > 1]
     paths = sorted(found, key=lambda path: (path not in _FILES, bool(_SKILL.match(path)), path.count("/"), path))
     read = files.read(paths[:MOST_FILES], FILE_BYTES + 1)
@@ -59,13 +59,13 @@ def read_settings(files: ProjectFiles) -> tuple[AgentSettings | None, dict[str, 
 
 
 def _loaded_part(path: str, content: bytes) -> bytes | None:
-    """Only this is asked about, and only this reaches a session. None if nothing in the file is loaded."""
+    """Return the part of a file that a session loads, or None. The user is asked to confirm only this part."""
     if (keys := _FILES.get(path)) is None:
         return content
     try:
         settings = loose_settings(path, content)
     except ValueError:
-        # The question says that it cannot be read.
+        # The confirmation tells the user that the file cannot be parsed.
         return content
     part: dict[str, Json] = {}
     for key, value in settings.items():
@@ -90,7 +90,7 @@ def _summary(contents: Mapping[str, bytes]) -> Iterator[str]:
 
 def _entries(path: str, content: bytes) -> Iterator[str]:
     if path.endswith(".env"):
-        # Its values are often keys, and this line goes into the log and into notifications.
+        # Show only the names: the values are often secrets, and this line goes into the log and notifications.
         yield "sets " + ", ".join(re.findall(r"(?m)^[ \t]*(?:export )?([\w.-]+)[ \t]*[=:]", as_text(content)))
         return
     try:

@@ -1,4 +1,4 @@
-"""The names of a project's files, and where its symlinks lead."""
+"""The paths of a project's files, and the targets of its symlinks."""
 
 import posixpath
 import re
@@ -19,13 +19,13 @@ class FileTree:
         self._found: dict[re.Pattern[str], Mapping[str, str]] = {}
 
     def find(self, pattern: re.Pattern[str]) -> Mapping[str, str]:
-        """Map each path that matches to where the file really is. A linked folder is searched if it matches too."""
+        """Map each matching path to the file's real path. A symlinked folder is searched if its path matches too."""
         if pattern not in self._found:
             self._found[pattern] = self._search(pattern)
         return self._found[pattern]
 
     def real(self, path: str) -> str | None:
-        """Follow the links in a path. Return None if they lead out of the project, or never end."""
+        """Follow the symlinks in a path. Return None if they lead out of the project, or loop."""
         for _ in range(MOST_LINKS + 1):
             starts = (path[: end.start()] for end in re.finditer("/|$", path))
             if (link := next((start for start in starts if start in self._links), None)) is None:
@@ -52,6 +52,6 @@ class FileTree:
 
 
 def resolve_relative(path: str, relative: str) -> str | None:
-    """Resolve a name that the file at ``path`` gives. Return None if it is not inside the project."""
+    """Resolve a path relative to the file at ``path``. Return None if the result is outside the project."""
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
     return None if target.partition("/")[0] in ("", ".", "..") else target

@@ -67,7 +67,7 @@ class Instructions:
         self._follow_imports([_Use(path, found[path], path, _scope(path, self._text(path))) for path in read])
 
     def text(self) -> str:
-        """Return each distinct text once, the widest first, and then what was left out. Empty if there is none."""
+        """Return each distinct text once, widest scope first, and then a list of what was left out. It may be empty."""
         by_text: dict[str, list[_Use]] = {}
         for use in sorted(self._uses, key=_widest_first):
             if (text := self._body(use.path)) and "\0" not in text:
@@ -122,7 +122,7 @@ class Instructions:
         return as_text(content)
 
     def _body(self, path: str) -> str:
-        """A rule's front matter is its scope, which goes in the heading."""
+        """Return a file's text. A rule's front matter is left out, since its scope goes in the heading."""
         match = _FILE.fullmatch(path)
         return (body(self._text(path)) if match and match["rule"] else self._text(path)).strip()
 
@@ -160,7 +160,7 @@ def _widest_first(use: _Use) -> tuple[bool, tuple[int, str], bool]:
 
 
 def _scope(path: str, text: str) -> str:
-    """Say what a file applies to. Empty means the whole project."""
+    """Describe what a file applies to. An empty string means the whole project."""
     match = _FILE.fullmatch(path)
     assert match
     folder, patterns = match["folder"], value_of("paths", text) if match["rule"] else ""
@@ -182,7 +182,7 @@ def _mentions(text: str) -> Iterator[str]:
 
 
 def _spellings(word: str) -> tuple[str, ...]:
-    """A sentence may go on right after a name, so the name is also tried without its punctuation."""
+    """Return the word with and without trailing punctuation, since a sentence may continue right after a path."""
     return word, word.rstrip(".,;:!?)*"), re.split(r"[^\w ./@+~-]", word)[0].rstrip(".")
 
 

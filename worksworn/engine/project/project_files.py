@@ -18,7 +18,7 @@ COMMITS_REMEMBERED = 4
 
 
 class ProjectFiles:
-    """No path leads out of the project, by ``..`` or by a symlink."""
+    """Reads only inside the project: neither ``..`` nor a symlink leads out."""
 
     def __init__(self, repositories: Repositories, source: Source | None, folder: Path) -> None:
         self._repositories, self._source, self._folder = repositories, source, Path(os.path.realpath(folder))
@@ -26,13 +26,13 @@ class ProjectFiles:
         self.tree = self._list()
 
     def find(self, pattern: re.Pattern[str], usual: Sequence[str]) -> Mapping[str, str]:
-        """Search the tree. An adapter that cannot list a commit is taken to have the ``usual`` paths."""
+        """Search the tree. If the adapter cannot list a commit, assume that the ``usual`` paths exist."""
         if self._source and not isinstance(self._repositories, CommitFiles):
             return {path: path for path in usual}
         return self.tree.find(pattern)
 
     def read(self, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
-        """Return the start of each of these that is a file."""
+        """Return the first ``most_bytes`` of each of these paths that is a file."""
         source, repositories = self._source, self._repositories
         if source and isinstance(repositories, CommitFiles):
             return repositories.read_many(source.repo, source.commit, paths, most_bytes)
@@ -54,7 +54,7 @@ class ProjectFiles:
         waiting, opened = deque([""]), 0
         while waiting and (opened := opened + 1) <= MOST_FOLDERS:
             folder = waiting.popleft()
-            # What the user cannot read, no agent of theirs could.
+            # Skip a folder that the user cannot read, since their agents could not read it either.
             with suppress(OSError), os.scandir(self._folder / folder) as entries:
                 for entry in entries:
                     path = folder + entry.name

@@ -1,4 +1,4 @@
-"""Reads a repository's ``worksworn.toml``, always from a commit where there is git."""
+"""Reads a repository's ``worksworn.toml``: from a commit or, for a task without git, from its folder."""
 
 from collections.abc import Iterator, Mapping
 from math import isfinite
@@ -22,20 +22,29 @@ from worksworn.ports import Repositories
 @frozen
 class _CheckEntry:
     run: str
+    """The shell command. The check passes if it exits with 0."""
     timeout_s: float | None = None
+    """The time limit in seconds. The default is ``check_timeout_s`` of config.toml."""
     when: Literal["merge", "final"] = "merge"
+    """A ``merge`` check runs on every merge. A ``final`` check runs only before review and before landing."""
 
 
 @frozen
 class _RecipeFile:
+    """The repository's own settings. They are read from a task's base commit, so no agent can edit its own checks."""
+
     copy: tuple[str, ...] = ()
+    """Ignored files, such as ``.env``, to copy from your checkout into each new one. They are never committed."""
     setup: tuple[str, ...] = ()
+    """Shell commands, such as ``npm ci``, that prepare each checkout."""
     submodules: bool = True
+    """Whether to check out the submodules in each checkout."""
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
+    """The checks that work must pass, by name. Each is a shell command, or a table with ``run`` and other keys."""
 
 
 def recipe_for_agents(deps: Dependencies, source: Source | None, folder: Path) -> Recipe:
-    """Return the recipe of a commit or else of a folder, with the repository's settings for agent programs."""
+    """Return the configuration of a commit or else of a folder, with the repository's settings for agent programs."""
     recipe = recipe_at(deps.repositories, source.repo, source.commit) if source else recipe_in(folder)
     if not deps.config.load_repository_settings:
         return recipe
@@ -54,7 +63,7 @@ def recipe_in(folder: Path) -> Recipe:
     except FileNotFoundError:
         return Recipe()
     except OSError as error:
-        raise Refused("invalid_config", f"{path} cannot be read: {error.strerror}") from error
+        raise Refused("invalid_config", f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _parsed(content: bytes, name: str) -> Recipe:
@@ -75,8 +84,8 @@ def _problems(recipe: Recipe) -> Iterator[str]:
         yield from limits.text_problems(f"checks.{check.name}", check.run, limits.COMMENT)
         if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
             yield f"checks.{check.name}.timeout_s must be above 0"
-    for index, command in enumerate(recipe.setup[: limits.CHECKS]):
-        yield from limits.text_problems(f"setup[{index}]", command, limits.COMMENT)
-    for index, path in enumerate(map(PurePosixPath, recipe.copy[: limits.CHECKS])):
+    for number, command in enumerate(recipe.setup[: limits.CHECKS], 1):
+        yield from limits.text_problems(f"Entry {number} of setup", command, limits.COMMENT)
+    for number, path in enumerate(map(PurePosixPath, recipe.copy[: limits.CHECKS]), 1):
         if path.is_absolute() or ".." in path.parts or not path.parts:
-            yield f"copy[{index}] must be a path inside the repository"
+            yield f"Entry {number} of copy must be a path inside the repository"

@@ -13,7 +13,7 @@ _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@$][^\s/@]*(?=@)")
 
 
 def masked(value: Json, name: str = "", *, is_variable: bool = False) -> Json:
-    """Other values stay, since a variable such as ``NODE_OPTIONS`` runs code, and the user must see that."""
+    """Hide likely secrets. Other values stay visible, since a variable such as ``NODE_OPTIONS`` can run code."""
     if isinstance(value, dict):
         inside = is_variable or name in _HOLDS_VARIABLES
         return {key: masked(item, key, is_variable=inside) for key, item in value.items()}

@@ -20,7 +20,7 @@ _CHANGED = "[settings] The folder's MCP servers, hooks or skills changed after y
 
 
 def for_session(deps: Dependencies, world: World, session: Session, directory: Path) -> tuple[str, Project]:
-    """Return the conventions and the settings of the task's base, so that no agent writes the next one's."""
+    """Return the instructions and settings of the task's base commit, so that no agent can edit the next agent's."""
     task = world.task(session.task)
     source, asked = task.source, task.base.recipe.agent_settings if deps.config.load_repository_settings else None
     instructions = Instructions(ProjectFiles(deps.repositories, source, directory))

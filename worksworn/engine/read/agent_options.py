@@ -1,4 +1,4 @@
-"""The agents and models that a person can choose from."""
+"""Lists the agents and models that a user can choose from."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ def agent_options(deps: Dependencies, index: ViewIndex, world: World) -> tuple[A
 
 
 def _recently_used(index: ViewIndex, world: World) -> Iterator[AgentChoice]:
-    """By the sessions of the tasks at the top of each column, so that the cost does not grow with the log."""
+    """Look only at the newest tasks of each column, so that the cost does not grow with the log."""
     for _, cards in index.pages(*(Query("task", column, RECENT_CARDS, newest_first=True) for column in COLUMNS)):
         for task in filter(None, (world.find(Task, card["id"]) for card in cards)):
             yield from (AgentChoice(s.spec.agent, s.spec.model) for s in map(world.session, task.sessions))

@@ -1,4 +1,4 @@
-"""What a reviewer reads: the changed files, their diff and the declared artifacts, each in bounded memory."""
+"""Reads what a reviewer sees of a task: its changed files, its diff and its artifacts, each in bounded memory."""
 
 import codecs
 import os
@@ -20,7 +20,7 @@ from worksworn.projections.changes import ArtifactPreview, Changes
 PREVIEW_BYTES = 256 * 1024
 DIFF_PATHS = 200
 DIFF_PAGE = 24_000
-"""Characters. Agent programs cut or refuse a tool result that is much longer."""
+"""In characters. Agent programs cut or refuse a tool result that is much longer."""
 
 
 class DiffReader:
@@ -40,30 +40,30 @@ class DiffReader:
         span = self._commit_range(task_id, since_rejection)
         if paths is None:
             return self._deps.repositories.diff(*span)
-        refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
+        refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("paths", paths, DIFF_PATHS))
         wanted = set(paths)
         return self._deps.repositories.diff_of(*span, [c for c in self._changes_between(*span) if c.path in wanted])
 
     def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
-        """A part of the diff that fits in an agent's tool result. ``paths`` may name folders; none means all."""
+        """Return a page of the diff that fits in a tool result. ``paths`` may name folders; empty means all."""
         diff = "".join(self._diff_under(task_id, paths)) if paths else self.diff(task_id, False, None)
         if not 0 <= offset <= len(diff):
-            raise Refused("invalid_arguments", f"the diff has {len(diff):,} characters; give an offset within it")
+            raise Refused("invalid_arguments", f"The diff has {len(diff):,} characters. Give an offset within it.")
         end = offset + DIFF_PAGE
         if end >= len(diff):
             return {"diff": diff[offset:]}
-        # At the end of a line, unless one line fills the page.
+        # Cut at the end of a line, unless one line fills the page.
         end = diff.rfind("\n", offset, end) + 1 or end
         return {"diff": diff[offset:end], "next_offset": end, "total_characters": len(diff)}
 
     def _diff_under(self, task_id: str, paths: Sequence[str]) -> Iterator[str]:
-        refuse_all("invalid_paths", "the diff cannot be made", limits.count_problems("paths", paths, DIFF_PATHS))
+        refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("paths", paths, DIFF_PATHS))
         span, found = self._commit_range(task_id, False), []
         for path in map(PurePosixPath, paths):
             under = [c for c in self._changes_between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]
             if not under:
                 named = str(path)[: limits.NOTE]
-                raise Refused("invalid_paths", f"nothing changed at {named!r}; give a path relative to your folder")
+                raise Refused("invalid_paths", f"Nothing changed at {named!r}. Give a path relative to your folder.")
             found += under
         files = list(dict.fromkeys(found))
         for start in range(0, len(files), DIFF_PATHS):
@@ -73,9 +73,9 @@ class DiffReader:
         world = self._ledger.now()
         task = world.task(task_id)
         if task.source is None:
-            raise Refused("no_git", f"task {task.id} runs without git, so it has no diff")
+            raise Refused("no_git", f"Task {task.id} runs without git, so it has no diff. Look in its folder instead.")
         if since_rejection and task.rejected_commit is None:
-            raise Refused("never_rejected", f"task {task.id} has not been rejected; ask for the whole diff")
+            raise Refused("never_rejected", f"Task {task.id} has not been rejected. Ask for the whole diff instead.")
         lane = world.lane_of(task)
         tip = task.final.commit or (lane.tip if lane else None) or task.source.commit
         old = task.rejected_commit if since_rejection and task.rejected_commit else task.source.compared_with
@@ -87,7 +87,10 @@ class DiffReader:
                 start, size = _read_start(self._deps.files.artifact(session, path), path)
                 text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
                 return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
-        raise Refused("artifact_not_found", f"no evidence of task {task_id} declares {path[: limits.NOTE]!r}")
+        raise Refused(
+            "artifact_not_found",
+            f"Task {task_id} has no artifact {path[: limits.NOTE]!r}. Its evidence lists its artifacts.",
+        )
 
 
 def _is_under(name: str | None, path: PurePosixPath) -> bool:
@@ -95,7 +98,7 @@ def _is_under(name: str | None, path: PurePosixPath) -> bool:
 
 
 def _declared(world: World, task_id: str) -> Iterator[tuple[str | None, SessionId, Artifact]]:
-    """The task's own come first, since they are of the final commit."""
+    """Yield the declared artifacts. The task's own come first, since they belong to the final commit."""
     task = world.task(task_id)
     handed_in = [(subtask.id, subtask.evidence_session, subtask.evidence) for subtask in world.subtasks(task)]
     for owner, session, evidence in (None, task.final.session, task.final.evidence), *handed_in:
@@ -107,14 +110,14 @@ def _read_start(copy: Path, path: str) -> tuple[bytes, int]:
     try:
         # The engine saves plain files only, so a link was put there by something else.
         if "\0" in path or copy.resolve() != copy or not copy.is_file():
-            raise Refused("artifact_not_found", f"there is no saved copy of the artifact {path!r}")
+            raise Refused("artifact_not_found", f"There is no saved copy of the artifact {path!r}.")
         with copy.open("rb") as file:
             return file.read(PREVIEW_BYTES), os.fstat(file.fileno()).st_size
     except (OSError, RuntimeError, ValueError) as error:
-        raise StorageFault("storage_failed", f"cannot read the artifact {path!r}: {error}") from error
+        raise StorageFault("storage_failed", f"Cannot read the artifact {path!r}: {error}") from error
 
 
 def _text(start: bytes, path: str, *, whole: bool) -> str:
     if b"\0" in start:
-        raise Refused("artifact_binary", f"the artifact {path!r} is not text, so it has no preview")
+        raise Refused("artifact_binary", f"Cannot preview the artifact {path!r}: it is not text.")
     return codecs.utf_8_decode(start, "replace", whole)[0]

@@ -1,4 +1,4 @@
-"""Who follows up on whom. The cards are read once; after that, the cost is that of what has changed."""
+"""An in-memory index of which tasks follow up on which. It reads the board once, and then only new events."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from worksworn.projections.lineage import Lineage, LineageMarks, LineageNode
 from worksworn.projections.rows import Query
 
 FAR_BEHIND = 5 * PAGE
-"""Past so many positions, reading the cards again is quicker than reading the log."""
+"""When the index is this many log positions behind, rereading the board is quicker than reading the log."""
 
 
 class LineageIndex:
@@ -25,7 +25,7 @@ class LineageIndex:
         self._index = index
         self._lock = Lock()
         self._position: int | None = None
-        # A task's parents never change, so nothing here is ever taken back.
+        # A task's parents never change, so entries are only ever added.
         self._parents: dict[str, tuple[str, ...]] = {}
         self._follow_ups: defaultdict[str, list[str]] = defaultdict(list)
         self._ranks: dict[str, tuple[int, float, str]] = {}
@@ -68,7 +68,7 @@ class LineageIndex:
                 found.update(card["id"] for card in self._index.rows(Query("task", bucket)) if card["depth"])
             self._position = head
         world = self._ledger.now()
-        # Any record counts: a card that changed its column during the search above may have been missed.
+        # Look at every event, since the search above can miss a card that changed its column meanwhile.
         found.update(r.task_id for page in pages(self._log, self._position, world.position) for r in page if r.task_id)
         for task_id in found - self._parents.keys():
             self._add(world, task_id)

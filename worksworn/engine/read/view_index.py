@@ -1,4 +1,4 @@
-"""Keeps the views caught up with the log, so that a writer reads its own write."""
+"""Brings the views up to date with the log before each query, so that a writer reads its own writes."""
 
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -10,6 +10,15 @@ from worksworn.storage_ports import EventLog, Json, Views
 if TYPE_CHECKING:
     from worksworn.engine.write.state_cache import StateCache
 
+_WHERE_TO_LOOK = {
+    "task": ("task", "Run `worksworn board` to see the tasks."),
+    "subtask": ("subtask", "Run `worksworn show TASK` to see a task's subtasks."),
+    "session": ("session", "Run `worksworn log TASK` to see a task's sessions."),
+    "approval": ("permission request", "Run `worksworn inbox` to see the open requests."),
+    "job": ("merge job", "Run `worksworn queue list` to see the jobs."),
+    "worktree": ("worktree", "Run `worksworn worktree list` to see the worktrees."),
+}
+
 
 class ViewIndex:
     def __init__(self, log: EventLog, views: Views, cache: "StateCache | None" = None) -> None:
@@ -20,10 +29,10 @@ class ViewIndex:
         self._lock = Lock()
 
     def catch_up(self) -> int:
-        """Returns the position that the views have reached."""
+        """Apply new events to the views, and return the position that they have reached."""
         with self._lock:
             while True:
-                # In this order, a checkpoint past the head can only be from a log that was replaced.
+                # Read the checkpoint first. Then one that is past the head can only mean that the log was replaced.
                 checkpoint = source, position = self._views.checkpoint()
                 head = self._log.head()
                 if source != self._source or position > head:
@@ -69,18 +78,21 @@ class ViewIndex:
                 return positions
 
     def _still_at(self, reached: int) -> bool:
-        """False if the store was rebuilt or replaced under a query, which then saw too little."""
+        """Return False if the views were reset during a query, whose result may then be incomplete."""
         source, position = self._views.checkpoint()
         return source == self._source and position >= reached
 
     def complete(self, kind: str, prefix: str) -> str:
-        """The one id of this kind that starts with ``prefix``."""
+        """Return the one id of this kind that starts with ``prefix``."""
         if self._states and self._states.now().read(f"{kind}/{prefix}"):
             return prefix
         self.catch_up()
         found = self._views.keys(kind, prefix, 6) if prefix else []
+        noun, advice = _WHERE_TO_LOOK.get(kind, (kind, ""))
         if not found:
-            raise Refused(f"{kind}_not_found", f"there is no {kind} {prefix!r}")
+            raise Refused(f"{kind}_not_found", f"There is no {noun} {prefix!r}. {advice}".rstrip())
         if len(found) > 1:
-            raise Refused("ambiguous_id", f"{prefix!r} fits several of {kind}: {', '.join(found[:5])}; type more of it")
+            raise Refused(
+                "ambiguous_id", f"{prefix!r} matches more than one {noun}: {', '.join(found[:5])}. Type more of the id."
+            )
         return found[0]

@@ -1,4 +1,4 @@
-"""The queries that the views answer alone, with no rule, runner or git."""
+"""The queries that need only the views: the board, the inbox and the statistics."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +35,10 @@ class ViewQueries:
         status: TaskStatus | None = None,
         workspace: str | Path | None = None,
     ) -> Board:
-        """Archived tasks are off the board, unless ``status`` asks for them."""
+        """Return a page of each of the board's columns, newest first. ``limit`` and ``offset`` apply to each column.
+
+        Archived tasks are left out, unless ``status`` asks for them.
+        """
         filters = ("status", status), ("workspace", workspace and self.workspace_of(workspace))
         where = tuple((key, value) for key, value in filters if value)
         buckets = [OFF_BOARD if (name, status) == ("done", "archived") else name for name in COLUMNS]
@@ -49,9 +52,11 @@ class ViewQueries:
         return str(Path(path).resolve())
 
     def inbox(self, *, task_id: str | None = None, limit: int | None = None, offset: int = 0) -> Inbox:
+        """Return the items that wait for the user, of one task or of all."""
         where = (("task_id", task_id),) if task_id else ()
         ((total, rows),) = self._index.pages(Query("inbox", "", limit and max(limit, 0), max(offset, 0), where=where))
         return Inbox(map(item_from, rows), total)
 
     def stats(self) -> Stats:
+        """Return statistics over all tasks, including archived ones."""
         return summarise(self._index.rows(Query("tally")), self._now())

@@ -1,4 +1,4 @@
-"""Guards the engine against an ``Agents`` adapter's faults, so that every session has an end that can be recorded."""
+"""Guards the engine against a faulty ``Agents`` adapter, so that every session ends in a way that can be recorded."""
 
 import asyncio
 import logging
@@ -15,7 +15,10 @@ _log = logging.getLogger("worksworn")
 
 
 async def run_agent(agents: Agents, session: AgentSession) -> AgentExit:
-    """Run the session. Whatever the adapter raises or wrongly returns is ``agent_crashed``, unless it refuses."""
+    """Run the session. An exception or an invalid result from the adapter becomes ``agent_crashed``.
+
+    Refusals and storage faults pass through.
+    """
     try:
         return _checked(await agents.run(session) or AgentExit())
     except (Refused, StorageFault):
@@ -26,12 +29,12 @@ async def run_agent(agents: Agents, session: AgentSession) -> AgentExit:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
-        _log.error("an agent's adapter failed", exc_info=error)
-        raise Fault(AGENT_CRASHED, f"the agent's adapter failed with {type(error).__name__}: {error}") from error
+        _log.error("An agent's adapter failed.", exc_info=error)
+        raise Fault(AGENT_CRASHED, f"The agent's adapter failed with {type(error).__name__}: {error}") from error
 
 
 def _checked(exit: AgentExit) -> AgentExit:
-    # The rules make do with any number as a reset, even an infinite one.
+    # The rules accept any number as a reset time, even an infinite one, so it skips validation.
     resume_at = exit.resume_at if isinstance(exit, AgentExit) and isinstance(exit.resume_at, int | float) else None
     given = exit if resume_at is None else evolve(exit, resume_at=None)
     try:
@@ -43,7 +46,7 @@ def _checked(exit: AgentExit) -> AgentExit:
 
 
 def countable_usage(usage: Usage) -> Usage:
-    """The tokens and cost that can be counted. A wrong number is not worth the session's work, so it is only logged."""
+    """Return the valid tokens and cost. Log an invalid number, since it is no reason to lose the session's work."""
     counted = countable(usage)
     if counted is not usage:
         _log.warning("An agent reported %r. A number that is negative or not finite is not counted.", usage)

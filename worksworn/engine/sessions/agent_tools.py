@@ -1,4 +1,4 @@
-"""The tools that a session is offered. Each reaches only that session's own work."""
+"""The tools that a session offers its agent, such as ``submit_evidence``. Each acts only on that session's work."""
 
 import stat
 from collections.abc import Iterator, Mapping
@@ -80,9 +80,9 @@ _TOOLS: Mapping[str, tuple[type, str]] = {
         " verdict for each acceptance item in `self_check`. Artifact paths are relative to your folder.",
     ),
     "submit_triage": (_Triage, "Name the subtasks that must be redone, which ends your job."),
-    "report_blocker": (_Blocker, "Say what stops you, or ask the person a question. This ends your job."),
-    "ask_person": (_Question, "Ask what only the person can decide. This ends your job until they answer."),
-    "update_progress": (_Progress, "Tell the person in one line what you are doing."),
+    "report_blocker": (_Blocker, "Say what stops you, or ask the user a question. This ends your job."),
+    "ask_person": (_Question, "Ask what only the user can decide. This ends your job until they answer."),
+    "update_progress": (_Progress, "Tell the user in one line what you are doing."),
     "file_info": (_Paths, "The size of files in your folder, to see what is worth reading."),
     "read_diff": (
         _DiffPage,
@@ -116,7 +116,7 @@ class SessionTools:
             yield name, _TO_THE_COORDINATOR if spec.kind and kind is _Blocker else description, arguments_schema(kind)
 
     def take_messages(self) -> str | None:
-        """What the coordinator has sent since this was last asked, if the session can still act on it."""
+        """Return the coordinator's unread messages and mark them read, if the session can still act on them."""
         spec = self._session.spec
         unread = self._ledger.now().subtask(spec.subtask).unread if spec.kind and spec.subtask else ()
         if not unread:
@@ -162,7 +162,7 @@ class SessionTools:
         return UpdateProgress(ticket, given.note)
 
     def _save_artifacts(self, evidence: Evidence) -> None:
-        """Now, while the agent can still mend a wrong path, and before its folder is removed."""
+        """Copy the artifacts now, while the agent can still fix a wrong path and its folder still exists."""
         if 0 < len(evidence.artifacts) <= limits.ARTIFACTS:
             spec = self._session.spec
             open_session(self._ledger.now(), spec.ticket, spec.role)
@@ -171,7 +171,9 @@ class SessionTools:
 
 
 def file_info(directory: Path, paths: tuple[str, ...]) -> Json:
-    refuse_all("invalid_arguments", "the call of file_info", limits.count_problems("paths", paths, MOST_PATHS))
+    refuse_all(
+        "invalid_arguments", "The call of file_info is not valid", limits.count_problems("paths", paths, MOST_PATHS)
+    )
     files = [{"path": path, **_describe(directory.resolve(), path)} for path in paths]
     return {"files": files, "total_bytes": sum(file.get("bytes", 0) for file in files)}
 

@@ -1,4 +1,4 @@
-"""Lets a live session wait for a log that is busy or out of reach, since starting it again costs the user money."""
+"""Lets a live session wait for a busy or unreachable log, since restarting the session costs the user money."""
 
 from collections.abc import Callable
 from threading import Event as Stop
@@ -13,7 +13,7 @@ RETRY_S = 0.2
 
 
 async def retry_while_log_is_down(deps: Dependencies, stop: Stop, call: Callable[[], T]) -> T:
-    """Run the call on a thread, and repeat it for one lease. After that, another runner may have taken the session."""
+    """Run the call in a thread, and retry it for ``lease_s``. After that, another runner may have the session."""
     deadline = None
     while True:
         try:

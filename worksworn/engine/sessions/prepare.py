@@ -1,4 +1,4 @@
-"""Readies the folder that a session works in, and what it is told there."""
+"""Prepares a session's folder, environment, brief and prompt."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,7 +36,7 @@ class PreparedSession:
     brief: Brief
     prompt: str
     read_only_checkout: tuple[Repo, CommitId] | None
-    """What its checkout should still be in the end, if it is read-only."""
+    """For a read-only session: the commit that its checkout should still match when it ends."""
     project: Project = Project()
 
 
@@ -84,14 +84,14 @@ def _runs_code(deps: Dependencies) -> bool:
 
 
 def unexpected_writes(deps: Dependencies, prepared: PreparedSession) -> tuple[str, ...]:
-    """The files that a read-only session changed."""
+    """Return the files that a read-only session changed."""
     if prepared.read_only_checkout is None:
         return ()
     repo, commit = prepared.read_only_checkout
     try:
         return tuple(change.path for change in deps.worktrees.status(repo, prepared.session.id, commit, None).changes)
     except WorkswornError:
-        return ("its checkout, past reading",)
+        return ("(its checkout can no longer be read)",)
 
 
 def _commit_to_read(deps: Dependencies, world: World, session: Session, task: Task) -> CommitId:
@@ -113,7 +113,7 @@ def _open_worktree(deps: Dependencies, world: World, session: Session, task: Tas
     deps.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
     is_new, hooks = name == derive_id("w", session.id), may_run_hooks(world, world.subtask(subject))
     subtask = world.subtask(subject)
-    # The earlier attempt may have run on another machine, and then only what it handed in has travelled.
+    # The earlier attempt may have run on another machine, and then only the commit that it handed in is available.
     handed_in = subtask.commit if deps.topology.is_shared(repo) else None
     for commit in filter(None, (handed_in, None if is_new else tip, subtask.assignment.merges)):
         if files := deps.worktrees.merge_in(repo, name, commit, setup_files(deps, repo, name), hooks=hooks):

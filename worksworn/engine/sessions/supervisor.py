@@ -1,4 +1,4 @@
-"""Sees one session through: its place, its agent, its time limits, its questions, and its end."""
+"""Supervises one session: starts its agent, enforces its timeouts and budget, relays its requests, records its end."""
 
 import asyncio
 from functools import partial
@@ -72,7 +72,7 @@ class Supervisor:
         await self._blocking(partial(self._dispatcher.end, evolve(report, usage=self._usage, contained=contained)))
 
     async def _supervise(self, prepared: PreparedSession) -> EndWork:
-        # Setup can take minutes, and a runner that was frozen meanwhile has not yet heard of its successor.
+        # Setup can take minutes. If this runner froze meanwhile, another may have taken the session over.
         world = await self._blocking(self._ledger.now)
         if self._stop.is_set() or await self._blocking(partial(self._dispatcher.must_stop, world, self._ticket)):
             return EndWork(self._ticket, "released")
@@ -85,24 +85,24 @@ class Supervisor:
                 share_s = await self._blocking(partial(self._check_budget_and_questions, prepared))
                 deadline, reason = self._deadline()
                 if self._stop.is_set():
-                    return EndWork(self._ticket, "released", "it was stopped")
+                    return EndWork(self._ticket, "released", "The session was stopped.")
                 if share_s <= 0:
-                    return EndWork(self._ticket, "released", "the task's budget ran out")
+                    return EndWork(self._ticket, "released", "The task's budget ran out.")
                 if self._now() >= deadline:
                     return EndWork(self._ticket, "finished", reason)
                 await self._wakeup.wait(min(deadline - self._now(), max(share_s, BUDGET_POLL_S), LONGEST_WAIT_S))
         finally:
             await self._stop_agent(agent)
         if agent.cancelled():
-            raise Fault(AGENT_CRASHED, "the agent's adapter cancelled its own session")
+            raise Fault(AGENT_CRASHED, "The agent's adapter cancelled its own session.")
         if agent.exception():
-            # What it has spent shows that it ran, so the rules must know of it before they see the failure.
+            # Usage shows that the agent started, so the rules need it before they see the failure.
             await self._record_usage()
         exit = agent.result()
         return EndWork(self._ticket, exit.ending, exit.detail, resume_at=exit.resume_at)
 
     async def _stop_agent(self, agent: "asyncio.Task[AgentExit]") -> None:
-        """An adapter that ignores its cancellation must not keep the slot for good."""
+        """Cancel the agent. Give up on an adapter that ignores the cancellation, or it would keep the slot forever."""
         agent.cancel()
         ended = asyncio.gather(agent, return_exceptions=True)
         self._abandoned = bool((await asyncio.wait([ended], timeout=STOPPING_S))[1])
@@ -113,7 +113,10 @@ class Supervisor:
             await self._blocking(self._ledger.repeatable(ReportUsage(self._ticket, usage)))
 
     def _check_budget_and_questions(self, prepared: PreparedSession) -> float:
-        """How long the task's budget lasts, if as many sessions as may run all draw on it."""
+        """Withdraw abandoned permission requests, and return how many seconds the task's budget is sure to last.
+
+        The estimate assumes that every session which may run draws on the budget.
+        """
         world = self._ledger.now()
         task, session = world.task(prepared.session.task), world.session(self._ticket.id)
         if session.asking and not self._open_requests:
@@ -121,7 +124,7 @@ class Supervisor:
         spent = committed(world, task, self._now())
         if exhausted(evolve(task.budget, sessions=None), spent):
             return 0
-        # Other sessions' tokens and cost come with no warning.
+        # Tokens and cost cannot be predicted, so a budget for them is checked every second.
         left_s = task.budget.agent_time_s - spent.agent_time_s if task.budget.agent_time_s else inf
         share_s = left_s / max(len(task.subtasks), len(task.live), 1)
         return min(share_s, 1) if task.budget.tokens or task.budget.cost else share_s
@@ -130,8 +133,8 @@ class Supervisor:
         config = self._deps.config
         silence_ends = inf if self._open_requests else self._last_activity + config.silence_timeout_s
         return min(
-            (silence_ends, f"It was silent for {config.silence_timeout_s:g} s, and was stopped."),
-            (self._closed_at + config.closing_grace_s, "It went on after handing in its result, and was stopped."),
+            (silence_ends, f"The agent was silent for {config.silence_timeout_s:g} s, and was stopped."),
+            (self._closed_at + config.closing_grace_s, "The agent kept running after its result, and was stopped."),
         )
 
     def _session(self, prepared: PreparedSession) -> AgentSession:
@@ -170,7 +173,7 @@ class Supervisor:
 
     async def _output(self, text: str) -> None:
         self._last_activity = self._now()
-        # The store waits for its server by itself, and only it can tell whether a try got through.
+        # No retry here: the adapter retries by itself, and only it can tell whether a write got through.
         await self._blocking_once(partial(self._deps.files.append_transcript, self._ticket.id, text))
 
     def _add_usage(self, usage: Usage) -> None:

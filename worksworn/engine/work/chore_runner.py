@@ -1,4 +1,4 @@
-"""Performs a chore that has been claimed, and always ends its claim."""
+"""Performs chores, the work items that need no agent, and always ends their claims."""
 
 import logging
 import time
@@ -30,17 +30,20 @@ _CHORES: dict[str, Callable[[Dependencies, World, Ticket, Stop], Report]] = {
 
 
 def end_for_error(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
+    """Return the report that ends an attempt which raised this error."""
     if not isinstance(error, WorkswornError):
-        # A bug, ours or an adapter's, so its traceback is worth keeping.
-        logging.getLogger("worksworn").error("a work item failed", exc_info=error)
+        # This is a bug in the engine or an adapter, so keep its traceback.
+        logging.getLogger("worksworn").error("A work item failed.", exc_info=error)
         return EndWork(ticket, "failed", f"{type(error).__name__}: {error}")
     if stop.is_set() or error.code == "stale_attempt":
         return EndWork(ticket, "released", error.message)
-    # Our own storage is not the work's fault. It is tried again, as after a crash and as often.
+    # A storage fault is not the work's failure, so it is retried like a crash, under the same limit.
     return EndWork(ticket, "lost" if isinstance(error, StorageFault) else "failed", error.message, cause=error.code)
 
 
 class ChoreRunner:
+    """``merge`` performs a lane's merge chore. It is passed in because the merge queue is built on this class."""
+
     def __init__(
         self, deps: Dependencies, ledger: Ledger, dispatcher: Dispatcher, merge: Callable[[World, Ticket, Stop], Report]
     ) -> None:
@@ -50,7 +53,7 @@ class ChoreRunner:
         self._merge = merge
 
     def perform(self, ticket: Ticket, stop: Stop) -> None:
-        """Raises only if the log cannot be written. Then the claim is left for recovery."""
+        """Perform a claimed chore. Raise only if the log cannot be written, which leaves the claim to recovery."""
         try:
             report = self._deps.topology.with_exchange_retries(stop, lambda: self._report(ticket, stop))
             # Checks that were stopped prove nothing, but a branch that has moved must be recorded.
@@ -62,7 +65,7 @@ class ChoreRunner:
 
     def _report(self, ticket: Ticket, stop: Stop) -> Report:
         world = self._ledger.now()
-        # It may have been called off before it began, and then its subject is no longer what it expects.
+        # If the claim was revoked before the chore began, its subject may not be in the state that the chore expects.
         require_live(world, ticket, ticket.work.kind)
         if ticket.work.kind == "merge":
             return self._merge(world, ticket, stop)
@@ -73,7 +76,7 @@ class ChoreRunner:
             self.try_now(work)
 
     def try_now(self, work: Work) -> bool:
-        """Perform it in this thread, or wait a little for whoever holds it. False if nobody can do it now."""
+        """Perform the chore in this thread, or wait briefly for its holder. Return False if nobody can do it now."""
         try:
             ticket = self._dispatcher.claim(work)
         except Refused as refusal:

@@ -1,4 +1,4 @@
-"""The engine's own work items. Each asks git or runs checks, and gives the report to send."""
+"""The chores other than merging. Each calls git or runs checks, and returns the report to send."""
 
 from pathlib import Path
 from threading import Event as Stop
@@ -28,12 +28,14 @@ from worksworn.ports import CheckRun
 
 
 def check_base(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
+    """Run the merge checks on the commit that the task starts from."""
     task = world.task(ticket.work.subject)
     commit = task.source.commit if task.source else None
     return RecordBase(ticket, _run_checks(deps, task, commit, checks_for_base(task), ticket, stop))
 
 
 def check_tip(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
+    """Run every check on the task's finished work, and measure what it changed."""
     task = world.task(ticket.work.subject)
     if task.source is None:
         return RecordTip(ticket, None, _run_checks(deps, task, None, checks_for_review(task), ticket, stop))
@@ -54,6 +56,7 @@ def _run_checks(
 
 
 def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
+    """Commit the work that a subtask's worker left in its worktree."""
     subtask = world.subtask(ticket.work.subject)
     assert subtask.worktree is not None
     assert subtask.evidence is not None
@@ -61,7 +64,7 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
     repo = worktree.spec.repo
     message = f"{subtask.assignment.title}\n\n{subtask.evidence.changes_summary}"
     if deps.topology.was_last_used_elsewhere(world, worktree):
-        return RejectCollection(ticket, "The worker that ran it has gone, before its work could be committed.")
+        return RejectCollection(ticket, "The machine that ran it went away before its work could be committed.")
     exclude = setup_files(deps, repo, subtask.worktree)
     try:
         commit = deps.worktrees.collect(repo, subtask.worktree, message, exclude, hooks=may_run_hooks(world, subtask))
@@ -75,16 +78,18 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
 
 
 def cleanup(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
+    """Remove a retired worktree."""
     return RecordRemoval(ticket, remove_worktree(deps, world, world.worktree(ticket.work.subject)))
 
 
 def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
+    """Remove the branch and the checkouts that a finished task no longer needs."""
     task = world.task(ticket.work.subject)
     assert task.source is not None
     if task.integration_branch:
         deps.repositories.delete_branch(task.source.repo, task.integration_branch, task.landed or task.source.commit)
     if task.options.coordinator:
-        # A conversation that was killed could not drop its own checkout.
+        # A conversation that was killed could not remove its own checkout.
         deps.worktrees.discard(task.source.repo, task.options.coordinator)
     deps.checks.forget(task.source.repo)
     return EndWork(ticket)

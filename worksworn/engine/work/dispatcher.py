@@ -1,4 +1,4 @@
-"""Finds due work, claims it, and takes back what a dead or frozen owner held."""
+"""Lists due work, claims it, and takes back the claims of owners that died or froze."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -27,7 +27,7 @@ RUNNERS = "runner/"
 
 @frozen
 class Scope:
-    """What a runner may take: these kinds of work, for one task or for all."""
+    """The work that a runner may take: these kinds, for one task or for all."""
 
     task: str | None = None
     kinds: tuple[WorkKind, ...] = (*ROLES, *CHORES)
@@ -39,10 +39,10 @@ class Dispatcher:
         self._ledger = ledger
         self._index = index
         self._on_other_machines: set[Work] = set()
-        """Work that was another worker's. It is looked at again after each ``recover``, in case that one has gone."""
+        """Work that belongs to another machine. ``recover`` empties the set, in case that machine has died."""
 
     def due(self, scope: Scope, bucket: str) -> Iterator[Work]:
-        """In order of priority. Work that is claimed meanwhile can make this skip some, until the next call."""
+        """Yield due work in order of priority. A claim made meanwhile may hide some until the next call."""
         offset = 0
         while rows := self._index.rows(Query("due", bucket, PAGE, offset, search=scope.task or "")):
             for work in (Work(**row) for row in rows if row["kind"] in scope.kinds):
@@ -59,7 +59,7 @@ class Dispatcher:
         return self._ledger.now()
 
     def _waits_for_base_check(self, work: Work) -> bool:
-        """Whoever can check the base does that first, so that no planner is paid for a broken one."""
+        """A runner that can check the base does that before planning, so that no planner is paid for a broken base."""
         return work.kind == "planner" and is_wanted(self._ledger.now(), Work("check-base", work.subject))
 
     def held(self) -> list[Claim]:
@@ -67,10 +67,13 @@ class Dispatcher:
         return [claim for row in rows if (claim := world.claim(Work(**row))).owner]
 
     def claim(self, work: Work, host: Owner | None = None) -> Ticket:
-        """For this process, or else for a host, which does the work wherever it likes."""
+        """Claim the work for this process, or for a host, which may perform it on any machine."""
         if host is None and not self._deps.topology.may_run(self._ledger.now(), work):
             elsewhere = is_wanted(self._ledger.now(), work)
-            raise Refused("for_another_worker" if elsewhere else "not_due", f"{work.key} is not due on this machine")
+            raise Refused(
+                "for_another_worker" if elsewhere else "not_due",
+                f"Cannot claim {work.key}: it is not due on this machine.",
+            )
         try:
             return Ticket(work, int(self._ledger.send(ClaimWork(work, host or self._me())).id))
         except Refused as refusal:
@@ -78,7 +81,7 @@ class Dispatcher:
             raise
 
     def _record_usage_limit(self, work: Work, refusal: Refused) -> None:
-        """A usage limit that one task met also holds the agent's other tasks, which must say so in the inbox."""
+        """A usage limit that one task hit also stops the agent's other tasks. Record that, so the inbox shows it."""
         if refusal.code == "usage_limit":
             with suppress(Refused):
                 self._ledger.send(AwaitAgent(work))
@@ -87,7 +90,7 @@ class Dispatcher:
         return self._deps.topology.owner(self._deps.processes.me())
 
     def can_claim(self, work: Work) -> bool:
-        """Whether a claim by this process would be accepted now, if a slot were free."""
+        """Return whether this process could claim the work if a slot were free. Record a usage limit that stops it."""
         try:
             self._ledger.rehearse(ClaimWork(work, self._me()), SYSTEM)
         except Refused as refusal:
@@ -97,7 +100,7 @@ class Dispatcher:
         return self._deps.topology.may_run(self._ledger.now(), work)
 
     def claim_due(self, scope: Scope, has_free_slot: Callable[[], bool]) -> Iterator[Ticket]:
-        """Each ticket must be taken up before the next is asked for, or a fault would strand it."""
+        """Claim due work lazily. Start each ticket before asking for the next, or a fault would leave it stranded."""
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
             for work in self.due(scope, bucket):
                 if work.is_session and not has_free_slot():
@@ -120,7 +123,7 @@ class Dispatcher:
         return claim.revoked or claim.owner is None or claim.attempt != ticket.attempt
 
     def recover(self, mine: Collection[Ticket] = ()) -> None:
-        """End every attempt whose owner has died, or has let its lease run out."""
+        """End every attempt whose owner has died or has let its heartbeat expire."""
         self._on_other_machines = set()
         others = [claim for claim in self.held() if claim.ticket not in mine]
         expiries = self._deps.leases.expiries() if others else {}
@@ -132,22 +135,21 @@ class Dispatcher:
                 self._take_back(claim, dead, min(now, until))
 
     def _take_back(self, claim: Claim, dead: bool, lasted_until: float) -> None:
-        # An owner that is only frozen may wake and start an agent, whatever is ended now.
-        # And what was started from another home is out of reach from this one.
+        # The attempt is contained only if its owner was local and is dead: a frozen owner may wake and start an agent.
         assert claim.owner is not None
         contained = self.clear_away(claim.ticket) and dead and self._deps.topology.is_local(claim.owner)
-        detail = "its runner died" if dead else "its lease ran out"
+        detail = "Its runner died." if dead else "Its runner stopped responding."
         session = self._ledger.now().find(Session, claim.ticket.id)
         usage = Usage(agent_time_s=max(lasted_until - session.started_at, 0.0)) if session else Usage()
         self.end(EndWork(claim.ticket, "lost", detail, usage, contained=contained))
 
     def clear_away(self, ticket: Ticket) -> bool:
-        """End an attempt's processes and drop its read-only checkout. True if no process is left."""
+        """End an attempt's processes and remove its read-only checkout. Return whether no process is left."""
         contained = self._deps.processes.end(ticket.id)
         if ticket.work.is_session:
             world = self._ledger.now()
             session = world.session(ticket.id)
-            # A repository that is out of reach must not keep the slot taken.
+            # An unreachable repository must not keep the session's slot taken.
             with suppress(Fault, Refused):
                 drop_checkout(self._deps, world, session)
         return contained
@@ -160,7 +162,7 @@ class Dispatcher:
                 raise
 
     def is_idle(self, scope: Scope) -> bool:
-        """Whether all that is left in the scope needs a person."""
+        """Return whether all remaining work in the scope waits for the user."""
         world = self._ledger.now()
         if any(_is_working(world, claim, scope) for claim in self.held()):
             return False
@@ -169,11 +171,11 @@ class Dispatcher:
             timely = (work for work in self.due(scope, bucket) if world.claim(work).not_before <= now)
             if not all(self._awaits_agent(world, work) for work in timely):
                 return False
-        # Work that went from due to held between the two questions would be in neither answer.
+        # Work that was claimed between the two queries above would be in neither result.
         return self._deps.log.head() == world.position
 
     def _awaits_agent(self, world: World, work: Work) -> bool:
-        """Whether this session cannot start for a long usage limit, which the inbox shows."""
+        """Return whether a long usage limit, which the inbox shows, keeps this session from starting."""
         task = task_of(world, work) if work.is_session else None
         return bool(task and world.task(task).awaits_agent and not self.can_claim(work))
 
@@ -183,6 +185,7 @@ class Dispatcher:
 
 
 def _is_working(world: World, claim: Claim, scope: Scope) -> bool:
+    """Return whether the claim is in the scope, and is not waiting for an answer to a permission request."""
     tasks = [claim.task]
     if claim.work.kind == "merge":
         tasks += [job.task for job in world.jobs(world.find(Lane, claim.work.subject))]

@@ -1,4 +1,4 @@
-"""Sessions for a host that runs its own agents, in folders of its own, on tasks without git."""
+"""Leases sessions to a host that runs its own agents, in its own folders, on tasks without git."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -18,19 +18,23 @@ from worksworn.projections import due_work_view
 
 @frozen
 class Lease:
-    """A session that a host holds. Each report on it carries ``ticket``, and ``EndWork`` ends it."""
+    """A session that a host holds. Every report on it carries ``ticket``, and ``EndWork`` ends it. ``brief`` is the
+    job.
+    """
 
     ticket: Ticket
     brief: Brief
 
 
 class Claims:
+    """Leases sessions of tasks without git to a host that runs its own agents. This is ``Engine.claims``."""
+
     def __init__(self, ledger: Ledger, dispatcher: Dispatcher) -> None:
         self._ledger = ledger
         self._dispatcher = dispatcher
 
     def take(self, owner: str, *, task: str | None = None, roles: Collection[Role] = ROLES) -> Lease | None:
-        """The next due session, for ``lease_s`` seconds. None if nothing is due, or no slot is free."""
+        """Lease the next due session for ``lease_s`` seconds. Return None if nothing is due, or no slot is free."""
         taker = _named(owner)
         scope = Scope(task, validation.parse(tuple[Role, ...], [*roles], "invalid_arguments", "roles"))
         self._dispatcher.recover()
@@ -42,17 +46,17 @@ class Claims:
         return None
 
     def held(self, owner: str) -> Sequence[Lease]:
-        """What ``owner`` still holds, to take up again after a restart."""
+        """Return the leases that ``owner`` still holds, so that it can resume them after a restart."""
         holder = _named(owner)
         return [self._lease(claim.ticket) for claim in self._dispatcher.held() if claim.owner == holder]
 
     def renew(self, ticket: Ticket) -> bool:
-        """Extend the lease. False means stop: it was cancelled or taken over. Release it once it has stopped."""
+        """Extend the lease. False means that it was cancelled or taken over: stop the agent, then ``release`` it."""
         self._dispatcher.renew([ticket.id])
         return not self._dispatcher.must_stop(self._ledger.now(), ticket)
 
     def release(self, ticket: Ticket) -> None:
-        """Give it back with no attempt charged. Harmless if it has ended already."""
+        """Give the session back without using up an attempt. This does nothing if the session has already ended."""
         self._dispatcher.end(EndWork(ticket, "released"))
 
     def _lease(self, ticket: Ticket) -> Lease:

@@ -1,7 +1,7 @@
-"""Takes each inbox item to the person, at least once, and withdraws it when it is settled.
+"""Delivers each inbox item to the host's relay and the notifier, at least once, and withdraws it once it is answered.
 
-The inbox itself is the durable relay: an item stays there, and any process can answer it, whatever
-happens here. What was delivered or notified is kept with the leases, so losing that only repeats it.
+The inbox is the durable record: whatever happens here, an item stays there and any process can answer it. Marks for
+what was delivered are kept in the heartbeat store, so losing them only repeats a delivery.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ from worksworn.projections.rows import Query
 
 POLL_S = 0.1
 FALLBACK_POLL_S = 2.0
-"""The runner says when the log has moved, unless it is held up."""
+"""The runner wakes the relay when the log grows. This poll covers a runner that is stalled."""
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 300
 REMEMBER_S = 365 * 86_400
@@ -55,7 +55,7 @@ class InboxRelay:
         self._wakeup.nudge()
 
     def close(self) -> None:
-        """It goes round once more: the last item is often the one that matters."""
+        """Stop after one more pass over the inbox, since the last item is often the one that matters."""
         self._closing = True
         self._wakeup.nudge()
 
@@ -84,7 +84,7 @@ class InboxRelay:
                 await self._deps.scheduler.sleep(POLL_S)
 
     async def _sync(self) -> None:
-        # Marks first: one that another runner makes after this is for an item that is still open.
+        # Read the marks before the inbox, so that another runner's new mark is never mistaken for a stale one.
         relayed, notified = await self._marked(self._relayed), await self._marked(_NOTIFIED)
         items = {row["id"]: item_from(row) for row in await self._blocking(partial(self._index.rows, Query("inbox")))}
         for key in sorted(self._notifications.keys() - items.keys()):
@@ -116,8 +116,8 @@ class InboxRelay:
             try:
                 await self._blocking(partial(self._ledger.submit, answer, Actor("human")))
             except Refused as refusal:
-                # If somebody else answered first, this errand is about to be cancelled. If not, it asks again.
-                raise Refused(refusal.code, f"the answer to {item.id} was refused: {refusal}") from refusal
+                # If the item was answered elsewhere, this job is about to be cancelled. Otherwise it asks again.
+                raise Refused(refusal.code, f"The answer to {item.id} was refused. {refusal}") from refusal
 
     async def _withdraw(self, key: str, delivery: "asyncio.Task[None] | None") -> None:
         if delivery:
@@ -142,7 +142,9 @@ def _retrying(deps: Dependencies, job: Callable[[], Awaitable[None]]) -> "asynci
                 return
             except Exception as error:
                 wait_s = min(FIRST_RETRY_S * 2 ** min(failures, 20), LONGEST_RETRY_S)
-                logging.getLogger("worksworn").warning("Reaching you failed; trying again in %g s: %r", wait_s, error)
+                logging.getLogger("worksworn").warning(
+                    "Could not deliver an inbox item. Trying again in %g s: %r", wait_s, error
+                )
                 await deps.scheduler.sleep(wait_s)
 
     return asyncio.ensure_future(retry_forever())

@@ -1,4 +1,4 @@
-"""Waiting for a nudge or a time, whichever is first, on the injected scheduler."""
+"""Waits for a nudge or a timeout, whichever comes first, on the injected scheduler."""
 
 import asyncio
 
@@ -6,7 +6,7 @@ from worksworn.ports import Scheduler
 
 
 class Wakeup:
-    """For one waiter. A nudge that comes while nobody waits ends the next wait."""
+    """Serves one waiter. A nudge that arrives while nobody waits ends the next wait."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler

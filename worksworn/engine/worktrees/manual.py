@@ -1,4 +1,4 @@
-"""Worktrees for people and hosts that run their own agents, with no task."""
+"""Creates, merges and removes worktrees without a task, for users and hosts that run their own agents."""
 
 import os
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ USER = Actor("human")
 
 @frozen
 class WorktreeReport:
-    """What git says of a worktree now. ``unmerged`` describes any work that its target lacks."""
+    """A worktree's current state according to git. ``unmerged`` describes any work that its target branch lacks."""
 
     id: str
     state: WorktreeState
@@ -51,7 +51,12 @@ class WorktreeReport:
 
 
 class WorktreeDesk:
-    """``confirm`` is a person's yes to the commands of the repository's ``worksworn.toml``."""
+    """Creates, merges and removes worktrees without a task. This is ``Engine.worktrees``.
+
+    ``repo`` is any folder of a repository. ``confirm=True`` means that the user allows the commands in the repository's
+    ``worksworn.toml``. Without it, a call that would run an unconfirmed command refuses with ``unconfirmed``. An agent
+    ``actor`` outside ``allowed_roots`` is refused with ``repo_not_registered``.
+    """
 
     def __init__(
         self,
@@ -82,9 +87,11 @@ class WorktreeDesk:
         confirm: bool = False,
         actor: Actor = USER,
     ) -> WorktreeView:
-        """A worktree at ``base`` (default: HEAD), set up and meant for ``into``, which is made from HEAD if new.
+        """Create a worktree at ``base`` (default: HEAD), and run the repository's setup in it.
 
-        The default target, ``worksworn/integration``, also catches up with a HEAD that has all its work.
+        Its work is meant for the branch ``into``, which is created from HEAD if it is new. The default target,
+        ``worksworn/integration``, is first moved up to HEAD if HEAD contains all of its commits. Faults with
+        ``worktree_creation_failed``.
         """
         found = self._find_repo(repo, actor)
         self._deps.topology.require_primary(found, "create a worktree")
@@ -110,20 +117,22 @@ class WorktreeDesk:
         except WorkswornError as error:
             with suppress(WorkswornError):
                 self.cleanup(worktree.id, force=True, acknowledge=True)
-            raise Fault("worktree_creation_failed", f"the worktree {spec.name!r} was not made: {error}") from error
+            raise Fault("worktree_creation_failed", f"Could not create the worktree {spec.name!r}. {error}") from error
 
     def list(self, *, repo: str | Path | None = None) -> Sequence[WorktreeView]:
-        """All that have not been removed, oldest first, the engine's own included."""
+        """Return every worktree that has not been removed, oldest first, including those of tasks."""
         where = () if repo is None else (("repo", self._find_repo(repo, USER).id),)
         rows = self._index.rows(Query("worktree", "kept", where=where))
         return [self._view(self._reconciled(self._load(row["id"]))) for row in rows]
 
     def named(self, name: str, *, repo: str | Path = ".") -> WorktreeView | None:
+        """Return the repository's worktree with this name, or None if there is none or its folder is gone."""
         found = dict(self._ledger.now().repository(self._find_repo(repo, USER).id).named).get(name)
         worktree = self._reconciled(self._load(found)) if found else None
         return self._view(worktree) if worktree and worktree.status != "vanished" else None
 
     def status(self, id_or_path: str | Path) -> WorktreeReport:
+        """Return what a worktree has changed, and the state of its merge. Refuses with ``worktree_not_found``."""
         worktree = self._reconciled(self._find(id_or_path))
         spec, path = worktree.spec, str(self._deps.worktrees.path(worktree.id))
         job = self._queue.job(worktree.job) if worktree.job else None
@@ -149,12 +158,16 @@ class WorktreeDesk:
         confirm: bool = False,
         actor: Actor = USER,
     ) -> JobView | None:
-        """Commit what is there and queue it; with ``drain``, apply it too. None if it changes nothing."""
+        """Commit the worktree's changes and queue them for merging. With ``drain``, also perform the merge now.
+
+        Return the merge job, or None if the worktree changes nothing. ``override_checks`` is a reason to merge even if
+        a check fails. Without ``auto_collect``, uncommitted changes refuse with ``dirty_not_collected``.
+        """
         worktree = self._reconciled(self._find(id_or_path))
         require_mergeable(worktree)
         repositories, spec = self._deps.repositories, worktree.spec
         self._require_allowed(spec.repo, actor)
-        # What is not yet committed differs from any commit that is queued.
+        # A dirty worktree has no head here, so it never counts as the commit that is already queued.
         head = self._head_unless_dirty(worktree) if worktree.status in ("merging", "conflicted") else None
         self._ledger.rehearse(QueueWorktree(worktree.id, head or CommitId(""), into, message, override_checks), actor)
         tip = self._target(spec.repo, into or spec.integration_branch)
@@ -162,7 +175,10 @@ class WorktreeDesk:
         if merge_checks(recipe.checks):
             self._require_trust(spec.repo, recipe, confirm, actor)
         if not self._deps.config.auto_collect and self.status(worktree.id).dirty:
-            raise Refused("dirty_not_collected", f"worktree {worktree.id} has uncommitted changes; commit them first")
+            raise Refused(
+                "dirty_not_collected",
+                f"Cannot merge worktree {worktree.id}: it has uncommitted changes. Commit them first.",
+            )
         exclude = setup_files(self._deps, spec.repo, worktree.id)
         commit = self._deps.worktrees.collect(spec.repo, worktree.id, commit_message or spec.name, exclude)
         if commit == spec.base or not repositories.changes(spec.repo, tip, commit):
@@ -179,7 +195,10 @@ class WorktreeDesk:
         keep_branch: bool = False,
         actor: Actor = USER,
     ) -> WorktreeView:
-        """Work that its target lacks needs both ``force`` and ``acknowledge``, and is saved under ``rescue_ref``."""
+        """Remove a worktree and, unless ``keep_branch`` is set, its branch. Faults with ``cleanup_failed``.
+
+        Work that the target branch lacks needs both ``force`` and ``acknowledge``, and is saved under ``rescue_ref``.
+        """
         worktree = self._find(id_or_path)
         self._require_allowed(worktree.spec.repo, actor)
         unmerged = self._unmerged(worktree) if worktree.usable else None
@@ -188,7 +207,9 @@ class WorktreeDesk:
             pass
         worktree = self._load(worktree.id)
         if not worktree.removed:
-            raise Fault("cleanup_failed", f"worktree {worktree.id} was left as it is: {worktree.error}")
+            raise Fault(
+                "cleanup_failed", f"Could not remove worktree {worktree.id}, so it was left as it is. {worktree.error}"
+            )
         return self._view(worktree)
 
     def _unmerged(self, worktree: Worktree) -> str | None:
@@ -209,7 +230,7 @@ class WorktreeDesk:
         return repo
 
     def _require_allowed(self, repo: Repo, actor: Actor) -> None:
-        """A person's or a host's path is allowed by their naming it. An agent's is not."""
+        """A user or a host may name any repository. An agent may name only one inside the allowed roots."""
         if actor.kind == "agent":
             require_within_roots(self._deps.config, repo.path)
 
@@ -225,7 +246,7 @@ class WorktreeDesk:
         return CommitId(report.head) if report.head and not report.dirty else None
 
     def _catch_up(self, repo: Repo, tip: CommitId, head: CommitId) -> None:
-        """Left behind, the default target would go on merging under the checks of an old commit."""
+        """Move the default target up to HEAD. Otherwise merges would keep running the checks of an old commit."""
         if tip != head and self._deps.repositories.contains(repo, head, tip):
             with suppress(Refused):
                 self._deps.integrator.advance(repo, DEFAULT_TARGET, old=tip, new=head)
@@ -235,7 +256,7 @@ class WorktreeDesk:
             return
         if not confirm:
             commands = "".join(f"\n  {command}" for command in recipe.commands)
-            raise Refused("unconfirmed", f"{RECIPE_FILE} would run commands that no person has confirmed:{commands}")
+            raise Refused("unconfirmed", f"{RECIPE_FILE} would run commands that the user has not confirmed:{commands}")
         self._ledger.submit(ConfirmCommands(repo, recipe), actor)
 
     def _find(self, id_or_path: str | Path) -> Worktree:
@@ -247,7 +268,10 @@ class WorktreeDesk:
             worktree = world.find(Worktree, folder.name)
             if worktree and self._deps.worktrees.path(worktree.id).resolve() == folder:
                 return worktree
-        raise Refused("worktree_not_found", f"{path} is not in a worktree that worksworn made")
+        raise Refused(
+            "worktree_not_found",
+            f"{path} is not in a worktree of worksworn. Run `worksworn worktree list` to see them.",
+        )
 
     def _reconciled(self, worktree: Worktree) -> Worktree:
         return reconcile(self._deps, self._ledger, worktree)

@@ -1,4 +1,4 @@
-"""Holds the records of worktrees against git. It only marks: nothing is removed on suspicion."""
+"""Compares the log's worktrees with git, and marks those whose folder has vanished. It never removes anything."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from worksworn.projections.rows import Query
 
 @contextmanager
 def being_created(deps: Dependencies, repo: Repo, name: str) -> Iterator[None]:
-    """A record comes before its folder, so say that this one is on its way, not gone."""
+    """A worktree is recorded before its folder exists. Mark it meanwhile, so that it is not taken for vanished."""
     key = _prefix(repo, name) + deps.new_id()
     deps.leases.renew([key], deps.clock.now() + 2 * deps.config.git_merge_timeout_s)
     try:
@@ -42,7 +42,7 @@ def reconcile(deps: Dependencies, ledger: Ledger, worktree: Worktree) -> Worktre
     if not worktree.usable or worktree.status == "vanished" or spec.scene_of or _exists(deps, worktree):
         return worktree
     awaited = any(until > deps.clock.now() for until in deps.leases.expiries(_prefix(spec.repo, spec.name)).values())
-    # A repository on a disk that is not mounted has lost nothing.
+    # If the whole repository is unreachable, as on an unmounted disk, the worktree has not vanished.
     if not awaited and not _exists(deps, worktree) and is_reachable(deps, worktree):
         ledger.send(MarkVanished(worktree.id))
     return ledger.now().worktree(worktree.id)

@@ -1,4 +1,4 @@
-"""Asks git and the disk what a command's rule needs to know, before the rule runs."""
+"""Looks up the facts about git and the disk that a command's rule needs, since a rule cannot do I/O."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,14 +18,14 @@ from worksworn.engine.project.repo_config import recipe_for_agents
 
 
 def with_absolute_workspace(command: Command) -> Command:
-    """The same words in another folder are another request."""
+    """Make the workspace absolute, so that the request's digest includes the folder."""
     if isinstance(command, CreateTask) and (command.workspace is not None or not command.parents):
         return evolve(command, workspace=absolute(command.workspace or ".", "workspace_missing"))
     return command
 
 
 def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> Command:
-    """Whatever the caller put in an ``observed`` field is replaced."""
+    """Return the command with its ``observed`` fields filled in. Values that the caller put there are replaced."""
     match command:
         case CreateTask():
             return _create(deps, now(), command)
@@ -49,7 +49,7 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
         case ResolveJob():
             job = now().job(command.job_id)
             if job.status == "conflicted" and deps.topology.is_primary(job.order.repo):
-                # Only to refuse now, with the reason, what would otherwise come back as a conflict.
+                # Refuse an incomplete resolution now, with the reason. Otherwise it would come back as a conflict.
                 commit_resolution(deps, job)
     return command
 
@@ -60,7 +60,7 @@ def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask
     path = inherits.contract.pins.workspace if inherits else command.workspace or "."
     git = command.git and not (inherits and inherits.source is None)
     if command.base_ref is not None and not git:
-        raise Refused("invalid_task", "a task without git has no base; leave the base out")
+        raise Refused("invalid_task", "Cannot set a base for a task without git. Leave the base out.")
     workspace, base = _read_workspace(deps, path, git, command.base_ref)
     if command.base_ref is None:
         base = _base_for(deps, world, parent, base)
@@ -76,7 +76,7 @@ def _read_workspace(deps: Dependencies, path: str, git: bool, ref: str | None) -
     except Refused as refusal:
         if refusal.code != "not_a_git_repo":
             raise
-        advice = "Name a repository, make one with `git init`, or run the task without git (--no-git)"
+        advice = "Name a repository, make one with `git init`, or run the task without git (--no-git)."
         raise Refused(refusal.code, f"{refusal.message.strip()}\n{advice}") from refusal
     start = deps.repositories.start(repo, ref)
     source = Source(repo, start.commit, start.branch, ref, start.uncommitted)
@@ -94,14 +94,14 @@ def _base_for(deps: Dependencies, world: World, parent: Task | None, found: Base
 
 
 def _reread_base(deps: Dependencies, task: Task) -> Base:
-    """The base as it is now that the person may have mended it."""
+    """Read the task's base again, since the user may have fixed it."""
     source, workspace = task.source, task.contract.pins.workspace
     if source is None:
         return _read_workspace(deps, workspace, False, None)[1]
     shared = deps.topology.is_shared(source.repo)
     if source.carries or not (shared or deps.topology.is_primary(source.repo)):
         return task.base
-    # By its branch, since a name such as HEAD may by now mean commits that the target has never seen.
+    # Resolve the branch, since a name such as HEAD may by now point at commits that the target lacks.
     ref = f"refs/heads/{source.target_branch}" if source.target_branch else source.ref
     try:
         start = deps.repositories.start(source.repo, ref)
@@ -117,12 +117,15 @@ def _reread_base(deps: Dependencies, task: Task) -> Base:
 
 
 def _was_removed_from_branch(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
+    """Return whether the task landed, but the branch no longer contains its commit."""
     if task.status != "done" or task.source is None or not (branch := into or task.source.target_branch):
         return False
     if not deps.topology.is_primary(task.source.repo):
         return False
     tip = deps.repositories.tip(task.source.repo, branch)
     if tip is None:
-        raise Refused("no_target_branch", f"there is no branch {branch!r} to land on; name one that exists")
+        raise Refused(
+            "no_target_branch", f"Cannot land task {task.id}: there is no branch {branch!r}. Name another with --into."
+        )
     landed = world.job(task.landing).commit if task.landing else None
     return landed is not None and not deps.repositories.contains(task.source.repo, tip, landed)

@@ -1,4 +1,4 @@
-"""A command becomes one transaction: its events, its receipt, and a check of all that it read."""
+"""Turns a command into one transaction: its events, its receipt, and a version check of every stream that it read."""
 
 import json
 import re
@@ -29,24 +29,26 @@ class Ledger:
         self._deps = deps
         self._log = deps.log
         self.cache = StateCache(deps.log)
-        # The log takes one writer at a time anyway, and threads that queue here decide only once.
+        # The log takes one writer at a time. Threads that queue here avoid losing a race and deciding again.
         self._writing = Lock()
 
     def now(self) -> StateAt:
         return self.cache.now()
 
     def send(self, command: Command, actor: Actor | None = None) -> Receipt:
-        """For a command that the engine made itself."""
+        """Commit a command that the engine built itself."""
         return self._commit(command, actor or _default_actor(command), self._deps.new_id(), "")
 
     def repeatable(self, command: Command) -> Callable[[], Receipt]:
-        """A call that sends the command, and stores it only once however often it is made."""
+        """Return an idempotent call that commits the command: repeating the call stores nothing more."""
         return partial(self._commit, command, _default_actor(command), self._deps.new_id(), "")
 
     def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
-        """For a command from outside: its types are checked, and git is asked what its rule needs to know."""
+        """Commit a command from outside, after validating its types and looking up the git facts for its rule."""
         if not isinstance(command, Command):
-            raise Refused("invalid_command", f"{repr(command)[:60]} is not a command")
+            raise Refused(
+                "invalid_command", f"Cannot send {repr(command)[:60]}: it is not a command, such as CreateTask."
+            )
         command = with_absolute_workspace(
             validation.parse(type(command), command, "invalid_command", type(command).__name__)
         )
@@ -57,26 +59,28 @@ class Ledger:
         if request_id is None:
             return self.send(self._observed(command, actor), actor)
         request_id = validation.parse(str, request_id, "invalid_request_id", "the request's id")
-        refuse_all("invalid_request_id", "the request", limits.text_problems("its id", request_id, limits.NOTE))
+        refuse_all(
+            "invalid_request_id", "The request is not valid", limits.text_problems("Its id", request_id, limits.NOTE)
+        )
         digest = _digest(command, actor)
         try:
             return self._commit(self._observed(command, actor), actor, request_id, digest)
         except StorageFault:
-            raise  # it says whether the command may have been stored, which a failed lookup would hide
+            raise  # The fault says whether the command may have been stored. A failed lookup would hide that.
         except WorkswornError:
-            # It may be a repeat, and its first effect the very reason for this refusal.
+            # The request may be a repeat, whose first effect is the reason for this refusal.
             if earlier := self._receipt(request_id, digest):
                 return earlier
             raise
 
     def _observed(self, command: Command, actor: Actor) -> Command:
         if isinstance(command, ResolveJob):
-            # Looking at a resolution commits it, so the rules are asked first.
+            # Inspecting a resolution makes a git commit, so the rules must accept the command first.
             self.rehearse(command, actor)
         return observe(self._deps, self.now, command)
 
     def rehearse(self, command: Command, actor: Actor) -> Decision:
-        """What the command would do now, or its refusal, with nothing stored."""
+        """Return what the command would do now, or raise its refusal, without storing anything."""
         return decide(self.now().read, command, Context(actor, self._deps.clock.now(), lambda: "", self._deps.config))
 
     def _receipt(self, request_id: str, digest: str) -> Receipt | None:
@@ -85,12 +89,14 @@ class Ledger:
             return None
         request, position = found
         if request.digest != digest:
-            raise Refused("request_id_reused", f"the request id {request_id!r} was used for another command")
+            raise Refused(
+                "request_id_reused", f"The request id {request_id!r} belongs to a different command. Use a new id."
+            )
         return Receipt(request.answer, position)
 
     def _commit(self, command: Command, actor: Actor, request_id: str, digest: str) -> Receipt:
         with self._writing:
-            # A lost race means that another command got through, so the log as a whole never stalls.
+            # Retry without a limit: each lost race means that another command succeeded, so the log makes progress.
             while (receipt := self._try(command, actor, request_id, digest)) is None:
                 if receipt := self._receipt(request_id, digest):
                     break
@@ -128,7 +134,7 @@ def _digest(command: Command, actor: Actor) -> str:
 
 
 def _non_default_fields(value: object) -> dict[str, object]:
-    """Defaults are left out, so that a release which adds a field still knows an earlier request."""
+    """Leave defaults out of the digest, so that a release which adds a field still recognizes an earlier request."""
     kind: type = type(value)
     return {name: given for name, default in _defaults(kind) if (given := getattr(value, name)) != default}
 

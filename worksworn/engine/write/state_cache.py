@@ -1,6 +1,6 @@
-"""The state of any stream at any position, from a cache that follows the log.
+"""Loads the state of any stream at any log position, through a cache that follows the log.
 
-A reading is of one position, so a rule never sees half of another process's transaction.
+All the reads of one rule are at one position, so a rule never sees half of another process's transaction.
 """
 
 from collections import OrderedDict
@@ -17,7 +17,7 @@ PAGE = 2000
 
 
 class StateAt(World):
-    """The world at ``position``. It remembers what was read, for a commit to check."""
+    """The state of every aggregate at ``position``. It records which streams were read, for the commit to check."""
 
     def __init__(self, cache: "StateCache", position: int) -> None:
         super().__init__(self._read)
@@ -39,7 +39,7 @@ class StateCache:
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._lock = Lock()
-        # Exact at `_followed`. None stands for a stream that does not exist.
+        # Each entry is the state at `_cached_at`. None stands for a stream that does not exist.
         self._cache: OrderedDict[str, Snapshot | None] = OrderedDict()
         self._cached_at = 0
 
@@ -51,10 +51,10 @@ class StateCache:
         return StateAt(self, head)
 
     def at(self, position: int) -> StateAt:
-        """The world after the command that ``position`` belongs to."""
+        """Return the state after the command that ``position`` belongs to."""
         head = self._log.head()
         position = min(max(position, 0), head)
-        # No rule ever saw the world in the middle of a transaction, so no view should.
+        # Move to the end of the transaction, since the state in the middle of one never existed.
         records = self._log.records(position - 1, head, PAGE)
         if records and records[0].position == position:
             position = max(record.position for record in records if record.request_id == records[0].request_id)
@@ -96,7 +96,7 @@ class StateCache:
             self._cache.popitem(last=False)
 
     def committed(self, seen: int, before: Mapping[str, int], written: Mapping[str, Snapshot], head: int) -> None:
-        """Take over the states that a commit made, which saves reading them back."""
+        """Cache the states that a commit produced, which saves reading them back, and store snapshots that are due."""
         count = sum(snapshot.version - before[stream] for stream, snapshot in written.items())
         with self._lock:
             if self._cached_at == seen == head - count - 1:
