@@ -1,4 +1,4 @@
-"""Workers that share a database and an exchange repository, and each have a home and a clone of their own."""
+"""Machines that share a database and an exchange repository. Each has its own home and clone."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from tests.support import Cli, git, make_repo
 
 
 class Fleet:
-    """The first worker is the repository's home."""
+    """The first machine is the repository's primary."""
 
     def __init__(self, folder, url, script, config="", size=3):
         self.exchange = make_repo(folder / "exchange.git", None, "--bare")

@@ -1,4 +1,4 @@
-"""A worker in the test's process, with a home and a clone of its own. Workers share a log, leases and an exchange."""
+"""A machine in the test's process, with its own home and clone. Machines share a log, heartbeats and an exchange."""
 
 import worksworn as ww
 from tests.engine.agents import Agents, while_running

@@ -36,7 +36,7 @@ class Server:
         self.stop()
 
     def start(self):
-        """Returns once it has its namespace, on the same port as before."""
+        """Start the server on the same port as before, and wait until it has its namespace."""
         options = ["--headless", "--ip", "127.0.0.1", "--port", str(self._port), "--db-filename", "temporal.db"]
         offline = ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
         self._process = self._run("server", "start-dev", *options, *offline)

@@ -1,4 +1,4 @@
-"""Real workers with no shared disk, on a real PostgreSQL and a real Temporal."""
+"""Real machines with no shared disk, on a real PostgreSQL and a real Temporal."""
 
 import json
 import signal
@@ -31,7 +31,7 @@ def refs(repo):
 def test_three_workers_finish_twenty_tasks_through_a_kill_a_freeze_and_restarts(tmp_path, postgres, url, temporal):
     options = "--temporal", temporal.start().address, "--slots", 3
     with Fleet(tmp_path, url, WORK, "max_sessions = 6\nlease_s = 6\nmax_attempts = 3") as fleet:
-        # Only the home has this commit, so the others must get it through the exchange.
+        # Only the primary machine has this commit, so the others must get it through the exchange.
         commit(fleet.workers[0].folder, {"unpushed": ""})
         engine = fleet.workers[0].engine()
         tasks = [add(engine, fleet, step("one"), step("two", "one"), checks=("test -e unpushed",)) for _ in range(20)]
@@ -42,7 +42,7 @@ def test_three_workers_finish_twenty_tasks_through_a_kill_a_freeze_and_restarts(
             return [event for event in engine.events() if event.type == kind]
 
         def once_busy(number, merged):
-            """When so many have merged, and this worker has a session at work."""
+            """Return whether that many subtasks have merged, and this machine is running a session."""
             busy = (fleet.workers[number].home / "agents").glob
             eventually(lambda: len(events("job.succeeded")) >= merged and any(busy("*/brief.json")), 200)
 
@@ -103,7 +103,7 @@ def test_a_board_with_no_clone_allows_reads_cancels_and_lands_what_a_helper_runs
         eventually(lambda: engine.session(item.session_id).ending == "released")
         assert "Over here." not in json.dumps(board("log"))
 
-        # The helper does all that it may, and the lane waits for its home.
+        # The secondary machine does all that it may, and the lane waits for the primary.
         task = add(engine, fleet, step("one"), final_check=False)
         eventually(lambda: [job.state for job in engine.queue.list().jobs] == ["queued"])
         fleet.start(0)

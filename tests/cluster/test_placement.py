@@ -1,4 +1,4 @@
-"""What runs where, and what is kept, when workers share no disk."""
+"""Which machine runs what, and which work is kept, when machines share no disk."""
 
 import asyncio
 import threading

@@ -1,4 +1,4 @@
-"""What Temporal may hand to whom, and what goes on without it."""
+"""Which sessions Temporal may deliver to which machine, and what continues while it is down."""
 
 import asyncio
 import signal

@@ -85,7 +85,7 @@ async def until(look):
 
 @asynccontextmanager
 async def connected(cli, *options):
-    """The official client, which also holds each result against the tool's output schema."""
+    """The official client, which also validates each result against the tool's output schema."""
     from mcp import Client, StdioServerParameters
 
     server = StdioServerParameters(command=SERVER[0], args=[*SERVER[1:], *options], env=variables(cli), cwd=cli.folder)

@@ -13,7 +13,7 @@ HAND_IN = ["call", "submit_evidence", EVIDENCE]
 
 
 def agent(name, folder, *turns):
-    """It notes what it hears in that folder."""
+    """Configure an agent that records its prompts in that folder."""
     command = [sys.executable, str(ROOT / "tests/agents/small_acp_agent.py"), json.dumps({"turns": turns})]
     command = ["sh", "-c", 'cd "$0" && exec "$@"', str(folder), *command]
     return f'[agents.{name}]\nkind = "acp"\ncommand = {json.dumps(command)}\n'

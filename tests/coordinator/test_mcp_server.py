@@ -107,7 +107,7 @@ def test_the_inspectors_command_line_drives_worktrees_with_a_connection_for_each
         pairs = [f"{key}={value}" for key, value in arguments.items()]
         command = [shutil.which("node"), install.PROGRAM, server, "--method", "tools/call", "--tool-name", name]
         environment = {"PATH": os.environ["PATH"], **variables(cli)}
-        # It looks for its own package.json from the current folder.
+        # The Inspector looks for its own package.json from the current folder.
         done = subprocess.run(
             [*command, "--tool-arg", *pairs],
             cwd=install.PROGRAM.parent,

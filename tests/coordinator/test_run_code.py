@@ -35,7 +35,7 @@ print("x" * 1000000, "the end")
 
 def run(tmp_path, steps, answers):
     script = {"turns": [[*steps, ["call", "submit_evidence", EVIDENCE], ["tell_all"]]]}
-    # It keeps notes in its current folder, and a code worker's agent cannot write to its worktree.
+    # The agent keeps notes in its current folder, and a code worker's agent cannot write to its worktree.
     agent = 'cd /tmp; exec "$@"'
     command = ("/bin/sh", "-c", agent, "sh", sys.executable, str(ROOT / "tests/agents/small_acp_agent.py"))
     config = ww.Config(

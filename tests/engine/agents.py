@@ -60,7 +60,7 @@ class Agents:
 
 
 def settle(engine, **scope):
-    """Run until all that is left needs a person."""
+    """Run until all remaining work waits for the user."""
 
     async def work():
         async with engine.runner(**scope) as runner:

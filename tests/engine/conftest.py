@@ -12,7 +12,7 @@ def agents():
 
 @pytest.fixture
 def start(tmp_path, agents, request):
-    """Opens an engine on the test's home. Whatever the test does to it, its log must verify in the end."""
+    """Return a function that opens an engine on the test's home. Its log is verified when the test ends."""
     opened = []
     # Its log is in the home, unless the test has a database.
     database_url = request.getfixturevalue("database_url") if "database_url" in request.fixturenames else None

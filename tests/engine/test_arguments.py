@@ -1,4 +1,4 @@
-"""A host's slip is refused by name. It is not stored for good, and nothing waits on it."""
+"""A host's invalid argument is refused by name, before it is stored or waited for."""
 
 import asyncio
 from uuid import UUID

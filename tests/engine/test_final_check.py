@@ -9,7 +9,7 @@ from worksworn.engine.read.diffs_and_artifacts import DIFF_PAGE
 
 
 def judged(engine, create, agents, files, look):
-    """Gives what ``look`` returned, when it was called with the final check's read_diff."""
+    """Call ``look`` with the final check's read_diff tool, and return its result."""
     seen = []
 
     async def final_check(session):

@@ -1,4 +1,4 @@
-"""A runner with nothing to do costs next to nothing, and still hears of what comes."""
+"""A runner with nothing to do polls rarely, and still notices new work."""
 
 import asyncio
 

@@ -117,7 +117,7 @@ def test_no_job_is_lost_doubled_reordered_or_recorded_wrongly_under_kills(start,
             process.kill()
             process.join()
             assert process.exitcode in (0, -signal.SIGKILL)
-        # Only a kill that caught its victim with a job in hand counts.
+        # Only a kill that hit a process in the middle of a job counts.
         kills += any(job.state == "applying" for job in waiting())
     engine.queue.drain()
 

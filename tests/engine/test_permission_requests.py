@@ -1,4 +1,4 @@
-"""From an agent's request, through the gate and the relay, to a person and back."""
+"""From an agent's request, through the gate and the relay, to the user and back."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ def edit(path):
 
 @pytest.fixture
 def asking(agents):
-    """Makes the worker ``one`` ask these in turn, and gives the list that its answers go to."""
+    """Make the worker ``one`` send these requests in turn, and return the list that collects the answers."""
 
     def asking(*requests):
         answers = []
@@ -40,7 +40,7 @@ def asking(agents):
 
 
 class Person:
-    """A relay that gives these answers to approvals in turn. An exception among them is a failed delivery."""
+    """A relay that gives these answers in turn. An exception among them is a failed delivery."""
 
     def __init__(self, *answers):
         self.answers, self.delivered, self.withdrawn = list(answers), [], []

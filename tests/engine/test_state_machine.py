@@ -1,4 +1,4 @@
-"""Random people, hosts and runners on the real engine: SQLite, git and shell checks."""
+"""Random users, hosts and runners on the real engine: SQLite, git and shell checks."""
 
 import shutil
 import tempfile

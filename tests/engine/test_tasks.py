@@ -1,4 +1,4 @@
-"""A task's way through the real runner, with real git."""
+"""A task's path through the real runner, with real git."""
 
 import pytest
 
@@ -165,7 +165,7 @@ def test_limits_hold_over_a_restart_for_an_agent_that_always_fails(start, create
     restarted = start(max_attempts=attempts)
     settle(restarted)
 
-    # The session that the restart cut short is no failed attempt, and still a session.
+    # The session that the restart cut short counts as a session, but not as a failed attempt.
     assert len(agents.sessions) == (7 if code == "subtask_blocked" else 6)
     assert restarted.task(task).blocked_code == code
 

@@ -111,7 +111,7 @@ class Batch:
             named = limits.excerpt(", ".join(files), limits.NOTE)
             message = (
                 f"The work conflicts with {job.order.branch} in {named}."
-                f" Create a follow-up task with --parent {job.task}, which merges that branch."
+                f" Create a follow-up task with --based-on {job.task}, which merges that branch."
             )
             return MergeFailure(job.id, JobError("conflict", message, files))
         worktree_id = WorktreeId(derive_id("w", job.id, job.retries, tip))
