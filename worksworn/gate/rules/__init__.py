@@ -1,11 +1,11 @@
 """Every rule, as data. The tests run each one's examples."""
 
 from worksworn.gate.patterns import Table
-from worksworn.gate.rules import databases, files, git, machine, publishing, sessions, whole_text
+from worksworn.gate.rules import databases, files, git, publishing, sessions, system, whole_text
 from worksworn.gate.rules.files import OUTSIDE
-from worksworn.gate.rules.machine import DISK
 from worksworn.gate.rules.rule import Rule
 from worksworn.gate.rules.sessions import SHARED_GIT
+from worksworn.gate.rules.system import DISK
 from worksworn.gate.rules.whole_text import CONFIGURED, DOWNLOAD, TOO_LONG, UNREADABLE
 
 __all__ = [
@@ -24,7 +24,7 @@ __all__ = [
 RULES = (
     *git.RULES,
     *publishing.RULES,
-    *machine.RULES,
+    *system.RULES,
     *databases.RULES,
     *files.RULES,
     *whole_text.RULES,

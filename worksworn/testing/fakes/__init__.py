@@ -5,11 +5,11 @@ They need neither pytest nor Hypothesis. Closing one leaves its content usable, 
 
 from worksworn.testing.fakes.agents import ScriptedAgents
 from worksworn.testing.fakes.checks import FakeChecks
+from worksworn.testing.fakes.clock_processes_notifier import FakeMachine, FakeNotifier, FakeProcesses, ManualClock
 from worksworn.testing.fakes.engine import fake_engine
 from worksworn.testing.fakes.git import FakeGit
 from worksworn.testing.fakes.leases_files import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.log import MemoryLog
-from worksworn.testing.fakes.machine import FakeMachine, FakeNotifier, FakeProcesses, ManualClock
 from worksworn.testing.fakes.views import MemoryViews
 
 __all__ = [

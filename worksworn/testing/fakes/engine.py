@@ -11,10 +11,10 @@ from worksworn.engine.api import Engine
 from worksworn.engine.dependencies import Dependencies
 from worksworn.testing.fakes.agents import ScriptedAgents
 from worksworn.testing.fakes.checks import FakeChecks
+from worksworn.testing.fakes.clock_processes_notifier import FakeMachine, ManualClock
 from worksworn.testing.fakes.git import FakeGit
 from worksworn.testing.fakes.leases_files import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.log import MemoryLog
-from worksworn.testing.fakes.machine import FakeMachine, ManualClock
 from worksworn.testing.fakes.views import MemoryViews
 
 
