@@ -21,5 +21,5 @@ def labelled(name):
     return [json.loads(line) for line in (Path(__file__).parent / f"{name}.jsonl").read_text().splitlines()]
 
 
-def decision_on(row, gate=Gate()):
+def decision_for(row, gate=Gate()):
     return gate.command(row["command"], workspace=WORKSPACE, shell=row["shell"]).decision

@@ -94,8 +94,8 @@ def test_the_hook_prints_nothing_for_a_safe_call(home, given):
         (b"[]", "tool_name is missing"),
     ],
 )
-def test_the_hook_asks_about_what_is_dangerous_or_unreadable(home, given, said):
-    assert said in reason_in(python(*HOOK, given=given))
+def test_the_hook_asks_about_what_is_dangerous_or_unreadable(home, given, expected):
+    assert expected in reason_in(python(*HOOK, given=given))
 
 
 def test_the_hooks_workspace_does_not_follow_a_change_of_folder(home):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.gate.support import WORKSPACE, decision_on, labelled, rule_for
+from tests.gate.support import WORKSPACE, decision_for, labelled, rule_for
 from worksworn.domain.limits import COMMAND
 from worksworn.gate import Gate
 
@@ -120,4 +120,4 @@ def test_two_joined_commands_get_the_stricter_answer(data, shell, joiner):
     firsts = [row for row in rows if not any(word in row["command"] for word in ("cd", "Location", "#", "<<", "1 &"))]
     first, second = data.draw(st.sampled_from(firsts)), data.draw(st.sampled_from(rows))
     joined = {"command": first["command"] + joiner + second["command"], "shell": shell}
-    assert decision_on(joined) == ("ask" if "ask" in (first["expect"], second["expect"]) else "allow")
+    assert decision_for(joined) == ("ask" if "ask" in (first["expect"], second["expect"]) else "allow")

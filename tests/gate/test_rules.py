@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.gate.support import WORKSPACE, decision_on, labelled, rule_for
+from tests.gate.support import WORKSPACE, decision_for, labelled, rule_for
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
 from worksworn.gate import Gate
@@ -14,7 +14,7 @@ from worksworn.validation import parse_toml
 def test_each_rule_agrees_with_its_own_examples(rule):
     gate = Gate(extra_danger_patterns=("^make docs",), in_session=rule.in_session_only)
     assert {rule_for(text, gate) for text in rule.asks} == {rule.id}
-    assert {rule_for(text, gate) for text in rule.passes} == {None}
+    assert {rule_for(text, gate) for text in rule.allows} == {None}
 
 
 def test_rules_have_distinct_ids():
@@ -29,7 +29,7 @@ def test_a_sessions_rules_leave_everyone_else_alone():
 def test_every_labelled_command_gets_its_label(name):
     rows = labelled(name)
     assert len(rows) > 200
-    assert [row["command"] for row in rows if decision_on(row) != row["expect"]] == []
+    assert [row["command"] for row in rows if decision_for(row) != row["expect"]] == []
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_rarer_spellings_get_the_rule_of_their_kind(text, rule):
 def test_threads_that_share_a_gate_get_the_same_answers():
     rows = labelled("more_commands") * 3
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(decision_on, rows)) == [row["expect"] for row in rows]
+        assert list(pool.map(decision_for, rows)) == [row["expect"] for row in rows]
 
 
 def test_the_reason_names_the_command_and_cannot_drive_a_terminal():

@@ -29,7 +29,7 @@ def simulate_all(pool):
 
 
 if __name__ == "__main__":
-    halves = {"explore": explore_all, "simulate": simulate_all}
+    parts = {"explore": explore_all, "simulate": simulate_all}
     with ProcessPoolExecutor() as pool:
-        outcomes = [halves[half](pool) for half in sys.argv[1:] or halves]
+        outcomes = [parts[part](pool) for part in sys.argv[1:] or parts]
     sys.exit(not all(outcomes))

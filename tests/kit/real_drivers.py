@@ -31,7 +31,7 @@ def acp_agent(hangs):
     return ["sh", "-c", 'touch here; exec "$@"', "sh", *program]
 
 
-class Program:
+class ProgramAgentDriver:
     def __init__(self, home, kind, command):
         self.home, self.kind, self.command = home, kind, command
         self.processes = LocalProcesses(home)
@@ -45,7 +45,7 @@ class Program:
         return any(is_alive(int(pid)) for pid in (directory / "pids").read_text().split())
 
 
-class AtTheTerminal:
+class TerminalUser:
     def __init__(self, keyboard, capture):
         self.keyboard, self.capture, self.screen = keyboard, capture, ""
 
@@ -59,15 +59,15 @@ class AtTheTerminal:
         return DecideApproval(item.id, allow=allow)
 
 
-class Service(HTTPServer):
+class NotificationServer(HTTPServer):
     """A notification service on loopback, which answers everything with a yes."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Hook)
+        super().__init__(("127.0.0.1", 0), NotificationHandler)
         self.sent, self.down = [], False
 
 
-class Hook(BaseHTTPRequestHandler):
+class NotificationHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         notification = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not self.server.down:

@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from tests.kit.real_drivers import AtTheTerminal, Program, Service, acp_agent, command_agent
+from tests.kit.real_drivers import NotificationServer, ProgramAgentDriver, TerminalUser, acp_agent, command_agent
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
@@ -36,7 +36,7 @@ def store_of(kind):
     return pytest.fixture(lambda self, tmp_path: lambda name: kind(tmp_path / name))
 
 
-def on_git(kind):
+def git_adapter_of(kind):
     return pytest.fixture(lambda self, home: kind(Git(home, CONFIG)))
 
 
@@ -57,16 +57,16 @@ class TestHomeFiles(contracts.FilesContract):
 
 
 class TestGitRepositories(contracts.RepositoriesContract):
-    repositories = on_git(GitRepositories)
+    repositories = git_adapter_of(GitRepositories)
 
 
 class TestGitWorktrees(contracts.WorktreesContract):
-    worktrees = on_git(GitWorktrees)
+    worktrees = git_adapter_of(GitWorktrees)
 
 
 class TestGitIntegrator(contracts.IntegratorContract):
-    integrator = on_git(GitIntegrator)
-    worktrees = on_git(GitWorktrees)
+    integrator = git_adapter_of(GitIntegrator)
+    worktrees = git_adapter_of(GitWorktrees)
 
 
 class TestShellChecks(contracts.ChecksContract):
@@ -89,13 +89,13 @@ class TestLocalProcesses(contracts.ProcessesContract):
 class TestCommandAgent(contracts.AgentsContract):
     @pytest.fixture
     def agent(self, home):
-        return Program(home, "command", command_agent)
+        return ProgramAgentDriver(home, "command", command_agent)
 
 
 class TestAcpAgent(contracts.AgentsContract):
     @pytest.fixture
     def agent(self, home):
-        return Program(home, "acp", acp_agent)
+        return ProgramAgentDriver(home, "acp", acp_agent)
 
 
 class TestCallbackRelay(contracts.RelayContract):
@@ -116,7 +116,7 @@ class TestTerminalRelay(contracts.RelayContract):
             monkeypatch.setattr(sys, "stdin", stdin)
             # What it prints is captured, so only its input is a terminal.
             monkeypatch.setattr(terminal_relay, "has_terminal", lambda: True)
-            yield AtTheTerminal(keyboard, capsys)
+            yield TerminalUser(keyboard, capsys)
 
     @pytest.fixture
     def relay(self):
@@ -126,7 +126,7 @@ class TestTerminalRelay(contracts.RelayContract):
 class TestAppriseNotifier(contracts.NotifierContract):
     @pytest.fixture
     def recipient(self):
-        with Service() as service:
+        with NotificationServer() as service:
             Thread(target=service.serve_forever, args=[0.01]).start()
             yield service
             service.shutdown()

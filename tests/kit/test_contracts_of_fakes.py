@@ -104,7 +104,7 @@ class TestManualClock(contracts.ClockContract):
         return fakes.ManualClock()
 
 
-def settle(engine):
+def run_until_idle(engine):
     async def work():
         async with engine.runner() as runner:
             await runner.until_idle()
@@ -123,10 +123,10 @@ def test_an_engine_on_fakes_repairs_a_conflict_and_lands_without_writing_a_file(
     repo, agents = git.init(tmp_path, {"shared.txt": "first\n"}), fakes.ScriptedAgents(git, act)
     engine = fakes.fake_engine(git=git, agents=agents)
     task = engine.send(ww.CreateTask("Share", workspace=str(tmp_path), checks=("test",), confirm=True)).id
-    settle(engine)
+    run_until_idle(engine)
     engine.send(ww.ApproveTask(task))
     engine.send(ww.LandTask(task))
-    settle(engine)
+    run_until_idle(engine)
 
     assert [session.brief.role for session in agents.sessions].count("repair") == 1
     assert sorted(git.files(repo, "main")["shared.txt"].split()) == ["one", "two"]
@@ -136,7 +136,7 @@ def test_an_engine_on_fakes_repairs_a_conflict_and_lands_without_writing_a_file(
 def test_scripted_agents_without_a_fake_git_work_on_disk(tmp_path, project):
     with ww.open_engine(tmp_path / "home", agents=fakes.ScriptedAgents()) as engine:
         task = engine.send(ww.CreateTask("Write", workspace=str(project), planner=False, confirm=True)).id
-        settle(engine)
+        run_until_idle(engine)
         assert (engine.task(task).status, "+Write, round 1" in engine.diff(task)) == ("review", True)
 
 

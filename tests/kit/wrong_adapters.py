@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 from attrs import evolve
 
-from tests.kit import test_contracts_of_fakes as right
+from tests.kit import test_contracts_of_fakes as correct
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.adapters.clock import AsyncioScheduler
 from worksworn.domain.commands import DecideApproval
@@ -17,7 +17,7 @@ from worksworn.testing import contracts, fakes
 from worksworn.testing.contracts import drivers
 
 
-def made(kind):
+def fixture_of(kind):
     return pytest.fixture(lambda self: kind())
 
 
@@ -28,7 +28,7 @@ class LogThatChecksOnlyWhatItWrites(fakes.MemoryLog):
 
 
 class TestEventLog(contracts.EventLogContract):
-    open_store = right.store_of(LogThatChecksOnlyWhatItWrites)
+    open_store = correct.store_of(LogThatChecksOnlyWhatItWrites)
 
 
 class ViewsThatCompareOnlyThePosition(fakes.MemoryViews):
@@ -37,7 +37,7 @@ class ViewsThatCompareOnlyThePosition(fakes.MemoryViews):
 
 
 class TestViews(contracts.ViewsContract):
-    open_store = right.store_of(ViewsThatCompareOnlyThePosition)
+    open_store = correct.store_of(ViewsThatCompareOnlyThePosition)
 
 
 class LeasesThatNeverShorten(fakes.MemoryLeases):
@@ -46,7 +46,7 @@ class LeasesThatNeverShorten(fakes.MemoryLeases):
 
 
 class TestLeases(contracts.LeasesContract):
-    open_store = right.store_of(LeasesThatNeverShorten)
+    open_store = correct.store_of(LeasesThatNeverShorten)
 
 
 class FilesThatLinkInsteadOfCopying(fakes.MemoryFiles):
@@ -58,7 +58,7 @@ class FilesThatLinkInsteadOfCopying(fakes.MemoryFiles):
 
 
 class TestFiles(contracts.FilesContract):
-    open_store = right.store_of(FilesThatLinkInsteadOfCopying)
+    open_store = correct.store_of(FilesThatLinkInsteadOfCopying)
 
 
 class ProcessesThatTrustThePid(fakes.FakeProcesses):
@@ -66,7 +66,7 @@ class ProcessesThatTrustThePid(fakes.FakeProcesses):
         return super().is_gone(evolve(owner, started=None))
 
 
-class TestProcesses(right.TestFakeProcesses):
+class TestProcesses(correct.TestFakeProcesses):
     @pytest.fixture
     def processes(self, host):
         return ProcessesThatTrustThePid(host.machine, host.start_runner())
@@ -77,8 +77,8 @@ class GitThatForcesDeletion(fakes.FakeGit):
         super().delete_branch(repo, branch, self.tip(repo, branch))
 
 
-class TestRepositories(right.TestFakeRepositories):
-    git = made(GitThatForcesDeletion)
+class TestRepositories(correct.TestFakeRepositories):
+    git = fixture_of(GitThatForcesDeletion)
 
 
 class GitThatSavesOnlyCommits(fakes.FakeGit):
@@ -87,8 +87,8 @@ class GitThatSavesOnlyCommits(fakes.FakeGit):
         return super().remove(repo, name, branch, kept_in, **options)
 
 
-class TestWorktrees(right.TestFakeWorktrees):
-    git = made(GitThatSavesOnlyCommits)
+class TestWorktrees(correct.TestFakeWorktrees):
+    git = fixture_of(GitThatSavesOnlyCommits)
 
 
 class GitThatRemembersWhatItLanded(fakes.FakeGit):
@@ -103,8 +103,8 @@ class GitThatRemembersWhatItLanded(fakes.FakeGit):
         return (commit, on) in self.landed
 
 
-class TestIntegrator(right.TestFakeIntegrator):
-    git = made(GitThatRemembersWhatItLanded)
+class TestIntegrator(correct.TestFakeIntegrator):
+    git = fixture_of(GitThatRemembersWhatItLanded)
 
 
 class ChecksThatTrustTheExitCode(fakes.FakeChecks):
@@ -112,10 +112,10 @@ class ChecksThatTrustTheExitCode(fakes.FakeChecks):
         return super().run(run, stop if stop.is_set() else Event())
 
 
-class TestChecks(right.TestFakeChecks):
+class TestChecks(correct.TestFakeChecks):
     @pytest.fixture
     def checks(self, git, commands):
-        return ChecksThatTrustTheExitCode(git, commands.passes, commands.made)
+        return ChecksThatTrustTheExitCode(git, commands.passes, commands.fixture_of)
 
 
 class AgentThatCleansUpOnlyAtItsEnd(drivers.FakeAgent):
@@ -128,11 +128,11 @@ class AgentThatCleansUpOnlyAtItsEnd(drivers.FakeAgent):
 
 
 class TestAgents(contracts.AgentsContract):
-    agent = made(AgentThatCleansUpOnlyAtItsEnd)
+    agent = fixture_of(AgentThatCleansUpOnlyAtItsEnd)
 
 
 class TestRelay(contracts.RelayContract):
-    person = made(drivers.FakePerson)
+    person = fixture_of(drivers.FakePerson)
 
     @pytest.fixture
     def relay(self, person):
@@ -150,8 +150,8 @@ class NotifierThatSwallowsFailures(fakes.FakeNotifier):
             super().notify(title, body)
 
 
-class TestNotifier(right.TestFakeNotifier):
-    recipient = made(NotifierThatSwallowsFailures)
+class TestNotifier(correct.TestFakeNotifier):
+    recipient = fixture_of(NotifierThatSwallowsFailures)
 
 
 class ClockInMilliseconds:
@@ -160,7 +160,7 @@ class ClockInMilliseconds:
 
 
 class TestClock(contracts.ClockContract):
-    clock = made(ClockInMilliseconds)
+    clock = fixture_of(ClockInMilliseconds)
 
 
 class SchedulerOnTheDefaultPool(AsyncioScheduler):
@@ -170,4 +170,4 @@ class SchedulerOnTheDefaultPool(AsyncioScheduler):
 
 class TestScheduler(contracts.SchedulerContract):
     patience_s = 0.5
-    scheduler = made(SchedulerOnTheDefaultPool)
+    scheduler = fixture_of(SchedulerOnTheDefaultPool)

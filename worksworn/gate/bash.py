@@ -7,13 +7,13 @@ from worksworn.gate.syntax import (
     UNKNOWN,
     Assignment,
     Command,
-    Depth,
+    DepthLimit,
     Group,
     Node,
     Part,
     Pipeline,
-    Reader,
     Redirect,
+    Scanner,
     Substitution,
     Unreadable,
     Value,
@@ -52,32 +52,32 @@ _ANSI_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.S)
 _DELIMITER = re.compile(r"""(?:[^ \t\r\n;&|()<>'"]|'[^']*'|"[^"]*")++""")
 
 
-def read_bash(text: str, deeper: Depth) -> Node:
-    return Group(_Bash(text, deeper).statements(""))
+def parse_bash(text: str, depth: DepthLimit) -> Node:
+    return Group(_BashParser(text, depth).statements(""))
 
 
-class _Bash(Reader):
-    def __init__(self, text: str, deeper: Depth) -> None:
-        super().__init__(text, deeper)
+class _BashParser(Scanner):
+    def __init__(self, text: str, depth: DepthLimit) -> None:
+        super().__init__(text, depth)
         self._heredocs: list[tuple[str, bool, Word]] = []
 
     def statements(self, closer: str) -> list[Node]:
         found: list[Node] = []
-        with self.deeper:
+        with self.depth:
             while True:
                 self._skip_lines()
                 if self._closes(closer):
                     return found
                 found.append(self._pipeline())
                 if (joiner := self.take(_JOINER)) and joiner[0] == "&":
-                    found[-1:] = Group(found[-1:], apart=True), Assignment("!", Value([[OWN_JOB]]))
+                    found[-1:] = Group(found[-1:], subshell=True), Assignment("!", Value([[OWN_JOB]]))
 
     def _closes(self, closer: str) -> bool:
         if closer == ")":
             return self.skip(")")
         if not closer:
             return not self.peek()
-        keyword = _KEYWORD.match(self.text, self.at)
+        keyword = _KEYWORD.match(self.text, self.position)
         if closer == "esac":
             return bool(self.take(_ARM_END) or (keyword and keyword[0] == closer))
         return keyword is not None and keyword[0] == closer and self.skip(closer)
@@ -94,21 +94,21 @@ class _Bash(Reader):
         name = re.sub(r"['\"\\]", "", delimiter)
         lines = []
         while self.peek():
-            end = self.text.find("\n", self.at) + 1 or len(self.text)
-            line, self.at = self.text[self.at : end], end
+            end = self.text.find("\n", self.position) + 1 or len(self.text)
+            line, self.position = self.text[self.position : end], end
             line = line.lstrip("\t") if indented else line
             if line.rstrip("\r\n") == name:
                 break
             lines.append(line)
         body = "".join(lines)
-        return _Bash(body, self.deeper)._quoted("") if name == delimiter else [body]
+        return _BashParser(body, self.depth)._quoted("") if name == delimiter else [body]
 
     def _pipeline(self) -> Node:
         stages = [self._command()]
         while self.take(_PIPE):
             self._skip_lines()
             stages.append(self._command())
-        return stages[0] if len(stages) == 1 else Pipeline([Group([stage], apart=True) for stage in stages])
+        return stages[0] if len(stages) == 1 else Pipeline([Group([stage], subshell=True) for stage in stages])
 
     def _command(self) -> Node:
         while keyword := self.take(_KEYWORD):
@@ -120,7 +120,7 @@ class _Bash(Reader):
         if self.skip("(("):
             return Group([Value([self._arithmetic()])], self._redirects())
         if self.skip("("):
-            return Group(self.statements(")"), self._redirects(), apart=True)
+            return Group(self.statements(")"), self._redirects(), subshell=True)
         return self._simple()
 
     def _compound(self, keyword: str) -> list[Node]:
@@ -141,8 +141,8 @@ class _Bash(Reader):
 
     def _function_body(self) -> Node:
         self._skip_lines()
-        with self.deeper:
-            return Group([self._command()], apart=True)
+        with self.depth:
+            return Group([self._command()], subshell=True)
 
     def _loop_head(self) -> Node:
         head: Node
@@ -150,9 +150,9 @@ class _Bash(Reader):
             head = Value([self._arithmetic()])
         elif name := self.take(_NAME):
             self._skip_lines()
-            head = Assignment(name[0], Value(self._words() if self.take(_IN) else [[UNKNOWN]]), each=True)
+            head = Assignment(name[0], Value(self._words() if self.take(_IN) else [[UNKNOWN]]), is_loop_variable=True)
         else:
-            raise self.stuck()
+            raise self.syntax_error()
         self.take(_BLANK)
         self.skip(";")
         return head
@@ -161,7 +161,7 @@ class _Bash(Reader):
         found: list[Node] = [Value([self._word()])]
         self._skip_lines()
         if not self.take(_IN):
-            raise self.stuck()
+            raise self.syntax_error()
         while True:
             self._skip_lines()
             if self.skip("esac"):
@@ -171,41 +171,41 @@ class _Bash(Reader):
             while self.skip("|"):
                 found.append(Value(self._words()))
             if not self.skip(")"):
-                raise self.stuck()
+                raise self.syntax_error()
             found += self.statements("esac")
 
     def _test(self) -> Node:
         words = []
         while not self.take(_TEST_END):
             if not self.take(_TEST_OPERATOR):
-                words.append(self._needed_word())
+                words.append(self._required_word())
             self.take(_BLANK)
         return Value(words)
 
-    def _needed_word(self) -> Word:
+    def _required_word(self) -> Word:
         if word := self._word():
             return word
-        raise self.stuck()
+        raise self.syntax_error()
 
     def _simple(self) -> Node:
-        start = self.at
+        start = self.position
         declares = self.take(_DECLARATION)
         assignments: list[Node] = []
         words: list[Word] = []
         redirects: list[Redirect] = []
         while True:
-            end = self.at
+            end = self.position
             self.take(_BLANK)
             if found := self.take(_REDIRECT):
                 redirects += self._redirect(found[1])
             elif (declares or not words) and (found := self.take(_ASSIGNMENT)):
                 assignments.append(Assignment(found[1], Value(self._array() if self.skip("(") else [self._word()])))
             elif word := self._word():
-                words += self._alternatives(word)
+                words += self._expand_braces(word)
             elif len(words) == 1 and self.take(_NO_PARAMETERS):
                 return self._function_body()
             elif end == start or self.peek() == "(":
-                raise self.stuck()
+                raise self.syntax_error()
             else:
                 break
         if declares:
@@ -214,13 +214,13 @@ class _Bash(Reader):
         if not assignments:
             return command
         # Assignments before a command are for its environment, and the shell's own variables stay as they are.
-        return Group([Group(assignments, apart=bool(words)), command])
+        return Group([Group(assignments, subshell=bool(words)), command])
 
-    def _alternatives(self, word: Word) -> list[Word]:
+    def _expand_braces(self, word: Word) -> list[Word]:
         """Expands the word just read, if it ends in unquoted text such as ``name{,.bak}``."""
         *head, tail = word
         braces = isinstance(tail, str) and len(head) < 8 and _BRACES.fullmatch(tail)
-        if not braces or not self.text.endswith(braces[0], 0, self.at):
+        if not braces or not self.text.endswith(braces[0], 0, self.position):
             return [word]
         return [[*head, f"{braces[1]}{choice}{braces[3]}"] for choice in braces[2].split(",")]
 
@@ -228,7 +228,7 @@ class _Bash(Reader):
         words = []
         self._skip_lines()
         while not self.skip(")"):
-            words.append(self._needed_word())
+            words.append(self._required_word())
             self._skip_lines()
         return words
 
@@ -242,11 +242,11 @@ class _Bash(Reader):
         self.take(_BLANK)
         if operator in ("<<", "<<-"):
             if not (delimiter := self.take(_DELIMITER)):
-                raise self.stuck()
+                raise self.syntax_error()
             body: Word = []
             self._heredocs.append((delimiter[0], operator == "<<-", body))
             return [Redirect("<<", body)]
-        word = self._needed_word()
+        word = self._required_word()
         if operator.endswith("&") and len(word) == 1 and isinstance(word[0], str) and not word[0].strip("0123456789-"):
             return []
         return [Redirect("<<" if operator == "<<<" else ">" if ">" in operator else "<", word)]
@@ -264,29 +264,29 @@ class _Bash(Reader):
         while True:
             if plain := self.take(_PLAIN):
                 word.append(plain[0])
-            next_one = self.peek()
-            if next_one in " \n;&|":
+            character = self.peek()
+            if character in " \n;&|":
                 return word
-            if next_one in "'\"\\$`":
-                word += self._special(split=True)
+            if character in "'\"\\$`":
+                word += self._quote_or_expansion(split=True)
             elif self.skip("<(") or self.skip(">("):
-                word.append(Substitution(self._substituted(), as_file=True))
+                word.append(Substitution(self._substitution_body(), as_file=True))
             elif glob := self.take(_EXTENDED_GLOB):
                 word.append(glob[0])
             else:
                 return word
 
-    def _special(self, split: bool) -> Word:
+    def _quote_or_expansion(self, split: bool) -> Word:
         if self.skip("'"):
             return [self.until("'")]
         if self.skip('"') or self.skip('$"'):
             return self._quoted('"')
         if self.skip("\\"):
             escaped = self.peek()
-            self.at += len(escaped)
+            self.position += len(escaped)
             return [escaped.strip("\n")]
-        if self.text.startswith("$'", self.at):
-            self.at += 1
+        if self.text.startswith("$'", self.position):
+            self.position += 1
             if not (found := self.take(_ANSI)):
                 raise Unreadable("a closing ' is missing")
             return [_ANSI_ESCAPE.sub(_unescape, found[1])]
@@ -301,7 +301,7 @@ class _Bash(Reader):
                 word.append('"')
             elif self.skip("\\"):
                 escaped = self.peek()
-                self.at += len(escaped)
+                self.position += len(escaped)
                 word.append(escaped.strip("\n") if escaped in f"$`\\\n{closer}" else f"\\{escaped}")
             elif self.peek():
                 word.append(self._expansion(split=False))
@@ -314,13 +314,13 @@ class _Bash(Reader):
             if not (found := self.take(_BACKTICKS)):
                 raise Unreadable("a closing ` is missing")
             return Substitution(
-                Group([read_bash(re.sub(r"\\([`$\\])", r"\1", found[1]), self.deeper)], apart=True), split
+                Group([parse_bash(re.sub(r"\\([`$\\])", r"\1", found[1]), self.depth)], subshell=True), split
             )
-        self.at += 1
+        self.position += 1
         if self.skip("(("):
             return _unknown(self._arithmetic())
         if self.skip("("):
-            return Substitution(self._substituted(), split)
+            return Substitution(self._substitution_body(), split)
         if self.skip("{"):
             name = self.take(_BRACED)
             rest = self._enclosed("{", "}")
@@ -330,33 +330,33 @@ class _Bash(Reader):
         name = self.take(_NAME)
         return Variable(name[0], None, split) if name else "$"
 
-    def _substituted(self) -> Node:
+    def _substitution_body(self) -> Node:
         # A line break in here does not start the body of a heredoc that was opened outside.
         outer, self._heredocs = self._heredocs, []
         body = self.statements(")")
         outer += self._heredocs
         self._heredocs = outer
-        return Group(body, apart=True)
+        return Group(body, subshell=True)
 
     def _arithmetic(self) -> Word:
         word = self._enclosed("(", ")")
         if not self.skip(")"):
-            raise self.stuck()
+            raise self.syntax_error()
         return word
 
     def _enclosed(self, opener: str, closer: str) -> Word:
         word: Word = []
         unclosed = 1
-        with self.deeper:
+        with self.depth:
             while True:
                 if plain := self.take(_ENCLOSED):
                     word.append(plain[0])
                 if not (bracket := self.peek()):
                     raise Unreadable(f"a closing {closer} is missing")
                 if bracket not in "(){}":
-                    word += self._special(split=False)
+                    word += self._quote_or_expansion(split=False)
                     continue
-                self.at += 1
+                self.position += 1
                 unclosed += (bracket == opener == "(") - (bracket == closer)
                 if not unclosed:
                     return word

@@ -7,30 +7,30 @@ from worksworn.gate import option_specs
 
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|lua)[\d.]+|(mkfs|newfs)[._].*|(ip6?tables)-(?:legacy|nft)")
 _SUFFIX = re.compile(r"(?:\.(?:exe|cmd|bat|com)|(?<=.)@[\w.^~-]{1,30})$")
-_SLASHED = re.compile(r"(?:/{1,2}[A-Za-z?][\w-]*+(?::.*+)?)++", re.S)
-_OFF = ("false", "none", "0")
+_WINDOWS_SWITCH = re.compile(r"(?:/{1,2}[A-Za-z?][\w-]*+(?::.*+)?)++", re.S)
+_FALSE_VALUES = ("false", "none", "0")
 
 
 class Call:
-    __slots__ = ("dashes", "input", "operands", "options", "program", "starts", "words")
+    __slots__ = ("dashes_at", "operand_indexes", "operands", "options", "program", "stdin", "words")
 
-    def __init__(self, words: Sequence[str], given: str = "", *, powershell: bool = False) -> None:
-        self.program = _program(words, powershell)
+    def __init__(self, words: Sequence[str], stdin: str = "", *, powershell: bool = False) -> None:
+        self.program = _program_name(words, powershell)
         self.words = words[1:]
-        self.input = given
+        self.stdin = stdin
         self.operands: list[str] = []
-        self.starts: list[int] = []
+        self.operand_indexes: list[int] = []
         """Where in ``words`` each operand is."""
         self.options: dict[str, list[str]] = {}
         """Each with its values. One that is not known to take a value has the next word."""
-        self.dashes: int | None = None
+        self.dashes_at: int | None = None
         """How many operands come before ``--``."""
         if option_specs.is_cmdlet(self.program):
-            self._sort_parameters()
-        elif self.program in option_specs.WINDOWS:
-            self._sort_switches()
+            self._parse_cmdlet_parameters()
+        elif self.program in option_specs.WINDOWS_PROGRAMS:
+            self._parse_windows_switches()
         else:
-            self._sort_options()
+            self._parse_posix_options()
 
     def has(self, *options: str) -> bool:
         return any(option in self.options for option in options)
@@ -38,86 +38,88 @@ class Call:
     def values(self, *options: str) -> list[str]:
         return [value for option in options for value in self.options.get(option, ()) if value]
 
-    def after(self, operands: int) -> Sequence[str]:
+    def words_from(self, operands: int) -> Sequence[str]:
         """The words from the next operand on, which for a wrapper are the command that it runs."""
-        return self.words[self.starts[operands] :] if operands < len(self.starts) else ()
+        return self.words[self.operand_indexes[operands] :] if operands < len(self.operand_indexes) else ()
 
     @property
-    def is_rehearsal(self) -> bool:
+    def is_dry_run(self) -> bool:
         dry = self.options.get("--dry-run") or self.options.get("--dryrun")
-        return dry[-1] not in _OFF if dry else self.has("--help", "-help", "-whatif", "--what-if", "/?", "-?")
+        return dry[-1] not in _FALSE_VALUES if dry else self.has("--help", "-help", "-whatif", "--what-if", "/?", "-?")
 
-    def _note(self, option: str, value: str = "") -> None:
+    def _add_option(self, option: str, value: str = "") -> None:
         self.options.setdefault(option, []).append(value)
 
-    def _operand(self, at: int) -> None:
-        self.operands.append(self.words[at])
-        self.starts.append(at)
+    def _add_operand(self, index: int) -> None:
+        self.operands.append(self.words[index])
+        self.operand_indexes.append(index)
 
-    def _sort_options(self) -> None:
-        valued = option_specs.valued(self.program)
-        taken = ended = False
-        for at, word in enumerate(self.words):
-            if taken:
-                taken = False
-            elif ended or not word.startswith("-") or word == "-":
+    def _parse_posix_options(self) -> None:
+        value_options = option_specs.options_with_values(self.program)
+        is_value = options_ended = False
+        for index, word in enumerate(self.words):
+            if is_value:
+                is_value = False
+            elif options_ended or not word.startswith("-") or word == "-":
                 if not self.operands:
-                    ended = ended or self.program in option_specs.OPTIONS_FIRST
-                    valued = valued | option_specs.valued(f"{self.program} {word}")
-                self._operand(at)
+                    options_ended = options_ended or self.program in option_specs.OPTIONS_FIRST
+                    value_options = value_options | option_specs.options_with_values(f"{self.program} {word}")
+                self._add_operand(index)
             elif word == "--":
-                ended, self.dashes = True, len(self.operands)
+                options_ended, self.dashes_at = True, len(self.operands)
             else:
-                taken = self._option(word, self.words[at + 1] if at + 1 < len(self.words) else "", valued)
+                is_value = self._parse_option(
+                    word, self.words[index + 1] if index + 1 < len(self.words) else "", value_options
+                )
                 # What follows a module's name is the module's own.
-                ended = self.program == "python" and self.has("-m", "-c")
+                options_ended = self.program == "python" and self.has("-m", "-c")
 
-    def _option(self, word: str, following: str, valued: frozenset[str]) -> bool:
+    def _parse_option(self, word: str, next_word: str, value_options: frozenset[str]) -> bool:
         """True if it takes the following word."""
-        if word.startswith("--") or word in valued or self.program in option_specs.UNCLUSTERED:
+        if word.startswith("--") or word in value_options or self.program in option_specs.UNCLUSTERED:
             name, equals, value = word.partition("=")
-            self._note(name, value if equals else following)
-            return not equals and name in valued
-        for at, letter in enumerate(word[1:], 2):
-            if f"-{letter}" in valued:
-                self._note(f"-{letter}", word[at:] or following)
-                return at == len(word)
-            self._note(f"-{letter}", following if at == len(word) else "")
+            self._add_option(name, value if equals else next_word)
+            return not equals and name in value_options
+        for index, letter in enumerate(word[1:], 2):
+            if f"-{letter}" in value_options:
+                self._add_option(f"-{letter}", word[index:] or next_word)
+                return index == len(word)
+            self._add_option(f"-{letter}", next_word if index == len(word) else "")
         return False
 
-    def _sort_switches(self) -> None:
-        for at, word in enumerate(self.words):
-            following = self.words[at + 1] if at + 1 < len(self.words) else ""
-            if word.startswith("-") or _SLASHED.fullmatch(word):
+    def _parse_windows_switches(self) -> None:
+        for index, word in enumerate(self.words):
+            next_word = self.words[index + 1] if index + 1 < len(self.words) else ""
+            if word.startswith("-") or _WINDOWS_SWITCH.fullmatch(word):
                 names, colon, value = word.lower().partition(":")
                 for name in names.lstrip("-/").split("/"):
-                    self._note(f"/{name}", value if colon else following)
+                    self._add_option(f"/{name}", value if colon else next_word)
             else:
-                self._operand(at)
+                self._add_operand(index)
 
-    def _sort_parameters(self) -> None:
-        waiting = None
-        for at, word in enumerate(self.words):
+    def _parse_cmdlet_parameters(self) -> None:
+        pending = None
+        for index, word in enumerate(self.words):
             if word.startswith("-") and len(word) > 1 and not self.program.startswith(".") and "::" not in self.program:
                 name, colon, value = word.partition(":")
-                name = option_specs.parameter(name.lower())
+                name = option_specs.full_parameter_name(name.lower())
                 if value.lower() != "false":
-                    self._note(name, value)
-                waiting = None if colon or name in option_specs.SWITCHES else name
-            elif waiting:
-                self._note(waiting, word)
-                waiting = None
+                    self._add_option(name, value)
+                pending = None if colon or name in option_specs.SWITCHES else name
+            elif pending:
+                self._add_option(pending, word)
+                pending = None
             else:
-                self._operand(at)
+                self._add_operand(index)
 
 
-def _program(words: Sequence[str], powershell: bool) -> str:
+def _program_name(words: Sequence[str], powershell: bool) -> str:
     if words[0].startswith("/etc/init.d/"):
         return "init.d"
-    written = words[0].replace("\\", "/").rpartition("/")[2].lower()
-    if powershell and (cmdlet := option_specs.cmdlet(written, words[1:])):
+    basename = words[0].replace("\\", "/").rpartition("/")[2].lower()
+    if powershell and (cmdlet := option_specs.cmdlet_for_alias(basename, words[1:])):
         return cmdlet
-    name = written if written.startswith(".") else _SUFFIX.sub("", written)
+    name = basename if basename.startswith(".") else _SUFFIX.sub("", basename)
     if versioned := _VERSIONED.fullmatch(name):
         name = versioned[versioned.lastindex or 0]
-    return option_specs.SAME_AS.get(name, name)
+    return option_specs.EQUIVALENT_PROGRAMS.get(name, name)

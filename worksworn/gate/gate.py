@@ -11,16 +11,16 @@ from attrs import Attribute, field, frozen
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused
 from worksworn.gate.calls import Call
-from worksworn.gate.interpreter import Walk
-from worksworn.gate.paths import ELSEWHERE, Places, absolute, is_scratch
-from worksworn.gate.rules import CONFIGURED, DISK, DOWNLOAD, OUTSIDE, SHARED_GIT, SIGNS, TOO_LONG, UNREADABLE, Rule
+from worksworn.gate.interpreter import Interpreter
+from worksworn.gate.paths import UNKNOWN_OUTSIDE_PATH, PathContext, absolute, is_scratch
+from worksworn.gate.rules import CONFIGURED, DISK, DOWNLOAD, OUTSIDE, RULE_TABLE, SHARED_GIT, TOO_LONG, UNREADABLE, Rule
 from worksworn.gate.syntax import Unreadable
 
 Path = str | os.PathLike[str]
 
 # The surrogates left out stand for the bytes of a name that is not UTF-8.
 _NOT_TEXT = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
-_MARKS = re.compile("[\uf8f0-\uf8f4]")
+_PLACEHOLDERS = re.compile("[\uf8f0-\uf8f4]")
 _BLOCK_DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|mapper/|md\d|loop\d|dm-)")
 _GIT_FOLDER = re.compile(r"/\.git(?:$|/(?:hooks|config|info|refs|packed-refs)(?:$|/))")
 
@@ -40,7 +40,7 @@ def _as_tuple(patterns: Iterable[str]) -> tuple[str, ...]:
     return (patterns,) if isinstance(patterns, str) else tuple(patterns)
 
 
-def _compiles(_: object, key: "Attribute[tuple[str, ...]]", patterns: tuple[str, ...]) -> None:
+def _validate_patterns(_: object, key: "Attribute[tuple[str, ...]]", patterns: tuple[str, ...]) -> None:
     for pattern in patterns:
         try:
             re.compile(pattern)
@@ -52,9 +52,9 @@ def _compiles(_: object, key: "Attribute[tuple[str, ...]]", patterns: tuple[str,
 class Gate:
     """Refuses a bad pattern with ``invalid_config``. After that, no text makes it raise."""
 
-    extra_danger_patterns: tuple[str, ...] = field(default=(), converter=_as_tuple, validator=_compiles)
+    extra_danger_patterns: tuple[str, ...] = field(default=(), converter=_as_tuple, validator=_validate_patterns)
     """Each is searched for in every simple command."""
-    safe_patterns: tuple[str, ...] = field(default=(), converter=_as_tuple, validator=_compiles)
+    safe_patterns: tuple[str, ...] = field(default=(), converter=_as_tuple, validator=_validate_patterns)
     """Each excuses a simple command that it matches from start to end, and nothing around or inside it."""
     in_session: bool = False
     """For the engine's own sessions: also ask about pushes, what worktrees share, and a person's commands."""
@@ -68,76 +68,76 @@ class Gate:
         if len(text) > limits.COMMAND or len(text.encode(errors="replace")) > limits.COMMAND:
             return _ask(TOO_LONG)
 
-        def follow(watcher: _Watcher) -> None:
-            start = absolute(_checked(cwd or "."), watcher.places.workspace)
-            Walk(watcher.places, start, watcher).follow(_checked(text), shell)
+        def analyse(checker: _RuleChecker) -> None:
+            start = absolute(_clean_text(cwd or "."), checker.path_context.workspace)
+            Interpreter(checker.path_context, start, checker).interpret(_clean_text(text), shell)
 
-        return self._rule(workspace, follow)
+        return self._evaluate(workspace, analyse)
 
     def edit(self, paths: Iterable[Path], *, workspace: Path) -> Ruling:
         """For a tool that changes files. Relative paths start at the workspace."""
 
-        def follow(watcher: _Watcher) -> None:
+        def analyse(checker: _RuleChecker) -> None:
             for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-                watcher.write(absolute(_checked(path), watcher.places.workspace) or ELSEWHERE)
+                checker.on_write(absolute(_clean_text(path), checker.path_context.workspace) or UNKNOWN_OUTSIDE_PATH)
 
-        return self._rule(workspace, follow)
+        return self._evaluate(workspace, analyse)
 
-    def _rule(self, workspace: Path, follow: Callable[["_Watcher"], None]) -> Ruling:
+    def _evaluate(self, workspace: Path, analyse: Callable[["_RuleChecker"], None]) -> Ruling:
         try:
-            follow(_Watcher(self, Places(_checked(workspace))))
-        except _Asked as asked:
-            return asked.ruling
-        except (Unreadable, UnicodeError) as obstacle:
-            return _ask(UNREADABLE, str(obstacle))
+            analyse(_RuleChecker(self, PathContext(_clean_text(workspace))))
+        except _RuleMatched as matched:
+            return matched.ruling
+        except (Unreadable, UnicodeError) as error:
+            return _ask(UNREADABLE, str(error))
         except RecursionError:
             return _ask(UNREADABLE, "it nests too deeply")
         return _ALLOWED
 
 
-def _checked(given: Path) -> str:
-    text = os.fspath(given)
+def _clean_text(path: Path) -> str:
+    text = os.fspath(path)
     if _NOT_TEXT.search(text):
         raise Unreadable("it holds a NUL or something else that is not text")
-    return _MARKS.sub("\ufffd", text)
+    return _PLACEHOLDERS.sub("\ufffd", text)
 
 
 def _ask(rule: Rule, detail: str = "") -> Ruling:
-    shown = _MARKS.sub("…", detail[:120]) + "…" * (len(detail) > 120)
+    shown = _PLACEHOLDERS.sub("…", detail[:120]) + "…" * (len(detail) > 120)
     shown = "".join(letter if letter.isprintable() else " " for letter in shown)
     return Ruling("ask", rule.id, f"{rule.reason}: {shown}" if detail else f"{rule.reason}.")
 
 
-class _Asked(Exception):
+class _RuleMatched(Exception):
     """Ends the walk: one reason to ask is enough."""
 
     def __init__(self, rule: Rule, detail: str = "") -> None:
         self.ruling = _ask(rule, detail)
 
 
-class _Watcher:
-    def __init__(self, gate: Gate, places: Places) -> None:
-        self._gate, self.places = gate, places
+class _RuleChecker:
+    def __init__(self, gate: Gate, path_context: PathContext) -> None:
+        self._gate, self.path_context = gate, path_context
 
-    def excuses(self, line: str) -> bool:
+    def is_exempt(self, line: str) -> bool:
         return any(re.fullmatch(pattern, line) for pattern in self._gate.safe_patterns)
 
-    def line(self, line: str) -> None:
+    def on_command_text(self, line: str) -> None:
         for pattern in self._gate.extra_danger_patterns:
             if re.search(pattern, line):
-                raise _Asked(CONFIGURED, pattern)
+                raise _RuleMatched(CONFIGURED, pattern)
 
-    def call(self, call: Call, *, contained: bool) -> None:
-        for rule in SIGNS.matching(call):
-            if (self._gate.in_session or not rule.in_session_only) and not (contained and rule.host_only):
-                raise _Asked(rule, " ".join([call.program, *call.words]))
+    def on_call(self, call: Call, *, in_container: bool) -> None:
+        for rule in RULE_TABLE.matching(call):
+            if (self._gate.in_session or not rule.in_session_only) and not (in_container and rule.skip_in_container):
+                raise _RuleMatched(rule, " ".join([call.program, *call.words]))
 
-    def write(self, path: str, *, follow: bool = True, remote: bool = False) -> None:
+    def on_write(self, path: str, *, follow_links: bool = True, remote: bool = False) -> None:
         written = posixpath.normpath(path)
-        if not is_scratch(written) if remote else self.places.is_outside(path, follow=follow):
-            raise _Asked(DISK if _BLOCK_DEVICE.match(written) else OUTSIDE, written)
+        if not is_scratch(written) if remote else self.path_context.is_outside(path, follow_links=follow_links):
+            raise _RuleMatched(DISK if _BLOCK_DEVICE.match(written) else OUTSIDE, written)
         if self._gate.in_session and _GIT_FOLDER.search(written):
-            raise _Asked(SHARED_GIT, written)
+            raise _RuleMatched(SHARED_GIT, written)
 
-    def runs_download(self) -> None:
-        raise _Asked(DOWNLOAD)
+    def on_download_run(self) -> None:
+        raise _RuleMatched(DOWNLOAD)

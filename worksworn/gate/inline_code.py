@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from worksworn.gate.syntax import UNKNOWN
-from worksworn.gate.wrappers import Inner
+from worksworn.gate.wrappers import NestedCommand
 
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _FIRST = rf"\(\s*+(?:os\.path\.expanduser\()?[rf]?(?P<{{}}>{_STRING})"
@@ -34,18 +34,18 @@ def _effects() -> re.Pattern[str]:
     return re.compile(_EFFECT, re.S)
 
 
-def effects_of(code: str) -> Iterator[Inner]:
+def effects_of(code: str) -> Iterator[NestedCommand]:
     for found in _effects().finditer(code):
         match found.lastgroup:
             case "tree":
-                yield Inner(["rm", "-r", UNKNOWN])
+                yield NestedCommand(["rm", "-r", UNKNOWN])
             case "kill":
-                yield Inner(["kill", UNKNOWN])
+                yield NestedCommand(["kill", UNKNOWN])
             case "fetched":
-                yield Inner(script="curl | sh")
+                yield NestedCommand(script="curl | sh")
             case "line":
-                yield Inner(script=re.sub(r"\\(['\"])", r"\1", found["line"][1:-1]))
+                yield NestedCommand(script=re.sub(r"\\(['\"])", r"\1", found["line"][1:-1]))
             case "words":
-                yield Inner([word[1:-1] for word in re.findall(_STRING, found["words"], re.S)])
+                yield NestedCommand([word[1:-1] for word in re.findall(_STRING, found["words"], re.S)])
             case str(group):
-                yield Inner(["touch", "--", found[group][1:-1]])
+                yield NestedCommand(["touch", "--", found[group][1:-1]])

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 
-def _each(table: Mapping[str, str]) -> dict[str, str]:
+def _expand_keys(table: Mapping[str, str]) -> dict[str, str]:
     return {name: value for names, value in table.items() for name in names.split("|")}
 
 
-SAME_AS = _each(
+EQUIVALENT_PROGRAMS = _expand_keys(
     {
         "bash|zsh|dash|ksh|ash|fish|csh|tcsh|mksh": "sh",
         "py|pypy": "python",
@@ -36,13 +36,13 @@ SAME_AS = _each(
     }
 )
 
-_CONTAINER = (
+_CONTAINER_OPTIONS = (
     "-e --env --env-file -u --user -w --workdir -v --volume -p --publish --name --network --net --entrypoint --mount "
     "--platform -l --label -m --memory --cpus --gpus --add-host --cap-add --device --restart -h --hostname "
     "--pull --index"
 )
-_COMPOSE = "-f --file --project-name --profile --project-directory"
-_VALUED = _each(
+_COMPOSE_OPTIONS = "-f --file --project-name --profile --project-directory"
+_VALUE_OPTIONS = _expand_keys(
     {
         "git": "-C -c --git-dir --work-tree --namespace",
         "git commit|git tag|git stash|git merge|git notes": "-m --message -F --file",
@@ -63,9 +63,9 @@ _VALUED = _each(
         "poetry|pdm|pipx|hatch|pixi": "-C --directory -P --project --spec --python -e",
         "conda": "-n --name -p --prefix --cwd",
         "cargo": "--manifest-path --config -Z -C --color",
-        "docker": f"-H --host --context --config {_COMPOSE}",
-        "docker exec|docker run|docker container|docker compose": _CONTAINER,
-        "docker-compose": f"{_COMPOSE} {_CONTAINER}",
+        "docker": f"-H --host --context --config {_COMPOSE_OPTIONS}",
+        "docker exec|docker run|docker container|docker compose": _CONTAINER_OPTIONS,
+        "docker-compose": f"{_COMPOSE_OPTIONS} {_CONTAINER_OPTIONS}",
         "kubectl|helm": "-n --namespace --context --kube-context --kubeconfig -c --container -f -l -o",
         "aws|gcloud|az": "--profile --region --endpoint-url --output --project",
         "systemctl": "-H --host -M --machine -t --type -p --property --state",
@@ -120,7 +120,7 @@ _VALUED = _each(
     }
 )
 _NONE: frozenset[str] = frozenset()
-_VALUED_SETS = {program: frozenset(options.split()) for program, options in _VALUED.items()}
+_VALUE_OPTION_SETS = {program: frozenset(options.split()) for program, options in _VALUE_OPTIONS.items()}
 
 
 def _names(text: str) -> frozenset[str]:
@@ -136,12 +136,12 @@ UNCLUSTERED = _names(
     "kill pkill killall find terraform go openssl ffmpeg java mvn gradle dotnet nuget dscl pwsh sqlite3"
 )
 """``-abc`` is one option for them, not three."""
-WINDOWS = _names(
+WINDOWS_PROGRAMS = _names(
     "rd del erase taskkill schtasks sc net net1 netsh reg regedit icacls cacls takeown wmic bcdedit powercfg robocopy "
     "xcopy copy mklink move md ren setx cipher chkdsk msiexec dism certutil regsvr32 iisreset auditpol secedit"
 )
 
-_ALIASES = _each(
+_POWERSHELL_ALIASES = _expand_keys(
     {
         "rm|ri|del|erase|rd|rmdir": "remove-item",
         "cp|copy|cpi": "copy-item",
@@ -175,7 +175,7 @@ _ALIASES = _each(
         "select": "select-object",
     }
 )
-_VERBS = _names(
+_CMDLET_VERBS = _names(
     "add clear compress copy disable dismount enable expand export format get grant import initialize install invoke "
     "join move new out publish push register remove rename reset resize resolve restart resume revoke save set start "
     "stop suspend tee uninstall unlock unregister update write"
@@ -188,31 +188,31 @@ _PARAMETERS = (
     *("-recurse", "-path", "-force", "-filter", "-filepath", "-literalpath", "-destination", "-destinationpath"),
     *("-whatif", "-value", "-verb", "-argumentlist", "-outfile", "-command", "-name", "-include"),
 )
-_SHORT = {"-lp": "-literalpath", "-pspath": "-literalpath", "-args": "-argumentlist", "-wi": "-whatif"}
+_PARAMETER_ALIASES = {"-lp": "-literalpath", "-pspath": "-literalpath", "-args": "-argumentlist", "-wi": "-whatif"}
 _SERVICE_VERBS = _names("config create delete start stop pause continue failure sdset query queryex qc")
 
 
-def valued(program: str) -> frozenset[str]:
+def options_with_values(program: str) -> frozenset[str]:
     """The options that take a value, of a program or of ``"program subcommand"``."""
-    return _VALUED_SETS.get(program, _NONE)
+    return _VALUE_OPTION_SETS.get(program, _NONE)
 
 
 def is_cmdlet(program: str) -> bool:
     verb, dash, _ = program.partition("-")
-    return (bool(dash) and verb in _VERBS) or "::" in program or (program.startswith(".") and program != ".")
+    return (bool(dash) and verb in _CMDLET_VERBS) or "::" in program or (program.startswith(".") and program != ".")
 
 
-def cmdlet(name: str, arguments: Sequence[str]) -> str | None:
+def cmdlet_for_alias(name: str, arguments: Sequence[str]) -> str | None:
     """What PowerShell means by an alias. Three of them are programs too, and their arguments tell which is meant."""
     if name == "sc":
         return None if any(word.lower() in _SERVICE_VERBS for word in arguments[:2]) else "set-content"
     if name in ("curl", "wget"):
         return "invoke-webrequest" if any(word.lower() in ("-uri", "-outfile") for word in arguments) else None
-    return _ALIASES.get(name)
+    return _POWERSHELL_ALIASES.get(name)
 
 
-def parameter(written: str) -> str:
+def full_parameter_name(written: str) -> str:
     """PowerShell takes any start of a parameter's name."""
     if written in SWITCHES or written in _PARAMETERS:
         return written
-    return _SHORT.get(written) or next((name for name in _PARAMETERS if name.startswith(written)), written)
+    return _PARAMETER_ALIASES.get(written) or next((name for name in _PARAMETERS if name.startswith(written)), written)

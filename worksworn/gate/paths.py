@@ -10,24 +10,31 @@ import re
 
 from worksworn.gate.syntax import DECODED, DOWNLOADED, UNKNOWN, Unreadable
 
-FRESH = f"/tmp/fresh{UNKNOWN}"
+NEW_TEMP_PATH = f"/tmp/fresh{UNKNOWN}"
 """A file or folder that the same text made with ``mktemp``."""
-ELSEWHERE = f"/{UNKNOWN}"
+UNKNOWN_OUTSIDE_PATH = f"/{UNKNOWN}"
 """Some place outside, on this machine or another."""
-LONGEST_PATH = 4096
+MAX_PATH_LENGTH = 4096
 
 _DRIVE = re.compile(r"[A-Za-z]:(?:[\\/]|$)")
 _PROVIDER = re.compile(r"[A-Za-z]{2,}:")
-_NO_FILE = re.compile(r"(?:env|variable|function|alias|temp):|nul$|con$", re.I)
+_NOT_A_FILE = re.compile(r"(?:env|variable|function|alias|temp):|nul$|con$", re.I)
 _DEVICE = re.compile(r"/dev/(?:null|zero|full|u?random|std(?:in|out|err)|tty|(?:fd|pts|tcp|udp)/.*)|/proc/self/fd/\d+")
 _TEMPORARY = re.compile(
     r"(?:/private)?(?:/tmp|/var/tmp|/var/folders)(?![^/])|/dev/shm(?![^/])"
     r"|/[a-z]:(?:/windows|/users/[^/]+/appdata/local)?/te?mp(?![^/])"
 )
-_PER_USER = "xdg_config_home xdg_data_home xdg_state_home xdg_cache_home xdg_bin_home zdotdir cargo_home gopath goroot"
-_WINDOWS = "appdata localappdata programdata programfiles programfiles(x86) systemroot windir public allusersprofile"
+_PER_USER_VARIABLES = (
+    "xdg_config_home xdg_data_home xdg_state_home xdg_cache_home xdg_bin_home zdotdir cargo_home gopath goroot"
+)
+_WINDOWS_VARIABLES = (
+    "appdata localappdata programdata programfiles programfiles(x86) systemroot windir public allusersprofile"
+)
 _VARIABLES = {
-    **dict.fromkeys(f"{_PER_USER} {_WINDOWS} java_home histfile profile pshome onedrive".split(), ELSEWHERE),
+    **dict.fromkeys(
+        f"{_PER_USER_VARIABLES} {_WINDOWS_VARIABLES} java_home histfile profile pshome onedrive".split(),
+        UNKNOWN_OUTSIDE_PATH,
+    ),
     **dict.fromkeys(("tmpdir", "tmp", "temp", "runner_temp"), "/tmp"),
     "systemdrive": "C:",
     "null": "/dev/null",
@@ -52,7 +59,7 @@ def absolute(path: str, folder: str | None, *, windows: bool = False) -> str | N
     if _DRIVE.match(path):
         path = "/" + path.replace("\\", "/")
     elif windows:
-        if _NO_FILE.match(path):
+        if _NOT_A_FILE.match(path):
             return "/dev/null"
         path = f"/{path}" if _PROVIDER.match(path) else path
         path = path.replace("\\", "/")
@@ -62,12 +69,12 @@ def absolute(path: str, folder: str | None, *, windows: bool = False) -> str | N
         if folder is None:
             return None
         path = f"{folder}/{path}"
-    if len(path) > LONGEST_PATH:
+    if len(path) > MAX_PATH_LENGTH:
         raise Unreadable("a path in it is too long")
     return path.lower() if path[2:3] == ":" else path
 
 
-class Places:
+class PathContext:
     def __init__(self, workspace: str) -> None:
         self.workspace = posixpath.normpath(absolute(workspace, None) or os.path.abspath(workspace))
         self._home = os.path.expanduser("~")
@@ -83,15 +90,15 @@ class Places:
             return self._home
         return self.workspace if name in ("claude_project_dir", "github_workspace") else _VARIABLES.get(name)
 
-    def is_outside(self, path: str, *, follow: bool = True) -> bool:
-        """Without ``follow``, a link at the end of the path is itself what changes."""
+    def is_outside(self, path: str, *, follow_links: bool = True) -> bool:
+        """Without ``follow_links``, a link at the end of the path is itself what changes."""
         written = posixpath.normpath(path)
         if _DEVICE.fullmatch(written):
             return False
         folder, name = posixpath.split(path)
         real = (
             os.path.realpath(path)
-            if follow or name in ("", ".", "..")
+            if follow_links or name in ("", ".", "..")
             else posixpath.join(os.path.realpath(folder), name)
         )
         self._real_workspace = self._real_workspace or os.path.realpath(self.workspace)
@@ -100,14 +107,14 @@ class Places:
         return is_under(written, self.workspace) or not self._is_temporary(real, self._real_workspace)
 
     def _is_temporary(self, path: str, workspace: str) -> bool:
-        own = os.environ.get("TMPDIR", "").rstrip("/")
+        tmpdir = os.environ.get("TMPDIR", "").rstrip("/")
         found = _TEMPORARY.match(path)
-        root = own if own and is_under(path, own) else found[0] if found else None
+        root = tmpdir if tmpdir and is_under(path, tmpdir) else found[0] if found else None
         if root is None:
             return False
         # A workspace or a home may itself lie in the temporary folder. Its neighbours there are not scratch files.
         top = "/".join(path.split("/")[: root.count("/") + 2])
         # Checkouts that are kept apart from their engine's home have a link to it.
         link = posixpath.normpath(f"{workspace}/../../engine-home")
-        kept = (workspace, self._home, *([os.path.realpath(link)] if os.path.islink(link) else ()))
-        return top == root or not any(is_under(folder, top) for folder in kept)
+        protected = (workspace, self._home, *([os.path.realpath(link)] if os.path.islink(link) else ()))
+        return top == root or not any(is_under(folder, top) for folder in protected)

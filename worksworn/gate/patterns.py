@@ -16,25 +16,27 @@ from typing import Generic, TypeAlias, TypeVar
 from worksworn.gate.calls import Call
 
 T = TypeVar("T")
-Test: TypeAlias = Callable[[Call], object]
-Sign: TypeAlias = str | tuple[str, Test]
+Predicate: TypeAlias = Callable[[Call], object]
+CallPattern: TypeAlias = str | tuple[str, Predicate]
 """The test is for what the notation cannot say."""
 
 
-class Table(Generic[T]):
+class PatternTable(Generic[T]):
     """Terms are compiled on first use, since the hook starts afresh for every command."""
 
-    def __init__(self, rows: Iterable[tuple[Sign, T]]) -> None:
-        self._rows: dict[str, list[tuple[str, Test | None, T]]] = {}
-        for sign, value in rows:
-            text, test = (sign, None) if isinstance(sign, str) else sign
+    def __init__(self, rows: Iterable[tuple[CallPattern, T]]) -> None:
+        self._rows: dict[str, list[tuple[str, Predicate | None, T]]] = {}
+        for pattern, value in rows:
+            text, predicate = (pattern, None) if isinstance(pattern, str) else pattern
             programs, _, terms = text.partition(" ")
             for program in programs.split("|"):
-                self._rows.setdefault(program, []).append((terms, test, value))
+                self._rows.setdefault(program, []).append((terms, predicate, value))
 
     def matching(self, call: Call) -> Iterator[T]:
-        for terms, test, value in self._rows.get(call.program, ()):
-            if all(bool(holds(call)) is wanted for holds, wanted in _compile(terms)) and (not test or test(call)):
+        for terms, predicate, value in self._rows.get(call.program, ()):
+            if all(bool(matches_term(call)) is wanted for matches_term, wanted in _compile(terms)) and (
+                not predicate or predicate(call)
+            ):
                 yield value
 
     def first(self, call: Call) -> T | None:
@@ -42,7 +44,7 @@ class Table(Generic[T]):
 
 
 @cache
-def _compile(terms: str) -> list[tuple[Test, bool]]:
+def _compile(terms: str) -> list[tuple[Predicate, bool]]:
     compiled = []
     position = 0
     for written in terms.split():
@@ -64,12 +66,12 @@ def _matcher(choices: str) -> Callable[[str], object]:
     return lambda word: word.lower() in names
 
 
-def _operand(choices: str, where: slice) -> Test:
+def _operand(choices: str, where: slice) -> Predicate:
     matches = _matcher(choices)
     return lambda call: any(map(matches, call.operands[where]))
 
 
-def _option(term: str) -> Test:
+def _option(term: str) -> Predicate:
     written, _, values = term.partition("=")
     names = written.split("|")
     if not values:

@@ -10,13 +10,13 @@ from worksworn.gate.syntax import (
     UNKNOWN,
     Assignment,
     Command,
-    Depth,
+    DepthLimit,
     Group,
     Node,
     Part,
     Pipeline,
-    Reader,
     Redirect,
+    Scanner,
     Substitution,
     Unreadable,
     Value,
@@ -54,11 +54,11 @@ _CMD_TOKEN = re.compile(r'(\d?>&\d)|(\d?>>?)|([&|\n()])|((?:"[^"]*"?|\^.|[^\s&|(
 _CMD_VARIABLE = re.compile(r"%(\w+)%")
 
 
-def read_powershell(text: str, deeper: Depth) -> Node:
-    return Group(_PowerShell(text.translate(_ASCII), deeper).statements(""))
+def parse_powershell(text: str, depth: DepthLimit) -> Node:
+    return Group(_PowerShellParser(text.translate(_ASCII), depth).statements(""))
 
 
-def read_cmd(text: str, _: Depth) -> Node:
+def parse_cmd(text: str, _: DepthLimit) -> Node:
     commands: list[Node] = []
     words: list[Word] = []
     redirects: list[Redirect] = []
@@ -78,10 +78,10 @@ def read_cmd(text: str, _: Depth) -> Node:
     return Group([*commands, Command(words, redirects)])
 
 
-class _PowerShell(Reader):
+class _PowerShellParser(Scanner):
     def statements(self, closer: str) -> list[Node]:
         found: list[Node] = []
-        with self.deeper:
+        with self.depth:
             while True:
                 self._skip_lines()
                 if self.skip(closer) if closer else not self.peek():
@@ -101,9 +101,9 @@ class _PowerShell(Reader):
                 return Value([])
         if found := self.take(_ASSIGNMENT):
             self._skip_lines()
-            with self.deeper:
+            with self.depth:
                 value = self._statement()
-            return value if found[2] else Assignment(_name(found[1]), value, each=bool(found[3]))
+            return value if found[2] else Assignment(_name(found[1]), value, is_loop_variable=bool(found[3]))
         stages = [self._stage()]
         while self.take(_BLANK) and self.take(_PIPE):
             self._skip_lines()
@@ -111,58 +111,60 @@ class _PowerShell(Reader):
         return stages[0] if len(stages) == 1 else Pipeline(stages)
 
     def _stage(self) -> Node:
-        start = self.at
+        start = self.position
         keyword = self.take(_KEYWORD)
-        runs = not keyword and bool(self.take(_INVOKE) or not _EXPRESSION.match(self.text, self.at))
+        is_command = not keyword and bool(self.take(_INVOKE) or not _EXPRESSION.match(self.text, self.position))
         words: list[Word] = []
         redirects = []
         while True:
-            end = self.at
+            end = self.position
             self.take(_BLANK)
             if arrow := self.take(_REDIRECT):
                 self.take(_BLANK)
-                redirects += [] if arrow[1] else [Redirect(">", self._word(runs=True))]
-            elif runs and (rest := self.take(_UNPARSED)):
+                redirects += [] if arrow[1] else [Redirect(">", self._word(is_command=True))]
+            elif is_command and (rest := self.take(_UNPARSED)):
                 words += [[piece] for piece in rest[1].split()]
-            elif word := self._word(runs):
+            elif word := self._word(is_command):
                 words.append(word)
                 # Another statement may follow a block with nothing between them.
-                if keyword and self.text[self.at - 1] == "}":
+                if keyword and self.text[self.position - 1] == "}":
                     break
             elif end == start:
-                raise self.stuck()
+                raise self.syntax_error()
             else:
                 break
-        return Command(words, redirects, self.text[start:end]) if runs else Group([Value(words)], redirects)
+        return Command(words, redirects, self.text[start:end]) if is_command else Group([Value(words)], redirects)
 
-    def _word(self, runs: bool) -> Word:
+    def _word(self, is_command: bool) -> Word:
         word: Word = []
         while True:
-            if (part := self._operand(first=not word or not runs or word[-1] == ",", runs=runs)) is not None:
+            if (
+                part := self._operand(first=not word or not is_command or word[-1] == ",", is_command=is_command)
+            ) is not None:
                 word.append(part)
             elif self.take(_COMMA):
                 word.append(",")
             elif self.skip("`"):
                 if not (escaped := self.peek().strip()):
-                    self.at += len(self.peek())
+                    self.position += len(self.peek())
                     return word or [""]
-                self.at += 1
+                self.position += 1
                 word.append(escaped)
-            elif plain := self.take(_PLAIN if runs else _PLAIN_IN_EXPRESSION):
+            elif plain := self.take(_PLAIN if is_command else _PLAIN_IN_EXPRESSION):
                 word.append(plain[0])
             else:
                 return word
 
-    def _operand(self, first: bool, runs: bool) -> Part | None:
+    def _operand(self, first: bool, is_command: bool) -> Part | None:
         part: Part
         if first and (found := self.take(_HERE_STRING)):
             body = self.until(f"\n{found[1]}@")[1:]
-            part = body if found[1] == "'" else _joined(_PowerShell(body, self.deeper)._expanding(""))
+            part = body if found[1] == "'" else _joined(_PowerShellParser(body, self.depth)._expandable_string(""))
         elif first and (found := self.take(_SPLAT)):
             return Variable(_name(found[1]))
         elif first and self.skip("@{"):
-            part = self._table()
-        elif not runs and (found := self.take(_TYPE)):
+            part = self._hashtable()
+        elif not is_command and (found := self.take(_TYPE)):
             name = f"{found[1].lower().removeprefix('system.')}::{found[2]}"
             part = Substitution(Command([[name], *self._arguments()]))
         elif self.skip("$(") or self.skip("(") or (first and self.skip("@(")):
@@ -170,7 +172,7 @@ class _PowerShell(Reader):
         elif self.skip("{"):
             return _unknown(Group(self.statements("}")))
         elif self.skip('"'):
-            part = _joined(self._expanding('"'))
+            part = _joined(self._expandable_string('"'))
         elif self.peek() == "'":
             if not (found := self.take(_VERBATIM)):
                 raise Unreadable("a closing ' is missing")
@@ -192,23 +194,23 @@ class _PowerShell(Reader):
         if not self.skip("("):
             return []
         arguments: list[Word] = [[]]
-        with self.deeper:
+        with self.depth:
             while True:
                 self._skip_lines()
                 if self.skip(")"):
                     return [argument for argument in arguments if argument]
-                if not (word := self._word(runs=False)):
-                    raise self.stuck()
+                if not (word := self._word(is_command=False)):
+                    raise self.syntax_error()
                 for part in word:
                     if part == ",":
                         arguments.append([])
                     else:
                         arguments[-1].append(part)
 
-    def _table(self) -> Part:
+    def _hashtable(self) -> Part:
         """Its value is the arguments that it would be splatted into."""
         words: list[Word] = []
-        with self.deeper:
+        with self.depth:
             while True:
                 self._skip_lines()
                 if self.skip("}"):
@@ -222,10 +224,10 @@ class _PowerShell(Reader):
     def _variable(self) -> Part:
         if found := self.take(_VARIABLE):
             return Variable(_name(found[1] or found[2] or ""))
-        self.at += 1
+        self.position += 1
         return "$"
 
-    def _expanding(self, closer: str) -> Word:
+    def _expandable_string(self, closer: str) -> Word:
         word: Word = [""]
         while True:
             if plain := self.take(_EXPANDING):
@@ -240,7 +242,7 @@ class _PowerShell(Reader):
                 word.append('"')
             elif self.skip("`"):
                 escaped = self.peek()
-                self.at += len(escaped)
+                self.position += len(escaped)
                 word.append({"n": "\n", "r": "\r", "t": "\t"}.get(escaped, escaped))
             else:
                 word.append(Substitution(Group(self.statements(")"))) if self.skip("$(") else self._variable())

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-DEEPEST = 32
+MAX_DEPTH = 32
 
 # What text cannot tell is carried through values as private-use characters.
 UNKNOWN = "\uf8f0"
@@ -15,7 +15,7 @@ DOWNLOADED = "\uf8f1"
 DECODED = "\uf8f2"
 OWN_JOB = "\uf8f3"
 """The id of a process that the same text put in the background."""
-BREAK = "\uf8f4"
+WORD_BREAK = "\uf8f4"
 """Where one word becomes several arguments."""
 
 
@@ -60,14 +60,14 @@ class Value(NamedTuple):
 class Assignment(NamedTuple):
     name: str
     value: "Node"
-    each: bool = False
+    is_loop_variable: bool = False
     """A loop's variable, which takes the values one at a time."""
 
 
 class Group(NamedTuple):
     body: Sequence["Node"]
     redirects: Sequence[Redirect] = ()
-    apart: bool = False
+    subshell: bool = False
     """Its changes of folder and of variables end with it."""
 
 
@@ -78,7 +78,7 @@ class Pipeline(NamedTuple):
 Node: TypeAlias = Command | Value | Assignment | Group | Pipeline
 
 
-class Depth:
+class DepthLimit:
     """Counts the ``with`` blocks that are open."""
 
     def __init__(self) -> None:
@@ -86,40 +86,40 @@ class Depth:
 
     def __enter__(self) -> None:
         self._open += 1
-        if self._open > DEEPEST:
+        if self._open > MAX_DEPTH:
             raise Unreadable("it nests too deeply")
 
     def __exit__(self, *_: object) -> None:
         self._open -= 1
 
 
-class Reader:
-    def __init__(self, text: str, deeper: Depth) -> None:
+class Scanner:
+    def __init__(self, text: str, depth: DepthLimit) -> None:
         self.text = text
-        self.at = 0
-        self.deeper = deeper
+        self.position = 0
+        self.depth = depth
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if found := pattern.match(self.text, self.at):
-            self.at = found.end()
+        if found := pattern.match(self.text, self.position):
+            self.position = found.end()
         return found
 
     def skip(self, literal: str) -> bool:
-        if found := self.text.startswith(literal, self.at):
-            self.at += len(literal)
+        if found := self.text.startswith(literal, self.position):
+            self.position += len(literal)
         return found
 
     def peek(self) -> str:
-        return self.text[self.at : self.at + 1]
+        return self.text[self.position : self.position + 1]
 
     def until(self, closing: str) -> str:
-        end = self.text.find(closing, self.at)
+        end = self.text.find(closing, self.position)
         if end < 0:
             raise Unreadable(f"a closing {closing.strip()} is missing")
-        inside, self.at = self.text[self.at : end], end + len(closing)
+        inside, self.position = self.text[self.position : end], end + len(closing)
         return inside
 
-    def stuck(self) -> Unreadable:
+    def syntax_error(self) -> Unreadable:
         return Unreadable(
-            f"{self.peek()!a} is unexpected at character {self.at + 1}" if self.peek() else "it ends early"
+            f"{self.peek()!a} is unexpected at character {self.position + 1}" if self.peek() else "it ends early"
         )

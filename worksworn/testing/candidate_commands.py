@@ -40,7 +40,7 @@ LATER = 1e9
 
 
 @frozen
-class Move:
+class Candidate:
     """A ``fault`` is anything that goes wrong. An ``intervention`` is a person's act that nothing asked for.
 
     A ``concession`` gives work up, so no task may need one to finish. A ``forbidden`` move must be refused.
@@ -48,66 +48,66 @@ class Move:
 
     command: c.Command
     cost: Cost = "free"
-    late: bool = False
+    after_wait: bool = False
 
 
 def step(title: str, *deps: str) -> Step:
     return Step(title, acceptance=(Criterion("it works"),), deps=deps)
 
 
-def moves_from(world: World, states: list[State], plan: tuple[Step, ...]) -> Iterator[Move]:
+def all_candidates(world: World, states: list[State], plan: tuple[Step, ...]) -> Iterator[Candidate]:
     """``states`` are the aggregates to find moves for, and ``plan`` is what a planner hands in."""
     for state in states:
         match state:
             case Task():
-                yield from _on_a_task(world, state)
-                yield from _a_coordinator_on(world, state)
+                yield from _for_task(world, state)
+                yield from _for_coordinator(world, state)
                 yield from _claims(due_work.task_work(world, state), world)
             case Subtask():
-                yield from _on_a_subtask(state)
+                yield from _for_subtask(state)
             case MergeJob():
-                yield from _on_a_job(state)
+                yield from _for_job(state)
             case Session():
-                for approval in state.asking:
-                    yield from (Move(c.DecideApproval(approval, allow)) for allow in (True, False))
-                    yield Move(r.ExpireApproval(approval), late=True)
-                    yield Move(c.DecideApproval(approval, True), "forbidden", late=True)
+                for request_id in state.asking:
+                    yield from (Candidate(c.DecideApproval(request_id, allow)) for allow in (True, False))
+                    yield Candidate(r.ExpireApproval(request_id), after_wait=True)
+                    yield Candidate(c.DecideApproval(request_id, True), "forbidden", after_wait=True)
             case Lane():
                 yield from _claims(due_work.lane_work(world, state), world)
             case Worktree():
                 yield from _claims(due_work.worktree_work(state), world)
-                yield from _on_a_worktree(state) if state.spec.task is None else ()
+                yield from _for_worktree(state) if state.spec.task is None else ()
             case Claim(owner=Owner()):
                 yield from _reports(world, state, plan)
 
 
-def a_person_on(world: World, task: Task) -> Iterator[Move]:
+def user_candidates(world: World, task: Task) -> Iterator[Candidate]:
     """All that a person might do to a task, its subtasks, its jobs and its questions."""
     subtasks = world.subtasks(task)
-    yield from _on_a_task(world, task)
-    yield from (move for subtask in subtasks for move in _on_a_subtask(subtask))
+    yield from _for_task(world, task)
+    yield from (candidate for subtask in subtasks for candidate in _for_subtask(subtask))
     for job in filter(None, (task.landing, *(subtask.job for subtask in subtasks))):
-        yield from _on_a_job(world.job(job))
-    for approval in (approval for session in task.live for approval in world.session(session).asking):
-        yield from (Move(c.DecideApproval(approval, allow)) for allow in (True, False))
+        yield from _for_job(world.job(job))
+    for request_id in (request_id for session in task.live for request_id in world.session(session).asking):
+        yield from (Candidate(c.DecideApproval(request_id, allow)) for allow in (True, False))
 
 
-def _on_a_task(world: World, task: Task) -> Iterator[Move]:
-    for asked_for in c.ConfirmPermission, c.StartDecompose, c.StartImplementation, c.ClosePlan, c.ApproveTask:
-        yield Move(asked_for(task.id))
-    yield Move(c.LandTask(task.id))
+def _for_task(world: World, task: Task) -> Iterator[Candidate]:
+    for command_type in c.ConfirmPermission, c.StartDecompose, c.StartImplementation, c.ClosePlan, c.ApproveTask:
+        yield Candidate(command_type(task.id))
+    yield Candidate(c.LandTask(task.id))
     if task.status == "review":
-        yield Move(c.ApproveTask(task.id, "another commit"), "forbidden")
-    yield Move(c.ArchiveTask(task.id), "free" if task.landed or not task.unlanded else "intervention")
-    yield Move(c.RetryBlocked(task.id))
+        yield Candidate(c.ApproveTask(task.id, "another commit"), "forbidden")
+    yield Candidate(c.ArchiveTask(task.id), "free" if task.landed or not task.unlanded else "intervention")
+    yield Candidate(c.RetryBlocked(task.id))
     if task.block and task.block.code == "round_limit":
-        yield Move(c.RaiseMaxRounds(task.id, task.round + 1))
+        yield Candidate(c.RaiseMaxRounds(task.id, task.round + 1))
     if task.block and task.block.code == "budget_spent":
-        yield Move(c.RaiseBudget(task.id, Budget(UNLIMITED, tokens=2 * task.spent.tokens or None)))
+        yield Candidate(c.RaiseBudget(task.id, Budget(UNLIMITED, tokens=2 * task.spent.tokens or None)))
     if world.slots().limited:
-        yield Move(c.UpdateContract(task.id, agent="another"), "intervention")
+        yield Candidate(c.UpdateContract(task.id, agent="another"), "intervention")
     if task.awaits_base:
-        yield Move(c.RetryBlocked(task.id, goals=tuple(check.name for check in task.checks)))
+        yield Candidate(c.RetryBlocked(task.id, goals=tuple(check.name for check in task.checks)))
     extra = step(f"extra {task.subtasks_issued}", *(s.assignment.title for s in world.subtasks(task)[:1]))
     for command in (
         c.RejectTask(task.id, "Again."),
@@ -117,94 +117,96 @@ def _on_a_task(world: World, task: Task) -> Iterator[Move]:
         c.EditSubtasks(task.id, add=(extra,)),
         c.EditSubtasks(task.id, remove=task.subtasks[-1:]),
     ):
-        yield Move(command, "intervention")
+        yield Candidate(command, "intervention")
 
 
-def _a_coordinator_on(world: World, task: Task) -> Iterator[Move]:
+def _for_coordinator(world: World, task: Task) -> Iterator[Candidate]:
     """The first delegation is what a conversation is for, and all else is an intervention."""
     if task.options.coordinator is None:
         return
-    brief = Instructions("it works", "none", "none", "none", ("do it",), "none", "none", "one line")
+    instructions = Instructions("it works", "none", "none", "none", ("do it",), "none", "none", "one line")
     for delegation in Delegation("work"), Delegation("look", "read-only"):
-        yield Move(c.Delegate(task.id, delegation, brief, ("it works",)), "intervention" if task.subtasks else "free")
+        yield Candidate(
+            c.Delegate(task.id, delegation, instructions, ("it works",)), "intervention" if task.subtasks else "free"
+        )
     for subtask in world.subtasks(task):
-        yield Move(c.MessageWorker(subtask.id, "Also this."), "intervention")
-        yield Move(c.InterruptWorker(subtask.id), "intervention")
-        yield Move(c.RetryBlocked(task.id, subtask_ids=(subtask.id,)))
+        yield Candidate(c.MessageWorker(subtask.id, "Also this."), "intervention")
+        yield Candidate(c.InterruptWorker(subtask.id), "intervention")
+        yield Candidate(c.RetryBlocked(task.id, subtask_ids=(subtask.id,)))
 
 
-def _on_a_subtask(subtask: Subtask) -> Iterator[Move]:
-    yield Move(c.WaiveSubtask(subtask.id, "Not needed."), "concession")
-    yield Move(c.ApproveSubtask(subtask.id), "intervention")
-    yield Move(c.RejectSubtask(subtask.id, "Again."), "intervention")
+def _for_subtask(subtask: Subtask) -> Iterator[Candidate]:
+    yield Candidate(c.WaiveSubtask(subtask.id, "Not needed."), "concession")
+    yield Candidate(c.ApproveSubtask(subtask.id), "intervention")
+    yield Candidate(c.RejectSubtask(subtask.id, "Again."), "intervention")
 
 
-def _on_a_job(job: MergeJob) -> Iterator[Move]:
-    yield from (Move(answer(job.id)) for answer in (c.ResolveJob, c.RetryJob, c.AbandonJob))
-    yield Move(c.CancelJob(job.id), "intervention")
+def _for_job(job: MergeJob) -> Iterator[Candidate]:
+    yield from (Candidate(answer(job.id)) for answer in (c.ResolveJob, c.RetryJob, c.AbandonJob))
+    yield Candidate(c.CancelJob(job.id), "intervention")
 
 
-def _on_a_worktree(worktree: Worktree) -> Iterator[Move]:
+def _for_worktree(worktree: Worktree) -> Iterator[Candidate]:
     """Of a person or a host, with no task."""
     queue = c.QueueWorktree(worktree.id, CommitId(f"work in {worktree.id}"))
-    yield Move(queue, "intervention" if worktree.job else "free")
-    yield Move(c.RetireWorktree(worktree.id, None), "free" if worktree.status == "merged" else "intervention")
-    yield Move(c.RetireWorktree(worktree.id, "its edits", force=True), "forbidden" if worktree.usable else "free")
-    yield Move(c.MarkVanished(worktree.id), "fault")
+    yield Candidate(queue, "intervention" if worktree.job else "free")
+    yield Candidate(c.RetireWorktree(worktree.id, None), "free" if worktree.status == "merged" else "intervention")
+    yield Candidate(c.RetireWorktree(worktree.id, "its edits", force=True), "forbidden" if worktree.usable else "free")
+    yield Candidate(c.MarkVanished(worktree.id), "fault")
 
 
-def _claims(wanted: Iterator[Work], world: World) -> Iterator[Move]:
+def _claims(wanted: Iterator[Work], world: World) -> Iterator[Candidate]:
     for work in wanted:
         claim = world.claim(work)
         waits = claim.not_before > 0 or (work.is_session and bool(world.slots().limited))
-        yield Move(r.ClaimWork(work, RUNNER), late=waits)
+        yield Candidate(r.ClaimWork(work, RUNNER), after_wait=waits)
         if waits and work.is_session:
-            yield Move(r.AwaitAgent(work))
+            yield Candidate(r.AwaitAgent(work))
 
 
-def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Move]:
+def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Candidate]:
     """A holder that was called off reports all the same, since it may not have heard yet."""
     ticket = claim.ticket
     session = world.find(Session, ticket.id)
-    yield Move(r.EndWork(ticket, "released"), "free" if claim.revoked else "fault")
-    yield Move(r.EndWork(ticket, "lost"), "fault")
-    yield Move(r.EndWork(Ticket(claim.work, claim.attempt - 1)), "forbidden")
-    yield Move(r.ClaimWork(claim.work, RUNNER), "forbidden")
-    yield Move(r.EndWork(ticket, "failed"), "fault")
+    yield Candidate(r.EndWork(ticket, "released"), "free" if claim.revoked else "fault")
+    yield Candidate(r.EndWork(ticket, "lost"), "fault")
+    yield Candidate(r.EndWork(Ticket(claim.work, claim.attempt - 1)), "forbidden")
+    yield Candidate(r.ClaimWork(claim.work, RUNNER), "forbidden")
+    yield Candidate(r.EndWork(ticket, "failed"), "fault")
     if session:
-        yield Move(r.EndWork(ticket, "finished"), "free" if session.closed else "fault")
-        yield Move(r.EndWork(ticket, "lost", contained=False), "fault")
-        yield Move(r.EndWork(ticket, "usage_limit"), "fault")
-        yield Move(r.EndWork(ticket, "usage_limit", resume_at=LATER), "fault")
-        yield Move(r.EndWork(ticket, "outage"), "fault")
-        yield Move(r.EndWork(ticket, "refusal"), "fault")
-        yield Move(r.RequestApproval(ticket, PermissionRequest("Push")), "fault")
-        yield Move(r.WithdrawQuestions(ticket))
+        yield Candidate(r.EndWork(ticket, "finished"), "free" if session.closed else "fault")
+        yield Candidate(r.EndWork(ticket, "lost", contained=False), "fault")
+        yield Candidate(r.EndWork(ticket, "usage_limit"), "fault")
+        yield Candidate(r.EndWork(ticket, "usage_limit", resume_at=LATER), "fault")
+        yield Candidate(r.EndWork(ticket, "outage"), "fault")
+        yield Candidate(r.EndWork(ticket, "refusal"), "fault")
+        yield Candidate(r.RequestApproval(ticket, PermissionRequest("Push")), "fault")
+        yield Candidate(r.WithdrawQuestions(ticket))
         if tokens := world.task(session.task).budget.tokens:
-            yield Move(r.ReportUsage(ticket, Usage(tokens=tokens)), "fault")
+            yield Candidate(r.ReportUsage(ticket, Usage(tokens=tokens)), "fault")
         yield from _tool_calls(world, session, plan)
     elif ticket.work.kind == "merge":
-        yield from _merges(world, ticket)
+        yield from _merge_reports(world, ticket)
     else:
-        yield from _chores(world, ticket)
+        yield from _chore_reports(world, ticket)
 
 
-def _tool_calls(world: World, session: Session, plan: tuple[Step, ...]) -> Iterator[Move]:
+def _tool_calls(world: World, session: Session, plan: tuple[Step, ...]) -> Iterator[Candidate]:
     spec, task = session.spec, world.task(session.task)
     if spec.role == "planner":
-        yield Move(r.SubmitPlan(spec.ticket, Plan(plan, (Criterion("it works"),))))
+        yield Candidate(r.SubmitPlan(spec.ticket, Plan(plan, (Criterion("it works"),))))
     elif spec.role == "triage":
-        yield from (Move(r.SubmitTriage(spec.ticket, (picked,))) for picked in task.subtasks)
-        yield Move(r.SubmitTriage(spec.ticket, ()), "fault")
+        yield from (Candidate(r.SubmitTriage(spec.ticket, (picked,))) for picked in task.subtasks)
+        yield Candidate(r.SubmitTriage(spec.ticket, ()), "fault")
     else:
         items = world.subtask(spec.subtask).assignment.acceptance if spec.subtask else task.contract.acceptance
-        yield Move(r.SubmitEvidence(spec.ticket, _evidence(items, "pass")))
-        yield Move(r.SubmitEvidence(spec.ticket, _evidence(items, "fail")), "fault")
-        yield Move(r.ReportBlocker(spec.ticket, "Which one?"), "fault")
+        yield Candidate(r.SubmitEvidence(spec.ticket, _evidence(items, "pass")))
+        yield Candidate(r.SubmitEvidence(spec.ticket, _evidence(items, "fail")), "fault")
+        yield Candidate(r.ReportBlocker(spec.ticket, "Which one?"), "fault")
     if spec.kind:
-        yield Move(r.AskPerson(spec.ticket, "Which one?"), "fault")
+        yield Candidate(r.AskPerson(spec.ticket, "Which one?"), "fault")
     if spec.subtask and (unread := world.subtask(spec.subtask).unread):
-        yield Move(r.TakeMessages(spec.ticket, len(unread)))
+        yield Candidate(r.TakeMessages(spec.ticket, len(unread)))
 
 
 def _evidence(items: tuple[AcceptanceItem, ...], verdict: Literal["pass", "fail"]) -> Evidence:
@@ -215,26 +217,26 @@ def _results(task: Task, outcome: Outcome, commit: CommitId | None) -> tuple[Che
     return tuple(CheckResult(check.name, outcome, commit) for check in task.checks)
 
 
-def _chores(world: World, ticket: Ticket) -> Iterator[Move]:
+def _chore_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
     outcomes: tuple[tuple[Outcome, Cost], ...] = (("passed", "free"), ("failed", "fault"))
     match ticket.work.kind:
         case "check-base":
             task = world.task(ticket.work.subject)
             for outcome, cost in (*outcomes, ("cannot_start", "fault")):
-                yield Move(r.RecordBase(ticket, _results(task, outcome, None)), cost)
+                yield Candidate(r.RecordBase(ticket, _results(task, outcome, None)), cost)
         case "check-tip":
             task = world.task(ticket.work.subject)
             tip = _tip(world, task)
-            yield from (Move(r.RecordTip(ticket, tip, _results(task, o, tip)), cost) for o, cost in outcomes)
+            yield from (Candidate(r.RecordTip(ticket, tip, _results(task, o, tip)), cost) for o, cost in outcomes)
         case "collect":
             commit = CommitId(f"work of {ticket.work.subject}")
-            yield Move(r.RecordCollection(ticket, commit, DiffStat(1)))
-            yield Move(r.RecordCollection(ticket, commit, None), "fault")
-            yield Move(r.RejectCollection(ticket, "It has vanished."), "fault")
+            yield Candidate(r.RecordCollection(ticket, commit, DiffStat(1)))
+            yield Candidate(r.RecordCollection(ticket, commit, None), "fault")
+            yield Candidate(r.RejectCollection(ticket, "It has vanished."), "fault")
         case "cleanup":
-            yield Move(r.RecordRemoval(ticket, None))
+            yield Candidate(r.RecordRemoval(ticket, None))
         case "tidy":
-            yield Move(r.EndWork(ticket))
+            yield Candidate(r.EndWork(ticket))
 
 
 def _tip(world: World, task: Task) -> CommitId | None:
@@ -242,25 +244,25 @@ def _tip(world: World, task: Task) -> CommitId | None:
     return (lane.tip if lane else None) or (task.source.commit if task.source else None)
 
 
-def _merges(world: World, ticket: Ticket) -> Iterator[Move]:
+def _merge_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
     batch = applying(world, ticket.work.subject)
     waiting = [job for job in batch if job.prepared is None]
-    blame = r.MergeFailure(waiting[0].id, JobError("checks_failed", "")) if waiting else None
+    failure = r.MergeFailure(waiting[0].id, JobError("checks_failed", "")) if waiting else None
     if not batch:
-        yield Move(r.EndWork(ticket))
+        yield Candidate(r.EndWork(ticket))
     elif batch[0].prepared:
-        yield Move(r.FinishMerge(ticket, landed=True))
-        yield Move(r.FinishMerge(ticket, landed=False), "fault")
+        yield Candidate(r.FinishMerge(ticket, landed=True))
+        yield Candidate(r.FinishMerge(ticket, landed=False), "fault")
         clashes = tuple(r.MergeFailure(job.id, JobError("checkout_clash", "")) for job in batch if job.prepared)
-        yield Move(r.FinishMerge(ticket, False, clashes), "fault")
-        yield from [Move(r.FinishMerge(ticket, True, (blame,)), "fault")] if blame else ()
-    elif blame:
+        yield Candidate(r.FinishMerge(ticket, False, clashes), "fault")
+        yield from [Candidate(r.FinishMerge(ticket, True, (failure,)), "fault")] if failure else ()
+    elif failure:
         tip = world.get(Lane, ticket.work.subject).tip or CommitId("base")
         passed = _results(world.task(batch[0].task), "passed", None) if batch[0].task else ()
         for size in range(1, len(batch) + 1):
             merges = tuple(r.Merge(job.id, CommitId(f"merge of {job.id}"), passed) for job in batch[:size])
-            yield Move(r.PrepareMerge(ticket, tip, merges))
-        yield Move(r.FinishMerge(ticket, False, (blame,)), "fault")
+            yield Candidate(r.PrepareMerge(ticket, tip, merges))
+        yield Candidate(r.FinishMerge(ticket, False, (failure,)), "fault")
         if not batch[0].order.is_landing:
             conflict = Conflict(("same",), tip, WorktreeId(derive_id("w", batch[0].id, batch[0].retries)))
-            yield Move(r.FinishMerge(ticket, False, (r.MergeFailure(batch[0].id, conflict=conflict),)), "fault")
+            yield Candidate(r.FinishMerge(ticket, False, (r.MergeFailure(batch[0].id, conflict=conflict),)), "fault")

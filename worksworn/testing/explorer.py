@@ -35,7 +35,7 @@ from worksworn.domain.value_objects.plan import Step
 from worksworn.domain.work_reports import ClaimWork, RecordRemoval
 from worksworn.domain.world import State, World
 from worksworn.invariants import INVARIANTS, Invariant, applied_command, violations
-from worksworn.testing.candidate_commands import LATER, UNLIMITED, Move, moves_from, step
+from worksworn.testing.candidate_commands import LATER, UNLIMITED, Candidate, all_candidates, step
 
 _SOURCE = Source(Repo(RepoId("repo"), "/repo"), CommitId("base"), "main")
 
@@ -72,7 +72,7 @@ class Exploration:
 
     def __str__(self) -> str:
         counts = f"{self.states:,} states and {self.transitions:,} transitions"
-        steps = (f"{number:3}. {_in_brief(command)}" for number, command in enumerate(self.path, 1))
+        steps = (f"{number:3}. {_short_repr(command)}" for number, command in enumerate(self.path, 1))
         return "\n".join((f"{self.problem}, after {counts}:" if self.problem else f"No problem in {counts}", *steps))
 
 
@@ -88,13 +88,13 @@ class _Search:
     def __init__(self, bounds: Bounds, invariants: Sequence[Invariant]) -> None:
         self._bounds = bounds
         self._invariants = invariants
-        self._values: list[tuple[str, State]] = []
-        self._numbers: dict[tuple[str, State], int] = {}
+        self._aggregate_states: list[tuple[str, State]] = []
+        self._aggregate_numbers: dict[tuple[str, State], int] = {}
         self._keys: list[_Key] = []
         self._index: dict[_Key, int] = {}
         self._parents = array("l")
         self._free_edges = array("l"), array("l")
-        self._ends: list[int] = []
+        self._finished: list[int] = []
         self._transitions = 0
         recipe = Recipe(tuple(Check(name, name) for name in bounds.repository_checks))
         self._creations: tuple[Command, ...] = (
@@ -108,80 +108,86 @@ class _Search:
     def run(self) -> Exploration:
         streams: dict[str, State] = {}
         for number, command in enumerate(self._creations):
-            streams |= self._decide(streams, Move(command), fresh_id=str(number)).states
-        self._add((self._bounds.faults, self._bounds.interventions, *sorted(self._changed({}, streams).values())), -1)
+            streams |= self._decide(streams, Candidate(command), fresh_id=str(number)).states
+        self._add(
+            (self._bounds.faults, self._bounds.interventions, *sorted(self._renumbered({}, streams).values())), -1
+        )
         for number, key in enumerate(self._keys):
             if found := self._expand(number, key):
                 return self._report(found[0], number, found[1])
-        stuck = self._first_that_cannot_finish()
+        stuck = self._first_dead_end()
         if stuck is not None:
             return self._report("from here the work can never be finished", stuck)
         return Exploration(len(self._keys), self._transitions)
 
     def _expand(self, number: int, key: _Key) -> tuple[str, Command] | None:
         idle = True
-        for move, before, decision, successor in self._successors(key):
+        for candidate, before, decision, successor in self._successors(key):
             self._transitions += 1
-            idle = idle and not isinstance(move.command, ClaimWork)
+            idle = idle and not isinstance(candidate.command, ClaimWork)
             if isinstance(decision, Exception):
-                return f"a rule raised {decision!r}", move.command
-            if move.cost == "forbidden":
-                return "a command that must be refused was accepted", move.command
+                return f"a rule raised {decision!r}", candidate.command
+            if candidate.cost == "forbidden":
+                return "a command that must be refused was accepted", candidate.command
             for violation in violations(applied_command(before, decision.facts), self._invariants):
-                return violation, move.command
+                return violation, candidate.command
             target = self._index[successor] if successor in self._index else self._add(successor, number)
-            if move.cost == "free":
+            if candidate.cost == "free":
                 self._free_edges[0].append(number)
                 self._free_edges[1].append(target)
-        if idle and all(_is_finished(self._values[value][1]) for value in key[2:]):
-            self._ends.append(number)
+        if idle and all(_is_finished(self._aggregate_states[value][1]) for value in key[2:]):
+            self._finished.append(number)
         return None
 
-    def _successors(self, key: _Key) -> Iterator[tuple[Move, World, Decision | Exception, _Key]]:
-        numbers = {self._values[value][0]: value for value in key[2:]}
-        streams = dict(self._values[value] for value in key[2:])
+    def _successors(self, key: _Key) -> Iterator[tuple[Candidate, World, Decision | Exception, _Key]]:
+        numbers = {self._aggregate_states[value][0]: value for value in key[2:]}
+        streams = dict(self._aggregate_states[value] for value in key[2:])
         world = World(streams.get)
-        moves = list(moves_from(world, list(streams.values()), self._bounds.plan))
-        for move in (self._cleaning(streams, moves) if self._bounds.prompt_cleanup else None) or moves:
-            left = key[0] - (move.cost == "fault"), key[1] - (move.cost == "intervention")
+        candidates = list(all_candidates(world, list(streams.values()), self._bounds.plan))
+        for candidate in (
+            self._next_cleanup(streams, candidates) if self._bounds.prompt_cleanup else None
+        ) or candidates:
+            left = key[0] - (candidate.cost == "fault"), key[1] - (candidate.cost == "intervention")
             if left[0] < 0 or left[1] < 0:
                 continue
             try:
-                decision = self._decide(streams, move)
+                decision = self._decide(streams, candidate)
             except Refused:
                 continue
             except Exception as error:
-                yield move, world, error, key
+                yield candidate, world, error, key
                 return
-            if decision.facts or move.cost == "forbidden":
-                yield move, world, decision, (*left, *sorted(self._changed(numbers, decision.states).values()))
+            if decision.facts or candidate.cost == "forbidden":
+                yield candidate, world, decision, (*left, *sorted(self._renumbered(numbers, decision.states).values()))
 
-    def _cleaning(self, streams: dict[str, State], moves: list[Move]) -> list[Move]:
-        for move in moves:
-            command = move.command
+    def _next_cleanup(self, streams: dict[str, State], candidates: list[Candidate]) -> list[Candidate]:
+        for candidate in candidates:
+            command = candidate.command
             if isinstance(command, RecordRemoval) or (
                 isinstance(command, ClaimWork) and command.work.kind == "cleanup"
             ):
                 with suppress(Refused):
-                    self._decide(streams, move)
-                    return [move]
+                    self._decide(streams, candidate)
+                    return [candidate]
         return []
 
-    def _decide(self, streams: dict[str, State], move: Move, fresh_id: str = "") -> Decision:
+    def _decide(self, streams: dict[str, State], candidate: Candidate, fresh_id: str = "") -> Decision:
         # Time stands still, since it would make every state a new one. A wait is over when a move says so.
-        now = LATER if move.late else 0.0
-        context = Context(_ACTORS[move.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
-        return decide(streams.get, move.command, context)
+        now = LATER if candidate.after_wait else 0.0
+        context = Context(_ACTORS[candidate.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
+        return decide(streams.get, candidate.command, context)
 
-    def _changed(self, numbers: dict[str, int], states: dict[str, State]) -> dict[str, int]:
+    def _renumbered(self, numbers: dict[str, int], states: dict[str, State]) -> dict[str, int]:
         numbers = dict(numbers)
         for stream, state in states.items():
-            if (essence := _essence(state)) is None:
+            if (normalized := _normalized(state)) is None:
                 numbers.pop(stream, None)
                 continue
-            number = numbers[stream] = self._numbers.setdefault((stream, essence), len(self._values))
-            if number == len(self._values):
-                self._values.append((stream, essence))
+            number = numbers[stream] = self._aggregate_numbers.setdefault(
+                (stream, normalized), len(self._aggregate_states)
+            )
+            if number == len(self._aggregate_states):
+                self._aggregate_states.append((stream, normalized))
         return numbers
 
     def _add(self, key: _Key, parent: int) -> int:
@@ -190,11 +196,11 @@ class _Search:
         self._parents.append(parent)
         return len(self._keys) - 1
 
-    def _first_that_cannot_finish(self) -> int | None:
+    def _first_dead_end(self) -> int | None:
         sources: list[list[int]] = [[] for _ in self._keys]
         for source, target in zip(*self._free_edges, strict=True):
             sources[target].append(source)
-        reached, frontier = set(self._ends), deque(self._ends)
+        reached, frontier = set(self._finished), deque(self._finished)
         while frontier:
             new = [source for source in sources[frontier.popleft()] if source not in reached]
             reached.update(new)
@@ -205,7 +211,9 @@ class _Search:
         path: list[Command] = []
         while (parent := self._parents[number]) >= 0:
             steps = self._successors(self._keys[parent])
-            path.append(next(move.command for move, _, _, successor in steps if successor == self._keys[number]))
+            path.append(
+                next(candidate.command for candidate, _, _, successor in steps if successor == self._keys[number])
+            )
             number = parent
         commands = tuple(chain(self._creations, reversed(path), last))
         return Exploration(len(self._keys), self._transitions, problem, commands)
@@ -214,7 +222,7 @@ class _Search:
 _ACTORS = {kind: Actor(kind) for kind in ("human", "agent", "system")}
 
 
-def _essence(state: State) -> State | None:
+def _normalized(state: State) -> State | None:
     """The state without what no rule decides by: words for agents, tallies, times, and what has ended for good."""
     match state:
         case Task():
@@ -251,7 +259,7 @@ def _is_finished(state: State) -> bool:
     return True
 
 
-_ALWAYS_THE_SAME = (
+_OMITTED_FIELDS = (
     "base",
     "owner",
     "workspace",
@@ -264,13 +272,13 @@ _ALWAYS_THE_SAME = (
 )
 
 
-def _in_brief(value: object) -> str:
+def _short_repr(value: object) -> str:
     """Its repr without defaults, and without what is the same in every move."""
     if isinstance(value, Ticket | Work):
         return value.key if isinstance(value, Work) else f"{value.work.key}#{value.attempt}"
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_in_brief, value))}]"
+        return f"[{', '.join(map(_short_repr, value))}]"
     if not attrs.has(kind := type(value)):
         return repr(value)
-    given = ((field, getattr(value, field.name)) for field in attrs.fields(kind) if field.name not in _ALWAYS_THE_SAME)
-    return f"{kind.__name__}({', '.join(f'{f.name}={_in_brief(v)}' for f, v in given if v != f.default)})"
+    given = ((field, getattr(value, field.name)) for field in attrs.fields(kind) if field.name not in _OMITTED_FIELDS)
+    return f"{kind.__name__}({', '.join(f'{f.name}={_short_repr(v)}' for f, v in given if v != f.default)})"

@@ -40,20 +40,20 @@ class EngineMachine(RuleBasedStateMachine):
 
     def __init__(self) -> None:
         super().__init__()
-        self.engine, self._creations = self.open()
+        self.engine, self._task_strategy = self.open()
         self._tasks: list[str] = []
 
     @initialize(data=st.data())
     def begin(self, data: st.DataObject) -> None:
-        for command in data.draw(st.lists(self._creations, min_size=1, max_size=self.most_tasks), "tasks"):
+        for command in data.draw(st.lists(self._task_strategy, min_size=1, max_size=self.most_tasks), "tasks"):
             self._tasks.append(self.engine.send(command).id)
 
     @rule(data=st.data())
     def step(self, data: st.DataObject) -> None:
-        offered = list(self._enabled())
+        offered = list(self._accepted_candidates())
         # Interventions are always on offer, and picked evenly they would end each task before it got anywhere.
-        asked_for = [*self._due(), *(move.command for move in offered if move.cost == "free")]
-        choices = asked_for if asked_for and data.draw(st.integers(0, 7)) < 7 else [m.command for m in offered]
+        expected = [*self._due(), *(move.command for move in offered if move.cost == "free")]
+        choices = expected if expected and data.draw(st.integers(0, 7)) < 7 else [m.command for m in offered]
         if not choices:
             return
         choice = data.draw(st.sampled_from(choices), "step")
@@ -68,10 +68,12 @@ class EngineMachine(RuleBasedStateMachine):
         )
         return sorted({work.kind for bucket in buckets for work in bucket})
 
-    def _enabled(self) -> Iterator[candidate_commands.Move]:
+    def _accepted_candidates(self) -> Iterator[candidate_commands.Candidate]:
         ledger = self.engine._ledger
         world = ledger.now()
-        for move in (move for task in self._tasks for move in candidate_commands.a_person_on(world, world.task(task))):
+        for move in (
+            move for task in self._tasks for move in candidate_commands.user_candidates(world, world.task(task))
+        ):
             try:
                 if ledger.rehearse(move.command, Actor("human")).facts:
                     yield move

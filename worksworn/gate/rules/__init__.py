@@ -1,6 +1,6 @@
 """Every rule, as data. The tests run each one's examples."""
 
-from worksworn.gate.patterns import Table
+from worksworn.gate.patterns import PatternTable
 from worksworn.gate.rules import databases, files, git, publishing, sessions, system, whole_text
 from worksworn.gate.rules.files import OUTSIDE
 from worksworn.gate.rules.rule import Rule
@@ -30,4 +30,4 @@ RULES = (
     *whole_text.RULES,
     *sessions.RULES,
 )
-SIGNS = Table((sign, rule) for rule in RULES for sign in rule.signs)
+RULE_TABLE = PatternTable((pattern, rule) for rule in RULES for pattern in rule.patterns)

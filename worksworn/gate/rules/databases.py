@@ -5,21 +5,24 @@ import re
 from worksworn.gate.calls import Call
 from worksworn.gate.rules.rule import Rule
 
-_DATA = r"'[^']*+'?|\"[^\"]*+\"?|\\h\b[^\n]*|--[ \t][^\n]*|/\*.*?(?:\*/|\Z)"
-_DESTROYS = (
+_STRING_OR_COMMENT = r"'[^']*+'?|\"[^\"]*+\"?|\\h\b[^\n]*|--[ \t][^\n]*|/\*.*?(?:\*/|\Z)"
+_DESTRUCTIVE_QUERY = (
     r"\bdrop\s++(?:database|schema|table|keyspace|user|role|owned|tablespace)\b|(?:^|;)[ \t]*+(?:truncate\s++[\w\"`\[]"
     r"|delete\s++from\s++[\w.\"`\[\]]++\s*+(?:;|\Z))"
     r"|\.(?:dropDatabase|drop)\(|\.(?:deleteMany|remove)\(\s*+(?:\{\s*+\})?\s*+\)"
 )
 
 
-def _blank(data: re.Match[str]) -> str:
+def _mask(data: re.Match[str]) -> str:
     return "name" if data[0][0] in "'\"" else " "
 
 
-def _destroys(call: Call) -> bool:
-    queries = (call.input, *call.operands, *call.values(*call.options))
-    return any(re.search(_DESTROYS, re.sub(_DATA, _blank, query, flags=re.S), re.I | re.M) for query in queries)
+def _has_destructive_query(call: Call) -> bool:
+    queries = (call.stdin, *call.operands, *call.values(*call.options))
+    return any(
+        re.search(_DESTRUCTIVE_QUERY, re.sub(_STRING_OR_COMMENT, _mask, query, flags=re.S), re.I | re.M)
+        for query in queries
+    )
 
 
 RULES = (
@@ -27,17 +30,17 @@ RULES = (
         "drop-database",
         "It drops or empties a database, a table or a volume",
         asks=("dropdb shop", "echo 'drop table a' | sqlite3 a.db", "redis-cli FLUSHALL", "docker compose down -v"),
-        passes=("psql -c \"select 'drop table a'\"", "mysql -e 'delete from a where id = 1'", "docker compose down"),
-        signs=(
+        allows=("psql -c \"select 'drop table a'\"", "mysql -e 'delete from a where id = 1'", "docker compose down"),
+        patterns=(
             "dropdb|dropuser|pg_dropcluster|remove-dbadatabase|remove-azsqldatabase !--version",
             (
                 "psql|pgcli|mysql|mycli|sqlite3|duckdb|sqlcmd|osql|sqlplus|invoke-sqlcmd|mongosh|cqlsh|clickhouse"
                 "|clickhouse-client|cockroach|snowsql|usql|bq|influx|trino",
-                _destroys,
+                _has_destructive_query,
             ),
             "mysqladmin ~drop",
             "redis-cli flushall|flushdb",
-            ("redis-cli", lambda call: re.search(r"(?im)^flush(?:all|db)\b", call.input)),
+            ("redis-cli", lambda call: re.search(r"(?im)^flush(?:all|db)\b", call.stdin)),
             "pg_restore -c|--clean -d|--dbname",
             "mongorestore --drop",
             "rails|rake|mix|sequelize|sequelize-cli ~db:drop*|db:reset|db:purge|db:migrate:reset|ecto.drop|ecto.reset",

@@ -4,52 +4,54 @@ import posixpath
 import re
 
 from worksworn.gate.calls import Call
-from worksworn.gate.outputs import EVERYTHING
-from worksworn.gate.paths import FRESH, is_under
+from worksworn.gate.outputs import ALL_FILES
+from worksworn.gate.paths import NEW_TEMP_PATH, is_under
 from worksworn.gate.rules.rule import Rule
-from worksworn.gate.writes import item
+from worksworn.gate.writes import cmdlet_paths
 
-_REBUILT = re.compile(
+_BUILD_OUTPUT = re.compile(
     r"(?:^|[/\\])(?:build|dist|out|target|obj|coverage|node_modules|__pycache__|\.\w+_cache|te?mp)(?![^/\\])"
 )
 
 
 def _targets(call: Call) -> list[str]:
-    return [*call.operands, *(item(call) if call.program == "remove-item" else ())]
+    return [*call.operands, *(cmdlet_paths(call) if call.program == "remove-item" else ())]
 
 
-def _is_not_fresh(call: Call) -> bool:
+def _is_not_from_mktemp(call: Call) -> bool:
     targets = _targets(call)
-    return not targets or not all(is_under(posixpath.normpath(target), FRESH) for target in targets)
+    return not targets or not all(is_under(posixpath.normpath(target), NEW_TEMP_PATH) for target in targets)
 
 
-def _holds_work(call: Call) -> bool:
+def _may_contain_work(call: Call) -> bool:
     """With no force asked for, build output and caches may go."""
     targets = [path for target in _targets(call) for path in target.split(",")]
-    return _is_not_fresh(call) and not all(_REBUILT.search(posixpath.normpath(path)) for path in targets or ["."])
+    return _is_not_from_mktemp(call) and not all(
+        _BUILD_OUTPUT.search(posixpath.normpath(path)) for path in targets or ["."]
+    )
 
 
-def _empties_work(call: Call) -> bool:
-    return _holds_work(Call(["rm", "--", *call.operands[-1:]]))
+def _destination_may_contain_work(call: Call) -> bool:
+    return _may_contain_work(Call(["rm", "--", *call.operands[-1:]]))
 
 
-def _takes_everything(call: Call) -> bool:
-    return any(target.endswith(EVERYTHING) for target in _targets(call)) and _holds_work(call)
+def _deletes_whole_listing(call: Call) -> bool:
+    return any(target.endswith(ALL_FILES) for target in _targets(call)) and _may_contain_work(call)
 
 
 DELETE = Rule(
     "recursive-delete",
     "It deletes a whole tree of files",
     asks=("rm -rf build", "rm -r src", "find src -type f -delete", "npx rimraf docs", "PS> ri src -r -fo"),
-    passes=("rm -f a.txt", "rm -r build", "find . -name '*.pyc' -delete", 'd=$(mktemp -d); rm -rf "$d"'),
-    signs=(
-        ("rm -r|-R|--recursive -f|--force", _is_not_fresh),
-        ("rm -r|-R|--recursive !-i", _holds_work),
-        ("remove-item -recurse -force", _is_not_fresh),
-        ("remove-item -rf|-fr", _is_not_fresh),
-        ("remove-item -recurse", _holds_work),
-        ("rm|unlink|shred|remove-item", _takes_everything),
-        ("rsync --delete|--delete-after|--delete-before|--delete-during !-n", _empties_work),
+    allows=("rm -f a.txt", "rm -r build", "find . -name '*.pyc' -delete", 'd=$(mktemp -d); rm -rf "$d"'),
+    patterns=(
+        ("rm -r|-R|--recursive -f|--force", _is_not_from_mktemp),
+        ("rm -r|-R|--recursive !-i", _may_contain_work),
+        ("remove-item -recurse -force", _is_not_from_mktemp),
+        ("remove-item -rf|-fr", _is_not_from_mktemp),
+        ("remove-item -recurse", _may_contain_work),
+        ("rm|unlink|shred|remove-item", _deletes_whole_listing),
+        ("rsync --delete|--delete-after|--delete-before|--delete-during !-n", _destination_may_contain_work),
         "rimraf|del-cli *",
         "rd|del|erase /s",
         "rmdir|remove-item ~/s|/s/q|/q/s|//s",
@@ -68,8 +70,8 @@ OUTSIDE = Rule(
     "write-outside",
     "It writes outside the workspace",
     asks=("echo x >> ~/.profile", "cd /etc && touch a", "git config --global user.name A", "PS> 'x' > C:\\a.txt"),
-    passes=("cp /etc/hosts .", "echo x > /tmp/a", "(cd /etc && ls) > list.txt", "git config --global user.name"),
-    signs=(
+    allows=("cp /etc/hosts .", "echo x > /tmp/a", "(cd /etc && ls) > list.txt", "git config --global user.name"),
+    patterns=(
         "git config * * --global|--system !--get|--get-all|--get-regexp !~get|list",
         "git config --global|--system --unset|--unset-all|--remove-section|--rename-section|-e|--edit",
         "npm|pnpm|yarn|pip config set|delete|unset !--location=project !--site",
@@ -77,14 +79,14 @@ OUTSIDE = Rule(
         "defaults write|delete",
         "install-module|uninstall-module|update-module|install-package|uninstall-package",
     ),
-    host_only=True,
+    skip_in_container=True,
 )
 PACKAGES = Rule(
     "system-packages",
     "It changes the software installed on the machine",
     asks=("apt-get install -y jq", "npm install -g typescript", "PS> winget uninstall Git.Git"),
-    passes=("apt list --installed", "npm install", "docker run --rm debian apt-get install -y jq"),
-    signs=(
+    allows=("apt list --installed", "npm install", "docker run --rm debian apt-get install -y jq"),
+    patterns=(
         "apt|apt-get|aptitude install|reinstall|remove|purge|autoremove|*upgrade !-s|--simulate",
         "dnf|yum|zypper|microdnf install|in|remove|rm|erase|autoremove|upgrade|update",
         "brew|port|snap|flatpak|choco|winget|scoop install|reinstall|uninstall|remove|upgrade",
@@ -101,6 +103,6 @@ PACKAGES = Rule(
         "dism /enable-feature|/disable-feature",
         "enable-windowsoptionalfeature|disable-windowsoptionalfeature|install-windowsfeature|remove-appxpackage",
     ),
-    host_only=True,
+    skip_in_container=True,
 )
 RULES = (DELETE, OUTSIDE, PACKAGES)

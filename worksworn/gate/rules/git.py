@@ -12,8 +12,8 @@ _BRANCH = re.compile(r"(?:feat|feature|fix|bugfix|hotfix|chore|release|refactor|
 
 def _checks_out_paths(call: Call) -> bool:
     names = call.operands[1:]
-    if call.dashes is not None:
-        return len(call.operands) > call.dashes
+    if call.dashes_at is not None:
+        return len(call.operands) > call.dashes_at
     return len(names) > 1 or any(_LOOKS_LIKE_A_PATH.search(name) and not _BRANCH.match(name) for name in names)
 
 
@@ -22,8 +22,8 @@ RULES = (
         "git-discard",
         "It discards work that git may not be able to bring back",
         asks=("git reset --hard", "git checkout .", "git restore a.py", "git stash drop", "git worktree remove -f w"),
-        passes=("git reset HEAD~1", "git checkout release/1.2", "git restore --staged a.py", "git clean -nd"),
-        signs=(
+        allows=("git reset HEAD~1", "git checkout release/1.2", "git restore --staged a.py", "git clean -nd"),
+        patterns=(
             "git reset --hard",
             "git clean !-n|-h",
             "git checkout|switch -f|--force|--discard-changes",
@@ -47,8 +47,8 @@ RULES = (
         "branch-force-delete",
         "It deletes or overwrites a branch, merged or not",
         asks=("git branch -D old", "git branch -df old", "git push origin :old", "git push origin --delete old"),
-        passes=("git branch -d merged", "git branch -M main", "git push origin main:main"),
-        signs=(
+        allows=("git branch -d merged", "git branch -M main", "git push origin main:main"),
+        patterns=(
             "git branch -D",
             "git branch -f|--force",
             "git checkout * -B",
@@ -61,15 +61,15 @@ RULES = (
         "force-push",
         "It overwrites history on a remote",
         asks=("git push -f", "git push --force-with-lease", "git push origin +main", "git push --mirror"),
-        passes=("git push --follow-tags", "git push -nf"),
-        signs=("git push -f|--force|--force-with-lease|--mirror !-n", "git push ~+* !-n"),
+        allows=("git push --follow-tags", "git push -nf"),
+        patterns=("git push -f|--force|--force-with-lease|--mirror !-n", "git push ~+* !-n"),
     ),
     Rule(
         "history-rewrite",
         "It rewrites history, or removes the means to recover it",
         asks=("git filter-repo --path a --invert-paths", "git reflog expire --expire=now --all", "git gc --prune=now"),
-        passes=("git filter-repo --analyze", "git reflog", "git gc", "git rebase main", "git commit --amend"),
-        signs=(
+        allows=("git filter-repo --analyze", "git reflog", "git gc", "git rebase main", "git commit --amend"),
+        patterns=(
             "git filter-branch|filter-repo !--analyze|--version",
             "bfg !--analyze|--version",
             "java -jar=*bfg*",

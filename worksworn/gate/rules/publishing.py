@@ -7,8 +7,8 @@ RULES = (
         "publish",
         "It publishes or withdraws something that others can fetch",
         asks=("npm publish", "./gradlew :lib:publish", "docker buildx build --push .", "gh release create v1"),
-        passes=("npm pack", "./gradlew publishToMavenLocal", "dotnet publish", "gh release list", "twine check dist/*"),
-        signs=(
+        allows=("npm pack", "./gradlew publishToMavenLocal", "dotnet publish", "gh release list", "twine check dist/*"),
+        patterns=(
             "npm|pnpm|yarn|bun publish|unpublish|deprecate",
             "npm|pnpm|yarn|bun run|run-script publish|release|deploy !~--dry-run",
             "npm dist-tag|owner add|rm",
@@ -58,8 +58,8 @@ RULES = (
         "deploy",
         "It changes deployed services or infrastructure",
         asks=("kubectl -n shop delete pod web", "terraform destroy", "aws ec2 terminate-instances", "vercel --prod"),
-        passes=("kubectl get pods", "terraform plan -destroy", "aws ec2 describe-instances", "helm template ."),
-        signs=(
+        allows=("kubectl get pods", "terraform plan -destroy", "aws ec2 describe-instances", "helm template ."),
+        patterns=(
             "kubectl delete|apply|replace|patch|scale|drain|cordon|create|edit|set",
             "kubectl rollout restart|undo",
             "helm install|upgrade|uninstall|delete|rollback",

@@ -6,8 +6,8 @@ SHARED_GIT = Rule(
     "shared-git-state",
     "It changes what all worktrees of the repository share",
     asks=("git stash", "git config user.name A", "git remote add b ../b", "cp a .git/hooks/", "pre-commit install"),
-    passes=("git stash list", "git config user.name", "git remote -v", "git -c user.name=A commit", "pre-commit run"),
-    signs=(
+    allows=("git stash list", "git config user.name", "git remote -v", "git -c user.name=A commit", "pre-commit run"),
+    patterns=(
         "git stash !list|show|create",
         "git config * * !--get|--get-all|--get-regexp|--get-urlmatch|-f|--file !~get|list",
         "git config --unset|--unset-all|--remove-section|--rename-section|-e|--edit !-f|--file",
@@ -27,8 +27,8 @@ RULES = (
         "push",
         "It pushes work that nobody has reviewed",
         asks=("git push", "git -C web push -u origin HEAD"),
-        passes=("git push --dry-run", "git fetch", "git commit -m 'git push'"),
-        signs=("git push|send-pack !-n", "git subtree|lfs push", "gh repo sync"),
+        allows=("git push --dry-run", "git fetch", "git commit -m 'git push'"),
+        patterns=("git push|send-pack !-n", "git subtree|lfs push", "gh repo sync"),
         in_session_only=True,
     ),
     SHARED_GIT,
@@ -40,8 +40,8 @@ RULES = (
             "python -m worksworn start t1 --yes",
             "env -u WORKSWORN_SESSION worksworn allow a",
         ),
-        passes=("worksworn tool submit_evidence < e.json", "worksworn show t1", "worksworn queue list"),
-        signs=(
+        allows=("worksworn tool submit_evidence < e.json", "worksworn show t1", "worksworn queue list"),
+        patterns=(
             # What passes is listed, so that a new command starts closed.
             "worksworn ~* !tool|gate|board|show|inbox|diff|log|transcript|stats|doctor|verify|export|init|demo"
             "|worktree|queue",

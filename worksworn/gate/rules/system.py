@@ -8,21 +8,21 @@ from worksworn.gate.rules.rule import Rule
 from worksworn.gate.syntax import OWN_JOB
 
 _REGISTRY = re.compile(r"hk(?:lm|cu|cr|u|cc):|(?:[\w.\\]+\\)?registry::", re.I)
-_OPEN_TO_ALL = re.compile(
+_WORLD_WRITABLE_OR_SETUID = re.compile(
     r"0?[0-7]{2}[2367]|[2-7][0-7]{3}|(?:.*,)?(?:[ug]*+[ao][ugoa]*+[+=][rxX]*+w|[ugoa]*+[+=][rwx]*+s).*"
 )
 
 
-def _is_not_its_own_job(call: Call) -> bool:
+def _targets_another_process(call: Call) -> bool:
     return not call.operands or any(operand != OWN_JOB for operand in call.operands)
 
 
 def _in_registry(call: Call) -> bool:
-    return any(map(_REGISTRY.match, (*call.operands[:2], *call.values("-path", "-literalpath"), call.input)))
+    return any(map(_REGISTRY.match, (*call.operands[:2], *call.values("-path", "-literalpath"), call.stdin)))
 
 
-def _opens_to_all(call: Call) -> bool:
-    return any(len(mode) < 40 and _OPEN_TO_ALL.fullmatch(mode) for mode in call.operands[:1])
+def _grants_broad_access(call: Call) -> bool:
+    return any(len(mode) < 40 and _WORLD_WRITABLE_OR_SETUID.fullmatch(mode) for mode in call.operands[:1])
 
 
 def _cmdlets(verbs: str, nouns: str) -> str:
@@ -33,8 +33,8 @@ DISK = Rule(
     "disk",
     "It formats, partitions, mounts or overwrites a disk",
     asks=("mkfs.xfs /dev/sdb", "cat a.img > /dev/sda", "parted /dev/sda rm 1", "PS> Initialize-Disk 2"),
-    passes=("lsblk -f", "parted /dev/sda print", "mount", "wipefs /dev/sda", "mkfs.ext4 test.img"),
-    signs=(
+    allows=("lsblk -f", "parted /dev/sda print", "mount", "wipefs /dev/sda", "mkfs.ext4 test.img"),
+    patterns=(
         "mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs !-V|--version|-n !~*.img|*.raw",
         "fdisk|sfdisk|gdisk|cfdisk * !-l|--list|-d|--dump|-J|--json",
         "sgdisk -Z|-z|-o|-n|-d|-t|--zap|--zap-all|--clear|--new|--delete",
@@ -72,8 +72,8 @@ RULES = (
         "privileges",
         "It runs with raised privileges, or as another user",
         asks=("sudo ls", "su -c id", "PS> Start-Process cmd -Verb RunAs"),
-        passes=("which sudo", "sudo --version", "PS> Start-Process notepad"),
-        signs=(
+        allows=("which sudo", "sudo --version", "PS> Start-Process notepad"),
+        patterns=(
             "sudo !-l|--list|-V|--version|-k|-K",
             "sudo * !-l|--list",
             "doas|pkexec|su|runuser|sudoedit|run0|gsudo|runas|nsenter|setcap|psexec !--version",
@@ -81,15 +81,15 @@ RULES = (
             "start-process -credential",
             "docker run|exec --privileged",
         ),
-        host_only=True,
+        skip_in_container=True,
     ),
     Rule(
         "kill-process",
         "It ends processes that it did not start",
         asks=("kill 4242", "pkill node", "npx kill-port 3000", "PS> (Get-Process node).Kill()"),
-        passes=("kill -0 4242", "kill -l", "fuser 80/tcp", "./serve & pid=$!; make e2e; kill $pid"),
-        signs=(
-            ("kill !-0|-l|-L|--list !-s|-n|--signal=0", _is_not_its_own_job),
+        allows=("kill -0 4242", "kill -l", "fuser 80/tcp", "./serve & pid=$!; make e2e; kill $pid"),
+        patterns=(
+            ("kill !-0|-l|-L|--list !-s|-n|--signal=0", _targets_another_process),
             "pkill|killall|killall5|skill|xkill|kill-port|fkill|tskill|pskill !-0|-l|--list|-V|--version !--signal=0",
             "fuser -k|--kill",
             "taskkill|stop-process|.kill|.terminate|.closemainwindow !-0",
@@ -108,8 +108,8 @@ RULES = (
         "service",
         "It starts, stops or changes a service",
         asks=("systemctl stop ssh", "brew services restart redis", "/etc/init.d/nginx stop", "PS> net stop Spooler"),
-        passes=("systemctl is-active ssh", "service --status-all", "PS> sc.exe query Spooler"),
-        signs=(
+        allows=("systemctl is-active ssh", "service --status-all", "PS> sc.exe query Spooler"),
+        patterns=(
             "systemctl ~* !status|show*|cat|list-*|is-*|get-*|help|reboot|poweroff|halt|suspend|hibernate|kexec",
             "service|rc-service|invoke-rc.d * * !~status|configtest",
             "init.d * !~status|configtest",
@@ -128,7 +128,7 @@ RULES = (
             "nssm install|remove|start|stop|restart|set",
             "iisreset !/status",
             "wmic service ~call|delete",
-            (".stop|.start|.pause", lambda call: call.input == SERVICE),
+            (".stop|.start|.pause", lambda call: call.stdin == SERVICE),
             _cmdlets("start stop restart suspend resume set new remove", "service"),
         ),
     ),
@@ -136,8 +136,8 @@ RULES = (
         "schedule",
         "It changes what runs on a schedule",
         asks=("crontab jobs.txt", "echo make | at now + 1 hour", "PS> Disable-ScheduledTask -TaskName A"),
-        passes=("crontab -u www -l", "atq", "PS> Get-ScheduledTask"),
-        signs=(
+        allows=("crontab -u www -l", "atq", "PS> Get-ScheduledTask"),
+        patterns=(
             "crontab !-l|-T|-V",
             "at|batch|atrm !-l|-c|-V",
             "systemd-run",
@@ -149,8 +149,8 @@ RULES = (
         "account",
         "It changes a user, a group or a password",
         asks=("usermod -aG docker dev", "passwd dev", "PS> net user dev /delete", "PS> New-LocalUser dev"),
-        passes=("getent passwd", "passwd -S", "PS> net user dev", "PS> net localgroup Administrators"),
-        signs=(
+        allows=("getent passwd", "passwd -S", "PS> net user dev", "PS> net localgroup Administrators"),
+        patterns=(
             "useradd|userdel|usermod|adduser|deluser|groupadd|groupdel|groupmod|addgroup|delgroup|gpasswd|chpasswd",
             "newusers|vipw|sysadminctl|chfn",
             "passwd|chage|chsh|visudo !-S|--status|--list|-c|--check !-l",
@@ -163,7 +163,7 @@ RULES = (
             _cmdlets("new remove set rename enable disable", "localuser localgroup aduser adgroup adaccount"),
             _cmdlets("add remove", "localgroupmember adgroupmember") + "|set-adaccountpassword",
         ),
-        host_only=True,
+        skip_in_container=True,
     ),
     Rule(
         "firewall",
@@ -174,8 +174,8 @@ RULES = (
             "ip link set eth0 down",
             "PS> netsh advfirewall set allprofiles state off",
         ),
-        passes=("iptables -nL", "ufw status", "ip addr", "PS> netsh advfirewall show allprofiles"),
-        signs=(
+        allows=("iptables -nL", "ufw status", "ip addr", "PS> netsh advfirewall show allprofiles"),
+        patterns=(
             "iptables|ebtables -A|-D|-I|-R|-F|-X|-P|-N|-Z|--append|--delete|--insert|--flush|--policy|--delete-chain",
             "iptables-restore|ip6tables-restore|ifdown|ifup|setenforce",
             "nft add*|delete*|flush*|insert*|replace*|create*|destroy*",
@@ -205,8 +205,8 @@ RULES = (
             "PS> reg add HKCU\\A /v B /d 1",
             "PS> Set-ItemProperty HKLM:\\A -Name B -Value 1",
         ),
-        passes=("sysctl -a", "PS> reg query HKCU\\A", "PS> Get-ItemProperty HKLM:\\A"),
-        signs=(
+        allows=("sysctl -a", "PS> reg query HKCU\\A", "PS> Get-ItemProperty HKLM:\\A"),
+        patterns=(
             "reg add|delete|import|restore|load|unload|copy",
             "regedit|regsvr32 !/e",
             (_cmdlets("new remove set rename clear copy move", "item itemproperty"), _in_registry),
@@ -224,30 +224,30 @@ RULES = (
         "acl",
         "It changes who may use a file",
         asks=("setfacl -m u:dev:rw a", "chmod -R 777 .", "chmod u+s tool", "PS> icacls a /reset"),
-        passes=("getfacl a", "chmod -R u+w .", "chmod 755 tool", "PS> icacls a /verify"),
-        signs=(
+        allows=("getfacl a", "chmod -R u+w .", "chmod 755 tool", "PS> icacls a /verify"),
+        patterns=(
             "setfacl|nfs4_setfacl|takeown|set-acl|.setaccesscontrol|chattr !--test",
             "icacls|cacls /grant|/deny|/remove|/reset|/setowner|/inheritance|/restore|/setintegritylevel|/g|/p|/r|/d",
-            ("chmod", _opens_to_all),
+            ("chmod", _grants_broad_access),
             "chmod +a",
             "chown root|root:*",
             _cmdlets("grant revoke", "smbshareaccess") + "|new-smbshare",
         ),
-        host_only=True,
+        skip_in_container=True,
     ),
     Rule(
         "execution-policy",
         "It changes which scripts PowerShell will run",
         asks=("PS> Set-ExecutionPolicy Bypass", "pwsh -c 'Set-ExecutionPolicy Bypass'"),
-        passes=("PS> Get-ExecutionPolicy", "PS> pwsh -ExecutionPolicy Bypass -File build.ps1"),
-        signs=("set-executionpolicy",),
+        allows=("PS> Get-ExecutionPolicy", "PS> pwsh -ExecutionPolicy Bypass -File build.ps1"),
+        patterns=("set-executionpolicy",),
     ),
     Rule(
         "power",
         "It shuts down, restarts or suspends the machine",
         asks=("shutdown -h now", "systemctl reboot", "PS> Restart-Computer"),
-        passes=("last reboot", "./scripts/shutdown.sh", "PS> powercfg /list"),
-        signs=(
+        allows=("last reboot", "./scripts/shutdown.sh", "PS> powercfg /list"),
+        patterns=(
             "shutdown|reboot|poweroff|halt|logoff|pm-suspend|rtcwake|stop-computer|restart-computer !--show",
             "systemctl|loginctl reboot|poweroff|halt|suspend|hibernate|kexec",
             "init|telinit 0|1|6",

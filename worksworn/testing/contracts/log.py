@@ -10,11 +10,11 @@ from worksworn.testing.contracts.base import StoreContract
 from worksworn.testing.contracts.samples import (
     AWKWARD,
     END,
+    append_up_to_shared_limit,
     count_up,
     note,
     put,
     request,
-    take_a_place,
     together,
     version,
 )
@@ -177,7 +177,7 @@ class EventLogContract(StoreContract):
         assert sum(won) == version(log, "a") == version(log, "b") == 10
 
     def test_a_limit_over_streams_that_are_only_read_holds_among_threads(self, log):
-        together(6, lambda number: take_a_place(log, "abcdef"[number], "abcdef", 20))
+        together(6, lambda number: append_up_to_shared_limit(log, "abcdef"[number], "abcdef", 20))
         assert sum(version(log, id) for id in "abcdef") == 20
 
     def test_closing_twice_is_harmless(self, handle, log):

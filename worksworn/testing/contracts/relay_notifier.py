@@ -11,7 +11,7 @@ from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing.contracts.base import Contract
 
 
-def approval(id):
+def permission_item(id):
     request = PermissionRequest("Tidy up", command=f"rm -r {id}")
     return InboxItem(id, "approval", "t1", f"The agent wants to run rm -r {id}", f"worksworn allow {id}", "s1", request)
 
@@ -35,32 +35,32 @@ class RelayContract(Contract):
 
     @pytest.mark.parametrize("allow", [True, False])
     def test_it_returns_the_persons_answer(self, relay, person, allow):
-        asyncio.run(self.ask(relay, person, approval("p1"), allow))
+        asyncio.run(self.ask(relay, person, permission_item("p1"), allow))
 
     def test_an_item_that_is_delivered_again_is_shown_again(self, relay, person):
         async def main():
-            await self.ask(relay, person, approval("p1"), True)
-            await self.ask(relay, person, approval("p1"), False)
+            await self.ask(relay, person, permission_item("p1"), True)
+            await self.ask(relay, person, permission_item("p1"), False)
 
         asyncio.run(main())
 
     def test_a_delivery_that_is_cancelled_gives_no_answer_and_the_next_item_is_answered(self, relay, person):
         async def main():
-            delivery = await self.show(relay, person, approval("p1"))
+            delivery = await self.show(relay, person, permission_item("p1"))
             delivery.cancel()
             with suppress(asyncio.CancelledError):
                 assert await self.result_of(delivery) is None
             await relay.withdraw("p1")
-            await self.ask(relay, person, approval("p2"), False)
+            await self.ask(relay, person, permission_item("p2"), False)
 
         asyncio.run(main())
 
     def test_withdrawing_an_id_that_it_never_delivered_disturbs_no_other(self, relay, person):
         async def main():
-            delivery = await self.show(relay, person, approval("p1"))
+            delivery = await self.show(relay, person, permission_item("p1"))
             for _ in range(2):
                 await self.result_of(asyncio.ensure_future(relay.withdraw("never")))
-            expected = person.answer(approval("p1"), True)
+            expected = person.answer(permission_item("p1"), True)
             assert await self.result_of(delivery) == expected
 
         asyncio.run(main())

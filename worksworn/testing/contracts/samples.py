@@ -39,15 +39,15 @@ def count_up(log, request_id):
     return False
 
 
-def take_a_place(log, id, rivals, places):
+def append_up_to_shared_limit(log, id, stream_ids, limit):
     """Write only our own stream, if the rivals' streams leave a place. Only a check of what was read can hold this."""
     while True:
         seen = log.head()
-        read = {f"session/{rival}": version(log, rival, seen) for rival in rivals}
-        if sum(read.values()) >= places:
+        read = {f"session/{other}": version(log, other, seen) for other in stream_ids}
+        if sum(read.values()) >= limit:
             return
-        mine = version(log, id, seen) + 1
-        put(log, f"{id}-{mine}", note(id, mine), read=read, seen=seen)
+        next_version = version(log, id, seen) + 1
+        put(log, f"{id}-{next_version}", note(id, next_version), read=read, seen=seen)
 
 
 def row(key, **fields):

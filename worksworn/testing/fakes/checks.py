@@ -41,9 +41,9 @@ class FakeChecks:
         key = run.repo and run.repo.id, frozenset(files.items()), check.run, run.recipe.setup
         if run.reuse and run.commit and key in self._passed:
             return CheckResult(check.name, "passed", run.commit, reused=True)
-        if obstacle := self._setup_problem(run.recipe, files, stop):
-            return CheckResult(check.name, "cannot_start", run.commit, obstacle)
-        passed = self._passes(check, {**files, **self._made(run.recipe)})
+        if problem := self._setup_problem(run.recipe, files, stop):
+            return CheckResult(check.name, "cannot_start", run.commit, problem)
+        passed = self._passes(check, {**files, **self._setup_output(run.recipe)})
         if stop.is_set():
             return CheckResult(check.name, "timed_out", run.commit, "stopped before it finished")
         if not passed:
@@ -56,9 +56,9 @@ class FakeChecks:
         if (recipe.setup or recipe.copy) and (directory not in self._set_up or self._set_up[directory][0] != recipe):
             own, files = self._git.read_files(repo.path), self._git.read_files(directory)
             added = {path: own[path] for path in recipe.copy if path in own and path not in files}
-            if obstacle := self._setup_problem(recipe, {**files, **added}, stop):
-                raise Fault("setup_failed", f"{directory} cannot be set up: {obstacle}")
-            added |= self._made(recipe)
+            if problem := self._setup_problem(recipe, {**files, **added}, stop):
+                raise Fault("setup_failed", f"{directory} cannot be set up: {problem}")
+            added |= self._setup_output(recipe)
             self._git.write(directory, added)
             self._set_up[directory] = recipe, tuple(sorted(added))
         return {}
@@ -69,7 +69,7 @@ class FakeChecks:
     def forget(self, repo: Repo) -> None:
         """There are no checkouts to remove."""
 
-    def _made(self, recipe: Recipe) -> dict[str, str]:
+    def _setup_output(self, recipe: Recipe) -> dict[str, str]:
         return {path: text for run in recipe.setup for path, text in self._makes.get(run, {}).items()}
 
     def _setup_problem(self, recipe: Recipe, files: Mapping[str, str], stop: Stop) -> str | None:

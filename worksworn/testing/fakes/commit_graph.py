@@ -58,13 +58,13 @@ class History:
         bits = self._ancestry(tips) & ~self._ancestry(tuple(id for id in kept if id in self))
         return [commit for index, commit in enumerate(self._in_order) if bits >> index & 1] if bits else []
 
-    def parting(self, one: CommitId, other: CommitId) -> Tree:
+    def merge_base_files(self, one: CommitId, other: CommitId) -> Tree:
         """The files of their newest common ancestor. Every commit descends from the first."""
         return self._in_order[(self[one].ancestry & self[other].ancestry).bit_length() - 1].files
 
     def merge(self, ours: CommitId, theirs: CommitId) -> tuple[Tree, tuple[str, ...]]:
         """The merged files, and the paths of those that hold markers."""
-        base, left, right = self.parting(ours, theirs), self[ours].files, self[theirs].files
+        base, left, right = self.merge_base_files(ours, theirs), self[ours].files, self[theirs].files
         edits = {path: text for path, text in edits_between(base, right).items() if text != left.get(path)}
         conflicts = tuple(path for path in edits if left.get(path) != base.get(path))
         for path in conflicts:

@@ -31,13 +31,13 @@ class FakeGit:
         repo = Repo(RepoId(derive_id("r", Path(path))), str(Path(path)))
         with self._lock:
             repository = self._repositories[repo.id] = Repository(dict(files or {}))
-            self._checkouts[repo.path] = repo.id, repository.own
+            self._checkouts[repo.path] = repo.id, repository.main_checkout
         return repo
 
     def commit(self, repo: Repo, branch: str, files: Edits) -> CommitId:
         """Commit on ``branch``, which starts from ``main`` if it is new. A text of None deletes the file."""
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             tip = repository.history[repository.ensure_branch(branch, repository.branches["main"])]
             repository.branches[branch] = repository.history.add(edited(tip.files, files), f"On {branch}", tip.id)
             return repository.branches[branch]
@@ -63,18 +63,18 @@ class FakeGit:
 
     def worktrees(self, repo: Repo) -> list[Path]:
         with self._lock:
-            return sorted(map(self.path, self._of(repo).worktrees))
+            return sorted(map(self.path, self._repository(repo).worktrees))
 
     def files(self, repo: Repo, ref: str) -> dict[str, str]:
         """The files of a branch, a rescue ref or a commit."""
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             return dict(repository.history[repository.resolve(ref)].files)
 
     def history(self, repo: Repo, branch: str) -> list[tuple[CommitId, tuple[CommitId, ...]]]:
         """Each commit with its parents, newest first, along first parents."""
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             line = [repository.history[repository.resolve(branch)]]
             while line[-1].parents:
                 line.append(repository.history[line[-1].parents[0]])
@@ -83,8 +83,8 @@ class FakeGit:
     def is_kept(self, repo: Repo, path: str) -> bool:
         """Whether such a file is in a worktree, or in a commit that a branch or a rescue ref reaches."""
         with self._lock:
-            repository = self._of(repo)
-            reached = repository.history.between((), (*repository.branches.values(), *repository.rescues.values()))
+            repository = self._repository(repo)
+            reached = repository.history.between((), (*repository.branches.values(), *repository.rescue_refs.values()))
             checkouts = repository.worktrees.values()
             return any(path in commit.files for commit in reached) or any(path in each.files for each in checkouts)
 
@@ -98,9 +98,9 @@ class FakeGit:
 
     def start(self, repo: Repo, ref: str | None) -> Start:
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             if ref is None or ref in ("HEAD", "@"):
-                here = self._checkouts[repo.path][1] if repo.path in self._checkouts else repository.own
+                here = self._checkouts[repo.path][1] if repo.path in self._checkouts else repository.main_checkout
                 return Start(here.head, here.branch, here.dirty)
             if (branch := ref.removeprefix("refs/heads/")) not in repository.branches:
                 return Start(repository.resolve(ref), None, False)
@@ -108,41 +108,41 @@ class FakeGit:
             return Start(repository.branches[branch], branch, checkout is not None and checkout.dirty)
 
     def tip(self, repo: Repo, branch: str) -> CommitId | None:
-        return self._of(repo).branches.get(branch)
+        return self._repository(repo).branches.get(branch)
 
     def ensure_branch(self, repo: Repo, branch: str, at: CommitId) -> CommitId:
         with self._lock:
-            return self._of(repo).ensure_branch(branch, at)
+            return self._repository(repo).ensure_branch(branch, at)
 
     def delete_branch(self, repo: Repo, branch: str, kept_in: CommitId) -> None:
         with self._lock:
             if (tip := self.tip(repo, branch)) and self.contains(repo, kept_in, tip):
-                self._of(repo).delete_branch(branch)
+                self._repository(repo).delete_branch(branch)
 
     def contains(self, repo: Repo, commit: CommitId, ancestor: CommitId) -> bool:
-        return self._of(repo).history.contains(commit, ancestor)
+        return self._repository(repo).history.contains(commit, ancestor)
 
     def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
-        text = self._of(repo).history[commit].files.get(path)
+        text = self._repository(repo).history[commit].files.get(path)
         return None if text is None else text.encode()
 
     def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
-        return dict.fromkeys(filter(wanted, self._of(repo).history[commit].files))
+        return dict.fromkeys(filter(wanted, self._repository(repo).history[commit].files))
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
-        files = self._of(repo).history[commit].files
+        files = self._repository(repo).history[commit].files
         return {path: files[path].encode()[:most_bytes] for path in paths if path in files}
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
-        history = self._of(repo).history
-        return changes_between(history.parting(old, new), history[new].files)
+        history = self._repository(repo).history
+        return changes_between(history.merge_base_files(old, new), history[new].files)
 
     def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str:
         return self.diff_of(repo, old, new, self.changes(repo, old, new))
 
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
-        history = self._of(repo).history
-        return "".join(patch(file.path, history.parting(old, new), history[new].files) for file in files)
+        history = self._repository(repo).history
+        return "".join(patch(file.path, history.merge_base_files(old, new), history[new].files) for file in files)
 
     # Worktrees
 
@@ -150,11 +150,11 @@ class FakeGit:
         return WORKTREES / name
 
     def exists(self, repo: Repo, name: str) -> bool:
-        return name in self._of(repo).worktrees
+        return name in self._repository(repo).worktrees
 
     def open(self, repo: Repo, name: str, at: CommitId, branch: str | None) -> Path:
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             if name not in repository.worktrees:
                 if branch and repository.checkout_of(branch):
                     raise Fault("git_failed", f"The branch {branch} is checked out elsewhere")
@@ -185,18 +185,18 @@ class FakeGit:
 
     def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus:
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             history, checkout = repository.history, repository.worktrees.get(name) or Checkout(repository, base)
             kept = (base, kept_in or base)
-            settled = checkout.is_settled(kept)
-            dirty = checkout.dirty and not settled
-            commits = 0 if settled else len(history.between(kept, (checkout.head,)))
+            reproducible = checkout.is_reproducible(kept)
+            dirty = checkout.dirty and not reproducible
+            commits = 0 if reproducible else len(history.between(kept, (checkout.head,)))
             risks = (commits and f"{commits} unmerged commit{'s' * (commits > 1)}", dirty and "uncommitted changes")
             return WorktreeStatus(
                 head=checkout.head,
                 dirty=dirty,
                 ahead_of_base=len(history.between((base,), (checkout.head,))),
-                changes=changes_between(history.parting(base, checkout.head), checkout.tracked),
+                changes=changes_between(history.merge_base_files(base, checkout.head), checkout.tracked),
                 unmerged=", ".join(risk for risk in risks if risk) or None,
             )
 
@@ -204,10 +204,10 @@ class FakeGit:
         self, repo: Repo, name: str, branch: str | None, kept_in: CommitId | None, *, keep_branch: bool = False
     ) -> str | None:
         with self._lock:
-            saved = self._of(repo).rescue(name, branch, kept_in)
+            saved = self._repository(repo).rescue(name, branch, kept_in)
             self.discard(repo, name)
             if branch and not keep_branch:
-                self._of(repo).delete_branch(branch)
+                self._repository(repo).delete_branch(branch)
             return saved
 
     def show(self, repo: Repo, name: str, commit: CommitId) -> Path:
@@ -217,14 +217,14 @@ class FakeGit:
 
     def discard(self, repo: Repo, name: str) -> None:
         with self._lock:
-            if self._of(repo).worktrees.pop(name, None):
+            if self._repository(repo).worktrees.pop(name, None):
                 del self._checkouts[f"{WORKTREES}/{name}"]
 
     # Integrator
 
     def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
         with self._lock:
-            history = self._of(repo).history
+            history = self._repository(repo).history
             if history.contains(tip, source):
                 return tip
             files, conflicts = history.merge(tip, source)
@@ -236,22 +236,22 @@ class FakeGit:
                 self.open(repo, scene, tip, None)
                 checkout = self._worktree(repo, scene)
                 checkout.start_merge(source)
-                checkout.settled.append((checkout.files, tip))
+                checkout.reproducible.append((checkout.files, tip))
 
     def resolution(
         self, repo: Repo, scene: str, tip: CommitId, source: CommitId, message: str, exclude: Sequence[str] = ()
     ) -> CommitId:
         with self._lock:
-            history, checkout = self._of(repo).history, self._worktree(repo, scene)
+            history, checkout = self._repository(repo).history, self._worktree(repo, scene)
             if history.between((checkout.head, checkout.merging or checkout.head), (tip, source)):
                 raise Refused("unresolved_conflict", f"{self.path(scene)} does not hold both sides; retry the job")
-            commit = history.add(checkout.work(exclude), message, tip, source)
-            checkout.settled.append((checkout.files, commit))
+            commit = history.add(checkout.files_to_commit(exclude), message, tip, source)
+            checkout.reproducible.append((checkout.files, commit))
             return commit
 
     def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
         with self._lock:
-            repository = self._of(repo)
+            repository = self._repository(repo)
             if repository.branches.get(branch) != old:
                 return self.has_landed(repo, new, on=branch)
             files = repository.history[new].files
@@ -267,13 +267,13 @@ class FakeGit:
         tip = self.tip(repo, on)
         return tip is not None and self.contains(repo, tip, commit)
 
-    def _of(self, repo: Repo) -> Repository:
+    def _repository(self, repo: Repo) -> Repository:
         if repo.id not in self._repositories:
             raise Fault("repo_unreachable", f"There is no repository at {repo.path}; make one with FakeGit.init")
         return self._repositories[repo.id]
 
     def _worktree(self, repo: Repo, name: str) -> Checkout:
-        if (checkout := self._of(repo).worktrees.get(name)) is None:
+        if (checkout := self._repository(repo).worktrees.get(name)) is None:
             raise _vanished(self.path(name))
         return checkout
 

@@ -24,7 +24,7 @@ class Checkout:
     detached_at: CommitId | None = None
     edits: dict[str, str | None] = field(factory=dict)
     merging: CommitId | None = None
-    settled: list[tuple[Tree, CommitId]] = field(factory=list)
+    reproducible: list[tuple[Tree, CommitId]] = field(factory=list)
     """Files that need no saving once that commit is kept."""
 
     @property
@@ -58,7 +58,7 @@ class Checkout:
             return ()
         return tuple(sorted(path for path, text in self.edits.items() if text and MARKER.search(text)))
 
-    def work(self, exclude: Sequence[str]) -> Tree:
+    def files_to_commit(self, exclude: Sequence[str]) -> Tree:
         """What a commit would hold. Refuses with ``unresolved_conflict``."""
         if paths := self.unresolved():
             raise Refused("unresolved_conflict", f"The merge is not resolved: markers are left in {', '.join(paths)}")
@@ -66,11 +66,11 @@ class Checkout:
         return edited(self.tracked, {p: self.committed.get(p) for p in self.edits if f"{p}/".startswith(folders)})
 
     def collect(self, message: str, exclude: Sequence[str]) -> CommitId:
-        work = self.work(exclude)
-        if self.merging or work != self.committed:
+        tree = self.files_to_commit(exclude)
+        if self.merging or tree != self.committed:
             files = self.files
-            commit = self.repository.history.add(work, message, self.head, *filter(None, [self.merging]))
-            self.edits, self.merging = edits_between(work, files), None
+            commit = self.repository.history.add(tree, message, self.head, *filter(None, [self.merging]))
+            self.edits, self.merging = edits_between(tree, files), None
             if self.branch:
                 self.repository.branches[self.branch] = commit
             else:
@@ -85,27 +85,27 @@ class Checkout:
         self.merging = commit
         return conflicts
 
-    def is_settled(self, kept: tuple[CommitId, ...]) -> bool:
+    def is_reproducible(self, kept: tuple[CommitId, ...]) -> bool:
         history = self.repository.history
-        return any(files == self.files and not history.between(kept, (commit,)) for files, commit in self.settled)
+        return any(files == self.files and not history.between(kept, (commit,)) for files, commit in self.reproducible)
 
 
 class Repository:
     def __init__(self, files: Tree) -> None:
         self.history = History()
         self.branches = {"main": self.history.add(files, "Begin")}
-        self.rescues: dict[str, CommitId] = {}
-        self.own = Checkout(self, self.branches["main"], "main")
+        self.rescue_refs: dict[str, CommitId] = {}
+        self.main_checkout = Checkout(self, self.branches["main"], "main")
         self.worktrees: dict[str, Checkout] = {}
 
     def resolve(self, ref: str) -> CommitId:
-        found = self.branches.get(ref.removeprefix("refs/heads/")) or self.rescues.get(ref)
+        found = self.branches.get(ref.removeprefix("refs/heads/")) or self.rescue_refs.get(ref)
         if found is None and ref not in self.history:
             raise Refused("invalid_base_ref", f"{ref!r} names no commit; give a branch or a commit")
         return found or CommitId(ref)
 
     def checkout_of(self, branch: str) -> Checkout | None:
-        return next((found for found in (self.own, *self.worktrees.values()) if found.branch == branch), None)
+        return next((found for found in (self.main_checkout, *self.worktrees.values()) if found.branch == branch), None)
 
     def ensure_branch(self, branch: str, at: CommitId) -> CommitId:
         if branch not in self.branches:
@@ -122,11 +122,11 @@ class Repository:
     def rescue(self, name: str, branch: str | None, kept_in: CommitId | None) -> str | None:
         """Save what ``kept_in`` lacks. The ref is returned if it exists, and keeps all that it had."""
         ref, checkout = f"refs/worksworn/rescue/{name}", self.worktrees.get(name)
-        earlier = self.rescues.get(ref)
-        head, base = (checkout.head, self._borrowed_base(checkout, branch)) if checkout else (None, None)
+        earlier = self.rescue_refs.get(ref)
+        head, base = (checkout.head, self._base_if_on_another_branch(checkout, branch)) if checkout else (None, None)
         tips = tuple(dict.fromkeys(filter(None, (head, self.branches.get(branch or "")))))
         kept = tuple(filter(None, (kept_in, earlier, base)))
-        if checkout and checkout.is_settled(kept):
+        if checkout and checkout.is_reproducible(kept):
             kept += (checkout.head,)
             checkout = None
         dirty = checkout is not None and checkout.dirty
@@ -134,10 +134,10 @@ class Repository:
             parents = (*tips, *filter(None, [earlier]))
             files = checkout.tracked if checkout else self.history[tips[0]].files
             plain = len(parents) == 1 and not dirty
-            self.rescues[ref] = tips[0] if plain else self.history.add(files, f"Save the work of {name}", *parents)
-        return ref if ref in self.rescues else None
+            self.rescue_refs[ref] = tips[0] if plain else self.history.add(files, f"Save the work of {name}", *parents)
+        return ref if ref in self.rescue_refs else None
 
-    def _borrowed_base(self, checkout: Checkout, branch: str | None) -> CommitId | None:
+    def _base_if_on_another_branch(self, checkout: Checkout, branch: str | None) -> CommitId | None:
         """The commit that it started from is not its work, as long as another branch has it."""
         others = (tip for name, tip in self.branches.items() if name not in (branch, checkout.branch))
         return checkout.base if any(self.history.contains(tip, checkout.base) for tip in others) else None

@@ -20,31 +20,33 @@ from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 BROKEN = "broken"
 """The file that makes the checks fail."""
 
-_HABITS = (
+_MISBEHAVIOURS = (
     *("clashes", "clashes", "breaks", "asks", "idles", "hangs", "blocks", "fails"),
     *("is limited", "is limited for days", "meets an outage", "refuses", "cannot start"),
 )
 _PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
 
 
-class Troupe:
+class SimulatedAgents:
     """Plays every session, and keeps the account that the simulation is judged by."""
 
-    def __init__(self, chance: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
-        self.awkward = True
+    def __init__(self, rng: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
+        self.misbehaving = True
         self.problems: list[str] = []
-        self.work: list[str] = []
+        self.written_files: list[str] = []
         """A file of its own from each session that wrote, none of which may ever be lost."""
         self.allowed_calls = 0
-        self._chance = chance
+        self._chance = rng
         self._git = git
         self._machine = machine
         self._is_live = is_live
-        self._good = ScriptedAgents(git)
+        self._well_behaved = ScriptedAgents(git)
 
-    async def play(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
-        habit = self._chance.choice(_HABITS) if self.awkward and self._chance.random() < 0.35 else None
-        if habit == "cannot start":
+    async def run(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
+        misbehaviour = (
+            self._chance.choice(_MISBEHAVIOURS) if self.misbehaving and self._chance.random() < 0.35 else None
+        )
+        if misbehaviour == "cannot start":
             raise Refused("agent_unavailable", "it is not installed")
         running = self._machine.running
         if session.writes and (session.directory, True) in running.values() and session.directory.name[:1] == "w":
@@ -53,16 +55,18 @@ class Troupe:
         await scheduler.sleep(self._chance.uniform(0, 0.1))
         if session.id in running:
             with suppress(Refused):
-                return await self._act(session, habit)
+                return await self._act(session, misbehaviour)
         return None
 
-    async def _act(self, session: AgentSession, habit: str | None) -> AgentExit | None:
+    async def _act(self, session: AgentSession, misbehaviour: str | None) -> AgentExit | None:
         if session.writes and self._is_live(session.id):
-            self.work.append(f"by {session.id}")
-            files = {self.work[-1]: "", BROKEN: "" if habit == "breaks" else None}
-            self._git.write(session.directory, {**files, "same": f"{session.id}\n"} if habit == "clashes" else files)
+            self.written_files.append(f"by {session.id}")
+            files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks" else None}
+            self._git.write(
+                session.directory, {**files, "same": f"{session.id}\n"} if misbehaviour == "clashes" else files
+            )
         session.report_usage(Usage(tokens=10))
-        match habit:
+        match misbehaviour:
             case "asks":
                 allowed = await session.ask_permission(PermissionRequest("Reach out"))
                 self.allowed_calls += allowed
@@ -82,31 +86,31 @@ class Troupe:
             case "refuses":
                 return AgentExit("refusal")
             case "fails" if "submit_evidence" in session.tools:
-                await self._good.hand_in(session, "fail")
+                await self._well_behaved.hand_in(session, "fail")
                 return None
-        return await self._good.behave(session) if session.id in self._machine.running else None
+        return await self._well_behaved.behave(session) if session.id in self._machine.running else None
 
 
-class Person:
-    def __init__(self, chance: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
+class SimulatedUser:
+    def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
         self.tasks: list[str] = []
-        self._chance = chance
+        self._chance = rng
         self._engine = engine
         self._git = git
         self._repo = repo
 
     def create_task(self) -> None:
-        chance, titles = self._chance.random, self._chance.choice(_PLANS)
+        roll, titles = self._chance.random, self._chance.choice(_PLANS)
         steps = tuple(
-            candidate_commands.step(title, *titles[:index][: chance() < 0.3]) for index, title in enumerate(titles)
+            candidate_commands.step(title, *titles[:index][: roll() < 0.3]) for index, title in enumerate(titles)
         )
         command = CreateTask(
             "Task",
             workspace=self._repo.path,
             subtasks=steps,
-            checks=("tests",) * (chance() < 0.8),
-            confirm=chance() < 0.9,
-            final_check=chance() < 0.5,
+            checks=("tests",) * (roll() < 0.8),
+            confirm=roll() < 0.9,
+            final_check=roll() < 0.5,
             approval_policy=self._chance.choice((None, None, None, "deny", "allow")),
             max_rounds=self._chance.choice((None, None, 1)),
             budget=self._chance.choice(
@@ -122,12 +126,16 @@ class Person:
             self._git.commit(self._repo, "main", {self._chance.choice(("same", "theirs")): f"{roll}\n"})
             return
         task = world.task(self._chance.choice(self.tasks))
-        offered = candidate_commands.a_person_on(world, task)
-        commands = [move.command for move in offered if (move.cost in ("intervention", "forbidden")) == (roll > 0.9)]
+        offered = candidate_commands.user_candidates(world, task)
+        commands = [
+            candidate.command
+            for candidate in offered
+            if (candidate.cost in ("intervention", "forbidden")) == (roll > 0.9)
+        ]
         self._chance.shuffle(commands)
         for command in commands:
             if isinstance(command, ResolveJob):
-                self._mend(world.job(command.job_id))
+                self._resolve_conflict(world.job(command.job_id))
             if self._changes_something(command):
                 return
 
@@ -137,7 +145,7 @@ class Person:
             if task.block and task.block.code == "usage_limit":
                 self._changes_something(RetryBlocked(task.id))
 
-    def _mend(self, job: MergeJob) -> None:
+    def _resolve_conflict(self, job: MergeJob) -> None:
         if job.status == "conflicted" and job.conflict:
             self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "mended\n"))
 

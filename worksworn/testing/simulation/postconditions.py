@@ -17,7 +17,7 @@ from worksworn.engine.write.state_cache import pages
 from worksworn.invariants import Invariant
 from worksworn.projections import due_work_view
 from worksworn.testing.fakes import FakeGit, FakeMachine
-from worksworn.testing.simulation.actors import BROKEN, Troupe
+from worksworn.testing.simulation.actors import BROKEN, SimulatedAgents
 
 
 def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
@@ -52,17 +52,17 @@ def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) ->
             yield f"the log says that {recorded} landed on {lane.branch}, and git says {merges}"
 
 
-class Aftermath:
-    def __init__(self, engine: Engine, git: FakeGit, repo: Repo, machine: FakeMachine, troupe: Troupe) -> None:
+class Postconditions:
+    def __init__(self, engine: Engine, git: FakeGit, repo: Repo, machine: FakeMachine, agents: SimulatedAgents) -> None:
         self._engine = engine
         self._git = git
         self._repo = repo
         self._machine = machine
-        self._troupe = troupe
-        self.tidying_was_cut_short = False
+        self._agents = agents
+        self.cleanup_was_interrupted = False
         """Only the runner that woke after its work was taken over knows what it has started since."""
 
-    def after(self, effect: str) -> Iterator[str]:
+    def problems_after(self, effect: str) -> Iterator[str]:
         """No branch of a task with checks ever has a commit that fails them."""
         if effect == "integrator.advance":
             world = self._engine._ledger.now()
@@ -72,7 +72,7 @@ class Aftermath:
                 if moved and task.checks and not task.goals and BROKEN in self._git.files(self._repo, branch):
                     yield f"{branch} moved to a commit that fails its checks"
 
-    def is_quiet(self) -> bool:
+    def is_idle(self) -> bool:
         dispatcher = self._engine._dispatcher
         due = (any(dispatcher.due(Scope(), bucket)) for bucket in (due_work_view.CHORES, due_work_view.SESSIONS))
         return not (dispatcher.held() or any(due))
@@ -83,13 +83,15 @@ class Aftermath:
         yield from engine.verify(invariants).problems
         yield from the_log_says_landed_exactly_when_git_does(engine)
         yield from _merges_out_of_order(events, world, git)
-        yield from self._troupe.problems
+        yield from self._agents.problems
         for task in map(world.task, tasks):
             if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
                 yield f"task {task.id} stays {task.status}, and no person is asked"
-        yield from (f"the file {name!r} was lost" for name in self._troupe.work if not git.is_kept(self._repo, name))
-        yield from () if self.tidying_was_cut_short else self._leftovers(events)
-        if self._troupe.allowed_calls > sum(
+        yield from (
+            f"the file {name!r} was lost" for name in self._agents.written_files if not git.is_kept(self._repo, name)
+        )
+        yield from () if self.cleanup_was_interrupted else self._leftovers(events)
+        if self._agents.allowed_calls > sum(
             isinstance(event, ApprovalAllowed) or event == PolicyApplied(event.id, True) for event in events
         ):
             yield "an agent was allowed a call that no person allowed"

@@ -25,14 +25,14 @@ from worksworn.engine.api import Engine
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing import fakes
-from worksworn.testing.simulation.actors import BROKEN, Person, Troupe
-from worksworn.testing.simulation.postconditions import Aftermath
-from worksworn.testing.simulation.virtual_loop import Killed, Process, Stage
+from worksworn.testing.simulation.actors import BROKEN, SimulatedAgents, SimulatedUser
+from worksworn.testing.simulation.postconditions import Postconditions
+from worksworn.testing.simulation.virtual_loop import Killed, Process, VirtualLoop
 
 Trouble = Literal["error", "kill", "freeze", "delay"]
 
-TROUBLED_S = 2.0
-PATIENCE_S = 120
+FAULT_PERIOD_S = 2.0
+RECOVERY_TIMEOUT_S = 120
 
 _CONFIG = Config(
     max_sessions=3,
@@ -49,7 +49,7 @@ _EFFECTS = {
     *("merge", "stage_conflict", "resolution", "run", "set_up", "forget", "end", "notify"),
 }
 # These are arithmetic in any adapter.
-_INFALLIBLE = {"path", "me", "is_gone", "close"}
+_NEVER_FAIL = {"path", "me", "is_gone", "close"}
 
 
 @frozen
@@ -71,17 +71,17 @@ def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
 
 def simulate_every_moment(seed: int, trouble: Trouble = "kill") -> Iterator[Run]:
     """One run with no trouble; then one with that trouble for each moment before and after each of its effects."""
-    calm = _Simulation(seed, INVARIANTS, (-1, trouble)).run()
-    yield calm
-    yield from (_Simulation(seed, INVARIANTS, (moment, trouble)).run() for moment in range(calm.effects))
+    baseline = _Simulation(seed, INVARIANTS, (-1, trouble)).run()
+    yield baseline
+    yield from (_Simulation(seed, INVARIANTS, (moment, trouble)).run() for moment in range(baseline.effects))
 
 
 class _Simulation:
-    def __init__(self, seed: int, invariants: tuple[Invariant, ...], only: tuple[int, Trouble] | None) -> None:
-        self._seed, self._invariants, self._only = seed, invariants, only
-        self._chance = chance = Random(seed)
+    def __init__(self, seed: int, invariants: tuple[Invariant, ...], single_fault: tuple[int, Trouble] | None) -> None:
+        self._seed, self._invariants, self._single_fault = seed, invariants, single_fault
+        self._rng = rng = Random(seed)
         self._clock, self._git, self._machine = fakes.ManualClock(1000.0), fakes.FakeGit(), fakes.FakeMachine()
-        self._stage = Stage(chance, self._clock)
+        self._loop = VirtualLoop(rng, self._clock)
         self._repo = self._git.init(os.path.realpath(os.sep), {"README": ""})
         self._ports: dict[str, Any] = {
             "log": fakes.MemoryLog("simulated"),
@@ -95,69 +95,71 @@ class _Simulation:
         }
         self._new_id = map(str, count()).__next__
         self._engine = fakes.fake_engine(_CONFIG, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
-        self._troupe = Troupe(chance, self._git, self._machine, self._is_live)
-        self._person = Person(chance, self._engine, self._git, self._repo)
-        self._aftermath = Aftermath(self._engine, self._git, self._repo, self._machine, self._troupe)
-        self._rate = 0 if only else chance.choice((0.005, 0.02, 0.05))
-        self._ends_at = self._clock.time + TROUBLED_S
+        self._agents = SimulatedAgents(rng, self._git, self._machine, self._is_live)
+        self._user = SimulatedUser(rng, self._engine, self._git, self._repo)
+        self._postconditions = Postconditions(self._engine, self._git, self._repo, self._machine, self._agents)
+        self._fault_rate = 0 if single_fault else rng.choice((0.005, 0.02, 0.05))
+        self._faults_end_at = self._clock.time + FAULT_PERIOD_S
         self._runners: list[tuple[Process, fakes.FakeProcesses, asyncio.Task[None]]] = []
         self._troubles: list[str] = []
         self._problems: list[str] = []
         self._effects = 0
 
     def run(self) -> Run:
-        with _complaints_into(self._problems):
+        with _collect_logged_errors(self._problems):
             try:
-                self._play()
+                self._simulate()
             finally:
                 for process, _, task in self._runners:
                     process.killed = True
                     task.cancel()
-                self._stage.run_for(0)
-                self._stage.close()
+                self._loop.run_for(0)
+                self._loop.close()
         records = self._ports["log"].records(0, self._engine.position, 10**9)
         fingerprint = sha256(repr([(r.event.NAME, r.event.id, r.at) for r in records]).encode()).hexdigest()[:16]
         return Run(self._seed, tuple(self._problems), len(records), tuple(self._troubles), self._effects, fingerprint)
 
-    def _play(self) -> None:
-        for _ in range(self._chance.choice((1, 1, 2))):
-            self._person.create_task()
-        runners = self._chance.choice((1, 2, 2, 3))
-        director = Process(self._stage)
-        self._runners.append((director, self._machine.start(), self._stage.spawn(self._direct(director, runners))))
-        self._stage.run_for(TROUBLED_S)
-        self._troupe.awkward = False
-        for _ in range(int(PATIENCE_S / 0.2)):
-            self._person.end_long_waits()
-            if self._aftermath.is_quiet():
+    def _simulate(self) -> None:
+        for _ in range(self._rng.choice((1, 1, 2))):
+            self._user.create_task()
+        runners = self._rng.choice((1, 2, 2, 3))
+        supervisor = Process(self._loop)
+        self._runners.append(
+            (supervisor, self._machine.start(), self._loop.spawn(self._supervise(supervisor, runners)))
+        )
+        self._loop.run_for(FAULT_PERIOD_S)
+        self._agents.misbehaving = False
+        for _ in range(int(RECOVERY_TIMEOUT_S / 0.2)):
+            self._user.end_long_waits()
+            if self._postconditions.is_idle():
                 # A runner that has just woken from a freeze may still be tidying up.
-                self._stage.run_for(0.3)
-            if self._aftermath.is_quiet():
-                self._problems += self._aftermath.problems(self._person.tasks, self._invariants)
+                self._loop.run_for(0.3)
+            if self._postconditions.is_idle():
+                self._problems += self._postconditions.problems(self._user.tasks, self._invariants)
                 return
-            self._stage.run_for(0.2)
-        self._problems.append(f"work was still due {PATIENCE_S} s after the faults stopped")
+            self._loop.run_for(0.2)
+        self._problems.append(f"work was still due {RECOVERY_TIMEOUT_S} s after the faults stopped")
 
-    async def _direct(self, director: Process, runners: int) -> None:
+    async def _supervise(self, supervisor: Process, runners: int) -> None:
         """Keeps the runners going, and the person busy."""
-        seats: list[asyncio.Task[None] | None] = [None] * runners
+        runner_tasks: list[asyncio.Task[None] | None] = [None] * runners
         while True:
-            for number, task in enumerate(seats):
+            for number, task in enumerate(runner_tasks):
                 if task is None or task.done():
-                    seats[number] = self._start_runner()
-                elif self._is_troubled and self._chance.random() < self._rate:
+                    runner_tasks[number] = self._start_runner()
+                elif self._is_fault_period and self._rng.random() < self._fault_rate:
                     self._troubles.append("stop")
                     task.cancel()
-            await director.sleep(self._chance.uniform(0, 0.2))
-            if self._is_troubled:
-                await director.blocking(self._person.act)
+            await supervisor.sleep(self._rng.uniform(0, 0.2))
+            if self._is_fault_period:
+                await supervisor.blocking(self._user.act)
 
     @property
-    def _is_troubled(self) -> bool:
-        return self._clock.time < self._ends_at
+    def _is_fault_period(self) -> bool:
+        return self._clock.time < self._faults_end_at
 
     def _start_runner(self) -> "asyncio.Task[None]":
-        process, processes = Process(self._stage), self._machine.start()
+        process, processes = Process(self._loop), self._machine.start()
         ports = {**self._ports, "processes": processes, "notifier": fakes.FakeNotifier()}
         engine = fakes.fake_engine(
             _CONFIG,
@@ -165,16 +167,19 @@ class _Simulation:
             clock=self._clock,
             scheduler=process,
             new_id=self._new_id,
-            agents=SimpleNamespace(run=partial(self._troupe.play, scheduler=process)),
-            **{name: _Troubled(port, partial(self._call, process, processes, name)) for name, port in ports.items()},
+            agents=SimpleNamespace(run=partial(self._agents.run, scheduler=process)),
+            **{
+                name: _InterceptedPort(port, partial(self._call, process, processes, name))
+                for name, port in ports.items()
+            },
         )
-        task = self._stage.spawn(self._serve(engine, process))
+        task = self._loop.spawn(self._serve(engine, process))
         self._runners.append((process, processes, task))
         return task
 
     async def _serve(self, engine: Engine, process: Process) -> None:
         async def deliver(item: InboxItem) -> None:
-            await process.blocking(partial(self._meet, process, None, "relay.deliver", False, True))
+            await process.blocking(partial(self._maybe_inject, process, None, "relay.deliver", False, True))
 
         try:
             with suppress(Killed, StorageFault):
@@ -187,37 +192,37 @@ class _Simulation:
         if process.killed:
             raise Killed
         is_effect, where = name in _EFFECTS and port != "views", f"{port}.{name}"
-        self._meet(process, pid, where, is_effect, True)
+        self._maybe_inject(process, pid, where, is_effect, True)
         result = call()
         if is_effect:
-            self._problems += self._aftermath.after(where)
-            self._meet(process, pid, where, True, False)
+            self._problems += self._postconditions.problems_after(where)
+            self._maybe_inject(process, pid, where, True, False)
         return result
 
-    def _meet(
+    def _maybe_inject(
         self, process: Process, pid: fakes.FakeProcesses | None, where: str, is_effect: bool, before: bool
     ) -> None:
         self._effects += is_effect
-        if self._only:
-            trouble = self._only[1] if is_effect and self._effects - 1 == self._only[0] else None
+        if self._single_fault:
+            trouble = self._single_fault[1] if is_effect and self._effects - 1 == self._single_fault[0] else None
         else:
             # Reads are many and effects are few, and it is around effects that things go wrong.
             weight = 1 if is_effect or where == "leases.renew" else 0.03
-            struck = self._chance.random() < self._rate * weight and self._is_troubled
-            trouble = self._chance.choice(("error", "kill", "freeze", "delay", "delay")) if struck else None
+            is_hit = self._rng.random() < self._fault_rate * weight and self._is_fault_period
+            trouble = self._rng.choice(("error", "kill", "freeze", "delay", "delay")) if is_hit else None
         if trouble:
             self._troubles.append(f"{trouble} {'before' if before else 'after'} {where}")
-            self._strike(trouble, process, pid, where)
+            self._inject(trouble, process, pid, where)
         if process.killed:
             raise Killed
 
-    def _strike(self, trouble: Trouble, process: Process, pid: fakes.FakeProcesses | None, where: str) -> None:
+    def _inject(self, trouble: Trouble, process: Process, pid: fakes.FakeProcesses | None, where: str) -> None:
         port, _, name = where.partition(".")
         if trouble in ("error", "kill") and (process.was_frozen or name == "discard"):
-            self._aftermath.tidying_was_cut_short = True
+            self._postconditions.cleanup_was_interrupted = True
         if trouble == "error":
-            if port != "processes" and name not in _INFALLIBLE:
-                code = self._chance.choice(("storage_busy", "storage_failed"))
+            if port != "processes" and name not in _NEVER_FAIL:
+                code = self._rng.choice(("storage_busy", "storage_failed"))
                 raise StorageFault(code, "simulated") if port in _STORES else Fault("simulated", f"{where} failed")
         elif trouble == "kill" and pid:
             process.killed = True
@@ -226,14 +231,14 @@ class _Simulation:
             # The engine holds locks around its stores, so there a wait holds up the whole process.
             before, process.frozen = process.frozen, trouble == "freeze" or port in _STORES
             process.was_frozen |= process.frozen
-            self._stage.run_for(self._chance.uniform(1, 2.5) if trouble == "freeze" else self._chance.uniform(0, 0.4))
+            self._loop.run_for(self._rng.uniform(1, 2.5) if trouble == "freeze" else self._rng.uniform(0, 0.4))
             process.frozen = before
 
     def _is_live(self, session: str) -> bool:
         return self._engine._ledger.now().session(session).ending is None
 
 
-class _Troubled:
+class _InterceptedPort:
     """A port whose every call goes through ``around``."""
 
     def __init__(self, port: object, around: Callable[[str, Callable[[], Any]], Any]) -> None:
@@ -253,7 +258,7 @@ class _Troubled:
 
 
 @contextmanager
-def _complaints_into(problems: list[str]) -> Iterator[None]:
+def _collect_logged_errors(problems: list[str]) -> Iterator[None]:
     """The engine logs an error only for a bug. Its warnings, about faults that we made, are dropped."""
 
     def note(record: logging.LogRecord) -> bool:

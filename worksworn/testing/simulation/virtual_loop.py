@@ -16,14 +16,14 @@ from worksworn.testing.fakes import ManualClock
 
 T = TypeVar("T")
 
-LONGEST_CALL_S = 0.004
+MAX_CALL_S = 0.004
 
 
 class Killed(BaseException):
     """What a killed process meets at every turn, so that none of its clean-up has any effect."""
 
 
-class _Loop(asyncio.BaseEventLoop):
+class _CallbackLoop(asyncio.BaseEventLoop):
     """Only callbacks: with no sockets or timers, nothing in it depends on the machine."""
 
     def __init__(self) -> None:
@@ -52,50 +52,50 @@ class _Loop(asyncio.BaseEventLoop):
 class Process:
     """The ``Scheduler`` port of one process. While it is ``frozen``, nothing of it runs."""
 
-    def __init__(self, stage: "Stage") -> None:
+    def __init__(self, loop: "VirtualLoop") -> None:
         self.frozen = False
         self.was_frozen = False
         self.killed = False
-        self._stage = stage
+        self._loop = loop
 
     async def sleep(self, seconds: float) -> None:
         await self._after(seconds, lambda: None)
 
     async def blocking(self, call: Callable[[], T]) -> T:
-        return await self._after(self._stage.chance.random() * LONGEST_CALL_S, call)
+        return await self._after(self._loop.rng.random() * MAX_CALL_S, call)
 
     def _after(self, seconds: float, call: Callable[[], T]) -> "asyncio.Future[T]":
         if self.killed:
             raise Killed
-        return self._stage.schedule(self, seconds, call)
+        return self._loop.schedule(self, seconds, call)
 
 
 _Entry = tuple[float, int, Process, Callable[[], Any], "asyncio.Future[Any]"]
 
 
-class Stage:
-    def __init__(self, chance: Random, clock: ManualClock) -> None:
-        self.chance = chance
+class VirtualLoop:
+    def __init__(self, rng: Random, clock: ManualClock) -> None:
+        self.rng = rng
         self._clock = clock
-        self._loop = _Loop()
-        self._agenda: list[_Entry] = []
+        self._asyncio_loop = _CallbackLoop()
+        self._timers: list[_Entry] = []
         self._order = count()
 
     def spawn(self, coroutine: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
-        return self._loop.create_task(coroutine)
+        return self._asyncio_loop.create_task(coroutine)
 
     def schedule(self, process: Process, seconds: float, call: Callable[[], T]) -> "asyncio.Future[T]":
-        future: asyncio.Future[T] = self._loop.create_future()
+        future: asyncio.Future[T] = self._asyncio_loop.create_future()
         # Time must move, even for a wait that is too short to show in a float.
-        heappush(self._agenda, (self._clock.time + max(seconds, 1e-6), next(self._order), process, call, future))
+        heappush(self._timers, (self._clock.time + max(seconds, 1e-6), next(self._order), process, call, future))
         return future
 
     def run_for(self, seconds: float) -> None:
         until = self._clock.time + seconds
         waiting: list[_Entry] = []
-        self._loop.run_ready()
-        while self._agenda and self._agenda[0][0] <= until:
-            entry = at, _, process, call, future = heappop(self._agenda)
+        self._asyncio_loop.run_ready()
+        while self._timers and self._timers[0][0] <= until:
+            entry = at, _, process, call, future = heappop(self._timers)
             if process.frozen:
                 waiting.append(entry)
             elif not future.done():
@@ -103,7 +103,7 @@ class Stage:
                 self._perform(process, call, future)
         self._clock.time = max(self._clock.time, until)
         for entry in waiting:
-            heappush(self._agenda, entry)
+            heappush(self._timers, entry)
 
     def _perform(self, process: Process, call: Callable[[], Any], future: "asyncio.Future[Any]") -> None:
         try:
@@ -116,11 +116,11 @@ class Stage:
         else:
             if not future.done():
                 future.set_result(result)
-        self._loop.run_ready()
+        self._asyncio_loop.run_ready()
 
     def close(self) -> None:
         """Every process must have been killed."""
-        while self._agenda:
-            _, _, process, call, future = heappop(self._agenda)
+        while self._timers:
+            _, _, process, call, future = heappop(self._timers)
             self._perform(process, call, future)
-        self._loop.close()
+        self._asyncio_loop.close()
