@@ -1,4 +1,4 @@
-"""Commands are only ever given to the gate as text. No test runs one."""
+"""Shared helpers for the gate's tests. Commands are only passed to the gate as text: no test runs one."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ WORKSPACE = "/srv/project"
 
 
 def rule_for(text, gate=Gate(), **options):
-    """Text that starts with `PS> ` is PowerShell."""
+    """Return the id of the rule that matches the text, or None. Text that starts with `PS> ` is PowerShell."""
     options = {"workspace": WORKSPACE, "shell": "pwsh" if text.startswith("PS> ") else "bash", **options}
     ruling = gate.command(text.removeprefix("PS> "), **options)
     assert (ruling.decision == "ask") == (ruling.rule is not None)
@@ -17,7 +17,7 @@ def rule_for(text, gate=Gate(), **options):
 
 
 def labelled(name):
-    """The labels were made by a model, for the workspace above."""
+    """Return the rows of a set of model-labelled commands. The labels assume WORKSPACE."""
     return [json.loads(line) for line in (Path(__file__).parent / f"{name}.jsonl").read_text().splitlines()]
 
 

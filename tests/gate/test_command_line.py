@@ -1,3 +1,5 @@
+"""`worksworn gate`: a single command, a batch, and the Claude Code hook."""
+
 import json
 import os
 import subprocess
@@ -42,7 +44,7 @@ def test_it_classifies_by_the_homes_patterns_and_creates_nothing(home):
     assert json.loads(gate("acme ship", "--json")) == {
         "decision": "ask",
         "rule": "configured",
-        "reason": "It matches one of extra_danger_patterns: ^acme",
+        "reason": "This command matches one of your extra_danger_patterns: ^acme",
     }
     assert gate("ri a -r -fo", "--shell", "pwsh") == "allow\n"
     assert [path.name for path in home.iterdir()] == ["config.toml"]

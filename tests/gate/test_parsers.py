@@ -1,3 +1,5 @@
+"""The shell parsers find every command, and the gate asks about text that they cannot parse."""
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -1,3 +1,5 @@
+"""Which paths count as outside the workspace."""
+
 import pytest
 
 from tests.gate.support import WORKSPACE, rule_for

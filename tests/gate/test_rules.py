@@ -1,3 +1,5 @@
+"""The rules agree with their own examples and with the labelled commands, and the user's patterns apply."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -60,7 +62,7 @@ def test_threads_that_share_a_gate_get_the_same_answers():
 
 def test_the_reason_names_the_command_and_cannot_drive_a_terminal():
     ruling = Gate().command("ls && rm -rf 'a\x1b[2J\n'", workspace=WORKSPACE)
-    assert ruling.reason == "It deletes a whole tree of files: rm -rf a [2J "
+    assert ruling.reason == "This command deletes files recursively: rm -rf a [2J "
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_the_reason_names_the_command_and_cannot_drive_a_terminal():
         ("sh -c 'pkill vite; reboot'", "power"),
     ],
 )
-def test_a_safe_pattern_excuses_one_simple_command_and_no_more(text, rule):
+def test_a_safe_pattern_exempts_one_simple_command_and_no_more(text, rule):
     assert rule_for(text, Gate(safe_patterns=("rm -rf build", "(?s)pkill .*", "sh .*", "date >> ~/notes"))) == rule
 
 

@@ -1,4 +1,4 @@
-"""What the explorer searches: QUICK in every test run, and DEEP as well under ``make verify-deep``."""
+"""The bounds that the explorer searches: QUICK in every test run, and also DEEP under ``make verify-deep``."""
 
 from worksworn import Budget, Config, CreateTask
 from worksworn.domain.commands import OpenConversation
@@ -7,7 +7,7 @@ from worksworn.testing.candidate_commands import UNLIMITED, step
 
 A, B, B_AFTER_A = step("a"), step("b"), step("b", "a")
 BARE = {"checks": (), "final_check": False}
-# The explorer sends every agent's command under the empty id.
+# The explorer sends every agent's command with an empty actor id.
 CONVERSATION = OpenConversation("Talk", coordinator="", acceptance=("it works",))
 
 
@@ -18,7 +18,7 @@ def task(*steps, **options):
 def bounds(
     *tasks, faults, interventions, plan=(A, B), prompt_cleanup=True, worktrees=0, repository_checks=(), **limits
 ):
-    """With limits of one, a single fault reaches each block, so few faults go a long way."""
+    """Return bounds with low retry limits, so that a few faults are enough to reach every kind of block."""
     short = {"max_sessions": 2, "max_attempts": 1, "max_repair_attempts": 1, "max_lost_claims": 2}
     policy = Config(**{"budget_sessions": UNLIMITED, **short, **limits})
     return Bounds(

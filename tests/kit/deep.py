@@ -1,4 +1,4 @@
-"""The deep run, on every core: ``make verify-deep``. Name ``explore`` or ``simulate`` to run only that half."""
+"""``make verify-deep``: the long run, on every core. Pass ``explore`` or ``simulate`` to run only that part."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -24,7 +24,7 @@ def simulate_all(pool):
         events, troubles, failed = events + run.events, troubles + len(run.troubles), failed + bool(run.problems)
         if run.problems:
             print(run, flush=True)
-    print(f"Simulated {SEEDS:,} seeds, with {events:,} events and {troubles:,} troubles. {failed} failed.")
+    print(f"Simulated {SEEDS:,} seeds, with {events:,} events and {troubles:,} injected faults. {failed} failed.")
     return not failed
 
 

@@ -1,4 +1,4 @@
-"""The far ends of our real agents, relay and notifier."""
+"""Contract test drivers for the real agent adapters, the terminal relay and the notifier."""
 
 import json
 import os
@@ -60,7 +60,7 @@ class TerminalUser:
 
 
 class NotificationServer(HTTPServer):
-    """A notification service on loopback, which answers everything with a yes."""
+    """A notification service on loopback. It always replies "allow", which the notifier must ignore."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), NotificationHandler)

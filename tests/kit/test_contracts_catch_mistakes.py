@@ -1,4 +1,4 @@
-"""The contracts as an embedder runs them: they fail a wrong adapter, and say why."""
+"""Runs the contract tests as a library user would, to check that they fail a wrong adapter and explain why."""
 
 import subprocess
 import sys
@@ -36,7 +36,7 @@ def run_pytest(folder, *arguments):
 
 def test_every_port_has_a_contract():
     protocols = {name for name, kind in vars(ports).items() if getattr(kind, "_is_protocol", False) is True}
-    # These are extras that a port may offer, and no ports of their own.
+    # These protocols are optional extensions of a port, not ports themselves.
     required = protocols - {"Protocol", "AgentCatalog", "CodeAgents", "CommitFiles", "MovableLog"}
     assert required == set(CAUGHT_BY) == {name.removesuffix("Contract") for name in contracts.__all__} - {"drivers"}
 

@@ -1,4 +1,4 @@
-"""Our real adapters keep the promises of their ports."""
+"""The real adapters pass their ports' contract tests."""
 
 import os
 import sys
@@ -114,7 +114,7 @@ class TestTerminalRelay(contracts.RelayContract):
         keyboard, terminal = os.openpty()
         with open(keyboard, "wb"), open(terminal) as stdin:
             monkeypatch.setattr(sys, "stdin", stdin)
-            # What it prints is captured, so only its input is a terminal.
+            # pytest captures the output, so only the input is a real terminal.
             monkeypatch.setattr(terminal_relay, "has_terminal", lambda: True)
             yield TerminalUser(keyboard, capsys)
 

@@ -1,4 +1,4 @@
-"""Our fakes keep the promises that our adapters keep."""
+"""The fakes pass the same contract tests as the real adapters, and an engine works on them."""
 
 import asyncio
 import subprocess

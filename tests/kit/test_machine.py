@@ -1,4 +1,4 @@
-"""The kit's state machine and strategies, as an embedder would use them."""
+"""The kit's state machine and strategies, as a library user would use them."""
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -47,11 +47,11 @@ def test_the_machine_runs_on_real_adapters(tmp_path_factory):
     run_state_machine_as_test(Real, settings=settings(QUICK, max_examples=3))
 
 
-def nobody_approves(step):
-    yield from ("somebody did" for moment in step.moments if moment.fact.event.NAME == "task.approved")
+def nobody_approves(applied):
+    yield from ("somebody did" for moment in applied.moments if moment.fact.event.NAME == "task.approved")
 
 
-def test_the_machine_holds_an_embedders_own_invariant():
+def test_the_machine_checks_an_embedders_own_invariant():
     class Strict(EngineMachine):
         promises = (*INVARIANTS, nobody_approves)
 
@@ -85,4 +85,4 @@ def test_the_strategies_give_only_what_the_rules_accept_and_any_log_can_be_check
     engine.send(ww.SubmitEvidence(lease.ticket, data.draw(strategies.evidence(lease.brief))))
 
     assert check_log(log) == Audit(True, len(list(engine.events())), ())
-    assert not check_log(log, [lambda step: ["always"]]).ok
+    assert not check_log(log, [lambda applied: ["always"]]).ok

@@ -1,6 +1,7 @@
-"""Says which commands and edits a person should be asked about. A courtesy to the person, not a sandbox.
+"""The command gate: it decides which shell commands and file edits need the user's permission.
 
-Commands are only ever read as text. Importing this package does not load the engine.
+The gate is a safeguard against accidents, not a sandbox. It analyses a command as text and never runs it. Importing
+this package does not load the engine.
 """
 
 from worksworn.gate.gate import Gate, Ruling

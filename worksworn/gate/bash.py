@@ -1,4 +1,4 @@
-"""Reads bash. Every command that the text could run is in the tree, or the text is ``Unreadable``."""
+"""The bash parser. Its tree contains every command that the text could run, or else it raises ``Unreadable``."""
 
 import re
 
@@ -60,8 +60,10 @@ class _BashParser(Scanner):
     def __init__(self, text: str, depth: DepthLimit) -> None:
         super().__init__(text, depth)
         self._heredocs: list[tuple[str, bool, Word]] = []
+        """The heredocs whose bodies start on the next line: delimiter, whether ``<<-``, and the word to fill."""
 
     def statements(self, closer: str) -> list[Node]:
+        """Parse statements up to ``closer``, or up to the end of the text if ``closer`` is empty."""
         found: list[Node] = []
         with self.depth:
             while True:
@@ -83,6 +85,7 @@ class _BashParser(Scanner):
         return keyword is not None and keyword[0] == closer and self.skip(closer)
 
     def _skip_lines(self) -> None:
+        """Skip whitespace, comments and line breaks, and read the bodies of any pending heredocs."""
         self.take(_BLANK)
         while self.skip("\n"):
             for delimiter, indented, word in self._heredocs:
@@ -113,7 +116,7 @@ class _BashParser(Scanner):
     def _command(self) -> Node:
         while keyword := self.take(_KEYWORD):
             if keyword[0] in ("fi", "done", "esac", "}"):
-                raise Unreadable(f"{keyword[0]} closes nothing")
+                raise Unreadable(f"there is an unmatched {keyword[0]!r}")
             if keyword[0] in (*_CLOSERS, "for", "select", "case", "function", "[["):
                 return Group(self._compound(keyword[0]), self._redirects())
             self._skip_lines()
@@ -213,11 +216,11 @@ class _BashParser(Scanner):
         command = Command(words, redirects, self.text[start:end])
         if not assignments:
             return command
-        # Assignments before a command are for its environment, and the shell's own variables stay as they are.
+        # Assignments before a command set only that command's environment, not the shell's variables.
         return Group([Group(assignments, subshell=bool(words)), command])
 
     def _expand_braces(self, word: Word) -> list[Word]:
-        """Expands the word just read, if it ends in unquoted text such as ``name{,.bak}``."""
+        """Apply brace expansion to the word just parsed, if it ends in unquoted text such as ``name{,.bak}``."""
         *head, tail = word
         braces = isinstance(tail, str) and len(head) < 8 and _BRACES.fullmatch(tail)
         if not braces or not self.text.endswith(braces[0], 0, self.position):
@@ -331,7 +334,7 @@ class _BashParser(Scanner):
         return Variable(name[0], None, split) if name else "$"
 
     def _substitution_body(self) -> Node:
-        # A line break in here does not start the body of a heredoc that was opened outside.
+        # A line break inside a substitution does not start the body of a heredoc that was opened outside it.
         outer, self._heredocs = self._heredocs, []
         body = self.statements(")")
         outer += self._heredocs
@@ -364,6 +367,7 @@ class _BashParser(Scanner):
 
 
 def _unknown(word: Word) -> Part:
+    """Return a part whose value is unknown. ``word`` is still expanded, so that the commands in it are found."""
     return Substitution(Value([[UNKNOWN, *word]]))
 
 

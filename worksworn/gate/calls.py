@@ -1,4 +1,4 @@
-"""One run of one program, with its arguments sorted into options and operands as that program would."""
+"""``Call``: one invocation of a program, with its arguments parsed into options and operands as that program would."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,12 @@ _FALSE_VALUES = ("false", "none", "0")
 
 
 class Call:
+    """A program's normalised name, its arguments, and the text on its standard input.
+
+    ``words`` has the arguments in their original order. An operand is an argument that is neither an option nor an
+    option's value.
+    """
+
     __slots__ = ("dashes_at", "operand_indexes", "operands", "options", "program", "stdin", "words")
 
     def __init__(self, words: Sequence[str], stdin: str = "", *, powershell: bool = False) -> None:
@@ -20,11 +26,11 @@ class Call:
         self.stdin = stdin
         self.operands: list[str] = []
         self.operand_indexes: list[int] = []
-        """Where in ``words`` each operand is."""
+        """The index in ``words`` of each operand."""
         self.options: dict[str, list[str]] = {}
-        """Each with its values. One that is not known to take a value has the next word."""
+        """The values of each option. For an option that is not known to take a value, this has the next word."""
         self.dashes_at: int | None = None
-        """How many operands come before ``--``."""
+        """The number of operands before ``--``, or None if there is no ``--``."""
         if option_specs.is_cmdlet(self.program):
             self._parse_cmdlet_parameters()
         elif self.program in option_specs.WINDOWS_PROGRAMS:
@@ -39,11 +45,12 @@ class Call:
         return [value for option in options for value in self.options.get(option, ()) if value]
 
     def words_from(self, operands: int) -> Sequence[str]:
-        """The words from the next operand on, which for a wrapper are the command that it runs."""
+        """Return the words that follow the first ``operands`` operands. For a wrapper, they are the command it runs."""
         return self.words[self.operand_indexes[operands] :] if operands < len(self.operand_indexes) else ()
 
     @property
     def is_dry_run(self) -> bool:
+        """Whether the call only prints its help or shows what it would do."""
         dry = self.options.get("--dry-run") or self.options.get("--dryrun")
         return dry[-1] not in _FALSE_VALUES if dry else self.has("--help", "-help", "-whatif", "--what-if", "/?", "-?")
 
@@ -71,11 +78,11 @@ class Call:
                 is_value = self._parse_option(
                     word, self.words[index + 1] if index + 1 < len(self.words) else "", value_options
                 )
-                # What follows a module's name is the module's own.
+                # The arguments after `python -m MODULE` or `python -c CODE` belong to that module or code.
                 options_ended = self.program == "python" and self.has("-m", "-c")
 
     def _parse_option(self, word: str, next_word: str, value_options: frozenset[str]) -> bool:
-        """True if it takes the following word."""
+        """Record one option, or a cluster such as ``-rf``. Return True if it takes ``next_word`` as its value."""
         if word.startswith("--") or word in value_options or self.program in option_specs.UNCLUSTERED:
             name, equals, value = word.partition("=")
             self._add_option(name, value if equals else next_word)
@@ -114,6 +121,7 @@ class Call:
 
 
 def _program_name(words: Sequence[str], powershell: bool) -> str:
+    """Return the name that the tables use for this program: no folder, version or suffix, and with aliases resolved."""
     if words[0].startswith("/etc/init.d/"):
         return "init.d"
     basename = words[0].replace("\\", "/").rpartition("/")[2].lower()

@@ -1,4 +1,4 @@
-"""The gate itself: it holds what a walk reports against the rules. It keeps no state, so threads can share it."""
+"""The public ``Gate`` class, which checks the calls and writes that the interpreter finds against the rules."""
 
 import os
 import posixpath
@@ -18,7 +18,7 @@ from worksworn.gate.syntax import Unreadable
 
 Path = str | os.PathLike[str]
 
-# The surrogates left out stand for the bytes of a name that is not UTF-8.
+# NUL and lone surrogates. U+DC80 to U+DCFF are accepted, since Python uses them for non-UTF-8 bytes in file names.
 _NOT_TEXT = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _PLACEHOLDERS = re.compile("[\uf8f0-\uf8f4]")
 _BLOCK_DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|mapper/|md\d|loop\d|dm-)")
@@ -27,13 +27,17 @@ _GIT_FOLDER = re.compile(r"/\.git(?:$|/(?:hooks|config|info|refs|packed-refs)(?:
 
 @frozen
 class Ruling:
+    """The gate's decision about one command or one file edit."""
+
     decision: Literal["allow", "ask"]
+    """``"ask"`` if the user's permission is needed, and ``"allow"`` otherwise."""
     rule: str | None
-    """The id of the first rule that asked."""
+    """The id of the first rule that matched, such as ``"force-push"``. It is None if the decision is ``"allow"``."""
     reason: str
+    """An explanation to show to the user. It contains only printable characters."""
 
 
-_ALLOWED = Ruling("allow", None, "No rule asks about it.")
+_ALLOWED = Ruling("allow", None, "No rule requires permission for this.")
 
 
 def _as_tuple(patterns: Iterable[str]) -> tuple[str, ...]:
@@ -45,26 +49,54 @@ def _validate_patterns(_: object, key: "Attribute[tuple[str, ...]]", patterns: t
         try:
             re.compile(pattern)
         except (re.error, TypeError, OverflowError, RecursionError) as error:
-            raise Refused("invalid_config", f"{key.name}: {pattern!r} is not a regular expression ({error})") from error
+            raise Refused(
+                "invalid_config",
+                f"Cannot use {key.name}: {pattern!r} is not a regular expression ({error}). Fix or remove it.",
+            ) from error
 
 
 @frozen
 class Gate:
-    """Refuses a bad pattern with ``invalid_config``. After that, no text makes it raise."""
+    """Decides whether a shell command or a file edit needs the user's permission.
+
+    The constructor refuses with ``invalid_config`` if a pattern is not a valid regular expression. After that, no
+    command text or path raises an exception: the gate asks about whatever it cannot analyse. A gate keeps no state
+    between calls, so threads can share one.
+
+    The patterns apply to each *simple command*, which is one program with its arguments and redirections. For example,
+    ``make && make install`` has two. Each is tried both as written and with its quotes and wrappers removed.
+    """
 
     extra_danger_patterns: tuple[str, ...] = field(default=(), converter=_as_tuple, validator=_validate_patterns)
-    """Each is searched for in every simple command."""
+    """Regular expressions for more commands to ask about. A match anywhere in a simple command is enough."""
     safe_patterns: tuple[str, ...] = field(default=(), converter=_as_tuple, validator=_validate_patterns)
-    """Each excuses a simple command that it matches from start to end, and nothing around or inside it."""
+    """Regular expressions for commands to allow in spite of the rules.
+
+    A pattern must match a whole simple command, and exempts only that command. The gate still checks the commands
+    before and after it, its substitutions, and any script that it passes to a shell.
+    """
     in_session: bool = False
-    """For the engine's own sessions: also ask about pushes, what worktrees share, and a person's commands."""
+    """Whether to add the rules for the engine's own agent sessions.
+
+    With them, the gate also asks about pushes, changes to git state that all worktrees share, and ``worksworn``
+    commands that only the user may run.
+    """
 
     def command(
         self, text: str, *, workspace: Path, shell: Literal["bash", "pwsh"] = "bash", cwd: Path | None = None
     ) -> Ruling:
-        """``cwd`` is where the command starts; it defaults to the workspace, and may be relative to it."""
+        """Return the decision for the command line or script ``text``, without running it.
+
+        The gate asks about writes outside both ``workspace`` and the temporary folder. ``workspace`` need not exist.
+        ``cwd`` is the folder in which the command starts: it defaults to the workspace, and may be relative to it.
+
+        Refuses with ``invalid_shell`` if ``shell`` is neither ``"bash"`` nor ``"pwsh"``.
+        """
         if shell not in ("bash", "pwsh"):
-            raise Refused("invalid_shell", f"the gate cannot read {shell!r}; its shells are bash and pwsh")
+            raise Refused(
+                "invalid_shell",
+                f"Cannot check a command for the shell {shell!r}: it is not supported. Use bash or pwsh.",
+            )
         if len(text) > limits.COMMAND or len(text.encode(errors="replace")) > limits.COMMAND:
             return _ask(TOO_LONG)
 
@@ -75,7 +107,12 @@ class Gate:
         return self._evaluate(workspace, analyse)
 
     def edit(self, paths: Iterable[Path], *, workspace: Path) -> Ruling:
-        """For a tool that changes files. Relative paths start at the workspace."""
+        """Return the decision for a tool call that would change the files at ``paths``.
+
+        Relative paths are resolved against ``workspace``, and symbolic links are followed. The gate asks if a path is
+        outside both the workspace and the temporary folder. With ``in_session``, it also asks about git's hooks,
+        configuration and refs.
+        """
 
         def analyse(checker: _RuleChecker) -> None:
             for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
@@ -91,31 +128,35 @@ class Gate:
         except (Unreadable, UnicodeError) as error:
             return _ask(UNREADABLE, str(error))
         except RecursionError:
-            return _ask(UNREADABLE, "it nests too deeply")
+            return _ask(UNREADABLE, "the command is nested too deeply")
         return _ALLOWED
 
 
 def _clean_text(path: Path) -> str:
+    """Return the text with any placeholder characters replaced, so that input cannot pose as a placeholder."""
     text = os.fspath(path)
     if _NOT_TEXT.search(text):
-        raise Unreadable("it holds a NUL or something else that is not text")
+        raise Unreadable("the text contains a NUL or an invalid Unicode character")
     return _PLACEHOLDERS.sub("\ufffd", text)
 
 
 def _ask(rule: Rule, detail: str = "") -> Ruling:
+    """Return the ``ask`` ruling for a rule. ``detail`` is shortened and made safe to print on a terminal."""
     shown = _PLACEHOLDERS.sub("…", detail[:120]) + "…" * (len(detail) > 120)
     shown = "".join(letter if letter.isprintable() else " " for letter in shown)
     return Ruling("ask", rule.id, f"{rule.reason}: {shown}" if detail else f"{rule.reason}.")
 
 
 class _RuleMatched(Exception):
-    """Ends the walk: one reason to ask is enough."""
+    """Raised to stop the interpreter at the first matching rule, since one reason to ask is enough."""
 
     def __init__(self, rule: Rule, detail: str = "") -> None:
         self.ruling = _ask(rule, detail)
 
 
 class _RuleChecker:
+    """The interpreter's ``Observer``. It raises ``_RuleMatched`` as soon as a rule matches."""
+
     def __init__(self, gate: Gate, path_context: PathContext) -> None:
         self._gate, self.path_context = gate, path_context
 

@@ -1,6 +1,7 @@
-"""Puts the plainest effects of inline Python, JavaScript, Ruby, Perl and PHP as the shell commands that do the same.
+"""Translates the obvious side effects of inline Python, JavaScript, Ruby, Perl and PHP code into shell commands.
 
-It knows a few calls with literal arguments, and is no analysis of those languages. Strings and comments are data.
+This module does not parse those languages. It recognises a few well-known function calls, mostly with literal
+arguments, and ignores any that appear inside a string or a comment.
 """
 
 import re
@@ -35,6 +36,7 @@ def _effects() -> re.Pattern[str]:
 
 
 def effects_of(code: str) -> Iterator[NestedCommand]:
+    """Yield an equivalent shell command for each side effect that is recognised in ``code``."""
     for found in _effects().finditer(code):
         match found.lastgroup:
             case "tree":

@@ -1,7 +1,8 @@
-"""Follows a text as its shell would, without running anything, and reports each call and each write to a watcher.
+"""Interprets a script as its shell would, without running anything, and reports each call and write to an observer.
 
-Every branch and function is taken once, in order. Folders, variables, pipes and the files that the text itself
-writes are followed. Work is rationed by the length of the text, so no text can make it blow up.
+Every branch, loop body and function body is visited once, in order. The interpreter tracks the current folder,
+variables, pipes, and the content of files that the script itself writes. It has a work budget that is proportional to
+the script's length, so no input can make it use unbounded time or memory.
 """
 
 import posixpath
@@ -49,31 +50,40 @@ _READS_FILES = frozenset(("cat", "get-content", "psql", "mysql", "sqlcmd"))
 
 
 class Observer(Protocol):
+    """Receives what the interpreter finds. A method may raise an exception to stop the interpreter."""
+
     def is_exempt(self, line: str) -> bool:
-        """Whether the person has said that this simple command is safe."""
+        """Return whether the user has configured this simple command as safe."""
 
     def on_command_text(self, line: str) -> None:
-        """A simple command, as text."""
+        """Receive a simple command as text: first as written, and again after expansion."""
 
-    def on_call(self, call: Call, *, in_container: bool) -> None: ...
+    def on_call(self, call: Call, *, in_container: bool) -> None:
+        """Receive a parsed call of a program. Dry runs are not reported."""
 
     def on_write(self, path: str, *, follow_links: bool = True, remote: bool = False) -> None:
-        """``path`` is absolute."""
+        """Receive the absolute path of a file that would change. ``remote`` means that it is on another machine."""
 
-    def on_download_run(self) -> None: ...
+    def on_download_run(self) -> None:
+        """Receive notice that the script would run code that it downloaded."""
 
 
 @define
 class _ShellState:
     language: Language
     folder: str | None
+    """The current folder, or None if it cannot be determined."""
     variables: ChainMap[str, str]
     where: Where = "child"
     previous: str | None = None
+    """The folder that ``cd -`` returns to."""
     stack: tuple[str | None, ...] = ()
+    """The folders that ``pushd`` saved."""
 
 
 class Interpreter:
+    """Evaluates one script. Create a new instance for each."""
+
     def __init__(self, path_context: PathContext, folder: str | None, observer: Observer) -> None:
         self._path_context, self._observer = path_context, observer
         self._shell = _ShellState("bash", folder, ChainMap())
@@ -89,7 +99,7 @@ class Interpreter:
     def _spend(self, work: int) -> None:
         self._work_left -= work
         if self._work_left < 0:
-            raise Unreadable("it expands too far")
+            raise Unreadable("the command expands to too much text")
 
     @contextmanager
     def _subshell(self) -> Iterator[_ShellState]:
@@ -108,7 +118,7 @@ class Interpreter:
             for nested in effects_of(text):
                 self._run_nested(nested, "", exempt=False)
             return UNKNOWN
-        # Loaded late, since the hook starts afresh for every command and most are bash.
+        # Imported lazily: the hook starts a new process for every command, and most commands are bash.
         from worksworn.gate.powershell import parse_cmd, parse_powershell
 
         return self._evaluate(
@@ -116,7 +126,7 @@ class Interpreter:
         )
 
     def _evaluate(self, node: Node, stdin: str) -> str:
-        """Takes the node's input, and gives its output."""
+        """Evaluate a node with the given standard input, and return its standard output."""
         match node:
             case Command():
                 return self._command(node, stdin)
@@ -147,7 +157,7 @@ class Interpreter:
         return output
 
     def _riskiest(self, values: str) -> str:
-        """A loop's body is followed once, so with the value that is most likely to matter."""
+        """Return the loop value that most likely leads outside the workspace, since a body is visited only once."""
         every = values.split(WORD_BREAK)
         return next((value for value in every if value.startswith(("/", "..")) and value[:5] != "/tmp/"), every[0])
 
@@ -182,11 +192,12 @@ class Interpreter:
         return path
 
     def _redirect(self, redirects: Sequence[Redirect], stdin: str) -> tuple[str, list[str]]:
+        """Apply the redirections, and return the resulting standard input and the files that receive the output."""
         targets = []
         for operator, word in redirects:
             text = self._expand_word(word)
             if operator == ">":
-                # The file is opened before the command can change folder.
+                # The shell opens the file before the command runs, so resolve its path before any `cd` takes effect.
                 targets.append((text and self._absolute(text)) or text)
             else:
                 stdin = text if operator == "<<" else self._file_content(text)
@@ -194,7 +205,7 @@ class Interpreter:
 
     def _command(self, command: Command, stdin: str) -> str:
         words = [piece for word in command.words for piece in self._expand_word(word).split(WORD_BREAK)]
-        # `$SUDO` and `$GIT` are best guessed from their names.
+        # If the program is an unknown variable, such as `$SUDO` or `$GIT`, its name is the best guess.
         if words[:1] == [UNKNOWN] and isinstance(name := command.words[0][-1], Variable):
             words[0] = name.name
         stdin, targets = self._redirect(command.redirects, stdin)
@@ -206,6 +217,7 @@ class Interpreter:
         return output
 
     def _call(self, words: Sequence[str], stdin: str, *, exempt: bool, wrapped: bool = False) -> str:
+        """Evaluate one call and any commands that it runs, and return its output."""
         line = " ".join(words)
         self._spend(len(line) + len(stdin) // 8 + 8)
         call = Call(words, stdin, powershell=self._shell.language == "pwsh" and not wrapped)
@@ -232,8 +244,8 @@ class Interpreter:
             self._observer.on_call(call, in_container=self._shell.where == "container")
         folder = self._shell.folder
         if call.program == "git":
-            for change in call.values("-C") if call.words[:1] != call.operands[:1] else ():
-                self._shell.folder = self._absolute(change)
+            for path in call.values("-C") if call.words[:1] != call.operands[:1] else ():
+                self._shell.folder = self._absolute(path)
         if self._files and call.program in ("cp", "mv", "install") and call.operands:
             output = self._file_content(call.operands[0])
         for path in written_paths(call):
@@ -241,6 +253,7 @@ class Interpreter:
         self._shell.folder = folder
 
     def _builtin(self, call: Call) -> str | None:
+        """Apply a call that reads or changes the shell's own state. Return its output, if that is known."""
         shell = self._shell
         if call.program in _CHANGES_FOLDER:
             if call.program.startswith("push"):
@@ -283,14 +296,15 @@ class Interpreter:
     def _run_nested_body(self, nested: NestedCommand, stdin: str, exempt: bool) -> str:
         if nested.words:
             return self._call(nested.words, stdin, exempt=exempt, wrapped=True)
-        # A script that came on standard input has used that input up.
+        # If the script itself came from standard input, no input is left for its commands.
         return self._run_script(nested.script, "" if nested.script == stdin else stdin)
 
     def _check_code_source(self, code: str) -> None:
+        """Report code that was downloaded, and raise ``Unreadable`` for code that was decoded."""
         if code.startswith(DOWNLOADED):
             self._observer.on_download_run()
         if code.startswith(DECODED):
-            raise Unreadable("it runs encoded text")
+            raise Unreadable("the command decodes text and then runs it")
 
     def _absolute(self, path: str) -> str | None:
         located = absolute(path, self._shell.folder, windows=self._shell.language != "bash")
@@ -298,6 +312,7 @@ class Interpreter:
         return located
 
     def _file_content(self, path: str) -> str:
+        """Return what the script wrote to this file earlier, or ``UNKNOWN``. The disk is never read."""
         located = self._absolute(path) if self._files else None
         content = self._files.get(posixpath.normpath(located or path), UNKNOWN)
         self._spend(len(content))

@@ -1,9 +1,13 @@
-"""How programs spell their names and options. Only what decides where an operand starts needs to be here."""
+"""Tables of program aliases and option syntax.
+
+An option needs to be listed only if it affects which arguments are operands, which usually means that it takes a value.
+"""
 
 from collections.abc import Mapping, Sequence
 
 
 def _expand_keys(table: Mapping[str, str]) -> dict[str, str]:
+    """Return the table with each ``"a|b"`` key split into separate keys."""
     return {name: value for names, value in table.items() for name in names.split("|")}
 
 
@@ -35,6 +39,7 @@ EQUIVALENT_PROGRAMS = _expand_keys(
         "git-filter-repo": "bfg",
     }
 )
+"""Maps a program to the one whose table rows also apply to it."""
 
 _CONTAINER_OPTIONS = (
     "-e --env --env-file -u --user -w --workdir -v --volume -p --publish --name --network --net --entrypoint --mount "
@@ -131,15 +136,16 @@ OPTIONS_FIRST = _names(
     "sudo doas pkexec run0 gsudo env xargs parallel timeout nice ionice watch stdbuf time strace ltrace exec command "
     "builtin nohup setsid flock npx uvx sh python node php eval sshpass busybox wsl screen"
 )
-"""Their own options end at the first operand."""
+"""Programs whose own options end at the first operand."""
 UNCLUSTERED = _names(
     "kill pkill killall find terraform go openssl ffmpeg java mvn gradle dotnet nuget dscl pwsh sqlite3"
 )
-"""``-abc`` is one option for them, not three."""
+"""Programs for which ``-abc`` is one option, not three."""
 WINDOWS_PROGRAMS = _names(
     "rd del erase taskkill schtasks sc net net1 netsh reg regedit icacls cacls takeown wmic bcdedit powercfg robocopy "
     "xcopy copy mklink move md ren setx cipher chkdsk msiexec dism certutil regsvr32 iisreset auditpol secedit"
 )
+"""Programs whose options can start with a slash."""
 
 _POWERSHELL_ALIASES = _expand_keys(
     {
@@ -184,6 +190,7 @@ SWITCHES = _names(
     "-recurse -force -whatif -confirm -append -nonewline -passthru -noclobber -verbose -wait -nonewwindow -raw -file "
     "-directory -usebasicparsing -useb -notypeinformation -update -asbytestream -container -rf -fr -0"
 )
+"""PowerShell parameters that take no value."""
 _PARAMETERS = (
     *("-recurse", "-path", "-force", "-filter", "-filepath", "-literalpath", "-destination", "-destinationpath"),
     *("-whatif", "-value", "-verb", "-argumentlist", "-outfile", "-command", "-name", "-include"),
@@ -193,17 +200,21 @@ _SERVICE_VERBS = _names("config create delete start stop pause continue failure 
 
 
 def options_with_values(program: str) -> frozenset[str]:
-    """The options that take a value, of a program or of ``"program subcommand"``."""
+    """Return the options that take a value, for a program or for ``"program subcommand"``."""
     return _VALUE_OPTION_SETS.get(program, _NONE)
 
 
 def is_cmdlet(program: str) -> bool:
+    """Return whether this is a PowerShell cmdlet or a .NET method."""
     verb, dash, _ = program.partition("-")
     return (bool(dash) and verb in _CMDLET_VERBS) or "::" in program or (program.startswith(".") and program != ".")
 
 
 def cmdlet_for_alias(name: str, arguments: Sequence[str]) -> str | None:
-    """What PowerShell means by an alias. Three of them are programs too, and their arguments tell which is meant."""
+    """Return the cmdlet that a PowerShell alias stands for, or None if ``name`` is not an alias.
+
+    ``sc``, ``curl`` and ``wget`` are also the names of programs, so their arguments decide which is meant.
+    """
     if name == "sc":
         return None if any(word.lower() in _SERVICE_VERBS for word in arguments[:2]) else "set-content"
     if name in ("curl", "wget"):
@@ -212,7 +223,7 @@ def cmdlet_for_alias(name: str, arguments: Sequence[str]) -> str | None:
 
 
 def full_parameter_name(written: str) -> str:
-    """PowerShell takes any start of a parameter's name."""
+    """Expand an abbreviated parameter name. PowerShell accepts a prefix of any parameter's name."""
     if written in SWITCHES or written in _PARAMETERS:
         return written
     return _PARAMETER_ALIASES.get(written) or next((name for name in _PARAMETERS if name.startswith(written)), written)

@@ -1,4 +1,4 @@
-"""What a call prints, as far as the text tells: enough to follow a path, a script or a download along a pipe."""
+"""Predicts what a call prints, well enough to track a path, a script or a download through a pipeline."""
 
 import posixpath
 from collections.abc import Callable
@@ -11,8 +11,9 @@ from worksworn.gate.syntax import DECODED, DOWNLOADED, UNKNOWN, WORD_BREAK
 from worksworn.gate.writes import cmdlet_paths
 
 ALL_FILES = "/**"
-"""Ends the path of a listing that leaves nothing out."""
+"""The suffix of a path that stands for every file in a folder, as an unfiltered recursive listing prints them."""
 SERVICE = f"{UNKNOWN}service"
+"""The placeholder for a Windows service object, which ``Get-Service`` returns."""
 
 _FIND_FILTERS = frozenset(
     (
@@ -33,6 +34,7 @@ _FIND_FILTERS = frozenset(
 
 
 def find_output(find: Call) -> str:
+    """Return a path pattern for each folder that a ``find`` call searches."""
     roots = list(takewhile(lambda word: word[:1] not in "-(!", (w for w in find.words if w not in ("-L", "-H", "-P"))))
     narrowed = find.has("-maxdepth", *_FIND_FILTERS) and not find.has("-not") and "!" not in find.words
     return WORD_BREAK.join(root + (f"/{UNKNOWN}" if narrowed else ALL_FILES) for root in roots or ["."])
@@ -101,11 +103,12 @@ _TABLE = PatternTable(_ROWS.items())
 
 
 def output_of(call: Call) -> str:
+    """Return the predicted standard output of a call, with placeholders for the parts that are unknown."""
     if output := _TABLE.first(call):
         return output(call)
     if "::" in call.program and not call.words:
         return call.program  # A constant, such as [EnvironmentVariableTarget]::User.
-    # Whatever a filter makes of a download is still somebody else's text.
+    # Downloaded or decoded text stays untrusted after it passes through any other program.
     return next(
         (
             placeholder

@@ -1,7 +1,7 @@
-"""Where a path leads: into the workspace, into the temporary folder, or outside both.
+"""Resolves paths, and decides whether one is in the workspace, in the temporary folder, or outside both.
 
-Windows paths are kept as ``/c:/name``, in lower case, so that one kind of path serves every shell. The disk is
-consulted only for symbolic links, so nothing needs to exist.
+A Windows path is represented as ``/c:/name``, in lower case, so that all shells share one path format. The disk is read
+only to resolve symbolic links, so no path needs to exist.
 """
 
 import os
@@ -11,9 +11,9 @@ import re
 from worksworn.gate.syntax import DECODED, DOWNLOADED, UNKNOWN, Unreadable
 
 NEW_TEMP_PATH = f"/tmp/fresh{UNKNOWN}"
-"""A file or folder that the same text made with ``mktemp``."""
+"""Stands for a file or folder that the same script created with ``mktemp``."""
 UNKNOWN_OUTSIDE_PATH = f"/{UNKNOWN}"
-"""Some place outside, on this machine or another."""
+"""Stands for an unknown location outside the workspace, on this machine or another."""
 MAX_PATH_LENGTH = 4096
 
 _DRIVE = re.compile(r"[A-Za-z]:(?:[\\/]|$)")
@@ -48,12 +48,15 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def is_scratch(path: str) -> bool:
-    """By its name alone, which is all there is to go by on another machine."""
+    """Return whether a path is temporary or a harmless device. Only its name is used, so the path may be remote."""
     return bool(_DEVICE.fullmatch(path) or _TEMPORARY.match(path))
 
 
 def absolute(path: str, folder: str | None, *, windows: bool = False) -> str | None:
-    """None if the text does not tell. ``..`` stays, since it may follow a link."""
+    """Return ``path`` resolved against ``folder``, or None if the result depends on an unknown value.
+
+    ``..`` is not collapsed, because it may come after a symbolic link.
+    """
     if path.startswith((UNKNOWN, DOWNLOADED, DECODED)):
         return None
     if _DRIVE.match(path):
@@ -70,19 +73,21 @@ def absolute(path: str, folder: str | None, *, windows: bool = False) -> str | N
             return None
         path = f"{folder}/{path}"
     if len(path) > MAX_PATH_LENGTH:
-        raise Unreadable("a path in it is too long")
+        raise Unreadable("a path is too long")
     return path.lower() if path[2:3] == ":" else path
 
 
 class PathContext:
+    """The workspace and the user's home directory, against which paths are classified."""
+
     def __init__(self, workspace: str) -> None:
         self.workspace = posixpath.normpath(absolute(workspace, None) or os.path.abspath(workspace))
         self._home = os.path.expanduser("~")
         self._real_workspace: str | None = None
 
     def variable(self, name: str) -> str | None:
-        """What a variable that the text does not set is taken to hold."""
-        # In bash, and for PowerShell's own variables, `tmp` and `temp` are just a script's names for something.
+        """Return the value to assume for a variable that the script does not set, or None if it is unknown."""
+        # With this exact case, and without `env:`, these are usually a script's own variables, not the environment's.
         if name in ("tmp", "temp", "public", "PROFILE"):
             return None
         name = name.lower().removeprefix("env:")
@@ -91,7 +96,10 @@ class PathContext:
         return self.workspace if name in ("claude_project_dir", "github_workspace") else _VARIABLES.get(name)
 
     def is_outside(self, path: str, *, follow_links: bool = True) -> bool:
-        """Without ``follow_links``, a link at the end of the path is itself what changes."""
+        """Return whether a write to ``path`` would go outside both the workspace and the temporary folder.
+
+        If ``follow_links`` is false and the path names a symbolic link, the write changes the link, not its target.
+        """
         written = posixpath.normpath(path)
         if _DEVICE.fullmatch(written):
             return False
@@ -112,9 +120,10 @@ class PathContext:
         root = tmpdir if tmpdir and is_under(path, tmpdir) else found[0] if found else None
         if root is None:
             return False
-        # A workspace or a home may itself lie in the temporary folder. Its neighbours there are not scratch files.
+        # The workspace or the user's home directory may itself be in the temporary folder. In that case, the other
+        # files under the same top-level entry do not count as temporary.
         top = "/".join(path.split("/")[: root.count("/") + 2])
-        # Checkouts that are kept apart from their engine's home have a link to it.
+        # The same goes for the engine's home. Checkouts that are stored outside the home have a link back to it.
         link = posixpath.normpath(f"{workspace}/../../engine-home")
         protected = (workspace, self._home, *([os.path.realpath(link)] if os.path.islink(link) else ()))
         return top == root or not any(is_under(folder, top) for folder in protected)

@@ -1,10 +1,10 @@
-"""A small notation for recognising calls, in which the rules and the other tables are written.
+"""Call patterns: the small notation in which the rules and the other lookup tables describe a call.
 
-A sign is a program and then terms that must all hold, such as ``git clean !-n|--dry-run``:
+A pattern is a program name followed by terms that must all match, such as ``git clean !-n|--dry-run``:
 
-- ``word`` is the next operand, and ``~word`` is any operand. Both ignore case, and ``*`` is a wildcard.
-- ``-x`` or ``/x`` is an option, and ``-x=word`` is an option with that value.
-- ``a|b`` is either, and ``!term`` is the opposite. A negated operand does not move on to the next one.
+- ``word`` matches the next operand, and ``~word`` matches any operand. Both ignore case, and ``*`` is a wildcard.
+- ``-x`` or ``/x`` matches an option, and ``-x=word`` matches an option with that value.
+- ``a|b`` matches either, and ``!term`` negates a term. A negated operand does not advance to the next operand.
 """
 
 import re
@@ -18,11 +18,14 @@ from worksworn.gate.calls import Call
 T = TypeVar("T")
 Predicate: TypeAlias = Callable[[Call], object]
 CallPattern: TypeAlias = str | tuple[str, Predicate]
-"""The test is for what the notation cannot say."""
+"""A pattern, optionally paired with a predicate for a condition that the notation cannot express."""
 
 
 class PatternTable(Generic[T]):
-    """Terms are compiled on first use, since the hook starts afresh for every command."""
+    """Maps call patterns to values.
+
+    Terms are compiled on first use, because ``worksworn gate --hook`` starts a new process for every command.
+    """
 
     def __init__(self, rows: Iterable[tuple[CallPattern, T]]) -> None:
         self._rows: dict[str, list[tuple[str, Predicate | None, T]]] = {}
@@ -45,6 +48,7 @@ class PatternTable(Generic[T]):
 
 @cache
 def _compile(terms: str) -> list[tuple[Predicate, bool]]:
+    """Return a predicate for each term, paired with the result that it must have: False for a negated term."""
     compiled = []
     position = 0
     for written in terms.split():

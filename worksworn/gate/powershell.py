@@ -1,7 +1,7 @@
-"""Reads PowerShell, and the lines that it hands to cmd.exe.
+"""The parsers for PowerShell and for cmd.exe command lines.
 
-Expressions are not evaluated, only searched for what they run. A method becomes a command: ``$p.Kill()`` is
-``$p | .kill``, and ``[IO.File]::Delete($f)`` is ``io.file::delete $f``.
+Expressions are not evaluated, only searched for the commands that they run. A method call is represented as a command:
+``$p.Kill()`` becomes ``$p | .kill``, and ``[IO.File]::Delete($f)`` becomes ``io.file::delete $f``.
 """
 
 import re
@@ -80,6 +80,7 @@ def parse_cmd(text: str, _: DepthLimit) -> Node:
 
 class _PowerShellParser(Scanner):
     def statements(self, closer: str) -> list[Node]:
+        """Parse statements up to ``closer``, or up to the end of the text if ``closer`` is empty."""
         found: list[Node] = []
         with self.depth:
             while True:
@@ -111,6 +112,7 @@ class _PowerShellParser(Scanner):
         return stages[0] if len(stages) == 1 else Pipeline(stages)
 
     def _stage(self) -> Node:
+        """Parse one stage of a pipeline, which is either a command or an expression."""
         start = self.position
         keyword = self.take(_KEYWORD)
         is_command = not keyword and bool(self.take(_INVOKE) or not _EXPRESSION.match(self.text, self.position))
@@ -126,7 +128,7 @@ class _PowerShellParser(Scanner):
                 words += [[piece] for piece in rest[1].split()]
             elif word := self._word(is_command):
                 words.append(word)
-                # Another statement may follow a block with nothing between them.
+                # Another statement may follow a block without a separator.
                 if keyword and self.text[self.position - 1] == "}":
                     break
             elif end == start:
@@ -208,7 +210,7 @@ class _PowerShellParser(Scanner):
                         arguments[-1].append(part)
 
     def _hashtable(self) -> Part:
-        """Its value is the arguments that it would be splatted into."""
+        """Parse a hashtable. Its value is the list of arguments that splatting it would produce."""
         words: list[Word] = []
         with self.depth:
             while True:
@@ -258,4 +260,5 @@ def _joined(word: Word) -> Part:
 
 
 def _unknown(body: Node) -> Part:
+    """Return a part whose value is unknown. ``body`` is still evaluated, so that the commands in it are found."""
     return Substitution(Group([Assignment("", body), Value([[UNKNOWN]])]))

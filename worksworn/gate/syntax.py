@@ -1,6 +1,7 @@
-"""The tree that every shell is read into. It keeps what may run, in order, and drops the conditions.
+"""The syntax tree that all the shell parsers produce, and the scanner that they are built on.
 
-Readers move only forward and nest only so deep, so their time is linear on any text.
+The tree lists everything that may run, in order, and does not record under which conditions. The parsers never
+backtrack and limit their nesting depth, so they take linear time on any input.
 """
 
 import re
@@ -9,30 +10,36 @@ from typing import NamedTuple, TypeAlias
 
 MAX_DEPTH = 32
 
-# What text cannot tell is carried through values as private-use characters.
+# Placeholders for values that are known only at run time. Each is a private-use character, so it fits in a string.
 UNKNOWN = "\uf8f0"
 DOWNLOADED = "\uf8f1"
+"""Content that came from the network."""
 DECODED = "\uf8f2"
+"""The output of a decoder such as ``base64 -d``."""
 OWN_JOB = "\uf8f3"
-"""The id of a process that the same text put in the background."""
+"""The id of a process that the same script started in the background."""
 WORD_BREAK = "\uf8f4"
-"""Where one word becomes several arguments."""
+"""Marks where an expanded word splits into several arguments."""
 
 
 class Unreadable(Exception):
-    """What the text would run cannot be told. The argument says why."""
+    """Raised when the gate cannot determine what the text would run. The message is shown to the user."""
 
 
 class Variable(NamedTuple):
     name: str
     default: "Word | None" = None
     split: bool = False
+    """Whether the value is split into words, as an unquoted expansion is."""
 
 
 class Substitution(NamedTuple):
+    """A part of a word that is replaced with the output of ``body``, such as ``$(...)``."""
+
     body: "Node"
     split: bool = False
     as_file: bool = False
+    """True for a process substitution, ``<(...)``, which expands to the path of a file that has the output."""
 
 
 Part: TypeAlias = str | Variable | Substitution
@@ -41,18 +48,20 @@ Word: TypeAlias = list[Part]
 
 class Redirect(NamedTuple):
     operator: str
-    """``>`` writes a file, ``<`` reads one, and ``<<`` gives the word itself as input."""
+    """``>`` writes a file, ``<`` reads one, and ``<<`` passes the word itself as standard input."""
     word: Word
 
 
 class Command(NamedTuple):
+    """A simple command. ``source`` is its text as written."""
+
     words: Sequence[Word]
     redirects: Sequence[Redirect] = ()
     source: str = ""
 
 
 class Value(NamedTuple):
-    """Words that are worked out but not run."""
+    """Words that are expanded but not run as a command."""
 
     words: Sequence[Word]
 
@@ -61,14 +70,14 @@ class Assignment(NamedTuple):
     name: str
     value: "Node"
     is_loop_variable: bool = False
-    """A loop's variable, which takes the values one at a time."""
+    """Whether the variable belongs to a loop, and so takes the values one at a time."""
 
 
 class Group(NamedTuple):
     body: Sequence["Node"]
     redirects: Sequence[Redirect] = ()
     subshell: bool = False
-    """Its changes of folder and of variables end with it."""
+    """Whether changes to the current folder and to variables are undone when the group ends."""
 
 
 class Pipeline(NamedTuple):
@@ -79,7 +88,7 @@ Node: TypeAlias = Command | Value | Assignment | Group | Pipeline
 
 
 class DepthLimit:
-    """Counts the ``with`` blocks that are open."""
+    """A reentrant context manager that raises ``Unreadable`` when it is nested more than ``MAX_DEPTH`` deep."""
 
     def __init__(self) -> None:
         self._open = 0
@@ -87,24 +96,28 @@ class DepthLimit:
     def __enter__(self) -> None:
         self._open += 1
         if self._open > MAX_DEPTH:
-            raise Unreadable("it nests too deeply")
+            raise Unreadable("the command is nested too deeply")
 
     def __exit__(self, *_: object) -> None:
         self._open -= 1
 
 
 class Scanner:
+    """A position in a text, which only moves forward. It is the base class of the parsers."""
+
     def __init__(self, text: str, depth: DepthLimit) -> None:
         self.text = text
         self.position = 0
         self.depth = depth
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Consume and return the match of ``pattern`` at the current position, or return None."""
         if found := pattern.match(self.text, self.position):
             self.position = found.end()
         return found
 
     def skip(self, literal: str) -> bool:
+        """Consume ``literal`` if it comes next, and return whether it did."""
         if found := self.text.startswith(literal, self.position):
             self.position += len(literal)
         return found
@@ -113,6 +126,7 @@ class Scanner:
         return self.text[self.position : self.position + 1]
 
     def until(self, closing: str) -> str:
+        """Consume the text up to and including ``closing``, and return the part before it."""
         end = self.text.find(closing, self.position)
         if end < 0:
             raise Unreadable(f"a closing {closing.strip()} is missing")
@@ -121,5 +135,7 @@ class Scanner:
 
     def syntax_error(self) -> Unreadable:
         return Unreadable(
-            f"{self.peek()!a} is unexpected at character {self.position + 1}" if self.peek() else "it ends early"
+            f"there is an unexpected {self.peek()!a} at character {self.position + 1}"
+            if self.peek()
+            else "the command is incomplete"
         )

@@ -1,4 +1,4 @@
-"""What a call runs in its turn: another command, a script in some shell, a file, or code in another language."""
+"""Finds what a call runs in turn: another command, a shell script, a script file, or code in another language."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ Where = Literal["same shell", "child", "container", "remote"]
 
 
 class NestedCommand(NamedTuple):
-    """Exactly one of ``words``, ``script`` and ``file`` is given."""
+    """Something that a call runs. Exactly one of ``words``, ``script`` and ``file`` is set."""
 
     words: Sequence[str] = ()
     script: str = ""
@@ -23,8 +23,9 @@ class NestedCommand(NamedTuple):
     language: Language = "bash"
     where: Where = "child"
     folder: str | None = None
+    """The folder in which it starts, if that differs from the caller's."""
     arguments: Sequence[str] = ()
-    """``$0``, ``$1`` and so on."""
+    """The values of ``$0``, ``$1`` and so on."""
 
 
 Unwrap = Callable[[Call], Iterable[NestedCommand]]
@@ -92,7 +93,7 @@ def _interpreter(call: Call) -> Iterator[NestedCommand]:
         yield NestedCommand(script=call.stdin, language="code")
     else:
         yield NestedCommand(file=call.operands[0], language="code")
-        # Such as `python manage.py flush`.
+        # The rules treat these scripts as programs, as in `python manage.py flush`.
         if call.operands[0].endswith(("manage.py", "setup.py", "artisan", "console")):
             yield NestedCommand(call.operands)
 
@@ -107,7 +108,7 @@ def _powershell(call: Call) -> Iterator[NestedCommand]:
             yield from (NestedCommand(file=file, language="pwsh") for file in call.words[index : index + 1])
             return
         if option == "-ec" or "-encodedcommand".startswith(option):
-            raise Unreadable("it runs an encoded command")
+            raise Unreadable("PowerShell is given an encoded command")
         index += option.startswith(_PWSH_VALUE_OPTIONS)
     script = " ".join(call.words[index:])
     yield NestedCommand(script=call.stdin if script in ("", "-") else script, language="pwsh")
@@ -135,7 +136,8 @@ def _start_process(call: Call) -> Iterator[NestedCommand]:
 
 
 def _fill_placeholder(words: Sequence[str], placeholder: str, listed: str) -> list[NestedCommand]:
-    # The list and the command multiply, so only a short command is filled in, and from the start of the list.
+    """Return a copy of the command for each entry in ``listed``, with the entry in place of ``placeholder``."""
+    # The cost is the list's length times the command's, so use only the start of the list, and only in a short command.
     listed = listed[:_MAX_FILLED_CHARACTERS] if sum(map(len, words)) < _MAX_FILLED_CHARACTERS else ""
     entries = [entry for entry in re.split(f"[{WORD_BREAK}\n]", listed) if entry] or [UNKNOWN]
     return [NestedCommand([word.replace(placeholder, entry) for word in words]) for entry in entries]
@@ -176,10 +178,8 @@ def _workspace_tool(call: Call) -> Iterator[NestedCommand]:
 
 
 _ROWS: dict[CallPattern, Unwrap] = {
-    "nohup|setsid|nice|ionice|stdbuf|time|strace|ltrace|exec|busybox|chronic|unbuffer|caffeinate|xvfb-run": _command_after(
-        0
-    ),
-    "sshpass|proxychains|torsocks|npx|uvx|corepack|winpty|wsl|screen|valgrind|do|call|else": _command_after(0),
+    "nohup|setsid|nice|ionice|stdbuf|time|strace|ltrace|exec|busybox|chronic|unbuffer|caffeinate": _command_after(0),
+    "xvfb-run|sshpass|proxychains|torsocks|npx|uvx|corepack|winpty|wsl|screen|valgrind|do|call|else": _command_after(0),
     "sudo|doas|pkexec|gsudo|run0": _env,
     "command|builtin !-v|-V": _command_after(0, "same shell"),
     "timeout|flock|taskset|chrt|chroot": _command_after(1),
@@ -222,5 +222,6 @@ _TABLE = PatternTable(_ROWS.items())
 
 
 def nested_commands(call: Call) -> Iterator[NestedCommand]:
+    """Yield everything that this call would run, such as the command after ``sudo`` or ``xargs``."""
     for unwrap in _TABLE.matching(call):
         yield from unwrap(call)

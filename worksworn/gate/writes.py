@@ -1,4 +1,4 @@
-"""Which paths a call changes, as far as its arguments say."""
+"""Finds the paths that a call would change, as far as its arguments show them."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from worksworn.gate.patterns import CallPattern, PatternTable
 PathFinder = Callable[[Call], Iterable[str]]
 
 DOES_NOT_FOLLOW_LINKS = frozenset(("rm", "unlink", "mv", "ln", "remove-item"))
-"""They change a link, and not what it points to."""
+"""Programs that change a symbolic link itself, not its target."""
 
 _REMOTE = re.compile(r"[^/:]{2,}:")
 _OUTPUT_OPTIONS = (
@@ -51,7 +51,7 @@ def _edited_in_place(call: Call) -> Sequence[str]:
 
 
 def _tar(call: Call) -> Sequence[str]:
-    # The first word may be its options without a dash.
+    # The first argument may be a cluster of options without a dash, as in `tar xzf`.
     call = Call(["tar", f"-{call.words[0]}", *call.words[1:]]) if call.operand_indexes[:1] == [0] else call
     if call.has("-x", "--extract", "--get"):
         return () if call.has("-O", "--to-stdout") else call.values("-C", "--directory") or (".",)
@@ -59,7 +59,7 @@ def _tar(call: Call) -> Sequence[str]:
 
 
 def _download(call: Call) -> Iterable[str]:
-    """Where a download is saved. A name that is not given comes from the address."""
+    """Return the paths at which curl or wget saves files. The default file name comes from the URL."""
     if call.program == "curl":
         named, folders = call.values("-o", "--output"), call.values("--output-dir")
         unnamed = call.has("-O", "--remote-name")
@@ -71,7 +71,7 @@ def _download(call: Call) -> Iterable[str]:
 
 
 def cmdlet_paths(call: Call) -> Sequence[str]:
-    """The paths that a cmdlet is given by name, by position or through the pipeline."""
+    """Return the paths that a cmdlet receives as a named parameter, by position or through the pipeline."""
     return call.values("-path", "-literalpath", "-filepath") or call.operands[:1] or [call.stdin] * bool(call.stdin)
 
 
@@ -130,8 +130,9 @@ _ROWS: dict[CallPattern, PathFinder] = {
     "git worktree add|move": _operands(2, 3),
     "git archive|format-patch": _options("-o", "--output-directory"),
     "git bundle create": _operands(2, 3),
-    "remove-item|set-content|add-content|clear-content|out-file|rename-item|move-item|set-item|clear-item": cmdlet_paths,
-    "export-csv|export-clixml|start-transcript|set-itemproperty|new-itemproperty|remove-itemproperty": cmdlet_paths,
+    "remove-item|set-content|add-content|clear-content|out-file|rename-item|move-item|set-item": cmdlet_paths,
+    "clear-item|export-csv|export-clixml|start-transcript": cmdlet_paths,
+    "set-itemproperty|new-itemproperty|remove-itemproperty": cmdlet_paths,
     "tee-object !-variable": cmdlet_paths,
     "new-item": lambda call: cmdlet_paths(call) or call.values("-name"),
     "remove-item": _operands(1),
@@ -147,6 +148,7 @@ _TABLE = PatternTable(_ROWS.items())
 
 
 def written_paths(call: Call) -> Iterator[str]:
+    """Yield each path that this call would create, change or delete, as it appears in the arguments."""
     if call.options and call.program not in ("curl", "echo", "printf", "grep", "rg"):
         yield from call.values(*_OUTPUT_OPTIONS)
     for paths in _TABLE.matching(call):

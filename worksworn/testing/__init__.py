@@ -1,6 +1,14 @@
-"""The test kit: verify the rules, the engine, and your own adapters.
+"""The test kit: tools for verifying the rules, the engine and your own adapters.
 
-``contracts``, ``strategies`` and ``machine`` need the extra ``testing``. The rest needs nothing more.
+- ``Scenario`` tests the rules alone, in given/when/then style.
+- ``explore`` searches every state that the rules can reach within given bounds.
+- ``simulate`` runs the real engine in virtual time, with injected faults.
+- ``check_log`` replays an event log and checks the invariants.
+- ``fakes`` has in-memory implementations of the ports.
+- ``contracts`` has a pytest suite for each port, to run on your own adapters.
+- ``strategies`` and ``machine`` have Hypothesis strategies and a Hypothesis state machine.
+
+``contracts``, ``strategies`` and ``machine`` need the ``testing`` extra. The rest needs no additional packages.
 """
 
 from collections.abc import Iterable
@@ -30,5 +38,8 @@ __all__ = [
 
 
 def check_log(log: EventLog, invariants: Iterable[Invariant] = INVARIANTS) -> Audit:
-    """Replay any log against the invariants, as ``worksworn verify`` does. Nothing is written to it."""
+    """Replay an event log and check the invariants after each command, as ``worksworn verify`` does.
+
+    Returns an ``Audit``, whose ``problems`` describe any violations. No events are appended to the log.
+    """
     return fake_engine(log=log).verify(invariants)

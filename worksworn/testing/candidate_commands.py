@@ -1,7 +1,7 @@
-"""What could happen next to a task: every command that a person, an agent or a runner might send.
+"""Lists the commands that a user, an agent or a runner might send next, for the explorer and the random tests.
 
-Nothing here asks whether a move is legal. It is offered, and the production rules accept or refuse it.
-Git is symbolic: a commit is a name, and each outcome that git or a check could have is a move.
+This module does not check whether a command is legal: the production rules accept or refuse it. Git is symbolic here. A
+commit is just a name, and every possible outcome of a git operation or a check is a separate candidate.
 """
 
 from collections.abc import Iterator
@@ -36,27 +36,34 @@ Cost = Literal["free", "concession", "fault", "intervention", "forbidden"]
 RUNNER = Owner("runner")
 UNLIMITED = 1_000_000
 LATER = 1e9
-"""The time of a move that only the passing of time allows."""
+"""A time by which every backoff and timeout has expired."""
 
 
 @frozen
 class Candidate:
-    """A ``fault`` is anything that goes wrong. An ``intervention`` is a person's act that nothing asked for.
-
-    A ``concession`` gives work up, so no task may need one to finish. A ``forbidden`` move must be refused.
-    """
+    """A command that might be sent next, and how the explorer counts it."""
 
     command: c.Command
     cost: Cost = "free"
+    """How the command is counted.
+
+    - ``free``: normal progress, including the user's answers to the inbox.
+    - ``fault``: something goes wrong.
+    - ``intervention``: the user acts without having been asked to.
+    - ``concession``: the user gives up some work. Every task must be able to finish without one.
+    - ``forbidden``: the rules must refuse the command.
+    """
     after_wait: bool = False
+    """Whether the command is sent at the time ``LATER``, instead of at time zero."""
 
 
 def step(title: str, *deps: str) -> Step:
+    """Return a plan step with one acceptance criterion, which depends on the steps titled ``deps``."""
     return Step(title, acceptance=(Criterion("it works"),), deps=deps)
 
 
 def all_candidates(world: World, states: list[State], plan: tuple[Step, ...]) -> Iterator[Candidate]:
-    """``states`` are the aggregates to find moves for, and ``plan`` is what a planner hands in."""
+    """Yield the candidates for each aggregate in ``states``. ``plan`` is the plan that a planner submits."""
     for state in states:
         match state:
             case Task():
@@ -82,7 +89,7 @@ def all_candidates(world: World, states: list[State], plan: tuple[Step, ...]) ->
 
 
 def user_candidates(world: World, task: Task) -> Iterator[Candidate]:
-    """All that a person might do to a task, its subtasks, its jobs and its questions."""
+    """Yield every command that the user might send for a task, its subtasks, merge jobs and permission requests."""
     subtasks = world.subtasks(task)
     yield from _for_task(world, task)
     yield from (candidate for subtask in subtasks for candidate in _for_subtask(subtask))
@@ -121,7 +128,7 @@ def _for_task(world: World, task: Task) -> Iterator[Candidate]:
 
 
 def _for_coordinator(world: World, task: Task) -> Iterator[Candidate]:
-    """The first delegation is what a conversation is for, and all else is an intervention."""
+    """Yield a coordinator's commands. The first delegation is free, and later ones count as interventions."""
     if task.options.coordinator is None:
         return
     instructions = Instructions("it works", "none", "none", "none", ("do it",), "none", "none", "one line")
@@ -147,7 +154,7 @@ def _for_job(job: MergeJob) -> Iterator[Candidate]:
 
 
 def _for_worktree(worktree: Worktree) -> Iterator[Candidate]:
-    """Of a person or a host, with no task."""
+    """Yield the commands for a worktree that belongs to no task, because the user or a host created it."""
     queue = c.QueueWorktree(worktree.id, CommitId(f"work in {worktree.id}"))
     yield Candidate(queue, "intervention" if worktree.job else "free")
     yield Candidate(c.RetireWorktree(worktree.id, None), "free" if worktree.status == "merged" else "intervention")
@@ -165,7 +172,7 @@ def _claims(wanted: Iterator[Work], world: World) -> Iterator[Candidate]:
 
 
 def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Candidate]:
-    """A holder that was called off reports all the same, since it may not have heard yet."""
+    """Yield what a claim's owner might report. It reports on a revoked claim too, since it may not know of that yet."""
     ticket = claim.ticket
     session = world.find(Session, ticket.id)
     yield Candidate(r.EndWork(ticket, "released"), "free" if claim.revoked else "fault")

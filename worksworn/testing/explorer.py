@@ -1,8 +1,4 @@
-"""Searches every state that the production rules can reach within stated bounds, breadth first.
-
-After each move it checks the invariants. In the end it checks that from every state the task can
-still be finished, with nothing more going wrong and without cancelling it or waiving any of it.
-"""
+"""The explorer: a breadth-first search of every state that the production rules can reach within given bounds."""
 
 from array import array
 from collections import deque
@@ -42,33 +38,51 @@ _SOURCE = Source(Repo(RepoId("repo"), "/repo"), CommitId("base"), "main")
 
 @frozen(kw_only=True)
 class Bounds:
-    """What to explore: these tasks, with at most so many faults and interventions in any one history.
+    """The starting point and the limits of a search by ``explore``.
 
-    A fault is a crash, a conflict, a failed check or attempt, a usage limit or a question. An intervention
-    is a rejection, a cancellation, an edit or a recheck. Answers to what the inbox asks are not counted.
+    The number of states grows very quickly with the number of tasks, subtasks, faults and interventions. The user's
+    answers to inbox items count as neither faults nor interventions.
     """
 
     tasks: tuple[CreateTask, ...] = ()
+    """The tasks that exist at the start. The explorer puts them all in one symbolic repository."""
     plan: tuple[Step, ...] = (step("one"), step("two"))
-    """What a planner hands in."""
+    """The plan that a planner submits."""
     repository_checks: tuple[str, ...] = ()
+    """The names of the checks in the repository's configuration."""
     worktrees: int = 0
-    """Made by hand, and meant for the branch that the tasks land on."""
+    """The number of manually created worktrees. They target the same branch that the tasks land on."""
     faults: int = 1
+    """The maximum number of faults in one history.
+
+    Examples are a crash, a merge conflict, a failed check or attempt, a usage limit and a permission request.
+    """
     interventions: int = 1
+    """The maximum number of times in one history that the user acts without having been asked to.
+
+    Examples are rejecting, cancelling or editing a task, and having it checked again.
+    """
     prompt_cleanup: bool = False
-    """Remove a worktree as soon as that is allowed, and without fail. It leaves room for larger bounds."""
+    """Whether a worktree's cleanup always runs as soon as it is allowed, and always succeeds.
+
+    This shrinks the state space, which leaves room for larger bounds.
+    """
     policy: Policy = Policy(max_sessions=2, budget_sessions=UNLIMITED)
+    """The limits that the rules apply, such as the session cap. A ``Config`` is accepted."""
 
 
 @frozen
 class Exploration:
-    """With a ``problem``, ``path`` is a shortest sequence of commands that shows it."""
+    """The result of ``explore``. ``str()`` formats it as a report, with the counterexample if there is one."""
 
     states: int
+    """The number of distinct states found."""
     transitions: int
+    """The number of commands that were applied between states."""
     problem: str | None = None
+    """A description of the first problem found, or None if there was none."""
     path: tuple[Command, ...] = ()
+    """A shortest sequence of commands that reproduces ``problem``. It is empty if there was no problem."""
 
     def __str__(self) -> str:
         counts = f"{self.states:,} states and {self.transitions:,} transitions"
@@ -77,10 +91,20 @@ class Exploration:
 
 
 def explore(bounds: Bounds, invariants: Iterable[Invariant] = INVARIANTS) -> Exploration:
+    """Search every state that the production rules can reach within ``bounds``, and return the result.
+
+    In each state, the explorer tries the commands that a user, an agent or a runner might send, with each outcome that
+    git or a check could have. It uses no real git, agent or log. The search stops at the first of these problems:
+
+    - A command violates one of ``invariants``.
+    - A rule raises an exception other than ``Refused``, or accepts a command that it must refuse.
+    - The work cannot be finished from some state without a further fault or intervention, or without waiving a subtask.
+    """
     return _Search(bounds, tuple(invariants)).run()
 
 
-# The faults and interventions that are left, then the number of each aggregate's state.
+# One state of the search: the remaining faults, the remaining interventions, and then each aggregate's state, as an
+# index into `_Search._aggregate_states`.
 _Key = tuple[int, ...]
 
 
@@ -121,6 +145,7 @@ class _Search:
         return Exploration(len(self._keys), self._transitions)
 
     def _expand(self, number: int, key: _Key) -> tuple[str, Command] | None:
+        """Add the successors of a state to the search. Return the first problem and its command, or None."""
         idle = True
         for candidate, before, decision, successor in self._successors(key):
             self._transitions += 1
@@ -161,6 +186,7 @@ class _Search:
                 yield candidate, world, decision, (*left, *sorted(self._renumbered(numbers, decision.states).values()))
 
     def _next_cleanup(self, streams: dict[str, State], candidates: list[Candidate]) -> list[Candidate]:
+        """Return only the first cleanup command that the rules accept, or an empty list if there is none."""
         for candidate in candidates:
             command = candidate.command
             if isinstance(command, RecordRemoval) or (
@@ -172,12 +198,13 @@ class _Search:
         return []
 
     def _decide(self, streams: dict[str, State], candidate: Candidate, fresh_id: str = "") -> Decision:
-        # Time stands still, since it would make every state a new one. A wait is over when a move says so.
+        # The clock does not advance, or every state would be new. Instead, a candidate can skip past all waits.
         now = LATER if candidate.after_wait else 0.0
         context = Context(_ACTORS[candidate.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
         return decide(streams.get, candidate.command, context)
 
     def _renumbered(self, numbers: dict[str, int], states: dict[str, State]) -> dict[str, int]:
+        """Return a copy of ``numbers``, which maps each stream to its state's index, with ``states`` applied."""
         numbers = dict(numbers)
         for stream, state in states.items():
             if (normalized := _normalized(state)) is None:
@@ -197,6 +224,7 @@ class _Search:
         return len(self._keys) - 1
 
     def _first_dead_end(self) -> int | None:
+        """Return the first state from which no sequence of free commands finishes the work, or None."""
         sources: list[list[int]] = [[] for _ in self._keys]
         for source, target in zip(*self._free_edges, strict=True):
             sources[target].append(source)
@@ -223,7 +251,10 @@ _ACTORS = {kind: Actor(kind) for kind in ("human", "agent", "system")}
 
 
 def _normalized(state: State) -> State | None:
-    """The state without what no rule decides by: words for agents, tallies, times, and what has ended for good."""
+    """Drop the data that no rule's decision depends on, so that equivalent states compare equal.
+
+    That is feedback for agents, counters and timestamps. Returns None for an aggregate that has ended permanently.
+    """
     match state:
         case Task():
             limits = {key for key, limit in limits_of(state.budget).items() if limit != UNLIMITED}
@@ -242,7 +273,7 @@ def _normalized(state: State) -> State | None:
         case Claim(work=work, ending=ending):
             if ending != "lost" and work.kind != "tidy":
                 state = changed(state, ending=None, streak=0, outages=0)
-            # A worker's attempt number names its worktree, so it alone must never come round again.
+            # Keep a worker's claim: its attempt number is part of its worktree's name, and so must never repeat.
             forgotten = state.owner is None and state.ending is None and not state.not_before and work.kind != "worker"
             return None if forgotten else changed(state, lease_until=0.0)
     return state
@@ -273,7 +304,7 @@ _OMITTED_FIELDS = (
 
 
 def _short_repr(value: object) -> str:
-    """Its repr without defaults, and without what is the same in every move."""
+    """Return a repr that omits default values and the fields that are the same in every candidate."""
     if isinstance(value, Ticket | Work):
         return value.key if isinstance(value, Work) else f"{value.work.key}#{value.attempt}"
     if isinstance(value, tuple):

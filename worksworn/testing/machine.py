@@ -1,7 +1,4 @@
-"""A Hypothesis state machine that drives a real engine, with your adapters and your invariants.
-
-Each step is picked among what is enabled: a command that the rules accept now, or a kind of work that is due.
-"""
+"""A Hypothesis state machine that drives a real engine, with your adapters and your invariants."""
 
 import asyncio
 import os
@@ -27,14 +24,22 @@ __all__ = ["EngineMachine"]
 
 
 class EngineMachine(RuleBasedStateMachine):
-    """Subclass it, override ``open``, and run its ``TestCase``. After each step the engine must ``verify``."""
+    """Tests an engine with random sequences of user commands and runner work.
+
+    Subclass it, override ``open`` to supply your engine, and run the subclass's ``TestCase``. After every step,
+    ``Engine.verify`` must find no problems, and the log must agree with git about which merges have landed.
+    """
 
     promises: Sequence[Invariant] = INVARIANTS
-    """The invariants to hold. Hypothesis has taken that word for its own."""
+    """The invariants to check. The name avoids a clash with Hypothesis's own ``invariants``."""
     most_tasks = 2
+    """The maximum number of tasks in one run."""
 
     def open(self) -> tuple[Engine, st.SearchStrategy[CreateTask]]:
-        """A new, empty engine, and the tasks to give it. The machine closes the engine."""
+        """Return a new, empty engine, and a strategy for the tasks to create in it.
+
+        The default engine runs on the fakes. The state machine closes the engine at the end of the run.
+        """
         git = fakes.FakeGit()
         return fakes.fake_engine(git=git), strategies.tasks(git.init(os.path.realpath(os.sep), {"README": ""}).path)
 
@@ -45,13 +50,15 @@ class EngineMachine(RuleBasedStateMachine):
 
     @initialize(data=st.data())
     def begin(self, data: st.DataObject) -> None:
+        """Create the run's tasks. Hypothesis calls this once, before the first step."""
         for command in data.draw(st.lists(self._task_strategy, min_size=1, max_size=self.most_tasks), "tasks"):
             self._tasks.append(self.engine.send(command).id)
 
     @rule(data=st.data())
     def step(self, data: st.DataObject) -> None:
+        """Either send a user command that the rules currently accept, or run one kind of work that is due."""
         offered = list(self._accepted_candidates())
-        # Interventions are always on offer, and picked evenly they would end each task before it got anywhere.
+        # Favour normal progress. Interventions are always possible, so a uniform choice would end most tasks early.
         expected = [*self._due(), *(move.command for move in offered if move.cost == "free")]
         choices = expected if expected and data.draw(st.integers(0, 7)) < 7 else [m.command for m in offered]
         if not choices:
@@ -85,7 +92,7 @@ class EngineMachine(RuleBasedStateMachine):
         try:
             self.engine.send(command)
         except Refused:
-            # The rules accept it, so it is git that said no, as it does to a conflict that nobody mended.
+            # The rules accept this command, so the refusal came from git: for example, a conflict is not resolved yet.
             assert self.engine.position == position
 
     async def _work(self, kind: WorkKind, *, allow: bool) -> None:
@@ -97,6 +104,7 @@ class EngineMachine(RuleBasedStateMachine):
 
     @invariant()
     def verifies(self) -> None:
+        """Assert that the engine verifies and agrees with git. Hypothesis calls this after every step."""
         problems = (
             *self.engine.verify(self.promises).problems,
             *the_log_says_landed_exactly_when_git_does(self.engine),
@@ -104,4 +112,5 @@ class EngineMachine(RuleBasedStateMachine):
         assert not problems, "\n".join(problems)
 
     def teardown(self) -> None:
+        """Close the engine."""
         self.engine.close()

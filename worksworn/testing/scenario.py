@@ -1,7 +1,4 @@
-"""Given, when, then, over the production rules alone: no log, git, agent or clock.
-
-Every invariant is checked after every command, and the same scenario always gives the same ids.
-"""
+"""Given/when/then tests of the production rules alone, without a log, git, an agent or a clock."""
 
 from collections.abc import Iterable, Mapping
 from itertools import count
@@ -21,22 +18,27 @@ from worksworn.projections.tasks import TaskView, task_view
 
 
 class Scenario:
-    """A history that grows with each step. An expectation that is not met raises ``AssertionError``.
+    """A given/when/then test of the rules. An expectation that is not met raises ``AssertionError``.
 
     >>> from worksworn import ApproveTask, CreateTask
     >>> scenario = Scenario().given(CreateTask("Add a login page"))
     >>> scenario.when(ApproveTask(scenario.task.id)).then_refused("illegal_move").task.status
     'decomposing'
 
-    ``answer`` and ``facts`` are those of the last command. Git is not asked, so a task has a
-    repository only if its command gives a ``base``.
+    The methods return the scenario, so calls can be chained. ``invariants`` are checked after every command, and the
+    same scenario always produces the same ids. Git is never consulted, so a task has a repository only if its
+    ``CreateTask`` has a ``base``.
     """
 
     def __init__(self, policy: Policy = Policy(), invariants: Iterable[Invariant] = INVARIANTS) -> None:
         self.policy = policy
+        """The limits that the rules apply."""
         self.now = 0.0
+        """The current time, in seconds. It starts at zero and does not advance by itself."""
         self.answer = ""
+        """What the last command returned, such as the id of the task that it created."""
         self.facts: list[Fact] = []
+        """The events that the last command produced, each with its actor."""
         self._invariants = tuple(invariants)
         self._states: dict[str, State] = {}
         self._ids = map(str, count())
@@ -44,12 +46,16 @@ class Scenario:
         self._refusal: Refused | None = None
 
     def given(self, *history: Command | Event) -> Self:
-        """Commands must be accepted. Events are taken as they are, as from a log that other rules wrote."""
-        for step in history:
-            if isinstance(step, Command):
-                self.when(step)._require_accepted()
+        """Add commands and events to the history.
+
+        Each command must be accepted. An event is applied without any check, as if an older version of the rules had
+        written it to the log.
+        """
+        for item in history:
+            if isinstance(item, Command):
+                self.when(item)._require_accepted()
             else:
-                self._apply(step)
+                self._apply(item)
         return self
 
     def when(
@@ -60,7 +66,12 @@ class Scenario:
         at: float | None = None,
         policy: Policy | None = None,
     ) -> Self:
-        """Send a command, by default as its usual sender. ``at`` and ``policy`` stay in force afterwards."""
+        """Send a command, and check the invariants if it is accepted.
+
+        ``by`` is the sender, and defaults to the kind of actor that normally sends the command. ``at`` sets the time
+        and ``policy`` replaces the policy; both also apply to later commands. If the command is refused, the next call
+        must be ``then_refused``.
+        """
         before = self.world
         self.now, self.policy = self.now if at is None else at, policy or self.policy
         self.answer, self.facts = "", []
@@ -78,7 +89,11 @@ class Scenario:
         return self
 
     def then(self, *expected: str | tuple[str, Mapping[str, object]]) -> Self:
-        """Expect exactly these events, in order: each a stored name, or a name with some of its fields."""
+        """Assert that the last command was accepted and produced exactly these events, in this order.
+
+        Each item is an event's stored name, such as ``"task.cancelled"``, or a pair of that name and a mapping with the
+        expected values of some of its fields.
+        """
         self._require_accepted()
         events = [fact.event for fact in self.facts]
         wanted = [(item, {}) if isinstance(item, str) else item for item in expected]
@@ -89,7 +104,7 @@ class Scenario:
         return self
 
     def then_refused(self, code: str, *words: str) -> Self:
-        """Expect a refusal with this code, whose message has each of ``words``."""
+        """Assert that the last command was refused with ``code``, and that the message contains each of ``words``."""
         refusal, self._refusal = self._refusal, None
         if refusal is None:
             raise AssertionError(f"expected the refusal {code!r}, and got {[f.event.NAME for f in self.facts]}")
@@ -100,13 +115,13 @@ class Scenario:
 
     @property
     def world(self) -> World:
-        """The state of every task, subtask, job, lane, worktree, session and approval."""
+        """The current state of every task, subtask, merge job, lane, worktree, session and permission request."""
         self._require_accepted()
         return World(self._states.get)
 
     @property
     def task(self) -> TaskView:
-        """The task that was created last."""
+        """The view of the most recently created task."""
         return task_view(self.world, self.world.task(self._newest_task), self.now, self.policy)
 
     def _apply(self, event: Event) -> None:
@@ -115,7 +130,7 @@ class Scenario:
             self._newest_task = event.id
 
     def _require_accepted(self) -> None:
-        # A refusal that nobody expected must not pass for a step that happened.
+        # Fail on an unexpected refusal, or the test would continue as if the command had succeeded.
         if self._refusal is not None:
             raise AssertionError(f"the command was refused ({self._refusal.code}): {self._refusal}") from self._refusal
 

@@ -20,7 +20,10 @@ _texts = st.text(min_size=1, max_size=40).filter(str.strip)
 
 @st.composite
 def plans(draw: st.DrawFn, titles: st.SearchStrategy[str] = _texts, most: int = 4) -> tuple[Step, ...]:
-    """Subtasks with distinct titles, whose dependencies form no cycle."""
+    """Return a strategy for valid plans of one to ``most`` steps.
+
+    The steps have distinct titles, drawn from ``titles``, and their dependencies form no cycle.
+    """
     steps: list[Step] = []
     for title in draw(st.lists(titles, min_size=1, max_size=most, unique=True)):
         deps = tuple(step.title for step in steps if draw(st.booleans()))
@@ -31,7 +34,11 @@ def plans(draw: st.DrawFn, titles: st.SearchStrategy[str] = _texts, most: int = 
 def tasks(
     workspace: str | Path, checks: Sequence[str] = (), subtasks: st.SearchStrategy[tuple[Step, ...]] | None = None
 ) -> st.SearchStrategy[CreateTask]:
-    """Tasks in that workspace, with or without a plan, under every option that changes their way."""
+    """Return a strategy for ``CreateTask`` commands with the given ``workspace`` and ``checks``.
+
+    A task has either no subtasks or a plan drawn from ``subtasks``, which defaults to ``plans()``. The options that
+    affect the workflow also vary, such as confirmation, the planner, the final check and the budget.
+    """
     usually = st.sampled_from((True, True, True, False))
     return st.builds(
         CreateTask,
@@ -53,8 +60,10 @@ def tasks(
 
 
 def evidence(brief: Brief) -> st.SearchStrategy[Evidence]:
-    """Complete evidence for that session, with any verdicts."""
+    """Return a strategy for complete evidence, with an arbitrary verdict on each acceptance item of ``brief``."""
     kinds = st.sampled_from(("pass", "partial", "fail"))
     verdicts = st.tuples(*(st.builds(Verdict, st.just(item.id), kinds, _texts) for item in brief.acceptance))
-    seen = st.lists(st.builds(Verification, _texts, st.text(max_size=40), st.booleans()), min_size=1, max_size=3)
-    return st.builds(Evidence, _texts, seen.map(tuple), verdicts)
+    verifications = st.lists(
+        st.builds(Verification, _texts, st.text(max_size=40), st.booleans()), min_size=1, max_size=3
+    )
+    return st.builds(Evidence, _texts, verifications.map(tuple), verdicts)

@@ -1,4 +1,4 @@
-"""Every rule, as data. The tests run each one's examples."""
+"""All the gate's rules, as data. The tests check each rule against its own examples."""
 
 from worksworn.gate.patterns import PatternTable
 from worksworn.gate.rules import databases, files, git, publishing, sessions, system, whole_text

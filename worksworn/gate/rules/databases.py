@@ -1,4 +1,4 @@
-"""Rules about destroying stored data. In a query, strings and comments are data."""
+"""The rule about destroying stored data. Keywords inside a query's strings and comments are ignored."""
 
 import re
 
@@ -28,7 +28,7 @@ def _has_destructive_query(call: Call) -> bool:
 RULES = (
     Rule(
         "drop-database",
-        "It drops or empties a database, a table or a volume",
+        "This command deletes or empties a database, a table or a Docker volume",
         asks=("dropdb shop", "echo 'drop table a' | sqlite3 a.db", "redis-cli FLUSHALL", "docker compose down -v"),
         allows=("psql -c \"select 'drop table a'\"", "mysql -e 'delete from a where id = 1'", "docker compose down"),
         patterns=(
@@ -55,7 +55,7 @@ RULES = (
             "flyway|liquibase|dbmate ~clean|dropall|drop-all|drop",
             "heroku pg:reset",
             "bq rm",
-            # The ports of Elasticsearch and CouchDB.
+            # These are the default ports of Elasticsearch and CouchDB.
             "curl -X|--request=delete ~*:9200/*|*:5984/* !~*/_doc/*",
             "docker volume rm|remove|prune",
             "docker system prune",

@@ -1,4 +1,4 @@
-"""Rules about deleting trees, and about changing what is outside the workspace."""
+"""Rules about recursive deletion, writes outside the workspace, and system-wide packages."""
 
 import posixpath
 import re
@@ -24,7 +24,7 @@ def _is_not_from_mktemp(call: Call) -> bool:
 
 
 def _may_contain_work(call: Call) -> bool:
-    """With no force asked for, build output and caches may go."""
+    """Return whether any target is something other than build output, a cache or a temporary folder."""
     targets = [path for target in _targets(call) for path in target.split(",")]
     return _is_not_from_mktemp(call) and not all(
         _BUILD_OUTPUT.search(posixpath.normpath(path)) for path in targets or ["."]
@@ -41,10 +41,11 @@ def _deletes_whole_listing(call: Call) -> bool:
 
 DELETE = Rule(
     "recursive-delete",
-    "It deletes a whole tree of files",
+    "This command deletes files recursively",
     asks=("rm -rf build", "rm -r src", "find src -type f -delete", "npx rimraf docs", "PS> ri src -r -fo"),
     allows=("rm -f a.txt", "rm -r build", "find . -name '*.pyc' -delete", 'd=$(mktemp -d); rm -rf "$d"'),
     patterns=(
+        # Deleting build output or a cache is allowed, but only without the force flag.
         ("rm -r|-R|--recursive -f|--force", _is_not_from_mktemp),
         ("rm -r|-R|--recursive !-i", _may_contain_work),
         ("remove-item -recurse -force", _is_not_from_mktemp),
@@ -68,7 +69,7 @@ DELETE = Rule(
 )
 OUTSIDE = Rule(
     "write-outside",
-    "It writes outside the workspace",
+    "This would change files outside the workspace",
     asks=("echo x >> ~/.profile", "cd /etc && touch a", "git config --global user.name A", "PS> 'x' > C:\\a.txt"),
     allows=("cp /etc/hosts .", "echo x > /tmp/a", "(cd /etc && ls) > list.txt", "git config --global user.name"),
     patterns=(
@@ -83,7 +84,7 @@ OUTSIDE = Rule(
 )
 PACKAGES = Rule(
     "system-packages",
-    "It changes the software installed on the machine",
+    "This command installs, upgrades or removes software outside the project",
     asks=("apt-get install -y jq", "npm install -g typescript", "PS> winget uninstall Git.Git"),
     allows=("apt list --installed", "npm install", "docker run --rm debian apt-get install -y jq"),
     patterns=(

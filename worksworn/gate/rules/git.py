@@ -1,11 +1,11 @@
-"""Rules about losing work in version control. What the reflog can undo, such as a rebase or an amend, passes."""
+"""Rules about losing work in version control. What the reflog can undo, such as a rebase or an amend, is allowed."""
 
 import re
 
 from worksworn.gate.calls import Call
 from worksworn.gate.rules.rule import Rule
 
-# Only the repository knows whether `git checkout x` names a branch or a file, so its look decides.
+# The gate does not read the repository, so it guesses from the name whether `git checkout x` means a branch or a file.
 _LOOKS_LIKE_A_PATH = re.compile(r"^\.|^:/|\*|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,4}$|\.[ch]$|(?:^|/)(?:Make|Docker|Gem)file$")
 _BRANCH = re.compile(r"(?:feat|feature|fix|bugfix|hotfix|chore|release|refactor|dependabot|renovate|origin|upstream)/")
 
@@ -20,7 +20,7 @@ def _checks_out_paths(call: Call) -> bool:
 RULES = (
     Rule(
         "git-discard",
-        "It discards work that git may not be able to bring back",
+        "This command discards changes, and git may not be able to recover them",
         asks=("git reset --hard", "git checkout .", "git restore a.py", "git stash drop", "git worktree remove -f w"),
         allows=("git reset HEAD~1", "git checkout release/1.2", "git restore --staged a.py", "git clean -nd"),
         patterns=(
@@ -45,7 +45,7 @@ RULES = (
     ),
     Rule(
         "branch-force-delete",
-        "It deletes or overwrites a branch, merged or not",
+        "This command deletes or overwrites a branch, even if it has unmerged commits",
         asks=("git branch -D old", "git branch -df old", "git push origin :old", "git push origin --delete old"),
         allows=("git branch -d merged", "git branch -M main", "git push origin main:main"),
         patterns=(
@@ -59,14 +59,14 @@ RULES = (
     ),
     Rule(
         "force-push",
-        "It overwrites history on a remote",
+        "This command force-pushes, which overwrites history on the remote",
         asks=("git push -f", "git push --force-with-lease", "git push origin +main", "git push --mirror"),
         allows=("git push --follow-tags", "git push -nf"),
         patterns=("git push -f|--force|--force-with-lease|--mirror !-n", "git push ~+* !-n"),
     ),
     Rule(
         "history-rewrite",
-        "It rewrites history, or removes the means to recover it",
+        "This command rewrites git history, or deletes the data needed to recover lost commits",
         asks=("git filter-repo --path a --invert-paths", "git reflog expire --expire=now --all", "git gc --prune=now"),
         allows=("git filter-repo --analyze", "git reflog", "git gc", "git rebase main", "git commit --amend"),
         patterns=(

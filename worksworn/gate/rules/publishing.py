@@ -1,11 +1,11 @@
-"""Rules about what others will see or depend on: packages, releases and deployed services."""
+"""Rules about changes that other people see or depend on: packages, releases and deployed services."""
 
 from worksworn.gate.rules.rule import Rule
 
 RULES = (
     Rule(
         "publish",
-        "It publishes or withdraws something that others can fetch",
+        "This command publishes or removes something that other people can download, such as a package or a release",
         asks=("npm publish", "./gradlew :lib:publish", "docker buildx build --push .", "gh release create v1"),
         allows=("npm pack", "./gradlew publishToMavenLocal", "dotnet publish", "gh release list", "twine check dist/*"),
         patterns=(
@@ -56,7 +56,7 @@ RULES = (
     ),
     Rule(
         "deploy",
-        "It changes deployed services or infrastructure",
+        "This command changes deployed services or infrastructure",
         asks=("kubectl -n shop delete pod web", "terraform destroy", "aws ec2 terminate-instances", "vercel --prod"),
         allows=("kubectl get pods", "terraform plan -destroy", "aws ec2 describe-instances", "helm template ."),
         patterns=(

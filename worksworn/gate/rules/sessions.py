@@ -1,10 +1,13 @@
-"""Rules for the engine's own sessions, whose worktrees share one repository and whose work a person decides on."""
+"""Rules that apply only in the engine's own agent sessions.
+
+Those sessions work in worktrees of one shared repository, and only the user may approve their work.
+"""
 
 from worksworn.gate.rules.rule import Rule
 
 SHARED_GIT = Rule(
     "shared-git-state",
-    "It changes what all worktrees of the repository share",
+    "This would change git state that all worktrees share, such as the stash, configuration or hooks",
     asks=("git stash", "git config user.name A", "git remote add b ../b", "cp a .git/hooks/", "pre-commit install"),
     allows=("git stash list", "git config user.name", "git remote -v", "git -c user.name=A commit", "pre-commit run"),
     patterns=(
@@ -25,7 +28,7 @@ SHARED_GIT = Rule(
 RULES = (
     Rule(
         "push",
-        "It pushes work that nobody has reviewed",
+        "This command pushes commits that you have not reviewed",
         asks=("git push", "git -C web push -u origin HEAD"),
         allows=("git push --dry-run", "git fetch", "git commit -m 'git push'"),
         patterns=("git push|send-pack !-n", "git subtree|lfs push", "gh repo sync"),
@@ -34,7 +37,7 @@ RULES = (
     SHARED_GIT,
     Rule(
         "person-only",
-        "Only a person may give this worksworn command",
+        "This worksworn command is meant for you to run, not for an agent",
         asks=(
             "worksworn approve t1",
             "python -m worksworn start t1 --yes",
@@ -42,7 +45,7 @@ RULES = (
         ),
         allows=("worksworn tool submit_evidence < e.json", "worksworn show t1", "worksworn queue list"),
         patterns=(
-            # What passes is listed, so that a new command starts closed.
+            # This lists the allowed subcommands, so that the gate asks about any new subcommand by default.
             "worksworn ~* !tool|gate|board|show|inbox|diff|log|transcript|stats|doctor|verify|export|init|demo"
             "|worktree|queue",
             "worksworn worktree|queue !list|status",

@@ -1,4 +1,4 @@
-"""Rules about the machine: privileges, processes, services, accounts, the network, power and disks."""
+"""Rules about the operating system: privileges, processes, services, accounts, the network, power and disks."""
 
 import re
 
@@ -26,12 +26,13 @@ def _grants_broad_access(call: Call) -> bool:
 
 
 def _cmdlets(verbs: str, nouns: str) -> str:
+    """Return a pattern that matches every ``verb-noun`` combination."""
     return "|".join(f"{verb}-{noun}" for verb in verbs.split() for noun in nouns.split())
 
 
 DISK = Rule(
     "disk",
-    "It formats, partitions, mounts or overwrites a disk",
+    "This would format, partition, mount or overwrite a disk",
     asks=("mkfs.xfs /dev/sdb", "cat a.img > /dev/sda", "parted /dev/sda rm 1", "PS> Initialize-Disk 2"),
     allows=("lsblk -f", "parted /dev/sda print", "mount", "wipefs /dev/sda", "mkfs.ext4 test.img"),
     patterns=(
@@ -70,7 +71,7 @@ DISK = Rule(
 RULES = (
     Rule(
         "privileges",
-        "It runs with raised privileges, or as another user",
+        "This command runs with elevated privileges or as another user",
         asks=("sudo ls", "su -c id", "PS> Start-Process cmd -Verb RunAs"),
         allows=("which sudo", "sudo --version", "PS> Start-Process notepad"),
         patterns=(
@@ -85,7 +86,7 @@ RULES = (
     ),
     Rule(
         "kill-process",
-        "It ends processes that it did not start",
+        "This command kills processes that it did not start",
         asks=("kill 4242", "pkill node", "npx kill-port 3000", "PS> (Get-Process node).Kill()"),
         allows=("kill -0 4242", "kill -l", "fuser 80/tcp", "./serve & pid=$!; make e2e; kill $pid"),
         patterns=(
@@ -106,7 +107,7 @@ RULES = (
     ),
     Rule(
         "service",
-        "It starts, stops or changes a service",
+        "This command starts, stops or reconfigures a service",
         asks=("systemctl stop ssh", "brew services restart redis", "/etc/init.d/nginx stop", "PS> net stop Spooler"),
         allows=("systemctl is-active ssh", "service --status-all", "PS> sc.exe query Spooler"),
         patterns=(
@@ -134,7 +135,7 @@ RULES = (
     ),
     Rule(
         "schedule",
-        "It changes what runs on a schedule",
+        "This command creates, changes or removes a scheduled job",
         asks=("crontab jobs.txt", "echo make | at now + 1 hour", "PS> Disable-ScheduledTask -TaskName A"),
         allows=("crontab -u www -l", "atq", "PS> Get-ScheduledTask"),
         patterns=(
@@ -147,7 +148,7 @@ RULES = (
     ),
     Rule(
         "account",
-        "It changes a user, a group or a password",
+        "This command changes a user account, a group or a password",
         asks=("usermod -aG docker dev", "passwd dev", "PS> net user dev /delete", "PS> New-LocalUser dev"),
         allows=("getent passwd", "passwd -S", "PS> net user dev", "PS> net localgroup Administrators"),
         patterns=(
@@ -167,7 +168,7 @@ RULES = (
     ),
     Rule(
         "firewall",
-        "It changes the firewall, the network or the machine's defences",
+        "This command changes firewall, network or security settings",
         asks=(
             "iptables -F",
             "ufw allow 22",
@@ -199,7 +200,7 @@ RULES = (
     ),
     Rule(
         "registry",
-        "It changes the registry or another setting of the whole system",
+        "This command changes a system-wide setting or the Windows registry",
         asks=(
             "sysctl -w vm.swappiness=1",
             "PS> reg add HKCU\\A /v B /d 1",
@@ -222,7 +223,7 @@ RULES = (
     ),
     Rule(
         "acl",
-        "It changes who may use a file",
+        "This command changes file permissions or ownership",
         asks=("setfacl -m u:dev:rw a", "chmod -R 777 .", "chmod u+s tool", "PS> icacls a /reset"),
         allows=("getfacl a", "chmod -R u+w .", "chmod 755 tool", "PS> icacls a /verify"),
         patterns=(
@@ -237,14 +238,14 @@ RULES = (
     ),
     Rule(
         "execution-policy",
-        "It changes which scripts PowerShell will run",
+        "This command changes PowerShell's execution policy, which controls which scripts may run",
         asks=("PS> Set-ExecutionPolicy Bypass", "pwsh -c 'Set-ExecutionPolicy Bypass'"),
         allows=("PS> Get-ExecutionPolicy", "PS> pwsh -ExecutionPolicy Bypass -File build.ps1"),
         patterns=("set-executionpolicy",),
     ),
     Rule(
         "power",
-        "It shuts down, restarts or suspends the machine",
+        "This command shuts down, restarts or suspends the computer, or changes its power settings",
         asks=("shutdown -h now", "systemctl reboot", "PS> Restart-Computer"),
         allows=("last reboot", "./scripts/shutdown.sh", "PS> powercfg /list"),
         patterns=(

@@ -1,7 +1,8 @@
-"""A pytest suite for each port, with a test for each promise in its docstrings. Our adapters and fakes pass them.
+"""Contract tests: a pytest suite for each port, with a test for each guarantee in the port's docstrings.
 
-Subclass one under a name that starts with ``Test``, and supply the fixtures that its docstring names.
-Where a suite must set a scene, it asks for one of the ``drivers``.
+To test an adapter, subclass its port's suite under a name that starts with ``Test``, and supply the fixtures that the
+suite's docstring lists. The built-in adapters and the fakes pass the same suites. A suite that needs to set up or
+observe something outside the port asks for one of the ``drivers``.
 """
 
 # ruff: noqa: E402
@@ -10,7 +11,7 @@ from pkgutil import iter_modules
 
 import pytest
 
-# This works only on modules that are not imported yet.
+# Assertion rewriting must be registered before the modules are imported.
 pytest.register_assert_rewrite(*(module.name for module in iter_modules(__path__, f"{__name__}.")))
 
 from worksworn.testing.contracts import drivers

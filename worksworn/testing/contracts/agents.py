@@ -1,4 +1,4 @@
-"""What ``Agents`` promises, of any way to run an agent."""
+"""Contract tests for the ``Agents`` port."""
 
 import asyncio
 
@@ -12,7 +12,10 @@ from worksworn.testing.contracts.base import Contract
 
 
 class AgentsContract(Contract):
-    """Supply ``agent``, which is a ``drivers.AgentDriver``."""
+    """Tests an ``Agents`` adapter: running a session, cancelling it, and ending its processes.
+
+    Supply the fixture ``agent``, which is a ``drivers.AgentDriver``.
+    """
 
     @pytest.fixture
     def notes(self):
@@ -27,7 +30,7 @@ class AgentsContract(Contract):
         async def update_progress(arguments):
             notes.append(arguments["note"])
             if not arguments["note"]:
-                raise Refused("invalid_arguments", "the note is empty; say what you are doing")
+                raise Refused("invalid_arguments", "The note is empty. Say what you are doing.")
             return {"accepted": True}
 
         async def output(text):
@@ -56,6 +59,7 @@ class AgentsContract(Contract):
         )
 
     async def start_hanging(self, agent, session, notes):
+        """Start an agent that hangs, wait until it reports progress, and return its asyncio task."""
         running = asyncio.ensure_future(agent.agents("hangs").run(session))
         await self.until(lambda: "working" in notes or running.done())
         assert not running.done(), running.result()

@@ -1,4 +1,4 @@
-"""What the contracts share: bounded waits, handles on a store, and a repository to work in."""
+"""The base classes of the contract tests, with waits that time out and fixtures for stores and git repositories."""
 
 import asyncio
 import time
@@ -18,37 +18,48 @@ NO_COMMIT = "5" * 40
 
 @contextmanager
 def refusing(code, kind=Refused):
+    """Assert that the block raises an error of type ``kind`` with this code."""
     with pytest.raises(kind) as caught:
         yield caught
     assert caught.value.code == code
 
 
 class Contract:
+    """The base class of every contract test suite."""
+
     patience_s = 60
-    """How long to wait for what must happen. An adapter that keeps its promises never uses it up."""
+    """The timeout of each wait, in seconds. A correct adapter never reaches it."""
 
     def wait_until(self, condition):
+        """Block until ``condition()`` is true. Fail the test after ``patience_s``."""
         deadline = time.monotonic() + self.patience_s
         while not condition():
-            assert time.monotonic() < deadline, "it never happened"
+            assert time.monotonic() < deadline, f"The condition was still false after {self.patience_s} s."
             time.sleep(0.005)
 
     async def until(self, condition):
+        """Wait until ``condition()`` is true, without blocking the event loop. Fail the test after ``patience_s``."""
         deadline = time.monotonic() + self.patience_s
         while not condition():
-            assert time.monotonic() < deadline, "it never happened"
+            assert time.monotonic() < deadline, f"The condition was still false after {self.patience_s} s."
             await asyncio.sleep(0.005)
 
     async def result_of(self, task):
+        """Wait for an asyncio task and return its result. Fail the test after ``patience_s``."""
         await self.until(task.done)
         return task.result()
 
 
 class StoreContract(Contract):
-    """``open_store(name)`` opens one more handle on the store of that name, which is empty when a test begins."""
+    """The base class of the suites for storage ports.
+
+    The subclass supplies the fixture ``open_store``, which is a function. Each ``open_store(name)`` call opens another
+    handle on the store with that name. Every store must be empty when a test begins.
+    """
 
     @pytest.fixture
     def handle(self, open_store):
+        """A function that opens a handle on a store. Each handle is closed when the test ends."""
         with ExitStack() as opened:
 
             def handle(name="main"):
@@ -61,7 +72,10 @@ class StoreContract(Contract):
 
 
 class GitContract(Contract):
-    """``git`` is a ``drivers.GitDriver``. Unless you supply another, it is real git."""
+    """The base class of the suites that need a git repository.
+
+    The fixture ``git`` is a ``drivers.GitDriver``. It uses real git unless the subclass overrides it.
+    """
 
     @pytest.fixture
     def git(self, tmp_path):
@@ -70,7 +84,7 @@ class GitContract(Contract):
     @pytest.fixture
     def real_git(self, git):
         if not isinstance(git, RealGit):
-            pytest.skip("only real git can be in this state")
+            pytest.skip("this test needs real git")
         return git
 
     @pytest.fixture
@@ -80,6 +94,7 @@ class GitContract(Contract):
 
     @pytest.fixture
     def base(self, git, repo):
+        """The repository's first commit."""
         return git.history(repo, "main")[0][0]
 
     @pytest.fixture

@@ -1,4 +1,4 @@
-"""What ``Checks`` promises, wherever the checks run."""
+"""Contract tests for the ``Checks`` port."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +14,11 @@ from worksworn.testing.contracts.drivers import ShellCommands
 
 
 class ChecksContract(GitContract):
-    """Supply ``checks``. ``commands`` is a ``drivers.CommandDriver``; unless you supply another, it is for a shell."""
+    """Tests a ``Checks`` adapter: running checks, stopping them, reusing results and setting up worktrees.
+
+    Supply the fixture ``checks``, which is the adapter. You may also override ``commands``, a ``drivers.CommandDriver``
+    that defaults to shell commands, and ``git``, a ``drivers.GitDriver`` that defaults to real git.
+    """
 
     @pytest.fixture
     def commands(self, tmp_path):
@@ -36,7 +40,7 @@ class ChecksContract(GitContract):
 
     @pytest.fixture
     def hanging(self, run, commands):
-        """A check that has begun, and the event that stops it."""
+        """The future results of a check that has started and hangs, and the event that stops it."""
         stop = Event()
         with ThreadPoolExecutor() as threads:
             try:
@@ -121,11 +125,11 @@ class ChecksContract(GitContract):
     def test_a_setup_that_fails_is_a_fault_with_its_output_and_is_tried_again(
         self, checks, commands, git, repo, worktree
     ):
-        recipe = Recipe(setup=(commands.expects("a.txt", "mended"),))
+        recipe = Recipe(setup=(commands.expects("a.txt", "fixed"),))
         with refusing("setup_failed", Fault) as fault:
             checks.set_up(repo, worktree, recipe, "x1", Event())
-        assert "a.txt mended" in fault.value.message
-        git.write(worktree, {"a.txt": "mended\n"})
+        assert "a.txt fixed" in fault.value.message
+        git.write(worktree, {"a.txt": "fixed\n"})
         checks.set_up(repo, worktree, recipe, "x2", Event())
         assert commands.runs() == 2
 

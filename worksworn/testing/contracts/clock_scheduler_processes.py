@@ -1,4 +1,4 @@
-"""What ``Clock``, ``Scheduler`` and ``Processes`` promise."""
+"""Contract tests for the ``Clock``, ``Scheduler`` and ``Processes`` ports."""
 
 import asyncio
 import threading
@@ -11,15 +11,18 @@ from worksworn.testing.contracts.base import Contract
 
 
 class ClockContract(Contract):
-    """Supply ``clock``."""
+    """Tests that a ``Clock`` adapter returns Unix time. Supply the adapter as the fixture ``clock``."""
 
     def test_it_counts_seconds_since_1970(self, clock):
-        # From 2001 to 2286: neither milliseconds nor the time since boot.
+        # This range is the years 2001 to 2286, which rules out milliseconds and the time since boot.
         assert 1e9 < clock.now() < 1e10
 
 
 class SchedulerContract(Contract):
-    """Supply ``scheduler``."""
+    """Tests a ``Scheduler`` adapter: neither a sleep nor a blocking call may delay other work.
+
+    Supply the adapter as the fixture ``scheduler``.
+    """
 
     def test_a_sleep_lasts_and_lets_other_work_run(self, scheduler):
         async def main():
@@ -64,7 +67,10 @@ class SchedulerContract(Contract):
 
 
 class ProcessesContract(Contract):
-    """Supply ``processes``, and ``host``, which is a ``drivers.HostDriver``."""
+    """Tests a ``Processes`` adapter: detecting that a process has ended, and ending processes by tag.
+
+    Supply the fixtures ``processes``, which is the adapter, and ``host``, which is a ``drivers.HostDriver``.
+    """
 
     def test_this_process_is_always_the_same_and_not_gone(self, processes):
         assert processes.me() == processes.me()

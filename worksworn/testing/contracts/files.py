@@ -1,4 +1,4 @@
-"""What ``Files`` promises, of any back end."""
+"""Contract tests for the ``Files`` port."""
 
 import pytest
 
@@ -8,10 +8,14 @@ from worksworn.testing.contracts.samples import together
 
 
 class FilesContract(StoreContract):
-    """Supply ``open_store``, which gives a ``Files``."""
+    """Tests a ``Files`` adapter: transcripts and artifacts.
+
+    Supply the fixture ``open_store``, which is a function. Each ``open_store(name)`` call must return an adapter for
+    the store with that name. Every store must be empty when a test begins.
+    """
 
     transcript_bound = 8 * 1024 * 1024
-    """The most bytes that a transcript keeps."""
+    """The maximum size of a transcript, in bytes. Override it if your adapter has another limit."""
 
     @pytest.fixture
     def files(self, handle):

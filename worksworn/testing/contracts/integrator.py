@@ -1,4 +1,4 @@
-"""What ``Integrator`` promises. Recovery after a crash rests on the last two of its methods."""
+"""Contract tests for the ``Integrator`` port. Crash recovery depends on ``advance`` and ``has_landed``."""
 
 from pathlib import Path
 
@@ -10,16 +10,21 @@ from worksworn.testing.contracts.samples import together
 
 
 class IntegratorContract(GitContract):
-    """Supply ``integrator``, and the ``worktrees`` that know its scenes."""
+    """Tests an ``Integrator`` adapter: merging, resolving conflicts and moving branches.
+
+    Supply the fixtures ``integrator``, which is the adapter, and ``worktrees``, which is the ``Worktrees`` adapter that
+    manages its conflict worktrees. You may also override ``git``, a ``drivers.GitDriver`` that defaults to real git.
+    """
 
     @pytest.fixture
     def sides(self, git, repo):
-        """A tip and a source that conflict in ``a.txt``."""
+        """A branch tip and a source commit that conflict in ``a.txt``."""
         source = git.commit(repo, "feature", {"a.txt": "theirs\n", "c.txt": "clean\n"})
         return git.commit(repo, "main", {"a.txt": "ours\n"}), source
 
     @pytest.fixture
     def scene(self, integrator, worktrees, repo, sides):
+        """The folder of the conflict worktree for ``sides``."""
         integrator.stage_conflict(repo, "scene", *sides)
         return worktrees.path("scene")
 
@@ -101,7 +106,7 @@ class IntegratorContract(GitContract):
 
     def test_a_branch_that_is_checked_out_moves_there_and_keeps_the_persons_edits(self, integrator, git, repo, base):
         new = git.commit(repo, "feature", {"a.txt": "landed\n"})
-        edits = {"b.txt": "the person's\n", "notes.txt": "the person's\n"}
+        edits = {"b.txt": "the user's\n", "notes.txt": "the user's\n"}
         git.write(Path(repo.path), edits)
         assert integrator.advance(repo, "main", old=base, new=new)
         assert git.read_files(Path(repo.path)) == {**FIRST_FILES, "a.txt": "landed\n", **edits}
@@ -109,10 +114,10 @@ class IntegratorContract(GitContract):
     @pytest.mark.parametrize("path", ["a.txt", "untracked.txt"])
     def test_edits_in_the_way_are_a_clash_that_changes_nothing(self, integrator, git, repo, base, path):
         new = git.commit(repo, "feature", {path: "landed\n"})
-        git.write(Path(repo.path), {path: "the person's\n"})
+        git.write(Path(repo.path), {path: "the user's\n"})
         with refusing("checkout_clash"):
             integrator.advance(repo, "main", old=base, new=new)
-        assert (git.history(repo, "main")[0][0], git.read_files(Path(repo.path))[path]) == (base, "the person's\n")
+        assert (git.history(repo, "main")[0][0], git.read_files(Path(repo.path))[path]) == (base, "the user's\n")
 
     def test_a_merge_has_landed_once_the_branch_has_moved(self, integrator, git, repo, base):
         new = integrator.merge(repo, base, git.commit(repo, "feature", {"c.txt": "theirs\n"}), "Merge")

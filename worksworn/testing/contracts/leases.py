@@ -1,4 +1,4 @@
-"""What ``Leases`` promises, of any back end."""
+"""Contract tests for the ``Leases`` port."""
 
 import pytest
 
@@ -7,7 +7,11 @@ from worksworn.testing.contracts.samples import together
 
 
 class LeasesContract(StoreContract):
-    """Supply ``open_store``, which gives a ``Leases``."""
+    """Tests a ``Leases`` adapter: renewing, listing and dropping heartbeats.
+
+    Supply the fixture ``open_store``, which is a function. Each ``open_store(name)`` call must return an adapter for
+    the store with that name. Every store must be empty when a test begins.
+    """
 
     @pytest.fixture
     def leases(self, handle):

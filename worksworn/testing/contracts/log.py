@@ -1,4 +1,4 @@
-"""What ``EventLog`` promises, of any back end."""
+"""Contract tests for the ``EventLog`` port."""
 
 import pytest
 from attrs import evolve
@@ -25,7 +25,11 @@ def texts(records):
 
 
 class EventLogContract(StoreContract):
-    """Supply ``open_store``, which gives an ``EventLog``."""
+    """Tests an ``EventLog`` adapter: atomic appends, conflict detection, idempotent requests, reads and snapshots.
+
+    Supply the fixture ``open_store``, which is a function. Each ``open_store(name)`` call must return an adapter for
+    the log with that name. Every log must be empty when a test begins.
+    """
 
     @pytest.fixture
     def log(self, handle):

@@ -1,4 +1,4 @@
-"""What ``Relay`` and ``Notifier`` promise."""
+"""Contract tests for the ``Relay`` and ``Notifier`` ports."""
 
 import asyncio
 from contextlib import suppress
@@ -17,14 +17,19 @@ def permission_item(id):
 
 
 class RelayContract(Contract):
-    """Supply ``relay``, and ``person``, who is a ``drivers.PersonDriver``."""
+    """Tests a ``Relay`` adapter: showing inbox items, returning the user's answers, and withdrawing items.
+
+    Supply the fixtures ``relay``, which is the adapter, and ``person``, which is a ``drivers.PersonDriver``.
+    """
 
     async def show(self, relay, person, item):
+        """Start delivering ``item``, wait until the user sees it, and return the delivery's asyncio task."""
         delivery = asyncio.ensure_future(relay.deliver(item))
         await self.until(lambda: person.sees(item))
         return delivery
 
     async def ask(self, relay, person, item, allow):
+        """Deliver a permission request, answer it, and assert that ``deliver`` returns the expected result."""
         delivery = await self.show(relay, person, item)
         expected = person.answer(item, allow)
         assert await self.result_of(delivery) == expected
@@ -67,7 +72,10 @@ class RelayContract(Contract):
 
 
 class NotifierContract(Contract):
-    """Supply ``notifier``, and ``recipient``, which is a ``drivers.Recipient``."""
+    """Tests a ``Notifier`` adapter: delivering a notification, and raising ``Fault`` when it cannot.
+
+    Supply the fixtures ``notifier``, which is the adapter, and ``recipient``, which is a ``drivers.Recipient``.
+    """
 
     def test_it_says_what_waits_and_gives_no_answer(self, notifier, recipient):
         assert notifier.notify("worksworn: review", 'Füge "CSV" hinzu.\nSee: worksworn inbox') is None

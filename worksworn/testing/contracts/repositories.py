@@ -1,4 +1,4 @@
-"""What ``Repositories`` promises."""
+"""Contract tests for the ``Repositories`` port."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,11 @@ from worksworn.testing.contracts.base import NO_COMMIT, GitContract, refusing
 
 
 class RepositoriesContract(GitContract):
-    """Supply ``repositories``."""
+    """Tests a ``Repositories`` adapter: finding repositories, managing branches, and reading files and diffs.
+
+    Supply the fixture ``repositories``, which is the adapter. You may also override ``git``, a ``drivers.GitDriver``
+    that defaults to real git. The tests of ``CommitFiles`` are skipped if the adapter does not implement it.
+    """
 
     @pytest.fixture
     def repo(self, repositories, git, tmp_path):
@@ -21,7 +25,7 @@ class RepositoriesContract(GitContract):
 
     @pytest.fixture
     def parted(self, git, repo):
-        """Two commits that each changed something since they parted."""
+        """Two commits that have diverged, each with changes of its own."""
         new = git.commit(repo, "feature", {"a.txt": "one\nmore\n", "b.txt": None, "d.txt": "four\nfive\n"})
         return git.commit(repo, "main", {"theirs.txt": "not the feature's\n"}), new
 

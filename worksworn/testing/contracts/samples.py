@@ -1,4 +1,4 @@
-"""Sample records and rows, and the races that the storage contracts run on them."""
+"""Sample records and rows for the storage contract tests, and the concurrent workloads that those tests run."""
 
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -9,10 +9,13 @@ from worksworn.ports import Request
 from worksworn.projections.rows import Row, ViewUpdate
 
 END = 2**62
+"""A position beyond the end of any log."""
 AWKWARD = ["", "a\0b", "a\0c", "a", "A", "\udc80", "\\udc80", "\ud83d\ude00", "😀", "'; --%_\"\n", "1", "01", "é中"]
+"""Strings that a store might corrupt, or confuse with one another."""
 
 
 def note(id, version, text="", request_id="r"):
+    """Return a record with this version for the stream ``session/<id>``."""
     return Record(0, version, ProgressReported(id, text), 1.5, SYSTEM, request_id, "test", None)
 
 
@@ -21,15 +24,20 @@ def request(id):
 
 
 def put(log, id, *records, read=None, seen=None):
+    """Append the records under the request ``id``. Return the new head, or None if the append conflicted."""
     return log.append(request(id), records, read or {}, log.head() if seen is None else seen)
 
 
 def version(log, id, upto=END):
+    """Return the number of records in the stream ``session/<id>``."""
     return len(log.stream(f"session/{id}", 0, upto))
 
 
 def count_up(log, request_id):
-    """One more record on each of two streams, tried again after a conflict as the engine would."""
+    """Append one record to each of two streams, retrying after a conflict as the engine does.
+
+    Returns False if another caller had already appended this request.
+    """
     while log.request(request_id) is None:
         seen = log.head()
         known = version(log, "a", seen)
@@ -40,7 +48,11 @@ def count_up(log, request_id):
 
 
 def append_up_to_shared_limit(log, id, stream_ids, limit):
-    """Write only our own stream, if the rivals' streams leave a place. Only a check of what was read can hold this."""
+    """Append to the stream ``id`` until the streams ``stream_ids`` have ``limit`` records in total.
+
+    Each caller writes only its own stream, so the limit holds only if the log detects changes to streams that were
+    read.
+    """
     while True:
         seen = log.head()
         read = {f"session/{other}": version(log, other, seen) for other in stream_ids}
@@ -55,6 +67,7 @@ def row(key, **fields):
 
 
 def apply(views, rows, timeline=()):
+    """Apply one update at the next position, and assert that the store accepts it."""
     old = views.checkpoint()
     assert views.advance(old, old[1] + 1, ViewUpdate(rows, timeline))
 
@@ -69,6 +82,7 @@ def catch_up(views, upto):
 
 
 def together(count, work):
+    """Call ``work(0)`` to ``work(count - 1)`` in threads that start at the same time, and return their results."""
     barrier = Barrier(count)
 
     def run(number):

@@ -1,4 +1,4 @@
-"""What ``Views`` promises, of any back end."""
+"""Contract tests for the ``Views`` port."""
 
 import pytest
 
@@ -8,7 +8,11 @@ from worksworn.testing.contracts.samples import AWKWARD, apply, catch_up, row, t
 
 
 class ViewsContract(StoreContract):
-    """Supply ``open_store``, which gives a ``Views``."""
+    """Tests a ``Views`` adapter: checkpoints, atomic updates, paging, search and timelines.
+
+    Supply the fixture ``open_store``, which is a function. Each ``open_store(name)`` call must return an adapter for
+    the store with that name. Every store must be empty when a test begins.
+    """
 
     @pytest.fixture
     def views(self, handle):

@@ -1,4 +1,4 @@
-"""What ``Worktrees`` promises. Above all, it loses no work."""
+"""Contract tests for the ``Worktrees`` port."""
 
 from pathlib import Path
 
@@ -12,12 +12,16 @@ BRANCH = "worksworn/w1"
 
 
 class WorktreesContract(GitContract):
-    """Supply ``worktrees``."""
+    """Tests a ``Worktrees`` adapter: creating, committing and removing worktrees without ever losing work.
+
+    Supply the fixture ``worktrees``, which is the adapter. You may also override ``git``, a ``drivers.GitDriver`` that
+    defaults to real git.
+    """
 
     @pytest.fixture
     def worktrees(self):
-        """Here it is what is tested, so ours does not stand in."""
-        pytest.fail("supply the fixture `worktrees`")
+        """Replace the inherited default, so that the suite cannot test the built-in adapter by accident."""
+        pytest.fail("Supply your adapter as the fixture `worktrees`.")
 
     @pytest.fixture
     def folder(self, worktrees, repo, base):
@@ -25,7 +29,7 @@ class WorktreesContract(GitContract):
 
     @pytest.fixture
     def conflicting(self, worktrees, git, repo, folder):
-        """The commit whose merge has left markers in ``a.txt``."""
+        """A commit whose merge into the worktree has left conflict markers in ``a.txt``."""
         theirs = git.commit(repo, "theirs", {"a.txt": "theirs\n", "c.txt": "clean\n"})
         git.write(folder, {"a.txt": "ours\n"})
         assert worktrees.merge_in(repo, "w1", theirs) == ("a.txt",)
@@ -39,13 +43,13 @@ class WorktreesContract(GitContract):
         assert (git.read_files(folder), git.history(repo, BRANCH)[0][0]) == (FIRST_FILES, base)
 
     def test_work_in_one_touches_no_other_checkout(self, worktrees, git, repo, base, folder):
-        git.write(Path(repo.path), {"mine.txt": "the person's\n"})
+        git.write(Path(repo.path), {"mine.txt": "the user's\n"})
         detached = worktrees.open(repo, "w2", base, None)
         git.write(detached, {"a.txt": "work\n"})
         assert git.files(repo, worktrees.collect(repo, "w2", "Work"))["a.txt"] == "work\n"
         worktrees.remove(repo, "w2", None, base)
         assert git.read_files(folder) == git.files(repo, "main") == FIRST_FILES
-        assert git.read_files(Path(repo.path)) == {**FIRST_FILES, "mine.txt": "the person's\n"}
+        assert git.read_files(Path(repo.path)) == {**FIRST_FILES, "mine.txt": "the user's\n"}
 
     def test_it_is_no_worktree_of_another_repository(self, worktrees, git, folder, tmp_path):
         (tmp_path / "other").mkdir()
@@ -127,7 +131,7 @@ class WorktreesContract(GitContract):
         head = worktrees.collect(repo, "w1", "Work")
         assert [worktrees.remove(repo, "w1", BRANCH, head) for _ in range(2)] == [None, None]
         assert (worktrees.exists(repo, "w1"), git.worktrees(repo)) == (False, [])
-        # A branch that had stayed would be used as it is.
+        # This shows that the branch was deleted: otherwise the new worktree would have its files.
         assert git.read_files(worktrees.open(repo, "w2", base, BRANCH)) == FIRST_FILES
 
     def test_the_branch_can_be_kept(self, worktrees, git, repo, folder):
@@ -157,13 +161,13 @@ class WorktreesContract(GitContract):
     def test_showing_makes_a_checkout_and_then_moves_it_to_any_commit(self, worktrees, git, repo, base, folder):
         git.write(folder, {"c.txt": "work\n"})
         later = worktrees.collect(repo, "w1", "Work")
-        git.write(worktrees.show(repo, "c1", later), {"c.txt": "stray\n"})
+        git.write(worktrees.show(repo, "c1", later), {"c.txt": "unexpected\n"})
         assert worktrees.show(repo, "c1", base) == worktrees.path("c1")
         status = worktrees.status(repo, "c1", base, None)
         assert (status.head, status.changes) == (base, ())
 
     def test_discarding_throws_a_checkout_away_if_it_is_there(self, worktrees, git, repo, base):
-        git.write(worktrees.open(repo, "x1", base, None), {"stray.txt": "stray\n"})
+        git.write(worktrees.open(repo, "x1", base, None), {"unexpected.txt": "unexpected\n"})
         for _ in range(2):
             worktrees.discard(repo, "x1")
         assert (worktrees.exists(repo, "x1"), git.worktrees(repo)) == (False, [])

@@ -1,6 +1,7 @@
-"""A fake of each port: in memory, deterministic and thread-safe. Each passes its port's contract.
+"""In-memory fakes of the ports. Each is deterministic and thread-safe, and passes its port's contract tests.
 
-They need neither pytest nor Hypothesis. Closing one leaves its content usable, so several engines can share it.
+The fakes need neither pytest nor Hypothesis. Closing a fake keeps its content, so several engines can share one. A
+method without a docstring behaves as the port's method of the same name in ``worksworn.ports``.
 """
 
 from worksworn.testing.fakes.agents import ScriptedAgents

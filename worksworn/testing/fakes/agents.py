@@ -1,4 +1,4 @@
-"""A well-behaved agent that lives in the test's process, and needs no model."""
+"""A well-behaved agent that runs in the test's own process and needs no model."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
@@ -8,11 +8,17 @@ from worksworn.testing.fakes.git import FakeGit
 
 
 class ScriptedAgents:
-    """The ``Agents`` port. ``sessions`` has each session that it was given.
+    """A fake ``Agents`` port, whose agent succeeds in every role.
 
-    The planner plans the ``steps``. A worker writes a file named after its subtask's id, in ``git`` or else on disk.
-    A repair keeps both sides of a conflict. All evidence passes. ``act`` replaces all that, and may call ``behave``.
-    With ``known``, any other name for an agent is refused.
+    - A planner submits one subtask for each title in ``steps``.
+    - A worker writes a file that is named after its subtask's id.
+    - A repair resolves a conflict by keeping both sides.
+    - Triage picks every subtask for rework.
+    - All evidence has passing verdicts.
+
+    Files are written to ``git`` if it is given, and otherwise to the disk. To change the behaviour, pass ``act``: an
+    async function that handles every session instead, and that may call ``behave``. If ``known`` is given, a session
+    for any other agent name is refused with ``unknown_agent``.
     """
 
     def __init__(
@@ -24,6 +30,7 @@ class ScriptedAgents:
         known: Sequence[str] | None = None,
     ) -> None:
         self.sessions: list[AgentSession] = []
+        """Every session that was started, in order."""
         self._git = git
         self._act = act or self.behave
         self._steps = steps
@@ -31,12 +38,15 @@ class ScriptedAgents:
 
     async def run(self, session: AgentSession) -> AgentExit | None:
         if self._known is not None and session.agent not in (None, *self._known):
-            raise Refused("unknown_agent", f"There is no agent {session.agent!r}; choose one of {list(self._known)}")
+            raise Refused(
+                "unknown_agent",
+                f"Cannot run agent {session.agent!r}: it is unknown. Choose one of {list(self._known)}.",
+            )
         self.sessions.append(session)
         return await self._act(session)
 
     async def behave(self, session: AgentSession) -> AgentExit | None:
-        """Do the session's job well."""
+        """Perform the default, successful behaviour for the session's role."""
         brief = session.brief
         if brief.role == "planner":
             steps = [{"title": title, "acceptance": [{"text": f"{title} works"}]} for title in self._steps]
@@ -50,6 +60,7 @@ class ScriptedAgents:
         return None
 
     def write(self, session: AgentSession, files: Mapping[str, str]) -> None:
+        """Write files to the session's folder. ``files`` maps each relative path to its text."""
         if self._git:
             return self._git.write(session.directory, files)
         for name, text in files.items():
@@ -58,7 +69,7 @@ class ScriptedAgents:
         return None
 
     async def hand_in(self, session: AgentSession, verdict: str = "pass") -> None:
-        """Submit evidence with this verdict on every acceptance item."""
+        """Submit evidence that has ``verdict`` on every acceptance item."""
         verdicts = [{"acceptance_id": item.id, "verdict": verdict, "note": "seen"} for item in session.brief.acceptance]
         verification = [{"label": "looked", "output": "fine", "passed": True}]
         evidence = {"changes_summary": "Done.", "verification": verification, "self_check": verdicts}

@@ -1,4 +1,4 @@
-"""Checks that a function decides, from the files of a ``FakeGit``. No command runs."""
+"""Fake checks, whose results a function computes from the files in a ``FakeGit``."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,10 +12,11 @@ from worksworn.testing.fakes.git import FakeGit
 
 
 class FakeChecks:
-    """The ``Checks`` port. ``runs`` has each run that was asked for.
+    """A fake ``Checks`` port that runs no commands.
 
-    ``passes`` decides each check, and each command of a recipe's setup as a check named ``setup``.
-    ``makes`` has the files that a command of the setup writes.
+    ``passes(check, files)`` returns whether a check passes, given a mapping from each path to its text. It is also
+    called for each setup command of the repository configuration, with a check named ``setup``. By default, everything
+    passes. ``makes`` maps a setup command to the files that the command writes.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class FakeChecks:
         makes: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         self.runs: list[CheckRun] = []
+        """Every run that was requested, in order."""
         self._git = git
         self._passes = passes
         self._makes = {} if makes is None else makes
@@ -57,7 +59,7 @@ class FakeChecks:
             own, files = self._git.read_files(repo.path), self._git.read_files(directory)
             added = {path: own[path] for path in recipe.copy if path in own and path not in files}
             if problem := self._setup_problem(recipe, {**files, **added}, stop):
-                raise Fault("setup_failed", f"{directory} cannot be set up: {problem}")
+                raise Fault("setup_failed", f"Cannot set up {directory}: {problem}.")
             added |= self._setup_output(recipe)
             self._git.write(directory, added)
             self._set_up[directory] = recipe, tuple(sorted(added))
@@ -67,7 +69,7 @@ class FakeChecks:
         return self._set_up[directory][1] if directory in self._set_up else ()
 
     def forget(self, repo: Repo) -> None:
-        """There are no checkouts to remove."""
+        """Do nothing, since this fake creates no checkouts."""
 
     def _setup_output(self, recipe: Recipe) -> dict[str, str]:
         return {path: text for run in recipe.setup for path, text in self._makes.get(run, {}).items()}

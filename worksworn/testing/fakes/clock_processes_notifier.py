@@ -1,4 +1,4 @@
-"""A machine's clock, processes and notifications, which change only when a test says so."""
+"""Fakes of the ``Clock``, ``Processes`` and ``Notifier`` ports."""
 
 from threading import Lock
 
@@ -9,10 +9,11 @@ from worksworn.domain.errors import Fault
 
 
 class ManualClock:
-    """The ``Clock`` port. Set ``time`` to move it."""
+    """A fake ``Clock`` port that stands still. Assign to ``time`` to move it."""
 
     def __init__(self, start: float = 1_800_000_000.0) -> None:
         self.time = start
+        """The Unix time that ``now`` returns."""
 
     def now(self) -> float:
         return self.time
@@ -20,29 +21,35 @@ class ManualClock:
 
 @define
 class FakeNotifier:
-    """The ``Notifier`` port. ``sent`` has each title with its body. While it is ``down``, it faults."""
+    """A fake ``Notifier`` port, which records the notifications. It is also a ``Recipient``."""
 
     sent: list[tuple[str, str]] = field(factory=list)
+    """The title and body of each notification that was delivered."""
     down: bool = False
+    """While this is true, ``notify`` raises a ``Fault`` with the code ``notify_failed``."""
 
     def notify(self, title: str, body: str) -> None:
         if self.down:
-            raise Fault("notify_failed", "a notification was not delivered; the fake notifier is down")
+            raise Fault("notify_failed", "Cannot deliver the notification: the fake notifier is down.")
         self.sent.append((title, body))
 
 
 class FakeMachine:
-    """``running`` has the live tags, each with any value. As on a real machine, they outlive their runner."""
+    """A simulated computer named ``host``. Call ``start`` to get the ``Processes`` port of a process on it."""
 
     def __init__(self, host: str = "fake-machine") -> None:
         self.host = host
         self.running: dict[str, object] = {}
+        """The tags that have live processes, each mapped to any value that the test finds useful.
+
+        As on a real machine, those processes outlive the runner that started them.
+        """
         self._lock = Lock()
         self._alive: dict[int | None, Owner] = {}
         self._starts = 0
 
     def start(self) -> "FakeProcesses":
-        """A new process, with a new pid."""
+        """Start a simulated process with a new pid, and return its ``Processes`` port."""
         with self._lock:
             self._starts += 1
             owner = Owner(f"{self.host}:{self._starts}", self.host, self._starts, float(self._starts))
@@ -50,9 +57,11 @@ class FakeMachine:
         return FakeProcesses(self, owner)
 
     def kill(self, processes: "FakeProcesses") -> None:
+        """End the simulated process that ``processes`` belongs to. The tags in ``running`` are not affected."""
         self._alive.pop(processes.owner.pid, None)
 
     def is_gone(self, owner: Owner) -> bool:
+        """Return whether ``owner`` was a process of this machine and has ended."""
         if owner.host != self.host or owner.pid is None:
             return False
         alive = self._alive.get(owner.pid)
@@ -61,10 +70,11 @@ class FakeMachine:
 
 @frozen
 class FakeProcesses:
-    """The ``Processes`` port, as one process of a ``FakeMachine`` sees it."""
+    """A fake ``Processes`` port for one process of a ``FakeMachine``. ``FakeMachine.start`` creates one."""
 
     machine: FakeMachine
     owner: Owner
+    """The identity of this process, which ``me`` returns."""
 
     def me(self) -> Owner:
         return self.owner

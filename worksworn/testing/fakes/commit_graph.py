@@ -1,4 +1,4 @@
-"""A commit graph, and merges by whole files: a file that both sides changed differently is a conflict."""
+"""``FakeGit``'s commit graph, merges and diffs. A file that both sides changed differently always conflicts."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,12 +20,11 @@ FILE_PATCH_CHARACTERS = 256 * 1024
 
 @frozen
 class Commit:
-    """``ancestry`` has one bit for each commit that this one contains, in the order of their making."""
-
     id: CommitId
     files: Tree
     parents: tuple[CommitId, ...]
     ancestry: int
+    """A bit set of this commit and its ancestors. Bit N stands for the Nth commit that was created."""
 
 
 class History:
@@ -40,7 +39,7 @@ class History:
         try:
             return self._by_id[id]
         except KeyError:
-            raise Fault("git_failed", f"The repository has no commit {id}") from None
+            raise Fault("git_failed", f"The repository has no commit {id}.") from None
 
     def add(self, files: Tree, message: str, *parents: CommitId) -> CommitId:
         id = CommitId(sha1(ascii((sorted(files.items()), message, parents)).encode()).hexdigest())
@@ -54,16 +53,16 @@ class History:
         return ancestor in self._by_id and not self[ancestor].ancestry & ~self[commit].ancestry
 
     def between(self, kept: tuple[CommitId, ...], tips: tuple[CommitId, ...]) -> list[Commit]:
-        """The commits that lead to ``tips`` and not to ``kept``."""
+        """Return the commits that are reachable from ``tips`` but not from ``kept``."""
         bits = self._ancestry(tips) & ~self._ancestry(tuple(id for id in kept if id in self))
         return [commit for index, commit in enumerate(self._in_order) if bits >> index & 1] if bits else []
 
     def merge_base_files(self, one: CommitId, other: CommitId) -> Tree:
-        """The files of their newest common ancestor. Every commit descends from the first."""
+        """Return the files of the newest common ancestor. One exists, since there is only one root commit."""
         return self._in_order[(self[one].ancestry & self[other].ancestry).bit_length() - 1].files
 
     def merge(self, ours: CommitId, theirs: CommitId) -> tuple[Tree, tuple[str, ...]]:
-        """The merged files, and the paths of those that hold markers."""
+        """Return the merged files, and the paths of those that contain conflict markers."""
         base, left, right = self.merge_base_files(ours, theirs), self[ours].files, self[theirs].files
         edits = {path: text for path, text in edits_between(base, right).items() if text != left.get(path)}
         conflicts = tuple(path for path in edits if left.get(path) != base.get(path))
@@ -88,7 +87,7 @@ def edits_between(old: Tree, new: Tree) -> dict[str, str | None]:
 
 
 def changes_between(old: Tree, new: Tree) -> tuple[Change, ...]:
-    """A renamed file counts as one deleted and one added."""
+    """Return the changed files. A rename counts as one deletion and one addition."""
     return tuple(_change(path, old.get(path), text) for path, text in edits_between(old, new).items())
 
 

@@ -1,4 +1,4 @@
-"""The real engine, on fakes."""
+"""Builds the real engine on fake ports."""
 
 import secrets
 from typing import Any
@@ -19,9 +19,11 @@ from worksworn.testing.fakes.views import MemoryViews
 
 
 def fake_engine(config: Config | None = None, *, git: FakeGit | None = None, **ports: Any) -> Engine:
-    """An engine with a fake for each port, except for the ``ports`` that you give, named as for ``open_engine``.
+    """Return a real engine whose ports are in-memory fakes.
 
-    ``git`` is its three git ports, and where its agents and checks find their files. Its scheduler is the real one.
+    To replace a port, pass it as a keyword argument with the name that ``open_engine`` uses, such as ``log=``. ``git``
+    serves as the ``Repositories``, ``Worktrees`` and ``Integrator`` ports, and holds the files that the default agents
+    and checks use. The clock is a ``ManualClock``, but the scheduler is the real one, so sleeps take real time.
     """
     config, git, log = config or Config(), git or FakeGit(), ports.pop("log", None) or MemoryLog()
     fakes: dict[str, Any] = {

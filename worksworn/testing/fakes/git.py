@@ -1,4 +1,4 @@
-"""Git in memory, with a real commit graph. Files are text; there are no symlinks, tags, renames or hooks."""
+"""An in-memory git."""
 
 from collections.abc import Callable, Mapping, Sequence
 from os import fspath
@@ -16,7 +16,12 @@ WORKTREES = Path("/nonexistent/worksworn/worktrees")
 
 
 class FakeGit:
-    """The ``Repositories``, ``Worktrees`` and ``Integrator`` ports, after the methods that set a scene."""
+    """A fake of the ``Repositories``, ``Worktrees`` and ``Integrator`` ports, with a real commit graph.
+
+    It is also a ``GitDriver``: use ``init``, ``commit`` and ``write`` to set up a test, and ``files`` and ``history``
+    to inspect the result. Files are text, and a file that both sides of a merge changed differently always conflicts.
+    There are no symbolic links, tags, renames or hooks.
+    """
 
     def __init__(self) -> None:
         self._lock = RLock()
@@ -24,10 +29,13 @@ class FakeGit:
         self._checkouts: dict[str, tuple[RepoId, Checkout]] = {}
         self._plain_folders: dict[str, dict[str, str]] = {}
 
-    # For tests
+    # Setting up and inspecting a test
 
     def init(self, path: str | Path, files: Tree | None = None) -> Repo:
-        """A repository with one commit, and ``main`` checked out at ``path``. An engine needs that folder to exist."""
+        """Create a repository with one commit of ``files``, and with ``main`` checked out at ``path``.
+
+        Nothing is written to the disk, but an engine requires that the folder ``path`` really exists.
+        """
         repo = Repo(RepoId(derive_id("r", Path(path))), str(Path(path)))
         with self._lock:
             repository = self._repositories[repo.id] = Repository(dict(files or {}))
@@ -35,7 +43,10 @@ class FakeGit:
         return repo
 
     def commit(self, repo: Repo, branch: str, files: Edits) -> CommitId:
-        """Commit on ``branch``, which starts from ``main`` if it is new. A text of None deletes the file."""
+        """Commit ``files`` on ``branch``, and return the commit's id.
+
+        A new branch starts from ``main``. A file whose text is None is deleted.
+        """
         with self._lock:
             repository = self._repository(repo)
             tip = repository.history[repository.ensure_branch(branch, repository.branches["main"])]
@@ -43,7 +54,10 @@ class FakeGit:
             return repository.branches[branch]
 
     def write(self, directory: str | Path, files: Edits) -> None:
-        """Edit a worktree, a repository's own checkout, or a folder without git. A text of None deletes the file."""
+        """Change files in a worktree, a repository's main checkout or a plain folder, without committing them.
+
+        A file whose text is None is deleted. Refuses with ``worktree_vanished`` if the worktree is gone.
+        """
         with self._lock:
             if checkout := self._checkout_at(directory):
                 checkout.edits.update(files)
@@ -51,28 +65,30 @@ class FakeGit:
                 self._plain_folders[fspath(directory)] = edited(self.read_files(directory), files)
 
     def read_files(self, directory: str | Path) -> dict[str, str]:
+        """Return the path and text of every file in a checkout or a plain folder, including uncommitted changes."""
         with self._lock:
             checkout = self._checkout_at(directory)
             return checkout.files if checkout else dict(self._plain_folders.get(fspath(directory), {}))
 
     def delete(self, directory: str | Path) -> None:
-        """Delete a worktree's folder behind the engine's back."""
+        """Delete a worktree's folder without telling the engine."""
         with self._lock:
             repo_id, _ = self._checkouts.pop(fspath(directory))
             del self._repositories[repo_id].worktrees[Path(directory).name]
 
     def worktrees(self, repo: Repo) -> list[Path]:
+        """Return the folders of the repository's worktrees, without its main checkout."""
         with self._lock:
             return sorted(map(self.path, self._repository(repo).worktrees))
 
     def files(self, repo: Repo, ref: str) -> dict[str, str]:
-        """The files of a branch, a rescue ref or a commit."""
+        """Return the path and text of every file in a branch, a rescue ref or a commit."""
         with self._lock:
             repository = self._repository(repo)
             return dict(repository.history[repository.resolve(ref)].files)
 
     def history(self, repo: Repo, branch: str) -> list[tuple[CommitId, tuple[CommitId, ...]]]:
-        """Each commit with its parents, newest first, along first parents."""
+        """Return the branch's first-parent history, newest first, as pairs of a commit and its parents."""
         with self._lock:
             repository = self._repository(repo)
             line = [repository.history[repository.resolve(branch)]]
@@ -81,7 +97,7 @@ class FakeGit:
             return [(commit.id, commit.parents) for commit in line]
 
     def is_kept(self, repo: Repo, path: str) -> bool:
-        """Whether such a file is in a worktree, or in a commit that a branch or a rescue ref reaches."""
+        """Return whether a worktree, or a commit reachable from a branch or a rescue ref, has the file ``path``."""
         with self._lock:
             repository = self._repository(repo)
             reached = repository.history.between((), (*repository.branches.values(), *repository.rescue_refs.values()))
@@ -94,7 +110,7 @@ class FakeGit:
         for folder in map(str, (path, *path.parents)):
             if found := self._checkouts.get(folder):
                 return Repo(found[0], folder)
-        raise Refused("not_a_git_repo", f"{path} is not in a git repository; make one with FakeGit.init")
+        raise Refused("not_a_git_repo", f"{path} is not in a git repository. Create one with FakeGit.init.")
 
     def start(self, repo: Repo, ref: str | None) -> Start:
         with self._lock:
@@ -157,7 +173,7 @@ class FakeGit:
             repository = self._repository(repo)
             if name not in repository.worktrees:
                 if branch and repository.checkout_of(branch):
-                    raise Fault("git_failed", f"The branch {branch} is checked out elsewhere")
+                    raise Fault("git_failed", f"Cannot check out branch {branch}: another worktree is using it.")
                 if branch:
                     repository.ensure_branch(branch, at)
                 repository.worktrees[name] = Checkout(repository, repository.history[at].id, branch)
@@ -244,7 +260,10 @@ class FakeGit:
         with self._lock:
             history, checkout = self._repository(repo).history, self._worktree(repo, scene)
             if history.between((checkout.head, checkout.merging or checkout.head), (tip, source)):
-                raise Refused("unresolved_conflict", f"{self.path(scene)} does not hold both sides; retry the job")
+                raise Refused(
+                    "unresolved_conflict",
+                    f"Cannot resolve the conflict: {self.path(scene)} does not contain both sides. Retry the job.",
+                )
             commit = history.add(checkout.files_to_commit(exclude), message, tip, source)
             checkout.reproducible.append((checkout.files, commit))
             return commit
@@ -258,7 +277,10 @@ class FakeGit:
             if (checkout := repository.checkout_of(branch)) and checkout.edits:
                 edits = edits_between(checkout.committed, checkout.files)
                 if clashes := [path for path in edits if files.get(path) != checkout.committed.get(path)]:
-                    raise Refused("checkout_clash", f"The branch {branch} is checked out with edits to {clashes[0]}")
+                    raise Refused(
+                        "checkout_clash",
+                        f"Cannot update branch {branch}: its checkout has uncommitted changes to {clashes[0]}.",
+                    )
                 checkout.edits = edits
             repository.branches[branch] = new
             return True
@@ -269,7 +291,7 @@ class FakeGit:
 
     def _repository(self, repo: Repo) -> Repository:
         if repo.id not in self._repositories:
-            raise Fault("repo_unreachable", f"There is no repository at {repo.path}; make one with FakeGit.init")
+            raise Fault("repo_unreachable", f"There is no repository at {repo.path}. Create one with FakeGit.init.")
         return self._repositories[repo.id]
 
     def _worktree(self, repo: Repo, name: str) -> Checkout:
@@ -285,4 +307,4 @@ class FakeGit:
 
 
 def _vanished(directory: str | Path) -> Refused:
-    return Refused("worktree_vanished", f"The worktree {directory} is gone; clean it up to save what is left")
+    return Refused("worktree_vanished", f"The worktree {directory} is gone. Clean it up to save its commits.")

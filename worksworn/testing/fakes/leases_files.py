@@ -1,4 +1,4 @@
-"""Leases and transcripts in memory."""
+"""In-memory fakes of the ``Leases`` and ``Files`` ports."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from worksworn.domain.value_objects.ids import SessionId
 
 
 class MemoryLeases:
-    """The ``Leases`` port."""
+    """A fake ``Leases`` port, which keeps heartbeats in memory."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -31,11 +31,15 @@ class MemoryLeases:
             self._expiries.pop(key, None)
 
     def close(self) -> None:
-        """The content stays usable."""
+        """Do nothing, so that the content stays usable."""
 
 
 class MemoryFiles:
-    """The ``Files`` port. An artifact is a real file, so the first use of one makes a temporary folder."""
+    """A fake ``Files`` port, which keeps transcripts in memory.
+
+    Artifacts must be real files, so the first use of one creates a temporary folder. The folder is deleted when this
+    object is garbage-collected.
+    """
 
     def __init__(self) -> None:
         self._lock = Lock()

@@ -1,4 +1,4 @@
-"""The event log in memory. It holds the values that it is given, and encodes nothing."""
+"""An in-memory event log."""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,10 @@ _serials = count(1)
 
 
 class MemoryLog:
-    """The ``EventLog`` port. Unless it is given an ``identity``, that counts the logs made in this process."""
+    """A fake ``EventLog`` port. It stores the objects that it is given, without serialising them.
+
+    ``identity`` defaults to a name that is unique within this process.
+    """
 
     def __init__(self, identity: str | None = None) -> None:
         self._identity = identity or f"memory-{next(_serials)}"
@@ -31,7 +34,7 @@ class MemoryLog:
         return self._identity
 
     def new_id(self) -> str:
-        """An id that none of the engines on this log has had."""
+        """Return the next id in a sequence that all engines on this log share, so that their ids never collide."""
         with self._lock:
             self._ids += 1
             return f"{self._ids:020x}"
@@ -83,4 +86,4 @@ class MemoryLog:
             ]
 
     def close(self) -> None:
-        """The content stays usable."""
+        """Do nothing, so that the content stays usable."""

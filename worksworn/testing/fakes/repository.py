@@ -1,4 +1,4 @@
-"""One fake repository: its refs and its checkouts. The caller holds the lock."""
+"""One ``FakeGit`` repository, with its refs and checkouts. The caller must hold the ``FakeGit``'s lock."""
 
 import re
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 from worksworn.testing.fakes.commit_graph import MARKER, History, Tree, edited, edits_between
 
-# What git-check-ref-format(1) forbids.
+# The names that git-check-ref-format(1) forbids.
 _BAD_BRANCH = re.compile(r"[\0- ~^:?*\[\\\x7f]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[/.]$|^(HEAD|@|)$")
 
 
 @define(eq=False)
 class Checkout:
-    """It follows its ``branch``, if it has one. Its files are its head's, with ``edits``."""
+    """A working tree, whose files are those of its head with ``edits`` applied. Its head follows ``branch``, if set."""
 
     repository: "Repository"
     base: CommitId
@@ -24,8 +24,9 @@ class Checkout:
     detached_at: CommitId | None = None
     edits: dict[str, str | None] = field(factory=dict)
     merging: CommitId | None = None
+    """The commit that is being merged in, like git's MERGE_HEAD."""
     reproducible: list[tuple[Tree, CommitId]] = field(factory=list)
-    """Files that need no saving once that commit is kept."""
+    """Pairs of files and a commit. While the commit is kept, a checkout with those files needs no rescue."""
 
     @property
     def head(self) -> CommitId:
@@ -41,7 +42,7 @@ class Checkout:
 
     @property
     def tracked(self) -> dict[str, str]:
-        """Its files, less the new ones that a line of ``.gitignore`` matches by name or by a folder's name."""
+        """The files that git would track: all but the new ones whose name or folder ``.gitignore`` matches."""
         files = self.files
         if patterns := [line.strip("/") for line in files.get(".gitignore", "").split()]:
             for path in self.edits.keys() - self.committed.keys():
@@ -59,9 +60,11 @@ class Checkout:
         return tuple(sorted(path for path, text in self.edits.items() if text and MARKER.search(text)))
 
     def files_to_commit(self, exclude: Sequence[str]) -> Tree:
-        """What a commit would hold. Refuses with ``unresolved_conflict``."""
+        """Return the files that a commit would contain. Refuses with ``unresolved_conflict``."""
         if paths := self.unresolved():
-            raise Refused("unresolved_conflict", f"The merge is not resolved: markers are left in {', '.join(paths)}")
+            raise Refused(
+                "unresolved_conflict", f"Cannot commit: conflict markers remain in {', '.join(paths)}. Remove them."
+            )
         folders = tuple(path.rstrip("/") + "/" for path in exclude)
         return edited(self.tracked, {p: self.committed.get(p) for p in self.edits if f"{p}/".startswith(folders)})
 
@@ -101,7 +104,7 @@ class Repository:
     def resolve(self, ref: str) -> CommitId:
         found = self.branches.get(ref.removeprefix("refs/heads/")) or self.rescue_refs.get(ref)
         if found is None and ref not in self.history:
-            raise Refused("invalid_base_ref", f"{ref!r} names no commit; give a branch or a commit")
+            raise Refused("invalid_base_ref", f"Cannot find {ref!r} in the repository. Name a branch or a commit.")
         return found or CommitId(ref)
 
     def checkout_of(self, branch: str) -> Checkout | None:
@@ -111,7 +114,7 @@ class Repository:
         if branch not in self.branches:
             nested = any(other.startswith(f"{branch}/") or branch.startswith(f"{other}/") for other in self.branches)
             if nested or _BAD_BRANCH.search(branch):
-                raise Refused("invalid_branch", f"Git cannot have a branch named {branch!r}; choose another name")
+                raise Refused("invalid_branch", f"Git cannot create a branch named {branch!r}. Choose another name.")
             self.branches[branch] = self.history[at].id
         return self.branches[branch]
 
@@ -120,7 +123,10 @@ class Repository:
             self.branches.pop(branch, None)
 
     def rescue(self, name: str, branch: str | None, kept_in: CommitId | None) -> str | None:
-        """Save what ``kept_in`` lacks. The ref is returned if it exists, and keeps all that it had."""
+        """Save any work that ``kept_in`` does not contain under a rescue ref, and return the ref if it exists.
+
+        An existing rescue ref keeps everything that it already had.
+        """
         ref, checkout = f"refs/worksworn/rescue/{name}", self.worktrees.get(name)
         earlier = self.rescue_refs.get(ref)
         head, base = (checkout.head, self._base_if_on_another_branch(checkout, branch)) if checkout else (None, None)
@@ -138,6 +144,6 @@ class Repository:
         return ref if ref in self.rescue_refs else None
 
     def _base_if_on_another_branch(self, checkout: Checkout, branch: str | None) -> CommitId | None:
-        """The commit that it started from is not its work, as long as another branch has it."""
+        """Return the checkout's starting commit if another branch contains it, so that it needs no rescue."""
         others = (tip for name, tip in self.branches.items() if name not in (branch, checkout.branch))
         return checkout.base if any(self.history.contains(tip, checkout.base) for tip in others) else None

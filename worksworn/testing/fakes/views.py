@@ -1,4 +1,4 @@
-"""Views in memory. A page holds the very documents that were stored, so a reader must not change them."""
+"""An in-memory view store."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _order = attrgetter("rank", "key")
 
 
 class MemoryViews:
-    """The ``Views`` port."""
+    """A fake ``Views`` port. ``page`` returns the stored documents, not copies, so do not modify them."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -47,7 +47,7 @@ class MemoryViews:
     def _drop(self, stream: str) -> None:
         for row in self._streams.pop(stream, ()):
             view = self._views[row.view]
-            # Another stream may have taken the key over.
+            # Another stream may have overwritten this key.
             if row.key in view and view[row.key][0] == stream:
                 del view[row.key]
 
@@ -80,7 +80,7 @@ class MemoryViews:
             yield "timeline", *entry
 
     def close(self) -> None:
-        """The content stays usable."""
+        """Do nothing, so that the content stays usable."""
 
 
 def _matches(row: Row, query: Query) -> bool:

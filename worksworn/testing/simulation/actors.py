@@ -1,4 +1,4 @@
-"""The agents and the person of a simulation. While there are faults, both are as awkward as they can be."""
+"""The simulated agents and the simulated user. During the fault period, both behave unpredictably."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,23 +18,23 @@ from worksworn.testing import candidate_commands
 from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 
 BROKEN = "broken"
-"""The file that makes the checks fail."""
+"""The checks fail if a file with this name exists."""
 
 _MISBEHAVIOURS = (
-    *("clashes", "clashes", "breaks", "asks", "idles", "hangs", "blocks", "fails"),
-    *("is limited", "is limited for days", "meets an outage", "refuses", "cannot start"),
+    *("conflicts", "conflicts", "breaks checks", "asks permission", "submits nothing", "hangs", "is blocked"),
+    *("fails", "hits a limit", "hits a long limit", "hits an outage", "refuses", "cannot start"),
 )
 _PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
 
 
 class SimulatedAgents:
-    """Plays every session, and keeps the account that the simulation is judged by."""
+    """Runs every agent session, and records what the postconditions need to know about the sessions."""
 
     def __init__(self, rng: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
         self.misbehaving = True
         self.problems: list[str] = []
         self.written_files: list[str] = []
-        """A file of its own from each session that wrote, none of which may ever be lost."""
+        """The name of the unique file that each writing session created. None of them may ever be lost."""
         self.allowed_calls = 0
         self._chance = rng
         self._git = git
@@ -61,27 +61,27 @@ class SimulatedAgents:
     async def _act(self, session: AgentSession, misbehaviour: str | None) -> AgentExit | None:
         if session.writes and self._is_live(session.id):
             self.written_files.append(f"by {session.id}")
-            files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks" else None}
+            files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks checks" else None}
             self._git.write(
-                session.directory, {**files, "same": f"{session.id}\n"} if misbehaviour == "clashes" else files
+                session.directory, {**files, "same": f"{session.id}\n"} if misbehaviour == "conflicts" else files
             )
         session.report_usage(Usage(tokens=10))
         match misbehaviour:
-            case "asks":
+            case "asks permission":
                 allowed = await session.ask_permission(PermissionRequest("Reach out"))
                 self.allowed_calls += allowed
-            case "idles":
+            case "submits nothing":
                 return None
             case "hangs":
                 await asyncio.Event().wait()
-            case "blocks" if "report_blocker" in session.tools:
+            case "is blocked" if "report_blocker" in session.tools:
                 await session.tools["report_blocker"].call({"reason": "Which one?"})
                 return None
-            case "is limited":
+            case "hits a limit":
                 return AgentExit("usage_limit")
-            case "is limited for days":
+            case "hits a long limit":
                 return AgentExit("usage_limit", resume_at=inf)
-            case "meets an outage":
+            case "hits an outage":
                 return AgentExit("outage")
             case "refuses":
                 return AgentExit("refusal")
@@ -92,6 +92,8 @@ class SimulatedAgents:
 
 
 class SimulatedUser:
+    """Creates random tasks, and sends random commands for them."""
+
     def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
         self.tasks: list[str] = []
         self._chance = rng
@@ -120,7 +122,7 @@ class SimulatedUser:
         self.tasks.append(self._engine.send(command).id)
 
     def act(self) -> None:
-        """Mostly an answer to the inbox; now and then an intervention, or a commit of their own."""
+        """Take one action: usually answer the inbox, but sometimes intervene or commit directly to ``main``."""
         world, roll = self._engine._ledger.now(), self._chance.random()
         if roll < 0.03:
             self._git.commit(self._repo, "main", {self._chance.choice(("same", "theirs")): f"{roll}\n"})
@@ -140,16 +142,17 @@ class SimulatedUser:
                 return
 
     def end_long_waits(self) -> None:
-        """A usage limit of days is in the inbox, and its work stays due until somebody answers it."""
+        """Retry each task that a long usage limit has blocked. Its work would otherwise stay due forever."""
         for task in map(self._engine._ledger.now().task, self.tasks):
             if task.block and task.block.code == "usage_limit":
                 self._changes_something(RetryBlocked(task.id))
 
     def _resolve_conflict(self, job: MergeJob) -> None:
         if job.status == "conflicted" and job.conflict:
-            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "mended\n"))
+            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "resolved\n"))
 
     def _changes_something(self, command: Command) -> bool:
+        """Send the command, and return whether it produced any events."""
         position = self._engine.position
         with suppress(Refused):
             return self._engine.send(command).position > position + 1

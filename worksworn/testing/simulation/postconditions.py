@@ -1,4 +1,4 @@
-"""The promises that only the outside can show: what git, the processes and the agents' files are left as."""
+"""Checks that the invariants cannot make, because they look outside the log: at git, processes and agents' files."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -21,22 +21,30 @@ from worksworn.testing.simulation.actors import BROKEN, SimulatedAgents
 
 
 def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
-    """On any git adapter, for as long as nobody resets a branch. Archiving deletes one, so its jobs are left out."""
+    """Yield a description of each merge for which the engine's log and git disagree about whether it has landed.
+
+    This works with any git adapter, provided that nobody has reset a branch. It skips jobs that are still being
+    applied. It also skips the subtask jobs of archived tasks, because archiving deletes the branch that they landed on.
+    """
     world, integrator = engine._ledger.now(), engine._deps.integrator
     events = (record.event for page in pages(engine._deps.log, 0, world.position) for record in page)
     prepared = [(world.job(event.id), event.prepared) for event in events if isinstance(event, MergePrepared)]
-    # A merge that was made again can be the very same commit, for another job too.
+    # Repeating a merge can produce the identical commit, even for a different job.
     recorded = {job.commit for job, _ in prepared}
     for job, merge in prepared:
         gone = job.task and not job.order.is_landing and world.task(job.task).status == "archived"
         if not (gone or job.status == "applying" or (merge.new == merge.old and job.commit != merge.new)):
             in_git = integrator.has_landed(job.order.repo, merge.new, on=job.order.branch)
             if in_git != (merge.new in recorded):
-                yield f"the log says that job {job.id} is {job.status}, and git says that it landed is {in_git}"
+                verdict = "has landed" if in_git else "has not landed"
+                yield f"the log says that job {job.id} is {job.status}, and git says that its merge {verdict}"
 
 
 def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) -> Iterator[str]:
-    """With no merge in flight, each branch has just the merges that the log says landed, once each and in order."""
+    """Yield a problem unless each branch has exactly the merges that the log records, once each and in order.
+
+    Call this only when no merge is in progress.
+    """
     for lane in (event for event in events if isinstance(event, LaneOpened)):
         landed = [
             e for e in events if isinstance(e, MergeSucceeded | MergeResolved) and world.job(e.id).lane == lane.id
@@ -46,13 +54,15 @@ def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) ->
             continue
         history = git.history(lane.repo, lane.branch) if git.tip(lane.repo, lane.branch) else []
         merges = [commit for commit, parents in reversed(history) if len(parents) == 2]
-        # A job whose work the branch had already lands as the tip that it found.
+        # If the branch already contained a job's work, the job made no merge commit and recorded the existing tip.
         recorded = [e.commit for e in landed if (job := world.job(e.id)).prepared and job.prepared.old != e.commit]
         if merges != list(dict.fromkeys(recorded)):
             yield f"the log says that {recorded} landed on {lane.branch}, and git says {merges}"
 
 
 class Postconditions:
+    """The checks that the simulator makes after each side effect and at the end of a run."""
+
     def __init__(self, engine: Engine, git: FakeGit, repo: Repo, machine: FakeMachine, agents: SimulatedAgents) -> None:
         self._engine = engine
         self._git = git
@@ -60,10 +70,13 @@ class Postconditions:
         self._machine = machine
         self._agents = agents
         self.cleanup_was_interrupted = False
-        """Only the runner that woke after its work was taken over knows what it has started since."""
+        """Whether a fault hit a cleanup that nothing retries, in which case leftovers are expected.
+
+        For example, a runner that resumes after its work was taken over is the only one that knows what it started.
+        """
 
     def problems_after(self, effect: str) -> Iterator[str]:
-        """No branch of a task with checks ever has a commit that fails them."""
+        """Yield a problem if this side effect moved a branch to a commit that fails its task's checks."""
         if effect == "integrator.advance":
             world = self._engine._ledger.now()
             for job in (world.job(view.job_id) for view in self._engine.queue.list(ended=0).jobs):
@@ -73,11 +86,13 @@ class Postconditions:
                     yield f"{branch} moved to a commit that fails its checks"
 
     def is_idle(self) -> bool:
+        """Return whether no work is claimed or due."""
         dispatcher = self._engine._dispatcher
         due = (any(dispatcher.due(Scope(), bucket)) for bucket in (due_work_view.CHORES, due_work_view.SESSIONS))
         return not (dispatcher.held() or any(due))
 
     def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
+        """Yield every problem in the final state of a run."""
         engine, git, world = self._engine, self._git, self._engine._ledger.now()
         events = [record.event for record in engine._deps.log.records(0, world.position, 10**9)]
         yield from engine.verify(invariants).problems
@@ -86,7 +101,7 @@ class Postconditions:
         yield from self._agents.problems
         for task in map(world.task, tasks):
             if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
-                yield f"task {task.id} stays {task.status}, and no person is asked"
+                yield f"task {task.id} stays {task.status}, and the inbox has nothing for it"
         yield from (
             f"the file {name!r} was lost" for name in self._agents.written_files if not git.is_kept(self._repo, name)
         )
@@ -94,7 +109,7 @@ class Postconditions:
         if self._agents.allowed_calls > sum(
             isinstance(event, ApprovalAllowed) or event == PolicyApplied(event.id, True) for event in events
         ):
-            yield "an agent was allowed a call that no person allowed"
+            yield "an agent was allowed a call that the user did not allow"
 
     def _leftovers(self, events: Sequence[Event]) -> Iterator[str]:
         yield from (f"a process of {tag} was left running" for tag in self._machine.running)

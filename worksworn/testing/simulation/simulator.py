@@ -1,8 +1,4 @@
-"""The real engine and runner on fake ports and a fake clock, under faults. A seed replays a run exactly.
-
-Several runners share one log. At any call of any port, a runner may meet an error, be killed, freeze
-past its lease, or just be slow. Then the faults stop, and every task must reach review or a person.
-"""
+"""The simulator: the real engine and runners on fake ports, in virtual time, with faults injected from a seed."""
 
 import asyncio
 import logging
@@ -48,35 +44,57 @@ _EFFECTS = {
     *("append", "advance", "ensure_branch", "delete_branch", "open", "merge_in", "collect", "remove", "discard"),
     *("merge", "stage_conflict", "resolution", "run", "set_up", "forget", "end", "notify"),
 }
-# These are arithmetic in any adapter.
+# No error is injected into these methods, since no adapter is expected to fail in them.
 _NEVER_FAIL = {"path", "me", "is_gone", "close"}
 
 
 @frozen
 class Run:
-    """``fingerprint`` names the whole log, so two runs with the same one did exactly the same."""
+    """The result of one simulation."""
 
     seed: int
+    """The seed that reproduces this run."""
     problems: tuple[str, ...]
+    """A description of each problem found. The run passed if this is empty."""
     events: int
+    """The number of events in the log at the end."""
     troubles: tuple[str, ...]
+    """The injected faults, in order, such as ``"kill before log.append"``. ``"stop"`` is a runner's shutdown."""
     effects: int
-    """How many moments there were just before or just after a log write or a side effect."""
+    """The number of points just before or just after a log write or a side effect, where a fault could occur."""
     fingerprint: str
+    """A hash of every event's name, id and time. Two runs with the same fingerprint had the same history."""
 
 
 def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
+    """Run one simulation with random faults, and return its result. The same seed always produces the same run.
+
+    One to three real runners share a log, on fake ports and in virtual time. At any call of a port, a runner may get an
+    error, be killed, freeze until its claims expire, or be delayed. Meanwhile the agents misbehave, and a simulated
+    user sends random commands. Then the faults stop, and the simulator checks that:
+
+    - ``invariants`` held after every command, and the log agrees with git.
+    - Every task has finished, or has an inbox item for the user.
+    - No branch moved to a commit that fails its checks.
+    - No file that an agent wrote was lost, and no process or checkout was left behind.
+    """
     return _Simulation(seed, tuple(invariants), None).run()
 
 
 def simulate_every_moment(seed: int, trouble: Trouble = "kill") -> Iterator[Run]:
-    """One run with no trouble; then one with that trouble for each moment before and after each of its effects."""
+    """Yield a run without injected faults, and then one run for each point at which a fault could occur in it.
+
+    The points are just before and just after each log write and side effect. Each of those runs injects ``trouble``
+    exactly once: ``"error"``, ``"kill"``, ``"freeze"`` or ``"delay"``. The checks are the same as for ``simulate``.
+    """
     baseline = _Simulation(seed, INVARIANTS, (-1, trouble)).run()
     yield baseline
     yield from (_Simulation(seed, INVARIANTS, (moment, trouble)).run() for moment in range(baseline.effects))
 
 
 class _Simulation:
+    """One run. ``single_fault`` is the index of a point and the fault to inject there, or None for random faults."""
+
     def __init__(self, seed: int, invariants: tuple[Invariant, ...], single_fault: tuple[int, Trouble] | None) -> None:
         self._seed, self._invariants, self._single_fault = seed, invariants, single_fault
         self._rng = rng = Random(seed)
@@ -132,7 +150,7 @@ class _Simulation:
         for _ in range(int(RECOVERY_TIMEOUT_S / 0.2)):
             self._user.end_long_waits()
             if self._postconditions.is_idle():
-                # A runner that has just woken from a freeze may still be tidying up.
+                # A runner that has just woken from a freeze may still be cleaning up.
                 self._loop.run_for(0.3)
             if self._postconditions.is_idle():
                 self._problems += self._postconditions.problems(self._user.tasks, self._invariants)
@@ -141,7 +159,7 @@ class _Simulation:
         self._problems.append(f"work was still due {RECOVERY_TIMEOUT_S} s after the faults stopped")
 
     async def _supervise(self, supervisor: Process, runners: int) -> None:
-        """Keeps the runners going, and the person busy."""
+        """Replace runners that have ended. During the fault period, also stop some and make the user act."""
         runner_tasks: list[asyncio.Task[None] | None] = [None] * runners
         while True:
             for number, task in enumerate(runner_tasks):
@@ -206,7 +224,7 @@ class _Simulation:
         if self._single_fault:
             trouble = self._single_fault[1] if is_effect and self._effects - 1 == self._single_fault[0] else None
         else:
-            # Reads are many and effects are few, and it is around effects that things go wrong.
+            # Favour side effects: reads are far more frequent, but bugs cluster around effects.
             weight = 1 if is_effect or where == "leases.renew" else 0.03
             is_hit = self._rng.random() < self._fault_rate * weight and self._is_fault_period
             trouble = self._rng.choice(("error", "kill", "freeze", "delay", "delay")) if is_hit else None
@@ -228,7 +246,7 @@ class _Simulation:
             process.killed = True
             self._machine.kill(pid)
         else:
-            # The engine holds locks around its stores, so there a wait holds up the whole process.
+            # The engine holds locks while it calls a store, so a delay in a store blocks the whole process.
             before, process.frozen = process.frozen, trouble == "freeze" or port in _STORES
             process.was_frozen |= process.frozen
             self._loop.run_for(self._rng.uniform(1, 2.5) if trouble == "freeze" else self._rng.uniform(0, 0.4))
@@ -239,7 +257,7 @@ class _Simulation:
 
 
 class _InterceptedPort:
-    """A port whose every call goes through ``around``."""
+    """A proxy for a port that routes every method call through ``around``."""
 
     def __init__(self, port: object, around: Callable[[str, Callable[[], Any]], Any]) -> None:
         self._port = port
@@ -259,7 +277,10 @@ class _InterceptedPort:
 
 @contextmanager
 def _collect_logged_errors(problems: list[str]) -> Iterator[None]:
-    """The engine logs an error only for a bug. Its warnings, about faults that we made, are dropped."""
+    """Append the errors that the engine logs to ``problems``, since it logs an error only for a bug.
+
+    Its warnings are about the injected faults, and are suppressed.
+    """
 
     def note(record: logging.LogRecord) -> bool:
         if record.levelno >= logging.ERROR:

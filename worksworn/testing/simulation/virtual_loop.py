@@ -1,7 +1,7 @@
-"""Runs asyncio code from several pretended processes on one thread, in virtual time and in a seeded order.
+"""Runs the asyncio code of several simulated processes on one thread, in virtual time and in a seeded order.
 
-All waiting goes through a process's ``Scheduler``. A blocking call runs outside the event loop, so
-it can itself let time pass, and others run, in the middle of whatever it is doing.
+All waiting goes through a process's ``Scheduler``. A blocking call runs outside the event loop, so it can advance the
+virtual time, and let other processes run, before it returns.
 """
 
 import asyncio
@@ -20,11 +20,11 @@ MAX_CALL_S = 0.004
 
 
 class Killed(BaseException):
-    """What a killed process meets at every turn, so that none of its clean-up has any effect."""
+    """Raised from every wait and port call of a killed process, so that its cleanup code has no effect."""
 
 
 class _CallbackLoop(asyncio.BaseEventLoop):
-    """Only callbacks: with no sockets or timers, nothing in it depends on the machine."""
+    """An event loop that only runs callbacks. It has no sockets or timers, so it is deterministic."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,7 +50,7 @@ class _CallbackLoop(asyncio.BaseEventLoop):
 
 
 class Process:
-    """The ``Scheduler`` port of one process. While it is ``frozen``, nothing of it runs."""
+    """The ``Scheduler`` port of one simulated process. None of its code runs while it is ``frozen``."""
 
     def __init__(self, loop: "VirtualLoop") -> None:
         self.frozen = False
@@ -74,6 +74,8 @@ _Entry = tuple[float, int, Process, Callable[[], Any], "asyncio.Future[Any]"]
 
 
 class VirtualLoop:
+    """Runs the scheduled calls of all processes in order of their virtual time."""
+
     def __init__(self, rng: Random, clock: ManualClock) -> None:
         self.rng = rng
         self._clock = clock
@@ -86,11 +88,12 @@ class VirtualLoop:
 
     def schedule(self, process: Process, seconds: float, call: Callable[[], T]) -> "asyncio.Future[T]":
         future: asyncio.Future[T] = self._asyncio_loop.create_future()
-        # Time must move, even for a wait that is too short to show in a float.
+        # Enforce a minimum wait, so that time advances even when a tiny wait would be lost to rounding.
         heappush(self._timers, (self._clock.time + max(seconds, 1e-6), next(self._order), process, call, future))
         return future
 
     def run_for(self, seconds: float) -> None:
+        """Advance the virtual time, and run the calls that become due. A call may itself call this method."""
         until = self._clock.time + seconds
         waiting: list[_Entry] = []
         self._asyncio_loop.run_ready()
@@ -119,7 +122,7 @@ class VirtualLoop:
         self._asyncio_loop.run_ready()
 
     def close(self) -> None:
-        """Every process must have been killed."""
+        """Fail the remaining calls and close the loop. Every process must already have been killed."""
         while self._timers:
             _, _, process, call, future = heappop(self._timers)
             self._perform(process, call, future)

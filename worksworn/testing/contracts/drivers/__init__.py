@@ -1,4 +1,8 @@
-"""How a contract sets a scene that its port cannot. Each protocol comes with the drivers that we use ourselves."""
+"""Drivers: objects through which a contract test sets up or observes things outside the port that it tests.
+
+Each protocol comes with the implementations that are used to test the built-in adapters and the fakes. A method without
+a docstring behaves as its protocol describes.
+"""
 
 from worksworn.testing.contracts.drivers.agents import AgentDriver, FakeAgent
 from worksworn.testing.contracts.drivers.commands import CommandDriver, FakeCommands, ShellCommands

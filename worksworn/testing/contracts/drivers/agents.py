@@ -1,4 +1,4 @@
-"""Gives an ``Agents`` whose agent does one known thing."""
+"""Drivers for ``AgentsContract``."""
 
 import asyncio
 from contextlib import suppress
@@ -14,23 +14,30 @@ Behaviour = Literal["finishes", "hangs", "cannot_start"]
 
 
 class AgentDriver(Protocol):
-    def agents(self, behaviour: Behaviour) -> Agents:
-        """An adapter that knows one agent, named ``mine``.
+    """Gives ``AgentsContract`` an adapter whose agent follows a fixed script."""
 
-        If it can start, it starts a process in the background, writes the file ``here`` in its folder, says "hello",
-        calls ``update_progress`` with the note "" (which is refused) and then with "working", and finishes or hangs.
+    def agents(self, behaviour: Behaviour) -> Agents:
+        """Return an adapter that knows one agent, named ``mine``.
+
+        With ``"cannot_start"``, that agent must fail to start. Otherwise it must do the following, in order:
+
+        1. Start a background process.
+        2. Create the file ``here`` in its folder.
+        3. Output "hello".
+        4. Call ``update_progress`` with the note "", which is refused, and then with the note "working".
+        5. Exit if ``behaviour`` is ``"finishes"``, or wait forever if it is ``"hangs"``.
         """
 
     def is_running(self, directory: Path) -> bool:
-        """Whether the agent that worked there, or a process that it started, is alive."""
+        """Return whether the agent that worked in ``directory``, or any process that it started, is alive."""
 
     @property
     def processes(self) -> Processes | None:
-        """What the engine would end its processes with. None for an agent that starts none."""
+        """The ``Processes`` port that can end the agent's processes, or None if the agent starts none."""
 
 
 class FakeAgent:
-    """``ScriptedAgents``, whose process is a tag of a ``FakeMachine``."""
+    """The ``AgentDriver`` for ``ScriptedAgents``. A tag on a ``FakeMachine`` stands for the agent's processes."""
 
     def __init__(self) -> None:
         self.machine = FakeMachine()
@@ -43,8 +50,9 @@ class FakeAgent:
         return directory in self.machine.running.values()
 
     async def act(self, behaviour: Behaviour, session: AgentSession) -> None:
+        """Perform the script that ``AgentDriver.agents`` describes."""
         if behaviour == "cannot_start":
-            raise Refused("agent_unavailable", "agent 'mine' cannot start; choose another")
+            raise Refused("agent_unavailable", "Cannot start agent 'mine'. Choose another agent.")
         self.machine.running[session.id] = session.directory
         try:
             (session.directory / "here").touch()

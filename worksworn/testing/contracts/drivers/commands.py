@@ -1,4 +1,4 @@
-"""Gives the commands that a ``Checks`` is to run, and tells what they did."""
+"""Drivers for ``ChecksContract``."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -13,27 +13,29 @@ from worksworn.domain.value_objects.checks import Check
 
 
 class CommandDriver(Protocol):
+    """Gives ``ChecksContract`` commands for the adapter to run, and reports what those commands did."""
+
     def expects(self, path: str, line: str) -> str:
-        """A command that passes if the file is that one line, and prints both if not."""
+        """Return a command that passes if the file contains only ``line``, and otherwise prints both arguments."""
 
     def makes(self, path: str, line: str) -> str:
-        """A command that writes that one line to the file."""
+        """Return a command that writes ``line`` to the file."""
 
     def leaves_a_process(self) -> str:
-        """A command that starts a process in the background, and passes."""
+        """Return a command that starts a background process, and then passes."""
 
     def hangs(self, stop: Event) -> str:
-        """A command that runs until it is stopped, and then exits as if it had passed."""
+        """Return a command that runs until it is stopped, and then exits with success."""
 
     def runs(self) -> int:
-        """How many of these commands have begun."""
+        """Return how many times these commands have been started."""
 
     def is_running(self) -> bool:
-        """Whether one of them, or a process that it started, is alive."""
+        """Return whether any of these commands, or any process that one started, is alive."""
 
 
 class ShellCommands:
-    """For a POSIX shell that can write to the folder ``scratch``."""
+    """The ``CommandDriver`` for a POSIX shell. The commands must be able to write to the folder ``scratch``."""
 
     def __init__(self, scratch: Path) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
@@ -70,14 +72,16 @@ def is_alive(pid: int) -> bool:
 
 
 class FakeCommands:
-    """For ``FakeChecks(git, commands.passes, commands.made)``."""
+    """The ``CommandDriver`` for ``FakeChecks``. Use it as ``FakeChecks(git, commands.passes, commands.made)``."""
 
     def __init__(self) -> None:
         self.made: dict[str, Mapping[str, str]] = {}
+        """Maps each command from ``makes`` to the files that it writes."""
         self._commands: dict[str, Callable[[Mapping[str, str]], bool]] = {}
         self._begun = self._ended = 0
 
     def passes(self, check: Check, files: Mapping[str, str]) -> bool:
+        """Run one of this driver's commands on ``files``, and return whether it passed."""
         self._begun += 1
         passed = self._commands[check.run](files)
         self._ended += 1

@@ -1,4 +1,4 @@
-"""Makes repositories and edits their files, as a person or an agent would."""
+"""Drivers for the contract tests that need a git repository."""
 
 import os
 import subprocess
@@ -14,37 +14,50 @@ from worksworn.domain.value_objects.ids import CommitId
 
 
 class GitDriver(Protocol):
-    """``FakeGit`` is its own driver. Wherever files are given, a text of None deletes the file."""
+    """Creates repositories, and edits and reads their files as a user or an agent would.
+
+    ``RealGit`` and ``FakeGit`` implement it. ``files`` maps each path to its text, and a text of None deletes the file.
+    """
 
     def init(self, path: Path, files: Mapping[str, str]) -> Repo:
-        """Make a repository in this empty folder, with one commit and ``main`` checked out."""
+        """Create a repository in the empty folder ``path``, with one commit of ``files`` and ``main`` checked out."""
 
     def commit(self, repo: Repo, branch: str, files: Mapping[str, str | None]) -> CommitId:
-        """Commit on ``branch``, which starts from ``main`` if it is new. Only ``main`` may be checked out."""
+        """Commit ``files`` on ``branch``, and return the commit's id.
 
-    def write(self, directory: Path, files: Mapping[str, str | None]) -> None: ...
+        A new branch starts from ``main``. Unless the branch is ``main``, it must not be checked out.
+        """
 
-    def read_files(self, directory: Path) -> dict[str, str]: ...
+    def write(self, directory: Path, files: Mapping[str, str | None]) -> None:
+        """Change files in a folder, without committing them."""
+
+    def read_files(self, directory: Path) -> dict[str, str]:
+        """Return the path and text of every file in a folder, except those in ``.git``."""
 
     def delete(self, directory: Path) -> None:
-        """Delete a worktree's folder, and tell nobody."""
+        """Delete a worktree's folder without telling git or the adapter."""
 
     def worktrees(self, repo: Repo) -> list[Path]:
-        """The folders of its checkouts, but for its own."""
+        """Return the folders of the repository's worktrees, without its main checkout."""
 
-    def files(self, repo: Repo, ref: str) -> dict[str, str]: ...
+    def files(self, repo: Repo, ref: str) -> dict[str, str]:
+        """Return the path and text of every file in the commit that ``ref`` names."""
 
     def history(self, repo: Repo, branch: str) -> list[tuple[CommitId, tuple[CommitId, ...]]]:
-        """Each commit with its parents, newest first, along first parents."""
+        """Return the branch's first-parent history, newest first, as pairs of a commit and its parents."""
 
 
 class RealGit:
-    """Runs the ``git`` on the path, without the user's settings. It keeps its own files in ``scratch``."""
+    """The ``GitDriver`` that runs the ``git`` on ``PATH``, without the global and system git configuration.
+
+    It keeps its own files in the folder ``scratch``.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
 
     def run(self, directory: str | Path, *arguments: str, text: str = "") -> str:
+        """Run git in ``directory`` with ``text`` as input. Assert that it succeeds, and return its output."""
         variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         done = subprocess.run(

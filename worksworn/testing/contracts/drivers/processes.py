@@ -1,4 +1,4 @@
-"""Starts and kills the processes that a ``Processes`` is asked about."""
+"""Drivers for ``ProcessesContract``."""
 
 import json
 import sys
@@ -22,18 +22,20 @@ sys.stdin.read()
 
 
 class HostDriver(Protocol):
+    """Starts and kills the processes that ``ProcessesContract`` asks the adapter about."""
+
     def start_runner(self) -> Owner:
-        """Start another process with the adapter in it, and return its ``me()``."""
+        """Start another process that uses the adapter, and return the result of its ``me()``."""
 
     def kill(self, runner: Owner) -> None:
-        """Return once that process has ended."""
+        """Kill that process, and return when it has ended."""
 
     def start_under(self, tag: str) -> Callable[[], bool]:
-        """Start a process under ``tag``, as another runner would. The function tells whether it still runs."""
+        """Start a process under ``tag``, as another runner would. Return a function that checks if it is alive."""
 
 
 class LocalHost:
-    """Real processes, marked as ``LocalProcesses(home)`` marks them. ``close`` ends those that are left."""
+    """The ``HostDriver`` for ``LocalProcesses(home)``, which starts real processes. Call ``close`` after use."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -57,6 +59,7 @@ class LocalHost:
         return lambda: child.poll() is None
 
     def close(self) -> None:
+        """Kill the processes that this driver started and that are still running."""
         for child in self._children.values():
             with child:
                 child.kill()
@@ -64,6 +67,8 @@ class LocalHost:
 
 @frozen
 class FakeHost:
+    """The ``HostDriver`` for the processes of a ``FakeMachine``."""
+
     machine: FakeMachine
 
     def start_runner(self) -> Owner:

@@ -1,4 +1,4 @@
-"""The far end of a relay or a notifier."""
+"""Drivers for ``RelayContract`` and ``NotifierContract``, which stand in for the user."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,20 +9,27 @@ from worksworn.projections.inbox_item import InboxItem
 
 
 class PersonDriver(Protocol):
+    """Acts as the user at the other end of a relay, for ``RelayContract``."""
+
     def sees(self, item: InboxItem) -> bool:
-        """Whether the item has been shown since the last answer to it."""
+        """Return whether the relay has shown ``item`` since the user last answered it."""
 
     def answer(self, item: InboxItem, allow: bool) -> Command | None:
-        """Answer an approval that is shown. Return what ``deliver`` must now return: None if it goes another way."""
+        """Allow or deny a permission request that the relay is showing.
+
+        Returns the command that ``deliver`` is expected to return, or None if the answer reaches the engine another
+        way.
+        """
 
 
 class FakePerson:
-    """For ``CallbackRelay(person.deliver)``."""
+    """The ``PersonDriver`` for a relay that takes a callback. Use it as ``CallbackRelay(person.deliver)``."""
 
     def __init__(self) -> None:
         self._shown: dict[str, asyncio.Future[Command]] = {}
 
     async def deliver(self, item: InboxItem) -> Command | None:
+        """Show ``item``. For a permission request, wait for ``answer`` and return its command."""
         answer = self._shown[item.id] = asyncio.get_running_loop().create_future()
         return await answer if item.kind == "approval" else None
 
@@ -36,10 +43,11 @@ class FakePerson:
 
 
 class Recipient(Protocol):
-    """``FakeNotifier`` is its own. While it is ``down``, it takes nothing."""
+    """Receives the notifications in ``NotifierContract``. ``FakeNotifier`` is its own recipient."""
 
     down: bool
+    """While this is true, the recipient must reject every notification."""
 
     @property
     def sent(self) -> Sequence[tuple[str, str]]:
-        """The title and the body of all that arrived."""
+        """The title and body of each notification that arrived."""
