@@ -86,7 +86,7 @@ def test_the_hook_prints_nothing_for_a_safe_call(home, given):
 
 
 @pytest.mark.parametrize(
-    ("given", "said"),
+    ("given", "expected"),
     [
         (call("PowerShell", command="spsv Spooler"), "service"),
         (call("Write", file_path="/etc/hosts"), "write-outside"),
