@@ -115,7 +115,7 @@ class ChecksThatTrustTheExitCode(fakes.FakeChecks):
 class TestChecks(correct.TestFakeChecks):
     @pytest.fixture
     def checks(self, git, commands):
-        return ChecksThatTrustTheExitCode(git, commands.passes, commands.fixture_of)
+        return ChecksThatTrustTheExitCode(git, commands.passes, commands.made)
 
 
 class AgentThatCleansUpOnlyAtItsEnd(drivers.FakeAgent):
