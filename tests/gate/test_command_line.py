@@ -1,3 +1,5 @@
+"""`worksworn gate`: a single command, a batch, and the Claude Code hook."""
+
 import json
 import os
 import subprocess
@@ -42,7 +44,7 @@ def test_it_classifies_by_the_homes_patterns_and_creates_nothing(home):
     assert json.loads(gate("acme ship", "--json")) == {
         "decision": "ask",
         "rule": "configured",
-        "reason": "It matches one of extra_danger_patterns: ^acme",
+        "reason": "This command matches one of your extra_danger_patterns: ^acme",
     }
     assert gate("ri a -r -fo", "--shell", "pwsh") == "allow\n"
     assert [path.name for path in home.iterdir()] == ["config.toml"]
@@ -84,7 +86,7 @@ def test_the_hook_prints_nothing_for_a_safe_call(home, given):
 
 
 @pytest.mark.parametrize(
-    ("given", "said"),
+    ("given", "expected"),
     [
         (call("PowerShell", command="spsv Spooler"), "service"),
         (call("Write", file_path="/etc/hosts"), "write-outside"),
@@ -94,8 +96,8 @@ def test_the_hook_prints_nothing_for_a_safe_call(home, given):
         (b"[]", "tool_name is missing"),
     ],
 )
-def test_the_hook_asks_about_what_is_dangerous_or_unreadable(home, given, said):
-    assert said in reason_in(python(*HOOK, given=given))
+def test_the_hook_asks_about_what_is_dangerous_or_unreadable(home, given, expected):
+    assert expected in reason_in(python(*HOOK, given=given))
 
 
 def test_the_hooks_workspace_does_not_follow_a_change_of_folder(home):

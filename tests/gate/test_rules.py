@@ -1,8 +1,10 @@
+"""The rules agree with their own examples and with the labelled commands, and the user's patterns apply."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.gate.support import WORKSPACE, decision_on, labelled, rule_for
+from tests.gate.support import WORKSPACE, decision_for, labelled, rule_for
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
 from worksworn.gate import Gate
@@ -14,7 +16,7 @@ from worksworn.validation import parse_toml
 def test_each_rule_agrees_with_its_own_examples(rule):
     gate = Gate(extra_danger_patterns=("^make docs",), in_session=rule.in_session_only)
     assert {rule_for(text, gate) for text in rule.asks} == {rule.id}
-    assert {rule_for(text, gate) for text in rule.passes} == {None}
+    assert {rule_for(text, gate) for text in rule.allows} == {None}
 
 
 def test_rules_have_distinct_ids():
@@ -29,7 +31,7 @@ def test_a_sessions_rules_leave_everyone_else_alone():
 def test_every_labelled_command_gets_its_label(name):
     rows = labelled(name)
     assert len(rows) > 200
-    assert [row["command"] for row in rows if decision_on(row) != row["expect"]] == []
+    assert [row["command"] for row in rows if decision_for(row) != row["expect"]] == []
 
 
 @pytest.mark.parametrize(
@@ -55,12 +57,12 @@ def test_rarer_spellings_get_the_rule_of_their_kind(text, rule):
 def test_threads_that_share_a_gate_get_the_same_answers():
     rows = labelled("more_commands") * 3
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(decision_on, rows)) == [row["expect"] for row in rows]
+        assert list(pool.map(decision_for, rows)) == [row["expect"] for row in rows]
 
 
 def test_the_reason_names_the_command_and_cannot_drive_a_terminal():
     ruling = Gate().command("ls && rm -rf 'a\x1b[2J\n'", workspace=WORKSPACE)
-    assert ruling.reason == "It deletes a whole tree of files: rm -rf a [2J "
+    assert ruling.reason == "This command deletes files recursively: rm -rf a [2J "
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_the_reason_names_the_command_and_cannot_drive_a_terminal():
         ("sh -c 'pkill vite; reboot'", "power"),
     ],
 )
-def test_a_safe_pattern_excuses_one_simple_command_and_no_more(text, rule):
+def test_a_safe_pattern_exempts_one_simple_command_and_no_more(text, rule):
     assert rule_for(text, Gate(safe_patterns=("rm -rf build", "(?s)pkill .*", "sh .*", "date >> ~/notes"))) == rule
 
 

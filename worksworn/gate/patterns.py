@@ -1,10 +1,10 @@
-"""A small notation for recognising calls, in which the rules and the other tables are written.
+"""Call patterns: the small notation in which the rules and the other lookup tables describe a call.
 
-A sign is a program and then terms that must all hold, such as ``git clean !-n|--dry-run``:
+A pattern is a program name followed by terms that must all match, such as ``git clean !-n|--dry-run``:
 
-- ``word`` is the next operand, and ``~word`` is any operand. Both ignore case, and ``*`` is a wildcard.
-- ``-x`` or ``/x`` is an option, and ``-x=word`` is an option with that value.
-- ``a|b`` is either, and ``!term`` is the opposite. A negated operand does not move on to the next one.
+- ``word`` matches the next operand, and ``~word`` matches any operand. Both ignore case, and ``*`` is a wildcard.
+- ``-x`` or ``/x`` matches an option, and ``-x=word`` matches an option with that value.
+- ``a|b`` matches either, and ``!term`` negates a term. A negated operand does not advance to the next operand.
 """
 
 import re
@@ -16,25 +16,30 @@ from typing import Generic, TypeAlias, TypeVar
 from worksworn.gate.calls import Call
 
 T = TypeVar("T")
-Test: TypeAlias = Callable[[Call], object]
-Sign: TypeAlias = str | tuple[str, Test]
-"""The test is for what the notation cannot say."""
+Predicate: TypeAlias = Callable[[Call], object]
+CallPattern: TypeAlias = str | tuple[str, Predicate]
+"""A pattern, optionally paired with a predicate for a condition that the notation cannot express."""
 
 
-class Table(Generic[T]):
-    """Terms are compiled on first use, since the hook starts afresh for every command."""
+class PatternTable(Generic[T]):
+    """Maps call patterns to values.
 
-    def __init__(self, rows: Iterable[tuple[Sign, T]]) -> None:
-        self._rows: dict[str, list[tuple[str, Test | None, T]]] = {}
-        for sign, value in rows:
-            text, test = (sign, None) if isinstance(sign, str) else sign
+    Terms are compiled on first use, because ``worksworn gate --hook`` starts a new process for every command.
+    """
+
+    def __init__(self, rows: Iterable[tuple[CallPattern, T]]) -> None:
+        self._rows: dict[str, list[tuple[str, Predicate | None, T]]] = {}
+        for pattern, value in rows:
+            text, predicate = (pattern, None) if isinstance(pattern, str) else pattern
             programs, _, terms = text.partition(" ")
             for program in programs.split("|"):
-                self._rows.setdefault(program, []).append((terms, test, value))
+                self._rows.setdefault(program, []).append((terms, predicate, value))
 
     def matching(self, call: Call) -> Iterator[T]:
-        for terms, test, value in self._rows.get(call.program, ()):
-            if all(bool(holds(call)) is wanted for holds, wanted in _compile(terms)) and (not test or test(call)):
+        for terms, predicate, value in self._rows.get(call.program, ()):
+            if all(bool(matches_term(call)) is wanted for matches_term, wanted in _compile(terms)) and (
+                not predicate or predicate(call)
+            ):
                 yield value
 
     def first(self, call: Call) -> T | None:
@@ -42,7 +47,8 @@ class Table(Generic[T]):
 
 
 @cache
-def _compile(terms: str) -> list[tuple[Test, bool]]:
+def _compile(terms: str) -> list[tuple[Predicate, bool]]:
+    """Return a predicate for each term, paired with the result that it must have: False for a negated term."""
     compiled = []
     position = 0
     for written in terms.split():
@@ -64,12 +70,12 @@ def _matcher(choices: str) -> Callable[[str], object]:
     return lambda word: word.lower() in names
 
 
-def _operand(choices: str, where: slice) -> Test:
+def _operand(choices: str, where: slice) -> Predicate:
     matches = _matcher(choices)
     return lambda call: any(map(matches, call.operands[where]))
 
 
-def _option(term: str) -> Test:
+def _option(term: str) -> Predicate:
     written, _, values = term.partition("=")
     names = written.split("|")
     if not values:

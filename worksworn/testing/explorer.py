@@ -1,8 +1,4 @@
-"""Searches every state that the production rules can reach within stated bounds, breadth first.
-
-After each move it checks the invariants. In the end it checks that from every state the task can
-still be finished, with nothing more going wrong and without cancelling it or waiving any of it.
-"""
+"""The explorer: a breadth-first search of every state that the production rules can reach within given bounds."""
 
 from array import array
 from collections import deque
@@ -35,52 +31,80 @@ from worksworn.domain.value_objects.plan import Step
 from worksworn.domain.work_reports import ClaimWork, RecordRemoval
 from worksworn.domain.world import State, World
 from worksworn.invariants import INVARIANTS, Invariant, applied_command, violations
-from worksworn.testing.candidate_commands import LATER, UNLIMITED, Move, moves_from, step
+from worksworn.testing.candidate_commands import LATER, UNLIMITED, Candidate, all_candidates, step
 
 _SOURCE = Source(Repo(RepoId("repo"), "/repo"), CommitId("base"), "main")
 
 
 @frozen(kw_only=True)
 class Bounds:
-    """What to explore: these tasks, with at most so many faults and interventions in any one history.
+    """The starting point and the limits of a search by ``explore``.
 
-    A fault is a crash, a conflict, a failed check or attempt, a usage limit or a question. An intervention
-    is a rejection, a cancellation, an edit or a recheck. Answers to what the inbox asks are not counted.
+    The number of states grows very quickly with the number of tasks, subtasks, faults and interventions. The user's
+    answers to inbox items count as neither faults nor interventions.
     """
 
     tasks: tuple[CreateTask, ...] = ()
+    """The tasks that exist at the start. The explorer puts them all in one symbolic repository."""
     plan: tuple[Step, ...] = (step("one"), step("two"))
-    """What a planner hands in."""
+    """The plan that a planner submits."""
     repository_checks: tuple[str, ...] = ()
+    """The names of the checks in the repository's configuration."""
     worktrees: int = 0
-    """Made by hand, and meant for the branch that the tasks land on."""
+    """The number of manually created worktrees. They target the same branch that the tasks land on."""
     faults: int = 1
+    """The maximum number of faults in one history.
+
+    Examples are a crash, a merge conflict, a failed check or attempt, a usage limit and a permission request.
+    """
     interventions: int = 1
+    """The maximum number of times in one history that the user acts without having been asked to.
+
+    Examples are rejecting, cancelling or editing a task, and having it checked again.
+    """
     prompt_cleanup: bool = False
-    """Remove a worktree as soon as that is allowed, and without fail. It leaves room for larger bounds."""
+    """Whether a worktree's cleanup always runs as soon as it is allowed, and always succeeds.
+
+    This shrinks the state space, which leaves room for larger bounds.
+    """
     policy: Policy = Policy(max_sessions=2, budget_sessions=UNLIMITED)
+    """The limits that the rules apply, such as the session cap. A ``Config`` is accepted."""
 
 
 @frozen
 class Exploration:
-    """With a ``problem``, ``path`` is a shortest sequence of commands that shows it."""
+    """The result of ``explore``. ``str()`` formats it as a report, with the counterexample if there is one."""
 
     states: int
+    """The number of distinct states found."""
     transitions: int
+    """The number of commands that were applied between states."""
     problem: str | None = None
+    """A description of the first problem found, or None if there was none."""
     path: tuple[Command, ...] = ()
+    """A shortest sequence of commands that reproduces ``problem``. It is empty if there was no problem."""
 
     def __str__(self) -> str:
         counts = f"{self.states:,} states and {self.transitions:,} transitions"
-        steps = (f"{number:3}. {_in_brief(command)}" for number, command in enumerate(self.path, 1))
+        steps = (f"{number:3}. {_short_repr(command)}" for number, command in enumerate(self.path, 1))
         return "\n".join((f"{self.problem}, after {counts}:" if self.problem else f"No problem in {counts}", *steps))
 
 
 def explore(bounds: Bounds, invariants: Iterable[Invariant] = INVARIANTS) -> Exploration:
+    """Search every state that the production rules can reach within ``bounds``, and return the result.
+
+    In each state, the explorer tries the commands that a user, an agent or a runner might send, with each outcome that
+    git or a check could have. It uses no real git, agent or log. The search stops at the first of these problems:
+
+    - A command violates one of ``invariants``.
+    - A rule raises an exception other than ``Refused``, or accepts a command that it must refuse.
+    - The work cannot be finished from some state without a further fault or intervention, or without waiving a subtask.
+    """
     return _Search(bounds, tuple(invariants)).run()
 
 
-# The faults and interventions that are left, then the number of each aggregate's state.
+# One state of the search: the remaining faults, the remaining interventions, and then each aggregate's state, as an
+# index into `_Search._aggregate_states`.
 _Key = tuple[int, ...]
 
 
@@ -88,13 +112,13 @@ class _Search:
     def __init__(self, bounds: Bounds, invariants: Sequence[Invariant]) -> None:
         self._bounds = bounds
         self._invariants = invariants
-        self._values: list[tuple[str, State]] = []
-        self._numbers: dict[tuple[str, State], int] = {}
+        self._aggregate_states: list[tuple[str, State]] = []
+        self._aggregate_numbers: dict[tuple[str, State], int] = {}
         self._keys: list[_Key] = []
         self._index: dict[_Key, int] = {}
         self._parents = array("l")
         self._free_edges = array("l"), array("l")
-        self._ends: list[int] = []
+        self._finished: list[int] = []
         self._transitions = 0
         recipe = Recipe(tuple(Check(name, name) for name in bounds.repository_checks))
         self._creations: tuple[Command, ...] = (
@@ -108,80 +132,89 @@ class _Search:
     def run(self) -> Exploration:
         streams: dict[str, State] = {}
         for number, command in enumerate(self._creations):
-            streams |= self._decide(streams, Move(command), fresh_id=str(number)).states
-        self._add((self._bounds.faults, self._bounds.interventions, *sorted(self._changed({}, streams).values())), -1)
+            streams |= self._decide(streams, Candidate(command), fresh_id=str(number)).states
+        self._add(
+            (self._bounds.faults, self._bounds.interventions, *sorted(self._renumbered({}, streams).values())), -1
+        )
         for number, key in enumerate(self._keys):
             if found := self._expand(number, key):
                 return self._report(found[0], number, found[1])
-        stuck = self._first_that_cannot_finish()
+        stuck = self._first_dead_end()
         if stuck is not None:
             return self._report("from here the work can never be finished", stuck)
         return Exploration(len(self._keys), self._transitions)
 
     def _expand(self, number: int, key: _Key) -> tuple[str, Command] | None:
+        """Add the successors of a state to the search. Return the first problem and its command, or None."""
         idle = True
-        for move, before, decision, successor in self._successors(key):
+        for candidate, before, decision, successor in self._successors(key):
             self._transitions += 1
-            idle = idle and not isinstance(move.command, ClaimWork)
+            idle = idle and not isinstance(candidate.command, ClaimWork)
             if isinstance(decision, Exception):
-                return f"a rule raised {decision!r}", move.command
-            if move.cost == "forbidden":
-                return "a command that must be refused was accepted", move.command
+                return f"a rule raised {decision!r}", candidate.command
+            if candidate.cost == "forbidden":
+                return "a command that must be refused was accepted", candidate.command
             for violation in violations(applied_command(before, decision.facts), self._invariants):
-                return violation, move.command
+                return violation, candidate.command
             target = self._index[successor] if successor in self._index else self._add(successor, number)
-            if move.cost == "free":
+            if candidate.cost == "free":
                 self._free_edges[0].append(number)
                 self._free_edges[1].append(target)
-        if idle and all(_is_finished(self._values[value][1]) for value in key[2:]):
-            self._ends.append(number)
+        if idle and all(_is_finished(self._aggregate_states[value][1]) for value in key[2:]):
+            self._finished.append(number)
         return None
 
-    def _successors(self, key: _Key) -> Iterator[tuple[Move, World, Decision | Exception, _Key]]:
-        numbers = {self._values[value][0]: value for value in key[2:]}
-        streams = dict(self._values[value] for value in key[2:])
+    def _successors(self, key: _Key) -> Iterator[tuple[Candidate, World, Decision | Exception, _Key]]:
+        numbers = {self._aggregate_states[value][0]: value for value in key[2:]}
+        streams = dict(self._aggregate_states[value] for value in key[2:])
         world = World(streams.get)
-        moves = list(moves_from(world, list(streams.values()), self._bounds.plan))
-        for move in (self._cleaning(streams, moves) if self._bounds.prompt_cleanup else None) or moves:
-            left = key[0] - (move.cost == "fault"), key[1] - (move.cost == "intervention")
+        candidates = list(all_candidates(world, list(streams.values()), self._bounds.plan))
+        for candidate in (
+            self._next_cleanup(streams, candidates) if self._bounds.prompt_cleanup else None
+        ) or candidates:
+            left = key[0] - (candidate.cost == "fault"), key[1] - (candidate.cost == "intervention")
             if left[0] < 0 or left[1] < 0:
                 continue
             try:
-                decision = self._decide(streams, move)
+                decision = self._decide(streams, candidate)
             except Refused:
                 continue
             except Exception as error:
-                yield move, world, error, key
+                yield candidate, world, error, key
                 return
-            if decision.facts or move.cost == "forbidden":
-                yield move, world, decision, (*left, *sorted(self._changed(numbers, decision.states).values()))
+            if decision.facts or candidate.cost == "forbidden":
+                yield candidate, world, decision, (*left, *sorted(self._renumbered(numbers, decision.states).values()))
 
-    def _cleaning(self, streams: dict[str, State], moves: list[Move]) -> list[Move]:
-        for move in moves:
-            command = move.command
+    def _next_cleanup(self, streams: dict[str, State], candidates: list[Candidate]) -> list[Candidate]:
+        """Return only the first cleanup command that the rules accept, or an empty list if there is none."""
+        for candidate in candidates:
+            command = candidate.command
             if isinstance(command, RecordRemoval) or (
                 isinstance(command, ClaimWork) and command.work.kind == "cleanup"
             ):
                 with suppress(Refused):
-                    self._decide(streams, move)
-                    return [move]
+                    self._decide(streams, candidate)
+                    return [candidate]
         return []
 
-    def _decide(self, streams: dict[str, State], move: Move, fresh_id: str = "") -> Decision:
-        # Time stands still, since it would make every state a new one. A wait is over when a move says so.
-        now = LATER if move.late else 0.0
-        context = Context(_ACTORS[move.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
-        return decide(streams.get, move.command, context)
+    def _decide(self, streams: dict[str, State], candidate: Candidate, fresh_id: str = "") -> Decision:
+        # The clock does not advance, or every state would be new. Instead, a candidate can skip past all waits.
+        now = LATER if candidate.after_wait else 0.0
+        context = Context(_ACTORS[candidate.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
+        return decide(streams.get, candidate.command, context)
 
-    def _changed(self, numbers: dict[str, int], states: dict[str, State]) -> dict[str, int]:
+    def _renumbered(self, numbers: dict[str, int], states: dict[str, State]) -> dict[str, int]:
+        """Return a copy of ``numbers``, which maps each stream to its state's index, with ``states`` applied."""
         numbers = dict(numbers)
         for stream, state in states.items():
-            if (essence := _essence(state)) is None:
+            if (normalized := _normalized(state)) is None:
                 numbers.pop(stream, None)
                 continue
-            number = numbers[stream] = self._numbers.setdefault((stream, essence), len(self._values))
-            if number == len(self._values):
-                self._values.append((stream, essence))
+            number = numbers[stream] = self._aggregate_numbers.setdefault(
+                (stream, normalized), len(self._aggregate_states)
+            )
+            if number == len(self._aggregate_states):
+                self._aggregate_states.append((stream, normalized))
         return numbers
 
     def _add(self, key: _Key, parent: int) -> int:
@@ -190,11 +223,12 @@ class _Search:
         self._parents.append(parent)
         return len(self._keys) - 1
 
-    def _first_that_cannot_finish(self) -> int | None:
+    def _first_dead_end(self) -> int | None:
+        """Return the first state from which no sequence of free commands finishes the work, or None."""
         sources: list[list[int]] = [[] for _ in self._keys]
         for source, target in zip(*self._free_edges, strict=True):
             sources[target].append(source)
-        reached, frontier = set(self._ends), deque(self._ends)
+        reached, frontier = set(self._finished), deque(self._finished)
         while frontier:
             new = [source for source in sources[frontier.popleft()] if source not in reached]
             reached.update(new)
@@ -205,7 +239,9 @@ class _Search:
         path: list[Command] = []
         while (parent := self._parents[number]) >= 0:
             steps = self._successors(self._keys[parent])
-            path.append(next(move.command for move, _, _, successor in steps if successor == self._keys[number]))
+            path.append(
+                next(candidate.command for candidate, _, _, successor in steps if successor == self._keys[number])
+            )
             number = parent
         commands = tuple(chain(self._creations, reversed(path), last))
         return Exploration(len(self._keys), self._transitions, problem, commands)
@@ -214,8 +250,11 @@ class _Search:
 _ACTORS = {kind: Actor(kind) for kind in ("human", "agent", "system")}
 
 
-def _essence(state: State) -> State | None:
-    """The state without what no rule decides by: words for agents, tallies, times, and what has ended for good."""
+def _normalized(state: State) -> State | None:
+    """Drop the data that no rule's decision depends on, so that equivalent states compare equal.
+
+    That is feedback for agents, counters and timestamps. Returns None for an aggregate that has ended permanently.
+    """
     match state:
         case Task():
             limits = {key for key, limit in limits_of(state.budget).items() if limit != UNLIMITED}
@@ -234,7 +273,7 @@ def _essence(state: State) -> State | None:
         case Claim(work=work, ending=ending):
             if ending != "lost" and work.kind != "tidy":
                 state = changed(state, ending=None, streak=0, outages=0)
-            # A worker's attempt number names its worktree, so it alone must never come round again.
+            # Keep a worker's claim: its attempt number is part of its worktree's name, and so must never repeat.
             forgotten = state.owner is None and state.ending is None and not state.not_before and work.kind != "worker"
             return None if forgotten else changed(state, lease_until=0.0)
     return state
@@ -251,7 +290,7 @@ def _is_finished(state: State) -> bool:
     return True
 
 
-_ALWAYS_THE_SAME = (
+_OMITTED_FIELDS = (
     "base",
     "owner",
     "workspace",
@@ -264,13 +303,13 @@ _ALWAYS_THE_SAME = (
 )
 
 
-def _in_brief(value: object) -> str:
-    """Its repr without defaults, and without what is the same in every move."""
+def _short_repr(value: object) -> str:
+    """Return a repr that omits default values and the fields that are the same in every candidate."""
     if isinstance(value, Ticket | Work):
         return value.key if isinstance(value, Work) else f"{value.work.key}#{value.attempt}"
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_in_brief, value))}]"
+        return f"[{', '.join(map(_short_repr, value))}]"
     if not attrs.has(kind := type(value)):
         return repr(value)
-    given = ((field, getattr(value, field.name)) for field in attrs.fields(kind) if field.name not in _ALWAYS_THE_SAME)
-    return f"{kind.__name__}({', '.join(f'{f.name}={_in_brief(v)}' for f, v in given if v != f.default)})"
+    given = ((field, getattr(value, field.name)) for field in attrs.fields(kind) if field.name not in _OMITTED_FIELDS)
+    return f"{kind.__name__}({', '.join(f'{f.name}={_short_repr(v)}' for f, v in given if v != f.default)})"

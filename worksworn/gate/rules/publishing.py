@@ -1,14 +1,14 @@
-"""Rules about what others will see or depend on: packages, releases and deployed services."""
+"""Rules about changes that other people see or depend on: packages, releases and deployed services."""
 
 from worksworn.gate.rules.rule import Rule
 
 RULES = (
     Rule(
         "publish",
-        "It publishes or withdraws something that others can fetch",
+        "This command publishes or removes something that other people can download, such as a package or a release",
         asks=("npm publish", "./gradlew :lib:publish", "docker buildx build --push .", "gh release create v1"),
-        passes=("npm pack", "./gradlew publishToMavenLocal", "dotnet publish", "gh release list", "twine check dist/*"),
-        signs=(
+        allows=("npm pack", "./gradlew publishToMavenLocal", "dotnet publish", "gh release list", "twine check dist/*"),
+        patterns=(
             "npm|pnpm|yarn|bun publish|unpublish|deprecate",
             "npm|pnpm|yarn|bun run|run-script publish|release|deploy !~--dry-run",
             "npm dist-tag|owner add|rm",
@@ -56,10 +56,10 @@ RULES = (
     ),
     Rule(
         "deploy",
-        "It changes deployed services or infrastructure",
+        "This command changes deployed services or infrastructure",
         asks=("kubectl -n shop delete pod web", "terraform destroy", "aws ec2 terminate-instances", "vercel --prod"),
-        passes=("kubectl get pods", "terraform plan -destroy", "aws ec2 describe-instances", "helm template ."),
-        signs=(
+        allows=("kubectl get pods", "terraform plan -destroy", "aws ec2 describe-instances", "helm template ."),
+        patterns=(
             "kubectl delete|apply|replace|patch|scale|drain|cordon|create|edit|set",
             "kubectl rollout restart|undo",
             "helm install|upgrade|uninstall|delete|rollback",

@@ -1,13 +1,16 @@
-"""Rules for the engine's own sessions, whose worktrees share one repository and whose work a person decides on."""
+"""Rules that apply only in the engine's own agent sessions.
+
+Those sessions work in worktrees of one shared repository, and only the user may approve their work.
+"""
 
 from worksworn.gate.rules.rule import Rule
 
 SHARED_GIT = Rule(
     "shared-git-state",
-    "It changes what all worktrees of the repository share",
+    "This would change git state that all worktrees share, such as the stash, configuration or hooks",
     asks=("git stash", "git config user.name A", "git remote add b ../b", "cp a .git/hooks/", "pre-commit install"),
-    passes=("git stash list", "git config user.name", "git remote -v", "git -c user.name=A commit", "pre-commit run"),
-    signs=(
+    allows=("git stash list", "git config user.name", "git remote -v", "git -c user.name=A commit", "pre-commit run"),
+    patterns=(
         "git stash !list|show|create",
         "git config * * !--get|--get-all|--get-regexp|--get-urlmatch|-f|--file !~get|list",
         "git config --unset|--unset-all|--remove-section|--rename-section|-e|--edit !-f|--file",
@@ -25,24 +28,24 @@ SHARED_GIT = Rule(
 RULES = (
     Rule(
         "push",
-        "It pushes work that nobody has reviewed",
+        "This command pushes commits that you have not reviewed",
         asks=("git push", "git -C web push -u origin HEAD"),
-        passes=("git push --dry-run", "git fetch", "git commit -m 'git push'"),
-        signs=("git push|send-pack !-n", "git subtree|lfs push", "gh repo sync"),
+        allows=("git push --dry-run", "git fetch", "git commit -m 'git push'"),
+        patterns=("git push|send-pack !-n", "git subtree|lfs push", "gh repo sync"),
         in_session_only=True,
     ),
     SHARED_GIT,
     Rule(
         "person-only",
-        "Only a person may give this worksworn command",
+        "This worksworn command is meant for you to run, not for an agent",
         asks=(
             "worksworn approve t1",
             "python -m worksworn start t1 --yes",
             "env -u WORKSWORN_SESSION worksworn allow a",
         ),
-        passes=("worksworn tool submit_evidence < e.json", "worksworn show t1", "worksworn queue list"),
-        signs=(
-            # What passes is listed, so that a new command starts closed.
+        allows=("worksworn tool submit_evidence < e.json", "worksworn show t1", "worksworn queue list"),
+        patterns=(
+            # This lists the allowed subcommands, so that the gate asks about any new subcommand by default.
             "worksworn ~* !tool|gate|board|show|inbox|diff|log|transcript|stats|doctor|verify|export|init|demo"
             "|worktree|queue",
             "worksworn worktree|queue !list|status",

@@ -1,15 +1,16 @@
-"""A fake of each port: in memory, deterministic and thread-safe. Each passes its port's contract.
+"""In-memory fakes of the ports. Each is deterministic and thread-safe, and passes its port's contract tests.
 
-They need neither pytest nor Hypothesis. Closing one leaves its content usable, so several engines can share it.
+The fakes need neither pytest nor Hypothesis. Closing a fake keeps its content, so several engines can share one. A
+method without a docstring behaves as the port's method of the same name in ``worksworn.ports``.
 """
 
 from worksworn.testing.fakes.agents import ScriptedAgents
 from worksworn.testing.fakes.checks import FakeChecks
+from worksworn.testing.fakes.clock_processes_notifier import FakeMachine, FakeNotifier, FakeProcesses, ManualClock
 from worksworn.testing.fakes.engine import fake_engine
 from worksworn.testing.fakes.git import FakeGit
 from worksworn.testing.fakes.leases_files import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.log import MemoryLog
-from worksworn.testing.fakes.machine import FakeMachine, FakeNotifier, FakeProcesses, ManualClock
 from worksworn.testing.fakes.views import MemoryViews
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Checks that a function decides, from the files of a ``FakeGit``. No command runs."""
+"""Fake checks, whose results a function computes from the files in a ``FakeGit``."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,10 +12,11 @@ from worksworn.testing.fakes.git import FakeGit
 
 
 class FakeChecks:
-    """The ``Checks`` port. ``runs`` has each run that was asked for.
+    """A fake ``Checks`` port that runs no commands.
 
-    ``passes`` decides each check, and each command of a recipe's setup as a check named ``setup``.
-    ``makes`` has the files that a command of the setup writes.
+    ``passes(check, files)`` returns whether a check passes, given a mapping from each path to its text. It is also
+    called for each setup command of the repository configuration, with a check named ``setup``. By default, everything
+    passes. ``makes`` maps a setup command to the files that the command writes.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class FakeChecks:
         makes: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         self.runs: list[CheckRun] = []
+        """Every run that was requested, in order."""
         self._git = git
         self._passes = passes
         self._makes = {} if makes is None else makes
@@ -41,9 +43,9 @@ class FakeChecks:
         key = run.repo and run.repo.id, frozenset(files.items()), check.run, run.recipe.setup
         if run.reuse and run.commit and key in self._passed:
             return CheckResult(check.name, "passed", run.commit, reused=True)
-        if obstacle := self._setup_problem(run.recipe, files, stop):
-            return CheckResult(check.name, "cannot_start", run.commit, obstacle)
-        passed = self._passes(check, {**files, **self._made(run.recipe)})
+        if problem := self._setup_problem(run.recipe, files, stop):
+            return CheckResult(check.name, "cannot_start", run.commit, problem)
+        passed = self._passes(check, {**files, **self._setup_output(run.recipe)})
         if stop.is_set():
             return CheckResult(check.name, "timed_out", run.commit, "stopped before it finished")
         if not passed:
@@ -56,9 +58,9 @@ class FakeChecks:
         if (recipe.setup or recipe.copy) and (directory not in self._set_up or self._set_up[directory][0] != recipe):
             own, files = self._git.read_files(repo.path), self._git.read_files(directory)
             added = {path: own[path] for path in recipe.copy if path in own and path not in files}
-            if obstacle := self._setup_problem(recipe, {**files, **added}, stop):
-                raise Fault("setup_failed", f"{directory} cannot be set up: {obstacle}")
-            added |= self._made(recipe)
+            if problem := self._setup_problem(recipe, {**files, **added}, stop):
+                raise Fault("setup_failed", f"Cannot set up {directory}: {problem}.")
+            added |= self._setup_output(recipe)
             self._git.write(directory, added)
             self._set_up[directory] = recipe, tuple(sorted(added))
         return {}
@@ -67,9 +69,9 @@ class FakeChecks:
         return self._set_up[directory][1] if directory in self._set_up else ()
 
     def forget(self, repo: Repo) -> None:
-        """There are no checkouts to remove."""
+        """Do nothing, since this fake creates no checkouts."""
 
-    def _made(self, recipe: Recipe) -> dict[str, str]:
+    def _setup_output(self, recipe: Recipe) -> dict[str, str]:
         return {path: text for run in recipe.setup for path, text in self._makes.get(run, {}).items()}
 
     def _setup_problem(self, recipe: Recipe, files: Mapping[str, str], stop: Stop) -> str | None:

@@ -1,4 +1,4 @@
-"""One fake repository: its refs and its checkouts. The caller holds the lock."""
+"""One ``FakeGit`` repository, with its refs and checkouts. The caller must hold the ``FakeGit``'s lock."""
 
 import re
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 from worksworn.testing.fakes.commit_graph import MARKER, History, Tree, edited, edits_between
 
-# What git-check-ref-format(1) forbids.
+# The names that git-check-ref-format(1) forbids.
 _BAD_BRANCH = re.compile(r"[\0- ~^:?*\[\\\x7f]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[/.]$|^(HEAD|@|)$")
 
 
 @define(eq=False)
 class Checkout:
-    """It follows its ``branch``, if it has one. Its files are its head's, with ``edits``."""
+    """A working tree, whose files are those of its head with ``edits`` applied. Its head follows ``branch``, if set."""
 
     repository: "Repository"
     base: CommitId
@@ -24,8 +24,9 @@ class Checkout:
     detached_at: CommitId | None = None
     edits: dict[str, str | None] = field(factory=dict)
     merging: CommitId | None = None
-    settled: list[tuple[Tree, CommitId]] = field(factory=list)
-    """Files that need no saving once that commit is kept."""
+    """The commit that is being merged in, like git's MERGE_HEAD."""
+    reproducible: list[tuple[Tree, CommitId]] = field(factory=list)
+    """Pairs of files and a commit. While the commit is kept, a checkout with those files needs no rescue."""
 
     @property
     def head(self) -> CommitId:
@@ -41,7 +42,7 @@ class Checkout:
 
     @property
     def tracked(self) -> dict[str, str]:
-        """Its files, less the new ones that a line of ``.gitignore`` matches by name or by a folder's name."""
+        """The files that git would track: all but the new ones whose name or folder ``.gitignore`` matches."""
         files = self.files
         if patterns := [line.strip("/") for line in files.get(".gitignore", "").split()]:
             for path in self.edits.keys() - self.committed.keys():
@@ -58,19 +59,21 @@ class Checkout:
             return ()
         return tuple(sorted(path for path, text in self.edits.items() if text and MARKER.search(text)))
 
-    def work(self, exclude: Sequence[str]) -> Tree:
-        """What a commit would hold. Refuses with ``unresolved_conflict``."""
+    def files_to_commit(self, exclude: Sequence[str]) -> Tree:
+        """Return the files that a commit would contain. Refuses with ``unresolved_conflict``."""
         if paths := self.unresolved():
-            raise Refused("unresolved_conflict", f"The merge is not resolved: markers are left in {', '.join(paths)}")
+            raise Refused(
+                "unresolved_conflict", f"Cannot commit: conflict markers remain in {', '.join(paths)}. Remove them."
+            )
         folders = tuple(path.rstrip("/") + "/" for path in exclude)
         return edited(self.tracked, {p: self.committed.get(p) for p in self.edits if f"{p}/".startswith(folders)})
 
     def collect(self, message: str, exclude: Sequence[str]) -> CommitId:
-        work = self.work(exclude)
-        if self.merging or work != self.committed:
+        tree = self.files_to_commit(exclude)
+        if self.merging or tree != self.committed:
             files = self.files
-            commit = self.repository.history.add(work, message, self.head, *filter(None, [self.merging]))
-            self.edits, self.merging = edits_between(work, files), None
+            commit = self.repository.history.add(tree, message, self.head, *filter(None, [self.merging]))
+            self.edits, self.merging = edits_between(tree, files), None
             if self.branch:
                 self.repository.branches[self.branch] = commit
             else:
@@ -85,33 +88,33 @@ class Checkout:
         self.merging = commit
         return conflicts
 
-    def is_settled(self, kept: tuple[CommitId, ...]) -> bool:
+    def is_reproducible(self, kept: tuple[CommitId, ...]) -> bool:
         history = self.repository.history
-        return any(files == self.files and not history.between(kept, (commit,)) for files, commit in self.settled)
+        return any(files == self.files and not history.between(kept, (commit,)) for files, commit in self.reproducible)
 
 
 class Repository:
     def __init__(self, files: Tree) -> None:
         self.history = History()
         self.branches = {"main": self.history.add(files, "Begin")}
-        self.rescues: dict[str, CommitId] = {}
-        self.own = Checkout(self, self.branches["main"], "main")
+        self.rescue_refs: dict[str, CommitId] = {}
+        self.main_checkout = Checkout(self, self.branches["main"], "main")
         self.worktrees: dict[str, Checkout] = {}
 
     def resolve(self, ref: str) -> CommitId:
-        found = self.branches.get(ref.removeprefix("refs/heads/")) or self.rescues.get(ref)
+        found = self.branches.get(ref.removeprefix("refs/heads/")) or self.rescue_refs.get(ref)
         if found is None and ref not in self.history:
-            raise Refused("invalid_base_ref", f"{ref!r} names no commit; give a branch or a commit")
+            raise Refused("invalid_base_ref", f"Cannot find {ref!r} in the repository. Name a branch or a commit.")
         return found or CommitId(ref)
 
     def checkout_of(self, branch: str) -> Checkout | None:
-        return next((found for found in (self.own, *self.worktrees.values()) if found.branch == branch), None)
+        return next((found for found in (self.main_checkout, *self.worktrees.values()) if found.branch == branch), None)
 
     def ensure_branch(self, branch: str, at: CommitId) -> CommitId:
         if branch not in self.branches:
             nested = any(other.startswith(f"{branch}/") or branch.startswith(f"{other}/") for other in self.branches)
             if nested or _BAD_BRANCH.search(branch):
-                raise Refused("invalid_branch", f"Git cannot have a branch named {branch!r}; choose another name")
+                raise Refused("invalid_branch", f"Git cannot create a branch named {branch!r}. Choose another name.")
             self.branches[branch] = self.history[at].id
         return self.branches[branch]
 
@@ -120,13 +123,16 @@ class Repository:
             self.branches.pop(branch, None)
 
     def rescue(self, name: str, branch: str | None, kept_in: CommitId | None) -> str | None:
-        """Save what ``kept_in`` lacks. The ref is returned if it exists, and keeps all that it had."""
+        """Save any work that ``kept_in`` does not contain under a rescue ref, and return the ref if it exists.
+
+        An existing rescue ref keeps everything that it already had.
+        """
         ref, checkout = f"refs/worksworn/rescue/{name}", self.worktrees.get(name)
-        earlier = self.rescues.get(ref)
-        head, base = (checkout.head, self._borrowed_base(checkout, branch)) if checkout else (None, None)
+        earlier = self.rescue_refs.get(ref)
+        head, base = (checkout.head, self._base_if_on_another_branch(checkout, branch)) if checkout else (None, None)
         tips = tuple(dict.fromkeys(filter(None, (head, self.branches.get(branch or "")))))
         kept = tuple(filter(None, (kept_in, earlier, base)))
-        if checkout and checkout.is_settled(kept):
+        if checkout and checkout.is_reproducible(kept):
             kept += (checkout.head,)
             checkout = None
         dirty = checkout is not None and checkout.dirty
@@ -134,10 +140,10 @@ class Repository:
             parents = (*tips, *filter(None, [earlier]))
             files = checkout.tracked if checkout else self.history[tips[0]].files
             plain = len(parents) == 1 and not dirty
-            self.rescues[ref] = tips[0] if plain else self.history.add(files, f"Save the work of {name}", *parents)
-        return ref if ref in self.rescues else None
+            self.rescue_refs[ref] = tips[0] if plain else self.history.add(files, f"Save the work of {name}", *parents)
+        return ref if ref in self.rescue_refs else None
 
-    def _borrowed_base(self, checkout: Checkout, branch: str | None) -> CommitId | None:
-        """The commit that it started from is not its work, as long as another branch has it."""
+    def _base_if_on_another_branch(self, checkout: Checkout, branch: str | None) -> CommitId | None:
+        """Return the checkout's starting commit if another branch contains it, so that it needs no rescue."""
         others = (tip for name, tip in self.branches.items() if name not in (branch, checkout.branch))
         return checkout.base if any(self.history.contains(tip, checkout.base) for tip in others) else None

@@ -1,4 +1,4 @@
-"""The agents and the person of a simulation. While there are faults, both are as awkward as they can be."""
+"""The simulated agents and the simulated user. During the fault period, both behave unpredictably."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,33 +18,35 @@ from worksworn.testing import candidate_commands
 from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 
 BROKEN = "broken"
-"""The file that makes the checks fail."""
+"""The checks fail if a file with this name exists."""
 
-_HABITS = (
-    *("clashes", "clashes", "breaks", "asks", "idles", "hangs", "blocks", "fails"),
-    *("is limited", "is limited for days", "meets an outage", "refuses", "cannot start"),
+_MISBEHAVIOURS = (
+    *("conflicts", "conflicts", "breaks checks", "asks permission", "submits nothing", "hangs", "is blocked"),
+    *("fails", "hits a limit", "hits a long limit", "hits an outage", "refuses", "cannot start"),
 )
 _PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
 
 
-class Troupe:
-    """Plays every session, and keeps the account that the simulation is judged by."""
+class SimulatedAgents:
+    """Runs every agent session, and records what the postconditions need to know about the sessions."""
 
-    def __init__(self, chance: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
-        self.awkward = True
+    def __init__(self, rng: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
+        self.misbehaving = True
         self.problems: list[str] = []
-        self.work: list[str] = []
-        """A file of its own from each session that wrote, none of which may ever be lost."""
+        self.written_files: list[str] = []
+        """The name of the unique file that each writing session created. None of them may ever be lost."""
         self.allowed_calls = 0
-        self._chance = chance
+        self._chance = rng
         self._git = git
         self._machine = machine
         self._is_live = is_live
-        self._good = ScriptedAgents(git)
+        self._well_behaved = ScriptedAgents(git)
 
-    async def play(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
-        habit = self._chance.choice(_HABITS) if self.awkward and self._chance.random() < 0.35 else None
-        if habit == "cannot start":
+    async def run(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
+        misbehaviour = (
+            self._chance.choice(_MISBEHAVIOURS) if self.misbehaving and self._chance.random() < 0.35 else None
+        )
+        if misbehaviour == "cannot start":
             raise Refused("agent_unavailable", "it is not installed")
         running = self._machine.running
         if session.writes and (session.directory, True) in running.values() and session.directory.name[:1] == "w":
@@ -53,60 +55,64 @@ class Troupe:
         await scheduler.sleep(self._chance.uniform(0, 0.1))
         if session.id in running:
             with suppress(Refused):
-                return await self._act(session, habit)
+                return await self._act(session, misbehaviour)
         return None
 
-    async def _act(self, session: AgentSession, habit: str | None) -> AgentExit | None:
+    async def _act(self, session: AgentSession, misbehaviour: str | None) -> AgentExit | None:
         if session.writes and self._is_live(session.id):
-            self.work.append(f"by {session.id}")
-            files = {self.work[-1]: "", BROKEN: "" if habit == "breaks" else None}
-            self._git.write(session.directory, {**files, "same": f"{session.id}\n"} if habit == "clashes" else files)
+            self.written_files.append(f"by {session.id}")
+            files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks checks" else None}
+            self._git.write(
+                session.directory, {**files, "same": f"{session.id}\n"} if misbehaviour == "conflicts" else files
+            )
         session.report_usage(Usage(tokens=10))
-        match habit:
-            case "asks":
+        match misbehaviour:
+            case "asks permission":
                 allowed = await session.ask_permission(PermissionRequest("Reach out"))
                 self.allowed_calls += allowed
-            case "idles":
+            case "submits nothing":
                 return None
             case "hangs":
                 await asyncio.Event().wait()
-            case "blocks" if "report_blocker" in session.tools:
+            case "is blocked" if "report_blocker" in session.tools:
                 await session.tools["report_blocker"].call({"reason": "Which one?"})
                 return None
-            case "is limited":
+            case "hits a limit":
                 return AgentExit("usage_limit")
-            case "is limited for days":
+            case "hits a long limit":
                 return AgentExit("usage_limit", resume_at=inf)
-            case "meets an outage":
+            case "hits an outage":
                 return AgentExit("outage")
             case "refuses":
                 return AgentExit("refusal")
             case "fails" if "submit_evidence" in session.tools:
-                await self._good.hand_in(session, "fail")
+                await self._well_behaved.hand_in(session, "fail")
                 return None
-        return await self._good.behave(session) if session.id in self._machine.running else None
+        return await self._well_behaved.behave(session) if session.id in self._machine.running else None
 
 
-class Person:
-    def __init__(self, chance: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
+class SimulatedUser:
+    """Creates random tasks, and sends random commands for them."""
+
+    def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
         self.tasks: list[str] = []
-        self._chance = chance
+        self._chance = rng
         self._engine = engine
         self._git = git
         self._repo = repo
 
     def create_task(self) -> None:
-        chance, titles = self._chance.random, self._chance.choice(_PLANS)
+        roll, titles = self._chance.random, self._chance.choice(_PLANS)
         steps = tuple(
-            candidate_commands.step(title, *titles[:index][: chance() < 0.3]) for index, title in enumerate(titles)
+            candidate_commands.step(title, *titles[:index][: roll() < 0.3]) for index, title in enumerate(titles)
         )
         command = CreateTask(
             "Task",
             workspace=self._repo.path,
             subtasks=steps,
-            checks=("tests",) * (chance() < 0.8),
-            confirm=chance() < 0.9,
-            final_check=chance() < 0.5,
+            checks=("tests",) * (roll() < 0.8),
+            confirm=roll() < 0.9,
+            final_check=roll() < 0.5,
             approval_policy=self._chance.choice((None, None, None, "deny", "allow")),
             max_rounds=self._chance.choice((None, None, 1)),
             budget=self._chance.choice(
@@ -116,32 +122,37 @@ class Person:
         self.tasks.append(self._engine.send(command).id)
 
     def act(self) -> None:
-        """Mostly an answer to the inbox; now and then an intervention, or a commit of their own."""
+        """Take one action: usually answer the inbox, but sometimes intervene or commit directly to ``main``."""
         world, roll = self._engine._ledger.now(), self._chance.random()
         if roll < 0.03:
             self._git.commit(self._repo, "main", {self._chance.choice(("same", "theirs")): f"{roll}\n"})
             return
         task = world.task(self._chance.choice(self.tasks))
-        offered = candidate_commands.a_person_on(world, task)
-        commands = [move.command for move in offered if (move.cost in ("intervention", "forbidden")) == (roll > 0.9)]
+        offered = candidate_commands.user_candidates(world, task)
+        commands = [
+            candidate.command
+            for candidate in offered
+            if (candidate.cost in ("intervention", "forbidden")) == (roll > 0.9)
+        ]
         self._chance.shuffle(commands)
         for command in commands:
             if isinstance(command, ResolveJob):
-                self._mend(world.job(command.job_id))
+                self._resolve_conflict(world.job(command.job_id))
             if self._changes_something(command):
                 return
 
     def end_long_waits(self) -> None:
-        """A usage limit of days is in the inbox, and its work stays due until somebody answers it."""
+        """Retry each task that a long usage limit has blocked. Its work would otherwise stay due forever."""
         for task in map(self._engine._ledger.now().task, self.tasks):
             if task.block and task.block.code == "usage_limit":
                 self._changes_something(RetryBlocked(task.id))
 
-    def _mend(self, job: MergeJob) -> None:
+    def _resolve_conflict(self, job: MergeJob) -> None:
         if job.status == "conflicted" and job.conflict:
-            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "mended\n"))
+            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "resolved\n"))
 
     def _changes_something(self, command: Command) -> bool:
+        """Send the command, and return whether it produced any events."""
         position = self._engine.position
         with suppress(Refused):
             return self._engine.send(command).position > position + 1

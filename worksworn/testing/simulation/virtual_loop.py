@@ -1,7 +1,7 @@
-"""Runs asyncio code from several pretended processes on one thread, in virtual time and in a seeded order.
+"""Runs the asyncio code of several simulated processes on one thread, in virtual time and in a seeded order.
 
-All waiting goes through a process's ``Scheduler``. A blocking call runs outside the event loop, so
-it can itself let time pass, and others run, in the middle of whatever it is doing.
+All waiting goes through a process's ``Scheduler``. A blocking call runs outside the event loop, so it can advance the
+virtual time, and let other processes run, before it returns.
 """
 
 import asyncio
@@ -16,15 +16,15 @@ from worksworn.testing.fakes import ManualClock
 
 T = TypeVar("T")
 
-LONGEST_CALL_S = 0.004
+MAX_CALL_S = 0.004
 
 
 class Killed(BaseException):
-    """What a killed process meets at every turn, so that none of its clean-up has any effect."""
+    """Raised from every wait and port call of a killed process, so that its cleanup code has no effect."""
 
 
-class _Loop(asyncio.BaseEventLoop):
-    """Only callbacks: with no sockets or timers, nothing in it depends on the machine."""
+class _CallbackLoop(asyncio.BaseEventLoop):
+    """An event loop that only runs callbacks. It has no sockets or timers, so it is deterministic."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,52 +50,55 @@ class _Loop(asyncio.BaseEventLoop):
 
 
 class Process:
-    """The ``Scheduler`` port of one process. While it is ``frozen``, nothing of it runs."""
+    """The ``Scheduler`` port of one simulated process. None of its code runs while it is ``frozen``."""
 
-    def __init__(self, stage: "Stage") -> None:
+    def __init__(self, loop: "VirtualLoop") -> None:
         self.frozen = False
         self.was_frozen = False
         self.killed = False
-        self._stage = stage
+        self._loop = loop
 
     async def sleep(self, seconds: float) -> None:
         await self._after(seconds, lambda: None)
 
     async def blocking(self, call: Callable[[], T]) -> T:
-        return await self._after(self._stage.chance.random() * LONGEST_CALL_S, call)
+        return await self._after(self._loop.rng.random() * MAX_CALL_S, call)
 
     def _after(self, seconds: float, call: Callable[[], T]) -> "asyncio.Future[T]":
         if self.killed:
             raise Killed
-        return self._stage.schedule(self, seconds, call)
+        return self._loop.schedule(self, seconds, call)
 
 
 _Entry = tuple[float, int, Process, Callable[[], Any], "asyncio.Future[Any]"]
 
 
-class Stage:
-    def __init__(self, chance: Random, clock: ManualClock) -> None:
-        self.chance = chance
+class VirtualLoop:
+    """Runs the scheduled calls of all processes in order of their virtual time."""
+
+    def __init__(self, rng: Random, clock: ManualClock) -> None:
+        self.rng = rng
         self._clock = clock
-        self._loop = _Loop()
-        self._agenda: list[_Entry] = []
+        self._asyncio_loop = _CallbackLoop()
+        self._timers: list[_Entry] = []
         self._order = count()
 
     def spawn(self, coroutine: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
-        return self._loop.create_task(coroutine)
+        return self._asyncio_loop.create_task(coroutine)
 
     def schedule(self, process: Process, seconds: float, call: Callable[[], T]) -> "asyncio.Future[T]":
-        future: asyncio.Future[T] = self._loop.create_future()
-        # Time must move, even for a wait that is too short to show in a float.
-        heappush(self._agenda, (self._clock.time + max(seconds, 1e-6), next(self._order), process, call, future))
+        future: asyncio.Future[T] = self._asyncio_loop.create_future()
+        # Enforce a minimum wait, so that time advances even when a tiny wait would be lost to rounding.
+        heappush(self._timers, (self._clock.time + max(seconds, 1e-6), next(self._order), process, call, future))
         return future
 
     def run_for(self, seconds: float) -> None:
+        """Advance the virtual time, and run the calls that become due. A call may itself call this method."""
         until = self._clock.time + seconds
         waiting: list[_Entry] = []
-        self._loop.run_ready()
-        while self._agenda and self._agenda[0][0] <= until:
-            entry = at, _, process, call, future = heappop(self._agenda)
+        self._asyncio_loop.run_ready()
+        while self._timers and self._timers[0][0] <= until:
+            entry = at, _, process, call, future = heappop(self._timers)
             if process.frozen:
                 waiting.append(entry)
             elif not future.done():
@@ -103,7 +106,7 @@ class Stage:
                 self._perform(process, call, future)
         self._clock.time = max(self._clock.time, until)
         for entry in waiting:
-            heappush(self._agenda, entry)
+            heappush(self._timers, entry)
 
     def _perform(self, process: Process, call: Callable[[], Any], future: "asyncio.Future[Any]") -> None:
         try:
@@ -116,11 +119,11 @@ class Stage:
         else:
             if not future.done():
                 future.set_result(result)
-        self._loop.run_ready()
+        self._asyncio_loop.run_ready()
 
     def close(self) -> None:
-        """Every process must have been killed."""
-        while self._agenda:
-            _, _, process, call, future = heappop(self._agenda)
+        """Fail the remaining calls and close the loop. Every process must already have been killed."""
+        while self._timers:
+            _, _, process, call, future = heappop(self._timers)
             self._perform(process, call, future)
-        self._loop.close()
+        self._asyncio_loop.close()
