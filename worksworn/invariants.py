@@ -1,6 +1,6 @@
-"""What must hold after every command, as named predicates. Each yields its violations, in words.
+"""The invariants that must hold after every command. Each is a function that yields a message for each violation.
 
-They restate the promises apart from the rules that keep them, so that either can catch the other.
+They are written independently of the rules that maintain them, so that a mistake in either shows up as a violation.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,7 +29,7 @@ E = TypeVar("E", bound=Event)
 
 @frozen
 class Moment:
-    """One fact, the world just before it, and its stream's state before and after."""
+    """One event, with the world just before it, and the state of its stream before and after it."""
 
     fact: Fact
     world: World
@@ -39,12 +39,13 @@ class Moment:
 
 @frozen
 class AppliedCommand:
-    """One command's facts, and the world that they leave."""
+    """The events of one command, and the world after them."""
 
     moments: tuple[Moment, ...]
     after: World
 
     def on(self, *kinds: type[E]) -> Iterator[tuple[E, World]]:
+        """Yield each event of these types, with the world just before it."""
         return ((m.fact.event, m.world) for m in self.moments if isinstance(m.fact.event, kinds))
 
     def tasks(self) -> list[Task]:
@@ -74,16 +75,19 @@ Invariant = Callable[[AppliedCommand], Iterable[str]]
 
 
 def moves_are_in_the_tables(applied: AppliedCommand) -> Iterator[str]:
+    """Every status transition starts from a status, and is made by an actor, that its table allows."""
     for moment in applied.moments:
         event = moment.fact.event
         if moves := KINDS[event.STREAM].moves:
+            status = getattr(moment.old, "status", NEW)
             try:
-                moves.require(type(event), event.id, getattr(moment.old, "status", NEW), moment.fact.actor)
-            except Refused as refusal:
-                yield refusal.message
+                moves.require(type(event), event.id, status, moment.fact.actor)
+            except Refused:
+                yield f"the {moment.fact.actor.kind} caused {event.NAME} while {event.stream} was {status}"
 
 
 def no_review_without_evidence(applied: AppliedCommand) -> Iterator[str]:
+    """Nothing is in review without evidence, and a task only once it is delivered and its final check is over."""
     for task in applied.tasks():
         for subtask in applied.after.subtasks(task):
             if subtask.status == "review" and subtask.evidence is None:
@@ -96,6 +100,7 @@ def no_review_without_evidence(applied: AppliedCommand) -> Iterator[str]:
 
 
 def only_a_person_makes_done(applied: AppliedCommand) -> Iterator[str]:
+    """Only the user makes a task or a subtask done."""
     for moment in applied.moments:
         became_done = getattr(moment.new, "status", None) == "done" != getattr(moment.old, "status", None)
         if became_done and moment.fact.actor.kind != "human":
@@ -103,6 +108,7 @@ def only_a_person_makes_done(applied: AppliedCommand) -> Iterator[str]:
 
 
 def dependencies_are_delivered_first(applied: AppliedCommand) -> Iterator[str]:
+    """A subtask starts only after all its dependencies are delivered."""
     for event, world in applied.on(SubtaskStarted):
         for dep in map(world.subtask, world.subtask(event.id).assignment.deps):
             if dep.delivery is None:
@@ -110,21 +116,25 @@ def dependencies_are_delivered_first(applied: AppliedCommand) -> Iterator[str]:
 
 
 def nothing_runs_under_a_cancelled_task(applied: AppliedCommand) -> Iterator[str]:
+    """A cancelled task's sessions and chores are revoked or closed, and only its prepared jobs can still land."""
     for task in (task for task in applied.tasks() if task.status == "cancelled"):
         for session in map(applied.after.session, task.live):
             if not applied.after.claim(session.spec.ticket.work).revoked and not session.closed:
-                yield f"session {session.id} goes on under the cancelled task {task.id}"
+                yield f"session {session.id} is still running for the cancelled task {task.id}"
         chores = [Work("check-base", task.id), Work("check-tip", task.id), *(Work("collect", s) for s in task.subtasks)]
         for claim in map(applied.after.claim, chores):
             if claim.owner and not claim.revoked:
-                yield f"{claim.work.key} goes on under the cancelled task {task.id}"
+                yield f"{claim.work.key} is still running for the cancelled task {task.id}"
         for job in applied.after.jobs(applied.after.lane_of(task)):
             if job.task == task.id and job.prepared is None:
                 yield f"job {job.id} can still land for the cancelled task {task.id}"
 
 
 def nothing_starts_unconfirmed(applied: AppliedCommand) -> Iterator[str]:
-    """Only a planner may, which reads. What was confirmed and handed in before a pin changed is still merged."""
+    """No new work starts for an unconfirmed task, except planning, which only reads.
+
+    Work that was confirmed and submitted before a pin changed is still merged.
+    """
     for event, world in applied.on(WorkClaimed):
         new_work = event.ticket.work.kind not in ("planner", "collect", "merge", "cleanup", "tidy")
         if new_work and event.task and world.task(event.task).unconfirmed:
@@ -132,6 +142,7 @@ def nothing_starts_unconfirmed(applied: AppliedCommand) -> Iterator[str]:
 
 
 def slots_are_within_their_cap(applied: AppliedCommand) -> Iterator[str]:
+    """A session starts only below the overall session cap and its task's own cap."""
     for event, world in applied.on(SlotTaken):
         if len(world.slots().taken) >= event.cap:
             yield f"session {event.session} took a slot past the cap of {event.cap}"
@@ -142,14 +153,15 @@ def slots_are_within_their_cap(applied: AppliedCommand) -> Iterator[str]:
 
 
 def no_slot_leaks(applied: AppliedCommand) -> Iterator[str]:
+    """Every taken slot belongs to a session that still holds its claim."""
     for session in map(applied.after.session, applied.after.slots().taken):
         claim = applied.after.claim(session.spec.ticket.work)
         if claim.owner is None or claim.ticket.id != session.id:
-            yield f"session {session.id} is over, and keeps its slot"
+            yield f"session {session.id} has ended, but still has its slot"
 
 
 def one_holder_for_each_lane(applied: AppliedCommand) -> Iterator[str]:
-    """The holder is at the front: a conflicted job alone, or one batch that is being applied."""
+    """A lane is held only from its front: by one conflicted job, or by one batch that is being merged."""
     for lane in applied.lanes():
         states = [job.status for job in applied.after.jobs(lane)]
         holders = [state for state in states if state != "queued"]
@@ -158,18 +170,20 @@ def one_holder_for_each_lane(applied: AppliedCommand) -> Iterator[str]:
 
 
 def jobs_land_in_order_and_once(applied: AppliedCommand) -> Iterator[str]:
+    """A job lands from the front of its lane with its prepared commit, and never changes afterwards."""
     for moment in applied.moments:
         event, job = moment.fact.event, moment.old
         if isinstance(job, MergeJob) and job.status in LANDED:
             yield f"job {job.id} changed after it had landed"
         elif isinstance(job, MergeJob) and isinstance(event, MergeSucceeded | MergeResolved):
             if moment.world.get(Lane, job.lane).jobs[:1] != (job.id,):
-                yield f"job {job.id} landed out of its turn"
+                yield f"job {job.id} landed before the jobs ahead of it"
             if job.prepared is None or job.prepared.new != event.commit:
                 yield f"job {job.id} landed a commit that was not prepared"
 
 
 def what_is_approved_was_checked(applied: AppliedCommand) -> Iterator[str]:
+    """The approved commit is the one that all checks ran on, and the one that a landing merges."""
     for event, world in applied.on(TaskApproved):
         task = world.task(event.id)
         checked = {result.name for result in task.final.results if result.commit == event.commit}
@@ -177,7 +191,7 @@ def what_is_approved_was_checked(applied: AppliedCommand) -> Iterator[str]:
             yield f"task {task.id} was approved at {event.commit}, which is not what was checked"
     for task in applied.tasks():
         if task.final.checked and any(subtask.delivery is None for subtask in applied.after.subtasks(task)):
-            yield f"the check of task {task.id} stands, although work that it did not see is under way"
+            yield f"task {task.id} counts as checked, but has work that the checks did not include"
     for landed, world in (*applied.on(MergeSucceeded), *applied.on(MergeResolved)):
         order = world.job(landed.id).order
         if order.task and order.subtask and world.task(order.task).final.checked:
@@ -190,19 +204,20 @@ def what_is_approved_was_checked(applied: AppliedCommand) -> Iterator[str]:
 
 
 def an_approval_allows_one_call(applied: AppliedCommand) -> Iterator[str]:
-    """It is answered once, and is a yes only by a person or by the policy that they confirmed."""
+    """A permission request is answered once, and is allowed only by the user or by a policy that they confirmed."""
     for moment in applied.moments:
         old, new = moment.old, moment.new
         if isinstance(old, Approval) and isinstance(new, Approval):
             task = moment.world.task(new.task)
             by_policy = task.contract.pins.approval_policy == "allow" and not task.unconfirmed
             if old.status != "pending":
-                yield f"approval {new.id} was answered twice"
+                yield f"permission request {new.id} was answered twice"
             if new.status == "allowed" and moment.fact.actor.kind != "human" and not by_policy:
-                yield f"approval {new.id} was allowed by nobody"
+                yield f"permission request {new.id} was allowed by neither the user nor their policy"
 
 
 def archived_never_changes(applied: AppliedCommand) -> Iterator[str]:
+    """Nothing changes an archived task, its subtasks or its jobs."""
     for moment in applied.moments:
         if isinstance(moment.new, Task | Subtask | MergeJob) and moment.new.task:
             task = moment.world.find(Task, moment.new.task)
@@ -211,6 +226,7 @@ def archived_never_changes(applied: AppliedCommand) -> Iterator[str]:
 
 
 def unfinished_work_has_a_way_forward(applied: AppliedCommand) -> Iterator[str]:
+    """Every unfinished task has work that is due or running, or an item in the inbox."""
     for task in applied.tasks():
         if task.status in UNFINISHED and not (
             _is_moving(applied.after, task) or any(inbox.task_items(applied.after, task))
@@ -227,13 +243,14 @@ def _is_moving(world: World, task: Task) -> bool:
 
 
 def no_lane_is_held_out_of_reach(applied: AppliedCommand) -> Iterator[str]:
+    """A lane has no finished job, and no unprepared job that its subtask has stopped waiting for."""
     for lane in applied.lanes():
         for job in applied.after.jobs(lane):
             subtask = applied.after.subtask(job.order.subtask) if job.order.subtask else None
             if job.status not in IN_LANE:
                 yield f"job {job.id} is {job.status}, and still in its lane"
             elif subtask and subtask.job != job.id and job.prepared is None:
-                yield f"job {job.id} holds {lane.branch} for a subtask that has moved on"
+                yield f"job {job.id} holds {lane.branch} for a subtask that no longer needs it"
 
 
 INVARIANTS: tuple[Invariant, ...] = (
@@ -256,5 +273,6 @@ INVARIANTS: tuple[Invariant, ...] = (
 
 
 def violations(applied: AppliedCommand, invariants: Iterable[Invariant] = INVARIANTS) -> Iterator[str]:
+    """Yield a message for each violation of an invariant, prefixed with the invariant's name."""
     for invariant in invariants:
         yield from (f"{invariant.__name__}: {violation}" for violation in invariant(applied))

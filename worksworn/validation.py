@@ -1,4 +1,4 @@
-"""Turns outside input into typed values, coercing nothing. A refusal lists every key at fault."""
+"""Parses external input into typed values, without coercing types. A refusal lists every invalid key."""
 
 import json
 import os
@@ -22,32 +22,43 @@ Hook = Callable[[Any, Any], Any]
 
 MOST_PROBLEMS = 50
 
+_BOUND_ERROR = re.compile(
+    r"(?P<length>Length of )?'(?P<key>\w+)' must be (?P<op>>=?|<=) (?P<limit>\S+): (?P<value>\S+)"
+)
+"""Matches the messages of the attrs validators ``ge``, ``gt``, ``le`` and ``min_len(1)``."""
+_BOUNDS = {">=": "at least", ">": "greater than", "<=": "at most"}
+
 _converter = cattrs.Converter(forbid_extra_keys=True)
 
 
 def parse(kind: type[T], value: object, code: str, subject: str) -> T:
-    """``value`` may be JSON data, or an instance whose fields have not been checked."""
+    """Return ``value`` as an instance of ``kind``, or refuse with ``code``.
+
+    ``value`` may be JSON data, or an instance whose fields have not been validated. ``subject`` names the input in the
+    refusal, as in "the query" or a file's name.
+    """
     try:
         return _converter.structure(value, kind)
     except (cattrs.BaseValidationError, TypeError, ValueError) as error:
         problems = cattrs.transform_error(error, path="", format_exception=_describe)
-        refuse_all(code, f"{subject} is not valid", map(_key_first, problems[:MOST_PROBLEMS]))
+        refuse_all(code, f"{_capitalize(subject)} is not valid", map(_sentence, problems[:MOST_PROBLEMS]))
         raise
 
 
 def parse_toml(kind: type[T], content: bytes, name: str) -> T:
-    """Refuses with ``invalid_config``."""
+    """Parse the TOML file ``name`` into an instance of ``kind``. Refuses with ``invalid_config``."""
     try:
         data = tomllib.loads(text := content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise Refused("invalid_config", f"{name} is not UTF-8 text; save it as UTF-8") from error
+        raise Refused("invalid_config", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise Refused("invalid_config", f"{name} is not valid TOML: {error}{_lookalike(text, error)}") from error
+        message = f"{name} is not valid TOML: {error}{_lookalike(text, error)}. Fix the file and try again."
+        raise Refused("invalid_config", message) from error
     return parse(kind, data, "invalid_config", name)
 
 
 def loose_settings(name: str, content: bytes) -> dict[str, Any]:
-    """Read another program's TOML, or its JSON, which may have comments and trailing commas. Raises ``ValueError``."""
+    """Parse another program's TOML, or its JSON with any comments and trailing commas. Raises ``ValueError``."""
     try:
         return (tomllib.loads if name.endswith(".toml") else _loose_json)(as_text(content))
     except RecursionError as error:
@@ -64,7 +75,7 @@ def _loose_json(text: str) -> dict[str, Any]:
 
 
 def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """A pasted quote or space looks right in an editor, so its place alone does not tell what is wrong."""
+    """Name the character at the error if it is not ASCII. A pasted curly quote or space looks right in an editor."""
     place = re.search(r"at line (\d+), column (\d+)\)$", str(error))
     found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
     if found.isascii():
@@ -72,15 +83,33 @@ def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
     return f". The character there is U+{ord(found):04X} {unicodedata.name(found, '')}".rstrip()
 
 
-def _key_first(problem: str) -> str:
+def _capitalize(subject: str) -> str:
+    """Capitalize a phrase such as "the query", but not the name of a file or an argument."""
+    return subject[0].upper() + subject[1:] if subject.startswith(("the ", "what ")) else subject
+
+
+def _sentence(problem: str) -> str:
+    """Turn cattrs' "description @ path" into a sentence that names the key as the user wrote it."""
     what, _, where = problem.rpartition(" @ ")
-    return f"{where.removeprefix('.')}: {what}" if where else what
+    where, what = where.removeprefix("."), what.removesuffix(".")
+    if bound := _BOUND_ERROR.fullmatch(what):
+        where = f"{where}.{bound['key']}".removeprefix(".")
+        what = (
+            "must not be empty"
+            if bound["length"]
+            else f"must be {_BOUNDS[bound['op']]} {bound['limit']}, not {bound['value']}"
+        )
+    if what.startswith(("must ", "is ", "has ")):
+        return f"`{where}` {what}." if where else f"It {what}."
+    return f"In `{where}`: {what}." if where else f"{what}."
 
 
 def _describe(error: BaseException, _: object) -> str:
     if isinstance(error, ForbiddenExtraKeysError):
         known = ", ".join(field.name for field in attrs.fields(error.cl))
-        return f"unknown key {', '.join(sorted(map(str, error.extra_fields)))[:500]}; the keys are {known}"
+        unknown = ", ".join(sorted(f"`{key}`" for key in error.extra_fields))[:500]
+        which = "an unknown key" if len(error.extra_fields) == 1 else "unknown keys"
+        return f"has {which}: {unknown}. " + (f"The valid keys are {known}" if known else "It takes no keys")
     return "is missing" if isinstance(error, KeyError) else str(error.args[0])
 
 
@@ -122,7 +151,7 @@ def _record(kind: type) -> Hook:
 
 
 def _guarded(factory: Callable[..., Hook], kinds: type | tuple[type, ...], wanted: str) -> Callable[[Any], Hook]:
-    # Left to itself, cattrs would read one text as a list of its letters.
+    # Check the type first, because cattrs would accept a string as a list of its characters.
     def make(kind: Any) -> Hook:
         structure = factory(kind, _converter)
         return lambda value, _: structure(_require(value, kinds, wanted), kind)

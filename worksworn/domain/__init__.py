@@ -1,1 +1,1 @@
-"""The rules, as pure functions over frozen values. Nothing here reads a clock, a file or git."""
+"""The business rules, as pure functions over immutable values. Nothing here reads a clock, a file or git."""

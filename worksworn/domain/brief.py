@@ -1,4 +1,4 @@
-"""What a session is told about its job."""
+"""Builds a session's brief: its task, its subtask, its acceptance items, and the feedback and comments so far."""
 
 from collections.abc import Sequence
 
@@ -16,23 +16,28 @@ from worksworn.domain.world import World
 
 @frozen
 class BriefItem:
+    """An acceptance item as a session sees it. A verdict names the item by its ``id``."""
+
     id: str
     text: str
 
 
 @frozen
 class BriefTask:
-    """``acceptance`` is that of the whole task. An item that the user wrote is in their own words."""
+    """The task that a session works for."""
 
     id: str
     title: str
     description: str
     objective: str
     acceptance: tuple[BriefItem, ...] = ()
+    """The acceptance items of the whole task. An item that the user wrote keeps the user's wording."""
 
 
 @frozen
 class BriefSubtask:
+    """The subtask that a worker or a repair session works on."""
+
     id: str
     title: str
     detail: str
@@ -40,27 +45,36 @@ class BriefSubtask:
 
 @frozen
 class BriefSibling:
+    """One subtask of the task, in the overview that every session gets."""
+
     id: str
     title: str
     status: str
     summary: str | None
+    """The start of the summary in its evidence, or None if it has no evidence yet."""
 
 
 @frozen
 class Brief:
-    """``acceptance`` is what this session answers for. A subtask's sessions get its ``round``."""
+    """Everything that a session is told about its job, as structured data."""
 
     role: AnyRole
     round: int
+    """The subtask's round if the session has a subtask, otherwise the task's round."""
     attempt: int
+    """Which attempt at this job the session is, counted from 1."""
     task: BriefTask
     subtask: BriefSubtask | None
     acceptance: tuple[BriefItem, ...]
+    """The items that this session is responsible for: its subtask's, otherwise the task's."""
     subtasks: tuple[BriefSibling, ...]
+    """All subtasks of the task, including the session's own."""
     feedback: tuple[str, ...]
+    """The user's comments, and the reasons why earlier attempts failed or were sent back."""
     handoffs: tuple[str, ...] = ()
+    """A summary of each parent task, if this task is a follow-up."""
     conversation: str = ""
-    """For a fork: what the coordinator and the person had said."""
+    """For a ``fork`` worker: the conversation between the coordinator and the user so far."""
 
 
 def brief_for(world: World, session: Session) -> Brief:
@@ -105,7 +119,7 @@ def _attempt(world: World, session: Session, task: Task) -> int:
 
 
 def feedback_for(world: World, session: Session) -> tuple[Feedback, ...]:
-    """The user's other comments in this task, and then what was said to this session, which ends with the newest."""
+    """Return the user's other comments on the task, followed by the feedback for this session, newest last."""
     task, subtask = world.task(session.task), session.spec.subtask
     comments = comments_for(world, world.subtask(subtask)) if subtask else comments_on_task(world, task)
     direct = (*_for_its_role(world, session), *task.notes)
@@ -128,7 +142,7 @@ def _for_its_role(world: World, session: Session) -> tuple[Feedback, ...]:
 
 
 def handoff(parent: Task) -> str:
-    """What a follow-up needs to know of one parent. No part can crowd out another."""
+    """Summarise a parent task for its follow-up. Each part has its own size limit, so none displaces another."""
     part = (limits.HANDOFF - 200) // 3
     lines = [f"Task {parent.id}", f"Objective: {parent.contract.objective[:part]}"]
     if evidence := parent.final.evidence:

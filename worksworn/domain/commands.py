@@ -1,4 +1,4 @@
-"""What people and hosts ask for. A field marked ``observed`` is filled in by the engine, from git."""
+"""The commands that users and hosts send. The engine fills in each field marked ``OBSERVED`` from git."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -23,59 +23,92 @@ OBSERVED: dict[Any, Any] = {"observed": True}
 
 @frozen
 class Command:
-    """``BY`` lists who may send it; the first is assumed when no actor is given."""
+    """The base class of all commands.
+
+    Sending a command returns an id: that of the object that it names, unless the command documents another. Any command
+    can be refused with ``forbidden`` if the actor may not send it, or with a code such as ``task_not_found`` if it
+    names an unknown id.
+    """
 
     BY: ClassVar[tuple[ActorKind, ...]] = HUMAN
+    """The kinds of actor that may send the command. The first is the default when no actor is given."""
 
 
 @frozen(kw_only=True)
 class CreateTask(Command):
-    """Answers with the task's id.
+    """Create a task, and return its id.
 
-    ``description`` and ``objective`` default to the title. Pins left out come from the first
-    parent, else: the current folder, ``workspace-write`` and the configured approval policy.
-    ``confirm`` gives a person's confirmation with the task. ``subtasks`` is a ready plan.
+    The workspace, permission, approval policy, agent and model are the task's pins. A pin that is left out is copied
+    from the first parent. Without a parent, the defaults are the current folder, ``workspace-write``, and the
+    configured approval policy, agent and model.
+
+    Refused with ``invalid_task`` or ``invalid_plan`` for invalid input, and with ``parent_not_done`` if a parent has
+    not been approved.
     """
 
     BY = HUMAN + ENGINE
 
     title: str = field(kw_only=False)
     description: str | None = None
+    """What to do. Defaults to the title."""
     objective: str | None = None
+    """What the task is for. Defaults to the title."""
     acceptance: tuple[str, ...] = ()
+    """The statements that must be true of the finished work. If there are none, the planner drafts them."""
     checks: tuple[str | Check, ...] = ()
+    """Shell commands that must pass, in addition to the checks in the repository's ``worksworn.toml``."""
     workspace: str | None = None
+    """The folder to work in."""
     git: bool = True
+    """If false, agents work directly in the workspace, with no worktrees and no merges."""
     base_ref: str | None = None
+    """The branch, tag or commit to start from, instead of the one that is checked out."""
     agent: str | None = None
     model: str | None = None
     permission: Permission | None = None
     approval_policy: ApprovalPolicy | None = None
+    """How an agent's permission requests are answered: ``deny``, ``ask`` the user, or ``allow``."""
     confirm: bool = False
+    """If true, the user confirms the pins and the repository's commands now, as with ``ConfirmPermission``."""
     capability: Capability | None = None
+    """The kind of work, which adds matching advice to the planner's prompt."""
     parents: tuple[str, ...] = ()
+    """The ids of up to 10 approved tasks that this task follows up."""
     subtasks: tuple[Step, ...] = ()
+    """A ready-made plan. If it is given, no planner runs."""
     open_plan: bool = False
+    """If true, subtasks can be added while the task runs, until ``ClosePlan`` is sent."""
     planner: bool = True
+    """If false, no planner runs. Without ``subtasks`` or an open plan, the task becomes its own single subtask."""
     final_check: bool = True
+    """If false, no agent judges the finished work before review. The checks still run."""
     triage: bool = True
+    """If false, a rejection that names no subtasks redoes all of them, instead of letting an agent choose."""
     auto_decompose: bool | None = None
+    """Whether planning starts without ``StartDecompose``. None uses the configured value."""
     auto_start: bool | None = None
+    """Whether the work starts without ``StartImplementation``. None uses the configured value."""
     max_sessions: int | None = None
+    """The most sessions that this task may run at the same time. Without git, the default is 1."""
     max_rounds: int | None = None
+    """The round limit, from 1 to 99. A rejection in that round blocks the task. None means no limit."""
     budget: Budget = Budget()
     origin: str | None = None
+    """Free text that records where the task came from."""
     correlation_id: str | None = None
+    """The caller's own id for the task. It is stored and shown, and never interpreted."""
     base: Base = field(default=Base(), metadata=OBSERVED)
+    """The starting commit and the repository configuration. The engine fills this in."""
 
 
 @frozen(kw_only=True)
 class OpenConversation(CreateTask):
-    """A task with an open plan, in which the agent ``coordinator`` may delegate."""
+    """Create a task with an open plan in which a coordinator may delegate, and return its id."""
 
     BY = ENGINE
 
     coordinator: str
+    """The actor id of the only agent that may delegate in this task."""
     open_plan: bool = True
     planner: bool = False
     final_check: bool = False
@@ -85,69 +118,97 @@ class OpenConversation(CreateTask):
 
 @frozen
 class TaskCommand(Command):
+    """The base class of commands that act on one task."""
+
     task_id: str
 
 
 @frozen(kw_only=True)
 class UpdateContract(TaskCommand):
-    """Change what is given. ``acceptance`` and ``checks`` replace their lists; a changed pin is confirmed anew.
+    """Change a task's contract. Fields that are None keep their values.
 
-    An empty ``model`` leaves the choice to the agent again.
+    A contract can change before the task starts, and while it is blocked by anything but its round limit. A running
+    task can change only its agent and model, and only while that agent is unavailable. A changed pin may need to be
+    confirmed again.
+
+    Refused with ``invalid_task`` for invalid input, and with ``illegal_move`` if the contract cannot change now.
     """
 
     title: str | None = None
     description: str | None = None
     objective: str | None = None
     acceptance: tuple[Criterion, ...] | None = None
+    """Replaces all acceptance items."""
     checks: tuple[str | Check, ...] | None = None
+    """Replaces the checks that were given with the task. Refused once a worker has started."""
     workspace: str | None = None
+    """Moves the task to another folder. Refused once a worker has started."""
     agent: str | None = None
     model: str | None = None
+    """An empty string removes the task's own choice of model."""
     permission: Permission | None = None
     approval_policy: ApprovalPolicy | None = None
     base: Base | None = field(default=None, metadata=OBSERVED)
+    """The new workspace's starting commit and repository configuration. The engine fills this in."""
 
 
 @frozen
 class StepEdit:
-    """Changes to one subtask. ``deps`` are titles, as they are after the whole edit."""
+    """Changes to one subtask, for ``EditSubtasks``. Fields that are None keep their values."""
 
     subtask_id: str
     title: str | None = None
     detail: str | None = None
     acceptance: tuple[Criterion, ...] | None = None
     deps: tuple[str, ...] | None = None
+    """The titles of the subtasks that it depends on, as they are after the whole edit."""
 
 
 @frozen(kw_only=True)
 class EditSubtasks(TaskCommand):
-    """Edit a ready plan, or add to an open one. The result must be a valid plan."""
+    """Edit the plan of a task that is ready to start, or add subtasks to an open plan.
+
+    Refused with ``invalid_plan`` if the result is not a valid plan, with ``subtask_not_found`` if a subtask is not part
+    of the task, and with ``illegal_move`` if the plan cannot change now.
+    """
 
     add: tuple[Step, ...] = ()
     change: tuple[StepEdit, ...] = ()
     remove: tuple[str, ...] = ()
+    """The ids of the subtasks to remove."""
 
 
 @frozen
 class ClosePlan(TaskCommand):
-    """No more subtasks will come, so the task can go on to review."""
+    """Close an open plan, so that the task can reach review. Refused with ``illegal_move`` if it has finished."""
 
     BY = HUMAN + ENGINE
 
 
 @frozen
 class Delegate(TaskCommand):
-    """Answers with the subtask's id: a new one, or the undelivered one that has this key."""
+    """Add a subtask to a coordinator's conversation, and return the subtask's id.
+
+    If an undelivered subtask has the same key, its id is returned and nothing changes. Refused with
+    ``invalid_delegation``, ``conversation_full`` or ``conversation_closed``.
+    """
 
     BY = AGENT
 
     delegation: Delegation
     brief: Instructions
+    """The coordinator's instructions for the worker."""
     acceptance: tuple[str, ...]
 
 
 @frozen
 class MessageWorker(Command):
+    """Send a coordinator's message to a delegated worker, and resume the worker if it has stopped.
+
+    Refused with ``needs_person`` if only the user can answer the worker's block, and with ``worker_finished``,
+    ``conversation_closed`` or ``invalid_arguments``.
+    """
+
     BY = AGENT
 
     subtask_id: str
@@ -156,6 +217,11 @@ class MessageWorker(Command):
 
 @frozen
 class InterruptWorker(Command):
+    """Stop a delegated worker and block its subtask. Its work is kept.
+
+    Refused with ``worker_finished`` or ``conversation_closed``.
+    """
+
     BY = AGENT
 
     subtask_id: str
@@ -163,97 +229,158 @@ class InterruptWorker(Command):
 
 @frozen
 class StartDecompose(TaskCommand):
-    """Have a draft planned."""
+    """Start planning a draft task. Refused with ``empty_description``, or ``illegal_move`` if it is not a draft."""
 
 
 @frozen
 class ConfirmPermission(TaskCommand):
-    """Confirm the pins and the repository's commands. ``question_id`` says which question was read."""
+    """Confirm a task's pins, and its repository's commands and agent settings.
+
+    Refused with ``illegal_move`` if the task has finished.
+    """
 
     question_id: str | None = None
+    """The id of the question that the user read.
+
+    If it is outdated, the command is refused with ``stale_confirmation``.
+    """
 
 
 @frozen
 class StartImplementation(TaskCommand):
-    """Start a ready task. Refuses with ``unconfirmed``."""
+    """Start the work on a planned task. Refused with ``unconfirmed``, or ``illegal_move`` if it is not ready."""
 
 
 @frozen
 class ApproveTask(TaskCommand):
-    """Refuses with ``stale_approval`` if ``commit`` is given and is not the one under review."""
+    """Accept a task that is in review, or blocked at its round limit. Otherwise refused with ``illegal_move``."""
 
     commit: str | None = None
+    """The commit that the user reviewed, or a prefix of at least 7 characters.
+
+    If another commit is under review, the command is refused with ``stale_approval``.
+    """
 
 
 @frozen
 class RejectTask(TaskCommand):
-    """Send work back with a comment. With no ``subtask_ids``, triage picks what to redo."""
+    """Send a task that is in review back for another round, with a comment for the workers.
+
+    Refused with ``invalid_comment``, ``subtask_not_found``, ``triage_open`` or ``illegal_move``.
+    """
 
     comment: str
     subtask_ids: tuple[str, ...] = ()
+    """The subtasks to redo. If there are none, triage picks them. Named subtasks can also be rejected before review."""
 
 
 @frozen
 class GenerateTaskEvidence(TaskCommand):
-    """Run the final check again, which voids its evidence."""
+    """Discard the results of a task's checks and final check, and run both again.
+
+    Refused with ``illegal_move`` if the task is not in review.
+    """
 
 
 @frozen(kw_only=True)
 class LandTask(TaskCommand):
-    """Queue the approved commit for the branch that the task started from. Answers with the job's id."""
+    """Queue a task's approved commit for merging, and return the merge job's id.
+
+    Sending it again returns the same job, unless that job ended without landing, or landed on another branch. Refused
+    with ``illegal_move`` if the task is not done, ``nothing_to_land`` if it ran without git, and ``no_target_branch``
+    if there is no branch to merge into.
+    """
 
     into: str | None = None
+    """The branch to merge into. Defaults to the branch that the task started from."""
     override_checks: str | None = None
+    """A reason to merge even if checks fail. The reason is recorded."""
     undone: bool = field(default=False, metadata=OBSERVED)
-    """It landed before, and the branch no longer has that merge."""
+    """True if the task landed before and the branch has since lost that merge. The engine fills this in."""
 
 
 @frozen(kw_only=True)
 class RetryBlocked(TaskCommand):
-    """Answer whatever blocks the task or its subtasks, and go on. ``subtask_ids`` leaves the others blocked."""
+    """Unblock a task and its blocked subtasks, and end any wait for their agents' providers.
+
+    Refused with ``illegal_move`` if nothing is blocked or waiting, and with ``round_limit`` or ``budget_spent`` if the
+    limit that blocks the task is still too low. Invalid input is refused with ``invalid_comment``, ``invalid_limit``,
+    ``check_not_found`` or ``subtask_not_found``.
+    """
 
     note: str = ""
+    """An instruction for the retried subtasks or, if no subtask is blocked, for every later session."""
     subtask_ids: tuple[str, ...] = ()
+    """Retry only these subtasks, and leave the others blocked."""
     max_rounds: int | None = None
+    """A new round limit."""
     budget: Budget = Budget()
+    """New budget limits. Limits that are None keep their values."""
     goals: tuple[str, ...] = ()
+    """The names of checks that fail on the base commit and that this task is meant to fix."""
     base: Base | None = field(default=None, metadata=OBSERVED)
+    """The base as it is now, if the old one failed its checks. The engine fills this in."""
 
 
 @frozen
 class RaiseMaxRounds(TaskCommand):
+    """Set a task's round limit, and resume the task if the old limit blocked it.
+
+    Refused with ``invalid_limit``, or ``illegal_move`` if the task has finished.
+    """
+
     max_rounds: int
 
 
 @frozen
 class RaiseBudget(TaskCommand):
+    """Set the given limits of a task's budget, and resume the task if the old budget blocked it.
+
+    Refused with ``invalid_limit``, or ``illegal_move`` if the task has finished.
+    """
+
     budget: Budget
 
 
 @frozen
 class CancelTask(TaskCommand):
-    """Stop its sessions and end its unlanded jobs. Its work is kept."""
+    """Cancel a task permanently: stop its sessions and end its merge jobs. Its work is kept.
+
+    Refused with ``illegal_move`` if the task has already finished.
+    """
 
 
 @frozen
 class ArchiveTask(TaskCommand):
-    """Take a finished task off the board for good."""
+    """Take a done or cancelled task off the board permanently, and remove its worktrees.
+
+    Refused with ``illegal_move`` if the task has not finished, and with ``task_busy`` while one of its sessions or
+    merge jobs is still running.
+    """
 
 
 @frozen
 class ApproveSubtask(Command):
+    """Accept one subtask that is in review. Refused with ``illegal_move``, or ``not_delivered`` before its merge."""
+
     subtask_id: str
 
 
 @frozen
 class RejectSubtask(Command):
+    """Send one subtask back with a comment. This is ``RejectTask`` for that subtask, and has the same refusals."""
+
     subtask_id: str
     comment: str
 
 
 @frozen
 class WaiveSubtask(Command):
-    """Go on without a blocked subtask. Its work is left out, under a rescue ref."""
+    """Continue without a blocked subtask. Its unmerged work is left out, and saved under a rescue ref.
+
+    Refused with ``illegal_move`` if the subtask is not blocked, ``job_prepared`` if its work is about to be merged, and
+    ``invalid_comment`` if the reason is empty or too long.
+    """
 
     subtask_id: str
     reason: str
@@ -261,13 +388,22 @@ class WaiveSubtask(Command):
 
 @frozen
 class DecideApproval(Command):
+    """Allow or deny the one call that an agent's permission request is about.
+
+    Refused with ``approval_settled`` if the request has been answered or has expired.
+    """
+
     approval_id: str
+    """The id of the permission request."""
     allow: bool
 
 
 @frozen(kw_only=True)
 class ChangeSettings(Command):
-    """Replace the stored settings. What is None or left out falls back to the configuration."""
+    """Replace the stored session cap, and the stored agent and model of each role.
+
+    A value that is None or left out falls back to the configuration. Refused with ``invalid_settings``.
+    """
 
     max_sessions: int | None = None
     roles: Mapping[Role, AgentChoice] = field(factory=dict)
@@ -275,14 +411,18 @@ class ChangeSettings(Command):
 
 @frozen
 class ChangeTemplates(Command):
-    """Replace the templates. None brings back the built-in ones."""
+    """Replace all task templates, or restore the built-in ones with None. Refused with ``invalid_templates``."""
 
     templates: tuple[Template, ...] | None
 
 
 @frozen
 class JobCommand(Command):
-    """Repeating one is a success that changes nothing. A task's jobs answer only to a person."""
+    """The base class of commands that act on one merge job.
+
+    These commands are idempotent: repeating one succeeds and changes nothing. Only the user may send one for a job that
+    belongs to a task.
+    """
 
     BY = ANYONE
 
@@ -291,31 +431,39 @@ class JobCommand(Command):
 
 @frozen
 class CancelJob(JobCommand):
-    """Take a queued job out of its lane."""
+    """Remove a queued merge job from its lane. Refused with ``invalid_job_state`` if it is not queued."""
 
 
 @frozen
 class RetryJob(JobCommand):
-    """Queue a failed or conflicted job again, at the tail."""
+    """Queue a failed or conflicted merge job again, at the end of its lane.
+
+    Refused with ``invalid_job_state`` in any other state, or if newer work has replaced the job.
+    """
 
     override_checks: str | None = None
+    """A reason to merge even if checks fail. Only the user may give one."""
 
 
 @frozen
 class ResolveJob(JobCommand):
-    """The conflict is mended in its worktree: verify it, check it and land it."""
+    """Verify, check and merge a conflict that has been fixed in its conflict worktree.
+
+    Refused with ``invalid_job_state`` if the job has no conflict.
+    """
 
     override_checks: str | None = None
+    """A reason to merge even if checks fail. Only the user may give one."""
 
 
 @frozen
 class AbandonJob(JobCommand):
-    """Give up a conflicted job, and free its lane."""
+    """Give up a conflicted merge job, and free its lane. Refused with ``invalid_job_state`` in any other state."""
 
 
 @frozen
 class ConfirmCommands(Command):
-    """Let the commands of this ``worksworn.toml`` run for work that has no task."""
+    """Allow the commands in a repository's ``worksworn.toml`` to run, for work that has no task."""
 
     repo: Repo
     recipe: Recipe
@@ -323,7 +471,10 @@ class ConfirmCommands(Command):
 
 @frozen
 class OrderWorktree(Command):
-    """Record a hand-made worktree, ahead of its folder. Answers with its id."""
+    """Record a manual worktree before its folder is created, and return its id.
+
+    Refused with ``invalid_task_slug``, ``branch_exists`` or ``max_worktrees_reached``.
+    """
 
     BY = ANYONE
 
@@ -338,7 +489,10 @@ class OrderWorktree(Command):
 
 @frozen
 class QueueWorktree(Command):
-    """Queue a commit of a hand-made worktree. Answers with the job's id."""
+    """Queue a commit of a manual worktree for merging, and return the merge job's id.
+
+    Refused with ``invalid_worktree_state``, ``active_job_exists`` or ``invalid_comment``.
+    """
 
     BY = ANYONE
 
@@ -351,12 +505,17 @@ class QueueWorktree(Command):
 
 @frozen
 class RetireWorktree(Command):
-    """Have a worktree removed. ``unmerged`` describes any work in it that its target lacks."""
+    """Schedule a worktree for removal.
+
+    Refused with ``cleanup_protected`` if it is in use, or if it has unmerged work and ``force`` and ``acknowledge`` are
+    not both set.
+    """
 
     BY = ANYONE
 
     worktree_id: str
     unmerged: str | None
+    """A description of the work that its target branch does not have, or None if there is no such work."""
     force: bool = False
     acknowledge: bool = False
     keep_branch: bool = False
@@ -364,6 +523,8 @@ class RetireWorktree(Command):
 
 @frozen
 class MarkVanished(Command):
+    """Record that a worktree's folder no longer exists."""
+
     BY = ENGINE
 
     worktree_id: str

@@ -1,4 +1,4 @@
-"""The one question that a person answers before a task may write, or run a repository's commands and hooks."""
+"""The confirmation that the user gives before a task may write files, or run a repository's commands and hooks."""
 
 from attrs import frozen
 
@@ -11,13 +11,15 @@ from worksworn.domain.world import World
 
 @frozen
 class Question:
-    """``id`` changes whenever the question does, so an answer cannot be to an earlier one."""
+    """What the user is asked to confirm for a task."""
 
     id: str
+    """Changes whenever the question does, so that an answer to an outdated question can be refused."""
     pins: Pins
     commands: tuple[str, ...]
+    """The setup and check commands in the repository's ``worksworn.toml``."""
     agent_settings: tuple[str, ...] = ()
-    """What the agent programs will load from the repository, as lines to show."""
+    """What the agent programs will load from the repository, as lines to show to the user."""
 
 
 def question(task: Task) -> Question:
@@ -28,24 +30,28 @@ def question(task: Task) -> Question:
 
 
 def repository_id(task: Task) -> str:
+    """Return the id under which confirmations are stored: the repository's or, without git, the folder's."""
     return task.source.repo.id if task.source else derive_id("r", task.contract.pins.workspace)
 
 
 def is_trusted(world: World, repository: str, recipe: Recipe) -> bool:
-    """Whether its commands may run. Work cannot go on without those, as it can without the agent settings."""
+    """Return whether the repository's commands may run.
+
+    Agent settings do not count, because work can continue without them.
+    """
     return recipe.fingerprint not in unconfirmed(world, repository, recipe)
 
 
 def settings_question(world: World, task: Task) -> Question | None:
-    """The question about the agent settings alone, for a task that goes on without them as long as it is open."""
+    """Return the question for a task that is running without its unconfirmed agent settings, or None."""
     is_open = task.status in UNFINISHED and not task.unconfirmed and task.base.recipe.agent_settings
     return question(task) if is_open and unconfirmed(world, repository_id(task), task.base.recipe) else None
 
 
 def unconfirmed(world: World, repository: str, recipe: Recipe) -> dict[str, tuple[str, ...]]:
-    """Map each fingerprint that is still to be confirmed to what it stands for.
+    """Map each unconfirmed fingerprint to the lines that describe it.
 
-    The commands have their own, since the merge queue runs them and starts no agent.
+    The commands have a fingerprint of their own, because the merge queue runs them without starting an agent.
     """
     parts = {recipe.fingerprint: recipe.commands} if recipe.commands else {}
     if settings := recipe.agent_settings:

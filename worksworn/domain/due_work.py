@@ -1,4 +1,7 @@
-"""Due work, derived from state alone. Runners list it, and a claim is refused for anything else."""
+"""Derives from the current state which work items are due, and which are waiting for an agent's provider.
+
+Runners list the due work, and a claim for any other work is refused.
+"""
 
 from collections.abc import Iterator
 
@@ -13,14 +16,15 @@ from worksworn.domain.value_objects.ids import SubtaskId, TaskId
 from worksworn.domain.world import World
 
 FINAL_CHECK_SESSIONS = 2
+"""After this many final-check sessions end without evidence, the task goes to review without it."""
 
 
 def task_work(world: World, task: Task) -> Iterator[Work]:
-    """What the task wants done, whether or not somebody holds it."""
+    """Yield the task's due work items, including those that are already claimed."""
     subtasks = world.subtasks(task)
     if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _OVER:
         yield Work("tidy", task.id)
-    # Under a block, work that was under way is still collected; only new work waits.
+    # While a task is blocked, finished work is still collected. Only new work waits.
     yield from (Work("collect", subtask.id) for subtask in subtasks if _awaits_collection(task, subtask))
     if task.block and task.awaits_agent:
         yield from (work for work in _new_work(world, task, task.block.resume, subtasks) if work.is_session)
@@ -66,7 +70,7 @@ def _implementation(world: World, task: Task, subtasks: list[Subtask]) -> Iterat
 
 
 def committed(world: World, task: Task, now: float) -> Usage:
-    """What the task has spent, and what its live sessions have taken so far."""
+    """Return the task's total usage, including what its live sessions have used so far."""
     live = map(world.session, task.live)
     return sum((Usage(1, max(now - session.started_at, 0)) + session.usage for session in live), task.spent)
 
@@ -76,14 +80,15 @@ def undelivered_deps(world: World, subtask: Subtask) -> list[SubtaskId]:
 
 
 def is_delivered(world: World, task: Task) -> bool:
+    """Return whether the plan is closed, every subtask is delivered, and no merge job of the task is in its lane."""
     if task.plan_open or any(subtask.delivery is None for subtask in world.subtasks(task)):
         return False
-    # A superseded job that was already prepared may yet move the tip.
+    # A superseded job that was already prepared can still move the integration branch.
     return all(job.task != task.id for job in world.jobs(world.lane_of(task)))
 
 
 def is_reviewable(world: World, task: Task) -> bool:
-    """The guard of T5."""
+    """Return whether the task can go to review (T5)."""
     return task.triage is None and _tip_checked(task) and _judged(task) and is_delivered(world, task)
 
 
@@ -108,6 +113,7 @@ def worktree_work(worktree: Worktree) -> Iterator[Work]:
 
 
 def task_of(world: World, work: Work) -> TaskId | None:
+    """Return the id of the task that a work item belongs to, if any. For a merge, it is that of the first job."""
     match work.kind:
         case "worker" | "collect":
             return world.subtask(work.subject).task
@@ -122,6 +128,7 @@ def task_of(world: World, work: Work) -> TaskId | None:
 
 
 def is_wanted(world: World, work: Work) -> bool:
+    """Return whether a work item is due."""
     if work.kind == "merge":
         return work in lane_work(world, world.get(Lane, work.subject))
     if work.kind == "cleanup":

@@ -1,4 +1,4 @@
-"""What all events share: a stored name, a stream, and the record that the log wraps them in."""
+"""What all events have in common: the base class, the actor, and the record in which the log stores an event."""
 
 from typing import ClassVar, Literal
 
@@ -11,10 +11,11 @@ ActorKind = Literal["human", "agent", "system"]
 
 @frozen
 class Actor:
-    """Who acted. ``id`` is the host's name for the person, or the session's id."""
+    """The sender of a command: the user (``human``), an ``agent``, or the engine or its host (``system``)."""
 
     kind: ActorKind
     id: str = ""
+    """The host's name for the user, or the id of the agent's session."""
 
 
 SYSTEM = Actor("system")
@@ -24,7 +25,7 @@ EVENT_TYPES: "dict[str, type[Event]]" = {}
 
 @frozen
 class Event:
-    """A fact about the aggregate ``id``, stored under ``NAME`` and ``VERSION`` for good."""
+    """Something that happened to the aggregate ``id``. The log stores it permanently under ``NAME`` and ``VERSION``."""
 
     STREAM: ClassVar[str]
     NAME: ClassVar[str]
@@ -44,13 +45,17 @@ class Event:
 
 @frozen
 class Record:
-    """An event as the log holds it. Positions grow, with gaps; ``at`` is Unix time."""
+    """An event with the metadata that the log stores for it."""
 
     position: int
+    """The event's place in the whole log. Positions increase, but may have gaps."""
     version: int
+    """The event's place in its own stream, counted from 1."""
     event: Event
     at: float
+    """When the event happened, in Unix time."""
     actor: Actor
     request_id: str
     cause: str
+    """The class name of the command that caused the event."""
     task_id: TaskId | None

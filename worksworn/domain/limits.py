@@ -1,4 +1,7 @@
-"""Fixed limits on what people and agents send, and the wording of a breach."""
+"""Fixed limits on what users and agents send, and the messages for input that exceeds them.
+
+A limit on text counts characters, unless its name ends in ``_BYTES``.
+"""
 
 from collections.abc import Iterator, Sized
 
@@ -22,21 +25,38 @@ COMMAND = 256 * 1024
 
 
 def text_problems(name: str, text: str, most: int, *, required: bool = True) -> Iterator[str]:
+    """Yield a sentence for each problem with ``text``. ``name`` starts the sentence, as in "The title"."""
     if required and not text.strip():
-        yield f"{name} is empty"
+        yield f"{name} is empty."
     if len(text) > most:
-        yield f"{name} has {len(text):,} characters; the limit is {most:,}"
+        yield f"{name} is too long: it has {len(text):,} characters, and the limit is {most:,}."
+
+
+def field_problems(owner: str, field: str, text: str, most: int, *, required: bool = True) -> Iterator[str]:
+    """Yield a sentence for each problem with a text field of a list entry. ``owner`` names it, as in "subtask 1"."""
+    if required and not text.strip():
+        yield f"{owner.capitalize()} has no {field}."
+    yield from text_problems(f"The {field} of {owner}", text, most, required=False)
 
 
 def count_problems(name: str, items: Sized, most: int, *, least: int = 0) -> Iterator[str]:
+    """Yield a sentence if a list is too short or too long. ``name`` starts it, as in "The list of checks"."""
     if len(items) < least:
-        yield f"{name} needs at least {least}"
+        yield f"{name} needs at least {least} {'entry' if least == 1 else 'entries'}."
     if len(items) > most:
-        yield f"{name} has {len(items)} entries; the limit is {most}"
+        yield f"{name} is too long: it has {len(items)} entries, and the limit is {most}."
+
+
+def duration(seconds: float) -> str:
+    """Format a length of time for a message: "45 s", "20 min" or "23 h 59 min"."""
+    if round(seconds) < 120:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return " ".join(f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount)
 
 
 def excerpt(output: str, most: int = OUTPUT_BYTES) -> str:
-    """At most ``most`` bytes: the start, and the end, where tools put their verdict."""
+    """Shorten ``output`` to ``most`` bytes. Keep its start, and its end, where tools print their result."""
     raw = output.encode(errors="replace")
     if len(raw) <= most:
         return output

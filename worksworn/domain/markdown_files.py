@@ -1,4 +1,4 @@
-"""Reads the Markdown files that agent programs share: their text, and the keys in their front matter."""
+"""Parses the Markdown files that agent programs read, such as skills: their text and their YAML front matter."""
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -8,15 +8,15 @@ _COMMENT = re.compile(r"""(?<![^\s\[,])("[^"]*"|'[^']*')|(?<!\S)#.*""")
 
 
 def as_text(content: bytes) -> str:
-    """Decode a file as an editor saved it: with any byte order mark, and any line ends."""
+    """Decode a UTF-8 or UTF-16 file, remove its byte order mark, and normalise its line endings."""
     encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
     return re.sub(r"\r\n?", "\n", content.decode(encoding, "replace"))
 
 
 def value_of(key: str, text: str) -> str:
-    """Return a top-level key's value on one line, without comments, or "".
+    """Return the value of a top-level front matter key as one line without comments, or "" if the key is missing.
 
-    A YAML parser would refuse much that the programs accept, such as ``paths: **/*.py``.
+    This does not use a YAML parser, which would reject much that agent programs accept, such as ``paths: **/*.py``.
     """
     block = _BLOCK.match(text)
     lines = re.sub(r"(?m)^#.*", "", block[1]) if block else ""
@@ -28,13 +28,15 @@ def value_of(key: str, text: str) -> str:
 
 
 def is_set(key: str, text: str) -> bool:
+    """Return whether a front matter key has a true value."""
     return value_of(key, text).strip("\"'").lower() in ("true", "yes", "on", "1")
 
 
 def body(text: str) -> str:
+    """Return the text without its front matter."""
     return _BLOCK.sub("", text)
 
 
 def shown(path: str) -> str:
-    """Return a file's name on one line, whatever bytes it has."""
+    """Return a path that is safe to print on one line, by escaping it if it has unprintable characters."""
     return path if path.isprintable() else ascii(path)

@@ -12,14 +12,15 @@ from worksworn.domain.world import World
 
 @frozen
 class Wait:
-    """After a usage limit or an outage, no session of ``agent`` starts before the Unix time ``until``."""
+    """A pause in starting an agent's sessions, after a usage limit or an outage of its provider."""
 
     agent: str | None
     until: float
+    """The Unix time before which no session of ``agent`` starts."""
 
 
 def _agent_for(world: World, policy: Policy, task: Task, work: Work) -> str | None:
-    """The agent that this session would start with now."""
+    """Return the agent that this session would use if it started now."""
     assert work.kind in ROLES
     delegation = world.subtask(work.subject).delegation if work.kind == "worker" else None
     policy = in_force(policy, world.find(StoredSettings, SETTINGS))
@@ -27,13 +28,13 @@ def _agent_for(world: World, policy: Policy, task: Task, work: Work) -> str | No
 
 
 def waits_of(world: World, policy: Policy, task: Task, now: float) -> list[Wait]:
-    """The waits that keep a session of this task from starting, the longest first."""
+    """Return the waits that prevent a session of this task from starting, longest first."""
     limits = [Wait(agent, until) for agent, until in world.slots().limited if until > now]
     if not limits:
         return []
     agents = {_agent_for(world, policy, task, work) for work in due_work.unclaimed_sessions(world, task)}
     if None in agents:
-        # This process knows of no agent, but the runner may have been given one.
+        # This process has no default agent, but the runner's process may have one.
         agents |= {world.session(session).spec.agent for session in task.sessions[-1:]}
         agents |= {wait.agent for wait in limits if task.awaits_agent}
     return sorted((wait for wait in limits if wait.agent in agents), key=lambda wait: -wait.until)

@@ -1,4 +1,4 @@
-"""A decision in the making: a world that also sees the events emitted so far."""
+"""The transaction in which a rule decides one command. It collects events in memory, and writes nothing."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from worksworn.domain.world import KINDS, State, World, evolve
 
 @frozen
 class Context:
-    """What a rule would otherwise have to ask the outside for."""
+    """The inputs that would make a rule impure: the sender, the time, a source of ids and the configuration."""
 
     actor: Actor
     now: float
@@ -23,12 +23,16 @@ class Context:
 
 @frozen
 class Fact:
+    """An event that has been decided but not yet stored, with its actor and its task."""
+
     event: Event
     actor: Actor
     task_id: TaskId | None
 
 
 class Transaction(World):
+    """A ``World`` that also reflects the events emitted so far, so that a rule reads its own changes."""
+
     def __init__(self, read: Callable[[str], State | None], context: Context) -> None:
         self.changed: dict[str, State] = {}
         super().__init__(lambda stream: self.changed.get(stream) or read(stream))
@@ -39,19 +43,22 @@ class Transaction(World):
         self.policy = context.policy
 
     def require(self, event: type[Event], id: str, by: Actor | None = None) -> None:
-        """Refuse now, before any lesser objection, if the table would refuse this event."""
+        """Refuse if the transition table does not allow this event.
+
+        Rules call this before they validate their input, so that a wrong status is reported first.
+        """
         moves = KINDS[event.STREAM].moves
         if moves is not None:
-            status = getattr(self.read(f"{event.STREAM}/{id}"), "status", NEW)
-            moves.require(event, id, status, by or self.actor)
+            state = self.read(f"{event.STREAM}/{id}")
+            moves.require(event, id, getattr(state, "status", NEW), by or self.actor, getattr(state, "task", None))
 
     def emit(self, event: Event, by: Actor | None = None) -> None:
-        """Record a fact as the act of whoever sent the command."""
+        """Record an event as the action of ``by``, or by default of the command's sender."""
         self.require(type(event), event.id, by)
         stream = event.stream
         state = self.changed[stream] = evolve(self.read(stream), event)
         self.facts.append(Fact(event, by or self.actor, getattr(state, "task", None)))
 
     def follow(self, event: Event) -> None:
-        """Record a fact as the system's act: a consequence of the command."""
+        """Record an event as the system's action: an automatic consequence of the command."""
         self.emit(event, SYSTEM)

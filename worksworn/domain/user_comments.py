@@ -10,12 +10,16 @@ from worksworn.domain.world import World
 
 
 def next_number(world: World, task: Task) -> int:
+    """Return the sequence number for the user's next comment on this task."""
     said = (*comments_on_task(world, task), *([task.held.feedback] if task.held else ()))
     return 1 + max((comment.number for comment in said), default=0)
 
 
 def comments_on_task(world: World, task: Task) -> list[Feedback]:
-    """Every comment, oldest first. One that was not made on the whole task names the subtasks that it was for."""
+    """Return all the user's comments (rejections and answers to blocks), oldest first.
+
+    A comment that was made on some subtasks only lists them in ``about``.
+    """
     whole = by_user((*task.feedback, *task.notes))
     parts: dict[Feedback, list[SubtaskId]] = {}
     for subtask in world.subtasks(task):
@@ -26,7 +30,10 @@ def comments_on_task(world: World, task: Task) -> list[Feedback]:
 
 
 def comments_for(world: World, subtask: Subtask) -> list[Feedback]:
-    """Its own, oldest first, with the rejections that went to other subtasks, so that it undoes none of those."""
+    """Return the user's comments for a subtask, oldest first.
+
+    Rejections of other subtasks are included, so that this subtask's worker does not undo what they asked for.
+    """
     task, own = world.task(subtask.task), by_user(subtask.feedback)
     known = {evolve(comment, about=()) for comment in own}
     others = tuple(id for id in task.subtasks if id != subtask.id)

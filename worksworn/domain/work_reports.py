@@ -1,4 +1,7 @@
-"""What the holder of a claim reports. A report from a superseded attempt is refused."""
+"""The commands with which runners, hosts and agents claim work items and report on them.
+
+A report from an attempt that no longer holds its claim is refused with ``stale_attempt``.
+"""
 
 from attrs import frozen
 
@@ -16,14 +19,18 @@ from worksworn.domain.value_objects.plan import Plan
 from worksworn.domain.value_objects.review_flags import Flag
 
 CLOSING_TOOLS = ("submit_plan", "submit_evidence", "submit_triage", "report_blocker", "ask_person")
-"""The tools whose call ends a session's job."""
+"""The tools with which a session submits its result. A session may call only one of them."""
 AGENT_CRASHED = "agent_crashed"
-"""The cause of a session whose adapter failed after it was started."""
+"""The ``cause`` of a failed session whose adapter crashed after the session had started."""
 
 
 @frozen
 class ClaimWork(Command):
-    """Answers with the attempt's number."""
+    """Claim a due work item, and return the attempt's number.
+
+    Refused with ``already_claimed``, ``not_due``, ``backing_off`` or ``worktree_busy``. A session can also be refused
+    with ``no_slot``, ``task_cap``, ``budget_spent`` or ``usage_limit``.
+    """
 
     BY = ENGINE
 
@@ -33,7 +40,7 @@ class ClaimWork(Command):
 
 @frozen
 class AwaitAgent(Command):
-    """Block the task of this session, which cannot start for hours because its agent is at a usage limit."""
+    """Block the task of a session that cannot start for hours, because its agent is at a usage limit."""
 
     BY = ENGINE
 
@@ -42,112 +49,149 @@ class AwaitAgent(Command):
 
 @frozen
 class Report(Command):
+    """The base class of reports on a claimed work item."""
+
     BY = ENGINE
 
     ticket: Ticket
+    """The attempt that reports. If it no longer holds the claim, the report is refused with ``stale_attempt``."""
 
 
 @frozen
 class EndWork(Report):
-    """The attempt is over and its processes are gone, which frees its slot.
+    """Report that an attempt is over and its processes have exited. This releases its claim and its session slot.
 
-    ``finished``: it ran; a session that handed in nothing is charged an attempt.
-    ``failed``: it could not be done, and a person must look; no attempt is charged.
-    ``released``, ``lost``: its owner stopped or died; the work is due again.
-    ``usage_limit``, ``outage``: the agent's work waits until ``resume_at``, or backs off.
-    ``refusal``: as ``finished``, but the model refused the job, and the review says so.
+    ``ending`` is one of:
 
-    Refuses with ``invalid_usage`` if a number in ``usage`` is negative or not finite.
+    - ``finished``: the work ran. A session that submitted no result counts as a failed attempt.
+    - ``failed``: the work could not be done, and needs the user. It does not count as a failed attempt.
+    - ``released``, ``lost``: the owner stopped or died. The work is due again.
+    - ``usage_limit``, ``outage``: the agent's sessions wait until ``resume_at``, or else back off.
+    - ``refusal``: like ``finished``, but the model refused the job, which is flagged at review.
+
+    Refused with ``invalid_usage`` if a number in ``usage`` is negative or not finite.
     """
 
     ending: Ending = "finished"
     detail: str = ""
     usage: Usage = Usage()
     resume_at: float | None = None
+    """The Unix time at which the provider's usage limit resets, if it is known."""
     contained: bool = True
-    """False if the attempt may still be writing, so that the next needs a worktree of its own."""
+    """False if the attempt's processes may still be writing. The next attempt then gets a new worktree."""
     strays: tuple[str, ...] = ()
-    """Files that a read-only session changed."""
+    """The files that a read-only session changed unexpectedly."""
     cause: str = ""
-    """The code of the error, if it ``failed``."""
+    """The error's code, if the ending is ``failed``."""
 
 
 @frozen
 class ReportUsage(Report):
-    """More tokens and cost of a live session, which count at once and survive a crash."""
+    """Add tokens and cost to a live session, so that they count against the budget now and survive a crash.
+
+    Refused with ``invalid_usage`` if a number is negative or not finite.
+    """
 
     usage: Usage
 
 
 @frozen
 class WithdrawQuestions(Report):
-    """The session no longer waits for any answer."""
+    """Expire a session's pending permission requests, because the agent has stopped waiting for the answers."""
 
 
 @frozen
 class RecordConfinement(Report):
-    """The session runs in a sandbox."""
+    """Record that a session runs in a sandbox."""
 
 
 @frozen
 class RecordFallback(Report):
-    """The ``code`` worker runs as a ``full`` one."""
+    """Record that a ``code`` worker runs as a ``full`` worker, because no sandbox is available."""
 
 
 @frozen
 class ToolCall(Report):
+    """The base class of an agent's tool calls. A call that does not fit the session's role is ``forbidden``."""
+
     BY = AGENT
 
 
 @frozen
 class SubmitPlan(ToolCall):
+    """Submit a planner's plan. Refused with ``invalid_plan``, or ``session_closed`` after an earlier result."""
+
     plan: Plan
 
 
 @frozen
 class SubmitEvidence(ToolCall):
+    """Submit the evidence of a worker, a repair or a final check.
+
+    Refused with ``invalid_evidence``, with ``unread_message`` if a coordinator's message is waiting, and with
+    ``session_closed`` after an earlier result.
+    """
+
     evidence: Evidence
 
 
 @frozen
 class SubmitTriage(ToolCall):
+    """Submit the subtasks that triage chose to redo, or none to redo all of them.
+
+    Refused with ``invalid_triage``, or ``session_closed`` after an earlier result.
+    """
+
     rework_subtask_ids: tuple[str, ...]
     note: str = ""
+    """A note for the workers of those subtasks."""
 
 
 @frozen
 class ReportBlocker(ToolCall):
+    """Report that a worker or a repair cannot continue without help, which blocks its subtask.
+
+    Refused with ``invalid_arguments``, or ``session_closed`` after an earlier result.
+    """
+
     reason: str
 
 
 @frozen
 class AskPerson(ToolCall):
-    """A blocker that no coordinator may answer."""
+    """Block a subtask with a question that only the user may answer. A coordinator may answer a ``ReportBlocker``."""
 
     reason: str
 
 
 @frozen
 class TakeMessages(ToolCall):
-    """The worker is given the oldest ``count`` of its unread messages."""
+    """Mark a worker's oldest ``count`` unread messages as read."""
 
     count: int
 
 
 @frozen
 class UpdateProgress(ToolCall):
+    """Set a session's progress note. Refused with ``invalid_arguments`` if it is empty or over 500 characters."""
+
     note: str
 
 
 @frozen
 class RequestApproval(ToolCall):
-    """Answers with the approval's id."""
+    """Ask for permission to make one call, and return the permission request's id.
+
+    Refused with ``invalid_arguments`` if the call is too long to show in full, and with ``session_closed``.
+    """
 
     request: PermissionRequest
 
 
 @frozen
 class ExpireApproval(Command):
+    """Expire a permission request whose time is up, stop its session, and block its subtask or task."""
+
     BY = ENGINE
 
     approval_id: str
@@ -155,11 +199,15 @@ class ExpireApproval(Command):
 
 @frozen
 class RecordBase(Report):
+    """Report the results of the checks on a task's base commit."""
+
     results: tuple[CheckResult, ...]
 
 
 @frozen
 class RecordTip(Report):
+    """Report the results of the checks on a task's finished work, the tip of its integration branch."""
+
     commit: CommitId | None
     results: tuple[CheckResult, ...]
     flags: tuple[Flag, ...] = ()
@@ -168,7 +216,7 @@ class RecordTip(Report):
 
 @frozen
 class RecordCollection(Report):
-    """The commit of what a worker left. ``stat`` is absent when there is nothing to merge."""
+    """Report the commit that was made of a worker's files. ``stat`` is None if there is nothing to merge."""
 
     commit: CommitId
     stat: DiffStat | None
@@ -176,13 +224,15 @@ class RecordCollection(Report):
 
 @frozen
 class RejectCollection(Report):
-    """What the worker left cannot be committed, which fails its attempt."""
+    """Report that a worker's files cannot be committed, which fails its attempt."""
 
     reason: str
 
 
 @frozen
 class Merge:
+    """A job's merge commit, and the results of the checks on it."""
+
     job: JobId
     commit: CommitId
     results: tuple[CheckResult, ...] = ()
@@ -190,7 +240,7 @@ class Merge:
 
 @frozen
 class PrepareMerge(Report):
-    """Record, before the branch moves, that these checked merges will land on ``old``."""
+    """Record, before the branch moves, that these checked merges are about to land on the commit ``old``."""
 
     old: CommitId
     merges: tuple[Merge, ...]
@@ -198,7 +248,7 @@ class PrepareMerge(Report):
 
 @frozen
 class MergeFailure:
-    """Why a job did not land: a ``conflict``, an ``error``, or both."""
+    """The reason why a job did not land: a ``conflict``, an ``error``, or both."""
 
     job: JobId
     error: JobError | None = None
@@ -208,12 +258,16 @@ class MergeFailure:
 
 @frozen
 class FinishMerge(Report):
-    """Whether the prepared merges ``landed``, as git tells. Jobs with no news wait again."""
+    """Report the outcome of a batch of merges. A job that neither landed nor failed is queued again."""
 
     landed: bool
+    """Whether git shows that the prepared merges are on the branch."""
     setbacks: tuple[MergeFailure, ...] = ()
+    """The merge failures in the batch."""
 
 
 @frozen
 class RecordRemoval(Report):
+    """Report that a worktree was removed, with the rescue ref under which any unmerged work was saved."""
+
     rescue_ref: str | None

@@ -1,4 +1,4 @@
-"""All aggregates behind one lookup, so that a rule can span several and stay pure."""
+"""Read access to the state of all aggregates, so that a rule can use several of them and stay pure."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -54,6 +54,8 @@ S = TypeVar("S", bound=State)
 
 @frozen
 class Kind:
+    """One type of aggregate: its state class, the function that applies its events, and its transition table."""
+
     state: type[State]
     evolve: Callable[[Any, Event], State]
     moves: TransitionTable | None = None
@@ -78,8 +80,18 @@ KINDS = {
 }
 
 
+_LOOKUPS = {
+    "task": ("task", "board"),
+    "subtask": ("subtask", "show TASK"),
+    "job": ("job", "queue list"),
+    "worktree": ("worktree", "worktree list"),
+    "approval": ("permission request", "inbox"),
+}
+"""For each stream: what users call it, and the command that shows its ids."""
+
+
 def evolve(state: State | None, event: Event) -> State:
-    """Apply a fact to the state of its stream. This never refuses: old logs outlive rule changes."""
+    """Apply an event to the state of its stream. This never refuses, so old logs still load after rules change."""
     return KINDS[event.STREAM].evolve(state, event)
 
 
@@ -95,7 +107,10 @@ class World:
     def get(self, kind: type[S], id: str) -> S:
         state = self.find(kind, id)
         if state is None:
-            raise Refused(f"{kind.STREAM}_not_found", f"there is no {kind.STREAM} {id!r}")
+            noun, listed_by = _LOOKUPS.get(kind.STREAM, (kind.STREAM, "log"))
+            raise Refused(
+                f"{kind.STREAM}_not_found", f"There is no {noun} {id!r}. Run `worksworn {listed_by}` to look up the id."
+            )
         return state
 
     def task(self, id: str) -> Task:
@@ -126,7 +141,7 @@ class World:
         return [self.subtask(id) for id in task.subtasks]
 
     def lane_of(self, task: Task) -> Lane | None:
-        """The lane of the task's integration branch, once a job has opened it."""
+        """Return the lane of the task's integration branch, or None before its first merge job."""
         if task.source is None or task.integration_branch is None:
             return None
         return self.find(Lane, lane_id(task.source.repo, task.integration_branch))

@@ -1,1 +1,1 @@
-"""Views, as pure functions of the log: the board, the queue, the inbox, timelines and due work."""
+"""The views, as pure functions of the log: the board, the queue, the inbox, timelines and due work."""

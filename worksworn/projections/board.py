@@ -1,4 +1,4 @@
-"""The board: one card for each task. A blocked card stays in the column that it was in."""
+"""The board, which has one card for each task. A blocked task's card stays in the column that it was in."""
 
 from typing import TYPE_CHECKING
 
@@ -29,30 +29,41 @@ _COLUMN_OF: dict[TaskStatus, str] = {
 
 @frozen
 class Card:
+    """A task as the board shows it."""
+
     id: str
     title: str
     status: TaskStatus
     summary: str
+    """The first 200 characters of the description."""
     blocked_reason: str | None
+    """The first 200 characters of the reason why the task is blocked, or None."""
     delivered: int
+    """How many of the task's ``subtasks`` are delivered."""
     subtasks: int
     round: int
     depth: int
+    """The length of the task's longest chain of parents, which is 0 unless it is a follow-up."""
     workspace: str
     last_activity: float
+    """The Unix time of the task's latest event."""
 
 
 @frozen
 class Column:
-    """``total`` counts all that match, and ``cards`` are the most recently active of them."""
+    """One column of the board."""
 
     name: str
     total: int
+    """How many tasks in the column match the query, including those that are not in ``cards``."""
     cards: tuple[Card, ...]
+    """One page of the matching tasks, most recently active first."""
 
 
 @frozen
 class Board:
+    """The tasks by column: ``todo``, ``in-progress``, ``review`` and ``done``."""
+
     columns: tuple[Column, ...]
 
 

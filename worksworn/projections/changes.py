@@ -1,4 +1,4 @@
-"""What a reviewer reads beside the evidence."""
+"""The changed files and the artifacts that the user reads at review."""
 
 from attrs import frozen
 
@@ -7,22 +7,26 @@ from worksworn.domain.value_objects.git_facts import Change, DiffStat
 
 @frozen
 class Changes:
-    """A page of the files that differ between the commits ``old`` and ``new``. ``stat`` counts them all."""
+    """One page of the files that differ between the commits ``old`` and ``new``."""
 
     old: str
     new: str
     stat: DiffStat
+    """The size of the whole diff, not only of this page."""
     files: tuple[Change, ...]
 
 
 @frozen
 class ArtifactPreview:
-    """``text`` is the start of the file if ``truncated``; ``size_bytes`` is of the whole."""
+    """The content of a file that an agent named as a deliverable in its evidence."""
 
     path: str
     description: str
     how_verified: str
     subtask_id: str | None
+    """The subtask whose evidence names the file, or None for the final check."""
     text: str
+    """The file's text, or only its start if ``truncated`` is true."""
     size_bytes: int
+    """The size of the whole file."""
     truncated: bool

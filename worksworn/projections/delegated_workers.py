@@ -1,4 +1,4 @@
-"""A delegated worker as its coordinator sees it: a state and a conclusion of bounded size, never a transcript."""
+"""Delegated workers as their coordinator sees them: a state and a short conclusion, never a transcript."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.world import World
-from worksworn.projections.tasks import waiting_for
+from worksworn.projections.tasks import readable_wait, waiting_for
 
 CONCLUSION_BYTES = 1_500
 EVIDENCE_BYTES = 800
@@ -26,28 +26,34 @@ UNDER_WAY: tuple[WorkerState, ...] = ("waiting", "running", "merging")
 
 @frozen
 class WorkerView:
-    """``kind`` is what it runs as. ``detail`` is what it waits for, is doing, or is stopped by."""
+    """The current state of a delegated worker."""
 
     id: str
     key: str
+    """The name under which the coordinator delegated the work."""
     task_id: str
     kind: WorkerKind
+    """The kind that the worker runs as, which is ``full`` if a ``code`` worker had no sandbox."""
     state: WorkerState
     detail: str | None
+    """What the worker is waiting for, is doing, or is blocked by."""
 
 
 @frozen
 class WorkerResult(WorkerView):
-    """``conclusion`` and ``evidence`` are the worker's claims. ``checks_passed`` is what the engine saw."""
+    """A delegated worker's state and result. ``conclusion`` and ``evidence`` are the worker's own claims."""
 
     conclusion: str | None
     evidence: str | None
     truncated: bool
+    """True if the conclusion, or the reason for a block, was shortened."""
     delivery: Delivery | None
     changes: DiffStat | None
     checks_passed: bool | None
+    """Whether the engine's own checks passed on the worker's merge, or None if none ran."""
     integration_branch: str | None
     merged_files_at: str | None = None
+    """A folder in which the merged files can be read."""
 
 
 def state_of(subtask: Subtask) -> WorkerState:
@@ -60,12 +66,12 @@ def state_of(subtask: Subtask) -> WorkerState:
 
 
 def goes_on(world: World, subtask: Subtask) -> bool:
-    """Whether it will end with no word from the person, an approval aside."""
+    """Return whether the worker will finish without the user's help, apart from answers to permission requests."""
     return state_of(subtask) in UNDER_WAY and _obstacle(world, subtask) is None
 
 
 def key_of(subtask: Subtask) -> str:
-    """One that a person added to the plan goes by its id."""
+    """Return the worker's key. A subtask that the user added to the plan has none, so its id is used."""
     return subtask.delegation.key if subtask.delegation else subtask.id
 
 
@@ -74,7 +80,7 @@ def worker_view(world: World, subtask: Subtask, now: float) -> WorkerView:
 
 
 def worker_result(world: World, subtask: Subtask, now: float, *, whole: bool) -> WorkerResult:
-    # Evidence of an attempt that failed is no conclusion.
+    # The evidence of a failed attempt is not shown as a conclusion.
     evidence = subtask.evidence if state_of(subtask) in ("merging", "done") and not subtask.waiver else None
     said = evidence.changes_summary if evidence else subtask.block.detail if subtask.block else ""
     most = None if whole else CONCLUSION_BYTES
@@ -102,38 +108,39 @@ def _standing(
 
 def _detail(world: World, subtask: Subtask, now: float, most: int | None) -> str | None:
     if subtask.block:
-        whose = "Only the person can answer this, in `worksworn inbox`. " if needs_person(subtask) else ""
+        whose = "Only the user can answer this, in `worksworn inbox`. " if needs_person(subtask) else ""
         return whose + wrapped("worker", _cut(subtask.block.detail, most))
     if state_of(subtask) in UNDER_WAY and (obstacle := _obstacle(world, subtask)):
         return obstacle
     if subtask.status == "pending":
-        return f"It waits for {waiting_for(world, subtask, now)}."
+        return f"It is waiting for {readable_wait(waiting_for(world, subtask, now))}."
     if subtask.status != "in-progress":
         return None
     session = world.session(subtask.sessions[-1])
     if session.asking:
-        return "It waits for the person to allow or deny a call: `worksworn inbox`."
+        return "It is waiting for the user to answer a permission request in `worksworn inbox`."
     return wrapped("worker", _cut(session.progress, DETAIL_BYTES)) if session.progress else None
 
 
 def _obstacle(world: World, subtask: Subtask) -> str | None:
+    """Return what the user must do before this worker can continue, or None."""
     task = world.task(subtask.task)
     front = next(iter(world.jobs(world.lane_of(task))), None) if subtask.job else None
     holder = front.order.subtask if front and front.status == "conflicted" else None
     if holder and world.subtask(holder).block:
-        return "Its merge waits behind a conflict that the person must settle. Tell them: `worksworn inbox`."
-    # What is under way is still merged under a block. Only a new session, a worker's or a repair's, waits.
+        return "Its merge is queued behind a conflict that the user must fix. Ask them to run `worksworn inbox`."
+    # Finished work is still merged while the task is blocked. Only new worker and repair sessions wait.
     if subtask.status != "pending" and not holder:
         return None
     if task.unconfirmed:
-        return f"It waits for the person to confirm the task. Tell them: `worksworn start {task.id} --yes`."
+        return f"It is waiting for the user to confirm the task. Ask them to run `worksworn start {task.id} --yes`."
     if task.block:
-        return f"The task is blocked ({task.block.code}). Tell the person: `worksworn show {task.id}`."
+        return f"The task is blocked ({task.block.code}). Ask the user to run `worksworn show {task.id}`."
     return None
 
 
 def _lines(evidence: Evidence) -> Iterator[str]:
-    """What falls short comes first, since a cut keeps the start."""
+    """Yield the evidence as lines. Failures come first, because shortening keeps only the start."""
     short = [verdict for verdict in evidence.self_check if verdict.verdict != "pass"]
     failed = sum(not record.passed for record in evidence.verification)
     yield f"{len(evidence.self_check) - len(short)} of {len(evidence.self_check)} acceptance items pass."
@@ -145,7 +152,7 @@ def _lines(evidence: Evidence) -> Iterator[str]:
 
 
 def _cut(text: str, most: int | None) -> str:
-    """Its start, measured as the JSON that a model is sent, in which one character can take six bytes."""
+    """Shorten text to ``most`` bytes of JSON, the form that a model receives, where a character can take six."""
     size = 0
     for index, character in enumerate(text):
         size += len(json.dumps(character)) - 2

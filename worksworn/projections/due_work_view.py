@@ -1,4 +1,4 @@
-"""Work that is due and work that is held, so that a runner finds both without reading every task."""
+"""The views of due work and of claimed work, which let a runner find both without reading every task."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +11,11 @@ SESSIONS, CHORES = "sessions", "chores"
 
 
 def due_rows(world: World, wanted: Iterable[Work], tasks: Iterable[TaskId | None], since: float) -> Iterator[Row]:
-    """Repairs go first, then the oldest task. A search for a task's id finds all that it waits for."""
+    """Yield a row for each unclaimed work item.
+
+    Repairs rank first, then the work of the oldest task. Each row's search text has its task ids, so that a search for
+    a task finds all the work that it waits for.
+    """
     text = " ".join(dict.fromkeys(task for task in tasks if task))
     for index, work in enumerate(wanted):
         if world.claim(work).owner is None:

@@ -1,4 +1,4 @@
-"""A task as a graph: plan, subtasks in longest-path layers, final check, review."""
+"""A task as a graph: the plan, the subtasks in layers by their dependencies, the final check and the review."""
 
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
@@ -17,20 +17,22 @@ NodeState = Literal["pending", "active", "needs-person", "blocked", "done", "ski
 
 @frozen
 class FlowNode:
-    """``subject`` names its timeline, for ``Engine.events``. ``after`` holds the ids of the nodes that lead to it."""
+    """One stage of a task: its plan, a subtask, its final check or its review."""
 
     id: str
     kind: Literal["plan", "subtask", "final-check", "review"]
     title: str
     state: NodeState
     subject: str
+    """The value to pass to ``Engine.events`` for this node's timeline."""
     session_ids: tuple[str, ...]
     after: tuple[str, ...]
+    """The ids of the nodes that come directly before this one."""
 
 
 @frozen
 class Flow:
-    """The first layer is the plan, and the last two are the final check and the review."""
+    """A task's stages in layers. The first layer is the plan, and the last two are the final check and the review."""
 
     task_id: str
     layers: tuple[tuple[FlowNode, ...], ...]
@@ -52,7 +54,7 @@ def flow_of(world: World, task: Task) -> Flow:
 
 
 def _layers(subtasks: Sequence[Subtask]) -> list[list[Subtask]]:
-    """Each is one layer after its deepest dependency. A layer keeps the order of the plan."""
+    """Put each subtask one layer after its deepest dependency. Within a layer, keep the order of the plan."""
     sorter = TopologicalSorter({subtask.id: subtask.assignment.deps for subtask in subtasks})
     sorter.prepare()
     layers = []

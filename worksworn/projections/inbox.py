@@ -1,4 +1,4 @@
-"""All that waits for a person, each with its next step. An item keeps its id until it is settled."""
+"""The inbox: everything that waits for the user, each with its next step. An item keeps its id until resolved."""
 
 from collections.abc import Iterator
 from shlex import quote
@@ -45,7 +45,7 @@ def _go_aheads(world: World, task: Task) -> Iterator[InboxItem]:
     elif task.status == "draft" and not task.description.strip():
         yield item(f"{task.id}-draft", "needs a description", f"edit {task.id} --description TEXT")
     elif task.status in ("draft", "ready"):
-        yield item(f"{task.id}-{task.status}", "waits to be started", f"start {task.id}")
+        yield item(f"{task.id}-{task.status}", "is waiting to be started", f"start {task.id}")
     elif task.plan_open and task.status == "in-progress" and all(s.delivery for s in world.subtasks(task)):
         yield item(f"{task.id}-open", "has an open plan with nothing left to do", f"edit {task.id} --close-plan")
 
@@ -63,12 +63,12 @@ def _approvals(world: World, task: Task) -> Iterator[InboxItem]:
 def _question(world: World, task: Task, session: Session, request: PermissionRequest) -> Iterator[str]:
     title = world.subtask(session.spec.subtask).assignment.title if session.spec.subtask else task.title
     yield f"The {session.spec.role} {session.id} of {title!r} wants to {'run' if request.command else 'do'} this:"
-    # Set off by a bar, so that nothing in it can pass for the lines around it.
+    # Prefix each line with a bar, so that the agent's text cannot be mistaken for the lines around it.
     for text in (request.command,) if request.command else (request.title, *request.paths):
         yield from (f"  | {line}" for line in text.split("\n"))
     if request.directory:
         yield f"Where: {request.directory!r}"
-    yield f"Why it was stopped: {request.reason}"
+    yield f"Why it needs permission: {request.reason}"
     if session.confined:
         yield "Even if you allow it, the sandbox lets it write only in its own folder."
 
@@ -78,11 +78,11 @@ def _blocked_subtask(world: World, task: Task, subtask: Subtask) -> InboxItem:
     key, summary = f"{subtask.id}-blocked-{subtask.blocks}", f"{subtask.assignment.title}: {subtask.block.detail}"
     if subtask.job and world.job(subtask.job).status == "conflicted":
         return InboxItem(key, "conflict", task.id, summary, f"worksworn queue resolve {subtask.job}")
-    # In a conversation each worker has a job of its own, so one answer must not restart the others.
+    # The workers of a conversation are independent, so the answer to one must not restart the others.
     which = f" --subtask {subtask.id}" if subtask.delegation else ""
     answer = " -m ANSWER" if subtask.block.code in ("blocker", "question") else ""
     if subtask.block.code == "interrupted":
-        summary += f". To leave it out: worksworn waive {subtask.id} -m REASON"
+        summary = summary.removesuffix(".") + f". To continue without it, run `worksworn waive {subtask.id} -m REASON`."
     return InboxItem(key, "blocked", task.id, summary, f"worksworn retry {task.id}{which}{answer}")
 
 
@@ -100,7 +100,7 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
     job = world.job(task.landing) if task.landing else None
     if job and job.status in IN_LANE:
         return
-    summary, command = f"{task.title} is approved, and has not landed", f"land {task.id}"
+    summary, command = f"{task.title} is approved, but has not landed", f"land {task.id}"
     if job and job.error:
         summary += f": {job.error.message}"
         if job.error.code in ("conflict", "checks_failed"):
@@ -118,7 +118,7 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
 
 
 def job_items(job: MergeJob) -> Iterator[InboxItem]:
-    """A task's conflict is its subtask's item, once the repairs are used up."""
+    """Yield an item for a conflicted job without a task. A task's conflict is listed under its subtask instead."""
     if job.status == "conflicted" and job.conflict and job.task is None:
         files = limits.excerpt(", ".join(job.conflict.files), limits.NOTE)
         summary = f"A merge into {job.order.branch} conflicts in {files}"
@@ -126,7 +126,7 @@ def job_items(job: MergeJob) -> Iterator[InboxItem]:
 
 
 def worktree_items(world: World, worktree: Worktree) -> Iterator[InboxItem]:
-    """A hand-made worktree whose last job failed waits until it is merged again or cleaned up."""
+    """Yield an item for a manual worktree whose last merge failed, until it is merged again or removed."""
     job = world.job(worktree.job) if worktree.job and worktree.spec.by_hand and worktree.usable else None
     if job and job.status == "failed" and job.error:
         summary = f"{worktree.spec.name} was not merged into {job.order.branch}: {job.error.message}"

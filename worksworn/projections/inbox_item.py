@@ -1,4 +1,4 @@
-"""An item of the inbox, and its row."""
+"""The inbox's item type, and its conversion to and from a stored row."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -11,19 +11,22 @@ from worksworn.projections.rows import Row
 
 @frozen
 class InboxItem:
-    """``next`` is a command line that answers it. An approval also has its session and its ``request``."""
+    """Something that waits for the user. The kind ``approval`` is an agent's permission request."""
 
     id: str
     kind: Literal["confirmation", "approval", "blocked", "conflict", "review", "unlanded"]
     task_id: str | None
     summary: str
     next: str
+    """A command line that resolves the item or shows it in full."""
     session_id: str | None = None
+    """For a permission request: the session that asked."""
     request: PermissionRequest | None = None
+    """For a permission request: the call that the agent wants to make."""
 
 
 class Inbox(list[InboxItem]):
-    """Items, oldest first. ``total`` also counts those before and after this page."""
+    """One page of inbox items, oldest first. ``total`` counts the items on all pages."""
 
     def __init__(self, items: Iterable[InboxItem], total: int) -> None:
         super().__init__(items)

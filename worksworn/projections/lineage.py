@@ -1,4 +1,4 @@
-"""Which tasks were built on which."""
+"""Lineage: which tasks are follow-ups of which."""
 
 from attrs import frozen
 
@@ -7,7 +7,7 @@ from worksworn.domain.value_objects.contract import TaskStatus
 
 @frozen
 class LineageMarks:
-    """The tasks that one is based on, and those that are based on it, by their ids."""
+    """The ids of a task's parents, and of the follow-ups that are based on it."""
 
     parents: tuple[str, ...]
     follow_ups: tuple[str, ...]
@@ -15,17 +15,21 @@ class LineageMarks:
 
 @frozen
 class LineageNode:
+    """One task in a lineage, with the ids of its parents and follow-ups."""
+
     id: str
     title: str
     status: TaskStatus
     depth: int
+    """The length of the task's longest chain of parents."""
     parents: tuple[str, ...]
     follow_ups: tuple[str, ...]
 
 
 @frozen
 class Lineage:
-    """Tasks by depth, oldest first in each layer. ``total`` also counts those that a limit left out."""
+    """Related tasks in layers by depth, oldest first within each layer."""
 
     total: int
+    """The number of related tasks, including any that a limit left out of ``layers``."""
     layers: tuple[tuple[LineageNode, ...], ...]

@@ -1,7 +1,7 @@
-"""Which rows a run of records changes, and what they become.
+"""Works out which view rows a batch of records affects, and their new contents.
 
-Rows are derived from the state of the aggregates, never patched, so a view cannot drift from the
-rules. ``world`` may be newer than the records: the records after them touch the same rows again.
+Rows are always derived afresh from the aggregates' state, never patched, so a view cannot drift from the rules.
+``world`` may be newer than the records. That is harmless, because the later records update the same rows again.
 """
 
 from collections.abc import Iterator, Sequence

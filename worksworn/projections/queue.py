@@ -1,4 +1,4 @@
-"""Merge jobs and worktrees as people and programs see them."""
+"""The views of merge jobs and worktrees."""
 
 from attrs import frozen
 
@@ -12,24 +12,31 @@ from worksworn.projections.tasks import CheckView, check_views
 
 @frozen
 class JobView:
-    """``integration_worktree`` is the folder where a conflict waits, with its markers in place."""
+    """A merge job."""
 
     job_id: str
     state: JobState
     repo: str
     integration_branch: str
+    """The branch that the job merges into."""
     source_commit: str
+    """The commit to merge."""
     integrated_commit: str | None
+    """The commit that landed on the branch, or None if the job has not landed."""
     worktree_id: str | None
     task_id: str | None
     subtask_id: str | None
     title: str
+    """The first line of the merge message."""
     conflict_files: tuple[str, ...]
     integration_worktree: str | None
+    """The folder of the conflict worktree, whose files have the conflict markers."""
     queued_ahead: int
+    """How many jobs are ahead of this one in its lane."""
     error: JobError | None
     checks: tuple[CheckView, ...]
     override_checks: str | None
+    """The user's reason for merging even if checks fail, if one was given."""
     origin: str | None
     correlation_id: str | None
     queued_at: float
@@ -37,6 +44,8 @@ class JobView:
 
 @frozen
 class Holder:
+    """The job that holds a lane, because it is being merged or has a conflict."""
+
     repo: str
     integration_branch: str
     job_id: str
@@ -45,41 +54,53 @@ class Holder:
 
 @frozen
 class Queue:
-    """The latest jobs that have ended, oldest first; then each lane's waiting jobs, in its order."""
+    """The merge queue."""
 
     jobs: tuple[JobView, ...]
+    """The most recent finished jobs, oldest first, followed by each lane's waiting jobs in order."""
     holders: tuple[Holder, ...]
 
 
 @frozen
 class QueuePage:
-    """Of ``total`` jobs, the ``waiting`` ones come first, in each lane's order; then the rest, newest first."""
+    """One page of the merge queue."""
 
     total: int
+    """The number of jobs on all pages."""
     waiting: int
+    """How many of those jobs are still in a lane."""
     jobs: tuple[JobView, ...]
+    """The waiting jobs come first, in each lane's order. The finished jobs follow, newest first."""
     holders: tuple[Holder, ...]
 
 
 @frozen
 class WorktreeView:
+    """A worktree: a manual one, a subtask's, or a conflict worktree."""
+
     id: str
     name: str
     state: WorktreeState
     path: str
     repo: str
     repo_reachable: bool
+    """False if the worktree's repository can no longer be found."""
     branch: str | None
+    """The worktree's own branch. A conflict worktree has none."""
     base_commit: str | None
     integration_branch: str
+    """The branch that the worktree's work is merged into."""
     task_id: str | None
     job_id: str | None
+    """The worktree's latest merge job."""
     note: str
     origin: str | None
     correlation_id: str | None
     removed: bool
     rescue_ref: str | None
+    """The git ref under which unmerged work was saved when the worktree was removed."""
     error: str | None
+    """Why the last attempt to remove the worktree failed."""
     created_at: float
 
 

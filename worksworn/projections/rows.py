@@ -1,36 +1,41 @@
-"""The shape in which views are stored and asked for."""
+"""The generic form in which views are stored and queried."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from attrs import frozen
 
-VERSION = 2
-"""Raised whenever rows change their shape or meaning, which makes every store rebuild."""
+VERSION = 3
+"""Increase this whenever the form or the content of rows changes. Every view store is then rebuilt."""
 
 
 @frozen
 class Row:
+    """One entry of a view. Queries select rows by ``view`` and ``bucket``, and sort them by ``rank``."""
+
     view: str
     key: str
     document: Any
+    """The entry's content, as JSON data."""
     bucket: str = ""
     rank: float = 0.0
     text: str = ""
-    """What a search looks through, case-folded."""
+    """The case-folded text that a search looks in."""
 
 
 @frozen
 class ViewUpdate:
-    """``rows`` replaces all that each stream had; ``timeline`` adds positions to subjects."""
+    """The changes that a batch of records makes to the views."""
 
     rows: Mapping[str, Sequence[Row]]
+    """For each stream, the rows that replace all its previous rows."""
     timeline: Sequence[tuple[str, int]]
+    """Pairs of a subject and a log position to add to that subject's timeline."""
 
 
 @frozen
 class Query:
-    """A page of one bucket. ``where`` pairs a document's field with the value that it must have."""
+    """A request for one page of the rows in one bucket of a view."""
 
     view: str
     bucket: str = ""
@@ -39,3 +44,4 @@ class Query:
     newest_first: bool = False
     search: str = ""
     where: tuple[tuple[str, str], ...] = ()
+    """Pairs of a document's field and the value that the field must have."""

@@ -1,4 +1,4 @@
-"""What a person has chosen, and what they can choose from."""
+"""The views of the settings, and of the agents that the user can choose from."""
 
 from collections.abc import Mapping
 
@@ -12,23 +12,30 @@ from worksworn.domain.world import World
 
 @frozen
 class AgentOption:
-    """``installed`` is None where the host runs its own agents, and does not say."""
+    """An agent that the user can choose."""
 
     name: str
     installed: bool | None
+    """Whether its program is installed, or None if the host runs its own agents and does not report that."""
     default: bool
+    """True if this agent is used when no other is chosen."""
     models: tuple[str, ...]
 
 
 @frozen
 class Settings:
+    """A session cap, and each role's agent and model."""
+
     max_sessions: int | None
     roles: Mapping[Role, AgentChoice]
 
 
 @frozen
 class SettingsView:
-    """The values in force: each is the ``stored`` one or, where that is None, the ``configured`` one."""
+    """The session cap and each role's agent and model: as in effect, as stored and as configured.
+
+    The value in effect is the ``stored`` one or, where that is None, the ``configured`` one.
+    """
 
     max_sessions: int
     roles: Mapping[Role, AgentChoice]

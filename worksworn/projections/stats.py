@@ -1,4 +1,4 @@
-"""Statistics over all tasks, archived ones included. A rate with nothing to divide by is absent."""
+"""Statistics over all tasks, including archived ones."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,16 +16,22 @@ DAY_S = 86_400
 
 @frozen
 class Stats:
+    """Statistics over all tasks, including archived ones. A rate or mean is None if it has no tasks to count."""
+
     done: int
+    """The number of approved tasks."""
     done_7_days: int
     done_30_days: int
     in_progress: int
+    """The number of tasks that are being planned or worked on."""
     first_pass_rate: float | None
-    """The share of done tasks that were approved in their first round."""
+    """The fraction of approved tasks that were approved in their first round."""
     mean_rounds: float | None
+    """The mean number of rounds of an approved task."""
     unedited_plan_rate: float | None
-    """The share of started plans that no person changed."""
+    """The fraction of started plans that the user did not edit."""
     ever_rejected: int
+    """The number of tasks that were rejected at least once."""
     usage: Usage
 
 

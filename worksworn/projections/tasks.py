@@ -1,5 +1,6 @@
-"""A task as people and programs see it. What the engine saw is kept apart from what agents claim."""
+"""The view of a task. It keeps the engine's own check results separate from what agents claim."""
 
+import re
 from collections.abc import Iterator
 
 from attrs import asdict, frozen
@@ -24,28 +25,37 @@ from worksworn.domain.world import World
 
 @frozen
 class CheckView:
+    """The result of a check that the engine ran."""
+
     name: str
     passed: bool
     outcome: Outcome
     commit: str | None
     output: str
+    """An excerpt of the output."""
     output_ref: str | None
+    """The file that has the whole output, relative to the home folder."""
     duration_s: float
     reused: bool
+    """True if the check was not run, because it had already passed on the same files."""
     flaky: bool
+    """True if the check failed once, and then passed on the same commit."""
 
 
 @frozen
 class ContractView:
+    """A task's contract: what it must achieve, and the pins under which it runs."""
+
     objective: str
     acceptance: tuple[AcceptanceItem, ...]
     acceptance_origin: AcceptanceOrigin
+    """Who wrote the acceptance items: the user, a planner, or the user with a planner's changes."""
     pins: Pins
 
 
 @frozen
 class SessionView:
-    """``ending`` is absent while the session is live."""
+    """One run of an agent."""
 
     id: str
     role: Role
@@ -53,16 +63,23 @@ class SessionView:
     agent: str | None
     model: str | None
     confined: bool
+    """True if the session ran in a sandbox."""
     started_at: float
     progress: str | None
+    """The agent's latest progress note."""
     ending: Ending | None
+    """How the session ended, or None while it is running."""
     detail: str
+    """More about how the session ended, such as an error message."""
     usage: Usage
     kind: WorkerKind | None
+    """The kind of worker, if a coordinator delegated to it."""
 
 
 @frozen
 class SubtaskView:
+    """One subtask of a task."""
+
     id: str
     title: str
     detail: str
@@ -70,26 +87,32 @@ class SubtaskView:
     round: int
     attempt: int
     deps: tuple[str, ...]
+    """The ids of the subtasks that must be delivered before this one starts."""
     acceptance: tuple[AcceptanceItem, ...]
     waiting_for: str | None
+    """For a pending subtask: what it is waiting for, as a phrase such as "the base to be checked"."""
     blocked_code: SubtaskBlockCode | None
     blocked_reason: str | None
     delivery: Delivery | None
+    """How the subtask was delivered, or None if it has not been."""
     session_ids: tuple[str, ...]
     evidence: Evidence | None
     evidence_session_id: str | None
     commit: str | None
+    """The commit of the worker's files."""
     stat: DiffStat | None
     worktree_id: str | None
     job_id: str | None
+    """The subtask's current merge job."""
     rescue_ref: str | None
+    """The git ref under which unmerged work was saved when the subtask's worktree was removed."""
     key: str | None
-    """What a coordinator delegated it as."""
+    """The name under which a coordinator delegated the subtask."""
 
 
 @frozen
 class TaskView:
-    """``commit`` is the one under review or approved. ``confirmation`` is what waits to be confirmed."""
+    """A task, with its contract, subtasks, sessions and results."""
 
     id: str
     title: str
@@ -100,19 +123,29 @@ class TaskView:
     blocked_code: BlockCode | None
     blocked_reason: str | None
     confirmation: Question | None
+    """What the user must confirm before the work can start, or None."""
     contract: ContractView
     capability: Capability | None
     plan_open: bool
+    """True while subtasks can still be added to the running task."""
     base_commit: str | None
     target_branch: str | None
+    """The branch that the task will land on."""
     integration_branch: str | None
+    """The task's own branch, into which its subtasks are merged."""
     commit: str | None
+    """The commit that is under review or was approved. It is None before review."""
     stat: DiffStat | None
     evidence: Evidence | None
+    """The final-check agent's evidence."""
     checks: tuple[CheckView, ...]
+    """The check results for the finished work, or for the base while a failing base blocks the task."""
     goals: tuple[str, ...]
+    """The names of the checks that fail on the base, and that the task has yet to fix."""
     flags: tuple[Flag, ...]
+    """Warnings for the reviewer."""
     comments: tuple[str, ...]
+    """The user's rejection comments and retry notes on the whole task."""
     subtasks: tuple[SubtaskView, ...]
     sessions: tuple[SessionView, ...]
     budget: Budget
@@ -124,9 +157,9 @@ class TaskView:
     correlation_id: str | None
     created_at: float
     wait: Wait | None = None
-    """The agent that it waits for, after a usage limit or an outage."""
+    """The agent that the task is waiting for, after a usage limit or an outage."""
     settings_question: Question | None = None
-    """The repository's MCP servers, hooks and skills, if nobody has confirmed them and the task goes on without."""
+    """The repository's MCP servers, hooks and skills, if they are unconfirmed and the task is running without them."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
@@ -203,9 +236,13 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
     if failing := [result.name for result in task.final.results if not result.passed]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
     if _is_judged(task) and task.options.final_check and task.final.evidence is None:
-        yield Flag("no_evidence", "the final check handed in nothing, so no agent has judged the whole")
+        yield Flag("no_evidence", "the final check submitted no evidence, so no agent has judged the finished work")
     if task.final.reworded:
-        yield Flag("reworded", "the verdicts are on the planner's wording of your items; a recheck judges your own")
+        yield Flag(
+            "reworded",
+            f"the verdicts are on the planner's wording of your items; run `worksworn recheck {task.id}` to have your"
+            " own wording judged",
+        )
     for record in task.final.evidence.verification if task.final.evidence else ():
         if not record.passed:
             why = limits.excerpt(record.output.strip(), limits.NOTE) or "it gave no reason"
@@ -219,12 +256,12 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
         if landing.error and not task.landed:
             yield Flag("landing_failed", f"it did not land on {landing.order.branch}: {landing.error.message}")
         elif landing.order.override_checks:
-            yield Flag("checks_overridden", f"it lands past its checks: {landing.order.override_checks}")
+            yield Flag("checks_overridden", f"the task's landing overrides its checks: {landing.order.override_checks}")
     for subtask in world.subtasks(task):
         title = subtask.assignment.title
         if subtask.waiver:
             how = (
-                "was waived, but what it merged in an earlier round is still in"
+                "was waived, but the work that it merged in an earlier round is still included"
                 if subtask.ever_merged
                 else "was left out"
             )
@@ -234,7 +271,9 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
         if job := world.job(subtask.job) if subtask.job else None:
             yield from (Flag("flaky", f"{r.name} failed once for {title}, then passed") for r in job.results if r.flaky)
             if job.commit and job.order.override_checks:
-                yield Flag("checks_overridden", f"{title} was merged past its checks: {job.order.override_checks}")
+                yield Flag(
+                    "checks_overridden", f"{title} was merged with its checks overridden: {job.order.override_checks}"
+                )
 
 
 def _subtask_view(world: World, task: Task, subtask: Subtask, now: float) -> SubtaskView:
@@ -265,6 +304,7 @@ def _subtask_view(world: World, task: Task, subtask: Subtask, now: float) -> Sub
 
 
 def waiting_for(world: World, subtask: Subtask, now: float) -> str:
+    """Return what a pending subtask is waiting for, as a phrase that can follow "waiting for"."""
     task = world.task(subtask.task)
     if deps := due_work.undelivered_deps(world, subtask):
         return ", ".join(world.subtask(dep).assignment.title for dep in deps)
@@ -276,6 +316,15 @@ def waiting_for(world: World, subtask: Subtask, now: float) -> str:
     agent = task.contract.pins.agent or (last.spec.agent if last else None)
     if (wait_s := world.slots().limited_until(agent) - now) > 0:
         if last and last.ending == "outage":
-            return f"its agent's provider, which is tried again in {wait_s:.0f} s"
+            return f"its agent's provider, which is tried again in {limits.duration(wait_s)}"
         return f"a usage limit, which ends in {wait_s:.0f} s"
     return "a slot"
+
+
+def readable_wait(phrase: str) -> str:
+    """Return a ``waiting_for`` phrase for display, with a long usage limit in hours and minutes.
+
+    The view itself gives that time in seconds, because releases promise to keep its text.
+    """
+    found = re.fullmatch(r"(a usage limit, which ends in )(\d+) s", phrase)
+    return found[1] + limits.duration(int(found[2])) if found else phrase

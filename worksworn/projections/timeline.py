@@ -1,4 +1,4 @@
-"""Events as people and programs see them, and whose timelines each is on."""
+"""The view of an event, and the timelines that each event appears on."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,18 +17,24 @@ from worksworn.domain.world import State, World
 
 @frozen
 class EventView:
-    """A fact about ``subject``. ``cause`` is the command that brought it about, and ``at`` is Unix time."""
+    """One event from the log."""
 
     position: int
+    """The event's place in the log. Positions increase, but may have gaps."""
     type: str
+    """The event's stored name, such as ``task.created``."""
     at: float
+    """When the event happened, in Unix time."""
     actor: ActorKind
     actor_id: str
     subject: str
+    """The id of the task, subtask, job or other object that the event is about."""
     task_id: str | None
     request_id: str
     cause: str
+    """The name of the command that caused the event."""
     data: Mapping[str, Any]
+    """The event's own fields."""
 
 
 def event_view(record: Record) -> EventView:
@@ -48,7 +54,10 @@ def event_view(record: Record) -> EventView:
 
 
 def subjects(world: World, record: Record) -> Iterator[str]:
-    """Its task, and the subtask or the phase of that task; or a job or worktree that has no task."""
+    """Yield the timelines that a record appears on.
+
+    These are its task's and that of its subtask or phase. A job or worktree without a task has its own timeline.
+    """
     event = record.event
     if record.task_id:
         yield record.task_id

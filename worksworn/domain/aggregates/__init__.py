@@ -1,1 +1,1 @@
-"""The aggregates: each one's state, its events and its table of status transitions."""
+"""The aggregates: for each, its state, its events and any table of status transitions."""

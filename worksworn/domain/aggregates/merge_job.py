@@ -1,4 +1,4 @@
-"""The MergeJob aggregate: its state, its events, and the table of its moves."""
+"""The merge job aggregate: its state, its events and its status transitions."""
 
 from typing import ClassVar, Literal
 
@@ -20,7 +20,7 @@ LANDED: tuple[JobState, ...] = ("succeeded", "resolved")
 
 @frozen
 class MergeOrder:
-    """What to merge where. With a task and no subtask, it lands that task."""
+    """A request to merge the commit ``source`` into ``branch``. With a task but no subtask, it lands that task."""
 
     repo: Repo
     branch: str
@@ -40,15 +40,17 @@ class MergeOrder:
 
 @frozen
 class JobError:
+    """The reason why a merge job failed: a stable code, and a message for the user."""
+
     code: str
     message: str
     files: tuple[str, ...] = ()
-    """The files that conflict, for a landing, which gets no worktree to mend them in."""
+    """The conflicting files of a task's landing, which gets no conflict worktree."""
 
 
 @frozen
 class Prepared:
-    """A checked merge that is about to land: the branch moves from ``old`` to contain ``new``."""
+    """A checked merge that is about to land: the branch will move from ``old`` to a commit that contains ``new``."""
 
     old: CommitId
     new: CommitId
@@ -56,9 +58,12 @@ class Prepared:
 
 @frozen
 class Conflict:
+    """A merge conflict in ``files``, against the branch's commit ``tip``."""
+
     files: tuple[str, ...]
     tip: CommitId
     scene: WorktreeId
+    """The conflict worktree, in which the conflict is fixed."""
 
 
 @frozen
@@ -75,6 +80,7 @@ class MergeJob:
     results: tuple[CheckResult, ...] = ()
     conflict: Conflict | None = None
     resolving: bool = False
+    """True once a fix for its conflict has been submitted, unless that fix then fails."""
     retries: int = 0
     repairs: int = 0
     error: JobError | None = None
@@ -86,11 +92,15 @@ class MergeJob:
 
 @frozen
 class JobEvent(Event):
+    """The base class of a merge job's events."""
+
     STREAM = MergeJob.STREAM
 
 
 @frozen
 class MergeQueued(JobEvent):
+    """A merge job was created and queued."""
+
     NAME = "job.queued"
     lane: LaneId
     order: MergeOrder
@@ -99,12 +109,14 @@ class MergeQueued(JobEvent):
 
 @frozen
 class MergeStarted(JobEvent):
+    """A runner started to merge and check the job."""
+
     NAME = "job.started"
 
 
 @frozen
 class MergePrepared(JobEvent):
-    """The point of no return: from here the job lands, unless the branch has moved away."""
+    """The job's merge commit was accepted, and will land unless the branch has moved in the meantime."""
 
     NAME = "job.prepared"
     prepared: Prepared
@@ -113,18 +125,24 @@ class MergePrepared(JobEvent):
 
 @frozen
 class MergeSucceeded(JobEvent):
+    """The job landed on its branch as ``commit``."""
+
     NAME = "job.succeeded"
     commit: CommitId
 
 
 @frozen
 class MergeResolved(JobEvent):
+    """The job landed on its branch as ``commit`` after its conflict was fixed."""
+
     NAME = "job.resolved"
     commit: CommitId
 
 
 @frozen
 class MergeConflicted(JobEvent):
+    """The job had a conflict, or the fix for its conflict did not land, and it now holds its lane."""
+
     NAME = "job.conflicted"
     conflict: Conflict
     error: JobError | None = None
@@ -133,6 +151,8 @@ class MergeConflicted(JobEvent):
 
 @frozen
 class MergeFailed(JobEvent):
+    """The job failed, because of its checks or an error."""
+
     NAME = "job.failed"
     error: JobError
     results: tuple[CheckResult, ...] = ()
@@ -140,19 +160,23 @@ class MergeFailed(JobEvent):
 
 @frozen
 class MergeReturned(JobEvent):
-    """Back to waiting, in the place that it had."""
+    """The job did not land with its batch, and went back to its place in the queue."""
 
     NAME = "job.returned"
 
 
 @frozen
 class MergeRetried(JobEvent):
+    """A failed or conflicted job was queued again, at the end of its lane."""
+
     NAME = "job.retried"
     override_checks: str | None = None
 
 
 @frozen
 class RepairEnded(JobEvent):
+    """A repair session finished its attempt to fix the job's conflict."""
+
     NAME = "job.repair_ended"
     evidence: Evidence | None
     error: JobError | None = None
@@ -160,30 +184,58 @@ class RepairEnded(JobEvent):
 
 @frozen
 class ResolutionOffered(JobEvent):
+    """A fix for the job's conflict was submitted to be verified, checked and merged."""
+
     NAME = "job.resolution_offered"
     override_checks: str | None = None
 
 
 @frozen
 class MergeCancelled(JobEvent):
+    """The job was cancelled while it was queued."""
+
     NAME = "job.cancelled"
 
 
 @frozen
 class MergeWithdrawn(JobEvent):
-    """Its subtask moved on while it was being applied."""
+    """The job was cancelled during its merge, because its subtask no longer needed it."""
 
     NAME = "job.withdrawn"
 
 
 @frozen
 class MergeAbandoned(JobEvent):
+    """A conflicted job was given up."""
+
     NAME = "job.abandoned"
 
 
+_ACTIONS = {
+    MergeCancelled: "cancel",
+    ResolutionOffered: "resolve",
+    MergeRetried: "retry",
+    MergeAbandoned: "abandon",
+}
+_MERGED = "it has already been merged. Run `worksworn queue list` to see the jobs that are left."
+_QUEUE_AGAIN = "To merge its work after all, retry or land its task again, or run `worksworn worktree merge WORKTREE`."
+_STATUSES = {
+    "queued": "it is still queued. Run `worksworn queue drain` to merge it, or `worksworn queue cancel {id}`.",
+    "applying": "it is being merged. Wait for the result, which `worksworn queue list` shows.",
+    "succeeded": _MERGED,
+    "resolved": _MERGED,
+    "conflicted": (
+        "it has a conflict. Fix the conflict and run `worksworn queue resolve {id}`, or give it up with"
+        " `worksworn queue abandon {id}`."
+    ),
+    "failed": "it has failed and left the queue. Run `worksworn queue retry {id}` to queue it again.",
+    "cancelled": f"it was cancelled. {_QUEUE_AGAIN}",
+    "abandoned": f"it was abandoned. {_QUEUE_AGAIN}",
+}
+
 # fmt: off
 TRANSITIONS = TransitionTable(
-    "job", "invalid_job_state",
+    "job", "invalid_job_state", _ACTIONS, _STATUSES,
     Transition("J1",  MergeQueued,       (NEW,),                   "queued",     ANYONE),
     Transition("J2",  MergeStarted,      ("queued",),              "applying",   ENGINE),
     Transition("J3",  MergeCancelled,    ("queued",),              "cancelled",  ANYONE),
@@ -235,5 +287,5 @@ def evolve(job: MergeJob | None, event: Event) -> MergeJob:
 
 
 def _overridden(order: MergeOrder, reason: str | None) -> MergeOrder:
-    # A person's override is for the try that they gave it with, not for whatever comes after.
+    # An override applies to one attempt only, so each retry or resolution replaces the previous one.
     return changed(order, override_checks=reason)

@@ -1,4 +1,4 @@
-"""A lane: the order in which jobs reach one branch of one repository."""
+"""The lane aggregate: the queue of merge jobs for one branch of one repository."""
 
 from typing import ClassVar
 
@@ -16,26 +16,30 @@ def lane_id(repo: Repo, branch: str) -> LaneId:
 
 @frozen
 class Lane:
-    """``jobs`` are those that wait or hold the lane, oldest first, so a holder is at the front."""
-
     STREAM: ClassVar[str] = "lane"
 
     id: LaneId
     repo: Repo
     branch: str
     jobs: tuple[JobId, ...] = ()
+    """The jobs that are queued, being merged or conflicted, oldest first. A job that holds the lane is at the front."""
     joined: int = 0
+    """How many times a job has joined the lane. New job ids are derived from this number."""
     tip: CommitId | None = None
     """The last commit that a job landed."""
 
 
 @frozen
 class LaneEvent(Event):
+    """The base class of a lane's events."""
+
     STREAM = Lane.STREAM
 
 
 @frozen
 class LaneOpened(LaneEvent):
+    """A lane was created for a branch, because the first job was queued for it."""
+
     NAME = "lane.opened"
     repo: Repo
     branch: str
@@ -43,12 +47,16 @@ class LaneOpened(LaneEvent):
 
 @frozen
 class LaneJoined(LaneEvent):
+    """A job was added to the end of the lane."""
+
     NAME = "lane.joined"
     job: JobId
 
 
 @frozen
 class LaneLeft(LaneEvent):
+    """A job left the lane, either unmerged or merged as the commit ``landed``."""
+
     NAME = "lane.left"
     job: JobId
     landed: CommitId | None = None

@@ -1,4 +1,4 @@
-"""The Approval aggregate: one question about one call. Silence never becomes a yes."""
+"""The permission request aggregate: an agent asks to make one call. An unanswered request is never allowed."""
 
 from typing import ClassVar, Literal
 
@@ -14,19 +14,23 @@ ApprovalStatus = Literal["pending", "allowed", "denied", "expired"]
 
 @frozen
 class PermissionRequest:
-    """What an agent wants to do: run ``command``, touch ``paths``, or whatever ``title`` says."""
+    """A call that an agent wants to make: running ``command``, accessing ``paths``, or what ``title`` describes."""
 
     title: str
     command: str | None = None
     paths: tuple[str, ...] = ()
     directory: str | None = None
+    """The folder in which the command would run."""
     reason: str = "the agent asked for permission"
+    """Why the call needs permission."""
     edits: bool = False
     """Whether the call writes to ``paths``."""
 
 
 @frozen
 class Approval:
+    """The state of one permission request."""
+
     STREAM: ClassVar[str] = "approval"
 
     id: ApprovalId
@@ -39,11 +43,15 @@ class Approval:
 
 @frozen
 class ApprovalEvent(Event):
+    """The base class of a permission request's events."""
+
     STREAM = Approval.STREAM
 
 
 @frozen
 class ApprovalRequested(ApprovalEvent):
+    """An agent asked for permission to make one call."""
+
     NAME = "approval.requested"
     task: TaskId
     session: SessionId
@@ -53,17 +61,21 @@ class ApprovalRequested(ApprovalEvent):
 
 @frozen
 class ApprovalAllowed(ApprovalEvent):
+    """The user allowed the call."""
+
     NAME = "approval.allowed"
 
 
 @frozen
 class ApprovalDenied(ApprovalEvent):
+    """The user denied the call."""
+
     NAME = "approval.denied"
 
 
 @frozen
 class PolicyApplied(ApprovalEvent):
-    """The task's approval policy, which a person chose or confirmed, answered for them."""
+    """The task's approval policy, which the user chose or confirmed, allowed or denied the call."""
 
     NAME = "approval.policy_applied"
     allowed: bool
@@ -71,13 +83,24 @@ class PolicyApplied(ApprovalEvent):
 
 @frozen
 class ApprovalExpired(ApprovalEvent):
+    """The request expired unanswered, because its time ran out or its session stopped waiting."""
+
     NAME = "approval.expired"
     reason: str
 
 
+_ACTIONS = {ApprovalAllowed: "allow", ApprovalDenied: "deny"}
+_SEE_INBOX = "Run `worksworn inbox` to see what still needs an answer."
+_STATUSES = {
+    "pending": "it is waiting for an answer. Run `worksworn allow {id}` or `worksworn deny {id}`.",
+    "allowed": f"it has already been allowed. {_SEE_INBOX}",
+    "denied": f"it has already been denied. {_SEE_INBOX}",
+    "expired": "it has expired. If that blocked its task, run `worksworn retry {task}` so the agent can ask again.",
+}
+
 # fmt: off
 TRANSITIONS = TransitionTable(
-    "approval", "approval_settled",
+    "permission request", "approval_settled", _ACTIONS, _STATUSES,
     Transition("A1", ApprovalRequested, (NEW,),       "pending",           ENGINE),
     Transition("A2", ApprovalAllowed,   ("pending",), "allowed",           HUMAN),
     Transition("A3", ApprovalDenied,    ("pending",), "denied",            HUMAN),
@@ -98,4 +121,4 @@ def evolve(approval: Approval | None, event: Event) -> Approval:
             return changed(approval, status="denied")
         case ApprovalExpired():
             return changed(approval, status="expired")
-    raise TypeError(f"{event!r} is not an event of an approval")
+    raise TypeError(f"{event!r} is not an event of a permission request")

@@ -1,4 +1,4 @@
-"""What is remembered for each repository: confirmed commands, and the names of hand-made worktrees."""
+"""The repository aggregate: which commands the user has confirmed, and the names of its manual worktrees."""
 
 from typing import ClassVar
 
@@ -11,22 +11,26 @@ from worksworn.domain.value_objects.ids import WorktreeId
 
 @frozen
 class Repository:
-    """``id`` is the repository's, or for a workspace without git, its path."""
-
     STREAM: ClassVar[str] = "repository"
 
     id: str
+    """The repository's id or, for a workspace without git, a hash of its path."""
     confirmed: tuple[str, ...] = ()
+    """The fingerprints of the command lists and agent settings that the user has confirmed."""
     named: tuple[tuple[str, WorktreeId], ...] = ()
 
 
 @frozen
 class RepositoryEvent(Event):
+    """The base class of a repository's events."""
+
     STREAM = Repository.STREAM
 
 
 @frozen
 class CommandsConfirmed(RepositoryEvent):
+    """The user confirmed the repository's commands, or its agent settings."""
+
     NAME = "repository.commands_confirmed"
     fingerprint: str
     commands: tuple[str, ...]
@@ -34,6 +38,8 @@ class CommandsConfirmed(RepositoryEvent):
 
 @frozen
 class NameTaken(RepositoryEvent):
+    """A manual worktree reserved its name in the repository."""
+
     NAME = "repository.name_taken"
     name: str
     worktree: WorktreeId
@@ -41,6 +47,8 @@ class NameTaken(RepositoryEvent):
 
 @frozen
 class NameFreed(RepositoryEvent):
+    """A manual worktree's name became available again, because the worktree was removed or has vanished."""
+
     NAME = "repository.name_freed"
     worktree: WorktreeId
 

@@ -1,4 +1,4 @@
-"""The Session aggregate: one run of one agent in one role."""
+"""The session aggregate: one run of one agent in one role."""
 
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ from worksworn.domain.value_objects.ids import ApprovalId, SessionId, SubtaskId,
 
 @frozen
 class SessionSpec:
-    """A session that ``writes`` has a ``worktree``, unless its task is without git."""
+    """What a session is started with. A session that ``writes`` has a ``worktree``, unless its task has no git."""
 
     ticket: Ticket
     role: Role
@@ -25,7 +25,7 @@ class SessionSpec:
     writes: bool
     worktree: WorktreeId | None
     kind: WorkerKind | None = None
-    """For a worker that a coordinator delegated to."""
+    """The kind of worker, if a coordinator delegated to it."""
 
 
 @frozen
@@ -36,13 +36,16 @@ class Session:
     spec: SessionSpec
     started_at: float
     closed: bool = False
-    """It has called its closing tool."""
+    """True once the session has submitted its result with a closing tool."""
     confined: bool = False
+    """True if the session runs in a sandbox."""
     strays: tuple[str, ...] = ()
-    """Files that it changed although it was read-only. They were thrown away."""
+    """The files that a read-only session changed unexpectedly. The changes were discarded."""
     progress: str | None = None
     questions: int = 0
+    """How many permission requests the session has made."""
     asking: tuple[ApprovalId, ...] = ()
+    """Its permission requests that are waiting for an answer."""
     ending: Ending | None = None
     detail: str = ""
     usage: Usage = Usage()
@@ -54,11 +57,15 @@ class Session:
 
 @frozen
 class SessionEvent(Event):
+    """The base class of a session's events."""
+
     STREAM = Session.STREAM
 
 
 @frozen
 class SessionStarted(SessionEvent):
+    """An agent session started."""
+
     NAME = "session.started"
     spec: SessionSpec
     started_at: float
@@ -66,53 +73,69 @@ class SessionStarted(SessionEvent):
 
 @frozen
 class SessionConfined(SessionEvent):
+    """The session was put in a sandbox."""
+
     NAME = "session.confined"
 
 
 @frozen
 class SessionFellBack(SessionEvent):
-    """A ``code`` worker runs as a ``full`` one, since there is no sandbox for its programs."""
+    """A ``code`` worker was run as a ``full`` worker, because no sandbox was available for its programs."""
 
     NAME = "session.fell_back"
 
 
 @frozen
 class StraysDiscarded(SessionEvent):
+    """A read-only session changed files unexpectedly, and the changes were discarded."""
+
     NAME = "session.strays_discarded"
     paths: tuple[str, ...]
 
 
 @frozen
 class UsageReported(SessionEvent):
+    """The session reported more tokens or cost while it was running."""
+
     NAME = "session.usage_reported"
     usage: Usage
 
 
 @frozen
 class ProgressReported(SessionEvent):
+    """The agent reported what it is working on."""
+
     NAME = "session.progress"
     note: str
 
 
 @frozen
 class QuestionOpened(SessionEvent):
+    """The session started to wait for the answer to a permission request."""
+
     NAME = "session.question_opened"
     approval: ApprovalId
 
 
 @frozen
 class QuestionSettled(SessionEvent):
+    """One of the session's permission requests was answered or expired."""
+
     NAME = "session.question_settled"
     approval: ApprovalId
 
 
 @frozen
 class SessionClosed(SessionEvent):
+    """The session submitted its result, and cannot submit another."""
+
     NAME = "session.closed"
 
 
 @frozen
 class SessionEnded(SessionEvent):
+    """The session ended, with its total ``usage``."""
+
     NAME = "session.ended"
     ending: Ending
     detail: str

@@ -1,4 +1,4 @@
-"""The one stream that every session passes through, so that its cap holds over all processes."""
+"""Session slots. All sessions share this one stream, so the session cap applies across all processes."""
 
 from typing import ClassVar
 
@@ -17,7 +17,7 @@ class Slots:
 
     taken: tuple[SessionId, ...] = ()
     limited: tuple[tuple[str | None, float], ...] = ()
-    """Agents that hit a usage limit, and when each may go on."""
+    """Each agent that hit a usage limit or an outage, with the Unix time at which its sessions may start again."""
 
     def limited_until(self, agent: str | None) -> float:
         return dict(self.limited).get(agent, 0)
@@ -25,11 +25,15 @@ class Slots:
 
 @frozen
 class SlotsEvent(Event):
+    """The base class of the session slots' events."""
+
     STREAM = Slots.STREAM
 
 
 @frozen
 class SlotTaken(SlotsEvent):
+    """A session took one of the ``cap`` session slots."""
+
     NAME = "slots.taken"
     session: SessionId
     cap: int
@@ -37,12 +41,16 @@ class SlotTaken(SlotsEvent):
 
 @frozen
 class SlotFreed(SlotsEvent):
+    """A session ended and released its slot."""
+
     NAME = "slots.freed"
     session: SessionId
 
 
 @frozen
 class AgentLimited(SlotsEvent):
+    """An agent's sessions were paused until the Unix time ``until``, or resumed if that is 0."""
+
     NAME = "slots.agent_limited"
     agent: str | None
     until: float

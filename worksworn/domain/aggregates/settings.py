@@ -1,4 +1,4 @@
-"""What a person has set while the engine runs. It is in the log, so it is in force in every process at once."""
+"""Settings that the user changes at run time. They are stored in the log, so every process sees them immediately."""
 
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ SETTINGS = "all"
 
 @frozen
 class StoredSettings:
-    """None leaves a value to the configuration."""
+    """The user's overrides of the configuration. None means that the configured value applies."""
 
     STREAM: ClassVar[str] = "settings"
 
@@ -24,6 +24,8 @@ class StoredSettings:
 
 @frozen
 class SettingsChanged(Event):
+    """The user replaced the stored session cap and the stored agents and models of the roles."""
+
     STREAM = StoredSettings.STREAM
     NAME = "settings.changed"
     settings: StoredSettings
@@ -35,7 +37,7 @@ def evolve(_: StoredSettings | None, event: Event) -> StoredSettings:
 
 
 def in_force(configured: Policy, stored: StoredSettings | None) -> Policy:
-    """The configuration, with each stored value in the place of its own."""
+    """Return the effective policy: the configuration, overridden by the stored settings."""
     if stored is None:
         return configured
     roles = dict(configured.roles)

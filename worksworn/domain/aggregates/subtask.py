@@ -1,4 +1,4 @@
-"""The Subtask aggregate: its state, its events, and the table of its moves."""
+"""The subtask aggregate: its state, its events and its status transitions."""
 
 from typing import ClassVar, Literal
 
@@ -34,16 +34,20 @@ REDOABLE: tuple[SubtaskStatus, ...] = ("in-progress", "review", "done", "blocked
 
 @frozen
 class Assignment:
+    """What a subtask must do, and which subtasks must be delivered before it starts."""
+
     title: str
     detail: str
     acceptance: tuple[AcceptanceItem, ...]
     deps: tuple[SubtaskId, ...]
     merges: CommitId | None = None
-    """A commit that is merged into its worktree first, conflicts and all."""
+    """A commit to merge into the subtask's worktree before it starts. Any conflicts are left for the worker."""
 
 
 @frozen
 class SubtaskBlock:
+    """The reason why a subtask is blocked: a stable code, and a message for the user."""
+
     code: SubtaskBlockCode
     detail: str
 
@@ -59,7 +63,7 @@ class Subtask:
     round: int = 1
     attempt: int = 1
     failures: int = 0
-    """Failed attempts since this round began, or since a person's retry."""
+    """The number of failed attempts since this round began, or since the last retry."""
     feedback: tuple[Feedback, ...] = ()
     sessions: tuple[SessionId, ...] = ()
     worktree: WorktreeId | None = None
@@ -68,25 +72,31 @@ class Subtask:
     commit: CommitId | None = None
     stat: DiffStat | None = None
     job: JobId | None = None
-    """The one job that may still land for it."""
+    """The subtask's current merge job. No earlier job can deliver the subtask."""
     delivery: Delivery | None = None
     ever_merged: bool = False
     waiver: str | None = None
     block: SubtaskBlock | None = None
     blocks: int = 0
+    """How many times the subtask has been blocked. This gives each block its own inbox item id."""
     second_look: bool = False
+    """True if a dependency was redone after this subtask was approved."""
     delegation: Delegation | None = None
     unread: tuple[str, ...] = ()
-    """The coordinator's messages that came after its session started, and that it has not been given."""
+    """The coordinator's messages that arrived after the session started, and that the worker has not read."""
 
 
 @frozen
 class SubtaskEvent(Event):
+    """The base class of a subtask's events."""
+
     STREAM = Subtask.STREAM
 
 
 @frozen
 class SubtaskPlanned(SubtaskEvent):
+    """A subtask was added to a task's plan."""
+
     NAME = "subtask.planned"
     task: TaskId
     assignment: Assignment
@@ -94,6 +104,8 @@ class SubtaskPlanned(SubtaskEvent):
 
 @frozen
 class SubtaskDelegated(SubtaskEvent):
+    """A coordinator created a subtask by delegating work."""
+
     NAME = "subtask.delegated"
     task: TaskId
     assignment: Assignment
@@ -102,36 +114,46 @@ class SubtaskDelegated(SubtaskEvent):
 
 @frozen
 class MessageSent(SubtaskEvent):
+    """The coordinator sent a message to the subtask's worker."""
+
     NAME = "subtask.message_sent"
     text: str
 
 
 @frozen
 class MessagesTaken(SubtaskEvent):
+    """The worker read its oldest ``count`` unread messages."""
+
     NAME = "subtask.messages_taken"
     count: int
 
 
 @frozen
 class SubtaskResumed(SubtaskEvent):
-    """The coordinator answered what stopped it."""
+    """The coordinator unblocked the subtask by sending it a message."""
 
     NAME = "subtask.resumed"
 
 
 @frozen
 class SubtaskChanged(SubtaskEvent):
+    """The subtask's title, detail, acceptance items or dependencies were changed."""
+
     NAME = "subtask.changed"
     assignment: Assignment
 
 
 @frozen
 class SubtaskRemoved(SubtaskEvent):
+    """The user removed the subtask from the plan."""
+
     NAME = "subtask.removed"
 
 
 @frozen
 class SubtaskStarted(SubtaskEvent):
+    """A worker started an attempt at the subtask."""
+
     NAME = "subtask.started"
     session: SessionId
     worktree: WorktreeId | None
@@ -139,6 +161,8 @@ class SubtaskStarted(SubtaskEvent):
 
 @frozen
 class EvidenceSubmitted(SubtaskEvent):
+    """The worker submitted its evidence, which put the subtask in review."""
+
     NAME = "subtask.evidence_submitted"
     session: SessionId
     evidence: Evidence
@@ -146,6 +170,8 @@ class EvidenceSubmitted(SubtaskEvent):
 
 @frozen
 class WorkCollected(SubtaskEvent):
+    """The worker's files were committed, and queued as ``job`` if there was anything to merge."""
+
     NAME = "subtask.collected"
     commit: CommitId
     stat: DiffStat
@@ -154,40 +180,52 @@ class WorkCollected(SubtaskEvent):
 
 @frozen
 class SubtaskDelivered(SubtaskEvent):
+    """The subtask's work was merged into the task's branch, or it had nothing to merge."""
+
     NAME = "subtask.delivered"
     delivery: Delivery
 
 
 @frozen
 class SubtaskApproved(SubtaskEvent):
+    """The user approved the subtask, alone or with its task."""
+
     NAME = "subtask.approved"
 
 
 @frozen
 class SubtaskRejected(SubtaskEvent):
+    """The subtask was sent back to be redone, with ``feedback`` for its next worker."""
+
     NAME = "subtask.rejected"
     feedback: tuple[Feedback, ...]
 
 
 @frozen
 class ReworkBegan(SubtaskEvent):
+    """The rejected subtask entered its next round, and is pending again."""
+
     NAME = "subtask.rework_began"
 
 
 @frozen
 class SecondLookFlagged(SubtaskEvent):
+    """The approved subtask was flagged for review, because a subtask that it depends on is being redone."""
+
     NAME = "subtask.second_look_flagged"
 
 
 @frozen
 class AttemptFailed(SubtaskEvent):
+    """An attempt at the subtask failed, and counts towards its limit of attempts."""
+
     NAME = "subtask.attempt_failed"
     reason: Feedback
 
 
 @frozen
 class AttemptInterrupted(SubtaskEvent):
-    """The session ended through no fault of the agent's, so no attempt is charged."""
+    """An attempt was stopped for a reason outside the agent's control, and does not count as failed."""
 
     NAME = "subtask.attempt_interrupted"
     reason: str
@@ -195,12 +233,16 @@ class AttemptInterrupted(SubtaskEvent):
 
 @frozen
 class SubtaskBlocked(SubtaskEvent):
+    """The subtask was blocked, and waits for the user or its coordinator."""
+
     NAME = "subtask.blocked"
     block: SubtaskBlock
 
 
 @frozen
 class SubtaskRetried(SubtaskEvent):
+    """The user retried the blocked subtask, which reset its count of failed attempts."""
+
     NAME = "subtask.retried"
     note: str
     note_number: int = 0
@@ -208,25 +250,55 @@ class SubtaskRetried(SubtaskEvent):
 
 @frozen
 class SubtaskUnblocked(SubtaskEvent):
-    """The job that a person resolved or retried has landed."""
+    """The blocked subtask went back to review, because a job that the user resolved or retried has landed."""
 
     NAME = "subtask.unblocked"
 
 
 @frozen
 class SubtaskWaived(SubtaskEvent):
+    """The user chose to continue without the blocked subtask."""
+
     NAME = "subtask.waived"
     reason: str
 
 
 @frozen
 class SubtaskCancelled(SubtaskEvent):
+    """The subtask was cancelled together with its task."""
+
     NAME = "subtask.cancelled"
 
 
+_ACTIONS = {
+    SubtaskStarted: "start",
+    EvidenceSubmitted: "submit evidence for",
+    SubtaskApproved: "approve",
+    SubtaskRejected: "reject",
+    SubtaskBlocked: "block",
+    SubtaskRetried: "retry",
+    SubtaskWaived: "waive",
+    SubtaskRemoved: "remove",
+    SubtaskResumed: "resume",
+}
+_SEE_TASK = "Run `worksworn show {task}` to see"
+_REDO = "`worksworn reject {task} --subtask {id} -m TEXT`"
+_STATUSES = {
+    "pending": f"it is waiting to start. {_SEE_TASK} what it is waiting for.",
+    "in-progress": f"it is still in progress. {_SEE_TASK} its progress.",
+    "review": f"its worker has finished. {_SEE_TASK} the result, or {_REDO} to have it redone.",
+    "done": f"it is already done. {_SEE_TASK} the result.",
+    "rejected": f"it is being sent back. {_SEE_TASK} its next round.",
+    "blocked": (
+        "it is blocked. Run `worksworn retry {task} --subtask {id}` to try it again, or `worksworn waive {id} -m REASON`"
+        " to continue without it."
+    ),
+    "cancelled": f"it was cancelled or removed from the plan. {_SEE_TASK} the other subtasks.",
+}
+
 # fmt: off
 TRANSITIONS = TransitionTable(
-    "subtask", "illegal_move",
+    "subtask", "illegal_move", _ACTIONS, _STATUSES,
     Transition("S1",  SubtaskPlanned,     (NEW,),                               "pending",     HUMAN + ENGINE),
     Transition("S2",  SubtaskStarted,     ("pending",),                         "in-progress", ENGINE),
     Transition("S3",  EvidenceSubmitted,  ("in-progress",),                     "review",      AGENT),
@@ -318,7 +390,7 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
 
 def _retried(subtask: Subtask, note: str = "", number: int = 0) -> Subtask:
     feedback, attempt = subtask.feedback, subtask.attempt
-    # A failed attempt is already counted and told, and a session that never started made none.
+    # A failed attempt is already counted and in the feedback. A session that never started was not an attempt.
     if subtask.block and subtask.block.code not in ("no_attempts_left", "start_failed"):
         feedback, attempt = (*feedback, Feedback("earlier-attempt", subtask.block.detail)), attempt + 1
     if note:

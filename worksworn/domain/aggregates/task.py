@@ -1,4 +1,4 @@
-"""The state of a task. ``task_events`` has what changes it."""
+"""The state of a task. Its events and status transitions are in ``task_events``."""
 
 from typing import ClassVar, Literal
 
@@ -31,7 +31,7 @@ UNFINISHED: tuple[TaskStatus, ...] = (*ACTIVE, "blocked")
 
 @frozen
 class Options:
-    """What is fixed when a task is created."""
+    """The options that a task was created with."""
 
     planner: bool = True
     final_check: bool = True
@@ -41,16 +41,20 @@ class Options:
     capability: Capability | None = None
     max_sessions: int | None = None
     checks: tuple[Check, ...] = ()
+    """The checks that were given with the task, as opposed to those in ``worksworn.toml``."""
     parents: tuple[TaskId, ...] = ()
     depth: int = 0
+    """The length of the longest chain of parents. A task without parents has depth 0."""
     origin: str | None = None
     correlation_id: str | None = None
     coordinator: str | None = None
-    """The id of the one agent that may delegate in it, if it is a conversation."""
+    """The id of the only agent that may delegate in this task, if the task is a conversation."""
 
 
 @frozen
 class Block:
+    """The reason why a task is blocked, and the status to ``resume`` in when the block is lifted."""
+
     code: BlockCode
     detail: str
     resume: TaskStatus
@@ -58,7 +62,7 @@ class Block:
 
 @frozen
 class Rejection:
-    """Why work goes back. With no subtasks named, triage picks them."""
+    """The reason why work is sent back, and the subtasks to redo. If none are named, triage picks them."""
 
     feedback: Feedback
     subtasks: tuple[SubtaskId, ...] = ()
@@ -66,7 +70,7 @@ class Rejection:
 
 @frozen
 class FinalCheck:
-    """The judgement of one commit. Any rework replaces it with an empty one."""
+    """The results of the checks and of the final-check session for one commit. Any rework resets it."""
 
     checked: bool = False
     commit: CommitId | None = None
@@ -76,9 +80,11 @@ class FinalCheck:
     evidence: Evidence | None = None
     session: SessionId | None = None
     misses: int = 0
+    """How many final-check sessions ended without evidence."""
     repeated: bool = False
+    """True if the user asked for this run. Failing checks then cause no automatic rework."""
     reworded: bool = False
-    """The verdicts are on a planner's wording of the user's items."""
+    """True if the verdicts refer to the planner's wording of the user's acceptance items."""
 
 
 @frozen
@@ -101,26 +107,32 @@ class Task:
     unconfirmed: bool = False
     subtasks: tuple[SubtaskId, ...] = ()
     subtasks_issued: int = 0
+    """How many subtask ids have been issued, including those of removed subtasks."""
     solo: bool = False
+    """True if the task has no plan, and is its own single subtask."""
     plan_misses: int = 0
+    """How many planner sessions in a row ended without a plan."""
     base_results: tuple[CheckResult, ...] = ()
     base_checked: bool = False
     goals: tuple[str, ...] = ()
-    """Checks that fail on the base and have not yet passed. They do not gate merges."""
+    """Checks that fail on the base and have not passed yet. A failing goal does not prevent a subtask's merge."""
     feedback: tuple[Feedback, ...] = ()
     notes: tuple[Feedback, ...] = ()
-    """What a person said when they answered a block of the whole task. Every later session is told."""
+    """The user's notes from retries of the whole task. Every later session gets them."""
     held: Rejection | None = None
-    """A rejection that met the round limit."""
+    """A rejection at the round limit. It takes effect if the limit is raised."""
     triage: Rejection | None = None
+    """A rejection for which triage has yet to pick the subtasks."""
     rejected_commit: CommitId | None = None
     auto_reworked: bool = False
+    """True if failing checks have already sent work back in this round."""
     final: FinalCheck = FinalCheck()
     block: Block | None = None
     waits: int = 0
-    """How often it has been blocked or in review, which tells one such wait from the next."""
+    """How many times the task has been blocked or in review. This gives each time its own inbox item id."""
     sessions: tuple[SessionId, ...] = ()
     live: tuple[SessionId, ...] = ()
+    """The sessions that are running."""
     spent: Usage = Usage()
     landing: JobId | None = None
     landed: CommitId | None = None
@@ -148,21 +160,22 @@ class Task:
 
     @property
     def converses(self) -> bool:
+        """Whether the task is a conversation in which its coordinator can still delegate."""
         return self.options.coordinator is not None and self.plan_open and self.status in UNFINISHED
 
     @property
     def awaits_base(self) -> bool:
-        """No worker has started, so a base that the person has mended can still be taken up."""
+        """Whether the task is blocked by a failing base. No worker has started, so a retry can use a fixed base."""
         return self.block is not None and self.block.code == "base_failing"
 
     @property
     def awaits_agent(self) -> bool:
-        """It is blocked by a long usage limit, and goes on by itself once a session can start."""
+        """Whether the task is blocked by a long usage limit. It resumes automatically when a session can start."""
         return self.block is not None and self.block.code == "usage_limit"
 
     @property
     def unlanded(self) -> bool:
-        """It is approved, and has work that the branch it started from lacks."""
+        """Whether the task is approved and has work that has not been merged into its target branch."""
         if self.source is None or not self.approved or self.landed:
             return False
         return self.final.commit != self.source.commit or self.source.carries is not None

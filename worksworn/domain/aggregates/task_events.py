@@ -1,4 +1,4 @@
-"""What happens to a task: its events, the table of its moves, and what each makes of its state."""
+"""A task's events, its status transitions, and how each event changes its state."""
 
 import attrs
 from attrs import frozen
@@ -19,11 +19,15 @@ from worksworn.domain.value_objects.review_flags import Flag
 
 @frozen
 class TaskEvent(Event):
+    """The base class of a task's events."""
+
     STREAM = Task.STREAM
 
 
 @frozen
 class TaskCreated(TaskEvent):
+    """A task was created as a draft."""
+
     NAME = "task.created"
     title: str
     description: str
@@ -39,6 +43,8 @@ class TaskCreated(TaskEvent):
 
 @frozen
 class ContractUpdated(TaskEvent):
+    """The task's title, description or contract was changed."""
+
     NAME = "task.contract_updated"
     title: str
     description: str
@@ -47,84 +53,111 @@ class ContractUpdated(TaskEvent):
 
 @frozen
 class BaseMoved(TaskEvent):
+    """The task was given a new base commit or repository configuration, which must be checked again."""
+
     NAME = "task.base_moved"
     base: Base
 
 
 @frozen
 class ChecksChanged(TaskEvent):
+    """The checks that were given with the task were replaced."""
+
     NAME = "task.checks_changed"
     checks: tuple[Check, ...]
 
 
 @frozen
 class ConfirmationAsked(TaskEvent):
+    """The task started to wait for the user to confirm its pins or its repository's commands."""
+
     NAME = "task.confirmation_asked"
 
 
 @frozen
 class PermissionConfirmed(TaskEvent):
+    """The user confirmed the task's pins and its repository's commands."""
+
     NAME = "task.confirmed"
 
 
 @frozen
 class ConfirmationDropped(TaskEvent):
-    """The pins were tightened, so that there is nothing left to confirm."""
+    """The task stopped waiting for confirmation, because a change left nothing to confirm."""
 
     NAME = "task.confirmation_dropped"
 
 
 @frozen
 class DecompositionStarted(TaskEvent):
+    """Planning of the task started."""
+
     NAME = "task.decomposition_started"
 
 
 @frozen
 class PlanMissed(TaskEvent):
+    """A planner session ended without submitting a plan."""
+
     NAME = "task.plan_missed"
     reason: str
 
 
 @frozen
 class PlanSet(TaskEvent):
-    """The subtasks, in order. A ``solo`` task is its own single subtask."""
+    """The task's ordered list of subtasks was set or changed."""
 
     NAME = "task.plan_set"
     subtasks: tuple[SubtaskId, ...]
     issued: int
+    """How many subtask ids the task has issued so far."""
     solo: bool = False
+    """True if the task is its own single subtask."""
 
 
 @frozen
 class TaskReady(TaskEvent):
+    """Planning finished, and the task became ready to start."""
+
     NAME = "task.ready"
 
 
 @frozen
 class PlanClosed(TaskEvent):
+    """The task's open plan was closed, so no more subtasks can be added."""
+
     NAME = "task.plan_closed"
 
 
 @frozen
 class TaskStarted(TaskEvent):
+    """Work on the task's subtasks started."""
+
     NAME = "task.started"
 
 
 @frozen
 class BaseChecked(TaskEvent):
+    """The checks ran on the task's base commit."""
+
     NAME = "task.base_checked"
     results: tuple[CheckResult, ...]
     sound: bool
+    """True if every check passed or is a goal."""
 
 
 @frozen
 class GoalsSet(TaskEvent):
+    """The task's goals changed: the checks that fail on its base and that it must fix."""
+
     NAME = "task.goals_set"
     goals: tuple[str, ...]
 
 
 @frozen
 class TipChecked(TaskEvent):
+    """The checks ran on the task's finished work."""
+
     NAME = "task.checked"
     commit: CommitId | None
     results: tuple[CheckResult, ...]
@@ -134,32 +167,42 @@ class TipChecked(TaskEvent):
 
 @frozen
 class TaskEvidenceSubmitted(TaskEvent):
+    """The final-check session submitted its verdicts on the task's acceptance items."""
+
     NAME = "task.evidence_submitted"
     session: SessionId
     evidence: Evidence
     on_original_wording: bool = False
-    """False in logs from when the final check was given the planner's wording of the user's items."""
+    """False in older logs, where the final check was given the planner's wording of the user's items."""
 
 
 @frozen
 class TaskEvidenceMissed(TaskEvent):
+    """A final-check session ended without submitting evidence."""
+
     NAME = "task.evidence_missed"
     reason: str
 
 
 @frozen
 class ReviewReached(TaskEvent):
+    """The task became ready for the user's review."""
+
     NAME = "task.review_reached"
     commit: CommitId | None
 
 
 @frozen
 class RecheckStarted(TaskEvent):
+    """The user asked for the checks and the final check to run again."""
+
     NAME = "task.recheck_started"
 
 
 @frozen
 class TaskApproved(TaskEvent):
+    """The user approved the task at ``commit``."""
+
     NAME = "task.approved"
     commit: CommitId | None
     approved_at: float
@@ -167,39 +210,50 @@ class TaskApproved(TaskEvent):
 
 @frozen
 class TaskRejected(TaskEvent):
+    """The user rejected the task, which started its next round."""
+
     NAME = "task.rejected"
     rejection: Rejection
 
 
 @frozen
 class RejectionHeld(TaskEvent):
+    """The user rejected the task at its round limit, so the rejection waits until the limit is raised."""
+
     NAME = "task.rejection_held"
     rejection: Rejection
 
 
 @frozen
 class TriageOpened(TaskEvent):
+    """Work was sent back without naming subtasks, so a triage session will pick those to redo."""
+
     NAME = "task.triage_opened"
     rejection: Rejection
 
 
 @frozen
 class ReworkOrdered(TaskEvent):
-    """Voids the final check, and closes any triage."""
+    """Subtasks were chosen to be redone, which discarded the final check and ended any triage."""
 
     NAME = "task.rework_ordered"
     subtasks: tuple[SubtaskId, ...]
     automatic: bool
+    """True if failing checks caused the rework, and false if the user did."""
 
 
 @frozen
 class TaskBlocked(TaskEvent):
+    """The task was blocked, so no new work starts for it."""
+
     NAME = "task.blocked"
     block: Block
 
 
 @frozen
 class TaskResumed(TaskEvent):
+    """The task's block was lifted, and the task went back to ``status``."""
+
     NAME = "task.resumed"
     status: TaskStatus
     note: str = ""
@@ -208,6 +262,8 @@ class TaskResumed(TaskEvent):
 
 @frozen
 class LimitsChanged(TaskEvent):
+    """The user changed the task's budget or round limit."""
+
     NAME = "task.limits_changed"
     budget: Budget
     max_rounds: int | None
@@ -215,12 +271,16 @@ class LimitsChanged(TaskEvent):
 
 @frozen
 class SessionCounted(TaskEvent):
+    """A session of the task started, and counts as live."""
+
     NAME = "task.session_counted"
     session: SessionId
 
 
 @frozen
 class UsageCharged(TaskEvent):
+    """A session of the task ended, and its usage was added to what the task has spent."""
+
     NAME = "task.usage_charged"
     session: SessionId
     usage: Usage
@@ -228,29 +288,62 @@ class UsageCharged(TaskEvent):
 
 @frozen
 class LandingQueued(TaskEvent):
+    """A merge job was queued to land the task's approved commit."""
+
     NAME = "task.landing_queued"
     job: JobId
 
 
 @frozen
 class TaskLanded(TaskEvent):
+    """The task's approved work was merged into its target branch as ``commit``."""
+
     NAME = "task.landed"
     commit: CommitId
 
 
 @frozen
 class TaskCancelled(TaskEvent):
+    """The user cancelled the task."""
+
     NAME = "task.cancelled"
 
 
 @frozen
 class TaskArchived(TaskEvent):
+    """The user archived the task, which took it off the board."""
+
     NAME = "task.archived"
 
 
+_ACTIONS = {
+    DecompositionStarted: "plan",
+    TaskStarted: "start",
+    TaskApproved: "approve",
+    TaskRejected: "reject",
+    TaskCancelled: "cancel",
+    TaskArchived: "archive",
+    TaskResumed: "retry",
+    RecheckStarted: "recheck",
+}
+_STATUSES = {
+    "draft": "it is still a draft. Run `worksworn start {id}` to have it planned.",
+    "decomposing": "it is still being planned. Run `worksworn show {id}` to see its progress.",
+    "ready": "it is planned, but has not started. Run `worksworn start {id}` to start it.",
+    "in-progress": "it is still in progress. Run `worksworn show {id}` to see its progress.",
+    "review": (
+        "it is waiting for review. Run `worksworn approve {id}` to accept it, or `worksworn reject {id} -m TEXT` to"
+        " send it back."
+    ),
+    "blocked": "it is blocked. Run `worksworn show {id}` to see why, and `worksworn retry {id}` to continue.",
+    "done": "it has already been approved. To change more, run `worksworn run TITLE --based-on {id}`.",
+    "cancelled": "it was cancelled. Run `worksworn run TITLE` to create a new task.",
+    "archived": "it has been archived. Run `worksworn show {id}` to read it, or `worksworn run TITLE` for a new task.",
+}
+
 # fmt: off
 TRANSITIONS = TransitionTable(
-    "task", "illegal_move",
+    "task", "illegal_move", _ACTIONS, _STATUSES,
     Transition("T1",  TaskCreated,          (NEW,),                 "draft",             HUMAN + ENGINE),
     Transition("T2",  DecompositionStarted, ("draft",),             "decomposing",       HUMAN + ENGINE),
     Transition("T3",  TaskReady,            ("decomposing",),       "ready",             ENGINE),

@@ -1,4 +1,4 @@
-"""Starting points for new tasks. The built-in ones stand until a person stores a list of their own."""
+"""Templates for new tasks. The built-in templates apply until the user stores a list of their own."""
 
 from typing import ClassVar
 
@@ -13,7 +13,7 @@ MOST_TEMPLATES = 50
 
 @frozen
 class Template:
-    """What the form for a new task is filled with. ``name`` tells it from the others."""
+    """Values that prefill the form for a new task. ``name`` is unique among the templates."""
 
     name: str
     title: str = ""
@@ -28,7 +28,7 @@ BUILT_IN = (
     Template(
         "Fix a bug",
         description="What happens:\n\nWhat should happen:\n\nHow to reproduce it:\n",
-        acceptance=("A test fails without the fix and passes with it", "The cause is mended, not only the symptom"),
+        acceptance=("A test fails without the fix and passes with it", "The cause is fixed, not only the symptom"),
         capability="bugfix",
     ),
     Template(
@@ -61,7 +61,7 @@ class Templates:
 
 @frozen
 class TemplatesChanged(Event):
-    """None brings back the built-in ones."""
+    """The user replaced the task templates or, if ``templates`` is None, restored the built-in ones."""
 
     STREAM = Templates.STREAM
     NAME = "templates.changed"

@@ -1,4 +1,4 @@
-"""Work items and the claim on each. One attempt at a time holds an item, and only it may report."""
+"""Work items and their claims. One attempt at a time holds an item's claim, and only that attempt may report."""
 
 from typing import ClassVar, Literal, get_args
 
@@ -10,7 +10,7 @@ from worksworn.domain.value_objects.ids import SessionId, TaskId, derive_id
 
 Role = Literal["planner", "worker", "repair", "final-check", "triage"]
 AnyRole = Literal[Role, "coordinator"]
-"""A coordinator is not a work item: it lasts as long as the person stays, and takes no slot."""
+"""A coordinator is not a work item: it runs for as long as the user talks to it, and takes no session slot."""
 Chore = Literal["check-base", "collect", "merge", "check-tip", "cleanup", "tidy"]
 WorkKind = Literal[Role, Chore]
 Ending = Literal["finished", "failed", "released", "lost", "usage_limit", "outage", "refusal"]
@@ -18,15 +18,17 @@ Ending = Literal["finished", "failed", "released", "lost", "usage_limit", "outag
 ROLES: tuple[Role, ...] = get_args(Role)
 CHORES: tuple[Chore, ...] = get_args(Chore)
 WAITS: tuple[Ending, ...] = ("usage_limit", "outage")
-"""The endings after which an agent's work waits for its provider."""
+"""The endings after which an agent's sessions wait for its provider."""
 
 
 @frozen
 class Work:
-    """A session (its kind is the role) or a chore, on the task, subtask, job, lane or worktree ``subject``."""
+    """A work item: an agent session or a chore."""
 
     kind: WorkKind
+    """The session's role, or the kind of chore."""
     subject: str
+    """The id of the task, subtask, job, lane or worktree to work on."""
 
     @property
     def key(self) -> str:
@@ -37,27 +39,52 @@ class Work:
         return self.kind in ROLES
 
 
+_WORK_NAMES: dict[WorkKind, str] = {
+    "planner": "the planning of task",
+    "worker": "the work on subtask",
+    "repair": "the repair of job",
+    "final-check": "the final check of task",
+    "triage": "the triage of task",
+    "check-base": "the base check of task",
+    "collect": "the commit of subtask",
+    "merge": "the merge in lane",
+    "check-tip": "the result check of task",
+    "cleanup": "the removal of worktree",
+    "tidy": "the cleanup of task",
+}
+
+
+def describe_work(work: Work) -> str:
+    """Name a work item for a message, as in "the planning of task t1"."""
+    return f"{_WORK_NAMES[work.kind]} {work.subject}"
+
+
 @frozen
 class Ticket:
-    """One attempt at one item. Every report carries it."""
+    """Identifies one attempt at one work item. Every report carries a ticket."""
 
     work: Work
     attempt: int
 
     @property
     def id(self) -> SessionId:
-        """Names the attempt's lease and processes, and its session if it has one."""
+        """The id of the attempt's heartbeat and processes, and of its session if it has one."""
         return SessionId(derive_id("x", self.work.key, self.attempt))
 
 
 @frozen
 class Owner:
-    """A runner's process, or a host that is known only by ``name`` and lives by its lease."""
+    """The holder of a claim: a runner's process, or a host.
+
+    A host has only a ``name``, and counts as alive for as long as it sends heartbeats.
+    """
 
     name: str
     host: str | None = None
+    """The machine that the runner's process is on."""
     pid: int | None = None
     started: float | None = None
+    """When that process started, which tells it from a later process with the same ``pid``."""
 
 
 @frozen
@@ -72,27 +99,35 @@ class Claim:
     revoked: bool = False
     ending: Ending | None = None
     streak: int = 0
-    """How many attempts in a row had this ending."""
+    """How many attempts in a row ended with ``ending``."""
     not_before: float = 0.0
+    """The Unix time before which the item cannot be claimed again."""
     outages: int = 0
-    """How many of a streak of waits were outages."""
+    """How many of the current streak of waits were outages."""
 
     @property
     def ticket(self) -> Ticket:
         return Ticket(self.work, self.attempt)
 
     def streak_with(self, ending: Ending) -> int:
-        """Waits count as one kind, or a provider that alternates between them would be tried for ever."""
+        """Return the length of the streak after one more attempt with this ending.
+
+        Usage limits and outages share a streak, or a provider that alternates between them would be retried forever.
+        """
         return self.streak + 1 if ending == self.ending or (ending in WAITS and self.ending in WAITS) else 1
 
 
 @frozen
 class ClaimEvent(Event):
+    """The base class of a claim's events."""
+
     STREAM = Claim.STREAM
 
 
 @frozen
 class WorkClaimed(ClaimEvent):
+    """A runner or a host claimed a work item, which started a new attempt."""
+
     NAME = "work.claimed"
     ticket: Ticket
     task: TaskId | None
@@ -102,13 +137,15 @@ class WorkClaimed(ClaimEvent):
 
 @frozen
 class WorkRevoked(ClaimEvent):
-    """The attempt must stop. It holds the item until it has, so two never overlap."""
+    """The attempt was told to stop, and keeps its claim until it has, so that two attempts never overlap."""
 
     NAME = "work.revoked"
 
 
 @frozen
 class WorkEnded(ClaimEvent):
+    """The attempt ended and released its claim."""
+
     NAME = "work.ended"
     ending: Ending
     detail: str = ""

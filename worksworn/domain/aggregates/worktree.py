@@ -1,4 +1,4 @@
-"""The Worktree aggregate. Its record comes before its folder, and outlives it."""
+"""The worktree aggregate. A worktree is recorded before its folder is created, and the record outlives the folder."""
 
 from typing import ClassVar, Literal
 
@@ -14,7 +14,11 @@ WorktreeState = Literal["active", "merging", "merged", "conflicted", "abandoned"
 
 @frozen
 class WorktreeSpec:
-    """A conflict's scene has no ``branch``. A subtask's has no ``base``: it takes the tip."""
+    """How a worktree is created.
+
+    A conflict worktree has no ``branch``. A subtask's worktree has no ``base``, because it starts from the tip of the
+    integration branch.
+    """
 
     repo: Repo
     name: str
@@ -24,12 +28,14 @@ class WorktreeSpec:
     task: TaskId | None = None
     subtask: SubtaskId | None = None
     scene_of: JobId | None = None
+    """For a conflict worktree: the job that has the conflict."""
     note: str = ""
     origin: str | None = None
     correlation_id: str | None = None
 
     @property
     def by_hand(self) -> bool:
+        """Whether this is a manual worktree, which belongs to neither a task nor a conflict."""
         return self.task is None and self.scene_of is None
 
 
@@ -43,7 +49,7 @@ class Worktree:
     status: WorktreeState = "active"
     job: JobId | None = None
     retired: bool = False
-    """Its removal is due."""
+    """True while the worktree is waiting to be removed."""
     keep_branch: bool = False
     removed: bool = False
     rescue_ref: str | None = None
@@ -60,11 +66,15 @@ class Worktree:
 
 @frozen
 class WorktreeEvent(Event):
+    """The base class of a worktree's events."""
+
     STREAM = Worktree.STREAM
 
 
 @frozen
 class WorktreeOrdered(WorktreeEvent):
+    """A worktree was recorded, before its folder is created."""
+
     NAME = "worktree.ordered"
     spec: WorktreeSpec
     created_at: float
@@ -72,6 +82,8 @@ class WorktreeOrdered(WorktreeEvent):
 
 @frozen
 class WorktreeMarked(WorktreeEvent):
+    """The worktree's status changed."""
+
     NAME = "worktree.marked"
     status: WorktreeState
     job: JobId | None = None
@@ -79,19 +91,23 @@ class WorktreeMarked(WorktreeEvent):
 
 @frozen
 class WorktreeRetired(WorktreeEvent):
+    """The worktree was scheduled for removal."""
+
     NAME = "worktree.retired"
     keep_branch: bool = False
 
 
 @frozen
 class WorktreeRemoved(WorktreeEvent):
+    """The worktree was removed, and any unmerged work was saved under ``rescue_ref``."""
+
     NAME = "worktree.removed"
     rescue_ref: str | None
 
 
 @frozen
 class WorktreeKept(WorktreeEvent):
-    """It could not be removed safely, so it stays until a person cleans it up."""
+    """The worktree could not be removed safely, so it stays until the user cleans it up."""
 
     NAME = "worktree.kept"
     reason: str

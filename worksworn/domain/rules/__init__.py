@@ -1,4 +1,4 @@
-"""``decide``: the one way from a command to events."""
+"""``decide``, which turns a command into events, and the table of the rule for each command."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 from attrs import frozen
 
 from worksworn.domain import commands, work_reports
-from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.domain.rules import (
     agent_tool_calls,
@@ -28,6 +27,7 @@ from worksworn.domain.rules import (
 )
 from worksworn.domain.rules.task_auto_transitions import settle
 from worksworn.domain.transaction import Context, Fact, Transaction
+from worksworn.domain.transitions import wrong_actor
 from worksworn.domain.world import State
 
 RULES: dict[type[commands.Command], Callable[[Transaction, Any], str]] = {
@@ -91,22 +91,65 @@ RULES: dict[type[commands.Command], Callable[[Transaction, Any], str]] = {
     work_reports.RecordRemoval: worktrees.record_removal,
 }
 
+_ACTIONS: dict[type, str] = {
+    commands.CreateTask: "create a task",
+    commands.OpenConversation: "open a conversation",
+    commands.Delegate: "delegate work",
+    commands.MessageWorker: "send a message to a worker",
+    commands.InterruptWorker: "interrupt a worker",
+    commands.UpdateContract: "edit a task",
+    commands.ConfirmPermission: "confirm a task",
+    commands.ConfirmCommands: "confirm a repository's commands",
+    commands.StartDecompose: "start planning a task",
+    commands.EditSubtasks: "edit a plan",
+    commands.ClosePlan: "close a plan",
+    commands.StartImplementation: "start a task",
+    commands.ApproveTask: "approve a task",
+    commands.ApproveSubtask: "approve a subtask",
+    commands.RejectTask: "reject a task",
+    commands.RejectSubtask: "reject a subtask",
+    commands.GenerateTaskEvidence: "recheck a task",
+    commands.RetryBlocked: "retry a task",
+    commands.RaiseMaxRounds: "change a task's round limit",
+    commands.RaiseBudget: "change a task's budget",
+    commands.WaiveSubtask: "waive a subtask",
+    commands.LandTask: "land a task",
+    commands.CancelTask: "cancel a task",
+    commands.ArchiveTask: "archive a task",
+    commands.DecideApproval: "answer a permission request",
+    commands.ChangeSettings: "change the settings",
+    commands.ChangeTemplates: "change the templates",
+    commands.MarkVanished: "mark a worktree as vanished",
+    work_reports.ClaimWork: "claim a work item",
+    work_reports.AwaitAgent: "block a task for a usage limit",
+    work_reports.ExpireApproval: "expire a permission request",
+    work_reports.ToolCall: "call a session's tool",
+    work_reports.Report: "report on a work item",
+    commands.Command: "send this command",
+}
+"""How a refusal names each command that not everyone may send. A class without an entry uses its base class's."""
+
 
 @frozen
 class Decision:
+    """The outcome of an accepted command."""
+
     facts: list[Fact]
     states: dict[str, State]
-    """The new state of each stream that the facts touch."""
+    """The new state of each stream that has new events."""
     answer: str
+    """The value to return to the sender, which is usually an id."""
 
 
 def require_sender(command: commands.Command, actor: Actor) -> None:
+    """Refuse with ``forbidden`` unless this kind of actor may send the command."""
     if actor.kind not in command.BY:
-        raise Refused("forbidden", f"only the {' or '.join(command.BY)} may send {type(command).__name__}")
+        action = next(_ACTIONS[kind] for kind in type(command).__mro__ if kind in _ACTIONS)
+        raise wrong_actor(action, actor, command.BY)
 
 
 def decide(read: Callable[[str], State | None], command: commands.Command, context: Context) -> Decision:
-    """The facts that a command brings about, with all that follows from them. Raises ``Refused``."""
+    """Return the events that a command causes, including all automatic consequences. Raises ``Refused``."""
     require_sender(command, context.actor)
     tx = Transaction(read, context)
     answer = RULES[type(command)](tx, command)

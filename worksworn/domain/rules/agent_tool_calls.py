@@ -1,4 +1,4 @@
-"""What an agent's tool calls do. Each refusal tells the agent what to mend."""
+"""The rules for an agent's tool calls. Each refusal tells the agent what to fix."""
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import JobError, RepairEnded, ResolutionOffered
@@ -31,11 +31,13 @@ from worksworn.domain.work_reports import (
 def submit_plan(tx: Transaction, call: SubmitPlan) -> str:
     session = open_session(tx, call.ticket, "planner")
     task, criteria = tx.task(session.task), call.plan.task_acceptance
-    problems = [*criteria_problems("task_acceptance", criteria, task.contract.acceptance)]
+    where = " of the task (`task_acceptance`)"
+    problems = [*criteria_problems(criteria, task.contract.acceptance, where)]
     contract = refined(task.contract, criteria[: limits.ACCEPTANCE_ITEMS])
     if not problems:
-        problems += limits.count_problems("task_acceptance", contract.acceptance, limits.ACCEPTANCE_ITEMS, least=1)
-    refuse_all("invalid_plan", "the plan is not valid", [*problems, *step_problems(call.plan.subtasks)])
+        name = f"The list of acceptance items{where}"
+        problems += limits.count_problems(name, contract.acceptance, limits.ACCEPTANCE_ITEMS, least=1)
+    refuse_all("invalid_plan", "Cannot accept the plan", [*problems, *step_problems(call.plan.subtasks)])
     if contract != task.contract:
         tx.emit(ContractUpdated(task.id, task.title, task.description, contract))
     set_plan(tx, tx.task(task.id), [(None, step) for step in call.plan.subtasks], SYSTEM)
@@ -50,7 +52,10 @@ def submit_evidence(tx: Transaction, call: SubmitEvidence) -> str:
         return _close(tx, session)
     subtask = tx.subtask(session.spec.subtask)
     if subtask.unread:
-        raise Refused("unread_message", "the coordinator has just sent you a message; call again to be given it")
+        raise Refused(
+            "unread_message",
+            "Cannot submit evidence yet: the coordinator has just sent you a message. Call the tool again to read it.",
+        )
     evidence = accepted(call.evidence, subtask.assignment.acceptance)
     if session.spec.role == "repair":
         _end_repair(tx, call.ticket.work.subject, evidence)
@@ -72,7 +77,7 @@ def _end_repair(tx: Transaction, job: str, evidence: Evidence) -> None:
 
 def _own_failure(evidence: Evidence) -> str:
     notes = "; ".join(f"{item.acceptance_id}: {item.note}" for item in evidence.failures)
-    return limits.excerpt(f"The agent gave itself a fail verdict ({notes})")
+    return limits.excerpt(f"The agent's own evidence has a fail verdict ({notes})")
 
 
 def submit_triage(tx: Transaction, call: SubmitTriage) -> str:
@@ -80,10 +85,13 @@ def submit_triage(tx: Transaction, call: SubmitTriage) -> str:
     task = tx.task(session.task)
     assert task.triage is not None
     named = dict.fromkeys(call.rework_subtask_ids)
-    problems = [*limits.text_problems("note", call.note, limits.COMMENT, required=False)]
+    problems = [*limits.text_problems("The note", call.note, limits.COMMENT, required=False)]
     if unknown := [subtask for subtask in named if subtask not in task.subtasks]:
-        problems.append(f"{unknown[: limits.SUBTASKS]} are not subtasks of this task; they are {list(task.subtasks)}")
-    refuse_all("invalid_triage", "the triage is not valid", problems)
+        problems.append(
+            f"`rework_subtask_ids` has unknown ids: {', '.join(map(repr, unknown[: limits.SUBTASKS]))}."
+            f" Choose from this task's subtasks: {', '.join(task.subtasks)}."
+        )
+    refuse_all("invalid_triage", "Cannot accept the triage result", problems)
     note = (Feedback("triage", call.note),) if call.note.strip() else ()
     redo(tx, task, [SubtaskId(subtask) for subtask in named], (task.triage.feedback, *note))
     return _close(tx, session)
@@ -92,7 +100,10 @@ def submit_triage(tx: Transaction, call: SubmitTriage) -> str:
 def report_blocker(tx: Transaction, call: ReportBlocker | AskPerson) -> str:
     session = open_session(tx, call.ticket, "worker", "repair")
     assert session.spec.subtask is not None
-    refuse_all("invalid_arguments", "the blocker", limits.text_problems("reason", call.reason, limits.COMMENT))
+    action, name = (
+        ("ask the user", "The question") if isinstance(call, AskPerson) else ("report the blocker", "The reason")
+    )
+    refuse_all("invalid_arguments", f"Cannot {action}", limits.text_problems(name, call.reason, limits.COMMENT))
     subtask = tx.subtask(session.spec.subtask)
     block_subtask(tx, subtask, "question" if isinstance(call, AskPerson) else "blocker", call.reason, tx.actor)
     return _close(tx, session)
@@ -100,12 +111,12 @@ def report_blocker(tx: Transaction, call: ReportBlocker | AskPerson) -> str:
 
 def update_progress(tx: Transaction, call: UpdateProgress) -> str:
     require_live(tx, call.ticket, *ROLES)
-    refuse_all("invalid_arguments", "the progress", limits.text_problems("note", call.note, limits.NOTE))
+    refuse_all("invalid_arguments", "Cannot report progress", limits.text_problems("The note", call.note, limits.NOTE))
     tx.emit(ProgressReported(call.ticket.id, call.note))
     return call.ticket.id
 
 
 def _close(tx: Transaction, session: Session) -> str:
-    expire_questions(tx, session, "its session handed in its result")
+    expire_questions(tx, session, "its session submitted its result")
     tx.emit(SessionClosed(session.id))
     return session.id

@@ -1,4 +1,4 @@
-"""What a coordinator may do in its own conversation: delegate, send a message, interrupt. No other agent may."""
+"""The rules for a coordinator: it alone may delegate, message and interrupt workers in its own conversation."""
 
 from itertools import count
 
@@ -28,7 +28,7 @@ _ANSWERED_BY_A_MESSAGE = ("blocker", "interrupted", "no_attempts_left")
 
 
 def delegate(tx: Transaction, command: Delegate) -> str:
-    """S11."""
+    """Add a subtask to the conversation, or return the undelivered subtask that has the same key (S11, DG2)."""
     task, key = _conversation(tx, command.task_id), command.delegation.key
     require_complete(command.delegation, command.brief, command.acceptance)
     subtasks = tx.subtasks(task)
@@ -38,8 +38,8 @@ def delegate(tx: Transaction, command: Delegate) -> str:
     if len(subtasks) >= limits.SUBTASKS:
         raise Refused(
             "conversation_full",
-            f"task {task.id} has its {limits.SUBTASKS} subtasks; ask the person to run"
-            f" `worksworn edit {task.id} --close-plan`, and the next delegation starts another task",
+            f"Cannot delegate more work: task {task.id} has reached its limit of {limits.SUBTASKS} subtasks. Ask the"
+            f" user to run `worksworn edit {task.id} --close-plan`. Your next delegation then starts a new task.",
         )
     taken = {subtask.assignment.title for subtask in subtasks}
     title = next(title for n in count(1) if (title := key if n == 1 else f"{key} ({n})") not in taken)
@@ -51,14 +51,19 @@ def delegate(tx: Transaction, command: Delegate) -> str:
 
 
 def message_worker(tx: Transaction, command: MessageWorker) -> str:
-    """DG4, and S12 for a worker that has stopped."""
+    """Pass a message to a worker (DG4), and resume the worker if it has stopped (S12)."""
     subtask = _worker(tx, command.subtask_id)
-    refuse_all("invalid_arguments", "the message", limits.text_problems("it", command.text, limits.COMMENT))
+    refuse_all(
+        "invalid_arguments",
+        "Cannot send the message",
+        limits.text_problems("The message", command.text, limits.COMMENT),
+    )
     if subtask.block:
         if needs_person(subtask):
             raise Refused(
                 "needs_person",
-                f"only the person can answer what stops worker {subtask.id}; tell them to see `worksworn inbox`",
+                f"Cannot resume worker {subtask.id}: only the user can answer what blocks it. Ask the user to run"
+                " `worksworn inbox`.",
             )
         stop_subtask(tx, subtask)
         tx.emit(SubtaskResumed(subtask.id))
@@ -67,7 +72,8 @@ def message_worker(tx: Transaction, command: MessageWorker) -> str:
 
 
 def needs_person(subtask: Subtask) -> bool:
-    # With a job, it was a repair that stopped, and a person may be mending that conflict by now.
+    """Return whether the subtask has a block that a coordinator's message cannot lift."""
+    # A blocked subtask that has a job was stopped in its merge, and the user may already be fixing the conflict.
     return bool(subtask.block and (subtask.job or subtask.block.code not in _ANSWERED_BY_A_MESSAGE))
 
 
@@ -75,7 +81,7 @@ def interrupt_worker(tx: Transaction, command: InterruptWorker) -> str:
     subtask = _worker(tx, command.subtask_id)
     if not subtask.block:
         stop_subtask(tx, subtask)
-        block_subtask(tx, subtask, "interrupted", "the coordinator interrupted it, and its work is kept", tx.actor)
+        block_subtask(tx, subtask, "interrupted", "The coordinator interrupted it. Its work is kept.", tx.actor)
     return subtask.id
 
 
@@ -89,9 +95,16 @@ def take_messages(tx: Transaction, call: TakeMessages) -> str:
 def _conversation(tx: Transaction, task_id: str) -> Task:
     task = tx.task(task_id)
     if task.options.coordinator != tx.actor.id:
-        raise Refused("forbidden", f"only the coordinator that opened task {task.id} may delegate or steer in it")
+        raise Refused(
+            "forbidden",
+            f"Cannot direct the workers of task {task.id}: only the coordinator that opened it can do that. Ask the"
+            " user to make the change.",
+        )
     if not task.converses:
-        raise Refused("conversation_closed", f"the conversation of task {task.id} is over; only a person can steer it")
+        raise Refused(
+            "conversation_closed",
+            f"Cannot direct the workers of task {task.id}: its conversation is over. Ask the user to make the change.",
+        )
     return task
 
 
@@ -99,5 +112,9 @@ def _worker(tx: Transaction, subtask_id: str) -> Subtask:
     subtask = tx.subtask(subtask_id)
     _conversation(tx, subtask.task)
     if subtask.status not in ("pending", "in-progress", "blocked"):
-        raise Refused("worker_finished", f"worker {subtask.id} has finished; read its result, and delegate again")
+        raise Refused(
+            "worker_finished",
+            f"Cannot message or interrupt worker {subtask.id}: it has finished. Read its result, and delegate again if"
+            " there is more to do.",
+        )
     return subtask

@@ -1,4 +1,4 @@
-"""What a person or a host does to a job: cancel, retry, resolve, abandon."""
+"""The rules for cancelling, retrying, resolving and abandoning a merge job."""
 
 import re
 
@@ -18,6 +18,7 @@ from worksworn.domain.rules.merge_lanes import join, leave
 from worksworn.domain.rules.retries import block_subtask, waiting_subtask
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.transitions import HUMAN, wrong_actor
 
 
 def cancel_job(tx: Transaction, command: CancelJob) -> str:
@@ -39,7 +40,7 @@ def abandon_job(tx: Transaction, command: AbandonJob) -> str:
 def _drop(tx: Transaction, job: MergeJob, how: str) -> None:
     leave(tx, job)
     if subtask := waiting_subtask(tx, job):
-        block_subtask(tx, subtask, "job_ended", f"its merge job {job.id} was {how}")
+        block_subtask(tx, subtask, "job_ended", f"Its merge job {job.id} was {how}.")
 
 
 def retry_job(tx: Transaction, command: RetryJob) -> str:
@@ -48,7 +49,11 @@ def retry_job(tx: Transaction, command: RetryJob) -> str:
         return job.id
     tx.emit(MergeRetried(job.id, checked_override(tx, command.override_checks)))
     if _is_superseded(tx, job):
-        raise Refused("invalid_job_state", f"job {job.id} was superseded, so it can never land")
+        raise Refused(
+            "invalid_job_state",
+            f"Cannot retry job {job.id}: task {job.task} no longer needs it. Run `worksworn show {job.task}` to see"
+            " where the task stands.",
+        )
     if job.status == "conflicted":
         leave(tx, job)
     join(tx, job)
@@ -75,27 +80,41 @@ def resolve_job(tx: Transaction, command: ResolveJob) -> str:
 def _job(tx: Transaction, command: JobCommand) -> MergeJob:
     job = tx.job(command.job_id)
     if job.task and tx.actor.kind != "human":
-        raise Refused("forbidden", f"job {job.id} belongs to a task, so only a person may move it")
+        raise Refused(
+            "forbidden",
+            f"Cannot change job {job.id}: it belongs to a task, so only the user can do that. Ask the user to do it.",
+        )
     require_target(tx, job.order.branch)
     return job
 
 
 def require_target(tx: Transaction, branch: str) -> None:
-    """LN6. Work from outside would reach a task's branch past that task's checks, and could hold its lane."""
+    """Refuse with ``forbidden`` if an agent names a branch that it may not merge into (LN6).
+
+    A merge from outside into a task's branch would bypass that task's checks, and could hold its lane.
+    """
     tx.policy.require_target(tx.actor, branch)
-    # Some file systems ignore case, and a name below a branch's own keeps git from creating it.
+    # Some file systems ignore case, and a branch named "a/b/c" would prevent git from creating "a/b".
     name = "/".join(branch.lower().split("/")[:2])
     if tx.actor.kind == "agent" and re.fullmatch("[tw][a-z2-7]{11}", owner := name[-12:]):
         task, worktree = tx.find(Task, owner), tx.find(Worktree, owner)
         if worktree and worktree.task and worktree.spec.branch == name:
-            raise Refused("forbidden", f"{name} belongs to a worker of task {worktree.task}; name another branch")
+            raise Refused(
+                "forbidden",
+                f"Cannot merge into {name}: it belongs to a worker of task {worktree.task}. Choose another branch.",
+            )
         if task and task.integration_branch == name:
-            raise Refused("forbidden", f"{name} takes only the subtasks of task {task.id}; name another branch")
+            raise Refused(
+                "forbidden",
+                f"Cannot merge into {name}: it is reserved for the subtasks of task {task.id}. Choose another branch.",
+            )
 
 
 def checked_override(tx: Transaction, reason: str | None) -> str | None:
+    """Validate and return the reason for merging despite failing checks, which only the user may give (CH5)."""
     if reason is not None:
         if tx.actor.kind != "human":
-            raise Refused("forbidden", "only a person may merge past a failing check")
-        refuse_all("invalid_comment", "an override", limits.text_problems("its reason", reason, limits.COMMENT))
+            raise wrong_actor("override failing checks", tx.actor, HUMAN)
+        problems = limits.text_problems("The reason", reason, limits.COMMENT)
+        refuse_all("invalid_comment", "Cannot override the checks", problems)
     return reason

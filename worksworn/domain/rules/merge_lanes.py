@@ -1,4 +1,4 @@
-"""How jobs enter and leave a lane, and how their worktrees follow."""
+"""Adds jobs to lanes and removes them, and keeps the status of their worktrees up to date."""
 
 from worksworn.domain.aggregates.merge_job import (
     MergeAbandoned,
@@ -44,19 +44,20 @@ def leave(tx: Transaction, job: MergeJob, landed: CommitId | None = None) -> Non
 
 
 def mark(tx: Transaction, job: MergeJob, worktree_id: WorktreeId | None, status: WorktreeState) -> None:
-    """A worktree shows the state of its latest job."""
+    """Set a worktree's status, if ``job`` is its latest job."""
     worktree = tx.worktree(worktree_id) if worktree_id else None
     if worktree and worktree.usable and worktree.job == job.id and worktree.status not in (status, "vanished"):
         tx.follow(WorktreeMarked(worktree.id, status))
 
 
 def retire(tx: Transaction, worktree: WorktreeId | None) -> None:
+    """Schedule a worktree for removal, unless that has already happened."""
     if worktree and tx.worktree(worktree).usable:
         tx.follow(WorktreeRetired(worktree))
 
 
 def stop_subtask(tx: Transaction, subtask: Subtask) -> None:
-    """Call off its work and end its unlanded job, so that no lane is left held."""
+    """Revoke the claims on a subtask and end its unlanded job, so that it holds no lane."""
     revoke(tx, subtask.id, "worker", "collect")
     job = tx.job(subtask.job) if subtask.job else None
     if job is None:

@@ -1,4 +1,4 @@
-"""From a worker's commit to a landed merge, and what each outcome means for its task."""
+"""The rules from a worker's commit to a landed merge, and the effect of each outcome on its task."""
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import (
@@ -57,11 +57,12 @@ def reject_collection(tx: Transaction, report: RejectCollection) -> str:
 
 
 def applying(world: World, lane_id: str) -> list[MergeJob]:
+    """Return the jobs of a lane that are being merged."""
     return [job for job in world.jobs(world.get(Lane, lane_id)) if job.status == "applying"]
 
 
 def start_batch(tx: Transaction, lane: Lane) -> None:
-    """Take the oldest jobs that answer to the same checks. Jobs left applying come first, alone."""
+    """Start the oldest jobs that have the same checks. Jobs left over from an interrupted batch finish first."""
     first, *rest = tx.jobs(lane)[: tx.policy.check_batch_size]
     if first.status == "applying":
         return
@@ -73,12 +74,16 @@ def start_batch(tx: Transaction, lane: Lane) -> None:
 
 
 def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
-    """J4. Cancelling a job revokes its batch, so nothing cancelled gets this far."""
+    """Record merges as prepared (J4). Cancelling a job revokes its batch's claim, so no cancelled job gets here."""
     require_live(tx, report.ticket, "merge")
     lane = report.ticket.work.subject
     batch = applying(tx, lane)[: len(report.merges)]
     if [job.id for job in batch] != [merge.job for merge in report.merges] or any(job.prepared for job in batch):
-        raise Refused("invalid_job_state", "merges are prepared once, in the order of their lane, from its front")
+        raise Refused(
+            "invalid_job_state",
+            "Cannot prepare these merges: they are already prepared, or are not the first jobs of their lane. Report"
+            " each merge once, in the order of the lane.",
+        )
     for merge in report.merges:
         tx.emit(MergePrepared(merge.job, Prepared(report.old, merge.commit), merge.results))
     return lane
@@ -96,9 +101,8 @@ def finish_merge(tx: Transaction, report: FinishMerge) -> str:
         elif job.id in setbacks:
             set_back(tx, job, setbacks[job.id])
         elif job.resolving:
-            set_back(
-                tx, job, MergeFailure(job.id, JobError("branch_moved", "the branch moved meanwhile; resolve it again"))
-            )
+            message = f"The branch moved during the merge. Run `worksworn queue resolve {job.id}` again."
+            set_back(tx, job, MergeFailure(job.id, JobError("branch_moved", message)))
         else:
             tx.emit(MergeReturned(job.id))
     return lane
@@ -123,7 +127,7 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
 
 
 def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> None:
-    """A follow-up lands the parents whose approved commits it was built on."""
+    """Mark a task as landed, together with the parents whose unlanded commits it was built on."""
     while task_id:
         task = tx.task(task_id)
         if task.status == "done" and not task.landed:
@@ -132,7 +136,8 @@ def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> N
 
 
 def set_back(tx: Transaction, job: MergeJob, setback: MergeFailure) -> None:
-    # A resolution that fails goes back to its conflict, which still holds the lane.
+    """Record that a job conflicted or failed, and pass the consequences on to its subtask."""
+    # A job whose resolution fails becomes conflicted again, and keeps holding the lane.
     conflict = setback.conflict or (job.conflict if job.resolving else None)
     if conflict:
         if tx.find(Worktree, conflict.scene) is None:
@@ -151,4 +156,4 @@ def set_back(tx: Transaction, job: MergeJob, setback: MergeFailure) -> None:
         report = failure_report(setback.results)
         fail_attempt(tx, subtask, Feedback("checks", limits.excerpt(report, limits.SUMMARY)))
     elif subtask:
-        block_subtask(tx, subtask, "job_ended", f"its merge failed: {setback.error.message}")
+        block_subtask(tx, subtask, "job_ended", f"Its merge failed: {setback.error.message}")

@@ -1,9 +1,10 @@
-"""Questions to the person. Only a person decides, and an allowance is for one call."""
+"""The rules for permission requests. Only the user or their approval policy answers, and only for one call."""
 
 from attrs import evolve
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.permission_request import (
+    TRANSITIONS,
     Approval,
     ApprovalAllowed,
     ApprovalDenied,
@@ -13,7 +14,7 @@ from worksworn.domain.aggregates.permission_request import (
 from worksworn.domain.aggregates.session import QuestionOpened, QuestionSettled
 from worksworn.domain.aggregates.work_claim import ROLES
 from worksworn.domain.commands import DecideApproval
-from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.errors import refuse_all
 from worksworn.domain.rules.retries import block_subtask, block_task
 from worksworn.domain.rules.work_fencing import expire_questions, holding, open_session, revoke
 from worksworn.domain.transaction import Transaction
@@ -23,9 +24,10 @@ from worksworn.domain.work_reports import ExpireApproval, RequestApproval, Withd
 
 def request_approval(tx: Transaction, call: RequestApproval) -> str:
     session = open_session(tx, call.ticket, *ROLES)
-    # A command is never cut: the person must be able to read all that they allow.
+    # A command is never shortened, because the user must be able to read everything that they allow.
     asked = "".join((call.request.command or "", *call.request.paths))
-    refuse_all("invalid_arguments", "the request", limits.text_problems("it", asked, limits.COMMAND, required=False))
+    problems = limits.text_problems("The command with its paths", asked, limits.COMMAND, required=False)
+    refuse_all("invalid_arguments", "Cannot ask for permission", problems)
     request = evolve(call.request, title=limits.excerpt(call.request.title))
     approval = ApprovalId(derive_id("p", session.id, session.questions))
     tx.follow(ApprovalRequested(approval, session.task, session.id, request, tx.now + tx.policy.approval_timeout_s))
@@ -40,7 +42,7 @@ def request_approval(tx: Transaction, call: RequestApproval) -> str:
 
 def withdraw_questions(tx: Transaction, report: WithdrawQuestions) -> str:
     holding(tx, report.ticket)
-    expire_questions(tx, tx.session(report.ticket.id), "the agent took the question back")
+    expire_questions(tx, tx.session(report.ticket.id), "the agent withdrew the request")
     return report.ticket.id
 
 
@@ -48,13 +50,13 @@ def decide_approval(tx: Transaction, command: DecideApproval) -> str:
     approval = tx.get(Approval, command.approval_id)
     tx.emit(ApprovalAllowed(approval.id) if command.allow else ApprovalDenied(approval.id))
     if tx.now >= approval.expires_at:
-        raise Refused("approval_settled", f"approval {approval.id} has expired; retry the task to be asked again")
+        raise TRANSITIONS.wrong_status("allow" if command.allow else "deny", approval.id, "expired", approval.task)
     tx.follow(QuestionSettled(approval.session, approval.id))
     return approval.id
 
 
 def expire_approval(tx: Transaction, command: ExpireApproval) -> str:
-    """Stop the session and block its work, so that it does not ask again in a loop."""
+    """Expire a request that timed out. Stop its session and block its work, so that it does not keep asking."""
     approval = tx.get(Approval, command.approval_id)
     if approval.status != "pending" or tx.now < approval.expires_at:
         return approval.id
@@ -63,7 +65,7 @@ def expire_approval(tx: Transaction, command: ExpireApproval) -> str:
     expire_questions(tx, session, "nobody answered in time")
     revoke(tx, work.subject, work.kind)
     asked = limits.excerpt(approval.request.command or approval.request.title, limits.NOTE)
-    detail = f"nobody answered in time whether the {session.spec.role} may do this: {asked}"
+    detail = f"The {session.spec.role} session asked for permission, and nobody answered in time: {asked}"
     if session.spec.subtask:
         block_subtask(tx, tx.subtask(session.spec.subtask), "approval_expired", detail)
     else:

@@ -1,4 +1,4 @@
-"""Waiting for an agent's provider, after a usage limit or an outage: for how long, and how a wait ends (SL3 to SL6)."""
+"""The rules for waiting after a provider's usage limit or outage, and for ending the wait (SL3 to SL6)."""
 
 from datetime import UTC, datetime
 
@@ -8,6 +8,7 @@ from worksworn.domain import due_work
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.session_slots import SLOTS, AgentLimited
 from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import describe_work
 from worksworn.domain.commands import UpdateContract
 from worksworn.domain.errors import Refused
 from worksworn.domain.provider_waits import Wait, waits_of
@@ -16,9 +17,9 @@ from worksworn.domain.transaction import Transaction
 from worksworn.domain.work_reports import AwaitAgent, EndWork
 
 LONG_WAIT_S = 6 * 3600
-"""A wait up to this long needs nobody. It covers the five-hour windows of subscriptions."""
+"""A wait of up to this long does not block the task. This covers the five-hour usage windows of subscriptions."""
 LONGEST_WAIT_S = 24 * 3600
-"""A stated reset can be wrong, or in the wrong unit, so the agent is tried at least this often."""
+"""A provider's reset time can be wrong or in the wrong unit, so the agent is retried at least this often."""
 
 
 def longest_wait(tx: Transaction, task: Task) -> Wait | None:
@@ -26,30 +27,31 @@ def longest_wait(tx: Transaction, task: Task) -> Wait | None:
 
 
 def pause_agent(tx: Transaction, session: Session, report: EndWork, backoff: float) -> None:
-    """Start no session of this agent until the reset that it stated, or else until ``backoff``."""
+    """Pause this agent's sessions until the reset time that its provider gave, or else until ``backoff``."""
     agent = session.spec.agent
     stated = report.resume_at if report.resume_at and report.resume_at > tx.now else None
-    # A session that ends later may know less, so it does not shorten the wait.
+    # A session that ends later may not know the reset time, so it never shortens the wait.
     until = max(stated or backoff, tx.slots().limited_until(agent))
     tx.follow(AgentLimited(SLOTS, agent, min(until, tx.now + LONGEST_WAIT_S)))
 
 
 def block_if_long(tx: Transaction, task: Task, said: str = "") -> None:
-    """Put a task in the inbox if a session that it needs cannot start for hours."""
+    """Block the task, which puts it in the inbox, if a session that it needs cannot start for hours."""
     if (wait := longest_wait(tx, task)) and wait.until - tx.now > LONG_WAIT_S:
         block_for(tx, task, wait, said)
 
 
 def block_for(tx: Transaction, task: Task, wait: Wait, said: str = "") -> None:
-    # A log from before waits had a cap may hold a longer one.
+    # An older log may contain a wait that is longer than the maximum.
     if (until := min(wait.until, tx.now + LONGEST_WAIT_S)) != wait.until:
         tx.follow(AgentLimited(SLOTS, wait.agent, until))
+    agent = f"Agent {wait.agent!r}" if wait.agent else "The task's agent"
     detail = (
-        f"{f'agent {wait.agent!r}' if wait.agent else 'its agent'} is at its usage limit, and is tried again at"
-        f" {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC if a runner is alive. Run `worksworn retry"
-        f" {task.id}` to try it now, or `worksworn edit {task.id} --agent NAME` to move the task to another agent."
+        f"{agent} is at its usage limit, and will be tried again at"
+        f" {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC if a runner is running. Run `worksworn retry"
+        f" {task.id}` to try it now, or `worksworn edit {task.id} --agent NAME` to use another agent."
     )
-    block_task(tx, task, "usage_limit", f"{detail} It said: {said}" if said else detail)
+    block_task(tx, task, "usage_limit", f"{detail} The provider's message: {said}" if said else detail)
 
 
 def await_agent(tx: Transaction, command: AwaitAgent) -> str:
@@ -57,18 +59,22 @@ def await_agent(tx: Transaction, command: AwaitAgent) -> str:
     if task_id and not (task := tx.task(task_id)).block:
         block_if_long(tx, task)
     if not (task_id and tx.facts):
-        raise Refused("not_due", f"{command.work.key} has no long wait that its task does not show")
+        raise Refused(
+            "not_due",
+            f"Cannot block the task of {describe_work(command.work)}: it has no long wait, or is already blocked. Continue with"
+            " other work.",
+        )
     return task_id
 
 
 def end_waits(tx: Transaction, task: Task) -> None:
-    """Let the agents that the task waits for be tried at once, for every task."""
+    """End the waits of the agents that this task needs. Other tasks that use those agents can then continue too."""
     for wait in waits_of(tx, tx.policy, task, tx.now):
         tx.follow(AgentLimited(SLOTS, wait.agent, 0.0))
 
 
 def moves_off_its_agent(tx: Transaction, task: Task, command: UpdateContract) -> bool:
-    """Whether this changes only the agent or the model of a running task, whose agent waits or cannot work."""
+    """Return whether the command changes only the agent or model of a running task whose agent is unavailable."""
     if task.status != "in-progress" or evolve(command, agent=None, model=None) != UpdateContract(task.id):
         return False
     stuck = any(subtask.block and subtask.block.code == "start_failed" for subtask in tx.subtasks(task))

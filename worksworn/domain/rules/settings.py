@@ -1,4 +1,4 @@
-"""Storing settings and templates. Each command replaces all that was stored."""
+"""The rules for storing settings and templates. Each command replaces everything that was stored before."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from worksworn.domain.value_objects.contract import Criterion, criteria_problems
 
 
 def change_settings(tx: Transaction, command: ChangeSettings) -> str:
-    refuse_all("invalid_settings", "the settings cannot be stored", _setting_problems(command))
+    refuse_all("invalid_settings", "Cannot save the settings", _setting_problems(command))
     roles = tuple((role, choice) for role, choice in sorted(command.roles.items()) if choice != AgentChoice())
     settings = StoredSettings(command.max_sessions, roles)
     if settings != (tx.find(StoredSettings, SETTINGS) or StoredSettings()):
@@ -23,7 +23,7 @@ def change_settings(tx: Transaction, command: ChangeSettings) -> str:
 
 
 def change_templates(tx: Transaction, command: ChangeTemplates) -> str:
-    refuse_all("invalid_templates", "the templates cannot be stored", _template_problems(command.templates or ()))
+    refuse_all("invalid_templates", "Cannot save the templates", _template_problems(command.templates or ()))
     if command.templates != (tx.find(Templates, TEMPLATES) or Templates()).templates:
         tx.emit(TemplatesChanged(TEMPLATES, command.templates))
     return TEMPLATES
@@ -31,23 +31,25 @@ def change_templates(tx: Transaction, command: ChangeTemplates) -> str:
 
 def _setting_problems(command: ChangeSettings) -> Iterator[str]:
     if command.max_sessions is not None and command.max_sessions < 1:
-        yield "the session cap must be at least 1"
+        yield "The session cap must be at least 1."
     for role, choice in command.roles.items():
         for name, text in ("agent", choice.agent), ("model", choice.model):
             if text is not None:
-                yield from limits.text_problems(f"the {name} of the {role}", text, limits.ITEM)
+                yield from limits.text_problems(f"The {name} of the {role} role", text, limits.ITEM)
 
 
 def _template_problems(templates: Sequence[Template]) -> Iterator[str]:
-    yield from limits.count_problems("templates", templates, MOST_TEMPLATES)
+    yield from limits.count_problems("The list of templates", templates, MOST_TEMPLATES)
     if len(templates) > MOST_TEMPLATES:
         return
     names = Counter(template.name for template in templates)
-    yield from (f"the name {name[: limits.TITLE]!r} is used {n} times" for name, n in names.items() if n > 1)
-    for index, template in enumerate(templates):
-        at = f"templates[{index}]"
-        yield from limits.text_problems(f"{at}.name", template.name, limits.TITLE)
-        yield from limits.text_problems(f"{at}.title", template.title, limits.TITLE, required=False)
-        yield from limits.text_problems(f"{at}.description", template.description, limits.DESCRIPTION, required=False)
-        yield from limits.text_problems(f"{at}.workspace", template.workspace or "", limits.ITEM, required=False)
-        yield from criteria_problems(f"{at}.acceptance", [Criterion(text) for text in template.acceptance], ())
+    for name, uses in names.items():
+        if uses > 1:
+            yield f"{uses} templates have the name {name[: limits.TITLE]!r}. Give each a different name."
+    for number, template in enumerate(templates, 1):
+        owner = f"template {number}"
+        yield from limits.field_problems(owner, "name", template.name, limits.TITLE)
+        yield from limits.field_problems(owner, "title", template.title, limits.TITLE, required=False)
+        yield from limits.field_problems(owner, "description", template.description, limits.DESCRIPTION, required=False)
+        yield from limits.field_problems(owner, "workspace", template.workspace or "", limits.ITEM, required=False)
+        yield from criteria_problems([Criterion(text) for text in template.acceptance], (), f" of {owner}")

@@ -1,4 +1,4 @@
-"""The moves that a task makes by itself, in the transaction that enables them."""
+"""A task's automatic status transitions. Each happens in the same transaction as the command that enables it."""
 
 from worksworn.domain import due_work
 from worksworn.domain.aggregates.subtask import Subtask
@@ -19,6 +19,7 @@ from worksworn.domain.value_objects.ids import TaskId
 
 
 def settle(tx: Transaction, task_id: TaskId) -> None:
+    """Apply automatic transitions to a task until its status stops changing."""
     status = None
     while (task := tx.task(task_id)).status != status:
         status = task.status
@@ -41,7 +42,9 @@ def _step(tx: Transaction, task: Task) -> None:
         case "in-progress" if due_work.is_reviewable(tx, task):
             tx.follow(ReviewReached(task.id, task.final.commit))
         case "decomposing" | "in-progress" if (key := exhausted(task.budget, task.spent)) and _needs_session(tx, task):
-            block_task(tx, task, "budget_spent", f"the budget for {key} ({getattr(task.budget, key):g}) is spent")
+            block_task(
+                tx, task, "budget_spent", f"The task has reached its budget for {key} ({getattr(task.budget, key):g})."
+            )
         case "blocked" if task.block and task.block.code == "subtask_blocked" and not _blocked_subtask(tx, task):
             tx.follow(TaskResumed(task.id, task.block.resume))
         case "blocked" if task.block and task.awaits_agent and not _only_waits(tx, task):
@@ -49,7 +52,7 @@ def _step(tx: Transaction, task: Task) -> None:
 
 
 def _only_waits(tx: Transaction, task: Task) -> bool:
-    """False once a usage limit is not what holds the task, so that the real cause shows."""
+    """Return whether a usage limit is all that stops the task. If not, it resumes so that the real cause shows."""
     stuck = not task.plan_open and _blocked_subtask(tx, task)
     return longest_wait(tx, task) is not None and not (stuck or exhausted(task.budget, task.spent))
 

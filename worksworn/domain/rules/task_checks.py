@@ -1,4 +1,6 @@
-"""What the engine's own checks of the base and of the whole mean for a task."""
+"""The rules for the results of the checks on a task's base and on its finished work."""
+
+from shlex import quote
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.task import Rejection, Task
@@ -11,24 +13,33 @@ from worksworn.domain.value_objects.checks import CheckResult, failure_report
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.work_reports import RecordBase, RecordTip
 
-_WAYS_OUT = "Commit a mend, name the check as a goal, or edit a check that was given with the task; then retry."
-
 
 def record_base(tx: Transaction, report: RecordBase) -> str:
-    """No agent is blamed for what was broken before it began."""
+    """Record the base's check results. A failure blocks the task, so no agent is blamed for what was broken."""
     task = tx.task(finish_chore(tx, report.ticket, "check-base"))
     failing = [result for result in report.results if not result.passed]
     blocking = [result for result in failing if not _is_goal(task, result)]
     tx.emit(BaseChecked(task.id, report.results, sound=not blocking))
     if blocking:
-        # Its plan would be for a base that is about to change.
+        # Stop the planner, because it is planning against a base that is about to change.
         revoke(tx, task.id, "planner")
-        block_task(
-            tx, task, "base_failing", f"the base does not pass its checks. {_WAYS_OUT}\n{failure_report(blocking)}"
-        )
+        block_task(tx, task, "base_failing", _failing_base_reason(task, blocking))
     elif (goals := tuple(result.name for result in failing)) != task.goals:
         tx.emit(GoalsSet(task.id, goals))
     return task.id
+
+
+def _failing_base_reason(task: Task, failing: list[CheckResult]) -> str:
+    retry = f"worksworn retry {task.id}"
+    goals = " ".join(f"--goal {quote(result.name)}" for result in failing)
+    given = {check.name for check in task.options.checks}
+    lines = [
+        f"The base commit does not pass its checks. Commit a fix and run `{retry}`.",
+        f"If this task is meant to fix the failure, run `{retry} {goals}` instead.",
+    ]
+    if any(result.name in given for result in failing):
+        lines.append(f"If the check itself is wrong, run `worksworn edit {task.id} --check COMMAND`, then retry.")
+    return f"{' '.join(lines)}\n{failure_report(failing)}"
 
 
 def _is_goal(task: Task, result: CheckResult) -> bool:
@@ -37,7 +48,10 @@ def _is_goal(task: Task, result: CheckResult) -> bool:
 
 
 def record_tip(tx: Transaction, report: RecordTip) -> str:
-    """A failure brings one automatic rework a round. After that it goes to review, flagged."""
+    """Record the finished work's check results.
+
+    A failure causes one automatic rework in each round. After that, the task goes to review with a flag.
+    """
     task = tx.task(finish_chore(tx, report.ticket, "check-tip"))
     tx.emit(TipChecked(task.id, report.commit, report.results, report.flags, report.stat))
     failures = failure_report(report.results)

@@ -1,4 +1,4 @@
-"""Creating a task, changing its contract, and confirming what it may do."""
+"""The rules for creating a task, changing its contract, and confirming what it may do."""
 
 from collections.abc import Iterator
 from math import isfinite
@@ -10,6 +10,7 @@ from worksworn.domain.aggregates.repository import CommandsConfirmed
 from worksworn.domain.aggregates.subtask import SubtaskRetried
 from worksworn.domain.aggregates.task import UNFINISHED, Options, Task
 from worksworn.domain.aggregates.task_events import (
+    TRANSITIONS,
     BaseMoved,
     ChecksChanged,
     ConfirmationAsked,
@@ -27,6 +28,7 @@ from worksworn.domain.rules.provider_waits import end_waits, moves_off_its_agent
 from worksworn.domain.rules.task_plan import plan_solo, require_acceptance, set_plan
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.transitions import HUMAN, wrong_actor
 from worksworn.domain.value_objects.budget import Budget, budget_problems, with_limits
 from worksworn.domain.value_objects.checks import Check, Recipe
 from worksworn.domain.value_objects.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
@@ -36,10 +38,10 @@ from worksworn.domain.value_objects.plan import step_problems
 
 
 def create_task(tx: Transaction, command: CreateTask) -> str:
-    """T1."""
-    refuse_all("invalid_task", "the task cannot be created", _creation_problems(command))
+    """Create a task as a draft (T1)."""
+    refuse_all("invalid_task", "Cannot create the task", _creation_problems(command))
     if command.subtasks:
-        refuse_all("invalid_plan", "the plan is not valid", step_problems(command.subtasks))
+        refuse_all("invalid_plan", "Cannot create the task with this plan", step_problems(command.subtasks))
     parents = [_parent(tx, parent) for parent in dict.fromkeys(command.parents)]
     task_id = TaskId(derive_id("t", tx.fresh_id()))
     contract = Contract(command.objective or command.title, _pins(tx, command, parents))
@@ -68,34 +70,34 @@ def create_task(tx: Transaction, command: CreateTask) -> str:
 
 def _creation_problems(command: CreateTask) -> Iterator[str]:
     yield from _wording_problems(command)
-    yield from criteria_problems("acceptance", [Criterion(text) for text in command.acceptance], ())
-    yield from limits.count_problems("parents", command.parents, limits.PARENTS)
+    yield from criteria_problems([Criterion(text) for text in command.acceptance], ())
+    yield from limits.count_problems("The list of parent tasks", command.parents, limits.PARENTS)
     yield from budget_problems(command.budget)
     yield from round_limit_problems(command.max_rounds)
     if command.max_sessions is not None and command.max_sessions < 1:
-        yield "the session cap must be at least 1"
-    for name, text in ("origin", command.origin), ("correlation_id", command.correlation_id):
+        yield "The session cap must be at least 1."
+    for name, text in ("The origin", command.origin), ("The correlation id", command.correlation_id):
         yield from limits.text_problems(name, text or "", limits.NOTE, required=False)
     yield from _check_problems(command.base, command.checks)
 
 
 def _check_problems(base: Base, given: tuple[str | Check, ...]) -> Iterator[str]:
-    yield from limits.count_problems("checks", given, limits.CHECKS)
+    yield from limits.count_problems("The list of checks", given, limits.CHECKS)
     checks = base.recipe.checks + _given_checks(given[: limits.CHECKS])
     for check in checks:
-        yield from limits.text_problems("a check", check.run, limits.COMMENT)
+        yield from limits.text_problems("A check's command", check.run, limits.COMMENT)
         if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
-            yield f"the time limit of the check {check.name!r} must be above 0"
+            yield f"The time limit of the check {check.name!r} must be a number above 0."
     if len({check.name for check in checks}) < len(checks):
-        yield "two checks have the same name"
+        yield "Two checks have the same name. Give each a different name."
 
 
 def _wording_problems(command: CreateTask | UpdateContract) -> Iterator[str]:
     if command.title is not None:
-        yield from limits.text_problems("the title", command.title, limits.TITLE)
-    yield from limits.text_problems("the description", command.description or "", limits.DESCRIPTION, required=False)
+        yield from limits.text_problems("The title", command.title, limits.TITLE)
+    yield from limits.text_problems("The description", command.description or "", limits.DESCRIPTION, required=False)
     model = None if _drops_model(command) else command.model
-    for name, text in ("the objective", command.objective), ("the agent", command.agent), ("the model", model):
+    for name, text in ("The objective", command.objective), ("The agent", command.agent), ("The model", model):
         if text is not None:
             yield from limits.text_problems(name, text, limits.ITEM)
 
@@ -106,7 +108,7 @@ def _drops_model(command: CreateTask | UpdateContract) -> bool:
 
 def round_limit_problems(max_rounds: int | None) -> Iterator[str]:
     if max_rounds is not None and not 1 <= max_rounds <= limits.ROUNDS:
-        yield f"the round limit must be from 1 to {limits.ROUNDS}"
+        yield f"The round limit must be from 1 to {limits.ROUNDS}."
 
 
 def _given_checks(given: tuple[str | Check, ...]) -> tuple[Check, ...]:
@@ -114,7 +116,7 @@ def _given_checks(given: tuple[str | Check, ...]) -> tuple[Check, ...]:
 
 
 def _with_carried(tx: Transaction, base: Base, given: tuple[Check, ...]) -> tuple[Check, ...]:
-    """A task that will land its parent's work answers to its parent's checks too."""
+    """Add the parent's checks if this task starts from the parent's unlanded work, since it will land that too."""
     carried = tx.task(base.source.carries).options.checks if base.source and base.source.carries else ()
     return tuple({check.name: check for check in (*carried, *given)}.values())
 
@@ -122,7 +124,11 @@ def _with_carried(tx: Transaction, base: Base, given: tuple[Check, ...]) -> tupl
 def _parent(tx: Transaction, task_id: str) -> Task:
     parent = tx.task(task_id)
     if not parent.approved:
-        raise Refused("parent_not_done", f"task {parent.id} is {parent.status}; only a done task can be built on")
+        raise Refused(
+            "parent_not_done",
+            f"Cannot build on task {parent.id}: it has not been approved. Run `worksworn show {parent.id}` to see"
+            " where it stands, and create the follow-up once it is approved.",
+        )
     return parent
 
 
@@ -151,7 +157,7 @@ def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Optio
         auto_decompose=tx.policy.auto_decompose if command.auto_decompose is None else command.auto_decompose,
         auto_start=tx.policy.auto_start if command.auto_start is None else command.auto_start,
         capability=command.capability,
-        # Without git, sessions share one folder.
+        # Without git, all sessions share one folder, so by default they run one at a time.
         max_sessions=command.max_sessions or (None if command.base.source else 1),
         checks=_with_carried(tx, command.base, _given_checks(command.checks)),
         parents=tuple(parent.id for parent in parents),
@@ -164,22 +170,18 @@ def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Optio
 
 def update_contract(tx: Transaction, command: UpdateContract) -> str:
     task = tx.task(command.task_id)
-    # At the round limit there is evidence against this contract, which a person may still approve.
+    # A task at its round limit has evidence for the current contract, and the user may still approve it.
     editable = task.status in ("draft", "decomposing", "ready", "blocked") and not task.held
     if not (editable or moves_off_its_agent(tx, task, command)):
-        raise Refused(
-            "illegal_move",
-            f"task {task.id} is {task.status}; its contract can change only before it starts or while its work"
-            " is blocked. Reject it with a comment, or follow it up with another task",
-        )
-    problems = criteria_problems("acceptance", command.acceptance or (), task.contract.acceptance)
-    refuse_all("invalid_task", "the contract cannot be changed", [*_wording_problems(command), *problems])
+        raise _not_editable(task)
+    problems = criteria_problems(command.acceptance or (), task.contract.acceptance)
+    refuse_all("invalid_task", f"Cannot edit task {task.id}", [*_wording_problems(command), *problems])
     pins = _with_pins(task.contract.pins, command)
     contract = evolve(task.contract, objective=command.objective or task.contract.objective, pins=pins)
     if command.acceptance is not None:
         contract = rewritten(contract, command.acceptance)
     if pins.agent == task.contract.pins.agent and pins.model != task.contract.pins.model:
-        # A provider's limit is often that of one model.
+        # A usage limit often applies to one model only, so a change of model ends the wait.
         end_waits(tx, task)
     description = task.description if command.description is None else command.description
     tx.emit(ContractUpdated(task.id, command.title or task.title, description, contract))
@@ -195,11 +197,31 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
     return task.id
 
 
+def _not_editable(task: Task) -> Refused:
+    if task.held:
+        why = (
+            f"it is at its round limit, with finished work. Run `worksworn approve {task.id}` to accept that work, or"
+            f" `worksworn retry {task.id} --max-rounds N` for another round."
+        )
+    elif task.status == "in-progress":
+        why = (
+            "its work has started. Wait for the review and reject it with a comment, or run"
+            f" `worksworn cancel {task.id}` and create a new task."
+        )
+    else:
+        return TRANSITIONS.wrong_status("edit", task.id, task.status)
+    return Refused("illegal_move", f"Cannot edit task {task.id}: {why}")
+
+
 def _change_ground(tx: Transaction, task: Task, base: Base, checks: tuple[str | Check, ...] | None) -> None:
     if any(subtask.sessions for subtask in tx.subtasks(task)):
-        raise Refused("illegal_move", f"task {task.id} has begun, so its workspace and checks stay; create a new task")
+        raise Refused(
+            "illegal_move",
+            f"Cannot change the workspace or checks of task {task.id}: a worker has already started. Create a new task"
+            " instead.",
+        )
     given = task.options.checks if checks is None else checks
-    refuse_all("invalid_task", "the contract cannot be changed", _check_problems(base, given))
+    refuse_all("invalid_task", f"Cannot edit task {task.id}", _check_problems(base, given))
     revoke(tx, task.id, "check-base")
     if base != task.base:
         tx.emit(BaseMoved(task.id, base))
@@ -208,6 +230,7 @@ def _change_ground(tx: Transaction, task: Task, base: Base, checks: tuple[str | 
 
 
 def _reconsider(tx: Transaction, task: Task) -> None:
+    """Ask for confirmation if the task's pins or commands need it, or else drop any pending question."""
     looser = is_looser(task.contract.pins, tx.policy.permission, tx.policy.approval_policy)
     if looser or not is_trusted(tx, repository_id(task), task.base.recipe):
         tx.follow(ConfirmationAsked(task.id))
@@ -218,11 +241,15 @@ def _reconsider(tx: Transaction, task: Task) -> None:
 def confirm_permission(tx: Transaction, command: ConfirmPermission) -> str:
     task = tx.task(command.task_id)
     if tx.actor.kind != "human":
-        raise Refused("forbidden", "only a person may confirm a task's permission")
+        raise wrong_actor("confirm a task", tx.actor, HUMAN)
     if task.status not in UNFINISHED:
-        raise Refused("illegal_move", f"task {task.id} is {task.status}, so there is nothing to confirm")
+        raise TRANSITIONS.wrong_status("confirm", task.id, task.status)
     if command.question_id not in (None, question(task).id):
-        raise Refused("stale_confirmation", f"the pins or commands of task {task.id} have changed; read them again")
+        raise Refused(
+            "stale_confirmation",
+            f"Cannot confirm task {task.id}: what it asks for has changed since you read it. Run `worksworn start"
+            f" {task.id}` to read and confirm the current version.",
+        )
     settings = task.base.recipe.agent_settings
     brings_settings = settings and settings.fingerprint in unconfirmed(tx, repository_id(task), task.base.recipe)
     _trust(tx, repository_id(task), task.base.recipe)
@@ -234,7 +261,10 @@ def confirm_permission(tx: Transaction, command: ConfirmPermission) -> str:
 
 
 def _start_again(tx: Transaction, task: Task) -> None:
-    """Without a sandbox, a program that always loads the repository's settings could not start until now."""
+    """Retry the sessions that failed to start, since the repository's agent settings have just been confirmed.
+
+    Without a sandbox, an agent program that always loads those settings cannot start until they are.
+    """
     if task.block and task.block.code == "start_failed":
         tx.emit(TaskResumed(task.id, task.block.resume))
     for subtask in tx.subtasks(task):

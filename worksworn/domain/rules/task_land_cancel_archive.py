@@ -1,9 +1,9 @@
-"""The ends of a task: landing, cancelling and archiving."""
+"""The rules for landing, cancelling and archiving a task."""
 
 from worksworn.domain.aggregates import subtask as subtasks
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeOrder
 from worksworn.domain.aggregates.task import Task
-from worksworn.domain.aggregates.task_events import LandingQueued, TaskArchived, TaskCancelled
+from worksworn.domain.aggregates.task_events import TRANSITIONS, LandingQueued, TaskArchived, TaskCancelled
 from worksworn.domain.commands import ArchiveTask, CancelTask, LandTask
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.merge_commands import checked_override
@@ -15,12 +15,20 @@ from worksworn.domain.transaction import Transaction
 def land_task(tx: Transaction, command: LandTask) -> str:
     task = tx.task(command.task_id)
     if task.status != "done":
-        raise Refused("illegal_move", f"task {task.id} is {task.status}; only a done task can land")
+        raise TRANSITIONS.wrong_status("land", task.id, task.status)
     if task.source is None or task.final.commit is None:
-        raise Refused("nothing_to_land", f"task {task.id} ran without git, so its work is in its workspace already")
+        raise Refused(
+            "nothing_to_land",
+            f"Cannot land task {task.id}: it ran without git, so there is nothing to merge. Look for its work in"
+            f" {task.contract.pins.workspace}.",
+        )
     branch = command.into or task.source.target_branch
     if branch is None:
-        raise Refused("no_target_branch", f"task {task.id} did not start from a local branch; name one to land into")
+        raise Refused(
+            "no_target_branch",
+            f"Cannot land task {task.id}: it did not start from a local branch. Run `worksworn land {task.id} --into"
+            " BRANCH` to choose one.",
+        )
     last = tx.job(task.landing) if task.landing else None
     if last and (last.status in IN_LANE or (last.commit and last.order.branch == branch and not command.undone)):
         return last.id
@@ -34,7 +42,7 @@ def land_task(tx: Transaction, command: LandTask) -> str:
 
 
 def cancel_task(tx: Transaction, command: CancelTask) -> str:
-    """T9 and S9."""
+    """Cancel a task (T9) and its unfinished subtasks (S9)."""
     task = tx.task(command.task_id)
     tx.emit(TaskCancelled(task.id))
     revoke(tx, task.id, "planner", "triage", "final-check", "check-base", "check-tip")
@@ -46,11 +54,15 @@ def cancel_task(tx: Transaction, command: CancelTask) -> str:
 
 
 def archive_task(tx: Transaction, command: ArchiveTask) -> str:
-    """T10."""
+    """Archive a task, and schedule its worktrees for removal (T10)."""
     task = tx.task(command.task_id)
     tx.emit(TaskArchived(task.id))
     if _is_busy(tx, task):
-        raise Refused("task_busy", f"task {task.id} still has a session or a merge to wind up; let a runner finish it")
+        raise Refused(
+            "task_busy",
+            f"Cannot archive task {task.id}: one of its sessions or merges has not ended yet. Run `worksworn work"
+            " --until-idle`, then try again.",
+        )
     for subtask in tx.subtasks(task):
         retire(tx, subtask.worktree)
     return task.id

@@ -1,4 +1,4 @@
-"""From a draft to a started task: plans, and a person's edits to them."""
+"""The rules for planning a task, editing its plan and starting it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +7,7 @@ from attrs import evolve
 from worksworn.domain.aggregates.subtask import Assignment, Subtask, SubtaskChanged, SubtaskPlanned, SubtaskRemoved
 from worksworn.domain.aggregates.task import UNFINISHED, Task
 from worksworn.domain.aggregates.task_events import (
+    TRANSITIONS,
     ContractUpdated,
     DecompositionStarted,
     PlanClosed,
@@ -22,31 +23,39 @@ from worksworn.domain.value_objects.ids import SubtaskId, derive_id
 from worksworn.domain.value_objects.plan import Step, step_problems
 
 Entry = tuple[SubtaskId | None, Step]
-"""A step of a plan, and its subtask if it has one already."""
+"""A step of a plan, with the id of its subtask if that already exists."""
 
 
 def start_decompose(tx: Transaction, command: StartDecompose) -> str:
-    """T2."""
+    """Start planning a draft (T2)."""
     task = tx.task(command.task_id)
     tx.emit(DecompositionStarted(task.id))
     if not task.description.strip():
-        raise Refused("empty_description", f"task {task.id} has no description to plan from; give it one")
+        raise Refused(
+            "empty_description",
+            f"Cannot plan task {task.id}: it has no description. Run `worksworn edit {task.id} --description TEXT` to"
+            " add one.",
+        )
     return task.id
 
 
 def start_implementation(tx: Transaction, command: StartImplementation) -> str:
-    """T4."""
+    """Start the work on a ready task (T4)."""
     task = tx.task(command.task_id)
     tx.emit(TaskStarted(task.id))
     if task.unconfirmed:
-        raise Refused("unconfirmed", f"task {task.id} cannot start until a person confirms its permission")
+        raise Refused(
+            "unconfirmed",
+            f"Cannot start task {task.id}: its permissions have not been confirmed. Run `worksworn start {task.id}` to"
+            " read and confirm them.",
+        )
     return task.id
 
 
 def close_plan(tx: Transaction, command: ClosePlan) -> str:
     task = tx.task(command.task_id)
     if task.status not in UNFINISHED:
-        raise Refused("illegal_move", f"task {task.id} is {task.status}, so its plan cannot change")
+        raise TRANSITIONS.wrong_status("close the plan of", task.id, task.status)
     if task.plan_open:
         tx.emit(PlanClosed(task.id))
         require_acceptance(tx, task)
@@ -54,14 +63,14 @@ def close_plan(tx: Transaction, command: ClosePlan) -> str:
 
 
 def require_acceptance(tx: Transaction, task: Task) -> None:
-    """With no planner to draft any, the objective is the one item."""
+    """Make the objective the task's only acceptance item, if it has none."""
     if not task.contract.acceptance:
         contract = rewritten(task.contract, [Criterion(task.contract.objective)])
         tx.follow(ContractUpdated(task.id, task.title, task.description, contract))
 
 
 def plan_solo(tx: Transaction, task: Task) -> None:
-    """Make the task its own single subtask, or bring that subtask up to date."""
+    """Make the task its own single subtask, or update that subtask from the task's contract."""
     require_acceptance(tx, task)
     merges = task.source.merges if task.source else None
     assignment = Assignment(task.title, task.description, tx.task(task.id).contract.acceptance, (), merges)
@@ -74,14 +83,14 @@ def plan_solo(tx: Transaction, task: Task) -> None:
 
 
 def set_plan(tx: Transaction, task: Task, entries: Sequence[Entry], by: Actor) -> None:
-    """S1, for a plan that is known to be valid."""
+    """Create or update the subtasks of a plan that has already been validated (S1)."""
     require_acceptance(tx, task)
     issued, ids = task.subtasks_issued, {}
     for subtask, step in entries:
         issued += subtask is None
         ids[step.title] = subtask or numbered_subtask(task, issued)
     merges = task.source.merges if task.source else None
-    # The target is merged once, by the first subtask that can start, and the rest build on that.
+    # Only the first subtask without dependencies merges the target branch. The others then depend on that one.
     first = next((step.title for _, step in entries if not step.deps), None) if merges else None
     for subtask, step in entries:
         deps = step.deps or ((first,) if first and first != step.title else ())
@@ -109,8 +118,7 @@ def edit_subtasks(tx: Transaction, command: EditSubtasks) -> str:
     _require_editable(task, command)
     edits = {edit.subtask_id: edit for edit in command.change}
     for subtask_id in (*edits, *command.remove):
-        if subtask_id not in task.subtasks:
-            raise Refused("subtask_not_found", f"task {task.id} has no subtask {subtask_id!r}")
+        require_subtask(task, subtask_id)
     current = tx.subtasks(task)
     titles = {s.id: s.assignment.title if s.id not in edits else _new_title(s, edits[s.id]) for s in current}
     kept = [(s.id, _edited(s, edits.get(s.id), titles)) for s in current if s.id not in command.remove]
@@ -118,20 +126,33 @@ def edit_subtasks(tx: Transaction, command: EditSubtasks) -> str:
     steps = [step for _, step in entries]
     removed = [titles[SubtaskId(subtask_id)] for subtask_id in command.remove]
     problems = list(_orphans(removed, steps)) or step_problems(steps, least=0 if task.plan_open else 1)
-    refuse_all("invalid_plan", "the edited plan is not valid", problems)
+    refuse_all("invalid_plan", f"Cannot edit the plan of task {task.id}", problems)
     for subtask_id in dict.fromkeys(command.remove):
         tx.emit(SubtaskRemoved(subtask_id))
     set_plan(tx, task, entries, tx.actor)
     return task.id
 
 
-def _require_editable(task: Task, command: EditSubtasks) -> None:
-    adding = task.plan_open and task.status in ("in-progress", "blocked") and not (command.change or command.remove)
-    if task.status != "ready" and not adding:
+def require_subtask(task: Task, subtask_id: str) -> None:
+    """Refuse with ``subtask_not_found`` unless the subtask is in the task's plan."""
+    if subtask_id not in task.subtasks:
         raise Refused(
-            "illegal_move",
-            f"task {task.id} is {task.status}; a plan can be edited while it is ready, or added to while it is open",
+            "subtask_not_found",
+            f"Task {task.id} has no subtask {subtask_id!r}. Run `worksworn show {task.id}` to list its subtasks.",
         )
+
+
+def _require_editable(task: Task, command: EditSubtasks) -> None:
+    is_open = task.plan_open and task.status in ("in-progress", "blocked")
+    if task.status == "ready" or (is_open and not (command.change or command.remove)):
+        return
+    if is_open:
+        advice = f"Run `worksworn edit {task.id} --add-subtask TITLE` to add a subtask instead."
+    elif task.status == "in-progress":
+        advice = f"Run `worksworn reject {task.id} --subtask ID -m TEXT` to have a subtask redone differently."
+    else:
+        raise TRANSITIONS.wrong_status("edit the plan of", task.id, task.status)
+    raise Refused("illegal_move", f"Cannot edit the plan of task {task.id}: its work has started. {advice}")
 
 
 def _new_title(subtask: Subtask, edit: StepEdit) -> str:
@@ -153,7 +174,8 @@ def _edited(subtask: Subtask, edit: StepEdit | None, titles: dict[SubtaskId, str
 
 
 def _orphans(removed: Sequence[str], steps: Sequence[Step]) -> Iterator[str]:
+    """Yield a sentence for each removed subtask that a remaining step still depends on."""
     for title in removed:
         dependants = [repr(step.title) for step in steps if title in step.deps]
         if dependants and all(step.title != title for step in steps):
-            yield f"{title!r} cannot be removed while these depend on it: {', '.join(dependants)}"
+            yield f"{title!r} cannot be removed, because other subtasks depend on it: {', '.join(dependants)}."

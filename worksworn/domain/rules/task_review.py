@@ -1,4 +1,4 @@
-"""A person's judgement: approve, reject, or have the final check run again."""
+"""The rules for the user's review: approving, rejecting, and running the final check again."""
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.subtask import SubtaskApproved, SubtaskRejected
@@ -13,6 +13,7 @@ from worksworn.domain.aggregates.task_events import (
 from worksworn.domain.commands import ApproveSubtask, ApproveTask, GenerateTaskEvidence, RejectSubtask, RejectTask
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.retries import block_task
+from worksworn.domain.rules.task_plan import require_subtask
 from worksworn.domain.rules.task_rework import send_back
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.user_comments import next_number
@@ -23,19 +24,25 @@ SHORTEST_COMMIT = 7
 
 
 def approve_task(tx: Transaction, command: ApproveTask) -> str:
-    """T6."""
+    """Approve a task (T6), together with its subtasks that are in review."""
     task = tx.task(command.task_id)
     if task.held:
         tx.emit(TaskResumed(task.id, "review"))
     tx.emit(TaskApproved(task.id, task.final.commit, tx.now))
     named = command.commit
+    if named is not None and task.final.commit is None:
+        raise Refused(
+            "stale_approval",
+            f"Cannot approve task {task.id} at {named}: it ran without git, so it has no commit. Run `worksworn"
+            f" approve {task.id}` without naming one.",
+        )
     if named is not None and not (
         len(named) >= SHORTEST_COMMIT and (task.final.commit or "").startswith(named.lower())
     ):
         raise Refused(
             "stale_approval",
-            f"the commit under review is {task.final.commit}, not {named}; look at it before you approve"
-            f" (a prefix needs {SHORTEST_COMMIT} characters)",
+            f"Cannot approve task {task.id} at {named}: the commit under review is {task.final.commit}. Run `worksworn"
+            f" diff {task.id}` to read it, and give at least {SHORTEST_COMMIT} characters of its id.",
         )
     for subtask in tx.subtasks(task):
         if subtask.status == "review":
@@ -44,43 +51,52 @@ def approve_task(tx: Transaction, command: ApproveTask) -> str:
 
 
 def approve_subtask(tx: Transaction, command: ApproveSubtask) -> str:
-    """S4."""
+    """Approve one delivered subtask (S4)."""
     subtask = tx.subtask(command.subtask_id)
     tx.emit(SubtaskApproved(subtask.id))
     if subtask.delivery is None:
-        raise Refused("not_delivered", f"subtask {subtask.id} has not been merged yet; wait for its job")
+        raise Refused(
+            "not_delivered",
+            f"Cannot approve subtask {subtask.id}: it has not been merged yet. Wait for its merge, which `worksworn"
+            f" show {subtask.task}` shows.",
+        )
     return subtask.id
 
 
 def reject_task(tx: Transaction, command: RejectTask) -> str:
-    """T7. Named subtasks can also be sent back while the task runs, which starts no new round."""
+    """Reject a task in review (T7). Named subtasks can also be rejected earlier, which starts no new round."""
     task = tx.task(command.task_id)
     running = bool(command.subtask_ids) and task.status in UNFINISHED and task.status != "review" and not task.held
     if not running:
         tx.require(TaskRejected, task.id)
-    refuse_all("invalid_comment", "a rejection", limits.text_problems("its comment", command.comment, limits.COMMENT))
+    problems = limits.text_problems("The comment", command.comment, limits.COMMENT)
+    refuse_all("invalid_comment", f"Cannot reject task {task.id}", problems)
     named = tuple(_redoable(tx, task, subtask_id) for subtask_id in dict.fromkeys(command.subtask_ids))
     rejection = Rejection(Feedback("person", command.comment, number=next_number(tx, task)), named)
     if not running:
         reject(tx, task, rejection)
     elif task.triage:
-        raise Refused("triage_open", f"triage is picking what to redo in task {task.id}; wait for it")
+        raise Refused(
+            "triage_open",
+            f"Cannot reject subtasks of task {task.id}: triage is still choosing what to redo after the last rejection"
+            " or failed check. Wait for it to finish, then try again.",
+        )
     else:
         send_back(tx, task, rejection)
     return task.id
 
 
 def _redoable(tx: Transaction, task: Task, subtask_id: str) -> SubtaskId:
-    if subtask_id not in task.subtasks:
-        raise Refused("subtask_not_found", f"task {task.id} has no subtask {subtask_id!r}")
+    require_subtask(task, subtask_id)
     tx.require(SubtaskRejected, subtask_id)
     return SubtaskId(subtask_id)
 
 
 def reject(tx: Transaction, task: Task, rejection: Rejection) -> None:
+    """Start the next round, or hold the rejection and block the task if it is at its round limit."""
     if task.max_rounds is not None and task.round >= task.max_rounds:
         tx.emit(RejectionHeld(task.id, rejection))
-        block_task(tx, task, "round_limit", f"it was rejected in round {task.round}, which is its limit")
+        block_task(tx, task, "round_limit", f"The task was rejected in round {task.round}, which is its round limit.")
     else:
         tx.emit(TaskRejected(task.id, rejection))
         send_back(tx, tx.task(task.id), rejection)
@@ -93,6 +109,6 @@ def reject_subtask(tx: Transaction, command: RejectSubtask) -> str:
 
 
 def recheck(tx: Transaction, command: GenerateTaskEvidence) -> str:
-    """T12."""
+    """Run the checks and the final check again (T12)."""
     tx.emit(RecheckStarted(tx.task(command.task_id).id))
     return command.task_id

@@ -1,4 +1,4 @@
-"""Sending work back: which subtasks are redone, and what they are told."""
+"""The rules for rework: which subtasks are redone after a rejection, and what feedback each gets."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from worksworn.domain.value_objects.ids import SubtaskId
 
 
 def send_back(tx: Transaction, task: Task, rejection: Rejection) -> None:
-    """Redo the named subtasks, or have triage pick them. With one subtask there is nothing to pick."""
+    """Redo the named subtasks, or let triage pick them. Triage is skipped if it is off or there is one subtask."""
     if rejection.subtasks or not task.options.triage or len(task.subtasks) < 2:
         redo(tx, task, rejection.subtasks, (rejection.feedback,))
     else:
@@ -24,7 +24,7 @@ def send_back(tx: Transaction, task: Task, rejection: Rejection) -> None:
 
 
 def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tuple[Feedback, ...]) -> None:
-    """S5, for ``named`` or else all, and for whatever was built on them."""
+    """Redo the ``named`` subtasks, or all if none are named, and those that were built on them (S5)."""
     named = named or task.subtasks
     revoke(tx, task.id, "check-tip", "final-check")
     subtasks = tx.subtasks(task)
@@ -53,6 +53,7 @@ def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId
 
 
 def _context(subtask: Subtask, causes: Sequence[Subtask]) -> list[Feedback]:
+    """Return the notes for a redone subtask: which dependencies caused the rework, and its last evidence."""
     notes = []
     if causes:
         names = ", ".join(f"{cause.id} ({cause.assignment.title})" for cause in causes)

@@ -1,6 +1,6 @@
-"""Taking a work item. Exactly one claimant wins, and a session also takes a slot."""
+"""The rules for claiming a work item. Exactly one claimant wins, and a session also takes a slot."""
 
-from worksworn.domain import due_work
+from worksworn.domain import due_work, limits
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session import (
     SessionConfined,
@@ -14,7 +14,7 @@ from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_fo
 from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import SessionCounted, TaskResumed
-from worksworn.domain.aggregates.work_claim import ROLES, Ticket, Work, WorkClaimed
+from worksworn.domain.aggregates.work_claim import ROLES, Ticket, Work, WorkClaimed, describe_work
 from worksworn.domain.aggregates.worktree import WorktreeMarked, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.merge_lanes import retire
@@ -30,17 +30,19 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
     work = command.work
     claim = tx.claim(work)
     if claim.owner is not None:
-        raise Refused("already_claimed", f"{work.key} is held by {claim.owner.name}")
+        raise _unclaimable("already_claimed", work, f"{claim.owner.name} has already claimed it. Choose other work.")
     if not due_work.is_wanted(tx, work):
-        raise Refused("not_due", f"{work.key} is not due")
+        raise _unclaimable("not_due", work, "it is not due. List the due work again, and choose from that.")
     if tx.now < claim.not_before:
-        raise Refused("backing_off", f"{work.key} failed, and is tried again in {claim.not_before - tx.now:.0f} s")
+        delay = limits.duration(claim.not_before - tx.now)
+        raise _unclaimable("backing_off", work, f"its last attempt failed. Try again in {delay}.")
     for other in _sharers(tx, work):
         if tx.claim(other).owner is not None:
-            raise Refused("worktree_busy", f"{work.key} waits for {other.key} to leave its worktree")
+            why = f"{describe_work(other)} is still using its worktree. Try again when that has ended."
+            raise _unclaimable("worktree_busy", work, why)
     ticket, task = Ticket(work, claim.attempt + 1), due_work.task_of(tx, work)
     if task and work.is_session and (block := tx.task(task).block):
-        # A session is due under no other block than a usage limit, and is refused below unless that is over.
+        # Sessions stay due only under a usage-limit block. If the wait is not over, the claim is refused below.
         tx.follow(TaskResumed(task, block.resume))
     tx.emit(WorkClaimed(work.key, ticket, task, command.owner, tx.now + tx.policy.lease_s))
     if work.kind == "merge":
@@ -50,6 +52,10 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
     return str(ticket.attempt)
 
 
+def _unclaimable(code: str, work: Work, why: str) -> Refused:
+    return Refused(code, f"Cannot claim {describe_work(work)}: {why}")
+
+
 def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
     require_live(tx, report.ticket, *ROLES)
     tx.emit(SessionConfined(report.ticket.id))
@@ -57,7 +63,7 @@ def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
 
 
 def report_usage(tx: Transaction, report: ReportUsage) -> str:
-    """A session that was called off has still spent it."""
+    """Add to a session's usage. A revoked session may still report, because it has already used the tokens."""
     holding(tx, report.ticket)
     require_countable(report.usage)
     session = tx.session(report.ticket.id)
@@ -73,7 +79,7 @@ def record_fallback(tx: Transaction, report: RecordFallback) -> str:
 
 
 def _sharers(tx: Transaction, work: Work) -> list[Work]:
-    """Other work that, while it winds down, may still be in a worktree that this work needs."""
+    """Return the other work items that may still be using a worktree that ``work`` needs, while they stop."""
     match work.kind:
         case "worker":
             return [Work("collect", work.subject)]
@@ -113,24 +119,40 @@ def _start_session(tx: Transaction, task: Task, ticket: Ticket) -> None:
 def _require_slot(tx: Transaction, task: Task, agent: str | None, cap: int) -> None:
     slots = tx.slots()
     if len(slots.taken) >= cap:
-        raise Refused("no_slot", f"all {cap} session slots are taken")
+        raise Refused(
+            "no_slot",
+            f"Cannot start a session for task {task.id}: every session slot is taken (the cap is {cap}). Wait for a"
+            " session to end, or raise `max_sessions`.",
+        )
     if len(task.live) >= (task.options.max_sessions or cap):
-        raise Refused("task_cap", f"task {task.id} has all the sessions that it may have at once")
+        raise Refused(
+            "task_cap",
+            f"Cannot start a session for task {task.id}: it is at its own session cap. Wait for one of its sessions to"
+            " end.",
+        )
     if key := exhausted(task.budget, due_work.committed(tx, task, tx.now)):
-        raise Refused("budget_spent", f"task {task.id} has no budget for {key} left")
+        raise Refused(
+            "budget_spent",
+            f"Cannot start a session for task {task.id}: it has reached its budget for {key}. Raise the budget to"
+            " continue.",
+        )
     if tx.now < slots.limited_until(agent):
-        raise Refused("usage_limit", f"{agent} is at its usage limit for {slots.limited_until(agent) - tx.now:.0f} s")
+        name, delay = f"agent {agent!r}" if agent else "its agent", limits.duration(slots.limited_until(agent) - tx.now)
+        raise Refused(
+            "usage_limit",
+            f"Cannot start a session for task {task.id}: {name} is at its usage limit. Try again in {delay}.",
+        )
 
 
 def _worktree(tx: Transaction, task: Task, subtask: Subtask, ticket: Ticket, writes: bool) -> WorktreeId | None:
-    """The earlier attempt's worktree, or a new one."""
+    """Return the previous attempt's worktree, or record a new one. Return None if the worker needs no worktree."""
     if not (writes and task.source and task.integration_branch):
         retire(tx, subtask.worktree)
         return None
-    # One whose removal failed was given up for a reason, which may be that something still writes there.
+    # Do not reuse a worktree whose removal failed. It may have been given up because a process still writes to it.
     if subtask.worktree and (earlier := tx.worktree(subtask.worktree)).usable and earlier.error is None:
         if earlier.status == "vanished":
-            # It is made again from its branch, which may have earlier attempts' commits.
+            # The folder is recreated from its branch, which may have commits from earlier attempts.
             tx.emit(WorktreeMarked(earlier.id, "active"))
         return earlier.id
     worktree, title = WorktreeId(derive_id("w", ticket.id)), subtask.assignment.title

@@ -1,4 +1,4 @@
-"""How an attempt ends when it has no result to show: who is charged, and what is due next."""
+"""The rules for the end of an attempt: what usage is charged, whether the attempt failed, and what is due next."""
 
 from attrs import evolve
 
@@ -22,14 +22,16 @@ from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.work_reports import AGENT_CRASHED, EndWork, MergeFailure
 
 PLANNER_SESSIONS = 2
+"""The task is blocked after this many planner sessions in a row end without a plan."""
 LONGEST_BACKOFF_S = 3600
 USAGE_LIMITS = 30
-"""In a row, which is about a day of backing off. Past that it is not the kind of limit that waiting ends."""
+"""The work fails after this many usage limits in a row, about a day of backing off. More waiting will not help."""
 OUTAGES = 8
-"""In a row, which is about an hour of backing off."""
+"""The work fails after this many outages in a row, about an hour of backing off."""
 
 _PROVIDER_DOWN = "provider_down"
 _PROVIDER_FAULTS = (_PROVIDER_DOWN, "login_required", "no_credit", "unknown_model")
+_AGENT_MISSING = ("agent_unavailable", "unknown_agent")
 _RAN: tuple[Ending, ...] = ("finished", "refusal")
 
 
@@ -39,7 +41,7 @@ def end_work(tx: Transaction, report: EndWork) -> str:
     streak = claim.streak_with(report.ending)
     report = _within_bounds(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
     backoff = tx.now + min(tx.policy.usage_backoff_s * 2 ** min(streak - 1, 20), LONGEST_BACKOFF_S)
-    # Only git can say whether a prepared merge landed, so that is asked until git answers.
+    # Only git can tell whether a prepared merge landed, so the merge is retried with backoff until git answers.
     waits = report.ending == "failed" and _is_landing(tx, claim)
     tx.emit(WorkEnded(claim.work.key, report.ending, report.detail, backoff if waits else 0.0))
     if claim.work.is_session:
@@ -52,15 +54,17 @@ def end_work(tx: Transaction, report: EndWork) -> str:
 
 
 def _within_bounds(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
-    """An ending that only makes the work due again becomes a failure when it has come too often in a row."""
+    """Turn an ending that would be retried into a failure, if it has happened too many times in a row."""
     if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
-        return evolve(report, ending="failed", detail=f"it was cut short {streak} times in a row: {report.detail}")
+        detail = f"The work was interrupted {streak} times in a row: {report.detail}"
+        return evolve(report, ending="failed", detail=detail)
     if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
-        detail = f"it met a usage limit {streak} times in a row: {report.detail}"
+        detail = f"The agent hit a usage limit {streak} times in a row: {report.detail}"
     elif report.ending == "outage" and claim.outages + 1 >= OUTAGES:
         detail = (
-            f"its agent's provider failed {OUTAGES} times in a row. Retry once the provider is back, or move the task"
-            f" with `worksworn edit {claim.task} --agent NAME`. It said: {report.detail}"
+            f"The agent's provider failed {OUTAGES} times in a row. Run `worksworn retry {claim.task}` when the"
+            f" provider is back, or first choose another agent with `worksworn edit {claim.task} --agent NAME`. The"
+            f" provider's message: {report.detail}"
         )
     else:
         return report
@@ -85,9 +89,9 @@ def _fail_chore(tx: Transaction, claim: Claim, detail: str) -> None:
     subject = claim.work.subject
     match claim.work.kind:
         case "check-base" | "check-tip":
-            block_task(tx, tx.task(subject), "work_failed", f"its checks could not be run: {detail}")
+            block_task(tx, tx.task(subject), "work_failed", f"The task's checks could not be run: {detail}")
         case "collect":
-            block_subtask(tx, tx.subtask(subject), "work_failed", f"its work could not be committed: {detail}")
+            block_subtask(tx, tx.subtask(subject), "work_failed", f"Its work could not be committed: {detail}")
         case "cleanup":
             tx.emit(WorktreeKept(subject, detail))
 
@@ -108,7 +112,7 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
     elif claim.revoked or session.closed:
         pass
     elif report.ending in _RAN:
-        _miss(tx, tx.session(session.id), _without("its closing tool", report))
+        _miss(tx, tx.session(session.id), _without("submitting a result", report))
     elif report.ending == "failed":
         _fail_start(tx, session, report)
     if report.ending in WAITS:
@@ -116,7 +120,11 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
 
 
 def _usage(tx: Transaction, session: Session, report: EndWork) -> Usage:
-    """Unless it handed in its result, one that never started or has to wait is not counted as a session."""
+    """Return the usage to charge for a session.
+
+    A session that never started, or that ended in a wait for its provider, does not count as a session unless it
+    submitted its result.
+    """
     usage = report.usage + session.usage
     if report.ending == "failed" and not (session.closed or session.usage != Usage() or report.cause == AGENT_CRASHED):
         return evolve(usage, sessions=0)
@@ -139,22 +147,23 @@ def _end_worker(tx: Transaction, session: Session, report: EndWork) -> None:
     if report.ending in _RAN:
         fail_attempt(tx, subtask, Feedback("engine", _without("evidence", report)))
     elif report.ending == "failed":
-        block_subtask(tx, subtask, "start_failed", report.detail)
+        block_subtask(tx, subtask, "start_failed", _start_failure_reason(session, report))
     else:
         tx.emit(AttemptInterrupted(subtask.id, report.detail or report.ending))
 
 
 def _miss(tx: Transaction, session: Session, reason: str) -> None:
+    """Handle a session, other than a worker's, that ended without submitting its result."""
     task, subject = tx.task(session.task), session.spec.ticket.work.subject
     match session.spec.role:
         case "planner":
             tx.emit(PlanMissed(task.id, reason))
             if task.plan_misses + 1 >= PLANNER_SESSIONS:
-                block_task(tx, task, "planning_failed", f"planning failed {PLANNER_SESSIONS} times. {reason}")
+                block_task(tx, task, "planning_failed", f"Planning failed {PLANNER_SESSIONS} times. {reason}")
         case "final-check":
             tx.emit(TaskEvidenceMissed(task.id, reason))
         case "triage" if session.ending == "refusal":
-            block_task(tx, task, "work_failed", f"triage could not pick what to redo. {session.detail}")
+            block_task(tx, task, "work_failed", f"Triage could not choose what to redo. {session.detail}")
         case "triage" if task.triage:
             redo(tx, task, (), (task.triage.feedback,))
         case "repair":
@@ -162,9 +171,19 @@ def _miss(tx: Transaction, session: Session, reason: str) -> None:
             escalate_conflict(tx, tx.job(subject))
 
 
+def _start_failure_reason(session: Session, report: EndWork) -> str:
+    """Add the next step for an existing task, because the adapter's message is about choosing an agent in general."""
+    if report.cause not in _AGENT_MISSING:
+        return report.detail
+    return (
+        f"{report.detail}\nTo give this task another agent, run `worksworn edit {session.task} --agent NAME`, then"
+        f" `worksworn retry {session.task}`."
+    )
+
+
 def _fail_start(tx: Transaction, session: Session, report: EndWork) -> None:
-    detail = report.detail
-    # Going on without triage redoes every subtask, which a provider's fault is no reason for.
+    detail = _start_failure_reason(session, report)
+    # Skipping triage redoes every subtask. A provider's failure is no reason for that, so it blocks the task instead.
     if session.spec.role == "triage" and report.cause not in _PROVIDER_FAULTS:
         _miss(tx, session, detail)
     elif session.spec.subtask:

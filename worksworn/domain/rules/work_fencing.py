@@ -1,44 +1,59 @@
-"""Whose report counts: only the attempt that holds the claim, until it is revoked."""
+"""Fencing: only the attempt that holds a work item's claim may report on it, and only until it is revoked."""
 
 from worksworn.domain.aggregates.permission_request import ApprovalExpired
 from worksworn.domain.aggregates.session import QuestionSettled, Session
-from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work, WorkEnded, WorkKind, WorkRevoked
+from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work, WorkEnded, WorkKind, WorkRevoked, describe_work
 from worksworn.domain.errors import Refused
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.world import World
 
 
 def holding(world: World, ticket: Ticket) -> Claim:
-    """The claim of this attempt, revoked or not. Refuses with ``stale_attempt``."""
+    """Return this attempt's claim, even if it is revoked. Refuses with ``stale_attempt`` if the attempt is over."""
     claim = world.claim(ticket.work)
     if claim.owner is None or claim.attempt != ticket.attempt:
-        raise Refused("stale_attempt", f"attempt {ticket.attempt} at {ticket.work.key} is over, so it cannot report")
+        raise Refused(
+            "stale_attempt",
+            f"Cannot report on {describe_work(ticket.work)}: attempt {ticket.attempt} is over. Stop working on it.",
+        )
     return claim
 
 
 def require_live(world: World, ticket: Ticket, *kinds: WorkKind) -> None:
+    """Refuse unless the attempt holds its claim, is not revoked, and is of one of these ``kinds``."""
     if holding(world, ticket).revoked:
-        raise Refused("stale_attempt", f"{ticket.work.key} was called off; stop working on it")
+        raise Refused(
+            "stale_attempt",
+            f"Cannot report on {describe_work(ticket.work)}: this attempt was cancelled. Stop working on it.",
+        )
     if ticket.work.kind not in kinds:
-        raise Refused("forbidden", f"that is for a {' or '.join(kinds)}, and this is a {ticket.work.kind}")
+        raise Refused(
+            "forbidden",
+            f"Cannot make this call during {describe_work(ticket.work)}: it is only for {' or '.join(kinds)} work. Use"
+            f" a call that belongs to {ticket.work.kind} work.",
+        )
 
 
 def open_session(world: World, ticket: Ticket, *kinds: WorkKind) -> Session:
+    """Return the attempt's live session. Refuses with ``session_closed`` if it has already submitted its result."""
     require_live(world, ticket, *kinds)
     session = world.session(ticket.id)
     if session.closed:
-        raise Refused("session_closed", "this session has already handed in its result; end your turn")
+        raise Refused(
+            "session_closed", "Cannot make this call: this session has already submitted its result. End your turn."
+        )
     return session
 
 
 def finish_chore(tx: Transaction, ticket: Ticket, kind: WorkKind) -> str:
-    """End the claim with its report, and give the subject."""
+    """Release a chore's claim as finished, and return the id of the chore's subject."""
     require_live(tx, ticket, kind)
     tx.emit(WorkEnded(ticket.work.key, "finished"))
     return ticket.work.subject
 
 
 def revoke(tx: Transaction, subject: str, *kinds: WorkKind) -> None:
+    """Tell any running attempts of these ``kinds`` on ``subject`` to stop."""
     for kind in kinds:
         claim = tx.claim(Work(kind, subject))
         if claim.owner is not None and not claim.revoked:

@@ -1,4 +1,4 @@
-"""What a task may spend, and what it has spent."""
+"""A task's budget, and the usage that is counted against it."""
 
 from collections.abc import Iterator
 from math import isfinite
@@ -11,10 +11,14 @@ from worksworn.domain.errors import refuse_all
 
 @frozen
 class Usage:
-    """``tokens`` and ``cost`` are what agents reported, and many report none."""
+    """What sessions have used.
+
+    ``tokens`` and ``cost`` are as the agents reported them, and many agents report neither.
+    """
 
     sessions: int = 0
     agent_time_s: float = 0.0
+    """The total time for which the sessions ran, in seconds."""
     tokens: int = 0
     cost: float = 0.0
 
@@ -31,7 +35,7 @@ _USAGE_KEYS = tuple(fields_dict(Usage))
 _amounts_of = attrgetter(*_USAGE_KEYS)
 _NUMBERS = (int, float)
 _MOST_USAGE = 2**53
-"""Sums of smaller numbers stay finite, and JSON carries them exactly."""
+"""Sums of numbers below this limit stay finite, and JSON represents them exactly."""
 
 
 def _wrong_keys(usage: Usage) -> list[str]:
@@ -40,24 +44,28 @@ def _wrong_keys(usage: Usage) -> list[str]:
 
 
 def require_countable(usage: Usage) -> None:
-    """Refuses with ``invalid_usage``."""
+    """Refuse with ``invalid_usage`` if any amount is negative or not a finite number."""
     if wrong := _wrong_keys(usage):
-        problems = (f"{key} must be a finite number that is not negative" for key in wrong)
-        refuse_all("invalid_usage", "the usage cannot be counted", problems)
+        problems = (f"`{key}` must be a finite number that is not negative." for key in wrong)
+        refuse_all("invalid_usage", "Cannot record the usage", problems)
 
 
 def countable(usage: Usage) -> Usage:
-    """The usage with 0 for each number that the rules refuse. One NaN in a total would disable its budget."""
+    """Return the usage with 0 in place of each invalid amount. One NaN in a total would disable that budget limit."""
     wrong = _wrong_keys(usage)
     return evolve(usage, **dict.fromkeys(wrong, 0)) if wrong else usage
 
 
 @frozen
 class Budget:
-    """Limits over a whole task. A task always has one on sessions, so cost is never the only one."""
+    """Limits on a task's total usage. None means no limit.
+
+    Every task has a limit on ``sessions``, by default from the configuration, because many agents report no cost.
+    """
 
     sessions: int | None = None
     agent_time_s: float | None = None
+    """The limit on the total time for which sessions run, in seconds."""
     tokens: int | None = None
     cost: float | None = None
 
@@ -76,9 +84,9 @@ def with_limits(budget: Budget, changes: Budget) -> Budget:
 def budget_problems(budget: Budget) -> Iterator[str]:
     for key, limit in limits_of(budget).items():
         if not (limit > 0 and isfinite(limit)):
-            yield f"the budget for {key} must be a number above 0"
+            yield f"The budget for `{key}` must be a number above 0."
 
 
 def exhausted(budget: Budget, spent: Usage) -> str | None:
-    """The first limit that is reached, if any."""
+    """Return the name of the first limit that has been reached, or None."""
     return next((key for key, limit in limits_of(budget).items() if getattr(spent, key) >= limit), None)

@@ -1,4 +1,4 @@
-"""Checks and their results: what the engine runs and sees for itself."""
+"""Checks, which are commands that the engine runs itself, and their results."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -14,65 +14,84 @@ Outcome = Literal["passed", "failed", "timed_out", "cannot_start"]
 
 @frozen
 class Check:
-    """A shell command. One that is ``final`` runs only before review and landing."""
+    """A named shell command that must exit with status 0."""
 
     name: str
     run: str
     timeout_s: float | None = None
+    """The time limit in seconds. None uses the configured ``check_timeout_s``."""
     when: Literal["merge", "final"] = "merge"
+    """A ``merge`` check runs for every merge.
+
+    A ``final`` check is skipped for subtasks' merges, and runs before review and landing.
+    """
 
 
 @frozen
 class AgentSettings:
-    """A repository's MCP servers, hooks and skills: a hash of all their files, and the lines that a user is shown."""
+    """A repository's own MCP servers, hooks and skills for agent programs."""
 
     fingerprint: str
+    """A hash of all their files."""
     summary: tuple[str, ...]
+    """The lines that describe them to the user."""
     commit: CommitId | None = None
-    """Where they were read. A task that builds on unmerged work keeps its parent's."""
+    """The commit that they were read from. A task that builds on unmerged work keeps its parent's commit."""
 
 
 @frozen
 class Recipe:
-    """What a repository asks for: in its ``worksworn.toml``, and in its settings for agent programs."""
+    """A repository's configuration: its ``worksworn.toml``, and its settings for agent programs."""
 
     checks: tuple[Check, ...] = ()
     setup: tuple[str, ...] = ()
+    """The shell commands that prepare a new worktree."""
     copy: tuple[str, ...] = ()
+    """The files to copy from the user's checkout into a new worktree."""
     submodules: bool = True
+    """Whether a new worktree gets the repository's submodules."""
     agent_settings: AgentSettings | None = None
 
     @property
     def commands(self) -> tuple[str, ...]:
+        """The setup commands, followed by the checks' commands."""
         return (*self.setup, *(check.run for check in self.checks))
 
     @property
     def fingerprint(self) -> str:
-        """Names this exact list of commands, which a person must confirm before any of them runs."""
+        """A hash of this exact list of commands, which the user must confirm before any of them runs."""
         return derive_id("f", len(self.setup), *self.commands)
 
 
 @frozen
 class CheckResult:
+    """The result of one check on one commit."""
+
     name: str
     outcome: Outcome
     commit: CommitId | None = None
     output: str = ""
-    """An excerpt. The whole output is in the file ``output_ref``, under the home folder."""
+    """An excerpt of the output."""
     output_ref: str | None = None
+    """The file that has the whole output, relative to the home folder."""
     duration_s: float = 0.0
     reused: bool = False
+    """True if the check was not run, because it had already passed on the same files."""
     flaky: bool = False
+    """True if the check failed once, and then passed on the same commit."""
 
     @property
     def passed(self) -> bool:
+        """Whether the outcome is ``passed``."""
         return self.outcome == "passed"
 
 
 def failure_report(results: Iterable[CheckResult]) -> str:
-    """The checks that did not pass, with their output, for whoever must mend them."""
-    return "\n\n".join(
-        f"The check {result.name!r} {result.outcome.replace('_', ' ')}:\n{result.output}".rstrip()
-        for result in results
-        if not result.passed
-    )
+    """Describe each check that did not pass, with its output. Return "" if all passed."""
+    return "\n\n".join(_describe_failure(result) for result in results if not result.passed)
+
+
+def _describe_failure(result: CheckResult) -> str:
+    outcome = "could not start" if result.outcome == "cannot_start" else result.outcome.replace("_", " ")
+    output = result.output.rstrip()
+    return f"The check {result.name!r} {outcome}" + (f":\n{output}" if output else ", with no output.")

@@ -1,4 +1,4 @@
-"""A task's contract: what must hold, and under which pins. The person's wording is never lost."""
+"""A task's contract: its objective, its acceptance items and its pins. The user's wording is always kept."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -20,61 +20,73 @@ _STRICTEST_FIRST = ("read-only", "workspace-write", "deny", "ask", "allow")
 
 @frozen
 class Criterion:
-    """An acceptance item as it is sent: with an ``id`` it rewords that item, else it is new."""
+    """An acceptance item as it is sent in a command."""
 
     text: str
     id: str | None = None
+    """The id of the existing item to reword, or None for a new item."""
 
 
 @frozen
 class AcceptanceItem:
+    """A statement that must be true of the finished work. A verdict names it by its ``id``."""
+
     id: str
     text: str
     original: str | None = None
-    """The person's wording, once a planner has refined it."""
+    """The user's own wording, if a planner has reworded the item."""
 
 
 @frozen
 class Pins:
+    """The settings that a task's contract fixes: where it runs, what it may do, and with which agent and model."""
+
     workspace: str
     permission: Permission
     approval_policy: ApprovalPolicy
+    """How an agent's permission requests are answered: ``deny``, ``ask`` the user, or ``allow``."""
     agent: str | None = None
     model: str | None = None
 
 
 @frozen
 class Contract:
+    """What a task must achieve, and the pins under which it runs."""
+
     objective: str
     pins: Pins
     acceptance: tuple[AcceptanceItem, ...] = ()
     acceptance_origin: AcceptanceOrigin = "human"
     ids_issued: int = 0
+    """How many acceptance item ids have been issued, so that none is reused."""
 
 
 def binding_text(item: AcceptanceItem) -> str:
-    """The words that a verdict is on. A planner's rewording can ask for less, so it never replaces the user's."""
+    """Return the wording that a verdict is on. That is always the user's, since a planner's may ask for less."""
     return item.original or item.text
 
 
 def is_looser(pins: Pins, permission: Permission, approval_policy: ApprovalPolicy) -> bool:
+    """Return whether ``pins`` allow more than the given permission or approval policy."""
     rank = _STRICTEST_FIRST.index
     return rank(pins.permission) > rank(permission) or rank(pins.approval_policy) > rank(approval_policy)
 
 
-def criteria_problems(name: str, criteria: Sequence[Criterion], known: Sequence[AcceptanceItem]) -> Iterator[str]:
-    yield from limits.count_problems(name, criteria, limits.ACCEPTANCE_ITEMS)
+def criteria_problems(criteria: Sequence[Criterion], known: Sequence[AcceptanceItem], where: str = "") -> Iterator[str]:
+    """Yield a sentence for each problem with a list of acceptance items. ``where`` is such as " of subtask 1"."""
+    yield from limits.count_problems(f"The list of acceptance items{where}", criteria, limits.ACCEPTANCE_ITEMS)
     unused = [item.id for item in known]
-    for index, criterion in enumerate(criteria[: limits.ACCEPTANCE_ITEMS]):
-        yield from limits.text_problems(f"{name}[{index}]", criterion.text, limits.ITEM)
+    for number, criterion in enumerate(criteria[: limits.ACCEPTANCE_ITEMS], 1):
+        name = f"Acceptance item {number}{where}"
+        yield from limits.text_problems(name, criterion.text, limits.ITEM)
         if criterion.id in unused:
             unused.remove(criterion.id)
         elif criterion.id is not None:
-            yield f"{name}[{index}] has the unknown or repeated id {criterion.id!r}; leave the id out for a new item"
+            yield f"{name} has the unknown or repeated id {criterion.id!r}. Leave the id out for a new item."
 
 
 def rewritten(contract: Contract, criteria: Sequence[Criterion]) -> Contract:
-    """A person's list replaces the acceptance. An unchanged text keeps its id; no id is reused."""
+    """Replace the acceptance items with the user's list. An unchanged text keeps its id, and no id is reused."""
     named = {criterion.id for criterion in criteria}
     by_text = {item.text: item.id for item in contract.acceptance if item.id not in named}
     by_text |= {item.original: item.id for item in contract.acceptance if item.original and item.id not in named}
@@ -90,7 +102,7 @@ def rewritten(contract: Contract, criteria: Sequence[Criterion]) -> Contract:
 
 
 def refined(contract: Contract, criteria: Sequence[Criterion]) -> Contract:
-    """A planner's list rewords and adds. What it leaves out stays."""
+    """Apply a planner's list, which rewords items and adds new ones. Items that it leaves out are kept."""
     texts = {criterion.id: criterion.text for criterion in criteria}
     items = [_reworded(item, texts.get(item.id, item.text)) for item in contract.acceptance]
     issued = contract.ids_issued

@@ -1,4 +1,4 @@
-"""What a coordinator hands to a worker, and what makes that complete."""
+"""What a coordinator gives to a delegated worker, and its validation."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,16 +14,18 @@ WorkerKind = Literal["full", "read-only", "fork", "code"]
 
 @frozen
 class Delegation:
-    """``conversation`` is what the coordinator and the person had said, which only a fork is told."""
+    """Identifies a piece of delegated work, and the kind of worker that does it."""
 
     key: str
+    """The coordinator's name for the work, such as ``fix-login``."""
     kind: WorkerKind = "full"
     conversation: str = ""
+    """What the coordinator and the user have said so far. Only a ``fork`` worker gets it."""
 
 
 @frozen
 class Instructions:
-    """The eight parts of a coordinator's brief."""
+    """A coordinator's instructions for a worker. All eight parts are required."""
 
     goal: str
     known_facts: str
@@ -36,25 +38,29 @@ class Instructions:
 
     @property
     def text(self) -> str:
+        """All parts as one text, each under its heading."""
         steps = "\n".join(f"{number}. {step}" for number, step in enumerate(self.steps, 1))
         parts = asdict(self) | {"steps": steps}
         return "\n\n".join(f"{name.replace('_', ' ').capitalize()}:\n{text}" for name, text in parts.items())
 
 
 def require_complete(delegation: Delegation, brief: Instructions, acceptance: Sequence[str]) -> None:
-    """Refuses with ``invalid_delegation``."""
-    refuse_all("invalid_delegation", "the delegation is not valid", _problems(delegation, brief, acceptance))
+    """Refuse with ``invalid_delegation`` unless the key, the instructions and the acceptance items are valid."""
+    refuse_all("invalid_delegation", "Cannot delegate the work", _problems(delegation, brief, acceptance))
 
 
 def _problems(delegation: Delegation, brief: Instructions, acceptance: Sequence[str]) -> Iterator[str]:
     if not re.fullmatch(r"[\w.-]{1,60}", delegation.key):
-        yield "key must be 1 to 60 letters, digits, dots, dashes or underscores, such as fix-login"
+        yield "The key must be 1 to 60 letters, digits, dots, dashes or underscores, such as fix-login."
     if delegation.kind == "fork" and not delegation.conversation:
-        yield "a fork needs `worksworn chat`, which sees the conversation; use full, and put the facts in the brief"
+        yield (
+            "A fork works only in `worksworn chat`, which can see the conversation. Use the kind `full`, and put the"
+            " facts in the brief."
+        )
     for name, text in (asdict(brief) | {"steps": "".join(brief.steps)}).items():
         if not text.strip():
-            yield f"brief.{name} is empty; fill it in, or write none"
-    yield from limits.text_problems("the brief", brief.text, limits.DESCRIPTION)
-    yield from limits.count_problems("acceptance", acceptance, limits.ACCEPTANCE_ITEMS, least=1)
-    for index, item in enumerate(acceptance[: limits.ACCEPTANCE_ITEMS]):
-        yield from limits.text_problems(f"acceptance[{index}]", item, limits.ITEM)
+            yield f"The brief's `{name}` is empty. Fill it in, or write 'none'."
+    yield from limits.text_problems("The brief", brief.text, limits.DESCRIPTION)
+    yield from limits.count_problems("The list of acceptance items", acceptance, limits.ACCEPTANCE_ITEMS, least=1)
+    for number, item in enumerate(acceptance[: limits.ACCEPTANCE_ITEMS], 1):
+        yield from limits.text_problems(f"Acceptance item {number}", item, limits.ITEM)

@@ -1,4 +1,4 @@
-"""What an agent must hand in, and what makes it complete."""
+"""The evidence that an agent submits for its work, and its validation."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,8 @@ from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
 
 @frozen
 class Verification:
+    """One thing that an agent did to verify its work, such as running the tests, and the output that it saw."""
+
     label: str
     output: str
     passed: bool
@@ -20,6 +22,8 @@ class Verification:
 
 @frozen
 class Verdict:
+    """An agent's judgement of whether one acceptance item is met."""
+
     acceptance_id: str
     verdict: Literal["pass", "partial", "fail"]
     note: str = ""
@@ -27,6 +31,8 @@ class Verdict:
 
 @frozen
 class Artifact:
+    """A file that an agent names as a deliverable."""
+
     path: str
     description: str = ""
     how_verified: str = ""
@@ -34,36 +40,38 @@ class Artifact:
 
 @frozen
 class Evidence:
-    """An agent's claims. What the engine saw for itself is kept apart, in check results."""
+    """What an agent claims about its work. The results of the engine's own checks are stored separately."""
 
     changes_summary: str
     verification: tuple[Verification, ...]
     self_check: tuple[Verdict, ...]
+    """Exactly one verdict for each acceptance item."""
     artifacts: tuple[Artifact, ...] = ()
 
     @property
     def failures(self) -> tuple[Verdict, ...]:
+        """The verdicts that are ``fail``."""
         return tuple(item for item in self.self_check if item.verdict == "fail")
 
 
 def accepted(evidence: Evidence, acceptance: Sequence[AcceptanceItem]) -> Evidence:
-    """The evidence with its outputs cut to size. Refuses with ``invalid_evidence``."""
-    refuse_all("invalid_evidence", "the evidence is not valid", _problems(evidence, acceptance))
+    """Validate the evidence, and return it with long outputs shortened. Refuses with ``invalid_evidence``."""
+    refuse_all("invalid_evidence", "Cannot accept the evidence", _problems(evidence, acceptance))
     records = tuple(evolve(v, output=limits.excerpt(v.output)) for v in evidence.verification)
     return evolve(evidence, verification=records)
 
 
 def _problems(evidence: Evidence, acceptance: Sequence[AcceptanceItem]) -> Iterator[str]:
-    yield from limits.text_problems("changes_summary", evidence.changes_summary, limits.SUMMARY)
-    yield from limits.count_problems("verification", evidence.verification, limits.VERIFICATIONS, least=1)
-    for index, record in enumerate(evidence.verification[: limits.VERIFICATIONS]):
-        yield from limits.text_problems(f"verification[{index}].label", record.label, limits.NOTE)
+    yield from limits.text_problems("The summary (`changes_summary`)", evidence.changes_summary, limits.SUMMARY)
+    yield from limits.count_problems("The `verification` list", evidence.verification, limits.VERIFICATIONS, least=1)
+    for number, record in enumerate(evidence.verification[: limits.VERIFICATIONS], 1):
+        yield from limits.field_problems(f"verification {number}", "label", record.label, limits.NOTE)
     yield from _verdict_problems(evidence.self_check, acceptance)
-    yield from limits.count_problems("artifacts", evidence.artifacts, limits.ARTIFACTS)
-    for index, artifact in enumerate(evidence.artifacts[: limits.ARTIFACTS]):
-        yield from limits.text_problems(f"artifacts[{index}].path", artifact.path, limits.ITEM)
-        for name, text in ("description", artifact.description), ("how_verified", artifact.how_verified):
-            yield from limits.text_problems(f"artifacts[{index}].{name}", text, limits.NOTE, required=False)
+    yield from limits.count_problems("The `artifacts` list", evidence.artifacts, limits.ARTIFACTS)
+    for number, artifact in enumerate(evidence.artifacts[: limits.ARTIFACTS], 1):
+        yield from limits.field_problems(f"artifact {number}", "path", artifact.path, limits.ITEM)
+        for name, text in ("description", artifact.description), ("`how_verified` text", artifact.how_verified):
+            yield from limits.field_problems(f"artifact {number}", name, text, limits.NOTE, required=False)
 
 
 def _verdict_problems(verdicts: Sequence[Verdict], acceptance: Sequence[AcceptanceItem]) -> Iterator[str]:
@@ -71,12 +79,18 @@ def _verdict_problems(verdicts: Sequence[Verdict], acceptance: Sequence[Acceptan
     for item in acceptance:
         if counts[item.id] != 1:
             text = binding_text(item)
-            yield f"self_check needs exactly one verdict for {item.id} ({text!r}), and has {counts[item.id]}"
+            yield (
+                f"Acceptance item {item.id} ({text!r}) needs exactly one verdict in `self_check`, but has"
+                f" {counts[item.id]}."
+            )
     known = [item.id for item in acceptance]
-    yield from limits.count_problems("self_check", verdicts, limits.ACCEPTANCE_ITEMS)
+    yield from limits.count_problems("The `self_check` list", verdicts, limits.ACCEPTANCE_ITEMS)
     for verdict in verdicts[: limits.ACCEPTANCE_ITEMS]:
         if verdict.acceptance_id not in known:
-            yield f"self_check names {verdict.acceptance_id!r}; the items are {', '.join(known)}"
+            yield (
+                f"`self_check` has a verdict on {verdict.acceptance_id!r}, which is not an acceptance item. Use these"
+                f" ids: {', '.join(known)}."
+            )
         yield from limits.text_problems(
-            f"the note on {verdict.acceptance_id}", verdict.note, limits.NOTE, required=False
+            f"The note on {verdict.acceptance_id}", verdict.note, limits.NOTE, required=False
         )

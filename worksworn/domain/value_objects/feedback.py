@@ -1,4 +1,4 @@
-"""Text that goes from one session, or a person, to the next session."""
+"""Feedback: text that is passed on to a later session, from the user, the engine or an earlier session."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -10,16 +10,18 @@ from worksworn.domain.value_objects.ids import SubtaskId
 
 @frozen
 class Feedback:
+    """One piece of feedback. The source ``person`` is the user."""
+
     source: Literal["person", "checks", "triage", "earlier-attempt", "engine", "coordinator"]
     text: str
     about: tuple[SubtaskId, ...] = ()
-    """The subtasks that it was meant for, if its reader is not one of them."""
+    """The subtasks that the feedback was meant for, if the session that reads it works on another."""
     number: int = 0
-    """Numbers what the user says in one task, from 1, since a later instruction overrides an earlier one."""
+    """The order of the user's comments in one task, counted from 1. A later instruction overrides an earlier one."""
 
 
 def by_user(feedback: Iterable[Feedback]) -> list[Feedback]:
-    """The part that is an instruction. All the rest is information."""
+    """Return the user's feedback. Only that is an instruction: feedback from other sources is information."""
     return [item for item in feedback if item.source == "person"]
 
 

@@ -1,4 +1,4 @@
-"""Facts about git, as they reach the rules."""
+"""What the rules know about git. The engine looks these values up, and passes them in commands."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -11,10 +11,12 @@ from worksworn.domain.value_objects.ids import CommitId, RepoId, TaskId
 
 @frozen
 class Repo:
-    """``id`` is the same from every checkout of a repository; ``path`` is the one the user was in."""
+    """A git repository."""
 
     id: RepoId
+    """The same for every checkout of the repository."""
     path: str
+    """The checkout that the user was in."""
 
 
 @frozen
@@ -25,38 +27,45 @@ class Source:
     commit: CommitId
     target_branch: str | None = None
     ref: str | None = None
-    """The name that ``commit`` was resolved from, to resolve again when the base is mended."""
+    """The name that ``commit`` was resolved from. It is resolved again after a failing base is fixed."""
     uncommitted: bool = False
+    """True if the checkout had uncommitted changes, which the task does not see."""
     carries: TaskId | None = None
-    """The parent whose approved commit this is, if it had not landed."""
+    """The parent task whose approved commit is ``commit``, if that parent had not landed."""
     merges: CommitId | None = None
-    """The target's tip, if the parent could not land on it and this task must merge it."""
+    """The tip of the target branch, if the parent could not land on it and this task must merge it."""
 
     @property
     def compared_with(self) -> CommitId:
-        """What a reviewer compares the work with: the target's own changes are not this task's."""
+        """The commit to compare the work with at review, so that the target branch's own changes are left out."""
         return self.merges or self.commit
 
 
 @frozen
 class Base:
-    """What the engine found in a task's workspace. Without git there is no source."""
+    """What the engine found in a task's workspace: its starting commit and its repository configuration."""
 
     source: Source | None = None
+    """None for a task without git."""
     recipe: Recipe = Recipe()
 
 
 @frozen
 class Change:
+    """One changed file, with its numbers of inserted and deleted lines."""
+
     path: str
     kind: Literal["added", "modified", "deleted", "renamed"]
     insertions: int = 0
     deletions: int = 0
     old_path: str | None = None
+    """The file's previous path, if it was renamed."""
 
 
 @frozen
 class DiffStat:
+    """The size of a diff: its numbers of changed files, inserted lines and deleted lines."""
+
     files: int = 0
     insertions: int = 0
     deletions: int = 0

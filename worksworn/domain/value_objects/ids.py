@@ -1,7 +1,7 @@
-"""Ids, and the branch names made from them.
+"""Ids, and the branch names that are made from them.
 
-Only a task and a hand-made worktree need a fresh id. Every other id is derived from its owner's,
-so the same history always gives the same ids.
+Only tasks and manual worktrees get random ids. Every other id is derived from its owner's id, so the same history
+always produces the same ids.
 """
 
 import re
@@ -27,13 +27,13 @@ OUR_BRANCHES = "worksworn/"
 
 @lru_cache(1024, typed=True)
 def derive_id(letter: str, *parts: Hashable) -> str:
-    """A letter for the kind, then 55 bits of a hash of ``parts``."""
+    """Return an id made of ``letter``, which shows the kind of object, and 55 bits of a hash of ``parts``."""
     digest = sha256("\0".join(map(str, parts)).encode(errors="surrogatepass")).digest()
     return letter + b32encode(digest[:10])[:11].decode().lower()
 
 
 def branch_name(title: str, unique: str) -> str:
-    """A branch of ours that git can create, whatever the title's script or length."""
+    """Return a valid git branch name under ``worksworn/``, for a title of any length and in any script."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     slug = "-".join(re.findall("[a-z0-9]+", plain))[:40].rstrip("-")
     return f"{OUR_BRANCHES}{slug}-{unique}" if slug else OUR_BRANCHES + unique

@@ -1,4 +1,4 @@
-"""Flags: what a reviewer should look at twice."""
+"""Flags: warnings that are shown to the user at review."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,18 +16,20 @@ _TEST_PATH = re.compile(
 
 @frozen
 class Flag:
+    """Something that the reviewer should look at: a stable ``code``, and a ``detail`` to show to the user."""
+
     code: str
     detail: str
 
 
 def change_flags(changes: Sequence[Change]) -> Iterator[Flag]:
-    """Flag the two cheap ways to make checks pass: removing tests, and editing the checks."""
+    """Flag the two easy ways to make checks pass without fixing anything: deleting tests, and editing the checks."""
     gone = [path for change in changes if (path := _lost_test(change))]
     if gone:
         more = f" and {len(gone) - 20} more" if len(gone) > 20 else ""
         yield Flag("tests_deleted", f"test files were deleted: {', '.join(gone[:20])}{more}")
     if any(RECIPE_FILE in (change.path, change.old_path) for change in changes):
-        yield Flag("config_edited", f"{RECIPE_FILE} was edited; the checks that ran are the base's")
+        yield Flag("config_edited", f"{RECIPE_FILE} was edited, but the checks that ran are those of the base commit")
 
 
 def _lost_test(change: Change) -> str | None:
