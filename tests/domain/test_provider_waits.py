@@ -9,7 +9,7 @@ from worksworn.domain.aggregates.session import SessionEnded, UsageReported
 from worksworn.domain.aggregates.session_slots import SLOTS, AgentLimited
 from worksworn.domain.aggregates.task_events import UsageCharged
 from worksworn.domain.commands import RejectTask, RetryBlocked, UpdateContract
-from worksworn.domain.provider_waits import Wait
+from worksworn.domain.due_work import Wait
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.work_reports import AGENT_CRASHED, AwaitAgent, EndWork, ReportBlocker, ReportUsage

@@ -20,6 +20,7 @@ from tests.domain.story import (
 )
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Block, FinalCheck
+from worksworn.domain.brief import comments_for, comments_on_task
 from worksworn.domain.commands import (
     ApproveSubtask,
     ApproveTask,
@@ -32,7 +33,6 @@ from worksworn.domain.commands import (
     RejectTask,
     RetryBlocked,
 )
-from worksworn.domain.user_comments import comments_for, comments_on_task
 from worksworn.domain.value_objects.checks import Check, Recipe
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.git_facts import Base

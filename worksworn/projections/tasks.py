@@ -12,7 +12,7 @@ from worksworn.domain.aggregates.task import UNFINISHED, BlockCode, Task
 from worksworn.domain.aggregates.work_claim import Ending, Role
 from worksworn.domain.config import Policy
 from worksworn.domain.confirmation import Question, question, settings_question
-from worksworn.domain.provider_waits import Wait, waits_of
+from worksworn.domain.due_work import Wait, waits_of
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
 from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus

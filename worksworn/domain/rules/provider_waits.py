@@ -10,8 +10,8 @@ from worksworn.domain.aggregates.session_slots import SLOTS, AgentLimited
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import describe_work
 from worksworn.domain.commands import UpdateContract
+from worksworn.domain.due_work import Wait, waits_of
 from worksworn.domain.errors import Refused
-from worksworn.domain.provider_waits import Wait, waits_of
 from worksworn.domain.rules.retries import block_task
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.work_reports import AwaitAgent, EndWork

@@ -10,13 +10,13 @@ from worksworn.domain.aggregates.task_events import (
     TaskRejected,
     TaskResumed,
 )
+from worksworn.domain.brief import next_number
 from worksworn.domain.commands import ApproveSubtask, ApproveTask, GenerateTaskEvidence, RejectSubtask, RejectTask
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.retries import block_task
 from worksworn.domain.rules.task_plan import require_subtask
 from worksworn.domain.rules.task_rework import send_back
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.user_comments import next_number
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.ids import SubtaskId
 

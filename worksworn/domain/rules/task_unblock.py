@@ -11,6 +11,7 @@ from worksworn.domain.aggregates.task_events import (
     LimitsChanged,
     TaskResumed,
 )
+from worksworn.domain.brief import next_number
 from worksworn.domain.commands import RaiseBudget, RaiseMaxRounds, RetryBlocked, WaiveSubtask
 from worksworn.domain.confirmation import is_trusted, repository_id
 from worksworn.domain.errors import Refused, refuse_all
@@ -20,7 +21,6 @@ from worksworn.domain.rules.task_contract import round_limit_problems
 from worksworn.domain.rules.task_plan import require_subtask
 from worksworn.domain.rules.task_review import reject
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.user_comments import next_number
 from worksworn.domain.value_objects.budget import Budget, budget_problems, exhausted, with_limits
 from worksworn.domain.value_objects.git_facts import Base
 
