@@ -78,10 +78,10 @@ def moves_are_in_the_tables(applied: AppliedCommand) -> Iterator[str]:
     """Every status transition starts from a status, and is made by an actor, that its table allows."""
     for moment in applied.moments:
         event = moment.fact.event
-        if moves := KINDS[event.STREAM].moves:
+        if transitions := KINDS[event.STREAM].transitions:
             status = getattr(moment.old, "status", NEW)
             try:
-                moves.require(type(event), event.id, status, moment.fact.actor)
+                transitions.require(type(event), event.id, status, moment.fact.actor)
             except Refused:
                 yield f"the {moment.fact.actor.kind} caused {event.NAME} while {event.stream} was {status}"
 

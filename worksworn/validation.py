@@ -20,7 +20,7 @@ from worksworn.domain.markdown_files import as_text
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
 
-MOST_PROBLEMS = 50
+MAX_PROBLEMS = 50
 
 _BOUND_ERROR = re.compile(
     r"(?P<length>Length of )?'(?P<key>\w+)' must be (?P<op>>=?|<=) (?P<limit>\S+): (?P<value>\S+)"
@@ -41,7 +41,7 @@ def parse(kind: type[T], value: object, code: str, subject: str) -> T:
         return _converter.structure(value, kind)
     except (cattrs.BaseValidationError, TypeError, ValueError) as error:
         problems = cattrs.transform_error(error, path="", format_exception=_describe)
-        refuse_all(code, f"{_capitalize(subject)} is not valid", map(_sentence, problems[:MOST_PROBLEMS]))
+        refuse_all(code, f"{_capitalize(subject)} is not valid", map(_sentence, problems[:MAX_PROBLEMS]))
         raise
 
 
@@ -52,7 +52,7 @@ def parse_toml(kind: type[T], content: bytes, name: str) -> T:
     except UnicodeDecodeError as error:
         raise Refused("invalid_config", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        message = f"{name} is not valid TOML: {error}{_lookalike(text, error)}. Fix the file and try again."
+        message = f"{name} is not valid TOML: {error}{_describe_non_ascii(text, error)}. Fix the file and try again."
         raise Refused("invalid_config", message) from error
     return parse(kind, data, "invalid_config", name)
 
@@ -74,7 +74,7 @@ def _loose_json(text: str) -> dict[str, Any]:
     return value
 
 
-def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+def _describe_non_ascii(text: str, error: tomllib.TOMLDecodeError) -> str:
     """Name the character at the error if it is not ASCII. A pasted curly quote or space looks right in an editor."""
     place = re.search(r"at line (\d+), column (\d+)\)$", str(error))
     found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
@@ -150,7 +150,7 @@ def _record(kind: type) -> Hook:
     return hook
 
 
-def _guarded(factory: Callable[..., Hook], kinds: type | tuple[type, ...], wanted: str) -> Callable[[Any], Hook]:
+def _type_checked(factory: Callable[..., Hook], kinds: type | tuple[type, ...], wanted: str) -> Callable[[Any], Hook]:
     # Check the type first, because cattrs would accept a string as a list of its characters.
     def make(kind: Any) -> Hook:
         structure = factory(kind, _converter)
@@ -159,7 +159,7 @@ def _guarded(factory: Callable[..., Hook], kinds: type | tuple[type, ...], wante
     return make
 
 
-def _made_from(origin: object) -> Callable[[Any], bool]:
+def _has_origin(origin: object) -> Callable[[Any], bool]:
     return lambda kind: get_origin(kind) is origin
 
 
@@ -178,12 +178,12 @@ _converter.register_structure_hook(str, _text)
 _converter.register_structure_hook(bool, lambda value, _: _require(value, bool, "true or false"))
 _converter.register_structure_hook(int, lambda value, _: _bounded(_require(value, int, "a whole number")))
 _converter.register_structure_hook(float, lambda value, _: float(_bounded(_require(value, (int, float), "a number"))))
-_converter.register_structure_hook_func(_made_from(Literal), _choice)
+_converter.register_structure_hook_func(_has_origin(Literal), _choice)
 _converter.register_structure_hook_func(_is_text_or_record, _text_or_record)
 _converter.register_structure_hook_factory(attrs.has, _record)
 _converter.register_structure_hook_factory(
-    _made_from(tuple), _guarded(homogenous_tuple_structure_factory, (list, tuple), "a list")
+    _has_origin(tuple), _type_checked(homogenous_tuple_structure_factory, (list, tuple), "a list")
 )
 _converter.register_structure_hook_factory(
-    _made_from(Mapping), _guarded(mapping_structure_factory, Mapping, "a table of keys and values")
+    _has_origin(Mapping), _type_checked(mapping_structure_factory, Mapping, "a table of keys and values")
 )

@@ -15,10 +15,10 @@ from worksworn.domain.value_objects.git_facts import Change
 from worksworn.domain.world import KINDS
 
 SPECS = Path(__file__).parents[2] / "specs"
-TABLES = [kind.moves for kind in KINDS.values() if kind.moves]
+TABLES = [kind.transitions for kind in KINDS.values() if kind.transitions]
 
 
-def moves():
+def transitions():
     lines = [
         "# Moves",
         "",
@@ -32,8 +32,14 @@ def moves():
             f"From any other status a move is refused with `{table.code}`.",
         ]
         lines += ["", "| Rule | Event | From | To | By |", "|---|---|---|---|---|"]
-        for move in table.moves:
-            cells = move.rule, f"`{move.event.NAME}`", ", ".join(move.sources), move.target, ", ".join(move.by)
+        for transition in table.transitions:
+            cells = (
+                transition.rule,
+                f"`{transition.event.NAME}`",
+                ", ".join(transition.sources),
+                transition.target,
+                ", ".join(transition.by),
+            )
             lines.append(f"| {' | '.join(cells)} |")
         lines += ["", "```mermaid", "stateDiagram-v2", *(f"    {line}" for line in _diagram(table)), "```"]
     return "\n".join(lines) + "\n"
@@ -44,20 +50,20 @@ def _diagram(table):
         return "[*]" if status == NEW else status.replace("-", "_")
 
     edges = {}
-    for move in table.moves:
-        for source in move.sources:
-            for target in _targets(table, move):
-                edges.setdefault((source, target), {})[move.rule] = None
+    for transition in table.transitions:
+        for source in transition.sources:
+            for target in _targets(table, transition):
+                edges.setdefault((source, target), {})[transition.rule] = None
     for status in dict.fromkeys(target for _, target in edges if "-" in target):
         yield f'state "{status}" as {node(status)}'
     for (source, target), rules in edges.items():
         yield f"{node(source)} --> {node(target)}: {', '.join(rules)}"
 
 
-def _targets(table, move):
-    if move.event is TaskResumed:
-        return [source for other in table.moves if other.event is TaskBlocked for source in other.sources]
-    return move.target.split(" or ")
+def _targets(table, transition):
+    if transition.event is TaskResumed:
+        return [source for other in table.transitions if other.event is TaskBlocked for source in other.sources]
+    return transition.target.split(" or ")
 
 
 def prompt(t, kind, subject=None, conventions="", changes=()):
@@ -113,5 +119,5 @@ def _examples():
 
 
 if __name__ == "__main__":
-    (SPECS / "transitions.md").write_text(moves())
+    (SPECS / "transitions.md").write_text(transitions())
     (SPECS / "prompts.md").write_text(prompts())

@@ -77,8 +77,8 @@ def statuses_follow_the_tables(step):
     """The tables let an event without a row through, so see that none changes a status."""
     for moment in step.moments:
         event = moment.fact.event
-        if table := KINDS[event.STREAM].moves:
-            targets = [move.target for move in table.moves if move.event is type(event)]
+        if table := KINDS[event.STREAM].transitions:
+            targets = [transition.target for transition in table.transitions if transition.event is type(event)]
             expected = targets[0].split(" or ") if targets else [getattr(moment.old, "status", None)]
             if moment.new.status not in (expected if event.NAME != "task.resumed" else [event.status]):
                 yield f"{event.NAME} led to {moment.new.status}, and the table says {expected}"
@@ -260,8 +260,8 @@ class Story(Scenario):
         self.do(FinishMerge(self.prepare(job, *results), landed=True))
         return self
 
-    def set_back(self, job, **setback):
-        self.do(FinishMerge(self.claim("merge", self.job(job).lane), False, (MergeFailure(job, **setback),)))
+    def set_back(self, job, **failure):
+        self.do(FinishMerge(self.claim("merge", self.job(job).lane), False, (MergeFailure(job, **failure),)))
         return job
 
     def conflict(self, title):

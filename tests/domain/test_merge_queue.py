@@ -222,14 +222,14 @@ def test_J12_LN5_a_repeated_retry_changes_nothing_unless_a_resolution_came_betwe
 
 
 def test_J3_J13_LN5_each_command_moves_a_job_repeats_quietly_or_is_refused():
-    moves = {
+    transitions = {
         CancelJob: {"queued": "cancelled", "cancelled": None},
         AbandonJob: {"conflicted": "abandoned", "abandoned": None},
         ResolveJob: {"conflicted": "applying", "resolved": None},
         RetryJob: {"conflicted": "queued", "failed": "queued"},
     }
     for status in "queued", "applying", "succeeded", "resolved", "conflicted", "failed", "cancelled", "abandoned":
-        for command, targets in moves.items():
+        for command, targets in transitions.items():
             t, job = job_in(status)
             if status not in targets:
                 t.refuses(command(job), "invalid_job_state", f"job {job} is {status}")

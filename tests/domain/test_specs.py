@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tests.domain.generate import SPECS, TABLES, moves
+from tests.domain.generate import SPECS, TABLES, transitions
 from worksworn.invariants import INVARIANTS
 
 RULE = r"[A-Z]{1,2}\d+"
@@ -18,13 +18,13 @@ def named_by_tests():
 
 
 def test_the_tables_and_diagrams_are_those_that_the_code_runs():
-    assert (SPECS / "transitions.md").read_text() == moves(), "run `make specs`"
+    assert (SPECS / "transitions.md").read_text() == transitions(), "run `make specs`"
 
 
 def test_each_rule_is_stated_once_and_the_moves_are_those_of_the_tables():
     assert len(set(RULES)) == len(RULES)
     stated = {rule for rule in RULES if re.fullmatch(r"[TSJA]\d+", rule)}
-    assert stated == {move.rule for table in TABLES for move in table.moves}
+    assert stated == {transition.rule for table in TABLES for transition in table.transitions}
 
 
 def test_a_rule_refers_only_to_rules_that_exist():

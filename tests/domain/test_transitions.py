@@ -97,15 +97,22 @@ def test_G5_a_move_is_refused_from_every_other_status_and_by_every_other_actor()
 
 
 def test_G5_removing_any_row_lets_an_illegal_move_through():
-    rows = [(stream, kind, move) for stream, kind in KINDS.items() if kind.moves for move in kind.moves.moves]
-    assert sorted(move.event.NAME for *_, move in rows) == sorted(LEGAL)
-    for stream, kind, move in rows:
+    rows = [
+        (stream, kind, transition)
+        for stream, kind in KINDS.items()
+        if kind.transitions
+        for transition in kind.transitions.transitions
+    ]
+    assert sorted(transition.event.NAME for *_, transition in rows) == sorted(LEGAL)
+    for stream, kind, transition in rows:
         rest = TransitionTable(
-            kind.moves.noun, kind.moves.code, *(other for other in kind.moves.moves if other is not move)
+            kind.transitions.noun,
+            kind.transitions.code,
+            *(other for other in kind.transitions.transitions if other is not transition),
         )
         with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(KINDS, stream, evolve(kind, moves=rest))
-            assert any(mistakes(move.event.NAME)), f"nothing depends on {move}"
+            patch.setitem(KINDS, stream, evolve(kind, transitions=rest))
+            assert any(mistakes(transition.event.NAME)), f"nothing depends on {transition}"
 
 
 def test_G5_a_refused_move_names_its_rule_and_what_it_needs():
@@ -118,10 +125,10 @@ def test_G5_a_refused_move_names_its_rule_and_what_it_needs():
 
 def test_G5_a_table_keeps_its_rows_and_words():
     """The real tables are built on import, where a fault would stop every test alike."""
-    started = KINDS["task"].moves.moves[3]
+    started = KINDS["task"].transitions.transitions[3]
     table = TransitionTable("chore", "wrong_state", started, evolve(started, sources=("ready", "draft"), by=("agent",)))
     table.require(started.event, "x", "draft", Actor("agent"))
     table.require(EVENT_TYPES["task.landed"], "x", "done", Actor("agent"))
     with pytest.raises(Refused, match=r"^chore x is done; that move \(T4\) needs it to be ready or draft$") as refused:
         table.require(started.event, "x", "done", Actor("agent"))
-    assert (refused.value.code, len(table.moves)) == ("wrong_state", 2)
+    assert (refused.value.code, len(table.transitions)) == ("wrong_state", 2)

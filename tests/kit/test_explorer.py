@@ -68,19 +68,19 @@ def anyone_may_move_anything(patch):
 
 
 def review_does_not_wait_for_the_final_check(patch):
-    patch(due_work, "_judged", lambda task: True)
+    patch(due_work, "_final_check_is_over", lambda task: True)
 
 
 def review_approves_itself(patch):
     without_tables(patch)
-    step = task_auto_transitions._step
+    step = task_auto_transitions._apply_next_transition
 
     def eager(tx, task):
         return (
             tx.follow(tasks.TaskApproved(task.id, task.final.commit, 0)) if task.status == "review" else step(tx, task)
         )
 
-    patch(task_auto_transitions, "_step", eager)
+    patch(task_auto_transitions, "_apply_next_transition", eager)
 
 
 def dependencies_are_forgotten(patch):
@@ -127,7 +127,7 @@ def a_batch_is_recorded_backwards(patch):
 
 
 def review_does_not_wait_for_the_checks(patch):
-    patch(due_work, "_tip_checked", lambda task: True)
+    patch(due_work, "_tip_is_checked", lambda task: True)
 
 
 def silence_is_a_yes(patch):
@@ -214,7 +214,7 @@ def test_a_block_that_no_answer_lifts_is_found_though_no_invariant_sees_it(patch
 
 
 def test_a_report_from_a_superseded_attempt_that_is_accepted_is_a_finding(patch):
-    patch(work_end, "holding", lambda world, ticket: world.claim(ticket.work))
+    patch(work_end, "require_claim", lambda world, ticket: world.claim(ticket.work))
 
     assert "must be refused" in explore(bounds(ONE, faults=0, interventions=0)).problem
 

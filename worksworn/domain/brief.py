@@ -123,11 +123,11 @@ def feedback_for(world: World, session: Session) -> tuple[Feedback, ...]:
     """Return the user's other comments on the task, followed by the feedback for this session, newest last."""
     task, subtask = world.task(session.task), session.spec.subtask
     comments = comments_for(world, world.subtask(subtask)) if subtask else comments_on_task(world, task)
-    direct = (*_for_its_role(world, session), *task.notes)
+    direct = (*_feedback_for_role(world, session), *task.notes)
     return (*(comment for comment in comments if comment not in direct), *direct)
 
 
-def _for_its_role(world: World, session: Session) -> tuple[Feedback, ...]:
+def _feedback_for_role(world: World, session: Session) -> tuple[Feedback, ...]:
     task, subject = world.task(session.task), session.spec.ticket.work.subject
     match session.spec.role:
         case "worker":
@@ -159,8 +159,8 @@ def handoff(parent: Task) -> str:
 
 def next_number(world: World, task: Task) -> int:
     """Return the sequence number for the user's next comment on this task."""
-    said = (*comments_on_task(world, task), *([task.held.feedback] if task.held else ()))
-    return 1 + max((comment.number for comment in said), default=0)
+    comments = (*comments_on_task(world, task), *([task.held.feedback] if task.held else ()))
+    return 1 + max((comment.number for comment in comments), default=0)
 
 
 def comments_on_task(world: World, task: Task) -> list[Feedback]:

@@ -205,7 +205,7 @@ class Delegate(TaskCommand):
 class MessageWorker(Command):
     """Send a coordinator's message to a delegated worker, and resume the worker if it has stopped.
 
-    Refused with ``needs_person`` if only the user can answer the worker's block, and with ``worker_finished``,
+    Refused with ``needs_user`` if only the user can answer the worker's block, and with ``worker_finished``,
     ``conversation_closed`` or ``invalid_arguments``.
     """
 

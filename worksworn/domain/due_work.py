@@ -26,7 +26,7 @@ FINAL_CHECK_SESSIONS = 2
 def task_work(world: World, task: Task) -> Iterator[Work]:
     """Yield the task's due work items, including those that are already claimed."""
     subtasks = world.subtasks(task)
-    if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _OVER:
+    if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _FINAL_ENDINGS:
         yield Work("tidy", task.id)
     # While a task is blocked, finished work is still collected. Only new work waits.
     yield from (Work("collect", subtask.id) for subtask in subtasks if _awaits_collection(task, subtask))
@@ -40,7 +40,7 @@ def unclaimed_sessions(world: World, task: Task) -> list[Work]:
     return [work for work in task_work(world, task) if work.is_session and world.claim(work).owner is None]
 
 
-_OVER = ("finished", "failed")
+_FINAL_ENDINGS = ("finished", "failed")
 
 
 def _awaits_collection(task: Task, subtask: Subtask) -> bool:
@@ -67,9 +67,9 @@ def _implementation(world: World, task: Task, subtasks: list[Subtask]) -> Iterat
                 yield Work("worker", subtask.id)
             elif subtask.status == "review" and subtask.job and world.job(subtask.job).status == "conflicted":
                 yield Work("repair", subtask.job)
-    elif not _tip_checked(task):
+    elif not _tip_is_checked(task):
         yield Work("check-tip", task.id)
-    elif not _judged(task):
+    elif not _final_check_is_over(task):
         yield Work("final-check", task.id)
 
 
@@ -93,14 +93,14 @@ def is_delivered(world: World, task: Task) -> bool:
 
 def is_reviewable(world: World, task: Task) -> bool:
     """Return whether the task can go to review (T5)."""
-    return task.triage is None and _tip_checked(task) and _judged(task) and is_delivered(world, task)
+    return task.triage is None and _tip_is_checked(task) and _final_check_is_over(task) and is_delivered(world, task)
 
 
-def _tip_checked(task: Task) -> bool:
+def _tip_is_checked(task: Task) -> bool:
     return task.final.checked or not (task.source or task.checks)
 
 
-def _judged(task: Task) -> bool:
+def _final_check_is_over(task: Task) -> bool:
     final = task.final
     return not task.options.final_check or final.evidence is not None or final.misses >= FINAL_CHECK_SESSIONS
 

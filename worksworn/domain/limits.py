@@ -24,27 +24,27 @@ TOOL_CALL_BYTES = 1024 * 1024
 COMMAND = 256 * 1024
 
 
-def text_problems(name: str, text: str, most: int, *, required: bool = True) -> Iterator[str]:
+def text_problems(name: str, text: str, limit: int, *, required: bool = True) -> Iterator[str]:
     """Yield a sentence for each problem with ``text``. ``name`` starts the sentence, as in "The title"."""
     if required and not text.strip():
         yield f"{name} is empty."
-    if len(text) > most:
-        yield f"{name} is too long: it has {len(text):,} characters, and the limit is {most:,}."
+    if len(text) > limit:
+        yield f"{name} is too long: it has {len(text):,} characters, and the limit is {limit:,}."
 
 
-def field_problems(owner: str, field: str, text: str, most: int, *, required: bool = True) -> Iterator[str]:
+def field_problems(owner: str, field: str, text: str, limit: int, *, required: bool = True) -> Iterator[str]:
     """Yield a sentence for each problem with a text field of a list entry. ``owner`` names it, as in "subtask 1"."""
     if required and not text.strip():
         yield f"{owner.capitalize()} has no {field}."
-    yield from text_problems(f"The {field} of {owner}", text, most, required=False)
+    yield from text_problems(f"The {field} of {owner}", text, limit, required=False)
 
 
-def count_problems(name: str, items: Sized, most: int, *, least: int = 0) -> Iterator[str]:
+def count_problems(name: str, items: Sized, limit: int, *, least: int = 0) -> Iterator[str]:
     """Yield a sentence if a list is too short or too long. ``name`` starts it, as in "The list of checks"."""
     if len(items) < least:
         yield f"{name} needs at least {least} {'entry' if least == 1 else 'entries'}."
-    if len(items) > most:
-        yield f"{name} is too long: it has {len(items)} entries, and the limit is {most}."
+    if len(items) > limit:
+        yield f"{name} is too long: it has {len(items)} entries, and the limit is {limit}."
 
 
 def duration(seconds: float) -> str:
@@ -55,11 +55,11 @@ def duration(seconds: float) -> str:
     return " ".join(f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount)
 
 
-def excerpt(output: str, most: int = OUTPUT_BYTES) -> str:
-    """Shorten ``output`` to ``most`` bytes. Keep its start, and its end, where tools print their result."""
+def excerpt(output: str, limit: int = OUTPUT_BYTES) -> str:
+    """Shorten ``output`` to ``limit`` bytes. Keep its start, and its end, where tools print their result."""
     raw = output.encode(errors="replace")
-    if len(raw) <= most:
+    if len(raw) <= limit:
         return output
     gap = b"\n[... cut ...]\n"
-    head = most // 4
-    return (raw[:head] + gap + raw[-(most - head - len(gap)) :]).decode(errors="ignore")
+    head = limit // 4
+    return (raw[:head] + gap + raw[-(limit - head - len(gap)) :]).decode(errors="ignore")

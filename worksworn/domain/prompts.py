@@ -91,7 +91,7 @@ _JOBS: Mapping[AnyRole, str] = {
         'End by calling submit_triage {"rework_subtask_ids", "note"}. Their workers get your note.'
     ),
 }
-_STEERING: Mapping[Capability, str] = {
+_CAPABILITY_ADVICE: Mapping[Capability, str] = {
     "bugfix": "This is a bug fix: have the bug reproduced by a test, and its cause fixed, in one subtask.",
     "feature": "This is a feature: have each subtask bring its own tests.",
     "research": "This is research: plan for findings that cite their sources, not for changes to the code.",
@@ -154,7 +154,7 @@ def _job(session: Session) -> str:
 def _ground_rules(task: Task, session: Session, brief: Brief) -> Iterator[str]:
     spec = session.spec
     if spec.role == "planner" and task.options.capability:
-        yield _STEERING[task.options.capability]
+        yield _CAPABILITY_ADVICE[task.options.capability]
     if spec.writes:
         if task.source:
             yield f"{_COMMITTING} {_SUMMARY}" if spec.role == "worker" else _COMMITTING
@@ -200,10 +200,10 @@ def _listed(items: Sequence[BriefItem]) -> str:
     return "\n".join(f"- {item.id}: {item.text}" for item in items)
 
 
-def _instructions(brief: Brief, said: Sequence[Feedback]) -> Iterator[str]:
-    if said:
-        note = f" {_FOR_OTHERS}" if brief.subtask and any(item.about for item in said) else ""
-        quoted = (_tagged("user", item.text, _meant_for(item)) for item in said)
+def _instructions(brief: Brief, comments: Sequence[Feedback]) -> Iterator[str]:
+    if comments:
+        note = f" {_FOR_OTHERS}" if brief.subtask and any(item.about for item in comments) else ""
+        quoted = (_tagged("user", item.text, _meant_for(item)) for item in comments)
         yield "\n".join((f"## The user's instructions\n{_INSTRUCTIONS}{note}", *quoted))
 
 

@@ -47,10 +47,12 @@ class Transaction(World):
 
         Rules call this before they validate their input, so that a wrong status is reported first.
         """
-        moves = KINDS[event.STREAM].moves
-        if moves is not None:
+        transitions = KINDS[event.STREAM].transitions
+        if transitions is not None:
             state = self.read(f"{event.STREAM}/{id}")
-            moves.require(event, id, getattr(state, "status", NEW), by or self.actor, getattr(state, "task", None))
+            transitions.require(
+                event, id, getattr(state, "status", NEW), by or self.actor, getattr(state, "task", None)
+            )
 
     def emit(self, event: Event, by: Actor | None = None) -> None:
         """Record an event as the action of ``by``, or by default of the command's sender."""

@@ -33,7 +33,7 @@ def wrong_actor(action: str, actor: Actor, allowed: tuple[ActorKind, ...]) -> Re
 
 @frozen
 class Transition:
-    """One row of a table: the actors ``by`` may cause ``event``, which changes a status in ``sources`` to ``target``."""
+    """One row of a table: the actors in ``by`` may cause ``event`` from ``sources``, which leads to ``target``."""
 
     rule: str
     event: type[Event]
@@ -56,14 +56,17 @@ class TransitionTable:
         code: str,
         actions: Mapping[type[Event], str],
         statuses: Mapping[str, str],
-        *moves: Transition,
+        *transitions: Transition,
     ) -> None:
         self.noun = noun
         self.code = code
         self.actions = actions
         self.statuses = statuses
-        self.moves = moves
-        self._rows = {move.event: [row for row in moves if row.event is move.event] for move in moves}
+        self.transitions = transitions
+        self._rows = {
+            transition.event: [row for row in transitions if row.event is transition.event]
+            for transition in transitions
+        }
 
     def require(self, event: type[Event], subject: str, status: str, actor: Actor, task: str | None = None) -> None:
         """Refuse unless ``actor`` may cause ``event`` from ``status``. An event that has no row is always allowed."""

@@ -58,7 +58,7 @@ class Kind:
 
     state: type[State]
     evolve: Callable[[Any, Event], State]
-    moves: TransitionTable | None = None
+    transitions: TransitionTable | None = None
 
 
 KINDS = {

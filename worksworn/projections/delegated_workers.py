@@ -9,7 +9,7 @@ from attrs import frozen
 from worksworn.domain import limits
 from worksworn.domain.aggregates.subtask import Delivery, Subtask
 from worksworn.domain.prompts import wrapped
-from worksworn.domain.rules.coordinator import needs_person
+from worksworn.domain.rules.coordinator import needs_user
 from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.git_facts import DiffStat
@@ -76,21 +76,23 @@ def key_of(subtask: Subtask) -> str:
 
 
 def worker_view(world: World, subtask: Subtask, now: float) -> WorkerView:
-    return WorkerView(*_standing(world, subtask, now, DETAIL_BYTES))
+    return WorkerView(*_view_fields(world, subtask, now, DETAIL_BYTES))
 
 
 def worker_result(world: World, subtask: Subtask, now: float, *, whole: bool) -> WorkerResult:
     # The evidence of a failed attempt is not shown as a conclusion.
     evidence = subtask.evidence if state_of(subtask) in ("merging", "done") and not subtask.waiver else None
-    said = evidence.changes_summary if evidence else subtask.block.detail if subtask.block else ""
-    most = None if whole else CONCLUSION_BYTES
-    shown = _cut(said, most)
+    full_text = evidence.changes_summary if evidence else subtask.block.detail if subtask.block else ""
+    max_bytes = None if whole else CONCLUSION_BYTES
+    shown = _truncate(full_text, max_bytes)
     results = world.job(subtask.job).results if subtask.job else ()
     return WorkerResult(
-        *_standing(world, subtask, now, most),
+        *_view_fields(world, subtask, now, max_bytes),
         conclusion=wrapped("worker", shown) if evidence else None,
-        evidence=wrapped("worker", _cut("\n".join(_lines(evidence)), EVIDENCE_BYTES)) if evidence else None,
-        truncated=shown != said,
+        evidence=wrapped("worker", _truncate("\n".join(_evidence_lines(evidence)), EVIDENCE_BYTES))
+        if evidence
+        else None,
+        truncated=shown != full_text,
         delivery=subtask.delivery,
         changes=subtask.stat,
         checks_passed=all(result.passed for result in results) if results else None,
@@ -98,18 +100,18 @@ def worker_result(world: World, subtask: Subtask, now: float, *, whole: bool) ->
     )
 
 
-def _standing(
-    world: World, subtask: Subtask, now: float, most: int | None
+def _view_fields(
+    world: World, subtask: Subtask, now: float, max_bytes: int | None
 ) -> tuple[str, str, str, WorkerKind, WorkerState, str | None]:
     session = world.session(subtask.sessions[-1]) if subtask.sessions else None
     kind = (session.spec.kind if session else None) or (subtask.delegation.kind if subtask.delegation else "full")
-    return subtask.id, key_of(subtask), subtask.task, kind, state_of(subtask), _detail(world, subtask, now, most)
+    return subtask.id, key_of(subtask), subtask.task, kind, state_of(subtask), _detail(world, subtask, now, max_bytes)
 
 
-def _detail(world: World, subtask: Subtask, now: float, most: int | None) -> str | None:
+def _detail(world: World, subtask: Subtask, now: float, max_bytes: int | None) -> str | None:
     if subtask.block:
-        whose = "Only the user can answer this, in `worksworn inbox`. " if needs_person(subtask) else ""
-        return whose + wrapped("worker", _cut(subtask.block.detail, most))
+        whose = "Only the user can answer this, in `worksworn inbox`. " if needs_user(subtask) else ""
+        return whose + wrapped("worker", _truncate(subtask.block.detail, max_bytes))
     if state_of(subtask) in UNDER_WAY and (obstacle := _obstacle(world, subtask)):
         return obstacle
     if subtask.status == "pending":
@@ -119,7 +121,7 @@ def _detail(world: World, subtask: Subtask, now: float, most: int | None) -> str
     session = world.session(subtask.sessions[-1])
     if session.asking:
         return "It is waiting for the user to answer a permission request in `worksworn inbox`."
-    return wrapped("worker", _cut(session.progress, DETAIL_BYTES)) if session.progress else None
+    return wrapped("worker", _truncate(session.progress, DETAIL_BYTES)) if session.progress else None
 
 
 def _obstacle(world: World, subtask: Subtask) -> str | None:
@@ -139,23 +141,23 @@ def _obstacle(world: World, subtask: Subtask) -> str | None:
     return None
 
 
-def _lines(evidence: Evidence) -> Iterator[str]:
+def _evidence_lines(evidence: Evidence) -> Iterator[str]:
     """Yield the evidence as lines. Failures come first, because shortening keeps only the start."""
-    short = [verdict for verdict in evidence.self_check if verdict.verdict != "pass"]
+    not_passed = [verdict for verdict in evidence.self_check if verdict.verdict != "pass"]
     failed = sum(not record.passed for record in evidence.verification)
-    yield f"{len(evidence.self_check) - len(short)} of {len(evidence.self_check)} acceptance items pass."
+    yield f"{len(evidence.self_check) - len(not_passed)} of {len(evidence.self_check)} acceptance items pass."
     yield f"{failed} of {len(evidence.verification)} verifications failed."
-    yield from (f"{verdict.acceptance_id} is {verdict.verdict}: {verdict.note}" for verdict in short)
+    yield from (f"{verdict.acceptance_id} is {verdict.verdict}: {verdict.note}" for verdict in not_passed)
     for record in sorted(evidence.verification, key=lambda record: record.passed):
         yield f"{'passed' if record.passed else 'failed'}: {record.label}: {limits.excerpt(record.output, 160)}"
     yield from (f"artifact: {artifact.path}" for artifact in evidence.artifacts)
 
 
-def _cut(text: str, most: int | None) -> str:
-    """Shorten text to ``most`` bytes of JSON, the form that a model receives, where a character can take six."""
+def _truncate(text: str, max_bytes: int | None) -> str:
+    """Shorten text to ``max_bytes`` bytes of JSON, the form that a model receives, where a character can take six."""
     size = 0
     for index, character in enumerate(text):
         size += len(json.dumps(character)) - 2
-        if most and size > most:
+        if max_bytes and size > max_bytes:
             return text[:index] + " [cut]"
     return text

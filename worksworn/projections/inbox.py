@@ -18,12 +18,12 @@ from worksworn.projections.inbox_item import InboxItem
 
 def task_items(world: World, task: Task) -> Iterator[InboxItem]:
     if task.status in UNFINISHED:
-        yield from _go_aheads(world, task)
-        yield from _approvals(world, task)
+        yield from _start_items(world, task)
+        yield from _permission_request_items(world, task)
         yield from (_blocked_subtask(world, task, s) for s in world.subtasks(task) if s.block)
     if task.block and task.block.code != "subtask_blocked":
         summary = f"{task.title}: {task.block.detail}"
-        yield InboxItem(f"{task.id}-blocked-{task.waits}", "blocked", task.id, summary, _way_out(task, task.block))
+        yield InboxItem(f"{task.id}-blocked-{task.waits}", "blocked", task.id, summary, _next_step(task, task.block))
     elif task.status == "review":
         summary = f"{task.title} is ready for review"
         yield InboxItem(f"{task.id}-review-{task.waits}", "review", task.id, summary, f"worksworn show {task.id}")
@@ -31,7 +31,7 @@ def task_items(world: World, task: Task) -> Iterator[InboxItem]:
         yield from _unlanded(world, task)
 
 
-def _go_aheads(world: World, task: Task) -> Iterator[InboxItem]:
+def _start_items(world: World, task: Task) -> Iterator[InboxItem]:
     def item(key: str, summary: str, command: str) -> InboxItem:
         return InboxItem(key, "confirmation", task.id, f"{task.title} {summary}", f"worksworn {command}")
 
@@ -50,7 +50,7 @@ def _go_aheads(world: World, task: Task) -> Iterator[InboxItem]:
         yield item(f"{task.id}-open", "has an open plan with nothing left to do", f"edit {task.id} --close-plan")
 
 
-def _approvals(world: World, task: Task) -> Iterator[InboxItem]:
+def _permission_request_items(world: World, task: Task) -> Iterator[InboxItem]:
     for session in map(world.session, task.live):
         for approval in (world.get(Approval, asked) for asked in session.asking):
             request = approval.request
@@ -86,7 +86,7 @@ def _blocked_subtask(world: World, task: Task, subtask: Subtask) -> InboxItem:
     return InboxItem(key, "blocked", task.id, summary, f"worksworn retry {task.id}{which}{answer}")
 
 
-def _way_out(task: Task, block: Block) -> str:
+def _next_step(task: Task, block: Block) -> str:
     retry = f"worksworn retry {task.id}"
     if block.code == "round_limit":
         at_most = task.round >= limits.ROUNDS

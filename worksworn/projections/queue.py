@@ -104,7 +104,7 @@ class WorktreeView:
     created_at: float
 
 
-def job_view(world: World, job: MergeJob, scene_path: str | None) -> JobView:
+def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
     order, waiting = job.order, world.get(Lane, job.lane).jobs
     return JobView(
         job_id=job.id,
@@ -118,7 +118,7 @@ def job_view(world: World, job: MergeJob, scene_path: str | None) -> JobView:
         subtask_id=order.subtask,
         title=order.message.partition("\n")[0],
         conflict_files=job.conflict.files if job.conflict else job.error.files if job.error else (),
-        integration_worktree=scene_path,
+        integration_worktree=conflict_path,
         queued_ahead=waiting.index(job.id) if job.id in waiting else 0,
         error=job.error,
         checks=check_views(job.results),

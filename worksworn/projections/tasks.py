@@ -164,7 +164,7 @@ class TaskView:
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
     contract, source, final = task.contract, task.source, task.final
-    said = (*task.feedback, *([task.held.feedback] if task.held else ()), *task.notes)
+    comments = (*task.feedback, *([task.held.feedback] if task.held else ()), *task.notes)
     return TaskView(
         id=task.id,
         title=task.title,
@@ -181,13 +181,13 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         base_commit=source.commit if source else None,
         target_branch=source.target_branch if source else None,
         integration_branch=task.integration_branch,
-        commit=final.commit if _is_judged(task) else None,
+        commit=final.commit if _has_reached_review(task) else None,
         stat=final.stat,
         evidence=final.evidence,
         checks=check_views(task.base_results if task.awaits_base else final.results),
         goals=task.goals,
         flags=tuple(_flags(world, task)),
-        comments=tuple(item.text for item in said if item.source == "person"),
+        comments=tuple(item.text for item in comments if item.source == "person"),
         subtasks=tuple(_subtask_view(world, task, subtask, now) for subtask in world.subtasks(task)),
         sessions=tuple(session_view(world.session(session)) for session in task.sessions),
         budget=task.budget,
@@ -225,7 +225,7 @@ def session_view(session: Session) -> SessionView:
     )
 
 
-def _is_judged(task: Task) -> bool:
+def _has_reached_review(task: Task) -> bool:
     return task.status == "review" or task.approved or task.held is not None
 
 
@@ -235,7 +235,7 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
     yield from task.final.flags
     if failing := [result.name for result in task.final.results if not result.passed]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
-    if _is_judged(task) and task.options.final_check and task.final.evidence is None:
+    if _has_reached_review(task) and task.options.final_check and task.final.evidence is None:
         yield Flag("no_evidence", "the final check submitted no evidence, so no agent has judged the finished work")
     if task.final.reworded:
         yield Flag(

@@ -89,7 +89,7 @@ class ApprovalExpired(ApprovalEvent):
     reason: str
 
 
-_ACTIONS = {ApprovalAllowed: "allow", ApprovalDenied: "deny"}
+_ACTIONS: dict[type[Event], str] = {ApprovalAllowed: "allow", ApprovalDenied: "deny"}
 _SEE_INBOX = "Run `worksworn inbox` to see what still needs an answer."
 _STATUSES = {
     "pending": "it is waiting for an answer. Run `worksworn allow {id}` or `worksworn deny {id}`.",

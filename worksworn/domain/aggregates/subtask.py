@@ -290,8 +290,8 @@ _STATUSES = {
     "done": f"it is already done. {_SEE_TASK} the result.",
     "rejected": f"it is being sent back. {_SEE_TASK} its next round.",
     "blocked": (
-        "it is blocked. Run `worksworn retry {task} --subtask {id}` to try it again, or `worksworn waive {id} -m REASON`"
-        " to continue without it."
+        "it is blocked. Run `worksworn retry {task} --subtask {id}` to try it again, or"
+        " `worksworn waive {id} -m REASON` to continue without it."
     ),
     "cancelled": f"it was cancelled or removed from the plan. {_SEE_TASK} the other subtasks.",
 }

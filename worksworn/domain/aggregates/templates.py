@@ -8,7 +8,7 @@ from worksworn.domain.events import Event
 from worksworn.domain.value_objects.contract import Capability, Permission
 
 TEMPLATES = "all"
-MOST_TEMPLATES = 50
+MAX_TEMPLATES = 50
 
 
 @frozen

@@ -25,7 +25,7 @@ from worksworn.domain.rules import (
     work_end,
     worktrees,
 )
-from worksworn.domain.rules.task_auto_transitions import settle
+from worksworn.domain.rules.task_auto_transitions import apply_auto_transitions
 from worksworn.domain.transaction import Context, Fact, Transaction
 from worksworn.domain.transitions import wrong_actor
 from worksworn.domain.world import State
@@ -70,7 +70,7 @@ RULES: dict[type[commands.Command], Callable[[Transaction, Any], str]] = {
     work_reports.AwaitAgent: provider_waits.await_agent,
     work_reports.RecordConfinement: work_claim.record_confinement,
     work_reports.ReportUsage: work_claim.report_usage,
-    work_reports.WithdrawQuestions: permission_requests.withdraw_questions,
+    work_reports.WithdrawQuestions: permission_requests.withdraw_permission_requests,
     work_reports.RecordFallback: work_claim.record_fallback,
     work_reports.EndWork: work_end.end_work,
     work_reports.SubmitPlan: agent_tool_calls.submit_plan,
@@ -154,5 +154,5 @@ def decide(read: Callable[[str], State | None], command: commands.Command, conte
     tx = Transaction(read, context)
     answer = RULES[type(command)](tx, command)
     for task in dict.fromkeys(fact.task_id for fact in tx.facts if fact.task_id):
-        settle(tx, task)
+        apply_auto_transitions(tx, task)
     return Decision(tx.facts, tx.changed, answer)

@@ -11,7 +11,7 @@ from worksworn.domain.events import SYSTEM
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt
 from worksworn.domain.rules.task_plan import set_plan
 from worksworn.domain.rules.task_rework import redo
-from worksworn.domain.rules.work_fencing import expire_questions, open_session, require_live
+from worksworn.domain.rules.work_fencing import expire_permission_requests, open_session, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.contract import criteria_problems, refined
 from worksworn.domain.value_objects.evidence import Evidence, accepted
@@ -62,20 +62,20 @@ def submit_evidence(tx: Transaction, call: SubmitEvidence) -> str:
     else:
         tx.emit(EvidenceSubmitted(subtask.id, session.id, evidence))
         if evidence.failures:
-            fail_attempt(tx, subtask, Feedback("earlier-attempt", _own_failure(evidence)))
+            fail_attempt(tx, subtask, Feedback("earlier-attempt", _describe_fail_verdicts(evidence)))
     return _close(tx, session)
 
 
 def _end_repair(tx: Transaction, job: str, evidence: Evidence) -> None:
     if evidence.failures:
-        tx.emit(RepairEnded(job, evidence, JobError("repair_failed", _own_failure(evidence))))
+        tx.emit(RepairEnded(job, evidence, JobError("repair_failed", _describe_fail_verdicts(evidence))))
         escalate_conflict(tx, tx.job(job))
     else:
         tx.emit(RepairEnded(job, evidence))
         tx.emit(ResolutionOffered(job))
 
 
-def _own_failure(evidence: Evidence) -> str:
+def _describe_fail_verdicts(evidence: Evidence) -> str:
     notes = "; ".join(f"{item.acceptance_id}: {item.note}" for item in evidence.failures)
     return limits.excerpt(f"The agent's own evidence has a fail verdict ({notes})")
 
@@ -117,6 +117,6 @@ def update_progress(tx: Transaction, call: UpdateProgress) -> str:
 
 
 def _close(tx: Transaction, session: Session) -> str:
-    expire_questions(tx, session, "its session submitted its result")
+    expire_permission_requests(tx, session, "its session submitted its result")
     tx.emit(SessionClosed(session.id))
     return session.id

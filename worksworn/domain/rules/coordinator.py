@@ -24,7 +24,7 @@ from worksworn.domain.value_objects.contract import AcceptanceItem
 from worksworn.domain.value_objects.delegation import require_complete
 from worksworn.domain.work_reports import TakeMessages
 
-_ANSWERED_BY_A_MESSAGE = ("blocker", "interrupted", "no_attempts_left")
+_LIFTED_BY_A_MESSAGE = ("blocker", "interrupted", "no_attempts_left")
 
 
 def delegate(tx: Transaction, command: Delegate) -> str:
@@ -59,7 +59,7 @@ def message_worker(tx: Transaction, command: MessageWorker) -> str:
         limits.text_problems("The message", command.text, limits.COMMENT),
     )
     if subtask.block:
-        if needs_person(subtask):
+        if needs_user(subtask):
             raise Refused(
                 "needs_person",
                 f"Cannot resume worker {subtask.id}: only the user can answer what blocks it. Ask the user to run"
@@ -71,10 +71,10 @@ def message_worker(tx: Transaction, command: MessageWorker) -> str:
     return subtask.id
 
 
-def needs_person(subtask: Subtask) -> bool:
+def needs_user(subtask: Subtask) -> bool:
     """Return whether the subtask has a block that a coordinator's message cannot lift."""
     # A blocked subtask that has a job was stopped in its merge, and the user may already be fixing the conflict.
-    return bool(subtask.block and (subtask.job or subtask.block.code not in _ANSWERED_BY_A_MESSAGE))
+    return bool(subtask.block and (subtask.job or subtask.block.code not in _LIFTED_BY_A_MESSAGE))
 
 
 def interrupt_worker(tx: Transaction, command: InterruptWorker) -> str:

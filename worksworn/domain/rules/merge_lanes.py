@@ -36,14 +36,14 @@ def join(tx: Transaction, job: MergeJob) -> None:
 def leave(tx: Transaction, job: MergeJob, landed: CommitId | None = None) -> None:
     tx.follow(LaneLeft(job.lane, job.id, landed))
     revoke(tx, job.id, "repair")
-    mark(tx, job, job.order.worktree, "merged" if landed else "active")
+    mark_worktree(tx, job, job.order.worktree, "merged" if landed else "active")
     if job.conflict:
-        mark(tx, job, job.conflict.scene, "merged" if landed else "abandoned")
+        mark_worktree(tx, job, job.conflict.scene, "merged" if landed else "abandoned")
         if landed:
             retire(tx, job.conflict.scene)
 
 
-def mark(tx: Transaction, job: MergeJob, worktree_id: WorktreeId | None, status: WorktreeState) -> None:
+def mark_worktree(tx: Transaction, job: MergeJob, worktree_id: WorktreeId | None, status: WorktreeState) -> None:
     """Set a worktree's status, if ``job`` is its latest job."""
     worktree = tx.worktree(worktree_id) if worktree_id else None
     if worktree and worktree.usable and worktree.job == job.id and worktree.status not in (status, "vanished"):

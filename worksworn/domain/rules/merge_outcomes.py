@@ -21,7 +21,7 @@ from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.errors import Refused
-from worksworn.domain.rules.merge_lanes import enqueue, leave, mark, retire
+from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
 from worksworn.domain.rules.work_fencing import finish_chore, require_live
 from worksworn.domain.transaction import Transaction
@@ -91,18 +91,18 @@ def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
 
 def finish_merge(tx: Transaction, report: FinishMerge) -> str:
     lane = finish_chore(tx, report.ticket, "merge")
-    setbacks = {setback.job: setback for setback in report.setbacks}
+    failures = {failure.job: failure for failure in report.setbacks}
     for job in applying(tx, lane):
         if job.prepared and report.landed:
             _land(tx, job, job.prepared.new)
         elif job.order.subtask and not waiting_subtask(tx, job):
             tx.emit(MergeWithdrawn(job.id))
             leave(tx, job)
-        elif job.id in setbacks:
-            set_back(tx, job, setbacks[job.id])
+        elif job.id in failures:
+            record_merge_failure(tx, job, failures[job.id])
         elif job.resolving:
             message = f"The branch moved during the merge. Run `worksworn queue resolve {job.id}` again."
-            set_back(tx, job, MergeFailure(job.id, JobError("branch_moved", message)))
+            record_merge_failure(tx, job, MergeFailure(job.id, JobError("branch_moved", message)))
         else:
             tx.emit(MergeReturned(job.id))
     return lane
@@ -135,25 +135,25 @@ def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> N
         task_id = task.source.carries if task.source else None
 
 
-def set_back(tx: Transaction, job: MergeJob, setback: MergeFailure) -> None:
+def record_merge_failure(tx: Transaction, job: MergeJob, failure: MergeFailure) -> None:
     """Record that a job conflicted or failed, and pass the consequences on to its subtask."""
     # A job whose resolution fails becomes conflicted again, and keeps holding the lane.
-    conflict = setback.conflict or (job.conflict if job.resolving else None)
+    conflict = failure.conflict or (job.conflict if job.resolving else None)
     if conflict:
         if tx.find(Worktree, conflict.scene) is None:
             order = job.order
             spec = WorktreeSpec(order.repo, "conflict", None, order.branch, conflict.tip, job.task, scene_of=job.id)
             tx.follow(WorktreeOrdered(conflict.scene, spec, tx.now))
-        tx.follow(MergeConflicted(job.id, conflict, setback.error, setback.results))
-        mark(tx, job, job.order.worktree, "conflicted")
+        tx.follow(MergeConflicted(job.id, conflict, failure.error, failure.results))
+        mark_worktree(tx, job, job.order.worktree, "conflicted")
         escalate_conflict(tx, tx.job(job.id))
         return
-    assert setback.error is not None
-    tx.follow(MergeFailed(job.id, setback.error, setback.results))
+    assert failure.error is not None
+    tx.follow(MergeFailed(job.id, failure.error, failure.results))
     leave(tx, job)
     subtask = waiting_subtask(tx, job)
-    if subtask and subtask.status == "review" and setback.error.code == "checks_failed":
-        report = failure_report(setback.results)
+    if subtask and subtask.status == "review" and failure.error.code == "checks_failed":
+        report = failure_report(failure.results)
         fail_attempt(tx, subtask, Feedback("checks", limits.excerpt(report, limits.SUMMARY)))
     elif subtask:
-        block_subtask(tx, subtask, "job_ended", f"Its merge failed: {setback.error.message}")
+        block_subtask(tx, subtask, "job_ended", f"Its merge failed: {failure.error.message}")

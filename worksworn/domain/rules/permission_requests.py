@@ -16,7 +16,7 @@ from worksworn.domain.aggregates.work_claim import ROLES
 from worksworn.domain.commands import DecideApproval
 from worksworn.domain.errors import refuse_all
 from worksworn.domain.rules.retries import block_subtask, block_task
-from worksworn.domain.rules.work_fencing import expire_questions, holding, open_session, revoke
+from worksworn.domain.rules.work_fencing import expire_permission_requests, open_session, require_claim, revoke
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.ids import ApprovalId, derive_id
 from worksworn.domain.work_reports import ExpireApproval, RequestApproval, WithdrawQuestions
@@ -40,9 +40,9 @@ def request_approval(tx: Transaction, call: RequestApproval) -> str:
     return approval
 
 
-def withdraw_questions(tx: Transaction, report: WithdrawQuestions) -> str:
-    holding(tx, report.ticket)
-    expire_questions(tx, tx.session(report.ticket.id), "the agent withdrew the request")
+def withdraw_permission_requests(tx: Transaction, report: WithdrawQuestions) -> str:
+    require_claim(tx, report.ticket)
+    expire_permission_requests(tx, tx.session(report.ticket.id), "the agent withdrew the request")
     return report.ticket.id
 
 
@@ -62,7 +62,7 @@ def expire_approval(tx: Transaction, command: ExpireApproval) -> str:
         return approval.id
     session = tx.session(approval.session)
     work = session.spec.ticket.work
-    expire_questions(tx, session, "nobody answered in time")
+    expire_permission_requests(tx, session, "nobody answered in time")
     revoke(tx, work.subject, work.kind)
     asked = limits.excerpt(approval.request.command or approval.request.title, limits.NOTE)
     detail = f"The {session.spec.role} session asked for permission, and nobody answered in time: {asked}"

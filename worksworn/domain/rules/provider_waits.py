@@ -29,19 +29,19 @@ def longest_wait(tx: Transaction, task: Task) -> Wait | None:
 def pause_agent(tx: Transaction, session: Session, report: EndWork, backoff: float) -> None:
     """Pause this agent's sessions until the reset time that its provider gave, or else until ``backoff``."""
     agent = session.spec.agent
-    stated = report.resume_at if report.resume_at and report.resume_at > tx.now else None
+    reset_at = report.resume_at if report.resume_at and report.resume_at > tx.now else None
     # A session that ends later may not know the reset time, so it never shortens the wait.
-    until = max(stated or backoff, tx.slots().limited_until(agent))
+    until = max(reset_at or backoff, tx.slots().limited_until(agent))
     tx.follow(AgentLimited(SLOTS, agent, min(until, tx.now + LONGEST_WAIT_S)))
 
 
-def block_if_long(tx: Transaction, task: Task, said: str = "") -> None:
+def block_if_long(tx: Transaction, task: Task, provider_message: str = "") -> None:
     """Block the task, which puts it in the inbox, if a session that it needs cannot start for hours."""
     if (wait := longest_wait(tx, task)) and wait.until - tx.now > LONG_WAIT_S:
-        block_for(tx, task, wait, said)
+        block_for_wait(tx, task, wait, provider_message)
 
 
-def block_for(tx: Transaction, task: Task, wait: Wait, said: str = "") -> None:
+def block_for_wait(tx: Transaction, task: Task, wait: Wait, provider_message: str = "") -> None:
     # An older log may contain a wait that is longer than the maximum.
     if (until := min(wait.until, tx.now + LONGEST_WAIT_S)) != wait.until:
         tx.follow(AgentLimited(SLOTS, wait.agent, until))
@@ -51,7 +51,9 @@ def block_for(tx: Transaction, task: Task, wait: Wait, said: str = "") -> None:
         f" {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC if a runner is running. Run `worksworn retry"
         f" {task.id}` to try it now, or `worksworn edit {task.id} --agent NAME` to use another agent."
     )
-    block_task(tx, task, "usage_limit", f"{detail} The provider's message: {said}" if said else detail)
+    block_task(
+        tx, task, "usage_limit", f"{detail} The provider's message: {provider_message}" if provider_message else detail
+    )
 
 
 def await_agent(tx: Transaction, command: AwaitAgent) -> str:
@@ -61,8 +63,8 @@ def await_agent(tx: Transaction, command: AwaitAgent) -> str:
     if not (task_id and tx.facts):
         raise Refused(
             "not_due",
-            f"Cannot block the task of {describe_work(command.work)}: it has no long wait, or is already blocked. Continue with"
-            " other work.",
+            f"Cannot block the task for {describe_work(command.work)}: it has no long wait, or is already blocked."
+            " Continue with other work.",
         )
     return task_id
 
@@ -73,7 +75,7 @@ def end_waits(tx: Transaction, task: Task) -> None:
         tx.follow(AgentLimited(SLOTS, wait.agent, 0.0))
 
 
-def moves_off_its_agent(tx: Transaction, task: Task, command: UpdateContract) -> bool:
+def replaces_unavailable_agent(tx: Transaction, task: Task, command: UpdateContract) -> bool:
     """Return whether the command changes only the agent or model of a running task whose agent is unavailable."""
     if task.status != "in-progress" or evolve(command, agent=None, model=None) != UpdateContract(task.id):
         return False

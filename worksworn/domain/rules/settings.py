@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.settings import SETTINGS, SettingsChanged, StoredSettings
-from worksworn.domain.aggregates.templates import MOST_TEMPLATES, TEMPLATES, Template, Templates, TemplatesChanged
+from worksworn.domain.aggregates.templates import MAX_TEMPLATES, TEMPLATES, Template, Templates, TemplatesChanged
 from worksworn.domain.commands import ChangeSettings, ChangeTemplates
 from worksworn.domain.config import AgentChoice
 from worksworn.domain.errors import refuse_all
@@ -39,8 +39,8 @@ def _setting_problems(command: ChangeSettings) -> Iterator[str]:
 
 
 def _template_problems(templates: Sequence[Template]) -> Iterator[str]:
-    yield from limits.count_problems("The list of templates", templates, MOST_TEMPLATES)
-    if len(templates) > MOST_TEMPLATES:
+    yield from limits.count_problems("The list of templates", templates, MAX_TEMPLATES)
+    if len(templates) > MAX_TEMPLATES:
         return
     names = Counter(template.name for template in templates)
     for name, uses in names.items():

@@ -18,15 +18,15 @@ from worksworn.domain.value_objects.budget import exhausted
 from worksworn.domain.value_objects.ids import TaskId
 
 
-def settle(tx: Transaction, task_id: TaskId) -> None:
+def apply_auto_transitions(tx: Transaction, task_id: TaskId) -> None:
     """Apply automatic transitions to a task until its status stops changing."""
     status = None
     while (task := tx.task(task_id)).status != status:
         status = task.status
-        _step(tx, task)
+        _apply_next_transition(tx, task)
 
 
-def _step(tx: Transaction, task: Task) -> None:
+def _apply_next_transition(tx: Transaction, task: Task) -> None:
     options = task.options
     match task.status:
         case "draft" if options.auto_decompose and task.description.strip():
@@ -47,11 +47,11 @@ def _step(tx: Transaction, task: Task) -> None:
             )
         case "blocked" if task.block and task.block.code == "subtask_blocked" and not _blocked_subtask(tx, task):
             tx.follow(TaskResumed(task.id, task.block.resume))
-        case "blocked" if task.block and task.awaits_agent and not _only_waits(tx, task):
+        case "blocked" if task.block and task.awaits_agent and not _waits_only_for_agent(tx, task):
             tx.follow(TaskResumed(task.id, task.block.resume))
 
 
-def _only_waits(tx: Transaction, task: Task) -> bool:
+def _waits_only_for_agent(tx: Transaction, task: Task) -> bool:
     """Return whether a usage limit is all that stops the task. If not, it resumes so that the real cause shows."""
     stuck = not task.plan_open and _blocked_subtask(tx, task)
     return longest_wait(tx, task) is not None and not (stuck or exhausted(task.budget, task.spent))

@@ -24,7 +24,7 @@ from worksworn.domain.commands import ConfirmCommands, ConfirmPermission, Create
 from worksworn.domain.confirmation import is_trusted, question, repository_id, unconfirmed
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.merge_lanes import stop_subtask
-from worksworn.domain.rules.provider_waits import end_waits, moves_off_its_agent
+from worksworn.domain.rules.provider_waits import end_waits, replaces_unavailable_agent
 from worksworn.domain.rules.task_plan import plan_solo, require_acceptance, set_plan
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
@@ -62,7 +62,7 @@ def create_task(tx: Transaction, command: CreateTask) -> str:
     )
     if command.subtasks:
         set_plan(tx, tx.task(task_id), [(None, step) for step in command.subtasks], tx.actor)
-    _reconsider(tx, tx.task(task_id))
+    _update_confirmation(tx, tx.task(task_id))
     if command.confirm:
         confirm_permission(tx, ConfirmPermission(task_id))
     return task_id
@@ -115,7 +115,7 @@ def _given_checks(given: tuple[str | Check, ...]) -> tuple[Check, ...]:
     return tuple(dict.fromkeys(Check(c, c) if isinstance(c, str) else c for c in given))
 
 
-def _with_carried(tx: Transaction, base: Base, given: tuple[Check, ...]) -> tuple[Check, ...]:
+def _with_parent_checks(tx: Transaction, base: Base, given: tuple[Check, ...]) -> tuple[Check, ...]:
     """Add the parent's checks if this task starts from the parent's unlanded work, since it will land that too."""
     carried = tx.task(base.source.carries).options.checks if base.source and base.source.carries else ()
     return tuple({check.name: check for check in (*carried, *given)}.values())
@@ -159,7 +159,7 @@ def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Optio
         capability=command.capability,
         # Without git, all sessions share one folder, so by default they run one at a time.
         max_sessions=command.max_sessions or (None if command.base.source else 1),
-        checks=_with_carried(tx, command.base, _given_checks(command.checks)),
+        checks=_with_parent_checks(tx, command.base, _given_checks(command.checks)),
         parents=tuple(parent.id for parent in parents),
         depth=max((parent.options.depth + 1 for parent in parents), default=0),
         origin=command.origin,
@@ -172,7 +172,7 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
     task = tx.task(command.task_id)
     # A task at its round limit has evidence for the current contract, and the user may still approve it.
     editable = task.status in ("draft", "decomposing", "ready", "blocked") and not task.held
-    if not (editable or moves_off_its_agent(tx, task, command)):
+    if not (editable or replaces_unavailable_agent(tx, task, command)):
         raise _not_editable(task)
     problems = criteria_problems(command.acceptance or (), task.contract.acceptance)
     refuse_all("invalid_task", f"Cannot edit task {task.id}", [*_wording_problems(command), *problems])
@@ -187,9 +187,9 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
     tx.emit(ContractUpdated(task.id, command.title or task.title, description, contract))
     revoke(tx, task.id, "planner", "final-check")
     if command.base is not None or command.checks is not None:
-        _change_ground(tx, task, command.base or task.base, command.checks)
+        _change_base_and_checks(tx, task, command.base or task.base, command.checks)
     if pins != task.contract.pins or command.base is not None:
-        _reconsider(tx, tx.task(task.id))
+        _update_confirmation(tx, tx.task(task.id))
     if task.solo:
         plan_solo(tx, tx.task(task.id))
     elif task.subtasks:
@@ -213,7 +213,7 @@ def _not_editable(task: Task) -> Refused:
     return Refused("illegal_move", f"Cannot edit task {task.id}: {why}")
 
 
-def _change_ground(tx: Transaction, task: Task, base: Base, checks: tuple[str | Check, ...] | None) -> None:
+def _change_base_and_checks(tx: Transaction, task: Task, base: Base, checks: tuple[str | Check, ...] | None) -> None:
     if any(subtask.sessions for subtask in tx.subtasks(task)):
         raise Refused(
             "illegal_move",
@@ -225,11 +225,11 @@ def _change_ground(tx: Transaction, task: Task, base: Base, checks: tuple[str | 
     revoke(tx, task.id, "check-base")
     if base != task.base:
         tx.emit(BaseMoved(task.id, base))
-    if (changed := _with_carried(tx, base, _given_checks(given))) != task.options.checks:
+    if (changed := _with_parent_checks(tx, base, _given_checks(given))) != task.options.checks:
         tx.emit(ChecksChanged(task.id, changed))
 
 
-def _reconsider(tx: Transaction, task: Task) -> None:
+def _update_confirmation(tx: Transaction, task: Task) -> None:
     """Ask for confirmation if the task's pins or commands need it, or else drop any pending question."""
     looser = is_looser(task.contract.pins, tx.policy.permission, tx.policy.approval_policy)
     if looser or not is_trusted(tx, repository_id(task), task.base.recipe):
@@ -252,15 +252,15 @@ def confirm_permission(tx: Transaction, command: ConfirmPermission) -> str:
         )
     settings = task.base.recipe.agent_settings
     brings_settings = settings and settings.fingerprint in unconfirmed(tx, repository_id(task), task.base.recipe)
-    _trust(tx, repository_id(task), task.base.recipe)
+    _record_confirmation(tx, repository_id(task), task.base.recipe)
     if task.unconfirmed:
         tx.emit(PermissionConfirmed(task.id))
     if brings_settings:
-        _start_again(tx, task)
+        _retry_failed_starts(tx, task)
     return task.id
 
 
-def _start_again(tx: Transaction, task: Task) -> None:
+def _retry_failed_starts(tx: Transaction, task: Task) -> None:
     """Retry the sessions that failed to start, since the repository's agent settings have just been confirmed.
 
     Without a sandbox, an agent program that always loads those settings cannot start until they are.
@@ -274,10 +274,10 @@ def _start_again(tx: Transaction, task: Task) -> None:
 
 
 def confirm_commands(tx: Transaction, command: ConfirmCommands) -> str:
-    _trust(tx, command.repo.id, command.recipe)
+    _record_confirmation(tx, command.repo.id, command.recipe)
     return command.repo.id
 
 
-def _trust(tx: Transaction, repository: str, recipe: Recipe) -> None:
+def _record_confirmation(tx: Transaction, repository: str, recipe: Recipe) -> None:
     for fingerprint, lines in unconfirmed(tx, repository, recipe).items():
         tx.emit(CommandsConfirmed(repository, fingerprint, lines))

@@ -125,7 +125,9 @@ def edit_subtasks(tx: Transaction, command: EditSubtasks) -> str:
     entries: list[Entry] = [*kept, *((None, step) for step in command.add)]
     steps = [step for _, step in entries]
     removed = [titles[SubtaskId(subtask_id)] for subtask_id in command.remove]
-    problems = list(_orphans(removed, steps)) or step_problems(steps, least=0 if task.plan_open else 1)
+    problems = list(_removed_dependency_problems(removed, steps)) or step_problems(
+        steps, least=0 if task.plan_open else 1
+    )
     refuse_all("invalid_plan", f"Cannot edit the plan of task {task.id}", problems)
     for subtask_id in dict.fromkeys(command.remove):
         tx.emit(SubtaskRemoved(subtask_id))
@@ -173,7 +175,7 @@ def _edited(subtask: Subtask, edit: StepEdit | None, titles: dict[SubtaskId, str
     )
 
 
-def _orphans(removed: Sequence[str], steps: Sequence[Step]) -> Iterator[str]:
+def _removed_dependency_problems(removed: Sequence[str], steps: Sequence[Step]) -> Iterator[str]:
     """Yield a sentence for each removed subtask that a remaining step still depends on."""
     for title in removed:
         dependants = [repr(step.title) for step in steps if title in step.deps]

@@ -71,7 +71,7 @@ def reject_task(tx: Transaction, command: RejectTask) -> str:
         tx.require(TaskRejected, task.id)
     problems = limits.text_problems("The comment", command.comment, limits.COMMENT)
     refuse_all("invalid_comment", f"Cannot reject task {task.id}", problems)
-    named = tuple(_redoable(tx, task, subtask_id) for subtask_id in dict.fromkeys(command.subtask_ids))
+    named = tuple(_require_redoable(tx, task, subtask_id) for subtask_id in dict.fromkeys(command.subtask_ids))
     rejection = Rejection(Feedback("person", command.comment, number=next_number(tx, task)), named)
     if not running:
         reject(tx, task, rejection)
@@ -86,7 +86,7 @@ def reject_task(tx: Transaction, command: RejectTask) -> str:
     return task.id
 
 
-def _redoable(tx: Transaction, task: Task, subtask_id: str) -> SubtaskId:
+def _require_redoable(tx: Transaction, task: Task, subtask_id: str) -> SubtaskId:
     require_subtask(task, subtask_id)
     tx.require(SubtaskRejected, subtask_id)
     return SubtaskId(subtask_id)

@@ -38,8 +38,8 @@ def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tupl
             retire(tx, subtask.worktree)
             causes = [] if subtask.id in named else [tx.subtask(id) for id in named if subtask.id in reached[id]]
             reasons = (evolve(item, about=tuple(cause.id for cause in causes)) for item in feedback)
-            told = (*by_user(subtask.feedback), *reasons, *_context(subtask, causes))
-            tx.follow(SubtaskRejected(subtask.id, told))
+            all_feedback = (*by_user(subtask.feedback), *reasons, *_rework_notes(subtask, causes))
+            tx.follow(SubtaskRejected(subtask.id, all_feedback))
             tx.follow(ReworkBegan(subtask.id))
         elif subtask.status == "done" and not subtask.second_look:
             tx.follow(SecondLookFlagged(subtask.id))
@@ -52,7 +52,7 @@ def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId
     return reached
 
 
-def _context(subtask: Subtask, causes: Sequence[Subtask]) -> list[Feedback]:
+def _rework_notes(subtask: Subtask, causes: Sequence[Subtask]) -> list[Feedback]:
     """Return the notes for a redone subtask: which dependencies caused the rework, and its last evidence."""
     notes = []
     if causes:

@@ -16,7 +16,7 @@ from worksworn.domain.commands import RaiseBudget, RaiseMaxRounds, RetryBlocked,
 from worksworn.domain.confirmation import is_trusted, repository_id
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.merge_lanes import retire, stop_subtask
-from worksworn.domain.rules.provider_waits import block_for, end_waits, longest_wait
+from worksworn.domain.rules.provider_waits import block_for_wait, end_waits, longest_wait
 from worksworn.domain.rules.task_contract import round_limit_problems
 from worksworn.domain.rules.task_plan import require_subtask
 from worksworn.domain.rules.task_review import reject
@@ -34,7 +34,7 @@ def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
     stuck = [subtask for subtask in stuck if subtask.id in (command.subtask_ids or task.subtasks)]
     if not (stuck or task.block) and (wait := longest_wait(tx, task)):
         # A short wait does not block the task. Block it here, so that the log records the retry and its note.
-        block_for(tx, task, wait)
+        block_for_wait(tx, task, wait)
     if not stuck:
         tx.require(TaskResumed, task.id)
     problems = limits.text_problems("The note", command.note, limits.COMMENT, required=False)
@@ -42,7 +42,7 @@ def retry_blocked(tx: Transaction, command: RetryBlocked) -> str:
     _change_limits(tx, task, command.budget, command.max_rounds)
     if command.base is not None and command.base != task.base and task.awaits_base:
         _move_base(tx, task, command.base)
-    _name_goals(tx, tx.task(task.id), command.goals)
+    _set_goals(tx, tx.task(task.id), command.goals)
     number = next_number(tx, task) if command.note else 0
     for subtask in stuck:
         stop_subtask(tx, subtask)
@@ -62,7 +62,7 @@ def _move_base(tx: Transaction, task: Task, base: Base) -> None:
         tx.follow(ConfirmationAsked(task.id))
 
 
-def _name_goals(tx: Transaction, task: Task, goals: tuple[str, ...]) -> None:
+def _set_goals(tx: Transaction, task: Task, goals: tuple[str, ...]) -> None:
     names = [check.name for check in task.checks]
     for goal in goals:
         if goal not in names:
@@ -116,7 +116,7 @@ def _resume(tx: Transaction, task: Task, note: str = "", number: int = 0) -> Non
         reject(tx, tx.task(task.id), task.held)
 
 
-def _resume_if_answered(tx: Transaction, task: Task) -> str:
+def _resume_if_limit_raised(tx: Transaction, task: Task) -> str:
     if task.block and task.block.code in ("round_limit", "budget_spent") and not _obstacle(task):
         _resume(tx, task)
     return task.id
@@ -124,12 +124,12 @@ def _resume_if_answered(tx: Transaction, task: Task) -> str:
 
 def raise_max_rounds(tx: Transaction, command: RaiseMaxRounds) -> str:
     _change_limits(tx, tx.task(command.task_id), Budget(), command.max_rounds)
-    return _resume_if_answered(tx, tx.task(command.task_id))
+    return _resume_if_limit_raised(tx, tx.task(command.task_id))
 
 
 def raise_budget(tx: Transaction, command: RaiseBudget) -> str:
     _change_limits(tx, tx.task(command.task_id), command.budget, None)
-    return _resume_if_answered(tx, tx.task(command.task_id))
+    return _resume_if_limit_raised(tx, tx.task(command.task_id))
 
 
 def waive_subtask(tx: Transaction, command: WaiveSubtask) -> str:

@@ -19,7 +19,7 @@ from worksworn.domain.aggregates.worktree import WorktreeMarked, WorktreeOrdered
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.merge_lanes import retire
 from worksworn.domain.rules.merge_outcomes import start_batch
-from worksworn.domain.rules.work_fencing import holding, require_live
+from worksworn.domain.rules.work_fencing import require_claim, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, exhausted, require_countable
 from worksworn.domain.value_objects.ids import SubtaskId, WorktreeId, branch_name, derive_id
@@ -36,7 +36,7 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
     if tx.now < claim.not_before:
         delay = limits.duration(claim.not_before - tx.now)
         raise _unclaimable("backing_off", work, f"its last attempt failed. Try again in {delay}.")
-    for other in _sharers(tx, work):
+    for other in _worktree_users(tx, work):
         if tx.claim(other).owner is not None:
             why = f"{describe_work(other)} is still using its worktree. Try again when that has ended."
             raise _unclaimable("worktree_busy", work, why)
@@ -64,7 +64,7 @@ def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
 
 def report_usage(tx: Transaction, report: ReportUsage) -> str:
     """Add to a session's usage. A revoked session may still report, because it has already used the tokens."""
-    holding(tx, report.ticket)
+    require_claim(tx, report.ticket)
     require_countable(report.usage)
     session = tx.session(report.ticket.id)
     tx.emit(UsageReported(session.id, Usage(tokens=report.usage.tokens, cost=report.usage.cost)))
@@ -78,7 +78,7 @@ def record_fallback(tx: Transaction, report: RecordFallback) -> str:
     return report.ticket.id
 
 
-def _sharers(tx: Transaction, work: Work) -> list[Work]:
+def _worktree_users(tx: Transaction, work: Work) -> list[Work]:
     """Return the other work items that may still be using a worktree that ``work`` needs, while they stop."""
     match work.kind:
         case "worker":

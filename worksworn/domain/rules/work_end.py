@@ -11,11 +11,11 @@ from worksworn.domain.aggregates.task_events import PlanMissed, TaskEvidenceMiss
 from worksworn.domain.aggregates.work_claim import WAITS, Claim, Ending, WorkEnded
 from worksworn.domain.aggregates.worktree import WorktreeKept
 from worksworn.domain.rules.merge_lanes import retire
-from worksworn.domain.rules.merge_outcomes import applying, set_back
+from worksworn.domain.rules.merge_outcomes import applying, record_merge_failure
 from worksworn.domain.rules.provider_waits import block_if_long, pause_agent
 from worksworn.domain.rules.retries import block_subtask, block_task, escalate_conflict, fail_attempt
 from worksworn.domain.rules.task_rework import redo
-from worksworn.domain.rules.work_fencing import expire_questions, holding
+from worksworn.domain.rules.work_fencing import expire_permission_requests, require_claim
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, require_countable
 from worksworn.domain.value_objects.feedback import Feedback
@@ -36,10 +36,10 @@ _RAN: tuple[Ending, ...] = ("finished", "refusal")
 
 
 def end_work(tx: Transaction, report: EndWork) -> str:
-    claim = holding(tx, report.ticket)
+    claim = require_claim(tx, report.ticket)
     require_countable(report.usage)
     streak = claim.streak_with(report.ending)
-    report = _within_bounds(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
+    report = _fail_if_repeated(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
     backoff = tx.now + min(tx.policy.usage_backoff_s * 2 ** min(streak - 1, 20), LONGEST_BACKOFF_S)
     # Only git can tell whether a prepared merge landed, so the merge is retried with backoff until git answers.
     waits = report.ending == "failed" and _is_landing(tx, claim)
@@ -53,7 +53,7 @@ def end_work(tx: Transaction, report: EndWork) -> str:
     return claim.work.subject
 
 
-def _within_bounds(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
+def _fail_if_repeated(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
     """Turn an ending that would be retried into a failure, if it has happened too many times in a row."""
     if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
         detail = f"The work was interrupted {streak} times in a row: {report.detail}"
@@ -80,7 +80,7 @@ def _end_merge(tx: Transaction, claim: Claim, report: EndWork) -> None:
         if job.prepared:
             continue
         if index == 0 and report.ending == "failed" and not claim.revoked:
-            set_back(tx, job, MergeFailure(job.id, JobError("merge_failed", report.detail)))
+            record_merge_failure(tx, job, MergeFailure(job.id, JobError("merge_failed", report.detail)))
         elif not job.resolving:
             tx.emit(MergeReturned(job.id))
 
@@ -98,7 +98,7 @@ def _fail_chore(tx: Transaction, claim: Claim, detail: str) -> None:
 
 def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float) -> None:
     session = tx.session(report.ticket.id)
-    expire_questions(tx, session, "its session ended")
+    expire_permission_requests(tx, session, "its session ended")
     if report.strays:
         tx.emit(StraysDiscarded(session.id, report.strays[: limits.ARTIFACTS]))
     usage = _usage(tx, session, report)
@@ -112,9 +112,9 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
     elif claim.revoked or session.closed:
         pass
     elif report.ending in _RAN:
-        _miss(tx, tx.session(session.id), _without("submitting a result", report))
+        _record_missing_result(tx, tx.session(session.id), _ended_without("submitting a result", report))
     elif report.ending == "failed":
-        _fail_start(tx, session, report)
+        _handle_start_failure(tx, session, report)
     if report.ending in WAITS:
         block_if_long(tx, tx.task(session.task), report.detail)
 
@@ -132,7 +132,7 @@ def _usage(tx: Transaction, session: Session, report: EndWork) -> Usage:
     return evolve(usage, sessions=int(session.closed or report.ending not in WAITS), agent_time_s=elapsed)
 
 
-def _without(what: str, report: EndWork) -> str:
+def _ended_without(what: str, report: EndWork) -> str:
     return f"The session ended without {what}. {report.detail}".strip()
 
 
@@ -145,14 +145,14 @@ def _end_worker(tx: Transaction, session: Session, report: EndWork) -> None:
     if not report.contained:
         retire(tx, subtask.worktree)
     if report.ending in _RAN:
-        fail_attempt(tx, subtask, Feedback("engine", _without("evidence", report)))
+        fail_attempt(tx, subtask, Feedback("engine", _ended_without("evidence", report)))
     elif report.ending == "failed":
         block_subtask(tx, subtask, "start_failed", _start_failure_reason(session, report))
     else:
         tx.emit(AttemptInterrupted(subtask.id, report.detail or report.ending))
 
 
-def _miss(tx: Transaction, session: Session, reason: str) -> None:
+def _record_missing_result(tx: Transaction, session: Session, reason: str) -> None:
     """Handle a session, other than a worker's, that ended without submitting its result."""
     task, subject = tx.task(session.task), session.spec.ticket.work.subject
     match session.spec.role:
@@ -181,11 +181,11 @@ def _start_failure_reason(session: Session, report: EndWork) -> str:
     )
 
 
-def _fail_start(tx: Transaction, session: Session, report: EndWork) -> None:
+def _handle_start_failure(tx: Transaction, session: Session, report: EndWork) -> None:
     detail = _start_failure_reason(session, report)
     # Skipping triage redoes every subtask. A provider's failure is no reason for that, so it blocks the task instead.
     if session.spec.role == "triage" and report.cause not in _PROVIDER_FAULTS:
-        _miss(tx, session, detail)
+        _record_missing_result(tx, session, detail)
     elif session.spec.subtask:
         block_subtask(tx, tx.subtask(session.spec.subtask), "start_failed", detail)
     else:

@@ -8,7 +8,7 @@ from worksworn.domain.transaction import Transaction
 from worksworn.domain.world import World
 
 
-def holding(world: World, ticket: Ticket) -> Claim:
+def require_claim(world: World, ticket: Ticket) -> Claim:
     """Return this attempt's claim, even if it is revoked. Refuses with ``stale_attempt`` if the attempt is over."""
     claim = world.claim(ticket.work)
     if claim.owner is None or claim.attempt != ticket.attempt:
@@ -21,7 +21,7 @@ def holding(world: World, ticket: Ticket) -> Claim:
 
 def require_live(world: World, ticket: Ticket, *kinds: WorkKind) -> None:
     """Refuse unless the attempt holds its claim, is not revoked, and is of one of these ``kinds``."""
-    if holding(world, ticket).revoked:
+    if require_claim(world, ticket).revoked:
         raise Refused(
             "stale_attempt",
             f"Cannot report on {describe_work(ticket.work)}: this attempt was cancelled. Stop working on it.",
@@ -59,10 +59,10 @@ def revoke(tx: Transaction, subject: str, *kinds: WorkKind) -> None:
         if claim.owner is not None and not claim.revoked:
             tx.follow(WorkRevoked(claim.work.key))
             if claim.work.is_session:
-                expire_questions(tx, tx.session(claim.ticket.id), "its session was stopped")
+                expire_permission_requests(tx, tx.session(claim.ticket.id), "its session was stopped")
 
 
-def expire_questions(tx: Transaction, session: Session, reason: str) -> None:
+def expire_permission_requests(tx: Transaction, session: Session, reason: str) -> None:
     for approval in session.asking:
         tx.follow(ApprovalExpired(approval, reason))
         tx.follow(QuestionSettled(session.id, approval))

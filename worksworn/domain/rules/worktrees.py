@@ -65,7 +65,7 @@ def queue_worktree(tx: Transaction, command: QueueWorktree) -> str:
     require_mergeable(worktree)
     branch = command.into or spec.integration_branch
     require_target(tx, branch)
-    _require_reach(tx, worktree)
+    _require_agent_access(tx, worktree)
     last = tx.job(worktree.job) if worktree.job else None
     if last and last.status in IN_LANE:
         if (last.order.source, last.order.branch) == (command.commit, branch):
@@ -105,7 +105,7 @@ def require_mergeable(worktree: Worktree) -> None:
         )
 
 
-def _require_reach(tx: Transaction, worktree: Worktree) -> None:
+def _require_agent_access(tx: Transaction, worktree: Worktree) -> None:
     """Refuse an agent the use of a task's worktree, or of one for a branch that agents may not merge into (LN6)."""
     target = worktree.spec.integration_branch
     if tx.actor.kind == "agent" and (worktree.task or not tx.policy.is_for_agents(target)):
@@ -119,7 +119,7 @@ def _require_reach(tx: Transaction, worktree: Worktree) -> None:
 
 def retire_worktree(tx: Transaction, command: RetireWorktree) -> str:
     worktree = tx.worktree(command.worktree_id)
-    _require_reach(tx, worktree)
+    _require_agent_access(tx, worktree)
     if not worktree.usable:
         return worktree.id
     if why := _why_in_use(tx, worktree):

@@ -34,25 +34,25 @@ class Usage:
 _USAGE_KEYS = tuple(fields_dict(Usage))
 _amounts_of = attrgetter(*_USAGE_KEYS)
 _NUMBERS = (int, float)
-_MOST_USAGE = 2**53
+_MAX_USAGE = 2**53
 """Sums of numbers below this limit stay finite, and JSON represents them exactly."""
 
 
-def _wrong_keys(usage: Usage) -> list[str]:
+def _invalid_keys(usage: Usage) -> list[str]:
     amounts = zip(_USAGE_KEYS, _amounts_of(usage), strict=True)
-    return [key for key, amount in amounts if not (isinstance(amount, _NUMBERS) and 0 <= amount < _MOST_USAGE)]
+    return [key for key, amount in amounts if not (isinstance(amount, _NUMBERS) and 0 <= amount < _MAX_USAGE)]
 
 
 def require_countable(usage: Usage) -> None:
     """Refuse with ``invalid_usage`` if any amount is negative or not a finite number."""
-    if wrong := _wrong_keys(usage):
+    if wrong := _invalid_keys(usage):
         problems = (f"`{key}` must be a finite number that is not negative." for key in wrong)
         refuse_all("invalid_usage", "Cannot record the usage", problems)
 
 
 def countable(usage: Usage) -> Usage:
     """Return the usage with 0 in place of each invalid amount. One NaN in a total would disable that budget limit."""
-    wrong = _wrong_keys(usage)
+    wrong = _invalid_keys(usage)
     return evolve(usage, **dict.fromkeys(wrong, 0)) if wrong else usage
 
 

@@ -24,7 +24,7 @@ class Flag:
 
 def change_flags(changes: Sequence[Change]) -> Iterator[Flag]:
     """Flag the two easy ways to make checks pass without fixing anything: deleting tests, and editing the checks."""
-    gone = [path for change in changes if (path := _lost_test(change))]
+    gone = [path for change in changes if (path := _removed_test(change))]
     if gone:
         more = f" and {len(gone) - 20} more" if len(gone) > 20 else ""
         yield Flag("tests_deleted", f"test files were deleted: {', '.join(gone[:20])}{more}")
@@ -32,7 +32,7 @@ def change_flags(changes: Sequence[Change]) -> Iterator[Flag]:
         yield Flag("config_edited", f"{RECIPE_FILE} was edited, but the checks that ran are those of the base commit")
 
 
-def _lost_test(change: Change) -> str | None:
+def _removed_test(change: Change) -> str | None:
     if change.kind == "deleted" and _TEST_PATH.search(change.path):
         return change.path
     if change.old_path and _TEST_PATH.search(change.old_path) and not _TEST_PATH.search(change.path):
