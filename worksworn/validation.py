@@ -91,7 +91,8 @@ def _capitalize(subject: str) -> str:
 def _sentence(problem: str) -> str:
     """Turn cattrs' "description @ path" into a sentence that names the key as the user wrote it."""
     what, _, where = problem.rpartition(" @ ")
-    where, what = where.removeprefix("."), what.removesuffix(".")
+    # cattrs writes a table's key as ['name']. In TOML, the user wrote it after a dot.
+    where, what = re.sub(r"\['([\w-]+)'\]", r".\1", where).removeprefix("."), what.removesuffix(".")
     if bound := _BOUND_ERROR.fullmatch(what):
         where = f"{where}.{bound['key']}".removeprefix(".")
         what = (

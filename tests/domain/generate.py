@@ -1,4 +1,4 @@
-"""Writes the pages of specs/ that come from the code. `make specs` runs it."""
+"""Generates specs/transitions.md and specs/prompts.md from the code. `make specs` runs it."""
 
 from pathlib import Path
 from typing import get_args
@@ -20,16 +20,17 @@ TABLES = [kind.transitions for kind in KINDS.values() if kind.transitions]
 
 def transitions():
     lines = [
-        "# Moves",
+        "# Status transitions",
         "",
-        "`make specs` writes this page from the tables that the code runs. [rules.md](rules.md) has the guards.",
+        "`make specs` generates this page from the code's tables. [rules.md](rules.md) has each transition's"
+        " conditions.",
     ]
     for table in TABLES:
         lines += [
             "",
             f"## {table.noun.capitalize()}",
             "",
-            f"From any other status a move is refused with `{table.code}`.",
+            f"From any other status a transition is refused with `{table.code}`.",
         ]
         lines += ["", "| Rule | Event | From | To | By |", "|---|---|---|---|---|"]
         for transition in table.transitions:
@@ -67,7 +68,7 @@ def _targets(table, transition):
 
 
 def prompt(t, kind, subject=None, conventions="", changes=()):
-    """Starts the session, and gives what it is told."""
+    """Start the session, and return its prompt."""
     session = t.session(t.claim(kind, subject))
     brief, feedback = brief_for(t.world, session), feedback_for(t.world, session)
     return prompt_for(t.state, session, brief, feedback, conventions, changes)
@@ -75,9 +76,8 @@ def prompt(t, kind, subject=None, conventions="", changes=()):
 
 def prompts():
     examples = "".join(f"\n## {title}\n\n```text\n{text}```\n" for title, text in _examples())
-    return (
-        f"# Prompts\n\n`make specs` writes this page from the code: one example of what each role is told.\n{examples}"
-    )
+    intro = "`make specs` generates this page from the code. It has an example prompt for each role."
+    return f"# Prompts\n\n{intro}\n{examples}"
 
 
 def _examples():
@@ -89,7 +89,7 @@ def _examples():
     t = task("Cart", "Pay:Cart", checks=("make test", "make lint"), **shop)
     t.check_base(result("make test", "failed"), result("make lint")).deliver("Cart")
     t.block("Pay", "Which currency?").do(RetryBlocked(t.id, note="Euros"))
-    yield "A worker, after a person answered its blocker", prompt(t, "worker", "Pay")
+    yield "A worker, after the user answered its blocker", prompt(t, "worker", "Pay")
 
     t = task("Cart", **shop)
     t.conflict("Cart")

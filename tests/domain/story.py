@@ -1,4 +1,4 @@
-"""A scenario that also knows the usual steps of a runner and its agents, so a test spells out only its point."""
+"""A ``Scenario`` with shortcuts for what runners and agents usually do, so that a test shows only what it checks."""
 
 from functools import cache
 from types import UnionType
@@ -50,13 +50,22 @@ CONFLICT = Conflict(("a.py", "b.py"), "tip", "scene")
 CHECKS_FAILED = JobError("checks_failed", "lint fails")
 REQUEST = PermissionRequest("Remove the build", "rm -rf build")
 
+IN_WORDS = {
+    "decomposing": "is still being planned",
+    "in-progress": "is still in progress",
+    "review": "is waiting for review",
+    "blocked": "is blocked",
+    "done": "has already been approved",
+}
+"""How a refusal describes each of these task statuses."""
+
 STARTS = "session.started slots.taken task.session_counted"
 ENDS = "work.ended session.ended slots.freed task.usage_charged"
 REDONE = "subtask.rejected subtask.rework_began"
 
 
 def step(text):
-    """``"C:A,B"`` is the step C, which depends on A and B."""
+    """Build a plan step from shorthand: ``"C:A,B"`` is the step C, which depends on A and B."""
     title, _, deps = text.partition(":")
     return Step(title, f"Do {title}", (Criterion(f"{title} works"),), tuple(filter(None, deps.split(","))))
 
@@ -69,13 +78,14 @@ def result(name, outcome="passed", commit=TIP):
     return CheckResult(name, outcome, commit, "" if outcome == "passed" else f"output of {name}")
 
 
-def told(feedback):
+def sources_and_texts(feedback):
+    """Return feedback as pairs of source and text."""
     return [(item.source, item.text) for item in feedback]
 
 
-def statuses_follow_the_tables(step):
-    """The tables let an event without a row through, so see that none changes a status."""
-    for moment in step.moments:
+def statuses_follow_the_tables(applied):
+    """Check that each event leads to the status in its table row, and that an event with no row changes none."""
+    for moment in applied.moments:
         event = moment.fact.event
         if table := KINDS[event.STREAM].transitions:
             targets = [transition.target for transition in table.transitions if transition.event is type(event)]
@@ -84,9 +94,9 @@ def statuses_follow_the_tables(step):
                 yield f"{event.NAME} led to {moment.new.status}, and the table says {expected}"
 
 
-def values_have_their_declared_types(step):
-    """Or the log could not read them back."""
-    values = [*(m.fact for m in step.moments), *{m.fact.event.stream: m.new for m in step.moments}.values()]
+def values_have_their_declared_types(applied):
+    """Check that events and states match their annotations. Otherwise the log could not read them back."""
+    values = [*(m.fact for m in applied.moments), *{m.fact.event.stream: m.new for m in applied.moments}.values()]
     yield from (f"{value!r} does not fit its annotations" for value in values if not _fits(type(value))(value))
 
 
@@ -114,7 +124,7 @@ def _fields(kind):
 
 
 class Story(Scenario):
-    """Subtasks go by their titles. Writing needs no confirmation, unless the test's policy says so."""
+    """Subtasks are addressed by title. Writing needs no confirmation, unless the test's policy requires it."""
 
     def __init__(self, **policy):
         own = (statuses_follow_the_tables, values_have_their_declared_types)
@@ -124,18 +134,20 @@ class Story(Scenario):
     # Expectations
 
     def gives(self, names):
+        """Expect exactly these events, whose names are separated by spaces."""
         return self.then(*names.split())
 
     def refuses(self, command, code, *words, **how):
-        """Gives the message."""
+        """Expect a refusal with this code and these words, and return its message."""
         refusal = self.when(command, **how)._refusal
         self.then_refused(code, *words)
         assert "None" not in refusal.message or "None" in " ".join(words)
         return refusal.message
 
-    def problems(self, command, code, heading):
-        first, *problems = self.refuses(command, code).split("\n- ")
-        assert first == f"{heading}:"
+    def problems(self, command, code, heading, **how):
+        """Expect a refusal that lists its problems under ``heading``, and return them."""
+        first, *problems = self.refuses(command, code, **how).split("\n- ")
+        assert first == f"{heading}. Fix {'this' if len(problems) == 1 else 'these'} and try again:"
         return problems
 
     def fact(self, name):
@@ -195,10 +207,10 @@ class Story(Scenario):
     def line(self, branch=OURS):
         return self.world.get(Lane, lane_id(REPO, branch))
 
-    # Steps
+    # Actions
 
     def do(self, command, **how):
-        """Gives the answer."""
+        """Send a command that must be accepted, and return its answer."""
         self.when(command, **how)._require_accepted()
         assert isinstance(self.answer, str)
         return self.answer
@@ -233,7 +245,7 @@ class Story(Scenario):
         return self
 
     def run(self, kind, subject=None, **fields):
-        """A whole session that hands in evidence."""
+        """Run a whole session that submits evidence."""
         ticket = self.claim(kind, subject)
         return self.submit(ticket, **fields).end(ticket)
 
@@ -246,7 +258,7 @@ class Story(Scenario):
         return self.do(RequestApproval(ticket, request))
 
     def queue(self, title, **fields):
-        """Gives the job."""
+        """Run a subtask's worker and collect its work. Return the merge job."""
         self.run("worker", title, **fields)
         self.do(RecordCollection(self.claim("collect", title), f"work of {title}", STAT))
         return self[title].job
@@ -261,11 +273,12 @@ class Story(Scenario):
         return self
 
     def set_back(self, job, **failure):
+        """Make a job's merge fail or conflict, and return the job."""
         self.do(FinishMerge(self.claim("merge", self.job(job).lane), False, (MergeFailure(job, **failure),)))
         return job
 
     def conflict(self, title):
-        """Gives the job."""
+        """Run a subtask until its merge conflicts, and return the job."""
         return self.set_back(self.queue(title), conflict=CONFLICT)
 
     def deliver(self, *titles, **fields):
@@ -285,7 +298,7 @@ class Story(Scenario):
         return tuple(result(check.name) for check in self.state.checks)
 
     def review(self):
-        """Do all that is left, without a hitch."""
+        """Do all remaining work successfully, up to and including the checks on the finished work."""
         if "check-base" in self.due:
             self.check_base()
         return self.deliver(*(s.assignment.title for s in self.subtasks if s.delivery is None)).check_tip()
@@ -295,15 +308,15 @@ class Story(Scenario):
         return self
 
     def land(self, **fields):
-        """Gives the job."""
+        """Land the task, and return the merge job."""
         return self.do(LandTask(self.id, **fields))
 
     def order(self, name="mine", branch=OURS, **fields):
-        """Gives the worktree."""
+        """Create a manual worktree, and return its id."""
         return self.do(OrderWorktree(REPO, name, branch, "base", **fields))
 
     def queue_by_hand(self, name="mine", **fields):
-        """Gives the job."""
+        """Create and queue a manual worktree, and return the merge job."""
         return self.do(QueueWorktree(self.order(name), f"work of {name}", **fields))
 
 

@@ -1,10 +1,11 @@
-"""A subtask's attempts: starting, evidence, failure, blocks and their answers."""
+"""A subtask's attempts: starting, evidence, failures, blocks and unblocking."""
 
 from attrs import evolve
 
 from tests.domain.story import (
     CHECKS_FAILED,
     ENDS,
+    IN_WORDS,
     NOW,
     REPO,
     STARTS,
@@ -13,8 +14,8 @@ from tests.domain.story import (
     evidence,
     in_review,
     result,
+    sources_and_texts,
     task,
-    told,
 )
 from worksworn.domain.aggregates.merge_job import JobError, MergeOrder
 from worksworn.domain.aggregates.session import SessionSpec
@@ -34,7 +35,7 @@ from worksworn.domain.work_reports import (
     UpdateProgress,
 )
 
-INCOMPLETE = ("invalid_evidence", "the evidence is not valid")
+INCOMPLETE = ("invalid_evidence", "Cannot accept the evidence")
 SILENT = "The session ended without evidence."
 
 
@@ -117,12 +118,12 @@ def test_EV1_incomplete_evidence_is_refused_with_all_that_is_missing():
     ticket = t.claim("worker", "Shop")
     bad = Evidence(" ", (), evidence("a2", "a2", "a9").self_check, (Artifact(""),))
     assert t.problems(SubmitEvidence(ticket, bad), *INCOMPLETE) == [
-        "changes_summary is empty",
-        "verification needs at least 1",
-        "self_check needs exactly one verdict for a1 ('Sells'), and has 0",
-        "self_check needs exactly one verdict for a2 ('Ships'), and has 2",
-        "self_check names 'a9'; the items are a1, a2",
-        "artifacts[0].path is empty",
+        "The summary (`changes_summary`) is empty.",
+        "The `verification` list needs at least 1 entry.",
+        "Acceptance item a1 ('Sells') needs exactly one verdict in `self_check`, but has 0.",
+        "Acceptance item a2 ('Ships') needs exactly one verdict in `self_check`, but has 2.",
+        "`self_check` has a verdict on 'a9', which is not an acceptance item. Use these ids: a1, a2.",
+        "Artifact 1 has no path.",
     ]
     assert t.submit(ticket)["Shop"].status == "review"
 
@@ -137,16 +138,16 @@ def test_EV1_evidence_past_the_limits_is_refused_without_reading_the_excess():
         (Artifact("x" * 2001, "x" * 501, "x" * 502), *[Artifact("x")] * 19, Artifact("")),
     )
     assert t.problems(SubmitEvidence(t.claim("worker", "A"), bad), *INCOMPLETE) == [
-        "changes_summary has 16,001 characters; the limit is 16,000",
-        "verification has 51 entries; the limit is 50",
-        "verification[0].label has 501 characters; the limit is 500",
-        "self_check needs exactly one verdict for c1 ('A works'), and has 50",
-        "self_check has 51 entries; the limit is 50",
-        "the note on c1 has 501 characters; the limit is 500",
-        "artifacts has 21 entries; the limit is 20",
-        "artifacts[0].path has 2,001 characters; the limit is 2,000",
-        "artifacts[0].description has 501 characters; the limit is 500",
-        "artifacts[0].how_verified has 502 characters; the limit is 500",
+        "The summary (`changes_summary`) is too long: it has 16,001 characters, and the limit is 16,000.",
+        "The `verification` list is too long: it has 51 entries, and the limit is 50.",
+        "The label of verification 1 is too long: it has 501 characters, and the limit is 500.",
+        "Acceptance item c1 ('A works') needs exactly one verdict in `self_check`, but has 50.",
+        "The `self_check` list is too long: it has 51 entries, and the limit is 50.",
+        "The note on c1 is too long: it has 501 characters, and the limit is 500.",
+        "The `artifacts` list is too long: it has 21 entries, and the limit is 20.",
+        "The path of artifact 1 is too long: it has 2,001 characters, and the limit is 2,000.",
+        "The description of artifact 1 is too long: it has 501 characters, and the limit is 500.",
+        "The `how_verified` text of artifact 1 is too long: it has 502 characters, and the limit is 500.",
     ]
 
 
@@ -163,7 +164,12 @@ def test_S6_AT1_AT2_a_session_without_evidence_fails_and_the_next_finds_its_file
     first = t.claim("worker", "A")
     tree = t["A"].worktree
     a = t.end(first, detail="Exit 0.").gives(f"{ENDS} subtask.attempt_failed")["A"]
-    assert (a.status, a.attempt, a.failures, told(a.feedback)) == ("pending", 2, 1, [("engine", f"{SILENT} Exit 0.")])
+    assert (a.status, a.attempt, a.failures, sources_and_texts(a.feedback)) == (
+        "pending",
+        2,
+        1,
+        [("engine", f"{SILENT} Exit 0.")],
+    )
     second = t.claim("worker", "A")
     t.gives(f"work.claimed subtask.started {STARTS}")
     assert (t["A"].worktree, t["A"].sessions) == (tree, (first.id, second.id))
@@ -175,14 +181,16 @@ def test_AT1_a_fail_verdict_fails_the_attempt_and_a_partial_one_does_not():
     t.submit(ticket, verdict="fail", note="no").gives(
         "subtask.evidence_submitted subtask.attempt_failed session.closed"
     )
-    assert told(t["Shop"].feedback) == [("earlier-attempt", "The agent gave itself a fail verdict (a1: no; a2: no)")]
+    assert sources_and_texts(t["Shop"].feedback) == [
+        ("earlier-attempt", "The agent's own evidence has a fail verdict (a1: no; a2: no)")
+    ]
     assert t.end(ticket).gives(ENDS).run("worker", "Shop", verdict="partial").due == ["collect Shop"]
 
 
 def test_AT1_work_that_cannot_be_committed_fails_the_attempt():
     t = task("A").run("worker", "A")
     t.when(RejectCollection(t.claim("collect", "A"), "It has markers")).gives("work.ended subtask.attempt_failed")
-    assert told(t["A"].feedback) == [("engine", "It has markers")]
+    assert sources_and_texts(t["A"].feedback) == [("engine", "It has markers")]
 
 
 def test_S6_J8_AT1_a_merge_that_fails_its_checks_fails_the_attempt_with_their_output():
@@ -190,8 +198,8 @@ def test_S6_J8_AT1_a_merge_that_fails_its_checks_fails_the_attempt_with_their_ou
     results = (result("unit"), result("lint", "timed_out"), evolve(result("types", "failed"), output=""))
     job = t.set_back(t.queue("A"), error=CHECKS_FAILED, results=results)
     t.gives("work.ended job.failed lane.left worktree.marked subtask.attempt_failed")
-    report = "The check 'lint' timed out:\noutput of lint\n\nThe check 'types' failed:"
-    assert (told(t["A"].feedback), t["A"].job, t.job(job).results) == ([("checks", report)], None, results)
+    report = "The check 'lint' timed out:\noutput of lint\n\nThe check 'types' failed, with no output."
+    assert (sources_and_texts(t["A"].feedback), t["A"].job, t.job(job).results) == ([("checks", report)], None, results)
     t.run("worker", "A")
     assert (t["A"].commit, t["A"].stat, t.due) == (None, None, ["collect A"])
 
@@ -207,11 +215,11 @@ def test_S7_T8_AT3_the_last_failed_attempt_blocks_the_subtask_and_its_task():
     for _ in range(3):
         t.end(t.claim("worker", "A"))
     t.gives(f"{ENDS} subtask.attempt_failed subtask.blocked task.blocked")
-    detail = f"no attempts are left. The last one: {SILENT}"
+    detail = f"No attempts are left. Why the last one failed: {SILENT}"
     assert t["A"].block == SubtaskBlock("no_attempts_left", detail)
     assert t.state.block == Block("subtask_blocked", f"A: {detail}", "in-progress")
     t.when(RetryBlocked(t.id)).gives("subtask.retried task.resumed")
-    assert (t["A"].attempt, t["A"].failures, told(t["A"].feedback)) == (4, 0, [("engine", SILENT)] * 3)
+    assert (t["A"].attempt, t["A"].failures, sources_and_texts(t["A"].feedback)) == (4, 0, [("engine", SILENT)] * 3)
 
 
 def test_S6_AT4_the_engines_own_stop_costs_no_attempt():
@@ -256,24 +264,31 @@ def test_T8_AT5_a_planner_that_cannot_start_blocks_the_task():
     assert t.state.block == Block("start_failed", "No such agent", "decomposing")
 
 
-def test_S7_S8_T11_a_blocker_goes_to_the_person_and_their_answer_to_the_next_worker():
+def test_S7_S8_T11_a_blocker_goes_to_the_user_and_their_answer_to_the_next_worker():
     t = task("A")
     ticket = t.claim("worker", "A")
-    for reason, problem in (" ", "is empty"), ("x" * 8001, "has 8,001 characters; the limit is 8,000"):
-        assert t.problems(ReportBlocker(ticket, reason), "invalid_arguments", "the blocker") == [f"reason {problem}"]
+    for reason, problem in (
+        (" ", "is empty."),
+        ("x" * 8001, "is too long: it has 8,001 characters, and the limit is 8,000."),
+    ):
+        assert t.problems(ReportBlocker(ticket, reason), "invalid_arguments", "Cannot report the blocker") == [
+            f"The reason {problem}"
+        ]
     t.when(ReportBlocker(ticket, "Which colour?")).gives("subtask.blocked session.closed task.blocked")
     assert (t["A"].block, t.fact("subtask.blocked").actor.id) == (SubtaskBlock("blocker", "Which colour?"), ticket.id)
-    problems = t.end(ticket).problems(RetryBlocked(t.id, note="x" * 8001), "invalid_comment", "a retry")
-    assert problems == ["its note has 8,001 characters; the limit is 8,000"]
+    problems = t.end(ticket).problems(
+        RetryBlocked(t.id, note="x" * 8001), "invalid_comment", f"Cannot retry task {t.id}"
+    )
+    assert problems == ["The note is too long: it has 8,001 characters, and the limit is 8,000."]
     t.when(RetryBlocked(t.id, note="Blue")).gives("subtask.retried task.resumed")
-    assert told(t["A"].feedback) == [("earlier-attempt", "Which colour?"), ("person", "Blue")]
+    assert sources_and_texts(t["A"].feedback) == [("earlier-attempt", "Which colour?"), ("person", "Blue")]
     assert (t["A"].status, t["A"].attempt, t["A"].block, t.state.notes) == ("pending", 2, None, ())
     assert (t.block("A")["A"].blocks, t.state.waits) == (2, 2)
 
 
 def test_T11_only_a_block_can_be_retried():
     for t in task("A"), in_review(), done():
-        t.refuses(RetryBlocked(t.id, note="x" * 8001), "illegal_move", f"is {t.status}", "T11")
+        t.refuses(RetryBlocked(t.id, note="x" * 8001), "illegal_move", f"Cannot retry task {t.id}", IN_WORDS[t.status])
 
 
 def test_AT6_under_a_block_running_siblings_finish_and_nothing_new_starts():
@@ -289,7 +304,7 @@ def test_S7_a_merge_that_fails_for_another_reason_blocks_the_subtask():
     t = task("A")
     t.set_back(t.queue("A"), error=JobError("git_failed", "the disk is full"))
     t.gives("work.ended job.failed lane.left worktree.marked subtask.blocked task.blocked")
-    assert t["A"].block == SubtaskBlock("job_ended", "its merge failed: the disk is full")
+    assert t["A"].block == SubtaskBlock("job_ended", "Its merge failed: the disk is full")
     t.when(RetryBlocked(t.id)).gives("subtask.retried task.resumed")
     assert t["A"].job is None
 
@@ -297,10 +312,14 @@ def test_S7_a_merge_that_fails_for_another_reason_blocks_the_subtask():
 def test_S8_T11_a_waiver_counts_as_delivered_and_the_last_one_lifts_the_block():
     t = task("A", "B", "C:A")
     other = t.claim("worker", "B")
-    t.refuses(WaiveSubtask(t["A"].id, ""), "illegal_move", "is pending", "S8")
+    t.refuses(WaiveSubtask(t["A"].id, ""), "illegal_move", "Cannot waive subtask", "is waiting to start")
     t.block("A").do(ReportBlocker(other, "Stuck"))
-    for reason, problem in ("", "is empty"), ("x" * 8001, "has 8,001 characters; the limit is 8,000"):
-        assert t.problems(WaiveSubtask(t["A"].id, reason), "invalid_comment", "a waiver") == [f"its reason {problem}"]
+    for reason, problem in (
+        ("", "is empty."),
+        ("x" * 8001, "is too long: it has 8,001 characters, and the limit is 8,000."),
+    ):
+        heading = f"Cannot waive subtask {t['A'].id}"
+        assert t.problems(WaiveSubtask(t["A"].id, reason), "invalid_comment", heading) == [f"The reason {problem}"]
     t.when(WaiveSubtask(t["A"].id, "Not needed")).gives("worktree.retired subtask.waived")
     assert (t["A"].status, t["A"].delivery, t["A"].waiver, t["A"].block) == ("done", "waived", "Not needed", None)
     t.when(WaiveSubtask(t["B"].id, "Nor this")).gives("work.revoked worktree.retired subtask.waived task.resumed")
@@ -315,9 +334,9 @@ def test_S8_work_that_is_landing_cannot_be_waived():
     t.refuses(WaiveSubtask(t["A"].id, "Not needed"), "job_prepared", t["A"].id)
 
 
-def test_S4_a_person_approves_a_subtask_once_it_is_delivered():
+def test_S4_the_user_approves_a_subtask_once_it_is_delivered():
     t = task("A", "B")
-    t.refuses(ApproveSubtask(t["A"].id), "illegal_move", "S4")
+    t.refuses(ApproveSubtask(t["A"].id), "illegal_move", "Cannot approve subtask")
     job = t.queue("A")
     t.refuses(ApproveSubtask(t["A"].id), "not_delivered", t["A"].id)
     t.merge(job).refuses(ApproveSubtask(t["A"].id), "forbidden", by="agent")
@@ -328,10 +347,12 @@ def test_S4_a_person_approves_a_subtask_once_it_is_delivered():
 def test_EV4_a_session_hands_in_one_result_and_may_report_progress_until_it_ends():
     t = task("A")
     ticket = t.claim("worker", "A")
-    for note, problem in ("", "is empty"), ("x" * 501, "has 501 characters; the limit is 500"):
-        assert t.problems(UpdateProgress(ticket, note), "invalid_arguments", "the progress") == [f"note {problem}"]
+    for note, problem in ("", "is empty."), ("x" * 501, "is too long: it has 501 characters, and the limit is 500."):
+        assert t.problems(UpdateProgress(ticket, note), "invalid_arguments", "Cannot report progress") == [
+            f"The note {problem}"
+        ]
     message = t.submit(ticket).refuses(ReportBlocker(ticket, "Wait"), "session_closed")
-    assert message == "this session has already handed in its result; end your turn"
+    assert message == "Cannot make this call: this session has already submitted its result. End your turn."
     t.when(UpdateProgress(ticket, "x" * 500)).gives("session.progress")
     assert t.session(ticket).progress == "x" * 500
     t.end(ticket).refuses(UpdateProgress(ticket, "Late"), "stale_attempt")

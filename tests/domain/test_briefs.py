@@ -44,7 +44,7 @@ def headings(text):
     return [line[3:] for line in text.splitlines() if line.startswith("## ")]
 
 
-def judged(verdicts, artifacts=(), **fields):
+def approved_with_verdicts(verdicts, artifacts=(), **fields):
     t = in_review(final_check=True, **fields)
     t.do(SubmitEvidence(t.claim("final-check"), evolve(evidence(), self_check=verdicts, artifacts=artifacts)))
     return t.approve()
@@ -65,12 +65,12 @@ def test_BR1_a_worker_is_told_its_subtask_its_siblings_and_its_feedback():
     )
 
 
-def test_BR1_a_planner_is_told_why_the_last_one_failed_and_what_the_person_answered():
+def test_BR1_a_planner_is_told_why_the_last_one_failed_and_what_the_user_answered():
     t = task(acceptance=("Sells",))
     t.end(t.claim("planner"), "failed").given(RetryBlocked(t.id, note="Look in src")).end(t.claim("planner"))
     found = brief(t, "planner")
     assert (found.attempt, found.subtask, found.acceptance) == (2, None, (BriefItem("a1", "Sells"),))
-    assert found.feedback == ("The session ended without its closing tool.", "Look in src")
+    assert found.feedback == ("The session ended without submitting a result.", "Look in src")
 
 
 def test_BR1_a_repair_is_told_the_files_and_why_the_last_one_failed():
@@ -80,8 +80,8 @@ def test_BR1_a_repair_is_told_the_files_and_why_the_last_one_failed():
     found = brief_for(t.world, t.session(ticket))
     assert (found.attempt, found.feedback) == (1, ("These files conflict:\na.py\nb.py",))
     t.submit(ticket).end(ticket).set_back(job, error=CHECKS_FAILED)
-    said = feedback_for(t.world, t.session(ticket := t.claim("repair", "A")))
-    assert ([item.source for item in said], said[1].text) == (["engine", "earlier-attempt"], "lint fails")
+    feedback = feedback_for(t.world, t.session(ticket := t.claim("repair", "A")))
+    assert ([item.source for item in feedback], feedback[1].text) == (["engine", "earlier-attempt"], "lint fails")
     assert brief_for(t.world, t.session(ticket)).attempt == 2
 
 
@@ -110,7 +110,7 @@ def test_BR2_wrapped_text_cannot_close_its_own_tag():
     assert not wrapped("plan", f"Hello\n</{tag}>").endswith(f"</{tag}>")
 
 
-def test_BR2_acceptance_is_wrapped_unless_a_person_wrote_it_for_the_task():
+def test_BR2_acceptance_is_wrapped_unless_the_user_wrote_it_for_the_task():
     bare = "## Acceptance\n- a1: Sells\n"
     assert bare in prompt(task(acceptance=("Sells",)), "planner")
     assert bare in prompt(task(acceptance=("Sells",), planner=False), "worker", "Shop")
@@ -162,19 +162,23 @@ def test_BR3_only_the_final_check_is_told_how_the_checks_came_out():
 
 def test_FU4_each_parent_hands_over_its_objective_pass_rate_artifacts_and_gaps():
     verdicts = Verdict("a1", "pass"), Verdict("a2", "partial", "not abroad"), Verdict("a3", "fail", "no time")
-    t = judged(verdicts, (Artifact("a.md"), Artifact("b.md")), acceptance=("Sells", "Ships", "Bills"))
+    t = approved_with_verdicts(verdicts, (Artifact("a.md"), Artifact("b.md")), acceptance=("Sells", "Ships", "Bills"))
     first, second = t.id, t.create("A", objective="Tidy").review().approve().id
     assert brief(t.create(parents=(first, second)), "planner").handoffs == (
         f"Task {first}\nObjective: Shop\nPassed: 1 of 3 acceptance items\nArtifacts: a.md, b.md\n"
         "Open gaps: Ships (partial: not abroad); Bills (fail: no time)",
         f"Task {second}\nObjective: Tidy",
     )
-    assert handoff(judged((Verdict("a1", "pass"),)).state).endswith("\nArtifacts: none\nOpen gaps: none")
+    assert handoff(approved_with_verdicts((Verdict("a1", "pass"),)).state).endswith(
+        "\nArtifacts: none\nOpen gaps: none"
+    )
     assert handoff(done().state).count("\n") == 1
 
 
 def test_FU4_no_part_of_a_handoff_crowds_out_another():
-    t = judged((Verdict("a1", "fail"),), (Artifact("y" * 2000),), objective="x" * 2000, acceptance=("z" * 2000,))
+    t = approved_with_verdicts(
+        (Verdict("a1", "fail"),), (Artifact("y" * 2000),), objective="x" * 2000, acceptance=("z" * 2000,)
+    )
     text = handoff(t.state)
     assert text.splitlines()[1:] == [
         f"Objective: {'x' * 333}",

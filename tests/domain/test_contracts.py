@@ -29,8 +29,7 @@ from worksworn.domain.value_objects.plan import Plan
 from worksworn.domain.work_reports import SubmitPlan
 
 STRICT = {"permission": "read-only"}
-NOT_CREATED = ("invalid_task", "the task cannot be created")
-NOT_CHANGED = ("invalid_task", "the contract cannot be changed")
+NOT_CREATED = ("invalid_task", "Cannot create the task")
 
 
 def items(t):
@@ -67,7 +66,9 @@ def test_CO1_all_that_is_given_is_recorded():
 def test_T1_the_system_may_create_a_task_and_an_agent_may_not():
     t = Story()
     t.when(CreateTask("Nightly"), by="system").gives("task.created task.decomposition_started")
-    assert t.refuses(CreateTask("More"), "forbidden", by="agent") == "only the human or system may send CreateTask"
+    assert t.refuses(CreateTask("More"), "forbidden", by="agent") == (
+        "Cannot create a task as an agent: only the user or the engine can do that. Ask the user to do it."
+    )
 
 
 def test_CO2_a_task_at_every_limit_is_created():
@@ -85,19 +86,19 @@ def test_CO2_a_task_past_the_limits_is_refused_with_every_problem():
         "x" * 121, origin="x" * 501, correlation_id="x" * 501, parents=("t",) * 11, max_rounds=100, **texts, **lists
     )
     assert Story().problems(command, *NOT_CREATED) == [
-        "the title has 121 characters; the limit is 120",
-        "the description has 32,001 characters; the limit is 32,000",
-        "the objective has 2,001 characters; the limit is 2,000",
-        "the agent has 2,001 characters; the limit is 2,000",
-        "the model has 2,001 characters; the limit is 2,000",
-        "acceptance has 51 entries; the limit is 50",
-        "acceptance[0] has 2,001 characters; the limit is 2,000",
-        "parents has 11 entries; the limit is 10",
-        "the round limit must be from 1 to 99",
-        "origin has 501 characters; the limit is 500",
-        "correlation_id has 501 characters; the limit is 500",
-        "checks has 51 entries; the limit is 50",
-        "a check has 8,001 characters; the limit is 8,000",
+        "The title is too long: it has 121 characters, and the limit is 120.",
+        "The description is too long: it has 32,001 characters, and the limit is 32,000.",
+        "The objective is too long: it has 2,001 characters, and the limit is 2,000.",
+        "The agent is too long: it has 2,001 characters, and the limit is 2,000.",
+        "The model is too long: it has 2,001 characters, and the limit is 2,000.",
+        "The list of acceptance items is too long: it has 51 entries, and the limit is 50.",
+        "Acceptance item 1 is too long: it has 2,001 characters, and the limit is 2,000.",
+        "The list of parent tasks is too long: it has 11 entries, and the limit is 10.",
+        "The round limit must be from 1 to 99.",
+        "The origin is too long: it has 501 characters, and the limit is 500.",
+        "The correlation id is too long: it has 501 characters, and the limit is 500.",
+        "The list of checks is too long: it has 51 entries, and the limit is 50.",
+        "A check's command is too long: it has 8,001 characters, and the limit is 8,000.",
     ]
 
 
@@ -106,30 +107,33 @@ def test_CO2_blanks_and_senseless_numbers_are_refused():
     numbers = {"budget": Budget(0, inf, -1, nan), "max_rounds": 0, "max_sessions": 0}
     command = CreateTask(" ", objective="", acceptance=("\n",), checks=checks, base=LINTED, **numbers)
     assert Story().problems(command, *NOT_CREATED) == [
-        "the title is empty",
-        "the objective is empty",
-        "acceptance[0] is empty",
-        *(f"the budget for {key} must be a number above 0" for key in ("sessions", "agent_time_s", "tokens", "cost")),
-        "the round limit must be from 1 to 99",
-        "the session cap must be at least 1",
-        "a check is empty",
-        "the time limit of the check 'zero' must be above 0",
-        "the time limit of the check 'endless' must be above 0",
-        "two checks have the same name",
+        "The title is empty.",
+        "The objective is empty.",
+        "Acceptance item 1 is empty.",
+        *(
+            f"The budget for `{key}` must be a number above 0."
+            for key in ("sessions", "agent_time_s", "tokens", "cost")
+        ),
+        "The round limit must be from 1 to 99.",
+        "The session cap must be at least 1.",
+        "A check's command is empty.",
+        "The time limit of the check 'zero' must be a number above 0.",
+        "The time limit of the check 'endless' must be a number above 0.",
+        "Two checks have the same name. Give each a different name.",
     ]
 
 
-def test_T2_a_draft_is_planned_at_once_or_when_a_person_says_so():
+def test_T2_a_draft_is_planned_at_once_or_when_the_user_says_so():
     assert task().gives("task.created task.decomposition_started").due == ["planner"]
     assert task(policy={"auto_decompose": False}, auto_decompose=True).status == "decomposing"
     t = task(auto_decompose=False)
     t.when(StartDecompose(t.id)).gives("task.decomposition_started")
-    t.refuses(StartDecompose(t.id), "illegal_move", "is decomposing", "T2")
+    t.refuses(StartDecompose(t.id), "illegal_move", "Cannot plan task", "is still being planned")
 
 
 def test_T2_a_draft_without_a_description_waits_for_one():
     t = task(description=" ")
-    t.refuses(StartDecompose(t.id), "empty_description", t.id, "give it one")
+    t.refuses(StartDecompose(t.id), "empty_description", t.id, "--description TEXT")
     t.when(UpdateContract(t.id, description="Sell cups")).gives("task.contract_updated task.decomposition_started")
 
 
@@ -146,18 +150,20 @@ def test_CO3_an_update_changes_only_what_it_gives():
 def test_CO3_a_contract_is_fixed_while_it_runs_or_is_judged():
     held = in_review(max_rounds=1)
     held.do(RejectTask(held.id, "No"))
-    for t in task("A"), in_review(), held, done():
-        assert t.refuses(UpdateContract(t.id, title="New"), "illegal_move") == (
-            f"task {t.id} is {t.status}; its contract can change only before it starts or while its work is blocked."
-            " Reject it with a comment, or follow it up with another task"
-        )
+    for t, why, advice in [
+        (task("A"), "its work has started", "worksworn cancel"),
+        (in_review(), "it is waiting for review", "worksworn reject"),
+        (held, "it is at its round limit", "--max-rounds N"),
+        (done(), "it has already been approved", "--based-on"),
+    ]:
+        t.refuses(UpdateContract(t.id, title="New"), "illegal_move", f"Cannot edit task {t.id}: {why}", advice)
 
 
 def test_CO3_an_update_stops_a_planner_that_works_from_the_old_contract():
     t = task()
     ticket = t.claim("planner")
     t.when(UpdateContract(t.id, title="New")).gives("task.contract_updated work.revoked")
-    t.refuses(SubmitPlan(ticket, Plan((step("A"),))), "stale_attempt", "called off")
+    t.refuses(SubmitPlan(ticket, Plan((step("A"),))), "stale_attempt", "was cancelled")
 
 
 def test_CO3_CO4_an_update_under_a_block_stops_whatever_still_judges_by_the_old_one():
@@ -180,12 +186,16 @@ def test_CO3_a_task_that_is_its_own_subtask_passes_an_update_on():
 def test_CO2_CO3_a_bad_update_is_refused_with_every_problem():
     t = task(acceptance=("Sells",), base=LINTED)
     criteria = (Criterion("One", "a1"), Criterion("Two", "a1"), Criterion("Three", "a9"))
-    assert t.problems(UpdateContract(t.id, title="", acceptance=criteria), *NOT_CHANGED) == [
-        "the title is empty",
-        "acceptance[1] has the unknown or repeated id 'a1'; leave the id out for a new item",
-        "acceptance[2] has the unknown or repeated id 'a9'; leave the id out for a new item",
+    assert t.problems(
+        UpdateContract(t.id, title="", acceptance=criteria), "invalid_task", f"Cannot edit task {t.id}"
+    ) == [
+        "The title is empty.",
+        "Acceptance item 2 has the unknown or repeated id 'a1'. Leave the id out for a new item.",
+        "Acceptance item 3 has the unknown or repeated id 'a9'. Leave the id out for a new item.",
     ]
-    assert t.problems(UpdateContract(t.id, checks=("lint",)), *NOT_CHANGED) == ["two checks have the same name"]
+    assert t.problems(UpdateContract(t.id, checks=("lint",)), "invalid_task", f"Cannot edit task {t.id}") == [
+        "Two checks have the same name. Give each a different name."
+    ]
 
 
 def test_CO4_new_checks_or_a_new_base_void_the_check_of_the_base():
@@ -193,7 +203,7 @@ def test_CO4_new_checks_or_a_new_base_void_the_check_of_the_base():
     t.when(UpdateContract(t.id, checks=("old",), base=BASE)).gives("task.contract_updated")
     t.when(UpdateContract(t.id, checks=("new",))).gives("task.contract_updated task.checks_changed")
     assert (t.state.checks, t.state.base_results) == ((Check("new", "new"),), ())
-    moved = Base(evolve(SOURCE, commit="mended"))
+    moved = Base(evolve(SOURCE, commit="fixed"))
     t.when(UpdateContract(t.id, base=moved)).gives("task.contract_updated task.base_moved")
     t.do(RetryBlocked(t.id))
     assert (t.state.base, t.state.checks, t.due) == (moved, (Check("new", "new"),), ["check-base"])
@@ -213,7 +223,7 @@ def test_CO4_a_base_that_was_sound_is_checked_again_after_such_a_change():
 def test_CO4_the_checks_and_the_base_stay_once_a_worker_has_run():
     t = task("A", "B").block("A")
     for change in {"checks": ()}, {"base": LINTED}:
-        t.refuses(UpdateContract(t.id, **change), "illegal_move", t.id, "has begun")
+        t.refuses(UpdateContract(t.id, **change), "illegal_move", t.id, "a worker has already started")
     t.when(UpdateContract(t.id, agent="other")).gives("task.contract_updated")
 
 
@@ -232,8 +242,8 @@ def test_CO5_a_model_does_not_carry_over_to_another_agent():
 def test_AC1_a_planner_must_draft_the_acceptance_that_nobody_gave():
     t = task()
     ticket = t.claim("planner")
-    problems = t.problems(SubmitPlan(ticket, Plan((step("A"),))), "invalid_plan", "the plan is not valid")
-    assert problems == ["task_acceptance needs at least 1"]
+    problems = t.problems(SubmitPlan(ticket, Plan((step("A"),))), "invalid_plan", "Cannot accept the plan")
+    assert problems == ["The list of acceptance items of the task (`task_acceptance`) needs at least 1 entry."]
     t.do(SubmitPlan(ticket, Plan((step("A"),), (Criterion("Sells"), Criterion("Ships")))))
     assert items(t) == [("a1", "Sells", None), ("a2", "Ships", None)]
     assert (t.state.contract.acceptance_origin, t.state.contract.ids_issued) == ("ai-drafted", 2)
@@ -247,7 +257,7 @@ def test_AC2_a_planner_rewords_and_adds_but_drops_nothing():
     assert t.state.contract.acceptance_origin == "ai-refined"
 
 
-def test_AC2_acceptance_that_a_planner_repeats_stays_the_persons():
+def test_AC2_acceptance_that_a_planner_repeats_stays_the_users():
     t = plan(task(acceptance=("Sells",)), Criterion("Sells", "a1"))
     t.gives("subtask.planned task.plan_set session.closed task.ready task.started")
     assert t.state.contract.acceptance_origin == "human"
@@ -257,15 +267,15 @@ def test_AC2_a_planner_cannot_name_an_unknown_item_or_add_past_the_limit():
     t = task(acceptance=tuple(map(str, range(50))))
     ticket = t.claim("planner")
     for criterion, problem in [
-        (Criterion("New", "a51"), "task_acceptance[0] has the unknown or repeated id 'a51'; leave the id out"),
-        (Criterion("New"), "task_acceptance has 51 entries; the limit is 50"),
+        (Criterion("New", "a51"), "Acceptance item 1 of the task (`task_acceptance`) has the unknown or repeated id"),
+        (Criterion("New"), "The list of acceptance items of the task (`task_acceptance`) is too long: it has 51"),
     ]:
         command = SubmitPlan(ticket, Plan((step("A"),), (criterion,)))
-        (found,) = t.problems(command, "invalid_plan", "the plan is not valid")
+        (found,) = t.problems(command, "invalid_plan", "Cannot accept the plan")
         assert found.startswith(problem)
 
 
-def test_AC3_a_persons_list_replaces_the_acceptance_and_reuses_no_id():
+def test_AC3_the_users_list_replaces_the_acceptance_and_reuses_no_id():
     t = plan(task(acceptance=("Sells", "Ships", "Bills"), auto_start=False), Criterion("Sells cups", "a1"))
     criteria = Criterion("Ships"), Criterion("Ships"), Criterion("Bills"), Criterion("Invoices", "a3")
     t.do(UpdateContract(t.id, acceptance=criteria))
@@ -280,12 +290,12 @@ def test_AC4_with_a_plan_and_no_acceptance_the_objective_is_the_one_item():
     assert items(t) == [("a2", "Sell", None)]
 
 
-def test_T4_a_ready_task_starts_by_itself_or_when_a_person_says_so():
+def test_T4_a_ready_task_starts_by_itself_or_when_the_user_says_so():
     assert task("A", policy={"auto_start": False}, auto_start=True).status == "in-progress"
     t = task("A", policy={"auto_start": False})
     assert (t.status, t.due) == ("ready", [])
     assert t.when(StartImplementation(t.id)).gives("task.started").due == ["worker A"]
-    t.refuses(StartImplementation(t.id), "illegal_move", "T4")
+    t.refuses(StartImplementation(t.id), "illegal_move", "Cannot start task")
 
 
 def test_CF1_looser_means_a_wider_permission_or_a_laxer_approval_policy():
@@ -298,22 +308,22 @@ def test_CF1_looser_means_a_wider_permission_or_a_laxer_approval_policy():
     assert task("A", approval_policy="ask", policy={"approval_policy": "deny"}).state.unconfirmed
 
 
-def test_T4_CF1_looser_pins_are_planned_and_then_wait_for_a_person():
+def test_T4_CF1_looser_pins_are_planned_and_then_wait_for_the_user():
     t = plan(task(policy=STRICT), Criterion("Sells"))
     assert (t.status, t.due) == ("ready", [])
-    t.refuses(StartImplementation(t.id), "unconfirmed", t.id, "confirms")
+    t.refuses(StartImplementation(t.id), "unconfirmed", t.id, "have not been confirmed")
     t.when(ConfirmPermission(t.id)).gives("task.confirmed task.started")
     t.when(ConfirmPermission(t.id)).gives("")
 
 
-def test_CF1_only_a_person_confirms_with_the_task_or_after_it():
+def test_CF1_only_the_user_confirms_with_the_task_or_after_it():
     assert task("A", policy=STRICT, confirm=True).status == "in-progress"
     t = task("A", policy=STRICT)
     message = t.refuses(CreateTask("Nightly", confirm=True), "forbidden", by="system")
-    assert message == "only a person may confirm a task's permission"
+    assert message == "Cannot confirm a task as the engine: only the user can do that. Ask the user to do it."
     t.refuses(ConfirmPermission(t.id), "forbidden", by="system")
     t.do(CancelTask(t.id))
-    t.refuses(ConfirmPermission(t.id), "illegal_move", t.id, "is cancelled")
+    t.refuses(ConfirmPermission(t.id), "illegal_move", t.id, "was cancelled")
 
 
 def test_CF2_a_repositorys_commands_are_confirmed_once_for_each_exact_list():
@@ -367,7 +377,7 @@ def test_CF4_an_answer_to_an_earlier_question_is_refused():
     read, pins = question(t.state), t.state.contract.pins
     assert read == Question(derive_id("q", t.id, pins, LINTED.recipe.fingerprint), pins, ("make lint",))
     t.do(UpdateContract(t.id, approval_policy="allow"))
-    t.refuses(ConfirmPermission(t.id, read.id), "stale_confirmation", t.id, "read them again")
+    t.refuses(ConfirmPermission(t.id, read.id), "stale_confirmation", t.id, "has changed since you read it")
     t.do(ConfirmPermission(t.id, question(t.state).id))
     assert t.status == "in-progress"
 

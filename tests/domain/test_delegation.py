@@ -1,8 +1,8 @@
-"""What a coordinator may do in its conversation, and what nobody else may."""
+"""The commands that only a conversation's own coordinator may send."""
 
 from attrs import evolve
 
-from tests.domain.story import BASE, ENDS, STARTS, Story, evidence, task, told
+from tests.domain.story import BASE, ENDS, STARTS, Story, evidence, sources_and_texts, task
 from worksworn.domain.aggregates.subtask import Assignment, SubtaskBlock
 from worksworn.domain.brief import brief_for
 from worksworn.domain.commands import (
@@ -31,11 +31,11 @@ TEXT = (
 )
 
 
-def delegation(t, key, kind="full", said="", brief=BRIEF, acceptance=("it sells",)):
-    return Delegate(t.id, Delegation(key, kind, said), brief, acceptance)
+def delegation(t, key, kind="full", history="", brief=BRIEF, acceptance=("it sells",)):
+    return Delegate(t.id, Delegation(key, kind, history), brief, acceptance)
 
 
-def talk(*keys, pins=(), **policy):
+def conversation(*keys, pins=(), **policy):
     t = Story(**policy)
     t.do(OpenConversation("Talk", coordinator="lead", base=BASE, workspace="/shop", **dict(pins)))
     for key in keys:
@@ -44,13 +44,11 @@ def talk(*keys, pins=(), **policy):
 
 
 def problems(t, command):
-    first, *rest = t.refuses(command, "invalid_delegation", by=LEAD).split("\n- ")
-    assert first == "the delegation is not valid:"
-    return rest
+    return t.problems(command, "invalid_delegation", "Cannot delegate the work", by=LEAD)
 
 
 def test_S11_a_delegation_is_a_pending_subtask_that_is_due_at_once():
-    t = talk()
+    t = conversation()
     assert (t.status, t.due) == ("in-progress", [])
     answer = t.do(delegation(t, "A", acceptance=("it sells", "it is fast")), by=LEAD)
     t.gives("subtask.delegated task.plan_set")
@@ -65,39 +63,42 @@ def test_S11_a_delegation_is_a_pending_subtask_that_is_due_at_once():
 
 
 def test_S11_a_bad_delegation_is_refused_with_every_problem():
-    t = talk()
+    t = conversation()
     assert problems(t, delegation(t, "a b", brief=evolve(BRIEF, goal=" ", steps=("", " ")), acceptance=())) == [
-        "key must be 1 to 60 letters, digits, dots, dashes or underscores, such as fix-login",
-        "brief.goal is empty; fill it in, or write none",
-        "brief.steps is empty; fill it in, or write none",
-        "acceptance needs at least 1",
+        "The key must be 1 to 60 letters, digits, dots, dashes or underscores, such as fix-login.",
+        "The brief's `goal` is empty. Fill it in, or write 'none'.",
+        "The brief's `steps` is empty. Fill it in, or write 'none'.",
+        "The list of acceptance items needs at least 1 entry.",
     ]
     assert problems(
         t, delegation(t, "A", brief=evolve(BRIEF, goal="x" * 32_000), acceptance=("",) + ("x",) * 49 + ("",))
     ) == [
-        f"the brief has {31_996 + len(TEXT):,} characters; the limit is 32,000",
-        "acceptance has 51 entries; the limit is 50",
-        "acceptance[0] is empty",
+        f"The brief is too long: it has {31_996 + len(TEXT):,} characters, and the limit is 32,000.",
+        "The list of acceptance items is too long: it has 51 entries, and the limit is 50.",
+        "Acceptance item 1 is empty.",
     ]
     assert len(problems(t, delegation(t, "k" * 61))) == 1
     t.do(delegation(t, "é.-_" * 15), by=LEAD)
 
 
 def test_S11_a_conversation_takes_fifty_subtasks():
-    t = talk(*(f"k{n}" for n in range(50)))
+    t = conversation(*(f"k{n}" for n in range(50)))
     assert t.refuses(delegation(t, "more"), "conversation_full", by=LEAD) == (
-        f"task {t.id} has its 50 subtasks; ask the person to run `worksworn edit {t.id} --close-plan`,"
-        " and the next delegation starts another task"
+        f"Cannot delegate more work: task {t.id} has reached its limit of 50 subtasks. Ask the user to run"
+        f" `worksworn edit {t.id} --close-plan`. Your next delegation then starts a new task."
     )
     assert t.do(delegation(t, "k3"), by=LEAD) == t["k3"].id
 
 
 def test_DG1_only_its_own_coordinator_acts_in_a_conversation():
-    t = talk("A")
+    t = conversation("A")
     worker = Actor("agent", t.claim("worker", "A").id)
     for command in delegation(t, "B"), MessageWorker(t["A"].id, "Hello"), InterruptWorker(t["A"].id):
         message = t.refuses(command, "forbidden", by=worker)
-        assert message == f"only the coordinator that opened task {t.id} may delegate or steer in it"
+        assert message == (
+            f"Cannot direct the workers of task {t.id}: only the coordinator that opened it can do that."
+            " Ask the user to make the change."
+        )
         t.refuses(command, "forbidden", by=Actor("human", "lead"))
     t.refuses(OpenConversation("Mine", coordinator=worker.id), "forbidden", by=worker)
     plain = task("A", open_plan=True)
@@ -107,15 +108,17 @@ def test_DG1_only_its_own_coordinator_acts_in_a_conversation():
 
 def test_DG1_a_conversation_ends_with_its_plan_or_its_task():
     for ending in ClosePlan, CancelTask:
-        t = talk("A")
+        t = conversation("A")
         t.do(ending(t.id))
         for command in delegation(t, "B"), MessageWorker(t["A"].id, "Hello"), InterruptWorker(t["A"].id):
             message = t.refuses(command, "conversation_closed", by=LEAD)
-            assert message == f"the conversation of task {t.id} is over; only a person can steer it"
+            assert message == (
+                f"Cannot direct the workers of task {t.id}: its conversation is over. Ask the user to make the change."
+            )
 
 
 def test_DG2_T5_a_key_gives_its_worker_until_that_is_delivered_and_closing_brings_review():
-    t = talk("A")
+    t = conversation("A")
     assert t.do(delegation(t, "A", "read-only"), by=LEAD) == t["A"].id
     t.gives("")
     for title in "A", "A (2)":
@@ -125,15 +128,15 @@ def test_DG2_T5_a_key_gives_its_worker_until_that_is_delivered_and_closing_bring
     assert t.check_tip().status == "review"
 
 
-def started(t, key, kind, said=""):
-    t.do(delegation(t, key, kind, said), by=LEAD)
+def started(t, key, kind, history=""):
+    t.do(delegation(t, key, kind, history), by=LEAD)
     return t.session(t.claim("worker", key))
 
 
 def test_DG3_a_kind_has_its_own_rights_agent_and_model():
     workers = {"read-only": AgentChoice(model="small"), "code": AgentChoice("coder"), "fork": AgentChoice("usual")}
     policy = {"default_agent": "usual", "roles": {"worker": RoleConfig(model="big")}, "workers": workers}
-    t = talk(**policy)
+    t = conversation(**policy)
     specs = [started(t, kind, kind, "Hi" * (kind == "fork")).spec for kind in ("full", *workers)]
     assert [(s.kind, s.agent, s.model, s.writes, bool(s.worktree)) for s in specs] == [
         ("full", "usual", "big", True, True),
@@ -141,13 +144,14 @@ def test_DG3_a_kind_has_its_own_rights_agent_and_model():
         ("code", "coder", None, True, True),
         ("fork", "usual", "big", True, True),
     ]
-    assert started(talk(pins={"model": "pinned"}, **policy), "A", "read-only").spec.model == "pinned"
+    assert started(conversation(pins={"model": "pinned"}, **policy), "A", "read-only").spec.model == "pinned"
 
 
 def test_DG3_a_fork_is_told_the_conversation_and_needs_one():
-    t = talk()
+    t = conversation()
     assert problems(t, delegation(t, "A", "fork")) == [
-        "a fork needs `worksworn chat`, which sees the conversation; use full, and put the facts in the brief"
+        "A fork works only in `worksworn chat`, which can see the conversation."
+        " Use the kind `full`, and put the facts in the brief."
     ]
     session = started(t, "A", "fork", "Blue cups")
     prompt = prompt_for(t.state, session, brief_for(t.world, session), (), "")
@@ -157,7 +161,7 @@ def test_DG3_a_fork_is_told_the_conversation_and_needs_one():
 
 
 def test_DG3_only_a_code_worker_falls_back_and_rework_keeps_its_kind():
-    t = talk()
+    t = conversation()
     ticket = started(t, "A", "code").spec.ticket
     assert t.do(RecordFallback(ticket)) == ticket.id
     t.gives("session.fell_back")
@@ -169,7 +173,7 @@ def test_DG3_only_a_code_worker_falls_back_and_rework_keeps_its_kind():
 
 
 def test_DG4_a_running_worker_takes_its_messages_before_it_hands_in():
-    t = talk("A")
+    t = conversation("A")
     t.do(MessageWorker(t["A"].id, "Early"), by=LEAD)
     ticket = t.claim("worker", "A")
     t.when(TakeMessages(ticket, 1)).gives("")
@@ -179,39 +183,46 @@ def test_DG4_a_running_worker_takes_its_messages_before_it_hands_in():
     assert t.do(TakeMessages(ticket, 1)) == ticket.id
     assert t["A"].unread == ("Two",)
     message = t.refuses(SubmitEvidence(ticket, evidence("c1")), "unread_message")
-    assert message == "the coordinator has just sent you a message; call again to be given it"
+    assert message == (
+        "Cannot submit evidence yet: the coordinator has just sent you a message. Call the tool again to read it."
+    )
     t.do(TakeMessages(ticket, 1))
     t.submit(ticket).refuses(TakeMessages(ticket, 1), "session_closed")
-    assert told(t["A"].feedback) == [("coordinator", text) for text in ("Early", "One", "Two")]
+    assert sources_and_texts(t["A"].feedback) == [("coordinator", text) for text in ("Early", "One", "Two")]
     for command in MessageWorker(t["A"].id, "Late"), InterruptWorker(t["A"].id):
         message = t.refuses(command, "worker_finished", by=LEAD)
-        assert message == f"worker {t['A'].id} has finished; read its result, and delegate again"
+        assert message == (
+            f"Cannot message or interrupt worker {t['A'].id}: it has finished."
+            " Read its result, and delegate again if there is more to do."
+        )
 
 
 def test_DG4_a_message_has_a_length():
-    t = talk("A")
-    assert t.refuses(MessageWorker(t["A"].id, " "), "invalid_arguments", by=LEAD) == "the message:\n- it is empty"
+    t = conversation("A")
+    assert t.refuses(MessageWorker(t["A"].id, " "), "invalid_arguments", by=LEAD) == (
+        "Cannot send the message. Fix this and try again:\n- The message is empty."
+    )
     t.refuses(MessageWorker(t["A"].id, "x" * 8001), "invalid_arguments", "8,000", by=LEAD)
 
 
 def test_DG5_S12_an_interrupted_worker_resumes_in_its_worktree():
-    t = talk("A")
+    t = conversation("A")
     ticket, subtask = t.claim("worker", "A"), t["A"]
     assert t.do(InterruptWorker(subtask.id), by=LEAD) == subtask.id
     t.gives("work.revoked subtask.blocked")
-    assert t["A"].block == SubtaskBlock("interrupted", "the coordinator interrupted it, and its work is kept")
+    assert t["A"].block == SubtaskBlock("interrupted", "The coordinator interrupted it. Its work is kept.")
     assert t.fact("subtask.blocked").actor == LEAD
     t.end(ticket, "released").gives(ENDS)
     t.when(InterruptWorker(subtask.id), by=LEAD).gives("")
     t.when(MessageWorker(subtask.id, "Go on"), by=LEAD).gives("subtask.resumed subtask.message_sent")
-    assert [source for source, _ in told(t["A"].feedback)] == ["earlier-attempt", "coordinator"]
+    assert [source for source, _ in sources_and_texts(t["A"].feedback)] == ["earlier-attempt", "coordinator"]
     t.claim("worker", "A")
     t.gives(f"work.claimed subtask.started {STARTS}")
     assert (t["A"].worktree, t["A"].failures) == (subtask.worktree, 0)
 
 
-def test_DG5_closing_over_an_interrupted_worker_leaves_it_to_a_person():
-    t = talk("A")
+def test_DG5_closing_over_an_interrupted_worker_leaves_it_to_the_user():
+    t = conversation("A")
     t.do(InterruptWorker(t["A"].id), by=LEAD)
     t.do(ClosePlan(t.id))
     assert t.state.block.code == "subtask_blocked"
@@ -220,32 +231,35 @@ def test_DG5_closing_over_an_interrupted_worker_leaves_it_to_a_person():
 
 
 def test_S12_PL6_a_message_answers_a_blocker_or_spent_attempts_and_nothing_else():
-    t = talk("A", "B", "C", max_attempts=1).block("A")
+    t = conversation("A", "B", "C", max_attempts=1).block("A")
     t.end(t.claim("worker", "B")).end(t.claim("worker", "C"), "failed")
     for title in "AB":
         t.do(MessageWorker(t[title].id, "Try this"), by=LEAD)
     assert t.refuses(MessageWorker(t["C"].id, "Try this"), "needs_person", by=LEAD) == (
-        f"only the person can answer what stops worker {t['C'].id}; tell them to see `worksworn inbox`"
+        f"Cannot resume worker {t['C'].id}: only the user can answer what blocks it."
+        " Ask the user to run `worksworn inbox`."
     )
     assert (t.status, t.due) == ("in-progress", ["worker A", "worker B"])
 
 
-def test_S12_a_repairs_blocker_is_for_a_person():
-    t = talk("A")
+def test_S12_a_repairs_blocker_is_for_the_user():
+    t = conversation("A")
     t.conflict("A")
     t.do(ReportBlocker(t.claim("repair", "A"), "Which side?"))
     t.refuses(MessageWorker(t["A"].id, "Ours"), "needs_person", by=LEAD)
 
 
-def test_DG6_only_a_person_answers_a_question_and_for_that_subtask_alone():
-    t = talk("A", "B", "C").block("B")
+def test_DG6_only_the_user_answers_a_question_and_for_that_subtask_alone():
+    t = conversation("A", "B", "C").block("B")
     ticket = t.claim("worker", "A")
     t.do(AskPerson(ticket, "Blue?"))
     assert t.end(ticket)["A"].block == SubtaskBlock("question", "Blue?")
     t.when(InterruptWorker(t["A"].id), by=LEAD).gives("")
     t.refuses(MessageWorker(t["A"].id, "Yes"), "needs_person", by=LEAD)
     t.refuses(RetryBlocked(t.id, subtask_ids=(t["C"].id,)), "illegal_move", t["C"].id)
-    assert t.refuses(RetryBlocked(t.id, subtask_ids=("x",)), "subtask_not_found") == f"task {t.id} has no subtask 'x'"
+    assert t.refuses(RetryBlocked(t.id, subtask_ids=("x",)), "subtask_not_found") == (
+        f"Task {t.id} has no subtask 'x'. Run `worksworn show {t.id}` to list its subtasks."
+    )
     t.do(RetryBlocked(t.id, note="Yes", subtask_ids=(t["A"].id,)))
     assert t.statuses == {"A": "pending", "B": "blocked", "C": "pending"}
-    assert told(t["A"].feedback) == [("earlier-attempt", "Blue?"), ("person", "Yes")]
+    assert sources_and_texts(t["A"].feedback) == [("earlier-attempt", "Blue?"), ("person", "Yes")]

@@ -37,16 +37,16 @@ def test_LD1_landing_queues_the_approved_commit_for_the_branch_that_the_task_sta
     assert (t.status, t.state.landing, t.state.landed, t.state.unlanded) == ("done", job, f"merge of {job}", False)
 
 
-def test_LD1_only_a_person_lands_a_done_task_that_has_a_commit_and_a_target():
+def test_LD1_only_the_user_lands_a_done_task_that_has_a_commit_and_a_target():
     t = in_review()
-    t.refuses(LandTask(t.id), "illegal_move", t.id, "is review")
+    t.refuses(LandTask(t.id), "illegal_move", t.id, "is waiting for review")
     t.approve().refuses(LandTask(t.id), "forbidden", by="system")
     t = task("A", base=Base()).run("worker", "A").approve()
     t.refuses(LandTask(t.id), "nothing_to_land", t.id, "without git")
     t = task("A").deliver("A")
     t.given(RecordTip(t.claim("check-tip"), None, ())).approve().refuses(LandTask(t.id), "nothing_to_land")
     t = done(base=Base(evolve(SOURCE, target_branch=None)))
-    t.refuses(LandTask(t.id), "no_target_branch", t.id, "name one")
+    t.refuses(LandTask(t.id), "no_target_branch", t.id, "--into BRANCH")
     order = t.job(t.land(into="release", override_checks="Known")).order
     assert (order.branch, order.override_checks) == ("release", "Known")
 
@@ -76,9 +76,9 @@ def test_LD3_a_failed_landing_frees_the_lane_gets_no_repair_and_can_be_tried_aga
     assert (t.status, t.state.unlanded, t.due, t.line("main").jobs) == ("done", True, [], ())
     t.given(RetryJob(first)).set_back(first, error=CLASH)
     second = t.land()
-    t.refuses(RetryJob(first), "invalid_job_state", "superseded")
+    t.refuses(RetryJob(first), "invalid_job_state", "no longer needs it")
     t.set_back(second, error=CLASH)
-    t.given(ArchiveTask(t.id)).refuses(RetryJob(second), "invalid_job_state", "superseded")
+    t.given(ArchiveTask(t.id)).refuses(RetryJob(second), "invalid_job_state", "no longer needs it")
 
 
 def test_LN2_LD3_a_landing_is_checked_alone():
@@ -91,7 +91,7 @@ def test_LN2_LD3_a_landing_is_checked_alone():
 def test_FU1_a_follow_up_builds_on_approved_tasks_and_takes_the_first_ones_pins():
     t = in_review(agent="x", model="m", approval_policy="deny")
     first = t.id
-    t.refuses(CreateTask("More", parents=(first,)), "parent_not_done", first, "is review")
+    t.refuses(CreateTask("More", parents=(first,)), "parent_not_done", first, "has not been approved")
     t.refuses(CreateTask("More", parents=("t9",)), "task_not_found", "'t9'")
     t.approve().given(ArchiveTask(first)).create("A", parents=(first,), agent="y").review().approve()
     second = t.id
@@ -145,7 +145,7 @@ def test_T9_S9_cancelling_stops_sessions_ends_jobs_and_keeps_the_work():
     assert {(subtask.status, subtask.block, subtask.job) for subtask in t.subtasks} == {("cancelled", None, None)}
     assert (t.job(job).status, t.approval(question).status, t.state.block, t.due) == ("cancelled", "expired", None, [])
     assert all(t.worktree(t[title].worktree).usable for title in "BCD")
-    t.end(running).gives(ENDS).refuses(CancelTask(t.id), "illegal_move", "T9")
+    t.end(running).gives(ENDS).refuses(CancelTask(t.id), "illegal_move", "Cannot cancel task")
 
 
 def test_T9_cancelling_calls_off_each_kind_of_work_on_the_whole():
@@ -171,10 +171,10 @@ def test_T9_cancelling_drops_a_held_rejection_and_leaves_what_is_done():
 
 def test_T10_archiving_retires_what_is_left_and_then_nothing_changes():
     t = task("A").block("A")
-    t.refuses(ArchiveTask(t.id), "illegal_move", "T10")
+    t.refuses(ArchiveTask(t.id), "illegal_move", "Cannot archive task")
     t.given(CancelTask(t.id)).when(ArchiveTask(t.id)).gives("task.archived worktree.retired")
     for command in ArchiveTask, CancelTask, UpdateContract, LandTask:
-        t.refuses(command(t.id), "illegal_move", "is archived")
+        t.refuses(command(t.id), "illegal_move", "has been archived")
 
 
 def test_T10_an_archived_task_is_tidied_once_if_it_has_a_repository():

@@ -36,6 +36,16 @@ from worksworn.domain.work_reports import FinishMerge, Merge, MergeFailure, Prep
 
 NO_REPAIRS = {"max_repair_attempts": 0}
 BROKEN = JobError("git_failed", "the disk is full")
+JOB_IN_WORDS = {
+    "queued": "is still queued",
+    "applying": "is being merged",
+    "succeeded": "has already been merged",
+    "resolved": "has already been merged",
+    "conflicted": "has a conflict",
+    "failed": "has failed",
+    "cancelled": "was cancelled",
+    "abandoned": "was abandoned",
+}
 
 
 def queued(count=1, **policy):
@@ -47,7 +57,7 @@ def states(t, *jobs):
     return [t.job(job).status for job in jobs]
 
 
-def shown(t, job):
+def worktree_status(t, job):
     return t.worktree(t.job(job).order.worktree).status
 
 
@@ -88,7 +98,7 @@ def test_J2_J4_J5_a_job_is_started_prepared_and_then_lands():
     assert (t.job(job).prepared, t.job(job).results) == (Prepared("old", "new"), (result("lint"),))
     t.do(FinishMerge(ticket, True))
     t.then(("work.ended", {"ending": "finished"}), "job.succeeded", "lane.left", "worktree.marked")
-    assert (t.job(job).commit, t.line().jobs, t.line().tip, shown(t, job)) == ("new", (), "new", "merged")
+    assert (t.job(job).commit, t.line().jobs, t.line().tip, worktree_status(t, job)) == ("new", (), "new", "merged")
     t.do(CancelJob(t.queue_by_hand("next")))
     assert t.line().tip == "new"
 
@@ -122,7 +132,10 @@ def test_J4_merges_are_prepared_once_from_the_front_in_order():
     ticket = t.claim("merge", t.line().id)
     for jobs in (b,), (b, a), (a, b, b):
         message = t.refuses(PrepareMerge(ticket, "old", tuple(Merge(job, "new") for job in jobs)), "invalid_job_state")
-        assert message == "merges are prepared once, in the order of their lane, from its front"
+        assert message == (
+            "Cannot prepare these merges: they are already prepared, or are not the first jobs of their lane."
+            " Report each merge once, in the order of the lane."
+        )
     t.do(PrepareMerge(ticket, "old", (Merge(a, "new"),)))
     t.refuses(PrepareMerge(ticket, "old", (Merge(a, "newer"), Merge(b, "newest"))), "invalid_job_state")
 
@@ -132,7 +145,7 @@ def test_J8_J9_only_the_culprit_of_a_batch_fails_and_those_behind_it_keep_their_
     ticket = t.prepare(a)
     t.do(FinishMerge(ticket, True, (MergeFailure(b, CHECKS_FAILED),)))
     assert (states(t, a, b, c), t.line().jobs) == (["succeeded", "failed", "queued"], (c, d))
-    assert (t.job(b).error, shown(t, b)) == (CHECKS_FAILED, "active")
+    assert (t.job(b).error, worktree_status(t, b)) == (CHECKS_FAILED, "active")
 
 
 def test_J8_J9_a_prepared_job_that_did_not_land_is_prepared_no_more():
@@ -156,7 +169,7 @@ def test_LN3_git_is_asked_about_a_prepared_job_until_it_answers():
     t, job = queued()
     t.end(t.prepare(job), "failed").gives("work.ended")
     message = t.cannot_claim("merge", t.line().id, "backing_off", at=NOW + 29)
-    assert message == f"merge:{t.line().id} failed, and is tried again in 1 s"
+    assert message == f"Cannot claim the merge in lane {t.line().id}: its last attempt failed. Try again in 1 s."
     t.end(t.claim("merge", t.line().id, at=NOW + 30), "failed").then(("work.ended", {"not_before": NOW + 90}))
 
 
@@ -168,25 +181,29 @@ def test_J8_J9_a_merge_that_breaks_down_fails_its_first_job_and_a_stopped_one_fa
     assert t.event("work.ended").not_before == 0
 
 
-def test_J7_LN4_a_conflict_keeps_its_scene_and_holds_its_own_lane_only():
+def test_J7_LN4_a_conflict_keeps_its_conflict_worktree_and_holds_its_own_lane_only():
     t, a, b = queued(2)
     t.set_back(a, conflict=CONFLICT)
     t.gives("work.ended worktree.ordered job.conflicted worktree.marked job.returned")
     spec = WorktreeSpec(REPO, "conflict", None, OURS, "tip", scene_of=a)
     assert t.worktree("scene") == Worktree("scene", spec, NOW, "conflicted", a)
-    assert (t.job(a).conflict, shown(t, a), t.line().jobs) == (CONFLICT, "conflicted", (a, b))
+    assert (t.job(a).conflict, worktree_status(t, a), t.line().jobs) == (CONFLICT, "conflicted", (a, b))
     t.cannot_claim("merge", t.line().id, "not_due")
     other = t.queue_by_hand("other", into="worksworn/other")
     assert t.merge(other).job(other).status == "succeeded"
 
 
-def test_J6_J11_a_resolution_lands_like_a_merge_and_its_scene_is_removed():
+def test_J6_J11_a_resolution_lands_like_a_merge_and_its_conflict_worktree_is_removed():
     t, job = job_in("conflicted")
     t.when(ResolveJob(job), by="agent").gives("job.resolution_offered")
     t.when(ResolveJob(job)).gives("")
     t.end(t.claim("merge", t.line().id), "released").gives("work.ended")
     t.merge(job).gives("work.ended job.resolved lane.left worktree.marked worktree.marked worktree.retired")
-    assert (t.job(job).commit, shown(t, job), t.worktree("scene").status) == (f"merge of {job}", "merged", "merged")
+    assert (t.job(job).commit, worktree_status(t, job), t.worktree("scene").status) == (
+        f"merge of {job}",
+        "merged",
+        "merged",
+    )
 
 
 def test_J7_a_resolution_that_does_not_land_is_conflicted_again():
@@ -195,17 +212,17 @@ def test_J7_a_resolution_that_does_not_land_is_conflicted_again():
     again = t.gives("work.ended job.conflicted").job(job)
     assert (again.conflict, again.error, again.results) == (CONFLICT, CHECKS_FAILED, (result("lint", "failed"),))
     t.given(ResolveJob(job)).do(FinishMerge(t.prepare(job), False))
-    moved = JobError("branch_moved", "the branch moved meanwhile; resolve it again")
+    moved = JobError("branch_moved", f"The branch moved during the merge. Run `worksworn queue resolve {job}` again.")
     assert (t.job(job).error, t.job(job).prepared, t.job(job).resolving) == (moved, None, False)
     assert t.given(ResolveJob(job)).merge(job).job(job).error is None
 
 
-def test_J12_a_retry_starts_afresh_at_the_tail_and_leaves_the_scene():
+def test_J12_a_retry_starts_afresh_at_the_tail_and_leaves_the_conflict_worktree():
     t, a, b = queued(2)
     fresh = t.job(a)
     t.set_back(a, conflict=CONFLICT)
     t.when(RetryJob(a)).gives("job.retried lane.left worktree.marked worktree.marked lane.joined worktree.marked")
-    assert (t.job(a), t.line().jobs, shown(t, a)) == (evolve(fresh, retries=1), (b, a), "merging")
+    assert (t.job(a), t.line().jobs, worktree_status(t, a)) == (evolve(fresh, retries=1), (b, a), "merging")
     assert (t.worktree("scene").status, t.worktree("scene").usable) == ("abandoned", True)
     t.merge(b).set_back(a, error=BROKEN)
     assert t.when(RetryJob(a)).gives("job.retried lane.joined worktree.marked").job(a).retries == 2
@@ -221,7 +238,7 @@ def test_J12_LN5_a_repeated_retry_changes_nothing_unless_a_resolution_came_betwe
     t.given(ResolveJob(job)).refuses(RetryJob(job), "invalid_job_state")
 
 
-def test_J3_J13_LN5_each_command_moves_a_job_repeats_quietly_or_is_refused():
+def test_J3_J13_LN5_each_command_changes_a_job_repeats_quietly_or_is_refused():
     transitions = {
         CancelJob: {"queued": "cancelled", "cancelled": None},
         AbandonJob: {"conflicted": "abandoned", "abandoned": None},
@@ -232,7 +249,7 @@ def test_J3_J13_LN5_each_command_moves_a_job_repeats_quietly_or_is_refused():
         for command, targets in transitions.items():
             t, job = job_in(status)
             if status not in targets:
-                t.refuses(command(job), "invalid_job_state", f"job {job} is {status}")
+                t.refuses(command(job), "invalid_job_state", f"job {job}: it {JOB_IN_WORDS[status]}")
             elif targets[status] is None:
                 t.when(command(job)).gives("")
             else:
@@ -240,22 +257,22 @@ def test_J3_J13_LN5_each_command_moves_a_job_repeats_quietly_or_is_refused():
                 assert (job in t.line().jobs) == (command in (ResolveJob, RetryJob))
 
 
-def test_S7_J3_J13_LN6_only_a_person_ends_a_tasks_job_and_that_blocks_its_subtask():
+def test_S7_J3_J13_LN6_only_the_user_ends_a_tasks_job_and_that_blocks_its_subtask():
     for command, how, make in (CancelJob, "cancelled", Story.queue), (AbandonJob, "abandoned", Story.conflict):
         t = task("A")
         job = make(t, "A")
         for actor in "agent", "system":
-            t.refuses(command(job), "forbidden", job, "only a person", by=actor)
+            t.refuses(command(job), "forbidden", job, "only the user", by=actor)
         t.do(command(job))
-        assert (t["A"].block, t.lane.jobs) == (SubtaskBlock("job_ended", f"its merge job {job} was {how}"), ())
+        assert (t["A"].block, t.lane.jobs) == (SubtaskBlock("job_ended", f"Its merge job {job} was {how}."), ())
 
 
 def test_LN6_an_agent_merges_only_into_our_branches_and_those_that_are_configured():
     t = Story(agent_branches=("develop",))
     tree = t.order()
-    t.refuses(QueueWorktree(tree, "work", "main"), "forbidden", "under worksworn/, not main", by="agent")
-    t.refuses(CancelJob(t.do(QueueWorktree(tree, "work", "main"))), "forbidden", "not main", by="agent")
-    t.refuses(RetireWorktree(t.order("theirs", "main"), None), "forbidden", "work for main,", by="agent")
+    t.refuses(QueueWorktree(tree, "work", "main"), "forbidden", "into main", "under worksworn/", by="agent")
+    t.refuses(CancelJob(t.do(QueueWorktree(tree, "work", "main"))), "forbidden", "into main", by="agent")
+    t.refuses(RetireWorktree(t.order("theirs", "main"), None), "forbidden", "work for main.", by="agent")
     assert t.job(t.do(QueueWorktree(t.order("other"), "work", "develop"), by="agent")).order.branch == "develop"
 
 
@@ -265,17 +282,22 @@ def test_LN6_an_agent_keeps_out_of_a_tasks_branches_and_worktrees():
     target = workers.spec.integration_branch
     for branch in target, f"{target}/x", target[:-12] + target[-12:].upper(), workers.spec.branch:
         t.refuses(QueueWorktree(tree, "work", branch), "forbidden", workers.task, by="agent")
-    t.refuses(RetireWorktree(workers.id, None), "forbidden", f"work for task {workers.task},", by="agent")
+    t.refuses(RetireWorktree(workers.id, None), "forbidden", f"work for task {workers.task}.", by="agent")
     for name, branch in ("a", f"worksworn/after-{workers.task}"), ("b", t.worktree(tree).spec.branch):
         assert t.job(t.do(QueueWorktree(t.order(name), "work", branch), by="agent")).order.branch == branch
 
 
-def test_CH5_only_a_person_overrides_the_checks_with_a_reason_for_one_try():
+def test_CH5_only_the_user_overrides_the_checks_with_a_reason_for_one_try():
     t, job = job_in("failed")
     message = t.refuses(RetryJob(job, "Known"), "forbidden", by="agent")
-    assert message == "only a person may merge past a failing check"
-    for reason, problem in ("", "is empty"), ("x" * 8001, "has 8,001 characters; the limit is 8,000"):
-        assert t.problems(RetryJob(job, reason), "invalid_comment", "an override") == [f"its reason {problem}"]
+    assert message == "Cannot override failing checks as an agent: only the user can do that. Ask the user to do it."
+    for reason, problem in (
+        ("", "is empty."),
+        ("x" * 8001, "is too long: it has 8,001 characters, and the limit is 8,000."),
+    ):
+        assert t.problems(RetryJob(job, reason), "invalid_comment", "Cannot override the checks") == [
+            f"The reason {problem}"
+        ]
     assert t.given(RetryJob(job, "Known")).job(job).order.override_checks == "Known"
     for reason in None, "Flaky":
         t.set_back(job, conflict=CONFLICT)
@@ -315,12 +337,12 @@ def test_J10_LN7_a_prepared_job_outlives_its_subtask_and_delivers_nothing():
 def test_LN7_a_superseded_job_can_never_be_retried():
     t = task("A")
     job = t.set_back(t.queue("A"), error=CHECKS_FAILED)
-    t.refuses(RetryJob(job), "invalid_job_state", job, "superseded")
+    t.refuses(RetryJob(job), "invalid_job_state", job, "no longer needs it")
     t.queue("A")
-    t.refuses(RetryJob(job), "invalid_job_state", job, "superseded")
+    t.refuses(RetryJob(job), "invalid_job_state", job, "no longer needs it")
 
 
-def test_S8_a_job_that_a_person_retries_unblocks_its_subtask_only_by_landing():
+def test_S8_a_job_that_the_user_retries_unblocks_its_subtask_only_by_landing():
     t = task("A")
     job = t.set_back(t.queue("A"), error=BROKEN)
     t.given(RetryJob(job)).set_back(job, error=CHECKS_FAILED)
@@ -332,7 +354,7 @@ def test_S8_a_job_that_a_person_retries_unblocks_its_subtask_only_by_landing():
     assert (t["A"].status, t["A"].block, t.due) == ("review", None, ["check-tip"])
 
 
-def test_J11_LN8_a_repair_works_in_the_scene_and_offers_its_resolution():
+def test_J11_LN8_a_repair_works_in_the_conflict_worktree_and_offers_its_resolution():
     t = task("A")
     job = t.conflict("A")
     assert (t.due, t.worktree("scene").task) == (["repair"], t.id)
@@ -344,13 +366,13 @@ def test_J11_LN8_a_repair_works_in_the_scene_and_offers_its_resolution():
         evidence("c1", summary="Kept both"),
         evidence("c1"),
     )
-    t.cannot_claim("merge", None, "worktree_busy", f"waits for repair:{job}")
+    t.cannot_claim("merge", None, "worktree_busy", f"the repair of job {job} is still using")
     assert (t.end(ticket).gives(ENDS).merge(job)["A"].delivery, t.job(job).status) == ("merged", "resolved")
 
 
-def test_S7_LN8_a_conflict_goes_to_a_person_when_its_repairs_are_used_up():
-    silent = JobError("repair_failed", "The session ended without its closing tool.")
-    failed = JobError("repair_failed", "The agent gave itself a fail verdict (c1: seen)")
+def test_S7_LN8_a_conflict_goes_to_the_user_when_its_repairs_are_used_up():
+    silent = JobError("repair_failed", "The session ended without submitting a result.")
+    failed = JobError("repair_failed", "The agent's own evidence has a fail verdict (c1: seen)")
     for errors in (silent, failed), (failed, silent):
         t = task("A")
         job = t.conflict("A")
@@ -360,14 +382,16 @@ def test_S7_LN8_a_conflict_goes_to_a_person_when_its_repairs_are_used_up():
             assert (t.job(job).error, bool(t.event("job.repair_ended").evidence)) == (error, error is failed)
             if error is failed:
                 t.end(ticket)
-        assert t["A"].block == SubtaskBlock("conflict", "its work conflicts in a.py, b.py, and no repair succeeded")
+        assert t["A"].block == SubtaskBlock(
+            "conflict", "Its work has a merge conflict in a.py, b.py, and no repair succeeded."
+        )
         assert (t.job(job).status, t.job(job).repairs, t.due) == ("conflicted", 2, [])
 
 
 def test_LN8_a_long_list_of_conflicts_is_cut_in_the_block():
     t = task("A", policy=NO_REPAIRS)
     t.set_back(t.queue("A"), conflict=evolve(CONFLICT, files=("file.py",) * 100))
-    assert len(t["A"].block.detail) == 500 + len("its work conflicts in , and no repair succeeded")
+    assert len(t["A"].block.detail) == 500 + len("Its work has a merge conflict in , and no repair succeeded.")
 
 
 def test_LN8_a_repair_that_is_stuck_or_cannot_start_blocks_the_subtask():
@@ -380,7 +404,7 @@ def test_LN8_a_repair_that_is_stuck_or_cannot_start_blocks_the_subtask():
     assert t.end(t.claim("repair", "A"), "failed", "No agent")["A"].block == SubtaskBlock("start_failed", "No agent")
 
 
-def test_LN8_a_person_who_takes_a_conflict_over_stops_its_repair():
+def test_LN8_the_user_who_takes_a_conflict_over_stops_its_repair():
     for command in ResolveJob, RetryJob, AbandonJob:
         t = task("A")
         job = t.conflict("A")

@@ -1,4 +1,4 @@
-"""Questions to the person about one call."""
+"""Permission requests: an agent asks the user to allow one call."""
 
 from tests.domain.story import ENDS, NOW, REQUEST, task
 from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
@@ -19,7 +19,7 @@ def asking(**fields):
     return t, ticket, t.ask(ticket)
 
 
-def test_A1_each_call_is_a_question_of_its_own():
+def test_A1_each_call_is_a_permission_request_of_its_own():
     t, ticket, first = asking()
     assert t.gives(ASKED).approval(first) == Approval(derive_id("p", ticket.id, 0), t.id, ticket.id, REQUEST, DEADLINE)
     t.do(DecideApproval(first, True))
@@ -37,17 +37,19 @@ def test_A1_QU1_a_command_is_kept_whole_or_refused_and_a_title_is_cut():
     t.ask(ticket, PermissionRequest("Edit", None, (half, half)))
     t.ask(ticket, PermissionRequest("Browse"))
     long = RequestApproval(ticket, PermissionRequest("Run", half, (half, "x")))
-    assert t.problems(long, "invalid_arguments", "the request") == ["it has 262,145 characters; the limit is 262,144"]
+    assert t.problems(long, "invalid_arguments", "Cannot ask for permission") == [
+        "The command with its paths is too long: it has 262,145 characters, and the limit is 262,144."
+    ]
     t.submit(ticket).refuses(RequestApproval(ticket, REQUEST), "session_closed")
 
 
-def test_A2_A3_only_a_person_answers_and_only_once():
+def test_A2_A3_only_the_user_answers_and_only_once():
     for allow, status in (True, "allowed"), (False, "denied"):
         t, _, question = asking()
         for actor in "agent", "system":
             t.refuses(DecideApproval(question, allow), "forbidden", by=actor)
         t.when(DecideApproval(question, allow), at=DEADLINE - 1).gives(f"approval.{status} session.question_settled")
-        t.refuses(DecideApproval(question, not allow), "approval_settled", f"is {status}")
+        t.refuses(DecideApproval(question, not allow), "approval_settled", f"has already been {status}")
         t.when(ExpireApproval(question), at=DEADLINE).gives("")
         assert (t.approval(question).status, t["A"].status) == (status, "in-progress")
 
@@ -71,23 +73,23 @@ def test_A5_QU2_silence_refuses_the_call_stops_the_session_and_blocks_its_subtas
     t.refuses(DecideApproval(question, True), "approval_settled", question, "has expired", at=DEADLINE)
     t.when(ExpireApproval(question)).gives(f"{EXPIRED} work.revoked subtask.blocked task.blocked")
     assert (t.approval(question).status, t.event("approval.expired").reason) == ("expired", "nobody answered in time")
-    detail = "nobody answered in time whether the worker may do this: rm -rf build"
+    detail = "The worker session asked for permission, and nobody answered in time: rm -rf build"
     assert t["A"].block == SubtaskBlock("approval_expired", detail)
     assert t.end(ticket).gives(ENDS).given(RetryBlocked(t.id)).due == ["worker A"]
 
 
-def test_T8_QU2_a_planners_unanswered_question_blocks_the_task():
+def test_T8_QU2_a_planners_unanswered_permission_request_blocks_the_task():
     t = task(policy={"approval_timeout_s": 5})
     t.do(ExpireApproval(t.ask(t.claim("planner"), PermissionRequest("x" * 600))), at=NOW + 5)
     asked = f"{'x' * 125}\n[... cut ...]\n{'x' * 360}"
-    detail = f"nobody answered in time whether the planner may do this: {asked}"
+    detail = f"The planner session asked for permission, and nobody answered in time: {asked}"
     assert t.state.block == Block("approval_expired", detail, "decomposing")
 
 
-def test_A5_QU3_a_question_ends_with_its_session_and_blocks_nothing():
+def test_A5_QU3_a_permission_request_ends_with_its_session_and_blocks_nothing():
     for reason, end in [
         ("its session ended", lambda t, ticket: t.end(ticket, "released")),
-        ("its session handed in its result", lambda t, ticket: t.submit(ticket)),
+        ("its session submitted its result", lambda t, ticket: t.submit(ticket)),
         ("its session was stopped", lambda t, _: t.do(CancelTask(t.id))),
     ]:
         t, ticket, question = asking()

@@ -1,8 +1,8 @@
-"""Plans: from a planner, from a person, and open ones."""
+"""Plans: those from a planner, those from the user, and open plans."""
 
 from attrs import evolve
 
-from tests.domain.story import ENDS, STARTS, Story, done, step, task, told
+from tests.domain.story import ENDS, IN_WORDS, STARTS, Story, done, sources_and_texts, step, task
 from worksworn.domain.aggregates.subtask import Assignment
 from worksworn.domain.commands import ClosePlan, CreateTask, EditSubtasks, RetryBlocked, StepEdit, WaiveSubtask
 from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion
@@ -11,8 +11,7 @@ from worksworn.domain.value_objects.ids import derive_id
 from worksworn.domain.value_objects.plan import Plan, Step, step_problems
 from worksworn.domain.work_reports import SubmitPlan
 
-EDIT_REFUSED = ("invalid_plan", "the edited plan is not valid")
-MISSED = "The session ended without its closing tool."
+MISSED = "The session ended without submitting a result."
 
 
 def ready(*steps, **fields):
@@ -66,27 +65,31 @@ def test_PL1_a_bad_plan_is_refused_with_every_problem():
     long = Step("x" * 121, "x" * 32_001, (Criterion("x" * 2001), *[Criterion("x")] * 49, Criterion("")))
     many = evolve(step("D"), deps=(*"A" * 50, "unread"))
     steps = (step("A"), step("A"), Step(" "), long, step("B:C,Z"), step("C:B"), many)
-    assert Story().problems(CreateTask("Shop", subtasks=steps), "invalid_plan", "the plan is not valid") == [
-        "the title 'A' is used 2 times",
-        "subtasks[2].title is empty",
-        "subtasks[2].acceptance needs at least 1",
-        "subtasks[3].title has 121 characters; the limit is 120",
-        "subtasks[3].detail has 32,001 characters; the limit is 32,000",
-        "subtasks[3].acceptance has 51 entries; the limit is 50",
-        "an item of subtasks[3].acceptance has 2,001 characters; the limit is 2,000",
-        "'B' depends on 'Z', which is not the title of a subtask",
-        "subtasks[6].deps has 51 entries; the limit is 50",
-        "the dependencies form a cycle: 'B' -> 'C' -> 'B'",
+    assert Story().problems(
+        CreateTask("Shop", subtasks=steps), "invalid_plan", "Cannot create the task with this plan"
+    ) == [
+        "2 subtasks have the title 'A'. Give each a different title.",
+        "Subtask 3 has no title.",
+        "Subtask 3 has no acceptance items. Give it at least one.",
+        "The title of subtask 4 is too long: it has 121 characters, and the limit is 120.",
+        "The detail of subtask 4 is too long: it has 32,001 characters, and the limit is 32,000.",
+        "The list of acceptance items of subtask 4 is too long: it has 51 entries, and the limit is 50.",
+        "Acceptance item 1 of subtask 4 is too long: it has 2,001 characters, and the limit is 2,000.",
+        "Subtask 5 depends on 'Z', but no subtask has that title.",
+        "The list of dependencies (`deps`) of subtask 7 is too long: it has 51 entries, and the limit is 50.",
+        "The dependencies form a cycle: 'B' -> 'C' -> 'B'. Remove one of them.",
     ]
 
 
 def test_PL1_a_plan_has_1_to_50_subtasks_and_a_longer_one_is_not_read():
-    assert list(step_problems([])) == ["subtasks needs at least 1"]
-    assert list(step_problems([step("A")] * 50)) == ["the title 'A' is used 50 times"]
-    assert list(step_problems([step("A")] * 51)) == ["subtasks has 51 entries; the limit is 50"]
+    assert list(step_problems([])) == ["The list of subtasks needs at least 1 entry."]
+    assert list(step_problems([step("A")] * 50)) == ["50 subtasks have the title 'A'. Give each a different title."]
+    assert list(step_problems([step("A")] * 51)) == [
+        "The list of subtasks is too long: it has 51 entries, and the limit is 50."
+    ]
 
 
-def test_PL1_a_planner_mends_a_refused_plan_in_the_same_session():
+def test_PL1_a_planner_fixes_a_refused_plan_in_the_same_session():
     t = task(acceptance=("Sells",))
     ticket = t.claim("planner")
     t.refuses(SubmitPlan(ticket, Plan((step("A:A"),))), "invalid_plan", "cycle: 'A' -> 'A'")
@@ -98,16 +101,20 @@ def test_T8_T11_PL3_two_planners_without_a_plan_block_the_task_until_a_retry():
     t = task(acceptance=("Sells",))
     t.end(t.claim("planner")).gives(f"{ENDS} task.plan_missed")
     t.end(t.claim("planner"), detail="It gave up.").gives(f"{ENDS} task.plan_missed task.blocked")
-    assert told(t.state.feedback) == [("engine", MISSED), ("engine", f"{MISSED} It gave up.")]
+    assert sources_and_texts(t.state.feedback) == [("engine", MISSED), ("engine", f"{MISSED} It gave up.")]
     assert (t.task.blocked_code, t.due) == ("planning_failed", [])
-    assert t.task.blocked_reason == f"planning failed 2 times. {MISSED} It gave up."
+    assert t.task.blocked_reason == f"Planning failed 2 times. {MISSED} It gave up."
     t.when(RetryBlocked(t.id, note="Look in src")).then(("task.resumed", {"status": "decomposing"}))
-    assert (t.state.block, t.state.plan_misses, told(t.state.notes)) == (None, 0, [("person", "Look in src")])
+    assert (t.state.block, t.state.plan_misses, sources_and_texts(t.state.notes)) == (
+        None,
+        0,
+        [("person", "Look in src")],
+    )
     t.do(SubmitPlan(t.claim("planner"), Plan((step("A"),))))
     assert (t.status, t.state.feedback) == ("in-progress", ())
 
 
-def test_S10_PL4_a_person_adds_changes_and_removes_subtasks_of_a_ready_plan():
+def test_S10_PL4_the_user_adds_changes_and_removes_subtasks_of_a_ready_plan():
     t = ready("A", "B:A", "C", "D")
     a, b, c, d = t.state.subtasks
     change = (StepEdit(a, title="First"), StepEdit(d, detail="", acceptance=(Criterion("New"),), deps=("First",)))
@@ -125,12 +132,17 @@ def test_PL4_an_edit_must_leave_a_valid_plan():
     t = ready("A", "B:A", "C:A")
     a, b, c = t.state.subtasks
     for edit, problem in [
-        ({"remove": (a,)}, "'A' cannot be removed while these depend on it: 'B', 'C'"),
-        ({"remove": (a, b, c)}, "subtasks needs at least 1"),
-        ({"change": (StepEdit(a, deps=("B",)),)}, "the dependencies form a cycle: 'A' -> 'B' -> 'A'"),
-        ({"add": (step("B"),)}, "the title 'B' is used 2 times"),
+        ({"remove": (a,)}, "'A' cannot be removed, because other subtasks depend on it: 'B', 'C'."),
+        ({"remove": (a, b, c)}, "The list of subtasks needs at least 1 entry."),
+        (
+            {"change": (StepEdit(a, deps=("B",)),)},
+            "The dependencies form a cycle: 'A' -> 'B' -> 'A'. Remove one of them.",
+        ),
+        ({"add": (step("B"),)}, "2 subtasks have the title 'B'. Give each a different title."),
     ]:
-        assert t.problems(EditSubtasks(t.id, **edit), *EDIT_REFUSED) == [problem]
+        assert t.problems(EditSubtasks(t.id, **edit), "invalid_plan", f"Cannot edit the plan of task {t.id}") == [
+            problem
+        ]
     for edit in {"remove": ("s9",)}, {"change": (StepEdit("s9"),)}:
         t.refuses(EditSubtasks(t.id, **edit), "subtask_not_found", t.id, "no subtask 's9'")
 
@@ -149,7 +161,8 @@ def test_PL4_a_task_that_was_its_own_subtask_stops_being_so_when_edited():
 
 def test_PL4_a_closed_plan_cannot_be_edited_before_or_after_it_is_ready():
     for t in task(), task("A"), task("A").block("A"), task(open_plan=True):
-        t.refuses(EditSubtasks(t.id, add=(step("B"),)), "illegal_move", t.id, f"is {t.status}", "while it is open")
+        why = "its work has started" if t.status == "in-progress" else IN_WORDS[t.status]
+        t.refuses(EditSubtasks(t.id, add=(step("B"),)), "illegal_move", f"Cannot edit the plan of task {t.id}", why)
 
 
 def test_PL5_an_open_plan_grows_while_it_runs_and_holds_review_until_it_is_closed():
@@ -178,7 +191,7 @@ def test_AC4_PL5_an_empty_plan_that_is_closed_is_judged_by_its_objective():
     t.when(ClosePlan(t.id)).gives("task.plan_closed task.contract_updated")
     assert (t.state.contract.acceptance, t.due) == ((AcceptanceItem("a1", "Shop"),), ["check-tip"])
     t = done()
-    t.refuses(ClosePlan(t.id), "illegal_move", t.id, "is done")
+    t.refuses(ClosePlan(t.id), "illegal_move", t.id, "has already been approved")
 
 
 def test_PL6_in_an_open_plan_a_blocked_subtask_holds_up_only_its_dependants():

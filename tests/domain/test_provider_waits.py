@@ -1,20 +1,22 @@
-"""Providers that fail: outages, long usage limits, faults that last, refusals, and usage that cannot be counted."""
+"""Provider failures: outages, long usage limits, permanent errors, refusals, and invalid usage figures."""
 
 from math import inf, nan
 
 import pytest
 
-from tests.domain.story import ENDS, NOW, STARTS, in_review, task, told
+from tests.domain.story import ENDS, NOW, STARTS, in_review, sources_and_texts, task
 from worksworn.domain.aggregates.session import SessionEnded, UsageReported
 from worksworn.domain.aggregates.session_slots import SLOTS, AgentLimited
 from worksworn.domain.aggregates.task_events import UsageCharged
 from worksworn.domain.commands import RejectTask, RetryBlocked, UpdateContract
 from worksworn.domain.due_work import Wait
+from worksworn.domain.limits import duration
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.work_reports import AGENT_CRASHED, AwaitAgent, EndWork, ReportBlocker, ReportUsage
 from worksworn.domain.world import evolve
 from worksworn.projections.inbox import task_items
+from worksworn.projections.tasks import readable_wait
 
 HOUR, DAY = 3600, 86_400
 
@@ -43,8 +45,8 @@ def test_AT4_SL4_an_outage_waits_with_no_attempt_charged_and_the_eighth_in_a_row
     t.end(t.claim("worker", "A"), "outage", "529")
     assert (t.status, t["A"].failures) == ("blocked", 0)
     assert t["A"].block.detail == (
-        "its agent's provider failed 8 times in a row. Retry once the provider is back, or move the task with"
-        f" `worksworn edit {t.id} --agent NAME`. It said: 529"
+        f"The agent's provider failed 8 times in a row. Run `worksworn retry {t.id}` when the provider is back, or"
+        f" first choose another agent with `worksworn edit {t.id} --agent NAME`. The provider's message: 529"
     )
     t.given(RetryBlocked(t.id)).end(t.claim("worker", "A"), "outage")
     assert (wait_s(t), t.task.subtasks[0].waiting_for) == (30, "its agent's provider, which is tried again in 30 s")
@@ -67,7 +69,7 @@ def test_SL4_a_provider_that_alternates_between_an_outage_and_a_limit_is_not_tri
     for ending in ("usage_limit", "outage") * 8:
         assert t.status == "decomposing"
         t.end(t.claim("planner", at=t.now + HOUR), ending)
-    assert t.state.block.detail.startswith("its agent's provider failed 8 times in a row")
+    assert t.state.block.detail.startswith("The agent's provider failed 8 times in a row")
 
 
 @pytest.mark.parametrize("until", [NOW + 6 * DAY, 1_800_000_000_000, inf], ids=["six days", "milliseconds", "never"])
@@ -75,14 +77,35 @@ def test_T8_T11_SL3_SL5_a_long_wait_is_in_the_inbox_and_ends_by_itself_within_a_
     t = limited(task("A", agent="x"), until)
     assert (t.state.block.code, wait_s(t), inbox(t)) == ("usage_limit", DAY, [("blocked", f"worksworn retry {t.id}")])
     assert t.state.block.detail == (
-        "agent 'x' is at its usage limit, and is tried again at 1970-01-02 00:16 UTC if a runner is alive. Run"
-        f" `worksworn retry {t.id}` to try it now, or `worksworn edit {t.id} --agent NAME` to move the task to"
-        " another agent. It said: Weekly limit."
+        "Agent 'x' is at its usage limit, and will be tried again at 1970-01-02 00:16 UTC if a runner is running. Run"
+        f" `worksworn retry {t.id}` to try it now, or `worksworn edit {t.id} --agent NAME` to use another agent."
+        " The provider's message: Weekly limit."
     )
     t.cannot_claim("worker", "A", "usage_limit", at=NOW + DAY - 1)
     t.claim("worker", "A", at=NOW + DAY)
     t.gives(f"task.resumed work.claimed subtask.started {STARTS}")
     assert (t.status, t["A"].attempt) == ("in-progress", 1)
+
+
+def test_SL3_a_long_wait_is_shown_in_hours_and_minutes():
+    shown = [duration(seconds) for seconds in (1, 119, 120, 3599, 5400, DAY - 60, DAY)]
+    assert shown == ["1 s", "119 s", "2 min", "1 h", "1 h 30 min", "23 h 59 min", "24 h"]
+    t = limited(task("A", agent="x"), NOW + 6 * DAY)
+    t.cannot_claim("worker", "A", "usage_limit", "Try again in 24 h.")
+    assert readable_wait(t.task.subtasks[0].waiting_for) == "a usage limit, which ends in 24 h"
+    assert readable_wait("a slot") == "a slot"
+
+
+@pytest.mark.parametrize("cause", ["agent_unavailable", "unknown_agent"])
+def test_AT5_CO3_a_task_whose_agent_is_unknown_is_told_to_edit_it(cause):
+    for t, kind, subject in (task(agent="nope"), "planner", None), (task("A", agent="nope"), "worker", "A"):
+        t.end(t.claim(kind, subject), "failed", "There is no such agent.", cause=cause)
+        assert t.state.block.detail.endswith(
+            f"There is no such agent.\nTo give this task another agent, run `worksworn edit {t.id} --agent NAME`,"
+            f" then `worksworn retry {t.id}`."
+        )
+        t.given(UpdateContract(t.id, agent="y"), RetryBlocked(t.id))
+        assert t.session(t.claim(kind, subject)).spec.agent == "y"
 
 
 def test_SL5_a_wait_of_six_hours_needs_nobody():
@@ -140,7 +163,11 @@ def test_AT6_SL5_work_that_was_handed_in_is_still_merged_during_a_wait():
 def test_SL6_a_retry_ends_the_wait_and_its_note_reaches_later_sessions(until):
     t = limited(task("A", agent="x"), until)
     t.do(RetryBlocked(t.id, note="I upgraded"))
-    assert (t.status, t.task.wait, told(t.state.notes)) == ("in-progress", None, [("person", "I upgraded")])
+    assert (t.status, t.task.wait, sources_and_texts(t.state.notes)) == (
+        "in-progress",
+        None,
+        [("person", "I upgraded")],
+    )
     t.refuses(RetryBlocked(t.id), "illegal_move")
     assert t.session(t.claim("worker", "A")).spec.agent == "x"
 
@@ -163,7 +190,7 @@ def test_SL6_a_task_with_no_session_yet_shows_its_wait_and_another_model_ends_it
 def test_RJ2_a_triage_that_its_model_refuses_blocks_the_task_and_redoes_nothing():
     t = in_review("A", "B")
     t.given(RejectTask(t.id, "Again")).end(t.claim("triage"), "refusal", "It refused.").gives(f"{ENDS} task.blocked")
-    assert t.state.block.detail == "triage could not pick what to redo. It refused."
+    assert t.state.block.detail == "Triage could not choose what to redo. It refused."
 
 
 @pytest.mark.parametrize("until", [NOW + 60, NOW + 6 * DAY], ids=["short", "long"])
@@ -186,7 +213,7 @@ def test_CO3_SL6_only_the_agent_and_the_model_of_a_running_task_can_change():
 
 
 @pytest.mark.parametrize("cause", ["no_credit", "unknown_model", "login_required"])
-def test_AT5_RJ2_a_triage_whose_provider_is_at_fault_blocks_the_task_and_redoes_nothing(cause):
+def test_AT5_RJ2_a_triage_whose_provider_fails_blocks_the_task_and_redoes_nothing(cause):
     t = in_review("A", "B")
     t.given(RejectTask(t.id, "Again")).end(t.claim("triage"), "failed", "Why", cause=cause).gives(
         f"{ENDS} task.blocked"
@@ -197,7 +224,7 @@ def test_AT5_RJ2_a_triage_whose_provider_is_at_fault_blocks_the_task_and_redoes_
 def test_AT1_FC5_a_refusal_fails_the_attempt_and_is_flagged_at_review():
     t = task("A", final_check=True)
     t.end(t.claim("worker", "A"), "refusal", "It refused.").gives(f"{ENDS} subtask.attempt_failed")
-    assert told(t["A"].feedback) == [("engine", "The session ended without evidence. It refused.")]
+    assert sources_and_texts(t["A"].feedback) == [("engine", "The session ended without evidence. It refused.")]
     t.review().end(t.claim("final-check"), "refusal", "So did it.").gives(f"{ENDS} task.evidence_missed")
     assert t.task.flags == (
         Flag("model_refused", "a worker session ended with a refusal. It refused."),
@@ -223,8 +250,8 @@ def test_BU4_usage_that_is_negative_or_not_finite_is_refused(key, number):
     t = task("A")
     ticket, usage = t.claim("worker", "A"), Usage(**{key: number})
     for report in ReportUsage(ticket, usage), EndWork(ticket, usage=usage):
-        problems = t.problems(report, "invalid_usage", "the usage cannot be counted")
-        assert problems == [f"{key} must be a finite number that is not negative"]
+        problems = t.problems(report, "invalid_usage", "Cannot record the usage")
+        assert problems == [f"`{key}` must be a finite number that is not negative."]
 
 
 def test_BU4_such_a_number_in_a_stored_event_counts_as_zero():

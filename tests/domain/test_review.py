@@ -1,9 +1,10 @@
-"""The checks of the base and of the whole, the final check, approval and rejection."""
+"""The checks on the base and on the finished work, the final check, approval and rejection."""
 
 from attrs import evolve
 
 from tests.domain.story import (
     ENDS,
+    IN_WORDS,
     LINTED,
     NOW,
     REDONE,
@@ -15,8 +16,8 @@ from tests.domain.story import (
     evidence,
     in_review,
     result,
+    sources_and_texts,
     task,
-    told,
 )
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Block, FinalCheck
@@ -63,11 +64,25 @@ def test_T8_CH2_a_repositorys_check_that_fails_on_the_base_blocks_the_task():
     t = task("A", base=LINTED, checks=("unit",), confirm=True)
     t.check_base(result("lint", "failed"), result("unit", "failed")).gives("work.ended task.base_checked task.blocked")
     detail = (
-        "the base does not pass its checks. Commit a mend, name the check as a goal, or edit a check that was given"
-        " with the task; then retry.\nThe check 'lint' failed:\noutput of lint"
+        f"The base commit does not pass its checks. Commit a fix and run `worksworn retry {t.id}`."
+        f" If this task is meant to fix the failure, run `worksworn retry {t.id} --goal lint` instead."
+        "\nThe check 'lint' failed:\noutput of lint"
     )
     assert (t.state.block, t.state.goals) == (Block("base_failing", detail, "in-progress"), ())
     assert t.when(RetryBlocked(t.id, base=LINTED)).gives("task.resumed").due == ["check-base"]
+
+
+def test_CH2_CH3_the_advice_for_a_failing_base_names_each_check_quoted_for_the_shell():
+    t = task("A", base=LINTED, checks=("make test",), confirm=True)
+    t.check_base(evolve(result("lint", "failed"), output="\n"), evolve(result("make test", "cannot_start"), output=""))
+    advice, report = t.state.block.detail.split("\n", 1)
+    assert f"`worksworn retry {t.id} --goal lint --goal 'make test'`" in advice
+    assert f"`worksworn edit {t.id} --check COMMAND`" in advice
+    assert report == (
+        "The check 'lint' failed, with no output.\n\nThe check 'make test' could not start, with no output."
+    )
+    t.do(RetryBlocked(t.id, goals=("lint", "make test")))
+    assert t.check_base(result("lint", "failed"), result("make test", "cannot_start")).due == ["worker A"]
 
 
 def test_CH2_a_given_check_that_cannot_start_or_times_out_blocks_the_task():
@@ -75,11 +90,11 @@ def test_CH2_a_given_check_that_cannot_start_or_times_out_blocks_the_task():
         assert task("A", checks=("unit",)).check_base(result("unit", outcome)).task.blocked_code == "base_failing"
 
 
-def test_CH2_CF3_a_retry_takes_up_a_mended_base_and_asks_about_its_new_commands():
+def test_CH2_CF3_a_retry_takes_up_a_fixed_base_and_asks_about_its_new_commands():
     t = task("A", base=LINTED, confirm=True).check_base(result("lint", "failed"))
-    mended = evolve(LINTED, source=evolve(SOURCE, commit="mended"))
-    t.when(RetryBlocked(t.id, base=mended)).gives("task.base_moved task.resumed")
-    assert (t.state.base, t.state.base_results) == (mended, ())
+    fixed = evolve(LINTED, source=evolve(SOURCE, commit="fixed"))
+    t.when(RetryBlocked(t.id, base=fixed)).gives("task.base_moved task.resumed")
+    assert (t.state.base, t.state.base_results) == (fixed, ())
     other = Base(SOURCE, Recipe((Check("new", "make new"),)))
     t.check_base(result("lint", "failed")).do(RetryBlocked(t.id, base=other, goals=("new",)))
     assert t.gives("task.base_moved task.confirmation_asked task.goals_set task.resumed").due == []
@@ -102,18 +117,18 @@ def test_CH3_a_given_check_that_fails_on_the_base_is_a_goal_until_a_merge_passes
     assert t.state.goals == ("slow",)
 
 
-def test_CH3_a_person_can_name_a_failing_check_a_goal_until_the_base_is_sound():
+def test_CH3_the_user_can_name_a_failing_check_a_goal_until_the_base_is_sound():
     t = task("A", base=LINTED, checks=("unit",), confirm=True).check_base(result("lint", "failed"))
-    t.refuses(RetryBlocked(t.id, goals=("typo",)), "check_not_found", "'typo'", "['lint', 'unit']")
+    t.refuses(RetryBlocked(t.id, goals=("typo",)), "check_not_found", "'typo'", "Choose one of these: 'lint', 'unit'.")
     t.when(RetryBlocked(t.id, goals=("lint", "lint"))).then(("task.goals_set", {"goals": ("lint",)}), "task.resumed")
     t.check_base(result("lint", "timed_out"), result("unit")).gives("work.ended task.base_checked")
-    t.block("A").refuses(RetryBlocked(t.id, goals=("unit",)), "illegal_move", "past its base check")
+    t.block("A").refuses(RetryBlocked(t.id, goals=("unit",)), "illegal_move", "its base has already been checked")
 
 
 def test_T8_CH4_checks_that_cannot_be_run_block_the_task():
     for t, kind in (task("A", checks=("unit",)), "check-base"), (task("A").deliver("A"), "check-tip"):
         t.end(t.claim(kind), "failed", "no space").gives("work.ended task.blocked")
-        assert t.state.block == Block("work_failed", "its checks could not be run: no space", "in-progress")
+        assert t.state.block == Block("work_failed", "The task's checks could not be run: no space", "in-progress")
         assert t.when(RetryBlocked(t.id)).due == [kind]
 
 
@@ -124,7 +139,7 @@ def test_T5_FC1_the_whole_is_checked_then_judged_and_then_reaches_review():
     t.when(RecordTip(t.claim("check-tip"), TIP, (result("unit"),), flags, STAT)).gives("work.ended task.checked")
     ticket = t.claim("final-check")
     assert t.gives(f"work.claimed {STARTS}").session(ticket).spec.writes is False
-    t.refuses(SubmitEvidence(ticket, evidence("c1")), "invalid_evidence", "verdict for a1")
+    t.refuses(SubmitEvidence(ticket, evidence("c1")), "invalid_evidence", "item a1", "needs exactly one verdict")
     t.submit(ticket).then("task.evidence_submitted", "session.closed", ("task.review_reached", {"commit": TIP}))
     assert t.state.final == FinalCheck(True, TIP, (result("unit"),), flags, STAT, evidence("a1"), ticket.id)
     assert (t.status, t.state.waits, t.end(ticket).gives(ENDS).due) == ("review", 1, [])
@@ -151,7 +166,7 @@ def _nothing_to_merge(t):
 def test_FC2_a_failing_check_brings_one_rework_in_each_round():
     t = with_check("A").check_tip(result("unit", "failed"))
     t.gives(f"work.ended task.checked task.rework_ordered {REDONE}")
-    assert (told(t["A"].feedback), t.state.round, t.state.final) == ([UNIT_FAILED, LAST], 1, FinalCheck())
+    assert (sources_and_texts(t["A"].feedback), t.state.round, t.state.final) == ([UNIT_FAILED, LAST], 1, FinalCheck())
     reject(t.deliver("A"), "A").deliver("A").check_tip(result("unit", "failed"))
     assert (t.status, [flag.code for flag in t.task.flags]) == ("review", ["checks_failing"])
     reject(t).deliver("A").check_tip(evolve(result("unit", "failed"), output="x" * 20_000))
@@ -162,7 +177,7 @@ def test_FC2_RJ2_triage_picks_what_a_failing_check_sends_back():
     t = with_check("A", "B").check_tip(result("unit", "failed")).gives("work.ended task.checked task.triage_opened")
     assert (t.status, t.due) == ("in-progress", ["triage"])
     t.do(SubmitTriage(t.claim("triage"), (t["B"].id,)))
-    assert (told(t["B"].feedback), t.state.auto_reworked) == ([UNIT_FAILED, LAST], True)
+    assert (sources_and_texts(t["B"].feedback), t.state.auto_reworked) == ([UNIT_FAILED, LAST], True)
 
 
 def test_FC2_with_no_subtask_to_redo_a_failing_check_goes_to_review():
@@ -174,7 +189,7 @@ def test_FC3_a_fail_verdict_reaches_review_and_so_do_two_silent_sessions():
     assert in_review(final_check=True).run("final-check", verdict="fail").status == "review"
     t = in_review(final_check=True)
     t.end(t.claim("final-check")).gives(f"{ENDS} task.evidence_missed")
-    assert t.event("task.evidence_missed").reason == "The session ended without its closing tool."
+    assert t.event("task.evidence_missed").reason == "The session ended without submitting a result."
     t.end(t.claim("final-check")).gives(f"{ENDS} task.evidence_missed task.review_reached")
     assert (t.state.final.commit, [flag.code for flag in t.task.flags]) == (TIP, ["no_evidence"])
 
@@ -183,7 +198,7 @@ def test_T12_FC2_running_the_final_check_again_voids_it_and_brings_no_rework():
     t = with_check("A", final_check=True).check_tip().run("final-check")
     t.when(GenerateTaskEvidence(t.id)).gives("task.recheck_started")
     assert (t.state.final, t.state.round, t.due) == (FinalCheck(repeated=True), 1, ["check-tip"])
-    t.refuses(GenerateTaskEvidence(t.id), "illegal_move", "T12")
+    t.refuses(GenerateTaskEvidence(t.id), "illegal_move", "Cannot recheck task")
     assert t.check_tip(result("unit", "failed")).run("final-check").state.waits == 2
 
 
@@ -196,16 +211,16 @@ def test_T6_S4_approval_makes_the_task_and_its_subtasks_done():
     assert (t.status, t.state.approved_at, t.statuses) == ("done", NOW, {"A": "done", "B": "done"})
     assert (t.state.unlanded, t.state.ever_rejected) == (True, False)
     for early in t, task("A"), task("A").block("A"):
-        early.refuses(ApproveTask(early.id), "illegal_move", "T6")
+        early.refuses(ApproveTask(early.id), "illegal_move", "Cannot approve task", IN_WORDS[early.status])
 
 
 def test_T6_a_commit_named_in_an_approval_must_be_the_one_under_review():
     t = in_review()
     for commit in "1234567", TIP[:6], "":
-        t.refuses(ApproveTask(t.id, commit), "stale_approval", f"is {TIP}, not {commit};", "7 characters")
+        t.refuses(ApproveTask(t.id, commit), "stale_approval", f"at {commit}:", f"review is {TIP}.", "7 characters")
     assert t.when(ApproveTask(t.id, TIP[:7].upper())).status == "done"
     t = task("A", base=Base()).run("worker", "A")
-    t.refuses(ApproveTask(t.id, TIP), "stale_approval", "is None")
+    t.refuses(ApproveTask(t.id, TIP), "stale_approval", "it has no commit")
 
 
 def test_T7_S5_RJ1_a_rejection_starts_a_round_and_voids_the_final_check():
@@ -215,24 +230,33 @@ def test_T7_S5_RJ1_a_rejection_starts_a_round_and_voids_the_final_check():
     reject(t).gives(f"task.rejected task.rework_ordered {REDONE}")
     state = t.state
     assert (state.status, state.round, state.final, state.rejected_commit) == ("in-progress", 2, FinalCheck(), TIP)
-    assert (told(state.feedback), state.ever_rejected, state.auto_reworked) == ([("person", "Too slow")], True, False)
+    assert (sources_and_texts(state.feedback), state.ever_rejected, state.auto_reworked) == (
+        [("person", "Too slow")],
+        True,
+        False,
+    )
     kept = {"sessions": before.sessions, "blocks": 1, "ever_merged": True, "feedback": t["A"].feedback}
     assert t["A"] == Subtask(before.id, t.id, before.assignment, round=2, **kept)
-    assert told(t["A"].feedback) == [("person", "Too slow"), LAST]
+    assert sources_and_texts(t["A"].feedback) == [("person", "Too slow"), LAST]
     t.run("worker", "A").do(_nothing_to_merge(t))
     assert t["A"].ever_merged
 
 
 def test_T7_a_rejection_needs_a_comment_a_task_in_review_and_its_own_subtasks():
     t = in_review()
-    for comment, problem in (" ", "is empty"), ("x" * 8001, "has 8,001 characters; the limit is 8,000"):
-        assert t.problems(RejectTask(t.id, comment), "invalid_comment", "a rejection") == [f"its comment {problem}"]
+    for comment, problem in (
+        (" ", "is empty."),
+        ("x" * 8001, "is too long: it has 8,001 characters, and the limit is 8,000."),
+    ):
+        assert t.problems(RejectTask(t.id, comment), "invalid_comment", f"Cannot reject task {t.id}") == [
+            f"The comment {problem}"
+        ]
     t.refuses(RejectTask(t.id, "No", ("s9",)), "subtask_not_found", t.id, "'s9'")
     t = task("A")
-    t.refuses(RejectTask(t.id, ""), "illegal_move", "T7")
-    t.refuses(RejectSubtask(t["A"].id, "No"), "illegal_move", "is pending", "S5")
+    t.refuses(RejectTask(t.id, ""), "illegal_move", "Cannot reject task")
+    t.refuses(RejectSubtask(t["A"].id, "No"), "illegal_move", "Cannot reject subtask", "is waiting to start")
     t = done()
-    t.refuses(RejectSubtask(t["A"].id, "No"), "illegal_move", "is done", "T7")
+    t.refuses(RejectSubtask(t["A"].id, "No"), "illegal_move", "Cannot reject task", "has already been approved")
 
 
 def test_RJ2_triage_picks_what_to_redo_and_its_note_goes_along():
@@ -240,12 +264,14 @@ def test_RJ2_triage_picks_what_to_redo_and_its_note_goes_along():
     assert (t.due, t.state.final) == (["triage"], FinalCheck())
     t.refuses(RejectSubtask(t["A"].id, "No"), "triage_open", t.id)
     ticket = t.claim("triage")
-    assert t.problems(SubmitTriage(ticket, ("s9",), "x" * 8001), "invalid_triage", "the triage is not valid") == [
-        "note has 8,001 characters; the limit is 8,000",
-        f"['s9'] are not subtasks of this task; they are {list(t.state.subtasks)}",
+    assert t.problems(
+        SubmitTriage(ticket, ("s9",), "x" * 8001), "invalid_triage", "Cannot accept the triage result"
+    ) == [
+        "The note is too long: it has 8,001 characters, and the limit is 8,000.",
+        f"`rework_subtask_ids` has unknown ids: 's9'. Choose from this task's subtasks: {', '.join(t.state.subtasks)}.",
     ]
     t.when(SubmitTriage(ticket, (t["B"].id,) * 2, "Cache it")).gives(f"task.rework_ordered {REDONE} session.closed")
-    assert told(t["B"].feedback) == [("person", "Too slow"), ("triage", "Cache it"), LAST]
+    assert sources_and_texts(t["B"].feedback) == [("person", "Too slow"), ("triage", "Cache it"), LAST]
     assert (t.state.triage, t.state.auto_reworked, t.due) == (None, False, ["worker B"])
 
 
@@ -256,7 +282,7 @@ def test_RJ2_all_is_redone_if_triage_is_off_picks_nothing_or_fails():
         ticket = t.claim("triage")
         stories.append(t.end(ticket, ending) if ending else t.given(SubmitTriage(ticket, (), " ")))
     for t in stories:
-        assert (t.due, told(t["A"].feedback)) == (["worker A", "worker B"], [("person", "Too slow"), LAST])
+        assert (t.due, sources_and_texts(t["A"].feedback)) == (["worker A", "worker B"], [("person", "Too slow"), LAST])
 
 
 def redone_because_of(t, title):
@@ -274,7 +300,7 @@ def test_RJ3_dependants_are_redone_and_an_approved_one_is_only_flagged():
     t.gives(f"task.rejected task.rework_ordered {REDONE} subtask.second_look_flagged {REDONE}")
     assert t.event("task.rework_ordered").subtasks == (t["A"].id, t["C"].id)
     assert (t.statuses, t["B"].second_look) == ({"A": "pending", "B": "done", "C": "pending", "D": "review"}, True)
-    assert told(t["C"].feedback) == [("person", "Too slow"), redone_because_of(t, "A"), LAST]
+    assert sources_and_texts(t["C"].feedback) == [("person", "Too slow"), redone_because_of(t, "A"), LAST]
     reject(t.deliver("A"), "A").gives(f"task.rework_ordered {REDONE}")
     assert (reject(t, "B")["B"].status, t["B"].second_look) == ("pending", False)
 
@@ -284,7 +310,10 @@ def test_RJ3_RJ4_sending_a_subtask_back_while_the_task_runs_stops_its_dependants
     running = t.claim("worker", "B")
     reject(t, "A").gives(f"task.rework_ordered {REDONE} work.revoked worktree.retired {REDONE}")
     assert [subtask.round for subtask in t.subtasks] == [2, 2, 1]
-    assert (t.state.round, told(t["B"].feedback)) == (1, [("person", "Too slow"), redone_because_of(t, "A")])
+    assert (t.state.round, sources_and_texts(t["B"].feedback)) == (
+        1,
+        [("person", "Too slow"), redone_because_of(t, "A")],
+    )
     t.end(running).gives(ENDS)
 
 
@@ -299,11 +328,14 @@ def test_RJ4_sending_back_stops_a_check_of_the_whole_and_lifts_a_block():
 def test_RJ5_the_users_comments_stand_in_every_later_round():
     t = reject(with_check("A").check_tip(), comment="First")
     t.claim("worker", "A")
-    assert told(reject(t, "A", comment="Second")["A"].feedback) == [("person", "First"), ("person", "Second")]
+    assert sources_and_texts(reject(t, "A", comment="Second")["A"].feedback) == [
+        ("person", "First"),
+        ("person", "Second"),
+    ]
     t.end(t.world.claim(t.work("worker", "A")).ticket).deliver("A").check_tip(result("unit", "failed"))
-    assert told(t["A"].feedback) == [("person", "First"), ("person", "Second"), UNIT_FAILED, LAST]
-    said = told(reject(t.review(), comment="Third")["A"].feedback)
-    assert said == [("person", "First"), ("person", "Second"), ("person", "Third"), LAST]
+    assert sources_and_texts(t["A"].feedback) == [("person", "First"), ("person", "Second"), UNIT_FAILED, LAST]
+    comments = sources_and_texts(reject(t.review(), comment="Third")["A"].feedback)
+    assert comments == [("person", "First"), ("person", "Second"), ("person", "Third"), LAST]
 
 
 def test_RJ5_a_comment_names_the_subtasks_that_it_was_for_when_another_is_told_of_it():
@@ -325,10 +357,10 @@ def test_RJ5_comments_and_answers_of_every_kind_keep_the_order_in_which_they_wer
     reject(t.review(), "A", comment="Red")
     reject(t.review(), "B", comment="Blue")
     reject(t.review(), "A", comment="Red")
-    said = ["Blue", "Green", "Red", "Blue", "Red"]
-    assert [comment.text for comment in comments_for(t.world, t["A"])] == said
-    assert [comment.text for comment in comments_for(t.world, t["B"])] == said[1:]
-    assert [comment.text for comment in comments_on_task(t.world, t.state)] == said
+    comments = ["Blue", "Green", "Red", "Blue", "Red"]
+    assert [comment.text for comment in comments_for(t.world, t["A"])] == comments
+    assert [comment.text for comment in comments_for(t.world, t["B"])] == comments[1:]
+    assert [comment.text for comment in comments_on_task(t.world, t.state)] == comments
 
 
 def test_RJ5_rework_gets_the_last_verdicts_and_the_start_of_the_summary():
@@ -342,21 +374,23 @@ def test_RJ5_rework_gets_the_last_verdicts_and_the_start_of_the_summary():
 
 def test_T8_T11_RJ6_a_rejection_at_the_round_limit_is_held_until_the_limit_is_raised():
     t = reject(in_review("A", "B", max_rounds=1), "B").gives("task.rejection_held task.blocked")
-    assert t.state.block == Block("round_limit", "it was rejected in round 1, which is its limit", "review")
+    assert t.state.block == Block(
+        "round_limit", "The task was rejected in round 1, which is its round limit.", "review"
+    )
     assert (t.state.round, t.state.ever_rejected, t.task.commit) == (1, True, TIP)
-    t.refuses(RetryBlocked(t.id), "round_limit", "limit of 1 rounds")
+    t.refuses(RetryBlocked(t.id), "round_limit", "its round limit of 1.")
     t.refuses(RejectSubtask(t["A"].id, "This too"), "illegal_move")
     t.when(RaiseMaxRounds(t.id, 1)).gives("")
     t.when(RaiseMaxRounds(t.id, 2)).gives(
         f"task.limits_changed task.resumed task.rejected task.rework_ordered {REDONE}"
     )
     assert (t.due, t.state.held, t.state.notes) == (["worker B"], None, ())
-    assert told(t["B"].feedback) == [("person", "Too slow"), LAST]
+    assert sources_and_texts(t["B"].feedback) == [("person", "Too slow"), LAST]
     reject(t.review(), "A").do(RetryBlocked(t.id, max_rounds=3))
     assert (t.state.round, t.due) == (3, ["worker A"])
 
 
-def test_T6_RJ6_a_person_can_approve_instead_of_raising_the_limit():
+def test_T6_RJ6_the_user_can_approve_instead_of_raising_the_limit():
     t = reject(in_review(max_rounds=1))
     t.when(ApproveTask(t.id)).gives("task.resumed task.approved subtask.approved")
     assert (t.status, t.state.held, t.state.block) == ("done", None, None)
@@ -364,10 +398,15 @@ def test_T6_RJ6_a_person_can_approve_instead_of_raising_the_limit():
 
 def test_RJ6_a_round_limit_cannot_be_set_below_the_round_or_on_a_finished_task():
     t = reject(in_review())
-    for limit, problem in (1, "the task is in round 2 already"), (100, "the round limit must be from 1 to 99"):
-        assert t.problems(RaiseMaxRounds(t.id, limit), "invalid_limit", "the limit cannot be set") == [problem]
+    for limit, problem in (
+        (1, "The round limit must be at least 2, the round that the task is in."),
+        (100, "The round limit must be from 1 to 99."),
+    ):
+        assert t.problems(RaiseMaxRounds(t.id, limit), "invalid_limit", f"Cannot change the limits of task {t.id}") == [
+            problem
+        ]
     assert t.when(RaiseMaxRounds(t.id, 2)).gives("task.limits_changed").state.max_rounds == 2
-    t.review().approve().refuses(RaiseMaxRounds(t.id, 3), "illegal_move", t.id, "is done")
+    t.review().approve().refuses(RaiseMaxRounds(t.id, 3), "illegal_move", t.id, "has already been approved")
 
 
 def test_CH1_CF1_the_base_check_is_due_beside_the_planner_once_the_task_is_confirmed():

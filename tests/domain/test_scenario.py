@@ -1,4 +1,4 @@
-"""The scenario that embedders get: each of its expectations can fail."""
+"""The public ``Scenario`` class: each of its expectations fails when it should."""
 
 import doctest
 

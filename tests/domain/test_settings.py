@@ -1,4 +1,4 @@
-"""Which agent runs a role, and what a person stores: settings and templates."""
+"""Which agent runs a role, and the settings and templates that the user stores."""
 
 from tests.domain.story import Story, task
 from worksworn.domain.aggregates.settings import StoredSettings, in_force
@@ -50,15 +50,15 @@ def test_ST2_stored_settings_reach_the_next_session_and_are_written_only_when_th
 
 def test_ST2_bad_settings_are_refused_with_every_problem():
     t, command = Story(), ChangeSettings(max_sessions=0, roles={"worker": AgentChoice(" ", "m" * 2001)})
-    assert t.problems(command, "invalid_settings", "the settings cannot be stored") == [
-        "the session cap must be at least 1",
-        "the agent of the worker is empty",
-        "the model of the worker has 2,001 characters; the limit is 2,000",
+    assert t.problems(command, "invalid_settings", "Cannot save the settings") == [
+        "The session cap must be at least 1.",
+        "The agent of the worker role is empty.",
+        "The model of the worker role is too long: it has 2,001 characters, and the limit is 2,000.",
     ]
     t.refuses(ChangeSettings(), "forbidden", by="agent")
 
 
-def test_ST3_a_persons_templates_replace_the_built_in_ones_until_they_are_reset():
+def test_ST3_the_users_templates_replace_the_built_in_ones_until_they_are_reset():
     t, mine = Story(), (Template("Mine"),)
     t.when(ChangeTemplates(BUILT_IN)).gives("")
     for given, stored in (mine, mine), ((), ()), (None, BUILT_IN):
@@ -68,17 +68,21 @@ def test_ST3_a_persons_templates_replace_the_built_in_ones_until_they_are_reset(
 
 
 def test_ST3_templates_have_the_limits_of_a_task():
-    t, refused = Story(), ("invalid_templates", "the templates cannot be stored")
+    t, refused = Story(), ("invalid_templates", "Cannot save the templates")
     t.do(ChangeTemplates((Template("x" * 120, "x" * 120, "x" * 32_000, ("x" * 2000,), workspace="x" * 2000),)))
     long = Template("x" * 121, "x" * 121, "x" * 32_001, ("",), workspace="x" * 2001)
     assert t.problems(ChangeTemplates((long, Template("x" * 121))), *refused) == [
-        f"the name {'x' * 120!r} is used 2 times",
-        "templates[0].name has 121 characters; the limit is 120",
-        "templates[0].title has 121 characters; the limit is 120",
-        "templates[0].description has 32,001 characters; the limit is 32,000",
-        "templates[0].workspace has 2,001 characters; the limit is 2,000",
-        "templates[0].acceptance[0] is empty",
-        "templates[1].name has 121 characters; the limit is 120",
+        f"2 templates have the name {'x' * 120!r}. Give each a different name.",
+        "The name of template 1 is too long: it has 121 characters, and the limit is 120.",
+        "The title of template 1 is too long: it has 121 characters, and the limit is 120.",
+        "The description of template 1 is too long: it has 32,001 characters, and the limit is 32,000.",
+        "The workspace of template 1 is too long: it has 2,001 characters, and the limit is 2,000.",
+        "Acceptance item 1 of template 1 is empty.",
+        "The name of template 2 is too long: it has 121 characters, and the limit is 120.",
     ]
-    assert t.problems(ChangeTemplates((Template("Same"),) * 50), *refused) == ["the name 'Same' is used 50 times"]
-    assert t.problems(ChangeTemplates((long,) * 51), *refused) == ["templates has 51 entries; the limit is 50"]
+    assert t.problems(ChangeTemplates((Template("Same"),) * 50), *refused) == [
+        "50 templates have the name 'Same'. Give each a different name."
+    ]
+    assert t.problems(ChangeTemplates((long,) * 51), *refused) == [
+        "The list of templates is too long: it has 51 entries, and the limit is 50."
+    ]

@@ -8,11 +8,12 @@ from worksworn.invariants import INVARIANTS
 
 RULE = r"[A-Z]{1,2}\d+"
 RULES = re.findall(rf"^- \*\*({RULE})\*\*", (SPECS / "rules.md").read_text(), re.MULTILINE)
+NOT_ABOUT_RULES = ("test_specs.py", "test_scenario.py", "test_markdown_files.py")
 
 
 def named_by_tests():
     for path in Path(__file__).parent.glob("test_*.py"):
-        if path.name not in ("test_specs.py", "test_scenario.py"):
+        if path.name not in NOT_ABOUT_RULES:
             for name in re.findall(r"^def (test_\w+)", path.read_text(), re.MULTILINE):
                 yield name, re.findall(rf"_({RULE})(?=_)", name)
 
@@ -21,7 +22,7 @@ def test_the_tables_and_diagrams_are_those_that_the_code_runs():
     assert (SPECS / "transitions.md").read_text() == transitions(), "run `make specs`"
 
 
-def test_each_rule_is_stated_once_and_the_moves_are_those_of_the_tables():
+def test_each_rule_is_stated_once_and_the_transitions_are_those_of_the_tables():
     assert len(set(RULES)) == len(RULES)
     stated = {rule for rule in RULES if re.fullmatch(r"[TSJA]\d+", rule)}
     assert stated == {transition.rule for table in TABLES for transition in table.transitions}

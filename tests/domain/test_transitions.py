@@ -1,4 +1,4 @@
-"""Every move, from every status and by every actor, against a statement of them that is kept apart from the tables."""
+"""Tries every transition from every status and as every actor, against a list that is independent of the tables."""
 
 import pytest
 from attrs import evolve, frozen
@@ -92,11 +92,11 @@ def mistakes(name):
                 yield f"{name} from {status} by the {actor} should give {expected}"
 
 
-def test_G5_a_move_is_refused_from_every_other_status_and_by_every_other_actor():
+def test_G5_a_transition_is_refused_from_every_other_status_and_by_every_other_actor():
     assert [mistake for name in LEGAL for mistake in mistakes(name)] == []
 
 
-def test_G5_removing_any_row_lets_an_illegal_move_through():
+def test_G5_removing_any_row_lets_an_illegal_transition_through():
     rows = [
         (stream, kind, transition)
         for stream, kind in KINDS.items()
@@ -105,30 +105,33 @@ def test_G5_removing_any_row_lets_an_illegal_move_through():
     ]
     assert sorted(transition.event.NAME for *_, transition in rows) == sorted(LEGAL)
     for stream, kind, transition in rows:
-        rest = TransitionTable(
-            kind.transitions.noun,
-            kind.transitions.code,
-            *(other for other in kind.transitions.transitions if other is not transition),
-        )
+        table = kind.transitions
+        others = (other for other in table.transitions if other is not transition)
+        rest = TransitionTable(table.noun, table.code, table.actions, table.statuses, *others)
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(KINDS, stream, evolve(kind, transitions=rest))
             assert any(mistakes(transition.event.NAME)), f"nothing depends on {transition}"
 
 
-def test_G5_a_refused_move_names_its_rule_and_what_it_needs():
-    message = "job x is queued; that move (J12) needs it to be conflicted or failed"
-    assert refusal("job.retried", "queued", "human").message == message
-    assert (
-        refusal("task.started", "ready", "agent").message == "only the human or system may move task x to in-progress"
+def test_G5_a_refused_transition_names_the_action_the_status_and_the_next_step():
+    assert refusal("job.retried", "queued", "human").message == (
+        "Cannot retry job x: it is still queued. Run `worksworn queue drain` to merge it, or"
+        " `worksworn queue cancel x`."
+    )
+    assert refusal("task.started", "ready", "agent").message == (
+        "Cannot start task x as an agent: only the user or the engine can do that. Ask the user to do it."
     )
 
 
 def test_G5_a_table_keeps_its_rows_and_words():
-    """The real tables are built on import, where a fault would stop every test alike."""
+    """This builds its own table, because the real ones are built on import, where a bug would fail every test."""
     started = KINDS["task"].transitions.transitions[3]
-    table = TransitionTable("chore", "wrong_state", started, evolve(started, sources=("ready", "draft"), by=("agent",)))
+    rows = started, evolve(started, sources=("ready", "draft"), by=("agent",))
+    table = TransitionTable(
+        "chore", "wrong_state", {started.event: "begin"}, {"done": "{id} of {task} is over."}, *rows
+    )
     table.require(started.event, "x", "draft", Actor("agent"))
     table.require(EVENT_TYPES["task.landed"], "x", "done", Actor("agent"))
-    with pytest.raises(Refused, match=r"^chore x is done; that move \(T4\) needs it to be ready or draft$") as refused:
-        table.require(started.event, "x", "done", Actor("agent"))
+    with pytest.raises(Refused, match=r"^Cannot begin chore x: x of t is over\.$") as refused:
+        table.require(started.event, "x", "done", Actor("agent"), "t")
     assert (refused.value.code, len(table.transitions)) == ("wrong_state", 2)

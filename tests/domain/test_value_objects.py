@@ -1,4 +1,4 @@
-"""Ids, excerpts, flags, and what holds for every command."""
+"""Ids, excerpts, review flags, and the rules that apply to every command."""
 
 import pickle
 
@@ -53,7 +53,8 @@ def test_G1_a_command_about_something_unknown_is_refused():
         ("worktree", RetireWorktree("x", None)),
         ("approval", DecideApproval("x", True)),
     ]:
-        assert Story().refuses(command, f"{kind}_not_found") == f"there is no {kind} 'x'"
+        noun = "permission request" if kind == "approval" else kind
+        assert Story().refuses(command, f"{kind}_not_found").startswith(f"There is no {noun} 'x'. Run `worksworn ")
 
 
 def test_G1_a_refusal_keeps_its_code_and_message_across_processes():
@@ -63,9 +64,9 @@ def test_G1_a_refusal_keeps_its_code_and_message_across_processes():
 
 
 def test_G2_a_fact_names_its_task_and_the_sender_or_the_system_if_it_only_follows():
-    t, person = Story(), Actor("human", "owner")
-    t.do(CreateTask("Shop"), by=person)
-    assert [(fact.actor, fact.task_id) for fact in t.facts] == [(person, t.id), (SYSTEM, t.id)]
+    t, user = Story(), Actor("human", "owner")
+    t.do(CreateTask("Shop"), by=user)
+    assert [(fact.actor, fact.task_id) for fact in t.facts] == [(user, t.id), (SYSTEM, t.id)]
     t.claim("planner")
     assert t.fact("slots.taken").task_id is None
 
@@ -86,7 +87,7 @@ def test_G3_an_event_is_found_by_its_stored_name_and_applies_to_its_own_stream_o
         NAME = "task.named"
 
     assert (EVENT_TYPES.pop("task.named"), Nameless in EVENT_TYPES.values()) == (Named, False)
-    nouns = {"job": "a merge job", "approval": "an approval", "slots": "the slots"}
+    nouns = {"job": "a merge job", "approval": "a permission request", "slots": "the slots"}
     for stream in KINDS.keys() - {"settings", "templates"}:
         with pytest.raises(TypeError, match=rf"Nameless.* is not an event of {nouns.get(stream, f'a {stream}')}$"):
             KINDS[stream].evolve(object(), Nameless("x"))
@@ -141,7 +142,7 @@ def test_FC4_at_most_20_deleted_tests_are_named():
 
 
 def test_FC4_editing_or_moving_the_checks_is_flagged():
-    edited = [Flag("config_edited", "worksworn.toml was edited; the checks that ran are the base's")]
+    edited = [Flag("config_edited", "worksworn.toml was edited, but the checks that ran are those of the base commit")]
     assert flags(Change("worksworn.toml", "modified")) == edited
     assert flags(Change("old.toml", "renamed", old_path="worksworn.toml")) == edited
     assert flags(Change("docs/worksworn.toml", "added")) == []

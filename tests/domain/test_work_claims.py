@@ -5,7 +5,7 @@ from worksworn.domain import due_work
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.subtask import SubtaskBlock
 from worksworn.domain.aggregates.task import Block
-from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work
+from worksworn.domain.aggregates.work_claim import Claim, Ticket, Work, describe_work
 from worksworn.domain.commands import CancelTask, ChangeSettings, RaiseBudget, RejectSubtask, RetryBlocked
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.git_facts import Base
@@ -30,7 +30,9 @@ def test_CL1_one_attempt_at_a_time_holds_an_item_under_a_lease():
     t = task(policy={"lease_s": 10})
     ticket = t.claim("planner")
     assert t.world.claim(ticket.work) == Claim(Work("planner", t.id), t.id, 1, RUNNER, NOW + 10)
-    assert t.cannot_claim("planner", None, "already_claimed") == f"planner:{t.id} is held by runner"
+    assert t.cannot_claim("planner", None, "already_claimed") == (
+        f"Cannot claim the planning of task {t.id}: runner has already claimed it. Choose other work."
+    )
     t.end(ticket, "released", "Stopping")
     assert t.event("work.ended").detail == "Stopping"
     assert t.claim("planner") == Ticket(ticket.work, 2)
@@ -44,7 +46,9 @@ def test_CL1_an_item_that_was_never_claimed_has_no_owner_and_no_attempt():
 def test_CL1_only_due_work_can_be_claimed_and_only_by_the_engine():
     t = task("A")
     for kind in "planner", "triage", "final-check", "check-base", "check-tip", "tidy":
-        assert t.cannot_claim(kind, None, "not_due") == f"{kind}:{t.id} is not due"
+        assert t.cannot_claim(kind, None, "not_due") == (
+            f"Cannot claim {describe_work(t.work(kind))}: it is not due. List the due work again, and choose from that."
+        )
     t.cannot_claim("collect", "A", "not_due")
     t.cannot_claim("worker", "A", "forbidden", by="agent")
     t.deliver("A").cannot_claim("merge", None, "not_due")
@@ -75,23 +79,27 @@ def test_CL2_a_ticket_reaches_only_the_tools_of_its_role():
     planner = t.claim("planner")
     worker = t.create("A").claim("worker", "A")
     chore = t.create("A", checks=("unit",)).claim("check-base")
-    for command, message in [
-        (SubmitEvidence(planner, evidence()), "worker or repair or final-check, and this is a planner"),
-        (ReportBlocker(planner, "Stuck"), "worker or repair, and this is a planner"),
-        (SubmitPlan(worker, Plan(())), "planner, and this is a worker"),
-        (SubmitTriage(worker, ()), "triage, and this is a worker"),
-        (RecordTip(chore, None, ()), "check-tip, and this is a check-base"),
-        (UpdateProgress(chore, "Hi"), "planner or worker or repair or final-check or triage, and this is a check-base"),
+    for command, allowed in [
+        (SubmitEvidence(planner, evidence()), "worker or repair or final-check"),
+        (ReportBlocker(planner, "Stuck"), "worker or repair"),
+        (SubmitPlan(worker, Plan(())), "planner"),
+        (SubmitTriage(worker, ()), "triage"),
+        (RecordTip(chore, None, ()), "check-tip"),
+        (UpdateProgress(chore, "Hi"), "planner or worker or repair or final-check or triage"),
     ]:
-        assert t.refuses(command, "forbidden") == f"that is for a {message}"
-    t.refuses(SubmitEvidence(worker, evidence("c1")), "forbidden", "only the agent", by="human")
+        work = command.ticket.work
+        assert t.refuses(command, "forbidden") == (
+            f"Cannot make this call during {describe_work(work)}: it is only for {allowed} work."
+            f" Use a call that belongs to {work.kind} work."
+        )
+    t.refuses(SubmitEvidence(worker, evidence("c1")), "forbidden", "only an agent", by="human")
 
 
 def test_CL3_a_revoked_attempt_holds_its_item_and_slot_until_it_has_stopped():
     t = task("A")
     ticket = t.claim("worker", "A")
     t.do(RejectSubtask(t["A"].id, "Start over"))
-    t.refuses(SubmitEvidence(ticket, evidence("c1")), "stale_attempt", ticket.work.key, "called off")
+    t.refuses(SubmitEvidence(ticket, evidence("c1")), "stale_attempt", describe_work(ticket.work), "was cancelled")
     t.cannot_claim("worker", "A", "already_claimed")
     assert t.when(CancelTask(t.id)).gives("task.cancelled subtask.cancelled").world.slots().taken == (ticket.id,)
     t.end(ticket, "failed").gives(ENDS)
@@ -102,10 +110,10 @@ def test_CL3_a_revoked_chore_blames_nobody_and_keeps_others_out_of_its_worktree(
     t = task("A").run("worker", "A")
     ticket, tree = t.claim("collect", "A"), t["A"].worktree
     t.do(RejectSubtask(t["A"].id, "Start over"))
-    t.cannot_claim("worker", "A", "worktree_busy", f"waits for {ticket.work.key}")
-    t.cannot_claim("cleanup", tree, "worktree_busy", f"waits for {ticket.work.key}")
+    t.cannot_claim("worker", "A", "worktree_busy", f"{describe_work(ticket.work)} is still using")
+    t.cannot_claim("cleanup", tree, "worktree_busy", f"{describe_work(ticket.work)} is still using")
     t.end(ticket, "failed").gives("work.ended").claim("worker", "A")
-    t.cannot_claim("cleanup", tree, "worktree_busy", "waits for worker:")
+    t.cannot_claim("cleanup", tree, "worktree_busy", f"the work on subtask {t['A'].id} is still using")
 
 
 def test_S7_CL4_an_item_that_is_lost_too_often_in_a_row_fails():
@@ -114,11 +122,11 @@ def test_S7_CL4_an_item_that_is_lost_too_often_in_a_row_fails():
         t.end(t.claim("collect", "A"), ending).gives("work.ended")
     t.end(t.claim("collect", "A"), "lost", "It died")
     t.then(("work.ended", {"ending": "failed"}), "subtask.blocked", "task.blocked")
-    detail = "its work could not be committed: it was cut short 2 times in a row: It died"
+    detail = "Its work could not be committed: The work was interrupted 2 times in a row: It died"
     assert t["A"].block == SubtaskBlock("work_failed", detail)
 
 
-def test_CL5_a_session_keeps_its_confinement_its_strays_and_how_it_ended():
+def test_CL5_a_session_keeps_its_confinement_its_unexpected_writes_and_how_it_ended():
     t = task()
     ticket = t.claim("planner")
     t.when(RecordConfinement(ticket)).gives("session.confined")
@@ -135,7 +143,10 @@ def test_SL1_one_cap_holds_over_all_tasks_and_a_slot_is_free_when_its_session_en
     first, second = t.claim("worker", "A"), t.create().claim("planner")
     assert (t.world.slots().taken, t.event("slots.taken").cap) == ((first.id, second.id), 2)
     t.submit(first).create("B")
-    assert t.cannot_claim("worker", "B", "no_slot") == "all 2 session slots are taken"
+    assert t.cannot_claim("worker", "B", "no_slot") == (
+        f"Cannot start a session for task {t.id}: every session slot is taken (the cap is 2)."
+        " Wait for a session to end, or raise `max_sessions`."
+    )
     assert t.end(first).world.slots().taken == (second.id,)
     t.claim("worker", "B")
     t.create("C", checks=("unit",)).claim("check-base")
@@ -145,7 +156,7 @@ def test_SL1_raising_the_cap_starts_work_and_lowering_it_stops_none():
     t = task("A", "B", "C", policy={"max_sessions": 1})
     t.claim("worker", "A")
     t.given(ChangeSettings(max_sessions=2)).claim("worker", "B")
-    t.when(ChangeSettings()).gives("settings.changed").cannot_claim("worker", "C", "no_slot", "all 1 ")
+    t.when(ChangeSettings()).gives("settings.changed").cannot_claim("worker", "C", "no_slot", "the cap is 1)")
     assert len(t.state.live) == 2
 
 
@@ -168,7 +179,8 @@ def test_AT4_SL3_an_agent_at_its_usage_limit_waits_for_the_reset_and_others_go_o
     assert (t["A"].attempt, t.state.spent) == (1, Usage(tokens=9))
     waiting = t.work("worker", "B")
     t.end(t.create("C", agent="y").claim("worker", "C"), "usage_limit")
-    assert t.refuses(ClaimWork(waiting, RUNNER), "usage_limit", at=NOW + 499) == "x is at its usage limit for 1 s"
+    message = t.refuses(ClaimWork(waiting, RUNNER), "usage_limit", at=NOW + 499)
+    assert message.endswith(": agent 'x' is at its usage limit. Try again in 1 s.")
     t.when(ClaimWork(waiting, RUNNER), at=NOW + 500).gives(f"work.claimed worktree.ordered subtask.started {STARTS}")
     assert t.world.slots().limited_until("z") == 0
 
@@ -195,7 +207,7 @@ def test_SL3_BU1_time_spent_before_a_usage_limit_counts_and_the_thirtieth_in_a_r
         t.end(t.claim("planner", at=t.now + 4000), "usage_limit", at=t.now + 2)
     assert (t.state.status, t.state.spent) == ("decomposing", Usage(0, 58))
     t.end(t.claim("planner", at=t.now + 4000), "usage_limit", detail="Pay up.")
-    assert t.state.block.detail == "it met a usage limit 30 times in a row: Pay up."
+    assert t.state.block.detail == "The agent hit a usage limit 30 times in a row: Pay up."
 
 
 def test_BU1_what_a_live_session_reports_counts_at_once_and_is_charged_once():
@@ -209,12 +221,12 @@ def test_BU1_what_a_live_session_reports_counts_at_once_and_is_charged_once():
     t.refuses(ReportUsage(ticket, Usage(tokens=1)), "stale_attempt")
 
 
-def test_A5_a_session_takes_its_questions_back_and_goes_on():
+def test_A5_a_session_withdraws_its_permission_requests_and_goes_on():
     t = task("A")
     ticket = t.claim("worker", "A")
     t.when(RequestApproval(ticket, PermissionRequest("Push")))
     t.when(WithdrawQuestions(ticket))
-    t.then(("approval.expired", {"reason": "the agent took the question back"}), "session.question_settled")
+    t.then(("approval.expired", {"reason": "the agent withdrew the request"}), "session.question_settled")
     assert t.answer == ticket.id
     t.end(ticket)
     t.refuses(WithdrawQuestions(ticket), "stale_attempt")
@@ -236,14 +248,16 @@ def test_T8_BU2_any_spent_limit_blocks_the_task_when_it_needs_another_session():
     for key, limit in ("sessions", 1), ("agent_time_s", 60), ("tokens", 100), ("cost", 0.5):
         t = task(budget=Budget(**{key: limit}))
         t.end(t.claim("planner"), usage=Usage(0, 60, 100, 0.5)).gives(f"{ENDS} task.plan_missed task.blocked")
-        assert t.state.block == Block("budget_spent", f"the budget for {key} ({limit}) is spent", "decomposing")
+        assert t.state.block == Block(
+            "budget_spent", f"The task has reached its budget for {key} ({limit}).", "decomposing"
+        )
 
 
 def test_BU2_live_sessions_count_against_the_budget_and_are_not_stopped():
     t = task("A", "B", budget=Budget(agent_time_s=60))
     t.claim("worker", "A")
-    message = t.cannot_claim("worker", "B", "budget_spent", at=NOW + 60)
-    assert (message, t.status) == (f"task {t.id} has no budget for agent_time_s left", "in-progress")
+    t.cannot_claim("worker", "B", "budget_spent", f"{t.id}: it has reached its budget for agent_time_s.", at=NOW + 60)
+    assert t.status == "in-progress"
     t.claim("worker", "B", at=NOW + 59)
 
 
@@ -254,16 +268,16 @@ def test_BU2_a_spent_budget_does_not_block_what_needs_no_new_session():
     ticket = t.claim("planner")
     t.when(RaiseBudget(t.id, Budget(tokens=5))).gives("task.limits_changed")
     t.do(SubmitPlan(ticket, Plan((step("A"),))))
-    assert t.state.block == Block("budget_spent", "the budget for tokens (5) is spent", "in-progress")
+    assert t.state.block == Block("budget_spent", "The task has reached its budget for tokens (5).", "in-progress")
 
 
 def test_T11_BU3_raising_a_limit_past_what_is_spent_lifts_the_block():
     t = task("A", budget=Budget(1, tokens=5), max_rounds=4)
     t.end(t.claim("worker", "A"), usage=Usage(tokens=7))
-    t.refuses(RetryBlocked(t.id), "budget_spent", t.id, "spent 1 of its budget for sessions")
+    t.refuses(RetryBlocked(t.id), "budget_spent", t.id, "--budget sessions=N` with N above the 1 ")
     t.when(RaiseBudget(t.id, Budget(2))).gives("task.limits_changed")
-    t.refuses(RetryBlocked(t.id, budget=Budget(tokens=7)), "budget_spent", "spent 7 of its budget for tokens")
-    t.refuses(RaiseBudget(t.id, Budget(cost=0)), "invalid_limit", "cost must be a number above 0")
+    t.refuses(RetryBlocked(t.id, budget=Budget(tokens=7)), "budget_spent", "--budget tokens=N` with N above the 7 ")
+    t.refuses(RaiseBudget(t.id, Budget(cost=0)), "invalid_limit", "`cost` must be a number above 0")
     t.when(RaiseBudget(t.id, Budget(tokens=8))).gives("task.limits_changed task.resumed")
     assert (t.state.budget, t.state.max_rounds, t.due) == (Budget(2, tokens=8), 4, ["worker A"])
 

@@ -1,4 +1,4 @@
-"""Worktrees made by hand, and the removal of any worktree."""
+"""Manual worktrees, and the removal of any worktree."""
 
 from tests.domain.story import CHECKS_FAILED, CONFLICT, NOW, OURS, REPO, STARTS, Story, task
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeSpec
@@ -31,16 +31,19 @@ def test_WT2_a_hand_made_worktree_is_recorded_under_its_name():
     whose = {"note": "Quick", "origin": "host", "correlation_id": "42"}
     spec = WorktreeSpec(REPO, "My Fix", f"worksworn/my-fix-{tree}", OURS, "base", **whose)
     assert t.worktree(tree) == Worktree(derive_id("w", 0), spec, NOW)
-    t.refuses(OrderWorktree(REPO, "Other", "main", "base"), "forbidden", "not main", by="agent")
+    t.refuses(OrderWorktree(REPO, "Other", "main", "base"), "forbidden", "into main", by="agent")
 
 
 def test_WT2_names_and_notes_have_limits():
     t = Story()
     t.order("x" * 120, note="x" * 500)
     command = OrderWorktree(REPO, "x" * 121, OURS, "base", *["x" * 501] * 3)
-    assert t.problems(command, "invalid_task_slug", "the worktree cannot be created") == [
-        "its name has 121 characters; the limit is 120",
-        *(f"its {name} has 501 characters; the limit is 500" for name in ("note", "origin", "correlation_id")),
+    assert t.problems(command, "invalid_task_slug", "Cannot create the worktree") == [
+        "The name is too long: it has 121 characters, and the limit is 120.",
+        *(
+            f"The {name} is too long: it has 501 characters, and the limit is 500."
+            for name in ("note", "origin", "correlation id")
+        ),
     ]
 
 
@@ -48,7 +51,7 @@ def test_WT2_a_repository_has_each_name_once_and_a_cap_until_one_is_removed():
     t = Story(max_worktrees=2)
     first, second = t.order("one"), t.order("two")
     t.refuses(OrderWorktree(REPO, "one", OURS, "base"), "branch_exists", first, "'one'")
-    t.refuses(OrderWorktree(REPO, "three", OURS, "base"), "max_worktrees_reached", "has 2 worktrees")
+    t.refuses(OrderWorktree(REPO, "three", OURS, "base"), "max_worktrees_reached", "already has 2, and the limit is 2")
     t.do(OrderWorktree(Repo("r2", "/other"), "one", OURS, "base"))
     remove(t.given(RetireWorktree(first, None)), first)
     t.gives("work.ended worktree.removed repository.name_freed")
@@ -62,17 +65,19 @@ def test_WT3_a_worktree_has_one_active_job():
     job = t.do(QueueWorktree(tree, "work"))
     assert (t.do(QueueWorktree(tree, "work")), t.facts) == (job, [])
     for other in QueueWorktree(tree, "more"), QueueWorktree(tree, "work", "worksworn/other"):
-        t.refuses(other, "active_job_exists", job, "is queued")
-    problems = t.merge(job).problems(QueueWorktree(tree, "more", message="x" * 8001), "invalid_comment", "the merge")
-    assert problems == ["its message has 8,001 characters; the limit is 8,000"]
+        t.refuses(other, "active_job_exists", f"worksworn queue cancel {job}", "still in the queue")
+    problems = t.merge(job).problems(
+        QueueWorktree(tree, "more", message="x" * 8001), "invalid_comment", f"Cannot merge worktree {tree}"
+    )
+    assert problems == ["The merge message is too long: it has 8,001 characters, and the limit is 8,000."]
     assert t.do(QueueWorktree(tree, "more")) == t.worktree(tree).job != job
 
 
 def test_WT3_only_a_hand_made_worktree_that_is_still_there_can_be_queued():
     t = task("A")
     t.conflict("A")
-    for tree in t["A"].worktree, "scene":
-        t.refuses(QueueWorktree(tree, "work"), "invalid_worktree_state", tree, "is the engine's")
+    for tree, why in (t["A"].worktree, "belongs to a task"), ("scene", "is a conflict worktree"):
+        t.refuses(QueueWorktree(tree, "work"), "invalid_worktree_state", tree, why)
     retired, vanished = t.order("one"), t.order("two")
     t.given(RetireWorktree(retired, None), MarkVanished(vanished))
     for tree in retired, vanished:
@@ -103,8 +108,8 @@ def test_WT4_unmerged_work_is_removed_only_with_force_and_acknowledge():
     t.cannot_claim("cleanup", tree, "not_due")
     for flags in {}, {"force": True}, {"acknowledge": True}:
         assert t.refuses(RetireWorktree(tree, "2 commits", **flags), "cleanup_protected") == (
-            f"worktree {tree} has work that {OURS} lacks: 2 commits."
-            " Merge it, or give both force and acknowledge to save it under a rescue ref"
+            f"Cannot remove worktree {tree}: it has work that is not on {OURS} (2 commits). Merge it first, or pass"
+            " both `--force` and `--acknowledge` to save the work under a rescue ref and remove the worktree."
         )
     t.when(RetireWorktree(tree, "2 commits", True, True, keep_branch=True)).gives("worktree.retired")
     t.when(RetireWorktree(tree, "2 commits")).gives("")
@@ -117,19 +122,24 @@ def test_WT4_a_worktree_that_a_job_or_a_subtask_needs_is_never_removed():
     t = Story()
     job = t.set_back(t.queue_by_hand(), conflict=CONFLICT)
     for tree in t.job(job).order.worktree, "scene":
-        t.refuses(RetireWorktree(tree, None, True, True), "cleanup_protected", f"by job {job}, which is conflicted")
+        t.refuses(
+            RetireWorktree(tree, None, True, True),
+            "cleanup_protected",
+            "a merge job is using it",
+            f"queue abandon {job}",
+        )
     t.given(RetryJob(job)).when(RetireWorktree("scene", None)).gives("worktree.retired")
     t.create("A").block("A")
-    t.refuses(RetireWorktree(t["A"].worktree, None), "cleanup_protected", f"by subtask {t['A'].id}")
+    t.refuses(RetireWorktree(t["A"].worktree, None), "cleanup_protected", f"subtask {t['A'].id} is using it")
     t.given(CancelTask(t.id)).when(RetireWorktree(t["A"].worktree, None)).gives("worktree.retired")
 
 
-def test_WT4_a_scene_is_not_removed_under_a_repair_that_is_still_stopping():
+def test_WT4_a_conflict_worktree_is_not_removed_under_a_repair_that_is_still_stopping():
     t = task("A")
     job = t.conflict("A")
     ticket = t.claim("repair", "A")
     t.given(AbandonJob(job), RetireWorktree("scene", None))
-    t.cannot_claim("cleanup", "scene", "worktree_busy", f"waits for repair:{job}")
+    t.cannot_claim("cleanup", "scene", "worktree_busy", f"the repair of job {job} is still using")
     assert remove(t.end(ticket), "scene").removed
 
 
@@ -140,7 +150,7 @@ def test_WT5_a_landed_worktree_is_removed_and_stays_merged():
     t.gives("work.ended worktree.removed")
 
 
-def test_WT5_a_worktree_that_cannot_be_removed_is_kept_for_a_person():
+def test_WT5_a_worktree_that_cannot_be_removed_is_kept_for_the_user():
     t = task("A").deliver("A")
     tree = t["A"].worktree
     t.end(t.claim("cleanup", tree), "failed", "It is locked").gives("work.ended worktree.kept")
