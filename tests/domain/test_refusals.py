@@ -58,7 +58,7 @@ INTERNAL = {
     "a rule id": RULE_ID,
     "an index path": re.compile(r"\w\[\d+\]"),
     "a class name": re.compile(r"\b[A-Z][a-z]+[A-Z][a-z]"),
-    "a Python value": re.compile(r"\bNone\b|\['|[{}]"),
+    "a Python value": re.compile(r"\bNone\b|\['|[{}<]"),
     "a work item's key": re.compile(rf"\b({'|'.join((*ROLES, *CHORES))}):\w"),
     "a word for the user that is not 'user'": re.compile(r"\b(human|person)\b"),
 }

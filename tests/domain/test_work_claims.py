@@ -80,17 +80,17 @@ def test_CL2_a_ticket_reaches_only_the_tools_of_its_role():
     worker = t.create("A").claim("worker", "A")
     chore = t.create("A", checks=("unit",)).claim("check-base")
     for command, allowed in [
-        (SubmitEvidence(planner, evidence()), "worker or repair or final-check"),
-        (ReportBlocker(planner, "Stuck"), "worker or repair"),
+        (SubmitEvidence(planner, evidence()), "worker, repair, final-check"),
+        (ReportBlocker(planner, "Stuck"), "worker, repair"),
         (SubmitPlan(worker, Plan(())), "planner"),
         (SubmitTriage(worker, ()), "triage"),
         (RecordTip(chore, None, ()), "check-tip"),
-        (UpdateProgress(chore, "Hi"), "planner or worker or repair or final-check or triage"),
+        (UpdateProgress(chore, "Hi"), "planner, worker, repair, final-check, triage"),
     ]:
         work = command.ticket.work
         assert t.refuses(command, "forbidden") == (
-            f"Cannot make this call during {describe_work(work)}: it is only for {allowed} work."
-            f" Use a call that belongs to {work.kind} work."
+            f"Cannot make this call during {describe_work(work)}: it is only for other kinds of work ({allowed}). Use"
+            " only the calls that are meant for this work."
         )
     t.refuses(SubmitEvidence(worker, evidence("c1")), "forbidden", "only an agent", by="human")
 

@@ -324,7 +324,7 @@ def waiting_for(world: World, subtask: Subtask, now: float) -> str:
 def readable_wait(phrase: str) -> str:
     """Return a ``waiting_for`` phrase for display, with a long usage limit in hours and minutes.
 
-    The view itself gives that time in seconds, because releases promise to keep its text.
+    ``SubtaskView.waiting_for`` itself has that time in seconds, because a stored log must keep producing the same view.
     """
     found = re.fullmatch(r"(a usage limit, which ends in )(\d+) s", phrase)
     return found[1] + limits.duration(int(found[2])) if found else phrase

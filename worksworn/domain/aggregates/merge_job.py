@@ -68,6 +68,8 @@ class Conflict:
 
 @frozen
 class MergeJob:
+    """The current state of one merge job."""
+
     STREAM: ClassVar[str] = "job"
 
     id: JobId

@@ -16,6 +16,8 @@ def lane_id(repo: Repo, branch: str) -> LaneId:
 
 @frozen
 class Lane:
+    """The current state of one lane."""
+
     STREAM: ClassVar[str] = "lane"
 
     id: LaneId

@@ -11,6 +11,8 @@ from worksworn.domain.value_objects.ids import WorktreeId
 
 @frozen
 class Repository:
+    """What is stored about one repository."""
+
     STREAM: ClassVar[str] = "repository"
 
     id: str

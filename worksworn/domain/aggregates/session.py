@@ -30,6 +30,8 @@ class SessionSpec:
 
 @frozen
 class Session:
+    """The current state of one session."""
+
     STREAM: ClassVar[str] = "session"
 
     id: SessionId

@@ -13,6 +13,8 @@ SLOTS = "all"
 
 @frozen
 class Slots:
+    """The sessions that hold a slot, and the agents whose sessions are paused."""
+
     STREAM: ClassVar[str] = "slots"
 
     taken: tuple[SessionId, ...] = ()

@@ -54,6 +54,8 @@ class SubtaskBlock:
 
 @frozen
 class Subtask:
+    """The current state of one subtask."""
+
     STREAM: ClassVar[str] = "subtask"
 
     id: SubtaskId

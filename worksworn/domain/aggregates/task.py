@@ -89,6 +89,8 @@ class FinalCheck:
 
 @frozen
 class Task:
+    """The current state of one task."""
+
     STREAM: ClassVar[str] = "task"
 
     id: TaskId

@@ -336,7 +336,10 @@ _STATUSES = {
         " send it back."
     ),
     "blocked": "it is blocked. Run `worksworn show {id}` to see why, and `worksworn retry {id}` to continue.",
-    "done": "it has already been approved. To change more, run `worksworn run TITLE --based-on {id}`.",
+    "done": (
+        "it has already been approved. Run `worksworn land {id}` to merge it if it has not landed, or"
+        " `worksworn run TITLE --based-on {id}` to change more."
+    ),
     "cancelled": "it was cancelled. Run `worksworn run TITLE` to create a new task.",
     "archived": "it has been archived. Run `worksworn show {id}` to read it, or `worksworn run TITLE` for a new task.",
 }

@@ -54,6 +54,8 @@ BUILT_IN = (
 
 @frozen
 class Templates:
+    """The templates that are in effect."""
+
     STREAM: ClassVar[str] = "templates"
 
     templates: tuple[Template, ...] = BUILT_IN

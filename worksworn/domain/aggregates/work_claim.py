@@ -89,6 +89,8 @@ class Owner:
 
 @frozen
 class Claim:
+    """The current state of one work item's claim. ``owner`` is None while nobody holds it."""
+
     STREAM: ClassVar[str] = "claim"
 
     work: Work

@@ -41,6 +41,8 @@ class WorktreeSpec:
 
 @frozen
 class Worktree:
+    """The current state of one worktree."""
+
     STREAM: ClassVar[str] = "worktree"
 
     id: WorktreeId

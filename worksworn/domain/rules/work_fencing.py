@@ -29,8 +29,8 @@ def require_live(world: World, ticket: Ticket, *kinds: WorkKind) -> None:
     if ticket.work.kind not in kinds:
         raise Refused(
             "forbidden",
-            f"Cannot make this call during {describe_work(ticket.work)}: it is only for {' or '.join(kinds)} work. Use"
-            f" a call that belongs to {ticket.work.kind} work.",
+            f"Cannot make this call during {describe_work(ticket.work)}: it is only for other kinds of work"
+            f" ({', '.join(kinds)}). Use only the calls that are meant for this work.",
         )
 
 

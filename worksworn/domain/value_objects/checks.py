@@ -21,10 +21,7 @@ class Check:
     timeout_s: float | None = None
     """The time limit in seconds. None uses the configured ``check_timeout_s``."""
     when: Literal["merge", "final"] = "merge"
-    """A ``merge`` check runs for every merge.
-
-    A ``final`` check is skipped for subtasks' merges, and runs before review and landing.
-    """
+    """A ``merge`` check runs on the base and for every merge. A ``final`` check runs only before review and landing."""
 
 
 @frozen
@@ -47,7 +44,7 @@ class Recipe:
     setup: tuple[str, ...] = ()
     """The shell commands that prepare a new worktree."""
     copy: tuple[str, ...] = ()
-    """The files to copy from the user's checkout into a new worktree."""
+    """The git-ignored files, such as ``.env``, to copy from the user's checkout into each new one."""
     submodules: bool = True
     """Whether a new worktree gets the repository's submodules."""
     agent_settings: AgentSettings | None = None
