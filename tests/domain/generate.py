@@ -1,4 +1,4 @@
-"""Writes the pages of specs/ that come from the code. `make specs` runs it."""
+"""Generates specs/transitions.md and specs/prompts.md from the code. `make specs` runs it."""
 
 from pathlib import Path
 from typing import get_args
@@ -15,25 +15,32 @@ from worksworn.domain.value_objects.git_facts import Change
 from worksworn.domain.world import KINDS
 
 SPECS = Path(__file__).parents[2] / "specs"
-TABLES = [kind.moves for kind in KINDS.values() if kind.moves]
+TABLES = [kind.transitions for kind in KINDS.values() if kind.transitions]
 
 
-def moves():
+def transitions():
     lines = [
-        "# Moves",
+        "# Status transitions",
         "",
-        "`make specs` writes this page from the tables that the code runs. [rules.md](rules.md) has the guards.",
+        "`make specs` generates this page from the code's tables. [rules.md](rules.md) has each transition's"
+        " conditions.",
     ]
     for table in TABLES:
         lines += [
             "",
             f"## {table.noun.capitalize()}",
             "",
-            f"From any other status a move is refused with `{table.code}`.",
+            f"From any other status a transition is refused with `{table.code}`.",
         ]
         lines += ["", "| Rule | Event | From | To | By |", "|---|---|---|---|---|"]
-        for move in table.moves:
-            cells = move.rule, f"`{move.event.NAME}`", ", ".join(move.sources), move.target, ", ".join(move.by)
+        for transition in table.transitions:
+            cells = (
+                transition.rule,
+                f"`{transition.event.NAME}`",
+                ", ".join(transition.sources),
+                transition.target,
+                ", ".join(transition.by),
+            )
             lines.append(f"| {' | '.join(cells)} |")
         lines += ["", "```mermaid", "stateDiagram-v2", *(f"    {line}" for line in _diagram(table)), "```"]
     return "\n".join(lines) + "\n"
@@ -44,24 +51,24 @@ def _diagram(table):
         return "[*]" if status == NEW else status.replace("-", "_")
 
     edges = {}
-    for move in table.moves:
-        for source in move.sources:
-            for target in _targets(table, move):
-                edges.setdefault((source, target), {})[move.rule] = None
+    for transition in table.transitions:
+        for source in transition.sources:
+            for target in _targets(table, transition):
+                edges.setdefault((source, target), {})[transition.rule] = None
     for status in dict.fromkeys(target for _, target in edges if "-" in target):
         yield f'state "{status}" as {node(status)}'
     for (source, target), rules in edges.items():
         yield f"{node(source)} --> {node(target)}: {', '.join(rules)}"
 
 
-def _targets(table, move):
-    if move.event is TaskResumed:
-        return [source for other in table.moves if other.event is TaskBlocked for source in other.sources]
-    return move.target.split(" or ")
+def _targets(table, transition):
+    if transition.event is TaskResumed:
+        return [source for other in table.transitions if other.event is TaskBlocked for source in other.sources]
+    return transition.target.split(" or ")
 
 
 def prompt(t, kind, subject=None, conventions="", changes=()):
-    """Starts the session, and gives what it is told."""
+    """Start the session, and return its prompt."""
     session = t.session(t.claim(kind, subject))
     brief, feedback = brief_for(t.world, session), feedback_for(t.world, session)
     return prompt_for(t.state, session, brief, feedback, conventions, changes)
@@ -69,9 +76,8 @@ def prompt(t, kind, subject=None, conventions="", changes=()):
 
 def prompts():
     examples = "".join(f"\n## {title}\n\n```text\n{text}```\n" for title, text in _examples())
-    return (
-        f"# Prompts\n\n`make specs` writes this page from the code: one example of what each role is told.\n{examples}"
-    )
+    intro = "`make specs` generates this page from the code. It has an example prompt for each role."
+    return f"# Prompts\n\n{intro}\n{examples}"
 
 
 def _examples():
@@ -83,7 +89,7 @@ def _examples():
     t = task("Cart", "Pay:Cart", checks=("make test", "make lint"), **shop)
     t.check_base(result("make test", "failed"), result("make lint")).deliver("Cart")
     t.block("Pay", "Which currency?").do(RetryBlocked(t.id, note="Euros"))
-    yield "A worker, after a person answered its blocker", prompt(t, "worker", "Pay")
+    yield "A worker, after the user answered its blocker", prompt(t, "worker", "Pay")
 
     t = task("Cart", **shop)
     t.conflict("Cart")
@@ -113,5 +119,5 @@ def _examples():
 
 
 if __name__ == "__main__":
-    (SPECS / "transitions.md").write_text(moves())
+    (SPECS / "transitions.md").write_text(transitions())
     (SPECS / "prompts.md").write_text(prompts())

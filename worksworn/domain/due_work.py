@@ -1,26 +1,34 @@
-"""Due work, derived from state alone. Runners list it, and a claim is refused for anything else."""
+"""Derives from the current state which work items are due, and which are waiting for an agent's provider.
+
+Runners list the due work, and a claim for any other work is refused.
+"""
 
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
-from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.aggregates.work_claim import ROLES, Work
 from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.config import Policy
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.domain.value_objects.ids import SubtaskId, TaskId
 from worksworn.domain.world import World
 
 FINAL_CHECK_SESSIONS = 2
+"""After this many final-check sessions end without evidence, the task goes to review without it."""
 
 
 def task_work(world: World, task: Task) -> Iterator[Work]:
-    """What the task wants done, whether or not somebody holds it."""
+    """Yield the task's due work items, including those that are already claimed."""
     subtasks = world.subtasks(task)
-    if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _OVER:
+    if task.status == "archived" and task.source and world.claim(Work("tidy", task.id)).ending not in _FINAL_ENDINGS:
         yield Work("tidy", task.id)
-    # Under a block, work that was under way is still collected; only new work waits.
+    # While a task is blocked, finished work is still collected. Only new work waits.
     yield from (Work("collect", subtask.id) for subtask in subtasks if _awaits_collection(task, subtask))
     if task.block and task.awaits_agent:
         yield from (work for work in _new_work(world, task, task.block.resume, subtasks) if work.is_session)
@@ -32,7 +40,7 @@ def unclaimed_sessions(world: World, task: Task) -> list[Work]:
     return [work for work in task_work(world, task) if work.is_session and world.claim(work).owner is None]
 
 
-_OVER = ("finished", "failed")
+_FINAL_ENDINGS = ("finished", "failed")
 
 
 def _awaits_collection(task: Task, subtask: Subtask) -> bool:
@@ -59,14 +67,14 @@ def _implementation(world: World, task: Task, subtasks: list[Subtask]) -> Iterat
                 yield Work("worker", subtask.id)
             elif subtask.status == "review" and subtask.job and world.job(subtask.job).status == "conflicted":
                 yield Work("repair", subtask.job)
-    elif not _tip_checked(task):
+    elif not _tip_is_checked(task):
         yield Work("check-tip", task.id)
-    elif not _judged(task):
+    elif not _final_check_is_over(task):
         yield Work("final-check", task.id)
 
 
 def committed(world: World, task: Task, now: float) -> Usage:
-    """What the task has spent, and what its live sessions have taken so far."""
+    """Return the task's total usage, including what its live sessions have used so far."""
     live = map(world.session, task.live)
     return sum((Usage(1, max(now - session.started_at, 0)) + session.usage for session in live), task.spent)
 
@@ -76,22 +84,23 @@ def undelivered_deps(world: World, subtask: Subtask) -> list[SubtaskId]:
 
 
 def is_delivered(world: World, task: Task) -> bool:
+    """Return whether the plan is closed, every subtask is delivered, and no merge job of the task is in its lane."""
     if task.plan_open or any(subtask.delivery is None for subtask in world.subtasks(task)):
         return False
-    # A superseded job that was already prepared may yet move the tip.
+    # A superseded job that was already prepared can still move the integration branch.
     return all(job.task != task.id for job in world.jobs(world.lane_of(task)))
 
 
 def is_reviewable(world: World, task: Task) -> bool:
-    """The guard of T5."""
-    return task.triage is None and _tip_checked(task) and _judged(task) and is_delivered(world, task)
+    """Return whether the task can go to review (T5)."""
+    return task.triage is None and _tip_is_checked(task) and _final_check_is_over(task) and is_delivered(world, task)
 
 
-def _tip_checked(task: Task) -> bool:
+def _tip_is_checked(task: Task) -> bool:
     return task.final.checked or not (task.source or task.checks)
 
 
-def _judged(task: Task) -> bool:
+def _final_check_is_over(task: Task) -> bool:
     final = task.final
     return not task.options.final_check or final.evidence is not None or final.misses >= FINAL_CHECK_SESSIONS
 
@@ -108,6 +117,7 @@ def worktree_work(worktree: Worktree) -> Iterator[Work]:
 
 
 def task_of(world: World, work: Work) -> TaskId | None:
+    """Return the id of the task that a work item belongs to, if any. For a merge, it is that of the first job."""
     match work.kind:
         case "worker" | "collect":
             return world.subtask(work.subject).task
@@ -122,9 +132,40 @@ def task_of(world: World, work: Work) -> TaskId | None:
 
 
 def is_wanted(world: World, work: Work) -> bool:
+    """Return whether a work item is due."""
     if work.kind == "merge":
         return work in lane_work(world, world.get(Lane, work.subject))
     if work.kind == "cleanup":
         return work in worktree_work(world.worktree(work.subject))
     task = task_of(world, work)
     return task is not None and work in task_work(world, world.task(task))
+
+
+@frozen
+class Wait:
+    """A pause in starting an agent's sessions, after a usage limit or an outage of its provider."""
+
+    agent: str | None
+    until: float
+    """The Unix time before which no session of ``agent`` starts."""
+
+
+def _agent_for(world: World, policy: Policy, task: Task, work: Work) -> str | None:
+    """Return the agent that this session would use if it started now."""
+    assert work.kind in ROLES
+    delegation = world.subtask(work.subject).delegation if work.kind == "worker" else None
+    policy = in_force(policy, world.find(StoredSettings, SETTINGS))
+    return policy.agent_for(work.kind, task.contract.pins, delegation.kind if delegation else None)[0]
+
+
+def waits_of(world: World, policy: Policy, task: Task, now: float) -> list[Wait]:
+    """Return the waits that prevent a session of this task from starting, longest first."""
+    limits = [Wait(agent, until) for agent, until in world.slots().limited if until > now]
+    if not limits:
+        return []
+    agents = {_agent_for(world, policy, task, work) for work in unclaimed_sessions(world, task)}
+    if None in agents:
+        # This process has no default agent, but the runner's process may have one.
+        agents |= {world.session(session).spec.agent for session in task.sessions[-1:]}
+        agents |= {wait.agent for wait in limits if task.awaits_agent}
+    return sorted((wait for wait in limits if wait.agent in agents), key=lambda wait: -wait.until)

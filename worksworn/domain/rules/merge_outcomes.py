@@ -1,4 +1,4 @@
-"""From a worker's commit to a landed merge, and what each outcome means for its task."""
+"""The rules from a worker's commit to a landed merge, and the effect of each outcome on its task."""
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import (
@@ -21,7 +21,7 @@ from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.errors import Refused
-from worksworn.domain.rules.merge_lanes import enqueue, leave, mark, retire
+from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
 from worksworn.domain.rules.work_fencing import finish_chore, require_live
 from worksworn.domain.transaction import Transaction
@@ -57,11 +57,12 @@ def reject_collection(tx: Transaction, report: RejectCollection) -> str:
 
 
 def applying(world: World, lane_id: str) -> list[MergeJob]:
+    """Return the jobs of a lane that are being merged."""
     return [job for job in world.jobs(world.get(Lane, lane_id)) if job.status == "applying"]
 
 
 def start_batch(tx: Transaction, lane: Lane) -> None:
-    """Take the oldest jobs that answer to the same checks. Jobs left applying come first, alone."""
+    """Start the oldest jobs that have the same checks. Jobs left over from an interrupted batch finish first."""
     first, *rest = tx.jobs(lane)[: tx.policy.check_batch_size]
     if first.status == "applying":
         return
@@ -73,12 +74,16 @@ def start_batch(tx: Transaction, lane: Lane) -> None:
 
 
 def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
-    """J4. Cancelling a job revokes its batch, so nothing cancelled gets this far."""
+    """Record merges as prepared (J4). Cancelling a job revokes its batch's claim, so no cancelled job gets here."""
     require_live(tx, report.ticket, "merge")
     lane = report.ticket.work.subject
     batch = applying(tx, lane)[: len(report.merges)]
     if [job.id for job in batch] != [merge.job for merge in report.merges] or any(job.prepared for job in batch):
-        raise Refused("invalid_job_state", "merges are prepared once, in the order of their lane, from its front")
+        raise Refused(
+            "invalid_job_state",
+            "Cannot prepare these merges: they are already prepared, or are not the first jobs of their lane. Report"
+            " each merge once, in the order of the lane.",
+        )
     for merge in report.merges:
         tx.emit(MergePrepared(merge.job, Prepared(report.old, merge.commit), merge.results))
     return lane
@@ -86,19 +91,18 @@ def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
 
 def finish_merge(tx: Transaction, report: FinishMerge) -> str:
     lane = finish_chore(tx, report.ticket, "merge")
-    setbacks = {setback.job: setback for setback in report.setbacks}
+    failures = {failure.job: failure for failure in report.setbacks}
     for job in applying(tx, lane):
         if job.prepared and report.landed:
             _land(tx, job, job.prepared.new)
         elif job.order.subtask and not waiting_subtask(tx, job):
             tx.emit(MergeWithdrawn(job.id))
             leave(tx, job)
-        elif job.id in setbacks:
-            set_back(tx, job, setbacks[job.id])
+        elif job.id in failures:
+            record_merge_failure(tx, job, failures[job.id])
         elif job.resolving:
-            set_back(
-                tx, job, MergeFailure(job.id, JobError("branch_moved", "the branch moved meanwhile; resolve it again"))
-            )
+            message = f"The branch moved during the merge. Run `worksworn queue resolve {job.id}` again."
+            record_merge_failure(tx, job, MergeFailure(job.id, JobError("branch_moved", message)))
         else:
             tx.emit(MergeReturned(job.id))
     return lane
@@ -123,7 +127,7 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
 
 
 def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> None:
-    """A follow-up lands the parents whose approved commits it was built on."""
+    """Mark a task as landed, together with the parents whose unlanded commits it was built on."""
     while task_id:
         task = tx.task(task_id)
         if task.status == "done" and not task.landed:
@@ -131,24 +135,25 @@ def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> N
         task_id = task.source.carries if task.source else None
 
 
-def set_back(tx: Transaction, job: MergeJob, setback: MergeFailure) -> None:
-    # A resolution that fails goes back to its conflict, which still holds the lane.
-    conflict = setback.conflict or (job.conflict if job.resolving else None)
+def record_merge_failure(tx: Transaction, job: MergeJob, failure: MergeFailure) -> None:
+    """Record that a job conflicted or failed, and pass the consequences on to its subtask."""
+    # A job whose resolution fails becomes conflicted again, and keeps holding the lane.
+    conflict = failure.conflict or (job.conflict if job.resolving else None)
     if conflict:
         if tx.find(Worktree, conflict.scene) is None:
             order = job.order
             spec = WorktreeSpec(order.repo, "conflict", None, order.branch, conflict.tip, job.task, scene_of=job.id)
             tx.follow(WorktreeOrdered(conflict.scene, spec, tx.now))
-        tx.follow(MergeConflicted(job.id, conflict, setback.error, setback.results))
-        mark(tx, job, job.order.worktree, "conflicted")
+        tx.follow(MergeConflicted(job.id, conflict, failure.error, failure.results))
+        mark_worktree(tx, job, job.order.worktree, "conflicted")
         escalate_conflict(tx, tx.job(job.id))
         return
-    assert setback.error is not None
-    tx.follow(MergeFailed(job.id, setback.error, setback.results))
+    assert failure.error is not None
+    tx.follow(MergeFailed(job.id, failure.error, failure.results))
     leave(tx, job)
     subtask = waiting_subtask(tx, job)
-    if subtask and subtask.status == "review" and setback.error.code == "checks_failed":
-        report = failure_report(setback.results)
+    if subtask and subtask.status == "review" and failure.error.code == "checks_failed":
+        report = failure_report(failure.results)
         fail_attempt(tx, subtask, Feedback("checks", limits.excerpt(report, limits.SUMMARY)))
     elif subtask:
-        block_subtask(tx, subtask, "job_ended", f"its merge failed: {setback.error.message}")
+        block_subtask(tx, subtask, "job_ended", f"Its merge failed: {failure.error.message}")
