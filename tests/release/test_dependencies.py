@@ -130,7 +130,7 @@ def test_a_package_whose_internals_we_use_is_capped_at_the_minor_version_that_we
         ("def lines(console): return getattr(console, '_buffer')", "_buffer"),
         ("import cattrs\ncattrs.gen.make_dict_structure_fn(_cattrs_use_alias=True)", "_cattrs_use_alias"),
         ("import rich.console as c\nclass Ours(c.Console):\n    def _check_buffer(self): ...", "_check_buffer"),
-        ("from filelock import FileLock\nclass Ours(FileLock):\n    def f(self): self._acquire()", "_acquire"),
+        ("from psutil import Process\nclass Ours(Process):\n    def f(self): self._init()", "_init"),
         ("import rich\ndef write(other): other._insert_events()", "_insert_events"),
     ],
 )

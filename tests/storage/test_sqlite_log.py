@@ -10,7 +10,7 @@ import pytest
 
 from tests.storage import subprocess_scripts
 from tests.storage.support import overwrite, results, ruin_table, sql, steps_of
-from worksworn.adapters import sqlite_connections
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.log import SqliteLog
 from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.errors import StorageFault
@@ -207,8 +207,8 @@ def test_a_home_that_is_a_file_is_a_fault(home):
 
 
 def test_a_writer_that_never_lets_go_stops_no_reader_and_no_wait_is_endless(path, open_log, monkeypatch):
-    monkeypatch.setattr(sqlite_connections, "LOCK_WAIT_S", 0.01)
-    with sqlite_connections.Turns(path.with_suffix(".lock")).take():
+    monkeypatch.setattr("worksworn.adapters.log.sqlite.LOCK_WAIT_S", 0.01)
+    with FileLock(path.with_suffix(".lock")).hold(0):
         log = open_log()
         assert version(log, "a") == 100
         log.save_snapshot("slots/all", Snapshot(Slots(), 1, 1))

@@ -3,11 +3,8 @@
 Never open a database file except through SQLite: closing any descriptor of it drops all of the process's locks on it.
 """
 
-import fcntl
 import os
 import sqlite3
-import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,7 +15,6 @@ from worksworn.domain.errors import StorageFault
 LOCK_WAIT_S = 30.0
 IDLE_CONNECTIONS = 8
 
-_POLL_S = 0.001
 _LARGEST_INTEGER = 2**63 - 1
 # Our statements are fixed, so a plain error means that a table or a column is gone.
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
@@ -95,46 +91,6 @@ def failure(path: Path, error: BaseException) -> StorageFault:
 
 def _primary_code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-class Turns:
-    """A lock over threads and processes, which dies with its holder.
-
-    SQLite's own waiting backs off to 100 ms, so that busy writers starve each other.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._threads = threading.Lock()
-
-    @contextmanager
-    def take(self, wait_s: float | None = None) -> Iterator[None]:
-        """Raises ``TimeoutError``."""
-        wait_s = LOCK_WAIT_S if wait_s is None else wait_s
-        deadline = time.monotonic() + wait_s
-        if not self._threads.acquire(timeout=wait_s):
-            raise TimeoutError
-        try:
-            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-            try:
-                _lock(descriptor, deadline)
-                yield
-            finally:
-                # Closing is not enough while a child that another thread forked shares the descriptor.
-                fcntl.flock(descriptor, fcntl.LOCK_UN)
-                os.close(descriptor)
-        finally:
-            self._threads.release()
-
-
-def _lock(descriptor: int, deadline: float) -> None:
-    while True:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() >= deadline:
-                raise TimeoutError from None
-            time.sleep(_POLL_S)
 
 
 class Connections:

@@ -14,10 +14,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.sqlite_connections import (
+    LOCK_WAIT_S,
     Connection,
     Connections,
-    Turns,
     bounded,
     closed,
     connect,
@@ -145,7 +146,7 @@ class _DisposableFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._turns = Turns(path.with_suffix(".lock"))
+        self._lock = FileLock(path.with_suffix(".lock"))
         self._connections = Connections(self._open)
         self._closed = False
 
@@ -167,7 +168,7 @@ class _DisposableFile:
 
     def close(self) -> None:
         self._closed = True
-        with suppress(OSError), self._turns.take():
+        with suppress(OSError), self._lock.hold(LOCK_WAIT_S):
             self._connections.close()
         self._connections.close()
 
@@ -180,7 +181,7 @@ class _DisposableFile:
         if self._closed:
             raise closed(self._path)
         make_home(self._path.parent)
-        with self._turns.take():
+        with self._lock.hold(LOCK_WAIT_S):
             for _ in range(_OPEN_TRIES):
                 found = inode(self._path)
                 try:
@@ -210,7 +211,7 @@ class _DisposableFile:
         """Delete the file that ``error`` came from if it is at fault, unless somebody has already."""
         if inode(self._path) == opened and not _is_lost(error):
             raise error
-        with self._turns.take():
+        with self._lock.hold(LOCK_WAIT_S):
             if inode(self._path) == opened:
                 self._path.unlink(missing_ok=True)
 

@@ -1,55 +1,51 @@
-"""Locks over all processes on a home. The kernel frees those of a process that dies."""
+"""Locks on resources in which commands run: check slots, checkouts and worktrees that are being set up.
 
-import fcntl
+Commands keep running if the process that holds the lock crashes. So each holder writes its process tag into the lock
+file and clears it on release. A holder that finds a tag there first ends the processes that still have that tag.
+"""
+
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event as Stop
-from typing import BinaryIO
 
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.processes import LocalProcesses
-from worksworn.adapters.transcripts_and_artifacts import make_folder, private
+from worksworn.adapters.transcripts_and_artifacts import make_folder
 
 POLL_S = 0.02
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """For work of a moment, since the wait cannot be stopped."""
-    with _open(path) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-
-
-@contextmanager
 def first_free(locks: Iterable[Path], tag: str, processes: LocalProcesses) -> Iterator[Path | None]:
-    """Hold the first lock that is free, if any is.
+    """Hold the first free lock and yield its path, or yield None if all are taken.
 
-    The commands of a holder that crashed outlive it. So each holder writes its tag in the lock,
-    and the next one ends what is left under a tag that was not wiped.
+    A lock also counts as taken while a process left by an earlier holder cannot be ended.
     """
     for path in locks:
-        with _open(path) as file:
+        make_folder(path.parent)
+        with ExitStack() as held:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+                descriptor = held.enter_context(FileLock(path).hold(timeout_s=0))
+            except TimeoutError:
                 continue
             if (crashed := path.read_text()) and not processes.end(crashed):
                 continue
-            file.truncate(0)
-            file.write(tag.encode())
+            os.ftruncate(descriptor, 0)
+            os.write(descriptor, tag.encode())
             try:
                 yield path
             finally:
                 if processes.end(tag):
-                    file.truncate(0)
+                    os.ftruncate(descriptor, 0)
             return
     yield None
 
 
 @contextmanager
 def next_free(locks: list[Path], tag: str, processes: LocalProcesses, stop: Stop) -> Iterator[Path | None]:
-    """Wait for one of the locks. Gives None only when told to stop."""
+    """Wait for one of the locks, hold it and yield its path. Yield None if ``stop`` is set first."""
     while not stop.is_set():
         with first_free(locks, tag, processes) as lock:
             if lock:
@@ -57,8 +53,3 @@ def next_free(locks: list[Path], tag: str, processes: LocalProcesses, stop: Stop
                 return
         stop.wait(POLL_S)
     yield None
-
-
-def _open(path: Path) -> BinaryIO:
-    make_folder(path.parent)
-    return open(path, "ab", buffering=0, opener=private)

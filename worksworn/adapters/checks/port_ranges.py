@@ -1,10 +1,12 @@
 """Gives each directory a range of ports that no other directory of the home has while it exists."""
 
+import math
 import os
 from pathlib import Path
 
-from worksworn.adapters.checks.locks import locked
 from worksworn.adapters.checks.state_files import digest, read_note, write_note
+from worksworn.adapters.file_lock import FileLock
+from worksworn.adapters.transcripts_and_artifacts import make_folder
 from worksworn.domain.errors import Fault
 
 PORTS_EACH = 20
@@ -14,7 +16,8 @@ FIRST_PORTS = range(20_000, 25_000, PORTS_EACH)
 
 def port_variables(folder: Path, holder: Path) -> dict[str, str]:
     """Faults with ``no_free_ports``."""
-    with locked(folder / "ports.lock"):
+    make_folder(folder)
+    with FileLock(folder / "ports.lock").hold(timeout_s=math.inf):
         ranges = read_note(folder / "ports.json")
         if str(holder) not in ranges:
             ranges = {path: first for path, first in ranges.items() if os.path.exists(path)}

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
 
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import area, delete, read_line
 from worksworn.adapters.git.repo_context import RepoContext
@@ -21,12 +21,12 @@ ADDING = "worksworn is adding "
 @contextmanager
 def _holding(git: Git, name: str, subject: Path) -> Iterator[None]:
     limit_s = git.config.git_merge_timeout_s + git.config.git_timeout_s
-    lock = FileLock(area(git, "locks") / f"git-{name}", mode=0o600)
-    try:
-        held = lock.acquire(timeout=limit_s, poll_interval=0.005)
-    except Timeout as error:
-        raise failure(f"Another worksworn process has been busy with {subject} for {limit_s:g} s") from error
-    with held:
+    lock = FileLock(area(git, "locks") / f"git-{name}", poll_s=0.005)
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock.hold(limit_s))
+        except TimeoutError as error:
+            raise failure(f"Another worksworn process has been busy with {subject} for {limit_s:g} s") from error
         yield
 
 

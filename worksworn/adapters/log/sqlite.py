@@ -11,11 +11,12 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.log import codec, sqlite_file
 from worksworn.adapters.sqlite_connections import (
+    LOCK_WAIT_S,
     Connection,
     Connections,
-    Turns,
     bounded,
     closed,
     connect,
@@ -63,7 +64,9 @@ class SqliteLog:
 
     def __init__(self, home: Path) -> None:
         self._path = home.absolute() / "log.sqlite"
-        self._writers = Turns(self._path.with_suffix(".lock"))
+        # Writers queue here and not in SQLite, whose retry delay grows to 100 ms so that busy writers starve each
+        # other.
+        self._write_lock = FileLock(self._path.with_suffix(".lock"))
         self._readers = Connections(self._connect_to_read)
         self._snapshots = Connections(self._connect_for_snapshots)
         self._recorder: CheckingRecorder | None = None
@@ -86,7 +89,7 @@ class SqliteLog:
         rows = [*map(codec.encode_record, records), codec.encode_receipt(request)]
         try:
             recorder = self._recorder or sqlite_file.open_recorder(self._path)
-            with self._writers.take(), self._appending:
+            with self._write_lock.hold(LOCK_WAIT_S), self._appending:
                 self._require_writable()
                 self._recorder = self._recorder or recorder
                 return self._recorder.append(rows, read, seen)
@@ -116,7 +119,7 @@ class SqliteLog:
     def restore(self, rows: Iterable[LogRow]) -> bool:
         try:
             recorder = self._recorder or sqlite_file.open_recorder(self._path)
-            with self._writers.take(), self._appending:
+            with self._write_lock.hold(LOCK_WAIT_S), self._appending:
                 self._require_writable()
                 self._recorder = self._recorder or recorder
                 if empty := self.head() == 0:
@@ -136,7 +139,7 @@ class SqliteLog:
         shape, state = codec.shape_of(type(snapshot.state)), codec.encode_state(snapshot.state)
         row = (codec.stream_key(stream), shape, snapshot.version, snapshot.position, state)
         # A snapshot only saves time, so it is worth neither a long wait nor a failed command.
-        with suppress(StorageFault, *_ERRORS), self._writers.take(SNAPSHOT_WAIT_S):
+        with suppress(StorageFault, *_ERRORS), self._write_lock.hold(SNAPSHOT_WAIT_S):
             self._require_writable()
             connection = self._snapshots.take()
             try:
@@ -167,7 +170,7 @@ class SqliteLog:
     def _open(self, home: Path) -> str:
         if not self._path.exists():
             make_home(home)
-            with self._writers.take():
+            with self._write_lock.hold(LOCK_WAIT_S):
                 sqlite_file.create(self._path)
         self._inode = inode(self._path)
         connection = self._readers.take()
