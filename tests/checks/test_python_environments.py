@@ -31,12 +31,12 @@ def package(folder, value="1"):
 
 
 def assert_that_only_the_commit_counts(bench, folder):
-    sound = bench.commit({f"{folder}/prices.py": "VALUE = 2"})
+    valid = bench.commit({f"{folder}/prices.py": "VALUE = 2"})
     broken = bench.commit({f"{folder}/prices.py": "VALUE = ("})
     deleted = bench.commit({f"{folder}/prices.py": None})
     gone = bench.commit({f"{folder}/__init__.py": None})
     write(bench.user, package(folder))
-    assert bench.passes(IMPORT, at=sound).output == "2\n"
+    assert bench.passes(IMPORT, at=valid).output == "2\n"
     assert "SyntaxError" in bench.check(IMPORT, at=broken).output
     assert "ModuleNotFoundError" in bench.check(IMPORT, at=deleted).output
     assert "ModuleNotFoundError" in bench.check(IMPORT, at=gone).output

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.checks.support import commit, git, until, write
-from worksworn.adapters.checks.setup_inputs import ReadWatch
+from worksworn.adapters.checks.setup_inputs import ReadTracker
 
 COUNT = "echo ran >>$OUT/setups"
 INSTALL = (COUNT, "sh tools/install.sh")
@@ -13,7 +13,7 @@ PROJECT = {"tools/install.sh": "mkdir deps; cp needs deps/installed", "needs": "
 @pytest.fixture
 def reads_are_recorded(tmp_path):
     write(tmp_path / "probe", {".git": "text"})
-    if ReadWatch(tmp_path / "probe", []).touched() is None:
+    if ReadTracker(tmp_path / "probe", []).touched() is None:
         pytest.skip("this disk keeps no access times")
 
 
@@ -46,7 +46,7 @@ def test_setup_runs_again_when_an_input_changes(bench, command, change, expected
 
 
 def test_on_a_disk_without_access_times_setup_runs_again_for_every_new_tree(bench, monkeypatch):
-    monkeypatch.setattr(ReadWatch, "_times_of", lambda self, path: (0, 0))
+    monkeypatch.setattr(ReadTracker, "_times_of", lambda self, path: (0, 0))
     bench.commit(PROJECT)
     bench.run("true", "cat deps/installed", setup=INSTALL)
     bench.commit({"needs": "v2"})

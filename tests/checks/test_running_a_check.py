@@ -10,8 +10,8 @@ from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES
 from worksworn.domain import limits
 from worksworn.domain.value_objects.checks import Check
 
-OBEDIENT = "trap 'echo told >$OUT/told; exit 0' TERM; echo $$ >>$OUT/began; sleep 100 & wait"
-HELD = "echo $$ >>$OUT/began; until [ -e $OUT/go ]; do sleep 0.02; done"
+EXITS_0_ON_TERM = "trap 'echo told >$OUT/told; exit 0' TERM; echo $$ >>$OUT/began; sleep 100 & wait"
+WAITS_FOR_GO = "echo $$ >>$OUT/began; until [ -e $OUT/go ]; do sleep 0.02; done"
 
 
 def test_each_check_has_its_own_result_from_the_commits_files(bench):
@@ -37,7 +37,7 @@ def test_a_check_has_no_input_and_none_of_our_secrets(bench, monkeypatch):
     assert bench.passes("readlink /proc/self/fd/0; echo $WORKSWORN_DATABASE_URL").output == "/dev/null\n\n"
 
 
-@pytest.mark.parametrize("command", [OBEDIENT, "exec >&- 2>&-; sleep 100", "yes"])
+@pytest.mark.parametrize("command", [EXITS_0_ON_TERM, "exec >&- 2>&-; sleep 100", "yes"])
 def test_a_check_that_hangs_times_out(bench, command):
     result = bench.check(Check("tests", command, timeout_s=0.2))
     assert result.outcome == "timed_out"
@@ -48,7 +48,7 @@ def test_a_check_that_hangs_times_out(bench, command):
 def test_a_check_that_exits_0_when_it_is_stopped_has_not_passed(bench, from_outside):
     stop = Event()
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(bench.check, OBEDIENT, stop=stop, tag="x1")
+        running = pool.submit(bench.check, EXITS_0_ON_TERM, stop=stop, tag="x1")
         until(lambda: (bench.home / "processes/x1").exists() and bench.lines("began"))
         assert bench.running()
         LocalProcesses(bench.home).end("x1") if from_outside else stop.set()
@@ -84,7 +84,7 @@ def test_the_cap_holds_over_processes_and_a_waiting_run_can_be_stopped(bench):
         def wait(self, timeout=None):
             self.set()
 
-    others = [bench.in_another_process(f"bench.passes({HELD!r})") for _ in range(2)]
+    others = [bench.in_another_process(f"bench.passes({WAITS_FOR_GO!r})") for _ in range(2)]
     try:
         until(lambda: len(bench.lines("began")) == 2)
         assert bench.check("true", stop=StopsWhenItWaits()).outcome == "cannot_start"
@@ -98,7 +98,7 @@ def test_the_cap_holds_over_processes_and_a_waiting_run_can_be_stopped(bench):
 
 
 def test_what_a_killed_engine_left_running_ends_before_its_checkout_is_used_again(bench):
-    with bench.in_another_process(f"bench.check({OBEDIENT!r})") as engine:
+    with bench.in_another_process(f"bench.check({EXITS_0_ON_TERM!r})") as engine:
         until(lambda: bench.lines("began"))
         left = bench.running()
         engine.kill()

@@ -6,7 +6,7 @@ from tests.git.support import LINES, Project, new_repository
 
 
 @pytest.fixture(autouse=True)
-def _git_of_nobody(tmp_path, monkeypatch):
+def _isolated_git_config(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("GIT_") or name == "EMAIL"]:
         monkeypatch.delenv(name)
     config = tmp_path / "gitconfig"

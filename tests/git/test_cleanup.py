@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.git.support import commit, git, new_repository, write
-from worksworn.adapters.git.worktree.checkout_dirs import Folder
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
 
 WORK = {"b.txt": "precious\n"}
 
@@ -189,7 +189,7 @@ def test_a_removal_that_crashed_half_way_gives_the_same_ref(project, monkeypatch
     commit(project.open(), {"c": "c"})
     write(project.open(), WORK)
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, step, crash)
+        patch.setattr(CheckoutDir, step, crash)
         with pytest.raises(KeyboardInterrupt):
             project.remove()
     ref = project.remove()

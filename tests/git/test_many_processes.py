@@ -45,7 +45,7 @@ def test_sixteen_worktrees_at_once_all_land_once_and_leave_no_stray_branch(proje
     assert (project.path / ".git/config").read_text() == config
 
 
-def assert_work_goes_on(project):
+def assert_repository_is_usable(project):
     assert not project.worktrees.exists(project.repo, "w")
     with refused("worktree_vanished"):
         project.collect()
@@ -64,7 +64,7 @@ def test_a_kill_while_the_files_are_written_leaves_nothing_in_the_way(project, t
         engine.kill()
     os.killpg(os.getpgid(int((tmp_path / "pid").read_text())), signal.SIGKILL)
     project.git("config", "--unset", "filter.slow.smudge")
-    assert_work_goes_on(project)
+    assert_repository_is_usable(project)
 
 
 def test_a_kill_as_git_ends_adding_leaves_nothing_in_the_way(project, tmp_path):
@@ -72,7 +72,7 @@ def test_a_kill_as_git_ends_adding_leaves_nothing_in_the_way(project, tmp_path):
     write(tmp_path, {"bin/git": script})
     engine = project.spawn("p.open()", env={**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
     assert engine.wait() == -signal.SIGKILL
-    assert_work_goes_on(project)
+    assert_repository_is_usable(project)
 
 
 @pytest.mark.parametrize("written", range(1, 6))
@@ -88,4 +88,4 @@ def test_a_kill_after_each_file_that_git_writes_in_adding_leaves_nothing_in_the_
     project.git("branch", "worksworn/w")
     folder.mkdir(parents=True)
     write(folder, dict(files[:written]))
-    assert_work_goes_on(project)
+    assert_repository_is_usable(project)

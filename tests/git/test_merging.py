@@ -118,8 +118,8 @@ def test_a_signer_that_hangs_is_ended_and_named_and_the_work_stays(project, tmp_
     write(tmp_path, {"signer": f"#!/bin/sh\necho $$ >>{tmp_path}/pids\nsleep 600\n"})
     project.git("config", "gpg.program", tmp_path / "signer")
     project.git("config", "commit.gpgSign", "true")
-    hasty = project.limited(git_timeout_s=1, git_merge_timeout_s=1)
-    for call in (lambda: hasty.merge(project.base, source), hasty.collect):
+    short_timeouts = project.limited(git_timeout_s=1, git_merge_timeout_s=1)
+    for call in (lambda: short_timeouts.merge(project.base, source), short_timeouts.collect):
         with fault("timed out", str(tmp_path / "signer")):
             call()
     wait_until(lambda: all(has_ended(int(pid)) for pid in (tmp_path / "pids").read_text().split()))

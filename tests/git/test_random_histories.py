@@ -67,8 +67,8 @@ def history(project, rng):
 
 def by_git_merge(folder, tip, source):
     git(folder, "reset", "-q", "--hard", tip)
-    said = git(folder, "merge", "--no-ff", "--no-commit", source, check=False)
-    if "Automatic merge failed" not in said:
+    output = git(folder, "merge", "--no-ff", "--no-commit", source, check=False)
+    if "Automatic merge failed" not in output:
         return git(folder, "write-tree")
     return Conflicted(tuple(sorted({e.split("\t", 1)[1] for e in git(folder, "ls-files", "-uz").split("\0")[:-1]})))
 

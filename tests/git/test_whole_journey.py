@@ -40,7 +40,7 @@ def oddly_named(root):
     return root / "-é 'x'\n日本"
 
 
-def opinionated(root):
+def with_unusual_settings(root):
     repo = plain(root)
     settings = "merge.ff=only merge.verifySignatures=true merge.autoStash=true rerere.enabled=true color.ui=always"
     settings += " status.showUntrackedFiles=no diff.noprefix=true grep.lineNumber=true core.splitIndex=true"
@@ -50,7 +50,9 @@ def opinionated(root):
     return repo
 
 
-@pytest.mark.parametrize("kind", [plain, sha256, linked, linked_to_bare, separate_git_dir, oddly_named, opinionated])
+@pytest.mark.parametrize(
+    "kind", [plain, sha256, linked, linked_to_bare, separate_git_dir, oddly_named, with_unusual_settings]
+)
 def test_work_on_files_of_any_name_conflicts_is_resolved_and_lands(tmp_path, monkeypatch, kind):
     # With no plain place to go to, the checkouts stay on the home's odd path.
     monkeypatch.setenv("HOME", str(tmp_path / "a user"))

@@ -225,9 +225,9 @@ def test_the_locks_of_a_git_that_was_killed_do_not_stop_a_collection(project):
 def test_the_lock_of_a_git_that_still_runs_is_left(project, tmp_path):
     write(project.open(), {"b.txt": "mine"})
     editor = f"touch {tmp_path}/editing; read line; echo by hand >"
-    with Popen(["git", "-c", f"core.editor={editor}", "commit", "-qa"], cwd=project.open(), stdin=PIPE) as person:
+    with Popen(["git", "-c", f"core.editor={editor}", "commit", "-qa"], cwd=project.open(), stdin=PIPE) as user:
         wait_until((tmp_path / "editing").exists)
         os.utime(project.path / ".git/worktrees/w/index.lock", (0, 0))
-        with fault(f"process {person.pid}"):
+        with fault(f"process {user.pid}"):
             project.limited(git_timeout_s=0.5).collect()
     assert project.git("log", "-1", "--format=%s", "worksworn/w") == "by hand"

@@ -7,29 +7,29 @@ import threading
 from contextlib import suppress
 
 
-class _Carrier(socketserver.BaseRequestHandler):
+class _Forwarder(socketserver.BaseRequestHandler):
     def handle(self):
-        line, client, losing = self.server, self.request, False
-        with suppress(OSError), socket.create_connection(("127.0.0.1", line.target)) as server:
-            while not line.down:
+        proxy, client, losing = self.server, self.request, False
+        with suppress(OSError), socket.create_connection(("127.0.0.1", proxy.target)) as server:
+            while not proxy.down:
                 for source in select.select([client, server], [], [])[0]:
                     if not (data := source.recv(65536)):
                         return
                     if source is client:
-                        losing = losing or line.takes_mark(data)
+                        losing = losing or proxy.consume_mark(data)
                         server.sendall(data)
                     elif losing:
-                        line.after_loss()
+                        proxy.after_loss()
                         return
-                    elif not line.silent:
+                    elif not proxy.silent:
                         client.sendall(data)
 
 
-class Line(socketserver.ThreadingTCPServer):
+class LossyProxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, target):
-        super().__init__(("127.0.0.1", 0), _Carrier)
+        super().__init__(("127.0.0.1", 0), _Forwarder)
         self.target = target
         self.down = self.silent = False
         self.lost = 0
@@ -47,7 +47,7 @@ class Line(socketserver.ThreadingTCPServer):
         """The server gets the next message with ``mark`` in it, and the connection drops as it answers."""
         self._mark, self.after_loss = mark, then
 
-    def takes_mark(self, data):
+    def consume_mark(self, data):
         if found := self._mark is not None and self._mark in data:
             self._mark, self.lost = None, self.lost + 1
         return found

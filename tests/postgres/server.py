@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 # The server refuses to run as root.
 AS_USER = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -45,7 +45,7 @@ class Server:
                 for path in self._folder, self._folder / "password":
                     os.chown(path, AS_USER["user"], AS_USER["group"])
             options = ["--username=worksworn", "--pwfile=password", "--auth=md5", "--no-locale", "--encoding=UTF8"]
-            assert self._launch("initdb", *options, "--no-sync").wait(PATIENCE_S) == 0, self._output()
+            assert self._launch("initdb", *options, "--no-sync").wait(TIMEOUT_S) == 0, self._output()
             self.start()
         except BaseException:
             self.__exit__()
@@ -73,7 +73,7 @@ class Server:
         # Without fsync only a crash of the machine loses data, not one of the server.
         settings = ["--listen_addresses=127.0.0.1", f"--port={self.port}", "--unix_socket_directories=", "--fsync=off"]
         self.process = self._launch("postgres", *settings)
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + TIMEOUT_S
         while psycopg.pq.PGconn.ping(self.url().encode()) != psycopg.pq.Ping.OK:
             assert self.process.poll() is None, self._output()
             assert time.monotonic() < deadline, self._output()
@@ -83,7 +83,7 @@ class Server:
         """Ends every connection. With ``crash``, the next start has to recover from the write-ahead log."""
         if self.process:
             self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
-            self.process.wait(PATIENCE_S)
+            self.process.wait(TIMEOUT_S)
             self.process = None
 
     def restart(self, *, crash=False):

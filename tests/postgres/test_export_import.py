@@ -192,8 +192,8 @@ def test_the_commands_move_a_log_through_a_pipe(cli, url, tmp_path):
     other.home.mkdir()
     (other.home / "config.toml").write_text(f'database_url = "{url}"' if url else "")
 
-    answer, complaint = other.start("import", "--json", stdin=cli.start("export").stdout).communicate(timeout=240)
+    answer, stderr = other.start("import", "--json", stdin=cli.start("export").stdout).communicate(timeout=240)
 
-    assert (json.loads(answer)["rows"] > 0, complaint) == (True, "")
+    assert (json.loads(answer)["rows"] > 0, stderr) == (True, "")
     assert other("add", "Move me", "--request-id", "r1")["id"] == task["id"]
     other.end_what_it_started()

@@ -10,7 +10,7 @@ import pytest
 
 import worksworn as ww
 from tests.engine.agents import hand_in, step
-from tests.postgres.lossy_proxy import Line
+from tests.postgres.lossy_proxy import LossyProxy
 from tests.support import write
 from worksworn.adapters.log.postgres import PostgresLog
 from worksworn.adapters.log.postgres_recorder import Recorder
@@ -23,14 +23,14 @@ pytestmark = [pytest.mark.full, pytest.mark.usefixtures("database_url")]
 
 
 @pytest.fixture
-def impatient(monkeypatch):
+def short_reconnect_timeout(monkeypatch):
     monkeypatch.setattr(database, "REACH_WAIT_S", 0.2)
 
 
 @pytest.fixture
-def line(postgres):
-    with Line(postgres.port) as line:
-        yield line
+def proxy(postgres):
+    with LossyProxy(postgres.port) as proxy:
+        yield proxy
 
 
 @pytest.fixture
@@ -40,12 +40,14 @@ def log(database_url):
 
 
 @pytest.fixture
-def remote(line, database_url):
-    with closing(PostgresLog(Database(line.url(database_url)))) as log:
+def remote(proxy, database_url):
+    with closing(PostgresLog(Database(proxy.url(database_url)))) as log:
         yield log
 
 
-def test_a_running_task_rides_out_a_crash_of_the_server(postgres, engine, create, agents, caplog, impatient):
+def test_a_running_task_rides_out_a_crash_of_the_server(
+    postgres, engine, create, agents, caplog, short_reconnect_timeout
+):
     task = create(engine, step("one"), step("two", "one"), final_check=False)
 
     async def through_an_outage(session):
@@ -72,7 +74,9 @@ def test_a_running_task_rides_out_a_crash_of_the_server(postgres, engine, create
     assert postgres.password not in caplog.text
 
 
-def test_a_server_that_is_down_is_named_without_its_password_until_it_is_back(postgres, start, create, impatient):
+def test_a_server_that_is_down_is_named_without_its_password_until_it_is_back(
+    postgres, start, create, short_reconnect_timeout
+):
     engine = start()
     task = create(engine, git=False)
     postgres.stop()
@@ -88,58 +92,60 @@ def test_a_server_that_is_down_is_named_without_its_password_until_it_is_back(po
     assert engine.task(task).status == "cancelled"
 
 
-def test_a_server_that_stops_answering_is_given_up_on(remote, line, impatient, monkeypatch):
+def test_a_server_that_stops_answering_is_given_up_on(remote, proxy, short_reconnect_timeout, monkeypatch):
     monkeypatch.setattr(database, "ANSWER_WAIT_S", 0.2)
-    line.silent = True
+    proxy.silent = True
 
     with refusing("storage_unreachable", StorageFault) as caught:
         remote._database.run(lambda connection: connection.execute("SELECT 1"), wait_s=0)
 
     assert "no answer" in caught.value.message
     monkeypatch.undo()
-    line.silent = False
+    proxy.silent = False
     assert remote.head() == 0
 
 
-def test_an_append_whose_answer_was_lost_applies_once_and_is_reported_as_stored(remote, log, line):
+def test_an_append_whose_answer_was_lost_applies_once_and_is_reported_as_stored(remote, log, proxy):
     put(remote, "first")
-    line.lose_answer_to(b"COMMIT", then=lambda: put(log, "meanwhile", note("a", 2)))
+    proxy.lose_answer_to(b"COMMIT", then=lambda: put(log, "meanwhile", note("a", 2)))
 
     head = put(remote, "r", note("a", 1), read={"session/a": 0})
 
-    assert (line.lost, version(log, "a")) == (1, 2)
+    assert (proxy.lost, version(log, "a")) == (1, 2)
     assert log.request("r") == (request("r"), head)
 
 
-def test_an_append_that_was_cut_off_before_its_commit_is_checked_and_made_again(remote, log, line):
+def test_an_append_that_was_cut_off_before_its_commit_is_checked_and_made_again(remote, log, proxy):
     put(remote, "first")
-    line.lose_answer_to(b"session/cut")
+    proxy.lose_answer_to(b"session/cut")
 
     assert put(remote, "r", note("cut", 1), read={"session/a": 0}) == log.head()
-    assert (line.lost, version(log, "cut")) == (1, 1)
+    assert (proxy.lost, version(log, "cut")) == (1, 1)
 
 
-def test_an_append_in_doubt_says_so_and_its_request_can_be_sent_again(start, line, database_url, project, impatient):
-    engine, command = start(database_url=line.url(database_url)), ww.CreateTask("Once", workspace=str(project))
+def test_an_append_in_doubt_says_so_and_its_request_can_be_sent_again(
+    start, proxy, database_url, project, short_reconnect_timeout
+):
+    engine, command = start(database_url=proxy.url(database_url)), ww.CreateTask("Once", workspace=str(project))
     engine.send(ww.CreateTask("First", workspace=str(project)))
-    line.lose_answer_to(b"COMMIT", then=lambda: setattr(line, "down", True))
+    proxy.lose_answer_to(b"COMMIT", then=lambda: setattr(proxy, "down", True))
 
     with refusing("storage_unreachable", StorageFault) as caught:
         engine.send(command, request_id="r1")
-    line.down = False
+    proxy.down = False
 
     assert "'r1' may have been stored" in caught.value.message
     assert engine.task(engine.send(command, request_id="r1").id).title == "Once"
     assert [event.type for event in engine.events()].count("task.created") == 2
 
 
-def test_output_whose_answer_was_lost_is_in_the_transcript_once(remote, line, tmp_path):
+def test_output_whose_answer_was_lost_is_in_the_transcript_once(remote, proxy, tmp_path):
     files = PostgresFiles(remote._database, tmp_path)
-    line.lose_answer_to(b"said once")
+    proxy.lose_answer_to(b"said once")
 
     files.append_transcript("s1", "said once")
 
-    assert (line.lost, files.read_transcript("s1")) == (1, ("said once", 9))
+    assert (proxy.lost, files.read_transcript("s1")) == (1, ("said once", 9))
 
 
 def test_a_writer_that_freezes_loses_the_lock_and_then_meets_its_conflict(database_url, log, monkeypatch):

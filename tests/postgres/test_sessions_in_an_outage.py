@@ -8,7 +8,7 @@ import pytest
 
 import worksworn as ww
 from tests.engine.agents import hand_in, hang, step
-from tests.postgres.lossy_proxy import Line
+from tests.postgres.lossy_proxy import LossyProxy
 from tests.support import commit, eventually, write
 from worksworn.adapters.postgres import Database, database
 from worksworn.domain.errors import StorageFault
@@ -28,7 +28,7 @@ class Outage:
         await asyncio.to_thread(self.server.stop, crash=True)
         self.began.set()
 
-    async def outlast_the_calls(self):
+    async def restart_once_calls_have_failed(self):
         await self.began.wait()
         # The runner and the session each have a few calls under way, so all of them have failed by then.
         await until(lambda: self.failed_calls >= 12)
@@ -75,7 +75,7 @@ async def finish(session):
     await hand_in(session)
 
 
-async def is_looked_at(session, outage):
+async def wakes_its_supervisor(session, outage):
     await outage.begin()
     # Any news of a session makes its supervisor read the log, as it does just after the agent has started.
     session.report_usage(ww.Usage())
@@ -103,7 +103,7 @@ async def ends(session, outage):
     session.report_usage(ww.Usage(tokens=7))
 
 
-@pytest.mark.parametrize("act", [is_looked_at, reports_usage, hands_in, ends])
+@pytest.mark.parametrize("act", [wakes_its_supervisor, reports_usage, hands_in, ends])
 def test_a_session_outlasts_a_crash_of_the_server_and_is_counted(engine, create, agents, outage, act):
     async def worker(session):
         agents.acts["one"] = finish
@@ -111,7 +111,7 @@ def test_a_session_outlasts_a_crash_of_the_server_and_is_counted(engine, create,
 
     agents.acts["one"] = worker
 
-    task = work(engine, create(engine, step("one"), final_check=False), outage.outlast_the_calls)
+    task = work(engine, create(engine, step("one"), final_check=False), outage.restart_once_calls_have_failed)
 
     assert (task.status, task.spent.tokens, endings(engine)) == ("review", 7, ["finished"])
 
@@ -128,7 +128,7 @@ def test_a_question_is_still_open_after_a_crash_of_the_server(engine, create, ag
         await until(engine.inbox)
         (asked,) = engine.inbox()
         await outage.begin()
-        await outage.outlast_the_calls()
+        await outage.restart_once_calls_have_failed()
         engine.send(ww.DecideApproval(asked.id, True))
 
     agents.acts["one"] = worker
@@ -143,17 +143,17 @@ def test_usage_whose_answer_was_lost_in_an_outage_is_counted_once(
 ):
     async def worker(session):
         agents.acts["one"] = finish
-        line.lose_answer_to(b"COMMIT", then=lambda: setattr(line, "down", True))
+        proxy.lose_answer_to(b"COMMIT", then=lambda: setattr(proxy, "down", True))
         session.report_usage(ww.Usage(tokens=7))
-        await until(lambda: line.lost and outage.failed_calls >= 12 and not line.down)
+        await until(lambda: proxy.lost and outage.failed_calls >= 12 and not proxy.down)
         await finish(session)
 
     async def reconnect():
         await until(lambda: outage.failed_calls >= 12)
-        line.down = False
+        proxy.down = False
 
-    with Line(postgres.port) as line:
-        engine = start(database_url=line.url(database_url))
+    with LossyProxy(postgres.port) as proxy:
+        engine = start(database_url=proxy.url(database_url))
         agents.acts["one"] = worker
 
         task = work(engine, create(engine, step("one"), final_check=False), reconnect)

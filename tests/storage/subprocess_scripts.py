@@ -25,20 +25,20 @@ def send_the_same_requests(home, requests):
     return log.identity, sum(samples.count_up(log, f"r{number}") for number in range(int(requests)))
 
 
-def race_for_places(home, places):
+def race_for_slots(home, places):
     log = SqliteLog(home)
     id = next(id for id in "abcd" if samples.put(log, f"named {id}"))
     samples.take_a_place(log, id, "abcd", int(places))
 
 
-def write_for_ever(home, name):
+def write_forever(home, name):
     log = SqliteLog(home)
     for number in count():
         samples.count_up(log, f"{name}-{number}")
         print(f"{name}-{number}", flush=True)
 
 
-def write_and_vanish(home):
+def write_and_exit_without_closing(home):
     log = SqliteLog(home)
     samples.count_up(log, "last")
     print("null", flush=True)
@@ -80,7 +80,7 @@ def catch_up(home, upto):
     return samples.catch_up(views, int(upto))
 
 
-def catch_up_until_told(home, upto):
+def catch_up_until_stopped(home, upto):
     views = SqliteViews(home)
     while not (home / "stop").exists():
         samples.catch_up(views, int(upto))
@@ -88,7 +88,7 @@ def catch_up_until_told(home, upto):
         assert total == len(documents)
 
 
-def beat(home, times):
+def renew_heartbeats(home, times):
     leases = FileLeases(home)
     for number in range(int(times)):
         leases.renew(["shared", f"own/{os.getpid()}"], 1000.0 + number)

@@ -20,13 +20,13 @@ def overwrite(path, offset, content):
         file.write(content)
 
 
-def ruin_table(path, table):
+def corrupt_table(path, table):
     ((page,),) = sql(path, "SELECT rootpage FROM sqlite_master WHERE name = ?", table)
     ((size,),) = sql(path, "PRAGMA page_size")
     overwrite(path, (page - 1) * size, b"\xee" * size)
 
 
-def steps_of(monkeypatch):
+def count_sqlite_steps(monkeypatch):
     """Counts the steps that SQLite's machine takes on connections opened from now on: a cost that needs no clock."""
     steps, connect = [], sqlite3.connect
 

@@ -11,7 +11,7 @@ from worksworn.domain.errors import StorageFault
 
 class TestFileLeases:
     def test_processes_beat_at_once(self, home, start):
-        results(start(subprocess_scripts.beat, home, 100, copies=3))
+        results(start(subprocess_scripts.renew_heartbeats, home, 100, copies=3))
         assert list(FileLeases(home).expiries("own/").values()) == [1099] * 3
 
     def test_a_lost_folder_comes_back_with_the_next_beat(self, home):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.storage import subprocess_scripts
-from tests.storage.support import overwrite, results, ruin_table, sql, steps_of
+from tests.storage.support import corrupt_table, count_sqlite_steps, overwrite, results, sql
 from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.log import SqliteLog
 from worksworn.domain.aggregates.session_slots import Slots
@@ -58,8 +58,8 @@ UNOPENABLE = {
 
 
 @pytest.mark.parametrize(("harm", "code"), UNOPENABLE.values(), ids=UNOPENABLE)
-def test_a_log_that_is_not_ours_to_use_is_named_and_left_as_it_is(path, harm, code):
-    harm(path)
+def test_a_log_that_is_not_ours_to_use_is_named_and_left_as_it_is(path, damage, code):
+    damage(path)
     before = content(path)
     assert fault_of(lambda: SqliteLog(path.parent), path).code == code
     assert content(path) == before
@@ -75,9 +75,9 @@ def test_a_log_that_is_not_ours_to_use_is_named_and_left_as_it_is(path, harm, co
     ],
     ids=["missing", "empty", "cut short", "garbage"],
 )
-def test_the_wal_that_a_crash_left_is_spared_too(path, start, harm, code):
-    results(start(subprocess_scripts.write_and_vanish, path.parent))
-    harm(path)
+def test_the_wal_that_a_crash_left_is_spared_too(path, start, damage, code):
+    results(start(subprocess_scripts.write_and_exit_without_closing, path.parent))
+    damage(path)
     before = content(path)
     assert before[1]
     assert fault_of(lambda: SqliteLog(path.parent), path).code == code
@@ -129,7 +129,7 @@ def test_a_writer_that_finds_damage_does_not_fold_its_wal_into_the_file(path, op
 
 
 def test_a_ruined_page_is_a_fault_on_reading_and_on_writing(path, open_log):
-    ruin_table(path, "stored_events")
+    corrupt_table(path, "stored_events")
     before = content(path)
     for call in (SqliteLog.head, lambda log: put(log, "r3", seen=0)):
         with closing(open_log()) as log:
@@ -147,13 +147,13 @@ def test_a_stream_with_a_hole_is_never_replayed(path, open_log):
     [
         lambda path: sql(path, "DELETE FROM stored_events WHERE rowid = 7"),
         lambda path: sql(path, "DELETE FROM stored_events WHERE originator_id = 'request/r2'"),
-        lambda path: ruin_table(path, "snapshots"),
+        lambda path: corrupt_table(path, "snapshots"),
         lambda path: overwrite(path, path.read_bytes().index(b"request/r1request@1"), b"R"),
     ],
     ids=["a lost row", "a lost receipt", "a ruined page", "a row that its index lacks"],
 )
-def test_a_full_scan_finds_what_opening_does_not(path, open_log, harm):
-    harm(path)
+def test_a_full_scan_finds_what_opening_does_not(path, open_log, damage):
+    damage(path)
     problems = open_log().problems()
     assert problems
     assert all(str(path) in problem for problem in problems)
@@ -274,7 +274,7 @@ def test_a_command_costs_the_same_however_long_the_history(open_log, monkeypatch
         with closing(open_log(str(history))) as log:
             put(log, "history", *[note("long", number + 1) for number in range(history)])
         with monkeypatch.context() as patch:
-            steps, log = steps_of(patch), open_log(str(history))
+            steps, log = count_sqlite_steps(patch), open_log(str(history))
             count_up(log, "r")
             assert put(log, "stale", read={"session/long": history}, seen=0)
             assert len(log.records(5, END, 3)) == len(log.stream("session/long", history - 3, END)) == 3
@@ -292,15 +292,15 @@ def test_processes_that_create_the_log_at_once_share_it_and_have_each_effect_onc
 
 
 def test_a_limit_over_streams_that_are_only_read_holds_among_processes(home, start, open_log):
-    results(start(subprocess_scripts.race_for_places, home, 60, copies=4))
+    results(start(subprocess_scripts.race_for_slots, home, 60, copies=4))
     assert sum(version(open_log(), id) for id in "abcd") == 60
 
 
 def test_killed_writers_lose_nothing_that_they_acknowledged_and_leave_no_half(home, start, open_log):
-    chance, acknowledged = random.Random(1), []
+    rng, acknowledged = random.Random(1), []
     for turn in range(3):
-        writers = start(subprocess_scripts.write_for_ever, home, turn, copies=2)
-        acknowledged += [writers[0].stdout.readline() for _ in range(chance.randint(1, 15))]
+        writers = start(subprocess_scripts.write_forever, home, turn, copies=2)
+        acknowledged += [writers[0].stdout.readline() for _ in range(rng.randint(1, 15))]
         for writer in writers:
             writer.kill()
             acknowledged += writer.stdout.readlines()

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.storage import subprocess_scripts
-from tests.storage.support import results, ruin_table, sql, steps_of
+from tests.storage.support import corrupt_table, count_sqlite_steps, results, sql
 from worksworn.adapters import sqlite_connections
 from worksworn.adapters.sqlite_views import SqliteViews
 from worksworn.domain.errors import StorageFault
@@ -31,7 +31,7 @@ def assert_empty_and_usable(views):
     assert views.page(Query("v")) == (2, ["1", "2"])
 
 
-HARMS = {
+DAMAGE = {
     "deleted": os.unlink,
     "empty": lambda path: os.truncate(path, 0),
     "cut short": lambda path: os.truncate(path, 5000),
@@ -41,9 +41,9 @@ HARMS = {
 }
 
 
-@pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
-def test_an_unusable_file_is_replaced_in_silence(path, open_views, harm):
-    harm(path)
+@pytest.mark.parametrize("harm", DAMAGE.values(), ids=DAMAGE)
+def test_an_unusable_file_is_replaced_in_silence(path, open_views, damage):
+    damage(path)
     assert_empty_and_usable(open_views())
 
 
@@ -60,7 +60,7 @@ def test_an_unusable_file_is_replaced_in_silence(path, open_views, harm):
     ],
 )
 def test_the_call_that_meets_damage_answers_as_an_empty_store(path, open_views, table, call, answer):
-    ruin_table(path, table)
+    corrupt_table(path, table)
     views, other = open_views(), open_views()
     other.keys("v", "", 0)
     assert call(views) == answer
@@ -80,11 +80,11 @@ def test_content_that_we_did_not_write_counts_as_damage(path, open_views, statem
 
 
 @pytest.mark.parametrize("harm", ["empty", "cut short", "garbage"])
-def test_a_file_that_is_overwritten_while_open_gives_right_answers_or_starts_again(path, open_views, harm):
+def test_a_file_that_is_overwritten_while_open_gives_right_answers_or_starts_again(path, open_views, damage):
     first, second = open_views(), open_views()
     catch_up(first, 5)
     assert second.checkpoint() == ("", 5)
-    HARMS[harm](path)
+    DAMAGE[damage](path)
     for views in (first, second, open_views(), first):
         assert views.page(Query("v")) in [(0, []), (5, list("12345"))]
         catch_up(views, 5)
@@ -92,7 +92,7 @@ def test_a_file_that_is_overwritten_while_open_gives_right_answers_or_starts_aga
 
 
 def test_a_reset_takes_effect_on_a_damaged_file(path, open_views):
-    ruin_table(path, "entries")
+    corrupt_table(path, "entries")
     views = open_views()
     views.reset("log")
     assert views.checkpoint() == ("log", 0)
@@ -116,7 +116,7 @@ def test_processes_that_start_together_apply_each_update_once(home, start, open_
 
 
 def test_processes_and_threads_ride_out_a_file_that_keeps_being_deleted(home, start, open_views):
-    children, views = start(subprocess_scripts.catch_up_until_told, home, 10, copies=2), open_views()
+    children, views = start(subprocess_scripts.catch_up_until_stopped, home, 10, copies=2), open_views()
     for _ in range(25):
         together(3, lambda _: catch_up(views, 10))
         (home / "views.sqlite").unlink(missing_ok=True)
@@ -149,7 +149,7 @@ def test_a_page_a_key_and_an_update_cost_the_same_however_many_rows_there_are(op
         with closing(open_views(str(size))) as views:
             apply(views, {str(n): [row(f"{n:04}", rank=n)] for n in range(size)}, [("t", n) for n in range(size)])
         with monkeypatch.context() as patch:
-            steps, views = steps_of(patch), open_views(str(size))
+            steps, views = count_sqlite_steps(patch), open_views(str(size))
             assert views.page(Query("v", limit=2)) == (size, ["0000", "0001"])
             assert views.page(Query("v", limit=1, newest_first=True)) == (size, [f"{size - 1:04}"])
             assert (views.keys("v", "0012", 2), views.positions("t", 5, 1)) == (["0012"], [6])

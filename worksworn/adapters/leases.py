@@ -25,7 +25,7 @@ class FileLeases:
         self._folder = home.absolute() / "leases"
 
     def renew(self, keys: Sequence[str], until: float) -> None:
-        with self._translating():
+        with self._translate_os_errors():
             for key in keys:
                 try:
                     os.utime(self._path(key), (until, until))
@@ -34,7 +34,7 @@ class FileLeases:
 
     def expiries(self, prefix: str = "") -> Mapping[str, float]:
         found = {}
-        with self._translating(), suppress(FileNotFoundError):
+        with self._translate_os_errors(), suppress(FileNotFoundError):
             for name in os.listdir(self._folder):
                 key = unquote(name.removesuffix(_SUFFIX))
                 if name.endswith(_SUFFIX) and key.startswith(prefix) and (until := self._expiry(name)) is not None:
@@ -42,7 +42,7 @@ class FileLeases:
         return found
 
     def drop(self, key: str) -> None:
-        with self._translating():
+        with self._translate_os_errors():
             self._path(key).unlink(missing_ok=True)
 
     def close(self) -> None:
@@ -70,7 +70,7 @@ class FileLeases:
         return self._folder / (quote(key, safe="") + _SUFFIX)
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translate_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -17,7 +17,7 @@ IDLE_CONNECTIONS = 8
 
 _LARGEST_INTEGER = 2**63 - 1
 # Our statements are fixed, so a plain error means that a table or a column is gone.
-_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
+_CORRUPTION = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 
 def make_home(home: Path) -> None:
@@ -71,29 +71,29 @@ def connect(path: Path, mode: str) -> Connection:
     return connection
 
 
-def bounded(number: int) -> int:
+def clamp(number: int) -> int:
     """A position or a count that SQLite can bind. It would take a negative limit for no limit."""
     return max(0, min(number, _LARGEST_INTEGER))
 
 
-def is_damage(error: BaseException) -> bool:
+def is_corruption(error: BaseException) -> bool:
     """Whether the file's content is at fault, as opposed to the disk, a permission or a lock."""
-    return _primary_code(error) in _DAMAGE
+    return _primary_code(error) in _CORRUPTION
 
 
 def failure(path: Path, error: BaseException) -> StorageFault:
     if isinstance(error, TimeoutError) or _primary_code(error) == sqlite3.SQLITE_BUSY:
-        way_out = "resume or end the process that holds it, and try again"
-        return StorageFault("storage_busy", f"{path} stayed locked for {LOCK_WAIT_S:g} s; {way_out}")
-    way_out = "check that the disk has room and that the folder and its files are yours to write, and try again"
-    return StorageFault("storage_failed", f"cannot use {path}: {error}; {way_out}")
+        advice = "resume or end the process that holds it, and try again"
+        return StorageFault("storage_busy", f"{path} stayed locked for {LOCK_WAIT_S:g} s; {advice}")
+    advice = "check that the disk has room and that the folder and its files are yours to write, and try again"
+    return StorageFault("storage_failed", f"cannot use {path}: {error}; {advice}")
 
 
 def _primary_code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-class Connections:
+class ConnectionPool:
     """Lends each caller a connection of its own, so that no thread waits for another's."""
 
     def __init__(self, create: Callable[[], Connection]) -> None:
@@ -101,13 +101,13 @@ class Connections:
         self._idle: list[Connection] = []
         self._closed = False
 
-    def take(self) -> Connection:
+    def acquire(self) -> Connection:
         try:
             return self._idle.pop()
         except IndexError:
             return self._create()
 
-    def give_back(self, connection: Connection) -> None:
+    def release(self, connection: Connection) -> None:
         if len(self._idle) >= IDLE_CONNECTIONS:
             connection.close()
             return
@@ -126,5 +126,5 @@ class Connections:
             connection.close()
 
 
-def closed(path: Path) -> StorageFault:
+def closed_fault(path: Path) -> StorageFault:
     return StorageFault("storage_closed", f"{path} was used after it was closed; open it again")

@@ -18,13 +18,13 @@ from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.sqlite_connections import (
     LOCK_WAIT_S,
     Connection,
-    Connections,
-    bounded,
-    closed,
+    ConnectionPool,
+    clamp,
+    closed_fault,
     connect,
     failure,
     inode,
-    is_damage,
+    is_corruption,
     make_home,
     new_database,
 )
@@ -67,7 +67,7 @@ _DUMP = {
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class _Garbled(Exception):
+class _InvalidContent(Exception):
     """SQLite sees nothing wrong, but the content is not what we wrote."""
 
 
@@ -115,12 +115,12 @@ class SqliteViews:
     def keys(self, view: str, prefix: str, limit: int) -> list[str]:
         select = "SELECT key FROM entries WHERE view = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?"
         # No UTF-8 holds the byte 0xff.
-        values = (_blob(view), _blob(prefix), _blob(prefix) + b"\xff", bounded(limit))
+        values = (_blob(view), _blob(prefix), _blob(prefix) + b"\xff", clamp(limit))
         return self._run(lambda db: [_text(key) for (key,) in db.execute(select, values)], [])
 
     def positions(self, subject: str, after: int, limit: int) -> list[int]:
         select = "SELECT position FROM timeline WHERE subject = ? AND position > ? ORDER BY position LIMIT ?"
-        values = (_blob(subject), bounded(after), bounded(limit))
+        values = (_blob(subject), clamp(after), clamp(limit))
         return self._run(lambda db: [position for (position,) in db.execute(select, values)], [])
 
     def dump(self) -> Iterator[tuple[object, ...]]:
@@ -135,10 +135,10 @@ class SqliteViews:
         if self._temporary is not None:
             self._temporary.cleanup()
 
-    def _run(self, work: Callable[[sqlite3.Connection], T], if_lost: T) -> T:
+    def _run(self, work: Callable[[sqlite3.Connection], T], if_replaced: T) -> T:
         with self._file.transaction() as db:
             return work(db)
-        return if_lost
+        return if_replaced
 
 
 class _DisposableFile:
@@ -147,23 +147,23 @@ class _DisposableFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = FileLock(path.with_suffix(".lock"))
-        self._connections = Connections(self._open)
+        self._connections = ConnectionPool(self._open)
         self._closed = False
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """Ends the block quietly if the file is lost during it."""
         try:
-            db = self._take()
+            db = self._acquire()
             try:
                 with db:
                     db.execute("BEGIN")
                     yield db
-            except (sqlite3.Error, _Garbled) as error:
+            except (sqlite3.Error, _InvalidContent) as error:
                 self._drop(db.inode, error)
             finally:
-                self._connections.give_back(db)
-        except (sqlite3.Error, OSError, _Garbled) as error:
+                self._connections.release(db)
+        except (sqlite3.Error, OSError, _InvalidContent) as error:
             raise failure(self._path, error) from error
 
     def close(self) -> None:
@@ -172,22 +172,22 @@ class _DisposableFile:
             self._connections.close()
         self._connections.close()
 
-    def _take(self) -> Connection:
-        while (db := self._connections.take()).inode != inode(self._path):
+    def _acquire(self) -> Connection:
+        while (db := self._connections.acquire()).inode != inode(self._path):
             db.close()
         return db
 
     def _open(self) -> Connection:
         if self._closed:
-            raise closed(self._path)
+            raise closed_fault(self._path)
         make_home(self._path.parent)
         with self._lock.hold(LOCK_WAIT_S):
             for _ in range(_OPEN_TRIES):
                 found = inode(self._path)
                 try:
                     return self._connect()
-                except (sqlite3.Error, _Garbled) as error:
-                    if found is not None and found == inode(self._path) and not _is_lost(error):
+                except (sqlite3.Error, _InvalidContent) as error:
+                    if found is not None and found == inode(self._path) and not _is_corrupt(error):
                         raise
                 self._create()
             return self._connect()
@@ -196,7 +196,7 @@ class _DisposableFile:
         db = connect(self._path, "rw")
         try:
             if db.execute("PRAGMA user_version").fetchall() != [(_SCHEMA_ID,)]:
-                raise _Garbled("it has another schema")
+                raise _InvalidContent("it has another schema")
             db.executescript(_SETTINGS)
         except BaseException:
             db.close()
@@ -209,22 +209,22 @@ class _DisposableFile:
 
     def _drop(self, opened: int | None, error: Exception) -> None:
         """Delete the file that ``error`` came from if it is at fault, unless somebody has already."""
-        if inode(self._path) == opened and not _is_lost(error):
+        if inode(self._path) == opened and not _is_corrupt(error):
             raise error
         with self._lock.hold(LOCK_WAIT_S):
             if inode(self._path) == opened:
                 self._path.unlink(missing_ok=True)
 
 
-def _is_lost(error: Exception) -> bool:
-    return isinstance(error, _Garbled) or is_damage(error)
+def _is_corrupt(error: Exception) -> bool:
+    return isinstance(error, _InvalidContent) or is_corruption(error)
 
 
 def _checkpoint(db: sqlite3.Connection) -> tuple[str, int]:
     match db.execute("SELECT * FROM checkpoint").fetchall():
         case [(source, int(position))]:
             return _text(source), position
-    raise _Garbled
+    raise _InvalidContent
 
 
 def _reset(source: str, db: sqlite3.Connection) -> bool:
@@ -237,7 +237,7 @@ def _reset(source: str, db: sqlite3.Connection) -> bool:
 def _plain_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
     place = (_blob(query.view), _blob(query.bucket))
     total = db.execute("SELECT total FROM totals WHERE view = ? AND bucket = ?", place).fetchall()
-    window = (-1 if query.limit is None else bounded(query.limit), bounded(query.offset))
+    window = (-1 if query.limit is None else clamp(query.limit), clamp(query.offset))
     found = db.execute(f"{_select(query)} LIMIT ? OFFSET ?", place + window)
     return total[0][0] if total else 0, [_document(stored) for (stored,) in found]
 
@@ -248,7 +248,7 @@ def _filtered_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json
     select = _select(query, "AND instr(text, ?)" + " AND instr(document, ?)" * len(pairs))
     found = db.execute(select, (_blob(query.view), _blob(query.bucket), _blob(query.search.casefold()), *pairs))
     matches = [stored for (stored,) in found if not pairs or _has_fields(_document(stored), query.where)]
-    page = matches[bounded(query.offset) :][: None if query.limit is None else bounded(query.limit)]
+    page = matches[clamp(query.offset) :][: None if query.limit is None else clamp(query.limit)]
     return len(matches), [_document(stored) for stored in page]
 
 
@@ -272,7 +272,7 @@ def _document(stored: bytes) -> Json:
     try:
         return json.loads(_text(stored))
     except ValueError as error:
-        raise _Garbled from error
+        raise _InvalidContent from error
 
 
 def _blob(text: str) -> bytes:
@@ -283,4 +283,4 @@ def _text(stored: Any) -> str:
     try:
         return str(stored, "utf-8", "surrogatepass")
     except (TypeError, ValueError) as error:
-        raise _Garbled from error
+        raise _InvalidContent from error

@@ -50,7 +50,7 @@ class HomeFiles:
             file.seek(max(after - dropped, 0), os.SEEK_CUR)
             # Not final, so a character that is half written waits for the next call.
             text, used = codecs.utf_8_decode(file.read(), "replace", False)
-        gap = _notice(dropped).decode() if after < dropped else ""
+        gap = truncation_notice(dropped).decode() if after < dropped else ""
         return gap + text, max(after, dropped) + used
 
     def artifact(self, session: SessionId, path: str) -> Path:
@@ -101,10 +101,10 @@ def append_log(path: Path, data: bytes) -> None:
         kept = (file.read() + data[-LOG_BYTES // 2 :])[-LOG_BYTES // 2 :]
         kept = kept[:3].lstrip(bytes(range(0x80, 0xC0))) + kept[3:]
     with replacing(path) as file:
-        file.write(_notice(total - len(kept)) + kept)
+        file.write(truncation_notice(total - len(kept)) + kept)
 
 
-def _notice(dropped: int) -> bytes:
+def truncation_notice(dropped: int) -> bytes:
     return b"[worksworn dropped the first %d bytes]\n" % dropped
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 FOLDER = "folder"
 
-Survey = dict[str, str]
+FileSnapshot = dict[str, str]
 """Each path in a directory, parents first, with a stamp that changes when its file does."""
 
 
@@ -40,11 +40,11 @@ def stamp(found: os.stat_result) -> str:
     return f"{found.st_mode} {found.st_size} {found.st_mtime_ns} {found.st_ino}"
 
 
-def survey(directory: Path, skip: Container[str] = ()) -> Survey:
+def take_snapshot(directory: Path, skip: Container[str] = ()) -> FileSnapshot:
     return {path: stamp(found) for path, found in walk(directory, skip)}
 
 
-def difference(before: Survey, after: Survey) -> Survey:
+def changed_paths(before: FileSnapshot, after: FileSnapshot) -> FileSnapshot:
     return {path: now for path, now in after.items() if before.get(path) != now}
 
 

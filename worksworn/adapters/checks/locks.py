@@ -18,7 +18,7 @@ POLL_S = 0.02
 
 
 @contextmanager
-def first_free(locks: Iterable[Path], tag: str, processes: LocalProcesses) -> Iterator[Path | None]:
+def hold_first_free(locks: Iterable[Path], tag: str, processes: LocalProcesses) -> Iterator[Path | None]:
     """Hold the first free lock and yield its path, or yield None if all are taken.
 
     A lock also counts as taken while a process left by an earlier holder cannot be ended.
@@ -44,10 +44,10 @@ def first_free(locks: Iterable[Path], tag: str, processes: LocalProcesses) -> It
 
 
 @contextmanager
-def next_free(locks: list[Path], tag: str, processes: LocalProcesses, stop: Stop) -> Iterator[Path | None]:
+def wait_for_free(locks: list[Path], tag: str, processes: LocalProcesses, stop: Stop) -> Iterator[Path | None]:
     """Wait for one of the locks, hold it and yield its path. Yield None if ``stop`` is set first."""
     while not stop.is_set():
-        with first_free(locks, tag, processes) as lock:
+        with hold_first_free(locks, tag, processes) as lock:
             if lock:
                 yield lock
                 return

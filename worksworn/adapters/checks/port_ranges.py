@@ -4,32 +4,32 @@ import math
 import os
 from pathlib import Path
 
-from worksworn.adapters.checks.state_files import digest, read_note, write_note
+from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.transcripts_and_artifacts import make_folder
 from worksworn.domain.errors import Fault
 
-PORTS_EACH = 20
+PORTS_PER_RANGE = 20
 # Below the ports that kernels hand out themselves, and clear of those of the common databases.
-FIRST_PORTS = range(20_000, 25_000, PORTS_EACH)
+FIRST_PORTS = range(20_000, 25_000, PORTS_PER_RANGE)
 
 
-def port_variables(folder: Path, holder: Path) -> dict[str, str]:
+def port_variables(folder: Path, owner: Path) -> dict[str, str]:
     """Faults with ``no_free_ports``."""
     make_folder(folder)
     with FileLock(folder / "ports.lock").hold(timeout_s=math.inf):
-        ranges = read_note(folder / "ports.json")
-        if str(holder) not in ranges:
+        ranges = read_state(folder / "ports.json")
+        if str(owner) not in ranges:
             ranges = {path: first for path, first in ranges.items() if os.path.exists(path)}
-            ranges[str(holder)] = _free(holder, set(ranges.values()))
-            write_note(folder / "ports.json", ranges)
-    first = ranges[str(holder)]
-    return {"PORT": str(first), "WORKSWORN_PORT": str(first), "WORKSWORN_PORT_LAST": str(first + PORTS_EACH - 1)}
+            ranges[str(owner)] = _choose_range(owner, set(ranges.values()))
+            write_state(folder / "ports.json", ranges)
+    first = ranges[str(owner)]
+    return {"PORT": str(first), "WORKSWORN_PORT": str(first), "WORKSWORN_PORT_LAST": str(first + PORTS_PER_RANGE - 1)}
 
 
-def _free(holder: Path, taken: set[int]) -> int:
+def _choose_range(owner: Path, taken: set[int]) -> int:
     free = [first for first in FIRST_PORTS if first not in taken]
     if not free:
         raise Fault("no_free_ports", f"all {len(FIRST_PORTS)} port ranges are in use; clean up some worktrees")
     # Not the lowest, which every other home on this machine would choose too.
-    return free[int(digest(holder), 16) % len(free)]
+    return free[int(digest(owner), 16) % len(free)]

@@ -12,26 +12,26 @@ def find_environment(workspace: Path) -> Path | None:
     return next((Path(path).absolute() for path in candidates if path and Path(path, "bin").is_dir()), None)
 
 
-def installed_when(environment: Path | None) -> list[int]:
+def site_packages_mtimes(environment: Path | None) -> list[int]:
     """Changes whenever a package is installed in the environment, or removed from it."""
     folders = sorted(environment.glob("lib/*/site-packages")) if environment else []
     return [folder.stat().st_mtime_ns for folder in folders]
 
 
-def activating(environment: Path | None) -> dict[str, str]:
+def activation_variables(environment: Path | None) -> dict[str, str]:
     if environment is None:
         return {}
-    return {"VIRTUAL_ENV": str(environment), "PATH": _in_front(environment / "bin", os.environ.get("PATH", os.defpath))}
+    return {"VIRTUAL_ENV": str(environment), "PATH": _prepend(environment / "bin", os.environ.get("PATH", os.defpath))}
 
 
-def importing_from(checkout: Path, *, instead_of: Path) -> dict[str, str]:
+def import_redirect_variables(checkout: Path, *, instead_of: Path) -> dict[str, str]:
     """See ``startup/sitecustomize.py``."""
     return {
-        "PYTHONPATH": _in_front(_STARTUP, os.environ.get("PYTHONPATH")),
+        "PYTHONPATH": _prepend(_STARTUP, os.environ.get("PYTHONPATH")),
         "WORKSWORN_CHECKOUT": str(checkout),
         "WORKSWORN_USER_CHECKOUT": str(instead_of),
     }
 
 
-def _in_front(first: Path, rest: str | None) -> str:
+def _prepend(first: Path, rest: str | None) -> str:
     return f"{first}{os.pathsep}{rest}" if rest else str(first)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from hashlib import file_digest
 from pathlib import Path
 
-from worksworn.adapters.checks.file_snapshot import FOLDER, Survey
+from worksworn.adapters.checks.file_snapshot import FOLDER, FileSnapshot
 from worksworn.adapters.checks.state_files import digest
 
 # Looking for a file that is not there leaves no trace. These are what installers look for.
@@ -23,22 +23,22 @@ _MANIFEST = re.compile(
 _LONG_AGO_NS = 10**9
 
 
-class ReadWatch:
+class ReadTracker:
     """Watches the surveyed paths from now on. ``git_file`` is what setup finds as ``.git``, if not the real one."""
 
     def __init__(self, directory: Path, paths: Iterable[str], git_file: Path | None = None) -> None:
         self._directory = directory
         self._git_file = git_file or directory / ".git"
-        self._works = self._records_reads()
-        self._times = {path: self._put_back(path) for path in ("", ".git", *paths)}
+        self._supported = self._supports_access_times()
+        self._times = {path: self._reset_atime(path) for path in ("", ".git", *paths)}
 
     def touched(self) -> list[str] | None:
         """None if anything may have been: the disk keeps no access times, or git was asked."""
         touched = [path for path, times in self._times.items() if self._times_of(path) != times]
-        return touched if self._works and ".git" not in touched else None
+        return touched if self._supported and ".git" not in touched else None
 
-    def _records_reads(self) -> bool:
-        before = {path: self._put_back(path) for path in ("", ".git")}
+    def _supports_access_times(self) -> bool:
+        before = {path: self._reset_atime(path) for path in ("", ".git")}
         os.listdir(self._directory)
         self._git_file.read_bytes()
         return all(self._times_of(path) != times for path, times in before.items())
@@ -46,7 +46,7 @@ class ReadWatch:
     def _file(self, path: str) -> str:
         return str(self._git_file) if path == ".git" else f"{self._directory}/{path}"
 
-    def _put_back(self, path: str) -> tuple[int, int] | None:
+    def _reset_atime(self, path: str) -> tuple[int, int] | None:
         file = self._file(path)
         os.utime(file, ns=(_LONG_AGO_NS, os.lstat(file).st_mtime_ns), follow_symlinks=False)
         return self._times_of(path)
@@ -60,7 +60,7 @@ class ReadWatch:
         return found.st_atime_ns, 0 if os.path.isdir(self._file(path)) else found.st_nlink
 
 
-def fingerprint(directory: Path, present: Survey, touched: Iterable[str], commands: Iterable[str]) -> str:
+def fingerprint(directory: Path, present: FileSnapshot, touched: Iterable[str], commands: Iterable[str]) -> str:
     """Changes with any touched file, the names in any touched folder, and any manifest or file that a command names."""
     used = set(touched)
     named = set(re.findall(r"[\w.+@-]+", " ".join(commands)))

@@ -18,7 +18,7 @@ def has_submodules(directory: Path) -> bool:
     return (directory / ".gitmodules").exists()
 
 
-def fill_submodules(checkouts: GitCheckouts, repo: Repo, directory: Path) -> None:
+def update_submodules(checkouts: GitCheckouts, repo: Repo, directory: Path) -> None:
     try:
         checkouts.init_submodules(repo, directory)
     except Fault as fault:

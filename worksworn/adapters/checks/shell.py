@@ -39,7 +39,7 @@ class _Output:
         self._kept += data
         del self._kept[limits.OUTPUT_BYTES : -limits.OUTPUT_BYTES]
 
-    def say(self, remark: str) -> None:
+    def add_remark(self, remark: str) -> None:
         self.add(f"\n[worksworn: {remark}]\n".encode(errors="replace"))
 
     def excerpt(self) -> str:
@@ -74,12 +74,12 @@ class Shell:
 
     def _outcome(self, command: str, timeout_s: float, output: _Output) -> Outcome:
         if self.stop.is_set():
-            output.say("stopped before it began")
+            output.add_remark("stopped before it began")
             return "cannot_start"
         try:
             process = self._start(command)
         except (OSError, ValueError) as error:
-            output.say(f"cannot start: {error}")
+            output.add_remark(f"cannot start: {error}")
             return "cannot_start"
         assert process.stdout is not None
         with process.stdout as pipe:
@@ -91,7 +91,7 @@ class Shell:
             with suppress(BlockingIOError):
                 output.add(os.read(pipe.fileno(), CHUNK_BYTES))
         if stopped:
-            output.say(stopped)
+            output.add_remark(stopped)
             return "timed_out"
         if process.returncode in _CANNOT_START or could_not_start(process.returncode, output.excerpt()):
             return "cannot_start"

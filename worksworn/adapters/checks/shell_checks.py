@@ -9,11 +9,11 @@ from threading import Event as Stop
 import attrs
 
 from worksworn.adapters.checks import python_env, setup_steps
-from worksworn.adapters.checks.checkout import Checkout, Contents
-from worksworn.adapters.checks.locks import first_free, next_free
+from worksworn.adapters.checks.checkout import Checkout, CheckoutSpec
+from worksworn.adapters.checks.locks import hold_first_free, wait_for_free
 from worksworn.adapters.checks.port_ranges import port_variables
 from worksworn.adapters.checks.shell import Shell
-from worksworn.adapters.checks.state_files import digest, read_note, write_note
+from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.checks.worktree_setup import WorktreeSetup
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.processes import LocalProcesses
@@ -54,7 +54,9 @@ class ShellChecks:
             if run.repo is None or run.commit is None:
                 results = self._run_in_workspace(run, stop)
             else:
-                results = self._run_on_commit(run, Contents.of(self._checkouts, run.repo, run.commit, run.recipe), stop)
+                results = self._run_on_commit(
+                    run, CheckoutSpec.of(self._checkouts, run.repo, run.commit, run.recipe), stop
+                )
         return tuple(attrs.evolve(result, commit=run.commit) for result in results)
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
@@ -71,7 +73,7 @@ class ShellChecks:
     def forget(self, repo: Repo) -> None:
         with storing(f"remove the check checkouts of {repo.path}"):
             for lock in sorted(self._folder.glob(f"checkouts/{repo.id}-*.lock")):
-                with first_free([lock], f"forget-{lock.stem}", self._processes) as held:
+                with hold_first_free([lock], f"forget-{lock.stem}", self._processes) as held:
                     if held:
                         for suffix in (".json", ".git"):
                             lock.with_suffix(suffix).unlink(missing_ok=True)
@@ -80,48 +82,50 @@ class ShellChecks:
     def _run_in_workspace(self, run: CheckRun, stop: Stop) -> list[CheckResult]:
         with self._slot(run.tag, stop) as slot:
             if slot is None:
-                return [_not_begun(check, _STOPPED) for check in run.checks]
+                return [_not_started(check, _STOPPED) for check in run.checks]
             # Runs may share the workspace, so the ports go with the slot.
             environment = _environment(run.workspace, run.recipe)
-            variables = port_variables(self._folder, slot) | python_env.activating(environment)
+            variables = port_variables(self._folder, slot) | python_env.activation_variables(environment)
             workspace = run.workspace.absolute()
             shell = Shell(self._home, self._processes, self._sandbox, run.tag, stop, workspace, variables, workspace)
-            failure = _failure(lambda: setup_steps.run_commands(shell, run.recipe.setup, self._config.setup_timeout_s))
-            return [_not_begun(check, failure) if failure else self._check(shell, check) for check in run.checks]
+            failure = _setup_failure(
+                lambda: setup_steps.run_commands(shell, run.recipe.setup, self._config.setup_timeout_s)
+            )
+            return [_not_started(check, failure) if failure else self._check(shell, check) for check in run.checks]
 
-    def _run_on_commit(self, run: CheckRun, contents: Contents, stop: Stop) -> list[CheckResult]:
-        environment = _environment(Path(contents.repo.path), run.recipe)
-        same = digest(
-            contents.repo.id, contents.tree, contents.setup, environment, python_env.installed_when(environment)
+    def _run_on_commit(self, run: CheckRun, spec: CheckoutSpec, stop: Stop) -> list[CheckResult]:
+        environment = _environment(Path(spec.repo.path), run.recipe)
+        cache_key = digest(
+            spec.repo.id, spec.tree, spec.setup, environment, python_env.site_packages_mtimes(environment)
         )
-        passes = {check: self._folder / "passes" / f"{digest(same, check.run)}.json" for check in run.checks}
+        passes = {check: self._folder / "passes" / f"{digest(cache_key, check.run)}.json" for check in run.checks}
 
-        def earlier(check: Check) -> CheckResult | None:
-            note = read_note(passes[check]) if run.reuse else None
-            return CheckResult(check.name, "passed", reused=True, **note) if note else None
+        def cached_pass(check: Check) -> CheckResult | None:
+            state = read_state(passes[check]) if run.reuse else None
+            return CheckResult(check.name, "passed", reused=True, **state) if state else None
 
-        if all(reused := [earlier(check) for check in run.checks]):
+        if all(reused := [cached_pass(check) for check in run.checks]):
             return list(filter(None, reused))
         results, failure = [], None
-        with self._checkout(contents, run.tag, stop) as checkout:
+        with self._checkout(spec, run.tag, stop) as checkout:
             for check in run.checks:
-                if result := earlier(check):
+                if result := cached_pass(check):
                     results.append(result)
                 elif checkout is None or stop.is_set():
-                    results.append(_not_begun(check, _STOPPED))
-                elif failure := failure or _failure(lambda: self._prepare(checkout, contents, run.tag, stop)):
-                    results.append(_not_begun(check, failure))
+                    results.append(_not_started(check, _STOPPED))
+                elif failure := failure or _setup_failure(lambda: self._prepare(checkout, spec, run.tag, stop)):
+                    results.append(_not_started(check, failure))
                 else:
-                    shell = self._shell(contents.repo, checkout.directory, run.recipe, run.tag, stop)
+                    shell = self._shell(spec.repo, checkout.directory, run.recipe, run.tag, stop)
                     results.append(self._check(shell, check))
-                    _remember(passes[check], results[-1])
+                    _cache_result(passes[check], results[-1])
         return results
 
-    def _prepare(self, checkout: Checkout, contents: Contents, tag: str, stop: Stop) -> None:
+    def _prepare(self, checkout: Checkout, spec: CheckoutSpec, tag: str, stop: Stop) -> None:
         # Before each check, or a reused pass of one would change what the next one finds.
-        if not checkout.renew():
-            checkout.start_over()
-            shell = self._shell(contents.repo, checkout.directory, contents.recipe, tag, stop)
+        if not checkout.try_reuse():
+            checkout.wipe()
+            shell = self._shell(spec.repo, checkout.directory, spec.recipe, tag, stop)
             checkout.set_up(shell, self._config.setup_timeout_s)
 
     def _check(self, shell: Shell, check: Check) -> CheckResult:
@@ -129,14 +133,14 @@ class ShellChecks:
 
     def _slot(self, tag: str, stop: Stop) -> AbstractContextManager[Path | None]:
         slots = [self._folder / "slots" / f"{number}.lock" for number in range(self._config.max_parallel_checks)]
-        return next_free(slots, tag, self._processes, stop)
+        return wait_for_free(slots, tag, self._processes, stop)
 
     @contextmanager
-    def _checkout(self, contents: Contents, tag: str, stop: Stop) -> Iterator[Checkout | None]:
+    def _checkout(self, spec: CheckoutSpec, tag: str, stop: Stop) -> Iterator[Checkout | None]:
         """The repository's first checkout that is free, which is the likeliest to be set up."""
-        locks = (self._folder / "checkouts" / f"{contents.repo.id}-{number}.lock" for number in count())
-        with self._slot(tag, stop) as slot, first_free(locks if slot else (), tag, self._processes) as lock:
-            yield Checkout(self._checkouts, lock.stem, lock.with_suffix(".json"), contents) if lock else None
+        locks = (self._folder / "checkouts" / f"{spec.repo.id}-{number}.lock" for number in count())
+        with self._slot(tag, stop) as slot, hold_first_free(locks if slot else (), tag, self._processes) as lock:
+            yield Checkout(self._checkouts, lock.stem, lock.with_suffix(".json"), spec) if lock else None
 
     def _worktree(self, repo: Repo, directory: Path) -> WorktreeSetup:
         return WorktreeSetup(self._folder / "worktrees", self._checkouts, repo, directory)
@@ -144,8 +148,8 @@ class ShellChecks:
     def _shell(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Shell:
         variables = {
             **port_variables(self._folder, directory),
-            **python_env.activating(_environment(Path(repo.path), recipe)),
-            **python_env.importing_from(directory, instead_of=Path(repo.path)),
+            **python_env.activation_variables(_environment(Path(repo.path), recipe)),
+            **python_env.import_redirect_variables(directory, instead_of=Path(repo.path)),
         }
         return Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
 
@@ -155,7 +159,7 @@ def _environment(workspace: Path, recipe: Recipe) -> Path | None:
     return None if recipe.setup else python_env.find_environment(workspace)
 
 
-def _failure(set_up: Callable[[], None]) -> str | None:
+def _setup_failure(set_up: Callable[[], None]) -> str | None:
     try:
         set_up()
     except Fault as fault:
@@ -165,12 +169,12 @@ def _failure(set_up: Callable[[], None]) -> str | None:
     return None
 
 
-def _not_begun(check: Check, reason: str) -> CheckResult:
+def _not_started(check: Check, reason: str) -> CheckResult:
     return CheckResult(check.name, "cannot_start", output=limits.excerpt(reason))
 
 
-def _remember(note: Path, result: CheckResult) -> None:
+def _cache_result(state: Path, result: CheckResult) -> None:
     if result.passed:
-        write_note(note, {"output": result.output, "output_ref": result.output_ref, "duration_s": result.duration_s})
+        write_state(state, {"output": result.output, "output_ref": result.output_ref, "duration_s": result.duration_s})
     elif result.outcome == "failed":
-        note.unlink(missing_ok=True)
+        state.unlink(missing_ok=True)

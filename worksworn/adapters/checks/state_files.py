@@ -8,7 +8,7 @@ from typing import Any
 from worksworn.adapters.transcripts_and_artifacts import replacing
 
 
-def read_note(path: Path) -> dict[str, Any]:
+def read_state(path: Path) -> dict[str, Any]:
     """Empty if the note is missing, or was torn by a loss of power."""
     try:
         return dict(json.loads(path.read_bytes()))
@@ -16,9 +16,9 @@ def read_note(path: Path) -> dict[str, Any]:
         return {}
 
 
-def write_note(path: Path, note: dict[str, Any]) -> None:
+def write_state(path: Path, state: dict[str, Any]) -> None:
     with replacing(path) as file:
-        file.write(json.dumps(note).encode())
+        file.write(json.dumps(state).encode())
 
 
 def digest(*parts: object) -> str:

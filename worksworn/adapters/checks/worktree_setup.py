@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from worksworn.adapters.checks import setup_steps
-from worksworn.adapters.checks.file_snapshot import FOLDER, Survey, difference, stamp, survey
-from worksworn.adapters.checks.locks import next_free
+from worksworn.adapters.checks.file_snapshot import FOLDER, FileSnapshot, changed_paths, stamp, take_snapshot
+from worksworn.adapters.checks.locks import wait_for_free
 from worksworn.adapters.checks.shell import Shell
-from worksworn.adapters.checks.state_files import digest, read_note, write_note
+from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.checks import Recipe
@@ -24,7 +24,7 @@ class WorktreeSetup:
         self._checkouts = checkouts
         self._repo = repo
         self._directory = directory
-        self._note = folder / f"{digest(directory)}.json"
+        self._state_file = folder / f"{digest(directory)}.json"
 
     def apply(self, recipe: Recipe, shell: Shell, timeout_s: float) -> None:
         if self._identity() is None:
@@ -32,64 +32,64 @@ class WorktreeSetup:
         wanted = digest(recipe.setup, recipe.copy, recipe.submodules)
         if self._read().get("done") == wanted:
             return
-        with next_free([self._note.with_suffix(".lock")], shell.tag, shell.processes, shell.stop) as lock:
+        with wait_for_free([self._state_file.with_suffix(".lock")], shell.tag, shell.processes, shell.stop) as lock:
             if lock is None:
                 raise Fault(setup_steps.SETUP_FAILED, f"the setup of {self._directory} was stopped before it began")
-            note = self._read()
-            if note.get("done") == wanted:
+            state = self._read()
+            if state.get("done") == wanted:
                 return
-            self._drop_notes_of_the_gone()
+            self._delete_orphaned_state()
             # Only once, because filling them drops any edits.
-            if recipe.submodules and not note.get("filled") and setup_steps.has_submodules(self._directory):
-                setup_steps.fill_submodules(self._checkouts, self._repo, self._directory)
-                note["filled"] = True
+            if recipe.submodules and not state.get("filled") and setup_steps.has_submodules(self._directory):
+                setup_steps.update_submodules(self._checkouts, self._repo, self._directory)
+                state["filled"] = True
             if recipe.copy or recipe.setup:
-                self._run_steps(note, recipe, shell, timeout_s)
-            self._write({**note, "done": wanted})
+                self._run_steps(state, recipe, shell, timeout_s)
+            self._write({**state, "done": wanted})
 
     def files(self) -> tuple[str, ...]:
         """What setup added or changed that git would commit now. A folder stands for all in it."""
-        note = self._read()
-        if not (note.get("added") or note.get("changed")):
+        state = self._read()
+        if not (state.get("added") or state.get("changed")):
             return ()
         ignored = set(self._checkouts.ignored(self._repo, self._directory))
-        added, changed, whole = set(note["added"]), note["changed"], set(note["whole"])
-        present = survey(self._directory, skip=ignored)
-        ours = {
+        added, changed, whole = set(state["added"]), state["changed"], set(state["whole"])
+        present = take_snapshot(self._directory, skip=ignored)
+        from_setup = {
             path
             for path, now in present.items()
             if path in added or changed.get(path) == now or not whole.isdisjoint(_parents(path))
         }
         # What an agent put in a folder that setup made is work all the same.
-        ours -= {parent for path in present.keys() - ours for parent in _parents(path)}
-        return tuple(sorted(path for path in ours if os.path.dirname(path) not in ours))
+        from_setup -= {parent for path in present.keys() - from_setup for parent in _parents(path)}
+        return tuple(sorted(path for path in from_setup if os.path.dirname(path) not in from_setup))
 
-    def _run_steps(self, note: dict[str, Any], recipe: Recipe, shell: Shell, timeout_s: float) -> None:
+    def _run_steps(self, state: dict[str, Any], recipe: Recipe, shell: Shell, timeout_s: float) -> None:
         # Kept on disk meanwhile, so that after a crash what half a setup made is not taken for work.
-        if "before" not in note:
-            note["before"], _ = self._survey()
-        self._write({**note, "done": None})
+        if "before" not in state:
+            state["before"], _ = self._take_snapshot()
+        self._write({**state, "done": None})
         try:
             copies = self._checkouts.ignored_files(self._repo, recipe.copy)
             setup_steps.copy_files(Path(self._repo.path), copies, self._directory)
             setup_steps.run_commands(shell, recipe.setup, timeout_s)
         finally:
-            self._note_what_was_made(note, note.pop("before"))
-            self._write({**note, "done": None})
+            self._record_setup_files(state, state.pop("before"))
+            self._write({**state, "done": None})
 
-    def _note_what_was_made(self, note: dict[str, Any], before: Survey) -> None:
-        after, ignored = self._survey()
-        made = difference(before, after)
+    def _record_setup_files(self, state: dict[str, Any], before: FileSnapshot) -> None:
+        after, ignored = self._take_snapshot()
+        made = changed_paths(before, after)
         added = made.keys() - before.keys()
-        note["added"] = sorted({*note.get("added", ()), *added})
-        note["whole"] = sorted({*note.get("whole", ()), *(added & ignored)})
+        state["added"] = sorted({*state.get("added", ()), *added})
+        state["whole"] = sorted({*state.get("whole", ()), *(added & ignored)})
         # A file that was there counts only if the person or the agent had not edited it, which is so the first time.
-        note.setdefault("changed", {path: now for path, now in made.items() if path in before and now != FOLDER})
+        state.setdefault("changed", {path: now for path, now in made.items() if path in before and now != FOLDER})
 
-    def _survey(self) -> tuple[Survey, set[str]]:
+    def _take_snapshot(self) -> tuple[FileSnapshot, set[str]]:
         """Without what is inside ignored folders, which may be huge."""
         ignored = set(self._checkouts.ignored(self._repo, self._directory))
-        return survey(self._directory, skip=ignored) | dict.fromkeys(ignored, FOLDER), ignored
+        return take_snapshot(self._directory, skip=ignored) | dict.fromkeys(ignored, FOLDER), ignored
 
     def _identity(self) -> str | None:
         """Differs for a worktree that was made again in the same place."""
@@ -97,17 +97,17 @@ class WorktreeSetup:
         return stamp(link.stat()) if link.exists() else None
 
     def _read(self) -> dict[str, Any]:
-        note = read_note(self._note)
-        return note if note.get("identity") == self._identity() else {}
+        state = read_state(self._state_file)
+        return state if state.get("identity") == self._identity() else {}
 
-    def _write(self, note: dict[str, Any]) -> None:
-        write_note(self._note, {**note, "directory": str(self._directory), "identity": self._identity()})
+    def _write(self, state: dict[str, Any]) -> None:
+        write_state(self._state_file, {**state, "directory": str(self._directory), "identity": self._identity()})
 
-    def _drop_notes_of_the_gone(self) -> None:
-        for note in self._note.parent.glob("*.json"):
-            if not os.path.exists(read_note(note).get("directory", note)):
-                note.with_suffix(".lock").unlink(missing_ok=True)
-                note.unlink(missing_ok=True)
+    def _delete_orphaned_state(self) -> None:
+        for state in self._state_file.parent.glob("*.json"):
+            if not os.path.exists(read_state(state).get("directory", state)):
+                state.with_suffix(".lock").unlink(missing_ok=True)
+                state.unlink(missing_ok=True)
 
 
 def _parents(path: str) -> Iterator[str]:

@@ -14,13 +14,13 @@ FILE_PATCH_BYTES = 256 * 1024
 _KINDS: dict[bytes, Literal["added", "deleted", "renamed"]] = {b"A": "added", b"D": "deleted", b"R": "renamed"}
 
 
-def parting(site: RepoContext, old: str, new: str) -> str:
+def merge_base(context: RepoContext, old: str, new: str) -> str:
     """Where ``new`` parted from ``old``. Histories that never met are compared as they are."""
-    return site.run("merge-base", "--end-of-options", old, new, ok=(0, 1)).line or old
+    return context.run("merge-base", "--end-of-options", old, new, ok=(0, 1)).line or old
 
 
-def changes_between(site: RepoContext, old: str, new: str) -> tuple[Change, ...]:
-    listed = site.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--end-of-options", old, new, slow=True)
+def changes_between(context: RepoContext, old: str, new: str) -> tuple[Change, ...]:
+    listed = context.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--end-of-options", old, new, slow=True)
     # First comes each file's kind with its names, then its counts, in the same order.
     fields = iter(listed.records)
     files: list[tuple[bytes, list[str]]] = []
@@ -40,23 +40,25 @@ def changes_between(site: RepoContext, old: str, new: str) -> tuple[Change, ...]
     )
 
 
-def patch(site: RepoContext, old: str, new: str) -> str:
-    shown = site.run("diff-tree", "--patch", "-M", "--end-of-options", old, new, cut=True, slow=True)
-    if not shown.cut:
-        return readable(shown.out)
-    whole_lines = readable(shown.out[: shown.out.rfind(b"\n") + 1])
-    return f"{whole_lines}[The diff is cut at {len(shown.out)} bytes. For all of it, run: git diff {old} {new}]\n"
+def patch(context: RepoContext, old: str, new: str) -> str:
+    output = context.run("diff-tree", "--patch", "-M", "--end-of-options", old, new, truncate=True, slow=True)
+    if not output.truncated:
+        return readable(output.out)
+    whole_lines = readable(output.out[: output.out.rfind(b"\n") + 1])
+    return f"{whole_lines}[The diff is cut at {len(output.out)} bytes. For all of it, run: git diff {old} {new}]\n"
 
 
-def patch_of(site: RepoContext, old: str, new: str, files: Sequence[Change]) -> str:
+def patch_for_files(context: RepoContext, old: str, new: str, files: Sequence[Change]) -> str:
     names = [spec for file in files for name in (file.path, file.old_path) if name for spec in _pathspecs(name)]
-    shown = site.run("diff-tree", "--patch", "-M", "--end-of-options", old, new, "--", *names, cut=True, slow=True)
-    if shown.cut and len(files) > 1:
-        del shown  # It is as large as the output cap, and the calls below may each be as well.
-        return "".join(patch_of(site, old, new, [file]) for file in files)
+    output = context.run(
+        "diff-tree", "--patch", "-M", "--end-of-options", old, new, "--", *names, truncate=True, slow=True
+    )
+    if output.truncated and len(files) > 1:
+        del output  # It is as large as the output cap, and the calls below may each be as well.
+        return "".join(patch_for_files(context, old, new, [file]) for file in files)
     # Every line of content has a mark in front of it, so only a header can start like this.
-    parts = re.split(rb"(?m)^(?=diff --git )", shown.out)
-    return "".join(_shortened(part, old, new, shown.cut) for part in parts if part)
+    parts = re.split(rb"(?m)^(?=diff --git )", output.out)
+    return "".join(_truncated(part, old, new, output.truncated) for part in parts if part)
 
 
 def _pathspecs(name: str) -> Iterator[str]:
@@ -65,8 +67,8 @@ def _pathspecs(name: str) -> Iterator[str]:
     return (f":(literal){os.fsdecode(spelling)}" for spelling in {name.encode(), raw})
 
 
-def _shortened(part: bytes, old: str, new: str, cut: bool) -> str:
-    if len(part) <= FILE_PATCH_BYTES and not cut:
+def _truncated(part: bytes, old: str, new: str, truncated: bool) -> str:
+    if len(part) <= FILE_PATCH_BYTES and not truncated:
         return readable(part)
     whole_lines = readable(part[: part.rfind(b"\n", 0, FILE_PATCH_BYTES) + 1])
     return f"{whole_lines}[The diff of this file is cut here. For all of it, run: git diff {old} {new}]\n"

@@ -29,7 +29,7 @@ _CHUNK_BYTES = 1 << 16
 _INSTALL = "install git {}.{} or newer".format(*MINIMUM_VERSION)
 
 # What `git rev-parse --local-env-vars` lists, and what changes the meaning of our arguments.
-_FOREIGN = re.compile(
+_REMOVED_VARIABLES = re.compile(
     "WORKSWORN_.*|PG[A-Z_]*|LANGUAGE|GIT_(ALTERNATE_OBJECT_DIRECTORIES|CONFIG|CONFIG_PARAMETERS|CONFIG_COUNT|OBJECT_DIRECTORY"
     "|DIR|WORK_TREE|IMPLICIT_WORK_TREE|GRAFT_FILE|INDEX_FILE|NO_REPLACE_OBJECTS|REPLACE_REF_BASE|PREFIX|SHALLOW_FILE"
     "|INTERNAL_SUPER_PREFIX|COMMON_DIR|NAMESPACE|QUARANTINE_PATH|ATTR_SOURCE|DIFF_OPTS|REFLOG_ACTION|.*_PATHSPECS)"
@@ -71,7 +71,7 @@ class Output:
     code: int
     out: bytes
     err: bytes
-    cut: bool = False
+    truncated: bool = False
 
     @property
     def line(self) -> str:
@@ -104,10 +104,10 @@ class Git:
 
     def version(self) -> str:
         """Git's version. Faults with ``git_missing`` or ``git_too_old``."""
-        said = self.run(Path("/"), "version").line.removeprefix("git version ")
-        if tuple(map(int, re.findall(r"\d+", said)[:2])) < MINIMUM_VERSION:
-            raise Fault("git_too_old", f"git {said} cannot merge without a checkout; {_INSTALL}")
-        return said
+        text = self.run(Path("/"), "version").line.removeprefix("git version ")
+        if tuple(map(int, re.findall(r"\d+", text)[:2])) < MINIMUM_VERSION:
+            raise Fault("git_too_old", f"git {text} cannot merge without a checkout; {_INSTALL}")
+        return text
 
     def run(
         self,
@@ -116,7 +116,7 @@ class Git:
         stdin: bytes = b"",
         ok: Container[int] = (0,),
         slow: bool = False,
-        cut: bool = False,
+        truncate: bool = False,
         keep: Callable[[bytes], object] | None = None,
         env: Mapping[str, str] | None = None,
         settings: Mapping[str, str] | None = None,
@@ -124,29 +124,29 @@ class Git:
         """Run git, and fault unless it exits with a status in ``ok``.
 
         ``slow`` gives it the time limit of merges and checkouts. Output past the cap is a fault or,
-        with ``cut``, dropped. Only the NUL-ended records that ``keep`` accepts count as output.
+        with ``truncate``, dropped. Only the NUL-ended records that ``keep`` accepts count as output.
         """
         command = f"git {args[0]} in {readable(os.fsencode(directory))}"
         limit_s = self.config.git_merge_timeout_s if slow else self.config.git_timeout_s
-        heard = _Heard(self.config.git_output_bytes, keep)
+        captured = _CapturedOutput(self.config.git_output_bytes, keep)
         with _start(command, directory, args, bool(stdin), _environment(env or {}, settings or {})) as process:
             try:
-                if not _converse(process, stdin, heard, time.monotonic() + limit_s):
-                    said = readable(heard.err).strip()
-                    raise failure(f"{command} timed out after {limit_s:g} s{_waiting_for(process)}. {said}".strip())
+                if not _communicate(process, stdin, captured, time.monotonic() + limit_s):
+                    text = readable(captured.err).strip()
+                    raise failure(f"{command} timed out after {limit_s:g} s{_describe_child(process)}. {text}".strip())
             finally:
                 if process.poll() is None:
-                    _end(process)
-        output = Output(command, process.returncode, bytes(heard.out[: heard.cap]), heard.err, heard.full)
-        if output.cut and not cut:
-            raise failure(f"{command} printed more than {heard.cap} bytes; raise git_output_bytes")
-        if not output.cut and output.code not in ok:
+                    _terminate(process)
+        output = Output(command, process.returncode, bytes(captured.out[: captured.cap]), captured.err, captured.full)
+        if output.truncated and not truncate:
+            raise failure(f"{command} printed more than {captured.cap} bytes; raise git_output_bytes")
+        if not output.truncated and output.code not in ok:
             raise output.failure()
         return output
 
 
 @define
-class _Heard:
+class _CapturedOutput:
     cap: int
     keep: Callable[[bytes], object] | None
     out: bytearray = field(factory=bytearray)
@@ -168,7 +168,7 @@ class _Heard:
 
 
 def _environment(extra: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if not _FOREIGN.fullmatch(name)}
+    env = {name: value for name, value in os.environ.items() if not _REMOVED_VARIABLES.fullmatch(name)}
     # Unlike -c, these variables carry a key that has "=" in it.
     pairs = {**_SETTINGS, **settings}
     for number, (key, value) in enumerate(pairs.items()):
@@ -176,11 +176,11 @@ def _environment(extra: Mapping[str, str], settings: Mapping[str, str]) -> dict[
     return {**env, **_ENVIRONMENT, "GIT_CONFIG_COUNT": str(len(pairs)), **extra}
 
 
-def _start(command: str, directory: Path, args: Sequence[str], fed: bool, env: Mapping[str, str]) -> Popen[bytes]:
+def _start(command: str, directory: Path, args: Sequence[str], has_stdin: bool, env: Mapping[str, str]) -> Popen[bytes]:
     try:
         return Popen(
             ["git", "-C", directory, *args],
-            stdin=PIPE if fed else DEVNULL,
+            stdin=PIPE if has_stdin else DEVNULL,
             stdout=PIPE,
             stderr=PIPE,
             env=env,
@@ -192,18 +192,18 @@ def _start(command: str, directory: Path, args: Sequence[str], fed: bool, env: M
         raise failure(f"{command} could not start: {error}") from error
 
 
-def _converse(process: Popen[bytes], stdin: bytes, heard: _Heard, deadline: float) -> bool:
+def _communicate(process: Popen[bytes], stdin: bytes, captured: _CapturedOutput, deadline: float) -> bool:
     """Feed and hear the process until it exits or has said too much. False if time ran out first."""
     assert process.stdout
     assert process.stderr
     unsent = memoryview(stdin)
     with selectors.PollSelector() as pipes:
-        pipes.register(process.stdout, selectors.EVENT_READ, heard.output)
-        pipes.register(process.stderr, selectors.EVENT_READ, heard.error)
+        pipes.register(process.stdout, selectors.EVENT_READ, captured.output)
+        pipes.register(process.stderr, selectors.EVENT_READ, captured.error)
         if process.stdin:
             os.set_blocking(process.stdin.fileno(), False)
             pipes.register(process.stdin, selectors.EVENT_WRITE)
-        while pipes.get_map() and not heard.full:
+        while pipes.get_map() and not captured.full:
             # A hook may leave a daemon that holds the pipes, so their end is not waited for.
             exited = process.poll() is not None
             ready = pipes.select(0 if exited else 0.05)
@@ -219,7 +219,7 @@ def _converse(process: Popen[bytes], stdin: bytes, heard: _Heard, deadline: floa
                 elif process.stdin and not (unsent := _send(key.fd, unsent)):
                     pipes.unregister(key.fd)
                     process.stdin.close()
-    return heard.full or _exits(process, deadline)
+    return captured.full or _wait_for_exit(process, deadline)
 
 
 def _send(pipe: int, unsent: memoryview) -> memoryview:
@@ -229,7 +229,7 @@ def _send(pipe: int, unsent: memoryview) -> memoryview:
         return unsent[:0]
 
 
-def _exits(process: Popen[bytes], deadline: float) -> bool:
+def _wait_for_exit(process: Popen[bytes], deadline: float) -> bool:
     # Popen.wait with a time limit first sleeps a millisecond, which is as long as most calls take.
     pause_s = 0.00002
     while process.poll() is None:
@@ -240,7 +240,7 @@ def _exits(process: Popen[bytes], deadline: float) -> bool:
     return True
 
 
-def _waiting_for(process: Popen[bytes]) -> str:
+def _describe_child(process: Popen[bytes]) -> str:
     """The hook, filter or signing program that holds git up."""
     with suppress(*UNREADABLE):
         if children := psutil.Process(process.pid).children():
@@ -248,7 +248,7 @@ def _waiting_for(process: Popen[bytes]) -> str:
     return ""
 
 
-def _end(process: Popen[bytes]) -> None:
+def _terminate(process: Popen[bytes]) -> None:
     # On TERM git removes its lock files; on KILL it cannot.
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGTERM)

@@ -8,59 +8,59 @@ from worksworn.adapters.git.repo_context import RepoContext
 
 _HEADER_BYTES = 100
 _BLOB = re.compile(rb"([0-9a-f]+) blob (\d+)")
-_WITH_A_BODY = re.compile(rb"(?:symlink|dangling|loop|notdir) (\d+)")
+_HEADER_WITH_BODY = re.compile(rb"(?:symlink|dangling|loop|notdir) (\d+)")
 
 
-def listed(site: RepoContext, commit: str, wanted: Callable[[str], bool]) -> dict[str, str | None]:
+def list_files(context: RepoContext, commit: str, wanted: Callable[[str], bool]) -> dict[str, str | None]:
     files: dict[str, str | None] = {}
     links: dict[str, str] = {}
 
-    def take(record: bytes) -> None:
-        about, _, path = os.fsdecode(record).partition("\t")
-        if about.startswith("120000") and wanted(path):
-            links[path] = about.split()[2]
-        elif about.startswith("100") and wanted(path):
+    def collect(record: bytes) -> None:
+        details, _, path = os.fsdecode(record).partition("\t")
+        if details.startswith("120000") and wanted(path):
+            links[path] = details.split()[2]
+        elif details.startswith("100") and wanted(path):
             files[path] = None
 
     # Each record is taken as it comes, since a large tree is past the cap on git's output.
-    site.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, keep=take, slow=True)
-    targets = dict(_contents(site, dict.fromkeys(links.values(), 4096), 4096))
+    context.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, keep=collect, slow=True)
+    targets = dict(_contents(context, dict.fromkeys(links.values(), 4096), 4096))
     return files | {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
 
 
-def read(site: RepoContext, commit: str, paths: Sequence[str], most_bytes: int) -> dict[str, bytes]:
+def read_files(context: RepoContext, commit: str, paths: Sequence[str], most_bytes: int) -> dict[str, bytes]:
     # To git, a path that starts with a dot for a folder is relative to its own working directory.
     plain = [path for path in paths if "\0" not in path and not path.startswith(("./", "../"))]
-    blobs = dict(_blobs(site, commit, plain)) if plain else {}
-    contents = dict(_contents(site, dict(blobs.values()), most_bytes))
+    blobs = dict(_blobs(context, commit, plain)) if plain else {}
+    contents = dict(_contents(context, dict(blobs.values()), most_bytes))
     return {path: contents[blob] for path, (blob, _) in blobs.items()}
 
 
-def _blobs(site: RepoContext, commit: str, paths: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
+def _blobs(context: RepoContext, commit: str, paths: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
     """Yield the id and size of each path that leads to a file."""
     names = [os.fsencode(f"{commit}:{path}") for path in paths]
-    asked = b"".join(name + b"\0" for name in names)
-    answer, at = site.run("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=asked).out, 0
+    request = b"".join(name + b"\0" for name in names)
+    output, offset = context.run("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=request).out, 0
     for path, name in zip(paths, names, strict=True):
         # Git repeats a missing name, which may have a line break in it.
-        end = answer.index(b"\n", at + (len(name) if answer.startswith(name, at) else 0))
-        line, at = answer[at:end], end + 1
+        end = output.index(b"\n", offset + (len(name) if output.startswith(name, offset) else 0))
+        line, offset = output[offset:end], end + 1
         if blob := _BLOB.fullmatch(line):
             yield path, (blob[1].decode(), int(blob[2]))
-        elif other := _WITH_A_BODY.fullmatch(line):
-            at += int(other[1]) + 1
+        elif other := _HEADER_WITH_BODY.fullmatch(line):
+            offset += int(other[1]) + 1
 
 
-def _contents(site: RepoContext, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
-    for batch in _batches(sizes, site.git.config.git_output_bytes):
-        answer, at = site.run("cat-file", "--batch", stdin="\n".join(batch).encode() + b"\n", cut=True), 0
+def _contents(context: RepoContext, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
+    for batch in _batches(sizes, context.git.config.git_output_bytes):
+        output, offset = context.run("cat-file", "--batch", stdin="\n".join(batch).encode() + b"\n", truncate=True), 0
         for blob in batch:
-            start = answer.out.index(b"\n", at) + 1
-            header = _BLOB.fullmatch(answer.out, at, start - 1)
+            start = output.out.index(b"\n", offset) + 1
+            header = _BLOB.fullmatch(output.out, offset, start - 1)
             if header is None:
-                raise answer.failure()
-            yield blob, answer.out[start : start + min(int(header[2]), most_bytes)]
-            at = start + int(header[2]) + 1
+                raise output.failure()
+            yield blob, output.out[start : start + min(int(header[2]), most_bytes)]
+            offset = start + int(header[2]) + 1
 
 
 def _batches(sizes: dict[str, int], cap: int) -> list[list[str]]:

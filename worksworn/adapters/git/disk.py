@@ -12,14 +12,14 @@ from worksworn.adapters.transcripts_and_artifacts import sync_to_disk
 
 
 @contextmanager
-def disk_faults() -> Iterator[None]:
+def translate_os_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise failure(f"A file that git work needs cannot be used: {error}") from error
 
 
-def area(git: Git, name: str) -> Path:
+def home_subdir(git: Git, name: str) -> Path:
     """A folder of the home, made if it is missing."""
     folder = git.home / name
     if not folder.is_dir():
@@ -29,8 +29,8 @@ def area(git: Git, name: str) -> Path:
 
 
 @contextmanager
-def scratch(git: Git) -> Iterator[Path]:
-    with TemporaryDirectory(dir=area(git, "scratch")) as folder:
+def scratch_dir(git: Git) -> Iterator[Path]:
+    with TemporaryDirectory(dir=home_subdir(git, "scratch")) as folder:
         yield Path(folder)
 
 
@@ -50,7 +50,7 @@ def write_line(file: Path, line: str) -> None:
     draft.replace(file)
 
 
-def publish(draft: Path, folder: Path) -> None:
+def rename_into_place(draft: Path, folder: Path) -> None:
     """Give a finished folder its name, unless another process was first. A power cut leaves it whole or absent."""
     for path in (*draft.rglob("*"), draft):
         if not path.is_symlink():

@@ -13,7 +13,7 @@ from typing import Literal
 from attrs import frozen
 
 from worksworn.adapters.git.command import Git
-from worksworn.adapters.git.disk import disk_faults
+from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, locate, site_at
 from worksworn.config import Clone
@@ -29,7 +29,7 @@ class _Clone:
     name: str
     path: Path
     exchange: str
-    home: bool
+    primary: bool
 
 
 def shared_id(name: str) -> RepoId:
@@ -53,13 +53,13 @@ class Exchange:
         self._git = git
         self._clones = {shared_id(key): _clone(git, key, entry) for key, entry in clones.items()}
         self.shared = tuple(self._clones)
-        self.homes = tuple(key for key, clone in self._clones.items() if clone.home)
-        self._here: set[tuple[RepoId, str]] = set()
-        self._there: set[tuple[RepoId, str]] = set()
+        self.homes = tuple(key for key, clone in self._clones.items() if clone.primary)
+        self._in_clone: set[tuple[RepoId, str]] = set()
+        self._in_exchange: set[tuple[RepoId, str]] = set()
 
     def role(self, repo: Repo) -> Literal["home", "helper"] | None:
         if clone := self._clones.get(repo.id):
-            return "home" if clone.home else "helper"
+            return "home" if clone.primary else "helper"
         try:
             locate(self._git, repo)
         except Fault:
@@ -78,49 +78,49 @@ class Exchange:
     def local(self, repo: Repo) -> Repo:
         if repo.id not in self._clones:
             return repo
-        site = self._site(repo)
-        return Repo(site.repo_id, str(site.directory))
+        context = self._context(repo)
+        return Repo(context.repo_id, str(context.directory))
 
-    def _site(self, repo: Repo) -> RepoContext:
+    def _context(self, repo: Repo) -> RepoContext:
         clone = self._clones[repo.id]
-        site = site_at(self._git, clone.path)
-        if site is None:
+        context = site_at(self._git, clone.path)
+        if context is None:
             raise Fault("repo_unreachable", f"clones.{clone.name}.path is not the top of a clone: {clone.path}")
         # On the machine where the work was asked for, that may have been in another checkout of the clone.
         given = site_at(self._git, Path(repo.path))
-        return given if given and given.repo_id == site.repo_id else site
+        return given if given and given.repo_id == context.repo_id else context
 
     def obtain(self, repo: Repo, commit: str) -> None:
-        if repo.id not in self._clones or (repo.id, commit) in self._here:
+        if repo.id not in self._clones or (repo.id, commit) in self._in_clone:
             return
-        site = self._site(repo)
+        context = self._context(repo)
         # Both commands read the HEAD of every worktree, and fail on one that is being added.
-        with disk_faults(), repository_lock(site):
+        with translate_os_errors(), repository_lock(context):
             # Not only the commit: a fetch that was killed can leave it there without its history.
-            if site.run("rev-list", "--quiet", "--objects", commit, "--not", "--all", ok=(0, 128), slow=True).code:
+            if context.run("rev-list", "--quiet", "--objects", commit, "--not", "--all", ok=(0, 128), slow=True).code:
                 options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
                 self._transfer(repo, "fetch", options, f"{COMMITS}{commit}:{COMMITS}{commit}")
-                self._there.add((repo.id, commit))
-        self._here.add((repo.id, commit))
+                self._in_exchange.add((repo.id, commit))
+        self._in_clone.add((repo.id, commit))
 
     def offer(self, repo: Repo, commit: CommitId) -> None:
-        if repo.id in self._clones and (repo.id, commit) not in self._there:
+        if repo.id in self._clones and (repo.id, commit) not in self._in_exchange:
             self._push(repo, f"{commit}:{COMMITS}{commit}")
-            self._here.add((repo.id, commit))
-            self._there.add((repo.id, commit))
+            self._in_clone.add((repo.id, commit))
+            self._in_exchange.add((repo.id, commit))
 
     def offer_rescue(self, repo: Repo, ref: str) -> None:
         """Under its commit's id, since two machines can each save a copy of one worktree."""
-        if repo.id in self._clones and (commit := self._site(repo).commit(ref)):
+        if repo.id in self._clones and (commit := self._context(repo).commit(ref)):
             self._push(repo, f"{commit}:{ref}-{commit[:12]}")
 
     def probe(self, name: str) -> None:
         """Fault unless commits can travel. Nothing is sent."""
         repo = Repo(shared_id(name), str(self._clones[shared_id(name)].path))
-        site = self._site(repo)
-        if site.run("rev-parse", "--is-shallow-repository").line == "true":
+        context = self._context(repo)
+        if context.run("rev-parse", "--is-shallow-repository").line == "true":
             raise Fault("exchange_failed", f"{repo.path} is shallow, so it cannot push; run `git fetch --unshallow`")
-        commit = site.commit("HEAD")
+        commit = context.commit("HEAD")
         self._push(repo, f"{commit or ''}:{COMMITS}{commit}", "--dry-run")
 
     def _push(self, repo: Repo, refspec: str, *more: str) -> None:
@@ -133,9 +133,9 @@ class Exchange:
 
     def _transfer(self, repo: Repo, verb: str, options: tuple[str, ...], refspec: str) -> None:
         clone = self._clones[repo.id]
-        site, failed = self._site(repo), f"git could not {verb} with the exchange of {clone.name}"
+        context, failed = self._context(repo), f"git could not {verb} with the exchange of {clone.name}"
         try:
-            done = site.run(verb, "--quiet", *options, "--", clone.exchange, refspec, ok=ANY_STATUS, slow=True)
+            done = context.run(verb, "--quiet", *options, "--", clone.exchange, refspec, ok=ANY_STATUS, slow=True)
         except Fault as fault:
             # The rest is the command line that git waited for, whose address may hold a password.
             raise StorageFault("exchange_failed", f"{failed}: {fault.message.partition(', waiting for')[0]}") from None

@@ -10,7 +10,7 @@ import psutil
 
 from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.git.command import Git, failure
-from worksworn.adapters.git.disk import area, delete, read_line
+from worksworn.adapters.git.disk import delete, home_subdir, read_line
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.processes import UNREADABLE
 
@@ -19,9 +19,9 @@ ADDING = "worksworn is adding "
 
 
 @contextmanager
-def _holding(git: Git, name: str, subject: Path) -> Iterator[None]:
+def _hold(git: Git, name: str, subject: Path) -> Iterator[None]:
     limit_s = git.config.git_merge_timeout_s + git.config.git_timeout_s
-    lock = FileLock(area(git, "locks") / f"git-{name}", poll_s=0.005)
+    lock = FileLock(home_subdir(git, "locks") / f"git-{name}", poll_s=0.005)
     with ExitStack() as held:
         try:
             held.enter_context(lock.hold(limit_s))
@@ -33,41 +33,41 @@ def _holding(git: Git, name: str, subject: Path) -> Iterator[None]:
 @contextmanager
 def folder_lock(git: Git, folder: Path) -> Iterator[None]:
     """Never take two at once: folders share a fixed number of lock files, so that none piles up."""
-    with _holding(git, sha256(bytes(folder)).hexdigest()[:3], folder):
+    with _hold(git, sha256(bytes(folder)).hexdigest()[:3], folder):
         yield
 
 
 @contextmanager
-def repository_lock(site: RepoContext) -> Iterator[None]:
+def repository_lock(context: RepoContext) -> Iterator[None]:
     """Hold this to add, remove or list worktrees: git dies on one that is half written."""
-    with _holding(site.git, site.repo_id, site.common):
-        roots = (site.git.home, site.git.checkout_root)
-        for entry in entries(site):
-            reason = read_line(entry / "locked")
+    with _hold(context.git, context.repo_id, context.common):
+        roots = (context.git.home, context.git.checkout_root)
+        for git_dir in worktree_git_dirs(context):
+            reason = read_line(git_dir / "locked")
             # Adding happens under this lock, so whoever wrote that reason is dead.
             if reason.startswith(tuple(f"{ADDING}{root}/" for root in roots)):
                 folder = Path(reason.removeprefix(ADDING))
                 if folder.resolve().parent.parent in roots and len(list(folder.glob("*"))) <= 1:
                     delete(folder)
-                drop_entry(entry)
+                remove_git_dir(git_dir)
         yield
 
 
-def entries(site: RepoContext) -> list[Path]:
+def worktree_git_dirs(context: RepoContext) -> list[Path]:
     """The git directories of the linked worktrees."""
     try:
-        return list((site.common / "worktrees").iterdir())
+        return list((context.common / "worktrees").iterdir())
     except FileNotFoundError:
         return []
 
 
-def drop_entry(entry: Path) -> None:
+def remove_git_dir(git_dir: Path) -> None:
     # Git passes over an entry without this file, however little of the rest is left.
-    (entry / "gitdir").unlink(missing_ok=True)
-    delete(entry)
+    (git_dir / "gitdir").unlink(missing_ok=True)
+    delete(git_dir)
 
 
-def clear_stale(files: Iterable[Path]) -> None:
+def clear_stale_locks(files: Iterable[Path]) -> None:
     """Wait for git's lock files to go, and delete those that stay for longer than a write takes."""
     for file in files:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -82,13 +82,13 @@ def clear_stale(files: Iterable[Path]) -> None:
 def wait_for_git(git: Git, folder: Path) -> None:
     """Git outlives an engine that is killed, and a person's ``git commit`` waits for their editor."""
     deadline = time.monotonic() + git.config.git_timeout_s
-    while pids := [pid for pid in psutil.pids() if _is_git_in(pid, folder)]:
+    while pids := [pid for pid in psutil.pids() if _is_git_running_in(pid, folder)]:
         if time.monotonic() > deadline:
             raise failure(f"Another git (process {pids[0]}) is at work in {folder}; let it finish, then try again")
         time.sleep(0.05)
 
 
-def _is_git_in(pid: int, folder: Path) -> bool:
+def _is_git_running_in(pid: int, folder: Path) -> bool:
     with suppress(*UNREADABLE):
         process = psutil.Process(pid)
         return process.name() == "git" and Path(process.cwd()) == folder

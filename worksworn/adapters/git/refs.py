@@ -7,7 +7,7 @@ from attrs import frozen
 
 from worksworn.adapters.git.command import Output
 from worksworn.adapters.git.disk import read_line
-from worksworn.adapters.git.locks import clear_stale, entries, repository_lock
+from worksworn.adapters.git.locks import clear_stale_locks, repository_lock, worktree_git_dirs
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
@@ -27,99 +27,101 @@ class Branch:
     checkout: Path | None
 
 
-def _fields(site: RepoContext, ref: str, *names: str) -> list[str] | None:
+def _fields(context: RepoContext, ref: str, *names: str) -> list[str] | None:
     # rev-parse would take "x~1" for a name, and a tag for a missing branch.
     if "\0" in ref:
         return None
     template = "".join(f"%({name})%00" for name in ("refname", *names))
-    found = site.run("for-each-ref", "--count=1", f"--format={template}", ref).paths
+    found = context.run("for-each-ref", "--count=1", f"--format={template}", ref).paths
     return found[1:] if found[:1] == [ref] else None
 
 
-def value(site: RepoContext, ref: str) -> CommitId | None:
-    found = _fields(site, ref, "objectname")
+def value(context: RepoContext, ref: str) -> CommitId | None:
+    found = _fields(context, ref, "objectname")
     return CommitId(found[0]) if found else None
 
 
-def branch_at(site: RepoContext, ref: str) -> Branch | None:
-    with repository_lock(site):
-        found = _fields(site, ref, "objectname", "symref", "worktreepath")
+def branch_at(context: RepoContext, ref: str) -> Branch | None:
+    with repository_lock(context):
+        found = _fields(context, ref, "objectname", "symref", "worktreepath")
     if not found:
         return None
     tip, alias_of, checkout = found
     if alias_of:
-        return branch_at(site, alias_of)
-    return Branch(ref, CommitId(tip), _checkout(site, checkout))
+        return branch_at(context, alias_of)
+    return Branch(ref, CommitId(tip), _checkout(context, checkout))
 
 
-def _checkout(site: RepoContext, listed: str) -> Path | None:
+def _checkout(context: RepoContext, listed: str) -> Path | None:
     if not listed:
         return None
-    if Path(listed) != site.common and Path(listed) / ".git" != site.common:
+    if Path(listed) != context.common and Path(listed) / ".git" != context.common:
         return Path(listed)
     # Git names the main checkout after its git directory, even if that is elsewhere or has none.
-    if site.git_dir == site.common and site.directory != site.common:
-        return site.directory
-    main = RepoContext(site.git, site.common, site.common, site.common)
+    if context.git_dir == context.common and context.directory != context.common:
+        return context.directory
+    main = RepoContext(context.git, context.common, context.common, context.common)
     bare = main.run("config", "--type=bool", "core.bare", ok=(0, 1)).line == "true"
     return None if bare else Path(listed)
 
 
-def is_being_rewritten(site: RepoContext, ref: str) -> bool:
+def is_being_rewritten(context: RepoContext, ref: str) -> bool:
     """A branch in a rebase or a bisection is on no checkout, yet git will come back to it."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
     named = {
         line
-        for git_dir in (site.common, *entries(site))
+        for git_dir in (context.common, *worktree_git_dirs(context))
         for file in files
         for line in read_line(git_dir / file).split("\n")
     }
     return ref in named or ref.removeprefix(HEADS) in named
 
 
-def unlock(site: RepoContext, ref: str) -> None:
+def clear_stale_ref_lock(context: RepoContext, ref: str) -> None:
     """Clear the lock that a killed git left on a ref of ours. Any other ref's lock is not ours to judge."""
-    lock = site.common / f"{ref}.lock"
+    lock = context.common / f"{ref}.lock"
     if ref.startswith(OUR_REFS) and os.path.exists(lock):
-        with repository_lock(site):
-            clear_stale([lock])
+        with repository_lock(context):
+            clear_stale_locks([lock])
 
 
-def _update(site: RepoContext, ref: str, *args: str) -> Output:
-    unlock(site, ref)
-    patient = site.using({"core.filesRefLockTimeout": "1000", "core.packedRefsTimeout": "3000"})
-    return patient.run("update-ref", "--no-deref", "-m", "worksworn", *args, ok=ANY_STATUS)
+def _update(context: RepoContext, ref: str, *args: str) -> Output:
+    clear_stale_ref_lock(context, ref)
+    with_lock_timeouts = context.using({"core.filesRefLockTimeout": "1000", "core.packedRefsTimeout": "3000"})
+    return with_lock_timeouts.run("update-ref", "--no-deref", "-m", "worksworn", *args, ok=ANY_STATUS)
 
 
-def move(site: RepoContext, ref: str, old: CommitId | None, new: CommitId | None) -> bool:
+def move(context: RepoContext, ref: str, old: CommitId | None, new: CommitId | None) -> bool:
     """Create, move or delete the ref. False if it was not at ``old``."""
-    done = _update(site, ref, "--", ref, new, old or "") if new else _update(site, ref, "-d", "--", ref, old or "")
-    if done.code and value(site, ref) == old:
+    done = (
+        _update(context, ref, "--", ref, new, old or "") if new else _update(context, ref, "-d", "--", ref, old or "")
+    )
+    if done.code and value(context, ref) == old:
         if b"exists; cannot create" in done.err:
             raise Refused("invalid_branch", f"Another name is in the way of {ref}; choose another. {done.cause}")
         raise done.failure()
     return done.code == 0
 
 
-def ensure_branch(site: RepoContext, branch: str, at: CommitId) -> CommitId:
+def ensure_branch(context: RepoContext, branch: str, at: CommitId) -> CommitId:
     ref = HEADS + branch
-    if tip := value(site, ref):
+    if tip := value(context, ref):
         return tip
-    if not _can_be_created(site, branch):
+    if not _can_be_created(context, branch):
         raise Refused("invalid_branch", f"Git cannot have a branch named {branch!r}; choose another name")
-    return at if move(site, ref, None, at) else ensure_branch(site, branch, at)
+    return at if move(context, ref, None, at) else ensure_branch(context, branch, at)
 
 
-def _can_be_created(site: RepoContext, branch: str) -> bool:
+def _can_be_created(context: RepoContext, branch: str) -> bool:
     if branch.startswith("-") or branch in ("HEAD", "@") or "\0" in branch:
         return False
     fits = all(len(part) <= _PART_BYTES for part in os.fsencode(branch).split(b"/"))
-    return fits and site.run("check-ref-format", HEADS + branch, ok=(0, 1)).code == 0
+    return fits and context.run("check-ref-format", HEADS + branch, ok=(0, 1)).code == 0
 
 
-def delete_branch(site: RepoContext, branch: Branch, leaving: Path | None = None) -> None:
+def delete_branch(context: RepoContext, branch: Branch, leaving: Path | None = None) -> None:
     """Delete it if it is ours, still at that tip, and in use nowhere but in the worktree ``leaving``."""
     if not branch.ref.startswith(OUR_REFS) or branch.checkout not in (None, leaving):
         return
-    if not is_being_rewritten(site, branch.ref):
-        move(site, branch.ref, branch.tip, None)
+    if not is_being_rewritten(context, branch.ref):
+        move(context, branch.ref, branch.tip, None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from worksworn.adapters.git.command import Git, Output
-from worksworn.adapters.git.disk import area, disk_faults, read_line, write_line
+from worksworn.adapters.git.disk import home_subdir, read_line, translate_os_errors, write_line
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
@@ -42,12 +42,20 @@ class RepoContext:
         stdin: bytes = b"",
         ok: Container[int] = (0,),
         slow: bool = False,
-        cut: bool = False,
+        truncate: bool = False,
         keep: Callable[[bytes], object] | None = None,
     ) -> Output:
         env = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.directory), **self.env}
         return self.git.run(
-            self.directory, *args, stdin=stdin, ok=ok, slow=slow, cut=cut, keep=keep, env=env, settings=self.settings
+            self.directory,
+            *args,
+            stdin=stdin,
+            ok=ok,
+            slow=slow,
+            truncate=truncate,
+            keep=keep,
+            env=env,
+            settings=self.settings,
         )
 
     def commit(self, name: str) -> CommitId | None:
@@ -59,10 +67,10 @@ class RepoContext:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         """A missing ``ancestor`` is not contained."""
-        answer = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
-        if answer.code == 128 and self.commit(ancestor):
-            raise answer.failure()
-        return answer.code == 0
+        output = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
+        if output.code == 128 and self.commit(ancestor):
+            raise output.failure()
+        return output.code == 0
 
 
 def site_at(git: Git, directory: Path) -> RepoContext | None:
@@ -75,20 +83,20 @@ def site_at(git: Git, directory: Path) -> RepoContext | None:
     return RepoContext(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())
 
 
-def remember(site: RepoContext) -> None:
+def remember_common_dir(context: RepoContext) -> None:
     """A user's linked worktree may be deleted while its repository still has work to do."""
-    if site.git_dir != site.common:
-        write_line(area(site.git, "repositories") / site.repo_id, str(site.common))
+    if context.git_dir != context.common:
+        write_line(home_subdir(context.git, "repositories") / context.repo_id, str(context.common))
 
 
-@disk_faults()
+@translate_os_errors()
 def locate(git: Git, repo: Repo) -> RepoContext:
     """The user's checkout or, if that is gone, its repository. Faults with ``repo_unreachable``."""
-    site = site_at(git, Path(repo.path))
-    if site and site.repo_id == repo.id:
-        return site
+    context = site_at(git, Path(repo.path))
+    if context and context.repo_id == repo.id:
+        return context
     common = Path(read_line(git.home / "repositories" / repo.id))
     if common.is_absolute() and (common / "HEAD").is_file():
         return RepoContext(git, common.parent if common.name == ".git" else common, common, common)
-    way_out = "put it back to go on or, if it is another machine's, name a clone of it under `clones`"
-    raise Fault("repo_unreachable", f"The repository at {repo.path} was moved or deleted; {way_out}")
+    advice = "put it back to go on or, if it is another machine's, name a clone of it under `clones`"
+    raise Fault("repo_unreachable", f"The repository at {repo.path} was moved or deleted; {advice}")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from worksworn.adapters.git import commit_files, refs
-from worksworn.adapters.git.changes import changes_between, parting, patch, patch_of
+from worksworn.adapters.git.changes import changes_between, merge_base, patch, patch_for_files
 from worksworn.adapters.git.command import Git, failure
-from worksworn.adapters.git.disk import disk_faults
+from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.repo_context import RepoContext, locate, remember, site_at
+from worksworn.adapters.git.repo_context import RepoContext, locate, remember_common_dir, site_at
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -21,47 +21,47 @@ class GitRepositories:
     def __init__(self, git: Git) -> None:
         self._git = git
 
-    @disk_faults()
+    @translate_os_errors()
     def find(self, path: Path) -> Repo:
         if not os.path.exists(path):
             raise Refused("not_a_git_repo", f"{path} does not exist; name a folder in a git repository")
         top = self._git.run(path.parent if path.is_file() else path, "rev-parse", "--show-toplevel", ok=(0, 128))
-        site = None if top.code else site_at(self._git, Path(top.line))
-        if site is None:
+        context = None if top.code else site_at(self._git, Path(top.line))
+        if context is None:
             raise Refused("not_a_git_repo", f"{path} is not in a checkout of a git repository. {top.cause}")
-        if any(site.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
+        if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
             raise Refused(
                 "no_identity",
-                f"Git cannot commit in {site.directory} without knowing who you are;"
+                f"Git cannot commit in {context.directory} without knowing who you are;"
                 " set user.name and user.email with `git config`",
             )
-        remember(site)
-        return Repo(site.repo_id, str(site.directory))
+        remember_common_dir(context)
+        return Repo(context.repo_id, str(context.directory))
 
-    @disk_faults()
+    @translate_os_errors()
     def start(self, repo: Repo, ref: str | None) -> Start:
-        site = locate(self._git, repo)
+        context = locate(self._git, repo)
         if ref is None or ref in ("HEAD", "@"):
-            return _head(site)
+            return _head(context)
         # A branch comes before a tag of the same name, since the work will land on a branch.
-        if branch := refs.branch_at(site, HEADS + ref.removeprefix(HEADS)):
+        if branch := refs.branch_at(context, HEADS + ref.removeprefix(HEADS)):
             checkout = site_at(self._git, branch.checkout) if branch.checkout else None
             return Start(branch.tip, branch.ref.removeprefix(HEADS), checkout is not None and _has_edits(checkout))
-        return Start(_named_commit(site, ref), None, False)
+        return Start(_named_commit(context, ref), None, False)
 
     def tip(self, repo: Repo, branch: str) -> CommitId | None:
         return refs.value(locate(self._git, repo), HEADS + branch)
 
-    @disk_faults()
+    @translate_os_errors()
     def ensure_branch(self, repo: Repo, branch: str, at: CommitId) -> CommitId:
         return refs.ensure_branch(locate(self._git, repo), branch, at)
 
-    @disk_faults()
+    @translate_os_errors()
     def delete_branch(self, repo: Repo, branch: str, kept_in: CommitId) -> None:
-        site = locate(self._git, repo)
-        found = refs.branch_at(site, HEADS + branch)
-        if found and site.contains(kept_in, found.tip):
-            refs.delete_branch(site, found)
+        context = locate(self._git, repo)
+        found = refs.branch_at(context, HEADS + branch)
+        if found and context.contains(kept_in, found.tip):
+            refs.delete_branch(context, found)
 
     def contains(self, repo: Repo, commit: CommitId, ancestor: CommitId) -> bool:
         return locate(self._git, repo).contains(commit, ancestor)
@@ -69,52 +69,52 @@ class GitRepositories:
     def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
         if "\0" in path:
             return None
-        asked = os.fsencode(f"info {commit}\0contents {commit}:{path}\0")
-        site = locate(self._git, repo)
-        answer = site.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=asked).out
-        about_commit, about_file, content = answer.split(b"\n", 2)
+        request = os.fsencode(f"info {commit}\0contents {commit}:{path}\0")
+        context = locate(self._git, repo)
+        output = context.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=request).out
+        commit_header, file_header, content = output.split(b"\n", 2)
         # Were a missing commit to read as a missing file, a repository would seem to ask for no checks.
-        if not re.fullmatch(rb"[0-9a-f]+ commit \d+", about_commit):
+        if not re.fullmatch(rb"[0-9a-f]+ commit \d+", commit_header):
             raise failure(f"The repository at {repo.path} has no commit {commit}")
-        return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", about_file) else None
+        return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", file_header) else None
 
     def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
-        return commit_files.listed(locate(self._git, repo), commit, wanted)
+        return commit_files.list_files(locate(self._git, repo), commit, wanted)
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
-        return commit_files.read(locate(self._git, repo), commit, paths, most_bytes)
+        return commit_files.read_files(locate(self._git, repo), commit, paths, most_bytes)
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
-        site = locate(self._git, repo)
-        return changes_between(site, parting(site, old, new), new)
+        context = locate(self._git, repo)
+        return changes_between(context, merge_base(context, old, new), new)
 
     def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str:
         """The patch for ``changes``. Past the output cap it is cut, and its last line says so."""
-        site = locate(self._git, repo)
-        return patch(site, parting(site, old, new), new)
+        context = locate(self._git, repo)
+        return patch(context, merge_base(context, old, new), new)
 
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
-        site = locate(self._git, repo)
-        return patch_of(site, parting(site, old, new), new, files) if files else ""
+        context = locate(self._git, repo)
+        return patch_for_files(context, merge_base(context, old, new), new, files) if files else ""
 
 
-def _head(site: RepoContext) -> Start:
-    commit = site.commit("HEAD")
+def _head(context: RepoContext) -> Start:
+    commit = context.commit("HEAD")
     if commit is None:
-        raise Refused("no_commit", f"{site.directory} has no commit yet; make one, then try again")
-    ref = site.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line
-    edits = site.directory != site.common and _has_edits(site)
+        raise Refused("no_commit", f"{context.directory} has no commit yet; make one, then try again")
+    ref = context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line
+    edits = context.directory != context.common and _has_edits(context)
     return Start(commit, ref.removeprefix(HEADS) if ref.startswith(HEADS) else None, edits)
 
 
-def _named_commit(site: RepoContext, ref: str) -> CommitId:
+def _named_commit(context: RepoContext, ref: str) -> CommitId:
     if "\0" not in ref:
         # Peeled in a second step: in ":/text" a suffix would be part of the text.
-        named = site.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref, ok=(0, 1, 128))
-        if named.code == 0 and named.line.isalnum() and (commit := site.commit(named.line)):
+        named = context.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref, ok=(0, 1, 128))
+        if named.code == 0 and named.line.isalnum() and (commit := context.commit(named.line)):
             return commit
-    raise Refused("invalid_base_ref", f"{ref!r} names no commit in {site.directory}; give a branch, tag or commit")
+    raise Refused("invalid_base_ref", f"{ref!r} names no commit in {context.directory}; give a branch, tag or commit")
 
 
-def _has_edits(site: RepoContext) -> bool:
-    return bool(site.run("status", "--porcelain", "-z", "--no-renames", "-unormal", cut=True, slow=True).out)
+def _has_edits(context: RepoContext) -> bool:
+    return bool(context.run("status", "--porcelain", "-z", "--no-renames", "-unormal", truncate=True, slow=True).out)

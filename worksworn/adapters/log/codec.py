@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from worksworn.domain.world import State
 
-Stored = tuple[str, int, str, bytes]
+StoredRow = tuple[str, int, str, bytes]
 Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
 
 UPCASTERS: dict[tuple[str, int], Upcaster] = {}
@@ -59,11 +59,11 @@ def receipt_key(request_id: str) -> str:
     return stream_key(f"request/{request_id}")
 
 
-def request_of(key: str) -> str:
+def request_id_of(key: str) -> str:
     return key.removeprefix("request/").encode().decode("unicode_escape")
 
 
-def encode_receipt(request: Request) -> Stored:
+def encode_receipt(request: Request) -> StoredRow:
     return receipt_key(request.id), 1, RECEIPT, _dump([request.digest, request.answer])
 
 
@@ -75,7 +75,7 @@ def decode_receipt(request_id: str, state: bytes) -> Request:
     return Request(request_id, digest, answer)
 
 
-def encode_record(record: Record) -> Stored:
+def encode_record(record: Record) -> StoredRow:
     """Refuses with ``unstorable_event`` what could not be read again, since nothing ever leaves the log."""
     event, actor = record.event, record.actor
     kind: type = type(event)

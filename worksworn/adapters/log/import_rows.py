@@ -9,10 +9,10 @@ from worksworn.domain.errors import Refused
 BATCH = 500
 
 
-def batches(rows: Iterable[codec.Stored]) -> Iterator[list[codec.Stored]]:
+def batches(rows: Iterable[codec.StoredRow]) -> Iterator[list[codec.StoredRow]]:
     """Refuses a row before it asks for the next, so that the caller can say which it was."""
-    checked = _checked(rows)
-    while batch := list(islice(checked, BATCH)):
+    validated = _validated(rows)
+    while batch := list(islice(validated, BATCH)):
         yield batch
 
 
@@ -20,16 +20,16 @@ def out_of_sequence() -> Refused:
     return Refused("invalid_export", "up to here, a stream has a version twice or lacks one")
 
 
-def _checked(rows: Iterable[codec.Stored]) -> Iterator[codec.Stored]:
+def _validated(rows: Iterable[codec.StoredRow]) -> Iterator[codec.StoredRow]:
     last = codec.RECEIPT
     for row in rows:
         try:
-            fits = _fits(*row)
+            valid = _is_valid(*row)
         except codec.TooNew as error:
             raise Refused("export_too_new", str(error)) from None
         except (codec.Unreadable, UnicodeError):
-            fits = False
-        if not fits:
+            valid = False
+        if not valid:
             raise Refused("invalid_export", "it holds neither an event nor a receipt that can be read")
         last = row[2]
         yield row
@@ -37,7 +37,7 @@ def _checked(rows: Iterable[codec.Stored]) -> Iterator[codec.Stored]:
         raise Refused("invalid_export", "the last transaction has no receipt")
 
 
-def _fits(key: str, version: int, topic: str, state: bytes) -> bool:
+def _is_valid(key: str, version: int, topic: str, state: bytes) -> bool:
     if topic == codec.RECEIPT:
-        return version == 1 and key == codec.receipt_key(codec.decode_receipt(codec.request_of(key), state).id)
+        return version == 1 and key == codec.receipt_key(codec.decode_receipt(codec.request_id_of(key), state).id)
     return 0 < version < 2**63 and key == codec.stream_key(codec.decode_record(0, version, topic, state).event.stream)

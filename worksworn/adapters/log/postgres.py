@@ -14,7 +14,7 @@ from psycopg.errors import UniqueViolation
 from worksworn.adapters.log import codec, import_rows
 from worksworn.adapters.postgres import schema
 from worksworn.adapters.postgres.database import Connection, Database
-from worksworn.adapters.sqlite_connections import bounded
+from worksworn.adapters.sqlite_connections import clamp
 from worksworn.domain.errors import StorageFault
 from worksworn.domain.events import Record
 from worksworn.ports import LogRow, Request, Snapshot
@@ -32,7 +32,7 @@ _RANGE = f"{_EVENTS} WHERE notification_id > %s AND notification_id <= %s AND to
 _STREAM = f"""{_EVENTS} WHERE originator_id = %s AND originator_version > %s AND notification_id + 0 <= %s
     AND topic != %s ORDER BY 2"""
 _REQUEST = "SELECT state, notification_id FROM worksworn.stored_events WHERE originator_id = %s"
-_AT = """
+_ROWS_AT = """
     SELECT originator_id, originator_version, topic, state FROM worksworn.stored_events
     WHERE notification_id = ANY(%s::bigint[]) ORDER BY notification_id
 """
@@ -41,7 +41,7 @@ _ROWS = """
     FROM worksworn.stored_events LEFT JOIN worksworn.long_keys ON short = originator_id
     WHERE notification_id > %s AND notification_id <= %s ORDER BY 1 LIMIT %s
 """
-_MOVED = """
+_CHANGED_STREAMS = """
     SELECT FROM unnest(%s::text[], %s::bigint[]) AS known (stream, version) WHERE version != (
         SELECT coalesce(max(originator_version), 0) FROM worksworn.stored_events WHERE originator_id = stream
     )
@@ -68,10 +68,10 @@ class PostgresLog:
     def __init__(self, database: Database, expected: str | None = None) -> None:
         self._database = database
         self._identity = expected or ""
-        self._unusable: StorageFault | None = None
+        self._fatal_fault: StorageFault | None = None
         self._recorders: dict[Connection, Recorder] = {}
-        database.admit = self._admit
-        database.run(self._admit)
+        database.on_connect = self._verify_identity
+        database.run(self._verify_identity)
 
     @property
     def identity(self) -> str:
@@ -91,9 +91,9 @@ class PostgresLog:
             with suppress(UniqueViolation), connection.transaction():
                 # With the lock, any earlier try has ended. It got through if its rows are there.
                 recorder.lock()
-                if sent and connection.execute(_AT, (sent,)).fetchall() == _shortened(rows):
+                if sent and connection.execute(_ROWS_AT, (sent,)).fetchall() == _with_short_keys(rows):
                     return sent[-1]
-                if read and connection.execute(_MOVED, known).rowcount:
+                if read and connection.execute(_CHANGED_STREAMS, known).rowcount:
                     return None
                 sent = _insert(connection, recorder, rows)
                 return sent[-1]
@@ -108,26 +108,24 @@ class PostgresLog:
             raise StorageFault(fault.code, f"{fault.message}; {doubt}") from None
 
     def request(self, id: str) -> tuple[Request, int] | None:
-        found = self._database.execute(_REQUEST, _short(codec.receipt_key(id)))
+        found = self._database.execute(_REQUEST, _short_key(codec.receipt_key(id)))
         try:
             return (codec.decode_receipt(id, found[0][0]), found[0][1]) if found else None
         except codec.Unreadable as error:
             raise self._fault(error) from error
 
     def records(self, after: int, upto: int, limit: int) -> Sequence[Record]:
-        return self._decode(
-            self._database.execute(_RANGE, bounded(after), bounded(upto), codec.RECEIPT, bounded(limit))
-        )
+        return self._decode(self._database.execute(_RANGE, clamp(after), clamp(upto), codec.RECEIPT, clamp(limit)))
 
     def stream(self, name: str, after_version: int, upto: int) -> Sequence[Record]:
-        after = bounded(after_version)
-        records = self._decode(self._database.execute(_STREAM, _key(name), after, bounded(upto), codec.RECEIPT))
+        after = clamp(after_version)
+        records = self._decode(self._database.execute(_STREAM, _key(name), after, clamp(upto), codec.RECEIPT))
         if records and records[-1].version != after + len(records):
             raise self._fault(codec.Unreadable(f"a record of {name!r} is missing"))
         return records
 
     def rows(self, after: int, upto: int, limit: int) -> Sequence[tuple[int, LogRow]]:
-        found = self._database.execute(_ROWS, bounded(after), bounded(upto), bounded(limit))
+        found = self._database.execute(_ROWS, clamp(after), clamp(upto), clamp(limit))
         return [(row[0], row[1:]) for row in found]
 
     def restore(self, rows: Iterable[LogRow]) -> bool:
@@ -171,15 +169,15 @@ class PostgresLog:
     def close(self) -> None:
         self._database.close()
 
-    def _admit(self, connection: Connection) -> None:
+    def _verify_identity(self, connection: Connection) -> None:
         """A server that comes back may be another, or hold a log that a newer release has taken over."""
         found = schema.identify(self._database, connection)
         if not self._identity:
             self._identity = found or schema.create(self._database, connection, _new_recorder(connection).create)
         elif found != self._identity:
             holds = "another log" if found else "no log"
-            way_out = "restore the database, or mend `database_url`"
-            raise StorageFault("log_missing", f"{self._database.name} now holds {holds}; {way_out}")
+            advice = "restore the database, or mend `database_url`"
+            raise StorageFault("log_missing", f"{self._database.name} now holds {holds}; {advice}")
 
     def _recorder(self, connection: Connection) -> "Recorder":
         self._require_writable()
@@ -190,8 +188,8 @@ class PostgresLog:
         return recorder
 
     def _require_writable(self) -> None:
-        if self._unusable is not None:
-            raise StorageFault(self._unusable.code, self._unusable.message)
+        if self._fatal_fault is not None:
+            raise StorageFault(self._fatal_fault.code, self._fatal_fault.message)
 
     def _decode(self, rows: Sequence[Any]) -> list[Record]:
         try:
@@ -201,8 +199,8 @@ class PostgresLog:
 
     def _fault(self, error: codec.Unreadable) -> StorageFault:
         too_new = isinstance(error, codec.TooNew)
-        self._unusable = schema.too_new(self._database, error) if too_new else self._database.damaged(error)
-        return self._unusable
+        self._fatal_fault = schema.too_new(self._database, error) if too_new else self._database.damaged(error)
+        return self._fatal_fault
 
 
 def _new_recorder(connection: Connection) -> "Recorder":
@@ -217,20 +215,22 @@ def _new_recorder(connection: Connection) -> "Recorder":
     return Recorder(connection)
 
 
-def _insert(connection: Connection, recorder: "Recorder", rows: Sequence[codec.Stored]) -> Sequence[int]:
+def _insert(connection: Connection, recorder: "Recorder", rows: Sequence[codec.StoredRow]) -> Sequence[int]:
     for key in {row[0] for row in rows if len(row[0]) > _LONGEST_KEY}:
-        connection.execute("INSERT INTO worksworn.long_keys VALUES (%s, %s) ON CONFLICT DO NOTHING", (_short(key), key))
-    return recorder.insert(_shortened(rows))
+        connection.execute(
+            "INSERT INTO worksworn.long_keys VALUES (%s, %s) ON CONFLICT DO NOTHING", (_short_key(key), key)
+        )
+    return recorder.insert(_with_short_keys(rows))
 
 
-def _shortened(rows: Sequence[codec.Stored]) -> list[codec.Stored]:
-    return [(_short(key), version, topic, state) for key, version, topic, state in rows]
+def _with_short_keys(rows: Sequence[codec.StoredRow]) -> list[codec.StoredRow]:
+    return [(_short_key(key), version, topic, state) for key, version, topic, state in rows]
 
 
 def _key(stream: str) -> str:
-    return _short(codec.stream_key(stream))
+    return _short_key(codec.stream_key(stream))
 
 
-def _short(key: str) -> str:
+def _short_key(key: str) -> str:
     # No key of the codec starts with a lone backslash and this mark.
     return key if len(key) <= _LONGEST_KEY else f"\\#{sha256(key.encode()).hexdigest()}"

@@ -13,11 +13,11 @@ from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastor
 from psycopg.rows import dict_row
 from psycopg.sql import SQL
 
-from worksworn.adapters.log.codec import Stored
+from worksworn.adapters.log.codec import StoredRow
 from worksworn.adapters.postgres.database import Connection
 
 
-class _Lent(PostgresDatastore):
+class _SingleConnectionDatastore(PostgresDatastore):
     def __init__(self, connection: Connection) -> None:
         super().__init__("", "", "", "", "", schema="worksworn", originator_id_type="text")
         self._connection = connection
@@ -31,7 +31,7 @@ class Recorder(PostgresApplicationRecorder):
     """For one connection, which learns the type of the rows when this is made."""
 
     def __init__(self, connection: Connection) -> None:
-        super().__init__(_Lent(connection))
+        super().__init__(_SingleConnectionDatastore(connection))
         self._connection = connection
         # This function would insert without the lock.
         del self.sql_create_statements[self.create_insert_function_statement_index]
@@ -46,7 +46,7 @@ class Recorder(PostgresApplicationRecorder):
         """Until the transaction ends, others can only read."""
         self._connection.execute(cast("SQL", self._lock))
 
-    def insert(self, rows: Sequence[Stored]) -> Sequence[int]:
+    def insert(self, rows: Sequence[StoredRow]) -> Sequence[int]:
         """Their positions. The caller holds the lock."""
         events = [StoredEvent(*row) for row in rows]
         with self._connection.cursor(row_factory=dict_row) as cursor:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from worksworn.adapters.log.postgres import PostgresLog
     from worksworn.adapters.postgres import Database
 
-MARK = "log.postgres"
+IDENTITY_FILE = "log.postgres"
 """Holds the identity of the log on PostgreSQL that this home uses."""
 
 
@@ -21,8 +21,8 @@ def database_at(url: str) -> "Database":
     try:
         from worksworn.adapters.postgres import Database
     except ImportError as error:
-        way_out = "install it with `pip install 'worksworn[postgres]'`"
-        raise Fault("postgres_unavailable", f"`database_url` needs psycopg; {way_out}") from error
+        advice = "install it with `pip install 'worksworn[postgres]'`"
+        raise Fault("postgres_unavailable", f"`database_url` needs psycopg; {advice}") from error
     return Database(url)
 
 
@@ -41,26 +41,30 @@ def shared_log(home: Path, database: "Database") -> "PostgresLog":
     except StorageFault as fault:
         if fault.code != "log_missing":
             raise
-        raise StorageFault(fault.code, f"{fault.message}, or delete {home / MARK} to use it as it is") from None
+        raise StorageFault(
+            fault.code, f"{fault.message}, or delete {home / IDENTITY_FILE} to use it as it is"
+        ) from None
     if not expected:
-        with storing(f"write {home / MARK}"):
+        with storing(f"write {home / IDENTITY_FILE}"):
             make_home(home)
-            with replacing(home / MARK) as file:
+            with replacing(home / IDENTITY_FILE) as file:
                 file.write(f"{log.identity}\n".encode())
     return log
 
 
 def marked_identity(home: Path) -> str | None:
     try:
-        return (home / MARK).read_text("ascii", "replace").strip()
+        return (home / IDENTITY_FILE).read_text("ascii", "replace").strip()
     except OSError:
         return None
 
 
 def require_no_shared_log(home: Path) -> None:
     if marked_identity(home):
-        way_out = f"set `database_url` again, or `worksworn export` with it set, delete {home / MARK} and `import`"
-        raise StorageFault("log_elsewhere", f"the log of {home} is on PostgreSQL; {way_out}")
+        advice = (
+            f"set `database_url` again, or `worksworn export` with it set, delete {home / IDENTITY_FILE} and `import`"
+        )
+        raise StorageFault("log_elsewhere", f"the log of {home} is on PostgreSQL; {advice}")
 
 
 def require_no_local_events(home: Path) -> None:
@@ -69,5 +73,5 @@ def require_no_local_events(home: Path) -> None:
         with closing(SqliteLog(home)) as log:
             if not log.head():
                 return
-        way_out = f"without it, run `worksworn export`; then move {path.name}* away, set it, and `worksworn import`"
-        raise StorageFault("log_elsewhere", f"{path} holds events, which `database_url` would hide; {way_out}")
+        advice = f"without it, run `worksworn export`; then move {path.name}* away, set it, and `worksworn import`"
+        raise StorageFault("log_elsewhere", f"{path} holds events, which `database_url` would hide; {advice}")

@@ -16,13 +16,13 @@ from worksworn.adapters.log import codec, sqlite_file
 from worksworn.adapters.sqlite_connections import (
     LOCK_WAIT_S,
     Connection,
-    Connections,
-    bounded,
-    closed,
+    ConnectionPool,
+    clamp,
+    closed_fault,
     connect,
     failure,
     inode,
-    is_damage,
+    is_corruption,
     make_home,
 )
 from worksworn.domain.errors import StorageFault
@@ -67,11 +67,11 @@ class SqliteLog:
         # Writers queue here and not in SQLite, whose retry delay grows to 100 ms so that busy writers starve each
         # other.
         self._write_lock = FileLock(self._path.with_suffix(".lock"))
-        self._readers = Connections(self._connect_to_read)
-        self._snapshots = Connections(self._connect_for_snapshots)
+        self._readers = ConnectionPool(self._connect_to_read)
+        self._snapshots = ConnectionPool(self._connect_for_snapshots)
         self._recorder: CheckingRecorder | None = None
         self._appending = Lock()  # so that closing waits for our own append, but for no other process
-        self._unusable: StorageFault | None = None
+        self._fatal_fault: StorageFault | None = None
         self._closed = False
         try:
             self._identity = self._open(home)
@@ -104,17 +104,17 @@ class SqliteLog:
             raise self._fault(error) from error
 
     def records(self, after: int, upto: int, limit: int) -> Sequence[Record]:
-        return self._decode(self._select(_RANGE, bounded(after), bounded(upto), bounded(limit)))
+        return self._decode(self._select(_RANGE, clamp(after), clamp(upto), clamp(limit)))
 
     def stream(self, name: str, after_version: int, upto: int) -> Sequence[Record]:
-        after = bounded(after_version)
-        records = self._decode(self._select(_STREAM, codec.stream_key(name), after, bounded(upto)))
+        after = clamp(after_version)
+        records = self._decode(self._select(_STREAM, codec.stream_key(name), after, clamp(upto)))
         if records and records[-1].version != after + len(records):
             raise self._fault(codec.Unreadable(f"a record of {name!r} is missing"))
         return records
 
     def rows(self, after: int, upto: int, limit: int) -> Sequence[tuple[int, LogRow]]:
-        return [(row[0], row[1:]) for row in self._select(_ROWS, bounded(after), bounded(upto), bounded(limit))]
+        return [(row[0], row[1:]) for row in self._select(_ROWS, clamp(after), clamp(upto), clamp(limit))]
 
     def restore(self, rows: Iterable[LogRow]) -> bool:
         try:
@@ -141,11 +141,11 @@ class SqliteLog:
         # A snapshot only saves time, so it is worth neither a long wait nor a failed command.
         with suppress(StorageFault, *_ERRORS), self._write_lock.hold(SNAPSHOT_WAIT_S):
             self._require_writable()
-            connection = self._snapshots.take()
+            connection = self._snapshots.acquire()
             try:
                 connection.execute(_SAVE_SNAPSHOT, row)
             finally:
-                self._snapshots.give_back(connection)
+                self._snapshots.release(connection)
 
     def problems(self) -> Sequence[str]:
         try:
@@ -159,7 +159,7 @@ class SqliteLog:
     def close(self) -> None:
         self._closed = True
         # The last connection to close folds the WAL into the file, unless it is a reader.
-        if self._unusable is None:
+        if self._fatal_fault is None:
             self._readers.close()
         with self._appending:
             if self._recorder is not None:
@@ -173,13 +173,13 @@ class SqliteLog:
             with self._write_lock.hold(LOCK_WAIT_S):
                 sqlite_file.create(self._path)
         self._inode = inode(self._path)
-        connection = self._readers.take()
+        connection = self._readers.acquire()
         try:
             identity = sqlite_file.identify(self._path, connection)
         except BaseException:
             connection.close()
             raise
-        self._readers.give_back(connection)
+        self._readers.release(connection)
         return identity
 
     def _connect_to_read(self) -> Connection:
@@ -194,23 +194,23 @@ class SqliteLog:
 
     def _require_open(self) -> None:
         if self._closed:
-            raise closed(self._path)
+            raise closed_fault(self._path)
         # SQLite would go on writing to a deleted file, and call that durable.
         if inode(self._path) != self._inode:
             raise sqlite_file.missing(self._path)
 
     def _require_writable(self) -> None:
         self._require_open()
-        if self._unusable is not None:
-            raise StorageFault(self._unusable.code, self._unusable.message)
+        if self._fatal_fault is not None:
+            raise StorageFault(self._fatal_fault.code, self._fatal_fault.message)
 
     def _select(self, query: str, *parameters: object) -> list[Any]:
         try:
-            connection = self._readers.take()
+            connection = self._readers.acquire()
             try:
                 return connection.execute(query, parameters).fetchall()
             finally:
-                self._readers.give_back(connection)
+                self._readers.release(connection)
         except _ERRORS as error:
             raise self._fault(error) from error
 
@@ -222,9 +222,9 @@ class SqliteLog:
 
     def _fault(self, error: Exception) -> StorageFault:
         if isinstance(error, codec.TooNew):
-            self._unusable = sqlite_file.too_new(self._path, error)
-        elif isinstance(error, codec.Unreadable) or is_damage(error):
-            self._unusable = sqlite_file.damaged(self._path, error)
+            self._fatal_fault = sqlite_file.too_new(self._path, error)
+        elif isinstance(error, codec.Unreadable) or is_corruption(error):
+            self._fatal_fault = sqlite_file.damaged(self._path, error)
         else:
             return failure(self._path, error)
-        return self._unusable
+        return self._fatal_fault

@@ -57,8 +57,8 @@ def connect_to_read(path: Path) -> Connection:
 def identify(path: Path, connection: sqlite3.Connection) -> str:
     """The log's identity, if this release may use it. The cost does not grow with the log."""
     if connection.execute("PRAGMA application_id").fetchall() != [(_APPLICATION_ID,)]:
-        way_out = "move it away, or choose another home"
-        raise StorageFault("log_foreign", f"{path} is not a worksworn log, and was left as it is; {way_out}")
+        advice = "move it away, or choose another home"
+        raise StorageFault("log_foreign", f"{path} is not a worksworn log, and was left as it is; {advice}")
     match connection.execute("SELECT format FROM meta").fetchall():
         case [(int(format),)] if format > FORMAT:
             raise too_new(path, f"its format is {format}, and this release reads {FORMAT}")
@@ -72,8 +72,8 @@ def identify(path: Path, connection: sqlite3.Connection) -> str:
 
 
 def damaged(path: Path, reason: object) -> StorageFault:
-    way_out = f"restore it from a backup, or move {path.name}* away to start with no history"
-    return StorageFault("log_damaged", f"{path} is damaged, and was left as it is: {reason}; {way_out}")
+    advice = f"restore it from a backup, or move {path.name}* away to start with no history"
+    return StorageFault("log_damaged", f"{path} is damaged, and was left as it is: {reason}; {advice}")
 
 
 def too_new(path: Path, reason: object) -> StorageFault:
@@ -81,8 +81,8 @@ def too_new(path: Path, reason: object) -> StorageFault:
 
 
 def missing(path: Path) -> StorageFault:
-    way_out = f"put it back and start again, or move {path.name}* away to start with no history"
-    return StorageFault("log_missing", f"{path} has been moved, replaced or deleted; {way_out}")
+    advice = f"put it back and start again, or move {path.name}* away to start with no history"
+    return StorageFault("log_missing", f"{path} has been moved, replaced or deleted; {advice}")
 
 
 def _wal(path: Path) -> Path:

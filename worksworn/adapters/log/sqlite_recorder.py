@@ -18,7 +18,7 @@ from eventsourcing.sqlite import (
     SQLiteTransaction,
 )
 
-from worksworn.adapters.log.codec import Stored, stream_key
+from worksworn.adapters.log.codec import StoredRow, stream_key
 from worksworn.adapters.log.import_rows import batches, out_of_sequence
 from worksworn.adapters.sqlite_connections import connect
 
@@ -26,10 +26,10 @@ _VERSION_AT = """
     SELECT originator_version FROM stored_events WHERE originator_id = ? AND +rowid <= ?
     ORDER BY originator_version DESC LIMIT 1
 """
-_HOLES = "SELECT 1 FROM stored_events GROUP BY originator_id HAVING max(originator_version) != count(*) LIMIT 1"
+_VERSION_GAPS = "SELECT 1 FROM stored_events GROUP BY originator_id HAVING max(originator_version) != count(*) LIMIT 1"
 
 
-class _Moved(Exception):
+class _VersionConflict(Exception):
     """Rolls the transaction back."""
 
 
@@ -44,7 +44,7 @@ class CheckingRecorder(SQLiteApplicationRecorder):
         self._path = path
         self._connection: SQLiteConnection | None = None
 
-    def append(self, rows: Sequence[Stored], read: Mapping[str, int], seen: int) -> int | None:
+    def append(self, rows: Sequence[StoredRow], read: Mapping[str, int], seen: int) -> int | None:
         """The last row's position, or None on a conflict. Raises ``sqlite3.Error``."""
         try:
             with self._transaction() as cursor:
@@ -52,20 +52,20 @@ class CheckingRecorder(SQLiteApplicationRecorder):
                 positions = cast("Sequence[int]", self._insert_events(cursor, [StoredEvent(*row) for row in rows]))
                 head = positions[0] - 1
                 if head != seen and any(_version(cursor, name, head) != known for name, known in read.items()):
-                    raise _Moved
-        except (_Moved, IntegrityError):
+                    raise _VersionConflict
+        except (_VersionConflict, IntegrityError):
             return None
         except PersistenceError as error:
             raise cast("sqlite3.Error", error.__cause__ or sqlite3.Error(error)) from None
         return positions[-1]
 
-    def restore(self, rows: Iterable[Stored]) -> None:
+    def restore(self, rows: Iterable[StoredRow]) -> None:
         """The caller holds the writers' lock, and has found the log empty. Raises ``sqlite3.Error``."""
         try:
             with self._transaction() as cursor:
                 for batch in batches(rows):
                     self._insert_events(cursor, [StoredEvent(*row) for row in batch])
-                cursor.execute(_HOLES)
+                cursor.execute(_VERSION_GAPS)
                 if cursor.fetchall():
                     raise out_of_sequence()
         except IntegrityError:

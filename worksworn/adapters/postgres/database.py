@@ -33,10 +33,10 @@ _SETTINGS = """
         set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)
 """
 _BUSY = (errors.LockNotAvailable, errors.DeadlockDetected, errors.QueryCanceled, TimeoutError)
-_DAMAGE = (errors.UndefinedTable, errors.UndefinedColumn, errors.DataCorrupted, errors.IndexCorrupted)
+_CORRUPTION = (errors.UndefinedTable, errors.UndefinedColumn, errors.DataCorrupted, errors.IndexCorrupted)
 
 
-class _Lost(Exception):
+class _ConnectionLost(Exception):
     """There is no connection, or there is none any more."""
 
 
@@ -44,9 +44,9 @@ class Connection(psycopg.Connection[Any]):
     """Gives up on a server that is frozen, whose machine would keep the socket alive for ever."""
 
     def wait(self, gen: Any, *arguments: Any, **named: Any) -> Any:
-        return super().wait(self._bounded(gen), *arguments, **named)
+        return super().wait(self._with_deadline(gen), *arguments, **named)
 
-    def _bounded(self, steps: Any) -> Any:
+    def _with_deadline(self, steps: Any) -> Any:
         # psycopg resumes its generators several times a second, also when the socket is not ready.
         deadline, ready = time.monotonic() + ANSWER_WAIT_S, None
         while time.monotonic() < deadline:
@@ -62,16 +62,16 @@ class Connection(psycopg.Connection[Any]):
 class Database:
     """Connects when first used. Faults with ``storage_unreachable``, ``storage_busy`` or ``storage_failed``.
 
-    ``admit`` sees each new connection before any work does, and may raise.
+    ``on_connect`` sees each new connection before any work does, and may raise.
     """
 
     def __init__(self, url: str) -> None:
         self._parameters = _parameters(url)
-        host, port, name = _place(self._parameters)
+        host, port, name = _address(self._parameters)
         self.name = f"postgresql://{host}{port and ':'}{port}/{name}"
-        self.admit: Callable[[Connection], object] = lambda _: None
+        self.on_connect: Callable[[Connection], object] = lambda _: None
         self._idle: list[Connection] = []
-        self._places = BoundedSemaphore(CONNECTIONS)
+        self._slots = BoundedSemaphore(CONNECTIONS)
         self._closed = False
 
     def run(self, work: Callable[[Connection], T], *, wait_s: float | None = None) -> T:
@@ -79,13 +79,13 @@ class Database:
         deadline = None
         while True:
             try:
-                with self._lend() as connection:
+                with self._borrow() as connection:
                     return work(connection)
-            except _Lost as lost:
+            except _ConnectionLost as lost:
                 deadline = deadline or time.monotonic() + (REACH_WAIT_S if wait_s is None else wait_s)
                 if time.monotonic() >= deadline:
-                    way_out = "check that the server runs and that `database_url` is right"
-                    message = f"cannot reach {self.name}: {self._reason(lost)}; {way_out}"
+                    advice = "check that the server runs and that `database_url` is right"
+                    message = f"cannot reach {self.name}: {self._reason(lost)}; {advice}"
                     raise StorageFault("storage_unreachable", message) from None
             except (psycopg.Error, TimeoutError) as error:
                 raise self._failure(error) from None
@@ -101,8 +101,8 @@ class Database:
         return self.run(work)
 
     def damaged(self, reason: object) -> StorageFault:
-        way_out = "restore it from a backup"
-        return StorageFault("log_damaged", f"{self.name} is damaged, and was left as it is: {reason}; {way_out}")
+        advice = "restore it from a backup"
+        return StorageFault("log_damaged", f"{self.name} is damaged, and was left as it is: {reason}; {advice}")
 
     def close(self) -> None:
         """Connections that are lent out are closed as they come back."""
@@ -110,43 +110,43 @@ class Database:
         self._drop_idle()
 
     @contextmanager
-    def _lend(self) -> Iterator[Connection]:
+    def _borrow(self) -> Iterator[Connection]:
         if self._closed:
             raise StorageFault("storage_closed", f"{self.name} was used after it was closed; open it again")
-        if not self._places.acquire(timeout=LOCK_WAIT_S):
+        if not self._slots.acquire(timeout=LOCK_WAIT_S):
             raise TimeoutError
         try:
-            connection = self._take()
+            connection = self._acquire()
             try:
                 yield connection
             except psycopg.Error as error:
                 if connection.closed:
                     # What ended this one has most likely ended the others.
                     self._drop_idle()
-                    raise _Lost(error) from None
+                    raise _ConnectionLost(error) from None
                 raise
             finally:
-                self._give_back(connection)
+                self._release(connection)
         finally:
-            self._places.release()
+            self._slots.release()
 
-    def _take(self) -> Connection:
+    def _acquire(self) -> Connection:
         with suppress(IndexError):
             return self._idle.pop()
         try:
             connection = Connection.connect(autocommit=True, **self._parameters)
         except (psycopg.OperationalError, UnicodeError) as error:  # the latter for a malformed host name
-            raise _Lost(error) from None
+            raise _ConnectionLost(error) from None
         try:
             connection.execute(_SETTINGS, (f"{LOCK_WAIT_S}s", f"{FROZEN_WRITER_S}s"))
-            self.admit(connection)
+            self.on_connect(connection)
         except BaseException as error:
             lost = connection.closed and isinstance(error, psycopg.Error)
             connection.close()
-            raise (_Lost(error) if lost else error) from None
+            raise (_ConnectionLost(error) if lost else error) from None
         return connection
 
-    def _give_back(self, connection: Connection) -> None:
+    def _release(self, connection: Connection) -> None:
         if connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
             self._idle.append(connection)
         else:
@@ -161,19 +161,19 @@ class Database:
 
     def _failure(self, error: Exception) -> StorageFault:
         if isinstance(error, _BUSY):
-            way_out = "end the transaction that holds it, and try again"
-            return StorageFault("storage_busy", f"{self.name} stayed locked for too long; {way_out}")
-        if isinstance(error, _DAMAGE):
+            advice = "end the transaction that holds it, and try again"
+            return StorageFault("storage_busy", f"{self.name} stayed locked for too long; {advice}")
+        if isinstance(error, _CORRUPTION):
             return self.damaged(self._reason(error))
-        way_out = "check that the server has room and that this user may write there, and try again"
-        return StorageFault("storage_failed", f"cannot use {self.name}: {self._reason(error)}; {way_out}")
+        advice = "check that the server has room and that this user may write there, and try again"
+        return StorageFault("storage_failed", f"cannot use {self.name}: {self._reason(error)}; {advice}")
 
     def _reason(self, error: Exception) -> str:
         # libpq names hosts, users and databases, never a password. Further lines are hints or rows' contents.
         return " ".join(str(error).partition("\n")[0].split())
 
 
-def _place(parameters: dict[str, Any]) -> list[str]:
+def _address(parameters: dict[str, Any]) -> list[str]:
     return [parameters.get(key, "") for key in ("host", "port", "dbname")]
 
 
@@ -182,9 +182,9 @@ def _parameters(url: str) -> dict[str, Any]:
     with suppress(psycopg.Error, UnicodeError):
         given = conninfo_to_dict(url)
         # A stray or missing mark makes part of the password pass for the place, which messages show.
-        host, port, name = _place(given)
-        misread = "@" in host + name or port.strip("0123456789,") or "\0" in url
-        if url.startswith(("postgresql://", "postgres://")) and not misread:
+        host, port, name = _address(given)
+        misparsed = "@" in host + name or port.strip("0123456789,") or "\0" in url
+        if url.startswith(("postgresql://", "postgres://")) and not misparsed:
             return {**_DEFAULTS, **given, "client_encoding": "utf8"}
     form = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
     raise Refused("invalid_config", f"`database_url` is not of the form {form}; percent-encode any @, / or % in a part")

@@ -8,7 +8,7 @@ from worksworn.domain.errors import StorageFault
 
 FORMAT = 1
 
-_CREATING = int.from_bytes(b"wswn")
+_CREATE_LOCK_ID = int.from_bytes(b"wswn")
 _TABLES = """
     CREATE TABLE worksworn.meta (format integer NOT NULL, identity text NOT NULL);
     CREATE TABLE worksworn.long_keys (short text PRIMARY KEY, whole text NOT NULL);
@@ -26,7 +26,7 @@ _TABLES = """
     );
 """
 # Hosted servers come with schemas and extensions of their own, which are no sign of another application.
-_TABLES_THERE = """
+_EXISTING_TABLES = """
     SELECT nspname || '.' || relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relkind IN ('r', 'p') AND nspname IN ('worksworn', 'public') AND NOT EXISTS (
         SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND deptype = 'e'
@@ -36,7 +36,7 @@ _TABLES_THERE = """
 
 def identify(database: Database, connection: Connection) -> str | None:
     """The log's identity, if this release may use it, or None if the database is empty."""
-    tables = [name for (name,) in connection.execute(_TABLES_THERE)]
+    tables = [name for (name,) in connection.execute(_EXISTING_TABLES)]
     if not tables:
         return None
     if "worksworn.meta" in tables:
@@ -55,7 +55,7 @@ def create(database: Database, connection: Connection, create_events: Callable[[
     """The identity of the log that this or another process has made."""
     with connection.transaction():
         # Even `IF NOT EXISTS` fails when two processes run it at once.
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", (_CREATING,))
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", (_CREATE_LOCK_ID,))
         if identity := identify(database, connection):
             return identity
         identity = os.urandom(16).hex()

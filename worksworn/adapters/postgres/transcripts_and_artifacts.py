@@ -9,8 +9,8 @@ from uuid import uuid4
 from psycopg.errors import UniqueViolation
 
 from worksworn.adapters.postgres.database import Connection, Database
-from worksworn.adapters.sqlite_connections import bounded
-from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, HomeFiles, _notice, replacing, storing
+from worksworn.adapters.sqlite_connections import clamp
+from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, HomeFiles, replacing, storing, truncation_notice
 from worksworn.domain.value_objects.ids import SessionId
 
 TRANSCRIPT_WAIT_S = 20.0
@@ -61,14 +61,14 @@ class PostgresFiles:
             self._database.run(append, wait_s=TRANSCRIPT_WAIT_S)
 
     def read_transcript(self, session: SessionId, after: int = 0) -> tuple[str, int]:
-        ((size, parts),) = self._database.execute(_READ, session, bounded(after))
+        ((size, parts),) = self._database.execute(_READ, session, clamp(after))
         if size is None:
             # A session from before the log moved here has its transcript in the home.
             return self._copies.read_transcript(session, after)
         dropped = _dropped(size)
         # The bytes stripped are the rest of a character that the cut went through.
         new = parts[max(after, dropped) - size :].lstrip(_CONTINUATION_BYTES)
-        gap = _notice(dropped) if bounded(after) < dropped else b""
+        gap = truncation_notice(dropped) if clamp(after) < dropped else b""
         return (gap + new).decode(errors="replace"), size
 
     def save_artifacts(self, session: SessionId, directory: Path, paths: Sequence[str]) -> None:

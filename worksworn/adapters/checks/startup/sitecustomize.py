@@ -15,23 +15,23 @@ from importlib.util import module_from_spec, spec_from_file_location
 
 
 class OwnCodeFinder:
-    def __init__(self, theirs: str, ours: str, home: str) -> None:
-        self._theirs = os.path.join(os.path.realpath(theirs), "")
-        self._ours = os.path.join(os.path.realpath(ours), "")
+    def __init__(self, user_checkout: str, checkout: str, home: str) -> None:
+        self._user_checkout = os.path.join(os.path.realpath(user_checkout), "")
+        self._checkout = os.path.join(os.path.realpath(checkout), "")
         # Any of these may lie inside the person's checkout without being its code.
-        apart = [os.path.join(os.path.realpath(path), "") for path in (ours, home, sys.prefix, sys.base_prefix)]
-        self._apart = tuple(path for path in apart if path.startswith(self._theirs))
+        excluded = [os.path.join(os.path.realpath(path), "") for path in (checkout, home, sys.prefix, sys.base_prefix)]
+        self._excluded = tuple(path for path in excluded if path.startswith(self._user_checkout))
 
-    def twin(self, path: str) -> str | None:
+    def counterpart(self, path: str) -> str | None:
         """Our counterpart of a path that is the person's code."""
         real = os.path.join(os.path.realpath(path), "")
-        if not real.startswith(self._theirs) or real.startswith(self._apart) or "/site-packages/" in real:
+        if not real.startswith(self._user_checkout) or real.startswith(self._excluded) or "/site-packages/" in real:
             return None
-        return os.path.normpath(self._ours + real[len(self._theirs) :])
+        return os.path.normpath(self._checkout + real[len(self._user_checkout) :])
 
-    def twins_first(self, paths: list[str]) -> list[str]:
+    def counterparts_first(self, paths: list[str]) -> list[str]:
         # The person's folders stay, since the metadata of an editable install may be there.
-        return list(dict.fromkeys(each for path in paths for each in (self.twin(path) or path, path)))
+        return list(dict.fromkeys(each for path in paths for each in (self.counterpart(path) or path, path)))
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
@@ -39,17 +39,19 @@ class OwnCodeFinder:
                 return None
             spec = finder.find_spec(name, path, target)  # type: ignore[arg-type]
             if spec is not None:
-                return self._own(spec)
+                return self._redirect(spec)
         return None
 
-    def _own(self, spec: ModuleSpec) -> ModuleSpec | None:
-        twin = self.twin(spec.origin) if spec.has_location and spec.origin else None
-        if twin is None:
+    def _redirect(self, spec: ModuleSpec) -> ModuleSpec | None:
+        counterpart = self.counterpart(spec.origin) if spec.has_location and spec.origin else None
+        if counterpart is None:
             return spec
-        if not os.path.exists(twin):
-            message = f"No module named {spec.name!r}: {twin} is missing, and {spec.origin} is of another checkout"
+        if not os.path.exists(counterpart):
+            message = (
+                f"No module named {spec.name!r}: {counterpart} is missing, and {spec.origin} is of another checkout"
+            )
             raise ModuleNotFoundError(message, name=spec.name)
-        return spec_from_file_location(spec.name, twin)
+        return spec_from_file_location(spec.name, counterpart)
 
 
 def _prefer_own_code() -> None:
@@ -59,13 +61,13 @@ def _prefer_own_code() -> None:
     finder = OwnCodeFinder(*(os.environ[name] for name in names))
     # A script of the person's own, such as their agent, keeps the modules beside it.
     script = getattr(sys, "argv", [""])[0]
-    if os.path.isfile(script) and finder.twin(script):
+    if os.path.isfile(script) and finder.counterpart(script):
         return
-    sys.path[:] = finder.twins_first(sys.path)
+    sys.path[:] = finder.counterparts_first(sys.path)
     sys.meta_path.insert(0, finder)
 
 
-def _run_the_one_we_hide() -> None:
+def _run_shadowed_sitecustomize() -> None:
     later = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
     spec = PathFinder.find_spec("sitecustomize", later)
     if spec and spec.loader:
@@ -73,5 +75,5 @@ def _run_the_one_we_hide() -> None:
 
 
 if __name__ == "sitecustomize":
-    _run_the_one_we_hide()
+    _run_shadowed_sitecustomize()
     _prefer_own_code()

@@ -9,7 +9,7 @@ _FALSE = ("false", "no", "off", "0", "")
 
 
 @frozen
-class Customs:
+class MergeConfig:
     """What the repository's configuration asks of a merge. ``drivers`` are the keys of its merge drivers."""
 
     signs: bool
@@ -17,13 +17,13 @@ class Customs:
     drivers: tuple[str, ...]
 
 
-def customs_of(site: RepoContext) -> Customs:
+def read_merge_config(context: RepoContext) -> MergeConfig:
     keys = r"^(commit\.gpgsign|merge\.renormalize|merge\..+\.driver)$"
-    listed = site.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
+    listed = context.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
     # A key with no value at all is true.
     values = {key: value if split else "true" for key, split, value in (line.partition("\n") for line in listed.paths)}
     signs, renormalizes = (values.pop(key, "").lower() not in _FALSE for key in ("commit.gpgsign", "merge.renormalize"))
-    return Customs(signs, renormalizes, tuple(values))
+    return MergeConfig(signs, renormalizes, tuple(values))
 
 
 def message_bytes(message: str) -> bytes:
@@ -31,8 +31,8 @@ def message_bytes(message: str) -> bytes:
 
 
 def merge_commit(
-    site: RepoContext, customs: Customs, tree: str, tip: CommitId, source: CommitId, message: str
+    context: RepoContext, merge_config: MergeConfig, tree: str, tip: CommitId, source: CommitId, message: str
 ) -> CommitId:
     # commit-tree does not read commit.gpgsign.
-    options = ["-p", tip, "-p", source, *(["-S"] if customs.signs else [])]
-    return CommitId(site.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)
+    options = ["-p", tip, "-p", source, *(["-S"] if merge_config.signs else [])]
+    return CommitId(context.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from worksworn.adapters.git.command import Git
-from worksworn.adapters.git.disk import disk_faults
+from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.merge import advance_branch
-from worksworn.adapters.git.merge.commits import Customs, customs_of, merge_commit
-from worksworn.adapters.git.merge.conflicts import heads_in, refuse_unresolved, start_merge
+from worksworn.adapters.git.merge.commits import MergeConfig, merge_commit, read_merge_config
+from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree import rescue
-from worksworn.adapters.git.worktree.checkout_dirs import Folder, worktree_path
-from worksworn.adapters.git.worktree.metadata import Settled, note, recall
-from worksworn.adapters.git.worktree.staging import leave_out, spare_index, tree_of_files
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
+from worksworn.adapters.git.worktree.metadata import CommittedState, read_metadata, update_metadata
+from worksworn.adapters.git.worktree.staging import exclude_paths, temporary_index, write_working_tree
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -23,91 +23,93 @@ from worksworn.ports import Conflicted
 
 
 @frozen
-class _Link:
+class _LastMerge:
     """The last merge of a chain that has not landed. The next one on it need not ask git for these again."""
 
     commit: CommitId
     tree: str
-    customs: Customs
+    merge_config: MergeConfig
 
 
 class GitIntegrator:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._trees = TreeMerger()
-        self._chains: dict[Repo, _Link] = {}
+        self._last_merges: dict[Repo, _LastMerge] = {}
 
-    @disk_faults()
+    @translate_os_errors()
     def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
-        site = locate(self._git, repo)
-        link = self._chains.pop(repo, None)
-        link = link if link and link.commit == tip else None
-        customs = link.customs if link else customs_of(site)
-        merged = self._trees.merge(site, customs, tip, source)
+        context = locate(self._git, repo)
+        last = self._last_merges.pop(repo, None)
+        last = last if last and last.commit == tip else None
+        merge_config = last.merge_config if last else read_merge_config(context)
+        merged = self._trees.merge(context, merge_config, tip, source)
         if merged.conflicts is not None:
             return Conflicted(merged.conflicts)
         # A source that changes the tree is not in the tip already.
-        if (link is None or link.tree == merged.tree) and site.contains(tip, source):
+        if (last is None or last.tree == merged.tree) and context.contains(tip, source):
             return tip
-        commit = merge_commit(site, customs, merged.tree, tip, source, message)
-        self._chains[repo] = _Link(commit, merged.tree, customs)
+        commit = merge_commit(context, merge_config, merged.tree, tip, source, message)
+        self._last_merges[repo] = _LastMerge(commit, merged.tree, merge_config)
         return commit
 
-    def _scene(self, repo: Repo, name: str) -> Folder:
-        return Folder.of(self._git, repo, worktree_path(self._git, name))
+    def _conflict_worktree(self, repo: Repo, name: str) -> CheckoutDir:
+        return CheckoutDir.of(self._git, repo, worktree_path(self._git, name))
 
-    @disk_faults()
+    @translate_os_errors()
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
-        def conflict(site: RepoContext) -> None:
-            start_merge(site, tip, source)
+        def conflict(context: RepoContext) -> None:
+            start_merge(context, tip, source)
             # Until somebody edits it, a scene holds nothing that merging again would not give.
-            note(site.git_dir, base=tip, settled=(Settled(tip, _files(site, tip), tip),))
+            update_metadata(context.git_dir, base=tip, settled=(CommittedState(tip, _working_tree(context, tip), tip),))
 
-        folder = self._scene(repo, scene)
-        with folder.locked():
-            if folder.whole() is None:
-                rescue.save_remains(folder, tip)
-                folder.make(tip, detach=True, finish=conflict)
+        checkout = self._conflict_worktree(repo, scene)
+        with checkout.locked():
+            if checkout.intact() is None:
+                rescue.save_leftovers(checkout, tip)
+                checkout.create(tip, detach=True, finish=conflict)
 
-    @disk_faults()
+    @translate_os_errors()
     def resolution(
         self, repo: Repo, scene: str, tip: CommitId, source: CommitId, message: str, exclude: Sequence[str] = ()
     ) -> CommitId:
         """The scene is not changed. The commit's parents are always ``tip`` and ``source``."""
-        folder = self._scene(repo, scene)
-        with folder.locked():
-            site = folder.ready()
-            head = _head_of_both(site, tip, source)
-            refuse_unresolved(site)
-            with spare_index(site, head) as spare:
-                tree = tree_of_files(spare)
-                leave_out(spare, head, exclude)
-                work = spare.run("write-tree", slow=True).line if exclude else tree
-            commit = merge_commit(folder.user, customs_of(folder.user), work, tip, source, message)
-            note(site.git_dir, settled=(*recall(site.git_dir).settled, Settled(head, tree, commit)))
+        checkout = self._conflict_worktree(repo, scene)
+        with checkout.locked():
+            context = checkout.ready()
+            head = _require_both_sides(context, tip, source)
+            refuse_unresolved(context)
+            with temporary_index(context, head) as temporary:
+                tree = write_working_tree(temporary)
+                exclude_paths(temporary, head, exclude)
+                work = temporary.run("write-tree", slow=True).line if exclude else tree
+            commit = merge_commit(checkout.user_repo, read_merge_config(checkout.user_repo), work, tip, source, message)
+            update_metadata(
+                context.git_dir, settled=(*read_metadata(context.git_dir).settled, CommittedState(head, tree, commit))
+            )
             return commit
 
-    @disk_faults()
+    @translate_os_errors()
     def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
-        self._chains.pop(repo, None)
+        self._last_merges.pop(repo, None)
         return advance_branch.advance(locate(self._git, repo), HEADS + branch, old, new)
 
     def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
         return advance_branch.has_landed(locate(self._git, repo), HEADS + on, commit)
 
 
-def _files(site: RepoContext, head: CommitId) -> str:
-    with spare_index(site, head) as spare:
-        return tree_of_files(spare)
+def _working_tree(context: RepoContext, head: CommitId) -> str:
+    with temporary_index(context, head) as temporary:
+        return write_working_tree(temporary)
 
 
-def _head_of_both(site: RepoContext, tip: CommitId, source: CommitId) -> CommitId:
-    head = site.commit("HEAD")
-    parents = [head, *heads_in(site, "MERGE_HEAD")] if head else []
-    if head and all(any(site.contains(parent, side) for parent in parents) for side in (tip, source)):
+def _require_both_sides(context: RepoContext, tip: CommitId, source: CommitId) -> CommitId:
+    head = context.commit("HEAD")
+    parents = [head, *read_heads(context, "MERGE_HEAD")] if head else []
+    if head and all(any(context.contains(parent, side) for parent in parents) for side in (tip, source)):
         return head
     raise Refused(
         "unresolved_conflict",
-        f"{site.directory} no longer holds both sides: its merge was aborted or reset."
+        f"{context.directory} no longer holds both sides: its merge was aborted or reset."
         f" Merge {source} into {tip} there again, or retry the job",
     )

@@ -13,12 +13,12 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from worksworn.adapters.git.command import readable
-from worksworn.adapters.git.disk import area, publish, scratch
-from worksworn.adapters.git.merge.commits import Customs
+from worksworn.adapters.git.disk import home_subdir, rename_into_place, scratch_dir
+from worksworn.adapters.git.merge.commits import MergeConfig
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree.check_checkouts import reset
-from worksworn.adapters.git.worktree.checkout_dirs import Folder, folder_path
-from worksworn.adapters.git.worktree.staging import nul_ended
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, checkout_path
+from worksworn.adapters.git.worktree.disposable_checkouts import reset
+from worksworn.adapters.git.worktree.staging import nul_terminated
 from worksworn.domain.value_objects.ids import CommitId
 
 
@@ -35,63 +35,63 @@ class TreeMerger:
     def __init__(self) -> None:
         self._last_attributes: dict[Path, bytes] = {}
 
-    def merge(self, site: RepoContext, customs: Customs, tip: CommitId, source: CommitId) -> Merged:
-        guess = self._last_attributes.get(site.common, b"")
-        sparse = _with_attributes(site, guess)
+    def merge(self, context: RepoContext, merge_config: MergeConfig, tip: CommitId, source: CommitId) -> Merged:
+        guess = self._last_attributes.get(context.common, b"")
+        sparse = _with_attributes(context, guess)
         # A driver must not run before the files that it may need are there.
-        first = _merge_tree(sparse.using(dict.fromkeys(customs.drivers, "false")), tip, source)
-        if not first.mentioned and not customs.renormalizes:
+        first = _merge_tree(sparse.using(dict.fromkeys(merge_config.drivers, "false")), tip, source)
+        if not first.mentioned and not merge_config.renormalizes:
             return first
-        attributes = self._last_attributes[site.common] = _attribute_files(sparse, tip)
-        sparse = _with_attributes(site, attributes)
-        if not _needs_driver(sparse, customs, first.mentioned):
+        attributes = self._last_attributes[context.common] = _attribute_files(sparse, tip)
+        sparse = _with_attributes(context, attributes)
+        if not _needs_driver(sparse, merge_config, first.mentioned):
             return first if attributes == guess else _merge_tree(sparse, tip, source)
         # A driver may be a script in the repository, and read any file of it.
-        checkout = Folder(site, folder_path(site.git, "merging", site.repo_id))
+        checkout = CheckoutDir(context, checkout_path(context.git, "merging", context.repo_id))
         with checkout.locked():
             return _merge_tree(reset(checkout, tip), tip, source)
 
 
-def _with_attributes(site: RepoContext, entries: bytes) -> RepoContext:
+def _with_attributes(context: RepoContext, entries: bytes) -> RepoContext:
     """A site in a folder that has only these files. It is named by its content, and never changes."""
-    folder = area(site.git, "attributes") / hashlib.sha256(entries).hexdigest()[:32]
+    folder = home_subdir(context.git, "attributes") / hashlib.sha256(entries).hexdigest()[:32]
     if not folder.is_dir():
-        with scratch(site.git) as parent:
-            draft = _in_folder(site, parent / "files")
+        with scratch_dir(context.git) as parent:
+            draft = _in_folder(context, parent / "files")
             draft.directory.mkdir()
             if entries:
                 draft.run("update-index", "-z", "--index-info", stdin=entries)
                 draft.run("checkout-index", "--all")
-            publish(draft.directory, folder)
-    return _in_folder(site, folder)
+            rename_into_place(draft.directory, folder)
+    return _in_folder(context, folder)
 
 
-def _in_folder(site: RepoContext, folder: Path) -> RepoContext:
+def _in_folder(context: RepoContext, folder: Path) -> RepoContext:
     # With an index that is not there, git does not spend time reading the user's.
     own = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.hooksPath": os.devnull}
-    return evolve(site, directory=folder).using(own, GIT_INDEX_FILE=f"{folder}.index")
+    return evolve(context, directory=folder).using(own, GIT_INDEX_FILE=f"{folder}.index")
 
 
-def _attribute_files(site: RepoContext, tip: CommitId) -> bytes:
+def _attribute_files(context: RepoContext, tip: CommitId) -> bytes:
     """Index entries for them. Unlike ls-tree, diff-tree takes a glob."""
     empty_tree = hashlib.new("sha1" if len(tip) == 40 else "sha256", b"tree 0\0", usedforsecurity=False).hexdigest()
-    found = site.run("diff-tree", "-r", "-z", empty_tree, tip, "--", ":(glob)**/.gitattributes").records
+    found = context.run("diff-tree", "-r", "-z", empty_tree, tip, "--", ":(glob)**/.gitattributes").records
     entries = ((details.split(), path) for details, path in zip(found[::2], found[1::2], strict=True))
-    return nul_ended(b"%s %s\t%s" % (mode, blob, path) for (_, mode, _, blob, _), path in entries)
+    return nul_terminated(b"%s %s\t%s" % (mode, blob, path) for (_, mode, _, blob, _), path in entries)
 
 
-def _needs_driver(site: RepoContext, customs: Customs, paths: tuple[bytes, ...]) -> bool:
-    if not customs.drivers:
+def _needs_driver(context: RepoContext, merge_config: MergeConfig, paths: tuple[bytes, ...]) -> bool:
+    if not merge_config.drivers:
         return False
-    names = set(site.run("check-attr", "-z", "--stdin", "merge", stdin=nul_ended(paths)).paths[2::3])
+    names = set(context.run("check-attr", "-z", "--stdin", "merge", stdin=nul_terminated(paths)).paths[2::3])
     if "unspecified" in names:
-        names.add(site.run("config", "merge.default", ok=(0, 1)).line)
-    return any(f"merge.{name}.driver" in customs.drivers for name in names)
+        names.add(context.run("config", "merge.default", ok=(0, 1)).line)
+    return any(f"merge.{name}.driver" in merge_config.drivers for name in names)
 
 
-def _merge_tree(site: RepoContext, tip: CommitId, source: CommitId) -> Merged:
+def _merge_tree(context: RepoContext, tip: CommitId, source: CommitId) -> Merged:
     options = ("--write-tree", "-z", "--name-only", "--messages")
-    done = site.run("merge-tree", *options, "--end-of-options", tip, source, ok=(0, 1), slow=True)
+    done = context.run("merge-tree", *options, "--end-of-options", tip, source, ok=(0, 1), slow=True)
     records = iter(done.records)
     # Whatever a merge driver prints comes before it.
     tree = next(records, b"")[-len(tip) :]
@@ -100,13 +100,13 @@ def _merge_tree(site: RepoContext, tip: CommitId, source: CommitId) -> Merged:
         raise done.failure()
     files = list(iter(lambda: next(records, b""), b""))
     mentioned: list[bytes] = []
-    blamed: list[bytes] = []
+    conflicting: list[bytes] = []
     # Each message is a count, that many paths, a type and a sentence. Advice in words may follow.
     while (count := next(records, b"")).isdigit():
         paths = [next(records) for _ in range(int(count))]
         kind, _ = next(records), next(records)
         mentioned += paths
-        blamed += paths if kind.startswith(b"CONFLICT") else []
+        conflicting += paths if kind.startswith(b"CONFLICT") else []
     # A file that a folder displaced is named after its side, which in a worktree is HEAD.
-    conflicts = sorted({readable(path).replace(f"~{tip}", "~HEAD") for path in files or blamed})
+    conflicts = sorted({readable(path).replace(f"~{tip}", "~HEAD") for path in files or conflicting})
     return Merged(tree.decode(), tuple(conflicts) if done.code else None, tuple(dict.fromkeys(mentioned)))

@@ -14,7 +14,7 @@ _FILE = "worksworn.json"
 
 
 @frozen
-class Merge:
+class ConflictedMerge:
     """A merge that stopped. ``left`` has a digest of each conflicting path, as git left it."""
 
     ours: str
@@ -23,7 +23,7 @@ class Merge:
 
 
 @frozen
-class Settled:
+class CommittedState:
     """With this HEAD and these files, a worktree holds nothing that ``commit`` lacks."""
 
     head: str
@@ -32,20 +32,20 @@ class Settled:
 
 
 @frozen
-class Memo:
+class WorktreeMetadata:
     base: str | None = None
     branch: str | None = None
-    merge: Merge | None = None
-    settled: tuple[Settled, ...] = ()
+    merge: ConflictedMerge | None = None
+    settled: tuple[CommittedState, ...] = ()
 
 
-def recall(entry: Path | None) -> Memo:
-    text = read_line(entry / _FILE) if entry else ""
+def read_metadata(git_dir: Path | None) -> WorktreeMetadata:
+    text = read_line(git_dir / _FILE) if git_dir else ""
     try:
-        return cattrs.structure(json.loads(text), Memo) if text else Memo()
+        return cattrs.structure(json.loads(text), WorktreeMetadata) if text else WorktreeMetadata()
     except (ValueError, cattrs.BaseValidationError) as error:
-        raise failure(f"{_FILE} in {entry} is damaged; delete it to go on") from error
+        raise failure(f"{_FILE} in {git_dir} is damaged; delete it to go on") from error
 
 
-def note(entry: Path, **facts: Any) -> None:
-    write_line(entry / _FILE, json.dumps(cattrs.unstructure(evolve(recall(entry), **facts))))
+def update_metadata(git_dir: Path, **facts: Any) -> None:
+    write_line(git_dir / _FILE, json.dumps(cattrs.unstructure(evolve(read_metadata(git_dir), **facts))))

@@ -13,17 +13,17 @@ from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import failure, readable
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import repository_lock
-from worksworn.adapters.git.merge.conflicts import is_rebasing, shown
+from worksworn.adapters.git.merge.conflicts import display_paths, is_rebasing
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree.checkout_dirs import Folder
-from worksworn.adapters.git.worktree.metadata import Memo, recall
-from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_out, nested_work
-from worksworn.adapters.git.worktree.staging import spare_index, tree_of_files
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
+from worksworn.adapters.git.worktree.metadata import WorktreeMetadata, read_metadata
+from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_nested_repos, nested_repos_with_work
+from worksworn.adapters.git.worktree.staging import temporary_index, write_working_tree
 from worksworn.domain.value_objects.ids import CommitId
 
-RESCUE = "refs/worksworn/rescue/"
+RESCUE_REFS = "refs/worksworn/rescue/"
 # Saving must not depend on the user's identity or signing key.
-_SAVER = {
+_RESCUE_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "worksworn"), ("EMAIL", "worksworn@localhost"))
@@ -34,7 +34,7 @@ _SAVER = {
 class Work:
     """``tree`` has the files as they are. ``staged`` is the index, if it has content of its own."""
 
-    site: RepoContext
+    context: RepoContext
     head: CommitId
     tree: str
     edited: bool = False
@@ -49,79 +49,79 @@ class Work:
         return self.edited or self.staged is not None
 
 
-def survey(folder: Folder, branch: str | None, fallback: CommitId | None) -> Work | None:
+def find_work(checkout: CheckoutDir, branch: str | None, fallback: CommitId | None) -> Work | None:
     """What is there, however damaged. ``fallback`` stands in for a HEAD that is lost."""
-    user = folder.user
+    user_repo = checkout.user_repo
     # Taking the lock clears away a worktree that was killed while git was adding it.
-    with repository_lock(user):
-        entry = folder.entry()
-    memo = recall(entry)
-    site = folder.site(entry or user.common)
+    with repository_lock(user_repo):
+        git_dir = checkout.git_dir()
+    metadata = read_metadata(git_dir)
+    context = checkout.context(git_dir or user_repo.common)
     # The folder may be gone, and git needs one to run in.
-    its_refs = evolve(site, directory=user.directory) if entry else None
-    named = {name: refs.value(user, refs.HEADS + name) for name in (branch, memo.branch) if name}
+    own_refs = evolve(context, directory=user_repo.directory) if git_dir else None
+    named = {name: refs.value(user_repo, refs.HEADS + name) for name in (branch, metadata.branch) if name}
     branch_tips = [tip for tip in named.values() if tip]
-    own_head = its_refs.commit("HEAD") if its_refs else None
+    own_head = own_refs.commit("HEAD") if own_refs else None
     head = own_head or next(iter(branch_tips), None) or fallback
     if head is None:
         return None
-    known = [*([own_head] if own_head else []), *branch_tips, *(_left_behind(its_refs) if its_refs else ())]
-    work = Work(site, head, user.tree(head), tips=tuple(dict.fromkeys(known)))
-    if not folder.has_files() or folder.is_unfinished():
+    known = [*([own_head] if own_head else []), *branch_tips, *(_abandoned_commits(own_refs) if own_refs else ())]
+    work = Work(context, head, user_repo.tree(head), tips=tuple(dict.fromkeys(known)))
+    if not checkout.has_files() or checkout.is_unfinished():
         return work
-    staged, tree = _trees(site, head, indexed=entry is not None)
+    staged, tree = _trees(context, head, indexed=git_dir is not None)
     return evolve(
         work,
         tree=tree,
         edited=tree != work.tree,
         staged=staged if staged not in (tree, work.tree) else None,
-        nested=tuple(nested_work(site)),
-        rebasing=entry is not None and is_rebasing(entry),
+        nested=tuple(nested_repos_with_work(context)),
+        rebasing=git_dir is not None and is_rebasing(git_dir),
     )
 
 
-def _trees(site: RepoContext, head: str, *, indexed: bool) -> tuple[str | None, str]:
-    with spare_index(site, head, copied=indexed) as spare:
+def _trees(context: RepoContext, head: str, *, indexed: bool) -> tuple[str | None, str]:
+    with temporary_index(context, head, copied=indexed) as temporary:
         # An index in mid-conflict has no tree, and holds only what the two sides have.
-        staged = spare.run("write-tree", ok=(0, 128), slow=True).line
-        return staged or None, tree_of_files(spare)
+        staged = temporary.run("write-tree", ok=(0, 128), slow=True).line
+        return staged or None, write_working_tree(temporary)
 
 
-def _left_behind(site: RepoContext) -> Iterator[str]:
+def _abandoned_commits(context: RepoContext) -> Iterator[str]:
     for rebase in ("rebase-merge", "rebase-apply"):
-        yield from (line for name in ("orig-head", "autostash") if (line := read_line(site.git_dir / rebase / name)))
-    if autostash := read_line(site.git_dir / "MERGE_AUTOSTASH"):
+        yield from (line for name in ("orig-head", "autostash") if (line := read_line(context.git_dir / rebase / name)))
+    if autostash := read_line(context.git_dir / "MERGE_AUTOSTASH"):
         yield autostash
     # Git names a commit, not a branch, only when it leaves a detached HEAD.
     leaving = re.compile(rb"checkout: moving from ([0-9a-f]{40,64}) to ")
     log = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%gs", "HEAD", "--")
-    left = set(leaving.findall(site.run(*log, ok=(0, 128), keep=leaving.match).out))
-    yield from (commit for commit in sorted(map(bytes.decode, left)) if not _is_held(site, commit))
+    left = set(leaving.findall(context.run(*log, ok=(0, 128), keep=leaving.match).out))
+    yield from (commit for commit in sorted(map(bytes.decode, left)) if not _is_referenced(context, commit))
 
 
-def at_risk(folder: Folder, work: Work, kept: list[str | None]) -> Work:
+def at_risk(checkout: CheckoutDir, work: Work, kept: list[str | None]) -> Work:
     """The part of the work that the commits in ``kept`` lack."""
     safe = [commit for commit in kept if commit]
-    if _is_settled(folder.user, recall(folder.entry()), work, safe):
+    if _is_already_committed(checkout.user_repo, read_metadata(checkout.git_dir()), work, safe):
         work = evolve(work, edited=False, staged=None)
         safe.append(work.head)
-    tips = tuple(tip for tip in work.tips if count(folder.user, [tip], safe))
-    return evolve(work, tips=tips, commits=count(folder.user, tips, safe) if tips else 0)
+    tips = tuple(tip for tip in work.tips if count_commits(checkout.user_repo, [tip], safe))
+    return evolve(work, tips=tips, commits=count_commits(checkout.user_repo, tips, safe) if tips else 0)
 
 
-def _is_settled(site: RepoContext, memo: Memo, work: Work, safe: list[str]) -> bool:
-    commits = [known.commit for known in memo.settled if (known.head, known.tree) == (work.head, work.tree)]
-    return any(site.contains(keeper, commit) for commit in commits for keeper in safe if site.commit(keeper))
+def _is_already_committed(context: RepoContext, metadata: WorktreeMetadata, work: Work, safe: list[str]) -> bool:
+    commits = [known.commit for known in metadata.settled if (known.head, known.tree) == (work.head, work.tree)]
+    return any(context.contains(kept, commit) for commit in commits for kept in safe if context.commit(kept))
 
 
-def count(site: RepoContext, tips: Sequence[str], safe: list[str]) -> int:
+def count_commits(context: RepoContext, tips: Sequence[str], safe: list[str]) -> int:
     """How many commits lead to ``tips`` and not to ``safe``."""
-    asked = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in safe)))
-    return int(site.run("rev-list", "--count", "--ignore-missing", "--stdin", stdin=asked.encode()).line)
+    request = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in safe)))
+    return int(context.run("rev-list", "--count", "--ignore-missing", "--stdin", stdin=request.encode()).line)
 
 
-def in_words(risk: Work) -> str | None:
-    inside = shown(str(nested.directory.relative_to(risk.site.directory)) for nested in risk.nested)
+def describe(risk: Work) -> str | None:
+    inside = display_paths(str(nested.directory.relative_to(risk.context.directory)) for nested in risk.nested)
     parts = [
         *([f"{risk.commits} unmerged commit{'s' * (risk.commits > 1)}"] if risk.commits else []),
         *(["uncommitted changes"] if risk.dirty else []),
@@ -131,52 +131,56 @@ def in_words(risk: Work) -> str | None:
     return ", ".join(parts) or None
 
 
-def save(folder: Folder, branch: str | None, kept_in: CommitId | None) -> str | None:
+def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) -> str | None:
     """Save what ``kept_in`` lacks. The ref is returned if it exists, and keeps all that it had."""
-    user, ref = folder.user, RESCUE + folder.path.name
-    earlier = refs.value(user, ref)
-    fallback = kept_in or (user.commit("HEAD") if folder.has_files() else None)
-    work = survey(folder, branch, fallback)
-    if work is None and folder.has_files():
-        raise failure(f"The files in {folder.path} have no commit to be saved on; move or delete them yourself")
+    user_repo, ref = checkout.user_repo, RESCUE_REFS + checkout.path.name
+    earlier = refs.value(user_repo, ref)
+    fallback = kept_in or (user_repo.commit("HEAD") if checkout.has_files() else None)
+    work = find_work(checkout, branch, fallback)
+    if work is None and checkout.has_files():
+        raise failure(f"The files in {checkout.path} have no commit to be saved on; move or delete them yourself")
     if work:
-        risk = at_risk(folder, work, [kept_in, earlier, _borrowed_base(folder, branch)])
-        copy_out(work.site, list(risk.nested))
+        risk = at_risk(checkout, work, [kept_in, earlier, _base_if_referenced(checkout, branch)])
+        copy_nested_repos(work.context, list(risk.nested))
         if risk.tips or risk.dirty or risk.nested:
-            if not refs.move(user, ref, earlier, _commit(user, risk, earlier)):
+            if not refs.move(user_repo, ref, earlier, _commit(user_repo, risk, earlier)):
                 raise failure(f"{ref} moved while work was being saved under it; try again")
             return ref
     return ref if earlier else None
 
 
-def _borrowed_base(folder: Folder, branch: str | None) -> str | None:
+def _base_if_referenced(checkout: CheckoutDir, branch: str | None) -> str | None:
     """The commit that it started from is not its work, as long as another branch or a tag has it."""
-    memo = recall(folder.entry())
-    return memo.base if memo.base and _is_held(folder.user, memo.base, but=(branch, memo.branch)) else None
+    metadata = read_metadata(checkout.git_dir())
+    return (
+        metadata.base
+        if metadata.base and _is_referenced(checkout.user_repo, metadata.base, excluding=(branch, metadata.branch))
+        else None
+    )
 
 
-def _is_held(site: RepoContext, commit: str, but: Sequence[str | None] = ()) -> bool:
-    others = (*(f"--exclude={branch}" for branch in but if branch), "--branches", "--remotes", "--tags")
-    return not site.run("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--").out
+def _is_referenced(context: RepoContext, commit: str, excluding: Sequence[str | None] = ()) -> bool:
+    others = (*(f"--exclude={branch}" for branch in excluding if branch), "--branches", "--remotes", "--tags")
+    return not context.run("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--").out
 
 
-def save_remains(folder: Folder, kept_in: CommitId) -> None:
+def save_leftovers(checkout: CheckoutDir, kept_in: CommitId) -> None:
     """Before a checkout is made anew, save what a damaged one left in its place."""
-    if (folder.has_files() or folder.entry()) and not folder.is_unfinished():
-        save(folder, None, kept_in)
+    if (checkout.has_files() or checkout.git_dir()) and not checkout.is_unfinished():
+        save(checkout, None, kept_in)
 
 
-def _commit(user: RepoContext, risk: Work, earlier: CommitId | None) -> CommitId:
+def _commit(user_repo: RepoContext, risk: Work, earlier: CommitId | None) -> CommitId:
     if risk.tips == (risk.head,) and not (risk.dirty or risk.nested or earlier):
         return risk.head
-    saver = evolve(user, env=_SAVER)
+    committer = evolve(user_repo, env=_RESCUE_IDENTITY)
 
     def commit(tree: str, message: str, *parents: str) -> CommitId:
         options = [f"-p{parent}" for parent in dict.fromkeys(parents)]
-        return CommitId(saver.run("commit-tree", *options, tree, stdin=message.encode(errors="replace")).line)
+        return CommitId(committer.run("commit-tree", *options, tree, stdin=message.encode(errors="replace")).line)
 
-    message = f"Save the work of {risk.site.directory.name}\n"
+    message = f"Save the work of {risk.context.directory.name}\n"
     if risk.nested:
-        message += f"\nIts nested repositories are copied to {readable(bytes(copies_path(risk.site)))}\n"
+        message += f"\nIts nested repositories are copied to {readable(bytes(copies_path(risk.context)))}\n"
     staged = [commit(risk.staged, "Save what was staged\n", risk.head)] if risk.staged else []
     return commit(risk.tree, message, risk.head, *risk.tips, *staged, *([earlier] if earlier else []))

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from worksworn.adapters.git import refs
-from worksworn.adapters.git.changes import changes_between, parting
+from worksworn.adapters.git.changes import changes_between, merge_base
 from worksworn.adapters.git.command import Git
-from worksworn.adapters.git.disk import disk_faults
+from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.merge.commits import message_bytes
-from worksworn.adapters.git.merge.conflicts import heads_in, refuse_unresolved, shown, start_merge, unresolved
+from worksworn.adapters.git.merge.conflicts import display_paths, read_heads, refuse_unresolved, start_merge, unresolved
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree import rescue
-from worksworn.adapters.git.worktree.check_checkouts import reset
-from worksworn.adapters.git.worktree.checkout_dirs import Folder, worktree_path
-from worksworn.adapters.git.worktree.metadata import note, recall
-from worksworn.adapters.git.worktree.staging import leave_out, stage_all
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
+from worksworn.adapters.git.worktree.disposable_checkouts import reset
+from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
+from worksworn.adapters.git.worktree.staging import exclude_paths, stage_all
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -30,129 +30,140 @@ class GitWorktrees:
     def path(self, name: str) -> Path:
         return worktree_path(self._git, name)
 
-    def _folder(self, repo: Repo, name: str) -> Folder:
-        return Folder.of(self._git, repo, self.path(name))
+    def _checkout(self, repo: Repo, name: str) -> CheckoutDir:
+        return CheckoutDir.of(self._git, repo, self.path(name))
 
-    @disk_faults()
+    @translate_os_errors()
     def exists(self, repo: Repo, name: str) -> bool:
-        return self._folder(repo, name).whole() is not None
+        return self._checkout(repo, name).intact() is not None
 
-    @disk_faults()
+    @translate_os_errors()
     def open(self, repo: Repo, name: str, at: CommitId, branch: str | None) -> Path:
-        folder = self._folder(repo, name)
-        with folder.locked():
-            if folder.whole() is None:
-                _make(folder, at, branch)
-        return folder.path
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            if checkout.intact() is None:
+                _make(checkout, at, branch)
+        return checkout.path
 
-    @disk_faults()
+    @translate_os_errors()
     def merge_in(
         self, repo: Repo, name: str, commit: CommitId, exclude: Sequence[str] = (), *, hooks: bool = True
     ) -> tuple[str, ...]:
-        folder = self._folder(repo, name)
-        with folder.locked():
-            site = folder.ready()
-            if earlier := unresolved(site):
-                return shown(earlier)
-            head = _collect(folder, site, "Save work before a merge", exclude, hooks)
-            if conflicts := start_merge(site, head, commit):
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            context = checkout.ready()
+            if earlier := unresolved(context):
+                return display_paths(earlier)
+            head = _collect(checkout, context, "Save work before a merge", exclude, hooks)
+            if conflicts := start_merge(context, head, commit):
                 return conflicts
-            _collect(folder, site, f"Merge {commit}", exclude, hooks)
+            _collect(checkout, context, f"Merge {commit}", exclude, hooks)
             return ()
 
-    @disk_faults()
+    @translate_os_errors()
     def collect(
         self, repo: Repo, name: str, message: str, exclude: Sequence[str] = (), *, hooks: bool = True
     ) -> CommitId:
-        folder = self._folder(repo, name)
-        with folder.locked():
-            return _collect(folder, folder.ready(), message, exclude, hooks)
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            return _collect(checkout, checkout.ready(), message, exclude, hooks)
 
-    @disk_faults()
+    @translate_os_errors()
     def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus:
         """``changes`` has uncommitted ones too. A worktree that vanished is told by what is left of it."""
-        folder = self._folder(repo, name)
-        with folder.locked():
-            work = rescue.survey(folder, None, base)
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            work = rescue.find_work(checkout, None, base)
             assert work
-            risk = rescue.at_risk(folder, work, [kept_in, base])
+            risk = rescue.at_risk(checkout, work, [kept_in, base])
             return WorktreeStatus(
                 head=work.head,
                 dirty=risk.dirty,
-                ahead_of_base=rescue.count(folder.user, [work.head], [base]),
-                changes=changes_between(folder.user, parting(folder.user, base, work.head), work.tree),
-                unmerged=rescue.in_words(risk),
+                ahead_of_base=rescue.count_commits(checkout.user_repo, [work.head], [base]),
+                changes=changes_between(checkout.user_repo, merge_base(checkout.user_repo, base, work.head), work.tree),
+                unmerged=rescue.describe(risk),
             )
 
-    @disk_faults()
+    @translate_os_errors()
     def remove(
         self, repo: Repo, name: str, branch: str | None, kept_in: CommitId | None, *, keep_branch: bool = False
     ) -> str | None:
-        folder = self._folder(repo, name)
-        with folder.locked():
-            if folder.whole():
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            if checkout.intact():
                 # Waits for a git at work in it, which may be writing a commit.
-                folder.ready()
+                checkout.ready()
             # Read before saving: a branch that moves after that is not deleted.
-            found = refs.branch_at(folder.user, HEADS + branch) if branch and not keep_branch else None
-            saved = rescue.save(folder, branch, kept_in)
-            folder.delete_files()
+            found = refs.branch_at(checkout.user_repo, HEADS + branch) if branch and not keep_branch else None
+            saved = rescue.save(checkout, branch, kept_in)
+            checkout.delete_files()
             if found:
-                refs.delete_branch(folder.user, found, leaving=folder.registered_path())
-            folder.destroy()
+                refs.delete_branch(checkout.user_repo, found, leaving=checkout.registered_path())
+            checkout.destroy()
             return saved
 
-    @disk_faults()
+    @translate_os_errors()
     def show(self, repo: Repo, name: str, commit: CommitId) -> Path:
-        folder = self._folder(repo, name)
-        with folder.locked():
-            reset(folder, commit)
-        return folder.path
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            reset(checkout, commit)
+        return checkout.path
 
-    @disk_faults()
+    @translate_os_errors()
     def discard(self, repo: Repo, name: str) -> None:
-        folder = self._folder(repo, name)
-        with folder.locked():
-            folder.destroy()
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            checkout.destroy()
 
 
-def _make(folder: Folder, at: CommitId, branch: str | None) -> None:
-    user = folder.user
-    tip = refs.value(user, HEADS + branch) if branch else None
-    rescue.save_remains(folder, tip or at)
+def _make(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
+    user_repo = checkout.user_repo
+    tip = refs.value(user_repo, HEADS + branch) if branch else None
+    rescue.save_leftovers(checkout, tip or at)
     if branch is None:
-        folder.make(at, detach=True, finish=lambda site: note(site.git_dir, base=at))
+        checkout.create(at, detach=True, finish=lambda context: update_metadata(context.git_dir, base=at))
         return
-    refs.ensure_branch(user, branch, at)
+    refs.ensure_branch(user_repo, branch, at)
     try:
-        folder.make(branch, detach=False, finish=lambda site: note(site.git_dir, base=at, branch=branch))
+        checkout.create(
+            branch, detach=False, finish=lambda context: update_metadata(context.git_dir, base=at, branch=branch)
+        )
     except WorkswornError:
-        if tip is None and (made := refs.branch_at(user, HEADS + branch)) and made.tip == at:
-            refs.delete_branch(user, made)
+        if tip is None and (made := refs.branch_at(user_repo, HEADS + branch)) and made.tip == at:
+            refs.delete_branch(user_repo, made)
         raise
 
 
-def _collect(folder: Folder, site: RepoContext, message: str, exclude: Sequence[str], hooks: bool) -> CommitId:
-    refuse_unresolved(site)
-    head = site.commit("HEAD")
+def _collect(
+    checkout: CheckoutDir, context: RepoContext, message: str, exclude: Sequence[str], hooks: bool
+) -> CommitId:
+    refuse_unresolved(context)
+    head = context.commit("HEAD")
     if head is None:
-        raise Refused("worktree_vanished", f"The branch of {folder.path} is gone; clean it up to save what is left")
-    memo = recall(site.git_dir)
-    if not (site.git_dir / "index").exists():
-        site.run("read-tree", head, slow=True)
-    stage_all(site)
-    leave_out(site, head, exclude)
-    if heads_in(site, "MERGE_HEAD") or site.run("diff-index", "--cached", "--quiet", head, "--", ok=(0, 1)).code:
-        head = _commit(folder, site, message, hooks)
-    if memo.merge:
-        note(site.git_dir, merge=None)
+        raise Refused("worktree_vanished", f"The branch of {checkout.path} is gone; clean it up to save what is left")
+    metadata = read_metadata(context.git_dir)
+    if not (context.git_dir / "index").exists():
+        context.run("read-tree", head, slow=True)
+    stage_all(context)
+    exclude_paths(context, head, exclude)
+    if (
+        read_heads(context, "MERGE_HEAD")
+        or context.run("diff-index", "--cached", "--quiet", head, "--", ok=(0, 1)).code
+    ):
+        head = _commit(checkout, context, message, hooks)
+    if metadata.merge:
+        update_metadata(context.git_dir, merge=None)
     return head
 
 
-def _commit(folder: Folder, site: RepoContext, message: str, hooks: bool) -> CommitId:
-    refs.unlock(site, site.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
+def _commit(checkout: CheckoutDir, context: RepoContext, message: str, hooks: bool) -> CommitId:
+    refs.clear_stale_ref_lock(context, context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
     # The hooks are those of the user's own checkout, never ones that the agent could rewrite.
-    path = folder.user.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line if hooks else os.devnull
+    path = (
+        checkout.user_repo.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line
+        if hooks
+        else os.devnull
+    )
     options = ("--quiet", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
-    site.using({"core.hooksPath": path}).run("commit", *options, stdin=message_bytes(message), slow=True)
-    return CommitId(site.run("rev-parse", "HEAD").line)
+    context.using({"core.hooksPath": path}).run("commit", *options, stdin=message_bytes(message), slow=True)
+    return CommitId(context.run("rev-parse", "HEAD").line)
