@@ -27,7 +27,7 @@ def git(directory, *args):
 
 
 def write(directory, files):
-    """None deletes the file."""
+    """Write the files. None deletes a file."""
     for name, text in files.items():
         path = directory / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def until(condition):
 
 
 class Bench:
-    """Commands find ``root``, which is outside every checkout, as ``$OUT``, and may write to it."""
+    """A repository and a home under ``root``. Commands can write to ``root``, which they get as ``$OUT``."""
 
     def __init__(self, root, sandbox):
         self.sandbox = sandbox
@@ -71,10 +71,10 @@ class Bench:
     def commit(self, files):
         return commit(self.user, files)
 
-    def run(self, *checks, at=None, reuse=True, stop=None, tag=None, in_git=True, **recipe):
+    def run(self, *checks, at=None, reuse=True, stop=None, tag=None, in_git=True, **repo_config):
         checks = tuple(check if isinstance(check, Check) else Check(check, check) for check in checks)
         source = (self.repo, at or git(self.user, "rev-parse", "HEAD")) if in_git else (None, None)
-        run = CheckRun(self.user, *source, checks, Recipe(**recipe), tag or _tag(), reuse)
+        run = CheckRun(self.user, *source, checks, Recipe(**repo_config), tag or _tag(), reuse)
         return self.checks.run(run, stop or Event())
 
     def check(self, check, **options):
@@ -91,8 +91,8 @@ class Bench:
         git(self.user, "worktree", "add", "-q", "--detach", path)
         return path
 
-    def set_up(self, directory, stop=None, **recipe):
-        return self.checks.set_up(self.repo, directory, Recipe(**recipe), _tag(), stop or Event())
+    def set_up(self, directory, stop=None, **repo_config):
+        return self.checks.set_up(self.repo, directory, Recipe(**repo_config), _tag(), stop or Event())
 
     def running(self):
         return working_in(self.home)

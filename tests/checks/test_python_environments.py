@@ -21,7 +21,7 @@ sys.meta_path.append(Finder)
 
 
 def make_environment(path):
-    """Returns its site-packages."""
+    """Create a virtual environment, and return its site-packages folder."""
     venv.create(path, symlinks=True)
     return next(path.glob("lib/*/site-packages"))
 
@@ -63,7 +63,7 @@ def test_a_module_that_an_agent_broke_or_deleted_fails_despite_an_editable_insta
         ("hatchling", "shop", "[tool.hatch.build]\ndev-mode-exact = true", []),
     ],
 )
-def test_so_it_does_with_the_editable_installs_of_real_build_backends(
+def test_a_broken_or_deleted_module_fails_with_the_editable_installs_of_real_build_backends(
     bench, monkeypatch, backend, folder, settings, options
 ):
     constrain_pip(monkeypatch)
@@ -89,7 +89,7 @@ def test_a_session_imports_its_worktrees_code_and_the_environments_packages(benc
     assert origin == str(directory / "src/space/old.py")
 
 
-def test_a_sitecustomize_of_the_persons_own_still_runs(bench, monkeypatch):
+def test_a_sitecustomize_of_the_users_own_still_runs(bench, monkeypatch):
     write(bench.root, {"site/sitecustomize.py": "print('theirs')"})
     monkeypatch.setenv("PYTHONPATH", str(bench.root / "site"))
     assert bench.passes(f"{sys.executable} -c pass").output == "theirs\n"

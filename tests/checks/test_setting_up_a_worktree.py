@@ -37,7 +37,7 @@ def test_ports_run_out_with_a_way_out_and_come_back_with_a_cleanup(bench, monkey
     monkeypatch.setattr(port_ranges, "FIRST_PORTS", [20_000])
     first, second = bench.worktree("w1"), bench.worktree("w2")
     bench.set_up(first)
-    with pytest.raises(Fault, match="clean up") as fault:
+    with pytest.raises(Fault, match="Clean up") as fault:
         bench.set_up(second)
     assert fault.value.code == "no_free_ports"
     git(bench.user, "worktree", "remove", first)

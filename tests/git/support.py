@@ -1,4 +1,4 @@
-"""A scratch repository with the adapters on it, and plain git to set scenes and check results."""
+"""A scratch repository with the git adapters on it, and plain git commands to prepare tests and check their results."""
 
 import os
 import subprocess
@@ -25,7 +25,7 @@ def git(directory, *args, check=True, stdin=None):
 
 
 def write(directory, files):
-    """None deletes a file. A script is made executable."""
+    """Write the files. None deletes a file, and a script is made executable."""
     for name, content in files.items():
         file = directory / name
         if content is None:
@@ -101,7 +101,7 @@ class Project:
         return commit(self.path, files)
 
     def side(self, files, on=None):
-        """A commit on no branch."""
+        """Create a commit that is on no branch, and return its id."""
         self.git("checkout", "-q", "--detach", on or self.base)
         made = self.commit(files)
         self.git("checkout", "-q", "-")

@@ -1,4 +1,4 @@
-"""Whatever an agent did to hide its work, the status tells of it and the removal saves it."""
+"""However an agent hides its work, the worktree's status reports it and removing the worktree saves it."""
 
 import shutil
 
@@ -117,7 +117,7 @@ def without_an_index(folder):
         *(with_a_repository_in_place_of_its_git_file, detached_and_deleted, forgotten_by_git),
     ],
 )
-def test_work_is_told_of_and_saved(project, hide):
+def test_work_is_reported_and_saved(project, hide):
     folder = project.open()
     hide(folder)
     assert project.status().unmerged

@@ -10,20 +10,20 @@ class Conflict:
     def __init__(self, project, ours, theirs):
         self.project = project
         self.source, self.tip = project.side(theirs), project.commit(ours)
-        self.folder = project.worktrees.path("scene")
+        self.folder = project.worktrees.path("conflict")
         self.stage()
 
     def stage(self):
-        self.project.integrator.stage_conflict(self.project.repo, "scene", self.tip, self.source)
+        self.project.integrator.stage_conflict(self.project.repo, "conflict", self.tip, self.source)
 
     def resolve(self):
-        return self.project.integrator.resolution(self.project.repo, "scene", self.tip, self.source, "resolved")
+        return self.project.integrator.resolution(self.project.repo, "conflict", self.tip, self.source, "resolved")
 
     def unmerged(self, kept_in):
-        return self.project.worktrees.status(self.project.repo, "scene", self.tip, kept_in).unmerged
+        return self.project.worktrees.status(self.project.repo, "conflict", self.tip, kept_in).unmerged
 
     def remove(self, kept_in):
-        return self.project.worktrees.remove(self.project.repo, "scene", None, kept_in)
+        return self.project.worktrees.remove(self.project.repo, "conflict", None, kept_in)
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def conflict(project):
     return Conflict(project, {"b.txt": "ours\n"}, {"b.txt": "theirs\n", "c": "c"})
 
 
-def test_a_scene_has_the_markers_holds_no_branch_and_is_staged_once(conflict):
+def test_a_conflict_worktree_has_the_markers_holds_no_branch_and_is_staged_once(conflict):
     assert (
         conflict.folder / "b.txt"
     ).read_text() == f"<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> {conflict.source}\n"
@@ -91,7 +91,7 @@ def test_a_conflict_without_markers_waits_for_a_decision(project, ours, theirs):
 
 
 @pytest.mark.parametrize("finish", [("status",), ("add", "-A"), ("commit", "-qam", "by hand")])
-def test_a_resolution_is_one_merge_commit_and_the_scene_stays_open(conflict, project, finish):
+def test_a_resolution_is_one_merge_commit_and_the_conflict_worktree_stays_open(conflict, project, finish):
     write(conflict.folder, {"b.txt": "first\n"})
     git(conflict.folder, *finish)
     first = conflict.resolve()
@@ -105,7 +105,7 @@ def test_a_resolution_is_one_merge_commit_and_the_scene_stays_open(conflict, pro
     assert conflict.remove(kept_in=second) is None
 
 
-def test_an_untouched_scene_holds_no_work(conflict):
+def test_an_untouched_conflict_worktree_holds_no_work(conflict):
     assert conflict.unmerged(conflict.tip) is None
     assert conflict.remove(conflict.tip) is None
 
@@ -116,7 +116,7 @@ def test_a_half_done_repair_is_saved(conflict, project):
     assert project.show(conflict.remove(conflict.tip), "b.txt") == "half"
 
 
-def test_a_deleted_scene_is_named_and_can_be_staged_again(conflict):
+def test_a_deleted_conflict_worktree_is_named_and_can_be_staged_again(conflict):
     shutil.rmtree(conflict.folder)
     with refused("worktree_vanished"):
         conflict.resolve()

@@ -1,4 +1,4 @@
-"""Fetching from the exchange while this machine adds a worktree, which git's own fetch dies on."""
+"""A fetch from the exchange waits while a worktree is being added, because git fetch fails on a partly written one."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
 

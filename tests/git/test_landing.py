@@ -35,7 +35,7 @@ def test_a_branch_that_moved_or_went_is_not_moved(project, merged):
 
 
 @pytest.mark.parametrize("name", ["main", "alias"])
-def test_landing_on_a_checkout_keeps_the_persons_edits(project, merged, name):
+def test_landing_on_a_checkout_keeps_the_users_edits(project, merged, name):
     project.git("symbolic-ref", "refs/heads/alias", "refs/heads/main")
     write(project.path, {"staged": "s"})
     project.git("add", "staged")

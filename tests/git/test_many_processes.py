@@ -27,18 +27,18 @@ list(ThreadPoolExecutor(4).map(cycle, [f"w{os.getpid()}-{number}" for number in 
 """
 
 
-def test_sixteen_worktrees_at_once_all_land_once_and_leave_no_stray_branch(project):
+def test_sixteen_worktrees_at_once_all_land_once_and_leave_no_extra_branch(project):
     project.git("remote", "add", "origin", "/nowhere")
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
     config = (project.path / ".git/config").read_text()
-    workers = [project.spawn(CYCLE, stdin=PIPE, stdout=PIPE, bufsize=0) for _ in range(4)]
-    for worker in workers:
-        worker.stdout.readline()
-    for worker in workers:
-        worker.stdin.write(b"\n")
-    for worker in workers:
-        worker.communicate()
-    assert [worker.returncode for worker in workers] == [0] * 4
+    children = [project.spawn(CYCLE, stdin=PIPE, stdout=PIPE, bufsize=0) for _ in range(4)]
+    for child in children:
+        child.stdout.readline()
+    for child in children:
+        child.stdin.write(b"\n")
+    for child in children:
+        child.communicate()
+    assert [child.returncode for child in children] == [0] * 4
     assert len(project.files("worksworn/lane") - project.files("main")) == 16
     assert project.git("rev-list", "--count", "--first-parent", "main..worksworn/lane") == "16"
     assert (project.worktree_count(), project.branches()) == (1, {"main", "worksworn/lane"})

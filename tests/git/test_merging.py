@@ -105,9 +105,9 @@ def test_every_commit_is_signed_when_the_repository_asks(project, tmp_path):
     write(project.open(), {"b.txt": "mine\n"})
     collected = project.collect()
     merged = project.merge(project.base, collected)
-    project.integrator.stage_conflict(project.repo, "scene", merged, other)
-    write(project.worktrees.path("scene"), {"b.txt": "both\n"})
-    resolved = project.integrator.resolution(project.repo, "scene", merged, other, "resolved")
+    project.integrator.stage_conflict(project.repo, "conflict", merged, other)
+    write(project.worktrees.path("conflict"), {"b.txt": "both\n"})
+    resolved = project.integrator.resolution(project.repo, "conflict", merged, other, "resolved")
     verdicts = [project.git("log", "-1", "--format=%G?", each) for each in (unsigned, collected, merged, resolved)]
     assert verdicts == ["N", "G", "G", "G"]
 

@@ -1,4 +1,4 @@
-"""On random histories our merge and ``git merge --no-ff`` agree, in the tree and in the conflicting paths."""
+"""On random histories, our merge produces the same tree and the same conflicting paths as ``git merge --no-ff``."""
 
 import os
 from collections import Counter
@@ -47,7 +47,7 @@ def change(rng, files):
 
 
 def history(project, rng):
-    """A base and three branches, the last of which may grow from the first."""
+    """Create a base and three branches, the last of which may start from the first. Return the branches' tips."""
     base = {".gitattributes": rng.choice(ATTRIBUTES).encode()}
     for name in rng.sample(NAMES, 5):
         put(base, name, text(rng))
@@ -75,7 +75,7 @@ def by_git_merge(folder, tip, source):
 
 def test_our_merge_equals_that_of_git_merge(project, tmp_path):
     project.git("worktree", "add", "-q", "--detach", tmp_path / "oracle")
-    # Were attributes read from here, most conflicts would vanish.
+    # If our merge wrongly read attributes from the user's checkout, this would hide most conflicts.
     project.commit({".gitattributes": "* merge=union\n"})
     seen = Counter()
     for seed in range(SEEDS):
@@ -84,7 +84,7 @@ def test_our_merge_equals_that_of_git_merge(project, tmp_path):
             expected, ours = by_git_merge(tmp_path / "oracle", tip, source), project.merge(tip, source)
             seen[type(ours)] += 1
             if isinstance(ours, Conflicted):
-                # Where git blames no file, we name the folder.
+                # If git marks no file as conflicting, we report the folder.
                 assert ours == expected or expected == Conflicted(()), f"seed {seed}"
             else:
                 assert project.git("rev-parse", ours + "^{tree}") == expected, f"seed {seed}"

@@ -11,7 +11,7 @@ from worksworn.domain.errors import Fault
 
 @pytest.fixture
 def fake_git(tmp_path, monkeypatch):
-    """Puts a script in git's place."""
+    """Return a function that puts a shell script on PATH in place of git."""
 
     def install(script, **limits):
         write(tmp_path, {"bin/git": f"#!/bin/sh\ncd '{tmp_path}'\n{script}\n"})
@@ -45,7 +45,7 @@ def test_no_variable_that_git_calls_local_reaches_it(project, fake_git, monkeypa
 
 def test_a_call_past_its_time_gets_term_and_then_its_whole_group_is_killed(fake_git, tmp_path):
     script = "trap 'touch termed; exit' TERM\nsh -c 'trap \"\" TERM; echo $$ >child; exec sleep 600' &\nwait"
-    with fault("git status", "timed out after 1 s", "sleep 600"):
+    with fault("`git status`", "timed out after 1 s", "sleep 600"):
         fake_git(script, git_timeout_s=1).run(tmp_path, "status")
     assert (tmp_path / "termed").exists()
     wait_until(lambda: has_ended(int((tmp_path / "child").read_text())))
@@ -58,7 +58,7 @@ def test_endless_output_ends_at_the_cap(fake_git, tmp_path):
     assert endless.run(tmp_path, "log", truncate=True).out == b"y\n" * 1024
 
 
-def test_a_long_complaint_is_kept_by_its_end(fake_git, tmp_path):
+def test_a_long_error_output_keeps_its_end(fake_git, tmp_path):
     with pytest.raises(Fault, match=r"the cause$") as caught:
         fake_git("seq 100000 >&2; echo the cause >&2; exit 3").run(tmp_path, "log")
     assert len(str(caught.value)) < 5000

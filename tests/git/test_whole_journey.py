@@ -1,4 +1,4 @@
-"""From a worktree through a conflict to a landed merge, in each kind of repository."""
+"""Takes work from a worktree through a conflict to a landed merge, in each kind of repository."""
 
 import os
 import stat
@@ -54,7 +54,8 @@ def with_unusual_settings(root):
     "kind", [plain, sha256, linked, linked_to_bare, separate_git_dir, oddly_named, with_unusual_settings]
 )
 def test_work_on_files_of_any_name_conflicts_is_resolved_and_lands(tmp_path, monkeypatch, kind):
-    # With no plain place to go to, the checkouts stay on the home's odd path.
+    # HOME also needs quoting, so no separate checkout root is used and the checkouts stay under the home's unusual
+    # path.
     monkeypatch.setenv("HOME", str(tmp_path / "a user"))
     p = Project(kind(tmp_path), tmp_path / "a 'höme'")
     start = p.repositories.start(p.repo, None)
@@ -65,15 +66,15 @@ def test_work_on_files_of_any_name_conflicts_is_resolved_and_lands(tmp_path, mon
     tip = p.merge(start.commit, one)
     assert p.merge(tip, two) == Conflicted(tuple(sorted(ODD_NAMES)))
 
-    p.integrator.stage_conflict(p.repo, "scene", tip, two)
-    write(p.worktrees.path("scene"), dict.fromkeys(ODD_NAMES, "both\n"))
-    resolved = p.integrator.resolution(p.repo, "scene", tip, two, "# resolved")
+    p.integrator.stage_conflict(p.repo, "conflict", tip, two)
+    write(p.worktrees.path("conflict"), dict.fromkeys(ODD_NAMES, "both\n"))
+    resolved = p.integrator.resolution(p.repo, "conflict", tip, two, "# resolved")
     assert p.advance(start.branch, start.commit, resolved)
 
     assert p.git("log", "-1", "--format=%P %s") == f"{tip} {two} # resolved"
     assert [(p.path / name).read_text() for name in ODD_NAMES] == ["both\n"] * len(ODD_NAMES)
     assert [p.repositories.read(p.repo, resolved, name) for name in ODD_NAMES] == [b"both\n"] * len(ODD_NAMES)
-    assert [p.remove(name, resolved) for name in ("one", "two", "scene")] == [None] * 3
+    assert [p.remove(name, resolved) for name in ("one", "two", "conflict")] == [None] * 3
     assert p.git("for-each-ref", "refs/heads/worksworn", "refs/worksworn") == ""
     assert p.git("status", "--porcelain", "-unormal") == ""
     assert os.listdir(p.home / "worktrees") == []

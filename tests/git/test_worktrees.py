@@ -76,7 +76,7 @@ def test_a_repository_made_inside_is_collected_as_its_files(project):
     assert added == {"app/.gitignore", "app/main.py", "app/lib/lib.py"}
 
 
-def test_a_long_list_of_files_is_not_held_against_the_output_cap(project):
+def test_a_long_list_of_files_does_not_count_towards_the_output_cap(project):
     small = project.limited(git_output_bytes=1024)
     write(small.open(), {f"file-{number}": "x" for number in range(300)})
     assert small.collect() == small.collect() != small.base

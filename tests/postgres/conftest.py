@@ -18,7 +18,7 @@ def _reused(postgres):
 
 @pytest.fixture
 def database_url(postgres, _reused):
-    """Of an empty database. Emptying one takes a fraction of the time of making one."""
+    """Return the URL of an empty database. It is reused, because emptying it is much faster than creating one."""
     postgres.start()
     with psycopg.connect(_reused, autocommit=True) as connection:
         connection.execute("DROP SCHEMA IF EXISTS worksworn, public CASCADE; CREATE SCHEMA public")

@@ -1,4 +1,4 @@
-"""A line to the test's own server, on which an answer can be lost."""
+"""A TCP proxy to the test's own PostgreSQL server that can drop the server's replies."""
 
 import select
 import socket
@@ -44,7 +44,7 @@ class LossyProxy(socketserver.ThreadingTCPServer):
         return direct.replace(f":{self.target}/", f":{self.server_address[1]}/")
 
     def lose_answer_to(self, mark, then=lambda: None):
-        """The server gets the next message with ``mark`` in it, and the connection drops as it answers."""
+        """Forward the next message that contains ``mark``, then close the connection without passing on the reply."""
         self._mark, self.after_loss = mark, then
 
     def consume_mark(self, data):

@@ -1,4 +1,4 @@
-"""A scratch PostgreSQL on loopback. Run this file to install one, unless there is one. Repeating it costs nothing."""
+"""A scratch PostgreSQL server on loopback. Run this file to install PostgreSQL if it is missing."""
 
 import os
 import secrets
@@ -25,7 +25,7 @@ def programs() -> Path | None:
 
 
 class Server:
-    """Use it in a ``with`` block, which starts it and leaves nothing behind."""
+    """A context manager that starts a server, and stops and deletes it on exit."""
 
     def __init__(self):
         self._programs = programs()
@@ -37,7 +37,7 @@ class Server:
             self.port = probe.getsockname()[1]
 
     def __enter__(self):
-        # Not under pytest's folders, which only their owner can enter.
+        # The server may run as another user, who could not enter pytest's temporary folders.
         self._folder = Path(tempfile.mkdtemp(prefix="worksworn-postgres-"))
         try:
             (self._folder / "password").write_text(self.password)
@@ -60,17 +60,17 @@ class Server:
         return f"postgresql://worksworn:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self):
-        """The URL of a fresh, empty database."""
+        """Create an empty database and return its URL."""
         name = f"test_{secrets.token_hex(6)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
     def start(self):
-        """Returns once it takes connections, on the same port as before."""
+        """Start the server, always on the same port, and wait until it accepts connections."""
         if self.process:
             return
-        # Without fsync only a crash of the machine loses data, not one of the server.
+        # With fsync off, data survives a crash of the server. Only a crash of the machine would lose it.
         settings = ["--listen_addresses=127.0.0.1", f"--port={self.port}", "--unix_socket_directories=", "--fsync=off"]
         self.process = self._launch("postgres", *settings)
         deadline = time.monotonic() + TIMEOUT_S
@@ -80,7 +80,7 @@ class Server:
             time.sleep(0.02)
 
     def stop(self, *, crash=False):
-        """Ends every connection. With ``crash``, the next start has to recover from the write-ahead log."""
+        """Stop the server. With ``crash``, the next start has to recover from the write-ahead log."""
         if self.process:
             self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
             self.process.wait(TIMEOUT_S)

@@ -1,4 +1,4 @@
-"""The adapters on PostgreSQL keep the promises of their ports."""
+"""The PostgreSQL adapters pass the contract tests of their ports."""
 
 from functools import cache
 from itertools import count

@@ -40,7 +40,7 @@ def target(url, local):
 
 @pytest.fixture
 def lines(local):
-    """A header, three transactions of a record and a receipt each, and the end."""
+    """Return an export's lines: a header, three transactions of one record and one receipt each, and the end."""
     source = local("source")
     for number in 1, 2, 3:
         put(source, f"r{number}", note("a", number, f"text {number}"))
@@ -57,7 +57,7 @@ def imported(log, data):
 
 
 class Rows:
-    """A log that holds whatever it is told to, as a damaged or a newer one might."""
+    """A fake log with arbitrary rows, to imitate a damaged log or one from a newer release."""
 
     def __init__(self, count, row_at):
         self.head, self._row_at = lambda: count, row_at
@@ -95,7 +95,7 @@ def test_a_task_moves_with_its_history_and_receipts_and_goes_on(url, tmp_path, p
 
 
 def test_any_string_survives_the_way_there_and_back(target, local):
-    # The longest id of a request, in characters that neither escape to little nor compress.
+    # The longest allowed request id, in characters that have long escapes and do not compress.
     longest = "".join(map(chr, random.Random(1).sample(range(0x20000, 0x2A000), 500)))
     source, back, texts = local("source"), local("back"), [*AWKWARD, "\u2028\r", longest]
     for text in texts:

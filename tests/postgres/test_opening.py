@@ -1,4 +1,4 @@
-"""Which databases and homes are used, which are refused, and who gets to know the way in."""
+"""Which databases and homes can be opened, and that the database's password never reaches a message or a session."""
 
 import multiprocessing
 import sys
@@ -173,8 +173,8 @@ def test_without_the_extra_the_way_to_get_it_is_named(tmp_path, monkeypatch):
 
 @full
 def test_sessions_setup_and_checks_inherit_no_way_into_the_database(cli, project, database_url, postgres, tmp_path):
-    recipe = f'setup = ["env > {tmp_path}/setup.env"]\n[checks]\nlook = "env > {tmp_path}/check.env"\n'
-    commit(project, {"worksworn.toml": recipe})
+    repo_config = f'setup = ["env > {tmp_path}/setup.env"]\n[checks]\nlook = "env > {tmp_path}/check.env"\n'
+    commit(project, {"worksworn.toml": repo_config})
     cli.script({"Look": f"env > {tmp_path}/session.env; echo 1 > one"}, f'database_url = "{database_url}"')
     cli.env = {"PGPASSWORD": postgres.password, "PGAPPNAME": "mine", "DATABASE_URL": database_url, "KEPT": "yes"}
 

@@ -1,4 +1,4 @@
-"""A server that goes away, an answer that is lost, and a writer that freezes."""
+"""The log's behaviour when the server goes down, a reply is lost or a writer freezes."""
 
 import asyncio
 import threading

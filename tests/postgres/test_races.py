@@ -1,4 +1,4 @@
-"""The engine's races, as they are, with this folder's ``database_url``."""
+"""Runs the engine's race tests unchanged on PostgreSQL."""
 
 import pytest
 

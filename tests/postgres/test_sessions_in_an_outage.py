@@ -1,4 +1,4 @@
-"""Whatever needs the log while the server is away, a live session waits for it and is not started again."""
+"""While the server is down, a running session that needs the log waits for it and is not restarted."""
 
 import asyncio
 import threading
@@ -19,7 +19,7 @@ PUSH = ww.PermissionRequest("Push", command="git push origin main")
 
 
 class Outage:
-    """Counts the calls that gave up on the server. The test restarts it, since an agent can be cancelled."""
+    """Stops the server and counts the failed calls. The test restarts it, because an agent can be cancelled."""
 
     def __init__(self, server):
         self.server, self.failed_calls, self.began = server, 0, asyncio.Event()
@@ -30,7 +30,7 @@ class Outage:
 
     async def restart_once_calls_have_failed(self):
         await self.began.wait()
-        # The runner and the session each have a few calls under way, so all of them have failed by then.
+        # The runner and the session each have a few calls in progress. After 12 failures, all of those have failed.
         await until(lambda: self.failed_calls >= 12)
         await asyncio.to_thread(self.server.start)
 
@@ -77,7 +77,7 @@ async def finish(session):
 
 async def wakes_its_supervisor(session, outage):
     await outage.begin()
-    # Any news of a session makes its supervisor read the log, as it does just after the agent has started.
+    # Any report from a session makes its supervisor read the log, as it does just after the agent has started.
     session.report_usage(ww.Usage())
     await until(lambda: outage.server.process)
     session.report_usage(ww.Usage(tokens=7))
@@ -116,7 +116,7 @@ def test_a_session_outlasts_a_crash_of_the_server_and_is_counted(engine, create,
     assert (task.status, task.spent.tokens, endings(engine)) == ("review", 7, ["finished"])
 
 
-def test_a_question_is_still_open_after_a_crash_of_the_server(engine, create, agents, outage):
+def test_a_permission_request_is_still_open_after_a_crash_of_the_server(engine, create, agents, outage):
     answers = []
 
     async def worker(session):
@@ -161,7 +161,9 @@ def test_usage_whose_answer_was_lost_in_an_outage_is_counted_once(
         assert (task.status, task.spent.tokens, endings(engine)) == ("review", 7, ["finished"])
 
 
-def test_a_session_is_stopped_once_the_server_has_been_away_for_a_lease(start, create, agents, outage):
+def test_a_session_is_stopped_once_the_server_has_been_down_for_longer_than_a_heartbeat_lasts(
+    start, create, agents, outage
+):
     engine, stopped = start(lease_s=2), asyncio.Event()
 
     async def worker(session):
@@ -184,7 +186,9 @@ def test_a_session_is_stopped_once_the_server_has_been_away_for_a_lease(start, c
     assert (task.status, endings(engine)) == ("review", ["lost", "finished"])
 
 
-def test_a_merge_in_the_callers_thread_renews_its_lease_after_a_crash(start, project, outage, tmp_path, monkeypatch):
+def test_a_merge_in_the_callers_thread_renews_its_heartbeat_after_a_crash(
+    start, project, outage, tmp_path, monkeypatch
+):
     died, begun, go = [], tmp_path / "begun", tmp_path / "go"
     monkeypatch.setattr(threading, "excepthook", died.append)
     commit(project, {"worksworn.toml": f'[checks]\nslow = "touch {begun}; until [ -e {go} ]; do sleep 0.05; done"'})
@@ -192,7 +196,7 @@ def test_a_merge_in_the_callers_thread_renews_its_lease_after_a_crash(start, pro
     worktree = engine.worktrees.create("slow", repo=project, confirm=True)
     commit(worktree.path, {"slow.txt": "done"})
 
-    def lease_end():
+    def heartbeat_expiry():
         return max(engine._deps.leases.expiries().values(), default=0)
 
     with ThreadPoolExecutor() as threads:
@@ -202,8 +206,8 @@ def test_a_merge_in_the_callers_thread_renews_its_lease_after_a_crash(start, pro
             outage.server.stop(crash=True)
             eventually(lambda: outage.failed_calls)
             outage.server.start()
-            before = lease_end()
-            eventually(lambda: died or lease_end() > before)
+            before = heartbeat_expiry()
+            eventually(lambda: died or heartbeat_expiry() > before)
         finally:
             go.touch()
 

@@ -1,4 +1,7 @@
-"""``open_log`` opens one more handle on the same store. The contracts of the ports run in tests/kit."""
+"""Fixtures for the stores.
+
+Each call of ``open_log`` opens another handle on the same log. The contract tests of the ports are in tests/kit.
+"""
 
 import subprocess
 import sys
@@ -28,7 +31,7 @@ def open_log(opener):
 
 @pytest.fixture
 def start():
-    """Runs copies of a function of ``programs`` in processes of their own, released together once all are ready."""
+    """Return a function that runs one of ``subprocess_scripts`` in several processes, which all begin together."""
     children = []
 
     def start(program, *arguments, copies=1, env=None):

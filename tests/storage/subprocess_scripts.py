@@ -1,4 +1,4 @@
-"""What the tests run in other processes. Each takes a home, and its result is printed as JSON."""
+"""Functions that the tests run in other processes. Each takes a home, and its result is printed as JSON."""
 
 import asyncio
 import json
@@ -58,7 +58,7 @@ def fill_the_disk(home):
 
 
 def write_without_permission(home):
-    # Whatever is imported late must be imported while this process can still read it.
+    # Trigger the lazy imports before dropping privileges, while this process can still read the modules.
     samples.count_up(SqliteLog(home / "warm-up"), "r")
     if os.geteuid() == 0:
         os.seteuid(65534)

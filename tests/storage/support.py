@@ -27,7 +27,7 @@ def corrupt_table(path, table):
 
 
 def count_sqlite_steps(monkeypatch):
-    """Counts the steps that SQLite's machine takes on connections opened from now on: a cost that needs no clock."""
+    """Count SQLite's virtual machine steps on connections opened from here on, to measure cost without a clock."""
     steps, connect = [], sqlite3.connect
 
     def counting(*arguments, **options):

@@ -17,7 +17,7 @@ from worksworn.testing.contracts.samples import END, note, put
 
 
 def sample(kind, full, numbers):
-    """A value of any type that the domain uses, with every part filled and distinct or with as little as can be."""
+    """Return a value of a domain type: with every part set to a distinct value if ``full``, and otherwise minimal."""
     parts = get_args(kind)
     if hasattr(kind, "__supertype__"):
         return sample(kind.__supertype__, full, numbers)

@@ -10,11 +10,11 @@ from worksworn.domain.errors import StorageFault
 
 
 class TestFileLeases:
-    def test_processes_beat_at_once(self, home, start):
+    def test_processes_renew_heartbeats_concurrently(self, home, start):
         results(start(subprocess_scripts.renew_heartbeats, home, 100, copies=3))
         assert list(FileLeases(home).expiries("own/").values()) == [1099] * 3
 
-    def test_a_lost_folder_comes_back_with_the_next_beat(self, home):
+    def test_a_lost_folder_comes_back_with_the_next_heartbeat(self, home):
         leases = FileLeases(home)
         leases.renew(["a"], 100)
         shutil.rmtree(home)
@@ -22,7 +22,7 @@ class TestFileLeases:
         leases.renew(["a"], 200)
         assert leases.expiries() == {"a": 200}
 
-    def test_only_a_lease_long_expired_is_pruned(self, home, monkeypatch):
+    def test_only_a_heartbeat_long_expired_is_pruned(self, home, monkeypatch):
         leases, now = FileLeases(home), int(time.time())
         leases.renew(["old"], now)
         leases.renew(["long"], now + 3 * KEEP_EXPIRED_S)

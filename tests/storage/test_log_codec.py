@@ -1,4 +1,4 @@
-"""The bytes that a host's own log keeps."""
+"""``LogCodec``, which serialises records and snapshots for a host's own ``EventLog``."""
 
 import shutil
 from contextlib import closing

@@ -20,7 +20,7 @@ from worksworn.testing.contracts.samples import END, count_up, note, put, versio
 
 @pytest.fixture
 def path(home):
-    """A closed log of several pages."""
+    """Return the path of a closed log that spans several pages."""
     with closing(SqliteLog(home)) as log:
         put(log, "r1", *[note("a", number, "x" * 500) for number in range(1, 101)])
         put(log, "r2", *[note("b", number) for number in range(1, 101)])
@@ -28,7 +28,7 @@ def path(home):
 
 
 def content(path):
-    """An empty WAL holds nothing, and SQLite makes one even to read."""
+    """Return the bytes of the log and its WAL. A missing WAL counts as empty, since even a reader creates one."""
     return [part.read_bytes() if part.exists() else b"" for part in (path, Path(f"{path}-wal"))]
 
 
@@ -57,7 +57,7 @@ UNOPENABLE = {
 }
 
 
-@pytest.mark.parametrize(("harm", "code"), UNOPENABLE.values(), ids=UNOPENABLE)
+@pytest.mark.parametrize(("damage", "code"), UNOPENABLE.values(), ids=UNOPENABLE)
 def test_a_log_that_is_not_ours_to_use_is_named_and_left_as_it_is(path, damage, code):
     damage(path)
     before = content(path)
@@ -66,7 +66,7 @@ def test_a_log_that_is_not_ours_to_use_is_named_and_left_as_it_is(path, damage, 
 
 
 @pytest.mark.parametrize(
-    ("harm", "code"),
+    ("damage", "code"),
     [
         (Path.unlink, "log_missing"),
         (lambda path: os.truncate(path, 0), "log_damaged"),
@@ -143,7 +143,7 @@ def test_a_stream_with_a_hole_is_never_replayed(path, open_log):
 
 
 @pytest.mark.parametrize(
-    "harm",
+    "damage",
     [
         lambda path: sql(path, "DELETE FROM stored_events WHERE rowid = 7"),
         lambda path: sql(path, "DELETE FROM stored_events WHERE originator_id = 'request/r2'"),
@@ -195,7 +195,7 @@ def test_a_full_disk_stores_nothing_and_the_log_goes_on_once_there_is_room(home,
 
 
 def test_a_read_only_log_can_be_read_and_says_that_it_cannot_be_written(start):
-    # Not under pytest's folder, which the unprivileged user could not enter.
+    # The unprivileged user could not enter pytest's temporary folder.
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o1777)
         assert results(start(subprocess_scripts.write_without_permission, folder)) == [["storage_failed", 1]]

@@ -41,7 +41,7 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("harm", DAMAGE.values(), ids=DAMAGE)
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_an_unusable_file_is_replaced_in_silence(path, open_views, damage):
     damage(path)
     assert_empty_and_usable(open_views())
@@ -79,7 +79,7 @@ def test_content_that_we_did_not_write_counts_as_damage(path, open_views, statem
     assert_empty_and_usable(views)
 
 
-@pytest.mark.parametrize("harm", ["empty", "cut short", "garbage"])
+@pytest.mark.parametrize("damage", ["empty", "cut short", "garbage"])
 def test_a_file_that_is_overwritten_while_open_gives_right_answers_or_starts_again(path, open_views, damage):
     first, second = open_views(), open_views()
     catch_up(first, 5)

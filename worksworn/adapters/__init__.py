@@ -1,4 +1,4 @@
-"""Implementations of the ports. None imports the engine."""
+"""Implementations of the ports. No adapter imports the engine."""
 
 from worksworn.platform_check import require_posix
 

@@ -1,6 +1,6 @@
-"""Heartbeats as empty files, each with its expiry as its time of modification.
+"""Stores each heartbeat as an empty file whose modification time is the heartbeat's expiry.
 
-Nothing here takes a lock, so a process that freezes in mid-beat holds up nobody else's.
+No lock is used, so a process that freezes during a renewal cannot block the heartbeats of other processes.
 """
 
 import os
@@ -19,7 +19,7 @@ _SUFFIX = ".lease"
 
 
 class FileLeases:
-    """The ``Leases`` in ``home/leases``. Faults with ``storage_failed``."""
+    """Implements ``Leases`` with files in ``home/leases``. Faults with ``storage_failed``."""
 
     def __init__(self, home: Path) -> None:
         self._folder = home.absolute() / "leases"
@@ -46,21 +46,23 @@ class FileLeases:
             self._path(key).unlink(missing_ok=True)
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, because no file is kept open."""
 
     def _create(self, key: str, until: float) -> None:
         make_home(self._folder.parent)
         self._folder.mkdir(0o700, exist_ok=True)
-        # Under its real name, a new file would look expired until its time was set.
+        # Set the time under a temporary name, because a new file would briefly look like an expired heartbeat.
         descriptor, draft = mkstemp(dir=self._folder)
         os.close(descriptor)
         os.utime(draft, (until, until))
         os.replace(draft, self._path(key))
 
     def _expiry(self, name: str) -> float | None:
+        """Return the heartbeat's expiry, or None if it is gone. Delete it if it expired ``KEEP_EXPIRED_S`` ago."""
         with suppress(FileNotFoundError):
             status = (self._folder / name).stat()
-            # The change time is that of the last renewal, so a lease on a clock other than the system's is kept too.
+            # ctime is the system time of the last renewal. It keeps a live heartbeat whose expiry comes from another
+            # clock.
             if max(status.st_mtime, status.st_ctime) > time.time() - KEEP_EXPIRED_S:
                 return status.st_mtime
             (self._folder / name).unlink()

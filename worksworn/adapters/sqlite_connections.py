@@ -1,6 +1,7 @@
-"""What the stores in the home share: private files, a lock between processes, and connections for any thread.
+"""Shared code for the SQLite stores in the home: creating private databases, pooling connections and reporting errors.
 
-Never open a database file except through SQLite: closing any descriptor of it drops all of the process's locks on it.
+Never open a database file except through SQLite. Closing any descriptor of the file releases all of the process's POSIX
+locks on it.
 """
 
 import os
@@ -16,12 +17,15 @@ LOCK_WAIT_S = 30.0
 IDLE_CONNECTIONS = 8
 
 _LARGEST_INTEGER = 2**63 - 1
-# Our statements are fixed, so a plain error means that a table or a column is gone.
+# Our SQL is constant and valid, so the generic SQLITE_ERROR means that a table or a column is missing.
 _CORRUPTION = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 
 def make_home(home: Path) -> None:
-    """A folder that already holds something may not be ours alone, so it keeps its mode."""
+    """Create the home with mode 0700.
+
+    An existing folder that is not empty keeps its mode, as it may have other uses.
+    """
     home.mkdir(0o700, parents=True, exist_ok=True)
     if not any(home.iterdir()):
         home.chmod(home.stat().st_mode & 0o700)
@@ -29,9 +33,9 @@ def make_home(home: Path) -> None:
 
 @contextmanager
 def new_database(path: Path) -> Iterator[sqlite3.Connection]:
-    """Fill a private database, which then takes the place of ``path`` whole and durably. One caller at a time.
+    """Yield a connection to a new private database, which then replaces ``path`` atomically and durably.
 
-    SQLite gives the WAL and its index the same mode.
+    The caller must hold a lock that excludes other callers. SQLite gives the WAL and its index the database's mode.
     """
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
@@ -48,7 +52,7 @@ def new_database(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def inode(path: Path) -> int | None:
-    """Tells whether a file that we hold open is still the one at its path."""
+    """Return the file's inode number, or None if it is missing. This reveals that an open file has been replaced."""
     try:
         return os.stat(path).st_ino
     except FileNotFoundError:
@@ -56,37 +60,41 @@ def inode(path: Path) -> int | None:
 
 
 class Connection(sqlite3.Connection):
+    """A connection that remembers the inode of the file that it opened."""
+
     inode: int | None
 
 
 def connect(path: Path, mode: str) -> Connection:
-    """Open an existing database as ``ro`` or ``rw``. Transactions are explicit."""
+    """Open an existing database in the mode ``ro`` or ``rw``. The caller must begin transactions explicitly."""
     uri, opened = f"{path.as_uri()}?mode={mode}", inode(path)
     connection = sqlite3.connect(
         uri, uri=True, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False, factory=Connection
     )
     connection.inode = opened
-    # On macOS a plain sync stops at the drive's cache. Every connection needs this, since any may run a checkpoint.
+    # On macOS, a plain fsync does not flush the drive's cache. Set this on every connection, since any may checkpoint.
     connection.execute("PRAGMA fullfsync = ON")
     return connection
 
 
 def clamp(number: int) -> int:
-    """A position or a count that SQLite can bind. It would take a negative limit for no limit."""
+    """Clamp a position or count to the non-negative 64-bit range. SQLite would treat a negative limit as no limit."""
     return max(0, min(number, _LARGEST_INTEGER))
 
 
 def is_corruption(error: BaseException) -> bool:
-    """Whether the file's content is at fault, as opposed to the disk, a permission or a lock."""
+    """Return whether the error was caused by the file's content, and not by the disk, a permission or a lock."""
     return _primary_code(error) in _CORRUPTION
 
 
 def failure(path: Path, error: BaseException) -> StorageFault:
+    """Return a ``storage_busy`` fault for a lock timeout, and a ``storage_failed`` fault for any other error."""
     if isinstance(error, TimeoutError) or _primary_code(error) == sqlite3.SQLITE_BUSY:
-        advice = "resume or end the process that holds it, and try again"
-        return StorageFault("storage_busy", f"{path} stayed locked for {LOCK_WAIT_S:g} s; {advice}")
-    advice = "check that the disk has room and that the folder and its files are yours to write, and try again"
-    return StorageFault("storage_failed", f"cannot use {path}: {error}; {advice}")
+        advice = "Resume or end the process that holds the lock, and try again."
+        return StorageFault("storage_busy", f"Cannot use {path}: it stayed locked for {LOCK_WAIT_S:g} s. {advice}")
+
+    advice = "Check that the disk has free space and that you can write to the folder and its files, and try again."
+    return StorageFault("storage_failed", f"Cannot use {path}: {error}. {advice}")
 
 
 def _primary_code(error: BaseException) -> int:
@@ -94,7 +102,7 @@ def _primary_code(error: BaseException) -> int:
 
 
 class ConnectionPool:
-    """Lends each caller a connection of its own, so that no thread waits for another's."""
+    """A pool that opens a new connection whenever none is idle, so that no thread waits for another."""
 
     def __init__(self, create: Callable[[], Connection]) -> None:
         self._create = create
@@ -116,7 +124,7 @@ class ConnectionPool:
             self.close()
 
     def close(self) -> None:
-        """Connections that are lent out are closed as they come back."""
+        """Close the idle connections. Those in use are closed when they are released."""
         self._closed = True
         while True:
             try:
@@ -127,4 +135,4 @@ class ConnectionPool:
 
 
 def closed_fault(path: Path) -> StorageFault:
-    return StorageFault("storage_closed", f"{path} was used after it was closed; open it again")
+    return StorageFault("storage_closed", f"Cannot use {path}: it has been closed. Open it again.")

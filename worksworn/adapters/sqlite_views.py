@@ -1,7 +1,8 @@
-"""Views in one SQLite file that may be lost at any moment.
+"""Stores the views in one SQLite file, which is a cache of the log and may be lost at any time.
 
-A file that is deleted, damaged or of another schema is replaced by an empty one, and the call that notices answers as
-an empty store would. So an answer is good if the checkpoint has not gone back by the time that it is given.
+A file that is deleted, is corrupt or has another schema is replaced by an empty one. The call that detects this returns
+what an empty store would. So a result is valid only if the checkpoint has not moved backwards by the time that the call
+returns.
 """
 
 import json
@@ -33,7 +34,7 @@ from worksworn.storage_ports import Json
 
 T = TypeVar("T")
 
-# Strings are stored as bytes, which sort as their code points do and can hold NUL and lone surrogates.
+# Strings are stored as UTF-8 blobs, which sort in code point order and can hold NUL and lone surrogates.
 _SCHEMA = """
     CREATE TABLE checkpoint (source BLOB, position INTEGER);
     INSERT INTO checkpoint VALUES (x'', 0);
@@ -52,10 +53,10 @@ _SCHEMA = """
     END;
 """
 _SCHEMA_ID = zlib.crc32(_SCHEMA.encode()) >> 1
-# NORMAL syncs no commit, yet a power cut cannot leave rows that disagree with their checkpoint.
-# Without recursive triggers, a row that is replaced would not be counted out.
+# With NORMAL, a power failure can lose recent commits, but the rows always stay consistent with their checkpoint.
+# Without recursive triggers, INSERT OR REPLACE would not run the delete trigger, and the totals would be too high.
 _SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA recursive_triggers = ON"
-# The file can be deleted again between its making and its opening.
+# Opening is retried, because the file can be deleted again right after it is created.
 _OPEN_TRIES = 5
 _DUMP = {
     "checkpoint": "SELECT * FROM checkpoint",
@@ -68,13 +69,13 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class _InvalidContent(Exception):
-    """SQLite sees nothing wrong, but the content is not what we wrote."""
+    """The file is a valid SQLite database, but its content is not what we wrote."""
 
 
 class SqliteViews:
-    """The ``Views`` in ``home/views.sqlite`` or, with no home, in a private folder that ``close`` removes.
+    """Implements ``Views`` in ``home/views.sqlite``. If ``home`` is None, it uses a temporary folder until ``close``.
 
-    Faults with ``storage_busy`` or ``storage_failed``, never because of what the file holds.
+    Faults with ``storage_busy`` or ``storage_failed``. A corrupt file never causes a fault.
     """
 
     def __init__(self, home: Path | None) -> None:
@@ -88,12 +89,12 @@ class SqliteViews:
         return self._run(_checkpoint, ("", 0))
 
     def reset(self, source: str) -> None:
-        # A damaged file is dropped by the first try, so the second starts on a new one.
+        # If the file is corrupt, the first attempt deletes it, and the second runs on a new file.
         if not self._run(partial(_reset, source), False):
             self._run(partial(_reset, source), False)
 
     def advance(self, old: tuple[str, int], position: int, update: ViewUpdate) -> bool:
-        # Encoded first, so that the write lock is held only for writing.
+        # Encode before the transaction, to hold the write lock for as short a time as possible.
         streams = [(_blob(stream),) for stream in update.rows]
         entries = [_entry(stream, row) for stream, rows in update.rows.items() for row in rows]
         timeline = [(_blob(subject), at) for subject, at in update.timeline]
@@ -114,7 +115,7 @@ class SqliteViews:
 
     def keys(self, view: str, prefix: str, limit: int) -> list[str]:
         select = "SELECT key FROM entries WHERE view = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?"
-        # No UTF-8 holds the byte 0xff.
+        # UTF-8 never contains the byte 0xff, so this bound is above every key that has the prefix.
         values = (_blob(view), _blob(prefix), _blob(prefix) + b"\xff", clamp(limit))
         return self._run(lambda db: [_text(key) for (key,) in db.execute(select, values)], [])
 
@@ -124,7 +125,7 @@ class SqliteViews:
         return self._run(lambda db: [position for (position,) in db.execute(select, values)], [])
 
     def dump(self) -> Iterator[tuple[object, ...]]:
-        """The first item is ``("checkpoint", source, position)``, and all the rest is of that moment."""
+        """Yield all rows from one consistent snapshot, starting with ``("checkpoint", source, position)``."""
         with self._file.transaction() as db:
             for kind, select in _DUMP.items():
                 for row in db.execute(select):
@@ -136,13 +137,18 @@ class SqliteViews:
             self._temporary.cleanup()
 
     def _run(self, work: Callable[[sqlite3.Connection], T], if_replaced: T) -> T:
+        """Run ``work`` in a transaction, or return ``if_replaced`` if the file turns out to be corrupt or deleted."""
         with self._file.transaction() as db:
             return work(db)
         return if_replaced
 
 
 class _DisposableFile:
-    """Opening, closing and replacing take turns, or a connection to the old file could touch the new file's WAL."""
+    """A database file that is replaced when it is corrupt or missing.
+
+    Opening, closing and replacing it happen under a lock. Otherwise a connection to the old file could modify the new
+    file's WAL.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -152,7 +158,7 @@ class _DisposableFile:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """Ends the block quietly if the file is lost during it."""
+        """Yield a connection in a transaction. If the file is corrupt or deleted, the block ends without an error."""
         try:
             db = self._acquire()
             try:
@@ -208,7 +214,7 @@ class _DisposableFile:
             db.executescript(f"{_SCHEMA} PRAGMA user_version = {_SCHEMA_ID}")
 
     def _drop(self, opened: int | None, error: Exception) -> None:
-        """Delete the file that ``error`` came from if it is at fault, unless somebody has already."""
+        """Delete the file if it is corrupt, unless it has already been replaced. Raise any other ``error`` again."""
         if inode(self._path) == opened and not _is_corrupt(error):
             raise error
         with self._lock.hold(LOCK_WAIT_S):
@@ -243,7 +249,7 @@ def _plain_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
 
 
 def _filtered_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
-    # SQLite narrows the rows by their bytes; only the parsed document can tell a top-level field from a nested one.
+    # SQLite filters by substring first. Only parsing the document can distinguish a top-level field from a nested one.
     pairs = [_blob(_to_json({field: value})[1:-1]) for field, value in query.where]
     select = _select(query, "AND instr(text, ?)" + " AND instr(document, ?)" * len(pairs))
     found = db.execute(select, (_blob(query.view), _blob(query.bucket), _blob(query.search.casefold()), *pairs))

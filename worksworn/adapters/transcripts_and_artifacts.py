@@ -1,4 +1,4 @@
-"""Transcripts and artifacts: private, bounded files under the home that any process can read."""
+"""Stores transcripts and artifacts in the home, as private files of bounded size that any process can read."""
 
 import codecs
 import fcntl
@@ -19,12 +19,12 @@ from worksworn.domain.value_objects.ids import SessionId
 LOG_BYTES = 8 * 1024 * 1024
 ARTIFACT_BYTES = 32 * 1024 * 1024
 
-# The first line of a log that was cut. It lets a follower keep its place.
+# The first line of a truncated log. Its byte count keeps the positions of readers valid.
 _DROPPED = re.compile(rb"\[worksworn dropped the first (\d{1,20}) bytes\]\n")
 
 
 class HomeFiles:
-    """The ``Files`` port. Faults with ``storage_failed``."""
+    """Implements ``Files`` in ``home/transcripts`` and ``home/artifacts``. Faults with ``storage_failed``."""
 
     def __init__(self, home: Path) -> None:
         self._home = home.absolute()
@@ -38,9 +38,9 @@ class HomeFiles:
             append_log(self.transcript(session), text.encode(errors="replace"))
 
     def read_transcript(self, session: SessionId, after: int = 0) -> tuple[str, int]:
-        """What was added since the position ``after``, and the position to go on from.
+        """Return the text appended since the position ``after``, and the position from which to continue.
 
-        Positions count all that was ever appended, so they stay good when the oldest part is dropped.
+        A position counts all bytes ever appended, so it stays valid when the oldest part is dropped.
         """
         path = self.transcript(session)
         if not path.exists():
@@ -48,20 +48,24 @@ class HomeFiles:
         with storing(f"read the transcript of {session}"), path.open("rb") as file:
             dropped = _skip_notice(file)
             file.seek(max(after - dropped, 0), os.SEEK_CUR)
-            # Not final, so a character that is half written waits for the next call.
+            # With final=False, a partly written character is left for the next call.
             text, used = codecs.utf_8_decode(file.read(), "replace", False)
         gap = truncation_notice(dropped).decode() if after < dropped else ""
         return gap + text, max(after, dropped) + used
 
     def artifact(self, session: SessionId, path: str) -> Path:
-        """Where the file that a session declared as ``path`` is, or would be, saved."""
+        """Return the path at which the artifact that a session declared as ``path`` is, or would be, saved."""
         return self._home / "artifacts" / session / os.path.normpath(f"/{path}").lstrip("/")
 
     def save_artifacts(self, session: SessionId, directory: Path, paths: Sequence[str]) -> None:
-        """Refuses with ``invalid_artifact``, saving none, unless each is a file of at most ``ARTIFACT_BYTES``."""
+        """Copy the files from ``directory`` into the home.
+
+        Refuses with ``invalid_artifact``, and saves nothing, unless each is a regular file inside ``directory`` of at
+        most ``ARTIFACT_BYTES``.
+        """
         root = Path(os.path.realpath(directory))
         problems = (f"{path!r} {problem}" for path in paths if (problem := _artifact_problem(root, path)))
-        refuse_all("invalid_artifact", f"the artifacts of {session} cannot be saved", problems)
+        refuse_all("invalid_artifact", f"Cannot save the artifacts of session {session}", problems)
         for path in paths:
             with (
                 storing(f"save the artifact {path!r}"),
@@ -75,19 +79,19 @@ def _artifact_problem(root: Path, path: str) -> str | None:
     try:
         source = Path(os.path.realpath(root / path))
         if not source.is_relative_to(root):
-            return "is outside the working directory; name a file inside it"
+            return "is outside the working directory. Name a file inside it."
         found = (root / path).stat()
     except (OSError, ValueError):
-        return "does not exist; name a file in the working directory"
+        return "does not exist. Name a file in the working directory."
     if not stat.S_ISREG(found.st_mode):
-        return "is not a regular file; name each file by itself"
+        return "is not a regular file. Name each file separately."
     if found.st_size > ARTIFACT_BYTES:
-        return f"has {found.st_size:,} bytes; the limit is {ARTIFACT_BYTES:,}"
+        return f"has {found.st_size:,} bytes; the limit is {ARTIFACT_BYTES:,}."
     return None
 
 
 def append_log(path: Path, data: bytes) -> None:
-    """Add to a log with one writer. Rather than pass ``LOG_BYTES``, it keeps its newest half."""
+    """Append to a log file that has one writer. If it would exceed ``LOG_BYTES``, keep only the newest half of that."""
     make_folder(path.parent)
     with open(path, "a+b", opener=private) as file:
         size = file.tell()
@@ -97,7 +101,7 @@ def append_log(path: Path, data: bytes) -> None:
         file.seek(0)
         total = _skip_notice(file) + size - file.tell() + len(data)
         file.seek(max(file.tell(), size - LOG_BYTES // 2))
-        # The bytes stripped are the rest of a character that the cut went through.
+        # Strip the rest of a UTF-8 character that the truncation split.
         kept = (file.read() + data[-LOG_BYTES // 2 :])[-LOG_BYTES // 2 :]
         kept = kept[:3].lstrip(bytes(range(0x80, 0xC0))) + kept[3:]
     with replacing(path) as file:
@@ -109,6 +113,7 @@ def truncation_notice(dropped: int) -> bytes:
 
 
 def _skip_notice(file: BinaryIO) -> int:
+    """Seek past the truncation notice, if there is one, and return the number of dropped bytes."""
     notice = _DROPPED.fullmatch(file.readline(80))
     file.seek(notice.end() if notice else 0)
     return int(notice[1]) if notice else 0
@@ -116,7 +121,7 @@ def _skip_notice(file: BinaryIO) -> int:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A private file that takes the place of ``path`` whole, or not at all."""
+    """Yield a private temporary file, which atomically replaces ``path`` if the block succeeds."""
     make_folder(path.parent)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
@@ -128,10 +133,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def sync_to_disk(path: Path) -> None:
-    """Make a file's content, or a folder's names, survive a power cut."""
+    """Flush a file's content, or a folder's entries, to the disk so that they survive a power failure."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        # On macOS fsync stops at the drive's cache. Some of its file systems offer nothing better.
+        # On macOS, only F_FULLFSYNC flushes the drive's cache, but some file systems do not support it.
         if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
             with suppress(OSError):
                 fcntl.fcntl(descriptor, full_sync)
@@ -143,18 +148,23 @@ def sync_to_disk(path: Path) -> None:
 
 @contextmanager
 def storing(action: str) -> Iterator[None]:
+    """Convert an ``OSError`` into a ``storage_failed`` fault whose message starts with "Cannot" and ``action``."""
     try:
         yield
     except OSError as error:
-        raise StorageFault("storage_failed", f"cannot {action}: {error}") from error
+        raise StorageFault(
+            "storage_failed", f"Cannot {action}: {error}. Check the permissions and the free disk space."
+        ) from error
 
 
 def make_folder(path: Path) -> None:
-    # `parents=True` would leave the parents open to other users.
+    """Create a folder and any missing parents, all with mode 0700."""
+    # `parents=True` would create the parents with the default mode, which lets other users in.
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
 
 
 def private(path: str, flags: int) -> int:
+    """Open a file with mode 0600 if it is new. Pass this to ``open`` as its ``opener``."""
     return os.open(path, flags, 0o600)

@@ -1,4 +1,4 @@
-"""The ``Checks`` port: shell commands, run on exactly one commit's files."""
+"""The ``Checks`` port: runs checks as shell commands on exactly the files of one commit."""
 
 from worksworn.adapters.checks.shell_checks import ShellChecks
 

@@ -1,7 +1,7 @@
-"""A checkout that is used for check after check, and each time holds only a commit and what setup made.
+"""A checkout that is reused between checks. Before each check it holds only the commit's files and setup's output.
 
-Whatever else is there is removed. Setup runs again, from nothing, when its commands, its copied
-files or its inputs differ, or when something that it made was changed.
+Everything else is removed. Setup runs again from scratch if its commands, its copied files or the files that it read
+have changed, or if its output was modified.
 """
 
 import os
@@ -34,14 +34,16 @@ from worksworn.domain.value_objects.ids import CommitId
 
 @frozen
 class CheckoutSpec:
-    """All that a checkout is made from. ``setup`` changes with anything but the tree."""
+    """Everything that determines the content of a checkout."""
 
     repo: Repo
     commit: CommitId
     tree: str
     recipe: Recipe
     copies: list[str]
+    """The ignored files to copy from the user's checkout."""
     setup: str
+    """A digest of the setup commands, the submodule setting and the copied files. It does not cover the tree."""
 
     @classmethod
     def of(cls, checkouts: GitCheckouts, repo: Repo, commit: CommitId, recipe: Recipe) -> "CheckoutSpec":
@@ -53,25 +55,30 @@ class CheckoutSpec:
 
 
 class Checkout:
-    """The caller holds its lock."""
+    """One reusable checkout. The caller must hold its lock.
 
-    def __init__(self, checkouts: GitCheckouts, name: str, state: Path, spec: CheckoutSpec) -> None:
+    Its state file describes the last successful setup. ``setup`` is the digest from the ``CheckoutSpec``, ``made`` is a
+    snapshot of the files that setup created or changed, ``touched`` lists the paths that it read, and ``inputs`` is
+    their fingerprint. With submodules, ``known`` lists every path that was present.
+    """
+
+    def __init__(self, checkouts: GitCheckouts, name: str, state_file: Path, spec: CheckoutSpec) -> None:
         self._checkouts = checkouts
         self._name = name
-        self._state_file = state
+        self._state_file = state_file
         self._spec = spec
         self._repo = spec.repo
         self._recipe = spec.recipe
         self.directory = checkouts.path(name)
 
     def try_reuse(self) -> bool:
-        """Bring it to the commit, and say whether the last setup still holds."""
+        """Reset the checkout to the commit, keeping setup's output. Return False if setup must run again."""
         state = read_state(self._state_file)
         if state.get("setup") != self._spec.setup:
             return False
         made: FileSnapshot = state["made"]
         if "known" in state:
-            # Git lists no ignored file of a submodule, so there whatever is new is a leftover.
+            # Git does not list the ignored files in submodules, so remove every path that was not there before.
             self._remove_unlisted("", keep=set(state["known"]))
         self._reset(keep=made)
         if not (made or self._recipe.setup or setup_steps.has_submodules(self.directory)):
@@ -84,14 +91,14 @@ class Checkout:
         return True
 
     def wipe(self) -> None:
-        """Leave only the commit's files."""
+        """Remove everything except the commit's files."""
         self._state_file.unlink(missing_ok=True)
         if setup_steps.has_submodules(self.directory):
             self._checkouts.discard(self._repo, self._name)
         self._reset(keep=())
 
     def set_up(self, shell: Shell, timeout_s: float) -> None:
-        """Follows ``wipe``. Until it succeeds there is no note, so half a setup is never trusted."""
+        """Run setup, after ``wipe``. The state is saved only on success, so a partial setup is never reused."""
         before = take_snapshot(self.directory)
         setup_steps.copy_files(Path(self._repo.path), self._spec.copies, self.directory)
         touched: list[str] | None = []
@@ -101,13 +108,13 @@ class Checkout:
             setup_steps.run_commands(evolve(shell, git_file=git_file_copy), self._recipe.setup, timeout_s)
             touched = tracker.touched()
         after = take_snapshot(self.directory)
-        # The reset brings back a file that setup deleted, and only running setup again deletes it again.
+        # If setup deleted a file, it must run every time, because each reset restores that file.
         inputs = self._inputs(after, touched) if before.keys() <= after.keys() else None
         state = {"setup": self._spec.setup, "made": changed_paths(before, after), "touched": touched, "inputs": inputs}
         self._save_state(state, after)
 
     def _copy_git_file(self) -> Path:
-        # The sandbox mounts the real one read-only, and such a mount records no reads.
+        # The sandbox mounts the real .git file read-only, and a read-only mount does not update access times.
         git_file_copy = self._state_file.with_suffix(".git")
         with replacing(git_file_copy) as file:
             file.write((self.directory / ".git").read_bytes())
@@ -119,6 +126,7 @@ class Checkout:
         )
 
     def _inputs(self, present: FileSnapshot, touched: list[str] | None) -> str:
+        """Return a fingerprint of setup's inputs, or the id of the whole tree if the inputs are unknown."""
         if not self._recipe.setup:
             return ""
         if touched is None:
@@ -126,6 +134,7 @@ class Checkout:
         return fingerprint(self.directory, present, touched, self._recipe.setup)
 
     def _reset(self, keep: Container[str]) -> None:
+        """Check out the commit, and remove the ignored files that are not in ``keep``."""
         self._checkouts.reset(self._repo, self._name, self._spec.commit)
         for path in self._checkouts.ignored(self._repo, self.directory):
             if path not in keep:
@@ -143,7 +152,7 @@ class Checkout:
                     remove(self.directory / folder / path)
 
     def _drop_empty_parents(self, path: str, keep: Container[str]) -> None:
-        # Python would import what is left of a deleted package.
+        # Python would import the empty folder of a deleted package as a namespace package.
         with suppress(OSError):
             while (path := os.path.dirname(path)) and path not in keep:
                 (self.directory / path).rmdir()

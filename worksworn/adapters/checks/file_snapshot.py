@@ -1,4 +1,4 @@
-"""Looks at a directory's files without reading them, to tell what a command made or changed."""
+"""Takes snapshots of a directory's file metadata, to find out which files a command created or changed."""
 
 import os
 import shutil
@@ -10,11 +10,14 @@ from pathlib import Path
 FOLDER = "folder"
 
 FileSnapshot = dict[str, str]
-"""Each path in a directory, parents first, with a stamp that changes when its file does."""
+"""Maps each path in a directory, parents first, to a stamp that changes whenever the file changes."""
 
 
 def walk(directory: Path, skip: Container[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
-    """Parents first, following no link. The caller may remove the path that it was just given."""
+    """Yield each path and its status, parents first, skipping the top-level ``.git`` and not following symlinks.
+
+    The caller may remove the path that it has just received.
+    """
     waiting = [""]
     while waiting:
         parent = waiting.pop()
@@ -34,7 +37,8 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 
 def stamp(found: os.stat_result) -> str:
-    # Without the time of the last change of status, which moves whenever an installer links the same file elsewhere.
+    """Return a string that changes whenever the file changes. All folders have the stamp ``FOLDER``."""
+    # ctime is left out, because it changes whenever an installer creates another hard link to the file.
     if stat.S_ISDIR(found.st_mode):
         return FOLDER
     return f"{found.st_mode} {found.st_size} {found.st_mtime_ns} {found.st_ino}"
@@ -45,11 +49,12 @@ def take_snapshot(directory: Path, skip: Container[str] = ()) -> FileSnapshot:
 
 
 def changed_paths(before: FileSnapshot, after: FileSnapshot) -> FileSnapshot:
+    """Return the entries of ``after`` that are new or changed. Deleted paths are not included."""
     return {path: now for path, now in after.items() if before.get(path) != now}
 
 
 def remove(path: Path) -> None:
-    """Remove a file, or a folder with all in it, even one that a command left read-only."""
+    """Remove a file or a folder tree, even if a command made it read-only."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return

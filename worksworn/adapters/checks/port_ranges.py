@@ -1,4 +1,4 @@
-"""Gives each directory a range of ports that no other directory of the home has while it exists."""
+"""Assigns each directory a range of TCP ports. No other directory of the same home gets that range while it exists."""
 
 import math
 import os
@@ -10,12 +10,15 @@ from worksworn.adapters.transcripts_and_artifacts import make_folder
 from worksworn.domain.errors import Fault
 
 PORTS_PER_RANGE = 20
-# Below the ports that kernels hand out themselves, and clear of those of the common databases.
+# These are below the kernel's ephemeral ports, and avoid the default ports of common databases.
 FIRST_PORTS = range(20_000, 25_000, PORTS_PER_RANGE)
 
 
 def port_variables(folder: Path, owner: Path) -> dict[str, str]:
-    """Faults with ``no_free_ports``."""
+    """Return the environment variables for the port range of ``owner``, assigning a range on first use.
+
+    The assignments are stored in ``folder``. Faults with ``no_free_ports``.
+    """
     make_folder(folder)
     with FileLock(folder / "ports.lock").hold(timeout_s=math.inf):
         ranges = read_state(folder / "ports.json")
@@ -30,6 +33,7 @@ def port_variables(folder: Path, owner: Path) -> dict[str, str]:
 def _choose_range(owner: Path, taken: set[int]) -> int:
     free = [first for first in FIRST_PORTS if first not in taken]
     if not free:
-        raise Fault("no_free_ports", f"all {len(FIRST_PORTS)} port ranges are in use; clean up some worktrees")
-    # Not the lowest, which every other home on this machine would choose too.
+        message = f"Cannot assign ports: all {len(FIRST_PORTS)} port ranges are in use. Clean up some worktrees."
+        raise Fault("no_free_ports", message)
+    # Choose by hash, because every other home on this machine would also choose the lowest free range.
     return free[int(digest(owner), 16) % len(free)]

@@ -1,4 +1,4 @@
-"""The variables that let a checkout use the person's Python environment, yet import its own code."""
+"""Environment variables that let a checkout use the user's Python environment but import the checkout's own code."""
 
 import os
 from pathlib import Path
@@ -7,25 +7,26 @@ _STARTUP = Path(__file__).with_name("startup")
 
 
 def find_environment(workspace: Path) -> Path | None:
-    """The workspace's virtual environment, or else the active one."""
+    """Return the workspace's ``.venv``, or else the active virtual environment, or else None."""
     candidates = (workspace / ".venv", os.environ.get("VIRTUAL_ENV"))
     return next((Path(path).absolute() for path in candidates if path and Path(path, "bin").is_dir()), None)
 
 
 def site_packages_mtimes(environment: Path | None) -> list[int]:
-    """Changes whenever a package is installed in the environment, or removed from it."""
+    """Return modification times that change whenever a package is installed in or removed from the environment."""
     folders = sorted(environment.glob("lib/*/site-packages")) if environment else []
     return [folder.stat().st_mtime_ns for folder in folders]
 
 
 def activation_variables(environment: Path | None) -> dict[str, str]:
+    """Return the variables that activate a virtual environment."""
     if environment is None:
         return {}
     return {"VIRTUAL_ENV": str(environment), "PATH": _prepend(environment / "bin", os.environ.get("PATH", os.defpath))}
 
 
 def import_redirect_variables(checkout: Path, *, instead_of: Path) -> dict[str, str]:
-    """See ``startup/sitecustomize.py``."""
+    """Return the variables that make ``startup/sitecustomize.py`` redirect imports to ``checkout``."""
     return {
         "PYTHONPATH": _prepend(_STARTUP, os.environ.get("PYTHONPATH")),
         "WORKSWORN_CHECKOUT": str(checkout),

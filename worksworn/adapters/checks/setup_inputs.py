@@ -1,8 +1,8 @@
-"""Finds which files of a checkout its setup depends on, whatever the commands are.
+"""Finds out which files of a checkout its setup depends on, for any setup commands.
 
-A list of lock files would miss a setup that builds from the sources, and the whole tree would
-install dependencies for every job. So the access times are put back before setup runs, and those
-that moved name the files that it read and the folders that it listed.
+A fixed list of lock files would miss a setup that builds from source, and depending on the whole tree would reinstall
+the dependencies for every job. Instead, all access times are set to a date in the past before setup runs. Those that
+change reveal the files that setup read and the folders that it listed.
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 from worksworn.adapters.checks.file_snapshot import FOLDER, FileSnapshot
 from worksworn.adapters.checks.state_files import digest
 
-# Looking for a file that is not there leaves no trace. These are what installers look for.
+# Looking for a missing file changes no access time, so the files that installers look for always count as inputs.
 _MANIFEST = re.compile(
     r"\..*rc(\..*)?|\..*-versions?|.*\.lockb?|.*[-.](lock|shrinkwrap|workspace)\.(json|yaml)|.*\.toml|.*\.gradle.*"
     r"|(requirements|constraints).*\.txt|(package|composer)\.json|setup\.(py|cfg)|go\.(mod|sum|work)"
@@ -24,7 +24,10 @@ _LONG_AGO_NS = 10**9
 
 
 class ReadTracker:
-    """Watches the surveyed paths from now on. ``git_file`` is what setup finds as ``.git``, if not the real one."""
+    """Detects which of ``paths`` are read after this object is created.
+
+    ``git_file`` is the file that setup sees as ``.git``, if that is not the real one.
+    """
 
     def __init__(self, directory: Path, paths: Iterable[str], git_file: Path | None = None) -> None:
         self._directory = directory
@@ -33,7 +36,11 @@ class ReadTracker:
         self._times = {path: self._reset_atime(path) for path in ("", ".git", *paths)}
 
     def touched(self) -> list[str] | None:
-        """None if anything may have been: the disk keeps no access times, or git was asked."""
+        """Return the paths that were read, or None if that is unknown.
+
+        It is unknown if the file system does not record access times, or if ``.git`` was read, because git can read any
+        file from the repository.
+        """
         touched = [path for path, times in self._times.items() if self._times_of(path) != times]
         return touched if self._supported and ".git" not in touched else None
 
@@ -56,12 +63,16 @@ class ReadTracker:
             found = os.lstat(self._file(path))
         except OSError:
             return None
-        # A file can be used without being read, through a hard link.
+        # Include the link count, because a hard link uses a file without reading it.
         return found.st_atime_ns, 0 if os.path.isdir(self._file(path)) else found.st_nlink
 
 
 def fingerprint(directory: Path, present: FileSnapshot, touched: Iterable[str], commands: Iterable[str]) -> str:
-    """Changes with any touched file, the names in any touched folder, and any manifest or file that a command names."""
+    """Return a digest of setup's inputs.
+
+    It covers the content of the touched files, of manifests and of files that a command names, and the names in the
+    touched folders.
+    """
     used = set(touched)
     named = set(re.findall(r"[\w.+@-]+", " ".join(commands)))
     inputs = []

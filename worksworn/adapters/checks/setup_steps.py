@@ -1,4 +1,7 @@
-"""The steps of a recipe's setup. Each faults with ``setup_failed``."""
+"""The parts of setup: checking out submodules, copying files and running commands.
+
+Each faults with ``setup_failed``.
+"""
 
 import os
 import shutil
@@ -22,26 +25,32 @@ def update_submodules(checkouts: GitCheckouts, repo: Repo, directory: Path) -> N
     try:
         checkouts.init_submodules(repo, directory)
     except Fault as fault:
-        raise Fault(SETUP_FAILED, f"cannot fill the submodules (`submodules = false` skips them): {fault}") from fault
+        message = f"Cannot check out the submodules. To skip them, set `submodules = false` in worksworn.toml. {fault}"
+        raise Fault(SETUP_FAILED, message) from fault
 
 
 def copy_files(source: Path, paths: Sequence[str], directory: Path) -> None:
-    """A file that is already there stays, whether the commit has it or an agent edited it."""
+    """Copy ``paths`` from ``source`` into ``directory``, without overwriting a committed or edited file."""
     copied = {Path(os.path.realpath(source), path) for path in paths}
     for path in paths:
         target = directory / path
         if os.path.lexists(target):
             continue
         if not Path(os.path.realpath(target)).is_relative_to(os.path.realpath(directory)):
-            raise Fault(SETUP_FAILED, f"cannot copy {path!r}: a link on its way leads out of {directory}; remove it")
+            raise Fault(
+                SETUP_FAILED,
+                f"Cannot copy {path!r}: a symlink in its path leads out of {directory}. Remove that symlink.",
+            )
         try:
             _copy(source / path, target, copied)
         except OSError as error:
-            raise Fault(SETUP_FAILED, f"cannot copy {path!r}: {error}; mend it, or take it out of `copy`") from error
+            message = f"Cannot copy {path!r}: {error}. Fix the file, or remove it from `copy` in worksworn.toml."
+            raise Fault(SETUP_FAILED, message) from error
 
 
 def _copy(source: Path, target: Path, copied: set[Path]) -> None:
-    # A link to a file stays a link only among the copies. Any other would dangle, or lead to the person's own file.
+    # Keep a symlink to a file only if it is relative and its target is copied too. Any other would dangle or point to
+    # the user's own file, so its content is copied instead.
     among_copies = source.is_symlink() and not source.readlink().is_absolute() and source.resolve() in copied
     if among_copies or not source.is_file():
         make_folder(target.parent)
@@ -57,4 +66,4 @@ def run_commands(shell: Shell, commands: Sequence[str], timeout_s: float) -> Non
         result = shell.run("setup", command, timeout_s)
         if not result.passed:
             ending, log = result.outcome.replace("_", " "), shell.home / str(result.output_ref)
-            raise Fault(SETUP_FAILED, f"the setup command {command!r} {ending} (see {log}):\n{result.output}".rstrip())
+            raise Fault(SETUP_FAILED, f"The setup command {command!r} {ending} (see {log}):\n{result.output}".rstrip())

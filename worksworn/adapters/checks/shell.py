@@ -1,4 +1,4 @@
-"""Runs one shell command to its end: confined as a worker is, in bounded time and memory, and with no process left."""
+"""Runs a shell command in the same sandbox as a worker, with bounded time and output, and leaves no process behind."""
 
 import os
 import selectors
@@ -22,12 +22,12 @@ from worksworn.domain.value_objects.checks import CheckResult, Outcome
 POLL_S = 0.05
 CHUNK_BYTES = 1024 * 1024
 
-# How a POSIX shell reports a program that is not executable, and one that it cannot find.
+# The exit statuses with which a POSIX shell reports a program that is not executable or not found.
 _CANNOT_START = (126, 127)
 
 
 class _Output:
-    """All goes to the file. Only the start and the end stay in memory."""
+    """Writes a command's output to a log file, and keeps only its start and end in memory."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -48,7 +48,7 @@ class _Output:
 
 @frozen
 class Shell:
-    """Runs commands in ``directory``, one at a time, for the attempt that ``tag`` names."""
+    """Runs commands in ``directory``, one at a time. Their processes carry ``tag``, which identifies the attempt."""
 
     home: Path
     processes: LocalProcesses
@@ -59,12 +59,14 @@ class Shell:
     variables: Mapping[str, str]
     workspace: Path
     git_file: Path | None = None
-    """What a confined command finds in place of the directory's ``.git`` file."""
+    """The file that a sandboxed command sees in place of the directory's ``.git`` file."""
 
     def run(self, name: str, command: str, timeout_s: float) -> CheckResult:
-        """Faults with ``process_survived`` if something that it started cannot be ended.
+        """Run the command and return its result.
 
-        Refuses with ``sandbox_unavailable``, which is no result, since it says nothing of the code.
+        Faults with ``process_survived`` if a process that it started cannot be ended. Refuses with
+        ``sandbox_unavailable`` if a required sandbox is missing, which is not a check result because it says nothing
+        about the code.
         """
         reference = f"checks/output/{self.tag}-{token_hex(4)}.log"
         output = _Output(self.home / reference)
@@ -113,12 +115,12 @@ class Shell:
         )
 
     def _watch(self, process: Popen[bytes], pipe: int, timeout_s: float, output: _Output) -> str | None:
-        """Copy its output until it exits, or else say why it must stop."""
+        """Copy the output until the process exits or must be stopped. Return the reason for stopping, or None."""
         deadline = time.monotonic() + timeout_s
         os.set_blocking(pipe, False)
         with selectors.PollSelector() as selector:
             selector.register(pipe, selectors.EVENT_READ)
-            # The shell's exit is the end, not the pipe's: a child in the background may hold that open.
+            # Wait for the shell to exit, not for the pipe to close: a background child may keep the pipe open.
             while process.poll() is None and not self.stop.is_set():
                 if time.monotonic() > deadline:
                     return f"stopped at its time limit of {timeout_s:g} s"
@@ -129,7 +131,7 @@ class Shell:
                 else:
                     with suppress(TimeoutExpired):
                         process.wait(POLL_S)
-        # Asked after the exit, because a command that is told to stop may well exit 0.
+        # Check this even after a normal exit, because a command may exit with 0 when it is told to stop.
         if self.stop.is_set() or self.processes.was_told_to_end(self.tag):
             return "stopped before it finished"
         return None
@@ -140,5 +142,5 @@ class Shell:
         if not ended:
             raise Fault(
                 "process_survived",
-                f"a process that was started in {self.directory} cannot be ended; end it by hand, then retry",
+                f"Cannot end a process that was started in {self.directory}. End it yourself, and then retry.",
             )

@@ -1,4 +1,4 @@
-"""Runs checks, a bounded number at once over all processes, and never twice for the same pass."""
+"""Runs checks as shell commands. Concurrency is limited across all processes, and passing results are cached."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -30,11 +30,11 @@ _STOPPED = "stopped before it began"
 
 
 class ShellChecks:
-    """The ``Checks`` port.
+    """Implements ``Checks``, whose docstrings describe each method.
 
-    A check that was stopped is ``timed_out``. One that never began, because of a stop or a failed
-    setup, is ``cannot_start``. Neither is ``failed``, which would blame the code. If a sandbox is
-    required and there is none, the call is refused with ``sandbox_unavailable``.
+    A check that is stopped while running has the outcome ``timed_out``. A check that never starts, because the run was
+    stopped or setup failed, has the outcome ``cannot_start``. Neither counts as ``failed``, which would blame the code.
+    If a required sandbox is missing, the call is refused with ``sandbox_unavailable``.
     """
 
     def __init__(self, home: Path, config: Config, checkouts: GitCheckouts, processes: LocalProcesses) -> None:
@@ -48,7 +48,7 @@ class ShellChecks:
     def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
         if not run.checks:
             return ()
-        # Refuses before a checkout is made or a slot is waited for.
+        # If a required sandbox is missing, refuse before creating a checkout or waiting for a slot.
         self._sandbox.confines()
         with storing("run the checks"):
             if run.repo is None or run.commit is None:
@@ -67,7 +67,7 @@ class ShellChecks:
         return shell.variables
 
     def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
-        with storing(f"list what setup made in {directory}"):
+        with storing(f"list the files that setup created in {directory}"):
             return self._worktree(repo, directory.resolve()).files()
 
     def forget(self, repo: Repo) -> None:
@@ -83,7 +83,7 @@ class ShellChecks:
         with self._slot(run.tag, stop) as slot:
             if slot is None:
                 return [_not_started(check, _STOPPED) for check in run.checks]
-            # Runs may share the workspace, so the ports go with the slot.
+            # Concurrent runs may share the workspace, so the port range belongs to the slot.
             environment = _environment(run.workspace, run.recipe)
             variables = port_variables(self._folder, slot) | python_env.activation_variables(environment)
             workspace = run.workspace.absolute()
@@ -122,7 +122,8 @@ class ShellChecks:
         return results
 
     def _prepare(self, checkout: Checkout, spec: CheckoutSpec, tag: str, stop: Stop) -> None:
-        # Before each check, or a reused pass of one would change what the next one finds.
+        # Reset before every check. Otherwise a check would see different files, depending on whether the previous check
+        # ran or its cached pass was reused.
         if not checkout.try_reuse():
             checkout.wipe()
             shell = self._shell(spec.repo, checkout.directory, spec.recipe, tag, stop)
@@ -132,12 +133,13 @@ class ShellChecks:
         return shell.run(check.name, check.run, check.timeout_s or self._config.check_timeout_s)
 
     def _slot(self, tag: str, stop: Stop) -> AbstractContextManager[Path | None]:
+        """Wait for one of the ``max_parallel_checks`` slots, and hold it."""
         slots = [self._folder / "slots" / f"{number}.lock" for number in range(self._config.max_parallel_checks)]
         return wait_for_free(slots, tag, self._processes, stop)
 
     @contextmanager
     def _checkout(self, spec: CheckoutSpec, tag: str, stop: Stop) -> Iterator[Checkout | None]:
-        """The repository's first checkout that is free, which is the likeliest to be set up."""
+        """Hold a slot and the first free checkout, which is the most likely to be set up. Yield None if stopped."""
         locks = (self._folder / "checkouts" / f"{spec.repo.id}-{number}.lock" for number in count())
         with self._slot(tag, stop) as slot, hold_first_free(locks if slot else (), tag, self._processes) as lock:
             yield Checkout(self._checkouts, lock.stem, lock.with_suffix(".json"), spec) if lock else None
@@ -155,11 +157,12 @@ class ShellChecks:
 
 
 def _environment(workspace: Path, recipe: Recipe) -> Path | None:
-    """A setup that is given makes its own."""
+    """Return the user's virtual environment, or None if there are setup commands, which create their own."""
     return None if recipe.setup else python_env.find_environment(workspace)
 
 
 def _setup_failure(set_up: Callable[[], None]) -> str | None:
+    """Call ``set_up``, and return the message of its ``setup_failed`` fault, or None if it succeeds."""
     try:
         set_up()
     except Fault as fault:
@@ -173,8 +176,9 @@ def _not_started(check: Check, reason: str) -> CheckResult:
     return CheckResult(check.name, "cannot_start", output=limits.excerpt(reason))
 
 
-def _cache_result(state: Path, result: CheckResult) -> None:
+def _cache_result(file: Path, result: CheckResult) -> None:
+    """Cache a pass. A failure removes an earlier pass from the cache."""
     if result.passed:
-        write_state(state, {"output": result.output, "output_ref": result.output_ref, "duration_s": result.duration_s})
+        write_state(file, {"output": result.output, "output_ref": result.output_ref, "duration_s": result.duration_s})
     elif result.outcome == "failed":
-        state.unlink(missing_ok=True)
+        file.unlink(missing_ok=True)

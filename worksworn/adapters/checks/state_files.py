@@ -1,4 +1,4 @@
-"""What the checks remember between processes: small JSON files, each replaced whole."""
+"""Small JSON files in which the checks keep state that processes share. Each write replaces a file atomically."""
 
 import json
 from hashlib import sha256
@@ -9,7 +9,7 @@ from worksworn.adapters.transcripts_and_artifacts import replacing
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    """Empty if the note is missing, or was torn by a loss of power."""
+    """Return the file's content, or an empty dict if the file is missing or was corrupted by a power failure."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError):

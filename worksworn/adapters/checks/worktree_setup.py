@@ -1,6 +1,6 @@
-"""Sets up a worktree once, and remembers which of its files are the setup's and so nobody's work.
+"""Runs a worktree's setup once, and records which files setup produced so that they are not committed as work.
 
-A worktree holds work, so nothing in it is ever removed or overwritten here.
+A worktree holds work, so this module never removes or overwrites a file in it.
 """
 
 import os
@@ -20,6 +20,14 @@ from worksworn.domain.value_objects.git_facts import Repo
 
 
 class WorktreeSetup:
+    """The setup of one worktree.
+
+    In its state file, ``done`` is the digest of the configuration that was applied, and ``filled`` is true once the
+    submodules are checked out. ``added`` and ``changed`` have the paths that setup created and modified. ``whole`` has
+    the ignored paths that it created, whose content is not listed. ``before`` is a snapshot that exists while setup
+    runs.
+    """
+
     def __init__(self, folder: Path, checkouts: GitCheckouts, repo: Repo, directory: Path) -> None:
         self._checkouts = checkouts
         self._repo = repo
@@ -27,19 +35,24 @@ class WorktreeSetup:
         self._state_file = folder / f"{digest(directory)}.json"
 
     def apply(self, recipe: Recipe, shell: Shell, timeout_s: float) -> None:
+        """Run setup, unless it has already succeeded with the same configuration.
+
+        Refuses with ``worktree_vanished``, or faults with ``setup_failed``.
+        """
         if self._identity() is None:
-            raise Refused("worktree_vanished", f"{self._directory}, or its .git file, is gone; clean it up")
+            message = f"Cannot set up {self._directory}: the folder or its .git file is gone. Clean up the worktree."
+            raise Refused("worktree_vanished", message)
         wanted = digest(recipe.setup, recipe.copy, recipe.submodules)
         if self._read().get("done") == wanted:
             return
         with wait_for_free([self._state_file.with_suffix(".lock")], shell.tag, shell.processes, shell.stop) as lock:
             if lock is None:
-                raise Fault(setup_steps.SETUP_FAILED, f"the setup of {self._directory} was stopped before it began")
+                raise Fault(setup_steps.SETUP_FAILED, f"The setup of {self._directory} was stopped before it began.")
             state = self._read()
             if state.get("done") == wanted:
                 return
             self._delete_orphaned_state()
-            # Only once, because filling them drops any edits.
+            # Do this only once, because checking out the submodules discards any edits in them.
             if recipe.submodules and not state.get("filled") and setup_steps.has_submodules(self._directory):
                 setup_steps.update_submodules(self._checkouts, self._repo, self._directory)
                 state["filled"] = True
@@ -48,7 +61,7 @@ class WorktreeSetup:
             self._write({**state, "done": wanted})
 
     def files(self) -> tuple[str, ...]:
-        """What setup added or changed that git would commit now. A folder stands for all in it."""
+        """List the paths that setup added or changed and that git would commit. A folder stands for its content."""
         state = self._read()
         if not (state.get("added") or state.get("changed")):
             return ()
@@ -60,12 +73,12 @@ class WorktreeSetup:
             for path, now in present.items()
             if path in added or changed.get(path) == now or not whole.isdisjoint(_parents(path))
         }
-        # What an agent put in a folder that setup made is work all the same.
+        # A file that an agent added to one of setup's folders is work, so that folder must not be excluded as a whole.
         from_setup -= {parent for path in present.keys() - from_setup for parent in _parents(path)}
         return tuple(sorted(path for path in from_setup if os.path.dirname(path) not in from_setup))
 
     def _run_steps(self, state: dict[str, Any], recipe: Recipe, shell: Shell, timeout_s: float) -> None:
-        # Kept on disk meanwhile, so that after a crash what half a setup made is not taken for work.
+        # Store the snapshot, so that after a crash the output of the interrupted setup is not mistaken for work.
         if "before" not in state:
             state["before"], _ = self._take_snapshot()
         self._write({**state, "done": None})
@@ -83,16 +96,16 @@ class WorktreeSetup:
         added = made.keys() - before.keys()
         state["added"] = sorted({*state.get("added", ()), *added})
         state["whole"] = sorted({*state.get("whole", ()), *(added & ignored)})
-        # A file that was there counts only if the person or the agent had not edited it, which is so the first time.
+        # Record modified files only on the first run. After that, the user or the agent may have edited them too.
         state.setdefault("changed", {path: now for path, now in made.items() if path in before and now != FOLDER})
 
     def _take_snapshot(self) -> tuple[FileSnapshot, set[str]]:
-        """Without what is inside ignored folders, which may be huge."""
+        """Return a snapshot and the ignored paths. The snapshot skips ignored folders, which may be huge."""
         ignored = set(self._checkouts.ignored(self._repo, self._directory))
         return take_snapshot(self._directory, skip=ignored) | dict.fromkeys(ignored, FOLDER), ignored
 
     def _identity(self) -> str | None:
-        """Differs for a worktree that was made again in the same place."""
+        """Return a value that changes if the worktree is recreated at the same path, or None if it is gone."""
         link = self._directory / ".git"
         return stamp(link.stat()) if link.exists() else None
 
@@ -104,10 +117,11 @@ class WorktreeSetup:
         write_state(self._state_file, {**state, "directory": str(self._directory), "identity": self._identity()})
 
     def _delete_orphaned_state(self) -> None:
-        for state in self._state_file.parent.glob("*.json"):
-            if not os.path.exists(read_state(state).get("directory", state)):
-                state.with_suffix(".lock").unlink(missing_ok=True)
-                state.unlink(missing_ok=True)
+        """Delete the state and lock files of worktrees that have been removed."""
+        for file in self._state_file.parent.glob("*.json"):
+            if not os.path.exists(read_state(file).get("directory", file)):
+                file.with_suffix(".lock").unlink(missing_ok=True)
+                file.unlink(missing_ok=True)
 
 
 def _parents(path: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The git ports, on the git program."""
+"""Adapters that implement ``Repositories``, ``Worktrees`` and ``Integrator`` by running the ``git`` program."""
 
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.merge.integrator import GitIntegrator

@@ -1,4 +1,7 @@
-"""What differs between two commits or trees, whatever the files' names and the user's diff settings."""
+"""Lists the changes between two commits or trees and builds their patch.
+
+The results depend neither on unusual file names nor on the user's diff settings.
+"""
 
 import os
 import re
@@ -15,13 +18,14 @@ _KINDS: dict[bytes, Literal["added", "deleted", "renamed"]] = {b"A": "added", b"
 
 
 def merge_base(context: RepoContext, old: str, new: str) -> str:
-    """Where ``new`` parted from ``old``. Histories that never met are compared as they are."""
+    """Return the merge base of the two commits, or ``old`` if their histories are unrelated."""
     return context.run("merge-base", "--end-of-options", old, new, ok=(0, 1)).line or old
 
 
 def changes_between(context: RepoContext, old: str, new: str) -> tuple[Change, ...]:
+    """Return the files that differ between ``old`` and ``new``, with renames detected and lines counted."""
     listed = context.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--end-of-options", old, new, slow=True)
-    # First comes each file's kind with its names, then its counts, in the same order.
+    # Git prints the status and names of every file first, and then their line counts in the same order.
     fields = iter(listed.records)
     files: list[tuple[bytes, list[str]]] = []
     counts: list[list[int]] = []
@@ -41,6 +45,7 @@ def changes_between(context: RepoContext, old: str, new: str) -> tuple[Change, .
 
 
 def patch(context: RepoContext, old: str, new: str) -> str:
+    """Return the whole patch. If it exceeds the output limit, truncate it and add a last line that reports this."""
     output = context.run("diff-tree", "--patch", "-M", "--end-of-options", old, new, truncate=True, slow=True)
     if not output.truncated:
         return readable(output.out)
@@ -49,20 +54,25 @@ def patch(context: RepoContext, old: str, new: str) -> str:
 
 
 def patch_for_files(context: RepoContext, old: str, new: str, files: Sequence[Change]) -> str:
+    """Return the patch of ``files``. Each file is truncated separately, so that a huge one cannot hide the others."""
     names = [spec for file in files for name in (file.path, file.old_path) if name for spec in _pathspecs(name)]
     output = context.run(
         "diff-tree", "--patch", "-M", "--end-of-options", old, new, "--", *names, truncate=True, slow=True
     )
     if output.truncated and len(files) > 1:
-        del output  # It is as large as the output cap, and the calls below may each be as well.
+        del output  # Free the memory: this output is as large as the limit, and each call below may use as much.
         return "".join(patch_for_files(context, old, new, [file]) for file in files)
-    # Every line of content has a mark in front of it, so only a header can start like this.
+    # Every content line starts with "+", "-" or a space, so this matches only the header of a file.
     parts = re.split(rb"(?m)^(?=diff --git )", output.out)
     return "".join(_truncated(part, old, new, output.truncated) for part in parts if part)
 
 
 def _pathspecs(name: str) -> Iterator[str]:
-    """``readable`` spells a byte that is not UTF-8 as ``\\xNN``, which a name may also hold as it is."""
+    """Yield a pathspec for each file that ``name`` may stand for.
+
+    ``readable`` writes a byte that is not UTF-8 as ``\\xNN``, but a file name may also contain those characters
+    literally.
+    """
     raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes.fromhex(found[1].decode()), name.encode())
     return (f":(literal){os.fsdecode(spelling)}" for spelling in {name.encode(), raw})
 

@@ -1,7 +1,8 @@
-"""The only place that starts git.
+"""Runs git. No other module starts a git process.
 
-Every call takes an argument list, has a time limit and an output cap, and sees nothing of the
-repository that the engine was started from. A call that is cut short ends with all that it started.
+Every call uses an argument list (no shell), a timeout and an output limit. Variables that would point git at the
+repository in which the engine was started are removed from its environment. If a call is aborted, its whole process
+group is terminated.
 """
 
 import os
@@ -26,9 +27,13 @@ MINIMUM_VERSION = (2, 38)
 TERM_GRACE_S = 2
 CAUSE_BYTES = 4000
 _CHUNK_BYTES = 1 << 16
-_INSTALL = "install git {}.{} or newer".format(*MINIMUM_VERSION)
+_INSTALL = "To fix this, install git {}.{} or newer.".format(*MINIMUM_VERSION)
 
-# What `git rev-parse --local-env-vars` lists, and what changes the meaning of our arguments.
+WAITING_FOR = ", waiting for"
+"""In a timeout's message, the text that comes before the command line of git's child process."""
+
+# Our own and libpq's variables, those that `git rev-parse --local-env-vars` lists, and those that change the meaning of
+# our arguments.
 _REMOVED_VARIABLES = re.compile(
     "WORKSWORN_.*|PG[A-Z_]*|LANGUAGE|GIT_(ALTERNATE_OBJECT_DIRECTORIES|CONFIG|CONFIG_PARAMETERS|CONFIG_COUNT|OBJECT_DIRECTORY"
     "|DIR|WORK_TREE|IMPLICIT_WORK_TREE|GRAFT_FILE|INDEX_FILE|NO_REPLACE_OBJECTS|REPLACE_REF_BASE|PREFIX|SHALLOW_FILE"
@@ -44,41 +49,48 @@ _ENVIRONMENT = {
 _SETTINGS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
-    # The log names commits, so they must survive a power cut as well as it does.
+    # The log refers to commits, so they must be as durable as the log after a power failure.
     "core.fsync": "committed,reference",
-    # On macOS git's own choice stops at the drive's cache.
+    # On macOS, git's default method does not flush the drive's cache.
     "core.fsyncMethod": "fsync",
     "core.fsmonitor": "false",
     "core.quotePath": "false",
-    # A reftable has one lock for all refs, and git waits only 100 ms for it.
+    # A reftable has one lock for all refs, and by default git waits only 100 ms for it.
     "reftable.lockTimeout": "5000",
     "submodule.recurse": "false",
 }
 
 
 def failure(message: str) -> Fault:
+    """Return a ``git_operation_failed`` fault with this message."""
     return Fault("git_operation_failed", message)
 
 
 def readable(raw: bytes) -> str:
-    """Git's bytes as text that can be stored and shown, whatever their encoding."""
+    """Decode git's output into text that can be stored and displayed, escaping any byte that is not UTF-8."""
     return raw.decode(errors="backslashreplace")
 
 
 @frozen
 class Output:
+    """The result of one git call."""
+
     command: str
+    """A description of the call for error messages: its subcommand and directory."""
     code: int
     out: bytes
     err: bytes
+    """The last ``CAUSE_BYTES`` of standard error."""
     truncated: bool = False
 
     @property
     def line(self) -> str:
+        """Return standard output as text, without its final newline."""
         return os.fsdecode(self.out.removesuffix(b"\n"))
 
     @property
     def records(self) -> list[bytes]:
+        """Return the NUL-terminated records that git prints with ``-z``."""
         return self.out.split(b"\0")[:-1]
 
     @property
@@ -87,13 +99,16 @@ class Output:
 
     @property
     def cause(self) -> str:
+        """Return the end of git's error output, or else of its standard output, or else the exit status."""
         return readable((self.err or self.out)[-CAUSE_BYTES:]).strip() or f"exit status {self.code}"
 
     def failure(self) -> Fault:
-        return failure(f"{self.command} failed: {self.cause}")
+        return failure(f"The command {self.command} failed: {self.cause}")
 
 
 class Git:
+    """Runs git commands with the timeouts and the output limit in ``config``. All git adapters of a home share it."""
+
     def __init__(self, home: Path, config: Config) -> None:
         self.home = home.resolve()
         self.config = config
@@ -103,10 +118,10 @@ class Git:
         return checkout_root(self.home)
 
     def version(self) -> str:
-        """Git's version. Faults with ``git_missing`` or ``git_too_old``."""
+        """Return the installed git's version. Faults with ``git_missing`` or ``git_too_old``."""
         text = self.run(Path("/"), "version").line.removeprefix("git version ")
         if tuple(map(int, re.findall(r"\d+", text)[:2])) < MINIMUM_VERSION:
-            raise Fault("git_too_old", f"git {text} cannot merge without a checkout; {_INSTALL}")
+            raise Fault("git_too_old", f"Cannot use git {text}: it cannot merge without a checkout. {_INSTALL}")
         return text
 
     def run(
@@ -121,25 +136,28 @@ class Git:
         env: Mapping[str, str] | None = None,
         settings: Mapping[str, str] | None = None,
     ) -> Output:
-        """Run git, and fault unless it exits with a status in ``ok``.
+        """Run git in ``directory``. Faults with ``git_operation_failed`` unless the exit status is in ``ok``.
 
-        ``slow`` gives it the time limit of merges and checkouts. Output past the cap is a fault or,
-        with ``truncate``, dropped. Only the NUL-ended records that ``keep`` accepts count as output.
+        ``slow`` selects ``git_merge_timeout_s`` instead of ``git_timeout_s``. Output beyond ``git_output_bytes`` is a
+        fault, unless ``truncate`` is set, in which case git is stopped and the rest is dropped. ``keep`` filters
+        NUL-terminated records as they arrive, and only those that it accepts count towards the limit. ``settings``
+        overrides git configuration keys for this call.
         """
-        command = f"git {args[0]} in {readable(os.fsencode(directory))}"
+        command = f"`git {args[0]}` in {readable(os.fsencode(directory))}"
         limit_s = self.config.git_merge_timeout_s if slow else self.config.git_timeout_s
         captured = _CapturedOutput(self.config.git_output_bytes, keep)
         with _start(command, directory, args, bool(stdin), _environment(env or {}, settings or {})) as process:
             try:
                 if not _communicate(process, stdin, captured, time.monotonic() + limit_s):
-                    text = readable(captured.err).strip()
-                    raise failure(f"{command} timed out after {limit_s:g} s{_describe_child(process)}. {text}".strip())
+                    timeout = f"The command {command} timed out after {limit_s:g} s{_describe_child(process)}."
+                    advice = f"If it needs more time, increase `{'git_merge_timeout_s' if slow else 'git_timeout_s'}`."
+                    raise failure(f"{timeout} {advice} {readable(captured.err).strip()}".strip())
             finally:
                 if process.poll() is None:
                     _terminate(process)
         output = Output(command, process.returncode, bytes(captured.out[: captured.cap]), captured.err, captured.full)
         if output.truncated and not truncate:
-            raise failure(f"{command} printed more than {captured.cap} bytes; raise git_output_bytes")
+            raise failure(f"The command {command} printed more than {captured.cap} bytes. Increase `git_output_bytes`.")
         if not output.truncated and output.code not in ok:
             raise output.failure()
         return output
@@ -147,6 +165,8 @@ class Git:
 
 @define
 class _CapturedOutput:
+    """Collects standard output until it exceeds ``cap`` bytes, and keeps only the end of standard error."""
+
     cap: int
     keep: Callable[[bytes], object] | None
     out: bytearray = field(factory=bytearray)
@@ -169,7 +189,7 @@ class _CapturedOutput:
 
 def _environment(extra: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if not _REMOVED_VARIABLES.fullmatch(name)}
-    # Unlike -c, these variables carry a key that has "=" in it.
+    # Unlike the -c option, these variables can pass a key that contains "=".
     pairs = {**_SETTINGS, **settings}
     for number, (key, value) in enumerate(pairs.items()):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -187,13 +207,13 @@ def _start(command: str, directory: Path, args: Sequence[str], has_stdin: bool, 
             start_new_session=True,
         )
     except FileNotFoundError as error:
-        raise Fault("git_missing", f"git is not on PATH; {_INSTALL}") from error
+        raise Fault("git_missing", f"Cannot run git: it is not on PATH. {_INSTALL}") from error
     except (OSError, ValueError) as error:
-        raise failure(f"{command} could not start: {error}") from error
+        raise failure(f"The command {command} could not start: {error}") from error
 
 
 def _communicate(process: Popen[bytes], stdin: bytes, captured: _CapturedOutput, deadline: float) -> bool:
-    """Feed and hear the process until it exits or has said too much. False if time ran out first."""
+    """Write ``stdin`` and read output until the process exits or reaches the output limit. Return False on timeout."""
     assert process.stdout
     assert process.stderr
     unsent = memoryview(stdin)
@@ -204,7 +224,7 @@ def _communicate(process: Popen[bytes], stdin: bytes, captured: _CapturedOutput,
             os.set_blocking(process.stdin.fileno(), False)
             pipes.register(process.stdin, selectors.EVENT_WRITE)
         while pipes.get_map() and not captured.full:
-            # A hook may leave a daemon that holds the pipes, so their end is not waited for.
+            # Do not wait for the pipes to close: a hook may have started a daemon that keeps them open.
             exited = process.poll() is not None
             ready = pipes.select(0 if exited else 0.05)
             if exited and not ready:
@@ -230,7 +250,7 @@ def _send(pipe: int, unsent: memoryview) -> memoryview:
 
 
 def _wait_for_exit(process: Popen[bytes], deadline: float) -> bool:
-    # Popen.wait with a time limit first sleeps a millisecond, which is as long as most calls take.
+    # Popen.wait with a timeout starts by sleeping for a millisecond, which is as long as most git calls take.
     pause_s = 0.00002
     while process.poll() is None:
         if time.monotonic() > deadline:
@@ -241,15 +261,15 @@ def _wait_for_exit(process: Popen[bytes], deadline: float) -> bool:
 
 
 def _describe_child(process: Popen[bytes]) -> str:
-    """The hook, filter or signing program that holds git up."""
+    """Return a clause that names the hook, filter or signing program that git is waiting for, if there is one."""
     with suppress(*UNREADABLE):
         if children := psutil.Process(process.pid).children():
-            return f", waiting for `{readable(os.fsencode(' '.join(children[0].cmdline())))[:300]}`"
+            return f"{WAITING_FOR} `{readable(os.fsencode(' '.join(children[0].cmdline())))[:300]}`"
     return ""
 
 
 def _terminate(process: Popen[bytes]) -> None:
-    # On TERM git removes its lock files; on KILL it cannot.
+    # Send SIGTERM first, because that lets git remove its lock files.
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGTERM)
         with suppress(TimeoutExpired):

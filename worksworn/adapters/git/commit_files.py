@@ -1,4 +1,4 @@
-"""Lists and reads many files of a commit, in a few git processes however many there are."""
+"""Lists and reads the files of a commit in batches, without starting a git process for each file."""
 
 import os
 import re
@@ -12,6 +12,7 @@ _HEADER_WITH_BODY = re.compile(rb"(?:symlink|dangling|loop|notdir) (\d+)")
 
 
 def list_files(context: RepoContext, commit: str, wanted: Callable[[str], bool]) -> dict[str, str | None]:
+    """Map each wanted file in the commit to None or, if it is a symlink, to its target."""
     files: dict[str, str | None] = {}
     links: dict[str, str] = {}
 
@@ -22,14 +23,15 @@ def list_files(context: RepoContext, commit: str, wanted: Callable[[str], bool])
         elif details.startswith("100") and wanted(path):
             files[path] = None
 
-    # Each record is taken as it comes, since a large tree is past the cap on git's output.
+    # Process the records as they arrive, because the listing of a large tree exceeds the output limit.
     context.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, keep=collect, slow=True)
     targets = dict(_contents(context, dict.fromkeys(links.values(), 4096), 4096))
     return files | {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
 
 
 def read_files(context: RepoContext, commit: str, paths: Sequence[str], most_bytes: int) -> dict[str, bytes]:
-    # To git, a path that starts with a dot for a folder is relative to its own working directory.
+    """Return the first ``most_bytes`` of each path that is a file, following symlinks within the commit."""
+    # Git would resolve a path that starts with "./" or "../" against its working directory.
     plain = [path for path in paths if "\0" not in path and not path.startswith(("./", "../"))]
     blobs = dict(_blobs(context, commit, plain)) if plain else {}
     contents = dict(_contents(context, dict(blobs.values()), most_bytes))
@@ -37,12 +39,12 @@ def read_files(context: RepoContext, commit: str, paths: Sequence[str], most_byt
 
 
 def _blobs(context: RepoContext, commit: str, paths: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
-    """Yield the id and size of each path that leads to a file."""
+    """Yield each path that resolves to a file, with the id and size of its blob."""
     names = [os.fsencode(f"{commit}:{path}") for path in paths]
     request = b"".join(name + b"\0" for name in names)
     output, offset = context.run("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=request).out, 0
     for path, name in zip(paths, names, strict=True):
-        # Git repeats a missing name, which may have a line break in it.
+        # Git echoes the name of a missing file, and that name may contain a newline.
         end = output.index(b"\n", offset + (len(name) if output.startswith(name, offset) else 0))
         line, offset = output[offset:end], end + 1
         if blob := _BLOB.fullmatch(line):
@@ -52,6 +54,7 @@ def _blobs(context: RepoContext, commit: str, paths: Sequence[str]) -> Iterator[
 
 
 def _contents(context: RepoContext, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
+    """Yield the id and the first ``most_bytes`` of each blob in ``sizes``."""
     for batch in _batches(sizes, context.git.config.git_output_bytes):
         output, offset = context.run("cat-file", "--batch", stdin="\n".join(batch).encode() + b"\n", truncate=True), 0
         for blob in batch:
@@ -64,7 +67,7 @@ def _contents(context: RepoContext, sizes: dict[str, int], most_bytes: int) -> I
 
 
 def _batches(sizes: dict[str, int], cap: int) -> list[list[str]]:
-    """Group the blobs so that each group fits git's output cap. A larger blob is alone, and is cut there."""
+    """Group the blobs so that each group fits the output limit. A larger blob gets its own group and is truncated."""
     batches: list[list[str]] = []
     room = 0
     for blob, size in sizes.items():

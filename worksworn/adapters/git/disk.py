@@ -1,4 +1,4 @@
-"""The adapter's own files and folders, private to the user. A failure of the disk is a fault."""
+"""File operations for the git adapters. The files and folders that they create are accessible only to the user."""
 
 import os
 import shutil
@@ -13,14 +13,17 @@ from worksworn.adapters.transcripts_and_artifacts import sync_to_disk
 
 @contextmanager
 def translate_os_errors() -> Iterator[None]:
+    """Convert an ``OSError`` into a ``git_operation_failed`` fault."""
     try:
         yield
     except OSError as error:
-        raise failure(f"A file that git work needs cannot be used: {error}") from error
+        raise failure(
+            f"Cannot access a file that a git operation needs: {error}. Check its permissions and the free disk space."
+        ) from error
 
 
 def home_subdir(git: Git, name: str) -> Path:
-    """A folder of the home, made if it is missing."""
+    """Return the home's subfolder ``name``, creating it if necessary."""
     folder = git.home / name
     if not folder.is_dir():
         git.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -30,12 +33,13 @@ def home_subdir(git: Git, name: str) -> Path:
 
 @contextmanager
 def scratch_dir(git: Git) -> Iterator[Path]:
+    """Yield a temporary folder inside the home."""
     with TemporaryDirectory(dir=home_subdir(git, "scratch")) as folder:
         yield Path(folder)
 
 
 def read_line(file: Path) -> str:
-    """One of git's one-line files, or nothing if it is not there."""
+    """Return the content of a one-line file such as ``HEAD``, or an empty string if there is no such file."""
     try:
         return os.fsdecode(file.read_bytes().removesuffix(b"\n"))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
@@ -43,7 +47,7 @@ def read_line(file: Path) -> str:
 
 
 def write_line(file: Path, line: str) -> None:
-    """A reader, or a crash, sees the old line or the new one."""
+    """Replace a one-line file atomically, so that a reader never sees a partial line, even if this process crashes."""
     draft = file.with_name(f"{file.name}.{os.urandom(4).hex()}")
     draft.touch(0o600)
     draft.write_bytes(os.fsencode(line) + b"\n")
@@ -51,7 +55,10 @@ def write_line(file: Path, line: str) -> None:
 
 
 def rename_into_place(draft: Path, folder: Path) -> None:
-    """Give a finished folder its name, unless another process was first. A power cut leaves it whole or absent."""
+    """Sync ``draft`` to disk and rename it to ``folder``, unless another process has already created ``folder``.
+
+    After a power failure, ``folder`` is either complete or absent.
+    """
     for path in (*draft.rglob("*"), draft):
         if not path.is_symlink():
             sync_to_disk(path)
@@ -63,7 +70,7 @@ def rename_into_place(draft: Path, folder: Path) -> None:
 
 
 def delete(path: Path) -> None:
-    """Delete whatever is there, read-only folders too, and never follow a link."""
+    """Delete a file or a folder tree if it exists, even a read-only one. Symlinks are never followed."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return

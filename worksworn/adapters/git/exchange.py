@@ -1,8 +1,8 @@
-"""Repositories that several machines serve, each from its own clone.
+"""Shares commits between machines that each have their own clone of a repository.
 
-This is the one place that pushes or fetches. It does so only with the exchange repository that the
-person named, and only under ``refs/worksworn/``. A commit is pushed before the log can name it, and
-fetched when it is first needed.
+This is the only module that pushes or fetches commits. It talks only to the exchange repository that the user
+configured, and uses only refs under ``refs/worksworn/``. A commit is pushed before the log refers to it, and is fetched
+when a machine first needs it.
 """
 
 import os
@@ -12,7 +12,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from worksworn.adapters.git.command import Git
+from worksworn.adapters.git.command import WAITING_FOR, Git
 from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, locate, site_at
@@ -30,23 +30,36 @@ class _Clone:
     path: Path
     exchange: str
     primary: bool
+    """Whether this machine owns the repository's branches."""
 
 
 def shared_id(name: str) -> RepoId:
-    """It comes from the name, so it is the same on every machine."""
+    """Return the id of the shared repository ``name``. It depends only on the name, so all machines agree on it."""
     return RepoId(derive_id("r", "shared", name))
 
 
 def _clone(git: Git, name: str, entry: Clone) -> _Clone:
-    """Refused at once, since a worker with no clone would take the others' sessions and fail them all."""
+    """Validate an entry of ``clones``.
+
+    Refuses with ``invalid_config``. This happens at start-up, because a machine without its clone would claim sessions
+    that other machines could run, and fail them all.
+    """
     path = git.home / os.path.expanduser(entry.path)
     if "\0" in entry.path or site_at(git, path) is None:
-        raise Refused("invalid_config", f"clones.{name}.path is not the top of a clone: {path}")
+        raise Refused("invalid_config", _not_a_clone(name, path))
     return _Clone(name, path.resolve(), os.path.expanduser(entry.exchange), entry.home)
 
 
+def _not_a_clone(name: str, path: Path) -> str:
+    return f"Cannot use {path} as `clones.{name}.path`: it is not the top folder of a git clone. Correct the path."
+
+
 class Exchange:
-    """This worker's place among several. Faults with ``exchange_failed``."""
+    """This machine's clones of the shared repositories, and the transfer of commits to and from their exchanges.
+
+    ``name`` is the machine's name. ``shared`` has the ids of all shared repositories, and ``homes`` has the ids of
+    those for which this is the primary machine. A failed push or fetch faults with ``exchange_failed``.
+    """
 
     def __init__(self, git: Git, name: str, clones: Mapping[str, Clone]) -> None:
         self.name = name
@@ -58,6 +71,10 @@ class Exchange:
         self._in_exchange: set[tuple[RepoId, str]] = set()
 
     def role(self, repo: Repo) -> Literal["home", "helper"] | None:
+        """Return "home" if this is the repository's primary machine, and "helper" if it is a secondary machine.
+
+        For a repository that is not shared, return "home" if it is on this machine, and otherwise None.
+        """
         if clone := self._clones.get(repo.id):
             return "home" if clone.primary else "helper"
         try:
@@ -67,7 +84,7 @@ class Exchange:
         return "home"
 
     def named(self, found: Repo) -> Repo:
-        """A repository of this machine, under the id that the other machines know it by."""
+        """Return a local repository under its shared id, or unchanged if it is not shared."""
         same = (
             key
             for key, clone in self._clones.items()
@@ -76,6 +93,7 @@ class Exchange:
         return Repo(next(same, found.id), found.path)
 
     def local(self, repo: Repo) -> Repo:
+        """Return this machine's clone of a shared repository, or ``repo`` itself if it is not shared."""
         if repo.id not in self._clones:
             return repo
         context = self._context(repo)
@@ -85,18 +103,19 @@ class Exchange:
         clone = self._clones[repo.id]
         context = site_at(self._git, clone.path)
         if context is None:
-            raise Fault("repo_unreachable", f"clones.{clone.name}.path is not the top of a clone: {clone.path}")
-        # On the machine where the work was asked for, that may have been in another checkout of the clone.
+            raise Fault("repo_unreachable", _not_a_clone(clone.name, clone.path))
+        # Prefer the checkout in which the work was requested, if it belongs to this machine's clone.
         given = site_at(self._git, Path(repo.path))
         return given if given and given.repo_id == context.repo_id else context
 
     def obtain(self, repo: Repo, commit: str) -> None:
+        """Fetch ``commit`` from the exchange, unless the clone already has it with its whole history."""
         if repo.id not in self._clones or (repo.id, commit) in self._in_clone:
             return
         context = self._context(repo)
-        # Both commands read the HEAD of every worktree, and fail on one that is being added.
+        # rev-list and fetch both read every worktree's HEAD, and fail on a worktree that is being added.
         with translate_os_errors(), repository_lock(context):
-            # Not only the commit: a fetch that was killed can leave it there without its history.
+            # Check the history too: a fetch that was killed can leave the commit without its ancestors.
             if context.run("rev-list", "--quiet", "--objects", commit, "--not", "--all", ok=(0, 128), slow=True).code:
                 options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
                 self._transfer(repo, "fetch", options, f"{COMMITS}{commit}:{COMMITS}{commit}")
@@ -104,22 +123,23 @@ class Exchange:
         self._in_clone.add((repo.id, commit))
 
     def offer(self, repo: Repo, commit: CommitId) -> None:
+        """Push ``commit`` to the exchange, unless it is known to be there."""
         if repo.id in self._clones and (repo.id, commit) not in self._in_exchange:
             self._push(repo, f"{commit}:{COMMITS}{commit}")
             self._in_clone.add((repo.id, commit))
             self._in_exchange.add((repo.id, commit))
 
     def offer_rescue(self, repo: Repo, ref: str) -> None:
-        """Under its commit's id, since two machines can each save a copy of one worktree."""
+        """Push a rescue ref with its commit's id appended, because two machines can each rescue the same worktree."""
         if repo.id in self._clones and (commit := self._context(repo).commit(ref)):
             self._push(repo, f"{commit}:{ref}-{commit[:12]}")
 
     def probe(self, name: str) -> None:
-        """Fault unless commits can travel. Nothing is sent."""
+        """Test with a dry run that the clone ``name`` can push to its exchange. Faults with ``exchange_failed``."""
         repo = Repo(shared_id(name), str(self._clones[shared_id(name)].path))
         context = self._context(repo)
         if context.run("rev-parse", "--is-shallow-repository").line == "true":
-            raise Fault("exchange_failed", f"{repo.path} is shallow, so it cannot push; run `git fetch --unshallow`")
+            raise Fault("exchange_failed", f"Cannot push from {repo.path}: it is shallow. Run `git fetch --unshallow`.")
         commit = context.commit("HEAD")
         self._push(repo, f"{commit or ''}:{COMMITS}{commit}", "--dry-run")
 
@@ -128,16 +148,18 @@ class Exchange:
         try:
             self._transfer(repo, "push", options, refspec)
         except Fault:
-            # Two machines may offer one commit at once. The loser finds it there the second time.
+            # Two machines may push the same commit concurrently. The retry succeeds, since the ref then exists.
             self._transfer(repo, "push", options, refspec)
 
     def _transfer(self, repo: Repo, verb: str, options: tuple[str, ...], refspec: str) -> None:
         clone = self._clones[repo.id]
-        context, failed = self._context(repo), f"git could not {verb} with the exchange of {clone.name}"
+        context = self._context(repo)
+        failed = f"Cannot {verb} {'to' if verb == 'push' else 'from'} the exchange of {clone.name}"
         try:
             done = context.run(verb, "--quiet", *options, "--", clone.exchange, refspec, ok=ANY_STATUS, slow=True)
         except Fault as fault:
-            # The rest is the command line that git waited for, whose address may hold a password.
-            raise StorageFault("exchange_failed", f"{failed}: {fault.message.partition(', waiting for')[0]}") from None
+            # Drop the command line of git's child process: the URL in it may contain a password.
+            reason = fault.message.partition(WAITING_FOR)[0].removesuffix(".")
+            raise StorageFault("exchange_failed", f"{failed}. {reason}.") from None
         if done.code:
             raise StorageFault("exchange_failed", f"{failed}: {done.cause}")

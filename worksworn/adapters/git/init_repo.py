@@ -1,4 +1,4 @@
-"""Makes a new repository, for the demo. It needs no identity or other setting of the user's."""
+"""Creates the demo's repository, without relying on the user's git identity or other settings."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _SETTINGS = {
 
 
 def create_repository(git: Git, folder: Path, message: str) -> None:
-    """Commit the files that are in ``folder`` to a new branch ``main``."""
+    """Initialise a repository in ``folder`` and commit the folder's files to the branch ``main``."""
     git.run(folder, "init", "--initial-branch=main", "--template=")
     for key, value in _SETTINGS.items():
         git.run(folder, "config", key, value)

@@ -1,4 +1,4 @@
-"""Our locks, which end with their holder, and git's lock files, which a kill leaves behind."""
+"""Locks that serialise our git operations, and the cleanup of lock files that a killed git process leaves behind."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -16,6 +16,7 @@ from worksworn.adapters.processes import UNREADABLE
 
 STALE_AFTER_S = 2
 ADDING = "worksworn is adding "
+"""The start of a worktree's lock reason during ``git worktree add``. The worktree's path follows it."""
 
 
 @contextmanager
@@ -26,25 +27,35 @@ def _hold(git: Git, name: str, subject: Path) -> Iterator[None]:
         try:
             held.enter_context(lock.hold(limit_s))
         except TimeoutError as error:
-            raise failure(f"Another worksworn process has been busy with {subject} for {limit_s:g} s") from error
+            raise failure(
+                f"Cannot use {subject}: another worksworn process has kept it locked for {limit_s:g} s."
+                " Wait for that process to finish, or end it, and try again."
+            ) from error
         yield
 
 
 @contextmanager
 def folder_lock(git: Git, folder: Path) -> Iterator[None]:
-    """Never take two at once: folders share a fixed number of lock files, so that none piles up."""
+    """Lock one checkout folder.
+
+    Never hold two of these locks together, which could deadlock: folders are hashed onto a fixed set of lock files, so
+    that the files do not accumulate.
+    """
     with _hold(git, sha256(bytes(folder)).hexdigest()[:3], folder):
         yield
 
 
 @contextmanager
 def repository_lock(context: RepoContext) -> Iterator[None]:
-    """Hold this to add, remove or list worktrees: git dies on one that is half written."""
+    """Lock the repository's list of worktrees, and remove any worktree that a crash left partly added.
+
+    Hold this lock to add, remove or list worktrees, because git fails when it reads a partly written one.
+    """
     with _hold(context.git, context.repo_id, context.common):
         roots = (context.git.home, context.git.checkout_root)
         for git_dir in worktree_git_dirs(context):
             reason = read_line(git_dir / "locked")
-            # Adding happens under this lock, so whoever wrote that reason is dead.
+            # Worktrees are added only under this lock, so the process that wrote this reason has died.
             if reason.startswith(tuple(f"{ADDING}{root}/" for root in roots)):
                 folder = Path(reason.removeprefix(ADDING))
                 if folder.resolve().parent.parent in roots and len(list(folder.glob("*"))) <= 1:
@@ -54,7 +65,7 @@ def repository_lock(context: RepoContext) -> Iterator[None]:
 
 
 def worktree_git_dirs(context: RepoContext) -> list[Path]:
-    """The git directories of the linked worktrees."""
+    """Return the git directories of the repository's linked worktrees."""
     try:
         return list((context.common / "worktrees").iterdir())
     except FileNotFoundError:
@@ -62,13 +73,14 @@ def worktree_git_dirs(context: RepoContext) -> list[Path]:
 
 
 def remove_git_dir(git_dir: Path) -> None:
-    # Git passes over an entry without this file, however little of the rest is left.
+    """Unregister a linked worktree by deleting its git directory."""
+    # Delete this file first. Git ignores a directory without it, so an interrupted deletion does no harm.
     (git_dir / "gitdir").unlink(missing_ok=True)
     delete(git_dir)
 
 
 def clear_stale_locks(files: Iterable[Path]) -> None:
-    """Wait for git's lock files to go, and delete those that stay for longer than a write takes."""
+    """Wait for git's lock files to disappear, and delete any that stays unchanged for ``STALE_AFTER_S``."""
     for file in files:
         with suppress(FileNotFoundError, NotADirectoryError):
             first = file.stat()
@@ -80,11 +92,15 @@ def clear_stale_locks(files: Iterable[Path]) -> None:
 
 
 def wait_for_git(git: Git, folder: Path) -> None:
-    """Git outlives an engine that is killed, and a person's ``git commit`` waits for their editor."""
+    """Wait until no git process is running in ``folder``, for at most ``git_timeout_s``.
+
+    Such a process may have outlived an engine that was killed, or be a user's ``git commit`` that is waiting for its
+    editor.
+    """
     deadline = time.monotonic() + git.config.git_timeout_s
     while pids := [pid for pid in psutil.pids() if _is_git_running_in(pid, folder)]:
         if time.monotonic() > deadline:
-            raise failure(f"Another git (process {pids[0]}) is at work in {folder}; let it finish, then try again")
+            raise failure(f"Cannot use {folder}: git (process {pids[0]}) is running there. Try again when it finishes.")
         time.sleep(0.05)
 
 

@@ -1,4 +1,4 @@
-"""Refs, always by their full names, and moved only from the value that the caller saw."""
+"""Reads and updates refs. Refs are always given by their full names, and every update is a compare-and-swap."""
 
 import os
 from pathlib import Path
@@ -14,21 +14,24 @@ from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 
 HEADS = "refs/heads/"
 OUR_REFS = (HEADS + OUR_BRANCHES, "refs/worksworn/")
-# A file name has 255 bytes, and git adds ".lock".
+# A file name can have at most 255 bytes, and git appends ".lock" to it.
 _PART_BYTES = 250
 
 
 @frozen
 class Branch:
-    """``ref`` is where the name leads, if it is an alias. ``checkout`` is the folder that is on it."""
+    """A local branch, its tip and its checkout."""
 
     ref: str
+    """The branch's full name, after following any symbolic ref."""
     tip: CommitId
     checkout: Path | None
+    """The folder in which the branch is checked out, if any."""
 
 
 def _fields(context: RepoContext, ref: str, *names: str) -> list[str] | None:
-    # rev-parse would take "x~1" for a name, and a tag for a missing branch.
+    """Return these ``for-each-ref`` fields of exactly this ref, or None if it does not exist."""
+    # rev-parse is unsuitable: it would accept "x~1" as a name, and fall back to a tag if the branch is missing.
     if "\0" in ref:
         return None
     template = "".join(f"%({name})%00" for name in ("refname", *names))
@@ -37,6 +40,7 @@ def _fields(context: RepoContext, ref: str, *names: str) -> list[str] | None:
 
 
 def value(context: RepoContext, ref: str) -> CommitId | None:
+    """Return the commit that the ref points to, or None if the ref does not exist."""
     found = _fields(context, ref, "objectname")
     return CommitId(found[0]) if found else None
 
@@ -53,11 +57,13 @@ def branch_at(context: RepoContext, ref: str) -> Branch | None:
 
 
 def _checkout(context: RepoContext, listed: str) -> Path | None:
+    """Return the real folder for the ``worktreepath`` that git listed, or None if the branch is not checked out."""
     if not listed:
         return None
     if Path(listed) != context.common and Path(listed) / ".git" != context.common:
         return Path(listed)
-    # Git names the main checkout after its git directory, even if that is elsewhere or has none.
+    # Git derives the main checkout's path from the git directory. That is wrong for a separate git directory, and for a
+    # bare repository.
     if context.git_dir == context.common and context.directory != context.common:
         return context.directory
     main = RepoContext(context.git, context.common, context.common, context.common)
@@ -66,7 +72,7 @@ def _checkout(context: RepoContext, listed: str) -> Path | None:
 
 
 def is_being_rewritten(context: RepoContext, ref: str) -> bool:
-    """A branch in a rebase or a bisection is on no checkout, yet git will come back to it."""
+    """Return whether a rebase or bisection is using the branch. Git then does not list it as checked out."""
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
     named = {
         line
@@ -78,7 +84,7 @@ def is_being_rewritten(context: RepoContext, ref: str) -> bool:
 
 
 def clear_stale_ref_lock(context: RepoContext, ref: str) -> None:
-    """Clear the lock that a killed git left on a ref of ours. Any other ref's lock is not ours to judge."""
+    """Remove the lock file that a killed git left on one of our refs. Locks on other refs are never removed."""
     lock = context.common / f"{ref}.lock"
     if ref.startswith(OUR_REFS) and os.path.exists(lock):
         with repository_lock(context):
@@ -92,23 +98,25 @@ def _update(context: RepoContext, ref: str, *args: str) -> Output:
 
 
 def move(context: RepoContext, ref: str, old: CommitId | None, new: CommitId | None) -> bool:
-    """Create, move or delete the ref. False if it was not at ``old``."""
+    """Create, update or delete the ref, with None for a ref that is absent. Return False if it was not at ``old``."""
     done = (
         _update(context, ref, "--", ref, new, old or "") if new else _update(context, ref, "-d", "--", ref, old or "")
     )
     if done.code and value(context, ref) == old:
         if b"exists; cannot create" in done.err:
-            raise Refused("invalid_branch", f"Another name is in the way of {ref}; choose another. {done.cause}")
+            message = f"Cannot create {ref}: its name clashes with an existing ref. Choose another name. {done.cause}"
+            raise Refused("invalid_branch", message)
         raise done.failure()
     return done.code == 0
 
 
 def ensure_branch(context: RepoContext, branch: str, at: CommitId) -> CommitId:
+    """Create the branch at ``at`` if it does not exist, and return its tip. Refuses with ``invalid_branch``."""
     ref = HEADS + branch
     if tip := value(context, ref):
         return tip
     if not _can_be_created(context, branch):
-        raise Refused("invalid_branch", f"Git cannot have a branch named {branch!r}; choose another name")
+        raise Refused("invalid_branch", f"Cannot create the branch {branch!r}: git rejects that name. Choose another.")
     return at if move(context, ref, None, at) else ensure_branch(context, branch, at)
 
 
@@ -120,7 +128,7 @@ def _can_be_created(context: RepoContext, branch: str) -> bool:
 
 
 def delete_branch(context: RepoContext, branch: Branch, leaving: Path | None = None) -> None:
-    """Delete it if it is ours, still at that tip, and in use nowhere but in the worktree ``leaving``."""
+    """Delete the branch if it is ours, has not moved, and is not in use except by the worktree ``leaving``."""
     if not branch.ref.startswith(OUR_REFS) or branch.checkout not in (None, leaving):
         return
     if not is_being_rewritten(context, branch.ref):

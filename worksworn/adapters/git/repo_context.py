@@ -1,6 +1,6 @@
-"""Where git runs. It is always told its repository, and never looks for one.
+"""Binds git calls to an explicit repository and working tree, so that git never searches for a repository.
 
-A checkout that has lost its ``.git`` would otherwise resolve to whatever repository encloses it.
+Otherwise a checkout that has lost its ``.git`` would resolve to whichever repository encloses it.
 """
 
 import os
@@ -20,12 +20,14 @@ ANY_STATUS = range(256)
 
 @frozen
 class RepoContext:
-    """A folder of files, the git directory that goes with it, and the one that all checkouts share."""
+    """A working tree and its repository, with the environment variables and settings for git calls in it."""
 
     git: Git
     directory: Path
     git_dir: Path
+    """The git directory of this working tree, which holds its HEAD and its index."""
     common: Path
+    """The git directory that all of the repository's worktrees share, which holds the objects and branches."""
     env: Mapping[str, str] = field(factory=dict)
     settings: Mapping[str, str] = field(factory=dict)
 
@@ -34,6 +36,7 @@ class RepoContext:
         return RepoId(derive_id("r", self.common))
 
     def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "RepoContext":
+        """Return a copy with additional git settings and environment variables."""
         return evolve(self, env={**self.env, **env}, settings={**self.settings, **(settings or {})})
 
     def run(
@@ -45,6 +48,7 @@ class RepoContext:
         truncate: bool = False,
         keep: Callable[[bytes], object] | None = None,
     ) -> Output:
+        """Run git in this working tree. ``Git.run`` describes the options."""
         env = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.directory), **self.env}
         return self.git.run(
             self.directory,
@@ -59,6 +63,7 @@ class RepoContext:
         )
 
     def commit(self, name: str) -> CommitId | None:
+        """Resolve a revision to a commit id, or return None if there is no such commit."""
         found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
         return None if found.code else CommitId(found.line)
 
@@ -66,7 +71,7 @@ class RepoContext:
         return self.run("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}").line
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        """A missing ``ancestor`` is not contained."""
+        """Return whether ``ancestor`` is in the history of ``commit``. Return False if ``ancestor`` does not exist."""
         output = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
         if output.code == 128 and self.commit(ancestor):
             raise output.failure()
@@ -74,7 +79,10 @@ class RepoContext:
 
 
 def site_at(git: Git, directory: Path) -> RepoContext | None:
-    """The checkout whose top folder this is, from the files that gitrepository-layout(5) describes."""
+    """Return the context of the checkout whose top folder is ``directory``, or None if it is not one.
+
+    This reads the files that gitrepository-layout(5) describes, and does not run git.
+    """
     git_dir = directory / ".git"
     if link := read_line(git_dir).removeprefix("gitdir: "):
         git_dir = directory / link
@@ -84,19 +92,25 @@ def site_at(git: Git, directory: Path) -> RepoContext | None:
 
 
 def remember_common_dir(context: RepoContext) -> None:
-    """A user's linked worktree may be deleted while its repository still has work to do."""
+    """Record where a linked worktree's repository is, so that ``locate`` finds it if the user deletes the worktree."""
     if context.git_dir != context.common:
         write_line(home_subdir(context.git, "repositories") / context.repo_id, str(context.common))
 
 
 @translate_os_errors()
 def locate(git: Git, repo: Repo) -> RepoContext:
-    """The user's checkout or, if that is gone, its repository. Faults with ``repo_unreachable``."""
+    """Return the context of the user's checkout or, if that was a linked worktree and is gone, of its repository.
+
+    Faults with ``repo_unreachable`` if neither exists.
+    """
     context = site_at(git, Path(repo.path))
     if context and context.repo_id == repo.id:
         return context
     common = Path(read_line(git.home / "repositories" / repo.id))
     if common.is_absolute() and (common / "HEAD").is_file():
         return RepoContext(git, common.parent if common.name == ".git" else common, common, common)
-    advice = "put it back to go on or, if it is another machine's, name a clone of it under `clones`"
-    raise Fault("repo_unreachable", f"The repository at {repo.path} was moved or deleted; {advice}")
+    raise Fault(
+        "repo_unreachable",
+        f"Cannot find the repository at {repo.path}: it was moved or deleted. Put it back or, if it is another"
+        " machine's repository, add a clone of it under `clones` in the configuration.",
+    )

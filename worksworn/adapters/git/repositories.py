@@ -1,4 +1,4 @@
-"""Reads a user's repository, and makes and deletes branches. No checkout is changed."""
+"""Reads the user's repositories, and creates and deletes branches. Nothing here modifies a checkout."""
 
 import os
 import re
@@ -18,22 +18,24 @@ from worksworn.ports import Start
 
 
 class GitRepositories:
+    """Implements ``Repositories`` and ``CommitFiles``, whose docstrings describe each method."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
 
     @translate_os_errors()
     def find(self, path: Path) -> Repo:
         if not os.path.exists(path):
-            raise Refused("not_a_git_repo", f"{path} does not exist; name a folder in a git repository")
+            raise Refused("not_a_git_repo", f"The path {path} does not exist. Name a folder in a git repository.")
         top = self._git.run(path.parent if path.is_file() else path, "rev-parse", "--show-toplevel", ok=(0, 128))
         context = None if top.code else site_at(self._git, Path(top.line))
         if context is None:
-            raise Refused("not_a_git_repo", f"{path} is not in a checkout of a git repository. {top.cause}")
+            raise Refused("not_a_git_repo", f"The path {path} is not in a checkout of a git repository. {top.cause}")
         if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
             raise Refused(
                 "no_identity",
-                f"Git cannot commit in {context.directory} without knowing who you are;"
-                " set user.name and user.email with `git config`",
+                f"Cannot commit in {context.directory}: git does not know who you are."
+                " Set user.name and user.email with `git config`.",
             )
         remember_common_dir(context)
         return Repo(context.repo_id, str(context.directory))
@@ -43,7 +45,7 @@ class GitRepositories:
         context = locate(self._git, repo)
         if ref is None or ref in ("HEAD", "@"):
             return _head(context)
-        # A branch comes before a tag of the same name, since the work will land on a branch.
+        # Prefer a branch to a tag of the same name, because the work will land on a branch.
         if branch := refs.branch_at(context, HEADS + ref.removeprefix(HEADS)):
             checkout = site_at(self._git, branch.checkout) if branch.checkout else None
             return Start(branch.tip, branch.ref.removeprefix(HEADS), checkout is not None and _has_edits(checkout))
@@ -73,9 +75,9 @@ class GitRepositories:
         context = locate(self._git, repo)
         output = context.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=request).out
         commit_header, file_header, content = output.split(b"\n", 2)
-        # Were a missing commit to read as a missing file, a repository would seem to ask for no checks.
+        # A missing commit must not look like a missing file, or the repository would appear to configure no checks.
         if not re.fullmatch(rb"[0-9a-f]+ commit \d+", commit_header):
-            raise failure(f"The repository at {repo.path} has no commit {commit}")
+            raise failure(f"The repository at {repo.path} has no commit {commit}.")
         return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", file_header) else None
 
     def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
@@ -89,7 +91,7 @@ class GitRepositories:
         return changes_between(context, merge_base(context, old, new), new)
 
     def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str:
-        """The patch for ``changes``. Past the output cap it is cut, and its last line says so."""
+        """Return the patch for ``changes``. Beyond ``git_output_bytes`` it is truncated, with a note at its end."""
         context = locate(self._git, repo)
         return patch(context, merge_base(context, old, new), new)
 
@@ -101,7 +103,7 @@ class GitRepositories:
 def _head(context: RepoContext) -> Start:
     commit = context.commit("HEAD")
     if commit is None:
-        raise Refused("no_commit", f"{context.directory} has no commit yet; make one, then try again")
+        raise Refused("no_commit", f"The repository at {context.directory} has no commit yet, so make one first.")
     ref = context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line
     edits = context.directory != context.common and _has_edits(context)
     return Start(commit, ref.removeprefix(HEADS) if ref.startswith(HEADS) else None, edits)
@@ -109,11 +111,15 @@ def _head(context: RepoContext) -> Start:
 
 def _named_commit(context: RepoContext, ref: str) -> CommitId:
     if "\0" not in ref:
-        # Peeled in a second step: in ":/text" a suffix would be part of the text.
+        # Resolve to a commit in a second call: in the form ":/text", a "^{commit}" suffix would become part of the
+        # text.
         named = context.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref, ok=(0, 1, 128))
         if named.code == 0 and named.line.isalnum() and (commit := context.commit(named.line)):
             return commit
-    raise Refused("invalid_base_ref", f"{ref!r} names no commit in {context.directory}; give a branch, tag or commit")
+    raise Refused(
+        "invalid_base_ref",
+        f"Cannot start from {ref!r}: it names no commit in {context.directory}. Give a branch, a tag or a commit.",
+    )
 
 
 def _has_edits(context: RepoContext) -> bool:

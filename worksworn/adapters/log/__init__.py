@@ -1,4 +1,4 @@
-"""The event log. No other package imports eventsourcing."""
+"""The event log, on SQLite or PostgreSQL. This is the only package that imports ``eventsourcing``."""
 
 from worksworn.adapters.log.sqlite import SqliteLog
 

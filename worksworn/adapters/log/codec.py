@@ -1,9 +1,9 @@
-"""How records, receipts and snapshots become rows, in any database. What is written here stays readable for good.
+"""Encodes records, receipts and snapshots as rows for any database. All later releases must be able to read the rows.
 
-A row is a stream, a version, a topic and a state. An event's topic is ``NAME@VERSION``, and its state is the JSON array
-``[at, actor's kind, actor's id, request id, cause, task id, event]``, so each row can be read without any other.
-Defaults are written out, so that changing one does not change history. Every string survives, NUL and lone surrogates
-included.
+A row consists of a stream, a version, a topic and a state. An event's topic is ``NAME@VERSION``. Its state is the JSON
+array ``[at, actor's kind, actor's id, request id, cause, task id, event]``, so each row can be decoded on its own.
+Default values are stored explicitly, so that changing a default does not change history. Every string round-trips,
+including NUL characters and lone surrogates.
 """
 
 from __future__ import annotations
@@ -31,27 +31,31 @@ StoredRow = tuple[str, int, str, bytes]
 Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
 
 UPCASTERS: dict[tuple[str, int], Upcaster] = {}
-"""Each turns the fields of the event of that name and version into those of the next version."""
+"""Maps an event's name and version to a function that converts its fields to the next version."""
 
 SNAPSHOT_VERSION = 2
-"""Raise it when an ``evolve`` changes what it makes of old events. A change of shape is noticed without it."""
+"""Increase this when an ``evolve`` function gives old events a different result.
+
+Changes to the fields of a state class are detected automatically.
+"""
 
 RECEIPT = "request@1"
+"""The topic of the row that ends each transaction and records its request."""
 
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _from_json = json.JSONDecoder().decode
 
 
 class Unreadable(Exception):
-    """A row is not what any release wrote."""
+    """A row is corrupt: no release would have written it."""
 
 
 class TooNew(Unreadable):
-    """A row holds an event of a name or a version that this release does not know."""
+    """A row holds an event whose name or version this release does not know."""
 
 
 def stream_key(name: str) -> str:
-    """Printable ASCII that any database can index, and that no two names share."""
+    """Escape a stream's name to printable ASCII that any database can index. Different names get different keys."""
     return name.encode("unicode_escape").decode()
 
 
@@ -60,6 +64,7 @@ def receipt_key(request_id: str) -> str:
 
 
 def request_id_of(key: str) -> str:
+    """Return the request id in a receipt's key. This is the inverse of ``receipt_key``."""
     return key.removeprefix("request/").encode().decode("unicode_escape")
 
 
@@ -76,7 +81,11 @@ def decode_receipt(request_id: str, state: bytes) -> Request:
 
 
 def encode_record(record: Record) -> StoredRow:
-    """Refuses with ``unstorable_event`` what could not be read again, since nothing ever leaves the log."""
+    """Encode a record as a row.
+
+    Refuses with ``unstorable_event`` if the row could not be decoded again, because rows are never removed from the
+    log.
+    """
     event, actor = record.event, record.actor
     kind: type = type(event)
     topic = f"{event.NAME}@{event.VERSION}"
@@ -85,18 +94,20 @@ def encode_record(record: Record) -> StoredRow:
         _event_reader(topic)(fields)
         state = _dump([record.at, actor.kind, actor.id, record.request_id, record.cause, record.task_id, fields])
     except Exception as error:
-        raise Refused("unstorable_event", f"{topic} of {event.id!r} holds a value of a wrong type: {error}") from error
+        message = f"Cannot store the event {topic} of {event.id!r}: one of its values has the wrong type ({error})."
+        raise Refused("unstorable_event", message) from error
     return stream_key(event.stream), record.version, topic, state
 
 
 def decode_record(position: int, version: int, topic: str, state: bytes) -> Record:
+    """Decode a row, upcasting an event of an older version. Raises ``TooNew`` or ``Unreadable``."""
     try:
         read = _event_reader(topic)
         at, kind, who, request_id, cause, task_id, fields = _load(state)
         event = read(fields)
     except TooNew:
         raise
-    except Exception as error:  # cattrs raises whatever a field's constructor does
+    except Exception as error:  # cattrs passes on any exception from a field's constructor.
         raise Unreadable(f"the record at position {position} cannot be read ({error})") from error
     actor = SYSTEM if kind == "system" and not who else Actor(kind, who)
     return Record(position, version, event, at, actor, request_id, cause, task_id)
@@ -108,16 +119,17 @@ def encode_state(state: State) -> bytes:
 
 
 def decode_state(stream: str, shape: str, stored: bytes) -> State | None:
-    """None unless it is whole, and was written with the shape that its class has now."""
+    """Decode a snapshot's state. Return None if it is corrupt, or if its class has changed since it was written."""
     try:
         kind: type = _domain().KINDS[stream.partition("/")[0]].state
         state: State | None = _reader(kind)(_load(stored), kind) if shape == shape_of(kind) else None
-    except Exception:  # the events are still there, so the caller loses only time
+    except Exception:  # The caller can replay the events instead, which only takes longer.
         return None
     return state
 
 
 def shape_of(kind: type) -> str:
+    """Return a fingerprint of a state class: its fields, their types and defaults, and ``SNAPSHOT_VERSION``."""
     return f"{SNAPSHOT_VERSION}-{_fingerprint(kind)}"
 
 
@@ -132,7 +144,7 @@ def _describe(annotation: Any, seen: set[type]) -> Iterator[str]:
     if isinstance(annotation, type) and attrs.has(annotation) and annotation not in seen:
         seen.add(annotation)
         for field in attrs.fields(attrs.resolve_types(annotation)):
-            # A default is part of what ``evolve`` makes. A factory's repr holds an address, so it is left out.
+            # Defaults affect the state that `evolve` builds. Factories are skipped, as their repr has a memory address.
             default = None if hasattr(field.default, "factory") else field.default
             yield f"{annotation.__name__}.{field.name}: {field.type!r} = {default!r}"
             yield from _describe(field.type, seen)
@@ -144,7 +156,7 @@ def _event_reader(topic: str) -> Callable[[dict[str, Any]], Event]:
     name, number = topic.rsplit("@", 1)
     version, kind = int(number), EVENT_TYPES.get(name)
     if kind is None or version > kind.VERSION:
-        raise TooNew(f"it holds version {version} of the event {name!r}")
+        raise TooNew(f"it contains version {version} of the event {name!r}")
     steps = [UPCASTERS[name, older] for older in range(version, kind.VERSION)]
     structure = _reader(cast("type", kind))
 
@@ -167,11 +179,11 @@ def _writer(kind: type) -> Callable[[Any], Any]:
     return _converter().get_unstructure_hook(kind)
 
 
-# These two are imported late: a reader that finds its views up to date decodes nothing.
+# The domain and cattrs are imported lazily, because a reader whose views are up to date never decodes a row.
 
 
 def _domain() -> ModuleType:
-    """With it, every event has its place in ``EVENT_TYPES``."""
+    """Import the whole domain, which registers every event class in ``EVENT_TYPES``."""
     return import_module("worksworn.domain.world")
 
 

@@ -1,4 +1,7 @@
-"""Rows from outside are read before they are stored, since nothing ever leaves the log."""
+"""Validates imported rows before they are stored, because rows are never removed from the log.
+
+The messages here are clauses, which the caller puts into a sentence that gives the line of the export.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -10,14 +13,18 @@ BATCH = 500
 
 
 def batches(rows: Iterable[codec.StoredRow]) -> Iterator[list[codec.StoredRow]]:
-    """Refuses a row before it asks for the next, so that the caller can say which it was."""
+    """Yield the rows in validated batches.
+
+    Refuses with ``invalid_export`` or ``export_too_new``. Each row is validated before the next is read, so that the
+    caller can report which row was refused.
+    """
     validated = _validated(rows)
     while batch := list(islice(validated, BATCH)):
         yield batch
 
 
 def out_of_sequence() -> Refused:
-    return Refused("invalid_export", "up to here, a stream has a version twice or lacks one")
+    return Refused("invalid_export", "a stream has a duplicate or missing version at or before this line")
 
 
 def _validated(rows: Iterable[codec.StoredRow]) -> Iterator[codec.StoredRow]:
@@ -30,7 +37,7 @@ def _validated(rows: Iterable[codec.StoredRow]) -> Iterator[codec.StoredRow]:
         except (codec.Unreadable, UnicodeError):
             valid = False
         if not valid:
-            raise Refused("invalid_export", "it holds neither an event nor a receipt that can be read")
+            raise Refused("invalid_export", "it contains neither a valid event nor a valid receipt")
         last = row[2]
         yield row
     if last != codec.RECEIPT:

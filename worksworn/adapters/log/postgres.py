@@ -1,7 +1,7 @@
-"""The event log on PostgreSQL, for any number of machines. Its rows are those of the SQLite log.
+"""The event log on PostgreSQL, which any number of machines can share. Its rows match those of the SQLite log.
 
-Writers take turns, so no record appears behind a head already seen. Positions have gaps. Once the log is found damaged
-or too new, this object writes nothing more to it.
+A table lock serialises the writers, so a record never appears at a position below a head that a reader has already
+seen. Positions can have gaps. Once a ``PostgresLog`` finds the log damaged or too new, it stops writing to it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,13 +22,13 @@ from worksworn.ports import LogRow, Request, Snapshot
 if TYPE_CHECKING:
     from worksworn.adapters.log.postgres_recorder import Recorder
 
-# An index entry holds at most 2,704 bytes, which a request's id can pass.
+# An index entry can have at most 2,704 bytes, and a request id can be longer. Longer keys are stored as hashes.
 _LONGEST_KEY = 1000
 
 _HEAD = "SELECT coalesce(max(notification_id), 0) FROM worksworn.stored_events"
 _EVENTS = "SELECT notification_id, originator_version, topic, state FROM worksworn.stored_events"
 _RANGE = f"{_EVENTS} WHERE notification_id > %s AND notification_id <= %s AND topic != %s ORDER BY 1 LIMIT %s"
-# The sum keeps the planner on the stream's index.
+# Adding 0 stops the planner from using the index of positions instead of the index of streams.
 _STREAM = f"""{_EVENTS} WHERE originator_id = %s AND originator_version > %s AND notification_id + 0 <= %s
     AND topic != %s ORDER BY 2"""
 _REQUEST = "SELECT state, notification_id FROM worksworn.stored_events WHERE originator_id = %s"
@@ -60,9 +60,11 @@ _PROBLEMS = """
 
 
 class PostgresLog:
-    """The ``EventLog`` in ``database``, whose tables are created if it is empty and no identity is ``expected``.
+    """Implements ``EventLog`` and ``MovableLog`` in ``database``.
 
-    Faults as the database does, or with ``log_damaged``, ``log_foreign``, ``log_too_new`` or ``log_missing``.
+    ``expected`` is the identity that the log must have. If it is not given and the database is empty, the tables are
+    created. Faults with the codes of ``Database``, or with ``log_damaged``, ``log_foreign``, ``log_too_new`` or
+    ``log_missing``.
     """
 
     def __init__(self, database: Database, expected: str | None = None) -> None:
@@ -89,7 +91,7 @@ class PostgresLog:
             nonlocal sent
             recorder = self._recorder(connection)
             with suppress(UniqueViolation), connection.transaction():
-                # With the lock, any earlier try has ended. It got through if its rows are there.
+                # Once we hold the lock, any earlier attempt has ended. That attempt committed if its rows exist.
                 recorder.lock()
                 if sent and connection.execute(_ROWS_AT, (sent,)).fetchall() == _with_short_keys(rows):
                     return sent[-1]
@@ -104,8 +106,8 @@ class PostgresLog:
         except StorageFault as fault:
             if not sent:
                 raise
-            doubt = f"request {request.id!r} may have been stored, and it is safe to send it again with that id"
-            raise StorageFault(fault.code, f"{fault.message}; {doubt}") from None
+            advice = f"Request {request.id!r} may have been stored. It is safe to send it again with the same id."
+            raise StorageFault(fault.code, f"{fault.message} {advice}") from None
 
     def request(self, id: str) -> tuple[Request, int] | None:
         found = self._database.execute(_REQUEST, _short_key(codec.receipt_key(id)))
@@ -132,7 +134,7 @@ class PostgresLog:
         def write(connection: Connection) -> bool:
             recorder = self._recorder(connection)
             with suppress(UniqueViolation), connection.transaction():
-                # The rows may come down a slow pipe, and an empty log has no work to hold up.
+                # The rows may arrive through a slow pipe, and holding the lock on an empty log delays no work.
                 connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
                 recorder.lock()
                 if connection.execute(_HEAD).fetchall() != [(0,)]:
@@ -144,7 +146,7 @@ class PostgresLog:
                 return True
             raise import_rows.out_of_sequence()
 
-        # The rows can be read only once.
+        # Do not retry, because the rows can be iterated only once.
         return self._database.run(write, wait_s=0)
 
     def snapshot(self, stream: str) -> Snapshot | None:
@@ -157,7 +159,7 @@ class PostgresLog:
     def save_snapshot(self, stream: str, snapshot: Snapshot) -> None:
         shape, state = codec.shape_of(type(snapshot.state)), codec.encode_state(snapshot.state)
         row = (_key(stream), shape, snapshot.version, snapshot.position, state)
-        # A snapshot only saves time, so it is worth neither a second try nor a failed command.
+        # A snapshot is only an optimisation, so a failure is neither retried nor reported.
         with suppress(StorageFault):
             self._require_writable()
             self._database.run(lambda connection: connection.execute(_SAVE_SNAPSHOT, row), wait_s=0)
@@ -170,14 +172,17 @@ class PostgresLog:
         self._database.close()
 
     def _verify_identity(self, connection: Connection) -> None:
-        """A server that comes back may be another, or hold a log that a newer release has taken over."""
+        """Check that a new connection leads to the same log, or create the log on first use.
+
+        After a reconnection the server may be a different one, or a newer release may have upgraded the log.
+        """
         found = schema.identify(self._database, connection)
         if not self._identity:
             self._identity = found or schema.create(self._database, connection, _new_recorder(connection).create)
         elif found != self._identity:
             holds = "another log" if found else "no log"
-            advice = "restore the database, or mend `database_url`"
-            raise StorageFault("log_missing", f"{self._database.name} now holds {holds}; {advice}")
+            advice = "Restore the database, or correct `database_url`."
+            raise StorageFault("log_missing", f"The database {self._database.name} now holds {holds}. {advice}")
 
     def _recorder(self, connection: Connection) -> "Recorder":
         self._require_writable()
@@ -198,19 +203,20 @@ class PostgresLog:
             raise self._fault(error) from error
 
     def _fault(self, error: codec.Unreadable) -> StorageFault:
+        """Return the fault for an unreadable row, and refuse all further writes."""
         too_new = isinstance(error, codec.TooNew)
         self._fatal_fault = schema.too_new(self._database, error) if too_new else self._database.damaged(error)
         return self._fatal_fault
 
 
 def _new_recorder(connection: Connection) -> "Recorder":
-    # Imported late: eventsourcing is slow to import, and a process that only reads does not need it.
+    # Import lazily: eventsourcing is slow to import, and a process that only reads does not need it.
     from eventsourcing.utils import TopicError
 
     try:
         from worksworn.adapters.log.postgres_recorder import Recorder
     except TopicError as error:
-        message = f"cannot write the log: eventsourcing rejects the variable TZINFO_TOPIC ({error}); unset it"
+        message = f"Cannot write the log: eventsourcing rejects the variable TZINFO_TOPIC ({error}). Unset it."
         raise StorageFault("storage_failed", message) from error
     return Recorder(connection)
 
@@ -232,5 +238,6 @@ def _key(stream: str) -> str:
 
 
 def _short_key(key: str) -> str:
-    # No key of the codec starts with a lone backslash and this mark.
+    # A hash cannot collide with a real key, because `stream_key` never produces a backslash followed by "#" at the
+    # start.
     return key if len(key) <= _LONGEST_KEY else f"\\#{sha256(key.encode()).hexdigest()}"

@@ -1,7 +1,7 @@
-"""Writes rows through eventsourcing's recorder, on a connection that the caller lends.
+"""Writes rows with eventsourcing's PostgreSQL recorder, on a connection that the caller provides.
 
-Its table lock makes the order of positions the order of commits. Its pool is left shut, and its own retries are not
-used, because they report a write whose answer was lost as a conflict.
+The recorder's table lock ensures that positions are in commit order. Its connection pool is never opened. Its retries
+are not used, because they report a conflict if a write succeeded but the server's reply was lost.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,8 @@ from worksworn.adapters.postgres.database import Connection
 
 
 class _SingleConnectionDatastore(PostgresDatastore):
+    """A datastore that always uses the given connection instead of its pool."""
+
     def __init__(self, connection: Connection) -> None:
         super().__init__("", "", "", "", "", schema="worksworn", originator_id_type="text")
         self._connection = connection
@@ -28,14 +30,14 @@ class _SingleConnectionDatastore(PostgresDatastore):
 
 
 class Recorder(PostgresApplicationRecorder):
-    """For one connection, which learns the type of the rows when this is made."""
+    """A recorder for one connection. Creating it registers the rows' composite type with that connection."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(_SingleConnectionDatastore(connection))
         self._connection = connection
-        # This function would insert without the lock.
+        # Do not create the library's SQL insert function, which would insert without taking the lock.
         del self.sql_create_statements[self.create_insert_function_statement_index]
-        # The first statement would replace the connection's bound on the wait.
+        # Skip the library's first statement, which would override the connection's lock timeout.
         _, self._lock = self.lock_table_statements
         self.lock_table_statements = []
 
@@ -43,15 +45,15 @@ class Recorder(PostgresApplicationRecorder):
         self.create_table()
 
     def lock(self) -> None:
-        """Until the transaction ends, others can only read."""
+        """Lock the events table against other writers until the transaction ends."""
         self._connection.execute(cast("SQL", self._lock))
 
     def insert(self, rows: Sequence[StoredRow]) -> Sequence[int]:
-        """Their positions. The caller holds the lock."""
+        """Insert the rows and return their positions. The caller must hold the lock."""
         events = [StoredEvent(*row) for row in rows]
         with self._connection.cursor(row_factory=dict_row) as cursor:
             self._insert_stored_events(cursor, events)
             return cast("Sequence[int]", self._fetch_ids_after_insert_events(cursor, events))
 
     def _notify_channel(self, curs: object) -> None:
-        """Followers poll, so nobody listens."""
+        """Skip the NOTIFY statement, because readers poll and nothing listens for it."""

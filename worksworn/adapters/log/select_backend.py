@@ -1,4 +1,7 @@
-"""A home never changes its log unnoticed, since that would look as if all its history were gone."""
+"""Opens a home's log on SQLite or on PostgreSQL.
+
+Switching between the two by accident is a fault, because all of the home's history would seem to be lost.
+"""
 
 from contextlib import closing
 from pathlib import Path
@@ -14,24 +17,31 @@ if TYPE_CHECKING:
     from worksworn.adapters.postgres import Database
 
 IDENTITY_FILE = "log.postgres"
-"""Holds the identity of the log on PostgreSQL that this home uses."""
+"""The file in the home that holds the identity of the PostgreSQL log that the home uses."""
 
 
 def database_at(url: str) -> "Database":
+    """Return a ``Database`` for the URL, without connecting. Faults with ``postgres_unavailable`` without psycopg."""
     try:
         from worksworn.adapters.postgres import Database
     except ImportError as error:
-        advice = "install it with `pip install 'worksworn[postgres]'`"
-        raise Fault("postgres_unavailable", f"`database_url` needs psycopg; {advice}") from error
+        message = "Cannot use `database_url`: psycopg is not installed. Run `pip install 'worksworn[postgres]'`."
+        raise Fault("postgres_unavailable", message) from error
     return Database(url)
 
 
 def local_log(home: Path) -> SqliteLog:
+    """Open the home's SQLite log. Faults with ``log_elsewhere`` if the home uses PostgreSQL."""
     require_no_shared_log(home)
     return SqliteLog(home)
 
 
 def shared_log(home: Path, database: "Database") -> "PostgresLog":
+    """Open the PostgreSQL log, and record its identity in the home on first use.
+
+    Faults with ``log_elsewhere`` if the home has events in SQLite, or with ``log_missing`` if the database does not
+    hold the recorded log.
+    """
     from worksworn.adapters.log.postgres import PostgresLog
 
     require_no_local_events(home)
@@ -42,7 +52,7 @@ def shared_log(home: Path, database: "Database") -> "PostgresLog":
         if fault.code != "log_missing":
             raise
         raise StorageFault(
-            fault.code, f"{fault.message}, or delete {home / IDENTITY_FILE} to use it as it is"
+            fault.code, f"{fault.message} To use this database as it is, delete {home / IDENTITY_FILE}."
         ) from None
     if not expected:
         with storing(f"write {home / IDENTITY_FILE}"):
@@ -53,6 +63,7 @@ def shared_log(home: Path, database: "Database") -> "PostgresLog":
 
 
 def marked_identity(home: Path) -> str | None:
+    """Return the identity of the PostgreSQL log that the home uses, or None if it uses none."""
     try:
         return (home / IDENTITY_FILE).read_text("ascii", "replace").strip()
     except OSError:
@@ -62,9 +73,10 @@ def marked_identity(home: Path) -> str | None:
 def require_no_shared_log(home: Path) -> None:
     if marked_identity(home):
         advice = (
-            f"set `database_url` again, or `worksworn export` with it set, delete {home / IDENTITY_FILE} and `import`"
+            "Set `database_url` again. To move the log to SQLite, run `worksworn export` with it set, then unset it,"
+            f" delete {home / IDENTITY_FILE} and run `worksworn import`."
         )
-        raise StorageFault("log_elsewhere", f"the log of {home} is on PostgreSQL; {advice}")
+        raise StorageFault("log_elsewhere", f"Cannot open the log of {home}: it is on PostgreSQL. {advice}")
 
 
 def require_no_local_events(home: Path) -> None:
@@ -73,5 +85,8 @@ def require_no_local_events(home: Path) -> None:
         with closing(SqliteLog(home)) as log:
             if not log.head():
                 return
-        advice = f"without it, run `worksworn export`; then move {path.name}* away, set it, and `worksworn import`"
-        raise StorageFault("log_elsewhere", f"{path} holds events, which `database_url` would hide; {advice}")
+        raise StorageFault(
+            "log_elsewhere",
+            f"Cannot use `database_url`: it would hide the events in {path}. To move them to PostgreSQL, run"
+            f" `worksworn export` without it, move {path.name}* away, set it again and run `worksworn import`.",
+        )

@@ -1,7 +1,7 @@
-"""The event log in one SQLite file, for any number of threads and processes.
+"""The event log in one SQLite file, which any number of threads and processes can share.
 
-A transaction ends with its request's receipt, so the head is always a receipt. Once the file is found damaged or too
-new, this object writes nothing more to it.
+Each transaction ends with the receipt of its request, so the last row is always a receipt. Once a ``SqliteLog`` finds
+the file damaged or too new, it stops writing to it.
 """
 
 import sqlite3
@@ -37,7 +37,7 @@ SNAPSHOT_WAIT_S = 0.05
 _ERRORS = (sqlite3.Error, OSError, codec.Unreadable)
 _EVENTS = f"SELECT rowid, originator_version, topic, state FROM stored_events WHERE topic IS NOT '{codec.RECEIPT}'"
 _RANGE = f"{_EVENTS} AND rowid > ? AND rowid <= ? ORDER BY rowid LIMIT ?"
-# The plus keeps the planner on the stream's index.
+# The unary plus stops the planner from scanning by rowid instead of using the index of streams.
 _STREAM = f"{_EVENTS} AND originator_id = ? AND originator_version > ? AND +rowid <= ? ORDER BY originator_version"
 _ROWS = """
     SELECT rowid, originator_id, originator_version, topic, state FROM stored_events
@@ -56,21 +56,20 @@ _PROBLEMS = (
 
 
 class SqliteLog:
-    """The ``EventLog`` in ``home/log.sqlite``, which is created if there is no trace of one.
+    """Implements ``EventLog`` and ``MovableLog`` in ``home/log.sqlite``.
 
-    Faults with ``log_damaged``, ``log_foreign``, ``log_too_new``, ``log_missing``, ``storage_busy`` or
-    ``storage_failed``.
+    The file is created if it is missing, unless a leftover WAL or a dangling symlink shows that a log existed. Faults
+    with ``log_damaged``, ``log_foreign``, ``log_too_new``, ``log_missing``, ``storage_busy`` or ``storage_failed``.
     """
 
     def __init__(self, home: Path) -> None:
         self._path = home.absolute() / "log.sqlite"
-        # Writers queue here and not in SQLite, whose retry delay grows to 100 ms so that busy writers starve each
-        # other.
+        # Writers wait on this lock, because SQLite's own retries back off to 100 ms and busy writers would starve.
         self._write_lock = FileLock(self._path.with_suffix(".lock"))
         self._readers = ConnectionPool(self._connect_to_read)
         self._snapshots = ConnectionPool(self._connect_for_snapshots)
         self._recorder: CheckingRecorder | None = None
-        self._appending = Lock()  # so that closing waits for our own append, but for no other process
+        self._appending = Lock()  # Lets `close` wait for our own append without waiting for other processes.
         self._fatal_fault: StorageFault | None = None
         self._closed = False
         try:
@@ -138,7 +137,7 @@ class SqliteLog:
     def save_snapshot(self, stream: str, snapshot: Snapshot) -> None:
         shape, state = codec.shape_of(type(snapshot.state)), codec.encode_state(snapshot.state)
         row = (codec.stream_key(stream), shape, snapshot.version, snapshot.position, state)
-        # A snapshot only saves time, so it is worth neither a long wait nor a failed command.
+        # A snapshot is only an optimisation, so wait briefly for the lock and ignore any failure.
         with suppress(StorageFault, *_ERRORS), self._write_lock.hold(SNAPSHOT_WAIT_S):
             self._require_writable()
             connection = self._snapshots.acquire()
@@ -158,7 +157,8 @@ class SqliteLog:
 
     def close(self) -> None:
         self._closed = True
-        # The last connection to close folds the WAL into the file, unless it is a reader.
+        # The last connection to close checkpoints the WAL into the file, unless it is read-only. So close the readers
+        # first for a healthy log, and last for a damaged one, which must not be modified.
         if self._fatal_fault is None:
             self._readers.close()
         with self._appending:
@@ -188,14 +188,14 @@ class SqliteLog:
 
     def _connect_for_snapshots(self) -> Connection:
         connection = connect(self._path, "rw")
-        # In WAL mode this risks only its own last writes, never the file.
+        # In WAL mode, NORMAL can lose the latest snapshots in a power failure, but cannot corrupt the file.
         connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = {SNAPSHOT_WAIT_S * 1000:.0f}")
         return connection
 
     def _require_open(self) -> None:
         if self._closed:
             raise closed_fault(self._path)
-        # SQLite would go on writing to a deleted file, and call that durable.
+        # SQLite would keep writing to a deleted file and report the commits as durable.
         if inode(self._path) != self._inode:
             raise sqlite_file.missing(self._path)
 
@@ -221,6 +221,7 @@ class SqliteLog:
             raise self._fault(error) from error
 
     def _fault(self, error: Exception) -> StorageFault:
+        """Return the fault for an error. If the log is damaged or too new, also refuse all further writes."""
         if isinstance(error, codec.TooNew):
             self._fatal_fault = sqlite_file.too_new(self._path, error)
         elif isinstance(error, codec.Unreadable) or is_corruption(error):

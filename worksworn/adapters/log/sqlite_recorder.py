@@ -1,7 +1,7 @@
-"""Writes one transaction through eventsourcing's recorder, unless a stream that it relied on has moved.
+"""Writes a transaction with eventsourcing's SQLite recorder, unless a stream that the command read has changed.
 
-The library checks only the streams that are written, which lets two commands each break what the other read.
-There is no ``Application`` here, so none of the library's settings is taken from the environment.
+The library checks only the versions of the streams that are written. That allows write skew, in which two commands each
+invalidate what the other read. No ``Application`` is used, so the library reads no settings from the environment.
 """
 
 import sqlite3
@@ -30,13 +30,14 @@ _VERSION_GAPS = "SELECT 1 FROM stored_events GROUP BY originator_id HAVING max(o
 
 
 class _VersionConflict(Exception):
-    """Rolls the transaction back."""
+    """A stream that the command read has changed. Raising this rolls back the transaction."""
 
 
 class CheckingRecorder(SQLiteApplicationRecorder):
-    """For one thread at a time, so it has one connection of its own.
+    """A recorder with a single connection, for use by one thread at a time.
 
-    The stock pool caches one statement, would create a missing file, and leaves durability to SQLite's build.
+    The library's pool is not used, because it caches only one statement, creates a missing file, and leaves durability
+    to SQLite's compile-time default.
     """
 
     def __init__(self, path: Path) -> None:
@@ -45,10 +46,10 @@ class CheckingRecorder(SQLiteApplicationRecorder):
         self._connection: SQLiteConnection | None = None
 
     def append(self, rows: Sequence[StoredRow], read: Mapping[str, int], seen: int) -> int | None:
-        """The last row's position, or None on a conflict. Raises ``sqlite3.Error``."""
+        """Insert the rows and return the last position, or None on a conflict. Raises ``sqlite3.Error``."""
         try:
             with self._transaction() as cursor:
-                # Writing comes first, because it takes the lock under which the versions hold still.
+                # Insert before checking, because the insert takes the lock that keeps the versions from changing.
                 positions = cast("Sequence[int]", self._insert_events(cursor, [StoredEvent(*row) for row in rows]))
                 head = positions[0] - 1
                 if head != seen and any(_version(cursor, name, head) != known for name, known in read.items()):
@@ -60,7 +61,7 @@ class CheckingRecorder(SQLiteApplicationRecorder):
         return positions[-1]
 
     def restore(self, rows: Iterable[StoredRow]) -> None:
-        """The caller holds the writers' lock, and has found the log empty. Raises ``sqlite3.Error``."""
+        """Insert imported rows into an empty log. The caller must hold the write lock. Raises ``sqlite3.Error``."""
         try:
             with self._transaction() as cursor:
                 for batch in batches(rows):
@@ -86,6 +87,7 @@ class CheckingRecorder(SQLiteApplicationRecorder):
 
 
 def _version(cursor: SQLiteCursor, stream: str, position: int) -> int:
+    """Return the version that the stream had at ``position``, or 0 if it had no records."""
     cursor.execute(_VERSION_AT, (stream_key(stream), position))
     found = cursor.fetchall()
     return found[0][0] if found else 0

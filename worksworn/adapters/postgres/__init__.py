@@ -1,4 +1,7 @@
-"""What several machines share on PostgreSQL, besides the log. It needs the extra ``postgres``."""
+"""The PostgreSQL connection pool, and the stores other than the log that machines share.
+
+Needs the ``postgres`` extra.
+"""
 
 from worksworn.adapters.postgres.database import Database
 from worksworn.adapters.postgres.leases import PostgresLeases

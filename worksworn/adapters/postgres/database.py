@@ -1,6 +1,6 @@
-"""Connections to one database, for any thread. Every wait is bounded, and no message shows the password.
+"""A thread-safe pool of connections to one database. Every wait has a timeout, and no message shows the password.
 
-Work whose connection is lost starts again on a new one, so it must be safe to repeat.
+If a connection is lost, the operation is retried on a new one, so every operation must be idempotent.
 """
 
 import time
@@ -22,7 +22,7 @@ REACH_WAIT_S = 3.0
 LOCK_WAIT_S = 30.0
 ANSWER_WAIT_S = 60.0
 FROZEN_WRITER_S = 5.0
-"""The server ends a transaction that stays silent for this long, so a frozen worker cannot keep the write lock."""
+"""The server ends a transaction that is idle for this long, so a frozen machine cannot keep the write lock."""
 
 _RETRY_S = 0.1
 _DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "application_name": "worksworn"}
@@ -37,17 +37,18 @@ _CORRUPTION = (errors.UndefinedTable, errors.UndefinedColumn, errors.DataCorrupt
 
 
 class _ConnectionLost(Exception):
-    """There is no connection, or there is none any more."""
+    """A connection could not be opened, or was lost."""
 
 
 class Connection(psycopg.Connection[Any]):
-    """Gives up on a server that is frozen, whose machine would keep the socket alive for ever."""
+    """A connection that times out if the server does not reply. TCP alone would not notice a frozen server process."""
 
     def wait(self, gen: Any, *arguments: Any, **named: Any) -> Any:
         return super().wait(self._with_deadline(gen), *arguments, **named)
 
     def _with_deadline(self, steps: Any) -> Any:
-        # psycopg resumes its generators several times a second, also when the socket is not ready.
+        # psycopg resumes this generator several times a second even if the socket is not ready, so the deadline is
+        # seen.
         deadline, ready = time.monotonic() + ANSWER_WAIT_S, None
         while time.monotonic() < deadline:
             try:
@@ -56,13 +57,14 @@ class Connection(psycopg.Connection[Any]):
                 return end.value
             ready = yield wanted
         self.pgconn.finish()
-        raise psycopg.OperationalError(f"it gave no answer for {ANSWER_WAIT_S:g} s")
+        raise psycopg.OperationalError(f"the server gave no answer for {ANSWER_WAIT_S:g} s")
 
 
 class Database:
-    """Connects when first used. Faults with ``storage_unreachable``, ``storage_busy`` or ``storage_failed``.
+    """A pool that connects on first use.
 
-    ``on_connect`` sees each new connection before any work does, and may raise.
+    Faults with ``storage_unreachable``, ``storage_busy`` or ``storage_failed``. ``on_connect`` is called with each new
+    connection before it is used, and may raise to reject it.
     """
 
     def __init__(self, url: str) -> None:
@@ -75,7 +77,11 @@ class Database:
         self._closed = False
 
     def run(self, work: Callable[[Connection], T], *, wait_s: float | None = None) -> T:
-        """Each statement commits by itself, unless ``work`` opens a transaction. With no wait, it is tried once."""
+        """Call ``work`` with a connection, and return its result.
+
+        Each statement commits on its own, unless ``work`` opens a transaction. If the connection is lost, the call is
+        retried for ``wait_s`` (by default ``REACH_WAIT_S``). With ``wait_s=0`` there is no retry.
+        """
         deadline = None
         while True:
             try:
@@ -84,15 +90,15 @@ class Database:
             except _ConnectionLost as lost:
                 deadline = deadline or time.monotonic() + (REACH_WAIT_S if wait_s is None else wait_s)
                 if time.monotonic() >= deadline:
-                    advice = "check that the server runs and that `database_url` is right"
-                    message = f"cannot reach {self.name}: {self._reason(lost)}; {advice}"
+                    advice = "Check that the server is running and that `database_url` is correct."
+                    message = f"Cannot reach {self.name}: {self._reason(lost)}. {advice}"
                     raise StorageFault("storage_unreachable", message) from None
             except (psycopg.Error, TimeoutError) as error:
                 raise self._failure(error) from None
             time.sleep(_RETRY_S)
 
     def execute(self, statement: LiteralString, *values: object) -> Sequence[Any]:
-        """The rows that one statement gives, if any."""
+        """Execute one statement and return its rows, if any."""
 
         def work(connection: Connection) -> Sequence[Any]:
             cursor = connection.execute(statement, values, binary=True)
@@ -101,18 +107,18 @@ class Database:
         return self.run(work)
 
     def damaged(self, reason: object) -> StorageFault:
-        advice = "restore it from a backup"
-        return StorageFault("log_damaged", f"{self.name} is damaged, and was left as it is: {reason}; {advice}")
+        advice = "The database was not changed. Restore it from a backup."
+        return StorageFault("log_damaged", f"The log in {self.name} is damaged: {reason}. {advice}")
 
     def close(self) -> None:
-        """Connections that are lent out are closed as they come back."""
+        """Close the idle connections. Those in use are closed when they are released."""
         self._closed = True
         self._drop_idle()
 
     @contextmanager
     def _borrow(self) -> Iterator[Connection]:
         if self._closed:
-            raise StorageFault("storage_closed", f"{self.name} was used after it was closed; open it again")
+            raise StorageFault("storage_closed", f"Cannot use {self.name}: it has been closed. Open it again.")
         if not self._slots.acquire(timeout=LOCK_WAIT_S):
             raise TimeoutError
         try:
@@ -121,7 +127,7 @@ class Database:
                 yield connection
             except psycopg.Error as error:
                 if connection.closed:
-                    # What ended this one has most likely ended the others.
+                    # Whatever closed this connection has probably closed the idle ones too.
                     self._drop_idle()
                     raise _ConnectionLost(error) from None
                 raise
@@ -135,7 +141,7 @@ class Database:
             return self._idle.pop()
         try:
             connection = Connection.connect(autocommit=True, **self._parameters)
-        except (psycopg.OperationalError, UnicodeError) as error:  # the latter for a malformed host name
+        except (psycopg.OperationalError, UnicodeError) as error:  # A malformed host name raises UnicodeError.
             raise _ConnectionLost(error) from None
         try:
             connection.execute(_SETTINGS, (f"{LOCK_WAIT_S}s", f"{FROZEN_WRITER_S}s"))
@@ -161,15 +167,15 @@ class Database:
 
     def _failure(self, error: Exception) -> StorageFault:
         if isinstance(error, _BUSY):
-            advice = "end the transaction that holds it, and try again"
-            return StorageFault("storage_busy", f"{self.name} stayed locked for too long; {advice}")
+            advice = "End the transaction that holds the lock, and try again."
+            return StorageFault("storage_busy", f"Cannot use {self.name}: it stayed locked for too long. {advice}")
         if isinstance(error, _CORRUPTION):
             return self.damaged(self._reason(error))
-        advice = "check that the server has room and that this user may write there, and try again"
-        return StorageFault("storage_failed", f"cannot use {self.name}: {self._reason(error)}; {advice}")
+        advice = "Check that the server has free disk space and that this database user may write, and try again."
+        return StorageFault("storage_failed", f"Cannot use {self.name}: {self._reason(error)}. {advice}")
 
     def _reason(self, error: Exception) -> str:
-        # libpq names hosts, users and databases, never a password. Further lines are hints or rows' contents.
+        # The first line never has a password. Later lines are dropped, because they hold hints or the content of rows.
         return " ".join(str(error).partition("\n")[0].split())
 
 
@@ -178,13 +184,18 @@ def _address(parameters: dict[str, Any]) -> list[str]:
 
 
 def _parameters(url: str) -> dict[str, Any]:
-    """libpq's own complaints quote the text that it could not parse, so they are not passed on."""
+    """Parse the URL into connection parameters.
+
+    Refuses with ``invalid_config``. libpq's error is not passed on, because it quotes the text that it could not parse,
+    which may be the password.
+    """
     with suppress(psycopg.Error, UnicodeError):
         given = conninfo_to_dict(url)
-        # A stray or missing mark makes part of the password pass for the place, which messages show.
+        # With an extra or missing delimiter, part of the password is parsed as the address, which messages show.
         host, port, name = _address(given)
         misparsed = "@" in host + name or port.strip("0123456789,") or "\0" in url
         if url.startswith(("postgresql://", "postgres://")) and not misparsed:
             return {**_DEFAULTS, **given, "client_encoding": "utf8"}
     form = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
-    raise Refused("invalid_config", f"`database_url` is not of the form {form}; percent-encode any @, / or % in a part")
+    message = f"Cannot use `database_url`: it is not of the form {form}. Percent-encode any @, / or % inside a part."
+    raise Refused("invalid_config", message)

@@ -1,4 +1,4 @@
-"""Heartbeats as rows. A renewal is one statement, so a process that freezes in mid-beat holds up nobody else's."""
+"""Stores heartbeats as rows. A renewal is one statement, so a frozen process cannot block other heartbeats."""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,21 +16,21 @@ _DROP = """
 
 
 class PostgresLeases:
-    """The ``Leases`` in a database that a ``PostgresLog`` has prepared."""
+    """Implements ``Leases`` in a database whose tables a ``PostgresLog`` has created."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def renew(self, keys: Sequence[str], until: float) -> None:
         if keys:
-            # In one order, so that two renewals cannot deadlock.
+            # Sort the keys, so that two renewals lock their rows in the same order and cannot deadlock.
             self._database.execute(_RENEW, sorted(set(keys)), float(until))
 
     def expiries(self, prefix: str = "") -> Mapping[str, float]:
         return dict(self._database.execute("SELECT key, until FROM worksworn.leases WHERE key ^@ %s", prefix))
 
     def drop(self, key: str) -> None:
-        """Those that dead workers left behind go with it."""
+        """Delete the heartbeat, and any long-expired heartbeats that dead processes left behind."""
         self._database.execute(_DROP, key, KEEP_EXPIRED_S)
 
     def close(self) -> None:

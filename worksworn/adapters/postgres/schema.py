@@ -1,4 +1,4 @@
-"""Our tables come into being all at once or not at all, and a database that is not ours to use is only ever read."""
+"""Creates our tables in one transaction, and validates an existing database without modifying it."""
 
 import os
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _TABLES = """
         PRIMARY KEY (session, path_digest)
     );
 """
-# Hosted servers come with schemas and extensions of their own, which are no sign of another application.
+# Skip other schemas and the tables of extensions. Hosted servers include those even in an unused database.
 _EXISTING_TABLES = """
     SELECT nspname || '.' || relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relkind IN ('r', 'p') AND nspname IN ('worksworn', 'public') AND NOT EXISTS (
@@ -35,7 +35,10 @@ _EXISTING_TABLES = """
 
 
 def identify(database: Database, connection: Connection) -> str | None:
-    """The log's identity, if this release may use it, or None if the database is empty."""
+    """Return the log's identity, or None if the database is empty.
+
+    Faults with ``log_foreign``, ``log_too_new`` or ``log_damaged``.
+    """
     tables = [name for (name,) in connection.execute(_EXISTING_TABLES)]
     if not tables:
         return None
@@ -46,20 +49,20 @@ def identify(database: Database, connection: Connection) -> str | None:
             case [({"format": format, "identity": str(identity)},)] if format == FORMAT:
                 return identity
     if "worksworn.stored_events" in tables:
-        raise database.damaged("it has lost its identity")
-    message = f"{database.name} holds {tables[0]} and no worksworn log, and was left as it is"
-    raise StorageFault("log_foreign", f"{message}; give worksworn a database of its own")
+        raise database.damaged("the row with its identity is missing")
+    message = f"Cannot use {database.name}: it has the table {tables[0]} but no worksworn log."
+    raise StorageFault("log_foreign", f"{message} It was not changed. Give worksworn a database of its own.")
 
 
 def create(database: Database, connection: Connection, create_events: Callable[[], None]) -> str:
-    """The identity of the log that this or another process has made."""
+    """Create the tables, unless another process has just done so, and return the log's identity."""
     with connection.transaction():
-        # Even `IF NOT EXISTS` fails when two processes run it at once.
+        # Take a lock, because even `IF NOT EXISTS` can fail when two processes run it concurrently.
         connection.execute("SELECT pg_advisory_xact_lock(%s)", (_CREATE_LOCK_ID,))
         if identity := identify(database, connection):
             return identity
         identity = os.urandom(16).hex()
-        # Asked first, because `IF NOT EXISTS` needs the right to create one, also where a schema was made for us.
+        # `CREATE SCHEMA IF NOT EXISTS` would need the CREATE privilege even if an administrator has created the schema.
         if not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'worksworn'").rowcount:
             connection.execute("CREATE SCHEMA worksworn")
         connection.execute(_TABLES)
@@ -69,4 +72,6 @@ def create(database: Database, connection: Connection, create_events: Callable[[
 
 
 def too_new(database: Database, reason: object) -> StorageFault:
-    return StorageFault("log_too_new", f"{database.name} was written by a newer release: {reason}; upgrade worksworn")
+    return StorageFault(
+        "log_too_new", f"The log in {database.name} was written by a newer release: {reason}. Upgrade worksworn."
+    )

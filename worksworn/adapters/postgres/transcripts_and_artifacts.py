@@ -1,4 +1,4 @@
-"""Transcripts and artifacts that any machine can read, in tables of their own and with the bounds of local ones."""
+"""Stores transcripts and artifacts in PostgreSQL so that every machine can read them, with the local size limits."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,10 +14,11 @@ from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, HomeFiles, r
 from worksworn.domain.value_objects.ids import SessionId
 
 TRANSCRIPT_WAIT_S = 20.0
-"""A session ends if its output cannot be stored, so that is worth a longer wait for the server than anything else."""
+"""How long to retry an append. This is longer than usual, because a session ends if its output cannot be stored."""
 
-# A transcript keeps one to two steps, which leaves room for the notice of what was dropped.
-_STEP = LOG_BYTES // 2 - 32
+# A long transcript is trimmed by this many bytes at a time, and keeps between one and two times as many. The 32 bytes
+# leave room for the truncation notice.
+_TRIM_BYTES = LOG_BYTES // 2 - 32
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 _APPEND = """
@@ -40,7 +41,10 @@ _FETCH = "SELECT content FROM worksworn.artifacts WHERE session = %s AND path_di
 
 
 class PostgresFiles:
-    """The ``Files`` in a database that a ``PostgresLog`` has prepared. Artifacts in ``home`` are only copies."""
+    """Implements ``Files`` in a database whose tables a ``PostgresLog`` has created.
+
+    Artifacts are cached in ``home``.
+    """
 
     def __init__(self, database: Database, home: Path) -> None:
         self._database = database
@@ -51,9 +55,10 @@ class PostgresFiles:
         added, token = text.encode(errors="replace"), uuid4()
 
         def append(connection: Connection) -> None:
-            # The token is taken if an earlier try got through and its answer was lost.
+            # The token makes a retry idempotent: it already exists if an earlier attempt succeeded but the reply was
+            # lost.
             with suppress(UniqueViolation):
-                ((size,),) = connection.execute(_APPEND, (session, len(added), token, added[-2 * _STEP :]))
+                ((size,),) = connection.execute(_APPEND, (session, len(added), token, added[-2 * _TRIM_BYTES :]))
                 if _dropped(size) > _dropped(size - len(added)):
                     connection.execute(_DROP, (session, _dropped(size)))
 
@@ -63,10 +68,10 @@ class PostgresFiles:
     def read_transcript(self, session: SessionId, after: int = 0) -> tuple[str, int]:
         ((size, parts),) = self._database.execute(_READ, session, clamp(after))
         if size is None:
-            # A session from before the log moved here has its transcript in the home.
+            # A session that ran before the log was moved to PostgreSQL has its transcript in the home.
             return self._copies.read_transcript(session, after)
         dropped = _dropped(size)
-        # The bytes stripped are the rest of a character that the cut went through.
+        # Strip the rest of a UTF-8 character that the truncation split.
         new = parts[max(after, dropped) - size :].lstrip(_CONTINUATION_BYTES)
         gap = truncation_notice(dropped) if clamp(after) < dropped else b""
         return (gap + new).decode(errors="replace"), size
@@ -80,7 +85,7 @@ class PostgresFiles:
             self._database.execute(_SAVE, session, self._key(copy), sha256(content).digest(), content)
 
     def artifact(self, session: SessionId, path: str) -> Path:
-        """Fetches the file, unless the copy here is up to date."""
+        """Return the path of the cached artifact, downloading it first if the cache is missing or out of date."""
         copy = self._copies.artifact(session, path)
         for (content,) in self._database.execute(_FETCH, session, self._key(copy), _digest_of(copy)):
             with storing(f"fetch the artifact {path!r}"), replacing(copy) as file:
@@ -91,12 +96,13 @@ class PostgresFiles:
         self._database.close()
 
     def _key(self, copy: Path) -> bytes:
-        # A path can be too long for an index.
+        # Hash the path, because it can be too long for an index.
         return sha256(str(copy.relative_to(self._home)).encode(errors="surrogatepass")).digest()
 
 
 def _dropped(size: int) -> int:
-    return max(size // _STEP - 1, 0) * _STEP
+    """Return how many bytes are dropped from the start of a transcript to which ``size`` bytes were appended."""
+    return max(size // _TRIM_BYTES - 1, 0) * _TRIM_BYTES
 
 
 def _digest_of(copy: Path) -> bytes:

@@ -1,9 +1,10 @@
-"""Makes Python import a checkout's own code where an editable install would give it the person's.
+"""Makes Python import a checkout's own code where an editable install would import the user's copy.
 
-It runs at the start of the project's Python, which may be an old one, so it imports next to nothing.
-Putting the checkout first on the path is not enough: a module that an agent deleted would still be
-found further on, and some editable installs are finders that map a package to a folder of another
-name. So every import is found as usual, and one that leads to the person's file is led to ours.
+This module runs when the project's Python starts. That Python may be old, so the module imports very little.
+
+Putting the checkout first on ``sys.path`` is not enough. A module that an agent deleted would still be found later on
+the path, and some editable installs use a finder that maps a package to a folder with another name. So each import is
+resolved as usual, and a result in the user's checkout is redirected to the same path in our checkout.
 """
 
 from __future__ import annotations
@@ -15,22 +16,24 @@ from importlib.util import module_from_spec, spec_from_file_location
 
 
 class OwnCodeFinder:
+    """An import hook that redirects modules in the user's checkout to the same paths in ``checkout``."""
+
     def __init__(self, user_checkout: str, checkout: str, home: str) -> None:
         self._user_checkout = os.path.join(os.path.realpath(user_checkout), "")
         self._checkout = os.path.join(os.path.realpath(checkout), "")
-        # Any of these may lie inside the person's checkout without being its code.
+        # These folders may be inside the user's checkout without being part of its code.
         excluded = [os.path.join(os.path.realpath(path), "") for path in (checkout, home, sys.prefix, sys.base_prefix)]
         self._excluded = tuple(path for path in excluded if path.startswith(self._user_checkout))
 
     def counterpart(self, path: str) -> str | None:
-        """Our counterpart of a path that is the person's code."""
+        """Return the equivalent path in our checkout, or None if ``path`` is not part of the user's code."""
         real = os.path.join(os.path.realpath(path), "")
         if not real.startswith(self._user_checkout) or real.startswith(self._excluded) or "/site-packages/" in real:
             return None
         return os.path.normpath(self._checkout + real[len(self._user_checkout) :])
 
     def counterparts_first(self, paths: list[str]) -> list[str]:
-        # The person's folders stay, since the metadata of an editable install may be there.
+        # Keep the user's folders too, because they may hold the metadata of an editable install.
         return list(dict.fromkeys(each for path in paths for each in (self.counterpart(path) or path, path)))
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -48,7 +51,7 @@ class OwnCodeFinder:
             return spec
         if not os.path.exists(counterpart):
             message = (
-                f"No module named {spec.name!r}: {counterpart} is missing, and {spec.origin} is of another checkout"
+                f"No module named {spec.name!r}: {counterpart} is missing, and {spec.origin} is in another checkout"
             )
             raise ModuleNotFoundError(message, name=spec.name)
         return spec_from_file_location(spec.name, counterpart)
@@ -59,7 +62,7 @@ def _prefer_own_code() -> None:
     if not all(name in os.environ for name in names):
         return
     finder = OwnCodeFinder(*(os.environ[name] for name in names))
-    # A script of the person's own, such as their agent, keeps the modules beside it.
+    # Do not redirect for a script in the user's checkout, such as their agent, which needs the modules beside it.
     script = getattr(sys, "argv", [""])[0]
     if os.path.isfile(script) and finder.counterpart(script):
         return
@@ -68,6 +71,7 @@ def _prefer_own_code() -> None:
 
 
 def _run_shadowed_sitecustomize() -> None:
+    """Run the ``sitecustomize`` module that Python would have imported if this one were not ahead of it on the path."""
     later = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
     spec = PathFinder.find_spec("sitecustomize", later)
     if spec and spec.loader:

@@ -1,1 +1,1 @@
-"""The ``Integrator`` port: merges commits, stages conflicts and moves branches."""
+"""The ``Integrator`` port: merges commits, creates conflict worktrees and advances branches."""

@@ -1,4 +1,4 @@
-"""Moves a branch without pulling it from under whoever has it checked out."""
+"""Advances a branch to a new commit. If the branch is checked out, that checkout is updated and keeps its edits."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, site_at
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.ids import CommitId
 
-# Git gives these no exit status of their own. They are the states that the person can mend.
+# The failures of `git merge` that the user can fix in their checkout. Git has no separate exit status for them.
 _BLOCKED_BY_LOCAL_STATE = re.compile(
     rb"^(error|fatal): (.*(would be overwritten|would be removed|would lose untracked files|not uptodate)"
     rb"|.*unmerged files|You have not concluded|Unable to create '.*index\.lock')",
@@ -17,25 +17,32 @@ _BLOCKED_BY_LOCAL_STATE = re.compile(
 
 
 def has_landed(context: RepoContext, ref: str, commit: CommitId) -> bool:
+    """Return whether the branch exists and contains ``commit``."""
     tip = refs.value(context, ref)
     return tip is not None and (tip == commit or context.contains(tip, commit))
 
 
 def advance(context: RepoContext, ref: str, old: CommitId, new: CommitId) -> bool:
+    """Move the branch from ``old`` to ``new``, and return whether it now contains ``new``.
+
+    Refuses with ``checkout_clash`` if a checkout of the branch cannot be updated, or with ``invalid_branch`` if one of
+    our branches is a symbolic ref.
+    """
     branch = refs.branch_at(context, ref)
     if branch is None or branch.tip != old or old == new:
         return has_landed(context, ref, new)
     if ref.startswith(refs.OUR_REFS) and branch.ref != ref:
-        raise Refused("invalid_branch", f"{ref} is an alias of {branch.ref}; merge into that by its own name")
+        raise Refused("invalid_branch", f"Cannot merge into {ref}: it is an alias of {branch.ref}. Use that name.")
     if refs.is_being_rewritten(context, branch.ref):
-        raise _clash(branch.ref, "is being rebased or bisected; finish or abort that")
+        raise _clash(branch.ref, "it is being rebased or bisected. Finish or abort that operation first.")
     try:
         if branch.checkout:
             _fast_forward(context, branch.ref, branch.checkout, old, new)
         elif refs.move(context, branch.ref, old, new):
             return True
     except (Fault, Refused):
-        # A hook can hang after the move, and somebody else's commit can be what was in the way.
+        # Raise only if the branch has not moved. A hook may have timed out after the move, or another commit may have
+        # landed first.
         if refs.value(context, ref) == old:
             raise
     return has_landed(context, ref, new)
@@ -44,7 +51,7 @@ def advance(context: RepoContext, ref: str, old: CommitId, new: CommitId) -> boo
 def _fast_forward(context: RepoContext, ref: str, folder: Path, old: CommitId, new: CommitId) -> None:
     checkout = site_at(context.git, folder)
     if checkout is None or checkout.common != context.common:
-        raise _clash(ref, f"is checked out in {folder}, which is gone; put it back or run `git worktree prune`")
+        raise _clash(ref, f"it is checked out in {folder}, which is gone. Restore it, or run `git worktree prune`.")
     refs.clear_stale_ref_lock(context, ref)
     plain = checkout.using({f"branch.{ref.removeprefix(refs.HEADS)}.mergeOptions": "", "pull.twohead": "ort"})
     options = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--quiet")
@@ -52,12 +59,13 @@ def _fast_forward(context: RepoContext, ref: str, folder: Path, old: CommitId, n
     if done.code == 0:
         return
     if _BLOCKED_BY_LOCAL_STATE.search(done.err):
-        raise _clash(ref, f"is checked out in {folder}, where work is in the way; commit or stash it. {done.cause}")
+        obstacle = f"it is checked out in {folder}, where uncommitted work is in the way."
+        raise _clash(ref, f"{obstacle} Commit or stash that work. {done.cause}")
     if re.search(rb"update_ref failed|aborted by .*hook", done.err) and checkout.commit("HEAD") == old:
-        # The files had moved already, and would look like the person's own staged changes.
+        # Git has updated the files but not the branch. Undo that, or they would look like the user's staged changes.
         checkout.run("read-tree", "-m", "-u", new, old, ok=ANY_STATUS, slow=True)
     raise done.failure()
 
 
 def _clash(ref: str, obstacle: str) -> Refused:
-    return Refused("checkout_clash", f"The branch {ref.removeprefix(refs.HEADS)} {obstacle}")
+    return Refused("checkout_clash", f"Cannot update the branch {ref.removeprefix(refs.HEADS)}: {obstacle}")

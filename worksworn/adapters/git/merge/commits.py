@@ -1,4 +1,4 @@
-"""Writes merge commits as the repository asks, without a checkout."""
+"""Creates merge commits without a checkout, following the repository's git configuration."""
 
 from attrs import frozen
 
@@ -10,29 +10,31 @@ _FALSE = ("false", "no", "off", "0", "")
 
 @frozen
 class MergeConfig:
-    """What the repository's configuration asks of a merge. ``drivers`` are the keys of its merge drivers."""
+    """The git configuration that affects a merge: ``commit.gpgsign``, ``merge.renormalize`` and merge drivers."""
 
     signs: bool
     renormalizes: bool
     drivers: tuple[str, ...]
+    """The ``merge.NAME.driver`` keys that are set."""
 
 
 def read_merge_config(context: RepoContext) -> MergeConfig:
     keys = r"^(commit\.gpgsign|merge\.renormalize|merge\..+\.driver)$"
     listed = context.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
-    # A key with no value at all is true.
+    # Git treats a key without a value as true.
     values = {key: value if split else "true" for key, split, value in (line.partition("\n") for line in listed.paths)}
     signs, renormalizes = (values.pop(key, "").lower() not in _FALSE for key in ("commit.gpgsign", "merge.renormalize"))
     return MergeConfig(signs, renormalizes, tuple(values))
 
 
 def message_bytes(message: str) -> bytes:
+    """Encode a commit message, removing the NUL characters that git would reject."""
     return message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
 
 
 def merge_commit(
     context: RepoContext, merge_config: MergeConfig, tree: str, tip: CommitId, source: CommitId, message: str
 ) -> CommitId:
-    # commit-tree does not read commit.gpgsign.
+    # commit-tree ignores commit.gpgsign, so signing must be requested explicitly.
     options = ["-p", tip, "-p", source, *(["-S"] if merge_config.signs else [])]
     return CommitId(context.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

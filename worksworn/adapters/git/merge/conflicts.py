@@ -1,7 +1,7 @@
-"""Starts a merge in a worktree, and tells what of it is still unresolved.
+"""Starts a merge in a worktree, and finds the conflicts that are still unresolved.
 
-A conflict is resolved when its markers are gone and somebody has decided it, by changing the file
-or by staging it. Staging is not required, since a confined agent may be unable to write the index.
+A conflict counts as resolved when its markers are gone and the file has been either edited or staged. Staging is not
+required, because a sandboxed agent may be unable to write the index.
 """
 
 import os
@@ -28,10 +28,10 @@ def start_merge(context: RepoContext, ours: str, theirs: str) -> tuple[str, ...]
     done = context.run("merge", *options, "--end-of-options", theirs, ok=ANY_STATUS, slow=True)
     if done.code == 0:
         return ()
-    # A conflict is told by git's state, never by its words: a filter or driver may print anything.
+    # Detect a conflict from git's state and never from its output, because a filter or driver may print anything.
     if done.code != 1 or not context.commit("MERGE_HEAD"):
         raise done.failure()
-    # A folder that one side split up is a conflict of no file in particular.
+    # If one side split a folder, git reports a conflict without marking any file as unmerged.
     paths = unmerged(context) or context.run("diff-index", "--cached", "--name-only", "-z", "HEAD", "--").paths
     update_metadata(
         context.git_dir,
@@ -41,35 +41,40 @@ def start_merge(context: RepoContext, ours: str, theirs: str) -> tuple[str, ...]
 
 
 def display_paths(paths: Iterable[str]) -> tuple[str, ...]:
+    """Return the paths sorted, as text that can be stored and displayed."""
     return tuple(sorted(readable(os.fsencode(path)) for path in paths))
 
 
 def unmerged(context: RepoContext) -> list[str]:
+    """Return the paths that the index marks as unmerged."""
     entries = context.run("ls-files", "--unmerged", "-z").paths
     return list(dict.fromkeys(entry.partition("\t")[2] for entry in entries))
 
 
 def unresolved(context: RepoContext) -> dict[str, str]:
-    """Each path that is still in conflict, and in what way."""
+    """Map each path that is still in conflict to a phrase that describes the problem."""
     merge = read_metadata(context.git_dir).merge
     left = merge.left if merge else {}
-    # A path that git left with nothing there, such as a name that both sides moved away from, offers no choice.
+    # Skip a path at which git left no file, such as one that both sides renamed: there is nothing to decide.
     untouched = {path for path, digest in left.items() if digest and digest == _digest(context.directory / path)}
     undecided = [path for path in unmerged(context) if path in untouched or path not in left]
     marked = [*(_markers_from_our_merge(context, merge) if merge else ()), *_markers_from_other_merge(context, merge)]
     return {
-        **dict.fromkeys(undecided, "is undecided; keep it with `git add` or drop it with `git rm`"),
-        **dict.fromkeys(marked, "still has conflict markers"),
+        **dict.fromkeys(undecided, "is undecided. Keep it with `git add`, or drop it with `git rm`."),
+        **dict.fromkeys(marked, "still has conflict markers."),
     }
 
 
 def refuse_unresolved(context: RepoContext) -> None:
+    """Refuse with ``unresolved_conflict`` if the worktree has an unfinished rebase or an unresolved conflict."""
     if is_rebasing(context.git_dir):
-        raise Refused("unresolved_conflict", f"A rebase is unfinished in {context.directory}; continue or abort it")
+        message = f"Cannot commit the work in {context.directory}: a rebase is in progress. Continue or abort it."
+        raise Refused("unresolved_conflict", message)
     if found := unresolved(context):
         lines = [f"- {readable(os.fsencode(path))!r} {found[path]}" for path in sorted(found)[:_MAX_LISTED_PATHS]]
         lines += [f"- and {len(found) - len(lines)} more"] if len(found) > len(lines) else []
-        raise Refused("unresolved_conflict", f"The merge in {context.directory} is not resolved:\n" + "\n".join(lines))
+        message = f"Cannot commit the work in {context.directory}: the merge is not resolved."
+        raise Refused("unresolved_conflict", "\n".join([message, *lines]))
 
 
 def is_rebasing(git_dir: Path) -> bool:
@@ -77,7 +82,8 @@ def is_rebasing(git_dir: Path) -> bool:
 
 
 def _markers_from_our_merge(context: RepoContext, merge: ConflictedMerge) -> list[str]:
-    # Our closing marker names the commit, which finds it at any length and in a file that was moved.
+    """Return the files that still contain conflict markers from the merge that ``start_merge`` began."""
+    # The closing marker contains the commit id. Searching for that works with any marker length, and in moved files.
     pattern = f"^>+ {merge.theirs}"
     labelled = context.run(*_GREP, "--untracked", "-l", "-z", "-e", pattern, ok=(0, 1), slow=True).paths
     rest = merge.left.keys() - labelled
@@ -85,25 +91,27 @@ def _markers_from_our_merge(context: RepoContext, merge: ConflictedMerge) -> lis
 
 
 def _markers_from_other_merge(context: RepoContext, ours: ConflictedMerge | None) -> list[str]:
-    """The markers of a merge, pick or revert that somebody began here by hand, and then staged."""
+    """Return the files with conflict markers, staged or not, from a manual merge, cherry-pick or revert."""
     heads = (head for name in ("MERGE", "CHERRY_PICK", "REVERT") for head in read_heads(context, f"{name}_HEAD"))
     others = [head for head in heads if not ours or head != ours.theirs]
     if not others:
         return []
     changed = context.run("diff-index", "--name-only", "-z", "HEAD", "--", slow=True).paths
-    # In a file that need not have conflicted, a row of "=" alone is likelier a heading.
+    # These files may never have conflicted, so a line of "=" without other markers is more likely to underline a
+    # heading.
     return [path for path in changed if _new_markers(context, path, ("HEAD", *others)).keys() - {b"="}]
 
 
 def read_heads(context: RepoContext, name: str) -> list[str]:
-    # MERGE_HEAD is always a file, of one line for each commit; the others may be kept in a reftable.
+    """Return the commits in a pseudo-ref such as ``MERGE_HEAD``, or an empty list if it does not exist."""
+    # MERGE_HEAD is always a file with one commit per line. The other pseudo-refs may be stored in a reftable.
     if name == "MERGE_HEAD" or not (context.common / "reftable").exists():
         return read_line(context.git_dir / name).split()
     return [head] if (head := context.commit(name)) else []
 
 
 def _new_markers(context: RepoContext, path: str, sides: tuple[str, ...]) -> Counter[bytes]:
-    """The markers of each kind beyond those that the sides had, as a test fixture or a heading does."""
+    """Count the file's conflict markers by kind, less those that ``sides`` already had, as a test fixture might."""
     file = context.directory / path
     if file.is_symlink() or not file.is_file():
         return Counter()
@@ -117,6 +125,7 @@ def _new_markers(context: RepoContext, path: str, sides: tuple[str, ...]) -> Cou
 
 
 def _digest(file: Path) -> str:
+    """Return a string that identifies what is at this path, or an empty string if nothing is."""
     if file.is_symlink():
         return os.readlink(file)
     if not file.is_file():

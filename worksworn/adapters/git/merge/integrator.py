@@ -1,4 +1,4 @@
-"""Merges and lands. A clean merge needs no checkout, and costs two calls of git."""
+"""The ``Integrator`` port on git. A clean merge needs no checkout, and takes two git calls within a batch."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ from worksworn.ports import Conflicted
 
 @frozen
 class _LastMerge:
-    """The last merge of a chain that has not landed. The next one on it need not ask git for these again."""
+    """The latest merge commit that has not landed. A merge on top of it reuses these values and saves git calls."""
 
     commit: CommitId
     tree: str
@@ -32,6 +32,8 @@ class _LastMerge:
 
 
 class GitIntegrator:
+    """Implements ``Integrator``, whose docstrings describe each method."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
         self._trees = TreeMerger()
@@ -46,7 +48,7 @@ class GitIntegrator:
         merged = self._trees.merge(context, merge_config, tip, source)
         if merged.conflicts is not None:
             return Conflicted(merged.conflicts)
-        # A source that changes the tree is not in the tip already.
+        # If the merge changed the tree, the tip cannot already contain the source, so that check is skipped.
         if (last is None or last.tree == merged.tree) and context.contains(tip, source):
             return tip
         commit = merge_commit(context, merge_config, merged.tree, tip, source, message)
@@ -60,7 +62,7 @@ class GitIntegrator:
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
         def conflict(context: RepoContext) -> None:
             start_merge(context, tip, source)
-            # Until somebody edits it, a scene holds nothing that merging again would not give.
+            # An unedited conflict worktree holds no work to rescue, because repeating the merge recreates it.
             update_metadata(context.git_dir, base=tip, settled=(CommittedState(tip, _working_tree(context, tip), tip),))
 
         checkout = self._conflict_worktree(repo, scene)
@@ -73,7 +75,7 @@ class GitIntegrator:
     def resolution(
         self, repo: Repo, scene: str, tip: CommitId, source: CommitId, message: str, exclude: Sequence[str] = ()
     ) -> CommitId:
-        """The scene is not changed. The commit's parents are always ``tip`` and ``source``."""
+        """Commit the conflict worktree's files with the parents ``tip`` and ``source``. The worktree is not changed."""
         checkout = self._conflict_worktree(repo, scene)
         with checkout.locked():
             context = checkout.ready()
@@ -104,12 +106,13 @@ def _working_tree(context: RepoContext, head: CommitId) -> str:
 
 
 def _require_both_sides(context: RepoContext, tip: CommitId, source: CommitId) -> CommitId:
+    """Return HEAD. Refuses with ``unresolved_conflict`` unless HEAD and MERGE_HEAD together contain both commits."""
     head = context.commit("HEAD")
     parents = [head, *read_heads(context, "MERGE_HEAD")] if head else []
     if head and all(any(context.contains(parent, side) for parent in parents) for side in (tip, source)):
         return head
     raise Refused(
         "unresolved_conflict",
-        f"{context.directory} no longer holds both sides: its merge was aborted or reset."
-        f" Merge {source} into {tip} there again, or retry the job",
+        f"Cannot complete the merge in {context.directory}: it was aborted or reset, so the worktree does not"
+        f" contain both sides. Merge {source} into {tip} there again, or retry the job.",
     )

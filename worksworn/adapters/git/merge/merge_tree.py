@@ -1,8 +1,9 @@
-"""Merges two commits to the tree that ``git merge`` would give, in time that follows the changes.
+"""Computes the tree that ``git merge`` would produce, in time proportional to the size of the changes.
 
-``merge-tree`` reads attributes from the folder that it runs in. They matter only where both sides
-changed one file, so it first runs with the ``.gitattributes`` files that were last seen. Only after
-such a merge are the tip's looked up, and if they differ or name a merge driver, it runs again.
+``git merge-tree`` reads attributes from its working directory, but they should come from the tip. They matter only for
+files that both sides changed, so the first attempt runs in a folder that holds the most recently seen
+``.gitattributes`` files. The tip's own are looked up only if that attempt had to merge file contents. If they differ,
+or select a merge driver, the merge runs again.
 """
 
 import hashlib
@@ -24,21 +25,25 @@ from worksworn.domain.value_objects.ids import CommitId
 
 @frozen
 class Merged:
-    """``conflicts`` is None for a clean merge. ``mentioned`` are the paths that needed more than picking a side."""
+    """The result of ``git merge-tree``."""
 
     tree: str
     conflicts: tuple[str, ...] | None
+    """The conflicting paths, or None for a clean merge."""
     mentioned: tuple[bytes, ...]
+    """The paths in git's messages, which are those that could not be merged by taking one side's version."""
 
 
 class TreeMerger:
+    """Merges trees, and caches each repository's most recently seen ``.gitattributes`` files."""
+
     def __init__(self) -> None:
         self._last_attributes: dict[Path, bytes] = {}
 
     def merge(self, context: RepoContext, merge_config: MergeConfig, tip: CommitId, source: CommitId) -> Merged:
         guess = self._last_attributes.get(context.common, b"")
         sparse = _with_attributes(context, guess)
-        # A driver must not run before the files that it may need are there.
+        # Disable the merge drivers, because this folder lacks the files that they may need.
         first = _merge_tree(sparse.using(dict.fromkeys(merge_config.drivers, "false")), tip, source)
         if not first.mentioned and not merge_config.renormalizes:
             return first
@@ -46,14 +51,14 @@ class TreeMerger:
         sparse = _with_attributes(context, attributes)
         if not _needs_driver(sparse, merge_config, first.mentioned):
             return first if attributes == guess else _merge_tree(sparse, tip, source)
-        # A driver may be a script in the repository, and read any file of it.
+        # Use a full checkout: a driver may be a script in the repository, and may read any of its files.
         checkout = CheckoutDir(context, checkout_path(context.git, "merging", context.repo_id))
         with checkout.locked():
             return _merge_tree(reset(checkout, tip), tip, source)
 
 
 def _with_attributes(context: RepoContext, entries: bytes) -> RepoContext:
-    """A site in a folder that has only these files. It is named by its content, and never changes."""
+    """Return a context in a folder that holds only these index entries. Such folders are cached by content."""
     folder = home_subdir(context.git, "attributes") / hashlib.sha256(entries).hexdigest()[:32]
     if not folder.is_dir():
         with scratch_dir(context.git) as parent:
@@ -67,13 +72,14 @@ def _with_attributes(context: RepoContext, entries: bytes) -> RepoContext:
 
 
 def _in_folder(context: RepoContext, folder: Path) -> RepoContext:
-    # With an index that is not there, git does not spend time reading the user's.
+    # Name an index file that does not exist, so that git spends no time reading the user's index.
     own = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.hooksPath": os.devnull}
     return evolve(context, directory=folder).using(own, GIT_INDEX_FILE=f"{folder}.index")
 
 
 def _attribute_files(context: RepoContext, tip: CommitId) -> bytes:
-    """Index entries for them. Unlike ls-tree, diff-tree takes a glob."""
+    """Return the tip's ``.gitattributes`` files as input for ``git update-index --index-info``."""
+    # Diff against the empty tree, because diff-tree accepts a glob and ls-tree does not.
     empty_tree = hashlib.new("sha1" if len(tip) == 40 else "sha256", b"tree 0\0", usedforsecurity=False).hexdigest()
     found = context.run("diff-tree", "-r", "-z", empty_tree, tip, "--", ":(glob)**/.gitattributes").records
     entries = ((details.split(), path) for details, path in zip(found[::2], found[1::2], strict=True))
@@ -93,20 +99,20 @@ def _merge_tree(context: RepoContext, tip: CommitId, source: CommitId) -> Merged
     options = ("--write-tree", "-z", "--name-only", "--messages")
     done = context.run("merge-tree", *options, "--end-of-options", tip, source, ok=(0, 1), slow=True)
     records = iter(done.records)
-    # Whatever a merge driver prints comes before it.
+    # The tree id ends the first record. Any output of a merge driver comes before it.
     tree = next(records, b"")[-len(tip) :]
-    # Status 1 also means that a commit is unknown.
+    # Git exits with 1 both for a conflict and for an unknown commit. Only a conflict prints a tree id.
     if not re.fullmatch(rb"[0-9a-f]{40,64}", tree):
         raise done.failure()
     files = list(iter(lambda: next(records, b""), b""))
     mentioned: list[bytes] = []
     conflicting: list[bytes] = []
-    # Each message is a count, that many paths, a type and a sentence. Advice in words may follow.
+    # Each message consists of a count, that many paths, a type and a sentence. Free-form advice may follow the last.
     while (count := next(records, b"")).isdigit():
         paths = [next(records) for _ in range(int(count))]
         kind, _ = next(records), next(records)
         mentioned += paths
         conflicting += paths if kind.startswith(b"CONFLICT") else []
-    # A file that a folder displaced is named after its side, which in a worktree is HEAD.
+    # Git renames a file that clashes with a folder to PATH~SIDE. In the conflict worktree, the tip's side is HEAD.
     conflicts = sorted({readable(path).replace(f"~{tip}", "~HEAD") for path in files or conflicting})
     return Merged(tree.decode(), tuple(conflicts) if done.code else None, tuple(dict.fromkeys(mentioned)))

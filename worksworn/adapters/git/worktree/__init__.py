@@ -1,1 +1,1 @@
-"""The ``Worktrees`` port, and the checkouts in which checks run."""
+"""The ``Worktrees`` port, and the disposable checkouts in which checks run."""

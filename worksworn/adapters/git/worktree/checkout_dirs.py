@@ -1,7 +1,8 @@
-"""Makes and removes our checkouts, so that a kill at any moment leaves one whole or plainly unfinished.
+"""Creates and removes our checkouts so that, after a crash, each is either intact or recognisably unfinished.
 
-Git's ``locked`` file carries the stage: adding, then filling, then gone. Only a checkout without
-it is whole, so the files that a failed fill left out are never taken for deletions.
+The worktree's ``locked`` file records the progress: first that git is adding the worktree, then that the files are
+being checked out. The file is removed last. A checkout is intact only once that has happened, so files missing after a
+failed checkout are never mistaken for deletions.
 """
 
 import os
@@ -30,7 +31,7 @@ from worksworn.domain.value_objects.git_facts import Repo
 
 _CHECKING_OUT = "worksworn is filling this worktree"
 _CHECKOUT_SETTINGS = {
-    # A relative core.hooksPath would run what an agent wrote, outside its confinement.
+    # A relative core.hooksPath would run hooks that an agent wrote, outside the agent's sandbox.
     "core.hooksPath": os.devnull,
     "core.ignoreStat": "false",
     "core.fsyncMethod": "batch",
@@ -41,22 +42,24 @@ IN_PROGRESS_DIRS = ("rebase-merge", "rebase-apply", "sequencer")
 
 
 def worktree_path(git: Git, name: str) -> Path:
-    """One that is already in the home stays there, since somebody may be working in it."""
+    """Return the path of a worktree. One that already exists in the home stays there, because it may be in use."""
     path, in_home = checkout_path(git, "worktrees", name), git.home / "worktrees" / name
     return in_home if path == in_home or os.path.lexists(in_home) else path
 
 
 def checkout_path(git: Git, kind: str, name: str) -> Path:
+    """Return the path of a checkout under the checkout root. Refuses with ``invalid_name``."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,199}", name):
-        raise Refused("invalid_name", f"{name!r} cannot name a checkout; use letters, digits, - and _")
+        raise Refused("invalid_name", f"Cannot name a checkout {name!r}. Use only letters, digits, - and _.")
     return git.checkout_root / kind / name
 
 
 @frozen
 class CheckoutDir:
-    """The place of one checkout of ours, whatever is there now. ``user_repo`` is the repository's own site."""
+    """The location of one of our checkouts, which may be intact, damaged or absent."""
 
     user_repo: RepoContext
+    """The user's own checkout of the repository."""
     path: Path
 
     @classmethod
@@ -65,7 +68,7 @@ class CheckoutDir:
 
     @property
     def in_home(self) -> "CheckoutDir":
-        """Its place in the home, where it is or was if it was made before the home had a checkout root."""
+        """Return the equivalent location in the home, used by checkouts that predate a separate checkout root."""
         return CheckoutDir(self.user_repo, self.user_repo.git.home / self.path.parent.name / self.path.name)
 
     def locked(self) -> AbstractContextManager[None]:
@@ -75,7 +78,10 @@ class CheckoutDir:
         return self.path.is_dir() and not self.path.is_symlink()
 
     def git_dir(self) -> Path | None:
-        """Its git directory, found from the repository's side, which an agent's edits do not reach."""
+        """Return the checkout's git directory, or None if it is not registered.
+
+        This searches the repository's list of worktrees, because an agent can edit the checkout's ``.git`` file.
+        """
         likely = self.user_repo.common / "worktrees" / self.path.name
         if self._is_own_git_dir(likely):
             return likely
@@ -83,16 +89,18 @@ class CheckoutDir:
 
     def _is_own_git_dir(self, git_dir: Path) -> bool:
         named = _folder_of(git_dir)
-        # The entry of one that vanished from the home still holds its commits and its branch.
+        # Also match the location in the home: if that folder was deleted, its git directory still holds its commits and
+        # its branch.
         places = (place.parent.resolve() for place in (self.path, self.in_home.path))
         return named.name == self.path.name and named.parent.resolve() in places
 
     def registered_path(self) -> Path:
-        """Where git takes it to be."""
+        """Return the path that git has recorded for this checkout."""
         git_dir = self.git_dir()
         return _folder_of(git_dir).parent.resolve() / self.path.name if git_dir else self.path
 
     def is_unfinished(self) -> bool:
+        """Return whether the creation of this checkout has started but not finished."""
         git_dir = self.git_dir()
         return git_dir is not None and read_line(git_dir / "locked").startswith((ADDING, _CHECKING_OUT))
 
@@ -100,6 +108,7 @@ class CheckoutDir:
         return RepoContext(self.user_repo.git, self.path, git_dir, self.user_repo.common, settings=_CHECKOUT_SETTINGS)
 
     def intact(self) -> RepoContext | None:
+        """Return the checkout's context if it is registered, finished and has the right ``.git`` file, or else None."""
         git_dir = self.git_dir()
         if git_dir is None or not self.has_files() or self.is_unfinished():
             return None
@@ -107,12 +116,16 @@ class CheckoutDir:
         return self.context(git_dir) if claimed and claimed.git_dir == git_dir.resolve() else None
 
     def ready(self) -> RepoContext:
-        """The whole checkout, free of the locks of a git that was killed in it."""
+        """Return the checkout's context, after clearing any lock files that a killed git left in it.
+
+        Refuses with ``worktree_vanished`` if the checkout is not intact.
+        """
         context = self.intact()
         if context is None:
             raise Refused(
                 "worktree_vanished",
-                f"The worktree {self.path}, or its .git file, is gone; clean it up to save what is left",
+                f"Cannot use the worktree {self.path}: its folder or its .git file is gone."
+                " Clean up the worktree to save what is left of it.",
             )
         if locks := list(context.git_dir.glob("*.lock")):
             wait_for_git(context.git, self.path)
@@ -120,7 +133,10 @@ class CheckoutDir:
         return context
 
     def create(self, start: str, *, detach: bool, finish: Callable[[RepoContext], object] | None = None) -> RepoContext:
-        """Replace whatever is there with a checkout of ``start``. A failure leaves nothing."""
+        """Replace anything at this location with a checkout of ``start``.
+
+        On failure, the location is left empty. ``finish`` is called before the checkout is marked as finished.
+        """
         self.destroy()
         try:
             context = self._add(start, detach)
@@ -141,14 +157,14 @@ class CheckoutDir:
                 "worktree", "add", *options, "--", str(self.path), start
             )
             if (git_dir := self.git_dir()) is None:
-                raise failure(f"Git did not register the worktree {self.path}")
+                raise failure(f"Git did not register the new worktree {self.path}.")
             write_line(git_dir / "locked", _CHECKING_OUT)
         return self.context(git_dir)
 
     def delete_files(self) -> None:
         if self.is_unfinished():
             wait_for_git(self.user_repo.git, self.path)
-        # Moved away in one step, or a crash would leave what looks like an agent's deletions.
+        # Rename before deleting. Otherwise a crash would leave missing files that look like an agent's deletions.
         trash = self.path.with_name(f".{self.path.name}.deleted")
         delete(trash)
         delete(self.in_home.path.with_name(trash.name))
@@ -157,6 +173,7 @@ class CheckoutDir:
             delete(trash)
 
     def destroy(self) -> None:
+        """Delete the files and unregister the worktree, without saving anything."""
         self.delete_files()
         if self.git_dir():
             with repository_lock(self.user_repo):
@@ -164,10 +181,11 @@ class CheckoutDir:
                     remove_git_dir(git_dir)
 
     def destroy_copy_in_home(self) -> None:
-        """Only for a checkout that holds nobody's work."""
+        """Destroy an older copy of this checkout in the home. Use this only for a disposable checkout."""
         if self.in_home.path != self.path and os.path.lexists(self.in_home.path):
             self.in_home.destroy()
 
 
 def _folder_of(git_dir: Path) -> Path:
+    """Return the worktree folder that a git directory points to."""
     return Path(os.path.normpath(git_dir / read_line(git_dir / "gitdir"))).parent

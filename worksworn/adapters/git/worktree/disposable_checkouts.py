@@ -1,4 +1,4 @@
-"""The checkouts in which checks run. They hold nobody's work, so they are reset and thrown away freely."""
+"""Checkouts for checks and other uses that produce no work, so they can be reset or deleted without a rescue ref."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +16,8 @@ _CLEANING_ROUNDS = 20
 
 
 class GitCheckouts:
+    """The git operations that ``ShellChecks`` needs. Each checkout is identified by a name."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
 
@@ -27,21 +29,24 @@ class GitCheckouts:
 
     @translate_os_errors()
     def reset(self, repo: Repo, name: str, commit: CommitId) -> Path:
-        """Make or reuse a detached checkout with exactly that commit's files. Ignored files are left."""
+        """Create or reuse a detached checkout of ``commit``, and return its path. Ignored files are kept."""
         checkout = CheckoutDir.of(self._git, repo, self.path(name))
         with checkout.locked():
             return reset(checkout, commit).directory
 
     @translate_os_errors()
     def ignored(self, repo: Repo, directory: Path) -> list[str]:
-        """The ignored paths in a checkout or worktree of ours. An ignored folder is one path, with no final slash."""
+        """List the ignored paths in one of our checkouts. An ignored folder is one path, with no trailing slash."""
         options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", "--ignored=matching", "-unormal")
         context = CheckoutDir.of(self._git, repo, directory).ready()
         listed = context.run("status", *options, keep=lambda entry: entry.startswith(b"!! "), slow=True)
         return [entry[3:].removesuffix("/") for entry in listed.paths]
 
     def ignored_files(self, repo: Repo, patterns: Sequence[str]) -> list[str]:
-        """The ignored, untracked files of the user's checkout that match a path, folder or glob from its top."""
+        """List the ignored, untracked files in the user's checkout that match ``patterns``.
+
+        A pattern is a path, a folder or a glob, relative to the top of the checkout.
+        """
         if not patterns:
             return []
         globs = (f":(glob){pattern}" for pattern in patterns)
@@ -51,9 +56,9 @@ class GitCheckouts:
 
     @translate_os_errors()
     def init_submodules(self, repo: Repo, directory: Path) -> None:
-        """Put the submodules at their recorded commits, dropping any edits in them.
+        """Check out the submodules at their recorded commits, discarding any edits in them.
 
-        One that the user's checkout lacks is cloned from its URL, as ``git submodule update --init`` does.
+        A submodule that the user's checkout lacks is cloned from its URL, as by ``git submodule update --init``.
         """
         checkout = CheckoutDir.of(self._git, repo, directory)
         update_submodules(checkout.ready(), checkout.user_repo)
@@ -67,22 +72,23 @@ class GitCheckouts:
 
 
 def reset(checkout: CheckoutDir, commit: CommitId) -> RepoContext:
+    """Make the checkout match ``commit`` except for ignored files, creating it if necessary. The caller locks it."""
     checkout.destroy_copy_in_home()
     if checkout.intact() is None:
         return checkout.create(commit, detach=True)
     context = checkout.ready().using(NOT_SPARSE)
     for leftover in (*(context.git_dir / name for name in IN_PROGRESS_DIRS), *context.git_dir.glob("BISECT_*")):
         delete(leftover)
-    # Detached first: a check may have switched to a branch, which the reset would move.
+    # Detach HEAD first: a check may have switched to a branch, and the reset would move that branch.
     context.run("update-ref", "--no-deref", "--", "HEAD", commit)
     clear_index_flags(context, include_absent=True)
     context.run("reset", "--hard", "--quiet", slow=True)
-    # Deleting an untracked .gitignore uncovers the files that it hid.
+    # Repeat, because deleting an untracked .gitignore makes the files that it ignored untracked.
     for _ in range(_CLEANING_ROUNDS):
         context.run("clean", "-ffdq", slow=True)
         if not _has_untracked(context):
             return context
-    raise failure(f"Files keep appearing in {checkout.path}; end the process that writes them")
+    raise failure(f"Cannot clean {checkout.path}: new files keep appearing in it. End the process that writes them.")
 
 
 def _has_untracked(context: RepoContext) -> bool:

@@ -1,4 +1,4 @@
-"""What we must remember about a worktree and git does not. It is kept in, and goes with, its git directory."""
+"""Facts about a worktree that git does not record. They are stored in its git directory, and deleted with it."""
 
 import json
 from pathlib import Path
@@ -15,16 +15,17 @@ _FILE = "worksworn.json"
 
 @frozen
 class ConflictedMerge:
-    """A merge that stopped. ``left`` has a digest of each conflicting path, as git left it."""
+    """A merge that stopped with conflicts."""
 
     ours: str
     theirs: str
     left: dict[str, str]
+    """The digest of each conflicting path as git left it, which shows whether the path has been edited since."""
 
 
 @frozen
 class CommittedState:
-    """With this HEAD and these files, a worktree holds nothing that ``commit`` lacks."""
+    """A state of the worktree, given by its HEAD and the tree of its files, that holds no work beyond ``commit``."""
 
     head: str
     tree: str
@@ -33,18 +34,23 @@ class CommittedState:
 
 @frozen
 class WorktreeMetadata:
+    """The content of ``worksworn.json``. The field names are the file's keys."""
+
     base: str | None = None
+    """The commit at which the worktree was created."""
     branch: str | None = None
     merge: ConflictedMerge | None = None
     settled: tuple[CommittedState, ...] = ()
+    """The states that need no rescue, provided that their commit is kept."""
 
 
 def read_metadata(git_dir: Path | None) -> WorktreeMetadata:
+    """Return the stored metadata, or the defaults if there is none."""
     text = read_line(git_dir / _FILE) if git_dir else ""
     try:
         return cattrs.structure(json.loads(text), WorktreeMetadata) if text else WorktreeMetadata()
     except (ValueError, cattrs.BaseValidationError) as error:
-        raise failure(f"{_FILE} in {git_dir} is damaged; delete it to go on") from error
+        raise failure(f"Cannot read {_FILE} in {git_dir}: the file is damaged. Delete it and try again.") from error
 
 
 def update_metadata(git_dir: Path, **facts: Any) -> None:

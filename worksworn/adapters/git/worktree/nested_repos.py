@@ -1,4 +1,4 @@
-"""Repositories inside a worktree. Their commits are in no ref of ours, so they are saved as whole copies."""
+"""Finds and saves git repositories inside a worktree. A rescue ref cannot hold their commits, so they are copied."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, site_at
 
 
 def nested_repos_with_work(context: RepoContext) -> list[RepoContext]:
-    """Those, ignored or not, that have edits, or commits that none of their remotes has."""
+    """Return the nested repositories, ignored or not, that have uncommitted changes or unpushed commits."""
     return [nested for nested in _repositories(context) if _has_unsaved_work(nested)]
 
 
@@ -25,29 +25,30 @@ def _repositories(context: RepoContext) -> Iterator[RepoContext]:
 
 
 def _without_filters(nested: RepoContext) -> RepoContext:
-    """An agent may have written its configuration, so git must run no filter from it, and fetch nothing."""
+    """Disable filters and fetching, because an agent may have written the nested repository's configuration."""
     listed = nested.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=ANY_STATUS)
     return nested.using(dict.fromkeys(listed.paths, ""), GIT_ALLOW_PROTOCOL="")
 
 
 def _has_unsaved_work(nested: RepoContext) -> bool:
     nested = _without_filters(nested)
-    # Its submodules have configurations of their own, and are looked at in their turn.
+    # Do not recurse into submodules. They have their own configuration, and are checked separately.
     options = ("--porcelain", "-z", "-unormal", "--ignore-submodules=dirty")
     outputs = [
         nested.run("status", *options, ok=ANY_STATUS, truncate=True, slow=True),
-        # Tags come with a clone, and need not be on any branch of the remote.
+        # Exclude tags: cloning fetches them, and they need not be on any remote branch.
         nested.run("rev-list", "-1", "--exclude=refs/tags/*", "--all", "--not", "--remotes", ok=ANY_STATUS),
     ]
     return any(output.out or output.code for output in outputs)
 
 
 def copies_path(context: RepoContext) -> Path:
+    """Return the folder to which this worktree's nested repositories are copied."""
     return context.git.home / "rescued" / context.directory.name
 
 
 def copy_nested_repos(context: RepoContext, repositories: list[RepoContext]) -> None:
-    """Copy each, outer ones first, so that it is a working repository once the worktree is gone."""
+    """Copy the repositories, outermost first, so that each still works after the worktree is removed."""
     for nested in repositories:
         home_subdir(context.git, "rescued")
         copy = copies_path(context) / nested.directory.relative_to(context.directory)
@@ -64,6 +65,6 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _copy_file(source: str, target: str) -> None:
-    # A socket or a pipe has no content, and cannot be copied.
+    # Skip sockets and pipes, which cannot be copied.
     if os.path.isfile(source):
         shutil.copy2(source, target)

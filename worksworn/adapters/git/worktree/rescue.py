@@ -1,7 +1,7 @@
-"""Finds all the work that would go with a worktree, and saves it under one ref.
+"""Finds all the work that removing a worktree would destroy, and saves it under one rescue ref.
 
-A clean ``git status`` proves little: work also hides behind index flags and settings, in the index
-alone, on a branch that was switched away from, in commits left detached, and in a rebase.
+A clean ``git status`` is not enough. Work can also be hidden by index flags or settings, or exist only in the index, on
+a branch that is not checked out, in commits made on a detached HEAD, or in a rebase.
 """
 
 import re
@@ -22,7 +22,7 @@ from worksworn.adapters.git.worktree.staging import temporary_index, write_worki
 from worksworn.domain.value_objects.ids import CommitId
 
 RESCUE_REFS = "refs/worksworn/rescue/"
-# Saving must not depend on the user's identity or signing key.
+# A rescue must succeed without the user's identity or signing key.
 _RESCUE_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -32,16 +32,22 @@ _RESCUE_IDENTITY = {
 
 @frozen
 class Work:
-    """``tree`` has the files as they are. ``staged`` is the index, if it has content of its own."""
+    """The work found in a worktree."""
 
     context: RepoContext
     head: CommitId
     tree: str
+    """The tree of the files as they are on disk."""
     edited: bool = False
+    """Whether the files differ from HEAD."""
     staged: str | None = None
+    """The tree of the index, if it differs from both HEAD and the files."""
     tips: tuple[str, ...] = ()
+    """The commits that may hold work: HEAD, the branch's tip, autostashes and abandoned commits."""
     commits: int = 0
+    """The number of unmerged commits. Only ``at_risk`` sets it."""
     nested: tuple[RepoContext, ...] = ()
+    """The nested repositories that hold work."""
     rebasing: bool = False
 
     @property
@@ -50,14 +56,17 @@ class Work:
 
 
 def find_work(checkout: CheckoutDir, branch: str | None, fallback: CommitId | None) -> Work | None:
-    """What is there, however damaged. ``fallback`` stands in for a HEAD that is lost."""
+    """Return the work in a worktree, even a damaged one.
+
+    If HEAD and the branch are both lost, ``fallback`` is used as HEAD. Without a fallback, the result is then None.
+    """
     user_repo = checkout.user_repo
-    # Taking the lock clears away a worktree that was killed while git was adding it.
+    # Taking the lock also removes a worktree that a crash left partly added.
     with repository_lock(user_repo):
         git_dir = checkout.git_dir()
     metadata = read_metadata(git_dir)
     context = checkout.context(git_dir or user_repo.common)
-    # The folder may be gone, and git needs one to run in.
+    # Git needs an existing working directory, and the worktree's folder may be gone.
     own_refs = evolve(context, directory=user_repo.directory) if git_dir else None
     named = {name: refs.value(user_repo, refs.HEADS + name) for name in (branch, metadata.branch) if name}
     branch_tips = [tip for tip in named.values() if tip]
@@ -81,18 +90,20 @@ def find_work(checkout: CheckoutDir, branch: str | None, fallback: CommitId | No
 
 
 def _trees(context: RepoContext, head: str, *, indexed: bool) -> tuple[str | None, str]:
+    """Return the tree of the index, if it has one, and the tree of the files on disk."""
     with temporary_index(context, head, copied=indexed) as temporary:
-        # An index in mid-conflict has no tree, and holds only what the two sides have.
+        # An index with conflicts has no tree. Nothing is lost, because it holds only the two sides' content.
         staged = temporary.run("write-tree", ok=(0, 128), slow=True).line
         return staged or None, write_working_tree(temporary)
 
 
 def _abandoned_commits(context: RepoContext) -> Iterator[str]:
+    """Yield autostashes, the original head of a rebase, and unreferenced commits made on a detached HEAD."""
     for rebase in ("rebase-merge", "rebase-apply"):
         yield from (line for name in ("orig-head", "autostash") if (line := read_line(context.git_dir / rebase / name)))
     if autostash := read_line(context.git_dir / "MERGE_AUTOSTASH"):
         yield autostash
-    # Git names a commit, not a branch, only when it leaves a detached HEAD.
+    # The reflog has a commit id here, instead of a branch name, only when git left a detached HEAD.
     leaving = re.compile(rb"checkout: moving from ([0-9a-f]{40,64}) to ")
     log = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%gs", "HEAD", "--")
     left = set(leaving.findall(context.run(*log, ok=(0, 128), keep=leaving.match).out))
@@ -100,7 +111,7 @@ def _abandoned_commits(context: RepoContext) -> Iterator[str]:
 
 
 def at_risk(checkout: CheckoutDir, work: Work, kept: list[str | None]) -> Work:
-    """The part of the work that the commits in ``kept`` lack."""
+    """Return the part of ``work`` that the commits in ``kept`` do not contain."""
     safe = [commit for commit in kept if commit]
     if _is_already_committed(checkout.user_repo, read_metadata(checkout.git_dir()), work, safe):
         work = evolve(work, edited=False, staged=None)
@@ -115,12 +126,13 @@ def _is_already_committed(context: RepoContext, metadata: WorktreeMetadata, work
 
 
 def count_commits(context: RepoContext, tips: Sequence[str], safe: list[str]) -> int:
-    """How many commits lead to ``tips`` and not to ``safe``."""
+    """Count the commits that are reachable from ``tips`` but not from ``safe``."""
     request = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in safe)))
     return int(context.run("rev-list", "--count", "--ignore-missing", "--stdin", stdin=request.encode()).line)
 
 
 def describe(risk: Work) -> str | None:
+    """Describe the work at risk for the user, or return None if there is none."""
     inside = display_paths(str(nested.directory.relative_to(risk.context.directory)) for nested in risk.nested)
     parts = [
         *([f"{risk.commits} unmerged commit{'s' * (risk.commits > 1)}"] if risk.commits else []),
@@ -132,25 +144,32 @@ def describe(risk: Work) -> str | None:
 
 
 def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) -> str | None:
-    """Save what ``kept_in`` lacks. The ref is returned if it exists, and keeps all that it had."""
+    """Save the work that ``kept_in`` lacks under the worktree's rescue ref.
+
+    Return the ref's name if the ref exists, and otherwise None. Work that was saved earlier stays reachable from the
+    ref.
+    """
     user_repo, ref = checkout.user_repo, RESCUE_REFS + checkout.path.name
     earlier = refs.value(user_repo, ref)
     fallback = kept_in or (user_repo.commit("HEAD") if checkout.has_files() else None)
     work = find_work(checkout, branch, fallback)
     if work is None and checkout.has_files():
-        raise failure(f"The files in {checkout.path} have no commit to be saved on; move or delete them yourself")
+        raise failure(
+            f"Cannot save the files in {checkout.path}: there is no commit to base them on."
+            " Move or delete them yourself."
+        )
     if work:
         risk = at_risk(checkout, work, [kept_in, earlier, _base_if_referenced(checkout, branch)])
         copy_nested_repos(work.context, list(risk.nested))
         if risk.tips or risk.dirty or risk.nested:
             if not refs.move(user_repo, ref, earlier, _commit(user_repo, risk, earlier)):
-                raise failure(f"{ref} moved while work was being saved under it; try again")
+                raise failure(f"Cannot save the work under {ref}: another process changed that ref. Try again.")
             return ref
     return ref if earlier else None
 
 
 def _base_if_referenced(checkout: CheckoutDir, branch: str | None) -> str | None:
-    """The commit that it started from is not its work, as long as another branch or a tag has it."""
+    """Return the worktree's starting commit if another branch or a tag contains it, so that it needs no rescue."""
     metadata = read_metadata(checkout.git_dir())
     return (
         metadata.base
@@ -160,17 +179,19 @@ def _base_if_referenced(checkout: CheckoutDir, branch: str | None) -> str | None
 
 
 def _is_referenced(context: RepoContext, commit: str, excluding: Sequence[str | None] = ()) -> bool:
+    """Return whether a tag, or a local or remote branch other than ``excluding``, contains the commit."""
     others = (*(f"--exclude={branch}" for branch in excluding if branch), "--branches", "--remotes", "--tags")
     return not context.run("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--").out
 
 
 def save_leftovers(checkout: CheckoutDir, kept_in: CommitId) -> None:
-    """Before a checkout is made anew, save what a damaged one left in its place."""
+    """Save the remains of a damaged worktree before it is created again."""
     if (checkout.has_files() or checkout.git_dir()) and not checkout.is_unfinished():
         save(checkout, None, kept_in)
 
 
 def _commit(user_repo: RepoContext, risk: Work, earlier: CommitId | None) -> CommitId:
+    """Return one commit from which all the work at risk, and the earlier rescue commit, can be reached."""
     if risk.tips == (risk.head,) and not (risk.dirty or risk.nested or earlier):
         return risk.head
     committer = evolve(user_repo, env=_RESCUE_IDENTITY)

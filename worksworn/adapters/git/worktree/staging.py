@@ -1,4 +1,4 @@
-"""Takes in every file that is not ignored, including those that ``git add --all`` passes over."""
+"""Stages every file that is not ignored, including files that ``git add --all`` would skip."""
 
 import os
 import shutil
@@ -16,7 +16,11 @@ def nul_terminated(records: Iterable[bytes]) -> bytes:
 
 
 def clear_index_flags(context: RepoContext, *, include_absent: bool = False) -> None:
-    """Clear the index flags that hide a file's edits. What a sparse checkout left out stays hidden."""
+    """Clear the assume-unchanged and skip-worktree flags, which hide edits from git.
+
+    Files that a sparse checkout omits keep their flag, so that they do not look deleted, unless ``include_absent`` is
+    set.
+    """
     flagged = context.run("ls-files", "-v", "-z", keep=lambda record: record[:1] in b"hSs", slow=True).records
     paths = [
         record[2:]
@@ -29,8 +33,8 @@ def clear_index_flags(context: RepoContext, *, include_absent: bool = False) -> 
 
 def stage_all(context: RepoContext) -> None:
     clear_index_flags(context)
-    # Of a repository made inside ours, git would store a commit id that nobody else has, and no file.
-    # It treats a folder as plain once the index has a path in it, and `add` drops that path again.
+    # For a nested repository, git would store no files, only the id of a commit that exists nowhere else. But git
+    # treats a folder as ordinary once the index has a path in it, so add a placeholder, which `git add` then removes.
     untracked = ("ls-files", "--others", "--exclude-standard", "-z")
     while nested := context.run(*untracked, keep=lambda path: path.endswith(b"/"), slow=True).records:
         empty = context.run("hash-object", "-w", "--stdin").out.strip()
@@ -43,11 +47,14 @@ def stage_all(context: RepoContext) -> None:
 
 @contextmanager
 def temporary_index(context: RepoContext, head: str, *, copied: bool = True) -> Iterator[RepoContext]:
-    """The same site with an index that can be thrown away: a copy of its own, or else that of ``head``."""
+    """Yield the context with a throwaway index.
+
+    This is a copy of the real index if ``copied`` is set and there is one, and is otherwise built from ``head``.
+    """
     with scratch_dir(context.git) as folder:
         temporary = context.using({"core.splitIndex": "false"}, GIT_INDEX_FILE=str(folder / "index"))
         if copied and (context.git_dir / "index").exists():
-            # The copy keeps the file's time, from which git tells which entries it may trust.
+            # Preserve the modification time, which git uses to decide which cached entries it can trust.
             shutil.copy2(context.git_dir / "index", folder / "index")
         else:
             temporary.run("read-tree", head, slow=True)
@@ -55,7 +62,7 @@ def temporary_index(context: RepoContext, head: str, *, copied: bool = True) -> 
 
 
 def exclude_paths(context: RepoContext, head: str, paths: Sequence[str]) -> None:
-    """Stage these paths as ``head`` has them, whatever is on disk. What a merge brings is never left out."""
+    """Reset these paths in the index to their state in ``head``, except those that a merge in progress changes."""
     for theirs in read_heads(context, "MERGE_HEAD") if paths else ():
         brought = context.run("diff-tree", "-r", "-z", "--name-only", "--merge-base", head, theirs, slow=True).paths
         within = {str(part) for path in map(PurePosixPath, brought) for part in (path, *path.parents)}
@@ -66,5 +73,6 @@ def exclude_paths(context: RepoContext, head: str, paths: Sequence[str]) -> None
 
 
 def write_working_tree(temporary: RepoContext) -> str:
+    """Stage all files in a temporary index, and return the id of the resulting tree."""
     stage_all(temporary)
     return temporary.run("write-tree", slow=True).line

@@ -1,4 +1,4 @@
-"""Fills submodules from the user's own copies where it can, which needs no network."""
+"""Checks out submodules, from the user's local copies where possible, so that no network is needed."""
 
 import os
 from pathlib import Path
@@ -8,12 +8,12 @@ from attrs import evolve
 from worksworn.adapters.git.command import failure
 from worksworn.adapters.git.repo_context import RepoContext, site_at
 
-# A commit that a remote-tracking ref holds does not count as work when the worktree is removed.
+# Marks the recorded commit as pushed, so that it does not count as unsaved work when the worktree is removed.
 _PINNED_REF = "refs/remotes/worksworn/given"
 
 
 def update_submodules(context: RepoContext, user_repo: RepoContext | None) -> None:
-    """Put each submodule, and each of theirs, at exactly the commit that the index names."""
+    """Check out every submodule, recursively, at exactly the commit that the index records."""
     if not (context.directory / ".gitmodules").is_file():
         return
     names = _names(context)
@@ -26,6 +26,7 @@ def update_submodules(context: RepoContext, user_repo: RepoContext | None) -> No
 
 
 def _names(context: RepoContext) -> dict[str, str]:
+    """Map each submodule's path to its name."""
     listed = context.run("config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$", ok=(0, 1))
     pairs = (entry.partition("\n") for entry in listed.paths)
     return {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in pairs}
@@ -36,16 +37,16 @@ def _update_submodule(context: RepoContext, user_repo: RepoContext | None, name:
     update = ("submodule", "update", "--force", "--checkout")
     only = ("--", f":(literal){path}")
     if copy:
-        # Given for this call alone: `--init` would write to the configuration that the user shares.
+        # Set these for this call only: `--init` would write them to the configuration that the user's checkout shares.
         local = {f"submodule.{name}.url": str(copy.git_dir), f"submodule.{name}.active": "true"}
         context.using({**local, "protocol.file.allow": "always"}).run(*update, *only, slow=True)
     elif context.run(*update, "--init", *only, ok=(0, 1, 128), slow=True).code:
-        # One that was first filled from the user's copy still has that for its origin.
+        # A submodule that was first cloned from the user's copy still has that copy as its origin.
         context.run("submodule", "sync", *only)
         context.run(*update, "--init", *only, slow=True)
     found = site_at(context.git, context.directory / path)
     if found is None:
-        raise failure(f"The submodule {path} was not filled; run `git submodule update --init` in your checkout")
+        raise failure(f"Cannot check out the submodule {path}. Run `git submodule update --init` in your checkout.")
     inner = evolve(found, settings=context.settings)
     inner.run("update-ref", _PINNED_REF, commit)
     inner.run("clean", "-ffdq", slow=True)
@@ -53,6 +54,7 @@ def _update_submodule(context: RepoContext, user_repo: RepoContext | None, name:
 
 
 def _find_user_copy(user_repo: RepoContext, name: str, path: str, commit: str) -> RepoContext | None:
+    """Return the user's copy of the submodule, if there is one that contains ``commit``."""
     if os.pardir in Path(name).parts or os.path.isabs(name):
         return None
     stores = (git_dir / "modules" / name for git_dir in (user_repo.git_dir, user_repo.common))

@@ -1,4 +1,4 @@
-"""Worktrees that hold somebody's work. Nothing but ``discard`` deletes what has not been saved."""
+"""Worktrees in which agents and users work. Only ``discard`` and ``show`` drop work without saving it first."""
 
 import os
 from collections.abc import Sequence
@@ -24,6 +24,8 @@ from worksworn.ports import WorktreeStatus
 
 
 class GitWorktrees:
+    """Implements ``Worktrees``, whose docstrings describe each method."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
 
@@ -42,7 +44,7 @@ class GitWorktrees:
         checkout = self._checkout(repo, name)
         with checkout.locked():
             if checkout.intact() is None:
-                _make(checkout, at, branch)
+                _create(checkout, at, branch)
         return checkout.path
 
     @translate_os_errors()
@@ -70,7 +72,7 @@ class GitWorktrees:
 
     @translate_os_errors()
     def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus:
-        """``changes`` has uncommitted ones too. A worktree that vanished is told by what is left of it."""
+        """Return the status, with uncommitted changes included. For a deleted worktree, report what git still has."""
         checkout = self._checkout(repo, name)
         with checkout.locked():
             work = rescue.find_work(checkout, None, base)
@@ -91,9 +93,9 @@ class GitWorktrees:
         checkout = self._checkout(repo, name)
         with checkout.locked():
             if checkout.intact():
-                # Waits for a git at work in it, which may be writing a commit.
+                # This waits for any git process in the worktree, which may be writing a commit.
                 checkout.ready()
-            # Read before saving: a branch that moves after that is not deleted.
+            # Read the tip before saving, so that the branch is not deleted if it moves in the meantime.
             found = refs.branch_at(checkout.user_repo, HEADS + branch) if branch and not keep_branch else None
             saved = rescue.save(checkout, branch, kept_in)
             checkout.delete_files()
@@ -116,7 +118,8 @@ class GitWorktrees:
             checkout.destroy()
 
 
-def _make(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
+def _create(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
+    """Create the worktree and, if necessary, its branch. If that fails, delete a branch that this call created."""
     user_repo = checkout.user_repo
     tip = refs.value(user_repo, HEADS + branch) if branch else None
     rescue.save_leftovers(checkout, tip or at)
@@ -137,10 +140,12 @@ def _make(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
 def _collect(
     checkout: CheckoutDir, context: RepoContext, message: str, exclude: Sequence[str], hooks: bool
 ) -> CommitId:
+    """Commit the worktree's changes, if there are any, and return HEAD."""
     refuse_unresolved(context)
     head = context.commit("HEAD")
     if head is None:
-        raise Refused("worktree_vanished", f"The branch of {checkout.path} is gone; clean it up to save what is left")
+        problem = f"Cannot commit in {checkout.path}: its branch is gone. Clean up the worktree to save what is left."
+        raise Refused("worktree_vanished", problem)
     metadata = read_metadata(context.git_dir)
     if not (context.git_dir / "index").exists():
         context.run("read-tree", head, slow=True)
@@ -158,12 +163,9 @@ def _collect(
 
 def _commit(checkout: CheckoutDir, context: RepoContext, message: str, hooks: bool) -> CommitId:
     refs.clear_stale_ref_lock(context, context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
-    # The hooks are those of the user's own checkout, never ones that the agent could rewrite.
-    path = (
-        checkout.user_repo.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line
-        if hooks
-        else os.devnull
-    )
+    # Run the hooks of the user's own checkout, never hooks that the agent could have edited.
+    user_repo = checkout.user_repo
+    path = user_repo.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line if hooks else os.devnull
     options = ("--quiet", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
     context.using({"core.hooksPath": path}).run("commit", *options, stdin=message_bytes(message), slow=True)
     return CommitId(context.run("rev-parse", "HEAD").line)
