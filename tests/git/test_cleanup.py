@@ -1,11 +1,11 @@
-"""Whatever an agent did to hide its work, the status tells of it and the removal saves it."""
+"""However an agent hides its work, the worktree's status reports it and removing the worktree saves it."""
 
 import shutil
 
 import pytest
 
 from tests.git.support import commit, git, new_repository, write
-from worksworn.adapters.git.worktree.checkout_dirs import Folder
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
 
 WORK = {"b.txt": "precious\n"}
 
@@ -117,7 +117,7 @@ def without_an_index(folder):
         *(with_a_repository_in_place_of_its_git_file, detached_and_deleted, forgotten_by_git),
     ],
 )
-def test_work_is_told_of_and_saved(project, hide):
+def test_work_is_reported_and_saved(project, hide):
     folder = project.open()
     hide(folder)
     assert project.status().unmerged
@@ -189,7 +189,7 @@ def test_a_removal_that_crashed_half_way_gives_the_same_ref(project, monkeypatch
     commit(project.open(), {"c": "c"})
     write(project.open(), WORK)
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, step, crash)
+        patch.setattr(CheckoutDir, step, crash)
         with pytest.raises(KeyboardInterrupt):
             project.remove()
     ref = project.remove()

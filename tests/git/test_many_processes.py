@@ -27,25 +27,25 @@ list(ThreadPoolExecutor(4).map(cycle, [f"w{os.getpid()}-{number}" for number in 
 """
 
 
-def test_sixteen_worktrees_at_once_all_land_once_and_leave_no_stray_branch(project):
+def test_sixteen_worktrees_at_once_all_land_once_and_leave_no_extra_branch(project):
     project.git("remote", "add", "origin", "/nowhere")
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
     config = (project.path / ".git/config").read_text()
-    workers = [project.spawn(CYCLE, stdin=PIPE, stdout=PIPE, bufsize=0) for _ in range(4)]
-    for worker in workers:
-        worker.stdout.readline()
-    for worker in workers:
-        worker.stdin.write(b"\n")
-    for worker in workers:
-        worker.communicate()
-    assert [worker.returncode for worker in workers] == [0] * 4
+    children = [project.spawn(CYCLE, stdin=PIPE, stdout=PIPE, bufsize=0) for _ in range(4)]
+    for child in children:
+        child.stdout.readline()
+    for child in children:
+        child.stdin.write(b"\n")
+    for child in children:
+        child.communicate()
+    assert [child.returncode for child in children] == [0] * 4
     assert len(project.files("worksworn/lane") - project.files("main")) == 16
     assert project.git("rev-list", "--count", "--first-parent", "main..worksworn/lane") == "16"
     assert (project.worktree_count(), project.branches()) == (1, {"main", "worksworn/lane"})
     assert (project.path / ".git/config").read_text() == config
 
 
-def assert_work_goes_on(project):
+def assert_repository_is_usable(project):
     assert not project.worktrees.exists(project.repo, "w")
     with refused("worktree_vanished"):
         project.collect()
@@ -64,7 +64,7 @@ def test_a_kill_while_the_files_are_written_leaves_nothing_in_the_way(project, t
         engine.kill()
     os.killpg(os.getpgid(int((tmp_path / "pid").read_text())), signal.SIGKILL)
     project.git("config", "--unset", "filter.slow.smudge")
-    assert_work_goes_on(project)
+    assert_repository_is_usable(project)
 
 
 def test_a_kill_as_git_ends_adding_leaves_nothing_in_the_way(project, tmp_path):
@@ -72,7 +72,7 @@ def test_a_kill_as_git_ends_adding_leaves_nothing_in_the_way(project, tmp_path):
     write(tmp_path, {"bin/git": script})
     engine = project.spawn("p.open()", env={**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
     assert engine.wait() == -signal.SIGKILL
-    assert_work_goes_on(project)
+    assert_repository_is_usable(project)
 
 
 @pytest.mark.parametrize("written", range(1, 6))
@@ -88,4 +88,4 @@ def test_a_kill_after_each_file_that_git_writes_in_adding_leaves_nothing_in_the_
     project.git("branch", "worksworn/w")
     folder.mkdir(parents=True)
     write(folder, dict(files[:written]))
-    assert_work_goes_on(project)
+    assert_repository_is_usable(project)

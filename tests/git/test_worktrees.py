@@ -76,7 +76,7 @@ def test_a_repository_made_inside_is_collected_as_its_files(project):
     assert added == {"app/.gitignore", "app/main.py", "app/lib/lib.py"}
 
 
-def test_a_long_list_of_files_is_not_held_against_the_output_cap(project):
+def test_a_long_list_of_files_does_not_count_towards_the_output_cap(project):
     small = project.limited(git_output_bytes=1024)
     write(small.open(), {f"file-{number}": "x" for number in range(300)})
     assert small.collect() == small.collect() != small.base
@@ -225,9 +225,9 @@ def test_the_locks_of_a_git_that_was_killed_do_not_stop_a_collection(project):
 def test_the_lock_of_a_git_that_still_runs_is_left(project, tmp_path):
     write(project.open(), {"b.txt": "mine"})
     editor = f"touch {tmp_path}/editing; read line; echo by hand >"
-    with Popen(["git", "-c", f"core.editor={editor}", "commit", "-qa"], cwd=project.open(), stdin=PIPE) as person:
+    with Popen(["git", "-c", f"core.editor={editor}", "commit", "-qa"], cwd=project.open(), stdin=PIPE) as user:
         wait_until((tmp_path / "editing").exists)
         os.utime(project.path / ".git/worktrees/w/index.lock", (0, 0))
-        with fault(f"process {person.pid}"):
+        with fault(f"process {user.pid}"):
             project.limited(git_timeout_s=0.5).collect()
     assert project.git("log", "-1", "--format=%s", "worksworn/w") == "by hand"

@@ -1,7 +1,8 @@
-"""Views in one SQLite file that may be lost at any moment.
+"""Stores the views in one SQLite file, which is a cache of the log and may be lost at any time.
 
-A file that is deleted, damaged or of another schema is replaced by an empty one, and the call that notices answers as
-an empty store would. So an answer is good if the checkpoint has not gone back by the time that it is given.
+A file that is deleted, is corrupt or has another schema is replaced by an empty one. The call that detects this returns
+what an empty store would. So a result is valid only if the checkpoint has not moved backwards by the time that the call
+returns.
 """
 
 import json
@@ -14,16 +15,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.sqlite_connections import (
+    LOCK_WAIT_S,
     Connection,
-    Connections,
-    Turns,
-    bounded,
-    closed,
+    ConnectionPool,
+    clamp,
+    closed_fault,
     connect,
     failure,
     inode,
-    is_damage,
+    is_corruption,
     make_home,
     new_database,
 )
@@ -32,7 +34,7 @@ from worksworn.storage_ports import Json
 
 T = TypeVar("T")
 
-# Strings are stored as bytes, which sort as their code points do and can hold NUL and lone surrogates.
+# Strings are stored as UTF-8 blobs, which sort in code point order and can hold NUL and lone surrogates.
 _SCHEMA = """
     CREATE TABLE checkpoint (source BLOB, position INTEGER);
     INSERT INTO checkpoint VALUES (x'', 0);
@@ -51,10 +53,10 @@ _SCHEMA = """
     END;
 """
 _SCHEMA_ID = zlib.crc32(_SCHEMA.encode()) >> 1
-# NORMAL syncs no commit, yet a power cut cannot leave rows that disagree with their checkpoint.
-# Without recursive triggers, a row that is replaced would not be counted out.
+# With NORMAL, a power failure can lose recent commits, but the rows always stay consistent with their checkpoint.
+# Without recursive triggers, INSERT OR REPLACE would not run the delete trigger, and the totals would be too high.
 _SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA recursive_triggers = ON"
-# The file can be deleted again between its making and its opening.
+# Opening is retried, because the file can be deleted again right after it is created.
 _OPEN_TRIES = 5
 _DUMP = {
     "checkpoint": "SELECT * FROM checkpoint",
@@ -66,14 +68,14 @@ _DUMP = {
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class _Garbled(Exception):
-    """SQLite sees nothing wrong, but the content is not what we wrote."""
+class _InvalidContent(Exception):
+    """The file is a valid SQLite database, but its content is not what we wrote."""
 
 
 class SqliteViews:
-    """The ``Views`` in ``home/views.sqlite`` or, with no home, in a private folder that ``close`` removes.
+    """Implements ``Views`` in ``home/views.sqlite``. If ``home`` is None, it uses a temporary folder until ``close``.
 
-    Faults with ``storage_busy`` or ``storage_failed``, never because of what the file holds.
+    Faults with ``storage_busy`` or ``storage_failed``. A corrupt file never causes a fault.
     """
 
     def __init__(self, home: Path | None) -> None:
@@ -87,12 +89,12 @@ class SqliteViews:
         return self._run(_checkpoint, ("", 0))
 
     def reset(self, source: str) -> None:
-        # A damaged file is dropped by the first try, so the second starts on a new one.
+        # If the file is corrupt, the first attempt deletes it, and the second runs on a new file.
         if not self._run(partial(_reset, source), False):
             self._run(partial(_reset, source), False)
 
     def advance(self, old: tuple[str, int], position: int, update: ViewUpdate) -> bool:
-        # Encoded first, so that the write lock is held only for writing.
+        # Encode before the transaction, to hold the write lock for as short a time as possible.
         streams = [(_blob(stream),) for stream in update.rows]
         entries = [_entry(stream, row) for stream, rows in update.rows.items() for row in rows]
         timeline = [(_blob(subject), at) for subject, at in update.timeline]
@@ -113,17 +115,17 @@ class SqliteViews:
 
     def keys(self, view: str, prefix: str, limit: int) -> list[str]:
         select = "SELECT key FROM entries WHERE view = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?"
-        # No UTF-8 holds the byte 0xff.
-        values = (_blob(view), _blob(prefix), _blob(prefix) + b"\xff", bounded(limit))
+        # UTF-8 never contains the byte 0xff, so this bound is above every key that has the prefix.
+        values = (_blob(view), _blob(prefix), _blob(prefix) + b"\xff", clamp(limit))
         return self._run(lambda db: [_text(key) for (key,) in db.execute(select, values)], [])
 
     def positions(self, subject: str, after: int, limit: int) -> list[int]:
         select = "SELECT position FROM timeline WHERE subject = ? AND position > ? ORDER BY position LIMIT ?"
-        values = (_blob(subject), bounded(after), bounded(limit))
+        values = (_blob(subject), clamp(after), clamp(limit))
         return self._run(lambda db: [position for (position,) in db.execute(select, values)], [])
 
     def dump(self) -> Iterator[tuple[object, ...]]:
-        """The first item is ``("checkpoint", source, position)``, and all the rest is of that moment."""
+        """Yield all rows from one consistent snapshot, starting with ``("checkpoint", source, position)``."""
         with self._file.transaction() as db:
             for kind, select in _DUMP.items():
                 for row in db.execute(select):
@@ -134,59 +136,64 @@ class SqliteViews:
         if self._temporary is not None:
             self._temporary.cleanup()
 
-    def _run(self, work: Callable[[sqlite3.Connection], T], if_lost: T) -> T:
+    def _run(self, work: Callable[[sqlite3.Connection], T], if_replaced: T) -> T:
+        """Run ``work`` in a transaction, or return ``if_replaced`` if the file turns out to be corrupt or deleted."""
         with self._file.transaction() as db:
             return work(db)
-        return if_lost
+        return if_replaced
 
 
 class _DisposableFile:
-    """Opening, closing and replacing take turns, or a connection to the old file could touch the new file's WAL."""
+    """A database file that is replaced when it is corrupt or missing.
+
+    Opening, closing and replacing it happen under a lock. Otherwise a connection to the old file could modify the new
+    file's WAL.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._turns = Turns(path.with_suffix(".lock"))
-        self._connections = Connections(self._open)
+        self._lock = FileLock(path.with_suffix(".lock"))
+        self._connections = ConnectionPool(self._open)
         self._closed = False
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """Ends the block quietly if the file is lost during it."""
+        """Yield a connection in a transaction. If the file is corrupt or deleted, the block ends without an error."""
         try:
-            db = self._take()
+            db = self._acquire()
             try:
                 with db:
                     db.execute("BEGIN")
                     yield db
-            except (sqlite3.Error, _Garbled) as error:
+            except (sqlite3.Error, _InvalidContent) as error:
                 self._drop(db.inode, error)
             finally:
-                self._connections.give_back(db)
-        except (sqlite3.Error, OSError, _Garbled) as error:
+                self._connections.release(db)
+        except (sqlite3.Error, OSError, _InvalidContent) as error:
             raise failure(self._path, error) from error
 
     def close(self) -> None:
         self._closed = True
-        with suppress(OSError), self._turns.take():
+        with suppress(OSError), self._lock.hold(LOCK_WAIT_S):
             self._connections.close()
         self._connections.close()
 
-    def _take(self) -> Connection:
-        while (db := self._connections.take()).inode != inode(self._path):
+    def _acquire(self) -> Connection:
+        while (db := self._connections.acquire()).inode != inode(self._path):
             db.close()
         return db
 
     def _open(self) -> Connection:
         if self._closed:
-            raise closed(self._path)
+            raise closed_fault(self._path)
         make_home(self._path.parent)
-        with self._turns.take():
+        with self._lock.hold(LOCK_WAIT_S):
             for _ in range(_OPEN_TRIES):
                 found = inode(self._path)
                 try:
                     return self._connect()
-                except (sqlite3.Error, _Garbled) as error:
-                    if found is not None and found == inode(self._path) and not _is_lost(error):
+                except (sqlite3.Error, _InvalidContent) as error:
+                    if found is not None and found == inode(self._path) and not _is_corrupt(error):
                         raise
                 self._create()
             return self._connect()
@@ -195,7 +202,7 @@ class _DisposableFile:
         db = connect(self._path, "rw")
         try:
             if db.execute("PRAGMA user_version").fetchall() != [(_SCHEMA_ID,)]:
-                raise _Garbled("it has another schema")
+                raise _InvalidContent("it has another schema")
             db.executescript(_SETTINGS)
         except BaseException:
             db.close()
@@ -207,23 +214,23 @@ class _DisposableFile:
             db.executescript(f"{_SCHEMA} PRAGMA user_version = {_SCHEMA_ID}")
 
     def _drop(self, opened: int | None, error: Exception) -> None:
-        """Delete the file that ``error`` came from if it is at fault, unless somebody has already."""
-        if inode(self._path) == opened and not _is_lost(error):
+        """Delete the file if it is corrupt, unless it has already been replaced. Raise any other ``error`` again."""
+        if inode(self._path) == opened and not _is_corrupt(error):
             raise error
-        with self._turns.take():
+        with self._lock.hold(LOCK_WAIT_S):
             if inode(self._path) == opened:
                 self._path.unlink(missing_ok=True)
 
 
-def _is_lost(error: Exception) -> bool:
-    return isinstance(error, _Garbled) or is_damage(error)
+def _is_corrupt(error: Exception) -> bool:
+    return isinstance(error, _InvalidContent) or is_corruption(error)
 
 
 def _checkpoint(db: sqlite3.Connection) -> tuple[str, int]:
     match db.execute("SELECT * FROM checkpoint").fetchall():
         case [(source, int(position))]:
             return _text(source), position
-    raise _Garbled
+    raise _InvalidContent
 
 
 def _reset(source: str, db: sqlite3.Connection) -> bool:
@@ -236,18 +243,18 @@ def _reset(source: str, db: sqlite3.Connection) -> bool:
 def _plain_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
     place = (_blob(query.view), _blob(query.bucket))
     total = db.execute("SELECT total FROM totals WHERE view = ? AND bucket = ?", place).fetchall()
-    window = (-1 if query.limit is None else bounded(query.limit), bounded(query.offset))
+    window = (-1 if query.limit is None else clamp(query.limit), clamp(query.offset))
     found = db.execute(f"{_select(query)} LIMIT ? OFFSET ?", place + window)
     return total[0][0] if total else 0, [_document(stored) for (stored,) in found]
 
 
 def _filtered_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
-    # SQLite narrows the rows by their bytes; only the parsed document can tell a top-level field from a nested one.
+    # SQLite filters by substring first. Only parsing the document can distinguish a top-level field from a nested one.
     pairs = [_blob(_to_json({field: value})[1:-1]) for field, value in query.where]
     select = _select(query, "AND instr(text, ?)" + " AND instr(document, ?)" * len(pairs))
     found = db.execute(select, (_blob(query.view), _blob(query.bucket), _blob(query.search.casefold()), *pairs))
     matches = [stored for (stored,) in found if not pairs or _has_fields(_document(stored), query.where)]
-    page = matches[bounded(query.offset) :][: None if query.limit is None else bounded(query.limit)]
+    page = matches[clamp(query.offset) :][: None if query.limit is None else clamp(query.limit)]
     return len(matches), [_document(stored) for stored in page]
 
 
@@ -271,7 +278,7 @@ def _document(stored: bytes) -> Json:
     try:
         return json.loads(_text(stored))
     except ValueError as error:
-        raise _Garbled from error
+        raise _InvalidContent from error
 
 
 def _blob(text: str) -> bytes:
@@ -282,4 +289,4 @@ def _text(stored: Any) -> str:
     try:
         return str(stored, "utf-8", "surrogatepass")
     except (TypeError, ValueError) as error:
-        raise _Garbled from error
+        raise _InvalidContent from error

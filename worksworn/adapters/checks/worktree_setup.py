@@ -1,6 +1,6 @@
-"""Sets up a worktree once, and remembers which of its files are the setup's and so nobody's work.
+"""Runs a worktree's setup once, and records which files setup produced so that they are not committed as work.
 
-A worktree holds work, so nothing in it is ever removed or overwritten here.
+A worktree holds work, so this module never removes or overwrites a file in it.
 """
 
 import os
@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from worksworn.adapters.checks import setup_steps
-from worksworn.adapters.checks.file_snapshot import FOLDER, Survey, difference, stamp, survey
-from worksworn.adapters.checks.locks import next_free
+from worksworn.adapters.checks.file_snapshot import FOLDER, FileSnapshot, changed_paths, stamp, take_snapshot
+from worksworn.adapters.checks.locks import wait_for_free
 from worksworn.adapters.checks.shell import Shell
-from worksworn.adapters.checks.state_files import digest, read_note, write_note
+from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.checks import Recipe
@@ -20,94 +20,108 @@ from worksworn.domain.value_objects.git_facts import Repo
 
 
 class WorktreeSetup:
+    """The setup of one worktree.
+
+    In its state file, ``done`` is the digest of the configuration that was applied, and ``filled`` is true once the
+    submodules are checked out. ``added`` and ``changed`` have the paths that setup created and modified. ``whole`` has
+    the ignored paths that it created, whose content is not listed. ``before`` is a snapshot that exists while setup
+    runs.
+    """
+
     def __init__(self, folder: Path, checkouts: GitCheckouts, repo: Repo, directory: Path) -> None:
         self._checkouts = checkouts
         self._repo = repo
         self._directory = directory
-        self._note = folder / f"{digest(directory)}.json"
+        self._state_file = folder / f"{digest(directory)}.json"
 
     def apply(self, recipe: Recipe, shell: Shell, timeout_s: float) -> None:
+        """Run setup, unless it has already succeeded with the same configuration.
+
+        Refuses with ``worktree_vanished``, or faults with ``setup_failed``.
+        """
         if self._identity() is None:
-            raise Refused("worktree_vanished", f"{self._directory}, or its .git file, is gone; clean it up")
+            message = f"Cannot set up {self._directory}: the folder or its .git file is gone. Clean up the worktree."
+            raise Refused("worktree_vanished", message)
         wanted = digest(recipe.setup, recipe.copy, recipe.submodules)
         if self._read().get("done") == wanted:
             return
-        with next_free([self._note.with_suffix(".lock")], shell.tag, shell.processes, shell.stop) as lock:
+        with wait_for_free([self._state_file.with_suffix(".lock")], shell.tag, shell.processes, shell.stop) as lock:
             if lock is None:
-                raise Fault(setup_steps.SETUP_FAILED, f"the setup of {self._directory} was stopped before it began")
-            note = self._read()
-            if note.get("done") == wanted:
+                raise Fault(setup_steps.SETUP_FAILED, f"The setup of {self._directory} was stopped before it began.")
+            state = self._read()
+            if state.get("done") == wanted:
                 return
-            self._drop_notes_of_the_gone()
-            # Only once, because filling them drops any edits.
-            if recipe.submodules and not note.get("filled") and setup_steps.has_submodules(self._directory):
-                setup_steps.fill_submodules(self._checkouts, self._repo, self._directory)
-                note["filled"] = True
+            self._delete_orphaned_state()
+            # Do this only once, because checking out the submodules discards any edits in them.
+            if recipe.submodules and not state.get("filled") and setup_steps.has_submodules(self._directory):
+                setup_steps.update_submodules(self._checkouts, self._repo, self._directory)
+                state["filled"] = True
             if recipe.copy or recipe.setup:
-                self._run_steps(note, recipe, shell, timeout_s)
-            self._write({**note, "done": wanted})
+                self._run_steps(state, recipe, shell, timeout_s)
+            self._write({**state, "done": wanted})
 
     def files(self) -> tuple[str, ...]:
-        """What setup added or changed that git would commit now. A folder stands for all in it."""
-        note = self._read()
-        if not (note.get("added") or note.get("changed")):
+        """List the paths that setup added or changed and that git would commit. A folder stands for its content."""
+        state = self._read()
+        if not (state.get("added") or state.get("changed")):
             return ()
         ignored = set(self._checkouts.ignored(self._repo, self._directory))
-        added, changed, whole = set(note["added"]), note["changed"], set(note["whole"])
-        present = survey(self._directory, skip=ignored)
-        ours = {
+        added, changed, whole = set(state["added"]), state["changed"], set(state["whole"])
+        present = take_snapshot(self._directory, skip=ignored)
+        from_setup = {
             path
             for path, now in present.items()
             if path in added or changed.get(path) == now or not whole.isdisjoint(_parents(path))
         }
-        # What an agent put in a folder that setup made is work all the same.
-        ours -= {parent for path in present.keys() - ours for parent in _parents(path)}
-        return tuple(sorted(path for path in ours if os.path.dirname(path) not in ours))
+        # A file that an agent added to one of setup's folders is work, so that folder must not be excluded as a whole.
+        from_setup -= {parent for path in present.keys() - from_setup for parent in _parents(path)}
+        return tuple(sorted(path for path in from_setup if os.path.dirname(path) not in from_setup))
 
-    def _run_steps(self, note: dict[str, Any], recipe: Recipe, shell: Shell, timeout_s: float) -> None:
-        # Kept on disk meanwhile, so that after a crash what half a setup made is not taken for work.
-        if "before" not in note:
-            note["before"], _ = self._survey()
-        self._write({**note, "done": None})
+    def _run_steps(self, state: dict[str, Any], recipe: Recipe, shell: Shell, timeout_s: float) -> None:
+        # Store the snapshot, so that after a crash the output of the interrupted setup is not mistaken for work.
+        if "before" not in state:
+            state["before"], _ = self._take_snapshot()
+        self._write({**state, "done": None})
         try:
             copies = self._checkouts.ignored_files(self._repo, recipe.copy)
             setup_steps.copy_files(Path(self._repo.path), copies, self._directory)
             setup_steps.run_commands(shell, recipe.setup, timeout_s)
         finally:
-            self._note_what_was_made(note, note.pop("before"))
-            self._write({**note, "done": None})
+            self._record_setup_files(state, state.pop("before"))
+            self._write({**state, "done": None})
 
-    def _note_what_was_made(self, note: dict[str, Any], before: Survey) -> None:
-        after, ignored = self._survey()
-        made = difference(before, after)
+    def _record_setup_files(self, state: dict[str, Any], before: FileSnapshot) -> None:
+        after, ignored = self._take_snapshot()
+        made = changed_paths(before, after)
         added = made.keys() - before.keys()
-        note["added"] = sorted({*note.get("added", ()), *added})
-        note["whole"] = sorted({*note.get("whole", ()), *(added & ignored)})
-        # A file that was there counts only if the person or the agent had not edited it, which is so the first time.
-        note.setdefault("changed", {path: now for path, now in made.items() if path in before and now != FOLDER})
+        state["added"] = sorted({*state.get("added", ()), *added})
+        state["whole"] = sorted({*state.get("whole", ()), *(added & ignored)})
+        # Record modified files only on the first run. After that, the user or the agent may have edited them too.
+        state.setdefault("changed", {path: now for path, now in made.items() if path in before and now != FOLDER})
 
-    def _survey(self) -> tuple[Survey, set[str]]:
-        """Without what is inside ignored folders, which may be huge."""
+    def _take_snapshot(self) -> tuple[FileSnapshot, set[str]]:
+        """Return a snapshot and the ignored paths. The snapshot skips ignored folders, which may be huge."""
         ignored = set(self._checkouts.ignored(self._repo, self._directory))
-        return survey(self._directory, skip=ignored) | dict.fromkeys(ignored, FOLDER), ignored
+        return take_snapshot(self._directory, skip=ignored) | dict.fromkeys(ignored, FOLDER), ignored
 
     def _identity(self) -> str | None:
-        """Differs for a worktree that was made again in the same place."""
+        """Return a value that changes if the worktree is recreated at the same path, or None if it is gone."""
         link = self._directory / ".git"
         return stamp(link.stat()) if link.exists() else None
 
     def _read(self) -> dict[str, Any]:
-        note = read_note(self._note)
-        return note if note.get("identity") == self._identity() else {}
+        state = read_state(self._state_file)
+        return state if state.get("identity") == self._identity() else {}
 
-    def _write(self, note: dict[str, Any]) -> None:
-        write_note(self._note, {**note, "directory": str(self._directory), "identity": self._identity()})
+    def _write(self, state: dict[str, Any]) -> None:
+        write_state(self._state_file, {**state, "directory": str(self._directory), "identity": self._identity()})
 
-    def _drop_notes_of_the_gone(self) -> None:
-        for note in self._note.parent.glob("*.json"):
-            if not os.path.exists(read_note(note).get("directory", note)):
-                note.with_suffix(".lock").unlink(missing_ok=True)
-                note.unlink(missing_ok=True)
+    def _delete_orphaned_state(self) -> None:
+        """Delete the state and lock files of worktrees that have been removed."""
+        for file in self._state_file.parent.glob("*.json"):
+            if not os.path.exists(read_state(file).get("directory", file)):
+                file.with_suffix(".lock").unlink(missing_ok=True)
+                file.unlink(missing_ok=True)
 
 
 def _parents(path: str) -> Iterator[str]:

@@ -1,6 +1,6 @@
-"""Where git runs. It is always told its repository, and never looks for one.
+"""Binds git calls to an explicit repository and working tree, so that git never searches for a repository.
 
-A checkout that has lost its ``.git`` would otherwise resolve to whatever repository encloses it.
+Otherwise a checkout that has lost its ``.git`` would resolve to whichever repository encloses it.
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from worksworn.adapters.git.command import Git, Output
-from worksworn.adapters.git.disk import area, disk_faults, read_line, write_line
+from worksworn.adapters.git.disk import home_subdir, read_line, translate_os_errors, write_line
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
@@ -20,12 +20,14 @@ ANY_STATUS = range(256)
 
 @frozen
 class RepoContext:
-    """A folder of files, the git directory that goes with it, and the one that all checkouts share."""
+    """A working tree and its repository, with the environment variables and settings for git calls in it."""
 
     git: Git
     directory: Path
     git_dir: Path
+    """The git directory of this working tree, which holds its HEAD and its index."""
     common: Path
+    """The git directory that all of the repository's worktrees share, which holds the objects and branches."""
     env: Mapping[str, str] = field(factory=dict)
     settings: Mapping[str, str] = field(factory=dict)
 
@@ -34,6 +36,7 @@ class RepoContext:
         return RepoId(derive_id("r", self.common))
 
     def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "RepoContext":
+        """Return a copy with additional git settings and environment variables."""
         return evolve(self, env={**self.env, **env}, settings={**self.settings, **(settings or {})})
 
     def run(
@@ -42,15 +45,25 @@ class RepoContext:
         stdin: bytes = b"",
         ok: Container[int] = (0,),
         slow: bool = False,
-        cut: bool = False,
+        truncate: bool = False,
         keep: Callable[[bytes], object] | None = None,
     ) -> Output:
+        """Run git in this working tree. ``Git.run`` describes the options."""
         env = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.directory), **self.env}
         return self.git.run(
-            self.directory, *args, stdin=stdin, ok=ok, slow=slow, cut=cut, keep=keep, env=env, settings=self.settings
+            self.directory,
+            *args,
+            stdin=stdin,
+            ok=ok,
+            slow=slow,
+            truncate=truncate,
+            keep=keep,
+            env=env,
+            settings=self.settings,
         )
 
     def commit(self, name: str) -> CommitId | None:
+        """Resolve a revision to a commit id, or return None if there is no such commit."""
         found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
         return None if found.code else CommitId(found.line)
 
@@ -58,15 +71,18 @@ class RepoContext:
         return self.run("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}").line
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        """A missing ``ancestor`` is not contained."""
-        answer = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
-        if answer.code == 128 and self.commit(ancestor):
-            raise answer.failure()
-        return answer.code == 0
+        """Return whether ``ancestor`` is in the history of ``commit``. Return False if ``ancestor`` does not exist."""
+        output = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
+        if output.code == 128 and self.commit(ancestor):
+            raise output.failure()
+        return output.code == 0
 
 
 def site_at(git: Git, directory: Path) -> RepoContext | None:
-    """The checkout whose top folder this is, from the files that gitrepository-layout(5) describes."""
+    """Return the context of the checkout whose top folder is ``directory``, or None if it is not one.
+
+    This reads the files that gitrepository-layout(5) describes, and does not run git.
+    """
     git_dir = directory / ".git"
     if link := read_line(git_dir).removeprefix("gitdir: "):
         git_dir = directory / link
@@ -75,20 +91,26 @@ def site_at(git: Git, directory: Path) -> RepoContext | None:
     return RepoContext(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())
 
 
-def remember(site: RepoContext) -> None:
-    """A user's linked worktree may be deleted while its repository still has work to do."""
-    if site.git_dir != site.common:
-        write_line(area(site.git, "repositories") / site.repo_id, str(site.common))
+def remember_common_dir(context: RepoContext) -> None:
+    """Record where a linked worktree's repository is, so that ``locate`` finds it if the user deletes the worktree."""
+    if context.git_dir != context.common:
+        write_line(home_subdir(context.git, "repositories") / context.repo_id, str(context.common))
 
 
-@disk_faults()
+@translate_os_errors()
 def locate(git: Git, repo: Repo) -> RepoContext:
-    """The user's checkout or, if that is gone, its repository. Faults with ``repo_unreachable``."""
-    site = site_at(git, Path(repo.path))
-    if site and site.repo_id == repo.id:
-        return site
+    """Return the context of the user's checkout or, if that was a linked worktree and is gone, of its repository.
+
+    Faults with ``repo_unreachable`` if neither exists.
+    """
+    context = site_at(git, Path(repo.path))
+    if context and context.repo_id == repo.id:
+        return context
     common = Path(read_line(git.home / "repositories" / repo.id))
     if common.is_absolute() and (common / "HEAD").is_file():
         return RepoContext(git, common.parent if common.name == ".git" else common, common, common)
-    way_out = "put it back to go on or, if it is another machine's, name a clone of it under `clones`"
-    raise Fault("repo_unreachable", f"The repository at {repo.path} was moved or deleted; {way_out}")
+    raise Fault(
+        "repo_unreachable",
+        f"Cannot find the repository at {repo.path}: it was moved or deleted. Put it back or, if it is another"
+        " machine's repository, add a clone of it under `clones` in the configuration.",
+    )

@@ -1,4 +1,7 @@
-"""Rows from outside are read before they are stored, since nothing ever leaves the log."""
+"""Validates imported rows before they are stored, because rows are never removed from the log.
+
+The messages here are clauses, which the caller puts into a sentence that gives the line of the export.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -9,35 +12,39 @@ from worksworn.domain.errors import Refused
 BATCH = 500
 
 
-def batches(rows: Iterable[codec.Stored]) -> Iterator[list[codec.Stored]]:
-    """Refuses a row before it asks for the next, so that the caller can say which it was."""
-    checked = _checked(rows)
-    while batch := list(islice(checked, BATCH)):
+def batches(rows: Iterable[codec.StoredRow]) -> Iterator[list[codec.StoredRow]]:
+    """Yield the rows in validated batches.
+
+    Refuses with ``invalid_export`` or ``export_too_new``. Each row is validated before the next is read, so that the
+    caller can report which row was refused.
+    """
+    validated = _validated(rows)
+    while batch := list(islice(validated, BATCH)):
         yield batch
 
 
 def out_of_sequence() -> Refused:
-    return Refused("invalid_export", "up to here, a stream has a version twice or lacks one")
+    return Refused("invalid_export", "a stream has a duplicate or missing version at or before this line")
 
 
-def _checked(rows: Iterable[codec.Stored]) -> Iterator[codec.Stored]:
+def _validated(rows: Iterable[codec.StoredRow]) -> Iterator[codec.StoredRow]:
     last = codec.RECEIPT
     for row in rows:
         try:
-            fits = _fits(*row)
+            valid = _is_valid(*row)
         except codec.TooNew as error:
             raise Refused("export_too_new", str(error)) from None
         except (codec.Unreadable, UnicodeError):
-            fits = False
-        if not fits:
-            raise Refused("invalid_export", "it holds neither an event nor a receipt that can be read")
+            valid = False
+        if not valid:
+            raise Refused("invalid_export", "it contains neither a valid event nor a valid receipt")
         last = row[2]
         yield row
     if last != codec.RECEIPT:
         raise Refused("invalid_export", "the last transaction has no receipt")
 
 
-def _fits(key: str, version: int, topic: str, state: bytes) -> bool:
+def _is_valid(key: str, version: int, topic: str, state: bytes) -> bool:
     if topic == codec.RECEIPT:
-        return version == 1 and key == codec.receipt_key(codec.decode_receipt(codec.request_of(key), state).id)
+        return version == 1 and key == codec.receipt_key(codec.decode_receipt(codec.request_id_of(key), state).id)
     return 0 < version < 2**63 and key == codec.stream_key(codec.decode_record(0, version, topic, state).event.stream)

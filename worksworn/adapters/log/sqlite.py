@@ -1,7 +1,7 @@
-"""The event log in one SQLite file, for any number of threads and processes.
+"""The event log in one SQLite file, which any number of threads and processes can share.
 
-A transaction ends with its request's receipt, so the head is always a receipt. Once the file is found damaged or too
-new, this object writes nothing more to it.
+Each transaction ends with the receipt of its request, so the last row is always a receipt. Once a ``SqliteLog`` finds
+the file damaged or too new, it stops writing to it.
 """
 
 import sqlite3
@@ -11,17 +11,18 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.log import codec, sqlite_file
 from worksworn.adapters.sqlite_connections import (
+    LOCK_WAIT_S,
     Connection,
-    Connections,
-    Turns,
-    bounded,
-    closed,
+    ConnectionPool,
+    clamp,
+    closed_fault,
     connect,
     failure,
     inode,
-    is_damage,
+    is_corruption,
     make_home,
 )
 from worksworn.domain.errors import StorageFault
@@ -36,7 +37,7 @@ SNAPSHOT_WAIT_S = 0.05
 _ERRORS = (sqlite3.Error, OSError, codec.Unreadable)
 _EVENTS = f"SELECT rowid, originator_version, topic, state FROM stored_events WHERE topic IS NOT '{codec.RECEIPT}'"
 _RANGE = f"{_EVENTS} AND rowid > ? AND rowid <= ? ORDER BY rowid LIMIT ?"
-# The plus keeps the planner on the stream's index.
+# The unary plus stops the planner from scanning by rowid instead of using the index of streams.
 _STREAM = f"{_EVENTS} AND originator_id = ? AND originator_version > ? AND +rowid <= ? ORDER BY originator_version"
 _ROWS = """
     SELECT rowid, originator_id, originator_version, topic, state FROM stored_events
@@ -55,20 +56,21 @@ _PROBLEMS = (
 
 
 class SqliteLog:
-    """The ``EventLog`` in ``home/log.sqlite``, which is created if there is no trace of one.
+    """Implements ``EventLog`` and ``MovableLog`` in ``home/log.sqlite``.
 
-    Faults with ``log_damaged``, ``log_foreign``, ``log_too_new``, ``log_missing``, ``storage_busy`` or
-    ``storage_failed``.
+    The file is created if it is missing, unless a leftover WAL or a dangling symlink shows that a log existed. Faults
+    with ``log_damaged``, ``log_foreign``, ``log_too_new``, ``log_missing``, ``storage_busy`` or ``storage_failed``.
     """
 
     def __init__(self, home: Path) -> None:
         self._path = home.absolute() / "log.sqlite"
-        self._writers = Turns(self._path.with_suffix(".lock"))
-        self._readers = Connections(self._connect_to_read)
-        self._snapshots = Connections(self._connect_for_snapshots)
+        # Writers wait on this lock, because SQLite's own retries back off to 100 ms and busy writers would starve.
+        self._write_lock = FileLock(self._path.with_suffix(".lock"))
+        self._readers = ConnectionPool(self._connect_to_read)
+        self._snapshots = ConnectionPool(self._connect_for_snapshots)
         self._recorder: CheckingRecorder | None = None
-        self._appending = Lock()  # so that closing waits for our own append, but for no other process
-        self._unusable: StorageFault | None = None
+        self._appending = Lock()  # Lets `close` wait for our own append without waiting for other processes.
+        self._fatal_fault: StorageFault | None = None
         self._closed = False
         try:
             self._identity = self._open(home)
@@ -86,7 +88,7 @@ class SqliteLog:
         rows = [*map(codec.encode_record, records), codec.encode_receipt(request)]
         try:
             recorder = self._recorder or sqlite_file.open_recorder(self._path)
-            with self._writers.take(), self._appending:
+            with self._write_lock.hold(LOCK_WAIT_S), self._appending:
                 self._require_writable()
                 self._recorder = self._recorder or recorder
                 return self._recorder.append(rows, read, seen)
@@ -101,22 +103,22 @@ class SqliteLog:
             raise self._fault(error) from error
 
     def records(self, after: int, upto: int, limit: int) -> Sequence[Record]:
-        return self._decode(self._select(_RANGE, bounded(after), bounded(upto), bounded(limit)))
+        return self._decode(self._select(_RANGE, clamp(after), clamp(upto), clamp(limit)))
 
     def stream(self, name: str, after_version: int, upto: int) -> Sequence[Record]:
-        after = bounded(after_version)
-        records = self._decode(self._select(_STREAM, codec.stream_key(name), after, bounded(upto)))
+        after = clamp(after_version)
+        records = self._decode(self._select(_STREAM, codec.stream_key(name), after, clamp(upto)))
         if records and records[-1].version != after + len(records):
             raise self._fault(codec.Unreadable(f"a record of {name!r} is missing"))
         return records
 
     def rows(self, after: int, upto: int, limit: int) -> Sequence[tuple[int, LogRow]]:
-        return [(row[0], row[1:]) for row in self._select(_ROWS, bounded(after), bounded(upto), bounded(limit))]
+        return [(row[0], row[1:]) for row in self._select(_ROWS, clamp(after), clamp(upto), clamp(limit))]
 
     def restore(self, rows: Iterable[LogRow]) -> bool:
         try:
             recorder = self._recorder or sqlite_file.open_recorder(self._path)
-            with self._writers.take(), self._appending:
+            with self._write_lock.hold(LOCK_WAIT_S), self._appending:
                 self._require_writable()
                 self._recorder = self._recorder or recorder
                 if empty := self.head() == 0:
@@ -135,14 +137,14 @@ class SqliteLog:
     def save_snapshot(self, stream: str, snapshot: Snapshot) -> None:
         shape, state = codec.shape_of(type(snapshot.state)), codec.encode_state(snapshot.state)
         row = (codec.stream_key(stream), shape, snapshot.version, snapshot.position, state)
-        # A snapshot only saves time, so it is worth neither a long wait nor a failed command.
-        with suppress(StorageFault, *_ERRORS), self._writers.take(SNAPSHOT_WAIT_S):
+        # A snapshot is only an optimisation, so wait briefly for the lock and ignore any failure.
+        with suppress(StorageFault, *_ERRORS), self._write_lock.hold(SNAPSHOT_WAIT_S):
             self._require_writable()
-            connection = self._snapshots.take()
+            connection = self._snapshots.acquire()
             try:
                 connection.execute(_SAVE_SNAPSHOT, row)
             finally:
-                self._snapshots.give_back(connection)
+                self._snapshots.release(connection)
 
     def problems(self) -> Sequence[str]:
         try:
@@ -155,8 +157,9 @@ class SqliteLog:
 
     def close(self) -> None:
         self._closed = True
-        # The last connection to close folds the WAL into the file, unless it is a reader.
-        if self._unusable is None:
+        # The last connection to close checkpoints the WAL into the file, unless it is read-only. So close the readers
+        # first for a healthy log, and last for a damaged one, which must not be modified.
+        if self._fatal_fault is None:
             self._readers.close()
         with self._appending:
             if self._recorder is not None:
@@ -167,16 +170,16 @@ class SqliteLog:
     def _open(self, home: Path) -> str:
         if not self._path.exists():
             make_home(home)
-            with self._writers.take():
+            with self._write_lock.hold(LOCK_WAIT_S):
                 sqlite_file.create(self._path)
         self._inode = inode(self._path)
-        connection = self._readers.take()
+        connection = self._readers.acquire()
         try:
             identity = sqlite_file.identify(self._path, connection)
         except BaseException:
             connection.close()
             raise
-        self._readers.give_back(connection)
+        self._readers.release(connection)
         return identity
 
     def _connect_to_read(self) -> Connection:
@@ -185,29 +188,29 @@ class SqliteLog:
 
     def _connect_for_snapshots(self) -> Connection:
         connection = connect(self._path, "rw")
-        # In WAL mode this risks only its own last writes, never the file.
+        # In WAL mode, NORMAL can lose the latest snapshots in a power failure, but cannot corrupt the file.
         connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = {SNAPSHOT_WAIT_S * 1000:.0f}")
         return connection
 
     def _require_open(self) -> None:
         if self._closed:
-            raise closed(self._path)
-        # SQLite would go on writing to a deleted file, and call that durable.
+            raise closed_fault(self._path)
+        # SQLite would keep writing to a deleted file and report the commits as durable.
         if inode(self._path) != self._inode:
             raise sqlite_file.missing(self._path)
 
     def _require_writable(self) -> None:
         self._require_open()
-        if self._unusable is not None:
-            raise StorageFault(self._unusable.code, self._unusable.message)
+        if self._fatal_fault is not None:
+            raise StorageFault(self._fatal_fault.code, self._fatal_fault.message)
 
     def _select(self, query: str, *parameters: object) -> list[Any]:
         try:
-            connection = self._readers.take()
+            connection = self._readers.acquire()
             try:
                 return connection.execute(query, parameters).fetchall()
             finally:
-                self._readers.give_back(connection)
+                self._readers.release(connection)
         except _ERRORS as error:
             raise self._fault(error) from error
 
@@ -218,10 +221,11 @@ class SqliteLog:
             raise self._fault(error) from error
 
     def _fault(self, error: Exception) -> StorageFault:
+        """Return the fault for an error. If the log is damaged or too new, also refuse all further writes."""
         if isinstance(error, codec.TooNew):
-            self._unusable = sqlite_file.too_new(self._path, error)
-        elif isinstance(error, codec.Unreadable) or is_damage(error):
-            self._unusable = sqlite_file.damaged(self._path, error)
+            self._fatal_fault = sqlite_file.too_new(self._path, error)
+        elif isinstance(error, codec.Unreadable) or is_corruption(error):
+            self._fatal_fault = sqlite_file.damaged(self._path, error)
         else:
             return failure(self._path, error)
-        return self._unusable
+        return self._fatal_fault

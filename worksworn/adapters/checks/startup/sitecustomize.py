@@ -1,9 +1,10 @@
-"""Makes Python import a checkout's own code where an editable install would give it the person's.
+"""Makes Python import a checkout's own code where an editable install would import the user's copy.
 
-It runs at the start of the project's Python, which may be an old one, so it imports next to nothing.
-Putting the checkout first on the path is not enough: a module that an agent deleted would still be
-found further on, and some editable installs are finders that map a package to a folder of another
-name. So every import is found as usual, and one that leads to the person's file is led to ours.
+This module runs when the project's Python starts. That Python may be old, so the module imports very little.
+
+Putting the checkout first on ``sys.path`` is not enough. A module that an agent deleted would still be found later on
+the path, and some editable installs use a finder that maps a package to a folder with another name. So each import is
+resolved as usual, and a result in the user's checkout is redirected to the same path in our checkout.
 """
 
 from __future__ import annotations
@@ -15,23 +16,25 @@ from importlib.util import module_from_spec, spec_from_file_location
 
 
 class OwnCodeFinder:
-    def __init__(self, theirs: str, ours: str, home: str) -> None:
-        self._theirs = os.path.join(os.path.realpath(theirs), "")
-        self._ours = os.path.join(os.path.realpath(ours), "")
-        # Any of these may lie inside the person's checkout without being its code.
-        apart = [os.path.join(os.path.realpath(path), "") for path in (ours, home, sys.prefix, sys.base_prefix)]
-        self._apart = tuple(path for path in apart if path.startswith(self._theirs))
+    """An import hook that redirects modules in the user's checkout to the same paths in ``checkout``."""
 
-    def twin(self, path: str) -> str | None:
-        """Our counterpart of a path that is the person's code."""
+    def __init__(self, user_checkout: str, checkout: str, home: str) -> None:
+        self._user_checkout = os.path.join(os.path.realpath(user_checkout), "")
+        self._checkout = os.path.join(os.path.realpath(checkout), "")
+        # These folders may be inside the user's checkout without being part of its code.
+        excluded = [os.path.join(os.path.realpath(path), "") for path in (checkout, home, sys.prefix, sys.base_prefix)]
+        self._excluded = tuple(path for path in excluded if path.startswith(self._user_checkout))
+
+    def counterpart(self, path: str) -> str | None:
+        """Return the equivalent path in our checkout, or None if ``path`` is not part of the user's code."""
         real = os.path.join(os.path.realpath(path), "")
-        if not real.startswith(self._theirs) or real.startswith(self._apart) or "/site-packages/" in real:
+        if not real.startswith(self._user_checkout) or real.startswith(self._excluded) or "/site-packages/" in real:
             return None
-        return os.path.normpath(self._ours + real[len(self._theirs) :])
+        return os.path.normpath(self._checkout + real[len(self._user_checkout) :])
 
-    def twins_first(self, paths: list[str]) -> list[str]:
-        # The person's folders stay, since the metadata of an editable install may be there.
-        return list(dict.fromkeys(each for path in paths for each in (self.twin(path) or path, path)))
+    def counterparts_first(self, paths: list[str]) -> list[str]:
+        # Keep the user's folders too, because they may hold the metadata of an editable install.
+        return list(dict.fromkeys(each for path in paths for each in (self.counterpart(path) or path, path)))
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
@@ -39,17 +42,19 @@ class OwnCodeFinder:
                 return None
             spec = finder.find_spec(name, path, target)  # type: ignore[arg-type]
             if spec is not None:
-                return self._own(spec)
+                return self._redirect(spec)
         return None
 
-    def _own(self, spec: ModuleSpec) -> ModuleSpec | None:
-        twin = self.twin(spec.origin) if spec.has_location and spec.origin else None
-        if twin is None:
+    def _redirect(self, spec: ModuleSpec) -> ModuleSpec | None:
+        counterpart = self.counterpart(spec.origin) if spec.has_location and spec.origin else None
+        if counterpart is None:
             return spec
-        if not os.path.exists(twin):
-            message = f"No module named {spec.name!r}: {twin} is missing, and {spec.origin} is of another checkout"
+        if not os.path.exists(counterpart):
+            message = (
+                f"No module named {spec.name!r}: {counterpart} is missing, and {spec.origin} is in another checkout"
+            )
             raise ModuleNotFoundError(message, name=spec.name)
-        return spec_from_file_location(spec.name, twin)
+        return spec_from_file_location(spec.name, counterpart)
 
 
 def _prefer_own_code() -> None:
@@ -57,15 +62,16 @@ def _prefer_own_code() -> None:
     if not all(name in os.environ for name in names):
         return
     finder = OwnCodeFinder(*(os.environ[name] for name in names))
-    # A script of the person's own, such as their agent, keeps the modules beside it.
+    # Do not redirect for a script in the user's checkout, such as their agent, which needs the modules beside it.
     script = getattr(sys, "argv", [""])[0]
-    if os.path.isfile(script) and finder.twin(script):
+    if os.path.isfile(script) and finder.counterpart(script):
         return
-    sys.path[:] = finder.twins_first(sys.path)
+    sys.path[:] = finder.counterparts_first(sys.path)
     sys.meta_path.insert(0, finder)
 
 
-def _run_the_one_we_hide() -> None:
+def _run_shadowed_sitecustomize() -> None:
+    """Run the ``sitecustomize`` module that Python would have imported if this one were not ahead of it on the path."""
     later = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
     spec = PathFinder.find_spec("sitecustomize", later)
     if spec and spec.loader:
@@ -73,5 +79,5 @@ def _run_the_one_we_hide() -> None:
 
 
 if __name__ == "sitecustomize":
-    _run_the_one_we_hide()
+    _run_shadowed_sitecustomize()
     _prefer_own_code()

@@ -1,4 +1,4 @@
-"""Writes merge commits as the repository asks, without a checkout."""
+"""Creates merge commits without a checkout, following the repository's git configuration."""
 
 from attrs import frozen
 
@@ -9,30 +9,32 @@ _FALSE = ("false", "no", "off", "0", "")
 
 
 @frozen
-class Customs:
-    """What the repository's configuration asks of a merge. ``drivers`` are the keys of its merge drivers."""
+class MergeConfig:
+    """The git configuration that affects a merge: ``commit.gpgsign``, ``merge.renormalize`` and merge drivers."""
 
     signs: bool
     renormalizes: bool
     drivers: tuple[str, ...]
+    """The ``merge.NAME.driver`` keys that are set."""
 
 
-def customs_of(site: RepoContext) -> Customs:
+def read_merge_config(context: RepoContext) -> MergeConfig:
     keys = r"^(commit\.gpgsign|merge\.renormalize|merge\..+\.driver)$"
-    listed = site.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
-    # A key with no value at all is true.
+    listed = context.run("config", "-z", "--get-regexp", keys, ok=(0, 1))
+    # Git treats a key without a value as true.
     values = {key: value if split else "true" for key, split, value in (line.partition("\n") for line in listed.paths)}
     signs, renormalizes = (values.pop(key, "").lower() not in _FALSE for key in ("commit.gpgsign", "merge.renormalize"))
-    return Customs(signs, renormalizes, tuple(values))
+    return MergeConfig(signs, renormalizes, tuple(values))
 
 
 def message_bytes(message: str) -> bytes:
+    """Encode a commit message, removing the NUL characters that git would reject."""
     return message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
 
 
 def merge_commit(
-    site: RepoContext, customs: Customs, tree: str, tip: CommitId, source: CommitId, message: str
+    context: RepoContext, merge_config: MergeConfig, tree: str, tip: CommitId, source: CommitId, message: str
 ) -> CommitId:
-    # commit-tree does not read commit.gpgsign.
-    options = ["-p", tip, "-p", source, *(["-S"] if customs.signs else [])]
-    return CommitId(site.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)
+    # commit-tree ignores commit.gpgsign, so signing must be requested explicitly.
+    options = ["-p", tip, "-p", source, *(["-S"] if merge_config.signs else [])]
+    return CommitId(context.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

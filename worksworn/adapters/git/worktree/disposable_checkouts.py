@@ -1,0 +1,96 @@
+"""Checkouts for checks and other uses that produce no work, so they can be reset or deleted without a rescue ref."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from worksworn.adapters.git.command import Git, failure
+from worksworn.adapters.git.disk import delete, translate_os_errors
+from worksworn.adapters.git.repo_context import RepoContext, locate
+from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, NOT_SPARSE, CheckoutDir, checkout_path
+from worksworn.adapters.git.worktree.staging import clear_index_flags
+from worksworn.adapters.git.worktree.submodules import update_submodules
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
+
+_CLEANING_ROUNDS = 20
+
+
+class GitCheckouts:
+    """The git operations that ``ShellChecks`` needs. Each checkout is identified by a name."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+
+    def path(self, name: str) -> Path:
+        return checkout_path(self._git, "checkouts", name)
+
+    def tree(self, repo: Repo, commit: CommitId) -> str:
+        return locate(self._git, repo).tree(commit)
+
+    @translate_os_errors()
+    def reset(self, repo: Repo, name: str, commit: CommitId) -> Path:
+        """Create or reuse a detached checkout of ``commit``, and return its path. Ignored files are kept."""
+        checkout = CheckoutDir.of(self._git, repo, self.path(name))
+        with checkout.locked():
+            return reset(checkout, commit).directory
+
+    @translate_os_errors()
+    def ignored(self, repo: Repo, directory: Path) -> list[str]:
+        """List the ignored paths in one of our checkouts. An ignored folder is one path, with no trailing slash."""
+        options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", "--ignored=matching", "-unormal")
+        context = CheckoutDir.of(self._git, repo, directory).ready()
+        listed = context.run("status", *options, keep=lambda entry: entry.startswith(b"!! "), slow=True)
+        return [entry[3:].removesuffix("/") for entry in listed.paths]
+
+    def ignored_files(self, repo: Repo, patterns: Sequence[str]) -> list[str]:
+        """List the ignored, untracked files in the user's checkout that match ``patterns``.
+
+        A pattern is a path, a folder or a glob, relative to the top of the checkout.
+        """
+        if not patterns:
+            return []
+        globs = (f":(glob){pattern}" for pattern in patterns)
+        options = ("--others", "--ignored", "--exclude-standard", "-z")
+        context = locate(self._git, repo)
+        return context.run("ls-files", *options, "--", *globs, keep=lambda path: path[-1:] != b"/", slow=True).paths
+
+    @translate_os_errors()
+    def init_submodules(self, repo: Repo, directory: Path) -> None:
+        """Check out the submodules at their recorded commits, discarding any edits in them.
+
+        A submodule that the user's checkout lacks is cloned from its URL, as by ``git submodule update --init``.
+        """
+        checkout = CheckoutDir.of(self._git, repo, directory)
+        update_submodules(checkout.ready(), checkout.user_repo)
+
+    @translate_os_errors()
+    def discard(self, repo: Repo, name: str) -> None:
+        checkout = CheckoutDir.of(self._git, repo, self.path(name))
+        with checkout.locked():
+            checkout.destroy_copy_in_home()
+            checkout.destroy()
+
+
+def reset(checkout: CheckoutDir, commit: CommitId) -> RepoContext:
+    """Make the checkout match ``commit`` except for ignored files, creating it if necessary. The caller locks it."""
+    checkout.destroy_copy_in_home()
+    if checkout.intact() is None:
+        return checkout.create(commit, detach=True)
+    context = checkout.ready().using(NOT_SPARSE)
+    for leftover in (*(context.git_dir / name for name in IN_PROGRESS_DIRS), *context.git_dir.glob("BISECT_*")):
+        delete(leftover)
+    # Detach HEAD first: a check may have switched to a branch, and the reset would move that branch.
+    context.run("update-ref", "--no-deref", "--", "HEAD", commit)
+    clear_index_flags(context, include_absent=True)
+    context.run("reset", "--hard", "--quiet", slow=True)
+    # Repeat, because deleting an untracked .gitignore makes the files that it ignored untracked.
+    for _ in range(_CLEANING_ROUNDS):
+        context.run("clean", "-ffdq", slow=True)
+        if not _has_untracked(context):
+            return context
+    raise failure(f"Cannot clean {checkout.path}: new files keep appearing in it. End the process that writes them.")
+
+
+def _has_untracked(context: RepoContext) -> bool:
+    options = ("--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
+    return bool(context.run("ls-files", *options, truncate=True, slow=True).out)
