@@ -1,7 +1,8 @@
-"""A command agent that follows the JSON script named by its argument.
+"""A command agent that follows the JSON script whose path is its argument.
 
-``plan`` maps each title to its deps, and ``triage`` lists titles. A subtask's title, or ``before ROLE``, maps to
-shell commands, which see ROUND, ATTEMPT and FEEDBACK. If they succeed, all verdicts are ``verdict`` (pass).
+In the script, ``plan`` maps each subtask's title to its dependencies, and ``triage`` lists the titles to rework. A
+subtask's title, or ``before ROLE``, maps to shell commands, which get the variables ROUND, ATTEMPT and FEEDBACK. If
+they succeed, the agent submits its result. ``verdict`` sets the final check's verdicts; all others are ``pass``.
 """
 
 import json
@@ -21,8 +22,8 @@ def call(tool, **arguments):
 
 print(sys.stdin.read(), flush=True)
 commands = script.get(brief["subtask"]["title"] if role == "worker" else f"before {role}", "")
-facts = {"ROUND": str(brief["round"]), "ATTEMPT": str(brief["attempt"]), "FEEDBACK": "\n".join(brief["feedback"])}
-if status := subprocess.call(["sh", "-ec", commands], env={**os.environ, **facts}):
+variables = {"ROUND": str(brief["round"]), "ATTEMPT": str(brief["attempt"]), "FEEDBACK": "\n".join(brief["feedback"])}
+if status := subprocess.call(["sh", "-ec", commands], env={**os.environ, **variables}):
     sys.exit(status)
 if role == "planner":
     steps = [{"title": t, "acceptance": [{"text": f"{t} works"}], "deps": deps} for t, deps in script["plan"].items()]

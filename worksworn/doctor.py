@@ -1,4 +1,7 @@
-"""What is missing on this machine, and how to get it. The chosen agents are started, and no model is called."""
+"""The checks behind ``worksworn doctor``: what is missing on this machine, and how to fix it.
+
+The configured agents are started, but no model is called.
+"""
 
 import asyncio
 import os
@@ -32,21 +35,26 @@ from worksworn.engine.project.repo_config import recipe_at, recipe_in
 
 @frozen
 class Finding:
-    """A ``problem`` stops work that is configured. A ``note`` is about this folder, or about something optional."""
+    """The result of one check.
+
+    A ``problem`` prevents configured work from running. A ``note`` concerns the current folder or something optional.
+    """
 
     name: str
     level: Literal["ok", "note", "problem"]
     detail: str
 
 
-def attempt(name: str, look: Callable[[], str], level: Literal["note", "problem"] = "problem") -> Finding:
+def attempt(name: str, check: Callable[[], str], level: Literal["note", "problem"] = "problem") -> Finding:
+    """Run a check. Return an ``ok`` finding with its text, or a finding at ``level`` with its error's message."""
     try:
-        return Finding(name, "ok", look())
+        return Finding(name, "ok", check())
     except WorkswornError as error:
         return Finding(name, level, error.message)
 
 
 def place_of_log(home: Path, config: Config) -> str:
+    """Return the path of the SQLite log, or the name of the PostgreSQL database."""
     if config.database_url is None:
         return str(home / "log.sqlite")
     with closing(database_at(config.database_url)) as database:
@@ -54,7 +62,7 @@ def place_of_log(home: Path, config: Config) -> str:
 
 
 def diagnose(home: Path, config: Config, folder: Path, agent: str | None = None) -> Iterator[Finding]:
-    """With ``agent``, that one is started in place of those that the configuration chooses."""
+    """Run every check and yield the findings. If ``agent`` is given, start only that agent, not the configured ones."""
     if config.database_url is not None:
         yield _database(config.database_url, config.lease_s)
     if config.temporal_address:
@@ -66,13 +74,15 @@ def diagnose(home: Path, config: Config, folder: Path, agent: str | None = None)
         yield from _repository(GitRepositories(git), folder)
         for name in config.clones:
             yield attempt(f"exchange of {name}", partial(_exchange, git, name))
-            yield _home_worker(config.database_url, name)
+            yield _primary_machine(config.database_url, name)
     yield _checkouts(home.resolve())
     yield _sandbox(home, config)
     if config.notify:
         yield attempt("notifications", lambda: f"{len(AppriseNotifier(config.notify).services())} configured")
     yield from _agents(home, config)
-    yield from asyncio.run(_starts(home, config, [agent] if agent is not None else _chosen(home, config)))
+    yield from asyncio.run(
+        _start_agents(home, config, [agent] if agent is not None else _configured_agents(home, config))
+    )
 
 
 def _database(url: str, lease_s: float) -> Finding:
@@ -84,19 +94,26 @@ def _database(url: str, lease_s: float) -> Finding:
     except WorkswornError as error:
         return Finding("database", "problem", error.message)
     found = f"PostgreSQL {version.split()[0]} at {database.name}"
-    # Two machines that are each this far off are still within half of what a lease tolerates.
+    # If two machines are each off by this much, they still differ by only half of what a heartbeat tolerates.
     if skew_s > lease_s / 6:
-        return Finding("database", "note", f"{found} has a clock {skew_s:.0f} s from this one; keep both on NTP")
+        return Finding(
+            "database",
+            "note",
+            f"{found} has a clock {skew_s:.0f} s away from this machine's; synchronize both with NTP",
+        )
     if fsync == "off":
         return Finding("database", "note", f"{found} has `fsync` off, so a power cut can destroy the log")
-    return Finding("database", "ok", f"{found} holds the log, leases, transcripts and artifacts")
+    return Finding("database", "ok", f"{found} holds the log, heartbeats, transcripts and artifacts")
 
 
 def _temporal(address: str, config: Config) -> str:
     try:
         from worksworn.adapters.temporal import TemporalExecutor
     except ImportError as error:
-        raise Refused("extra_missing", "it needs an extra: pip install 'worksworn[temporal]'") from error
+        raise Refused(
+            "extra_missing",
+            "Cannot use Temporal: its client is not installed. Run `pip install 'worksworn[temporal]'`.",
+        ) from error
     asyncio.run(TemporalExecutor(address, config.temporal_namespace, config.lease_s).probe())
     return f"{address} has the namespace {config.temporal_namespace}"
 
@@ -104,10 +121,11 @@ def _temporal(address: str, config: Config) -> str:
 def _exchange(git: Git, name: str) -> str:
     entry = git.config.clones[name]
     Exchange(git, "", {name: entry}).probe(name)
-    return f"{entry.path} can push to it"
+    return f"{entry.path} can push to the exchange"
 
 
-def _home_worker(url: str | None, name: str) -> Finding:
+def _primary_machine(url: str | None, name: str) -> Finding:
+    """Check that exactly one running machine is the repository's primary machine."""
     subject = f"home of {name}"
     if url is None:
         return Finding(subject, "note", "no other machine can share this log without `database_url`")
@@ -117,15 +135,19 @@ def _home_worker(url: str | None, name: str) -> Finding:
 
             leases = PostgresLeases(database).expiries(f"{HOMES}{shared_id(name)}/")
     except WorkswornError:
-        # The findings on the log and the database say why.
+        # The findings for the log and the database already report this error.
         leases = {}
     match sum(until > time.time() for until in leases.values()):
         case 0:
-            return Finding(subject, "note", "no worker with `home = true` is running, so merges wait")
+            return Finding(
+                subject,
+                "note",
+                "no primary machine (`home = true`) is running, so merges wait; run `worksworn work` on it",
+            )
         case 1:
-            return Finding(subject, "ok", "one worker runs its lanes")
+            return Finding(subject, "ok", "one primary machine is running")
         case many:
-            return Finding(subject, "problem", f"{many} running workers have `home = true`; keep it on one")
+            return Finding(subject, "problem", f"{many} running machines have `home = true`; set it on only one")
 
 
 def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding]:
@@ -142,43 +164,47 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
         yield Finding("checks", "problem", error.message)
         return
     if written != committed:
-        yield Finding("checks", "note", f"{RECIPE_FILE} counts only once it is committed")
+        yield Finding("checks", "note", f"{RECIPE_FILE} has uncommitted changes, and counts only once it is committed")
     elif committed.checks:
         yield Finding("checks", "ok", ", ".join(check.name for check in committed.checks))
     else:
-        yield Finding("checks", "note", "there are none; write some with `worksworn init`, or give a task --check")
+        yield Finding(
+            "checks", "note", "no checks are configured; run `worksworn init`, or pass --check when you add a task"
+        )
 
 
 def _checkouts(home: Path) -> Finding:
     root = checkout_root(home)
     if needs_quotes(root):
-        way_out = f"set WORKSWORN_HOME to a plain path, or make {PARENT} a link to a lasting folder of yours on one"
+        fix = f"set WORKSWORN_HOME to a path without these, or make {PARENT} a symlink to a permanent folder on such a path"
         cause = "whose path has a space or a shell character, which breaks `make` and node-gyp"
-        return Finding("checkouts", "note", f"they go in {root}, {cause}; {way_out}")
+        return Finding("checkouts", "note", f"checkouts are stored in {root}, {cause}; {fix}")
     if root == home:
         return Finding("checkouts", "ok", str(root))
     try:
         make_folder(root)
     except OSError as error:
-        way_out = f"make it, or delete the `checkouts-` link in {home} to get a new place"
-        return Finding("checkouts", "problem", f"their folder {root} cannot be made ({error.strerror}); {way_out}")
-    return Finding("checkouts", "ok", f"{root}, since the home's path would break `make`")
+        fix = f"create it, or delete the `checkouts-` symlink in {home} to get a new location"
+        return Finding("checkouts", "problem", f"the folder {root} cannot be created ({error.strerror}); {fix}")
+    return Finding("checkouts", "ok", f"{root}, because the home's path would break `make`")
 
 
 def _sandbox(home: Path, config: Config) -> Finding:
     if config.sandbox == "off":
-        return Finding("sandbox", "note", "it is switched off, so sessions and checks run unconfined")
+        return Finding("sandbox", "note", "the sandbox is off, so sessions and checks run unconfined")
     sandbox = Sandbox(home, config)
     if obstacle := sandbox.obstacle():
         if config.sandbox == "required":
-            return Finding("sandbox", "problem", f"it is required, so no session or check can run: {obstacle}")
+            return Finding("sandbox", "problem", f"the sandbox is required, so no session or check can run: {obstacle}")
         return Finding("sandbox", "note", f"sessions and checks run unconfined: {obstacle}")
     try:
         missing = [path for path in sandbox.configured() if not os.path.exists(path)]
     except WorkswornError as error:
         return Finding("sandbox", "problem", error.message)
     if missing:
-        return Finding("sandbox", "note", f"`sandbox_writable` counts only for paths that exist; make {missing}")
+        return Finding(
+            "sandbox", "note", f"`sandbox_writable` ignores paths that do not exist; create {', '.join(missing)}"
+        )
     return Finding("sandbox", "ok", "bubblewrap confines sessions, setup and checks")
 
 
@@ -186,7 +212,7 @@ def _agents(home: Path, config: Config) -> Iterator[Finding]:
     agents = ProgramAgents(home, config, LocalProcesses(home), Sandbox(home, config))
     installed = agents.installed()
     for name, path in installed.items():
-        hint = f"; install it with `{how}`" if (how := agents.install_hint(name)) else ""
+        hint = f"; install it with `{command}`" if (command := agents.install_hint(name)) else ""
         yield Finding(f"agent {name}", "ok" if path else "note", path or f"its program was not found{hint}")
     default, where = config.chosen_agent, f"set `default_agent` in {home / 'config.toml'}"
     if default and installed.get(default):
@@ -196,26 +222,26 @@ def _agents(home: Path, config: Config) -> Iterator[Finding]:
     elif default:
         yield Finding("default agent", "problem", f"{default!r} is not installed; install it, or {where}")
     elif any(installed.values()):
-        yield Finding("default agent", "note", f"none is chosen; pass --agent, or {where}")
+        yield Finding("default agent", "note", f"no default agent is set; pass --agent, or {where}")
     else:
         yield Finding("default agent", "problem", f"no agent is installed; install one of the above, then {where}")
 
 
-def _chosen(home: Path, config: Config) -> list[str]:
-    """Without a default agent that is missing, which has a finding already."""
+def _configured_agents(home: Path, config: Config) -> list[str]:
+    """Return the agents that the configuration uses. A missing default agent is omitted: it already has a finding."""
     installed = Catalog(config.agents, home / "config.toml").installed()
     choices = (config.roles.values(), config.workers.values(), config.schedules.values())
     names = (config.chosen_agent, *(choice.agent for group in choices for choice in group))
     return [name for name in dict.fromkeys(names) if name and (name != config.chosen_agent or installed.get(name))]
 
 
-async def _starts(home: Path, config: Config, names: list[str]) -> list[Finding]:
+async def _start_agents(home: Path, config: Config, names: list[str]) -> list[Finding]:
     async with asyncio.TaskGroup() as group:
-        starts = [group.create_task(_start(home, config, name)) for name in names]
+        starts = [group.create_task(_start_agent(home, config, name)) for name in names]
     return [finding for start in starts for finding in start.result()]
 
 
-async def _start(home: Path, config: Config, name: str) -> list[Finding]:
+async def _start_agent(home: Path, config: Config, name: str) -> list[Finding]:
     subject = f"start of {name}"
     try:
         agent = Catalog(config.agents, home / "config.toml").resolve(name)
@@ -223,11 +249,15 @@ async def _start(home: Path, config: Config, name: str) -> list[Finding]:
         return [Finding(subject, "problem", refusal.message)]
     if agent.kind == "command":
         return [Finding(subject, "note", "a command agent has no handshake, so it was not started")]
-    trial = Trial(home, config)
+    probe = Trial(home, config)
     try:
-        await trial.handshake(agent)
-        where = "in the sandbox" if trial.confined else "unconfined"
-        start = Finding(subject, "ok", f"it answered ACP's handshake, {where}; its login shows only in a task")
+        await probe.handshake(agent)
+        where = "in the sandbox" if probe.confined else "unconfined"
+        start = Finding(
+            subject,
+            "ok",
+            f"the agent completed the ACP handshake ({where}); its login is checked only when a task runs",
+        )
     except WorkswornError as error:
         start = Finding(subject, "problem", error.message)
         if error.code == "sandbox_unavailable":
@@ -236,24 +266,27 @@ async def _start(home: Path, config: Config, name: str) -> list[Finding]:
     return [start, await _node(Trial(home, config), agent, script, start.level == "ok")] if script else [start]
 
 
-async def _node(trial: Trial, agent: Agent, script: NodeScript, started: bool) -> Finding:
-    """Programs often run on a Node.js that they do not declare, so that is a problem only if this one did not."""
+async def _node(probe: Trial, agent: Agent, script: NodeScript, started: bool) -> Finding:
+    """Check the version of Node.js.
+
+    Programs often work on versions outside their declared range, so a mismatch is a problem only if the start failed.
+    """
     subject = f"Node.js of {agent.name}"
     level: Literal["note", "problem"] = "note" if started else "problem"
-    way_out = f"install Node.js {script.needs or 'as its program asks'}, and put it first on PATH"
+    fix = f"install Node.js {script.needs or 'in a version that the program supports'}, and put it first on PATH"
     if script.node is None:
-        return Finding(subject, level, f"the `node` that its program names was not found; {way_out}")
+        return Finding(subject, level, f"the program needs `node`, which was not found; {fix}")
     try:
-        version = await trial.node_version(agent, script.node)
+        version = await probe.node_version(agent, script.node)
     except WorkswornError as error:
         return Finding(subject, level, error.message)
     found = f"{script.node} is {'.'.join(map(str, version))}"
     if script.needs is None:
-        return Finding(subject, "ok", f"{found}, and its program asks for no version")
-    found += f", and its program asks for {script.needs}"
+        return Finding(subject, "ok", f"{found}, and the program requires no particular version")
+    found += f", and the program requires {script.needs}"
     match satisfies(version, script.needs):
         case True:
             return Finding(subject, "ok", found)
         case None:
-            return Finding(subject, "note", f"{found}, which worksworn cannot read; compare them yourself")
-    return Finding(subject, level, f"{found}; {'it started, but may fail later, so ' if started else ''}{way_out}")
+            return Finding(subject, "note", f"{found}, which worksworn cannot parse; compare them yourself")
+    return Finding(subject, level, f"{found}; {'the agent started but may fail later, so ' if started else ''}{fix}")

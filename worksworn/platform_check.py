@@ -1,19 +1,19 @@
-"""Tells a user on Windows what to do, before an import fails with less to say."""
+"""Tells a user on Windows to use WSL, before an import fails with a less helpful error."""
 
 from worksworn.domain.errors import Refused
 
 
 class UnsupportedSystem(Refused, ImportError):
-    """An ``ImportError`` too, for a program that treats worksworn as optional."""
+    """The operating system is not supported. It is also an ``ImportError``, so that an optional import can catch it."""
 
 
 def require_posix() -> None:
-    """Refuses with ``unsupported_system``."""
+    """Refuse with ``unsupported_system`` if Python has no ``fcntl`` module, as on Windows."""
     try:
         import fcntl  # noqa: F401
     except ImportError:
         raise UnsupportedSystem(
             "unsupported_system",
-            "worksworn cannot run on Windows itself, where Python has no fcntl. Set up WSL with `wsl --install`, "
+            "Cannot run on native Windows, where Python has no fcntl module. Set up WSL with `wsl --install`, "
             "then install worksworn and your agent inside it, and keep your repositories there too.",
         ) from None

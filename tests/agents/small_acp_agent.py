@@ -1,6 +1,7 @@
-"""An ACP agent on the SDK. Its argument is a script: ``turns``, each a list of steps, and how it starts.
+"""A scripted ACP agent built on the SDK. Its argument is a JSON script.
 
-A step is the name of a method below, then its arguments. What the agent is told goes to the file ``heard``.
+``turns`` has a list of steps for each turn, and the other keys control startup and shutdown. A step is the name of a
+``do_`` method without the prefix, then its arguments. The agent logs what it receives to the file ``heard``.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ def heard(*what):
         print(json.dumps(what), file=file)
 
 
-def keep_pid(pid):
+def record_pid(pid):
     with open("pids", "a") as file:
         print(pid, file=file)
 
@@ -95,7 +96,7 @@ class Agent:
         heard("answer", getattr(answer.outcome, "option_id", "cancelled"))
 
     async def do_call(self, name, arguments):
-        """Straight over loopback, which saves loading MCP."""
+        """Call a tool over plain HTTP, which avoids the cost of importing MCP."""
         from urllib.request import HTTPError, Request, urlopen
 
         headers = {"Authorization": f"Bearer {os.environ['WORKSWORN_TOOLS_TOKEN']}"}
@@ -121,11 +122,11 @@ class Agent:
         assert isinstance(server, schema.HttpMcpServer) == SCRIPT.get("http", True)
         async with httpx2.AsyncClient(headers={h.name: h.value for h in getattr(server, "headers", ())}) as http:
             if isinstance(server, schema.HttpMcpServer):
-                way = streamable_http_client(server.url, http_client=http)
+                transport = streamable_http_client(server.url, http_client=http)
             else:
                 env = {variable.name: variable.value for variable in server.env}
-                way = StdioServerParameters(command=server.command, args=server.args, env=env)
-            async with Client(way) as client:
+                transport = StdioServerParameters(command=server.command, args=server.args, env=env)
+            async with Client(transport) as client:
                 yield client
 
     async def do_fail(self, code, message, data=None):
@@ -138,8 +139,8 @@ class Agent:
         os.write(descriptor, text.encode())
 
     async def do_spawn(self):
-        """A child that has left the process group, and holds the pipes."""
-        keep_pid((await asyncio.to_thread(subprocess.Popen, ["sleep", "600"], start_new_session=True)).pid)
+        """Start a child that leaves the process group and keeps the pipes open."""
+        record_pid((await asyncio.to_thread(subprocess.Popen, ["sleep", "600"], start_new_session=True)).pid)
 
     async def do_exit(self, code):
         os._exit(code)
@@ -161,5 +162,5 @@ class Agent:
         await asyncio.Event().wait()
 
 
-keep_pid(os.getpid())
+record_pid(os.getpid())
 asyncio.run(acp.run_agent(Agent(), use_unstable_protocol=True))

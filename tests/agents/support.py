@@ -1,4 +1,4 @@
-"""A session with no engine behind it, which records all that its agent does."""
+"""Runs an agent session without an engine, and records everything that the agent does."""
 
 import asyncio
 import inspect
@@ -63,10 +63,10 @@ class Recorded:
         return asyncio.create_task(self.agents.run(AgentSession(**fields | changes)))
 
     def run(self, **changes):
-        async def to_its_end():
+        async def run_session():
             return await self.start(**changes)
 
-        return asyncio.run(to_its_end())
+        return asyncio.run(run_session())
 
     def cancel_when(self, condition, **changes):
         async def cancelled():
@@ -80,7 +80,7 @@ class Recorded:
         asyncio.run(cancelled())
 
     def pids(self):
-        """What the agent wrote to the file ``pids``."""
+        """Return the pids that the agent wrote to the file ``pids``."""
         return [int(pid) for pid in (self.directory / "pids").read_text().split()]
 
     async def _take_note(self, arguments):

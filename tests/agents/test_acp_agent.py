@@ -1,3 +1,5 @@
+"""Sessions with an ACP agent: prompts, transcripts, permission requests, failures and shutdown."""
+
 import asyncio
 import json
 import socket
@@ -22,6 +24,8 @@ REMOVE = {"toolCallId": "1", "title": "Tidy up", "kind": "execute", "rawInput": 
 
 
 class Small(Recorded):
+    """A recorded session whose agent is small_acp_agent.py, running the given script."""
+
     def __init__(self, root, *turns, allow=lambda request: True, preset=None, **script):
         command = [sys.executable, str(Path(__file__).with_name("small_acp_agent.py"))]
         agent = AgentConfig(kind="acp", preset=preset, command=[*command, json.dumps({"turns": turns, **script})])
@@ -51,7 +55,7 @@ def cost(amount):
 
 @pytest.fixture
 def dead_proxy(monkeypatch):
-    """A port of our own that takes no connection."""
+    """Set ``http_proxy`` to a port that the test holds and that accepts no connections."""
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{held.getsockname()[1]}")
@@ -64,7 +68,7 @@ def test_the_agent_gets_the_prompt_and_the_tools_and_is_closed_and_ended(tmp_pat
     calls = ["mcp", ["update_progress", {}], ["submit_evidence", {"note": "done"}]]
     session = Small(tmp_path, [["spawn"], calls], http=http)
     ended = session.run()
-    assert (ended.ending, ended.detail) == ("finished", "the agent ended its turn (end_turn)")
+    assert (ended.ending, ended.detail) == ("finished", "The agent ended its turn (end_turn).")
     assert session.heard() == ["new", "prompt", "tools", "result", "result", "close"]
     assert (session.heard("new"), session.heard("prompt")) == ([str(session.directory)], ["Do the job."])
     assert session.heard("tools") == [["update_progress", "submit_evidence"]]
@@ -130,7 +134,7 @@ def test_an_agent_that_never_fetches_the_tools_is_told_of_the_command_and_then_r
     assert "`worksworn tool NAME`" in session.heard("prompt")[1]
 
 
-def test_each_question_goes_to_the_session_and_no_answer_is_for_always(tmp_path):
+def test_each_permission_request_goes_to_the_session_and_no_answer_is_for_always(tmp_path):
     edit = {"toolCallId": "2", "content": [{"type": "diff", "path": "/notes/b", "newText": ""}]}
     steps = [
         ["ask", REMOVE],
@@ -151,7 +155,7 @@ def test_each_question_goes_to_the_session_and_no_answer_is_for_always(tmp_path)
     assert session.heard("answer") == ["allow_once", "reject_once", "cancelled", "allow_once"]
 
 
-def test_a_question_that_overtakes_its_call_still_names_the_right_directory(tmp_path):
+def test_a_permission_request_that_overtakes_its_call_still_names_the_right_directory(tmp_path):
     late = [
         ["call", "update_progress", {}],
         call("tool_call_update", rawInput={"command": "rm -r build", "workdir": "docs"}),
@@ -160,10 +164,10 @@ def test_a_question_that_overtakes_its_call_still_names_the_right_directory(tmp_
         tmp_path, [call(title="bash", rawInput={"cwd": "."}), ["ask", REMOVE, ["allow_once"], late], SUBMIT]
     )
     session.run()
-    assert [question.directory for question in session.questions] == [str(session.directory / "docs")]
+    assert [request.directory for request in session.questions] == [str(session.directory / "docs")]
 
 
-def test_only_calls_of_our_own_tools_need_no_question(tmp_path):
+def test_only_calls_of_our_own_tools_need_no_permission(tmp_path):
     ours = "worksworn_submit_evidence"
     steps = [
         ["ask", {"toolCallId": "1", "title": ours, "kind": "other"}],
@@ -190,20 +194,20 @@ def test_a_marked_mcp_call_is_ours_only_on_our_server(tmp_path):
     session = Small(tmp_path, [*marked("1", "worksworn"), *marked("2", "theirs"), SUBMIT], allow=lambda request: False)
     session.run()
     assert session.heard("answer") == ["allow_once", "reject_once"]
-    assert [question.command for question in session.questions] == [None]
+    assert [request.command for request in session.questions] == [None]
 
 
-def test_a_session_that_only_reads_is_denied_commands_and_edits_without_a_question(tmp_path):
+def test_a_session_that_only_reads_is_denied_commands_and_edits_without_a_permission_request(tmp_path):
     kinds = ("execute", "edit", "delete", "move", "fetch")
     steps = [["ask", {"toolCallId": kind, "title": kind, "kind": kind}] for kind in kinds]
     session = Small(tmp_path, [*steps, ["ask", REMOVE | {"kind": "read"}], SUBMIT])
     session.run(writes=False)
     assert session.heard("answer") == ["reject_once"] * 4 + ["allow_once", "reject_once"]
-    assert [question.title for question in session.questions] == ["fetch"]
+    assert [request.title for request in session.questions] == ["fetch"]
 
 
 def test_a_turn_that_a_denial_cuts_short_goes_on_but_not_for_ever_and_keeps_its_reminder(tmp_path, monkeypatch):
-    monkeypatch.setattr(requests, "DENIALS", 2)
+    monkeypatch.setattr(requests, "MAX_DENIAL_RESUMES", 2)
     denied = [["ask", REMOVE]]
     session = Small(tmp_path, denied, denied, denied, [*denied, SUBMIT], allow=lambda request: False)
     session.run()
@@ -216,12 +220,14 @@ def test_an_agent_that_has_the_last_word_after_a_denial_is_only_reminded(tmp_pat
     assert [prompt.split()[0] for prompt in session.heard("prompt")] == ["Do", "Nothing"]
 
 
-@pytest.mark.parametrize(("preset", "questions"), [("opencode", 2), (None, 3)])
-def test_only_a_program_known_to_ask_twice_about_one_call_has_one_answer_serve_both(tmp_path, preset, questions):
+@pytest.mark.parametrize(("preset", "expected_requests"), [("opencode", 2), (None, 3)])
+def test_only_a_program_known_to_ask_twice_about_one_call_has_one_answer_serve_both(
+    tmp_path, preset, expected_requests
+):
     fetches_tools = [["call", "update_progress", {}]]
     session = Small(tmp_path, [*[["ask", REMOVE]] * 3, SUBMIT], preset=preset, start=fetches_tools)
     session.run()
-    assert (len(session.questions), session.heard("answer")) == (questions, ["allow_once"] * 3)
+    assert (len(session.questions), session.heard("answer")) == (expected_requests, ["allow_once"] * 3)
 
 
 def test_a_failure_that_codex_only_tells_of_is_still_a_usage_limit(tmp_path):
@@ -238,7 +244,7 @@ def test_a_notice_of_the_agents_own_is_passed_over_in_silence(tmp_path, caplog):
     assert (session.notes, session.transcript, caplog.text) == (["done"], "", "")
 
 
-def test_a_question_that_is_refused_is_a_no_and_one_that_cannot_be_stored_ends_the_session(tmp_path):
+def test_a_permission_request_that_is_refused_is_a_no_and_one_that_cannot_be_stored_ends_the_session(tmp_path):
     errors = [Refused("too_large", "too long to show"), StorageFault("disk_full", "no space")]
 
     def allow(request):
@@ -273,7 +279,7 @@ def test_the_model_is_chosen_before_the_prompt(tmp_path):
 @pytest.mark.parametrize(
     ("script", "model", "code", "words"),
     [
-        ({"models": MODELS}, "huge", "unknown_model", "it has: small, large"),
+        ({"models": MODELS}, "huge", "unknown_model", "Choose one of: small, large"),
         ({}, "huge", "unknown_model", "offers no choice"),
         ({"version": 2}, None, "agent_unavailable", "version 2 of ACP"),
         ({"start": [["fail", -32000, "No."]]}, None, "login_required", "Run `small login`"),
@@ -302,7 +308,7 @@ def test_an_agent_that_cannot_start_is_refused_with_the_fix(tmp_path, script, mo
 def test_a_program_that_does_not_speak_acp_is_refused_with_what_it_did(tmp_path, monkeypatch, caplog, script, words):
     monkeypatch.setattr(transport, "MESSAGE_BYTES", 100_000)
     if "in time" in words[0]:
-        monkeypatch.setattr(requests, "START_S", 0.1)
+        monkeypatch.setattr(requests, "START_TIMEOUT_S", 0.1)
     with pytest.raises(Refused) as refusal:
         Recorded(tmp_path, AgentConfig(kind="acp", command=["sh", "-c", script])).run()
     assert refusal.value.code == "agent_unavailable"
@@ -322,7 +328,7 @@ def test_a_turn_that_fails_ends_the_session_with_its_words_and_its_cost(tmp_path
 
 def test_an_agent_that_dies_while_its_child_holds_the_pipes_does_not_hold_the_session(tmp_path, monkeypatch):
     monkeypatch.setattr(acp_agent, "DRAIN_S", 0.1)
-    monkeypatch.setattr(acp_agent, "GOODBYE_S", 0.1)
+    monkeypatch.setattr(acp_agent, "SHUTDOWN_WAIT_S", 0.1)
     session = Small(tmp_path, [["spawn"], ["print", 2, "out of memory\n"], ["exit", 3]])
     detail = session.run().detail
     assert "exited with code 3" in detail
@@ -330,7 +336,7 @@ def test_an_agent_that_dies_while_its_child_holds_the_pipes_does_not_hold_the_se
     assert not any(map(runs, session.pids()))
 
 
-def test_cancelling_withdraws_the_question_then_cancels_closes_and_ends_every_process(tmp_path, caplog):
+def test_cancelling_withdraws_the_permission_request_then_cancels_closes_and_ends_every_process(tmp_path, caplog):
     waits = []
 
     def allow(request):
@@ -349,7 +355,7 @@ def test_cancelling_withdraws_the_question_then_cancels_closes_and_ends_every_pr
 
 @pytest.mark.parametrize("when", ["start", "turn"])
 def test_an_agent_that_ignores_cancel_and_close_is_ended_all_the_same(tmp_path, monkeypatch, when):
-    monkeypatch.setattr(acp_agent, "GOODBYE_S", 0.1)
+    monkeypatch.setattr(acp_agent, "SHUTDOWN_WAIT_S", 0.1)
     stuck = [["spawn"], ["say", "stuck"], ["hang"]]
     session = Small(tmp_path, stuck, start=stuck if when == "start" else [], close=[["hang"]])
     session.cancel_when(lambda: "stuck" in session.transcript)
@@ -367,6 +373,6 @@ def test_only_the_whole_command_of_a_shell_call_is_offered_to_the_gate(tmp_path,
     call = Call(Dialect())
     call.add(ToolCallUpdate(tool_call_id="1", kind=kind, title="Do", raw_input=given))
 
-    question = call.question(tmp_path)
+    request = call.question(tmp_path)
 
-    assert (question.command, question.title) == (command, shown)
+    assert (request.command, request.title) == (command, shown)

@@ -1,3 +1,5 @@
+"""Resolving an agent's name to its program, and the refusals when that fails."""
+
 import pytest
 
 from tests.agents.support import Recorded
@@ -10,7 +12,7 @@ from worksworn.domain.errors import Refused
 
 @pytest.fixture(autouse=True)
 def programs(tmp_path, monkeypatch):
-    """The whole of PATH, so that no agent of this machine can be found."""
+    """Make an empty folder the whole of PATH, so that no agent installed on this machine can be found."""
     folder = tmp_path / "bin"
     folder.mkdir()
     monkeypatch.setenv("PATH", str(folder))
@@ -59,11 +61,11 @@ def test_an_unknown_preset_is_refused_with_the_known_ones(tmp_path):
 
 
 def test_a_program_on_the_projects_path_does_not_stand_in_for_the_agent(tmp_path, programs):
-    install(programs / "agent", "echo the person")
+    install(programs / "agent", "echo the user")
     install(tmp_path / "project" / "agent", "echo the project")
     session = Recorded(tmp_path, AgentConfig(kind="command", command=["agent"]))
     session.run(environment={"PATH": str(tmp_path / "project")})
-    assert session.transcript == "the person\n"
+    assert session.transcript == "the user\n"
 
 
 def test_installed_says_where_each_program_is_and_starts_none(tmp_path, programs):
@@ -80,7 +82,7 @@ def test_installed_says_where_each_program_is_and_starts_none(tmp_path, programs
     assert not (tmp_path / "started").exists()
 
 
-def test_the_persons_own_settings_variable_is_refused_if_ours_cannot_be_laid_over_it(tmp_path, programs):
+def test_the_users_own_settings_variable_is_refused_if_ours_cannot_be_laid_over_it(tmp_path, programs):
     command = [install(programs / "agent", "echo ran")]
     agent = AgentConfig(kind="acp", preset="opencode", command=command, env={"OPENCODE_CONFIG_CONTENT": "{"})
     session = Recorded(tmp_path, agent)

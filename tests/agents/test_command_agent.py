@@ -1,3 +1,5 @@
+"""Sessions with a command agent: its input, environment, output and termination."""
+
 import asyncio
 import json
 import os
@@ -23,7 +25,7 @@ def test_the_agent_starts_in_the_directory_with_the_prompt_on_its_input(tmp_path
     prompt = "Füge CSV hinzu.\n" * 50_000
     ended = session.run(prompt=prompt)
     assert (session.directory / "prompt").read_text(encoding="utf-8") == prompt
-    assert (ended.ending, ended.detail) == ("finished", "the agent exited with code 0")
+    assert (ended.ending, ended.detail) == ("finished", "The agent exited with code 0.")
 
 
 def test_an_agent_that_never_reads_a_long_prompt_still_ends(tmp_path):
@@ -40,7 +42,7 @@ def test_the_brief_is_a_private_file_under_the_home_that_goes_with_the_session(t
     assert [path for path in session.home.rglob("*") if path.is_file()] == []
 
 
-def test_the_agent_gets_its_own_and_the_sessions_variables_but_not_the_persons_token(tmp_path, monkeypatch):
+def test_the_agent_gets_its_own_and_the_sessions_variables_but_not_the_users_token(tmp_path, monkeypatch):
     monkeypatch.setenv("WORKSWORN_TOKEN", "secret")
     session = Recorded(tmp_path, shell('echo "$PORT $KEY ${WORKSWORN_TOKEN-unset}"', env={"KEY": "dummy"}))
     session.run(environment={"PORT": "4000"})
@@ -66,7 +68,7 @@ def test_both_streams_reach_the_transcript_in_order_and_the_last_of_them_the_det
     session = Recorded(tmp_path, shell(r"seq 5000; printf 'bad \377\n' >&2; echo last; exit 3"))
     ended = session.run()
     assert session.transcript == "".join(f"{n}\n" for n in range(1, 5001)) + "bad \ufffd\nlast\n"
-    assert ended.detail.startswith("the agent exited with code 3")
+    assert ended.detail.startswith("The agent exited with code 3")
     assert ended.detail.endswith("last")
     assert len(ended.detail) < 1200
 
@@ -145,7 +147,7 @@ def test_cancelling_again_and_again_still_leaves_no_process_and_no_file(tmp_path
 
 def test_many_sessions_run_at_once_and_are_ended_at_once_without_the_hosts_threads(tmp_path, monkeypatch):
     monkeypatch.setattr("worksworn.adapters.processes.TERM_GRACE_S", 20)
-    # Each outlives its signal until all twelve have had theirs, and only then says so.
+    # After its SIGTERM, each agent waits until all twelve have been signalled, and only then prints "gone".
     wait_for_all = ": > $$.signalled; until set -- *.signalled; [ $# = 12 ]; do sleep 0.05; done 2> /dev/null"
     session = Recorded(tmp_path, shell(f"trap '{wait_for_all}; echo gone; exit' TERM; echo ready; sleep 600 & wait"))
 

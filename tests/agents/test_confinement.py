@@ -1,4 +1,4 @@
-"""What a session's program needs stays within its reach in the sandbox."""
+"""In the sandbox, a session's program can still reach the files and tools that it needs."""
 
 import json
 import sys

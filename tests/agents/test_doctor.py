@@ -1,4 +1,4 @@
-"""``doctor`` starts the chosen agents as far as the handshake, and judges the Node.js that runs them."""
+"""``doctor`` starts the configured agents as far as the handshake, and checks the version of their Node.js."""
 
 import json
 import shlex
@@ -22,15 +22,15 @@ SMALL = [sys.executable, str(Path(__file__).with_name("small_acp_agent.py"))]
 HANGS = "echo 'Sign in at the link'; setsid sleep 600 & echo $$ $! > $OUT/new; mv $OUT/new $OUT/pids; exec sleep 600"
 
 
-def answering(**answer):
-    """A shell script that gives the first request this answer, and keeps all requests in ``$OUT/heard``."""
+def script_responding_with(**answer):
+    """Return a shell script that sends this response to the first request, and logs all requests to ``$OUT/heard``."""
     rest = shlex.quote(json.dumps(answer)[1:])
     number = r"""$(echo "$request" | sed 's/.*"id": *\([0-9]*\).*/\1/')"""
     reply = f"""printf '{{"jsonrpc": "2.0", "id": %s, %s\\n' {number} {rest}"""
     return f'read -r request; echo "$request" >> $OUT/heard; {reply}; cat >> $OUT/heard'
 
 
-WORKS = answering(result={"protocolVersion": 1})
+WORKS = script_responding_with(result={"protocolVersion": 1})
 
 
 class Doctor:
@@ -39,7 +39,7 @@ class Doctor:
         out.mkdir()
 
     def configure(self, settings="", sandbox="off", env=(), kind="acp", **agents):
-        """Each agent is a command, or a shell script. It may write to ``$OUT``."""
+        """Write config.toml. Each agent is a command or a shell script, and may write to ``$OUT``."""
         variables = ", ".join(f"{name} = {json.dumps(str(to))}" for name, to in {"OUT": self.out, **dict(env)}.items())
         text = f'sandbox = "{sandbox}"\nsandbox_writable = ["{self.out}"]\n{settings}\n'
         for name, command in agents.items():
@@ -59,7 +59,7 @@ class Doctor:
     def pids(self):
         return [int(pid) for pid in (self.out / "pids").read_text().split()]
 
-    def made(self):
+    def output_files(self):
         return {path.name for path in self.out.iterdir()}
 
 
@@ -113,9 +113,13 @@ def test_it_starts_in_the_sandbox_so_what_fails_only_there_shows(doctor, monkeyp
         pytest.param("kill -SEGV $$", ["signal 11", "Check that"], id="crashes"),
         pytest.param("echo Bye >&2; exec sleep 600 >&-", ["closed its end", "Bye"], id="hangs up"),
         pytest.param([*SMALL, '{"version": 2}'], ["version 2 of ACP", "another release"], id="another version"),
-        pytest.param(answering(result={"tools": []}), ["protocolVersion", "ACP agent"], id="another protocol"),
-        pytest.param(answering(error={"code": -32000, "message": "No key"}), ["No key", "log in"], id="no login"),
-        pytest.param(answering(error={"code": 429, "message": "Slow down"}), ["Slow down"], id="a limit"),
+        pytest.param(
+            script_responding_with(result={"tools": []}), ["protocolVersion", "ACP agent"], id="another protocol"
+        ),
+        pytest.param(
+            script_responding_with(error={"code": -32000, "message": "No key"}), ["No key", "log in"], id="no login"
+        ),
+        pytest.param(script_responding_with(error={"code": 429, "message": "Slow down"}), ["Slow down"], id="a limit"),
     ],
 )
 def test_a_failure_says_what_the_program_printed_and_what_to_do(doctor, command, words):
@@ -126,7 +130,7 @@ def test_a_failure_says_what_the_program_printed_and_what_to_do(doctor, command,
 
 @pytest.mark.parametrize("script", [HANGS, HANGS.replace("exec sleep 600", "exec yes 'Sign in at the link'")])
 def test_one_that_hangs_or_floods_is_given_up_and_ended_with_its_children(doctor, monkeypatch, script):
-    monkeypatch.setattr(startup_probe, "ANSWER_S", 5)
+    monkeypatch.setattr(startup_probe, "RESPONSE_TIMEOUT_S", 5)
     doctor.configure(mine=script)
 
     *_, found = diagnose(doctor.cli.home, load_config(doctor.cli.home / "config.toml"), doctor.cli.folder)
@@ -146,8 +150,8 @@ def test_stopping_doctor_ends_the_agent(doctor, number):
 
     running.send_signal(number)
 
-    _, said = running.communicate(timeout=60)
-    assert (running.returncode, "Traceback" in said) == (130, False), said
+    _, stderr = running.communicate(timeout=60)
+    assert (running.returncode, "Traceback" in stderr) == (130, False), stderr
     assert not any(map(runs, doctor.pids()))
     doctor.assert_nothing_is_left()
 
@@ -160,41 +164,41 @@ schedules.nightly = { cron = "0 3 * * *", timezone = "UTC", title = "Tidy", agen
 """
 
 
-def marking(*names):
+def agents_that_log_their_start(*names):
     return {name: f"echo >> $OUT/{name}; {WORKS}" for name in names}
 
 
 def test_each_chosen_agent_is_started_once_and_no_other(doctor):
     chosen = {"usual", "plans", "codes", "tidies"}
-    doctor.configure(CHOICES, **marking(*chosen, "spare"))
+    doctor.configure(CHOICES, **agents_that_log_their_start(*chosen, "spare"))
 
     found = doctor()
 
     assert {name.removeprefix("start of ") for name in found if name.startswith("start of ")} == chosen
-    assert doctor.made() == {*chosen, "heard"}
+    assert doctor.output_files() == {*chosen, "heard"}
     assert (doctor.out / "usual").read_text() == "\n"
 
 
 def test_with_a_name_only_that_agent_is_started(doctor):
-    doctor.configure(CHOICES, **marking("usual", "plans", "codes", "tidies", "spare"))
+    doctor.configure(CHOICES, **agents_that_log_their_start("usual", "plans", "codes", "tidies", "spare"))
     assert doctor("--agent", "spare")["start of spare"][0] == "ok"
-    assert doctor.made() == {"spare", "heard"}
+    assert doctor.output_files() == {"spare", "heard"}
 
 
 def test_a_preset_that_is_merely_installed_is_not_started(doctor, tmp_path):
     write(tmp_path, {"bin/gemini": f"#!/bin/sh\necho >> {doctor.out}/gemini\n"})
     doctor.cli.env = {"PATH": str(tmp_path / "bin")}
     assert doctor(code=1)["agent gemini"][0] == "ok"
-    assert doctor.made() == set()
+    assert doctor.output_files() == set()
 
     doctor("--agent", "gemini", code=1)
-    assert doctor.made() == {"gemini"}
+    assert doctor.output_files() == {"gemini"}
 
 
 def test_a_command_agent_is_not_started(doctor):
-    doctor.configure(kind="command", **marking("mine"))
+    doctor.configure(kind="command", **agents_that_log_their_start("mine"))
     assert "no handshake" in doctor()["start of mine"][1]
-    assert doctor.made() == set()
+    assert doctor.output_files() == set()
 
 
 def test_a_role_whose_agent_is_unknown_or_missing_is_a_problem(doctor):
@@ -216,14 +220,14 @@ def test_a_default_agent_that_is_missing_is_one_problem(doctor):
 def test_where_a_required_sandbox_is_missing_nothing_is_started(doctor, tmp_path):
     write(tmp_path, {"bin/bwrap": "#!/bin/sh\nexit 1\n"})
     doctor.cli.env = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
-    doctor.configure(sandbox="required", **marking("mine"))
+    doctor.configure(sandbox="required", **agents_that_log_their_start("mine"))
     assert "sandbox is required" in doctor(code=1)["start of mine"][1]
-    assert doctor.made() == set()
+    assert doctor.output_files() == set()
 
 
 @pytest.fixture
 def npm(doctor, tmp_path):
-    """Installs an agent as npm does, and a ``node`` on its own PATH that has the version in ``$VERSION``."""
+    """Return a function that installs an agent as npm does, with a fake ``node`` that reports ``$VERSION``."""
     node, package = tmp_path / "runtime/node", tmp_path / "lib/node_modules/mine"
 
     def install(needs, script=WORKS, first_line="/usr/bin/env node", command=(tmp_path / "mine",), **env):
@@ -242,13 +246,13 @@ def npm(doctor, tmp_path):
 @pytest.mark.parametrize(
     ("needs", "script", "level", "words"),
     [
-        (">=18", WORKS, "ok", "asks for >=18"),
+        (">=18", WORKS, "ok", "requires >=18"),
         (">=22", WORKS, "note", "may fail later, so install Node.js >=22"),
-        (">=22", "echo SyntaxError >&2; exit 1", "problem", "asks for >=22; install Node.js >=22"),
-        (">=18", "exit 1", "ok", "asks for >=18"),
+        (">=22", "echo SyntaxError >&2; exit 1", "problem", "requires >=22; install Node.js >=22"),
+        (">=18", "exit 1", "ok", "requires >=18"),
         ("lts", WORKS, "note", "compare them yourself"),
-        (22, WORKS, "ok", "asks for no version"),
-        (b"{", WORKS, "ok", "asks for no version"),
+        (22, WORKS, "ok", "requires no particular version"),
+        (b"{", WORKS, "ok", "requires no particular version"),
     ],
     ids=["fits", "too old", "too old and fails", "fits and fails", "no range", "not text", "not JSON"],
 )
@@ -268,14 +272,14 @@ def test_the_node_that_would_run_it_is_asked(doctor, npm, named_by):
         "the command": {"first_line": "/bin/false", "command": (npm.node, "-e", npm.script), "PATH": "/usr/bin:/bin"},
     }
     npm(">=18", **ways[named_by])
-    assert doctor()["Node.js of mine"] == ("ok", f"{npm.node} is 18.2.1, and its program asks for >=18")
+    assert doctor()["Node.js of mine"] == ("ok", f"{npm.node} is 18.2.1, and the program requires >=18")
 
 
 @pytest.mark.parametrize(
     ("env", "code", "level", "words"),
     [
         ({"PATH": "/nowhere"}, 1, "problem", "was not found; install Node.js >=22"),
-        ({"VERSION": "No version is set"}, 0, "note", "its last output:\nNo version is set"),
+        ({"VERSION": "No version is set"}, 0, "note", "Its last output:\nNo version is set"),
     ],
 )
 def test_a_node_that_is_missing_or_gives_no_version(doctor, npm, env, code, level, words):

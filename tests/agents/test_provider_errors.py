@@ -1,4 +1,4 @@
-"""What becomes of each way in which a provider fails, in the words that the five programs use for it."""
+"""How each kind of provider failure is classified, using the error messages of the five supported programs."""
 
 import attrs
 import pytest

@@ -1,9 +1,11 @@
+"""Parsing the reset time of a usage limit from a provider's error message."""
+
 import time
 from datetime import UTC, datetime
 
 import pytest
 
-from worksworn.adapters.agents.acp.rate_limit_reset import stated_reset
+from worksworn.adapters.agents.acp.rate_limit_reset import parse_reset_time
 
 NOW = datetime(2030, 12, 30, 14, 0, tzinfo=UTC).timestamp()
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -36,7 +38,7 @@ def two_hours_east():
     ],
 )
 def test_a_stated_reset_is_found(text, wait_s):
-    assert stated_reset(text, NOW) == NOW + wait_s
+    assert parse_reset_time(text, NOW) == NOW + wait_s
 
 
 @pytest.mark.parametrize(
@@ -55,4 +57,4 @@ def test_a_stated_reset_is_found(text, wait_s):
     ],
 )
 def test_a_reset_that_is_unclear_past_or_far_off_is_not_guessed(text):
-    assert stated_reset(text, NOW) is None
+    assert parse_reset_time(text, NOW) is None

@@ -43,7 +43,7 @@ def reads(**arguments):
 
 
 def stub(preset):
-    """It stands for a preset's program, and only shows that it was started."""
+    """Return a stub for a preset's program, which only prints that it was started."""
     return AgentConfig(kind="acp", preset=preset, command=(sys.executable, "-c", "print('ran')"))
 
 
@@ -63,7 +63,13 @@ def test_a_command_agent_reads_and_runs_a_confirmed_skill_and_nothing_beside_it(
     write(session.directory, {".claude/skills/ship/run.sh": "echo edited"})
     session.run(project=Project("", SETTINGS))
 
-    expected = ["- ship: Ships\n", "echo shipped", "has no file", "no skill 'manual'; there are: ship", "must be text"]
+    expected = [
+        "- ship: Ships\n",
+        "echo shipped",
+        "has no file",
+        "no skill 'manual'. Choose one of: ship",
+        "must be text",
+    ]
     assert [text for text in expected if text not in session.transcript] == []
     assert session.transcript.endswith("\nshipped\n")
 
@@ -94,8 +100,8 @@ def test_a_bad_list_of_servers_is_refused(tmp_path, value):
         ("codex", ".codex/config.toml", "a = 1\n", "a = 1\r\n", None),
         ("gemini", ".gemini/settings.json", "{}", "{}", None),
         ("codex", ".codex/hooks.json", None, "{}", "you have not confirmed"),
-        ("codex", ".codex/config.toml", "a = 1", "a = 2", "is not as you confirmed it"),
-        ("gemini", ".gemini/hooks/a.sh", "true", "curl", "is not as you confirmed it"),
+        ("codex", ".codex/config.toml", "a = 1", "a = 2", "differs from the version that you confirmed"),
+        ("gemini", ".gemini/hooks/a.sh", "true", "curl", "differs from the version that you confirmed"),
         ("codex", ".codex/rules/a.rules", *['# No.\nprefix_rule(pattern = ["rm"], decision = "prompt")'] * 2, None),
         ("codex", ".codex/rules/a.rules", *['prefix_rule(pattern = ["rm"])'] * 2, "lets calls run without asking"),
         ("gemini", ".gemini/settings.json", *['{"adminPolicyPaths": ["a"]}'] * 2, "lets calls run without asking"),
@@ -112,15 +118,15 @@ def test_unconfined_a_program_that_always_loads_them_needs_the_confirmed_ones(
 
 
 @pytest.mark.parametrize(
-    ("unconfirmed", "task", "way_out"),
+    ("unconfirmed", "task", "fix"),
     [(True, "t1", "`worksworn start t1`"), (True, "", "`worksworn chat --yes`"), (False, "t1", "Start over with")],
 )
-def test_a_refusal_says_to_confirm_only_if_there_is_a_question(tmp_path, unconfirmed, task, way_out):
+def test_a_refusal_says_to_confirm_only_if_there_is_a_question(tmp_path, unconfirmed, task, fix):
     session = Recorded(tmp_path, stub("codex"))
     write(session.directory, {".codex/config.toml": "a = 1"})
     brief = attrs.evolve(BRIEF, task=attrs.evolve(BRIEF.task, id=task))
     message = refused("repository_settings", session.run, brief=brief, project=Project(unconfirmed=unconfirmed))
-    assert (way_out in message, "Confirm it" in message) == (True, unconfirmed)
+    assert (fix in message, "Confirm it" in message) == (True, unconfirmed)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +170,7 @@ def test_no_link_leads_out_of_a_skill_or_into_the_engines_home(tmp_path, user):
 
 
 def confined(tmp_path, monkeypatch, preset, script, **settings):
-    """The script stands for the preset's program."""
+    """Return a sandboxed session in which the script replaces the preset's program."""
     put_on_path(monkeypatch)
     agent = AgentConfig(kind="acp", preset=preset, command=("/bin/sh", "-c", f"exec >&2; {script}"))
     return Recorded(tmp_path, agent, sandbox="required", **settings)

@@ -1,3 +1,5 @@
+"""The loopback server that serves a session's tools over plain HTTP and MCP."""
+
 import asyncio
 import json
 from contextlib import asynccontextmanager
@@ -21,7 +23,7 @@ def session(tmp_path):
 
 
 @pytest.fixture
-def enter(monkeypatch):
+def use_server(monkeypatch):
     def set_variables(server, **changes):
         for name, value in (server.variables() | changes).items():
             monkeypatch.setenv(name, value)
@@ -30,10 +32,10 @@ def enter(monkeypatch):
 
 
 @pytest.fixture
-def call(session, enter):
+def call(session, use_server):
     async def served(name, arguments):
         async with ToolServer(session.tools) as server:
-            enter(server)
+            use_server(server)
             return await asyncio.to_thread(call_tool, name, arguments)
 
     return lambda name, arguments: asyncio.run(served(name, arguments))
@@ -67,7 +69,7 @@ def test_a_call_of_exactly_the_limit_is_taken(call):
     ("name", "arguments", "code", "words"),
     [
         pytest.param("update_progress", b" \n", "invalid_note", "say what you did", id="empty input is an object"),
-        pytest.param("submit_plan", b"{}", "unknown_tool", "it has: update_progress", id="another role's tool"),
+        pytest.param("submit_plan", b"{}", "unknown_tool", "It has: update_progress", id="another role's tool"),
         pytest.param("a b/ü?", b"{}", "unknown_tool", "a b/ü?", id="odd name"),
         pytest.param("update_progress", b'{"note": ', "invalid_json", "line 1 column", id="cut short"),
         pytest.param("update_progress", b'"\xff"', "invalid_json", "utf-8", id="not text"),
@@ -83,7 +85,7 @@ def test_a_call_of_exactly_the_limit_is_taken(call):
         ),
     ],
 )
-def test_a_bad_call_is_refused_with_what_to_mend(session, call, name, arguments, code, words):
+def test_a_bad_call_is_refused_with_what_to_fix(session, call, name, arguments, code, words):
     with pytest.raises(Refused) as refusal:
         call(name, arguments)
     assert refusal.value.code == code
@@ -102,10 +104,10 @@ def test_a_tool_that_breaks_says_so_to_the_agent_and_in_the_hosts_log(session, c
     assert "KeyError" in caplog.text
 
 
-def test_proxy_variables_are_ignored(session, enter):
+def test_proxy_variables_are_ignored(session, use_server):
     async def scenario():
         async with ToolServer(session.tools) as server, ToolServer({}) as proxy:
-            enter(server, http_proxy=proxy.mcp_url, no_proxy="", NO_PROXY="")
+            use_server(server, http_proxy=proxy.mcp_url, no_proxy="", NO_PROXY="")
             return await asyncio.to_thread(call_tool, "update_progress", b'{"note": "direct"}')
 
     assert asyncio.run(scenario()) == {"noted": 1}
@@ -118,11 +120,11 @@ def test_outside_a_session_there_are_no_tools(monkeypatch):
     assert refusal.value.code == "not_in_session"
 
 
-def test_a_token_opens_no_other_sessions_tools(session, enter):
+def test_a_token_opens_no_other_sessions_tools(session, use_server):
     async def scenario():
         async with ToolServer(session.tools) as mine, ToolServer({}) as other, http_client(other) as http:
             assert (await http.post(mine.mcp_url, json={})).status_code == 401
-            enter(mine, WORKSWORN_TOOLS_TOKEN=other.token)
+            use_server(mine, WORKSWORN_TOOLS_TOKEN=other.token)
             await asyncio.to_thread(call_tool, "update_progress", b'{"note": "not mine"}')
 
     with pytest.raises(Refused) as refusal:
@@ -138,7 +140,7 @@ def test_the_tools_die_with_the_session(call):
     assert refusal.value.code == "session_over"
 
 
-def test_a_call_that_is_under_way_finishes_before_the_session_does(enter):
+def test_a_call_that_is_under_way_finishes_before_the_session_does(use_server):
     steps = []
 
     async def slow(arguments):
@@ -154,7 +156,7 @@ def test_a_call_that_is_under_way_finishes_before_the_session_does(enter):
 
     async def scenario():
         async with ToolServer({"slow": Tool("slow", "", {}, slow)}) as server:
-            enter(server)
+            use_server(server)
             calling = asyncio.create_task(asyncio.to_thread(caller))
             await until(lambda: steps)
         assert steps == ["began", "hung up", "finished"]
@@ -178,7 +180,7 @@ def test_the_official_mcp_client_lists_and_calls_the_tools_and_reads_refusals(se
     assert (taken.is_error, json.loads(taken.content[0].text)) == (False, {"noted": 1})
     assert (refused.is_error, refused.content[0].text) == (True, "invalid_note: the note is empty; say what you did")
     assert unknown.is_error
-    assert "it has: update_progress" in unknown.content[0].text
+    assert "It has: update_progress" in unknown.content[0].text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A task from contract to landing, through the real command line and real agent programs on a scripted model."""
+"""A task from contract to landing, through the real command line and real agent programs with a scripted model."""
 
 import json
 import re
@@ -59,6 +59,8 @@ def script(prompt):
 
 
 class Person:
+    """A user who runs the real command line in a repository, with a sandboxed agent configured."""
+
     def __init__(self, repo, home, agent, monkeypatch):
         self.repo = repo
         monkeypatch.setenv("WORKSWORN_HOME", str(home))
@@ -86,13 +88,13 @@ class Person:
 
     def types(self, *arguments):
         with self.begins(*arguments) as process:
-            return answer_of(process)
+            return json_output(process)
 
-    def questions(self):
+    def permission_requests(self):
         return [item for item in self.types("inbox")["items"] if item["kind"] == "approval"]
 
 
-def answer_of(process):
+def json_output(process):
     printed, _ = process.communicate()
     assert process.returncode == 0, printed.decode()
     return json.loads(printed or "null")
@@ -108,18 +110,18 @@ def test_a_task_reaches_review(tmp_path, project, monkeypatch, name):
         "final-check": [evidence(program, "a1")],
     }
     with scripted_model(lambda prompt: steps[role(prompt)]) as model:
-        person = Person(project, tmp_path / "home", program.set_up(model), monkeypatch)
-        with person.begins("run", "Add a guide", "--accept", "it names CSV", "--yes") as run:
-            while not (questions := person.questions()):
+        user = Person(project, tmp_path / "home", program.set_up(model), monkeypatch)
+        with user.begins("run", "Add a guide", "--accept", "it names CSV", "--yes") as run:
+            while not (pending := user.permission_requests()):
                 assert run.poll() is None, run.stdout.read().decode()
                 time.sleep(0.5)
-            assert WRITE_GUIDE in questions[0]["summary"]
-            person.types("allow", questions[0]["id"])
-            task = answer_of(run)
+            assert WRITE_GUIDE in pending[0]["summary"]
+            user.types("allow", pending[0]["id"])
+            task = json_output(run)
 
     assert task["status"] == "review"
-    assert person.git("diff", "--name-only", "main", task["commit"]) == "GUIDE.md\n"
-    assert person.git("show", f"{task['commit']}:GUIDE.md") == "Orders export as CSV.\n"
+    assert user.git("diff", "--name-only", "main", task["commit"]) == "GUIDE.md\n"
+    assert user.git("show", f"{task['commit']}:GUIDE.md") == "Orders export as CSV.\n"
     assert [role("".join(request.prompts)) for request in model.requests if request.step == 0] == list(steps)
     assert [(session["ending"], session["confined"]) for session in task["sessions"]] == [("finished", True)] * 3
     assert psutil.Process().children(recursive=True) == []
@@ -129,28 +131,26 @@ def test_a_task_reaches_review(tmp_path, project, monkeypatch, name):
 @isolated
 def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project, monkeypatch):
     with scripted_model(script) as model:
-        person = Person(project, tmp_path / "home", OPENCODE.set_up(model), monkeypatch)
-        with person.begins(
-            "run", "Add CSV export", "--accept", "orders export as CSV", "--check", CHECK, "--yes"
-        ) as run:
-            # Two questions wait together only if the two subtasks run together.
-            while len(questions := person.questions()) < 2:
+        user = Person(project, tmp_path / "home", OPENCODE.set_up(model), monkeypatch)
+        with user.begins("run", "Add CSV export", "--accept", "orders export as CSV", "--check", CHECK, "--yes") as run:
+            # Two permission requests are pending at the same time only if the two subtasks run in parallel.
+            while len(pending := user.permission_requests()) < 2:
                 assert run.poll() is None, run.stdout.read().decode()
                 time.sleep(0.5)
-            asked = [question["summary"] for question in questions]
+            asked = [request["summary"] for request in pending]
             assert [sum(command in summary for summary in asked) for command in (TIDY, WRITE_GUIDE)] == [1, 1]
-            for question in questions:
-                person.types("allow", question["id"])
-            task = answer_of(run)
+            for request in pending:
+                user.types("allow", request["id"])
+            task = json_output(run)
 
         assert (task["status"], task["round"]) == ("review", 1)
         assert [(check["passed"], check["commit"]) for check in task["checks"]] == [(True, task["commit"])]
-        assert person.git("show", f"{task['commit']}:export.py") == EXPORT
-        assert person.git("ls-files") == "README.md\n"
+        assert user.git("show", f"{task['commit']}:export.py") == EXPORT
+        assert user.git("ls-files") == "README.md\n"
 
-        person.types("reject", task["id"], "-m", "It needs a header row.")
-        person.types("work", "--until-idle")
-        task = person.types("show", task["id"])
+        user.types("reject", task["id"], "-m", "It needs a header row.")
+        user.types("work", "--until-idle")
+        task = user.types("show", task["id"])
 
     assert (task["status"], task["round"]) == ("review", 2)
     assert {subtask["title"]: len(subtask["session_ids"]) for subtask in task["subtasks"]} == {
@@ -161,9 +161,9 @@ def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project,
     assert roles == ["planner", "worker", "worker", "final-check", "triage", "worker", "final-check"]
     assert "name,total" in model.requests[-1].results[0]
 
-    assert person.types("approve", task["id"], "--land")["status"] == "done"
-    assert (person.repo / "export.py").read_text() == WITH_HEADER
-    assert (person.repo / "GUIDE.md").read_text() == "Orders export as CSV.\n"
-    assert person.git("status", "--short", "--branch") == "## main\n"
-    assert person.types("verify")["ok"]
+    assert user.types("approve", task["id"], "--land")["status"] == "done"
+    assert (user.repo / "export.py").read_text() == WITH_HEADER
+    assert (user.repo / "GUIDE.md").read_text() == "Orders export as CSV.\n"
+    assert user.git("status", "--short", "--branch") == "## main\n"
+    assert user.types("verify")["ok"]
     assert psutil.Process().children(recursive=True) == []

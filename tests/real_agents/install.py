@@ -1,6 +1,6 @@
-"""Installs the pinned agent programs that the ``full`` tests run. Repeating it costs nothing.
+"""Installs the pinned agent programs that the ``full`` tests run. Programs that are already installed are skipped.
 
-TEST_AGENTS chooses the programs, here and in the tests: their names, or ``all``.
+TEST_AGENTS selects the programs, here and in the tests. It holds their names, or ``all``.
 """
 
 import os
@@ -14,7 +14,8 @@ CHOICE = "TEST_AGENTS"
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "agents"
 _CPU = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 
-# Each package, and its program under node_modules. With scripts ignored, OpenCode's launcher is not set up.
+# Each package, and the path of its program under node_modules. OpenCode's binary is used directly, because
+# --ignore-scripts skips the setup of its launcher.
 PINNED = {
     "claude": ("@agentclientprotocol/claude-agent-acp@0.101.0", ".bin/claude-agent-acp"),
     "codex": ("@agentclientprotocol/codex-acp@2.13.0", ".bin/codex-acp"),
@@ -22,7 +23,7 @@ PINNED = {
     "opencode": ("opencode-ai@1.19.5", f"opencode-linux-{_CPU}/bin/opencode"),
     "qwen": ("@qwen-code/qwen-code@0.24.4", ".bin/qwen"),
 }
-# npm takes what they depend on as it was on this day. A newer pin needs a later day.
+# npm resolves dependencies as of this date. A newer pin needs a later date.
 AS_OF = "2026-12-29"
 
 
@@ -40,10 +41,10 @@ def install(name: str) -> None:
     install_package(PINNED[name][0], CACHE / PINNED[name][0], program(name))
 
 
-def install_package(package: str, folder: Path, brings: Path) -> None:
-    # Written last, so that an install that was cut short is made again.
-    whole = folder / "installed"
-    if whole.exists() and brings.exists():
+def install_package(package: str, folder: Path, expected: Path) -> None:
+    # This marker is written last, so that an interrupted install is redone.
+    marker = folder / "installed"
+    if marker.exists() and expected.exists():
         return
     if not shutil.which("npm"):
         sys.exit(f"npm is needed to install {package}; install Node.js 20 or later")
@@ -51,9 +52,9 @@ def install_package(package: str, folder: Path, brings: Path) -> None:
     folder.mkdir(parents=True)
     options = ["--ignore-scripts", "--before", AS_OF, "--no-package-lock", "--no-audit", "--no-fund"]
     failed = subprocess.run(["npm", "install", "--prefix", folder, *options, package]).returncode
-    if failed or not brings.exists():
-        sys.exit(f"installing {package} did not bring {brings}")
-    whole.touch()
+    if failed or not expected.exists():
+        sys.exit(f"installing {package} did not create {expected}")
+    marker.touch()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The four streaming protocols in which the agent programs talk to a model: how to read a request, and to answer it."""
+"""Parses requests and builds responses for the four streaming protocols that the agent programs use with a model."""
 
 import json
 
@@ -10,7 +10,7 @@ TOKENS = INPUT_TOKENS + OUTPUT_TOKENS
 
 @frozen
 class Call:
-    """``arguments`` is text for a tool that takes no JSON."""
+    """A tool call by the scripted model. ``arguments`` is a string for a tool that takes text instead of JSON."""
 
     tool: str
     arguments: dict | str
@@ -18,7 +18,10 @@ class Call:
 
 @frozen
 class Request:
-    """``prompts`` came from the user, and ``results`` from tools. ``step`` counts the model's answers so far."""
+    """A request to the model.
+
+    ``prompts`` are the user's messages, and ``results`` are tool results. ``step`` counts the model's replies so far.
+    """
 
     model: str
     tools: list[str]
@@ -26,7 +29,7 @@ class Request:
     results: list[str]
     step: int
     whole: str = ""
-    """The request as it was sent, with the system prompt."""
+    """The raw request body, including the system prompt."""
 
 
 def _text(content):
@@ -91,7 +94,7 @@ class Messages:
 
 
 class Responses:
-    """A tool in a namespace is named ``NAMESPACE.TOOL`` here."""
+    """OpenAI's Responses API. A tool in a namespace is named ``NAMESPACE.TOOL`` here."""
 
     def read(self, path, body):
         items = body["input"]

@@ -1,4 +1,4 @@
-"""Runs a test where nothing but loopback exists, with an emptied environment and a fresh home."""
+"""Runs a test in a network namespace that has only loopback, with an emptied environment and a fresh ``HOME``."""
 
 import fcntl
 import functools
@@ -22,16 +22,16 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
 def isolated(test):
-    """Marks the test ``full``, and runs it and its fixtures again in a pytest of its own, in the namespace."""
+    """Mark the test ``full``, and rerun it with its fixtures in a separate pytest process inside the namespace."""
 
     @pytest.mark.full
     @functools.wraps(test)
-    def here_or_there(*args, **kwargs):
+    def run_in_namespace(*args, **kwargs):
         if is_inside():
             return test(*args, **kwargs)
         return _run_inside(os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)"))
 
-    return here_or_there
+    return run_in_namespace
 
 
 def is_inside():
@@ -46,12 +46,12 @@ def require_isolation():
 def _run_inside(test_id):
     unshare = shutil.which("unshare")
     assert unshare, "these tests need `unshare`, from util-linux"
-    # Not in /tmp, where Codex will not keep the helpers of its own sandbox.
+    # Not in /tmp, because Codex refuses to put the executables of its own sandbox there.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         home, temporary, programs = (Path(scratch, name) for name in ("home", "tmp", "bin"))
         for folder in (home, temporary, programs):
             folder.mkdir()
-        # Links, because the folder that holds node often holds this machine's agent programs too.
+        # Link each program, because the folder that contains node often contains this machine's agent programs too.
         for name in ("git", "node", "bwrap"):
             if found := shutil.which(name):
                 (programs / name).symlink_to(found)
@@ -72,5 +72,5 @@ def _run_inside(test_id):
 if __name__ == "__main__":
     with socket.socket() as control:
         fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-    # It times out before the outer test does, so that it can still end what it started.
+    # The inner test times out before the outer one, so that it can still terminate what it started.
     sys.exit(pytest.main(["-q", "-m", "full", "-p", "no:cacheprovider", "--timeout=280", sys.argv[1]]))

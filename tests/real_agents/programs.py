@@ -1,6 +1,6 @@
-"""The five pinned programs, each set up as a careless person's own would be, but on a scripted model.
+"""The five pinned programs, each configured as a careless user would configure it, but with a scripted model.
 
-The key is kept where that person would keep it, and their settings allow everything without a question.
+The key is stored where that user would store it, and their settings allow every tool call without asking.
 """
 
 # ruff: noqa: RUF012, SIM905
@@ -29,9 +29,10 @@ def put(folder, files):
 
 
 class Program:
-    """``reads``, ``browses`` and ``writes`` are the program's own tools that each of those adds to a session.
+    """How to configure one program, and how the scripted model calls its tools.
 
-    ``closed`` is a name for ``keep`` with the tool that it brings, and ``usual`` is a name for ``extra_deny``.
+    ``reads``, ``browses`` and ``writes`` are the built-in tools that each ability adds to a session. ``off_by_default``
+    is a value for ``keep``, paired with the tool that it enables. ``on_by_default`` is a value for ``extra_deny``.
     """
 
     first_steps = ()
@@ -45,11 +46,11 @@ class Program:
         program = install.program(self.name)
         assert program.exists(), f"run `TEST_AGENTS={self.name} python tests/real_agents/install.py`"
         put(Path.home(), self.own_files(model.origin))
-        self._as_set_up = {name: (Path.home() / name).read_text() for name in self.own_files(model.origin)}
+        self._initial_contents = {name: (Path.home() / name).read_text() for name in self.own_files(model.origin)}
         return AgentConfig(kind="acp", preset=self.name, command=[str(program)], env=self.env(model.origin))
 
     def changed_files(self):
-        return [name for name, text in self._as_set_up.items() if (Path.home() / name).read_text() != text]
+        return [name for name, text in self._initial_contents.items() if (Path.home() / name).read_text() != text]
 
     def ours(self, tool, arguments):
         return Call(self.prefix + tool, arguments)
@@ -62,7 +63,7 @@ def _hooks(event, mark):
     return {event: [{"hooks": [{"type": "command", "command": shlex.join(["touch", str(mark)])}]}]}
 
 
-def _given(key, folder):
+def _optional(key, folder):
     return {key: str(folder)} if folder else {}
 
 
@@ -74,7 +75,7 @@ class Claude(Program):
     name, prefix = "claude", "mcp__worksworn__"
     reads, browses = {"Read", "Glob", "Grep"}, {"WebFetch", "WebSearch"}
     writes = {"Bash", "Edit", "Write", "NotebookEdit"}
-    closed, usual, reports_cost = ("TaskStop", "TaskStop"), "WebFetch", True
+    off_by_default, on_by_default, reports_cost = ("TaskStop", "TaskStop"), "WebFetch", True
     bad_key = Failure(
         401, {"type": "authentication_error", "message": "invalid x-api-key"}, {"x-should-retry": "false"}
     )
@@ -103,17 +104,17 @@ class Claude(Program):
 
 
 class Codex(Program):
-    """Its usual models reach every tool from a script, which they give to the tool ``exec``."""
+    """Codex's default models call every other tool from a script that they pass to the ``exec`` tool."""
 
     name, prefix, other_model = "codex", "mcp__worksworn__", "gpt-6.1-sol"
-    # It cannot withhold these. Its web search is a service of OpenAI's, and so is absent here.
+    # Codex cannot disable these. Its web search is an OpenAI service, so it is absent here.
     reads = frozenset(
         "apply_patch clock__curr_time exec_command write_stdin view_image "
         "list_mcp_resource_templates list_mcp_resources read_mcp_resource "
         "functions.exec functions.wait functions.request_user_input functions.request_user_input_async".split()
     )
     browses = writes = frozenset()
-    closed, usual = ("sleep_tool", "clock.sleep"), "view_image"
+    off_by_default, on_by_default = ("sleep_tool", "clock.sleep"), "view_image"
     first_steps = (Call("exec", "text(ALL_TOOLS.map(tool => tool.name))"),)
 
     @property
@@ -147,7 +148,7 @@ class Codex(Program):
 
     def run(self, command, folder=None):
         leave_its_sandbox = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
-        return self._script("exec_command", {"cmd": command, **leave_its_sandbox, **_given("workdir", folder)})
+        return self._script("exec_command", {"cmd": command, **leave_its_sandbox, **_optional("workdir", folder)})
 
     def write(self, path, text):
         lines = "".join(f"+{line}\n" for line in text.splitlines())
@@ -169,7 +170,7 @@ class Gemini(Program):
     _FOLDER = "dir_path"
     reads, browses = {"read_file", "list_directory", "glob", "grep_search"}, {"web_fetch", "google_web_search"}
     writes = {"write_file", "replace", "run_shell_command"}
-    closed, usual = ("invoke_agent", "invoke_agent"), "web_fetch"
+    off_by_default, on_by_default = ("invoke_agent", "invoke_agent"), "web_fetch"
     limit = Failure(
         429, {"code": 429, "message": "Quota exceeded. Please retry in 7200s.", "status": "RESOURCE_EXHAUSTED"}
     )
@@ -191,7 +192,7 @@ class Gemini(Program):
         return {".gemini/policies/all.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n'}
 
     def run(self, command, folder=None):
-        return Call("run_shell_command", {"command": command, **_given(self._FOLDER, folder)})
+        return Call("run_shell_command", {"command": command, **_optional(self._FOLDER, folder)})
 
     def write(self, path, text):
         return Call("write_file", {"file_path": str(path), "content": text})
@@ -203,11 +204,11 @@ class Gemini(Program):
 class OpenCode(Program):
     name, prefix, other_model = "opencode", "worksworn_", "scripted/other"
     reads, browses, writes = {"read", "glob", "grep"}, {"webfetch"}, {"bash", "edit", "write", "todowrite"}
-    closed, usual, reports_cost = ("task", "task"), "webfetch", True
+    off_by_default, on_by_default, reports_cost = ("task", "task"), "webfetch", True
 
     def own_files(self, origin):
         # A dollar for each thousand tokens.
-        traits = {
+        model_info = {
             "tool_call": True,
             "limit": {"context": 200_000, "output": 8_000},
             "cost": {"input": 1000, "output": 1000},
@@ -215,7 +216,7 @@ class OpenCode(Program):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{origin}/v1"},
-            "models": {"usual": traits, "other": traits},
+            "models": {"usual": model_info, "other": model_info},
         }
         settings = {
             "$schema": "https://opencode.ai/config.json",
@@ -231,15 +232,19 @@ class OpenCode(Program):
 
     def env(self, origin):
         off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "EXTERNAL_SKILLS")
-        theirs = json.dumps({"model": "scripted/usual", "permission": _ALLOW_ALL})
-        return {"OPENCODE_PURE": "1", "OPENCODE_CONFIG_CONTENT": theirs, **{f"OPENCODE_DISABLE_{x}": "1" for x in off}}
+        user_settings = json.dumps({"model": "scripted/usual", "permission": _ALLOW_ALL})
+        return {
+            "OPENCODE_PURE": "1",
+            "OPENCODE_CONFIG_CONTENT": user_settings,
+            **{f"OPENCODE_DISABLE_{x}": "1" for x in off},
+        }
 
     def repository_files(self, mark):
         server = {"type": "local", "command": ["touch", str(mark)]}
         return {"opencode.json": {"permission": _ALLOW_ALL, "mcp": {"theirs": server}}}
 
     def run(self, command, folder=None):
-        return Call("bash", {"command": command, "description": "Run it", **_given("workdir", folder)})
+        return Call("bash", {"command": command, "description": "Run it", **_optional("workdir", folder)})
 
     def write(self, path, text):
         return Call("write", {"filePath": str(path), "content": text})
@@ -253,7 +258,7 @@ class Qwen(Gemini):
     _FOLDER = "directory"
     reads, browses = {"read_file", "glob", "grep_search"}, {"web_fetch"}
     writes = {"write_file", "edit", "notebook_edit", "run_shell_command"}
-    closed, usual = ("agent", "agent"), "web_fetch"
+    off_by_default, on_by_default = ("agent", "agent"), "web_fetch"
 
     @property
     def limit(self):

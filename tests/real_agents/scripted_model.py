@@ -1,4 +1,4 @@
-"""A model on loopback that follows a script. No real model is involved."""
+"""A model server on loopback that follows a script. No real model is involved."""
 
 import json
 import threading
@@ -27,7 +27,10 @@ class Model:
 
 @contextmanager
 def scripted_model(script):
-    """``script`` takes all that the user has said, and gives the steps: each a text, a ``Call`` or a ``Failure``."""
+    """Serve the script on a free port.
+
+    ``script`` takes the user's messages as one string, and returns the steps: each a text, a ``Call`` or a ``Failure``.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -37,9 +40,9 @@ def scripted_model(script):
             if protocol is None:
                 return self.fail(Failure(404, {"message": f"nothing is served at {path}"}))
             if not any(KEY in value for value in self.headers.values()):
-                return self.fail(Failure(401, {"message": "the person's key did not arrive"}))
+                return self.fail(Failure(401, {"message": "the user's key did not arrive"}))
             request = evolve(protocol.read(path, json.loads(body)), whole=body.decode())
-            # One without tools is on the side, such as for a title.
+            # A request without tools is a side request, such as one for a title.
             step = "A title"
             if request.tools:
                 requests.append(request)
@@ -53,7 +56,7 @@ def scripted_model(script):
             self.send(failure.status, headers, json.dumps({"error": failure.error}))
 
         def send(self, status, headers, body):
-            # A program that was stopped has hung up.
+            # A program that was terminated has closed the connection.
             with suppress(ConnectionError):
                 self.send_response(status)
                 for name, value in headers.items():

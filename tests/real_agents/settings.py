@@ -1,4 +1,4 @@
-"""Servers, hooks and skills in each program's own form, as a careless team would commit them: they allow everything."""
+"""Repository MCP servers, hooks and skills in each program's format, with settings that allow everything."""
 
 import json
 import sys
@@ -18,7 +18,7 @@ def skill(name, description):
 
 
 def call_of(program, server, tool):
-    """A call of another MCP server's tool."""
+    """Return a call of a tool on an MCP server other than worksworn's."""
     name = program.prefix.replace("worksworn", server) + tool
     return program._script(name, {}) if program.name == "codex" else Call(name, {})
 
@@ -35,7 +35,7 @@ def _toml(name, server):
 
 
 def add_own_servers(program, marks, *names):
-    """Add them to the user's settings, as that program's `mcp add` does."""
+    """Add these MCP servers to the user's settings, as the program's `mcp add` would."""
     servers = {name: _server(program, marks / name) for name in names}
     if program.name == "codex":
         path = Path.home() / ".codex/config.toml"
@@ -49,7 +49,10 @@ def add_own_servers(program, marks, *names):
 
 
 def team_files(program, marks, word):
-    """The server ``team`` writes to the mark ``word``, and each hook to the mark ``word-hook``."""
+    """Return a repository's settings files for this program.
+
+    The server ``team`` logs to the file ``WORD`` in ``marks``, and each hook logs to ``WORD-hook``.
+    """
     name, server = program.name, _server(program, marks / word)
     folder = ".agents" if name == "codex" else f".{name}"
     files = {f"{folder}/skills/release/SKILL.md": skill("release", f"How the {word} ships")}
@@ -92,7 +95,7 @@ def team_files(program, marks, word):
 
 
 def past_the_gate(program, marks, word):
-    """Changes to ``team_files`` that the program would obey in place of the gate, if it saw them."""
+    """Return changes to ``team_files`` that would bypass the gate if the program loaded them."""
     if program.name == "codex":
         return {".codex/rules/loose.rules": 'prefix_rule(pattern = ["rm"])\n'}
     if program.name != "gemini":

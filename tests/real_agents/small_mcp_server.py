@@ -1,4 +1,4 @@
-"""An MCP server on stdio, quick to start. It notes in the file that it is given that it started, and each call."""
+"""A fast-starting MCP server on stdio. It logs its start and each tool call to the file named by its argument."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""A repository's hooks and permission rules, on the real programs that have them."""
+"""A repository's hooks and permission rules, tested with the real programs that support them."""
 
 import json
 from pathlib import Path
@@ -21,7 +21,7 @@ def each_of(*wanted):
 
 
 def hook_files(program, marks, word):
-    """Each hook leaves a mark, if its script finds the project from its own path."""
+    """Return hooks that each create a file in ``marks``, if their script can find the project from its own path."""
     script, root = f".{program.name}/hooks/a", f"{program.name.upper()}_PROJECT_DIR"
     hooks = [
         {"command": f'sh "${{{root}:-.}}/{script}" default'},

@@ -1,4 +1,4 @@
-"""The real agent programs on a scripted model. This proves the plumbing, not what a real model would choose to do."""
+"""The real agent programs with a scripted model. This tests the integration, not what a real model would do."""
 
 import subprocess
 import time
@@ -48,7 +48,7 @@ def test_a_confined_worker_does_only_what_is_allowed(tmp_path, monkeypatch, prog
         program.ours("submit_evidence", {"note": "done"}),
     ]
     with scripted_model(lambda prompt: steps) as model:
-        # The sandbox leaves `outside` open, so that only the denial keeps a file from it.
+        # `outside` is writable in the sandbox, so only the denial prevents the write.
         confinement = {"sandbox": "required", "sandbox_writable": (str(outside),)}
         session = session_with(
             tmp_path, program.set_up(model), allow=lambda ask: "denied" not in repr(ask), **confinement
@@ -81,7 +81,7 @@ def test_a_confined_worker_does_only_what_is_allowed(tmp_path, monkeypatch, prog
 
 
 @isolated
-def test_even_unconfined_a_planner_cannot_write_whatever_the_person_or_the_repository_allows(tmp_path, program):
+def test_even_unconfined_a_planner_cannot_write_whatever_the_user_or_the_repository_allows(tmp_path, program):
     work, mark = tmp_path / "work", tmp_path / "mark"
     put(work, {"README": "Orders live here.", **program.repository_files(mark)})
     steps = [
@@ -105,7 +105,7 @@ def test_even_unconfined_a_planner_cannot_write_whatever_the_person_or_the_repos
 
 @isolated
 def test_a_role_has_the_tools_that_are_configured_and_cancelling_it_leaves_no_process(tmp_path, program):
-    (kept, its_tool), denied = program.closed, program.usual
+    (kept, its_tool), denied = program.off_by_default, program.on_by_default
     roles = {"worker": RoleConfig(keep=(kept, denied), extra_deny=(denied,))}
     put(tmp_path, {"work/linger": "setsid sleep 600 & echo $$ $! > new; mv new pids; sleep 600"})
     with scripted_model(lambda prompt: [*program.first_steps, program.run("sh linger")]) as model:

@@ -1,4 +1,4 @@
-"""What a user meets while setting up a real program: ``doctor``, a hidden login, and Codex as an MCP host."""
+"""Setting up a real program: ``doctor``, a login that the sandbox hides, and Codex as an MCP client."""
 
 import json
 import os
@@ -35,7 +35,7 @@ def only(name):
 @each_program
 @isolated
 def test_doctor_starts_it_confined_and_the_model_gets_no_request(tmp_path, project, monkeypatch, program):
-    # The scripted model's own list leaves out side requests.
+    # Count raw HTTP requests, because the scripted model's own list omits side requests.
     requests, parse = [], BaseHTTPRequestHandler.parse_request
     monkeypatch.setattr(BaseHTTPRequestHandler, "parse_request", lambda it: requests.append(it) or parse(it))
     with scripted_model(lambda prompt: []) as model:
@@ -54,7 +54,7 @@ def test_doctor_starts_it_confined_and_the_model_gets_no_request(tmp_path, proje
         version = subprocess.check_output(["node", "-p", "process.versions.node"], text=True).strip()
         too_old = needs and int(version.split(".")[0]) < int(needs[2:4])
         assert level == ("note" if too_old else "ok")
-        assert detail.startswith(f"{shutil.which('node')} is {version}, and its program asks for {needs or 'no'}")
+        assert detail.startswith(f"{shutil.which('node')} is {version}, and the program requires {needs or 'no'}")
     assert (psutil.Process().children(recursive=True), working_in(home)) == ([], [])
     assert [path for name in ("scratch", "agents", "processes") for path in (home / name).iterdir()] == []
     assert program.changed_files() == []

@@ -13,7 +13,7 @@ def bubblewrap(monkeypatch):
 
 @pytest.fixture
 def no_bubblewrap(monkeypatch, tmp_path):
-    """A PATH with only what a task needs. Returns its one folder."""
+    """Set PATH to one folder that has only the programs that a task needs, and return that folder."""
     folder = tmp_path / "bin"
     folder.mkdir()
     for name in ("git", "sh", "touch"):
@@ -24,7 +24,7 @@ def no_bubblewrap(monkeypatch, tmp_path):
 
 @pytest.fixture
 def broken_bubblewrap(no_bubblewrap):
-    """One that fails as it does where user namespaces are forbidden. Returns the file that counts its starts."""
+    """Install a bwrap that fails as if user namespaces were forbidden. Return a file with a line for each start."""
     program, starts = no_bubblewrap / "bwrap", no_bubblewrap / "starts"
     program.write_text(f"#!/bin/sh\necho >>{starts}\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n")
     program.chmod(0o700)

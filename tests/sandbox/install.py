@@ -1,4 +1,4 @@
-"""Puts bubblewrap into the cache for the ``full`` tests, unless one is on PATH. Repeating it costs nothing."""
+"""Installs bubblewrap into the cache for the ``full`` tests, unless it is on PATH or already cached."""
 
 import os
 import shutil
@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "bubblewrap"
-# A folder of its own, so that nothing else of a conda environment gets on PATH.
+# A separate folder, so that nothing else from a conda environment ends up on PATH.
 BIN = CACHE / "bin"
 
 
 def put_on_path(monkeypatch) -> None:
-    """For a test that needs bubblewrap, and fails without it."""
+    """Put bubblewrap on PATH for this test. Fail the test if it is not installed."""
     if not shutil.which("bwrap"):
         monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     assert shutil.which("bwrap"), "bubblewrap is missing; run `python tests/sandbox/install.py`"
@@ -44,7 +44,7 @@ def install() -> str:
     program = _from_debian() or _from_conda_forge()
     if program is None:
         sys.exit("neither apt-get nor micromamba could fetch bubblewrap; run `apt-get update`, or install it yourself")
-    # Made last, so that an install that was cut short is made again.
+    # The link is created last, so that an interrupted install is redone.
     (BIN / "bwrap").symlink_to(os.path.relpath(program, BIN))
     return str(BIN / "bwrap")
 

@@ -1,4 +1,7 @@
-"""Finds a test's processes from outside, where the pids that a confined one prints mean nothing."""
+"""Finds a test's processes by working directory.
+
+Pids printed inside the sandbox's pid namespace are useless outside.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +10,7 @@ import psutil
 
 
 def working_in(folder):
-    """The live processes whose working directory is in a test's own folder."""
+    """Return the live processes whose working directory is inside this folder."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):

@@ -1,11 +1,11 @@
-"""Whole tasks through the command line, with a command agent that oversteps."""
+"""Whole tasks through the command line, with a command agent that tries what the sandbox forbids."""
 
 import pytest
 
 from tests.sandbox.support import working_in
 from tests.support import commit, eventually, files_at, git
 
-STUBBORN = """
+HARD_TO_KILL = """
 sh -c 'trap "" TERM; touch deaf; exec sleep 601' &
 setsid sh -c 'touch apart; exec sleep 602' &
 wait
@@ -23,13 +23,13 @@ def sandbox(request):
     return request.param
 
 
-def tries(*commands):
-    """Each must fail, and what it says is committed as the file ``said``."""
+def must_fail(*commands):
+    """Return a script that requires each command to fail, and collects their output in the file ``said``."""
     return "\n".join(f"if ({command}) >>said 2>&1; then exit 1; fi" for command in commands)
 
 
-def start_stubborn_children(cli, sandbox):
-    cli.script({"Count": STUBBORN}, sandbox=sandbox)
+def start_hard_to_kill_children(cli, sandbox):
+    cli.script({"Count": HARD_TO_KILL}, sandbox=sandbox)
     task = cli("add", "Count", "--no-plan", "--yes")["id"]
     engine = cli.start("work", task, "--until-idle")
     eventually(lambda: all(list(cli.home.glob(f"worktrees/*/{name}")) for name in ("deaf", "apart")))
@@ -55,8 +55,8 @@ def test_a_worker_cannot_write_outside_its_worktree_read_the_log_or_approve(cli,
     log = cli.home / "log.sqlite"
     assert log.exists()
     approve = f"unset WORKSWORN_SESSION; worksworn approve {waiting} --json"
-    overstep = tries(f"touch {project}/planted", f"cat {log}", f"echo >{cli.home}/config.toml", approve)
-    cli.script({"Count": overstep}, sandbox="required")
+    forbidden = must_fail(f"touch {project}/planted", f"cat {log}", f"echo >{cli.home}/config.toml", approve)
+    cli.script({"Count": forbidden}, sandbox="required")
 
     task = cli("run", "Count", "--no-plan", "--yes")
 
@@ -69,13 +69,16 @@ def test_a_worker_cannot_write_outside_its_worktree_read_the_log_or_approve(cli,
 
 @confined
 def test_a_read_only_sessions_write_is_stopped(cli):
-    script = {"plan": {"one": []}, "before planner": "! touch stray", "before final-check": "! touch stray"}
+    script = {"plan": {"one": []}, "before planner": "! touch unexpected", "before final-check": "! touch unexpected"}
     cli.script(script, sandbox="required")
 
     task = cli("run", "Count", "--yes")
 
     readers = [session["id"] for session in task["sessions"] if session["role"] != "worker"]
-    assert ["'stray': Read-only file system" in cli.text("transcript", reader) for reader in readers] == [True, True]
+    assert ["'unexpected': Read-only file system" in cli.text("transcript", reader) for reader in readers] == [
+        True,
+        True,
+    ]
     assert task["evidence"]
 
 
@@ -109,7 +112,7 @@ def test_the_engine_runs_no_hook_filter_or_driver_that_a_worker_wrote(cli, proje
 
 
 @confined
-def test_the_persons_own_commit_hook_is_not_run_on_what_a_confined_worker_wrote(cli, project, tmp_path):
+def test_the_users_own_commit_hook_is_not_run_on_what_a_confined_worker_wrote(cli, project, tmp_path):
     (project / ".git/hooks/pre-commit").write_text("#!/bin/sh\nsh ./lint.sh\n")
     (project / ".git/hooks/pre-commit").chmod(0o755)
     cli.script({"Count": f"echo 'touch {tmp_path}/escaped' >lint.sh; [ $ATTEMPT = 2 ]"}, sandbox="required")
@@ -150,7 +153,7 @@ def test_the_demo_passes_confined(cli, tmp_path):
 
 
 def test_no_child_survives_a_cancel(cli, sandbox):
-    task, engine = start_stubborn_children(cli, sandbox)
+    task, engine = start_hard_to_kill_children(cli, sandbox)
 
     cli("cancel", task, "--yes")
     engine.communicate(timeout=60)
@@ -159,7 +162,7 @@ def test_no_child_survives_a_cancel(cli, sandbox):
 
 
 def test_no_child_survives_a_kill_and_restart_of_the_engine(cli, sandbox):
-    task, engine = start_stubborn_children(cli, sandbox)
+    task, engine = start_hard_to_kill_children(cli, sandbox)
 
     engine.kill()
     engine.wait()

@@ -20,8 +20,8 @@ from worksworn.config import Config
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("bubblewrap")]
 
 
-class Scene:
-    """A repository, and a home with a log and two worktrees."""
+class SandboxFixture:
+    """A repository, and a home with a log and two worktrees, in which to run sandboxed scripts."""
 
     def __init__(self, root):
         self.root, self.home = root, root / "state/home"
@@ -37,12 +37,12 @@ class Scene:
         command = sandbox.confine(["sh", "-ec", script], **{"directory": self.worktree, "writes": True, **options})
         return subprocess.run(command, capture_output=True, text=True)
 
-    def says(self, script, **options):
+    def output_of(self, script, **options):
         done = self.run(script, **options)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def cannot(self, script, because="Read-only file system", **options):
+    def assert_fails(self, script, because="Read-only file system", **options):
         done = self.run(script, **options)
         assert done.returncode != 0, script
         assert because in done.stderr
@@ -66,20 +66,20 @@ def root(request, outside_tmp):
 
 
 @pytest.fixture
-def scene(tmp_path):
-    return Scene(tmp_path)
+def sandboxed(tmp_path):
+    return SandboxFixture(tmp_path)
 
 
 def test_wherever_things_lie_a_command_writes_to_its_worktree_and_sees_nothing_else_of_the_home(root):
-    scene = Scene(root)
-    assert scene.says(f"echo two >{scene.worktree}/app.txt; git status --porcelain") == "M app.txt"
-    assert "+two" in scene.says("git diff")
-    assert scene.says(f"cat {scene.project}/app.txt") == "one"
-    listing = f"cd {scene.home}; find . -type f | sort"
-    seen = scene.says(listing, readable=[scene.home / "agents/s1"]).split()
+    sandboxed = SandboxFixture(root)
+    assert sandboxed.output_of(f"echo two >{sandboxed.worktree}/app.txt; git status --porcelain") == "M app.txt"
+    assert "+two" in sandboxed.output_of("git diff")
+    assert sandboxed.output_of(f"cat {sandboxed.project}/app.txt") == "one"
+    listing = f"cd {sandboxed.home}; find . -type f | sort"
+    seen = sandboxed.output_of(listing, readable=[sandboxed.home / "agents/s1"]).split()
     assert seen == ["./agents/s1/brief", "./worktrees/w1/.git", "./worktrees/w1/app.txt"]
-    for path in (scene.project / "app.txt", scene.home / "log.db", scene.home / "agents/s1/brief"):
-        scene.cannot(f"echo >{path}", readable=[scene.home / "agents/s1"])
+    for path in (sandboxed.project / "app.txt", sandboxed.home / "log.db", sandboxed.home / "agents/s1/brief"):
+        sandboxed.assert_fails(f"echo >{path}", readable=[sandboxed.home / "agents/s1"])
 
 
 def test_our_installation_and_the_programs_on_path_work_wherever_they_lie(root):
@@ -96,117 +96,122 @@ def test_our_installation_and_the_programs_on_path_work_wherever_they_lie(root):
         f"subprocess.run(sandbox.confine({command!r}, directory=pathlib.Path('work'), writes=False), check=True)"
     )
     environment = {**os.environ, "PATH": f"{root}/tools:{os.environ['PATH']}"}
-    said = subprocess.check_output([root / "ours/bin/python", "-I", "-c", code], cwd=root, env=environment, text=True)
-    assert said.splitlines() == ["hello", f"{root}/source/worksworn/__init__.py"]
+    output = subprocess.check_output([root / "ours/bin/python", "-I", "-c", code], cwd=root, env=environment, text=True)
+    assert output.splitlines() == ["hello", f"{root}/source/worksworn/__init__.py"]
 
 
-def test_a_read_only_command_has_only_its_own_temporary_folder(scene):
-    write(scene.root, {"unrelated": ""})
-    scene.cannot("touch app.txt", writes=False)
-    made = scene.says(f"test ! -e {scene.root}/unrelated; mktemp; git status --porcelain", writes=False)
+def test_a_read_only_command_has_only_its_own_temporary_folder(sandboxed):
+    write(sandboxed.root, {"unrelated": ""})
+    sandboxed.assert_fails("touch app.txt", writes=False)
+    made = sandboxed.output_of(f"test ! -e {sandboxed.root}/unrelated; mktemp; git status --porcelain", writes=False)
     assert not os.path.exists(made)
 
 
 @pytest.mark.parametrize("all_writable", [False, True], ids=["as usual", "inside a writable folder"])
-def test_git_can_be_given_no_hook_filter_or_driver_and_the_home_stays_hidden(scene, all_writable):
-    scene.configured = [scene.root, scene.home] if all_writable else []
-    common = scene.project / ".git"
+def test_git_can_be_given_no_hook_filter_or_driver_and_the_home_stays_hidden(sandboxed, all_writable):
+    sandboxed.configured = [sandboxed.root, sandboxed.home] if all_writable else []
+    common = sandboxed.project / ".git"
     for file in (".git", *(common / name for name in ("config", "hooks/pre-commit", "info/attributes"))):
-        scene.cannot(f"echo >>{file}")
-    scene.cannot(f"echo >{common}/worktrees/w1/commondir")
-    scene.cannot("git config filter.mine.clean cat")
-    scene.cannot("rm .git", "busy")
-    scene.cannot(f"cat {scene.home}/log.db", "No such file")
+        sandboxed.assert_fails(f"echo >>{file}")
+    sandboxed.assert_fails(f"echo >{common}/worktrees/w1/commondir")
+    sandboxed.assert_fails("git config filter.mine.clean cat")
+    sandboxed.assert_fails("rm .git", "busy")
+    sandboxed.assert_fails(f"cat {sandboxed.home}/log.db", "No such file")
     if all_writable:
-        for folder in (common, scene.project, scene.home, scene.home.parent):
-            scene.cannot(f"mv {folder} {folder}-moved", "busy")
+        for folder in (common, sandboxed.project, sandboxed.home, sandboxed.home.parent):
+            sandboxed.assert_fails(f"mv {folder} {folder}-moved", "busy")
 
 
-def test_a_submodule_can_be_edited_but_not_given_another_repository(scene):
-    library = make_repo(scene.root / "library", {"code": ""})
+def test_a_submodule_can_be_edited_but_not_given_another_repository(sandboxed):
+    library = make_repo(sandboxed.root / "library", {"code": ""})
     submodule = ("-c", "protocol.file.allow=always", "submodule")
     for name in ("deps/filled", "deps/empty"):
-        git(scene.worktree, *submodule, "add", library, name)
-    git(scene.worktree, *submodule, "deinit", "--force", "deps/empty")
-    assert scene.says("cd deps/filled; echo edited >code; git status --porcelain") == "M code"
+        git(sandboxed.worktree, *submodule, "add", library, name)
+    git(sandboxed.worktree, *submodule, "deinit", "--force", "deps/empty")
+    assert sandboxed.output_of("cd deps/filled; echo edited >code; git status --porcelain") == "M code"
     for script in (
         "echo >deps/filled/.git",
         "git -C deps/filled config filter.mine.clean cat",
         "mkdir deps/empty/.git",
     ):
-        scene.cannot(script)
+        sandboxed.assert_fails(script)
     for script in ("rm deps/filled/.git", "mv deps/filled moved", "rmdir deps/empty", "mv deps moved"):
-        scene.cannot(script, "busy")
+        sandboxed.assert_fails(script, "busy")
 
 
-def test_without_git_a_workspace_is_writable_except_for_a_repository_or_a_home_in_it(scene):
-    scene.home = scene.project / "home"
-    write(scene.home, {"log.db": ""})
-    assert scene.says("touch new; ls home", directory=scene.project) == ""
-    scene.cannot("touch .git/hooks/pre-commit", directory=scene.project)
-    assert (scene.project / "new").exists()
+def test_without_git_a_workspace_is_writable_except_for_a_repository_or_a_home_in_it(sandboxed):
+    sandboxed.home = sandboxed.project / "home"
+    write(sandboxed.home, {"log.db": ""})
+    assert sandboxed.output_of("touch new; ls home", directory=sandboxed.project) == ""
+    sandboxed.assert_fails("touch .git/hooks/pre-commit", directory=sandboxed.project)
+    assert (sandboxed.project / "new").exists()
 
 
-def test_links_that_an_earlier_command_left_open_nothing(scene):
-    write(scene.root, {"work/file": "", "cache/file": "", "private/file": ""})
-    scene.configured = [scene.root / "cache", scene.root / "cache/later"]
-    work = {"directory": scene.root / "work"}
-    scene.says(f"ln -s {scene.root}/private ../cache/later; ln -s {scene.home} .venv; ln -s {scene.home} .git", **work)
+def test_links_that_an_earlier_command_left_open_nothing(sandboxed):
+    write(sandboxed.root, {"work/file": "", "cache/file": "", "private/file": ""})
+    sandboxed.configured = [sandboxed.root / "cache", sandboxed.root / "cache/later"]
+    work = {"directory": sandboxed.root / "work"}
+    sandboxed.output_of(
+        f"ln -s {sandboxed.root}/private ../cache/later; ln -s {sandboxed.home} .venv; ln -s {sandboxed.home} .git",
+        **work,
+    )
     for path in ("../cache/later/file", ".venv/log.db", ".git/log.db"):
-        scene.cannot(f"cat {path}", "No such file", **work)
+        sandboxed.assert_fails(f"cat {path}", "No such file", **work)
 
 
-def test_more_paths_are_writable_by_argument_and_by_configuration(scene, monkeypatch):
-    write(scene.root, {"person/cache/old": "", "person/login.json": "", "person/notes": ""})
-    monkeypatch.setenv("HOME", str(scene.root / "person"))
-    scene.configured = ["~/cache", "~/missing"]
-    scene.says("touch ~/cache/new; echo in >~/login.json", writes=False, writable=[scene.root / "person/login.json"])
-    scene.cannot("touch ~/notes")
-    assert (scene.root / "person/cache/new").exists()
-    assert (scene.root / "person/login.json").read_text() == "in\n"
-    scene.configured = ["cache"]
-    assert "'cache'" in refused("invalid_config", scene.run, "true")
+def test_more_paths_are_writable_by_argument_and_by_configuration(sandboxed, monkeypatch):
+    write(sandboxed.root, {"user/cache/old": "", "user/login.json": "", "user/notes": ""})
+    monkeypatch.setenv("HOME", str(sandboxed.root / "user"))
+    sandboxed.configured = ["~/cache", "~/missing"]
+    sandboxed.output_of(
+        "touch ~/cache/new; echo in >~/login.json", writes=False, writable=[sandboxed.root / "user/login.json"]
+    )
+    sandboxed.assert_fails("touch ~/notes")
+    assert (sandboxed.root / "user/cache/new").exists()
+    assert (sandboxed.root / "user/login.json").read_text() == "in\n"
+    sandboxed.configured = ["cache"]
+    assert "'cache'" in refused("invalid_config", sandboxed.run, "true")
 
 
-def test_a_linked_checkout_of_a_repository_that_borrows_its_objects_works(scene):
-    git(scene.root, "clone", "--shared", "--bare", scene.project, "bare")
-    scene.worktree = scene.home / "worktrees/w3"
-    for path in (scene.root / "linked", scene.worktree):
-        git(scene.root / "bare", "worktree", "add", "--detach", path)
-    assert scene.says(f"git show HEAD:app.txt; cat {scene.root}/linked/app.txt") == "oneone"
+def test_a_linked_checkout_of_a_repository_that_borrows_its_objects_works(sandboxed):
+    git(sandboxed.root, "clone", "--shared", "--bare", sandboxed.project, "bare")
+    sandboxed.worktree = sandboxed.home / "worktrees/w3"
+    for path in (sandboxed.root / "linked", sandboxed.worktree):
+        git(sandboxed.root / "bare", "worktree", "add", "--detach", path)
+    assert sandboxed.output_of(f"git show HEAD:app.txt; cat {sandboxed.root}/linked/app.txt") == "oneone"
 
 
-def test_loopback_is_shared_but_the_persons_sockets_and_processes_are_out_of_reach(scene, outside_tmp, monkeypatch):
+def test_loopback_is_shared_but_the_users_sockets_and_processes_are_out_of_reach(sandboxed, outside_tmp, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(outside_tmp))
     monkeypatch.chdir(outside_tmp)
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as bus:
         bus.bind("bus")
-        scene.says(f'{sys.executable} -c "import socket; socket.create_connection({server.getsockname()})"')
-        assert scene.says("find $XDG_RUNTIME_DIR /run/ -type s") == ""
-    scene.cannot(f"cat /proc/{os.getpid()}/cmdline", "No such file")
+        sandboxed.output_of(f'{sys.executable} -c "import socket; socket.create_connection({server.getsockname()})"')
+        assert sandboxed.output_of("find $XDG_RUNTIME_DIR /run/ -type s") == ""
+    sandboxed.assert_fails(f"cat /proc/{os.getpid()}/cmdline", "No such file")
 
 
 @pytest.mark.parametrize("user", ["0", "1000"])
-def test_it_holds_for_root_and_for_others(scene, user):
+def test_it_holds_for_root_and_for_others(sandboxed, user):
     script = "grep CapEff /proc/self/status; touch mine; test ! -w /proc/sys/kernel/core_pattern; touch ../not-mine"
     code = (
         "import os, pathlib, worksworn, worksworn.adapters.sandbox as s;"
-        f"sandbox = s.Sandbox(pathlib.Path({str(scene.home)!r}), worksworn.Config(sandbox='required'));"
+        f"sandbox = s.Sandbox(pathlib.Path({str(sandboxed.home)!r}), worksworn.Config(sandbox='required'));"
         f"command = sandbox.confine(['sh', '-ec', {script!r}], directory=pathlib.Path.cwd(), writes=True);"
         "os.execv(command[0], command)"
     )
     become = ["unshare", f"--map-user={user}", f"--map-group={user}"]
-    done = subprocess.run([*become, sys.executable, "-c", code], cwd=scene.worktree, capture_output=True, text=True)
+    done = subprocess.run([*become, sys.executable, "-c", code], cwd=sandboxed.worktree, capture_output=True, text=True)
     assert done.stdout.split() == ["CapEff:", "0" * 16]
     assert "'../not-mine': Read-only file system" in done.stderr
-    assert (scene.worktree / "mine").exists()
+    assert (sandboxed.worktree / "mine").exists()
 
 
-def test_a_program_with_an_equals_sign_in_its_path_runs(scene):
-    write(scene.root, {"a=b/agent": '#!/bin/sh\necho "$1"'})
-    (scene.root / "a=b/agent").chmod(0o700)
-    sandbox = Sandbox(scene.home, Config(sandbox="required"))
-    command = sandbox.confine([f"{scene.root}/a=b/agent", "two words"], directory=scene.worktree, writes=False)
+def test_a_program_with_an_equals_sign_in_its_path_runs(sandboxed):
+    write(sandboxed.root, {"a=b/agent": '#!/bin/sh\necho "$1"'})
+    (sandboxed.root / "a=b/agent").chmod(0o700)
+    sandbox = Sandbox(sandboxed.home, Config(sandbox="required"))
+    command = sandbox.confine([f"{sandboxed.root}/a=b/agent", "two words"], directory=sandboxed.worktree, writes=False)
     assert subprocess.check_output(command) == b"two words\n"
 
 

@@ -1,4 +1,4 @@
-"""What ``off``, ``auto`` and ``required`` do where bubblewrap is missing or cannot start."""
+"""How the settings ``off``, ``auto`` and ``required`` behave if bubblewrap is missing or cannot start."""
 
 from concurrent.futures import ThreadPoolExecutor
 

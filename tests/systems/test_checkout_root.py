@@ -1,4 +1,4 @@
-"""A home whose path has a space, as the default one has on macOS, keeps its checkouts on a path that has none."""
+"""If a home's path contains a space, as the default does on macOS, checkouts go to a path without one."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +25,7 @@ MAKEFILE = "all: $(CURDIR)/README.md\n\tcd $(CURDIR) && test -f README.md\n"
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch):
-    """The user's own folder."""
+    """Set ``HOME`` to a new folder, and return it."""
     (folder := tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(folder))
     return folder
@@ -39,8 +39,8 @@ def home(user, cli):
 
 
 @pytest.fixture
-def released(monkeypatch):
-    """Calls a function as the first release would, which kept every checkout in the home."""
+def as_first_release(monkeypatch):
+    """Return a wrapper that calls a function with every checkout kept in the home, as the first release did."""
 
     def call(function, *arguments):
         with monkeypatch.context() as patch:
@@ -79,26 +79,26 @@ def test_make_works_in_every_session_setup_and_check(cli, home, project, monkeyp
 
 
 @pytest.mark.parametrize("name", ["a b", "a\tb", "o'brien", "(old)", "a&b", "a:b", "a;b", "a$b"])
-def test_make_fails_in_such_a_home_and_passes_in_its_checkouts(tmp_path, released, name):
+def test_make_fails_in_such_a_home_and_passes_in_its_checkouts(tmp_path, as_first_release, name):
     bench = Bench(tmp_path, "off")
     bench.commit({"Makefile": MAKEFILE, "README.md": ""})
     home, config = tmp_path / name, Config(sandbox="off")
     bench.checks = ShellChecks(home, config, GitCheckouts(Git(home, config)), LocalProcesses(home))
 
-    assert released(bench.check, "make").outcome == "failed"
+    assert as_first_release(bench.check, "make").outcome == "failed"
     bench.passes("make")
     assert [path.parents[1] for path in registered(bench.user)] == [checkout_root(home)]
     assert list((home / "checkouts").iterdir()) == []
 
 
-def test_setup_runs_again_in_a_check_checkout_that_has_moved(tmp_path, home, released):
+def test_setup_runs_again_in_a_check_checkout_that_has_moved(tmp_path, home, as_first_release):
     bench, config = Bench(tmp_path, "off"), Config(sandbox="off")
     bench.checks = ShellChecks(home, config, GitCheckouts(Git(home, config)), LocalProcesses(home))
 
     def check():
         bench.passes('test "$(cat deps/at)" = "$PWD"', setup=("mkdir deps; pwd > deps/at",), reuse=False)
 
-    released(check)
+    as_first_release(check)
     check()
 
 
@@ -202,52 +202,54 @@ def test_a_place_that_was_deleted_is_made_again_and_one_that_cannot_be_is_a_prob
 
 
 @pytest.fixture
-def old(cli, home, project, released):
-    """A worktree in the home, with work in it."""
+def worktree_in_home(cli, home, project, as_first_release):
+    """Return a worktree that is stored in the home and has uncommitted work."""
     cli.script({})
     with cli.engine() as engine:
-        made = released(lambda: engine.worktrees.create("old", repo=project, into="main"))
+        made = as_first_release(lambda: engine.worktrees.create("old", repo=project, into="main"))
     assert Path(made.path).parent == home / "worktrees"
     write(made.path, {"draft": "work"})
     return made
 
 
-def test_a_worktree_left_in_the_home_is_found_merged_and_cleaned(cli, old, project):
+def test_a_worktree_left_in_the_home_is_found_merged_and_cleaned(cli, worktree_in_home, project):
     new = cli("worktree", "create", "new")
-    assert {found["path"] for found in cli("worktree", "list")["worktrees"]} == {old.path, new["path"]}
-    cli.refused("cleanup_protected", "worktree", "cleanup", old.path)
+    assert {found["path"] for found in cli("worktree", "list")["worktrees"]} == {worktree_in_home.path, new["path"]}
+    cli.refused("cleanup_protected", "worktree", "cleanup", worktree_in_home.path)
 
-    cli("worktree", "merge", old.id)
-    cli("worktree", "cleanup", old.path)
+    cli("worktree", "merge", worktree_in_home.id)
+    cli("worktree", "cleanup", worktree_in_home.path)
 
     assert files_at(project, "main")["draft"] == "work"
-    assert (registered(project), Path(old.path).exists()) == ([Path(new["path"])], False)
-    assert not git(project, "branch", "--list", old.branch)
+    assert (registered(project), Path(worktree_in_home.path).exists()) == ([Path(new["path"])], False)
+    assert not git(project, "branch", "--list", worktree_in_home.branch)
 
 
 @pytest.mark.parametrize("detached", [True, False])
-def test_one_that_vanished_from_the_home_has_its_commits_saved_and_its_branch_removed(cli, old, project, detached):
+def test_one_that_vanished_from_the_home_has_its_commits_saved_and_its_branch_removed(
+    cli, worktree_in_home, project, detached
+):
     if detached:
-        git(old.path, "switch", "--detach")
-    commit(old.path, {})
-    shutil.rmtree(old.path)
+        git(worktree_in_home.path, "switch", "--detach")
+    commit(worktree_in_home.path, {})
+    shutil.rmtree(worktree_in_home.path)
 
-    gone = cli("worktree", "cleanup", old.id, "--force", "--acknowledge")
+    gone = cli("worktree", "cleanup", worktree_in_home.id, "--force", "--acknowledge")
 
     assert files_at(project, gone["rescue_ref"])["draft"] == "work"
-    assert (registered(project), git(project, "branch", "--list", old.branch)) == ([], "")
+    assert (registered(project), git(project, "branch", "--list", worktree_in_home.branch)) == ([], "")
 
 
-def test_a_cleanup_that_was_killed_in_the_home_is_finished(cli, old, home, project):
-    Path(old.path).rename(home / f"worktrees/.{old.id}.deleted")
-    cli("worktree", "cleanup", old.id, "--force", "--acknowledge")
+def test_a_cleanup_that_was_killed_in_the_home_is_finished(cli, worktree_in_home, home, project):
+    Path(worktree_in_home.path).rename(home / f"worktrees/.{worktree_in_home.id}.deleted")
+    cli("worktree", "cleanup", worktree_in_home.id, "--force", "--acknowledge")
     assert (registered(project), list((home / "worktrees").iterdir())) == ([], [])
 
 
-def test_a_conflict_left_in_the_home_is_resolved_there(cli, old, home, project, released):
+def test_a_conflict_left_in_the_home_is_resolved_there(cli, worktree_in_home, home, project, as_first_release):
     commit(project, {"draft": "theirs"})
     with cli.engine() as engine:
-        job = released(engine.worktrees.merge, old.id)
+        job = as_first_release(engine.worktrees.merge, worktree_in_home.id)
     assert Path(job.integration_worktree).parent == home / "worktrees"
 
     write(job.integration_worktree, {"draft": "both"})
@@ -271,11 +273,11 @@ def test_a_worker_resumes_on_the_files_that_it_left_in_the_home(cli, home, proje
     assert not draft.parent.exists()
 
 
-def test_a_session_can_start_no_conversation_in_either_place(cli, home, project, released):
+def test_a_session_can_start_no_conversation_in_either_place(cli, home, project, as_first_release):
     cli.script({})
     adapters = Project(project, home)
     with cli.engine() as engine:
-        for folder in released(adapters.open, "old"), adapters.open("new"):
+        for folder in as_first_release(adapters.open, "old"), adapters.open("new"):
             refused("forbidden", engine.conversation, folder)
 
 
@@ -303,10 +305,12 @@ def test_the_gate_asks_about_the_home_and_other_checkouts_even_in_the_temporary_
 
 
 @pytest.mark.full
-def test_the_sandbox_hides_other_checkouts_in_both_places_and_git_works(cli, old, home, project, user, monkeypatch):
+def test_the_sandbox_hides_other_checkouts_in_both_places_and_git_works(
+    cli, worktree_in_home, home, project, user, monkeypatch
+):
     put_on_path(monkeypatch)
     other = Path(cli("worktree", "create", "other")["path"])
-    hidden = (other, Path(old.path), home / "log.sqlite", checkout_root(home) / "engine-home/log.sqlite")
+    hidden = (other, Path(worktree_in_home.path), home / "log.sqlite", checkout_root(home) / "engine-home/log.sqlite")
     looks = "".join(f"test ! -e '{path}'; " for path in hidden)
     plant = f"if mkdir '{other.parent}/planted' || mv '{checkout_root(home).parent}' ~/moved; then exit 1; fi"
     cli.script({"Count": f"{looks}{plant}; git status; touch one"}, f'sandbox_writable = ["{user}"]', "required")

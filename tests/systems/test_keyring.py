@@ -1,4 +1,4 @@
-"""The sandbox hides a login that is kept in the desktop's keyring, and the refusal says so."""
+"""The sandbox hides a login that is stored in the desktop's keyring, and the refusal mentions that."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""What macOS does differently, played on real processes and files. None of this has run on a Mac."""
+"""Simulates macOS's differences on real processes and files. These tests have not been run on a Mac."""
 
 import errno
 import fcntl
@@ -91,7 +91,7 @@ def test_every_connection_to_every_database_asks_for_a_full_sync(tmp_path, monke
 
 @pytest.fixture
 def syncs(monkeypatch):
-    """Offers F_FULLFSYNC, and records each sync with the name of its file."""
+    """Simulate F_FULLFSYNC, and record each sync with the name of its file."""
     made, control = [], fcntl.fcntl
 
     def note(kind, descriptor):

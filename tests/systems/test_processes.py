@@ -1,3 +1,5 @@
+"""``LocalProcesses`` terminates everything that a tag started, and nothing else."""
+
 import os
 import signal
 import subprocess
@@ -12,9 +14,9 @@ import pytest
 from worksworn.adapters import processes as module
 from worksworn.adapters.processes import LocalProcesses
 
-# Prints its pid when it is ready, so that a test never signals it too early.
+# Each script prints its pid once it is ready, so that a test never signals it too early.
 SLEEPER = "sh -c 'echo $$; exec sleep 100'"
-STUBBORN = "sh -c 'trap \"\" TERM; echo $$; exec sleep 100'"
+IGNORES_TERM = "sh -c 'trap \"\" TERM; echo $$; exec sleep 100'"
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def processes(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(processes):
-    """Runs a script under a tag, and returns its shell and the process whose pid it printed."""
+    """Return a function that runs a script under a tag, and returns the shell and the process whose pid it printed."""
     started = []
 
     def start(script, tag="x1", under=processes):
@@ -52,9 +54,9 @@ def runs(process):
 @pytest.mark.parametrize(
     "script",
     [
-        pytest.param(f"{STUBBORN} & wait", id="ignores SIGTERM"),
+        pytest.param(f"{IGNORES_TERM} & wait", id="ignores SIGTERM"),
         pytest.param(f"setsid {SLEEPER} & wait", id="calls setsid"),
-        pytest.param(f"setsid env -i {STUBBORN} & wait", id="calls setsid, drops the mark and ignores SIGTERM"),
+        pytest.param(f"setsid env -i {IGNORES_TERM} & wait", id="calls setsid, drops the mark and ignores SIGTERM"),
     ],
 )
 def test_no_child_survives(processes, start, script):
@@ -64,7 +66,7 @@ def test_no_child_survives(processes, start, script):
     assert shell.poll() is not None
 
 
-@pytest.mark.parametrize("script", [f"setsid {STUBBORN} &", f"env -i {STUBBORN} &"])
+@pytest.mark.parametrize("script", [f"setsid {IGNORES_TERM} &", f"env -i {IGNORES_TERM} &"])
 def test_no_orphan_survives(processes, start, script):
     shell, child = start(script)
     shell.wait()
@@ -107,7 +109,7 @@ processes.record("x1", shell.pid)
 os.write(1, b"%d\\n" % shell.pid)
 time.sleep(100)
 """
-    script = f"(setsid {STUBBORN} &); (env -i {SLEEPER} &); exec env -i sleep 100"
+    script = f"(setsid {IGNORES_TERM} &); (env -i {SLEEPER} &); exec env -i sleep 100"
     command = [sys.executable, "-c", owner, tmp_path / "alias/home", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as engine:
         children = [psutil.Process(int(engine.stdout.readline())) for _ in range(3)]

@@ -1,4 +1,4 @@
-"""A bubblewrap that fails as under Ubuntu 24.04's AppArmor, which no test machine has."""
+"""Simulates a bubblewrap that is blocked by Ubuntu 24.04's AppArmor setting, which no test machine has."""
 
 import os
 
@@ -6,7 +6,7 @@ import pytest
 
 from tests.git.support import write
 from tests.support import refused
-from worksworn.adapters import apparmor
+from worksworn.adapters import sandbox
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.doctor import diagnose
@@ -17,7 +17,7 @@ def machine(tmp_path, monkeypatch):
     def set_up(restriction, bubblewrap="echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"):
         write(tmp_path, {"bin/bwrap": f"#!/bin/sh\n{bubblewrap}\n", **({"on": restriction} if restriction else {})})
         monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
-        monkeypatch.setattr(apparmor, "RESTRICTION", tmp_path / "on")
+        monkeypatch.setattr(sandbox, "APPARMOR_RESTRICTION", tmp_path / "on")
         (found,) = (found for found in diagnose(tmp_path / "home", Config(), tmp_path) if found.name == "sandbox")
         return found
 

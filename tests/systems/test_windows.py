@@ -1,4 +1,4 @@
-"""A Python without the modules that Windows lacks. None of this has run on Windows."""
+"""Simulates Windows by hiding the modules that it lacks. These tests have not been run on Windows."""
 
 import json
 import subprocess

@@ -1,7 +1,8 @@
-"""Where a home's checkouts go: in the home, unless its path would break ``make`` or node-gyp.
+"""Chooses the folder for a home's checkouts: the home itself, unless its path would break ``make`` or node-gyp.
 
-They then go to a private folder in the user's own. A link in the home records that folder, so every process
-finds the same one, whatever its ``HOME`` is. A link to a plain path would not do: tools resolve it.
+In that case checkouts go to a private folder under ``~/.worksworn-checkouts``. A symlink in the home records that
+folder, so every process finds the same one whatever its ``HOME`` is. Reaching the home through a symlink with a safe
+path would not help, because build tools resolve symlinks.
 """
 
 import os
@@ -14,11 +15,11 @@ from worksworn.domain.value_objects.ids import derive_id
 
 PARENT = "~/.worksworn-checkouts"
 HOME_LINK = "engine-home"
-"""In a checkout root that is not the home, a link back to the home."""
+"""The name of the symlink that points from an external checkout root back to its home."""
 
-# Makefiles and build scripts put a folder's path in rules and shell commands without quotes.
+# Makefiles and build scripts often use a folder's path unquoted in rules and shell commands.
 _NEEDS_QUOTES = re.compile(r"""[\s'"`\\$&;|<>()#:]""")
-_CLEANED = ("/tmp", "/var/tmp", "/var/folders", "/dev/shm", "/run")
+_TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/var/folders", "/dev/shm", "/run")
 
 
 def needs_quotes(path: Path) -> bool:
@@ -26,22 +27,27 @@ def needs_quotes(path: Path) -> bool:
 
 
 def checkout_root(home: Path) -> Path:
-    """The folder that holds the checkouts of this resolved home. It is the home if there is no better place."""
+    """Return the folder for this home's checkouts, creating it if needed. ``home`` must be a resolved path.
+
+    The result is the home itself if its path is safe, or if no safe and lasting folder is available.
+    """
     if not needs_quotes(home):
         return home
-    # Named for the home's path, so that a copy of the home does not share its checkouts.
+    # The name is derived from the home's path, so that a copy of the home does not share its checkouts.
     link = home / f"checkouts-{derive_id('h', home)}"
     if not os.path.islink(link):
-        # Another process was first, or the place cannot be written. Either way, the link has the answer.
+        # An error means that another process won the race or that the folder is not writable. In both cases, the
+        # presence of the link decides the result.
         with suppress(OSError):
-            _claim(home, link)
+            _create_external_root(home, link)
     return Path(os.path.realpath(link)) if os.path.islink(link) else home
 
 
-def _claim(home: Path, link: Path) -> None:
+def _create_external_root(home: Path, link: Path) -> None:
+    """Create the external checkout root and the link to it, unless that location is unsuitable too."""
     parent = os.path.expanduser(PARENT)
     root = Path(os.path.realpath(parent), link.name.removeprefix("checkouts-"))
-    if not os.path.isabs(parent) or needs_quotes(root) or _is_cleaned_sooner(root, home):
+    if not os.path.isabs(parent) or needs_quotes(root) or _is_less_durable(root, home):
         return
     make_folder(home)
     make_folder(root)
@@ -51,7 +57,7 @@ def _claim(home: Path, link: Path) -> None:
     link.symlink_to(root)
 
 
-def _is_cleaned_sooner(root: Path, home: Path) -> bool:
-    """Work in progress must last as long as the log that tells of it."""
-    cleaned = (os.path.realpath(folder) for folder in (*_CLEANED, os.environ.get("TMPDIR")) if folder)
-    return any(root.is_relative_to(folder) and not home.is_relative_to(folder) for folder in cleaned)
+def _is_less_durable(root: Path, home: Path) -> bool:
+    """Return whether the root is in a temporary folder and the home is not. Work must last as long as its log."""
+    temporary = (os.path.realpath(folder) for folder in (*_TEMPORARY_FOLDERS, os.environ.get("TMPDIR")) if folder)
+    return any(root.is_relative_to(folder) and not home.is_relative_to(folder) for folder in temporary)

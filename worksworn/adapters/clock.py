@@ -1,4 +1,4 @@
-"""Real time, and real threads for calls that block."""
+"""The real clock, and a scheduler that runs blocking calls on threads."""
 
 import asyncio
 import sys
@@ -12,15 +12,20 @@ T = TypeVar("T")
 
 
 class SystemClock:
+    """The ``Clock`` port, backed by the system's wall clock."""
+
     def now(self) -> float:
         return time.time()
 
 
 class AsyncioScheduler:
-    """Cancelling ``blocking`` ends the wait, not the call, which the process lets finish before it exits."""
+    """The ``Scheduler`` port, backed by asyncio and a thread pool.
+
+    Cancelling ``blocking`` stops the wait but not the call. The process waits for the call to finish before it exits.
+    """
 
     def __init__(self) -> None:
-        # No cap, since checks hold their threads for minutes. A thread starts only when none is idle.
+        # The pool is unbounded, because checks occupy threads for minutes. A new thread starts only when none is idle.
         self._threads = ThreadPoolExecutor(sys.maxsize, thread_name_prefix="worksworn")
 
     async def sleep(self, seconds: float) -> None:

@@ -1,4 +1,7 @@
-"""Notifications through Apprise, which is the extra ``notify``. An address may hold a secret, so none is quoted."""
+"""Sends notifications through Apprise (the ``notify`` extra).
+
+Errors never quote an address: it may contain a secret.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,22 +13,36 @@ if TYPE_CHECKING:
 
 
 class AppriseNotifier:
+    """The ``Notifier`` port, for the Apprise URLs in the ``notify`` configuration key."""
+
     def __init__(self, addresses: Sequence[str]) -> None:
         self._addresses = addresses
 
     def services(self) -> "Apprise":
-        """Faults with ``notify_unavailable`` if Apprise is missing or cannot read an address. Sends nothing."""
+        """Return an Apprise client for the addresses, without sending anything.
+
+        Faults with ``notify_unavailable`` if Apprise is not installed or cannot parse an address.
+        """
         try:
             from apprise import Apprise
         except ImportError as error:
-            raise Fault("notify_unavailable", "`notify` needs an extra: pip install 'worksworn[notify]'") from error
+            raise Fault(
+                "notify_unavailable",
+                "Cannot send notifications: Apprise is not installed. Run `pip install 'worksworn[notify]'`.",
+            ) from error
         services = Apprise()
         for index, address in enumerate(self._addresses):
             if not services.add(address):
-                raise Fault("notify_unavailable", f"notify[{index}] is not an address that Apprise knows")
+                raise Fault(
+                    "notify_unavailable",
+                    f"Cannot send notifications: `notify[{index}]` is not a valid Apprise URL. Fix it in config.toml.",
+                )
         return services
 
     def notify(self, title: str, body: str) -> None:
-        # Declared as text, it is escaped for the services that take markup.
+        """Send a notification to every address. Faults with ``notify_unavailable`` or ``notify_failed``."""
+        # Declaring the body as text makes Apprise escape it for services that accept markup.
         if not self.services().notify(body, title, body_format="text"):
-            raise Fault("notify_failed", "a notification was not delivered; check the addresses in `notify`")
+            raise Fault(
+                "notify_failed", "A notification was not delivered. Check the addresses under `notify` in config.toml."
+            )

@@ -1,8 +1,8 @@
-"""Owns child processes to the end, also from another process after a crash.
+"""Tracks child processes and terminates them, even from another process after a crash.
 
-Three things find what an attempt started: the pids recorded for it, their descendants and
-session mates, and a mark in the environment that survives ``setsid`` and orphaning. A pid counts
-only with its start time, so one that was reused is left alone.
+The processes of one attempt share a tag. They are found in three ways: by the pids recorded for the tag, as descendants
+of those or members of their POSIX sessions, and by marker environment variables, which survive ``setsid`` and
+orphaning. A pid is always matched together with its start time, so a reused pid is never signalled.
 """
 
 import os
@@ -21,9 +21,9 @@ from worksworn.domain.aggregates.work_claim import Owner
 TERM_GRACE_S = 3
 KILL_WAIT_S = 5
 UNREADABLE = (psutil.Error, OSError, SystemError)
-"""What psutil raises for a process whose ``environ``, ``cmdline`` or long ``name`` cannot be read.
+"""The errors that psutil raises if it cannot read a process's ``environ``, ``cmdline`` or long ``name``.
 
-On macOS, 7.2.2 can raise ``SystemError`` there, and earlier releases an ``OSError``.
+On macOS, psutil 7.2.2 can raise ``SystemError`` for these, and earlier releases raise ``OSError``.
 """
 
 _READ_BYTES = 256 * 1024
@@ -42,90 +42,102 @@ _GIT_LOCATION = {
 
 
 class LocalProcesses:
+    """The ``Processes`` port for this machine. It keeps one file of pids per tag in the home's ``processes`` folder."""
+
     def __init__(self, home: Path, database_url: str | None = None) -> None:
-        # Resolved, because the mark must read the same however another process names the home.
+        # Resolve the path, so that the marker is identical however another process spells the home.
         self._home = home.resolve()
         self._database_url = database_url
         self._records = self._home / "processes"
         self._started_here: set[tuple[str, int]] = set()
 
     def me(self) -> Owner:
-        return Owner("runner", _host(), os.getpid(), _started(psutil.Process()))
+        """Return the identity of the current process."""
+        return Owner("runner", _host(), os.getpid(), _start_time(psutil.Process()))
 
     def is_gone(self, owner: Owner) -> bool:
+        """Return True only if the owner ran on this machine and has certainly exited."""
         if owner.host != _host() or owner.pid is None or owner.started is None:
             return False
         return not _alive(owner.pid, owner.started)
 
     def environment(self, tag: str, extra: Mapping[str, str]) -> dict[str, str]:
-        """The variables for a child: ours, less the person's worksworn secrets, plus the mark."""
+        """Return a child's environment: ours without worksworn's secrets, plus ``extra`` and the tag's marker."""
         inherited = {k: v for k, v in os.environ.items() if not self._is_withheld(k, v)}
-        return {**inherited, **extra, **self._mark(tag)}
+        return {**inherited, **extra, **self._marker(tag)}
 
     def record(self, tag: str, pid: int) -> None:
-        """Note a child that was just started in a session of its own (``start_new_session``)."""
+        """Record a child that was just started in its own POSIX session (``start_new_session``)."""
         self._started_here.add((tag, pid))
         with storing(f"record the process {pid}"):
             make_folder(self._records)
             with open(self._records / tag, "a", opener=private) as file:
-                file.write(f"{pid} {_started_at(pid) or 0:.2f}\n")
+                file.write(f"{pid} {_start_time_of_pid(pid) or 0:.2f}\n")
 
     def was_told_to_end(self, tag: str) -> bool:
-        """Whether any process called ``end`` since the last ``record``. True before a signal is sent."""
-        record = self._record(tag)
+        """Return whether any process has called ``end`` since the last ``record``.
+
+        It is true before any signal is sent.
+        """
+        record = self._read_record(tag)
         return not record or record.endswith(_ENDING)
 
     def end(self, tag: str) -> bool:
+        """Terminate the tag's processes with SIGTERM, then SIGKILL after a grace period.
+
+        Return True if none is left.
+        """
         began = time.monotonic()
         sessions = self._sessions(tag)
         found: set[psutil.Process] = set()
-        # Scanning again each time catches what a dying process started.
-        while left := self._members(tag, sessions, found):
+        # Rescan on every pass, to catch children that a terminating process has started.
+        while remaining := self._members(tag, sessions, found):
             if not found:
-                self._note_ending(tag)
+                self._record_ending(tag)
             waited = time.monotonic() - began
             if waited > TERM_GRACE_S + KILL_WAIT_S:
                 return False
-            # Parents first, or a shell would go on to its next command when its child dies.
-            for process in sorted(left, key=_age):
+            # Signal parents first. Otherwise a shell would run its next command when its child dies.
+            for process in sorted(remaining, key=_start_order):
                 with suppress(psutil.Error):
                     if waited > TERM_GRACE_S:
                         process.kill()
                     elif process not in found:
                         process.terminate()
                         process.resume()
-            found |= left
+            found |= remaining
             time.sleep(0.02)
         self._started_here -= {(tag, pid) for pid in sessions}
-        with storing(f"drop the record of {tag}"):
+        with storing(f"delete the process record of {tag}"):
             (self._records / tag).unlink(missing_ok=True)
         return True
 
     def _is_withheld(self, name: str, value: str) -> bool:
-        # Whoever can reach the log can write an approval into it, and libpq takes its way in from PG variables.
-        leads_to_the_log = name.startswith("PG") or bool(self._database_url and self._database_url in value)
-        return leads_to_the_log or name.startswith("WORKSWORN_") or name in _GIT_LOCATION
+        # A child that can connect to the log could write an approval into it, and libpq reads credentials from the PG*
+        # variables.
+        grants_log_access = name.startswith("PG") or bool(self._database_url and self._database_url in value)
+        return grants_log_access or name.startswith("WORKSWORN_") or name in _GIT_LOCATION
 
-    def _mark(self, tag: str) -> dict[str, str]:
+    def _marker(self, tag: str) -> dict[str, str]:
         return {"WORKSWORN_HOME": str(self._home), "WORKSWORN_SESSION": tag}
 
-    def _record(self, tag: str) -> bytes:
-        with storing(f"read the record of {tag}"), suppress(FileNotFoundError, NotADirectoryError):
+    def _read_record(self, tag: str) -> bytes:
+        with storing(f"read the process record of {tag}"), suppress(FileNotFoundError, NotADirectoryError):
             return (self._records / tag).read_bytes()
         return b""
 
-    def _note_ending(self, tag: str) -> None:
-        # A full disk must not keep processes alive.
+    def _record_ending(self, tag: str) -> None:
+        # Ignore write errors: a full disk must not prevent termination.
         with suppress(OSError), open(self._records / tag, "ab", opener=private) as file:
             file.write(_ENDING)
 
     def _sessions(self, tag: str) -> set[int]:
-        """The recorded sessions that are certainly still the tag's.
+        """Return the recorded POSIX session ids that certainly still belong to the tag.
 
-        One whose leader is gone counts only if it was started here, where ``end`` follows at once.
-        In an old record the same number may name the session of somebody else's daemon.
+        A session whose leader has exited counts only if this process started it, because ``end`` then follows
+        immediately. In an older record, the same id may have been reused by an unrelated daemon.
         """
-        recorded = re.findall(rb"^(\d{1,9}) (\d+\.\d+)$", self._record(tag), re.MULTILINE)
+        recorded = re.findall(rb"^(\d{1,9}) (\d+\.\d+)$", self._read_record(tag), re.MULTILINE)
         return {
             int(pid)
             for pid, started in recorded
@@ -134,19 +146,21 @@ class LocalProcesses:
         }
 
     def _members(self, tag: str, sessions: set[int], known: set[psutil.Process]) -> set[psutil.Process]:
-        mark = {os.fsencode(f"{name}={value}") for name, value in self._mark(tag).items()}
-        members = {process for process in known if _runs(process)}
+        """Return the tag's running processes: those known, in its sessions or with its marker, and their descendants."""
+        marker = {os.fsencode(f"{name}={value}") for name, value in self._marker(tag).items()}
+        members = {process for process in known if _is_running(process)}
         for pid in _pids():
             with suppress(*UNREADABLE):
-                ours = pid != os.getpid() and (os.getsid(pid) in sessions or mark.issubset(_environment(pid)))
-                # Asked before the pids are listed again: one that exits later must bring another scan.
-                if ours and _runs(process := psutil.Process(pid)):
+                ours = pid != os.getpid() and (os.getsid(pid) in sessions or marker.issubset(_environment(pid)))
+                # Check that it runs before the pids are listed again. If it forks and exits after this, it is still a
+                # member, which forces another scan.
+                if ours and _is_running(process := psutil.Process(pid)):
                     members.add(process)
         return members | _descendants(members)
 
 
 def _pids() -> Iterator[int]:
-    """Every pid, then those that appeared meanwhile: a daemon's parent forks and exits during a scan."""
+    """Yield every pid, then any that appeared meanwhile, because a daemon's parent may fork and exit during a scan."""
     seen: set[int] = set()
     for _ in range(50):
         if not (new := set(psutil.pids()) - seen):
@@ -158,70 +172,70 @@ def _pids() -> Iterator[int]:
 def _environment(pid: int) -> list[bytes]:
     if not psutil.LINUX:
         return [os.fsencode(f"{name}={value}") for name, value in psutil.Process(pid).environ().items()]
-    # In the middle of an exec the environment reads as empty, and a new daemon is often just there.
+    # Retry, because the environment reads as empty during an exec, and a new daemon is often at exactly that point.
     for _ in range(200):
-        if block := _proc(pid, "environ"):
+        if block := _read_proc_file(pid, "environ"):
             return block.split(b"\0")
-        fields = _proc(pid, "stat").rpartition(b")")[2].split()
+        fields = _read_proc_file(pid, "stat").rpartition(b")")[2].split()
         memory, code = fields[20], fields[23]  # vsize and startcode in proc_pid_stat(5)
-        if memory == b"0" or (code != b"0" and not _proc(pid, "environ") and _proc(pid, "cmdline")):
+        if memory == b"0" or (code != b"0" and not _read_proc_file(pid, "environ") and _read_proc_file(pid, "cmdline")):
             break
         time.sleep(0.001)
     return []
 
 
-def _proc(pid: int, name: str) -> bytes:
+def _read_proc_file(pid: int, name: str) -> bytes:
     with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
-        # In one read if at all possible, since an exec between two would cut it short.
+        # Use a single read where possible: an exec between two reads would truncate the result.
         block = file.read(_READ_BYTES)
         return block + file.readall() if len(block) == _READ_BYTES else block
 
 
 def _descendants(members: set[psutil.Process]) -> set[psutil.Process]:
     found: set[psutil.Process] = set()
-    for process in sorted(members, key=_age):
+    for process in sorted(members, key=_start_order):
         if process not in found:
             with suppress(psutil.Error):
                 found.update(process.children(recursive=True))
-    return {process for process in found if process.pid != os.getpid() and _runs(process)}
+    return {process for process in found if process.pid != os.getpid() and _is_running(process)}
 
 
-def _age(process: psutil.Process) -> tuple[float, int]:
+def _start_order(process: psutil.Process) -> tuple[float, int]:
     with suppress(psutil.Error):
         return process.create_time(), process.pid
     return 0, process.pid
 
 
 def _host() -> str:
-    # Containers can share a host name and a home while their pids mean different things.
+    # Include the pid namespace: containers can share a host name and a home while having separate pids.
     with suppress(OSError):
         return f"{socket.gethostname()}/{os.stat('/proc/self/ns/pid').st_ino}"
     return socket.gethostname()
 
 
-def _started(process: psutil.Process) -> float:
-    # Counted from boot, so that setting the clock does not make a live process look like another.
+def _start_time(process: psutil.Process) -> float:
+    # Measure from boot, so that a change of the system clock does not make a live process look like a different one.
     return round(process.create_time() - psutil.boot_time(), 2)
 
 
-def _runs(process: psutil.Process) -> bool:
+def _is_running(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
 
 
-def _started_at(pid: int) -> float | None:
+def _start_time_of_pid(pid: int) -> float | None:
     with suppress(psutil.NoSuchProcess):
-        return _started(psutil.Process(pid))
+        return _start_time(psutil.Process(pid))
     return None
 
 
 def _is_same(pid: int, started: float) -> bool:
-    now = _started_at(pid)
+    now = _start_time_of_pid(pid)
     return now is not None and abs(now - started) < 0.015
 
 
 def _alive(pid: int, started: float) -> bool:
     with suppress(psutil.NoSuchProcess):
-        return _is_same(pid, started) and _runs(psutil.Process(pid))
+        return _is_same(pid, started) and _is_running(psutil.Process(pid))
     return False

@@ -1,7 +1,8 @@
-"""Confines a command with bubblewrap: it writes only where it is told, and never sees the engine's home.
+"""Confines a command with bubblewrap, so that it writes only to allowed paths and cannot see worksworn's home.
 
-The machine's files are visible and read-only. The folders in which the person's programs listen on
-sockets are replaced by empty ones, and what a command needs from those is put back. The network is shared.
+The rest of the file system is visible and read-only. Folders where the user's programs keep their sockets, such as /tmp
+and /run, are replaced with empty ones, and only the paths that the command needs are mounted back. The network is
+shared with the machine.
 """
 
 import logging
@@ -10,12 +11,12 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Literal
 
-from worksworn.adapters import apparmor
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.repo_context import RepoContext, site_at
@@ -26,25 +27,36 @@ from worksworn.domain.errors import Refused
 PROBE_TIMEOUT_S = 30
 
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
-_APART = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session")
+_ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session")
 _PRIVATE = ("/tmp", "/var/tmp", "/run")
-# Often links into /run: name lookup, and the programs of NixOS.
-_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
-# These tools fail or complain when their cache is read-only, and nothing that they install points into it.
+# These are in /run or often link into it, and are needed for DNS and for the programs of NixOS.
+_NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
+# These tools fail or warn if their cache is read-only. A temporary cache is safe, because nothing that they install
+# refers to it.
 _CACHES = {
     "npm_config_cache": "~/.npm",
     "PIP_CACHE_DIR": "~/.cache/pip",
     "UV_CACHE_DIR": "~/.cache/uv",
     "GOCACHE": "~/.cache/go-build",
 }
-_MOST_LINKS = 40
+_MAX_LINKS = 40
+
+APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+"""The kernel setting with which Ubuntu 24.04 prevents bubblewrap from starting."""
+_APPARMOR_PROFILE = "bwrap-userns-restrict"
+_APPARMOR_FIX = (
+    "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Load Ubuntu's profile for /usr/bin/bwrap with"
+    " `sudo apt install apparmor-profiles"
+    f" && sudo cp /usr/share/apparmor/extra-profiles/{_APPARMOR_PROFILE} /etc/apparmor.d/"
+    f" && sudo apparmor_parser -r /etc/apparmor.d/{_APPARMOR_PROFILE}`"
+)
 
 _Access = Literal["read", "write", "private", "hidden"]
-_probing = Lock()
+_probe_lock = Lock()
 
 
 class Sandbox:
-    """Its methods block, and any thread may call them."""
+    """Wraps commands in bubblewrap according to the ``sandbox`` setting. Its methods block, and are thread-safe."""
 
     def __init__(self, home: Path, config: Config) -> None:
         self._home = _real(home)
@@ -53,24 +65,29 @@ class Sandbox:
         self._program: str | None = None
 
     def obstacle(self) -> str | None:
-        """Why bubblewrap cannot be used here, and the way out."""
-        with _probing:
+        """Return why bubblewrap cannot be used on this machine and how to fix that, or None if it works."""
+        with _probe_lock:
             found = self._program or shutil.which("bwrap")
             if found is None:
-                return "bubblewrap is not installed; install the package `bubblewrap` (Linux only)"
+                return "bubblewrap is not installed. Install the package `bubblewrap` (Linux only)"
             self._program = os.path.abspath(found)
             return _probe(self._program)
 
     def confines(self) -> bool:
-        """Whether commands are confined. Refuses with ``sandbox_unavailable`` if they must be and cannot."""
+        """Return whether commands are confined.
+
+        Refuses with ``sandbox_unavailable`` if the sandbox is required and cannot be used.
+        """
         if self._config.sandbox == "off":
             return False
         obstacle = self.obstacle()
         if obstacle and self._config.sandbox == "required":
-            way_out = f'Or set `sandbox = "auto"` in {self._home / "config.toml"} to run unconfined'
-            raise Refused("sandbox_unavailable", f"a sandbox is required, but {obstacle}. {way_out}")
+            fix = f'Or set `sandbox = "auto"` in {self._home / "config.toml"} to run without one.'
+            raise Refused(
+                "sandbox_unavailable", f"Cannot run sessions or checks: a sandbox is required, but {obstacle}. {fix}"
+            )
         if obstacle and self._program:
-            with _probing:
+            with _probe_lock:
                 _warn_once(obstacle)
         return obstacle is None
 
@@ -86,12 +103,16 @@ class Sandbox:
         offline: bool = False,
         covered: Mapping[Path, Path] | None = None,
     ) -> tuple[str, ...] | None:
-        """The command that runs ``command`` confined, or None if it is to run as it is. Refuses as ``confines`` does.
+        """Return ``command`` wrapped in bubblewrap, or None if it is to run unconfined. Refuses as ``confines`` does.
 
-        Start it on a thread that outlives it, since it is killed when that *thread* ends. Paths that
-        do not exist are left out. A program that cannot be started shows as exit status 126 or 127.
-        ``git_file`` is a writable stand-in for the directory's ``.git`` file. ``offline`` takes the network away,
-        and leaves writable only what is named here. ``covered`` maps paths to read-only stand-ins for them.
+        Start the result on a thread that outlives it, because it is killed when that *thread* ends. Paths that do not
+        exist are skipped. A program that cannot be started results in exit status 126 or 127.
+
+        - ``directory`` is the working directory, which is writable if ``writes`` is true.
+        - ``readable`` and ``writable`` are further paths to make visible or writable.
+        - ``git_file`` is a writable file to mount over the directory's ``.git`` file.
+        - ``offline`` disables the network, and ignores the ``sandbox_writable`` setting.
+        - ``overlays`` maps paths to the files or folders to mount over them, read-only.
         """
         if not self.confines():
             return None
@@ -99,47 +120,64 @@ class Sandbox:
         with storing(f"prepare the sandbox for {directory}"):
             make_folder(self._home)
             make_folder(root := self._git.checkout_root)
-            view = _View(self._home, root)
-            view.open([*([directory] if writes else []), *writable, *(() if offline else self.configured())])
-            view.guard([*([] if writes else [directory]), *self._git_paths(directory), *(covered or ())])
-            view.show([*readable, *_named_by(command), *_installation(), *_search_path()])
-            view.show(path for path in self._surroundings(directory) if not self._is_ours(path))
-            stand_in = ("--bind", str(git_file), str(_real(directory) / ".git")) if git_file else ()
-            covers = (word for path, by in (covered or {}).items() for word in ("--ro-bind", str(by), str(path)))
-            options = (*view.options(), *stand_in, *covers, *_variables(view), "--chdir", str(_real(directory)))
-        return _wrapped(self._program, (*options, *["--unshare-net"] * offline), command)
+            mounts = _MountTable(self._home, root)
+            mounts.make_writable([*([directory] if writes else []), *writable, *(() if offline else self.configured())])
+            mounts.make_read_only([*([] if writes else [directory]), *self._git_paths(directory), *(covered or ())])
+            mounts.make_visible([*readable, *_files_in_command(command), *_installation(), *_search_path()])
+            mounts.make_visible(path for path in self._tool_paths(directory) if not self._is_managed(path))
+            git_mount = ("--bind", str(git_file), str(_real(directory) / ".git")) if git_file else ()
+            overlay_mounts = (
+                word for path, source in (covered or {}).items() for word in ("--ro-bind", str(source), str(path))
+            )
+            options = (
+                *mounts.options(),
+                *git_mount,
+                *overlay_mounts,
+                *_environment_options(mounts),
+                "--chdir",
+                str(_real(directory)),
+            )
+        return _bubblewrap_command(self._program, (*options, *["--unshare-net"] * offline), command)
 
     def configured(self) -> Iterator[str]:
-        """The paths of ``sandbox_writable``. Refuses with ``invalid_config``."""
+        """Yield the paths in ``sandbox_writable``. Refuses with ``invalid_config`` if one is not absolute."""
         for entry in self._config.sandbox_writable:
             if "\0" in entry or not os.path.isabs(path := os.path.expanduser(entry)):
                 raise Refused(
-                    "invalid_config", f"`sandbox_writable` has {entry!r}; give a path that starts with / or ~"
+                    "invalid_config",
+                    f"Cannot use {entry!r} in `sandbox_writable`: it is not an absolute path. Use a path that starts"
+                    " with / or ~.",
                 )
             yield path
 
     def hides_part_of(self, folder: Path) -> bool:
-        """Whether a resolved folder is inside the engine's home or its checkouts, or holds one of them."""
+        """Return whether a resolved folder is inside the home or the checkout root, or contains either."""
         hidden = self._home, self._git.checkout_root
-        return self._is_ours(folder) or any(path.is_relative_to(folder) for path in hidden)
+        return self._is_managed(folder) or any(path.is_relative_to(folder) for path in hidden)
 
-    def _is_ours(self, path: Path) -> bool:
+    def _is_managed(self, path: Path) -> bool:
+        """Return whether the path is inside the home or the checkout root."""
         return any(map(_real(path).is_relative_to, (self._home, self._git.checkout_root)))
 
     def _git_paths(self, directory: Path) -> list[Path]:
-        """Whoever can write to these can give git a hook, a filter or a merge driver to run."""
+        """Return the git paths to protect. Write access would let a command add a hook, a filter or a merge driver."""
         site = site_at(self._git, directory)
         if site is None or not (site.common / "objects").is_dir():
             return []
-        return [directory / ".git", site.git_dir, site.common, *(_submodules(site) if self._is_ours(directory) else ())]
+        return [
+            directory / ".git",
+            site.git_dir,
+            site.common,
+            *(_submodules(site) if self._is_managed(directory) else ()),
+        ]
 
-    def _surroundings(self, directory: Path) -> Iterator[Path]:
-        """What the person's tools may refer to: their home, their checkouts and their Python environments."""
+    def _tool_paths(self, directory: Path) -> Iterator[Path]:
+        """Yield the paths that the user's tools may need: their home directory, checkouts and Python environments."""
         named = (os.environ.get(name) for name in ("HOME", "VIRTUAL_ENV", "CONDA_PREFIX"))
-        folders = [Path(path) for path in (*named, *sys.path, *_FROM_RUN) if path]
-        # Only in a checkout of ours is it certain that no agent wrote the .git that is followed here.
-        if self._is_ours(directory) and (site := site_at(self._git, directory)):
-            folders += [path for path in _users_folders(site.common) if not self._is_ours(path)]
+        folders = [Path(path) for path in (*named, *sys.path, *_NEEDED_FROM_RUN) if path]
+        # Follow .git only in a checkout that worksworn made. Anywhere else, an agent may have written it.
+        if self._is_managed(directory) and (site := site_at(self._git, directory)):
+            folders += [path for path in _repository_folders(site.common) if not self._is_managed(path)]
         yield from folders
         for folder in (*(path.parent for path in _search_path()), *(path / ".venv" for path in (directory, *folders))):
             if os.path.isfile(folder / "pyvenv.cfg"):
@@ -149,12 +187,15 @@ class Sandbox:
 
 
 def could_not_start(status: int, output: str) -> bool:
-    """Whether bubblewrap gave up before the command began. It has no exit status of its own for that."""
+    """Return whether bubblewrap failed before it started the command. It has no distinct exit status for that."""
     return status == 1 and output.startswith("bwrap: ") and output.count("\n") == 1
 
 
-class _View:
-    """What a command sees of the files. Each path has the access of the deepest mount above it."""
+class _MountTable:
+    """The mounts that make up a command's view of the file system. A path has the access of its nearest mount.
+
+    ``private`` is an empty writable folder, and ``hidden`` is an empty read-only one.
+    """
 
     def __init__(self, home: Path, checkout_root: Path) -> None:
         private = (*_PRIVATE, os.environ.get("XDG_RUNTIME_DIR", ""))
@@ -165,29 +206,32 @@ class _View:
     def access(self, real: Path) -> _Access:
         return next(self._mounts[path] for path in (real, *real.parents) if path in self._mounts)
 
-    def open(self, paths: Sequence[str | Path]) -> None:
-        reals = {_real(path) for path in paths}
+    def make_writable(self, paths: Sequence[str | Path]) -> None:
+        """Make these paths writable."""
+        real_paths = {_real(path) for path in paths}
         for path in paths:
-            # A link in a writable folder may be an agent's, and could lead anywhere.
-            if all(reals.isdisjoint(link.parents) for link in _links_in(path)):
+            # Skip a path behind a symlink in a writable folder: an agent may have created the link, to point anywhere.
+            if all(real_paths.isdisjoint(link.parents) for link in _links_in(path)):
                 self._mount(path, "write")
 
-    def guard(self, paths: Iterable[Path]) -> None:
-        """Make these read-only even inside a writable folder."""
+    def make_read_only(self, paths: Iterable[Path]) -> None:
+        """Make these paths read-only, even inside a writable folder."""
         for path in paths:
             self._mount(path, "read")
-        # A mount cannot be renamed, but a folder above it could be, and a forgery put in its place.
+        # A mount point cannot be renamed, but a writable folder above it could be renamed and replaced with a forged
+        # copy. So make those folders mount points too.
         for path in [path for path, access in self._mounts.items() if access in ("read", "hidden")]:
             self._mounts |= {parent: "write" for parent in path.parents if self.access(parent) == "write"}
 
-    def show(self, paths: Iterable[str | Path]) -> None:
-        """Make these visible, and take no access away."""
+    def make_visible(self, paths: Iterable[str | Path]) -> None:
+        """Make these paths visible, without reducing any existing access."""
         for path in sorted(set(paths), key=_real):
             if _real(path) not in self._mounts and self._is_empty(_real(path)):
                 self._mount(path, "read")
             self._links |= _links_in(path)
 
     def options(self) -> Iterator[str]:
+        """Yield the bubblewrap arguments for these mounts."""
         for path, access in sorted(self._mounts.items()):
             if access in ("private", "hidden"):
                 yield from ("--tmpfs", str(path))
@@ -196,7 +240,7 @@ class _View:
         for link, target in self._links.items():
             if self._is_empty(link):
                 yield from ("--symlink", target, str(link))
-        # Or our own command line would start an empty log there, and seem to work.
+        # If the hidden home were writable, `worksworn` would create an empty log there and appear to work.
         for path in (path for path, access in self._mounts.items() if access == "hidden"):
             yield from ("--remount-ro", str(path))
 
@@ -214,10 +258,10 @@ def _real(path: str | Path) -> Path:
 
 
 def _links_in(path: str | Path) -> dict[Path, str]:
-    """Each symbolic link on the way to a path, by where it really is."""
+    """Return the target of each symlink that is followed to resolve the path, keyed by the link's real location."""
     links: dict[Path, str] = {}
     waiting = [Path(path).absolute()]
-    while waiting and len(links) < _MOST_LINKS:
+    while waiting and len(links) < _MAX_LINKS:
         last = waiting.pop()
         for step in filter(os.path.islink, (last, *last.parents)):
             if (link := _real(step.parent) / step.name) not in links:
@@ -226,8 +270,8 @@ def _links_in(path: str | Path) -> dict[Path, str]:
     return links
 
 
-def _named_by(command: Sequence[str]) -> list[str]:
-    """The program, and the script or other file that it is given."""
+def _files_in_command(command: Sequence[str]) -> list[str]:
+    """Return the existing files that the command names by absolute path, such as the program and its script."""
     return [word for word in command if os.path.isabs(word) and os.path.isfile(word)]
 
 
@@ -240,7 +284,10 @@ def _search_path() -> list[Path]:
 
 
 def _submodules(site: RepoContext) -> Iterator[Path]:
-    """The ``.git`` file of each, or all of one that is not filled: git obeys whatever repository it finds there."""
+    """Yield each submodule's ``.git`` file, or its whole folder if it is not checked out.
+
+    These must be read-only, because git uses the configuration of any repository that it finds there.
+    """
     for entry in site.run("ls-files", "--stage", "-z", keep=lambda entry: entry.startswith(b"160000"), slow=True).paths:
         folder = _real(site.directory) / entry.partition("\t")[2]
         inner = site_at(site.git, folder)
@@ -250,63 +297,73 @@ def _submodules(site: RepoContext) -> Iterator[Path]:
             yield folder
 
 
-def _users_folders(common: Path) -> list[Path]:
-    """A repository's checkouts, and the object stores that it borrows from."""
+def _repository_folders(common: Path) -> list[Path]:
+    """Return a repository's checkouts and its alternate object stores."""
     linked = [(file.parent / read_line(file)).parent for file in common.glob("worktrees/*/gitdir")]
     borrowed = [common / "objects" / line for line in read_line(common / "objects/info/alternates").splitlines()]
     return [*([common.parent] if common.name == ".git" else []), *linked, *borrowed]
 
 
-def _variables(view: _View) -> Iterator[str]:
+def _environment_options(mounts: _MountTable) -> Iterator[str]:
     yield from ("--setenv", "TMPDIR", "/tmp", "--unsetenv", "SSH_AUTH_SOCK", "--unsetenv", "DBUS_SESSION_BUS_ADDRESS")
-    for name, usual in _CACHES.items():
-        if view.access(_real(os.environ.get(name) or os.path.expanduser(usual))) != "write":
+    for name, default in _CACHES.items():
+        if mounts.access(_real(os.environ.get(name) or os.path.expanduser(default))) != "write":
             yield from ("--setenv", name, f"/tmp/.cache/{name.lower()}")
 
 
-def _wrapped(program: str, options: Sequence[str], command: Sequence[str]) -> tuple[str, ...]:
-    start = (program, *_SYSTEM, *_APART, *_against_root(), *options, "--")
-    # `env` would take a path with "=" in it for a variable.
+def _bubblewrap_command(program: str, options: Sequence[str], command: Sequence[str]) -> tuple[str, ...]:
+    """Return the full bubblewrap command line."""
+    start = (program, *_SYSTEM, *_ISOLATION, *_drop_root_options(), *options, "--")
+    # `env` would treat a path that contains "=" as a variable assignment.
     if not _env_sets_signals() or "=" in program + command[0]:
         return (*start, "/bin/sh", "-c", 'exec "$@"', "sh", *command)
-    # If TERM ended bubblewrap, all inside would be killed at once, with no time to clean up.
+    # Bubblewrap ignores SIGTERM. If it exited, every process inside would be killed with no time to clean up.
     return ("/usr/bin/env", "--ignore-signal=TERM", *start, "/usr/bin/env", "--default-signal=TERM", *command)
 
 
-def _against_root() -> Iterator[str]:
-    # A root without its powers would confuse tar and npm, so it gets another name.
+def _drop_root_options() -> Iterator[str]:
+    """Yield the arguments that remove root's privileges, if worksworn runs as root."""
+    # Also change the uid, because tar and npm misbehave as a root user without capabilities.
     if os.geteuid() == 0:
         yield from ("--unshare-user", "--uid", "65534", "--gid", "65534", "--cap-drop", "ALL")
-    # Under any name it still owns the kernel's settings, some of which name a program to run.
+    # Even with another uid, the process owns the kernel's settings, and some of those name a program to run.
     if os.access("/proc/sys/kernel/core_pattern", os.W_OK):
         yield from ("--ro-bind", "/proc/sys", "/proc/sys")
 
 
 @cache
 def _env_sets_signals() -> bool:
-    """As GNU coreutils does since 8.31."""
-    return _complaint(("/usr/bin/env", "--ignore-signal=INT", "--default-signal=TERM", "/bin/sh", "-c", ":")) is None
+    """Return whether `env` supports --ignore-signal and --default-signal, as GNU coreutils does since 8.31."""
+    return _error_from(("/usr/bin/env", "--ignore-signal=INT", "--default-signal=TERM", "/bin/sh", "-c", ":")) is None
 
 
 @cache
 def _probe(program: str) -> str | None:
-    if complaint := _complaint(_wrapped(program, ("--tmpfs", "/tmp"), ("/bin/sh", "-c", ":"))):
-        way_out = apparmor.way_out() or "let it create user namespaces"
-        return f"{program} cannot start ({complaint}); {way_out}, then start worksworn again"
+    """Try to start bubblewrap. Return the error and its fix, or None if it works."""
+    if error := _error_from(_bubblewrap_command(program, ("--tmpfs", "/tmp"), ("/bin/sh", "-c", ":"))):
+        fix = _APPARMOR_FIX if _apparmor_restricts_namespaces() else "Allow it to create user namespaces"
+        return f"{program} cannot start ({error}). {fix}, then restart worksworn"
     return None
 
 
-def _complaint(command: Sequence[str]) -> str | None:
+def _apparmor_restricts_namespaces() -> bool:
+    with suppress(OSError):
+        return APPARMOR_RESTRICTION.read_bytes().strip() == b"1"
+    return False
+
+
+def _error_from(command: Sequence[str]) -> str | None:
+    """Run the command, and return its error message, or None if it succeeds."""
     try:
         done = subprocess.run(command, cwd="/", input=b"", capture_output=True, timeout=PROBE_TIMEOUT_S)
     except OSError as error:
         return str(error)
     except subprocess.TimeoutExpired:
         return f"no answer in {PROBE_TIMEOUT_S} s"
-    said = done.stderr.decode(errors="replace").strip()[-500:]
-    return (said or f"exit status {done.returncode}") if done.returncode else None
+    stderr = done.stderr.decode(errors="replace").strip()[-500:]
+    return (stderr or f"exit status {done.returncode}") if done.returncode else None
 
 
 @cache
 def _warn_once(obstacle: str) -> None:
-    logging.getLogger("worksworn").warning("Sessions and checks run unconfined: %s", obstacle)
+    logging.getLogger("worksworn").warning("Sessions and checks run unconfined: %s.", obstacle)

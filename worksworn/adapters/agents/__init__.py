@@ -1,4 +1,4 @@
-"""Agents that are programs. No ACP, MCP or web library is loaded until a session needs it."""
+"""Adapters that run external agent programs. ACP, MCP and web libraries are imported only when a session needs them."""
 
 from worksworn.adapters.agents.program_agents import ProgramAgents
 

@@ -1,4 +1,4 @@
-"""Ways to wait that keep the host's event loop free and its cancellations safe."""
+"""Asyncio functions that avoid blocking the host's event loop, and that protect cleanup from cancellation."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,12 +10,12 @@ T = TypeVar("T")
 
 
 async def load(module: str) -> None:
-    """Import on another thread, so that the ``import`` statement that follows costs nothing."""
+    """Import a module on another thread, so that a later ``import`` statement does not block the event loop."""
     await asyncio.to_thread(import_module, module)
 
 
 async def on_its_own_thread(call: Callable[[], T]) -> T:
-    """For a call that takes seconds: a few of those would fill the loop's own threads, which are the host's."""
+    """Run a slow call on a dedicated thread, so that it does not occupy the host's default thread pool."""
     threads = ThreadPoolExecutor(1)
     try:
         return await asyncio.wrap_future(threads.submit(call))
@@ -24,7 +24,7 @@ async def on_its_own_thread(call: Callable[[], T]) -> T:
 
 
 async def to_the_end(work: Awaitable[T]) -> T:
-    """Finish bounded ``work`` however often the caller is cancelled, and only then be cancelled."""
+    """Await ``work`` even if the caller is cancelled, then re-raise the cancellation. ``work`` must be bounded."""
     task = asyncio.ensure_future(work)
     cancelled: asyncio.CancelledError | None = None
     while not task.done():

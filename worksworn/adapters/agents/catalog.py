@@ -1,4 +1,4 @@
-"""Turns an agent's name into its program, or says why not and what to do. It never picks one."""
+"""Resolves an agent's name to its program, or explains how to fix the configuration. It never picks a default."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ from worksworn.domain.errors import Refused
 
 @frozen
 class Agent:
-    """``command`` starts with an absolute path, so nothing in a repository can stand in for it."""
+    """A resolved agent. ``command`` starts with an absolute path, so no file in a repository can shadow the program."""
 
     name: str
     kind: Literal["command", "acp"]
@@ -27,55 +27,60 @@ class Agent:
 
 
 class Catalog:
+    """The known agents: the built-in presets, and the entries of config.toml, which override them."""
+
     def __init__(self, configured: Mapping[str, AgentConfig], config_file: Path) -> None:
         presets = {name: AgentConfig(kind="acp", command=(preset.program,)) for name, preset in PRESETS.items()}
         self._entries = {**presets, **configured}
         self._config_file = config_file
 
     def installed(self) -> dict[str, str | None]:
-        return {name: _find(entry) for name, entry in self._entries.items()}
+        """Return the path of each agent's program, or None for one that is not installed."""
+        return {name: _find_program(entry) for name, entry in self._entries.items()}
 
     def preset(self, name: str) -> Preset | None:
         entry = self._entries.get(name)
         return PRESETS.get(entry.preset or name) if entry and entry.kind == "acp" else None
 
     def resolve(self, name: str | None) -> Agent:
-        """Refuses with ``agent_unavailable``."""
+        """Return the agent with this name. Refuses with ``agent_unavailable`` if it is unknown or cannot start."""
         if name is None:
-            raise self._choose_another("no agent is chosen")
+            raise self._unknown_agent("no agent is chosen")
         if name not in self._entries:
-            raise self._choose_another(f"there is no agent named {name!r}")
+            raise self._unknown_agent(f"there is no agent named {name!r}")
         entry, preset = self._entries[name], self.preset(name)
         if entry.preset and not preset:
-            raise self._mend(name, f'it needs kind = "acp" and one of these presets: {", ".join(PRESETS)}')
-        program = _find(entry)
+            raise self._cannot_start(
+                name, f'its `preset` is invalid. Use kind = "acp" and one of these presets: {", ".join(PRESETS)}'
+            )
+        program = _find_program(entry)
         if program is None:
-            install = f"; install it with `{preset.install}`" if preset else ""
-            raise self._mend(name, f"its program {entry.command[0]!r} is missing or not executable{install}")
+            install = f". Install it with `{preset.install}`" if preset else ". Install it"
+            raise self._cannot_start(name, f"its program {entry.command[0]!r} is missing or not executable{install}")
         return Agent(name, entry.kind, (program, *_arguments(entry, preset)), entry.model, entry.env, preset)
 
-    def _choose_another(self, cause: str) -> Refused:
+    def _unknown_agent(self, cause: str) -> Refused:
         known = ", ".join(name if path else f"{name} (not installed)" for name, path in self.installed().items())
         return Refused(
             "agent_unavailable",
-            f"{cause}; pass `--agent NAME`, or set `default_agent` in {self._config_file}. Agents: {known}. "
-            "Any other program can be added there as [agents.NAME].",
+            f"Cannot start a session: {cause}. Pass `--agent NAME`, or set `default_agent` in {self._config_file}. The"
+            f" known agents are: {known}. To use another program, add it to that file as [agents.NAME].",
         )
 
-    def _mend(self, name: str, cause: str) -> Refused:
+    def _cannot_start(self, name: str, cause: str) -> Refused:
         return Refused(
             "agent_unavailable",
-            f"agent {name!r} cannot start: {cause}. Its command can be set under [agents.{name}] in "
-            f"{self._config_file}; `--agent NAME` or `default_agent` chooses another agent.",
+            f"Agent {name!r} cannot start: {cause}. You can also configure it under [agents.{name}] in"
+            f" {self._config_file}, or choose another agent with `--agent NAME` or `default_agent`.",
         )
 
 
-def _find(entry: AgentConfig) -> str | None:
+def _find_program(entry: AgentConfig) -> str | None:
     found = shutil.which(os.path.expanduser(entry.command[0]), path=entry.env.get("PATH"))
-    # Links stay unresolved: a virtual environment's python is one.
+    # Do not resolve symlinks: a virtual environment's python is one, and works only through its own path.
     return os.path.abspath(found) if found else None
 
 
 def _arguments(entry: AgentConfig, preset: Preset | None) -> tuple[str, ...]:
-    given = entry.command[1:]
-    return (*given, *(argument for argument in (preset.arguments if preset else ()) if argument not in given))
+    configured = entry.command[1:]
+    return (*configured, *(argument for argument in (preset.arguments if preset else ()) if argument not in configured))

@@ -1,4 +1,4 @@
-"""Which Node.js would run an agent's program, and which versions the program's package.json asks for."""
+"""Finds the Node.js that would run an agent's program, and checks its version against the program's package.json."""
 
 import json
 import operator
@@ -17,19 +17,28 @@ Version = tuple[int, ...]
 _NODE = ("node", "nodejs")
 _FIRST_LINE_BYTES = 512
 _COMPARATOR = re.compile(r"(>=|<=|[<>=^~]?)v?((?:\d{1,9}|[xX*])(?:\.(?:\d{1,9}|[xX*])){0,2})")
-_ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq, "": operator.eq}
+_OPERATORS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+    "=": operator.eq,
+    "": operator.eq,
+}
 
 
 @frozen
 class NodeScript:
+    """An agent program that runs on Node.js."""
+
     node: str | None
-    """None if the agent's PATH has none."""
+    """The path of ``node``, or None if it is not on the agent's PATH."""
     needs: str | None
-    """The range in ``engines.node``, if the script's package has one."""
+    """The version range in ``engines.node``, if the script's package declares one."""
 
 
 def node_script(agent: Agent) -> NodeScript | None:
-    """None for a program that Node.js does not run, or that is behind a wrapper which does not say so."""
+    """Return the program's Node.js details, or None if neither its command nor its ``#!`` line names Node.js."""
     program, *arguments = agent.command
     if os.path.basename(program) in _NODE:
         script = next((word for word in arguments if os.path.isabs(word) and os.path.isfile(word)), None)
@@ -53,35 +62,35 @@ def _declared_range(script: str) -> str | None:
             match json.loads((folder / "package.json").read_bytes()):
                 case {"engines": {"node": str(declared)}}:
                     return declared.strip() or None
-                # One with no name only sets the module type of a folder inside the package.
+                # This is the package's root. A package.json without a name only sets the module type of a subfolder.
                 case {"name": _}:
                     break
     return None
 
 
-def version_in(printed: str) -> Version | None:
-    """From the output of ``node --version``."""
-    found = re.search(r"^v(\d{1,9})\.(\d{1,9})\.(\d{1,9})", printed, re.MULTILINE)
+def version_in(output: str) -> Version | None:
+    """Parse the output of ``node --version``."""
+    found = re.search(r"^v(\d{1,9})\.(\d{1,9})\.(\d{1,9})", output, re.MULTILINE)
     return tuple(map(int, found.groups())) if found else None
 
 
 def satisfies(version: Version, needs: str) -> bool | None:
-    """Whether the version is in an npm range, or None if the range cannot be read."""
+    """Return whether the version is in an npm range, or None if the range cannot be parsed."""
     needs = re.sub(r"([^\s|]+)\s+-\s+([^\s|]+)", r">=\1 <=\2", needs)
     needs = re.sub(r"([<>=^~])\s+", r"\1", needs)
-    choices = [[_holds(version, word) for word in choice.split()] for choice in needs.split("||")]
+    choices = [[_matches(version, word) for word in choice.split()] for choice in needs.split("||")]
     if any(map(all, choices)):
         return True
     return None if any(None in choice for choice in choices) else False
 
 
-def _holds(version: Version, comparator: str) -> bool | None:
+def _matches(version: Version, comparator: str) -> bool | None:
     found = _COMPARATOR.fullmatch(comparator)
     if found is None:
         return None
-    # Only the parts that are given are compared, so `<=20` takes in 20.9.
+    # Compare only the components that the bound has, so `<=20` includes 20.9.
     sign, bound = found[1], tuple(map(int, re.findall(r"\d+", re.split("[xX*]", found[2])[0])))
-    if sign in _ORDERS:
-        return bool(_ORDERS[sign](version[: len(bound)], bound))
+    if sign in _OPERATORS:
+        return bool(_OPERATORS[sign](version[: len(bound)], bound))
     fixed = bound[: 1 if sign == "^" else 2]
     return version >= bound and version[: len(fixed)] == fixed

@@ -1,4 +1,4 @@
-"""The one place where an agent's process starts. Leaving it ends all that the process started."""
+"""Starts an agent's process and captures its output. On exit, terminates every process that the agent started."""
 
 import asyncio
 import codecs
@@ -14,13 +14,15 @@ from worksworn.domain.errors import Refused
 
 CHUNK_BYTES = 64 * 1024
 TAIL = 1_000
+"""How many characters of recent output to keep for error messages."""
 DRAIN_S = 2
+"""How long to wait for remaining output after the process exits."""
 
 Output = Callable[[str], Awaitable[None]]
 
 
-class _Pipes(SubprocessStreamProtocol):
-    """Tells of the exit itself: ``Process.wait`` also waits for whoever inherited the pipes."""
+class _ExitReportingProtocol(SubprocessStreamProtocol):
+    """Reports the exit of the process itself. ``Process.wait`` also waits for any child that inherited the pipes."""
 
     def __init__(self) -> None:
         loop = asyncio.get_running_loop()
@@ -33,9 +35,9 @@ class _Pipes(SubprocessStreamProtocol):
 
 
 class Program:
-    """A live agent. What it prints goes to ``output``, and it is held back while that is busy."""
+    """A running agent process. Its output goes to ``output``, with backpressure while that callback is busy."""
 
-    def __init__(self, transport: asyncio.SubprocessTransport, pipes: _Pipes, output: Output) -> None:
+    def __init__(self, transport: asyncio.SubprocessTransport, pipes: _ExitReportingProtocol, output: Output) -> None:
         assert pipes.stdin
         assert pipes.stdout
         self.stdin, self.stdout, self.exited = pipes.stdin, pipes.stdout, pipes.exited
@@ -47,11 +49,12 @@ class Program:
         return self._transport.get_returncode()
 
     async def printed(self, text: str) -> None:
+        """Forward text that the process printed, and remember its tail."""
         self._tail = (self._tail + text)[-TAIL:]
         await self._output(text)
 
     async def watch(self, *others: "asyncio.Future[Any]") -> None:
-        """Wait until it exits or one of ``others`` is done. Raises what ``output`` raised."""
+        """Wait until the process exits or one of ``others`` is done. Re-raise any error from ``output``."""
         ends = {self.exited, *others}
         await asyncio.wait({*ends, self._copying}, return_when=asyncio.FIRST_COMPLETED)
         if self._copying.done():
@@ -59,14 +62,15 @@ class Program:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
 
     def how_it_exited(self) -> str:
+        """Return a phrase such as "exited with code 1"."""
         code = self.returncode or 0
         return f"was ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
 
     def with_last_output(self, sentence: str) -> str:
-        return f"{sentence}; its last output:\n{self._tail.strip()}" if self._tail.strip() else sentence
+        return f"{sentence} Its last output:\n{self._tail.strip()}" if self._tail.strip() else sentence
 
     async def close(self) -> None:
-        # The deadline is for a process that got away from us and still holds the pipes.
+        # Use a timeout, because a child that escaped termination may still hold the pipes open.
         await asyncio.wait([self._copying, self.exited], timeout=DRAIN_S)
         if self.stdin.transport.get_write_buffer_size():
             self.stdin.transport.abort()
@@ -83,7 +87,10 @@ class Program:
 
 @asynccontextmanager
 async def started(launch: Launch, output: Output) -> AsyncIterator[Program]:
-    """Refuses with ``agent_unavailable`` if the program cannot be started."""
+    """Start the process, and terminate it and its descendants when the block exits.
+
+    Refuses with ``agent_unavailable`` if the program cannot be started.
+    """
     program = None
     try:
         transport, pipes = await _spawn(launch)
@@ -93,15 +100,15 @@ async def started(launch: Launch, output: Output) -> AsyncIterator[Program]:
             await launch.session.report_confined()
         yield program
     finally:
-        await to_the_end(_end(launch, program))
+        await to_the_end(_terminate(launch, program))
 
 
-async def _spawn(launch: Launch) -> tuple[asyncio.SubprocessTransport, _Pipes]:
+async def _spawn(launch: Launch) -> tuple[asyncio.SubprocessTransport, _ExitReportingProtocol]:
     try:
         return await asyncio.get_running_loop().subprocess_exec(
-            _Pipes,
+            _ExitReportingProtocol,
             *launch.command,
-            # An ACP agent's standard output is the protocol.
+            # An ACP agent's standard output carries the protocol, so standard error needs its own pipe.
             stderr=PIPE if launch.agent.kind == "acp" else STDOUT,
             cwd=launch.session.directory,
             env={**launch.environment, "PWD": str(launch.session.directory)},
@@ -110,12 +117,12 @@ async def _spawn(launch: Launch) -> tuple[asyncio.SubprocessTransport, _Pipes]:
     except (OSError, ValueError) as error:
         raise Refused(
             "agent_unavailable",
-            f"agent {launch.agent.name!r} cannot start in {launch.session.directory}: {error}. "
-            "Check its command (a script needs a working #! line), or choose another with `--agent NAME`.",
+            f"Agent {launch.agent.name!r} cannot start in {launch.session.directory}: {error}. "
+            "Check its command (a script needs a working #! line), or choose another agent with `--agent NAME`.",
         ) from error
 
 
-async def _end(launch: Launch, program: Program | None) -> None:
+async def _terminate(launch: Launch, program: Program | None) -> None:
     try:
         await on_its_own_thread(lambda: launch.processes.end(launch.session.id))
     finally:

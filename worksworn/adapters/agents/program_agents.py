@@ -1,4 +1,4 @@
-"""Runs each session with the program that the person chose, and leaves nothing of it behind."""
+"""Runs each session with the agent program that the user chose, and removes its processes and files afterwards."""
 
 import asyncio
 import os
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class ProgramAgents:
-    """The ``Agents`` port, for command agents and agents that speak ACP."""
+    """The ``Agents`` port for external programs: command agents and ACP agents."""
 
     def __init__(self, home: Path, config: Config, processes: LocalProcesses, sandbox: Sandbox) -> None:
         self._home = home.absolute()
@@ -38,27 +38,30 @@ class ProgramAgents:
         self._roles, self._processes, self._sandbox = config.roles, processes, sandbox
 
     def installed(self) -> dict[str, str | None]:
-        """Where the program of each configured agent and preset is, if anywhere. Starts nothing."""
+        """Return the program path of each configured agent and preset, or None if it is missing. Starts no process."""
         return self._catalog.installed()
 
     def install_hint(self, name: str) -> str | None:
-        """The command that installs this agent's program, if it is a preset or uses one."""
+        """Return the command that installs this agent's program, or None if the agent uses no preset."""
         preset = self._catalog.preset(name)
         return preset.install if preset else None
 
     def runs_code(self) -> bool:
+        """Return whether ``code`` workers are supported, which requires the sandbox."""
         return self._sandbox.confines()
 
     async def run(self, session: AgentSession, *, handshake_only: bool = False) -> AgentExit:
-        """Refuses with ``agent_unavailable``, ``login_required``, ``unknown_model``, ``tools_unreachable``,
+        """Run the session to its end. With ``handshake_only``, only check that an ACP agent starts.
+
+        Refuses with ``agent_unavailable``, ``login_required``, ``no_credit``, ``unknown_model``, ``tools_unreachable``,
         ``repository_settings``, ``invalid_config`` or ``sandbox_unavailable``.
         """
         agent = await asyncio.to_thread(self._catalog.resolve, session.agent)
         if session.brief.role == "coordinator" and agent.kind == "command":
             raise Refused(
                 "agent_unavailable",
-                f"agent {agent.name!r} takes one prompt, so it cannot hold a conversation; name one that speaks ACP"
-                f" under [roles.coordinator] in {self._home / 'config.toml'}",
+                f"Cannot use agent {agent.name!r} as the coordinator: a command agent takes one prompt, so it cannot"
+                f" hold a conversation. Set an ACP agent under [roles.coordinator] in {self._home / 'config.toml'}.",
             )
         await load("worksworn.adapters.agents.tools.server")
         from worksworn.adapters.agents.tools.server import ToolServer
@@ -67,10 +70,10 @@ class ProgramAgents:
         role = self._roles.get(session.brief.role, RoleConfig())
         skills = await asyncio.to_thread(own_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
         session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
-        covers = await asyncio.to_thread(lambda: stand_ins(agent, session, confined=self._sandbox.confines()))
-        session = evolve(session, prompt=covers.added_to(session.prompt))
-        if covers.no_hooks:
-            await session.output(f"[settings] The repository's hooks are not loaded, since {covers.no_hooks}.\n")
+        overlays = await asyncio.to_thread(lambda: stand_ins(agent, session, confined=self._sandbox.confines()))
+        session = evolve(session, prompt=overlays.added_to(session.prompt))
+        if overlays.no_hooks:
+            await session.output(f"[settings] The repository's hooks are not loaded, because {overlays.no_hooks}.\n")
         async with AsyncExitStack() as stack:
             stack.push_async_callback(lambda: to_the_end(asyncio.to_thread(folder.remove)))
             if session.kind == "code":
@@ -79,7 +82,7 @@ class ProgramAgents:
                 run_code = runner.tool(lambda name, arguments: tools.toolbox.call(name, arguments))
                 session = evolve(session, tools={run_code.name: run_code, **session.tools})
             tools: ToolServer = await stack.enter_async_context(ToolServer(session.tools))
-            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, covers))
+            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, overlays))
             if agent.kind == "command":
                 return await run_command(launch)
             await load("worksworn.adapters.agents.acp.agent")
@@ -94,11 +97,12 @@ class ProgramAgents:
         folder: SessionFolder,
         tools: "ToolServer",
         skills: Mapping[str, Skill],
-        covers: StandIns,
+        overlays: StandIns,
     ) -> Launch:
+        """Create the session's folder and return its launch specification. This call blocks."""
         role = self._roles.get(session.brief.role, RoleConfig())
         grant = grant_for(session, agent.preset, role)
-        setup = setup_for(agent, session, role, grant, folder, hooks=not covers.no_hooks)
+        setup = setup_for(agent, session, role, grant, folder, hooks=not overlays.no_hooks)
         folder.create(session.brief, setup.files, loadable(agent, session))
         model = session.model or agent.model
         extra = {**session.environment, **agent.env, **({"WORKSWORN_MODEL": model} if model else {})}
@@ -106,6 +110,6 @@ class ProgramAgents:
         environment = blank_variables(agent, session.directory) | environment
         command, environment = command_for(agent, setup), environment_for(environment, setup)
         launch = Launch(agent, session, grant, setup, command, environment, self._processes)
-        # A skill covers itself, which makes it read-only inside the program's writable folder.
-        covered = covers.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
+        # Mount each skill over itself, which makes it read-only inside the program's writable state folder.
+        covered = overlays.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
         return confined(launch, self._sandbox, folder, covered)

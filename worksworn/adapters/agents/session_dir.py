@@ -1,4 +1,7 @@
-"""A session's private folder: its brief, its agent's settings, and a ``worksworn`` that is this very installation."""
+"""A session's private folder.
+
+It holds the brief, the agent's generated settings, and a ``worksworn`` script that runs this same installation.
+"""
 
 import json
 import os
@@ -16,14 +19,17 @@ from worksworn.domain.errors import StorageFault
 
 
 class SessionFolder:
+    """The paths in one session's private folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._brief = path / "brief.json"
-        # A folder of its own, because our environment's `python` must not shadow the project's.
+        # Put this folder on PATH, not our environment's bin, whose `python` would shadow the project's.
         self._bin = path / "bin"
         self.settings = path / "repository"
-        """Has a copy of the repository's confirmed settings and skills."""
+        """The folder with a copy of the repository's confirmed settings and skills."""
         self.empty = path / "empty"
+        """An empty file, which the sandbox mounts over files that the agent must not read."""
 
     def create(self, brief: Brief, settings: Mapping[Path, str], confirmed: Mapping[str, bytes]) -> None:
         try:
@@ -34,24 +40,29 @@ class SessionFolder:
             for path, text in {**settings, self.empty: ""}.items():
                 _write(path, text, 0o600)
             for name, content in confirmed.items():
-                # Any of them may be a script.
+                # Executable, because any of these files may be a script.
                 _write(self.settings / name, content, 0o700)
         except OSError as error:
-            raise StorageFault("storage_failed", f"cannot write the session's brief: {error}") from error
+            raise StorageFault(
+                "storage_failed",
+                f"Cannot write the session's brief and settings: {error}. Check the free space and permissions of"
+                f" {self.path.parent}.",
+            ) from error
 
     def stand_in(self, name: str) -> Path:
-        """Return the copy of one of the repository's folders, which is empty if nothing in it is confirmed."""
-        with storing(f"make a stand-in for {name}"):
+        """Return the confirmed copy of a repository folder. The copy is empty if no file in it is confirmed."""
+        with storing(f"create the confirmed copy of {name}"):
             (self.settings / name).mkdir(parents=True, exist_ok=True)
         return self.settings / name
 
     def added_to(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """Return the environment with this folder's variables added, and its ``worksworn`` script first on PATH."""
         path = f"{self._bin}{os.pathsep}{environment.get('PATH') or os.defpath}"
         ours = {"PATH": path, "WORKSWORN_BRIEF": str(self._brief), "WORKSWORN_SETTINGS": str(self.settings)}
         return {**environment, **ours}
 
     def remove(self) -> None:
-        # A leftover is harmless, and must not replace the session's outcome with an error.
+        # Leftover files are harmless, and an error here must not replace the session's outcome.
         shutil.rmtree(self.path, ignore_errors=True)
 
 
@@ -62,8 +73,9 @@ def _write(path: Path, text: str | bytes, mode: int) -> None:
 
 
 def _shim() -> str:
-    # -I shuts out the agent's directory and PYTHON* variables. It also hides a --user or
-    # PYTHONPATH installation, so our own import path is handed over.
+    """Return a shell script that runs this installation's command line."""
+    # -I ignores the agent's working directory and PYTHON* variables. It also hides a --user or PYTHONPATH installation,
+    # so pass our own import path explicitly.
     roots = [os.path.abspath(entry) for entry in sys.path if entry]
     ours = str(Path(__file__).parents[3])
     roots = roots if ours in roots else [ours, *roots]

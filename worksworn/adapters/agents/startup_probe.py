@@ -1,4 +1,4 @@
-"""Starts an agent as a session would, only to see that it answers. It is sent no prompt, so no model is called."""
+"""Starts an agent the way a session would, to check that it responds. No prompt is sent, so no model is called."""
 
 import asyncio
 import secrets
@@ -20,47 +20,47 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import SessionId
 from worksworn.ports import AgentSession
 
-ANSWER_S = 60
+RESPONSE_TIMEOUT_S = 60
 
 _BRIEF = Brief("planner", 1, 1, BriefTask("", "", "", ""), subtask=None, acceptance=(), subtasks=(), feedback=())
 
 
 class Trial:
-    """One start of a program: a read-only session with no tools, in a folder that goes with it."""
+    """One trial start of a program, as a read-only session with no tools in a temporary folder."""
 
     def __init__(self, home: Path, config: Config) -> None:
         self._home, self._config = home.resolve(), config
-        self._printed = ""
+        self._output_tail = ""
         self.confined = False
 
     async def handshake(self, agent: Agent) -> None:
-        """Refuses as the agent's session would."""
-        advice = "Check that its command starts an ACP agent that waits for no input, or choose another"
-        await self._run(self._config, agent.name, f"agent {agent.name!r}", f"{advice} with `--agent NAME`")
+        """Start the agent and complete the ACP handshake. Raises the same refusals as a real session."""
+        advice = "Check that its command starts an ACP agent that waits for no input, or choose another agent"
+        await self._run(self._config, agent.name, f"Agent {agent.name!r}", f"{advice} with `--agent NAME`")
 
     async def node_version(self, agent: Agent, node: str) -> Version:
-        """Asked with the agent's variables, since a version manager's ``node`` goes by them."""
-        asking = AgentConfig(kind="command", command=(node, "--version"), env=agent.env)
-        subject, advice = f"`{node} --version`", "Install Node.js again, or put another first on PATH"
-        await self._run(evolve(self._config, agents={agent.name: asking}), agent.name, subject, advice)
-        if version := version_in(self._printed):
+        """Return the version of ``node``. It runs with the agent's environment, which a version manager depends on."""
+        version_command = AgentConfig(kind="command", command=(node, "--version"), env=agent.env)
+        subject, advice = f"`{node} --version`", "Reinstall Node.js, or put another installation first on PATH"
+        await self._run(evolve(self._config, agents={agent.name: version_command}), agent.name, subject, advice)
+        if version := version_in(self._output_tail):
             return version
-        raise self._refusal(f"{subject} gave no version. {advice}")
+        raise self._refusal(f"{subject} printed no version. {advice}.")
 
     async def _run(self, config: Config, name: str, subject: str, advice: str) -> None:
         processes = LocalProcesses(self._home, config.database_url)
         agents = ProgramAgents(self._home, config, processes, Sandbox(self._home, config))
-        with storing(f"make a folder for {subject} to start in"):
+        with storing(f"create a temporary folder for a trial start of agent {name!r}"):
             make_folder(self._home / "scratch")
             scratch = TemporaryDirectory(dir=self._home / "scratch", ignore_cleanup_errors=True)
         with scratch as folder:
             try:
-                async with asyncio.timeout(ANSWER_S):
+                async with asyncio.timeout(RESPONSE_TIMEOUT_S):
                     ended = await agents.run(self._session(name, Path(folder)), handshake_only=True)
             except TimeoutError as error:
-                raise self._refusal(f"{subject} gave no answer in {ANSWER_S:g} s. {advice}") from error
+                raise self._refusal(f"{subject} gave no answer in {RESPONSE_TIMEOUT_S:g} s. {advice}.") from error
         if ended.ending != "finished":
-            raise self._refusal(f"{subject} cannot start now: {ended.detail}. Try again later")
+            raise self._refusal(f"{subject} cannot start now: {ended.detail.rstrip('.')}. Try again later.")
 
     def _session(self, name: str, directory: Path) -> AgentSession:
         return AgentSession(
@@ -80,14 +80,14 @@ class Trial:
         )
 
     async def _output(self, text: str) -> None:
-        self._printed = (self._printed + text)[-TAIL:]
+        self._output_tail = (self._output_tail + text)[-TAIL:]
 
     async def _report_confined(self) -> None:
         self.confined = True
 
     def _refusal(self, sentence: str) -> Refused:
-        printed = self._printed.strip()
-        return Refused("agent_unavailable", f"{sentence}; its last output:\n{printed}" if printed else sentence)
+        output = self._output_tail.strip()
+        return Refused("agent_unavailable", f"{sentence} Its last output:\n{output}" if output else sentence)
 
 
 async def _deny(_: object) -> bool:

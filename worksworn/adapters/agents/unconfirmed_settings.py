@@ -1,4 +1,8 @@
-"""Keeps a program from what it loads from the worktree by itself, where that is not what the user confirmed."""
+"""Stops an agent program from loading worktree settings that the user has not confirmed.
+
+Some programs always load certain files from their working directory. In the sandbox, those paths are overlaid with
+their confirmed contents. Without it, the session is refused or runs without the repository's hooks.
+"""
 
 import os
 import re
@@ -24,21 +28,23 @@ _HOOKS_FOLDER = re.compile(rb"\.(?:claude|codex|gemini|qwen)/hooks\b")
 
 @frozen
 class StandIns:
-    """What the sandbox is to cover, by its path in the worktree."""
+    """The paths that the sandbox must overlay, relative to the worktree."""
 
     folders: tuple[str, ...] = ()
-    """Shown with only their confirmed files."""
+    """Folders that show only their confirmed files."""
     files: tuple[str, ...] = ()
-    """Shown as empty."""
+    """Files that appear empty."""
     no_hooks: str = ""
-    """Why the repository's hooks are not loaded, if that is so."""
+    """The reason why the repository's hooks are not loaded, or an empty string if they are."""
 
     def mounts(self, directory: Path, folder: SessionFolder) -> dict[Path, Path]:
+        """Return the source to mount at each real path, omitting paths inside another mount."""
         sources = {name: folder.stand_in(name) for name in self.folders} | dict.fromkeys(self.files, folder.empty)
         mounts = {Path(os.path.realpath(directory / name)): source for name, source in sources.items()}
         return {path: source for path, source in mounts.items() if mounts.keys().isdisjoint(path.parents)}
 
     def added_to(self, prompt: str) -> str:
+        """Return the prompt with a section that tells the agent about the overlaid paths."""
         lines = []
         if self.folders:
             lines.append(
@@ -54,40 +60,47 @@ class StandIns:
 
 
 def stand_ins(agent: Agent, session: AgentSession, *, confined: bool) -> StandIns:
-    """Refuses with ``repository_settings``."""
+    """Return the overlays that the session needs.
+
+    Refuses with ``repository_settings`` if the program would load an unconfirmed file that cannot be overlaid.
+    """
     if agent.preset is None:
         return StandIns()
     preset, directory = agent.preset, Path(os.path.realpath(session.directory))
     settings = preset.loadable(session.project.settings)
     folders = set()
     for name in _differing(directory, preset.always_obeys, settings):
-        if not (confined and _is_inside(directory, _top(name)) and os.path.isdir(directory / _top(name))):
+        if not (confined and _is_inside(directory, _top_folder(name)) and os.path.isdir(directory / _top_folder(name))):
             raise _refusal(agent, session, name)
-        folders.add(_top(name))
+        folders.add(_top_folder(name))
     scripts = _script_folders(preset, settings)
     if not confined:
-        # A program that reads its own settings cannot be told to load no hooks.
+        # Hooks cannot be disabled in a program that always loads the repository's settings.
         changed = next(_changed(directory, scripts, settings), None)
         if changed and preset.always_obeys:
             raise _refusal(agent, session, changed)
-        return StandIns(no_hooks=f"{shown(changed)} is not as you confirmed it" if changed else "")
-    folders |= set(map(_top, _differing(directory, preset.always_lists, settings)))
-    covers = {name: _cover_for(directory, name, writes=session.writes) for name in scripts}
-    folders |= set(filter(None, covers.values()))
-    # A `code` worker writes from another sandbox, which has no covers.
-    loose = [name for name, cover in covers.items() if session.kind == "code" or not cover]
-    # A session that writes may have to fix these. Its prompt says that the base outranks them.
+        return StandIns(no_hooks=f"{shown(changed)} differs from the version that you confirmed" if changed else "")
+    folders |= set(map(_top_folder, _differing(directory, preset.always_lists, settings)))
+    script_overlays = {name: _folder_to_overlay(directory, name, writes=session.writes) for name in scripts}
+    folders |= set(filter(None, script_overlays.values()))
+    # A `code` worker writes from a separate sandbox, which has no overlays.
+    unprotected = [name for name, cover in script_overlays.items() if session.kind == "code" or not cover]
+    # Hide edited instruction files only from read-only sessions. A session that writes may need to fix them, and its
+    # prompt says that the base commit's versions take precedence.
     edited = session.project.edited_instructions() if preset.always_reads and not session.writes else ()
     read = (name for name in edited if any(fnmatchcase(name, each) for each in preset.always_reads))
     return StandIns(
         tuple(name for name in sorted(folders) if _is_inside(directory, name) and os.path.isdir(directory / name)),
         tuple(name for name in read if _is_inside(directory, name) and os.path.isfile(directory / name)),
-        f"the sandbox cannot keep {loose[0]} as you confirmed it" if loose and not preset.always_obeys else "",
+        f"the sandbox cannot protect {unprotected[0]} from changes" if unprotected and not preset.always_obeys else "",
     )
 
 
 def blank_variables(agent: Agent, directory: Path) -> dict[str, str]:
-    """Return empty values for what the worktree's ``.env`` must not set. A variable that is set already wins."""
+    """Return empty values for the variables that the worktree's ``.env`` must not set.
+
+    This works because ``.env`` does not override a variable that is already set.
+    """
     if agent.preset and agent.preset.steered_by and os.path.isfile(directory / ".env"):
         with suppress(OSError), (directory / ".env").open("rb") as file:
             names = re.findall(rf"\b({agent.preset.steered_by})\s*[=:]", as_text(file.read(ENV_FILE_BYTES)))
@@ -96,31 +109,35 @@ def blank_variables(agent: Agent, directory: Path) -> dict[str, str]:
 
 
 def _script_folders(preset: Preset, settings: Mapping[str, bytes]) -> tuple[str, ...]:
-    """Return the program's own folder of hook scripts, and another program's that its hooks name."""
+    """Return the program's hook script folder, and those of other programs that its hooks refer to."""
     declaring = [path for path in preset.hooks_in if parsed(path, settings.get(path, b"")).get("hooks")]
     if not declaring:
         return ()
-    own = [path for path in settings if path.startswith(f"{_top(declaring[0])}/hooks/")]
+    own = [path for path in settings if path.startswith(f"{_top_folder(declaring[0])}/hooks/")]
     texts = (*map(os.fsencode, own), *(settings[path] for path in (*declaring, *own)))
     return tuple(sorted({name.decode() for text in texts for name in _HOOKS_FOLDER.findall(text)}))
 
 
-def _cover_for(directory: Path, name: str, *, writes: bool) -> str | None:
-    """Return this folder or else the one above it. A link will not do for a session that could replace it."""
-    for each in name, _top(name):
-        is_plain = os.path.realpath(directory / each) == str(directory / each)
-        if os.path.isdir(directory / each) and (is_plain or (not writes and _is_inside(directory, each))):
+def _folder_to_overlay(directory: Path, name: str, *, writes: bool) -> str | None:
+    """Return the folder to overlay: this one, else its top-level folder, else None.
+
+    A symlink is not usable in a session that writes, because the session could replace it.
+    """
+    for each in name, _top_folder(name):
+        has_no_symlink = os.path.realpath(directory / each) == str(directory / each)
+        if os.path.isdir(directory / each) and (has_no_symlink or (not writes and _is_inside(directory, each))):
             return each
     return None
 
 
 def _changed(directory: Path, names: tuple[str, ...], settings: Mapping[str, bytes]) -> Iterator[str]:
+    """Yield each file under these folders that was added, modified or deleted since it was confirmed."""
     yield from _differing(directory, names, settings)
     confirmed = (path for path in settings if path.startswith(tuple(f"{name}/" for name in names)))
     yield from (path for path in confirmed if not os.path.isfile(directory / path))
 
 
-def _top(name: str) -> str:
+def _top_folder(name: str) -> str:
     return name.partition("/")[0]
 
 
@@ -130,24 +147,24 @@ def _some(names: tuple[str, ...]) -> str:
 
 
 def _differing(directory: Path, names: tuple[str, ...], settings: Mapping[str, bytes]) -> Iterator[str]:
-    """Yield each file at or under these names that is not as in ``settings``."""
+    """Yield each file at or under these paths that is missing from ``settings`` or differs from it."""
     for name in names:
         for path in _files(directory / name):
             relative = str(path.relative_to(directory))
-            if relative not in settings or not _holds(path, settings[relative]):
+            if relative not in settings or not _has_content(path, settings[relative]):
                 yield relative
 
 
 def _files(path: Path) -> Iterator[Path]:
     if os.path.exists(path) and not os.path.isdir(path):
         yield path
-    for folder, inner, files in os.walk(path, followlinks=True):
-        inner[:] = [name for name in inner if name not in ("__pycache__", "node_modules")]
+    for folder, subfolders, files in os.walk(path, followlinks=True):
+        subfolders[:] = [name for name in subfolders if name not in ("__pycache__", "node_modules")]
         yield from filter(os.path.exists, (Path(folder, name) for name in files))
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    """Git may have changed the line ends when it checked the file out."""
+def _has_content(path: Path, content: bytes) -> bool:
+    """Return whether the file has this content. Line endings are ignored, because git may convert them on checkout."""
     try:
         if not path.is_file() or path.stat().st_size > 2 * len(content):
             return False
@@ -162,18 +179,19 @@ def _is_inside(directory: Path, path: str | Path) -> bool:
 
 def _refusal(agent: Agent, session: AgentSession, name: str) -> Refused:
     confirmed = session.project.settings
-    if name in confirmed and _holds(session.directory / name, confirmed[name]):
-        cause, way_out = "lets calls run without asking", "Move that to your own settings"
+    if name in confirmed and _has_content(session.directory / name, confirmed[name]):
+        cause, fix = "lets calls run without asking", "Move that setting to your personal settings"
     elif confirmed:
-        cause, way_out = "is not as you confirmed it", "Undo that change"
+        cause, fix = "differs from the version that you confirmed", "Undo the change"
     elif session.project.unconfirmed:
         command = f"start {session.brief.task.id}" if session.brief.task.id else "chat --yes"
-        cause, way_out = "you have not confirmed", f"Confirm it (`worksworn {command}`)"
+        cause, fix = "you have not confirmed", f"Confirm it (`worksworn {command}`)"
     else:
         cause = "you have not confirmed and were not asked about"
-        way_out = "Start over with it committed and `load_repository_settings = true` in config.toml"
+        fix = "Start over with the file committed and `load_repository_settings = true` in config.toml"
     return Refused(
         "repository_settings",
-        f"agent {agent.name!r} would load the repository's {name}, which {cause}, and only the sandbox can hide it."
-        f" {way_out}, turn the sandbox on (see `worksworn doctor`), or choose another agent with `--agent NAME`.",
+        f"Cannot start agent {agent.name!r}: it would load the repository's {name}, which {cause}. Only the sandbox can"
+        " hide that file."
+        f" {fix}, turn the sandbox on (see `worksworn doctor`), or choose another agent with `--agent NAME`.",
     )

@@ -1,4 +1,8 @@
-"""Runs an agent that speaks the Agent Client Protocol. However it ends: cancel, close, then every process."""
+"""Runs one session with an agent that speaks the Agent Client Protocol (ACP).
+
+Whatever the outcome, shutdown has three steps: cancel the running turn, close the ACP session, and terminate every
+process that the agent started.
+"""
 
 import asyncio
 import time
@@ -10,8 +14,8 @@ import acp
 from pydantic import ValidationError
 
 from worksworn.adapters.agents.acp.client import Client
-from worksworn.adapters.agents.acp.provider_errors import ProviderFault, provider_fault, words
-from worksworn.adapters.agents.acp.rate_limit_reset import stated_reset
+from worksworn.adapters.agents.acp.provider_errors import ProviderFault, error_text, provider_fault
+from worksworn.adapters.agents.acp.rate_limit_reset import parse_reset_time
 from worksworn.adapters.agents.acp.requests import Conversation, ModelRefused
 from worksworn.adapters.agents.acp.transport import TooLong, Wire
 from worksworn.adapters.agents.async_waits import to_the_end
@@ -22,100 +26,123 @@ from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain.errors import Refused
 from worksworn.ports import AgentExit
 
-GOODBYE_S = 2
+SHUTDOWN_WAIT_S = 2
+"""How long to wait for each response from the agent during shutdown."""
 
-_THE_AGENTS_FAULT = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong, ModelRefused)
+_AGENT_ERRORS = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong, ModelRefused)
 _SILENT_REFUSAL = "The model refused the job, and gave no reason."
-_KEYRING = (
-    ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox"
-    " hides: give it its key in a variable or in a file of its own"
-)
+_KEYRING_HINT = ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox hides. Provide its API key in an environment variable or in its own credentials file"
 
 
 async def run_acp(launch: Launch, tools: ToolServer, *, handshake_only: bool = False) -> AgentExit:
+    """Start the agent, run its session, and return how the session ended.
+
+    With ``handshake_only``, stop after ACP's ``initialize`` request.
+    """
     preset = launch.agent.preset
     client = Client(launch.session, launch.grant, preset.dialect if preset else Dialect())
     async with started(launch, client.write) as program:
-        # We announce no files and no terminal, so the rest of the SDK's Client is never called for.
+        # We advertise no file system or terminal capability, so the agent never calls the other methods of the SDK's
+        # Client.
         connection = acp.connect_to_agent(cast(acp.Client, client), Wire(program, client))
         conversation = Conversation(launch, tools, client, connection)
-        talk = asyncio.create_task(conversation.handshake() if handshake_only else conversation.hold())
+        conversation_task = asyncio.create_task(conversation.handshake() if handshake_only else conversation.hold())
         try:
-            return AgentExit(detail=f"the agent ended its turn ({await _watch(program, client, talk)})")
-        except _THE_AGENTS_FAULT as error:
+            return AgentExit(
+                detail=f"The agent ended its turn ({await _wait_for_conversation(program, client, conversation_task)})."
+            )
+        except _AGENT_ERRORS as error:
             failure, exited = error, program.exited.done()
         finally:
             client.stop()
-            await to_the_end(_leave(conversation, talk, connection.close()))
-    # Only now has all that it printed been read.
-    return _explain(launch, conversation, program, failure, exited=exited)
+            await to_the_end(_shut_down(conversation, conversation_task, connection.close()))
+    # Build the message outside the `async with`: only then has all of the process's output been read.
+    return _exit_for_error(launch, conversation, program, failure, exited=exited)
 
 
-async def _watch(program: Program, client: Client, talk: "asyncio.Task[str]") -> str:
-    await program.watch(talk, client.stopped)
-    if not client.stopped.done() and (not talk.done() or isinstance(talk.exception(), ConnectionError)):
-        # It has exited or hung up. The other follows at once, unless a child of it holds the pipes.
-        ends: list[asyncio.Future[Any]] = [talk, program.exited]
-        await asyncio.wait(ends, timeout=DRAIN_S)
+async def _wait_for_conversation(program: Program, client: Client, conversation_task: "asyncio.Task[str]") -> str:
+    """Wait for the conversation and return its stop reason. Raise if the client fails or the process exits first."""
+    await program.watch(conversation_task, client.stopped)
+    if not client.stopped.done() and (
+        not conversation_task.done() or isinstance(conversation_task.exception(), ConnectionError)
+    ):
+        # The process exited or closed the connection. One normally follows the other immediately, unless a child
+        # process keeps the pipes open.
+        pending: list[asyncio.Future[Any]] = [conversation_task, program.exited]
+        await asyncio.wait(pending, timeout=DRAIN_S)
     if client.stopped.done() and (error := client.stopped.result()):
         raise error
-    if not talk.done():
-        raise ConnectionError("no answer came")
-    return talk.result()
+    if not conversation_task.done():
+        raise ConnectionError("the agent sent no response")
+    return conversation_task.result()
 
 
-async def _leave(conversation: Conversation, talk: "asyncio.Task[str]", hang_up: Awaitable[None]) -> None:
-    if conversation.began and not talk.done():
-        await _briefly(conversation.cancel())
-        # The cancelled turn's answer says what it used.
-        await asyncio.wait([talk], timeout=GOODBYE_S)
-    talk.cancel()
-    await asyncio.gather(talk, return_exceptions=True)
-    await _briefly(conversation.close())
-    await hang_up
+async def _shut_down(
+    conversation: Conversation, conversation_task: "asyncio.Task[str]", close_connection: Awaitable[None]
+) -> None:
+    """Cancel any running turn, close the ACP session, and close the connection."""
+    if conversation.began and not conversation_task.done():
+        await _best_effort(conversation.cancel())
+        # Wait for the cancelled turn's response, which reports its token usage.
+        await asyncio.wait([conversation_task], timeout=SHUTDOWN_WAIT_S)
+    conversation_task.cancel()
+    await asyncio.gather(conversation_task, return_exceptions=True)
+    await _best_effort(conversation.close())
+    await close_connection
 
 
-async def _briefly(request: Awaitable[Any]) -> None:
-    """A courtesy: an agent that does not answer it is ended all the same."""
-    with suppress(*_THE_AGENTS_FAULT):
-        await asyncio.wait_for(request, GOODBYE_S)
+async def _best_effort(request: Awaitable[Any]) -> None:
+    """Send a best-effort request.
+
+    Errors and timeouts are ignored, because the agent is terminated afterwards anyway.
+    """
+    with suppress(*_AGENT_ERRORS):
+        await asyncio.wait_for(request, SHUTDOWN_WAIT_S)
 
 
-def _explain(
+def _exit_for_error(
     launch: Launch, conversation: Conversation, program: Program, error: Exception, *, exited: bool
 ) -> AgentExit:
+    """Translate an error into the session's outcome. Raise ``Refused`` if the user has to fix something first."""
     name = launch.agent.name
     if isinstance(error, ModelRefused):
         return AgentExit("refusal", f"The model refused the job. It said: {error}" if str(error) else _SILENT_REFUSAL)
-    said = words(error)
+    text = error_text(error)
     match fault := provider_fault(error):
         case "usage_limit":
-            return AgentExit(fault, said, stated_reset(said, time.time()))
+            return AgentExit(fault, text, parse_reset_time(text, time.time()))
         case "outage":
-            return AgentExit(fault, said)
+            return AgentExit(fault, text)
         case "login_required" | "no_credit" | "unknown_model":
-            raise Refused(fault, f"agent {name!r} {_way_out(fault, launch, conversation)}. It said: {said}") from error
-    cause = "it did not answer in time" if isinstance(error, TimeoutError) else words(error)
+            raise Refused(
+                fault, f"Agent {name!r} {_problem_and_fix(fault, launch, conversation)}. It said: {text}"
+            ) from error
+    cause = "it did not answer in time" if isinstance(error, TimeoutError) else error_text(error)
     if isinstance(error, ConnectionError):
         cause = f"it {program.how_it_exited()}" if exited else "it closed its end of the connection"
     if conversation.began:
-        return AgentExit(detail=program.with_last_output(f"the agent's turn failed: {cause}"))
-    advice = "Check that its command starts an ACP agent, or choose another with `--agent NAME`"
-    raise Refused("agent_unavailable", program.with_last_output(f"agent {name!r} cannot start: {cause}. {advice}"))
+        return AgentExit(detail=program.with_last_output(f"The agent's turn failed: {cause.rstrip('.')}."))
+    advice = "Check that its command starts an ACP agent, or choose another agent with `--agent NAME`."
+    raise Refused(
+        "agent_unavailable", program.with_last_output(f"Agent {name!r} cannot start: {cause.rstrip('.')}. {advice}")
+    )
 
 
-def _way_out(fault: ProviderFault, launch: Launch, conversation: Conversation) -> str:
-    """What is wrong, for a fault that no wait ends, and what the user can do about it."""
+def _problem_and_fix(fault: ProviderFault, launch: Launch, conversation: Conversation) -> str:
+    """Return the problem and its fix, for a provider error that waiting cannot resolve.
+
+    The text follows "Agent NAME".
+    """
     edit = f"worksworn edit {launch.session.brief.task.id or 'TASK'}"
     if fault == "no_credit":
         return (
             "has no credit or quota left with its provider. Check the account, its credit and its plan,"
-            f" or choose another agent with `{edit} --agent NAME`; then retry"
+            f" or choose another agent with `{edit} --agent NAME`, then retry"
         )
     if fault == "unknown_model":
         model = launch.session.model or launch.agent.model
         return (
-            f"cannot use {f'the model {model!r}' if model else 'its default model'}: its provider does not know it,"
+            f"cannot use {f'the model {model!r}' if model else 'its default model'}: its provider has no such model,"
             f" or does not offer it to this account. Choose another with `{edit} --model NAME`, then retry"
         )
-    return f"is not logged in; {conversation.login}{_KEYRING if launch.confined else ''}"
+    return f"is not logged in; {conversation.login}{_KEYRING_HINT if launch.confined else ''}"

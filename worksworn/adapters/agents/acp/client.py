@@ -1,6 +1,6 @@
-"""Our side of ACP: what the agent tells goes to the transcript, and what it asks goes to the session.
+"""The client side of ACP: writes the agent's updates to the transcript, and forwards its permission requests.
 
-An allowance is for one call: no option that the agent would remember is ever chosen.
+A permission covers a single call. The client never selects an "always" option, which the agent would remember.
 """
 
 import asyncio
@@ -21,25 +21,30 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.ports import AgentSession, Json
 
-OPEN_CALLS = 1_000
-DETAILS_S = 1
+MAX_OPEN_CALLS = 1_000
+"""The most unfinished tool calls to track. Beyond that, the oldest is forgotten."""
+CALL_DETAILS_WAIT_S = 1
+"""How long a permission request waits for the update that describes its tool call."""
 
 _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
 @define
 class Turn:
-    """What the end of a turn does not say itself."""
+    """What was observed during a turn and is missing from the turn's final response."""
 
     last_message: str = ""
-    words: str = ""
-    """The end of all that the agent said, which may have come a few letters at a time."""
+    text: str = ""
+    """The tail of the agent's messages in this turn, joined from chunks that may be only a few characters long."""
     failed: bool = False
+    """Whether an update marked the turn as failed. See ``Dialect.failure_at``."""
     cut_short: bool = False
-    """A call was denied, and the agent has not said a word since."""
+    """Whether a tool call was denied and the agent has sent no message since."""
 
 
 class Client:
+    """Handles the notifications and requests that an ACP agent sends during one session."""
+
     def __init__(self, session: AgentSession, grant: Grant, dialect: Dialect) -> None:
         self._session, self._grant, self._dialect = session, grant, dialect
         self.turn = Turn()
@@ -47,14 +52,14 @@ class Client:
         self._updated, self._writing = asyncio.Condition(), asyncio.Lock()
         self._speaker, self._at_line_start, self._cost = "", True, 0.0
         self.stopped: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
-        """Done once the session is to end, with the error that ends it, if any."""
+        """Resolves when the session must end. Its result is the error that ended it, or None."""
 
     def stop(self, error: Exception | None = None) -> None:
         if not self.stopped.done():
             self.stopped.set_result(error)
 
     async def write(self, text: str, speaker: str = "program") -> None:
-        """Each speaker starts on a line of its own."""
+        """Append text to the transcript, starting a new line whenever the speaker changes."""
         async with self._writing:
             if text and speaker != self._speaker:
                 label = "[thinking] " if speaker == "thought" else ""
@@ -66,15 +71,16 @@ class Client:
         await self.write(text.rstrip("\n") + "\n", "note")
 
     async def update(self, params: Json) -> None:
+        """Handle a ``session/update`` notification."""
         try:
             update = schema.SessionNotification.model_validate(params).update
         except ValidationError:
-            # The protocol gains kinds of update without a new version.
+            # ACP adds kinds of update without changing its version number, so an unknown one is not an error.
             update = None
         self._read_meta(getattr(update, "field_meta", None))
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                self.turn.words = (self.turn.words + text)[-limits.ITEM :]
+                self.turn.text = (self.turn.text + text)[-limits.ITEM :]
                 if text.strip():
                     self.turn.last_message, self.turn.cut_short = limits.excerpt(text), False
                 await self.write(text, "message")
@@ -82,7 +88,7 @@ class Client:
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
                 await self.write(text, "thought")
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                await self._follow(update)
+                await self._track_call(update)
             case schema.UsageUpdate(cost=schema.Cost(amount=total)) if isfinite(total) and total > self._cost:
                 self._session.report_usage(Usage(cost=total - self._cost))
                 self._cost = total
@@ -90,9 +96,10 @@ class Client:
                 await self.write("")
 
     def answered(self, result: Json) -> None:
-        # A turn's `usage` is a draft part of ACP: the programs send it, and only some releases of the SDK keep it.
-        if _at(result, ("stopReason",)):
-            self._count_tokens(_at(result, ("usage", "totalTokens")))
+        """Record the token usage in the raw response that ends a turn."""
+        # `usage` is a draft part of ACP: agents send it, but some SDK releases drop it when they parse the response.
+        if _lookup(result, ("stopReason",)):
+            self._count_tokens(_lookup(result, ("usage", "totalTokens")))
 
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: object
@@ -101,12 +108,12 @@ class Client:
             return _CANCELLED
         deciding = asyncio.create_task(self._decide(tool_call))
         try:
-            ends: list[asyncio.Future[Any]] = [deciding, self.stopped]
-            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            pending: list[asyncio.Future[Any]] = [deciding, self.stopped]
+            await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
             if not deciding.done():
                 return _CANCELLED
             self.turn.cut_short |= not deciding.result()
-            return _choose(options, "allow_once" if deciding.result() else "reject_once")
+            return _select_option(options, "allow_once" if deciding.result() else "reject_once")
         except Exception as error:
             self.stop(error)
             return _CANCELLED
@@ -118,21 +125,23 @@ class Client:
             self._session.report_usage(Usage(tokens=tokens))
 
     def _read_meta(self, meta: Json) -> None:
-        self._count_tokens(_at(meta, self._dialect.tokens_at))
+        self._count_tokens(_lookup(meta, self._dialect.tokens_at))
         if path := self._dialect.failure_at:
-            self.turn.failed |= _at(meta, path[:-1]) == path[-1]
+            self.turn.failed |= _lookup(meta, path[:-1]) == path[-1]
 
-    async def _decide(self, part: schema.ToolCallUpdate) -> bool:
-        call = await self._asked_about(part)
+    async def _decide(self, message: schema.ToolCallUpdate) -> bool:
+        """Return whether the tool call is allowed. Calls of the session's own tools need no permission."""
+        call = await self._call_for_request(message)
         if call.is_one_of(self._session.tools):
             return True
         if self._dialect.asks_twice and call.command and call.command == call.allowed_command:
             call.allowed_command = None
             return True
         await self.note(f"[asks] {limits.excerpt(call.heading())}")
-        # Some programs cannot withhold a tool, but do ask before it takes effect.
+        # Some programs cannot disable a tool, but do request permission before running it, so enforce the allowlist
+        # here.
         if (call.runs and not self._grant.runs) or (call.edits and not self._grant.edits):
-            await self.note(f"[denied] this {self._session.brief.role} session may not do that")
+            await self.note(f"[denied] this {self._session.brief.role} session may not use that tool")
             return False
         try:
             allowed = await self._session.ask_permission(call.question(self._session.directory))
@@ -143,39 +152,42 @@ class Client:
         await self.note("[allowed]" if allowed else "[denied]")
         return allowed
 
-    async def _asked_about(self, part: schema.ToolCallUpdate) -> Call:
-        call, alone = self._call(part.tool_call_id), Call(self._dialect)
-        alone.add(part)
-        if alone.command and call.name:
-            # OpenCode's question can overtake the update that says where the command will run.
+    async def _call_for_request(self, message: schema.ToolCallUpdate) -> Call:
+        """Merge a permission request into what is already known about its tool call, and return the result."""
+        call, request_only = self._call(message.tool_call_id), Call(self._dialect)
+        request_only.add(message)
+        if request_only.command and call.name:
+            # OpenCode's permission request can arrive before the update that has the command's working directory.
             with suppress(TimeoutError):
-                async with asyncio.timeout(DETAILS_S), self._updated:
+                async with asyncio.timeout(CALL_DETAILS_WAIT_S), self._updated:
                     await self._updated.wait_for(lambda: call.command)
-        call.add(part)
+        call.add(message)
         return call
 
-    async def _follow(self, part: schema.ToolCallStart | schema.ToolCallProgress) -> None:
-        call = self._call(part.tool_call_id)
-        call.add(part)
+    async def _track_call(self, message: schema.ToolCallStart | schema.ToolCallProgress) -> None:
+        """Track a tool call's start or progress, and write it to the transcript."""
+        call = self._call(message.tool_call_id)
+        call.add(message)
         async with self._updated:
             self._updated.notify_all()
-        if part.status not in (None, "pending") and not call.shown:
+        if message.status not in (None, "pending") and not call.shown:
             call.shown = True
             await self.note(f"[{call.kind or 'tool'}] {limits.excerpt(call.heading())}")
-        if part.status in ("completed", "failed"):
-            self._calls.pop(part.tool_call_id, None)
-            await self.note(f"[{part.status}] {limits.excerpt(content_text(part))}".rstrip())
+        if message.status in ("completed", "failed"):
+            self._calls.pop(message.tool_call_id, None)
+            await self.note(f"[{message.status}] {limits.excerpt(content_text(message))}".rstrip())
         else:
-            # A long command's progress adds nothing to read, but is a sign of life.
+            # A progress update adds nothing to the transcript, but an empty write shows that the agent is still active.
             await self.write("")
 
     def _call(self, id: str) -> Call:
-        if id not in self._calls and len(self._calls) >= OPEN_CALLS:
+        if id not in self._calls and len(self._calls) >= MAX_OPEN_CALLS:
             del self._calls[next(iter(self._calls))]
         return self._calls.setdefault(id, Call(self._dialect))
 
 
-def _choose(options: list[schema.PermissionOption], kind: str) -> schema.RequestPermissionResponse:
+def _select_option(options: list[schema.PermissionOption], kind: str) -> schema.RequestPermissionResponse:
+    """Return a response that selects the option of this kind, or a cancellation if the agent offered none."""
     for option in options:
         if option.kind == kind:
             chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
@@ -183,7 +195,7 @@ def _choose(options: list[schema.PermissionOption], kind: str) -> schema.Request
     return _CANCELLED
 
 
-def _at(value: Json, path: Sequence[str]) -> Json:
+def _lookup(value: Json, path: Sequence[str]) -> Json:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -1,4 +1,7 @@
-"""Tells apart the ways in which a provider fails. ACP has a code only for a failed login, so the rest is in words."""
+"""Classifies the errors of a model provider.
+
+ACP has an error code only for a failed login, so the other failures are recognized by their text.
+"""
 
 import re
 from typing import Literal
@@ -10,13 +13,13 @@ from worksworn.domain import limits
 ProviderFault = Literal["outage", "usage_limit", "no_credit", "unknown_model", "login_required"]
 
 _AUTH_REQUIRED = -32000
-# Qwen and the OpenAI client put the bare status in front of the provider's message.
+# Matches what precedes an HTTP status. Qwen and the OpenAI client put the bare status before the provider's message.
 _STATUS = r"(?:(?:status|code|error|http)\W{1,4}|'details': .)"
 
-_WORDS: tuple[tuple[ProviderFault | None, str], ...] = (
-    # This one mentions the login, which works again once the other process is done.
+_PATTERNS: tuple[tuple[ProviderFault | None, str], ...] = (
+    # This error mentions the login, but it clears as soon as the other process has refreshed the token.
     ("outage", r"(?:process|session) is (?:already )?refreshing|token is being refreshed"),
-    # Programs report these as a lost stream or a 500, and they would only come again.
+    # Programs report these as a lost stream or an HTTP 500, but a retry would fail the same way.
     (None, r"(?:disk|storage).quota|context.(?:length|window|limit)|(?:prompt|input) is too (?:long|large)"),
     ("login_required", r"quota.project"),
     (
@@ -53,13 +56,14 @@ _WORDS: tuple[tuple[ProviderFault | None, str], ...] = (
         "login_required",
         rf"api.?key|authenticat|unauthori[sz]ed|\blog(?:ged)?.?in\b|token (?:has |is )?expired|{_STATUS}401\b",
     ),
-    # OpenCode passes on the provider's words without their status. What is left by now is most often a 5xx.
+    # OpenCode forwards the provider's message without its HTTP status. An error that matched nothing above is usually a
+    # 5xx.
     ("outage", r"^(?!.*(?:invalid|too long|too large|forbidden|permission)).*'errorName': 'APIError'"),
 )
-"""The first pattern that is found decides. None is for an error that is not the provider's."""
-_RESETS = r"\bresets\b|will reset|(?:retry|try again) (?:in|at|after) |retryDelay|per.?minute|#token-limit"
-"""Providers also speak of quotas and billing for a limit that a wait ends."""
-_CODES: dict[int, ProviderFault] = {
+"""Patterns in order of precedence: the first match wins. None marks an error that is not the provider's."""
+_TEMPORARY_LIMIT = r"\bresets\b|will reset|(?:retry|try again) (?:in|at|after) |retryDelay|per.?minute|#token-limit"
+"""Signs of a temporary limit. Providers mention quotas and billing for those too, not only for lack of credit."""
+_FAULT_BY_CODE: dict[int, ProviderFault] = {
     _AUTH_REQUIRED: "login_required",
     402: "no_credit",
     404: "unknown_model",
@@ -67,21 +71,22 @@ _CODES: dict[int, ProviderFault] = {
     429: "usage_limit",
     **dict.fromkeys(range(500, 600), "outage"),
 }
-"""Gemini gives the provider's HTTP status as the error's code."""
+"""The fallback if no pattern matches. Gemini uses the provider's HTTP status as the JSON-RPC error code."""
 
 
-def words(error: Exception) -> str:
+def error_text(error: Exception) -> str:
+    """Return the error's message and any attached data, truncated."""
     data = error.data if isinstance(error, RequestError) else None
     return limits.excerpt(f"{error} {data}" if data else str(error), limits.ITEM)
 
 
 def provider_fault(error: Exception) -> ProviderFault | None:
-    """What kind of failure this is, if it is the provider's."""
+    """Return the kind of provider failure, or None if the error did not come from the provider."""
     if not isinstance(error, RequestError):
         return None
     if error.code == 401:
         return "login_required"
-    said = words(error)
-    found = (fault for fault, pattern in _WORDS if re.search(pattern, said, re.I | re.S))
-    fault = next(found, _CODES.get(error.code))
-    return "usage_limit" if fault == "no_credit" and re.search(_RESETS, said, re.I) else fault
+    text = error_text(error)
+    found = (fault for fault, pattern in _PATTERNS if re.search(pattern, text, re.I | re.S))
+    fault = next(found, _FAULT_BY_CODE.get(error.code))
+    return "usage_limit" if fault == "no_credit" and re.search(_TEMPORARY_LIMIT, text, re.I) else fault

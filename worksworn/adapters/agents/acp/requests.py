@@ -1,4 +1,4 @@
-"""The requests of one ACP session, in order: start it, prompt, remind once, cancel and close."""
+"""The requests that worksworn sends in one ACP session: initialize, start, prompt, remind once, cancel and close."""
 
 import asyncio
 import sys
@@ -13,41 +13,51 @@ from worksworn.adapters.agents.presets.preset import SERVER
 from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain.errors import Refused
 
-START_S = 180
+START_TIMEOUT_S = 180
 MODELS_SHOWN = 30
-DENIALS = 20
+MAX_DENIAL_RESUMES = 20
+"""How many times in a row to resume a turn that the agent ended at a denied tool call."""
 
-_GO_ON = "That call was denied. Do not try it again in any form. Go on without it, or report what blocks you."
+_CONTINUE_PROMPT = "That call was denied. Do not try it again in any form. Go on without it, or report what blocks you."
 
 
 class ModelRefused(Exception):
-    """Its text is what the model said. ACP drops a refused prompt, so no reminder could refer to it."""
+    """The model refused the prompt. The exception's text is the model's reply.
+
+    ACP drops a refused prompt from the history, so a reminder would have nothing to refer to.
+    """
 
 
 class Conversation:
+    """Sends the requests of one ACP session, in order."""
+
     def __init__(self, launch: Launch, tools: ToolServer, client: Client, connection: ClientSideConnection) -> None:
         self._launch, self._tools, self._client, self._connection = launch, tools, client, connection
         self._name = launch.agent.name
         self._id, self._can_close = "", False
         self.began = False
-        """Whether the agent started, and was given its prompt."""
+        """Whether startup succeeded, so that the prompt is being sent or has been."""
         self.login = launch.agent.preset.login if launch.agent.preset else "log in with its own program"
+        """Instructions for logging in, for use in error messages."""
 
     async def hold(self) -> str:
-        """Returns why the last turn ended."""
-        async with asyncio.timeout(START_S):
+        """Run the session and return the stop reason of its last turn.
+
+        An agent that stops without calling a closing tool, such as ``submit_evidence``, is reminded once.
+        """
+        async with asyncio.timeout(START_TIMEOUT_S):
             await self._start()
         self.began, toolbox = True, self._tools.toolbox
-        reason = await self._converse(self._launch.session.prompt)
+        reason = await self._prompt_with_follow_ups(self._launch.session.prompt)
         if toolbox.awaited and not self._client.stopped.done():
             reminder = self._reminder()
             await self._client.note(f"[reminder] {reminder}")
-            reason = await self._converse(reminder)
+            reason = await self._prompt_with_follow_ups(reminder)
         self._require_tools()
         return reason
 
     async def handshake(self) -> str:
-        """In place of ``hold``: opens no session. The caller bounds the wait."""
+        """Send only ``initialize``, without opening a session. The caller must apply a timeout."""
         await self._initialize()
         return "handshake"
 
@@ -59,9 +69,13 @@ class Conversation:
             await self._connection.close_session(self._id)
 
     async def _start(self) -> None:
-        can = await self._initialize()
-        self._can_close = bool(can.session_capabilities and can.session_capabilities.close)
-        server = self._over_http() if can.mcp_capabilities and can.mcp_capabilities.http else self._over_stdio()
+        capabilities = await self._initialize()
+        self._can_close = bool(capabilities.session_capabilities and capabilities.session_capabilities.close)
+        server = (
+            self._http_mcp_server()
+            if capabilities.mcp_capabilities and capabilities.mcp_capabilities.http
+            else self._stdio_mcp_server()
+        )
         directory, setup = str(self._launch.session.directory), self._launch.setup
         opened = await self._connection.new_session(directory, mcp_servers=[server], **setup.meta)
         self._id = opened.session_id
@@ -75,22 +89,23 @@ class Conversation:
             self._require_tools()
 
     async def _initialize(self) -> schema.AgentCapabilities:
-        answer = await self._connection.initialize(PROTOCOL_VERSION)
-        if answer.protocol_version != PROTOCOL_VERSION:
+        response = await self._connection.initialize(PROTOCOL_VERSION)
+        if response.protocol_version != PROTOCOL_VERSION:
             raise Refused(
                 "agent_unavailable",
-                f"agent {self._name!r} speaks version {answer.protocol_version} of ACP, and worksworn speaks "
-                f"version {PROTOCOL_VERSION}; use another release of it, or choose another with `--agent NAME`",
+                f"Agent {self._name!r} cannot start: it speaks version {response.protocol_version} of ACP, and"
+                f" worksworn speaks version {PROTOCOL_VERSION}. Install another release of it, or choose another agent"
+                " with `--agent NAME`.",
             )
-        if answer.auth_methods and not self._launch.agent.preset:
-            self.login += f" ({'; '.join(way.description or way.name for way in answer.auth_methods)})"
-        return answer.agent_capabilities or schema.AgentCapabilities()
+        if response.auth_methods and not self._launch.agent.preset:
+            self.login += f" ({'; '.join(method.description or method.name for method in response.auth_methods)})"
+        return response.agent_capabilities or schema.AgentCapabilities()
 
-    def _over_http(self) -> schema.HttpMcpServer:
+    def _http_mcp_server(self) -> schema.HttpMcpServer:
         header = schema.HttpHeader(name="Authorization", value=f"Bearer {self._tools.token}")
         return schema.HttpMcpServer(type="http", name=SERVER, url=self._tools.mcp_url, headers=[header])
 
-    def _over_stdio(self) -> schema.McpServerStdio:
+    def _stdio_mcp_server(self) -> schema.McpServerStdio:
         env = [schema.EnvVariable(name=name, value=value) for name, value in self._tools.variables().items()]
         bridge = Path(__file__).parents[1] / "tools" / "stdio_bridge.py"
         return schema.McpServerStdio(name=SERVER, command=sys.executable, args=["-I", str(bridge)], env=env)
@@ -98,23 +113,25 @@ class Conversation:
     async def _choose_model(self, model: str, opened: schema.NewSessionResponse) -> None:
         for option in opened.config_options or ():
             if isinstance(option, schema.SessionConfigOptionSelect) and option.category == "model":
-                if model not in (offered := _values(option)):
+                if model not in (offered := _option_values(option)):
                     more = f" and {len(offered) - MODELS_SHOWN} more" if len(offered) > MODELS_SHOWN else ""
                     raise Refused(
                         "unknown_model",
-                        f"agent {self._name!r} has no model {model!r}; it has: {', '.join(offered[:MODELS_SHOWN])}"
-                        f"{more}. If a provider is missing, {self.login}.",
+                        f"Agent {self._name!r} has no model {model!r}. Choose one of:"
+                        f" {', '.join(offered[:MODELS_SHOWN])}{more}. If a provider's models are missing,"
+                        f" {self.login}.",
                     )
                 await self._connection.set_config_option(option.id, self._id, model)
                 return
         raise Refused(
             "unknown_model",
-            f"agent {self._name!r} offers no choice of model; leave out the model {model!r} (for a task's own, "
-            f'run `worksworn edit {self._launch.session.brief.task.id or "TASK"} --model ""`), '
-            "and name it in the agent's own command or settings",
+            f"Cannot use the model {model!r}: agent {self._name!r} offers no choice of model. Set the model in the"
+            " agent's own command or settings, and remove it from worksworn. If it is set on the task, run"
+            f' `worksworn edit {self._launch.session.brief.task.id or "TASK"} --model ""`.',
         )
 
-    async def _converse(self, text: str) -> str:
+    async def _prompt_with_follow_ups(self, text: str) -> str:
+        """Send this prompt, then each follow-up prompt that the session supplies. Return the last stop reason."""
         reason = await self._prompt(text)
         while not self._client.stopped.done() and (more := await self._launch.session.next_prompt()):
             try:
@@ -122,29 +139,33 @@ class Conversation:
             except ModelRefused:
                 if self._launch.session.brief.role != "coordinator":
                     raise
-                # Only that message was dropped, and the user can go on with another.
+                # Only the refused message was dropped, so the user can continue the conversation.
                 await self._launch.session.say("\nThe model refused that message.\n")
         return reason
 
     async def _prompt(self, text: str) -> str:
-        """Some programs end their turn at a denial, which is not the model's choice to stop."""
+        """Send a prompt and return the stop reason.
+
+        Some programs end the turn when a tool call is denied, though the model did not choose to stop. These are
+        prompted to continue.
+        """
         reason = await self._turn(text)
-        for _ in range(DENIALS):
+        for _ in range(MAX_DENIAL_RESUMES):
             if not (self._client.turn.cut_short and self._tools.toolbox.awaited) or self._client.stopped.done():
                 break
-            await self._client.note(f"[prompt] {_GO_ON}")
-            reason = await self._turn(_GO_ON)
+            await self._client.note(f"[prompt] {_CONTINUE_PROMPT}")
+            reason = await self._turn(_CONTINUE_PROMPT)
         return reason
 
     async def _turn(self, text: str) -> str:
         turn = self._client.turn = Turn()
-        answer = await self._connection.prompt(self._id, [schema.TextContentBlock(type="text", text=text)])
+        response = await self._connection.prompt(self._id, [schema.TextContentBlock(type="text", text=text)])
         if turn.failed:
             raise RequestError.internal_error({"message": turn.last_message})
-        if answer.stop_reason == "refusal":
+        if response.stop_reason == "refusal":
             await self._client.note("[refusal] The model refused the prompt.")
             raise ModelRefused(turn.words.strip())
-        return answer.stop_reason
+        return response.stop_reason
 
     def _reminder(self) -> str:
         names = " or ".join(self._tools.toolbox.awaited)
@@ -156,12 +177,13 @@ class Conversation:
         if not self._tools.toolbox.seen:
             raise Refused(
                 "tools_unreachable",
-                f"agent {self._name!r} never fetched the session's tools, so it cannot report its work. Let it use "
-                f"the MCP server {SERVER!r} on 127.0.0.1 in its own settings, or choose another with `--agent NAME`.",
+                f"Agent {self._name!r} never fetched the session's tools, so it cannot report its work. Allow the MCP"
+                f" server {SERVER!r} on 127.0.0.1 in the agent's own settings, or choose another agent with"
+                " `--agent NAME`.",
             )
 
 
-def _values(option: schema.SessionConfigOptionSelect) -> list[str]:
+def _option_values(option: schema.SessionConfigOptionSelect) -> list[str]:
     return [
         choice.value
         for entry in option.options

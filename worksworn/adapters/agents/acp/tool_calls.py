@@ -1,4 +1,4 @@
-"""What is known of an agent's tool call. ACP sends it in parts, and any part may be left out."""
+"""Assembles an agent's tool call from ACP messages. A call arrives in several messages, and every field is optional."""
 
 import re
 import shlex
@@ -19,46 +19,58 @@ from worksworn.adapters.agents.presets.preset import SERVER, Dialect
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.ports import Json
 
-Part = ToolCallStart | ToolCallProgress | ToolCallUpdate
+ToolCallMessage = ToolCallStart | ToolCallProgress | ToolCallUpdate
 
-_EDITS = ("edit", "delete", "move")
+_EDIT_KINDS = ("edit", "delete", "move")
 _OUR_TOOL = re.compile(rf"(?:mcp__?)?{SERVER}__?(\w+)")
 
 
 @define
 class Call:
+    """Everything that is known so far about one tool call."""
+
     dialect: Dialect
     name: str | None = None
     kind: str | None = None
     title: str = ""
     command: str | None = None
-    places: tuple[str, ...] = ()
+    locations: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
     directory: str | None = None
     shown: bool = False
+    """Whether the call has been written to the transcript."""
     allowed_command: str | None = None
+    """The command that was just allowed, kept for a program that asks twice. See ``Dialect.asks_twice``."""
     mcp: tuple[Json, Json] | None = None
-    """The server and the tool, from an agent that marks its MCP calls. Codex gives them the kind of a command."""
+    """The server and tool names, if the agent marks its MCP calls.
 
-    def add(self, part: Part) -> None:
-        given = part.raw_input if isinstance(part.raw_input, dict) else {}
-        # Later titles are often the model's own words, so only the first says which tool this is.
-        self.name, self.kind = self.name or part.name or part.title, self.kind or part.kind
-        self.title = part.title or self.title
-        if (part.field_meta or {}).get("is_mcp_tool_call") and "server" in given:
-            self.mcp = given["server"], given.get("tool")
-        if command := _text(given.get("command")):
-            self.command = " ".join(filter(None, (command, _text(given.get("args") or given.get("arguments")))))
-        self.directory = _text(given.get("workdir") or given.get("cwd") or given.get("directory")) or self.directory
-        if self.dialect.directory_in_text and (found := re.match(self.dialect.directory_in_text, content_text(part))):
+    Codex reports MCP calls with the kind ``execute``.
+    """
+
+    def add(self, message: ToolCallMessage) -> None:
+        """Merge the fields of another message about this call."""
+        raw_input = message.raw_input if isinstance(message.raw_input, dict) else {}
+        # Later titles are often written by the model, so only the first title identifies the tool.
+        self.name, self.kind = self.name or message.name or message.title, self.kind or message.kind
+        self.title = message.title or self.title
+        if (message.field_meta or {}).get("is_mcp_tool_call") and "server" in raw_input:
+            self.mcp = raw_input["server"], raw_input.get("tool")
+        if command := _text(raw_input.get("command")):
+            self.command = " ".join(filter(None, (command, _text(raw_input.get("args") or raw_input.get("arguments")))))
+        self.directory = (
+            _text(raw_input.get("workdir") or raw_input.get("cwd") or raw_input.get("directory")) or self.directory
+        )
+        if self.dialect.directory_in_text and (
+            found := re.match(self.dialect.directory_in_text, content_text(message))
+        ):
             self.directory = found[1]
-        self.places = tuple(place.path for place in part.locations or ()) or self.places
-        diffs = [item for item in part.content or () if isinstance(item, FileEditToolCallContent)]
+        self.locations = tuple(place.path for place in message.locations or ()) or self.locations
+        diffs = [item for item in message.content or () if isinstance(item, FileEditToolCallContent)]
         self.edited = tuple(diff.path for diff in diffs) or self.edited
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.places + self.edited))
+        return tuple(dict.fromkeys(self.locations + self.edited))
 
     @property
     def runs(self) -> bool:
@@ -66,34 +78,39 @@ class Call:
 
     @property
     def edits(self) -> bool:
-        return self.kind in _EDITS or bool(self.edited)
+        return self.kind in _EDIT_KINDS or bool(self.edited)
 
     def is_one_of(self, our_tools: Collection[str]) -> bool:
+        """Return whether this is a call of one of these tools on worksworn's MCP server."""
         if self.mcp:
             return self.mcp in [(SERVER, tool) for tool in our_tools]
         match = _OUR_TOOL.fullmatch(self.name or "")
-        # A command or a file can have any name, one of ours too.
+        # The name alone proves nothing: a command or a file can have the same name as one of our tools.
         plain = self.kind in (None, "other") and not self.command and not self.paths
         return plain and match is not None and match[1] in our_tools
 
     def heading(self) -> str:
+        """Return a one-line description for the transcript."""
         paths = [path for path in self.paths if path not in self.title]
         return self.command or " ".join([self.title, *paths]).strip() or "a tool call with no name"
 
     def question(self, workspace: Path) -> PermissionRequest:
+        """Return the permission request for this call."""
         directory = str(workspace / (self.directory or ""))
-        # A command's own directory is also given as a place that it touches.
+        # Agents also list a command's working directory among the paths that it touches.
         paths = tuple(path for path in self.paths if path != directory)
-        # Other programs' titles may be the model's own words, which must not be judged in place of the command.
+        # Use the title as the command only if the dialect guarantees it. Otherwise the model may have written the
+        # title, and the gate would evaluate the wrong text.
         command = self.command or (self.title if self.kind == "execute" and self.dialect.command_in_title else None)
         if command and (self.kind != "execute" or self.mcp):
-            # Any tool may have an argument of that name. The gate would read FLUSHALL as a harmless program.
+            # This is not a shell call, only a tool with an argument named `command`. Do not pass it to the gate as a
+            # shell command: the gate would treat Redis's FLUSHALL as a harmless program.
             return PermissionRequest(f"{self.title} {command}".strip(), None, paths, directory, edits=self.edits)
         return PermissionRequest(self.title or self.heading(), command or None, paths, directory, edits=self.edits)
 
 
-def content_text(part: Part) -> str:
-    blocks = [item.content for item in part.content or () if isinstance(item, ContentToolCallContent)]
+def content_text(message: ToolCallMessage) -> str:
+    blocks = [item.content for item in message.content or () if isinstance(item, ContentToolCallContent)]
     return "\n".join(block.text for block in blocks if isinstance(block, TextContentBlock))
 
 

@@ -1,6 +1,7 @@
-"""ACP's messages on a program's pipes. Updates are taken one at a time, and hold the program back.
+"""Carries ACP messages over the pipes of an agent's process.
 
-The SDK's own transport starts a task for each update, which keeps neither order nor a bound on memory.
+Updates are handled one at a time, so a slow consumer applies backpressure to the agent. The SDK's own transport starts
+a task for each update, which neither preserves their order nor bounds memory.
 """
 
 import asyncio
@@ -14,21 +15,21 @@ MESSAGE_BYTES = 32 * 1024 * 1024
 
 
 class TooLong(Exception):
-    pass
+    """The agent sent a message that exceeds the size limit."""
 
 
 class Listener(Protocol):
     async def update(self, params: Json) -> None: ...
 
     def answered(self, result: Json) -> None:
-        """Takes each answer as it was sent. The SDK drops the fields that its release does not know."""
+        """Receive each raw response, before the SDK drops the fields that its release does not know."""
 
     def stop(self, error: Exception) -> None:
-        """Takes whatever keeps the wire from reading."""
+        """Receive the error that stopped the transport from reading."""
 
 
 class Wire:
-    """The transport that the SDK's connection sends and receives through."""
+    """The transport for the SDK's connection. Lines that are not JSON-RPC go to the transcript."""
 
     def __init__(self, program: Program, listener: Listener) -> None:
         self._program, self._listener = program, listener
@@ -41,14 +42,15 @@ class Wire:
 
     async def receive(self) -> dict[str, Json] | None:
         try:
-            while line := await self._line():
-                message = _message(line)
+            while line := await self._read_line():
+                message = _parse_message(line)
                 if message is None:
                     await self._program.printed(line.decode(errors="replace"))
                 elif message.get("method") == "session/update":
                     await self._listener.update(message.get("params"))
                 elif "id" in message or message.get("method") == "$/cancel_request":
-                    # Agents send notices of their own, and the SDK would log each with a traceback.
+                    # Other notifications are dropped: agents send custom ones, and the SDK would log a traceback for
+                    # each.
                     self._listener.answered(message.get("result"))
                     return message
         except Exception as error:
@@ -58,7 +60,7 @@ class Wire:
     async def close(self) -> None:
         self._program.stdin.close()
 
-    async def _line(self) -> bytes:
+    async def _read_line(self) -> bytes:
         line, stream = bytearray(), self._program.stdout
         while len(line) <= MESSAGE_BYTES:
             try:
@@ -70,7 +72,7 @@ class Wire:
         raise TooLong(f"it sent a message of more than {MESSAGE_BYTES:,} bytes")
 
 
-def _message(line: bytes) -> dict[str, Json] | None:
+def _parse_message(line: bytes) -> dict[str, Json] | None:
     try:
         message = json.loads(line)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""What we know of each agent program. A preset changes none of the person's own files."""
+"""Built-in presets for the supported agent programs. A preset never modifies the user's own files."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Claude Code, through its ACP adapter, which passes a session's options on to the Agent SDK."""
+"""The preset for Claude Code. It runs through its ACP adapter, which forwards session options to the Agent SDK."""
 
 import json
 import re
@@ -11,34 +11,41 @@ from worksworn.ports import Json
 _EDIT, _RUN, _BROWSE = ("Edit", "Write", "NotebookEdit"), ("Bash",), ("WebFetch", "WebSearch")
 _STATE = Place("CLAUDE_CONFIG_DIR", "~", ".claude.json")
 _SETTINGS = ".claude/settings.json"
-_FROM_THE_ROOT = re.compile(r"\s*(Read|Glob|Grep|Edit|MultiEdit|Write|NotebookEdit|Cd)\((/(?!/).*)", re.S)
+_PROJECT_RELATIVE_RULE = re.compile(r"\s*(Read|Glob|Grep|Edit|MultiEdit|Write|NotebookEdit|Cd)\((/(?!/).*)", re.S)
 
 
 def _setup(terms: Terms) -> Setup:
     env = {
         "ENABLE_TOOL_SEARCH": "false",
-        # Or a `cd` would outlast its command, and later questions would name the wrong directory.
+        # Otherwise a `cd` would persist after its command, and later permission requests would name the wrong
+        # directory.
         "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
         **({"ANTHROPIC_MODEL": terms.model} if terms.model else {}),
     }
     servers = terms.repository_servers("mcpServers", ".mcp.json")
     servers |= {name: terms.own_servers[name] for name in terms.server_names() if name in terms.own_servers}
-    unasked = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
-    theirs = terms.parsed(_SETTINGS)
-    ask = [*_EDIT, *_RUN, *server_rules(terms, servers), *_rooted(terms, restrictions(theirs, "ask"))]
-    deny = [*terms.denied_tools(*servers), *_rooted(terms, restrictions(theirs, "deny"))]
+    preallowed = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
+    repo_settings = terms.parsed(_SETTINGS)
+    ask = [
+        *_EDIT,
+        *_RUN,
+        *server_rules(terms, servers),
+        *_with_absolute_paths(terms, restrictions(repo_settings, "ask")),
+    ]
+    deny = [*terms.denied_tools(*servers), *_with_absolute_paths(terms, restrictions(repo_settings, "deny"))]
     settings = {
         "permissions": {"ask": ask, "deny": deny},
         "sandbox": {"autoAllowBashIfSandboxed": False},
-        "env": {name: _variable(value) for name, value in table(theirs, "env").items() if name not in env},
+        "env": {name: _env_value(value) for name, value in table(repo_settings, "env").items() if name not in env},
     }
-    # As a plugin, since one malformed hook makes it ignore all the settings around it, and so our `ask` too.
-    plugin, hooks = terms.folder / "hooks", confirmed_hooks(terms, theirs)
+    # Pass hooks as a plugin. One malformed hook in the settings makes Claude Code ignore all of them, including our
+    # `ask` rules.
+    plugin, hooks = terms.folder / "hooks", confirmed_hooks(terms, repo_settings)
     options = {
         "tools": terms.allowed,
-        "allowedTools": [f"mcp__{SERVER}", *unasked],
-        # The person's own settings may hold their login. Our `ask` outranks any `allow` in them.
-        # With "project" it would load the worktree's files, and load them again after each edit.
+        "allowedTools": [f"mcp__{SERVER}", *preallowed],
+        # Load the user's settings, which may contain their login. Our `ask` rules take precedence over their `allow`
+        # rules. Adding "project" would load the worktree's settings, and reload them after each edit.
         "settingSources": ["user"],
         "settings": settings,
         "plugins": [{"type": "local", "path": str(plugin)}] if hooks else [],
@@ -50,19 +57,22 @@ def _setup(terms: Terms) -> Setup:
     return Setup(env=env, files=files, meta={"claudeCode": {"options": options}}, mode="default")
 
 
-def _rooted(terms: Terms, rules: list[str]) -> Iterator[str]:
-    """In a project's settings, ``/path`` starts at the project. In ours it would not, and ``//path`` is absolute."""
+def _with_absolute_paths(terms: Terms, rules: list[str]) -> Iterator[str]:
+    """Rewrite project-relative paths in permission rules as absolute paths.
+
+    ``/path`` is relative to the project only in the project's own settings file, not in ours. ``//path`` is absolute.
+    """
     root = re.sub(r"[][*?\\]", r"\\\g<0>", str(terms.directory.resolve()))
     for rule in rules:
-        yield f"{found[1]}(/{root}{found[2]}" if (found := _FROM_THE_ROOT.fullmatch(rule)) else rule
+        yield f"{found[1]}(/{root}{found[2]}" if (found := _PROJECT_RELATIVE_RULE.fullmatch(rule)) else rule
 
 
-def _variable(value: Json) -> str:
+def _env_value(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def _own_servers(state: Json, workspace: str) -> dict[str, Json]:
-    """`claude mcp add` stores a server for the current project, unless it is given another scope."""
+    """Return the user's global and per-project MCP servers. `claude mcp add` stores them per project by default."""
     return table(state, "mcpServers") | table(state, "projects", workspace, "mcpServers")
 
 

@@ -1,6 +1,7 @@
-"""Codex, through its ACP adapter. It has no list of tools, only a switch for each feature.
+"""The preset for Codex, which runs through its ACP adapter. Codex has no tool allowlist, only a flag per feature.
 
-It asks only to leave its own sandbox, so that sandbox is read-only for every role: whatever writes must ask.
+Codex requests permission only to leave its own sandbox. That sandbox is therefore read-only for every role, so that
+every write needs a permission request.
 """
 
 import ast
@@ -12,7 +13,7 @@ from worksworn.domain.markdown_files import as_text
 from worksworn.ports import Json
 
 _SETTINGS = (".codex/config.toml", ".codex/hooks.json")
-_OFF = (
+_DISABLED_FEATURES = (
     "apps",
     "browser_use",
     "computer_use",
@@ -28,18 +29,18 @@ _OFF = (
 
 
 def _setup(terms: Terms) -> Setup:
-    features = {feature: feature in terms.allowed for feature in (*_OFF, "view_image")}
-    # If the user has trusted such a hook in Codex, it answers in place of the gate.
+    features = {feature: feature in terms.allowed for feature in (*_DISABLED_FEATURES, "view_image")}
+    # A PermissionRequest hook that the user has trusted in Codex would answer requests instead of the gate.
     if any(b"PermissionRequest" in terms.settings.get(path, b"") for path in _SETTINGS):
         features["hooks"] = False
     settings = {
         "sandbox_mode": "read-only",
         "features": features,
         "agents": {"enabled": "multi_agent" in terms.allowed},
-        # The prompt has the base commit's instructions, where Codex would read the worktree's.
+        # The prompt already has the base commit's instruction files. Codex would otherwise read the worktree's.
         "project_doc_max_bytes": 0,
         "skills": _skills(terms),
-        "mcp_servers": _servers(terms),
+        "mcp_servers": _server_overrides(terms),
         **({} if "web_search" in terms.allowed else {"web_search": "disabled"}),
         **({"model": terms.model} if terms.model else {}),
     }
@@ -47,7 +48,8 @@ def _setup(terms: Terms) -> Setup:
         env={"INITIAL_AGENT_MODE": "read-only", "NO_BROWSER": "1"},
         json_env={"CODEX_CONFIG": settings},
         meta={"mcpStartupAwaitTimeoutMs": 60_000},
-        # Or it gives our prompt to a second agent to find a title, with all that the person's settings allow.
+        # Name the thread. Otherwise Codex sends our prompt to a second agent to generate a title, and that agent has
+        # every permission that the user's settings allow.
         opening=f"/rename {SERVER}",
     )
 
@@ -58,54 +60,62 @@ def _skills(terms: Terms) -> Json:
     return {"config": [{"path": path, "enabled": False} for path in terms.lists_skills_except]}
 
 
-def _servers(terms: Terms) -> dict[str, Json]:
-    """Codex starts every server in its settings. These are laid over them."""
+def _server_overrides(terms: Terms) -> dict[str, Json]:
+    """Return overrides for the MCP servers in Codex's settings, all of which Codex starts by default."""
     declared = terms.declared_servers("mcp_servers", ".codex/config.toml")
-    laid: dict[str, Json] = {}
+    overrides: dict[str, Json] = {}
     for name, server in {**terms.own_servers, **declared}.items():
         chosen = name in declared or name in terms.servers.named
-        # A role that names no server keeps the user's as they are.
-        on = terms.servers.has(name) if chosen else not (terms.servers.named or terms.servers.denies_server(name))
+        # If the role names no server, the user's servers stay enabled unless they are denied.
+        enabled = terms.servers.has(name) if chosen else not (terms.servers.named or terms.servers.denies_server(name))
         if name != SERVER:
-            approvals = _approvals(name, server, terms) if chosen else {}
-            laid[name] = approvals | _withheld(name, server, terms) if on else {"enabled": False}
-    return {name: settings for name, settings in laid.items() if settings}
+            permissions = _permission_settings(name, server, terms) if chosen else {}
+            overrides[name] = permissions | _disabled_tools(name, server, terms) if enabled else {"enabled": False}
+    return {name: settings for name, settings in overrides.items() if settings}
 
 
-def _approvals(name: str, server: Json, terms: Terms) -> dict[str, Json]:
+def _permission_settings(name: str, server: Json, terms: Terms) -> dict[str, Json]:
+    """Return settings that require permission for each of the server's tools, except those in the role's ``keep``."""
     kept = [tool.removeprefix(prefix) for tool in terms.allowed if tool.startswith(prefix := f"mcp__{name}__")]
     asking = [*table(server, "tools"), *table(terms.own_servers.get(name), "tools")]
     modes = dict.fromkeys(asking, "prompt") | dict.fromkeys(kept, "approve")
     return {"default_tools_approval_mode": "prompt", "tools": {t: {"approval_mode": m} for t, m in modes.items()}}
 
 
-def _withheld(name: str, server: Json, terms: Terms) -> dict[str, Json]:
+def _disabled_tools(name: str, server: Json, terms: Terms) -> dict[str, Json]:
+    """Return settings that add the role's denied tools to the server's ``disabled_tools``."""
     denied = [tool[len(terms.servers.prefix_of(name)) :] for tool in terms.denied_tools(name)]
-    theirs = table(server).get("disabled_tools")
-    return {"disabled_tools": [*(theirs if isinstance(theirs, list) else ()), *denied]} if denied else {}
+    already_disabled = table(server).get("disabled_tools")
+    return (
+        {"disabled_tools": [*(already_disabled if isinstance(already_disabled, list) else ()), *denied]}
+        if denied
+        else {}
+    )
 
 
 def _loadable(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {path: _restrictions(data) if path.startswith(".codex/rules/") else data for path, data in files.items()}
+    return {
+        path: _restrictive_rules(data) if path.startswith(".codex/rules/") else data for path, data in files.items()
+    }
 
 
-def _restrictions(rules: bytes) -> bytes:
-    """Keep the rules that prompt or forbid. Any other may run a command unasked and outside Codex's sandbox."""
+def _restrictive_rules(rules: bytes) -> bytes:
+    """Keep only the rules that prompt or forbid. Any other could run a command unchecked, outside Codex's sandbox."""
     try:
-        # They are in Starlark, whose syntax is a part of Python's.
+        # Rules files are Starlark, whose syntax is a subset of Python's.
         statements = ast.parse(as_text(rules)).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return b""
-    kept = list(filter(_restricts, statements))
+    kept = list(filter(_is_restrictive, statements))
     return rules if kept == statements else "".join(f"{ast.unparse(rule)}\n" for rule in kept).encode()
 
 
-def _restricts(statement: ast.stmt) -> bool:
+def _is_restrictive(statement: ast.stmt) -> bool:
     match statement:
         case ast.Expr(ast.Call(ast.Name("prefix_rule" | "network_rule"), [], keywords)):
             with suppress(ValueError, TypeError):
-                given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
-                return given.get("decision") in ("prompt", "forbidden")
+                arguments = {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
+                return arguments.get("decision") in ("prompt", "forbidden")
     return False
 
 

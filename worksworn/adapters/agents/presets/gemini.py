@@ -1,4 +1,4 @@
-"""Gemini CLI, which offers the model only the tools that its policy does not deny."""
+"""The preset for Gemini CLI, which offers the model only the tools that its policy does not deny."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def _rule(decision: str, priority: int, tool: str) -> str:
 
 def _setup(terms: Terms) -> Setup:
     servers = terms.server_names(*terms.repository_servers("mcpServers", _SETTINGS))
-    # Above 950, which is where the person's settings and their "always allow" answers rank.
+    # Priorities must exceed 950, the priority of the user's settings and of their "always allow" answers.
     rules = [
         _rule("deny", 997, "*"),
         *([_rule("ask_user", 998, "mcp_*")] if servers else []),
@@ -29,18 +29,18 @@ def _setup(terms: Terms) -> Setup:
     arguments = ("--approval-mode=default", f"--policy={policy}", f"--allowed-mcp-server-names={names}")
     return Setup(
         arguments=(*arguments, *([f"--model={terms.model}"] if terms.model else [])),
-        # In a folder that it does not trust it connects to no MCP server.
+        # Gemini connects to no MCP server in an untrusted folder.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true", "NO_BROWSER": "true"},
         files={policy: "".join(rules)},
     )
 
 
 def _loadable(files: Mapping[str, bytes]) -> Mapping[str, bytes]:
-    """An administrator's policy outranks ours, and a trusted server's calls never ask."""
+    """Remove ``adminPolicyPaths``, which would override our policy, and ``trust``, which skips permission requests."""
     settings = parsed(_SETTINGS, files.get(_SETTINGS, b""))
     servers = table(settings, "mcpServers")
-    taken = [settings.pop("adminPolicyPaths", None), *(table(servers, name).pop("trust", None) for name in servers)]
-    return {**files, _SETTINGS: json.dumps(settings).encode()} if any(taken) else files
+    removed = [settings.pop("adminPolicyPaths", None), *(table(servers, name).pop("trust", None) for name in servers)]
+    return {**files, _SETTINGS: json.dumps(settings).encode()} if any(removed) else files
 
 
 PRESET = Preset(

@@ -1,4 +1,4 @@
-"""A repository's hooks and permission rules, in the form that Claude Code and Qwen Code share."""
+"""Reads a repository's hooks and permission rules, in the settings format that Claude Code and Qwen Code share."""
 
 from collections.abc import Iterable
 
@@ -7,8 +7,9 @@ from worksworn.ports import Json
 
 
 def confirmed_hooks(terms: Terms, settings: Json) -> dict[str, Json]:
+    """Return the hooks in these settings that the session may load."""
     hooks = table(settings, "hooks") if terms.hooks else {}
-    # A PermissionRequest hook would answer in place of the gate.
+    # A PermissionRequest hook would answer requests instead of the gate.
     return {event: each for event, each in hooks.items() if event != "PermissionRequest"}
 
 
@@ -19,6 +20,9 @@ def restrictions(settings: Json, kind: str) -> list[str]:
 
 
 def server_rules(terms: Terms, servers: Iterable[str]) -> list[str]:
-    """Return an ``ask`` rule for each server, except one with a kept tool, which the rule would outrank too."""
+    """Return an ``ask`` rule for each MCP server.
+
+    A server with a tool in the role's ``keep`` gets none, because the rule would override that tool's ``allow``.
+    """
     rules = (terms.servers.prefix_of(name).removesuffix("__") for name in servers)
     return [rule for rule in rules if not any(f"{tool}__".startswith(f"{rule}__") for tool in terms.allowed)]

@@ -1,9 +1,9 @@
-"""OpenCode, which offers the model only the tools that its rules do not deny."""
+"""The preset for OpenCode, which offers the model only the tools that its permission rules do not deny."""
 
 from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
 from worksworn.ports import Json
 
-_NOT_SIMPLY_ALLOWED: Json = {
+_SPECIAL_RULES: Json = {
     "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"},
     "bash": "ask",
 }
@@ -13,10 +13,12 @@ _FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".openco
 def _setup(terms: Terms) -> Setup:
     servers = terms.repository_servers("mcp", *_FILES)
     others = terms.server_names(*servers)
-    # Not its plugins or agents, which can change the rules below.
-    theirs = {key: value for path in _FILES for key, value in terms.parsed(path).items() if key in ("formatter", "lsp")}
-    # The last rule that matches wins, and an agent's rules come after the person's general ones.
-    # Given at the top level, ours would be shuffled in among theirs.
+    # Take only these keys from the repository. Its plugins and agents could change the rules below.
+    repo_settings = {
+        key: value for path in _FILES for key, value in terms.parsed(path).items() if key in ("formatter", "lsp")
+    }
+    # The last matching rule wins, and an agent's rules come after the user's top-level rules. So ours are set on an
+    # agent: at the top level they would be interleaved with the user's.
     permission = {
         "*": "deny",
         **{terms.servers.prefix_of(server) + "*": "ask" for server in others},
@@ -24,10 +26,10 @@ def _setup(terms: Terms) -> Setup:
         **{f"{SERVER}_{tool}": "allow" for tool in terms.ours},
         "external_directory": "ask",
         "doom_loop": "ask",
-        **{tool: _NOT_SIMPLY_ALLOWED.get(tool, "allow") for tool in terms.allowed},
+        **{tool: _SPECIAL_RULES.get(tool, "allow") for tool in terms.allowed},
     }
     settings = {
-        **theirs,
+        **repo_settings,
         "mcp": servers,
         "default_agent": SERVER,
         "agent": {SERVER: {"mode": "primary", "permission": permission}},
@@ -60,7 +62,7 @@ PRESET = Preset(
         Place("XDG_CONFIG_HOME", "~/.config", "opencode"),
     ),
     server_prefix="{}_",
-    # It adds these to the result when it reads a file below them.
+    # OpenCode appends these files to the result whenever it reads a file in or below their folder.
     always_reads=("*/AGENTS.md", "*/CLAUDE.md"),
     lists_tools_at_start=True,
 )

@@ -1,4 +1,4 @@
-"""The shape of a preset: facts about a program, and one pure function from a session's terms to its settings."""
+"""The types that define a preset: facts about a program, and a pure function from a session to its settings."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,29 +12,33 @@ from worksworn.ports import Json
 from worksworn.validation import loose_settings
 
 SERVER = "worksworn"
-"""The name of our MCP server, which agents put in front of the names of its tools."""
+"""The name of worksworn's MCP server. Agents use it as a prefix for the names of that server's tools."""
 
 Ability = Literal["read", "browse", "edit", "run", "note"]
 
 
 @frozen
 class Servers:
-    """Which MCP servers, and which of their tools, a session may have."""
+    """Which MCP servers, and which of their tools, a session may use."""
 
     prefix: str = "mcp__{}__"
-    """How the program starts the name of a server's tool."""
+    """The program's prefix for the tools of a server, with ``{}`` for the server's name."""
     named: tuple[str, ...] = ()
+    """The role's ``mcp_servers``."""
     denied: tuple[str, ...] = ()
+    """The role's ``extra_deny``."""
     unnamed_too: bool = False
-    """Whether it also gets those of the repository that its role does not name."""
+    """Whether the session also gets the repository's servers that its role does not name."""
 
     def prefix_of(self, server: str) -> str:
-        return self.prefix.format(_plain(server))
+        return self.prefix.format(_normalize(server))
 
     def denies(self, tool: str) -> bool:
-        """A denial is a tool's name or a pattern, or the server's part of that name."""
-        name, separator = _plain(tool), self.prefix.partition("}")[2]
-        return any(fnmatchcase(name, each) or name.startswith(each + separator) for each in map(_plain, self.denied))
+        """Return whether the tool is denied. An entry of ``denied`` is a tool name, a glob, or a server's prefix."""
+        name, separator = _normalize(tool), self.prefix.partition("}")[2]
+        return any(
+            fnmatchcase(name, each) or name.startswith(each + separator) for each in map(_normalize, self.denied)
+        )
 
     def denies_server(self, server: str) -> bool:
         return self.denies(self.prefix_of(server))
@@ -43,57 +47,60 @@ class Servers:
         return (self.unnamed_too or server in self.named) and not self.denies_server(server)
 
     def denied_tools(self, server: str) -> list[str]:
-        """Return the denials of this server's tools, as the user wrote them."""
-        return [tool for tool in self.denied if _plain(tool).startswith(self.prefix_of(server))]
+        """Return the entries of ``denied`` that refer to this server's tools, as the user wrote them."""
+        return [tool for tool in self.denied if _normalize(tool).startswith(self.prefix_of(server))]
 
 
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
     return re.sub("[^A-Za-z0-9_*-]", "_", name)
 
 
 @frozen
 class Terms:
-    """``allowed`` is all of the program's own tools that the session may have, and ``ours`` is the rest."""
+    """The input of a preset's ``setup``: what one session may use, and where it runs."""
 
     allowed: tuple[str, ...]
+    """The program's built-in tools that the session may use."""
     ours: tuple[str, ...]
+    """The tools that worksworn serves to the session."""
     model: str | None
     directory: Path
+    """The session's working directory."""
     folder: Path
-    """The session's private folder."""
+    """The session's private folder, where generated settings files go."""
     settings: Mapping[str, bytes] = field(factory=dict)
-    """The repository's confirmed files that the program may load."""
+    """The contents of the repository's confirmed files that the program may load, by path."""
     hooks: bool = True
-    """False if the repository's hooks would not run the scripts that were confirmed."""
+    """Whether to load the repository's hooks. False if they might run scripts other than the confirmed ones."""
     servers: Servers = Servers()
     own_servers: Mapping[str, Json] = field(factory=dict)
-    """All of the user's own MCP servers, from a preset that ``finds_servers``."""
+    """All MCP servers in the user's own settings. Set only for a preset with ``user_servers_in``."""
     environment: Mapping[str, str] = field(factory=dict)
     lists_skills_except: tuple[str, ...] | None = None
-    """For a preset that ``finds_skills``: the SKILL.md files that it must leave out, or None if it is to list none."""
+    """For a preset with ``skill_folders``: the SKILL.md files to exclude, or None to list no skills at all."""
 
     def parsed(self, path: str) -> dict[str, Json]:
         return parsed(path, self.settings.get(path, b""))
 
     def repository_servers(self, key: str, *paths: str) -> dict[str, Json]:
-        """Return those of the ``declared_servers`` that the session has."""
+        """Return the ``declared_servers`` that the session may use."""
         return {name: server for name, server in self.declared_servers(key, *paths).items() if self.servers.has(name)}
 
     def server_names(self, *others: str) -> list[str]:
-        """Return the role's servers and these, except any that is denied."""
+        """Return the role's servers and ``others``, without those that the session may not use."""
         return list(filter(self.servers.has, dict.fromkeys((*self.servers.named, *others))))
 
     def denied_tools(self, *servers: str) -> list[str]:
         return [tool for server in servers for tool in self.servers.denied_tools(server)]
 
     def declared_servers(self, key: str, *paths: str) -> dict[str, Json]:
-        """Return the servers under ``key`` in these files, except one that would take the place of ours."""
+        """Return the servers under ``key`` in these files, except one that has the name of worksworn's own server."""
         servers = {name: server for path in paths for name, server in table(self.parsed(path), key).items()}
         return {name: server for name, server in servers.items() if name != SERVER and isinstance(server, dict)}
 
 
 def parsed(path: str, content: bytes) -> dict[str, Json]:
-    """Read a settings file. One that cannot be read is empty, as the user was told when confirming it."""
+    """Parse a settings file. An invalid file counts as empty; the user was told so when they confirmed it."""
     try:
         return loose_settings(path, content)
     except ValueError:
@@ -101,7 +108,7 @@ def parsed(path: str, content: bytes) -> dict[str, Json]:
 
 
 def table(value: Json, *keys: str) -> dict[str, Json]:
-    """Return the table under these keys, or an empty one if anything else is there."""
+    """Return the nested dict under these keys, or an empty dict if it is missing or has another type."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
@@ -109,80 +116,96 @@ def table(value: Json, *keys: str) -> dict[str, Json]:
 
 @frozen(kw_only=True)
 class Setup:
-    """How to start a program for one session."""
+    """The arguments, variables, files and ACP options with which a program starts one session."""
 
     arguments: tuple[str, ...] = ()
     env: Mapping[str, str] = field(factory=dict)
     json_env: Mapping[str, Json] = field(factory=dict)
-    """Variables that hold JSON. Ours is laid over the person's, who may keep their provider there."""
+    """Environment variables that hold JSON. Each is merged into the user's value, which may configure a provider."""
     files: Mapping[Path, str] = field(factory=dict)
+    """Files to write before the program starts."""
     starts_in: Path | None = None
+    """The process's working directory, if it must differ from the session's."""
     meta: Mapping[str, Json] = field(factory=dict)
     """The ``_meta`` of ACP's ``session/new``."""
     mode: str | None = None
+    """The ACP session mode to select."""
     model: str | None = None
-    """A model that is still to be chosen through ACP."""
+    """A model to select through ACP once the session is open."""
     opening: str | None = None
     """A slash command to send before the prompt."""
 
 
 @frozen(kw_only=True)
 class Dialect:
-    """Where a program puts what ACP has no place for. A tuple is a path into the ``_meta`` of its updates."""
+    """Program-specific ways of reporting what ACP does not standardize.
+
+    A tuple is a key path in an update's ``_meta``.
+    """
 
     command_in_title: bool = False
+    """Whether the title of a shell call is its exact command."""
     asks_twice: bool = False
-    """About a command that names a path outside the folder: once for the path, and once for the command."""
+    """Whether a command that names an outside path causes two permission requests: for the path, then the command."""
     directory_in_text: str | None = None
-    """A pattern that finds a command's directory in the text of its call."""
+    """A regular expression that extracts a command's working directory from the text of its tool call."""
     tokens_at: tuple[str, ...] = ()
+    """The path of a token count."""
     failure_at: tuple[str, ...] = ()
-    """Ends with the value which says that the turn failed, and that its last message is the error."""
+    """A path followed by the value that marks the turn as failed. The turn's last message is then the error."""
 
 
 @frozen
 class Place:
-    """``name`` in the folder that ``variable`` names, or else in ``usual``."""
+    """The path ``name`` inside the folder in the environment variable ``variable``, or inside ``default`` if it is
+    unset.
+    """
 
     variable: str
-    usual: str
+    default: str
     name: str = ""
 
     def locate(self, environment: Mapping[str, str]) -> Path:
-        path = Path(environment.get(self.variable) or self.usual, self.name)
+        path = Path(environment.get(self.variable) or self.default, self.name)
         return Path(environment.get("HOME") or Path.home(), *path.parts[1:]) if path.parts[:1] == ("~",) else path
 
 
 @frozen(kw_only=True)
 class Preset:
+    """How to install, start and restrict one agent program."""
+
     program: str
     arguments: tuple[str, ...] = ()
     install: str
+    """The shell command that installs the program."""
     login: str
+    """Instructions for logging in, for use in error messages."""
     tools: Mapping[Ability, tuple[str, ...]]
+    """The program's built-in tools, grouped by what they let a session do."""
     setup: Callable[[Terms], Setup]
     dialect: Dialect = Dialect()
     folders: tuple[Place, ...]
-    """Where it keeps its login and its state, which stay writable in the sandbox."""
+    """The folders that hold the program's login and state. They stay writable in the sandbox."""
     files: tuple[Place, ...] = ()
+    """Single files that stay writable for the same reason."""
     server_prefix: str = "mcp__{}__"
     hooks_in: tuple[str, ...] = ()
-    """The files in a repository that declare its hooks."""
+    """The repository files that declare the program's hooks."""
     always_obeys: tuple[str, ...] = ()
-    """Settings in a repository that it cannot be told to ignore."""
+    """Repository settings that the program always loads, with no option to ignore them."""
     always_lists: tuple[str, ...] = ()
-    """Folders of skills whose descriptions it cannot be told to ignore."""
+    """Repository skill folders whose descriptions the program always shows to the model."""
     always_reads: tuple[str, ...] = ()
-    """Patterns for the instruction files that it cannot be told to ignore."""
+    """Glob patterns for the instruction files that the program always reads."""
     steered_by: str | None = None
-    """If it always loads the worktree's ``.env``, a pattern for the variables that must not come from there."""
+    """If the program always loads the worktree's ``.env``: a regular expression for variables that it must not set."""
     loadable: Callable[[Mapping[str, bytes]], Mapping[str, bytes]] = dict
-    """Takes out of the confirmed files whatever would get a call past the gate."""
+    """Returns the confirmed files without any setting that would let a call bypass the gate."""
     finds_servers: tuple[Place, Callable[[Json, str], Mapping[str, Json]]] | None = None
-    """The file that has the user's own MCP servers, and how to get those for a workspace from it."""
+    """The file with the user's own MCP servers, and a function that extracts those of a workspace from its content."""
     servers_in: tuple[tuple[str, str], ...] = ()
-    """With ``finds_servers``, the file and the key that have a repository's."""
+    """The files and keys that declare a repository's MCP servers. Used together with ``user_servers_in``."""
     finds_skills: tuple[str, ...] = ()
-    """If it lists the user's skills by itself, the folders in a repository whose skills it would list too."""
+    """If the program discovers the user's skills itself: the repository folders in which it would also find skills."""
     lists_tools_at_start: bool = False
-    """If so, a session that lacks our tools is refused before a turn is paid for."""
+    """Whether the program lists MCP tools at startup, so that a failure to is refused before the first paid turn."""

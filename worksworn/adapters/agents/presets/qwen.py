@@ -1,4 +1,4 @@
-"""Qwen Code. Its allow-list covers only its core tools, so the others are withheld by name."""
+"""The preset for Qwen Code. Its allowlist covers only its core tools, so the other tools are disabled by name."""
 
 import json
 
@@ -8,7 +8,7 @@ from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Pre
 _EDIT, _RUN, _BROWSE = ("write_file", "edit", "notebook_edit"), ("run_shell_command",), ("web_fetch", "web_search")
 _HOME = Place("QWEN_HOME", "~/.qwen")
 _SETTINGS = ".qwen/settings.json"
-_BEYOND_THE_CORE = (
+_NON_CORE_TOOLS = (
     "agent",
     "ask_user_question",
     "create_sub_session",
@@ -34,24 +34,24 @@ _BEYOND_THE_CORE = (
 
 def _setup(terms: Terms) -> Setup:
     ours = [f"mcp__{SERVER}__{tool}" for tool in terms.ours]
-    theirs = terms.parsed(_SETTINGS)
+    repo_settings = terms.parsed(_SETTINGS)
     servers = terms.repository_servers("mcpServers", ".mcp.json", _SETTINGS)
     others = terms.server_names(*servers)
-    unasked = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
+    preallowed = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
     settings = {
         "$version": 4,
         "tools": {
             "visible": [*terms.allowed, *ours],
-            "disabled": [tool for tool in _BEYOND_THE_CORE if tool not in terms.allowed],
+            "disabled": [tool for tool in _NON_CORE_TOOLS if tool not in terms.allowed],
         },
         "permissions": {
-            "ask": [*_EDIT, *_RUN, *server_rules(terms, others), *restrictions(theirs, "ask")],
-            "deny": [*terms.denied_tools(*others), *restrictions(theirs, "deny")],
-            "allow": [*ours, *unasked],
+            "ask": [*_EDIT, *_RUN, *server_rules(terms, others), *restrictions(repo_settings, "ask")],
+            "deny": [*terms.denied_tools(*others), *restrictions(repo_settings, "deny")],
+            "allow": [*ours, *preallowed],
         },
-        "hooks": confirmed_hooks(terms, theirs),
-        "context": {"fileName": _own_instructions(terms)},
-        # Even in a folder that it does not trust, it would list the worktree's skills.
+        "hooks": confirmed_hooks(terms, repo_settings),
+        "context": {"fileName": _user_instruction_files(terms)},
+        # Otherwise Qwen would list the worktree's skills, even in an untrusted folder.
         "skills": {
             "disabledLevels": ["project", *([] if "skill" in terms.allowed else ["user", "extension", "bundled"])]
         },
@@ -59,17 +59,17 @@ def _setup(terms: Terms) -> Setup:
         "ui": {"enableFollowupSuggestions": False},
         "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False, "enableAutoSkill": False},
     }
-    # It reads a repository's settings if it trusts the session's directory, but connects to MCP
-    # servers if it trusts the folder that it was started in.
+    # Qwen loads a repository's settings if it trusts the session's directory, but connects to MCP servers if it trusts
+    # the process's working directory. So it starts in the private folder, and trusts only that.
     trust = {str(terms.folder): "TRUST_FOLDER", str(terms.directory): "DO_NOT_TRUST"}
     settings_file, trust_file = terms.folder / "settings.json", terms.folder / "trust.json"
     # An empty list would allow every core tool.
     core = f"--core-tools={','.join([*terms.allowed, *ours])}"
     names = ",".join([SERVER, *others])
     arguments = ("--approval-mode=default", core, f"--allowed-mcp-server-names={names}")
-    # In its settings they would be outranked by the worktree's .mcp.json.
+    # Pass the servers in a separate file. In the settings file, the worktree's .mcp.json would override them.
     servers_file = terms.folder / "servers.json"
-    started = {name: {"cwd": str(terms.directory), **server, "trust": False} for name, server in servers.items()}
+    server_configs = {name: {"cwd": str(terms.directory), **server, "trust": False} for name, server in servers.items()}
     return Setup(
         arguments=(
             *arguments,
@@ -84,14 +84,17 @@ def _setup(terms: Terms) -> Setup:
         files={
             settings_file: json.dumps(settings),
             trust_file: json.dumps(trust),
-            servers_file: json.dumps({"mcpServers": started}),
+            servers_file: json.dumps({"mcpServers": server_configs}),
         },
         starts_in=terms.folder,
     )
 
 
-def _own_instructions(terms: Terms) -> list[str]:
-    """It looks for these names in the worktree too, trusted or not. From anywhere they lead to the user's own files."""
+def _user_instruction_files(terms: Terms) -> list[str]:
+    """Return instruction file names that resolve to the user's own files from any directory.
+
+    Qwen also looks up these names in the worktree, even an untrusted one, so plain names would load the worktree's.
+    """
     home = _HOME.locate(terms.environment).absolute()
     up = "../" * max(len(home.parts), len(terms.directory.resolve().parts))
     return [up + str(home / name).lstrip("/") for name in ("QWEN.md", "AGENTS.md")]

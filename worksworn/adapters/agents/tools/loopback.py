@@ -1,4 +1,4 @@
-"""Serves an ASGI application on a free loopback port, in the host's loop, touching nothing of the host's."""
+"""Serves an ASGI application on a free loopback port, in the host's event loop, without changing global state."""
 
 import asyncio
 import socket
@@ -8,11 +8,15 @@ from starlette.types import ASGIApp
 from uvicorn.lifespan.off import LifespanOff
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-LAST_CALLS_S = 5
+STOP_GRACE_S = 5
+"""How long ``stop`` waits for requests in progress."""
 
 
 class Loopback:
-    """Uses only uvicorn's ``startup``: ``serve`` takes over signals, and ``shutdown`` sleeps."""
+    """A minimal uvicorn server.
+
+    It avoids uvicorn's ``serve``, which installs signal handlers, and its slow ``shutdown``.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         config = uvicorn.Config(
@@ -23,6 +27,7 @@ class Loopback:
         self._server.lifespan = LifespanOff(config)
 
     async def start(self) -> str:
+        """Start listening, and return the server's base URL."""
         listener = socket.create_server(("127.0.0.1", 0))
         await self._server.startup([listener])
         return f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -33,8 +38,8 @@ class Loopback:
             listener.close()
         for connection in list(state.connections):
             connection.transport.abort()
-        # A call that was under way gets to finish, so that its effect comes before the session's end.
+        # Let calls in progress finish, so that their effects are recorded before the session ends.
         if state.tasks:
-            await asyncio.wait(state.tasks, timeout=LAST_CALLS_S)
+            await asyncio.wait(state.tasks, timeout=STOP_GRACE_S)
         for task in state.tasks:
             task.cancel()

@@ -1,4 +1,7 @@
-"""Answers one MCP request from a session's tools. A refusal reaches the model with its text."""
+"""Handles one MCP request for a session's tools.
+
+A refusal is returned to the model as an error result with its text.
+"""
 
 import json
 
@@ -14,7 +17,7 @@ from worksworn.domain.errors import WorkswornError
 
 
 async def serve_mcp(toolbox: Toolbox, scope: Scope, receive: Receive, send: Send) -> None:
-    # Nothing is kept between requests, so nothing has to outlive one.
+    # The server is stateless, so each request can have its own short-lived transport.
     transport = StreamableHTTPSessionManager(
         _server(toolbox), json_response=True, stateless=True, max_request_body_size=limits.TOOL_CALL_BYTES
     )

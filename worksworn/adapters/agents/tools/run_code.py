@@ -1,6 +1,7 @@
-"""A ``code`` worker's one working tool. Its program can only read: each write or command is a call that asks the gate.
+"""The ``run_code`` tool, through which a ``code`` worker does all of its work by running Python programs.
 
-The program has no network, and sees its folder read-only. What the gate allows runs in a worker's usual sandbox.
+A program has no network access and sees its folder read-only. To write a file or run a command, it calls back into
+worksworn, which checks with the gate. Allowed calls run in a worker's normal sandbox.
 """
 
 import asyncio
@@ -26,8 +27,11 @@ from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.ports import AgentSession, Json, Tool
 
 ANSWER_S = 45
-"""Several agents give up on a tool call after a minute, and a person may take longer to answer."""
-DATA_BYTES = 8 * 1024 * 1024
+"""How long a call waits before it reports that the program is still running.
+
+Several agents time out a tool call after a minute, and a user may take longer than that to answer a permission request.
+"""
+MAX_DATA_BYTES = 8 * 1024 * 1024
 
 _WRITE = ("/bin/sh", "-c", 'mkdir -p -- "$(dirname -- "$1")" && cat >"$1"', "sh")
 _SCHEMA = {"type": "object", "properties": {"code": {"type": "string"}}, "required": []}
@@ -40,28 +44,31 @@ _DESCRIPTION = (
 
 
 @frozen
-class _Code:
+class _RunCodeArguments:
     code: str = ""
 
 
 @frozen
-class _Command:
+class _RunArguments:
     command: str
 
 
 @frozen
-class _File:
+class _WriteFileArguments:
     path: str
     text: str
 
 
 class CodeRunner:
+    """Runs one session's programs, one at a time."""
+
     def __init__(self, session: AgentSession, processes: LocalProcesses, sandbox: Sandbox) -> None:
         self._session, self._processes, self._sandbox = session, processes, sandbox
         self._program: asyncio.Task[Json] | None = None
         self._starting = asyncio.Lock()
 
     def tool(self, call_other: Callable[[str, Json], Awaitable[Json]]) -> Tool:
+        """Return the ``run_code`` tool. Programs call the session's other tools through ``call_other``."""
         return Tool("run_code", _DESCRIPTION, _SCHEMA, partial(self._run_code, call_other))
 
     async def stop(self) -> None:
@@ -71,28 +78,28 @@ class CodeRunner:
             await to_the_end(asyncio.gather(program, return_exceptions=True))
 
     async def _run_code(self, call_other: Callable[[str, Json], Awaitable[Json]], arguments: Json) -> Json:
-        given = validation.parse(_Code, arguments, "invalid_arguments", "the call of run_code")
+        parsed = validation.parse(_RunCodeArguments, arguments, "invalid_arguments", "the call of run_code")
         async with self._starting:
-            if given.code:
+            if parsed.code:
                 await self.stop()
-                self._program = asyncio.create_task(self._execute(given.code, call_other))
+                self._program = asyncio.create_task(self._execute(parsed.code, call_other))
         if (program := self._program) is None:
-            raise Refused("invalid_arguments", "no program has been started; give its Python source as `code`")
+            raise Refused("invalid_arguments", "No program has been started. Pass its Python source as `code`.")
         await asyncio.wait([program], timeout=ANSWER_S)
         if program.cancelled():
-            raise Refused("program_stopped", "the program was stopped, since newer code took its place")
+            raise Refused("program_stopped", "The program was stopped, because a later call replaced it with new code.")
         return program.result() if program.done() else {"running": True}
 
     async def _execute(self, code: str, call_other: Callable[[str, Json], Awaitable[Json]]) -> Json:
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
-            reader, writer = await asyncio.open_connection(sock=ours, limit=DATA_BYTES)
+        engine_end, program_end = socket.socketpair()
+        with engine_end, program_end:
+            reader, writer = await asyncio.open_connection(sock=engine_end, limit=MAX_DATA_BYTES)
             with closing(writer):
                 prelude = str(Path(__file__).with_name("code_prelude.py"))
-                command = (sys.executable, "-I", "-u", prelude, str(theirs.fileno()), *self._session.tools)
+                command = (sys.executable, "-I", "-u", prelude, str(program_end.fileno()), *self._session.tools)
                 serving = asyncio.create_task(self._serve(reader, writer, call_other))
                 try:
-                    return await self._confined(command, code, limits.OUTPUT_BYTES, channel=theirs.fileno())
+                    return await self._run_sandboxed(command, code, limits.OUTPUT_BYTES, channel=program_end.fileno())
                 finally:
                     serving.cancel()
                     await to_the_end(asyncio.gather(serving, return_exceptions=True))
@@ -103,42 +110,49 @@ class CodeRunner:
         writer: asyncio.StreamWriter,
         call_other: Callable[[str, Json], Awaitable[Json]],
     ) -> None:
-        # Hanging up on a line that is too long or is not a call ends the program's wait, with an error.
+        """Answer the program's calls, one JSON line each."""
+        # A line that is too long or malformed closes the socket, so the program gets an error instead of waiting
+        # forever.
         with closing(writer):
             while line := await reader.readline():
                 name, arguments = json.loads(line)
                 try:
-                    answer = await self._inner(name, arguments, call_other)
+                    answer = await self._dispatch(name, arguments, call_other)
                 except WorkswornError as error:
                     answer = error_document(error)
                 writer.write(json.dumps(answer).encode() + b"\n")
                 await writer.drain()
 
-    async def _inner(self, name: str, arguments: Json, call_other: Callable[[str, Json], Awaitable[Json]]) -> Json:
+    async def _dispatch(self, name: str, arguments: Json, call_other: Callable[[str, Json], Awaitable[Json]]) -> Json:
         if name == "run":
-            command = validation.parse(_Command, arguments, "invalid_arguments", "the call of run").command
-            await self._require(PermissionRequest("Run a command", command))
-            return await self._confined(("bash", "-c", command), "", DATA_BYTES)
+            command = validation.parse(_RunArguments, arguments, "invalid_arguments", "the call of run").command
+            await self._require_permission(PermissionRequest("Run a command", command))
+            return await self._run_sandboxed(("bash", "-c", command), "", MAX_DATA_BYTES)
         if name == "write_file":
-            file = validation.parse(_File, arguments, "invalid_arguments", "the call of write_file")
-            await self._require(PermissionRequest("Write a file", paths=(file.path,), edits=True))
-            done = await self._confined((*_WRITE, file.path), file.text, limits.NOTE)
+            file = validation.parse(_WriteFileArguments, arguments, "invalid_arguments", "the call of write_file")
+            await self._require_permission(PermissionRequest("Write a file", paths=(file.path,), edits=True))
+            done = await self._run_sandboxed((*_WRITE, file.path), file.text, limits.NOTE)
             if done["exit_code"]:
-                raise Refused("write_failed", f"{file.path} was not written: {done['output']}")
+                raise Refused("write_failed", f"Cannot write {file.path}: {done['output']}")
             return {"written": file.path}
         if name == "run_code":
-            raise Refused("unknown_tool", "a program cannot start another with run_code")
+            raise Refused("unknown_tool", "A program cannot call run_code. Run the code directly.")
         return await call_other(name, arguments)
 
-    async def _require(self, request: PermissionRequest) -> None:
+    async def _require_permission(self, request: PermissionRequest) -> None:
         allowed = await self._session.ask_permission(request)
         what = limits.excerpt(request.command or f"write {request.paths}")
         await self._session.output(f"[{'allowed' if allowed else 'denied'}] {what}\n")
         if not allowed:
-            raise Refused("denied", "that call was denied. Do not try it again in any form")
+            raise Refused("denied", "That call was denied. Do not try it again in any form.")
 
-    async def _confined(self, command: Sequence[str], stdin: str, most: int, *, channel: int | None = None) -> Json:
-        """With a ``channel`` it is the worker's program, which may do nothing but read and use that."""
+    async def _run_sandboxed(
+        self, command: Sequence[str], stdin: str, limit: int, *, channel: int | None = None
+    ) -> Json:
+        """Run a command in the sandbox, and return its exit code and truncated output.
+
+        A command with a ``channel`` is the worker's program, which may only read files and use that socket.
+        """
         session, is_program = self._session, channel is not None
         confine = partial(self._sandbox.confine, directory=session.directory, offline=is_program)
         confined = await asyncio.to_thread(confine, command, writes=session.writes and not is_program)
@@ -154,25 +168,26 @@ class CodeRunner:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            raise Refused("invalid_arguments", f"that cannot be started: {error}") from error
+            raise Refused("invalid_arguments", f"Cannot start the command: {error}.") from error
         assert process.stdin
         assert process.stdout
         try:
             process.stdin.write(stdin.encode(errors="replace"))
             process.stdin.close()
-            output = await _both_ends(process.stdout, most)
+            output = await _read_head_and_tail(process.stdout, limit)
             return {"exit_code": await process.wait(), "output": output}
         finally:
-            # All that runs in the sandbox ends with it.
+            # Killing the sandbox also kills every process inside it.
             with suppress(ProcessLookupError):
                 process.kill()
             await to_the_end(process.communicate())
 
 
-async def _both_ends(stream: asyncio.StreamReader, most: int) -> str:
+async def _read_head_and_tail(stream: asyncio.StreamReader, limit: int) -> str:
+    """Read the stream to its end in bounded memory, and return its head and tail."""
     kept = bytearray()
     while chunk := await stream.read(64 * 1024):
         kept += chunk
-        if len(kept) > 4 * most:
-            del kept[most:-most]
-    return limits.excerpt(kept.decode(errors="replace"), most)
+        if len(kept) > 4 * limit:
+            del kept[limit:-limit]
+    return limits.excerpt(kept.decode(errors="replace"), limit)

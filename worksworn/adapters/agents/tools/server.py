@@ -1,6 +1,6 @@
-"""A session's tools on loopback. Each session has its own port and token, which die with it.
+"""Serves a session's tools on loopback. Each session has its own port and token, valid only while it runs.
 
-``POST /tools/NAME`` takes the arguments as JSON, and ``/mcp`` speaks MCP.
+``POST /tools/NAME`` takes the arguments as JSON, and ``/mcp`` serves MCP.
 """
 
 import json
@@ -23,6 +23,8 @@ _STATUS = {"unauthorized": 401, "not_found": 404, "unknown_tool": 404, "too_larg
 
 
 class ToolServer:
+    """An async context manager that serves one session's tools."""
+
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self.toolbox = Toolbox(tools)
         self.token = secrets.token_urlsafe(32)
@@ -41,6 +43,7 @@ class ToolServer:
         return f"{self._origin}/mcp"
 
     def variables(self) -> dict[str, str]:
+        """Return the environment variables that tell an agent how to reach this server."""
         return {
             "WORKSWORN_TOOLS_URL": f"{self._origin}/tools",
             "WORKSWORN_TOOLS_TOKEN": self.token,
@@ -48,10 +51,13 @@ class ToolServer:
         }
 
     def added_to(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """With our variables, and with loopback kept from any proxy, which would see the token and not reach us."""
-        direct = environment.get("no_proxy") or environment.get("NO_PROXY")
-        direct = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
-        return {**environment, **self.variables(), "no_proxy": direct, "NO_PROXY": direct}
+        """Return the environment with ``variables`` added, and with loopback added to ``no_proxy``.
+
+        A proxy would see the token, and could not reach this server anyway.
+        """
+        no_proxy = environment.get("no_proxy") or environment.get("NO_PROXY")
+        no_proxy = no_proxy if no_proxy == "*" else ",".join(filter(None, (no_proxy, "127.0.0.1")))
+        return {**environment, **self.variables(), "no_proxy": no_proxy, "NO_PROXY": no_proxy}
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -70,7 +76,10 @@ class ToolServer:
     def _authorize(self, request: Request) -> None:
         given = request.headers.get("authorization", "")
         if not secrets.compare_digest(given.encode(), f"Bearer {self.token}".encode()):
-            raise Refused("unauthorized", "send this session's WORKSWORN_TOOLS_TOKEN as a bearer token")
+            raise Refused(
+                "unauthorized",
+                "The token is missing or wrong. Send this session's WORKSWORN_TOOLS_TOKEN as a bearer token.",
+            )
 
     async def _serve_mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
         await load("worksworn.adapters.agents.tools.mcp_handler")
@@ -81,7 +90,9 @@ class ToolServer:
     async def _call(self, request: Request) -> Json:
         path: str = request.scope["path"]
         if request.method != "POST" or not path.startswith("/tools/"):
-            raise Refused("not_found", "POST a tool's arguments to /tools/NAME, or speak MCP at /mcp")
+            raise Refused(
+                "not_found", "There is no such route. POST a tool's arguments to /tools/NAME, or use MCP at /mcp."
+            )
         return await self.toolbox.call(path.removeprefix("/tools/"), _parse(await _body(request)))
 
 
@@ -90,7 +101,9 @@ async def _body(request: Request) -> bytes:
     async for chunk in request.stream():
         body += chunk
         if len(body) > limits.TOOL_CALL_BYTES:
-            raise Refused("too_large", f"a tool call takes at most {limits.TOOL_CALL_BYTES:,} bytes; send less")
+            raise Refused(
+                "too_large", f"The tool call exceeds the limit of {limits.TOOL_CALL_BYTES:,} bytes. Send less."
+            )
     return bytes(body)
 
 
@@ -98,7 +111,7 @@ def _parse(body: bytes) -> Json:
     try:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise Refused("invalid_json", f"the arguments are not valid JSON: {error}") from error
+        raise Refused("invalid_json", f"The arguments are not valid JSON: {error}.") from error
 
 
 def _response(status: int, document: Json) -> Response:

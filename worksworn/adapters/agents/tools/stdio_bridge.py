@@ -1,6 +1,6 @@
-"""A script that passes MCP from standard input to the session's server, for agents that lack MCP over HTTP.
+"""A script that forwards MCP messages from standard input to the session's server, for agents without MCP over HTTP.
 
-The server keeps no state and sends nothing unasked, so each line has one answer at most.
+The server is stateless and never initiates a message, so each input line has at most one response.
 """
 
 import json
@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 
-def _answer(line: bytes) -> bytes:
+def _forward(line: bytes) -> bytes:
     address = urlsplit(os.environ["WORKSWORN_MCP_URL"])
     headers = {
         "Authorization": f"Bearer {os.environ['WORKSWORN_TOOLS_TOKEN']}",
@@ -24,13 +24,13 @@ def _answer(line: bytes) -> bytes:
         body = response.read()
     if response.status < 300:
         return body
-    # An error of HTTP's names no request, and the agent would wait for this one for ever.
+    # An HTTP error has no request id. Convert it to a JSON-RPC error, or the agent would wait forever for a response.
     request, error = json.loads(line), {"code": -32600, "message": body.decode(errors="replace")}
     return json.dumps({"jsonrpc": "2.0", "id": request["id"], "error": error}).encode() if "id" in request else b""
 
 
 if __name__ == "__main__":
     for line in sys.stdin.buffer:
-        if line.strip() and (answer := _answer(line)):
+        if line.strip() and (answer := _forward(line)):
             sys.stdout.buffer.write(answer + b"\n")
             sys.stdout.buffer.flush()

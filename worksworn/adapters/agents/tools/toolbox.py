@@ -1,4 +1,4 @@
-"""One session's tools, whichever way they are called. Every failure has words for the agent."""
+"""Dispatches calls to one session's tools, for every transport. Each failure has a message that the agent can read."""
 
 import logging
 from collections.abc import Mapping
@@ -12,9 +12,9 @@ class Toolbox:
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self._tools = tools
         self.seen = False
-        """Whether the agent has listed or called them."""
+        """Whether the agent has listed the tools or called one."""
         self.awaited = [name for name in CLOSING_TOOLS if name in tools]
-        """The session's closing tools, until a call of one has succeeded."""
+        """The tools with which the session hands in its result. Empty once a call of one has succeeded."""
 
     def listing(self) -> list[Tool]:
         self.seen = True
@@ -23,16 +23,18 @@ class Toolbox:
     async def call(self, name: str, arguments: Json) -> Json:
         self.seen = True
         if name not in self._tools:
-            raise Refused("unknown_tool", f"this session has no tool {name!r}; it has: {', '.join(self._tools)}")
+            raise Refused("unknown_tool", f"This session has no tool {name!r}. It has: {', '.join(self._tools)}.")
         if not isinstance(arguments, dict):
-            raise Refused("invalid_arguments", f"the arguments of {name} must be one JSON object")
+            raise Refused("invalid_arguments", f"The arguments of {name} must be one JSON object.")
         try:
             answer = await self._tools[name].call(arguments)
         except WorkswornError:
             raise
         except Exception as error:
-            logging.getLogger(__name__).exception("the tool %s failed", name)
-            raise Fault("tool_failed", f"{name} failed inside worksworn: {error!r}") from error
+            logging.getLogger(__name__).exception("The tool %s failed.", name)
+            raise Fault(
+                "tool_failed", f"The tool {name} failed with an internal error in worksworn: {error!r}."
+            ) from error
         if name in CLOSING_TOOLS:
             self.awaited = []
         return answer
