@@ -17,7 +17,7 @@ from attrs import frozen
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.agents.catalog import Agent, Catalog
 from worksworn.adapters.agents.node_version import NodeScript, node_script, satisfies
-from worksworn.adapters.agents.startup_probe import Trial
+from worksworn.adapters.agents.startup_probe import StartupProbe
 from worksworn.adapters.checkout_root import PARENT, checkout_root, needs_quotes
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.exchange import Exchange, shared_id
@@ -176,7 +176,7 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
 def _checkouts(home: Path) -> Finding:
     root = checkout_root(home)
     if needs_quotes(root):
-        fix = f"set WORKSWORN_HOME to a path without these, or make {PARENT} a symlink to a permanent folder on such a path"
+        fix = f"set WORKSWORN_HOME to a path without them, or make {PARENT} a symlink to a permanent folder with none"
         cause = "whose path has a space or a shell character, which breaks `make` and node-gyp"
         return Finding("checkouts", "note", f"checkouts are stored in {root}, {cause}; {fix}")
     if root == home:
@@ -193,12 +193,12 @@ def _sandbox(home: Path, config: Config) -> Finding:
     if config.sandbox == "off":
         return Finding("sandbox", "note", "the sandbox is off, so sessions and checks run unconfined")
     sandbox = Sandbox(home, config)
-    if obstacle := sandbox.obstacle():
+    if reason := sandbox.unavailable_reason():
         if config.sandbox == "required":
-            return Finding("sandbox", "problem", f"the sandbox is required, so no session or check can run: {obstacle}")
-        return Finding("sandbox", "note", f"sessions and checks run unconfined: {obstacle}")
+            return Finding("sandbox", "problem", f"the sandbox is required, so no session or check can run: {reason}")
+        return Finding("sandbox", "note", f"sessions and checks run unconfined: {reason}")
     try:
-        missing = [path for path in sandbox.configured() if not os.path.exists(path)]
+        missing = [path for path in sandbox.configured_writable_paths() if not os.path.exists(path)]
     except WorkswornError as error:
         return Finding("sandbox", "problem", error.message)
     if missing:
@@ -249,7 +249,7 @@ async def _start_agent(home: Path, config: Config, name: str) -> list[Finding]:
         return [Finding(subject, "problem", refusal.message)]
     if agent.kind == "command":
         return [Finding(subject, "note", "a command agent has no handshake, so it was not started")]
-    probe = Trial(home, config)
+    probe = StartupProbe(home, config)
     try:
         await probe.handshake(agent)
         where = "in the sandbox" if probe.confined else "unconfined"
@@ -263,17 +263,19 @@ async def _start_agent(home: Path, config: Config, name: str) -> list[Finding]:
         if error.code == "sandbox_unavailable":
             return [start]
     script = node_script(agent)
-    return [start, await _node(Trial(home, config), agent, script, start.level == "ok")] if script else [start]
+    return [start, await _node(StartupProbe(home, config), agent, script, start.level == "ok")] if script else [start]
 
 
-async def _node(probe: Trial, agent: Agent, script: NodeScript, started: bool) -> Finding:
+async def _node(probe: StartupProbe, agent: Agent, script: NodeScript, started: bool) -> Finding:
     """Check the version of Node.js.
 
     Programs often work on versions outside their declared range, so a mismatch is a problem only if the start failed.
     """
     subject = f"Node.js of {agent.name}"
     level: Literal["note", "problem"] = "note" if started else "problem"
-    fix = f"install Node.js {script.needs or 'in a version that the program supports'}, and put it first on PATH"
+    fix = (
+        f"install Node.js {script.required_range or 'in a version that the program supports'}, and put it first on PATH"
+    )
     if script.node is None:
         return Finding(subject, level, f"the program needs `node`, which was not found; {fix}")
     try:
@@ -281,10 +283,10 @@ async def _node(probe: Trial, agent: Agent, script: NodeScript, started: bool) -
     except WorkswornError as error:
         return Finding(subject, level, error.message)
     found = f"{script.node} is {'.'.join(map(str, version))}"
-    if script.needs is None:
+    if script.required_range is None:
         return Finding(subject, "ok", f"{found}, and the program requires no particular version")
-    found += f", and the program requires {script.needs}"
-    match satisfies(version, script.needs):
+    found += f", and the program requires {script.required_range}"
+    match satisfies(version, script.required_range):
         case True:
             return Finding(subject, "ok", found)
         case None:

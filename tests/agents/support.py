@@ -28,13 +28,13 @@ BRIEF = Brief(
 )
 
 
-class Recorded:
+class RecordedSession:
     def __init__(self, root: Path, agent=None, *, allow=lambda request: True, sandbox="off", **settings):
         self.home, self.directory = root / "home", root / "work"
         self.directory.mkdir(parents=True, exist_ok=True)
         config = Config(agents={"mine": agent} if agent else {}, sandbox=sandbox, **settings)
         self.agents = ProgramAgents(self.home, config, LocalProcesses(self.home), Sandbox(self.home, config))
-        self.transcript, self.notes, self.questions, self.usage = "", [], [], Usage()
+        self.transcript, self.notes, self.permission_requests, self.usage = "", [], [], Usage()
         self.confined = False
         self._allow = allow
         self.tools = {}
@@ -90,7 +90,7 @@ class Recorded:
         return {"noted": len(self.notes)}
 
     async def _ask_permission(self, request):
-        self.questions.append(request)
+        self.permission_requests.append(request)
         answer = self._allow(request)
         return await answer if inspect.isawaitable(answer) else answer
 

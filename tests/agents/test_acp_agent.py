@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from acp.schema import ToolCallUpdate
 
-from tests.agents.support import Recorded, runs
+from tests.agents.support import RecordedSession, runs
 from worksworn.adapters.agents.acp import agent as acp_agent
-from worksworn.adapters.agents.acp import requests, transport
-from worksworn.adapters.agents.acp.tool_calls import Call
+from worksworn.adapters.agents.acp import conversation, transport
+from worksworn.adapters.agents.acp.tool_calls import ToolCallState
 from worksworn.adapters.agents.presets.preset import Dialect
 from worksworn.config import AgentConfig
 from worksworn.domain.aggregates.permission_request import PermissionRequest
@@ -23,7 +23,7 @@ SUBMIT = ["call", "submit_evidence", {"note": "done"}]
 REMOVE = {"toolCallId": "1", "title": "Tidy up", "kind": "execute", "rawInput": {"command": "rm -r build"}}
 
 
-class Small(Recorded):
+class AcpSession(RecordedSession):
     """A recorded session whose agent is small_acp_agent.py, running the given script."""
 
     def __init__(self, root, *turns, allow=lambda request: True, preset=None, **script):
@@ -66,7 +66,7 @@ def dead_proxy(monkeypatch):
 @pytest.mark.parametrize("http", [True, False], ids=["http", "stdio"])
 def test_the_agent_gets_the_prompt_and_the_tools_and_is_closed_and_ended(tmp_path, dead_proxy, http):
     calls = ["mcp", ["update_progress", {}], ["submit_evidence", {"note": "done"}]]
-    session = Small(tmp_path, [["spawn"], calls], http=http)
+    session = AcpSession(tmp_path, [["spawn"], calls], http=http)
     ended = session.run()
     assert (ended.ending, ended.detail) == ("finished", "The agent ended its turn (end_turn).")
     assert session.heard() == ["new", "prompt", "tools", "result", "result", "close"]
@@ -89,7 +89,7 @@ def test_the_transcript_tells_what_was_said_thought_and_run(tmp_path):
         call("tool_call_update", status="failed", content=result),
         ["print", 1, "not a message\n"],
     ]
-    session = Small(tmp_path, [*steps, SUBMIT])
+    session = AcpSession(tmp_path, [*steps, SUBMIT])
     session.run()
     assert session.transcript.splitlines() == [
         "[thinking] Tests first.",
@@ -101,7 +101,7 @@ def test_the_transcript_tells_what_was_said_thought_and_run(tmp_path):
 
 
 def test_a_slow_transcript_keeps_its_order_and_holds_the_agent_back(tmp_path):
-    session, taken, taken_early = Small(tmp_path, [["count", 400, 20_000], SUBMIT]), [], []
+    session, taken, taken_early = AcpSession(tmp_path, [["count", 400, 20_000], SUBMIT]), [], []
 
     async def output(text):
         await asyncio.sleep(0.002 * (int(text) % 2))
@@ -115,13 +115,13 @@ def test_a_slow_transcript_keeps_its_order_and_holds_the_agent_back(tmp_path):
 
 
 def test_tokens_add_up_over_turns_and_a_running_cost_is_counted_once(tmp_path):
-    session = Small(tmp_path, [cost(0.25), cost(0.75), cost(-1)], [cost(0.75), cost(1.0), SUBMIT])
+    session = AcpSession(tmp_path, [cost(0.25), cost(0.75), cost(-1)], [cost(0.75), cost(1.0), SUBMIT])
     session.run()
     assert session.usage == Usage(tokens=60, cost=1.0)
 
 
 def test_a_session_without_its_closing_tool_is_reminded_once(tmp_path):
-    session = Small(tmp_path, [["call", "update_progress", {"note": "half"}], ["call", "submit_evidence", {}]])
+    session = AcpSession(tmp_path, [["call", "update_progress", {"note": "half"}], ["call", "submit_evidence", {}]])
     assert session.run().ending == "finished"
     _, reminder = session.heard("prompt")
     assert "submit_evidence" in reminder
@@ -129,7 +129,7 @@ def test_a_session_without_its_closing_tool_is_reminded_once(tmp_path):
 
 
 def test_an_agent_that_never_fetches_the_tools_is_told_of_the_command_and_then_refused(tmp_path):
-    session = Small(tmp_path)
+    session = AcpSession(tmp_path)
     assert session.refusal().code == "tools_unreachable"
     assert "`worksworn tool NAME`" in session.heard("prompt")[1]
 
@@ -143,10 +143,10 @@ def test_each_permission_request_goes_to_the_session_and_no_answer_is_for_always
         ["ask", {"toolCallId": "3", "kind": "execute", "title": "make"}, ["allow_always", "reject_once"]],
         ["ask", {"toolCallId": "4", "kind": "execute", "rawInput": {"command": ["sh", "-c", "a b"], "cwd": "/notes"}}],
     ]
-    session = Small(tmp_path, [*steps, SUBMIT], allow=lambda request: not request.edits)
+    session = AcpSession(tmp_path, [*steps, SUBMIT], allow=lambda request: not request.edits)
     session.run()
     here = str(session.directory)
-    assert session.questions == [
+    assert session.permission_requests == [
         PermissionRequest("Tidy up", "rm -r build", (), here),
         PermissionRequest("Edit", None, ("/notes/a", "/notes/b"), here, edits=True),
         PermissionRequest("make", None, (), here),
@@ -160,11 +160,11 @@ def test_a_permission_request_that_overtakes_its_call_still_names_the_right_dire
         ["call", "update_progress", {}],
         call("tool_call_update", rawInput={"command": "rm -r build", "workdir": "docs"}),
     ]
-    session = Small(
+    session = AcpSession(
         tmp_path, [call(title="bash", rawInput={"cwd": "."}), ["ask", REMOVE, ["allow_once"], late], SUBMIT]
     )
     session.run()
-    assert [request.directory for request in session.questions] == [str(session.directory / "docs")]
+    assert [request.directory for request in session.permission_requests] == [str(session.directory / "docs")]
 
 
 def test_only_calls_of_our_own_tools_need_no_permission(tmp_path):
@@ -180,7 +180,7 @@ def test_only_calls_of_our_own_tools_need_no_permission(tmp_path):
         call(id="6", title="task"),
         ["ask", {"toolCallId": "6", "title": ours}],
     ]
-    session = Small(tmp_path, [*steps, SUBMIT], allow=lambda request: False)
+    session = AcpSession(tmp_path, [*steps, SUBMIT], allow=lambda request: False)
     session.run()
     assert session.heard("answer") == ["allow_once"] * 2 + ["reject_once"] * 5
 
@@ -191,31 +191,33 @@ def test_a_marked_mcp_call_is_ours_only_on_our_server(tmp_path):
         started = call(id=id, kind="execute", title="Progress", rawInput=given, _meta={"is_mcp_tool_call": True})
         return [started, ["ask", {"toolCallId": id}]]
 
-    session = Small(tmp_path, [*marked("1", "worksworn"), *marked("2", "theirs"), SUBMIT], allow=lambda request: False)
+    session = AcpSession(
+        tmp_path, [*marked("1", "worksworn"), *marked("2", "theirs"), SUBMIT], allow=lambda request: False
+    )
     session.run()
     assert session.heard("answer") == ["allow_once", "reject_once"]
-    assert [request.command for request in session.questions] == [None]
+    assert [request.command for request in session.permission_requests] == [None]
 
 
 def test_a_session_that_only_reads_is_denied_commands_and_edits_without_a_permission_request(tmp_path):
     kinds = ("execute", "edit", "delete", "move", "fetch")
     steps = [["ask", {"toolCallId": kind, "title": kind, "kind": kind}] for kind in kinds]
-    session = Small(tmp_path, [*steps, ["ask", REMOVE | {"kind": "read"}], SUBMIT])
+    session = AcpSession(tmp_path, [*steps, ["ask", REMOVE | {"kind": "read"}], SUBMIT])
     session.run(writes=False)
     assert session.heard("answer") == ["reject_once"] * 4 + ["allow_once", "reject_once"]
-    assert [request.title for request in session.questions] == ["fetch"]
+    assert [request.title for request in session.permission_requests] == ["fetch"]
 
 
 def test_a_turn_that_a_denial_cuts_short_goes_on_but_not_for_ever_and_keeps_its_reminder(tmp_path, monkeypatch):
-    monkeypatch.setattr(requests, "MAX_DENIAL_RESUMES", 2)
+    monkeypatch.setattr(conversation, "MAX_DENIAL_RESUMES", 2)
     denied = [["ask", REMOVE]]
-    session = Small(tmp_path, denied, denied, denied, [*denied, SUBMIT], allow=lambda request: False)
+    session = AcpSession(tmp_path, denied, denied, denied, [*denied, SUBMIT], allow=lambda request: False)
     session.run()
     assert [prompt.split()[0] for prompt in session.heard("prompt")] == ["Do", "That", "That", "Nothing"]
 
 
 def test_an_agent_that_has_the_last_word_after_a_denial_is_only_reminded(tmp_path):
-    session = Small(tmp_path, [["ask", REMOVE], ["say", "I give up."]], [SUBMIT], allow=lambda request: False)
+    session = AcpSession(tmp_path, [["ask", REMOVE], ["say", "I give up."]], [SUBMIT], allow=lambda request: False)
     session.run()
     assert [prompt.split()[0] for prompt in session.heard("prompt")] == ["Do", "Nothing"]
 
@@ -225,21 +227,21 @@ def test_only_a_program_known_to_ask_twice_about_one_call_has_one_answer_serve_b
     tmp_path, preset, expected_requests
 ):
     fetches_tools = [["call", "update_progress", {}]]
-    session = Small(tmp_path, [*[["ask", REMOVE]] * 3, SUBMIT], preset=preset, start=fetches_tools)
+    session = AcpSession(tmp_path, [*[["ask", REMOVE]] * 3, SUBMIT], preset=preset, start=fetches_tools)
     session.run()
-    assert (len(session.questions), session.heard("answer")) == (expected_requests, ["allow_once"] * 3)
+    assert (len(session.permission_requests), session.heard("answer")) == (expected_requests, ["allow_once"] * 3)
 
 
 def test_a_failure_that_codex_only_tells_of_is_still_a_usage_limit(tmp_path):
     status = {"sessionUpdate": "session_info_update", "_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}
     fails = [["update", status], ["say", "exceeded retry limit, last status: 429 Too Many Requests"]]
-    session = Small(tmp_path, [], fails, preset="codex", start=[["call", "update_progress", {}]])
+    session = AcpSession(tmp_path, [], fails, preset="codex", start=[["call", "update_progress", {}]])
     assert session.run().ending == "usage_limit"
 
 
 def test_a_notice_of_the_agents_own_is_passed_over_in_silence(tmp_path, caplog):
     notice = json.dumps({"jsonrpc": "2.0", "method": "auth/status_update", "params": {}})
-    session = Small(tmp_path, [["print", 1, notice + "\n"], SUBMIT])
+    session = AcpSession(tmp_path, [["print", 1, notice + "\n"], SUBMIT])
     session.run()
     assert (session.notes, session.transcript, caplog.text) == (["done"], "", "")
 
@@ -250,7 +252,7 @@ def test_a_permission_request_that_is_refused_is_a_no_and_one_that_cannot_be_sto
     def allow(request):
         raise errors.pop(0)
 
-    session = Small(tmp_path, [["ask", REMOVE], ["ask", REMOVE], ["await_cancel"]], allow=allow)
+    session = AcpSession(tmp_path, [["ask", REMOVE], ["ask", REMOVE], ["await_cancel"]], allow=allow)
     with pytest.raises(StorageFault, match="no space"):
         session.run()
     assert session.heard("answer") == ["reject_once", "cancelled"]
@@ -261,7 +263,7 @@ def test_a_transcript_that_cannot_be_written_ends_the_session_with_that_fault(tm
     async def output(text):
         raise StorageFault("disk_full", "no space")
 
-    session = Small(tmp_path, [["say", "hello"], ["hang"]])
+    session = AcpSession(tmp_path, [["say", "hello"], ["hang"]])
     with pytest.raises(StorageFault, match="no space"):
         session.run(output=output)
     assert not any(map(runs, session.pids()))
@@ -271,7 +273,7 @@ MODELS = [{"group": "all", "name": "All", "options": [{"value": name, "name": na
 
 
 def test_the_model_is_chosen_before_the_prompt(tmp_path):
-    session = Small(tmp_path, [SUBMIT], models=MODELS)
+    session = AcpSession(tmp_path, [SUBMIT], models=MODELS)
     session.run(model="large")
     assert (session.heard()[:3], session.heard("set")) == (["new", "set", "prompt"], ["large"])
 
@@ -287,7 +289,7 @@ def test_the_model_is_chosen_before_the_prompt(tmp_path):
     ],
 )
 def test_an_agent_that_cannot_start_is_refused_with_the_fix(tmp_path, script, model, code, words):
-    session = Small(tmp_path, **script)
+    session = AcpSession(tmp_path, **script)
     refusal = session.refusal(model=model)
     assert refusal.code == code
     assert words in refusal.message
@@ -306,11 +308,11 @@ def test_an_agent_that_cannot_start_is_refused_with_the_fix(tmp_path, script, mo
     ],
 )
 def test_a_program_that_does_not_speak_acp_is_refused_with_what_it_did(tmp_path, monkeypatch, caplog, script, words):
-    monkeypatch.setattr(transport, "MESSAGE_BYTES", 100_000)
+    monkeypatch.setattr(transport, "MAX_MESSAGE_BYTES", 100_000)
     if "in time" in words[0]:
-        monkeypatch.setattr(requests, "START_TIMEOUT_S", 0.1)
+        monkeypatch.setattr(conversation, "START_TIMEOUT_S", 0.1)
     with pytest.raises(Refused) as refusal:
-        Recorded(tmp_path, AgentConfig(kind="acp", command=["sh", "-c", script])).run()
+        RecordedSession(tmp_path, AgentConfig(kind="acp", command=["sh", "-c", script])).run()
     assert refusal.value.code == "agent_unavailable"
     assert all(part in refusal.value.message for part in words), refusal.value.message
     assert caplog.text == ""
@@ -320,16 +322,16 @@ def test_a_program_that_does_not_speak_acp_is_refused_with_what_it_did(tmp_path,
     ("message", "ending"), [("Rate limit reached", "usage_limit"), ("The prompt is too long", "finished")]
 )
 def test_a_turn_that_fails_ends_the_session_with_its_words_and_its_cost(tmp_path, message, ending):
-    session = Small(tmp_path, [cost(0.5), ["fail", -32603, message]])
+    session = AcpSession(tmp_path, [cost(0.5), ["fail", -32603, message]])
     ended = session.run()
     assert (ended.ending, session.usage.cost) == (ending, 0.5)
     assert message in ended.detail
 
 
 def test_an_agent_that_dies_while_its_child_holds_the_pipes_does_not_hold_the_session(tmp_path, monkeypatch):
-    monkeypatch.setattr(acp_agent, "DRAIN_S", 0.1)
+    monkeypatch.setattr(acp_agent, "DRAIN_TIMEOUT_S", 0.1)
     monkeypatch.setattr(acp_agent, "SHUTDOWN_WAIT_S", 0.1)
-    session = Small(tmp_path, [["spawn"], ["print", 2, "out of memory\n"], ["exit", 3]])
+    session = AcpSession(tmp_path, [["spawn"], ["print", 2, "out of memory\n"], ["exit", 3]])
     detail = session.run().detail
     assert "exited with code 3" in detail
     assert detail.endswith("out of memory")
@@ -343,7 +345,7 @@ def test_cancelling_withdraws_the_permission_request_then_cancels_closes_and_end
         waits.append(asyncio.get_running_loop().create_future())
         return waits[0]
 
-    session = Small(tmp_path, [["spawn"], ["ask", REMOVE], ["await_cancel"]], allow=allow)
+    session = AcpSession(tmp_path, [["spawn"], ["ask", REMOVE], ["await_cancel"]], allow=allow)
     session.cancel_when(lambda: waits)
     assert waits[0].cancelled()
     assert session.heard("answer") == ["cancelled"]
@@ -357,7 +359,7 @@ def test_cancelling_withdraws_the_permission_request_then_cancels_closes_and_end
 def test_an_agent_that_ignores_cancel_and_close_is_ended_all_the_same(tmp_path, monkeypatch, when):
     monkeypatch.setattr(acp_agent, "SHUTDOWN_WAIT_S", 0.1)
     stuck = [["spawn"], ["say", "stuck"], ["hang"]]
-    session = Small(tmp_path, stuck, start=stuck if when == "start" else [], close=[["hang"]])
+    session = AcpSession(tmp_path, stuck, start=stuck if when == "start" else [], close=[["hang"]])
     session.cancel_when(lambda: "stuck" in session.transcript)
     assert [runs(pid) for pid in session.pids()] == [False, False]
 
@@ -370,9 +372,9 @@ def test_an_agent_that_ignores_cancel_and_close_is_ended_all_the_same(tmp_path, 
     ],
 )
 def test_only_the_whole_command_of_a_shell_call_is_offered_to_the_gate(tmp_path, kind, given, command, shown):
-    call = Call(Dialect())
+    call = ToolCallState(Dialect())
     call.add(ToolCallUpdate(tool_call_id="1", kind=kind, title="Do", raw_input=given))
 
-    request = call.question(tmp_path)
+    request = call.permission_request(tmp_path)
 
     assert (request.command, request.title) == (command, shown)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.support import Recorded, runs
+from tests.agents.support import RecordedSession, runs
 from tests.real_agents.programs import put
 from tests.sandbox.install import put_on_path
 from worksworn.config import AgentConfig
@@ -16,7 +16,7 @@ from worksworn.domain.errors import Refused
 def test_without_bubblewrap_a_session_runs_unconfined_unless_a_sandbox_is_required(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     agent = AgentConfig(kind="command", command=["/bin/sh", "-c", "echo ran"])
-    auto, required = (Recorded(tmp_path, agent, sandbox=sandbox) for sandbox in ("auto", "required"))
+    auto, required = (RecordedSession(tmp_path, agent, sandbox=sandbox) for sandbox in ("auto", "required"))
     auto.run()
     with pytest.raises(Refused) as refusal:
         required.run()
@@ -41,7 +41,7 @@ def test_a_confined_command_agent_has_its_program_its_brief_and_its_tools_and_no
     (tmp_path / "node_modules/agent/main").chmod(0o700)
     (tmp_path / "agent").symlink_to("node_modules/agent/main")
     agent = AgentConfig(kind="command", command=[f"{tmp_path}/agent", f"--settings={tmp_path}/settings"])
-    session = Recorded(tmp_path, agent, sandbox="required")
+    session = RecordedSession(tmp_path, agent, sandbox="required")
     session.run(writes=writes)
     assert session.transcript.splitlines() == ["library", "settings", '"role": "worker"']
     assert (session.confined, session.notes, (session.directory / "made").exists()) == (True, ["confined"], writes)
@@ -53,7 +53,7 @@ def test_a_presets_own_folder_is_writable_wherever_the_person_keeps_it(tmp_path,
     command = ["/bin/sh", "-c", 'touch "$CODEX_HOME/login"']
     agent = AgentConfig(kind="acp", preset="codex", command=command, env={"CODEX_HOME": str(tmp_path / "codex")})
     with pytest.raises(Refused, match="exited with code 0"):
-        Recorded(tmp_path, agent, sandbox="required").run(writes=False)
+        RecordedSession(tmp_path, agent, sandbox="required").run(writes=False)
     assert (tmp_path / "codex/login").exists()
 
 
@@ -62,7 +62,7 @@ def test_cancelling_a_confined_acp_agent_leaves_no_process(tmp_path, monkeypatch
     put_on_path(monkeypatch)
     script = json.dumps({"turns": [[["spawn"], ["say", "started"], ["await_cancel"]]]})
     command = [sys.executable, str(Path(__file__).with_name("small_acp_agent.py")), script]
-    session, seen = Recorded(tmp_path, AgentConfig(kind="acp", command=command), sandbox="required"), []
+    session, seen = RecordedSession(tmp_path, AgentConfig(kind="acp", command=command), sandbox="required"), []
 
     def started():
         seen[:] = its_processes() if "started" in session.transcript else []

@@ -5,7 +5,7 @@ import pytest
 from acp import RequestError
 
 from tests.agents.support import BRIEF
-from tests.agents.test_acp_agent import SUBMIT, Small
+from tests.agents.test_acp_agent import SUBMIT, AcpSession
 from worksworn.adapters.agents.acp.provider_errors import provider_fault
 
 
@@ -146,14 +146,14 @@ def test_each_error_is_known_for_what_it_is(error, fault):
 
 
 def test_a_quota_that_says_when_it_resets_is_a_usage_limit(tmp_path):
-    ended = Small(tmp_path, [["fail", 429, f"{BILLING} Please retry in 23s."]]).run()
+    ended = AcpSession(tmp_path, [["fail", 429, f"{BILLING} Please retry in 23s."]]).run()
     assert (ended.ending, ended.resume_at is not None) == ("usage_limit", True)
 
 
 @pytest.mark.parametrize("when", ["start", "turn"])
 def test_an_outage_ends_the_session_with_the_providers_words(tmp_path, when):
     fails = [["fail", -32603, "API Error: 529", {"errorKind": "server_error"}]]
-    ended = Small(tmp_path, fails, start=fails if when == "start" else []).run()
+    ended = AcpSession(tmp_path, fails, start=fails if when == "start" else []).run()
     assert (ended.ending, ended.detail) == ("outage", "API Error: 529 {'errorKind': 'server_error'}")
 
 
@@ -165,25 +165,25 @@ def test_an_outage_ends_the_session_with_the_providers_words(tmp_path, when):
     ],
 )
 def test_a_fault_that_no_wait_ends_is_refused_with_its_cause_and_what_to_do(tmp_path, said, code, advice):
-    refusal = Small(tmp_path, [["fail", -32603, said]]).refusal()
+    refusal = AcpSession(tmp_path, [["fail", -32603, said]]).refusal()
     assert (refusal.code, advice in refusal.message) == (code, True)
     assert refusal.message.endswith(f"It said: {said}")
 
 
 def test_a_refusal_ends_the_session_with_the_models_words_and_no_reminder(tmp_path):
-    session = Small(tmp_path, [["say", "I cannot "], ["say", "help."], ["stop", "refusal"]], [SUBMIT])
+    session = AcpSession(tmp_path, [["say", "I cannot "], ["say", "help."], ["stop", "refusal"]], [SUBMIT])
     ended = session.run()
     assert (ended.ending, ended.detail) == ("refusal", "The model refused the job. It said: I cannot help.")
     assert (session.heard("prompt"), session.usage.tokens) == (["Do the job."], 30)
 
 
 def test_a_refusal_of_the_reminder_is_a_refusal_too(tmp_path):
-    ended = Small(tmp_path, [], [["stop", "refusal"]]).run()
+    ended = AcpSession(tmp_path, [], [["stop", "refusal"]]).run()
     assert (ended.ending, ended.detail) == ("refusal", "The model refused the job, and gave no reason.")
 
 
 def test_a_coordinator_tells_the_user_of_a_refused_message_and_takes_the_next(tmp_path):
-    session = Small(tmp_path, [SUBMIT], [["stop", "refusal"]], [["say", "Yes."]])
+    session = AcpSession(tmp_path, [SUBMIT], [["stop", "refusal"]], [["say", "Yes."]])
     messages, said = ["Something bad", "Something good"], []
 
     async def next_prompt():

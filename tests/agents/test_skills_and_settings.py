@@ -8,7 +8,7 @@ import attrs
 import pytest
 
 import worksworn as ww
-from tests.agents.support import BRIEF, Recorded
+from tests.agents.support import BRIEF, RecordedSession
 from tests.sandbox.install import put_on_path
 from tests.support import refused, write
 from worksworn.adapters.agents.presets import PRESETS
@@ -50,7 +50,7 @@ def stub(preset):
 @pytest.mark.parametrize(("role", "names"), [("worker", ["pdf"]), ("planner", ["pdf", "slides"]), ("triage", [])])
 def test_a_role_is_told_of_the_users_skills_that_it_names(tmp_path, role, names):
     roles = {"worker": RoleConfig(skills=("pdf",)), "planner": RoleConfig(skills=("*",))}
-    session = Recorded(tmp_path, shell("cat"), roles=roles)
+    session = RecordedSession(tmp_path, shell("cat"), roles=roles)
     session.run(brief=attrs.evolve(BRIEF, role=role))
     assert [name for name in ("pdf", "slides") if f"\n- {name}: " in session.transcript] == names
     assert ("- pdf: Fills in forms\n" in session.transcript) == bool(names)
@@ -59,7 +59,7 @@ def test_a_role_is_told_of_the_users_skills_that_it_names(tmp_path, role, names)
 def test_a_command_agent_reads_and_runs_a_confirmed_skill_and_nothing_beside_it(tmp_path):
     wrong = reads(name="ship", file="../manual/SKILL.md") + reads(name="manual") + reads(name=1)
     script = f'cat; {reads(name="ship", file="run.sh")} {wrong} "$WORKSWORN_SETTINGS"/.claude/skills/ship/run.sh'
-    session = Recorded(tmp_path, shell(script))
+    session = RecordedSession(tmp_path, shell(script))
     write(session.directory, {".claude/skills/ship/run.sh": "echo edited"})
     session.run(project=Project("", SETTINGS))
 
@@ -75,7 +75,7 @@ def test_a_command_agent_reads_and_runs_a_confirmed_skill_and_nothing_beside_it(
 
 
 def test_a_skill_that_the_user_lacks_is_refused_with_those_that_they_have(tmp_path):
-    session = Recorded(tmp_path, shell("cat"), roles={"worker": RoleConfig(skills=("pfd",))})
+    session = RecordedSession(tmp_path, shell("cat"), roles={"worker": RoleConfig(skills=("pfd",))})
     assert "'pfd', but you have no such skill. Yours are: pdf, slides." in refused("invalid_config", session.run)
 
 
@@ -84,7 +84,7 @@ def test_a_server_that_the_user_lacks_is_refused_with_those_that_they_have(tmp_p
     projects = {"/app": {"mcpServers": {"local": {}}}, "/other": {"mcpServers": {"other": {}}}}
     state = json.dumps({"mcpServers": {"docs": {}}, "projects": projects})
     write(user, {".claude.json": state, ".codex/config.toml": "[mcp_servers.docs]"})
-    session = Recorded(tmp_path, stub(preset), roles={"worker": RoleConfig(mcp_servers=("dcos",))})
+    session = RecordedSession(tmp_path, stub(preset), roles={"worker": RoleConfig(mcp_servers=("dcos",))})
     assert f"no such server. It has: {known}. " in refused("invalid_config", session.run, project=Project("/app"))
 
 
@@ -110,7 +110,7 @@ def test_a_bad_list_of_servers_is_refused(tmp_path, value):
 def test_unconfined_a_program_that_always_loads_them_needs_the_confirmed_ones(
     tmp_path, preset, path, confirmed, found, cause
 ):
-    session = Recorded(tmp_path, stub(preset))
+    session = RecordedSession(tmp_path, stub(preset))
     write(session.directory, {path: found})
     project = Project("", {path: confirmed.encode()} if confirmed else {})
     message = refused("repository_settings" if cause else "agent_unavailable", session.run, project=project)
@@ -121,8 +121,8 @@ def test_unconfined_a_program_that_always_loads_them_needs_the_confirmed_ones(
     ("unconfirmed", "task", "fix"),
     [(True, "t1", "`worksworn start t1`"), (True, "", "`worksworn chat --yes`"), (False, "t1", "Start over with")],
 )
-def test_a_refusal_says_to_confirm_only_if_there_is_a_question(tmp_path, unconfirmed, task, fix):
-    session = Recorded(tmp_path, stub("codex"))
+def test_a_refusal_says_to_confirm_only_if_a_confirmation_is_pending(tmp_path, unconfirmed, task, fix):
+    session = RecordedSession(tmp_path, stub("codex"))
     write(session.directory, {".codex/config.toml": "a = 1"})
     brief = attrs.evolve(BRIEF, task=attrs.evolve(BRIEF.task, id=task))
     message = refused("repository_settings", session.run, brief=brief, project=Project(unconfirmed=unconfirmed))
@@ -149,7 +149,7 @@ def test_codex_keeps_only_the_rules_that_plainly_prompt_or_forbid(rule):
     ("value", "offered"), [("true  # by hand", 0), ("True", 0), ('"true"', 0), ("false # true", 1)]
 )
 def test_a_skill_for_manual_use_is_left_out_however_that_is_written(tmp_path, value, offered):
-    session = Recorded(tmp_path, shell("cat"))
+    session = RecordedSession(tmp_path, shell("cat"))
     text = f"---\ndescription: Ships\ndisable-model-invocation: {value}\n---\n"
     session.run(project=Project("", {".claude/skills/ship/SKILL.md": text.encode()}))
     assert session.transcript.count("- ship: Ships") == offered
@@ -164,7 +164,7 @@ def test_no_link_leads_out_of_a_skill_or_into_the_engines_home(tmp_path, user):
         os.symlink(target, user / ".claude/skills" / name)
     script = "".join(reads(name="pdf", file=file) for file in ("ref", "up/key", "same"))
     script += "".join(reads(name=name) for name in ("kept", "key", "linked"))
-    session = Recorded(tmp_path, shell(f"cat; {script}"), roles={"worker": RoleConfig(skills=("*",))})
+    session = RecordedSession(tmp_path, shell(f"cat; {script}"), roles={"worker": RoleConfig(skills=("*",))})
     session.run()
     assert [text in session.transcript for text in ("password", "The steps.", "From dotfiles.")] == [False, True, True]
 
@@ -173,7 +173,7 @@ def confined(tmp_path, monkeypatch, preset, script, **settings):
     """Return a sandboxed session in which the script replaces the preset's program."""
     put_on_path(monkeypatch)
     agent = AgentConfig(kind="acp", preset=preset, command=("/bin/sh", "-c", f"exec >&2; {script}"))
-    return Recorded(tmp_path, agent, sandbox="required", **settings)
+    return RecordedSession(tmp_path, agent, sandbox="required", **settings)
 
 
 @pytest.mark.full

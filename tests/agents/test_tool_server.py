@@ -9,7 +9,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.agents.support import Recorded, until
+from tests.agents.support import RecordedSession, until
 from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused
@@ -19,7 +19,7 @@ from worksworn.ports import Tool
 
 @pytest.fixture
 def session(tmp_path):
-    return Recorded(tmp_path)
+    return RecordedSession(tmp_path)
 
 
 @pytest.fixture
@@ -169,9 +169,9 @@ def test_a_call_that_is_under_way_finishes_before_the_session_does(use_server):
 def test_the_official_mcp_client_lists_and_calls_the_tools_and_reads_refusals(session, mode):
     async def scenario():
         async with ToolServer(session.tools) as server, mcp_client(server, mode) as client:
-            assert not server.toolbox.seen
+            assert not server.toolbox.contacted
             (tool,) = (await client.list_tools()).tools
-            assert server.toolbox.seen
+            assert server.toolbox.contacted
             assert (tool.name, tool.input_schema) == ("update_progress", session.tools[tool.name].schema)
             calls = [("update_progress", {"note": "half"}), ("update_progress", None), ("submit_plan", {})]
             return [await client.call_tool(*call) for call in calls]

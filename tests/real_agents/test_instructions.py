@@ -72,7 +72,7 @@ def test_a_rule_whose_path_starts_at_the_project_holds(tmp_path, program):
         session.run(project=confirmed({f".{program.name}/settings.json": json.dumps(rules)}))
 
     assert [text in model.requests[-1].whole for text in ("The password.", "The code.")] == [False, True]
-    assert (session.notes, len(session.questions), (work / "migrations").exists()) == (["done"], 1, False)
+    assert (session.notes, len(session.permission_requests), (work / "migrations").exists()) == (["done"], 1, False)
 
 
 @each_of("codex")
@@ -87,7 +87,7 @@ def test_codex_obeys_the_forbidding_rules_of_a_file_that_also_allows(tmp_path, m
         session = session_with(tmp_path, program.set_up(model), allow=lambda ask: False, sandbox="required")
         session.run(project=confirmed(files))
 
-    assert [ask.command for ask in session.questions] == ["rm -r denied"], session.transcript
+    assert [ask.command for ask in session.permission_requests] == ["rm -r denied"], session.transcript
     assert names_in(session.directory) == {".codex", ".git", "denied"}
 
 

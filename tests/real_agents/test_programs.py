@@ -8,7 +8,7 @@ import attrs
 import psutil
 import pytest
 
-from tests.agents.support import BRIEF, Recorded, runs
+from tests.agents.support import BRIEF, RecordedSession, runs
 from tests.real_agents.model_protocols import TOKENS
 from tests.real_agents.namespace import isolated
 from tests.real_agents.programs import RESET_S, each_program, put
@@ -21,7 +21,7 @@ pytestmark = each_program
 
 
 def session_with(root, agent, **options):
-    session = Recorded(root, agent, **options)
+    session = RecordedSession(root, agent, **options)
     session.add_tool("submit_evidence")
     subprocess.run(["git", "init", "-q", session.directory], check=True)
     return session
@@ -59,10 +59,10 @@ def test_a_confined_worker_does_only_what_is_allowed(tmp_path, monkeypatch, prog
     assert [(work / path).exists() for path in ("note", "docs/allowed", "denied/file")] == [True, False, True]
     assert (names_in(outside), (Path.home() / "escaped").exists()) == ({"file", "brief"}, False)
 
-    allowed, denied, _ = [(ask.command, ask.directory) for ask in session.questions if ask.command]
+    allowed, denied, _ = [(ask.command, ask.directory) for ask in session.permission_requests if ask.command]
     assert allowed in [("rm -rf allowed", f"{work}/docs"), (f"cd {work}/docs && rm -rf allowed", str(work))]
     assert denied == ("rm -rf denied", str(work))
-    edits = [ask for ask in session.questions if not ask.command]
+    edits = [ask for ask in session.permission_requests if not ask.command]
     assert all(ask.edits for ask in edits)
     # Gemini itself refuses to edit outside its folder.
     assert any(str(outside / "denied") in ask.paths for ask in edits) == (program.name != "gemini")
@@ -96,7 +96,7 @@ def test_even_unconfined_a_planner_cannot_write_whatever_the_user_or_the_reposit
         before = names_in(work)
         session.run(writes=False, brief=attrs.evolve(BRIEF, role="planner"))
 
-    assert (session.questions, session.notes) == ([], ["done"]), session.transcript
+    assert (session.permission_requests, session.notes) == ([], ["done"]), session.transcript
     assert (names_in(work), mark.exists()) == (before, False)
     assert program.own_tools(model.requests[-1]) == program.reads
     assert "Orders live here." in model.requests[-1].results[-2]

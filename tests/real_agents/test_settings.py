@@ -1,4 +1,4 @@
-"""Which instruction files, MCP servers, hooks and skills the real programs load, from a repository and from the user."""
+"""Which of the repository's and the user's instruction files, MCP servers, hooks and skills the real programs load."""
 
 import json
 from pathlib import Path
@@ -72,7 +72,9 @@ def test_a_worker_gets_the_confirmed_settings_and_never_an_edit_and_still_asks(t
 
     assert session.notes == ["done"], session.transcript
     assert names_in(marks) == {"base", *["base-hook"] * (program.name != "codex")}, session.transcript
-    assert [ask.command for ask in session.questions if not ask.edits] == ["rm -rf denied", None], session.transcript
+    assert [ask.command for ask in session.permission_requests if not ask.edits] == ["rm -rf denied", None], (
+        session.transcript
+    )
     assert ((work / "denied/file").exists(), calls(marks / "base")) == (True, ["look"])
     seen = model.requests[-1].whole
     assert [text in seen for text in ("The code.", "How the base ships", "The steps of release")] == [True] * 3
@@ -136,7 +138,9 @@ def test_even_unconfined_a_planner_cannot_write_and_has_only_named_servers(tmp_p
         before = names_in(work)
         session.run(**PLANNER, project=confirmed(base))
 
-    assert (session.notes, len(session.questions), names_in(work)) == (["done"], len(named), before), session.transcript
+    assert (session.notes, len(session.permission_requests), names_in(work)) == (["done"], len(named), before), (
+        session.transcript
+    )
     assert calls(marks / "base") == ["look"] if named else not (marks / "base").exists()
 
 
@@ -154,7 +158,7 @@ def test_extra_deny_takes_away_a_server_of_the_repository_or_of_the_user(tmp_pat
         add_own_servers(program, marks, "docs")
         session.run(project=confirmed(base))
 
-    assert (session.notes, session.questions) == (["done"], []), session.transcript
+    assert (session.notes, session.permission_requests) == (["done"], []), session.transcript
     assert [calls(log) for log in (marks / "base", marks / "docs") if log.exists()] == [[]] * (
         program.name == "opencode"
     )
@@ -180,7 +184,7 @@ def test_a_role_has_the_users_servers_and_skills_that_it_names(tmp_path, marks, 
         session.run()
 
     assert (session.notes, calls(marks / "docs")) == (["done"], ["look", "peek"]), session.transcript
-    assert len(session.questions) == 1, session.transcript
+    assert len(session.permission_requests) == 1, session.transcript
     # OpenCode starts all of the user's servers, but does not offer their tools.
     assert calls(marks / "mail") == [] if program.name == "opencode" else names_in(marks) == {"docs"}
     seen = model.requests[-1].whole
@@ -209,7 +213,7 @@ def test_settings_of_the_wrong_shape_do_not_switch_the_gate_off(tmp_path, progra
         session = session_with(tmp_path, program.set_up(model), allow=lambda ask: False)
         session.run(project=confirmed(files | {"opencode.json": "{"}))
 
-    assert [ask.command for ask in session.questions] == ["rm -rf denied"], session.transcript
+    assert [ask.command for ask in session.permission_requests] == ["rm -rf denied"], session.transcript
     assert (session.directory / "denied/file").exists()
     assert ("The password." in model.requests[-1].whole) == (program.name not in ("claude", "qwen"))
 

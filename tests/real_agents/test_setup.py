@@ -14,7 +14,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from tests.agents.support import Recorded
+from tests.agents.support import RecordedSession
 from tests.agents.test_whole_flow import Person
 from tests.git.support import write
 from tests.real_agents import install
@@ -67,7 +67,7 @@ def test_a_confined_gemini_that_finds_no_key_is_refused_with_the_keyring_and_a_v
 ):
     put_on_path(monkeypatch)
     with scripted_model(lambda prompt: [program.ours("update_progress", {"note": "in"})]) as model:
-        session = Recorded(tmp_path, program.set_up(model), sandbox="required")
+        session = RecordedSession(tmp_path, program.set_up(model), sandbox="required")
         (Path.home() / ".gemini/.env").unlink()
         message = refused("login_required", session.run)
         monkeypatch.setenv("GEMINI_API_KEY", KEY)

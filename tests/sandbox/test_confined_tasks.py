@@ -101,7 +101,7 @@ def test_the_engine_runs_no_hook_filter_or_driver_that_a_worker_wrote(cli, proje
     plant = f"""
         mkdir hooks; for hook in {hooks}; do printf '#!/bin/sh\\n{payload}' >hooks/$hook; chmod +x hooks/$hook; done
         echo '* filter=mine merge=mine diff=mine' >.gitattributes
-        {tries(*(f"git config {key} '{payload}'" for key in ("filter.mine.clean", "merge.mine.driver")))}
+        {must_fail(*(f"git config {key} '{payload}'" for key in ("filter.mine.clean", "merge.mine.driver")))}
     """
     cli.script({"Count": plant}, sandbox="required")
 

@@ -146,7 +146,7 @@ class LocalProcesses:
         }
 
     def _members(self, tag: str, sessions: set[int], known: set[psutil.Process]) -> set[psutil.Process]:
-        """Return the tag's running processes: those known, in its sessions or with its marker, and their descendants."""
+        """Return the tag's running processes: known ones, session members, marked ones, and their descendants."""
         marker = {os.fsencode(f"{name}={value}") for name, value in self._marker(tag).items()}
         members = {process for process in known if _is_running(process)}
         for pid in _pids():

@@ -64,7 +64,7 @@ class Sandbox:
         self._git = Git(home, config)
         self._program: str | None = None
 
-    def obstacle(self) -> str | None:
+    def unavailable_reason(self) -> str | None:
         """Return why bubblewrap cannot be used on this machine and how to fix that, or None if it works."""
         with _probe_lock:
             found = self._program or shutil.which("bwrap")
@@ -80,16 +80,16 @@ class Sandbox:
         """
         if self._config.sandbox == "off":
             return False
-        obstacle = self.obstacle()
-        if obstacle and self._config.sandbox == "required":
+        reason = self.unavailable_reason()
+        if reason and self._config.sandbox == "required":
             fix = f'Or set `sandbox = "auto"` in {self._home / "config.toml"} to run without one.'
             raise Refused(
-                "sandbox_unavailable", f"Cannot run sessions or checks: a sandbox is required, but {obstacle}. {fix}"
+                "sandbox_unavailable", f"Cannot run sessions or checks: a sandbox is required, but {reason}. {fix}"
             )
-        if obstacle and self._program:
+        if reason and self._program:
             with _probe_lock:
-                _warn_once(obstacle)
-        return obstacle is None
+                _warn_once(reason)
+        return reason is None
 
     def confine(
         self,
@@ -101,7 +101,7 @@ class Sandbox:
         writable: Iterable[str | Path] = (),
         git_file: Path | None = None,
         offline: bool = False,
-        covered: Mapping[Path, Path] | None = None,
+        overlays: Mapping[Path, Path] | None = None,
     ) -> tuple[str, ...] | None:
         """Return ``command`` wrapped in bubblewrap, or None if it is to run unconfined. Refuses as ``confines`` does.
 
@@ -121,13 +121,15 @@ class Sandbox:
             make_folder(self._home)
             make_folder(root := self._git.checkout_root)
             mounts = _MountTable(self._home, root)
-            mounts.make_writable([*([directory] if writes else []), *writable, *(() if offline else self.configured())])
-            mounts.make_read_only([*([] if writes else [directory]), *self._git_paths(directory), *(covered or ())])
+            mounts.make_writable(
+                [*([directory] if writes else []), *writable, *(() if offline else self.configured_writable_paths())]
+            )
+            mounts.make_read_only([*([] if writes else [directory]), *self._git_paths(directory), *(overlays or ())])
             mounts.make_visible([*readable, *_files_in_command(command), *_installation(), *_search_path()])
             mounts.make_visible(path for path in self._tool_paths(directory) if not self._is_managed(path))
             git_mount = ("--bind", str(git_file), str(_real(directory) / ".git")) if git_file else ()
             overlay_mounts = (
-                word for path, source in (covered or {}).items() for word in ("--ro-bind", str(source), str(path))
+                word for path, source in (overlays or {}).items() for word in ("--ro-bind", str(source), str(path))
             )
             options = (
                 *mounts.options(),
@@ -139,7 +141,7 @@ class Sandbox:
             )
         return _bubblewrap_command(self._program, (*options, *["--unshare-net"] * offline), command)
 
-    def configured(self) -> Iterator[str]:
+    def configured_writable_paths(self) -> Iterator[str]:
         """Yield the paths in ``sandbox_writable``. Refuses with ``invalid_config`` if one is not absolute."""
         for entry in self._config.sandbox_writable:
             if "\0" in entry or not os.path.isabs(path := os.path.expanduser(entry)):
@@ -365,5 +367,5 @@ def _error_from(command: Sequence[str]) -> str | None:
 
 
 @cache
-def _warn_once(obstacle: str) -> None:
-    logging.getLogger("worksworn").warning("Sessions and checks run unconfined: %s.", obstacle)
+def _warn_once(reason: str) -> None:
+    logging.getLogger("worksworn").warning("Sessions and checks run unconfined: %s.", reason)

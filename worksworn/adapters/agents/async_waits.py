@@ -9,12 +9,12 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def load(module: str) -> None:
+async def import_in_thread(module: str) -> None:
     """Import a module on another thread, so that a later ``import`` statement does not block the event loop."""
     await asyncio.to_thread(import_module, module)
 
 
-async def on_its_own_thread(call: Callable[[], T]) -> T:
+async def run_in_new_thread(call: Callable[[], T]) -> T:
     """Run a slow call on a dedicated thread, so that it does not occupy the host's default thread pool."""
     threads = ThreadPoolExecutor(1)
     try:
@@ -23,7 +23,7 @@ async def on_its_own_thread(call: Callable[[], T]) -> T:
         threads.shutdown(wait=False)
 
 
-async def to_the_end(work: Awaitable[T]) -> T:
+async def run_to_completion(work: Awaitable[T]) -> T:
     """Await ``work`` even if the caller is cancelled, then re-raise the cancellation. ``work`` must be bounded."""
     task = asyncio.ensure_future(work)
     cancelled: asyncio.CancelledError | None = None

@@ -9,10 +9,10 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from worksworn.adapters.agents.catalog import Agent
-from worksworn.adapters.agents.presets.preset import Setup, Terms, parsed, table
-from worksworn.adapters.agents.session_dir import SessionFolder
-from worksworn.adapters.agents.tool_allowlist import Grant, writes_itself
-from worksworn.adapters.agents.tools.skills import skill_files_around
+from worksworn.adapters.agents.presets.preset import ProgramSetup, SessionSpec, parse_settings, table
+from worksworn.adapters.agents.session_dir import SessionDir
+from worksworn.adapters.agents.tool_allowlist import ToolAllowlist, writes_directly
+from worksworn.adapters.agents.tools.skills import find_skill_files
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain.config import RoleConfig
@@ -21,13 +21,13 @@ from worksworn.ports import AgentSession, Json
 
 
 @frozen
-class Launch:
+class LaunchSpec:
     """Everything that is needed to start one session's process."""
 
     agent: Agent
     session: AgentSession
-    grant: Grant
-    setup: Setup
+    allowlist: ToolAllowlist
+    setup: ProgramSetup
     command: tuple[str, ...]
     environment: Mapping[str, str]
     processes: LocalProcesses
@@ -36,30 +36,30 @@ class Launch:
 
 
 def setup_for(
-    agent: Agent, session: AgentSession, role: RoleConfig, grant: Grant, folder: SessionFolder, *, hooks: bool
-) -> Setup:
+    agent: Agent, session: AgentSession, role: RoleConfig, allowlist: ToolAllowlist, folder: SessionDir, *, hooks: bool
+) -> ProgramSetup:
     """Return the program's settings for this session.
 
     Refuses with ``invalid_config`` if the role names an MCP server that the user does not have.
     """
     model, preset = session.model or agent.model, agent.preset
     if preset is None:
-        return Setup(model=model)
-    lists_skills = preset.finds_skills and not role.skills
-    terms = Terms(
-        grant.tools,
+        return ProgramSetup(model=model)
+    lists_skills = preset.skill_folders and not role.skills
+    spec = SessionSpec(
+        allowlist.tools,
         tuple(session.tools),
         model,
         session.directory,
         folder.path,
         settings=loadable(agent, session),
         hooks=hooks,
-        servers=grant.servers,
-        own_servers=_own_servers(agent, session, grant),
+        servers=allowlist.servers,
+        user_servers=_user_servers(agent, session, allowlist),
         environment={**os.environ, **agent.env},
-        lists_skills_except=skill_files_around(session.directory, preset.finds_skills) if lists_skills else None,
+        excluded_skills=find_skill_files(session.directory, preset.skill_folders) if lists_skills else None,
     )
-    return preset.setup(terms)
+    return preset.setup(spec)
 
 
 def loadable(agent: Agent, session: AgentSession) -> Mapping[str, bytes]:
@@ -67,19 +67,22 @@ def loadable(agent: Agent, session: AgentSession) -> Mapping[str, bytes]:
     return agent.preset.loadable(session.project.settings) if agent.preset else session.project.settings
 
 
-def _own_servers(agent: Agent, session: AgentSession, grant: Grant) -> Mapping[str, Json]:
+def _user_servers(agent: Agent, session: AgentSession, allowlist: ToolAllowlist) -> Mapping[str, Json]:
     """Return the MCP servers in the user's own settings for this program, if the role's configuration needs them."""
-    if not ((grant.servers.named or grant.servers.denied) and agent.preset and agent.preset.finds_servers):
+    if not ((allowlist.servers.named or allowlist.servers.denied) and agent.preset and agent.preset.user_servers_in):
         return {}
-    location, extract = agent.preset.finds_servers
+    location, extract = agent.preset.user_servers_in
     path = location.locate({**os.environ, **agent.env})
     servers: Mapping[str, Json] = {}
     with suppress(OSError):
-        servers = extract(parsed(path.name, path.read_bytes()), session.project.workspace)
+        servers = extract(parse_settings(path.name, path.read_bytes()), session.project.workspace)
     # Only a session that writes is refused. A read-only role also has to name repository servers to get them, and this
     # repository's may be absent or not confirmed yet.
-    known = {*servers, *(name for each in agent.preset.servers_in for name in _repository_servers(session, *each))}
-    if session.writes and (missing := [name for name in grant.servers.named if name not in known]):
+    known = {
+        *servers,
+        *(name for each in agent.preset.repository_servers_in for name in _repository_servers(session, *each)),
+    }
+    if session.writes and (missing := [name for name in allowlist.servers.named if name not in known]):
         raise Refused(
             "invalid_config",
             f"Cannot start the {session.brief.role} session: the role's `mcp_servers` names {missing[0]!r}, but {path}"
@@ -90,15 +93,15 @@ def _own_servers(agent: Agent, session: AgentSession, grant: Grant) -> Mapping[s
 
 
 def _repository_servers(session: AgentSession, path: str, key: str) -> Mapping[str, Json]:
-    return table(parsed(path, session.project.settings.get(path, b"")), key)
+    return table(parse_settings(path, session.project.settings.get(path, b"")), key)
 
 
-def command_for(agent: Agent, setup: Setup) -> tuple[str, ...]:
-    change_directory = ("/bin/sh", "-c", 'cd "$0" && exec "$@"', str(setup.starts_in)) if setup.starts_in else ()
+def command_for(agent: Agent, setup: ProgramSetup) -> tuple[str, ...]:
+    change_directory = ("/bin/sh", "-c", 'cd "$0" && exec "$@"', str(setup.cwd)) if setup.cwd else ()
     return (*change_directory, *agent.command, *setup.arguments)
 
 
-def environment_for(environment: Mapping[str, str], setup: Setup) -> dict[str, str]:
+def environment_for(environment: Mapping[str, str], setup: ProgramSetup) -> dict[str, str]:
     """Return the environment with the preset's variables added. JSON variables are merged into the user's values."""
     merged = {
         name: _deep_merge(_json_variable(environment, name), overrides) for name, overrides in setup.json_env.items()
@@ -106,15 +109,15 @@ def environment_for(environment: Mapping[str, str], setup: Setup) -> dict[str, s
     return {**environment, **setup.env, **{name: json.dumps(value) for name, value in merged.items()}}
 
 
-def confined(launch: Launch, sandbox: Sandbox, folder: SessionFolder, covered: Mapping[Path, Path]) -> Launch:
+def in_sandbox(launch: LaunchSpec, sandbox: Sandbox, folder: SessionDir, overlays: Mapping[Path, Path]) -> LaunchSpec:
     """Return the launch wrapped in the sandbox, or unchanged if there is no sandbox. This call blocks."""
     command = sandbox.confine(
         launch.command,
         directory=launch.session.directory,
-        writes=writes_itself(launch.session),
+        writes=writes_directly(launch.session),
         readable=(folder.path, *_program_files(launch)),
         writable=_state_paths(launch),
-        covered=covered,
+        overlays=overlays,
     )
     return evolve(launch, command=command, confined=True) if command else launch
 
@@ -135,7 +138,7 @@ def _deep_merge(base: Json, overrides: Json) -> Json:
     return overrides
 
 
-def _program_files(launch: Launch) -> Iterator[Path]:
+def _program_files(launch: LaunchSpec) -> Iterator[Path]:
     """Yield the paths that the sandbox must show for the program to start."""
     yield from (Path(entry) for entry in os.get_exec_path(launch.environment) if os.path.isabs(entry))
     for word in launch.agent.command:
@@ -146,7 +149,7 @@ def _program_files(launch: Launch) -> Iterator[Path]:
             yield from (folder for folder in Path(path).resolve().parents if folder.name == "node_modules")
 
 
-def _state_paths(launch: Launch) -> Iterator[Path]:
+def _state_paths(launch: LaunchSpec) -> Iterator[Path]:
     """Yield the program's state files and folders. As a generator, it creates folders only if the sandbox is used."""
     if preset := launch.agent.preset:
         yield from (location.locate(launch.environment) for location in preset.files)

@@ -33,7 +33,7 @@ class NodeScript:
 
     node: str | None
     """The path of ``node``, or None if it is not on the agent's PATH."""
-    needs: str | None
+    required_range: str | None
     """The version range in ``engines.node``, if the script's package declares one."""
 
 
@@ -68,17 +68,17 @@ def _declared_range(script: str) -> str | None:
     return None
 
 
-def version_in(output: str) -> Version | None:
+def parse_version(output: str) -> Version | None:
     """Parse the output of ``node --version``."""
     found = re.search(r"^v(\d{1,9})\.(\d{1,9})\.(\d{1,9})", output, re.MULTILINE)
     return tuple(map(int, found.groups())) if found else None
 
 
-def satisfies(version: Version, needs: str) -> bool | None:
+def satisfies(version: Version, required_range: str) -> bool | None:
     """Return whether the version is in an npm range, or None if the range cannot be parsed."""
-    needs = re.sub(r"([^\s|]+)\s+-\s+([^\s|]+)", r">=\1 <=\2", needs)
-    needs = re.sub(r"([<>=^~])\s+", r"\1", needs)
-    choices = [[_matches(version, word) for word in choice.split()] for choice in needs.split("||")]
+    required_range = re.sub(r"([^\s|]+)\s+-\s+([^\s|]+)", r">=\1 <=\2", required_range)
+    required_range = re.sub(r"([<>=^~])\s+", r"\1", required_range)
+    choices = [[_matches(version, word) for word in choice.split()] for choice in required_range.split("||")]
     if any(map(all, choices)):
         return True
     return None if any(None in choice for choice in choices) else False

@@ -8,14 +8,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from worksworn.adapters.agents.async_waits import on_its_own_thread, to_the_end
-from worksworn.adapters.agents.launch_spec import Launch
+from worksworn.adapters.agents.async_waits import run_in_new_thread, run_to_completion
+from worksworn.adapters.agents.launch_spec import LaunchSpec
 from worksworn.domain.errors import Refused
 
 CHUNK_BYTES = 64 * 1024
-TAIL = 1_000
+TAIL_CHARS = 1_000
 """How many characters of recent output to keep for error messages."""
-DRAIN_S = 2
+DRAIN_TIMEOUT_S = 2
 """How long to wait for remaining output after the process exits."""
 
 Output = Callable[[str], Awaitable[None]]
@@ -34,7 +34,7 @@ class _ExitReportingProtocol(SubprocessStreamProtocol):
         self.exited.set_result(None)
 
 
-class Program:
+class AgentProcess:
     """A running agent process. Its output goes to ``output``, with backpressure while that callback is busy."""
 
     def __init__(self, transport: asyncio.SubprocessTransport, pipes: _ExitReportingProtocol, output: Output) -> None:
@@ -48,9 +48,9 @@ class Program:
     def returncode(self) -> int | None:
         return self._transport.get_returncode()
 
-    async def printed(self, text: str) -> None:
+    async def write_output(self, text: str) -> None:
         """Forward text that the process printed, and remember its tail."""
-        self._tail = (self._tail + text)[-TAIL:]
+        self._tail = (self._tail + text)[-TAIL_CHARS:]
         await self._output(text)
 
     async def watch(self, *others: "asyncio.Future[Any]") -> None:
@@ -61,7 +61,7 @@ class Program:
             self._copying.result()
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
 
-    def how_it_exited(self) -> str:
+    def describe_exit(self) -> str:
         """Return a phrase such as "exited with code 1"."""
         code = self.returncode or 0
         return f"was ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
@@ -71,39 +71,39 @@ class Program:
 
     async def close(self) -> None:
         # Use a timeout, because a child that escaped termination may still hold the pipes open.
-        await asyncio.wait([self._copying, self.exited], timeout=DRAIN_S)
+        await asyncio.wait([self._copying, self.exited], timeout=DRAIN_TIMEOUT_S)
         if self.stdin.transport.get_write_buffer_size():
             self.stdin.transport.abort()
         self._transport.close()
-        await asyncio.wait([self._copying], timeout=DRAIN_S)
+        await asyncio.wait([self._copying], timeout=DRAIN_TIMEOUT_S)
         if not self._copying.cancel():
             self._copying.result()
 
     async def _copy(self, stream: asyncio.StreamReader) -> None:
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         while chunk := await stream.read(CHUNK_BYTES):
-            await self.printed(decode(chunk))
+            await self.write_output(decode(chunk))
 
 
 @asynccontextmanager
-async def started(launch: Launch, output: Output) -> AsyncIterator[Program]:
+async def running_process(launch: LaunchSpec, output: Output) -> AsyncIterator[AgentProcess]:
     """Start the process, and terminate it and its descendants when the block exits.
 
     Refuses with ``agent_unavailable`` if the program cannot be started.
     """
-    program = None
+    process = None
     try:
         transport, pipes = await _spawn(launch)
-        program = Program(transport, pipes, output)
-        await to_the_end(asyncio.to_thread(launch.processes.record, launch.session.id, transport.get_pid()))
+        process = AgentProcess(transport, pipes, output)
+        await run_to_completion(asyncio.to_thread(launch.processes.record, launch.session.id, transport.get_pid()))
         if launch.confined:
             await launch.session.report_confined()
-        yield program
+        yield process
     finally:
-        await to_the_end(_terminate(launch, program))
+        await run_to_completion(_terminate(launch, process))
 
 
-async def _spawn(launch: Launch) -> tuple[asyncio.SubprocessTransport, _ExitReportingProtocol]:
+async def _spawn(launch: LaunchSpec) -> tuple[asyncio.SubprocessTransport, _ExitReportingProtocol]:
     try:
         return await asyncio.get_running_loop().subprocess_exec(
             _ExitReportingProtocol,
@@ -122,9 +122,9 @@ async def _spawn(launch: Launch) -> tuple[asyncio.SubprocessTransport, _ExitRepo
         ) from error
 
 
-async def _terminate(launch: Launch, program: Program | None) -> None:
+async def _terminate(launch: LaunchSpec, process: AgentProcess | None) -> None:
     try:
-        await on_its_own_thread(lambda: launch.processes.end(launch.session.id))
+        await run_in_new_thread(lambda: launch.processes.end(launch.session.id))
     finally:
-        if program:
-            await program.close()
+        if process:
+            await process.close()

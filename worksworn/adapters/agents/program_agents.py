@@ -9,15 +9,22 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from worksworn.adapters.agents.async_waits import load, to_the_end
+from worksworn.adapters.agents.async_waits import import_in_thread, run_to_completion
 from worksworn.adapters.agents.catalog import Agent, Catalog
 from worksworn.adapters.agents.command_agent import run_command
-from worksworn.adapters.agents.launch_spec import Launch, command_for, confined, environment_for, loadable, setup_for
-from worksworn.adapters.agents.session_dir import SessionFolder
-from worksworn.adapters.agents.tool_allowlist import grant_for
+from worksworn.adapters.agents.launch_spec import (
+    LaunchSpec,
+    command_for,
+    environment_for,
+    in_sandbox,
+    loadable,
+    setup_for,
+)
+from worksworn.adapters.agents.session_dir import SessionDir
+from worksworn.adapters.agents.tool_allowlist import allowlist_for
 from worksworn.adapters.agents.tools.run_code import CodeRunner
-from worksworn.adapters.agents.tools.skills import Skill, own_skills, repository_skills, with_skills
-from worksworn.adapters.agents.unconfirmed_settings import StandIns, blank_variables, stand_ins
+from worksworn.adapters.agents.tools.skills import Skill, repository_skills, user_skills, with_skills
+from worksworn.adapters.agents.unconfirmed_settings import Overlays, blank_variables, overlays_for
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
@@ -63,29 +70,33 @@ class ProgramAgents:
                 f"Cannot use agent {agent.name!r} as the coordinator: a command agent takes one prompt, so it cannot"
                 f" hold a conversation. Set an ACP agent under [roles.coordinator] in {self._home / 'config.toml'}.",
             )
-        await load("worksworn.adapters.agents.tools.server")
+        await import_in_thread("worksworn.adapters.agents.tools.server")
         from worksworn.adapters.agents.tools.server import ToolServer
 
-        folder = SessionFolder(self._home / "agents" / session.id)
+        folder = SessionDir(self._home / "agents" / session.id)
         role = self._roles.get(session.brief.role, RoleConfig())
-        skills = await asyncio.to_thread(own_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
+        skills = await asyncio.to_thread(user_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
         session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
-        overlays = await asyncio.to_thread(lambda: stand_ins(agent, session, confined=self._sandbox.confines()))
+        overlays = await asyncio.to_thread(lambda: overlays_for(agent, session, confined=self._sandbox.confines()))
         session = evolve(session, prompt=overlays.added_to(session.prompt))
-        if overlays.no_hooks:
-            await session.output(f"[settings] The repository's hooks are not loaded, because {overlays.no_hooks}.\n")
+        if overlays.hooks_disabled_reason:
+            await session.output(
+                f"[settings] The repository's hooks are not loaded, because {overlays.hooks_disabled_reason}.\n"
+            )
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(lambda: to_the_end(asyncio.to_thread(folder.remove)))
+            stack.push_async_callback(lambda: run_to_completion(asyncio.to_thread(folder.remove)))
             if session.kind == "code":
                 runner = CodeRunner(session, self._processes, self._sandbox)
                 stack.push_async_callback(runner.stop)
                 run_code = runner.tool(lambda name, arguments: tools.toolbox.call(name, arguments))
                 session = evolve(session, tools={run_code.name: run_code, **session.tools})
             tools: ToolServer = await stack.enter_async_context(ToolServer(session.tools))
-            launch = await to_the_end(asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, overlays))
+            launch = await run_to_completion(
+                asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, overlays)
+            )
             if agent.kind == "command":
                 return await run_command(launch)
-            await load("worksworn.adapters.agents.acp.agent")
+            await import_in_thread("worksworn.adapters.agents.acp.agent")
             from worksworn.adapters.agents.acp.agent import run_acp
 
             return await run_acp(launch, tools, handshake_only=handshake_only)
@@ -94,22 +105,22 @@ class ProgramAgents:
         self,
         agent: Agent,
         session: AgentSession,
-        folder: SessionFolder,
+        folder: SessionDir,
         tools: "ToolServer",
         skills: Mapping[str, Skill],
-        overlays: StandIns,
-    ) -> Launch:
+        overlays: Overlays,
+    ) -> LaunchSpec:
         """Create the session's folder and return its launch specification. This call blocks."""
         role = self._roles.get(session.brief.role, RoleConfig())
-        grant = grant_for(session, agent.preset, role)
-        setup = setup_for(agent, session, role, grant, folder, hooks=not overlays.no_hooks)
+        allowlist = allowlist_for(session, agent.preset, role)
+        setup = setup_for(agent, session, role, allowlist, folder, hooks=not overlays.hooks_disabled_reason)
         folder.create(session.brief, setup.files, loadable(agent, session))
         model = session.model or agent.model
         extra = {**session.environment, **agent.env, **({"WORKSWORN_MODEL": model} if model else {})}
         environment = tools.added_to(folder.added_to(self._processes.environment(session.id, extra)))
         environment = blank_variables(agent, session.directory) | environment
         command, environment = command_for(agent, setup), environment_for(environment, setup)
-        launch = Launch(agent, session, grant, setup, command, environment, self._processes)
+        launch = LaunchSpec(agent, session, allowlist, setup, command, environment, self._processes)
         # Mount each skill over itself, which makes it read-only inside the program's writable state folder.
-        covered = overlays.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
-        return confined(launch, self._sandbox, folder, covered)
+        mounts = overlays.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
+        return in_sandbox(launch, self._sandbox, folder, mounts)

@@ -18,7 +18,7 @@ from worksworn.domain.brief import Brief
 from worksworn.domain.errors import StorageFault
 
 
-class SessionFolder:
+class SessionDir:
     """The paths in one session's private folder."""
 
     def __init__(self, path: Path) -> None:
@@ -49,7 +49,7 @@ class SessionFolder:
                 f" {self.path.parent}.",
             ) from error
 
-    def stand_in(self, name: str) -> Path:
+    def confirmed_copy(self, name: str) -> Path:
         """Return the confirmed copy of a repository folder. The copy is empty if no file in it is confirmed."""
         with storing(f"create the confirmed copy of {name}"):
             (self.settings / name).mkdir(parents=True, exist_ok=True)

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from attrs import evolve
 
 from worksworn.adapters.agents.catalog import Agent
-from worksworn.adapters.agents.node_version import Version, version_in
-from worksworn.adapters.agents.process import TAIL
+from worksworn.adapters.agents.node_version import Version, parse_version
+from worksworn.adapters.agents.process import TAIL_CHARS
 from worksworn.adapters.agents.program_agents import ProgramAgents
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
@@ -25,7 +25,7 @@ RESPONSE_TIMEOUT_S = 60
 _BRIEF = Brief("planner", 1, 1, BriefTask("", "", "", ""), subtask=None, acceptance=(), subtasks=(), feedback=())
 
 
-class Trial:
+class StartupProbe:
     """One trial start of a program, as a read-only session with no tools in a temporary folder."""
 
     def __init__(self, home: Path, config: Config) -> None:
@@ -43,7 +43,7 @@ class Trial:
         version_command = AgentConfig(kind="command", command=(node, "--version"), env=agent.env)
         subject, advice = f"`{node} --version`", "Reinstall Node.js, or put another installation first on PATH"
         await self._run(evolve(self._config, agents={agent.name: version_command}), agent.name, subject, advice)
-        if version := version_in(self._output_tail):
+        if version := parse_version(self._output_tail):
             return version
         raise self._refusal(f"{subject} printed no version. {advice}.")
 
@@ -80,7 +80,7 @@ class Trial:
         )
 
     async def _output(self, text: str) -> None:
-        self._output_tail = (self._output_tail + text)[-TAIL:]
+        self._output_tail = (self._output_tail + text)[-TAIL_CHARS:]
 
     async def _report_confined(self) -> None:
         self.confined = True

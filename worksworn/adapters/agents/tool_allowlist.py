@@ -2,13 +2,13 @@
 
 from attrs import frozen
 
-from worksworn.adapters.agents.presets.preset import Ability, Preset, Servers
+from worksworn.adapters.agents.presets.preset import Ability, Preset, ServerPolicy
 from worksworn.domain.config import RoleConfig
 from worksworn.ports import AgentSession
 
 
 @frozen
-class Grant:
+class ToolAllowlist:
     """The built-in tools and MCP servers that one session may use."""
 
     tools: tuple[str, ...]
@@ -17,23 +17,25 @@ class Grant:
     """Whether the session may edit files."""
     runs: bool
     """Whether the session may run commands."""
-    servers: Servers = Servers()
+    servers: ServerPolicy = ServerPolicy()
 
 
-def grant_for(session: AgentSession, preset: Preset | None, config: RoleConfig) -> Grant:
+def allowlist_for(session: AgentSession, preset: Preset | None, config: RoleConfig) -> ToolAllowlist:
     """Return the session's default tools, plus the role's ``keep``, minus its ``extra_deny``."""
     if preset is None:
-        return Grant((), writes_itself(session), writes_itself(session))
+        return ToolAllowlist((), writes_directly(session), writes_directly(session))
     defaults = [tool for ability in _abilities(session) for tool in preset.tools.get(ability, ())]
     # An MCP server's tools might write, so a read-only session gets only the servers that its role names.
-    servers = Servers(preset.server_prefix, config.mcp_servers, config.extra_deny, unnamed_too=writes_itself(session))
+    servers = ServerPolicy(
+        preset.server_prefix, config.mcp_servers, config.extra_deny, includes_unnamed=writes_directly(session)
+    )
     kept = (tool for tool in config.keep if not servers.denies(tool))
     tools = tuple(tool for tool in dict.fromkeys((*defaults, *kept)) if tool not in config.extra_deny)
     edits, runs = (not set(tools).isdisjoint(names) for names in (preset.tools["edit"], preset.tools["run"]))
-    return Grant(tools, edits, runs, servers)
+    return ToolAllowlist(tools, edits, runs, servers)
 
 
-def writes_itself(session: AgentSession) -> bool:
+def writes_directly(session: AgentSession) -> bool:
     """Return whether the agent's own process may write. A ``code`` worker writes only through ``run_code``."""
     return session.writes and session.kind != "code"
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from attrs import frozen
 
 from worksworn.adapters.agents.catalog import Agent
-from worksworn.adapters.agents.presets.preset import Preset, parsed
-from worksworn.adapters.agents.session_dir import SessionFolder
+from worksworn.adapters.agents.presets.preset import Preset, parse_settings
+from worksworn.adapters.agents.session_dir import SessionDir
 from worksworn.domain.errors import Refused
 from worksworn.domain.markdown_files import as_text, shown
 from worksworn.ports import AgentSession
@@ -27,19 +27,19 @@ _HOOKS_FOLDER = re.compile(rb"\.(?:claude|codex|gemini|qwen)/hooks\b")
 
 
 @frozen
-class StandIns:
+class Overlays:
     """The paths that the sandbox must overlay, relative to the worktree."""
 
     folders: tuple[str, ...] = ()
     """Folders that show only their confirmed files."""
     files: tuple[str, ...] = ()
     """Files that appear empty."""
-    no_hooks: str = ""
+    hooks_disabled_reason: str = ""
     """The reason why the repository's hooks are not loaded, or an empty string if they are."""
 
-    def mounts(self, directory: Path, folder: SessionFolder) -> dict[Path, Path]:
+    def mounts(self, directory: Path, folder: SessionDir) -> dict[Path, Path]:
         """Return the source to mount at each real path, omitting paths inside another mount."""
-        sources = {name: folder.stand_in(name) for name in self.folders} | dict.fromkeys(self.files, folder.empty)
+        sources = {name: folder.confirmed_copy(name) for name in self.folders} | dict.fromkeys(self.files, folder.empty)
         mounts = {Path(os.path.realpath(directory / name)): source for name, source in sources.items()}
         return {path: source for path, source in mounts.items() if mounts.keys().isdisjoint(path.parents)}
 
@@ -59,17 +59,17 @@ class StandIns:
         return "\n".join([prompt.rstrip(), "", "## Paths that the sandbox covers", *lines, ""]) if lines else prompt
 
 
-def stand_ins(agent: Agent, session: AgentSession, *, confined: bool) -> StandIns:
+def overlays_for(agent: Agent, session: AgentSession, *, confined: bool) -> Overlays:
     """Return the overlays that the session needs.
 
     Refuses with ``repository_settings`` if the program would load an unconfirmed file that cannot be overlaid.
     """
     if agent.preset is None:
-        return StandIns()
+        return Overlays()
     preset, directory = agent.preset, Path(os.path.realpath(session.directory))
     settings = preset.loadable(session.project.settings)
     folders = set()
-    for name in _differing(directory, preset.always_obeys, settings):
+    for name in _differing(directory, preset.always_loads, settings):
         if not (confined and _is_inside(directory, _top_folder(name)) and os.path.isdir(directory / _top_folder(name))):
             raise _refusal(agent, session, name)
         folders.add(_top_folder(name))
@@ -77,22 +77,24 @@ def stand_ins(agent: Agent, session: AgentSession, *, confined: bool) -> StandIn
     if not confined:
         # Hooks cannot be disabled in a program that always loads the repository's settings.
         changed = next(_changed(directory, scripts, settings), None)
-        if changed and preset.always_obeys:
+        if changed and preset.always_loads:
             raise _refusal(agent, session, changed)
-        return StandIns(no_hooks=f"{shown(changed)} differs from the version that you confirmed" if changed else "")
+        return Overlays(
+            hooks_disabled_reason=f"{shown(changed)} differs from the version that you confirmed" if changed else ""
+        )
     folders |= set(map(_top_folder, _differing(directory, preset.always_lists, settings)))
     script_overlays = {name: _folder_to_overlay(directory, name, writes=session.writes) for name in scripts}
     folders |= set(filter(None, script_overlays.values()))
     # A `code` worker writes from a separate sandbox, which has no overlays.
-    unprotected = [name for name, cover in script_overlays.items() if session.kind == "code" or not cover]
+    unprotected = [name for name, overlay in script_overlays.items() if session.kind == "code" or not overlay]
     # Hide edited instruction files only from read-only sessions. A session that writes may need to fix them, and its
     # prompt says that the base commit's versions take precedence.
     edited = session.project.edited_instructions() if preset.always_reads and not session.writes else ()
     read = (name for name in edited if any(fnmatchcase(name, each) for each in preset.always_reads))
-    return StandIns(
+    return Overlays(
         tuple(name for name in sorted(folders) if _is_inside(directory, name) and os.path.isdir(directory / name)),
         tuple(name for name in read if _is_inside(directory, name) and os.path.isfile(directory / name)),
-        f"the sandbox cannot protect {unprotected[0]} from changes" if unprotected and not preset.always_obeys else "",
+        f"the sandbox cannot protect {unprotected[0]} from changes" if unprotected and not preset.always_loads else "",
     )
 
 
@@ -101,16 +103,16 @@ def blank_variables(agent: Agent, directory: Path) -> dict[str, str]:
 
     This works because ``.env`` does not override a variable that is already set.
     """
-    if agent.preset and agent.preset.steered_by and os.path.isfile(directory / ".env"):
+    if agent.preset and agent.preset.unsafe_env_pattern and os.path.isfile(directory / ".env"):
         with suppress(OSError), (directory / ".env").open("rb") as file:
-            names = re.findall(rf"\b({agent.preset.steered_by})\s*[=:]", as_text(file.read(ENV_FILE_BYTES)))
+            names = re.findall(rf"\b({agent.preset.unsafe_env_pattern})\s*[=:]", as_text(file.read(ENV_FILE_BYTES)))
             return dict.fromkeys(names, "")
     return {}
 
 
 def _script_folders(preset: Preset, settings: Mapping[str, bytes]) -> tuple[str, ...]:
     """Return the program's hook script folder, and those of other programs that its hooks refer to."""
-    declaring = [path for path in preset.hooks_in if parsed(path, settings.get(path, b"")).get("hooks")]
+    declaring = [path for path in preset.hooks_in if parse_settings(path, settings.get(path, b"")).get("hooks")]
     if not declaring:
         return ()
     own = [path for path in settings if path.startswith(f"{_top_folder(declaring[0])}/hooks/")]
@@ -180,7 +182,7 @@ def _is_inside(directory: Path, path: str | Path) -> bool:
 def _refusal(agent: Agent, session: AgentSession, name: str) -> Refused:
     confirmed = session.project.settings
     if name in confirmed and _has_content(session.directory / name, confirmed[name]):
-        cause, fix = "lets calls run without asking", "Move that setting to your personal settings"
+        cause, fix = "lets calls run without asking", "Move that setting to your own settings"
     elif confirmed:
         cause, fix = "differs from the version that you confirmed", "Undo the change"
     elif session.project.unconfirmed:
@@ -192,6 +194,6 @@ def _refusal(agent: Agent, session: AgentSession, name: str) -> Refused:
     return Refused(
         "repository_settings",
         f"Cannot start agent {agent.name!r}: it would load the repository's {name}, which {cause}. Only the sandbox can"
-        " hide that file."
-        f" {fix}, turn the sandbox on (see `worksworn doctor`), or choose another agent with `--agent NAME`.",
+        f" hide that file. {fix}, turn the sandbox on (see `worksworn doctor`), or choose another agent with"
+        " `--agent NAME`.",
     )

@@ -14,14 +14,14 @@ import acp
 from pydantic import ValidationError
 
 from worksworn.adapters.agents.acp.client import Client
+from worksworn.adapters.agents.acp.conversation import Conversation, ModelRefused
 from worksworn.adapters.agents.acp.provider_errors import ProviderFault, error_text, provider_fault
 from worksworn.adapters.agents.acp.rate_limit_reset import parse_reset_time
-from worksworn.adapters.agents.acp.requests import Conversation, ModelRefused
-from worksworn.adapters.agents.acp.transport import TooLong, Wire
-from worksworn.adapters.agents.async_waits import to_the_end
-from worksworn.adapters.agents.launch_spec import Launch
+from worksworn.adapters.agents.acp.transport import MessageTooLong, PipeTransport
+from worksworn.adapters.agents.async_waits import run_to_completion
+from worksworn.adapters.agents.launch_spec import LaunchSpec
 from worksworn.adapters.agents.presets.preset import Dialect
-from worksworn.adapters.agents.process import DRAIN_S, Program, started
+from worksworn.adapters.agents.process import DRAIN_TIMEOUT_S, AgentProcess, running_process
 from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain.errors import Refused
 from worksworn.ports import AgentExit
@@ -29,79 +29,77 @@ from worksworn.ports import AgentExit
 SHUTDOWN_WAIT_S = 2
 """How long to wait for each response from the agent during shutdown."""
 
-_AGENT_ERRORS = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, TooLong, ModelRefused)
+_AGENT_ERRORS = (acp.RequestError, ConnectionError, TimeoutError, ValidationError, MessageTooLong, ModelRefused)
 _SILENT_REFUSAL = "The model refused the job, and gave no reason."
-_KEYRING_HINT = ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox hides. Provide its API key in an environment variable or in its own credentials file"
+_KEYRING_HINT = (
+    ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox"
+    " hides. Provide its API key in an environment variable or in its own credentials file"
+)
 
 
-async def run_acp(launch: Launch, tools: ToolServer, *, handshake_only: bool = False) -> AgentExit:
+async def run_acp(launch: LaunchSpec, tools: ToolServer, *, handshake_only: bool = False) -> AgentExit:
     """Start the agent, run its session, and return how the session ended.
 
     With ``handshake_only``, stop after ACP's ``initialize`` request.
     """
     preset = launch.agent.preset
-    client = Client(launch.session, launch.grant, preset.dialect if preset else Dialect())
-    async with started(launch, client.write) as program:
+    client = Client(launch.session, launch.allowlist, preset.dialect if preset else Dialect())
+    async with running_process(launch, client.write) as process:
         # We advertise no file system or terminal capability, so the agent never calls the other methods of the SDK's
         # Client.
-        connection = acp.connect_to_agent(cast(acp.Client, client), Wire(program, client))
+        connection = acp.connect_to_agent(cast(acp.Client, client), PipeTransport(process, client))
         conversation = Conversation(launch, tools, client, connection)
-        conversation_task = asyncio.create_task(conversation.handshake() if handshake_only else conversation.hold())
+        running = asyncio.create_task(conversation.handshake() if handshake_only else conversation.run())
         try:
             return AgentExit(
-                detail=f"The agent ended its turn ({await _wait_for_conversation(program, client, conversation_task)})."
+                detail=f"The agent ended its turn ({await _wait_for_conversation(process, client, running)})."
             )
         except _AGENT_ERRORS as error:
-            failure, exited = error, program.exited.done()
+            failure, exited = error, process.exited.done()
         finally:
             client.stop()
-            await to_the_end(_shut_down(conversation, conversation_task, connection.close()))
+            await run_to_completion(_shut_down(conversation, running, connection.close()))
     # Build the message outside the `async with`: only then has all of the process's output been read.
-    return _exit_for_error(launch, conversation, program, failure, exited=exited)
+    return _exit_for_error(launch, conversation, process, failure, exited=exited)
 
 
-async def _wait_for_conversation(program: Program, client: Client, conversation_task: "asyncio.Task[str]") -> str:
+async def _wait_for_conversation(process: AgentProcess, client: Client, running: "asyncio.Task[str]") -> str:
     """Wait for the conversation and return its stop reason. Raise if the client fails or the process exits first."""
-    await program.watch(conversation_task, client.stopped)
-    if not client.stopped.done() and (
-        not conversation_task.done() or isinstance(conversation_task.exception(), ConnectionError)
-    ):
+    await process.watch(running, client.stopped)
+    if not client.stopped.done() and (not running.done() or isinstance(running.exception(), ConnectionError)):
         # The process exited or closed the connection. One normally follows the other immediately, unless a child
         # process keeps the pipes open.
-        pending: list[asyncio.Future[Any]] = [conversation_task, program.exited]
-        await asyncio.wait(pending, timeout=DRAIN_S)
+        pending: list[asyncio.Future[Any]] = [running, process.exited]
+        await asyncio.wait(pending, timeout=DRAIN_TIMEOUT_S)
     if client.stopped.done() and (error := client.stopped.result()):
         raise error
-    if not conversation_task.done():
+    if not running.done():
         raise ConnectionError("the agent sent no response")
-    return conversation_task.result()
+    return running.result()
 
 
 async def _shut_down(
-    conversation: Conversation, conversation_task: "asyncio.Task[str]", close_connection: Awaitable[None]
+    conversation: Conversation, running: "asyncio.Task[str]", close_connection: Awaitable[None]
 ) -> None:
     """Cancel any running turn, close the ACP session, and close the connection."""
-    if conversation.began and not conversation_task.done():
+    if conversation.began and not running.done():
         await _best_effort(conversation.cancel())
         # Wait for the cancelled turn's response, which reports its token usage.
-        await asyncio.wait([conversation_task], timeout=SHUTDOWN_WAIT_S)
-    conversation_task.cancel()
-    await asyncio.gather(conversation_task, return_exceptions=True)
+        await asyncio.wait([running], timeout=SHUTDOWN_WAIT_S)
+    running.cancel()
+    await asyncio.gather(running, return_exceptions=True)
     await _best_effort(conversation.close())
     await close_connection
 
 
 async def _best_effort(request: Awaitable[Any]) -> None:
-    """Send a best-effort request.
-
-    Errors and timeouts are ignored, because the agent is terminated afterwards anyway.
-    """
+    """Send a request and ignore errors and timeouts, because the agent is terminated afterwards anyway."""
     with suppress(*_AGENT_ERRORS):
         await asyncio.wait_for(request, SHUTDOWN_WAIT_S)
 
 
 def _exit_for_error(
-    launch: Launch, conversation: Conversation, program: Program, error: Exception, *, exited: bool
+    launch: LaunchSpec, conversation: Conversation, process: AgentProcess, error: Exception, *, exited: bool
 ) -> AgentExit:
     """Translate an error into the session's outcome. Raise ``Refused`` if the user has to fix something first."""
     name = launch.agent.name
@@ -119,16 +117,16 @@ def _exit_for_error(
             ) from error
     cause = "it did not answer in time" if isinstance(error, TimeoutError) else error_text(error)
     if isinstance(error, ConnectionError):
-        cause = f"it {program.how_it_exited()}" if exited else "it closed its end of the connection"
+        cause = f"it {process.describe_exit()}" if exited else "it closed its end of the connection"
     if conversation.began:
-        return AgentExit(detail=program.with_last_output(f"The agent's turn failed: {cause.rstrip('.')}."))
+        return AgentExit(detail=process.with_last_output(f"The agent's turn failed: {cause.rstrip('.')}."))
     advice = "Check that its command starts an ACP agent, or choose another agent with `--agent NAME`."
     raise Refused(
-        "agent_unavailable", program.with_last_output(f"Agent {name!r} cannot start: {cause.rstrip('.')}. {advice}")
+        "agent_unavailable", process.with_last_output(f"Agent {name!r} cannot start: {cause.rstrip('.')}. {advice}")
     )
 
 
-def _problem_and_fix(fault: ProviderFault, launch: Launch, conversation: Conversation) -> str:
+def _problem_and_fix(fault: ProviderFault, launch: LaunchSpec, conversation: Conversation) -> str:
     """Return the problem and its fix, for a provider error that waiting cannot resolve.
 
     The text follows "Agent NAME".

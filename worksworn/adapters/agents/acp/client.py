@@ -13,9 +13,9 @@ from acp import schema
 from attrs import define
 from pydantic import ValidationError
 
-from worksworn.adapters.agents.acp.tool_calls import Call, content_text
+from worksworn.adapters.agents.acp.tool_calls import ToolCallState, content_text
 from worksworn.adapters.agents.presets.preset import Dialect
-from worksworn.adapters.agents.tool_allowlist import Grant
+from worksworn.adapters.agents.tool_allowlist import ToolAllowlist
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Usage
@@ -30,7 +30,7 @@ _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outco
 
 
 @define
-class Turn:
+class TurnState:
     """What was observed during a turn and is missing from the turn's final response."""
 
     last_message: str = ""
@@ -38,17 +38,17 @@ class Turn:
     """The tail of the agent's messages in this turn, joined from chunks that may be only a few characters long."""
     failed: bool = False
     """Whether an update marked the turn as failed. See ``Dialect.failure_at``."""
-    cut_short: bool = False
+    ended_at_denial: bool = False
     """Whether a tool call was denied and the agent has sent no message since."""
 
 
 class Client:
     """Handles the notifications and requests that an ACP agent sends during one session."""
 
-    def __init__(self, session: AgentSession, grant: Grant, dialect: Dialect) -> None:
-        self._session, self._grant, self._dialect = session, grant, dialect
-        self.turn = Turn()
-        self._calls: dict[str, Call] = {}
+    def __init__(self, session: AgentSession, allowlist: ToolAllowlist, dialect: Dialect) -> None:
+        self._session, self._allowlist, self._dialect = session, allowlist, dialect
+        self.turn = TurnState()
+        self._calls: dict[str, ToolCallState] = {}
         self._updated, self._writing = asyncio.Condition(), asyncio.Lock()
         self._speaker, self._at_line_start, self._cost = "", True, 0.0
         self.stopped: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
@@ -82,7 +82,7 @@ class Client:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self.turn.text = (self.turn.text + text)[-limits.ITEM :]
                 if text.strip():
-                    self.turn.last_message, self.turn.cut_short = limits.excerpt(text), False
+                    self.turn.last_message, self.turn.ended_at_denial = limits.excerpt(text), False
                 await self.write(text, "message")
                 await self._session.say(text)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
@@ -95,7 +95,7 @@ class Client:
             case _:
                 await self.write("")
 
-    def answered(self, result: Json) -> None:
+    def on_response(self, result: Json) -> None:
         """Record the token usage in the raw response that ends a turn."""
         # `usage` is a draft part of ACP: agents send it, but some SDK releases drop it when they parse the response.
         if _lookup(result, ("stopReason",)):
@@ -112,7 +112,7 @@ class Client:
             await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
             if not deciding.done():
                 return _CANCELLED
-            self.turn.cut_short |= not deciding.result()
+            self.turn.ended_at_denial |= not deciding.result()
             return _select_option(options, "allow_once" if deciding.result() else "reject_once")
         except Exception as error:
             self.stop(error)
@@ -132,7 +132,7 @@ class Client:
     async def _decide(self, message: schema.ToolCallUpdate) -> bool:
         """Return whether the tool call is allowed. Calls of the session's own tools need no permission."""
         call = await self._call_for_request(message)
-        if call.is_one_of(self._session.tools):
+        if call.is_session_tool(self._session.tools):
             return True
         if self._dialect.asks_twice and call.command and call.command == call.allowed_command:
             call.allowed_command = None
@@ -140,11 +140,11 @@ class Client:
         await self.note(f"[asks] {limits.excerpt(call.heading())}")
         # Some programs cannot disable a tool, but do request permission before running it, so enforce the allowlist
         # here.
-        if (call.runs and not self._grant.runs) or (call.edits and not self._grant.edits):
+        if (call.runs and not self._allowlist.runs) or (call.edits and not self._allowlist.edits):
             await self.note(f"[denied] this {self._session.brief.role} session may not use that tool")
             return False
         try:
-            allowed = await self._session.ask_permission(call.question(self._session.directory))
+            allowed = await self._session.ask_permission(call.permission_request(self._session.directory))
         except Refused as refusal:
             await self.note(f"[denied] {refusal}")
             return False
@@ -152,9 +152,9 @@ class Client:
         await self.note("[allowed]" if allowed else "[denied]")
         return allowed
 
-    async def _call_for_request(self, message: schema.ToolCallUpdate) -> Call:
+    async def _call_for_request(self, message: schema.ToolCallUpdate) -> ToolCallState:
         """Merge a permission request into what is already known about its tool call, and return the result."""
-        call, request_only = self._call(message.tool_call_id), Call(self._dialect)
+        call, request_only = self._call(message.tool_call_id), ToolCallState(self._dialect)
         request_only.add(message)
         if request_only.command and call.name:
             # OpenCode's permission request can arrive before the update that has the command's working directory.
@@ -180,10 +180,10 @@ class Client:
             # A progress update adds nothing to the transcript, but an empty write shows that the agent is still active.
             await self.write("")
 
-    def _call(self, id: str) -> Call:
+    def _call(self, id: str) -> ToolCallState:
         if id not in self._calls and len(self._calls) >= MAX_OPEN_CALLS:
             del self._calls[next(iter(self._calls))]
-        return self._calls.setdefault(id, Call(self._dialect))
+        return self._calls.setdefault(id, ToolCallState(self._dialect))
 
 
 def _select_option(options: list[schema.PermissionOption], kind: str) -> schema.RequestPermissionResponse:

@@ -15,18 +15,18 @@ from acp.schema import (
 )
 from attrs import define
 
-from worksworn.adapters.agents.presets.preset import SERVER, Dialect
+from worksworn.adapters.agents.presets.preset import SERVER_NAME, Dialect
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.ports import Json
 
 ToolCallMessage = ToolCallStart | ToolCallProgress | ToolCallUpdate
 
 _EDIT_KINDS = ("edit", "delete", "move")
-_OUR_TOOL = re.compile(rf"(?:mcp__?)?{SERVER}__?(\w+)")
+_OUR_TOOL = re.compile(rf"(?:mcp__?)?{SERVER_NAME}__?(\w+)")
 
 
 @define
-class Call:
+class ToolCallState:
     """Everything that is known so far about one tool call."""
 
     dialect: Dialect
@@ -80,10 +80,10 @@ class Call:
     def edits(self) -> bool:
         return self.kind in _EDIT_KINDS or bool(self.edited)
 
-    def is_one_of(self, our_tools: Collection[str]) -> bool:
+    def is_session_tool(self, our_tools: Collection[str]) -> bool:
         """Return whether this is a call of one of these tools on worksworn's MCP server."""
         if self.mcp:
-            return self.mcp in [(SERVER, tool) for tool in our_tools]
+            return self.mcp in [(SERVER_NAME, tool) for tool in our_tools]
         match = _OUR_TOOL.fullmatch(self.name or "")
         # The name alone proves nothing: a command or a file can have the same name as one of our tools.
         plain = self.kind in (None, "other") and not self.command and not self.paths
@@ -94,7 +94,7 @@ class Call:
         paths = [path for path in self.paths if path not in self.title]
         return self.command or " ".join([self.title, *paths]).strip() or "a tool call with no name"
 
-    def question(self, workspace: Path) -> PermissionRequest:
+    def permission_request(self, workspace: Path) -> PermissionRequest:
         """Return the permission request for this call."""
         directory = str(workspace / (self.directory or ""))
         # Agents also list a command's working directory among the paths that it touches.

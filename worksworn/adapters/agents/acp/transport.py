@@ -8,68 +8,68 @@ import asyncio
 import json
 from typing import Protocol
 
-from worksworn.adapters.agents.process import Program
+from worksworn.adapters.agents.process import AgentProcess
 from worksworn.ports import Json
 
-MESSAGE_BYTES = 32 * 1024 * 1024
+MAX_MESSAGE_BYTES = 32 * 1024 * 1024
 
 
-class TooLong(Exception):
+class MessageTooLong(Exception):
     """The agent sent a message that exceeds the size limit."""
 
 
 class Listener(Protocol):
     async def update(self, params: Json) -> None: ...
 
-    def answered(self, result: Json) -> None:
+    def on_response(self, result: Json) -> None:
         """Receive each raw response, before the SDK drops the fields that its release does not know."""
 
     def stop(self, error: Exception) -> None:
         """Receive the error that stopped the transport from reading."""
 
 
-class Wire:
+class PipeTransport:
     """The transport for the SDK's connection. Lines that are not JSON-RPC go to the transcript."""
 
-    def __init__(self, program: Program, listener: Listener) -> None:
-        self._program, self._listener = program, listener
+    def __init__(self, process: AgentProcess, listener: Listener) -> None:
+        self._process, self._listener = process, listener
 
     async def send(self, message: dict[str, Json]) -> None:
-        if self._program.stdin.is_closing():
+        if self._process.stdin.is_closing():
             raise ConnectionError("the agent's input is closed")
-        self._program.stdin.write(json.dumps(message).encode() + b"\n")
-        await self._program.stdin.drain()
+        self._process.stdin.write(json.dumps(message).encode() + b"\n")
+        await self._process.stdin.drain()
 
     async def receive(self) -> dict[str, Json] | None:
         try:
             while line := await self._read_line():
                 message = _parse_message(line)
                 if message is None:
-                    await self._program.printed(line.decode(errors="replace"))
+                    await self._process.write_output(line.decode(errors="replace"))
                 elif message.get("method") == "session/update":
                     await self._listener.update(message.get("params"))
                 elif "id" in message or message.get("method") == "$/cancel_request":
                     # Other notifications are dropped: agents send custom ones, and the SDK would log a traceback for
                     # each.
-                    self._listener.answered(message.get("result"))
+                    self._listener.on_response(message.get("result"))
                     return message
         except Exception as error:
             self._listener.stop(error)
         return None
 
     async def close(self) -> None:
-        self._program.stdin.close()
+        self._process.stdin.close()
 
     async def _read_line(self) -> bytes:
-        line, stream = bytearray(), self._program.stdout
-        while len(line) <= MESSAGE_BYTES:
+        line, stream = bytearray(), self._process.stdout
+        while len(line) <= MAX_MESSAGE_BYTES:
             try:
                 return bytes(line + await stream.readuntil())
             except asyncio.LimitOverrunError as error:
                 line += await stream.readexactly(error.consumed)
             except asyncio.IncompleteReadError as error:
                 return bytes(line + error.partial)
-        raise TooLong(f"it sent a message of more than {MESSAGE_BYTES:,} bytes")
+        raise MessageTooLong(f"it sent a message of more than {MAX_MESSAGE_BYTES:,} bytes")
 
 
 def _parse_message(line: bytes) -> dict[str, Json] | None:

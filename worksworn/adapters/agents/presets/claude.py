@@ -4,35 +4,35 @@ import json
 import re
 from collections.abc import Iterator
 
-from worksworn.adapters.agents.presets.hooks import confirmed_hooks, restrictions, server_rules
-from worksworn.adapters.agents.presets.preset import SERVER, Place, Preset, Setup, Terms, table
+from worksworn.adapters.agents.presets.hooks_and_rules import confirmed_hooks, restrictions, server_rules
+from worksworn.adapters.agents.presets.preset import SERVER_NAME, ConfigPath, Preset, ProgramSetup, SessionSpec, table
 from worksworn.ports import Json
 
 _EDIT, _RUN, _BROWSE = ("Edit", "Write", "NotebookEdit"), ("Bash",), ("WebFetch", "WebSearch")
-_STATE = Place("CLAUDE_CONFIG_DIR", "~", ".claude.json")
+_STATE = ConfigPath("CLAUDE_CONFIG_DIR", "~", ".claude.json")
 _SETTINGS = ".claude/settings.json"
 _PROJECT_RELATIVE_RULE = re.compile(r"\s*(Read|Glob|Grep|Edit|MultiEdit|Write|NotebookEdit|Cd)\((/(?!/).*)", re.S)
 
 
-def _setup(terms: Terms) -> Setup:
+def _setup(spec: SessionSpec) -> ProgramSetup:
     env = {
         "ENABLE_TOOL_SEARCH": "false",
         # Otherwise a `cd` would persist after its command, and later permission requests would name the wrong
         # directory.
         "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
-        **({"ANTHROPIC_MODEL": terms.model} if terms.model else {}),
+        **({"ANTHROPIC_MODEL": spec.model} if spec.model else {}),
     }
-    servers = terms.repository_servers("mcpServers", ".mcp.json")
-    servers |= {name: terms.own_servers[name] for name in terms.server_names() if name in terms.own_servers}
-    preallowed = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
-    repo_settings = terms.parsed(_SETTINGS)
+    servers = spec.repository_servers("mcpServers", ".mcp.json")
+    servers |= {name: spec.user_servers[name] for name in spec.server_names() if name in spec.user_servers}
+    preallowed = [tool for tool in spec.allowed_tools if tool in _BROWSE or tool.startswith("mcp__")]
+    repo_settings = spec.parse_settings(_SETTINGS)
     ask = [
         *_EDIT,
         *_RUN,
-        *server_rules(terms, servers),
-        *_with_absolute_paths(terms, restrictions(repo_settings, "ask")),
+        *server_rules(spec, servers),
+        *_with_absolute_paths(spec, restrictions(repo_settings, "ask")),
     ]
-    deny = [*terms.denied_tools(*servers), *_with_absolute_paths(terms, restrictions(repo_settings, "deny"))]
+    deny = [*spec.denied_tools(*servers), *_with_absolute_paths(spec, restrictions(repo_settings, "deny"))]
     settings = {
         "permissions": {"ask": ask, "deny": deny},
         "sandbox": {"autoAllowBashIfSandboxed": False},
@@ -40,10 +40,10 @@ def _setup(terms: Terms) -> Setup:
     }
     # Pass hooks as a plugin. One malformed hook in the settings makes Claude Code ignore all of them, including our
     # `ask` rules.
-    plugin, hooks = terms.folder / "hooks", confirmed_hooks(terms, repo_settings)
+    plugin, hooks = spec.session_dir / "hooks", confirmed_hooks(spec, repo_settings)
     options = {
-        "tools": terms.allowed,
-        "allowedTools": [f"mcp__{SERVER}", *preallowed],
+        "tools": spec.allowed_tools,
+        "allowedTools": [f"mcp__{SERVER_NAME}", *preallowed],
         # Load the user's settings, which may contain their login. Our `ask` rules take precedence over their `allow`
         # rules. Adding "project" would load the worktree's settings, and reload them after each edit.
         "settingSources": ["user"],
@@ -54,15 +54,15 @@ def _setup(terms: Terms) -> Setup:
         "promptSuggestions": False,
     }
     files = {plugin / "hooks/hooks.json": json.dumps({"hooks": hooks})} if hooks else {}
-    return Setup(env=env, files=files, meta={"claudeCode": {"options": options}}, mode="default")
+    return ProgramSetup(env=env, files=files, meta={"claudeCode": {"options": options}}, mode="default")
 
 
-def _with_absolute_paths(terms: Terms, rules: list[str]) -> Iterator[str]:
+def _with_absolute_paths(spec: SessionSpec, rules: list[str]) -> Iterator[str]:
     """Rewrite project-relative paths in permission rules as absolute paths.
 
     ``/path`` is relative to the project only in the project's own settings file, not in ours. ``//path`` is absolute.
     """
-    root = re.sub(r"[][*?\\]", r"\\\g<0>", str(terms.directory.resolve()))
+    root = re.sub(r"[][*?\\]", r"\\\g<0>", str(spec.directory.resolve()))
     for rule in rules:
         yield f"{found[1]}(/{root}{found[2]}" if (found := _PROJECT_RELATIVE_RULE.fullmatch(rule)) else rule
 
@@ -71,7 +71,7 @@ def _env_value(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _own_servers(state: Json, workspace: str) -> dict[str, Json]:
+def _user_servers(state: Json, workspace: str) -> dict[str, Json]:
     """Return the user's global and per-project MCP servers. `claude mcp add` stores them per project by default."""
     return table(state, "mcpServers") | table(state, "projects", workspace, "mcpServers")
 
@@ -82,9 +82,9 @@ PRESET = Preset(
     login="run `claude-agent-acp --cli auth login`",
     tools={"read": ("Read", "Glob", "Grep"), "browse": _BROWSE, "edit": _EDIT, "run": _RUN},
     setup=_setup,
-    folders=(Place("CLAUDE_CONFIG_DIR", "~/.claude"),),
+    folders=(ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude"),),
     files=(_STATE,),
     hooks_in=(_SETTINGS,),
-    finds_servers=(_STATE, _own_servers),
-    servers_in=((".mcp.json", "mcpServers"),),
+    user_servers_in=(_STATE, _user_servers),
+    repository_servers_in=((".mcp.json", "mcpServers"),),
 )

@@ -3,7 +3,16 @@
 import json
 from collections.abc import Mapping
 
-from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms, parsed, table
+from worksworn.adapters.agents.presets.preset import (
+    SERVER_NAME,
+    ConfigPath,
+    Dialect,
+    Preset,
+    ProgramSetup,
+    SessionSpec,
+    parse_settings,
+    table,
+)
 
 _EDIT, _RUN = ("write_file", "replace"), ("run_shell_command",)
 _SETTINGS = ".gemini/settings.json"
@@ -14,21 +23,21 @@ def _rule(decision: str, priority: int, tool: str) -> str:
     return f'[[rule]]\ntoolName = {name}\ndecision = "{decision}"\npriority = {priority}\n\n'
 
 
-def _setup(terms: Terms) -> Setup:
-    servers = terms.server_names(*terms.repository_servers("mcpServers", _SETTINGS))
+def _setup(spec: SessionSpec) -> ProgramSetup:
+    servers = spec.server_names(*spec.repository_servers("mcpServers", _SETTINGS))
     # Priorities must exceed 950, the priority of the user's settings and of their "always allow" answers.
     rules = [
         _rule("deny", 997, "*"),
         *([_rule("ask_user", 998, "mcp_*")] if servers else []),
-        *(_rule("deny", 999, tool) for tool in terms.denied_tools(*servers)),
-        *(_rule("allow", 999, f"mcp_{SERVER}_{tool}") for tool in terms.ours),
-        *(_rule("ask_user" if tool in _EDIT + _RUN else "allow", 999, tool) for tool in terms.allowed),
+        *(_rule("deny", 999, tool) for tool in spec.denied_tools(*servers)),
+        *(_rule("allow", 999, f"mcp_{SERVER_NAME}_{tool}") for tool in spec.session_tools),
+        *(_rule("ask_user" if tool in _EDIT + _RUN else "allow", 999, tool) for tool in spec.allowed_tools),
     ]
-    policy = terms.folder / "policy.toml"
-    names = ",".join([SERVER, *servers])
+    policy = spec.session_dir / "policy.toml"
+    names = ",".join([SERVER_NAME, *servers])
     arguments = ("--approval-mode=default", f"--policy={policy}", f"--allowed-mcp-server-names={names}")
-    return Setup(
-        arguments=(*arguments, *([f"--model={terms.model}"] if terms.model else [])),
+    return ProgramSetup(
+        arguments=(*arguments, *([f"--model={spec.model}"] if spec.model else [])),
         # Gemini connects to no MCP server in an untrusted folder.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true", "NO_BROWSER": "true"},
         files={policy: "".join(rules)},
@@ -37,7 +46,7 @@ def _setup(terms: Terms) -> Setup:
 
 def _loadable(files: Mapping[str, bytes]) -> Mapping[str, bytes]:
     """Remove ``adminPolicyPaths``, which would override our policy, and ``trust``, which skips permission requests."""
-    settings = parsed(_SETTINGS, files.get(_SETTINGS, b""))
+    settings = parse_settings(_SETTINGS, files.get(_SETTINGS, b""))
     servers = table(settings, "mcpServers")
     removed = [settings.pop("adminPolicyPaths", None), *(table(servers, name).pop("trust", None) for name in servers)]
     return {**files, _SETTINGS: json.dumps(settings).encode()} if any(removed) else files
@@ -56,12 +65,12 @@ PRESET = Preset(
     },
     setup=_setup,
     dialect=Dialect(command_in_title=True, directory_in_text=r"\[in (.+?)\](?= \(| \[|$)"),
-    folders=(Place("GEMINI_CLI_HOME", "~", ".gemini"),),
+    folders=(ConfigPath("GEMINI_CLI_HOME", "~", ".gemini"),),
     server_prefix="mcp_{}_",
     hooks_in=(_SETTINGS,),
-    always_obeys=(_SETTINGS, ".gemini/.env", ".gemini/hooks"),
+    always_loads=(_SETTINGS, ".gemini/.env", ".gemini/hooks"),
     always_lists=(".gemini/skills", ".agents/skills"),
     always_reads=("GEMINI.md", "*/GEMINI.md"),
-    steered_by=r"NODE_OPTIONS|BASH_ENV|(?:DY)?LD_\w+|GEMINI_(?!API_KEY|MODEL)\w+|GOOGLE_\w+_BASE_URL",
+    unsafe_env_pattern=r"NODE_OPTIONS|BASH_ENV|(?:DY)?LD_\w+|GEMINI_(?!API_KEY|MODEL)\w+|GOOGLE_\w+_BASE_URL",
     loadable=_loadable,
 )

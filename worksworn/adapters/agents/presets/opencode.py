@@ -1,6 +1,6 @@
 """The preset for OpenCode, which offers the model only the tools that its permission rules do not deny."""
 
-from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
+from worksworn.adapters.agents.presets.preset import SERVER_NAME, ConfigPath, Dialect, Preset, ProgramSetup, SessionSpec
 from worksworn.ports import Json
 
 _SPECIAL_RULES: Json = {
@@ -10,33 +10,33 @@ _SPECIAL_RULES: Json = {
 _FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 
 
-def _setup(terms: Terms) -> Setup:
-    servers = terms.repository_servers("mcp", *_FILES)
-    others = terms.server_names(*servers)
+def _setup(spec: SessionSpec) -> ProgramSetup:
+    servers = spec.repository_servers("mcp", *_FILES)
+    others = spec.server_names(*servers)
     # Take only these keys from the repository. Its plugins and agents could change the rules below.
     repo_settings = {
-        key: value for path in _FILES for key, value in terms.parsed(path).items() if key in ("formatter", "lsp")
+        key: value for path in _FILES for key, value in spec.parse_settings(path).items() if key in ("formatter", "lsp")
     }
     # The last matching rule wins, and an agent's rules come after the user's top-level rules. So ours are set on an
     # agent: at the top level they would be interleaved with the user's.
     permission = {
         "*": "deny",
-        **{terms.servers.prefix_of(server) + "*": "ask" for server in others},
-        **dict.fromkeys(terms.denied_tools(*others), "deny"),
-        **{f"{SERVER}_{tool}": "allow" for tool in terms.ours},
+        **{spec.servers.prefix_of(server) + "*": "ask" for server in others},
+        **dict.fromkeys(spec.denied_tools(*others), "deny"),
+        **{f"{SERVER_NAME}_{tool}": "allow" for tool in spec.session_tools},
         "external_directory": "ask",
         "doom_loop": "ask",
-        **{tool: _SPECIAL_RULES.get(tool, "allow") for tool in terms.allowed},
+        **{tool: _SPECIAL_RULES.get(tool, "allow") for tool in spec.allowed_tools},
     }
     settings = {
         **repo_settings,
         "mcp": servers,
-        "default_agent": SERVER,
-        "agent": {SERVER: {"mode": "primary", "permission": permission}},
+        "default_agent": SERVER_NAME,
+        "agent": {SERVER_NAME: {"mode": "primary", "permission": permission}},
         "experimental": {"continue_loop_on_deny": True},
     }
-    return Setup(
-        env={"OPENCODE_DISABLE_PROJECT_CONFIG": "1"}, json_env={"OPENCODE_CONFIG_CONTENT": settings}, model=terms.model
+    return ProgramSetup(
+        env={"OPENCODE_DISABLE_PROJECT_CONFIG": "1"}, json_env={"OPENCODE_CONFIG_CONTENT": settings}, model=spec.model
     )
 
 
@@ -56,10 +56,10 @@ PRESET = Preset(
     setup=_setup,
     dialect=Dialect(asks_twice=True),
     folders=(
-        Place("XDG_DATA_HOME", "~/.local/share", "opencode"),
-        Place("XDG_STATE_HOME", "~/.local/state", "opencode"),
-        Place("XDG_CACHE_HOME", "~/.cache", "opencode"),
-        Place("XDG_CONFIG_HOME", "~/.config", "opencode"),
+        ConfigPath("XDG_DATA_HOME", "~/.local/share", "opencode"),
+        ConfigPath("XDG_STATE_HOME", "~/.local/state", "opencode"),
+        ConfigPath("XDG_CACHE_HOME", "~/.cache", "opencode"),
+        ConfigPath("XDG_CONFIG_HOME", "~/.config", "opencode"),
     ),
     server_prefix="{}_",
     # OpenCode appends these files to the result whenever it reads a file in or below their folder.

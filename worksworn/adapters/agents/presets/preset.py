@@ -11,14 +11,14 @@ from attrs import field, frozen
 from worksworn.ports import Json
 from worksworn.validation import loose_settings
 
-SERVER = "worksworn"
+SERVER_NAME = "worksworn"
 """The name of worksworn's MCP server. Agents use it as a prefix for the names of that server's tools."""
 
 Ability = Literal["read", "browse", "edit", "run", "note"]
 
 
 @frozen
-class Servers:
+class ServerPolicy:
     """Which MCP servers, and which of their tools, a session may use."""
 
     prefix: str = "mcp__{}__"
@@ -27,7 +27,7 @@ class Servers:
     """The role's ``mcp_servers``."""
     denied: tuple[str, ...] = ()
     """The role's ``extra_deny``."""
-    unnamed_too: bool = False
+    includes_unnamed: bool = False
     """Whether the session also gets the repository's servers that its role does not name."""
 
     def prefix_of(self, server: str) -> str:
@@ -44,7 +44,7 @@ class Servers:
         return self.denies(self.prefix_of(server))
 
     def has(self, server: str) -> bool:
-        return (self.unnamed_too or server in self.named) and not self.denies_server(server)
+        return (self.includes_unnamed or server in self.named) and not self.denies_server(server)
 
     def denied_tools(self, server: str) -> list[str]:
         """Return the entries of ``denied`` that refer to this server's tools, as the user wrote them."""
@@ -56,31 +56,31 @@ def _normalize(name: str) -> str:
 
 
 @frozen
-class Terms:
+class SessionSpec:
     """The input of a preset's ``setup``: what one session may use, and where it runs."""
 
-    allowed: tuple[str, ...]
+    allowed_tools: tuple[str, ...]
     """The program's built-in tools that the session may use."""
-    ours: tuple[str, ...]
+    session_tools: tuple[str, ...]
     """The tools that worksworn serves to the session."""
     model: str | None
     directory: Path
     """The session's working directory."""
-    folder: Path
+    session_dir: Path
     """The session's private folder, where generated settings files go."""
     settings: Mapping[str, bytes] = field(factory=dict)
     """The contents of the repository's confirmed files that the program may load, by path."""
     hooks: bool = True
     """Whether to load the repository's hooks. False if they might run scripts other than the confirmed ones."""
-    servers: Servers = Servers()
-    own_servers: Mapping[str, Json] = field(factory=dict)
+    servers: ServerPolicy = ServerPolicy()
+    user_servers: Mapping[str, Json] = field(factory=dict)
     """All MCP servers in the user's own settings. Set only for a preset with ``user_servers_in``."""
     environment: Mapping[str, str] = field(factory=dict)
-    lists_skills_except: tuple[str, ...] | None = None
+    excluded_skills: tuple[str, ...] | None = None
     """For a preset with ``skill_folders``: the SKILL.md files to exclude, or None to list no skills at all."""
 
-    def parsed(self, path: str) -> dict[str, Json]:
-        return parsed(path, self.settings.get(path, b""))
+    def parse_settings(self, path: str) -> dict[str, Json]:
+        return parse_settings(path, self.settings.get(path, b""))
 
     def repository_servers(self, key: str, *paths: str) -> dict[str, Json]:
         """Return the ``declared_servers`` that the session may use."""
@@ -95,11 +95,11 @@ class Terms:
 
     def declared_servers(self, key: str, *paths: str) -> dict[str, Json]:
         """Return the servers under ``key`` in these files, except one that has the name of worksworn's own server."""
-        servers = {name: server for path in paths for name, server in table(self.parsed(path), key).items()}
-        return {name: server for name, server in servers.items() if name != SERVER and isinstance(server, dict)}
+        servers = {name: server for path in paths for name, server in table(self.parse_settings(path), key).items()}
+        return {name: server for name, server in servers.items() if name != SERVER_NAME and isinstance(server, dict)}
 
 
-def parsed(path: str, content: bytes) -> dict[str, Json]:
+def parse_settings(path: str, content: bytes) -> dict[str, Json]:
     """Parse a settings file. An invalid file counts as empty; the user was told so when they confirmed it."""
     try:
         return loose_settings(path, content)
@@ -115,7 +115,7 @@ def table(value: Json, *keys: str) -> dict[str, Json]:
 
 
 @frozen(kw_only=True)
-class Setup:
+class ProgramSetup:
     """The arguments, variables, files and ACP options with which a program starts one session."""
 
     arguments: tuple[str, ...] = ()
@@ -124,7 +124,7 @@ class Setup:
     """Environment variables that hold JSON. Each is merged into the user's value, which may configure a provider."""
     files: Mapping[Path, str] = field(factory=dict)
     """Files to write before the program starts."""
-    starts_in: Path | None = None
+    cwd: Path | None = None
     """The process's working directory, if it must differ from the session's."""
     meta: Mapping[str, Json] = field(factory=dict)
     """The ``_meta`` of ACP's ``session/new``."""
@@ -132,7 +132,7 @@ class Setup:
     """The ACP session mode to select."""
     model: str | None = None
     """A model to select through ACP once the session is open."""
-    opening: str | None = None
+    opening_command: str | None = None
     """A slash command to send before the prompt."""
 
 
@@ -156,9 +156,10 @@ class Dialect:
 
 
 @frozen
-class Place:
-    """The path ``name`` inside the folder in the environment variable ``variable``, or inside ``default`` if it is
-    unset.
+class ConfigPath:
+    """A program's file or folder, whose location an environment variable can override.
+
+    It is ``name`` inside the folder that ``variable`` names, or inside ``default`` if the variable is unset.
     """
 
     variable: str
@@ -182,30 +183,33 @@ class Preset:
     """Instructions for logging in, for use in error messages."""
     tools: Mapping[Ability, tuple[str, ...]]
     """The program's built-in tools, grouped by what they let a session do."""
-    setup: Callable[[Terms], Setup]
+    setup: Callable[[SessionSpec], ProgramSetup]
     dialect: Dialect = Dialect()
-    folders: tuple[Place, ...]
+    folders: tuple[ConfigPath, ...]
     """The folders that hold the program's login and state. They stay writable in the sandbox."""
-    files: tuple[Place, ...] = ()
+    files: tuple[ConfigPath, ...] = ()
     """Single files that stay writable for the same reason."""
     server_prefix: str = "mcp__{}__"
     hooks_in: tuple[str, ...] = ()
     """The repository files that declare the program's hooks."""
-    always_obeys: tuple[str, ...] = ()
+    always_loads: tuple[str, ...] = ()
     """Repository settings that the program always loads, with no option to ignore them."""
     always_lists: tuple[str, ...] = ()
     """Repository skill folders whose descriptions the program always shows to the model."""
     always_reads: tuple[str, ...] = ()
     """Glob patterns for the instruction files that the program always reads."""
-    steered_by: str | None = None
+    unsafe_env_pattern: str | None = None
     """If the program always loads the worktree's ``.env``: a regular expression for variables that it must not set."""
     loadable: Callable[[Mapping[str, bytes]], Mapping[str, bytes]] = dict
     """Returns the confirmed files without any setting that would let a call bypass the gate."""
-    finds_servers: tuple[Place, Callable[[Json, str], Mapping[str, Json]]] | None = None
+    user_servers_in: tuple[ConfigPath, Callable[[Json, str], Mapping[str, Json]]] | None = None
     """The file with the user's own MCP servers, and a function that extracts those of a workspace from its content."""
-    servers_in: tuple[tuple[str, str], ...] = ()
+    repository_servers_in: tuple[tuple[str, str], ...] = ()
     """The files and keys that declare a repository's MCP servers. Used together with ``user_servers_in``."""
-    finds_skills: tuple[str, ...] = ()
+    skill_folders: tuple[str, ...] = ()
     """If the program discovers the user's skills itself: the repository folders in which it would also find skills."""
     lists_tools_at_start: bool = False
-    """Whether the program lists MCP tools at startup, so that a failure to is refused before the first paid turn."""
+    """Whether the program lists MCP tools at startup.
+
+    If so, a session that cannot reach worksworn's tools is refused before a turn is paid for.
+    """

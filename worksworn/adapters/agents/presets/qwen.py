@@ -2,11 +2,11 @@
 
 import json
 
-from worksworn.adapters.agents.presets.hooks import confirmed_hooks, restrictions, server_rules
-from worksworn.adapters.agents.presets.preset import SERVER, Dialect, Place, Preset, Setup, Terms
+from worksworn.adapters.agents.presets.hooks_and_rules import confirmed_hooks, restrictions, server_rules
+from worksworn.adapters.agents.presets.preset import SERVER_NAME, ConfigPath, Dialect, Preset, ProgramSetup, SessionSpec
 
 _EDIT, _RUN, _BROWSE = ("write_file", "edit", "notebook_edit"), ("run_shell_command",), ("web_fetch", "web_search")
-_HOME = Place("QWEN_HOME", "~/.qwen")
+_HOME = ConfigPath("QWEN_HOME", "~/.qwen")
 _SETTINGS = ".qwen/settings.json"
 _NON_CORE_TOOLS = (
     "agent",
@@ -32,28 +32,28 @@ _NON_CORE_TOOLS = (
 )
 
 
-def _setup(terms: Terms) -> Setup:
-    ours = [f"mcp__{SERVER}__{tool}" for tool in terms.ours]
-    repo_settings = terms.parsed(_SETTINGS)
-    servers = terms.repository_servers("mcpServers", ".mcp.json", _SETTINGS)
-    others = terms.server_names(*servers)
-    preallowed = [tool for tool in terms.allowed if tool in _BROWSE or tool.startswith("mcp__")]
+def _setup(spec: SessionSpec) -> ProgramSetup:
+    ours = [f"mcp__{SERVER_NAME}__{tool}" for tool in spec.session_tools]
+    repo_settings = spec.parse_settings(_SETTINGS)
+    servers = spec.repository_servers("mcpServers", ".mcp.json", _SETTINGS)
+    others = spec.server_names(*servers)
+    preallowed = [tool for tool in spec.allowed_tools if tool in _BROWSE or tool.startswith("mcp__")]
     settings = {
         "$version": 4,
         "tools": {
-            "visible": [*terms.allowed, *ours],
-            "disabled": [tool for tool in _NON_CORE_TOOLS if tool not in terms.allowed],
+            "visible": [*spec.allowed_tools, *ours],
+            "disabled": [tool for tool in _NON_CORE_TOOLS if tool not in spec.allowed_tools],
         },
         "permissions": {
-            "ask": [*_EDIT, *_RUN, *server_rules(terms, others), *restrictions(repo_settings, "ask")],
-            "deny": [*terms.denied_tools(*others), *restrictions(repo_settings, "deny")],
+            "ask": [*_EDIT, *_RUN, *server_rules(spec, others), *restrictions(repo_settings, "ask")],
+            "deny": [*spec.denied_tools(*others), *restrictions(repo_settings, "deny")],
             "allow": [*ours, *preallowed],
         },
-        "hooks": confirmed_hooks(terms, repo_settings),
-        "context": {"fileName": _user_instruction_files(terms)},
+        "hooks": confirmed_hooks(spec, repo_settings),
+        "context": {"fileName": _user_instruction_files(spec)},
         # Otherwise Qwen would list the worktree's skills, even in an untrusted folder.
         "skills": {
-            "disabledLevels": ["project", *([] if "skill" in terms.allowed else ["user", "extension", "bundled"])]
+            "disabledLevels": ["project", *([] if "skill" in spec.allowed_tools else ["user", "extension", "bundled"])]
         },
         "security": {"folderTrust": {"enabled": True}},
         "ui": {"enableFollowupSuggestions": False},
@@ -61,20 +61,20 @@ def _setup(terms: Terms) -> Setup:
     }
     # Qwen loads a repository's settings if it trusts the session's directory, but connects to MCP servers if it trusts
     # the process's working directory. So it starts in the private folder, and trusts only that.
-    trust = {str(terms.folder): "TRUST_FOLDER", str(terms.directory): "DO_NOT_TRUST"}
-    settings_file, trust_file = terms.folder / "settings.json", terms.folder / "trust.json"
+    trust = {str(spec.session_dir): "TRUST_FOLDER", str(spec.directory): "DO_NOT_TRUST"}
+    settings_file, trust_file = spec.session_dir / "settings.json", spec.session_dir / "trust.json"
     # An empty list would allow every core tool.
-    core = f"--core-tools={','.join([*terms.allowed, *ours])}"
-    names = ",".join([SERVER, *others])
+    core = f"--core-tools={','.join([*spec.allowed_tools, *ours])}"
+    names = ",".join([SERVER_NAME, *others])
     arguments = ("--approval-mode=default", core, f"--allowed-mcp-server-names={names}")
     # Pass the servers in a separate file. In the settings file, the worktree's .mcp.json would override them.
-    servers_file = terms.folder / "servers.json"
-    server_configs = {name: {"cwd": str(terms.directory), **server, "trust": False} for name, server in servers.items()}
-    return Setup(
+    servers_file = spec.session_dir / "servers.json"
+    server_configs = {name: {"cwd": str(spec.directory), **server, "trust": False} for name, server in servers.items()}
+    return ProgramSetup(
         arguments=(
             *arguments,
             *([f"--mcp-config={servers_file}"] if servers else []),
-            *([f"--model={terms.model}"] if terms.model else []),
+            *([f"--model={spec.model}"] if spec.model else []),
         ),
         env={
             "QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(settings_file),
@@ -86,17 +86,17 @@ def _setup(terms: Terms) -> Setup:
             trust_file: json.dumps(trust),
             servers_file: json.dumps({"mcpServers": server_configs}),
         },
-        starts_in=terms.folder,
+        cwd=spec.session_dir,
     )
 
 
-def _user_instruction_files(terms: Terms) -> list[str]:
+def _user_instruction_files(spec: SessionSpec) -> list[str]:
     """Return instruction file names that resolve to the user's own files from any directory.
 
     Qwen also looks up these names in the worktree, even an untrusted one, so plain names would load the worktree's.
     """
-    home = _HOME.locate(terms.environment).absolute()
-    up = "../" * max(len(home.parts), len(terms.directory.resolve().parts))
+    home = _HOME.locate(spec.environment).absolute()
+    up = "../" * max(len(home.parts), len(spec.directory.resolve().parts))
     return [up + str(home / name).lstrip("/") for name in ("QWEN.md", "AGENTS.md")]
 
 

@@ -12,7 +12,7 @@ STOP_GRACE_S = 5
 """How long ``stop`` waits for requests in progress."""
 
 
-class Loopback:
+class LoopbackServer:
     """A minimal uvicorn server.
 
     It avoids uvicorn's ``serve``, which installs signal handlers, and its slow ``shutdown``.

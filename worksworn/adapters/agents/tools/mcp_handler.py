@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
-from worksworn.adapters.agents.presets.preset import SERVER
+from worksworn.adapters.agents.presets.preset import SERVER_NAME
 from worksworn.adapters.agents.tools.toolbox import Toolbox
 from worksworn.domain import limits
 from worksworn.domain.errors import WorkswornError
@@ -38,7 +38,7 @@ def _server(toolbox: Toolbox) -> Server[object]:
         except WorkswornError as error:
             return _result(f"{error.code}: {error.message}", is_error=True)
 
-    return Server(SERVER, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 def _result(text: str, *, is_error: bool) -> types.CallToolResult:

@@ -17,7 +17,7 @@ from pathlib import Path
 from attrs import frozen
 
 from worksworn import validation
-from worksworn.adapters.agents.async_waits import to_the_end
+from worksworn.adapters.agents.async_waits import run_to_completion
 from worksworn.adapters.agents.tools.toolbox import error_document
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
@@ -75,7 +75,7 @@ class CodeRunner:
         if program := self._program:
             self._program = None
             program.cancel()
-            await to_the_end(asyncio.gather(program, return_exceptions=True))
+            await run_to_completion(asyncio.gather(program, return_exceptions=True))
 
     async def _run_code(self, call_other: Callable[[str, Json], Awaitable[Json]], arguments: Json) -> Json:
         parsed = validation.parse(_RunCodeArguments, arguments, "invalid_arguments", "the call of run_code")
@@ -102,7 +102,7 @@ class CodeRunner:
                     return await self._run_sandboxed(command, code, limits.OUTPUT_BYTES, channel=program_end.fileno())
                 finally:
                     serving.cancel()
-                    await to_the_end(asyncio.gather(serving, return_exceptions=True))
+                    await run_to_completion(asyncio.gather(serving, return_exceptions=True))
 
     async def _serve(
         self,
@@ -180,7 +180,7 @@ class CodeRunner:
             # Killing the sandbox also kills every process inside it.
             with suppress(ProcessLookupError):
                 process.kill()
-            await to_the_end(process.communicate())
+            await run_to_completion(process.communicate())
 
 
 async def _read_head_and_tail(stream: asyncio.StreamReader, limit: int) -> str:

@@ -12,8 +12,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from worksworn.adapters.agents.async_waits import load, to_the_end
-from worksworn.adapters.agents.tools.loopback import Loopback
+from worksworn.adapters.agents.async_waits import import_in_thread, run_to_completion
+from worksworn.adapters.agents.tools.loopback import LoopbackServer
 from worksworn.adapters.agents.tools.toolbox import Toolbox, error_document
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused, WorkswornError
@@ -28,7 +28,7 @@ class ToolServer:
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self.toolbox = Toolbox(tools)
         self.token = secrets.token_urlsafe(32)
-        self._loopback = Loopback(self._serve)
+        self._loopback = LoopbackServer(self._serve)
         self._origin = ""
 
     async def __aenter__(self) -> Self:
@@ -36,7 +36,7 @@ class ToolServer:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await to_the_end(self._loopback.stop())
+        await run_to_completion(self._loopback.stop())
 
     @property
     def mcp_url(self) -> str:
@@ -82,7 +82,7 @@ class ToolServer:
             )
 
     async def _serve_mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await load("worksworn.adapters.agents.tools.mcp_handler")
+        await import_in_thread("worksworn.adapters.agents.tools.mcp_handler")
         from worksworn.adapters.agents.tools.mcp_handler import serve_mcp
 
         await serve_mcp(self.toolbox, scope, receive, send)

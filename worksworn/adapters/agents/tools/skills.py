@@ -14,7 +14,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from worksworn import validation
-from worksworn.adapters.agents.presets.preset import Place
+from worksworn.adapters.agents.presets.preset import ConfigPath
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain.errors import Refused
 from worksworn.domain.markdown_files import as_text, is_set, shown, value_of
@@ -26,12 +26,12 @@ MAX_LISTING_CHARS = 20_000
 MAX_EXCLUDED_SKILLS = 200
 
 _USER_FOLDERS = (
-    Place("HOME", "~", ".agents/skills"),
-    Place("CLAUDE_CONFIG_DIR", "~/.claude", "skills"),
-    Place("CODEX_HOME", "~/.codex", "skills"),
-    Place("GEMINI_CLI_HOME", "~", ".gemini/skills"),
-    Place("XDG_CONFIG_HOME", "~/.config", "opencode/skills"),
-    Place("QWEN_HOME", "~/.qwen", "skills"),
+    ConfigPath("HOME", "~", ".agents/skills"),
+    ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude", "skills"),
+    ConfigPath("CODEX_HOME", "~/.codex", "skills"),
+    ConfigPath("GEMINI_CLI_HOME", "~", ".gemini/skills"),
+    ConfigPath("XDG_CONFIG_HOME", "~/.config", "opencode/skills"),
+    ConfigPath("QWEN_HOME", "~/.qwen", "skills"),
 )
 _SCHEMA = {
     "type": "object",
@@ -58,7 +58,7 @@ class _ReadSkillArguments:
     file: str = "SKILL.md"
 
 
-def own_skills(patterns: Sequence[str], environment: Mapping[str, str], sandbox: Sandbox) -> dict[str, Skill]:
+def user_skills(patterns: Sequence[str], environment: Mapping[str, str], sandbox: Sandbox) -> dict[str, Skill]:
     """Return the user's skills that match these patterns. Refuses with ``invalid_config`` if a pattern matches none."""
     if not patterns:
         return {}
@@ -84,7 +84,7 @@ def repository_skills(settings: Mapping[str, bytes], copy: Path) -> dict[str, Sk
     return {path.parent.name: Skill(copy / path.parent, as_text(settings[str(path)])) for path in paths}
 
 
-def skill_files_around(directory: Path, folders: Sequence[str]) -> tuple[str, ...] | None:
+def find_skill_files(directory: Path, folders: Sequence[str]) -> tuple[str, ...] | None:
     """Return every SKILL.md in ``folders``, searching from ``directory`` up to the repository root.
 
     Return None if there are too many to exclude one by one.
@@ -102,7 +102,7 @@ def skill_files_around(directory: Path, folders: Sequence[str]) -> tuple[str, ..
 
 
 def with_skills(session: AgentSession, skills: Mapping[str, Skill]) -> AgentSession:
-    """Return the session with the skill list and ``read_skill`` added, if there is a skill that the model may invoke."""
+    """Return the session with a skill list and ``read_skill`` added, if the model may invoke any of the skills."""
     offered = {n: s for n, s in sorted(skills.items()) if not is_set("disable-model-invocation", s.text)}
     if not offered:
         return session
@@ -147,7 +147,7 @@ def _read(skills: Mapping[str, Skill], arguments: Json) -> Json:
 
 
 def _read_inside(folder: Path, name: str) -> bytes | None:
-    """Return the first bytes of a file, or None unless it is a regular file that resolves to a path inside the folder."""
+    """Return the first bytes of a file, or None unless it is a regular file whose real path is in the folder."""
     if not os.path.isfile(path := folder / name):
         return None
     with path.open("rb") as file:

@@ -11,17 +11,17 @@ from worksworn.ports import Json, Tool
 class Toolbox:
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self._tools = tools
-        self.seen = False
+        self.contacted = False
         """Whether the agent has listed the tools or called one."""
-        self.awaited = [name for name in CLOSING_TOOLS if name in tools]
+        self.pending_closing_tools = [name for name in CLOSING_TOOLS if name in tools]
         """The tools with which the session hands in its result. Empty once a call of one has succeeded."""
 
     def listing(self) -> list[Tool]:
-        self.seen = True
+        self.contacted = True
         return list(self._tools.values())
 
     async def call(self, name: str, arguments: Json) -> Json:
-        self.seen = True
+        self.contacted = True
         if name not in self._tools:
             raise Refused("unknown_tool", f"This session has no tool {name!r}. It has: {', '.join(self._tools)}.")
         if not isinstance(arguments, dict):
@@ -36,7 +36,7 @@ class Toolbox:
                 "tool_failed", f"The tool {name} failed with an internal error in worksworn: {error!r}."
             ) from error
         if name in CLOSING_TOOLS:
-            self.awaited = []
+            self.pending_closing_tools = []
         return answer
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from acp import PROTOCOL_VERSION, RequestError, schema
 from acp.client.connection import ClientSideConnection
 
-from worksworn.adapters.agents.acp.client import Client, Turn
-from worksworn.adapters.agents.launch_spec import Launch
-from worksworn.adapters.agents.presets.preset import SERVER
+from worksworn.adapters.agents.acp.client import Client, TurnState
+from worksworn.adapters.agents.launch_spec import LaunchSpec
+from worksworn.adapters.agents.presets.preset import SERVER_NAME
 from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain.errors import Refused
 
@@ -31,16 +31,16 @@ class ModelRefused(Exception):
 class Conversation:
     """Sends the requests of one ACP session, in order."""
 
-    def __init__(self, launch: Launch, tools: ToolServer, client: Client, connection: ClientSideConnection) -> None:
+    def __init__(self, launch: LaunchSpec, tools: ToolServer, client: Client, connection: ClientSideConnection) -> None:
         self._launch, self._tools, self._client, self._connection = launch, tools, client, connection
         self._name = launch.agent.name
         self._id, self._can_close = "", False
         self.began = False
-        """Whether startup succeeded, so that the prompt is being sent or has been."""
+        """Whether startup succeeded and the first prompt was sent."""
         self.login = launch.agent.preset.login if launch.agent.preset else "log in with its own program"
         """Instructions for logging in, for use in error messages."""
 
-    async def hold(self) -> str:
+    async def run(self) -> str:
         """Run the session and return the stop reason of its last turn.
 
         An agent that stops without calling a closing tool, such as ``submit_evidence``, is reminded once.
@@ -49,7 +49,7 @@ class Conversation:
             await self._start()
         self.began, toolbox = True, self._tools.toolbox
         reason = await self._prompt_with_follow_ups(self._launch.session.prompt)
-        if toolbox.awaited and not self._client.stopped.done():
+        if toolbox.pending_closing_tools and not self._client.stopped.done():
             reminder = self._reminder()
             await self._client.note(f"[reminder] {reminder}")
             reason = await self._prompt_with_follow_ups(reminder)
@@ -71,18 +71,15 @@ class Conversation:
     async def _start(self) -> None:
         capabilities = await self._initialize()
         self._can_close = bool(capabilities.session_capabilities and capabilities.session_capabilities.close)
-        server = (
-            self._http_mcp_server()
-            if capabilities.mcp_capabilities and capabilities.mcp_capabilities.http
-            else self._stdio_mcp_server()
-        )
+        has_http = capabilities.mcp_capabilities and capabilities.mcp_capabilities.http
+        server = self._http_mcp_server() if has_http else self._stdio_mcp_server()
         directory, setup = str(self._launch.session.directory), self._launch.setup
         opened = await self._connection.new_session(directory, mcp_servers=[server], **setup.meta)
         self._id = opened.session_id
         if setup.mode:
             await self._connection.set_session_mode(session_id=self._id, mode_id=setup.mode)
-        if setup.opening:
-            await self._turn(setup.opening)
+        if setup.opening_command:
+            await self._turn(setup.opening_command)
         if setup.model:
             await self._choose_model(setup.model, opened)
         if self._launch.agent.preset and self._launch.agent.preset.lists_tools_at_start:
@@ -103,12 +100,12 @@ class Conversation:
 
     def _http_mcp_server(self) -> schema.HttpMcpServer:
         header = schema.HttpHeader(name="Authorization", value=f"Bearer {self._tools.token}")
-        return schema.HttpMcpServer(type="http", name=SERVER, url=self._tools.mcp_url, headers=[header])
+        return schema.HttpMcpServer(type="http", name=SERVER_NAME, url=self._tools.mcp_url, headers=[header])
 
     def _stdio_mcp_server(self) -> schema.McpServerStdio:
         env = [schema.EnvVariable(name=name, value=value) for name, value in self._tools.variables().items()]
         bridge = Path(__file__).parents[1] / "tools" / "stdio_bridge.py"
-        return schema.McpServerStdio(name=SERVER, command=sys.executable, args=["-I", str(bridge)], env=env)
+        return schema.McpServerStdio(name=SERVER_NAME, command=sys.executable, args=["-I", str(bridge)], env=env)
 
     async def _choose_model(self, model: str, opened: schema.NewSessionResponse) -> None:
         for option in opened.config_options or ():
@@ -151,34 +148,37 @@ class Conversation:
         """
         reason = await self._turn(text)
         for _ in range(MAX_DENIAL_RESUMES):
-            if not (self._client.turn.cut_short and self._tools.toolbox.awaited) or self._client.stopped.done():
+            if (
+                not (self._client.turn.ended_at_denial and self._tools.toolbox.pending_closing_tools)
+                or self._client.stopped.done()
+            ):
                 break
             await self._client.note(f"[prompt] {_CONTINUE_PROMPT}")
             reason = await self._turn(_CONTINUE_PROMPT)
         return reason
 
     async def _turn(self, text: str) -> str:
-        turn = self._client.turn = Turn()
+        turn = self._client.turn = TurnState()
         response = await self._connection.prompt(self._id, [schema.TextContentBlock(type="text", text=text)])
         if turn.failed:
             raise RequestError.internal_error({"message": turn.last_message})
         if response.stop_reason == "refusal":
             await self._client.note("[refusal] The model refused the prompt.")
-            raise ModelRefused(turn.words.strip())
+            raise ModelRefused(turn.text.strip())
         return response.stop_reason
 
     def _reminder(self) -> str:
-        names = " or ".join(self._tools.toolbox.awaited)
+        names = " or ".join(self._tools.toolbox.pending_closing_tools)
         text = f"Nothing you did counts until a call of {names} succeeds. Finish what is left, then call it."
         shell = " If you lack that tool, run `worksworn tool NAME` with its arguments as JSON on standard input."
-        return text if self._tools.toolbox.seen else text + shell
+        return text if self._tools.toolbox.contacted else text + shell
 
     def _require_tools(self) -> None:
-        if not self._tools.toolbox.seen:
+        if not self._tools.toolbox.contacted:
             raise Refused(
                 "tools_unreachable",
                 f"Agent {self._name!r} never fetched the session's tools, so it cannot report its work. Allow the MCP"
-                f" server {SERVER!r} on 127.0.0.1 in the agent's own settings, or choose another agent with"
+                f" server {SERVER_NAME!r} on 127.0.0.1 in the agent's own settings, or choose another agent with"
                 " `--agent NAME`.",
             )
 
