@@ -189,13 +189,13 @@ def test_a_script_that_cannot_be_run_is_refused(tmp_path):
 HOST = """
 import logging, signal, sys
 from pathlib import Path
-from tests.agents.support import Recorded
+from tests.agents.support import RecordedSession
 from worksworn.config import AgentConfig
 
 def loaded():
     return sorted({"acp", "mcp", "pydantic", "starlette", "uvicorn"} & set(sys.modules))
 
-session = Recorded(Path(sys.argv[1]), AgentConfig(kind="command", command=["echo"]))
+session = RecordedSession(Path(sys.argv[1]), AgentConfig(kind="command", command=["echo"]))
 print(loaded())
 async def output(text):
     print(signal.getsignal(signal.SIGTERM).name, logging.root.handlers + logging.getLogger("uvicorn").handlers)
