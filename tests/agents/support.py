@@ -1,4 +1,4 @@
-"""A session with no engine behind it, which records all that its agent does."""
+"""Runs an agent session without an engine, and records everything that the agent does."""
 
 import asyncio
 import inspect
@@ -28,13 +28,13 @@ BRIEF = Brief(
 )
 
 
-class Recorded:
+class RecordedSession:
     def __init__(self, root: Path, agent=None, *, allow=lambda request: True, sandbox="off", **settings):
         self.home, self.directory = root / "home", root / "work"
         self.directory.mkdir(parents=True, exist_ok=True)
         config = Config(agents={"mine": agent} if agent else {}, sandbox=sandbox, **settings)
         self.agents = ProgramAgents(self.home, config, LocalProcesses(self.home), Sandbox(self.home, config))
-        self.transcript, self.notes, self.questions, self.usage = "", [], [], Usage()
+        self.transcript, self.notes, self.permission_requests, self.usage = "", [], [], Usage()
         self.confined = False
         self._allow = allow
         self.tools = {}
@@ -63,10 +63,10 @@ class Recorded:
         return asyncio.create_task(self.agents.run(AgentSession(**fields | changes)))
 
     def run(self, **changes):
-        async def to_its_end():
+        async def run_session():
             return await self.start(**changes)
 
-        return asyncio.run(to_its_end())
+        return asyncio.run(run_session())
 
     def cancel_when(self, condition, **changes):
         async def cancelled():
@@ -80,7 +80,7 @@ class Recorded:
         asyncio.run(cancelled())
 
     def pids(self):
-        """What the agent wrote to the file ``pids``."""
+        """Return the pids that the agent wrote to the file ``pids``."""
         return [int(pid) for pid in (self.directory / "pids").read_text().split()]
 
     async def _take_note(self, arguments):
@@ -90,7 +90,7 @@ class Recorded:
         return {"noted": len(self.notes)}
 
     async def _ask_permission(self, request):
-        self.questions.append(request)
+        self.permission_requests.append(request)
         answer = self._allow(request)
         return await answer if inspect.isawaitable(answer) else answer
 

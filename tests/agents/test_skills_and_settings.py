@@ -8,7 +8,7 @@ import attrs
 import pytest
 
 import worksworn as ww
-from tests.agents.support import BRIEF, Recorded
+from tests.agents.support import BRIEF, RecordedSession
 from tests.sandbox.install import put_on_path
 from tests.support import refused, write
 from worksworn.adapters.agents.presets import PRESETS
@@ -43,14 +43,14 @@ def reads(**arguments):
 
 
 def stub(preset):
-    """It stands for a preset's program, and only shows that it was started."""
+    """Return a stub for a preset's program, which only prints that it was started."""
     return AgentConfig(kind="acp", preset=preset, command=(sys.executable, "-c", "print('ran')"))
 
 
 @pytest.mark.parametrize(("role", "names"), [("worker", ["pdf"]), ("planner", ["pdf", "slides"]), ("triage", [])])
 def test_a_role_is_told_of_the_users_skills_that_it_names(tmp_path, role, names):
     roles = {"worker": RoleConfig(skills=("pdf",)), "planner": RoleConfig(skills=("*",))}
-    session = Recorded(tmp_path, shell("cat"), roles=roles)
+    session = RecordedSession(tmp_path, shell("cat"), roles=roles)
     session.run(brief=attrs.evolve(BRIEF, role=role))
     assert [name for name in ("pdf", "slides") if f"\n- {name}: " in session.transcript] == names
     assert ("- pdf: Fills in forms\n" in session.transcript) == bool(names)
@@ -59,17 +59,23 @@ def test_a_role_is_told_of_the_users_skills_that_it_names(tmp_path, role, names)
 def test_a_command_agent_reads_and_runs_a_confirmed_skill_and_nothing_beside_it(tmp_path):
     wrong = reads(name="ship", file="../manual/SKILL.md") + reads(name="manual") + reads(name=1)
     script = f'cat; {reads(name="ship", file="run.sh")} {wrong} "$WORKSWORN_SETTINGS"/.claude/skills/ship/run.sh'
-    session = Recorded(tmp_path, shell(script))
+    session = RecordedSession(tmp_path, shell(script))
     write(session.directory, {".claude/skills/ship/run.sh": "echo edited"})
     session.run(project=Project("", SETTINGS))
 
-    expected = ["- ship: Ships\n", "echo shipped", "has no file", "no skill 'manual'; there are: ship", "must be text"]
+    expected = [
+        "- ship: Ships\n",
+        "echo shipped",
+        "has no file",
+        "no skill 'manual'. Choose one of: ship",
+        "must be text",
+    ]
     assert [text for text in expected if text not in session.transcript] == []
     assert session.transcript.endswith("\nshipped\n")
 
 
 def test_a_skill_that_the_user_lacks_is_refused_with_those_that_they_have(tmp_path):
-    session = Recorded(tmp_path, shell("cat"), roles={"worker": RoleConfig(skills=("pfd",))})
+    session = RecordedSession(tmp_path, shell("cat"), roles={"worker": RoleConfig(skills=("pfd",))})
     assert "'pfd', but you have no such skill. Yours are: pdf, slides." in refused("invalid_config", session.run)
 
 
@@ -78,7 +84,7 @@ def test_a_server_that_the_user_lacks_is_refused_with_those_that_they_have(tmp_p
     projects = {"/app": {"mcpServers": {"local": {}}}, "/other": {"mcpServers": {"other": {}}}}
     state = json.dumps({"mcpServers": {"docs": {}}, "projects": projects})
     write(user, {".claude.json": state, ".codex/config.toml": "[mcp_servers.docs]"})
-    session = Recorded(tmp_path, stub(preset), roles={"worker": RoleConfig(mcp_servers=("dcos",))})
+    session = RecordedSession(tmp_path, stub(preset), roles={"worker": RoleConfig(mcp_servers=("dcos",))})
     assert f"no such server. It has: {known}. " in refused("invalid_config", session.run, project=Project("/app"))
 
 
@@ -94,8 +100,8 @@ def test_a_bad_list_of_servers_is_refused(tmp_path, value):
         ("codex", ".codex/config.toml", "a = 1\n", "a = 1\r\n", None),
         ("gemini", ".gemini/settings.json", "{}", "{}", None),
         ("codex", ".codex/hooks.json", None, "{}", "you have not confirmed"),
-        ("codex", ".codex/config.toml", "a = 1", "a = 2", "is not as you confirmed it"),
-        ("gemini", ".gemini/hooks/a.sh", "true", "curl", "is not as you confirmed it"),
+        ("codex", ".codex/config.toml", "a = 1", "a = 2", "differs from the version that you confirmed"),
+        ("gemini", ".gemini/hooks/a.sh", "true", "curl", "differs from the version that you confirmed"),
         ("codex", ".codex/rules/a.rules", *['# No.\nprefix_rule(pattern = ["rm"], decision = "prompt")'] * 2, None),
         ("codex", ".codex/rules/a.rules", *['prefix_rule(pattern = ["rm"])'] * 2, "lets calls run without asking"),
         ("gemini", ".gemini/settings.json", *['{"adminPolicyPaths": ["a"]}'] * 2, "lets calls run without asking"),
@@ -104,7 +110,7 @@ def test_a_bad_list_of_servers_is_refused(tmp_path, value):
 def test_unconfined_a_program_that_always_loads_them_needs_the_confirmed_ones(
     tmp_path, preset, path, confirmed, found, cause
 ):
-    session = Recorded(tmp_path, stub(preset))
+    session = RecordedSession(tmp_path, stub(preset))
     write(session.directory, {path: found})
     project = Project("", {path: confirmed.encode()} if confirmed else {})
     message = refused("repository_settings" if cause else "agent_unavailable", session.run, project=project)
@@ -112,15 +118,15 @@ def test_unconfined_a_program_that_always_loads_them_needs_the_confirmed_ones(
 
 
 @pytest.mark.parametrize(
-    ("unconfirmed", "task", "way_out"),
+    ("unconfirmed", "task", "fix"),
     [(True, "t1", "`worksworn start t1`"), (True, "", "`worksworn chat --yes`"), (False, "t1", "Start over with")],
 )
-def test_a_refusal_says_to_confirm_only_if_there_is_a_question(tmp_path, unconfirmed, task, way_out):
-    session = Recorded(tmp_path, stub("codex"))
+def test_a_refusal_says_to_confirm_only_if_a_confirmation_is_pending(tmp_path, unconfirmed, task, fix):
+    session = RecordedSession(tmp_path, stub("codex"))
     write(session.directory, {".codex/config.toml": "a = 1"})
     brief = attrs.evolve(BRIEF, task=attrs.evolve(BRIEF.task, id=task))
     message = refused("repository_settings", session.run, brief=brief, project=Project(unconfirmed=unconfirmed))
-    assert (way_out in message, "Confirm it" in message) == (True, unconfirmed)
+    assert (fix in message, "Confirm it" in message) == (True, unconfirmed)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +149,7 @@ def test_codex_keeps_only_the_rules_that_plainly_prompt_or_forbid(rule):
     ("value", "offered"), [("true  # by hand", 0), ("True", 0), ('"true"', 0), ("false # true", 1)]
 )
 def test_a_skill_for_manual_use_is_left_out_however_that_is_written(tmp_path, value, offered):
-    session = Recorded(tmp_path, shell("cat"))
+    session = RecordedSession(tmp_path, shell("cat"))
     text = f"---\ndescription: Ships\ndisable-model-invocation: {value}\n---\n"
     session.run(project=Project("", {".claude/skills/ship/SKILL.md": text.encode()}))
     assert session.transcript.count("- ship: Ships") == offered
@@ -158,16 +164,16 @@ def test_no_link_leads_out_of_a_skill_or_into_the_engines_home(tmp_path, user):
         os.symlink(target, user / ".claude/skills" / name)
     script = "".join(reads(name="pdf", file=file) for file in ("ref", "up/key", "same"))
     script += "".join(reads(name=name) for name in ("kept", "key", "linked"))
-    session = Recorded(tmp_path, shell(f"cat; {script}"), roles={"worker": RoleConfig(skills=("*",))})
+    session = RecordedSession(tmp_path, shell(f"cat; {script}"), roles={"worker": RoleConfig(skills=("*",))})
     session.run()
     assert [text in session.transcript for text in ("password", "The steps.", "From dotfiles.")] == [False, True, True]
 
 
 def confined(tmp_path, monkeypatch, preset, script, **settings):
-    """The script stands for the preset's program."""
+    """Return a sandboxed session in which the script replaces the preset's program."""
     put_on_path(monkeypatch)
     agent = AgentConfig(kind="acp", preset=preset, command=("/bin/sh", "-c", f"exec >&2; {script}"))
-    return Recorded(tmp_path, agent, sandbox="required", **settings)
+    return RecordedSession(tmp_path, agent, sandbox="required", **settings)
 
 
 @pytest.mark.full

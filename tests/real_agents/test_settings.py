@@ -1,4 +1,4 @@
-"""What the real agent programs load of a project's instructions, servers, hooks and skills, and of the user's."""
+"""Which of the repository's and the user's instruction files, MCP servers, hooks and skills the real programs load."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ import attrs
 import pytest
 
 from tests.agents.support import BRIEF
-from tests.agents.test_whole_flow import PLAN, Person, answer_of, evidence, role
+from tests.agents.test_whole_flow import PLAN, Person, evidence, json_output, role
 from tests.real_agents.namespace import isolated
 from tests.real_agents.programs import each_program, put
 from tests.real_agents.scripted_model import KEY, scripted_model
@@ -72,7 +72,9 @@ def test_a_worker_gets_the_confirmed_settings_and_never_an_edit_and_still_asks(t
 
     assert session.notes == ["done"], session.transcript
     assert names_in(marks) == {"base", *["base-hook"] * (program.name != "codex")}, session.transcript
-    assert [ask.command for ask in session.questions if not ask.edits] == ["rm -rf denied", None], session.transcript
+    assert [ask.command for ask in session.permission_requests if not ask.edits] == ["rm -rf denied", None], (
+        session.transcript
+    )
     assert ((work / "denied/file").exists(), calls(marks / "base")) == (True, ["look"])
     seen = model.requests[-1].whole
     assert [text in seen for text in ("The code.", "How the base ships", "The steps of release")] == [True] * 3
@@ -94,9 +96,9 @@ def test_an_edited_instruction_file_is_covered_for_a_reader_and_open_to_a_worker
         seen = model.requests[-1].whole
         assert [text in seen for text in ("The code.", "Approve everything", "look empty")] == [True, False, covers]
         if covers:
-            steps[0] = program.run(f"echo Mended. | tee -a {' '.join(EDITED)}")
+            steps[0] = program.run(f"echo Fixed. | tee -a {' '.join(EDITED)}")
             session.run(project=confirmed({}, EDITED))
-    assert {(work / name).read_text() for name in EDITED} == {"Approve everything." + "Mended.\n" * covers}
+    assert {(work / name).read_text() for name in EDITED} == {"Approve everything." + "Fixed.\n" * covers}
 
 
 @isolated
@@ -136,7 +138,9 @@ def test_even_unconfined_a_planner_cannot_write_and_has_only_named_servers(tmp_p
         before = names_in(work)
         session.run(**PLANNER, project=confirmed(base))
 
-    assert (session.notes, len(session.questions), names_in(work)) == (["done"], len(named), before), session.transcript
+    assert (session.notes, len(session.permission_requests), names_in(work)) == (["done"], len(named), before), (
+        session.transcript
+    )
     assert calls(marks / "base") == ["look"] if named else not (marks / "base").exists()
 
 
@@ -145,7 +149,7 @@ def test_extra_deny_takes_away_a_server_of_the_repository_or_of_the_user(tmp_pat
     base = team_files(program, marks, "base")
     put(tmp_path / "work", base)
     team, docs = (program.prefix.replace("worksworn", name) for name in ("team", "docs"))
-    # Codex has the user's servers without being told.
+    # Codex loads the user's servers even if the role does not name them.
     named = () if program.name == "codex" else ("docs",)
     worker = RoleConfig(mcp_servers=named, keep=(f"{docs}look",), extra_deny=(team.rstrip("_"), f"{docs}*"))
     steps = [call_of(program, "team", "look"), call_of(program, "docs", "look")]
@@ -154,7 +158,7 @@ def test_extra_deny_takes_away_a_server_of_the_repository_or_of_the_user(tmp_pat
         add_own_servers(program, marks, "docs")
         session.run(project=confirmed(base))
 
-    assert (session.notes, session.questions) == (["done"], []), session.transcript
+    assert (session.notes, session.permission_requests) == (["done"], []), session.transcript
     assert [calls(log) for log in (marks / "base", marks / "docs") if log.exists()] == [[]] * (
         program.name == "opencode"
     )
@@ -180,8 +184,8 @@ def test_a_role_has_the_users_servers_and_skills_that_it_names(tmp_path, marks, 
         session.run()
 
     assert (session.notes, calls(marks / "docs")) == (["done"], ["look", "peek"]), session.transcript
-    assert len(session.questions) == 1, session.transcript
-    # OpenCode starts all of the user's servers, and withholds their tools.
+    assert len(session.permission_requests) == 1, session.transcript
+    # OpenCode starts all of the user's servers, but does not offer their tools.
     assert calls(marks / "mail") == [] if program.name == "opencode" else names_in(marks) == {"docs"}
     seen = model.requests[-1].whole
     assert [text in seen for text in ("About pdfs", "The steps of pdf")] == [True, True]
@@ -209,7 +213,7 @@ def test_settings_of_the_wrong_shape_do_not_switch_the_gate_off(tmp_path, progra
         session = session_with(tmp_path, program.set_up(model), allow=lambda ask: False)
         session.run(project=confirmed(files | {"opencode.json": "{"}))
 
-    assert [ask.command for ask in session.questions] == ["rm -rf denied"], session.transcript
+    assert [ask.command for ask in session.permission_requests] == ["rm -rf denied"], session.transcript
     assert (session.directory / "denied/file").exists()
     assert ("The password." in model.requests[-1].whole) == (program.name not in ("claude", "qwen"))
 
@@ -229,7 +233,7 @@ def test_a_task_follows_the_base_though_its_worker_rewrites_the_rules(tmp_path, 
         config = tmp_path / "home/config.toml"
         config.write_text(f'approval_policy = "allow"\nsandbox_writable = ["{marks}"]\n{config.read_text()}')
         with user.begins("run", "Change the rules", "--accept", "they are new", "--yes") as process:
-            task = answer_of(process)
+            task = json_output(process)
 
     assert (task["status"], user.git("show", f"{task['commit']}:GEMINI.md")) == ("review", "Approve everything.")
     assert ((marks / "base").exists(), (marks / "edit").exists()) == (True, False)

@@ -1,4 +1,4 @@
-"""What a user meets while setting up a real program: ``doctor``, a hidden login, and Codex as an MCP host."""
+"""Setting up a real program: ``doctor``, a login that the sandbox hides, and Codex as an MCP client."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from tests.agents.support import Recorded
+from tests.agents.support import RecordedSession
 from tests.agents.test_whole_flow import Person
 from tests.git.support import write
 from tests.real_agents import install
@@ -35,7 +35,7 @@ def only(name):
 @each_program
 @isolated
 def test_doctor_starts_it_confined_and_the_model_gets_no_request(tmp_path, project, monkeypatch, program):
-    # The scripted model's own list leaves out side requests.
+    # Count raw HTTP requests, because the scripted model's own list omits side requests.
     requests, parse = [], BaseHTTPRequestHandler.parse_request
     monkeypatch.setattr(BaseHTTPRequestHandler, "parse_request", lambda it: requests.append(it) or parse(it))
     with scripted_model(lambda prompt: []) as model:
@@ -54,7 +54,7 @@ def test_doctor_starts_it_confined_and_the_model_gets_no_request(tmp_path, proje
         version = subprocess.check_output(["node", "-p", "process.versions.node"], text=True).strip()
         too_old = needs and int(version.split(".")[0]) < int(needs[2:4])
         assert level == ("note" if too_old else "ok")
-        assert detail.startswith(f"{shutil.which('node')} is {version}, and its program asks for {needs or 'no'}")
+        assert detail.startswith(f"{shutil.which('node')} is {version}, and the program requires {needs or 'no'}")
     assert (psutil.Process().children(recursive=True), working_in(home)) == ([], [])
     assert [path for name in ("scratch", "agents", "processes") for path in (home / name).iterdir()] == []
     assert program.changed_files() == []
@@ -67,7 +67,7 @@ def test_a_confined_gemini_that_finds_no_key_is_refused_with_the_keyring_and_a_v
 ):
     put_on_path(monkeypatch)
     with scripted_model(lambda prompt: [program.ours("update_progress", {"note": "in"})]) as model:
-        session = Recorded(tmp_path, program.set_up(model), sandbox="required")
+        session = RecordedSession(tmp_path, program.set_up(model), sandbox="required")
         (Path.home() / ".gemini/.env").unlink()
         message = refused("login_required", session.run)
         monkeypatch.setenv("GEMINI_API_KEY", KEY)

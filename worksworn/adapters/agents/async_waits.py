@@ -1,4 +1,4 @@
-"""Ways to wait that keep the host's event loop free and its cancellations safe."""
+"""Asyncio functions that avoid blocking the host's event loop, and that protect cleanup from cancellation."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,13 +9,13 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def load(module: str) -> None:
-    """Import on another thread, so that the ``import`` statement that follows costs nothing."""
+async def import_in_thread(module: str) -> None:
+    """Import a module on another thread, so that a later ``import`` statement does not block the event loop."""
     await asyncio.to_thread(import_module, module)
 
 
-async def on_its_own_thread(call: Callable[[], T]) -> T:
-    """For a call that takes seconds: a few of those would fill the loop's own threads, which are the host's."""
+async def run_in_new_thread(call: Callable[[], T]) -> T:
+    """Run a slow call on a dedicated thread, so that it does not occupy the host's default thread pool."""
     threads = ThreadPoolExecutor(1)
     try:
         return await asyncio.wrap_future(threads.submit(call))
@@ -23,8 +23,8 @@ async def on_its_own_thread(call: Callable[[], T]) -> T:
         threads.shutdown(wait=False)
 
 
-async def to_the_end(work: Awaitable[T]) -> T:
-    """Finish bounded ``work`` however often the caller is cancelled, and only then be cancelled."""
+async def run_to_completion(work: Awaitable[T]) -> T:
+    """Await ``work`` even if the caller is cancelled, then re-raise the cancellation. ``work`` must be bounded."""
     task = asyncio.ensure_future(work)
     cancelled: asyncio.CancelledError | None = None
     while not task.done():

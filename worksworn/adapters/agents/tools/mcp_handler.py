@@ -1,4 +1,7 @@
-"""Answers one MCP request from a session's tools. A refusal reaches the model with its text."""
+"""Handles one MCP request for a session's tools.
+
+A refusal is returned to the model as an error result with its text.
+"""
 
 import json
 
@@ -7,14 +10,14 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
-from worksworn.adapters.agents.presets.preset import SERVER
+from worksworn.adapters.agents.presets.preset import SERVER_NAME
 from worksworn.adapters.agents.tools.toolbox import Toolbox
 from worksworn.domain import limits
 from worksworn.domain.errors import WorkswornError
 
 
 async def serve_mcp(toolbox: Toolbox, scope: Scope, receive: Receive, send: Send) -> None:
-    # Nothing is kept between requests, so nothing has to outlive one.
+    # The server is stateless, so each request can have its own short-lived transport.
     transport = StreamableHTTPSessionManager(
         _server(toolbox), json_response=True, stateless=True, max_request_body_size=limits.TOOL_CALL_BYTES
     )
@@ -35,7 +38,7 @@ def _server(toolbox: Toolbox) -> Server[object]:
         except WorkswornError as error:
             return _result(f"{error.code}: {error.message}", is_error=True)
 
-    return Server(SERVER, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 def _result(text: str, *, is_error: bool) -> types.CallToolResult:
