@@ -10,7 +10,7 @@ import worksworn as ww
 from tests.coordinator.support import job
 from tests.engine.agents import hand_in, step, titled
 from tests.support import eventually
-from tests.web.browser.test_working import accept, follow, press
+from tests.web.browser.test_workflows import accept, follow, press
 
 
 async def ask(session):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import worksworn as ww
 from tests.engine.agents import evidence, hand_in, step
 from tests.support import eventually
-from tests.web.browser.test_working import follow, press, unfold
+from tests.web.browser.test_workflows import follow, press, unfold
 
 pytestmark = pytest.mark.full
 

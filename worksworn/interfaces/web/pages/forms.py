@@ -28,7 +28,7 @@ def new_task(site: Site, request: Request) -> Response:
     candidates |= {card.id: card.title for card in done if card.status == "done"}
     return site.page(
         request,
-        "new",
+        "new_task",
         title=query.get("title", ""),
         among=query.get("among", ""),
         parents=parents,

@@ -1,6 +1,6 @@
 // The keys that work on every page, and the scripts behind each kind of form.
 import "./board.js";
-import "./choices.js";
+import "./new_task.js";
 import "./notify.js";
 import "./review.js";
 import { all, on } from "./dom.js";
