@@ -1,4 +1,4 @@
-"""A client on real sockets, and a server on a thread of the test's process."""
+"""An HTTP client that uses real sockets, and a server that runs on a thread of the test's process."""
 
 import asyncio
 import http.client
@@ -39,7 +39,7 @@ def served(app):
 
 
 class Client:
-    """Every JSON answer that it gets is held against the OpenAPI document."""
+    """An API client that validates every JSON response against the OpenAPI document."""
 
     def __init__(self, url, token=TOKEN):
         self.url = url
@@ -47,7 +47,7 @@ class Client:
         self._connections = []
 
     def open(self, method, path, body=None, headers=None):
-        """A header of None is left out."""
+        """Send a request and return the unread response. A header whose value is ``None`` is omitted."""
         connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)
         self._connections.append(connection)
         headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}

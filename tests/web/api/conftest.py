@@ -10,7 +10,7 @@ from worksworn.interfaces.web.app import create_app
 
 @pytest.fixture
 def serve(project, start):  # noqa: F811
-    """Serves an engine with no runner. It asks for ``start`` so that the server stops before the engines close."""
+    """Serve an engine without a runner. This depends on ``start`` so that the server stops before the engines close."""
     with ExitStack() as stack:
 
         def serve(engine, workspace=project, **options):
@@ -26,14 +26,14 @@ def api(serve, engine):  # noqa: F811
 
 @pytest.fixture
 def launch(cli):
-    """Starts the real `worksworn serve`, and gives its process, what it printed and a client."""
+    """Yield a function that starts the real `worksworn serve` and returns its process, its JSON output and a client."""
     clients = []
 
     def launch():
         process = cli.start("serve", "--port", "0", "--json")
-        said = json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))
-        clients.append(Client(said["url"], said["token"]))
-        return process, said, clients[-1]
+        output = json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))
+        clients.append(Client(output["url"], output["token"]))
+        return process, output, clients[-1]
 
     yield launch
     for client in clients:

@@ -68,7 +68,7 @@ def test_a_blocked_subtask_is_retried_and_waived_and_its_task_cancelled(api, eng
     assert (engine.task(task).status, engine.task(task).subtasks[0].delivery) == ("cancelled", "waived")
 
 
-def test_an_approval_is_answered_and_the_flow_shows_who_waits(api, engine, agents, create):
+def test_a_permission_request_is_answered_and_the_flow_shows_who_waits(api, engine, agents, create):
     answers = []
 
     async def ask(session):
@@ -90,7 +90,7 @@ def test_an_approval_is_answered_and_the_flow_shows_who_waits(api, engine, agent
     assert answers == [True]
 
 
-def test_the_queue_is_paged_and_its_jobs_are_moved(api, engine, project):
+def test_the_queue_is_paged_and_its_jobs_are_cancelled_retried_and_abandoned(api, engine, project):
     def queued(name):
         commit(trees[name].path, {"same": name})
         return engine.worktrees.merge(trees[name].id, drain=False).job_id
@@ -145,11 +145,11 @@ def test_one_request_id_from_five_clients_has_one_effect(api):
         ({"type": "create_task", "title": "x" * 121}, "invalid_task", "the limit is 120"),
         ({"type": "create_task", "title": "T", "workspace": "a\0b"}, "invalid_path", "folder"),
         ({"type": "create_task", "title": "T", "workspace": "x" * 300}, "invalid_path", "folder"),
-        ({"type": "create_task", "title": "T", "budget": {"tokens": 10**400}}, "invalid_json", "past the limit"),
+        ({"type": "create_task", "title": "T", "budget": {"tokens": 10**400}}, "invalid_json", "over the limit"),
         (b'{"type": "create_task", "title": "T", "budget": {"cost": NaN}}', "invalid_json", "NaN"),
-        (b"", "invalid_json", "not JSON"),
-        (b'"\xff"', "invalid_json", "not JSON"),
-        pytest.param(b"[" * 60_000, "invalid_json", "not JSON", id="deep"),
+        (b"", "invalid_json", "Cannot parse"),
+        (b'"\xff"', "invalid_json", "Cannot parse"),
+        pytest.param(b"[" * 60_000, "invalid_json", "Cannot parse", id="deep"),
     ],
 )
 def test_a_malformed_action_is_named_and_changes_nothing(api, engine, body, code, named):
@@ -167,7 +167,7 @@ def keys_of(schema, schemas):
 
 
 def test_no_input_of_any_route_can_hold_a_command_line():
-    """A field that a command gains is taken over HTTP too. Before it is listed here, see that nothing runs it."""
+    """A new field of a command is accepted over HTTP too. Before you list it here, check that it is never executed."""
     harmless = """
         type request_id task_id subtask_id subtask_ids approval_id question_id job_id id parents commit
         title description objective acceptance text detail deps comment note reason name override_checks goals
@@ -190,7 +190,7 @@ def test_a_workspace_stays_within_the_roots(serve, start, project, tmp_path):
     api = serve(engine)
     task = api.act("create_task", title="Here")["task_id"]
 
-    # The last is a root, but its checkout reaches above it.
+    # The last path is an allowed root, but the top of its checkout is outside the roots.
     for path in str(outside), "../project-2", "link", "/", str(tmp_path / "missing"), str(outside / "inner"):
         assert api.refused_act("create_task", title="T", workspace=path) == (403, "outside_roots"), path
         assert api.refused_act("update_contract", task_id=task, workspace=path) == (403, "outside_roots"), path
@@ -207,7 +207,7 @@ def test_what_does_not_exist_is_404_and_a_wrong_method_405(api):
 
 
 class Log(SqliteLog):
-    """The real log, which calls ``before`` ahead of each write."""
+    """The real log, except that it calls ``before`` before each write."""
 
     def append(self, *arguments):
         self.before()
@@ -254,7 +254,7 @@ def test_markup_and_terminal_escapes_come_back_as_json_text(api, engine, agents)
     assert listener.take(1)[0]["data"]["title"] == text
 
 
-AWKWARD = {
+EDGE_CASES = {
     "string": ["", "a\0b", "\ud800", "\udc80", "--help", "../..", "x" * 5000],
     "integer": [-1, 0, 2**53],
     "number": [-1, 1e308],
@@ -264,7 +264,7 @@ AWKWARD = {
 
 
 def variants(schema, schemas):
-    """Values that fit the schema, each awkward in one place."""
+    """Return values that match the schema, each with an edge case in one field."""
     schema = schemas.get(schema.get("$ref", "").rpartition("/")[2], schema)
     if "anyOf" in schema:
         return [value for option in schema["anyOf"] for value in variants(option, schemas)]
@@ -274,10 +274,10 @@ def variants(schema, schemas):
         return [{**least, name: value} for name, values in options.items() for value in values]
     if "items" in schema:
         return [[value] for value in variants(schema["items"], schemas)]
-    return schema.get("enum") or ([schema["const"]] if "const" in schema else AWKWARD[schema["type"]])
+    return schema.get("enum") or ([schema["const"]] if "const" in schema else EDGE_CASES[schema["type"]])
 
 
-def test_no_awkward_value_in_any_field_of_any_action_makes_the_server_fail(api, engine, create):
+def test_no_edge_case_in_any_field_of_any_action_makes_the_server_fail(api, engine, create):
     document = openapi.document()
     actions = document["paths"]["/api/action"]["post"]["requestBody"]["content"]["application/json"]["schema"]["oneOf"]
     reviewed, approved = (create(engine, step("one"), final_check=False) for _ in range(2))
@@ -290,8 +290,8 @@ def test_no_awkward_value_in_any_field_of_any_action_makes_the_server_fail(api, 
     for action in actions:
         usual = {"title": "T", "comment": "C", "task_id": targets.get(action["title"], ready)}
         for body in variants(action, document["components"]["schemas"]):
-            # The longest text stands in for each required one that is not under test.
-            body |= {name: usual[name] for name in usual if body.get(name) == AWKWARD["string"][-1]}
+            # `variants` fills each other required text field with the longest text. Replace that with a valid value.
+            body |= {name: usual[name] for name in usual if body.get(name) == EDGE_CASES["string"][-1]}
             status, code = api.refusal("POST", "/api/action", body)
             failures += [(code, json.dumps(body)[:200])] * (status >= 500)
 

@@ -31,20 +31,20 @@ def test_no_route_answers_without_the_token(serve, engine, given):
 
 def test_a_browser_that_is_signed_out_or_lost_gets_a_page_and_a_script_the_error_document(serve, engine, project):
     api = serve(engine, pages=pages.routes(engine, project))
-    stranger = {"Accept": "text/html,*/*", "Authorization": None}
+    signed_out = {"Accept": "text/html,*/*", "Authorization": None}
 
     for path, headers, status, words in (
-        ("/inbox", stranger, 401, "Open the link that"),
-        ("/nothing", {"Accept": "text/html"}, 404, "There is nothing here"),
+        ("/inbox", signed_out, 401, "Open the link that <code>worksworn serve</code> printed"),
+        ("/nothing", {"Accept": "text/html"}, 404, "Page not found"),
     ):
         response = api.open("GET", path, headers=headers)
         assert (response.status, response.headers.get_content_type()) == (status, "text/html")
         assert words.lower() in response.read().decode().lower()
-    assert [api.open("GET", f"/static/{name}", headers=stranger).status for name in ("base.css", "api.js")] == [
+    assert [api.open("GET", f"/static/{name}", headers=signed_out).status for name in ("base.css", "api.js")] == [
         200,
         401,
     ]
-    assert api.refusal("GET", "/api/state", headers=stranger) == (401, "unauthorized")
+    assert api.refusal("GET", "/api/state", headers=signed_out) == (401, "unauthorized")
 
 
 def test_the_link_moves_its_token_into_a_cookie_that_scripts_cannot_read(api):

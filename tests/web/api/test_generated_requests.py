@@ -1,4 +1,4 @@
-"""schemathesis makes requests from the OpenAPI document, valid and not, against a server with a task in review."""
+"""Fuzzes the API with valid and invalid requests that schemathesis generates from the OpenAPI document."""
 
 import json
 import subprocess
@@ -14,7 +14,7 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 
 
 def narrowed(document, task):
-    """Left to chance, hardly a request would name a task or a folder that exists."""
+    """Restrict ids and folders to ones that exist, which random requests would almost never name."""
     known = {"task_id": [task.id], "subtask_id": [task.subtasks[0].id], "workspace": ["."], "parents": [[]]}
     actions = document["paths"]["/api/action"]["post"]["requestBody"]["content"]["application/json"]["schema"]["oneOf"]
     for schema in *actions, document["components"]["schemas"]["DeliveryInput"]:
@@ -26,7 +26,7 @@ def narrowed(document, task):
 @pytest.mark.parametrize(
     ("token", "selection", "examples"),
     [
-        # The stream never ends, and the other two have runs of their own.
+        # The event stream never ends, and the webhook and the actions are tested separately below.
         (TOKEN, "--exclude-path-regex=^/api/(events|hook|action)$", 20),
         (TOKEN, "--include-path=/api/action", 200),
         (WEBHOOK_TOKEN, "--include-path=/api/hook", 30),

@@ -29,8 +29,8 @@ def test_serve_runs_a_task_to_its_landing_and_a_session_gets_no_way_in(cli, laun
     """
     cli.script({"Export": inside})
     cli.env = {"WORKSWORN_TOKEN": "given-token", "WORKSWORN_WEBHOOK_TOKEN": "hook-token"}
-    _, said, api = launch()
-    assert said["link"] == f"{said['url']}/?token=given-token"
+    _, output, api = launch()
+    assert output["link"] == f"{output['url']}/?token=given-token"
 
     task = api.act("create_task", title="Export", confirm=True, planner=False, final_check=False)["task_id"]
     eventually((tmp_path / "started").exists)
@@ -57,24 +57,24 @@ def test_serve_stops_cleanly_under_a_listener_that_never_reads(cli, launch, proj
             engine.send(
                 ww.CreateTask("T", description="é" * 32_000, workspace=str(project), git=False, auto_decompose=False)
             )
-    process, said, api = launch()
+    process, output, api = launch()
     api.listen("/api/events?after=0")
     api.listen()
 
     process.send_signal(signal.SIGTERM)
 
     assert (*process.communicate(timeout=60), process.returncode) == ("", "", 0)
-    assert len(said["token"]) > 40
+    assert len(output["token"]) > 40
 
 
 def test_serve_fires_its_schedules_and_warns_of_a_bad_one(cli, launch):
     cli.script({}, f'webhook_token = "from-the-file"\n{SCHEDULES}')
-    process, said, api = launch()
+    process, output, api = launch()
 
     (card, *_) = eventually(lambda: api.get("/api/state")["columns"][0]["cards"])
 
-    assert (card["title"], said["schedules"]) == ("Look around", ["often"])
-    assert "'wrong' is left out" in process.stderr.readline()
+    assert (card["title"], output["schedules"]) == ("Look around", ["often"])
+    assert "'wrong' will not run" in process.stderr.readline()
     Client(api.url, "from-the-file").done("POST", "/api/hook", {"title": "T", "auto_decompose": False})
 
 

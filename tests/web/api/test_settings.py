@@ -111,6 +111,6 @@ def test_bad_settings_and_templates_are_not_stored(api, engine, route, body, cod
     assert engine.position == 0
 
 
-def test_only_a_person_changes_them(engine):
+def test_only_the_user_changes_settings_and_templates(engine):
     for command in ww.ChangeSettings(max_sessions=9), ww.ChangeTemplates(()):
         refused("forbidden", engine.send, command, actor=ww.Actor("agent", "x1"))

@@ -27,7 +27,7 @@ class Log(SqliteLog):
 
 @pytest.fixture
 def write(start, project):
-    """Adds one event, through an engine of its own."""
+    """Return a function that appends one event per call, through a separate engine."""
     writer = start()
 
     def write(description="", times=1):
@@ -86,7 +86,7 @@ def test_a_listener_that_does_not_read_costs_little_and_later_gets_everything(en
         return found
 
     async def listen():
-        shared = sse.Feed(engine)
+        shared = sse.EventBroadcaster(engine)
         async with aclosing(shared.listen(0)) as slow, aclosing(shared.listen(0)) as quick:
             await anext(slow)
             tracemalloc.start()
@@ -104,12 +104,12 @@ def test_a_listener_that_does_not_read_costs_little_and_later_gets_everything(en
 
 
 def test_a_quiet_stream_shows_that_it_is_alive(api, monkeypatch):
-    monkeypatch.setattr(sse, "HEARTBEAT_S", 0.01)
+    monkeypatch.setattr(sse, "KEEPALIVE_S", 0.01)
 
     assert api.listen().response.readline().startswith(b":")
 
 
-def test_a_log_that_cannot_be_read_ends_the_stream_until_it_is_mended(serve, start, write, tmp_path):
+def test_a_log_that_cannot_be_read_ends_the_stream_until_it_is_fixed(serve, start, write, tmp_path):
     log = Log(tmp_path / "home")
     api = serve(start(log=log))
     listener = api.listen()

@@ -27,10 +27,10 @@ def test_the_webhook_is_off_until_it_has_a_token_and_takes_no_other(serve, engin
 
 def test_a_redelivery_creates_nothing_even_after_a_restart(serve, start, engine):
     def deliver(api, key):
-        return api.done("POST", "/api/hook", {"title": "Mend the build"}, {**SENDER, "Idempotency-Key": key})["task_id"]
+        return api.done("POST", "/api/hook", {"title": "Fix the build"}, {**SENDER, "Idempotency-Key": key})["task_id"]
 
     first, second = (serve(opened, webhook_token=WEBHOOK_TOKEN) for opened in (engine, start()))
-    first.act("create_task", request_id="k1", title="A person's")
+    first.act("create_task", request_id="k1", title="The user's")
 
     assert deliver(first, "k1") == deliver(first, "k1") == deliver(second, "k1") != deliver(second, "k2")
     changed = second.refusal("POST", "/api/hook", {"title": "Else"}, {**SENDER, "Idempotency-Key": "k1"})
@@ -53,7 +53,7 @@ def test_the_webhook_takes_listed_fields_only_and_confirms_nothing(serve, engine
 
 
 class Server:
-    """A timetable on a clock that the test moves."""
+    """Runs schedules on a clock that the test controls."""
 
     def __init__(self, engine, workspace, at):
         self.engine, self.reports = engine, []
@@ -110,7 +110,7 @@ def test_a_server_that_slept_makes_up_the_last_hour_and_says_what_it_skips(serve
     slept.tick("2027-01-05T09:10:00Z")
 
     assert slept.fired() == ["2027-01-05T08:30Z", "2027-01-05T09:00Z"]
-    assert ["skips" in report for report in slept.reports] == [True]
+    assert ["skipped" in report for report in slept.reports] == [True]
 
     yearly = server("0 0 1 1 *", "2027-01-04T08:59:00Z")
     yearly.tick("2027-01-05T09:10:00Z")
@@ -151,7 +151,7 @@ def test_clocks_that_change_at_midnight_or_off_the_hour_are_followed_too(server,
 
 
 @pytest.mark.parametrize(
-    ("fields", "said"),
+    ("fields", "expected"),
     [
         ({"cron": "0 0 */31 2 1#5"}, "never due"),
         ({"cron": "61 * * * *"}, "Bad minute"),
@@ -164,7 +164,7 @@ def test_clocks_that_change_at_midnight_or_off_the_hour_are_followed_too(server,
         ({"title": ""}, "the title is empty"),
     ],
 )
-def test_a_bad_schedule_is_reported_and_the_rest_run(server, fields, said):
+def test_a_bad_schedule_is_reported_and_the_rest_run(server, fields, expected):
     bad = ww.Schedule(**{"cron": "* * * * *", "timezone": "UTC", "title": "Bad", **fields})
     both = server("* * * * *", "2027-01-04T09:00:00Z", others={"bad": bad})
     both.tick("2027-01-04T09:00:01Z")
@@ -172,7 +172,7 @@ def test_a_bad_schedule_is_reported_and_the_rest_run(server, fields, said):
 
     (report,) = both.reports
     assert "'bad'" in report
-    assert said in report
+    assert expected in report
     assert [task.title for task in created(both.engine)] == ["Tidy"]
 
 

@@ -203,7 +203,7 @@ def test_an_artifact_that_is_a_symlink_out_of_the_workspace_is_not_served(
         path.unlink()
         path.symlink_to(outside)
 
-    # A host's report is not checked against any folder, so these do reach the evidence.
+    # Evidence from a host is not checked against any folder, so these paths are stored.
     hosted, paths = create(engine, step("one"), git=False, final_check=False), ("link", str(outside), "a\0b", "x" * 300)
     lease = engine.claims.take("host")
     claims = attrs.evolve(evidence(lease.brief), artifacts=tuple(map(ww.Artifact, paths)))

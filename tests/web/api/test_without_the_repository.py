@@ -1,4 +1,4 @@
-"""A server that shares the log, on a machine that has none of its repositories."""
+"""A server that shares the log, on a machine that has no clone of the repository."""
 
 import worksworn as ww
 from tests.engine.agents import settle, step
@@ -25,7 +25,7 @@ def test_all_but_the_diff_is_shown_and_a_review_can_be_decided(serve, engine, cr
         assert {response.status for response in shown.values()} == {200}
         assert b"The repository is not on this machine" in shown[f"/tasks/{task}/changes"].read()
         assert conflict.integration_worktree
-        assert b"Its markers are not on this machine" in shown["/queue"].read()
+        assert b"The conflict worktree is not on this machine" in shown["/queue"].read()
         for route in "changes", "diff?path=one.txt":
             assert api.refusal("GET", f"/api/tasks/{task}/{route}") == (409, "repo_unreachable")
         api.act("approve_task", task_id=task)

@@ -20,7 +20,7 @@ TABS = "contract", "plan", "flow", "review", "changes", "artifacts"
 
 
 class Background:
-    """Stays inside an async context manager, on a thread, until ``end``."""
+    """Keeps an async context manager open on its own thread until ``end`` is called."""
 
     def __init__(self, context):
         entered = Future()
@@ -52,7 +52,7 @@ class Board:
 
     @asynccontextmanager
     async def _running(self):
-        """The runner is made on the thread whose loop it will use."""
+        """Create the runner inside the context, so that it is created on the thread whose event loop it uses."""
         async with self.engine.runner():
             yield
 
@@ -71,11 +71,11 @@ class Board:
         return self.engine.send(ww.CreateTask(title, **options)).id
 
     def reaches(self, task_id, status, round=None):
-        def there():
+        def in_status():
             task = self.engine.task(task_id)
             return task.status == status and round in (None, task.round) and task
 
-        return eventually(there)
+        return eventually(in_status)
 
     def in_review(self, title="Export", **options):
         return self.reaches(self.create(title, **options), "review")

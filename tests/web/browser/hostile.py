@@ -1,4 +1,4 @@
-"""Tasks with markup, a script link and a terminal escape in every field that a person or an agent writes."""
+"""Tasks with markup, a script link and a terminal escape in every field that a user or an agent writes."""
 
 import worksworn as ww
 from tests.support import eventually, write
@@ -63,7 +63,7 @@ async def _give_up(session):
 
 
 def fill(board):
-    """Returns the address of every page that shows any of it."""
+    """Create the tasks, and return the path of every page that shows any of their fields."""
     engine = board.engine
     board.agents.acts |= {"planner": _plan, marked("step"): _work, "final-check": _work, "Ask": _ask, "Stop": _give_up}
     texts = {name: marked(name) for name in ("description", "objective", "model", "origin")}

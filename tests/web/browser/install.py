@@ -1,4 +1,4 @@
-"""Gets what the browser tests need: Chromium, unless one is on PATH, and axe-core. Repeating it costs nothing."""
+"""Installs what the browser tests need: Chromium, unless it is on PATH, and axe-core. It is safe to run again."""
 
 import os
 import shutil
@@ -18,18 +18,18 @@ def chromium() -> str | None:
 
 def _install_chromium() -> None:
     if not (shutil.which("apt-get") and os.geteuid() == 0):
-        sys.exit("there is no chromium on PATH; install it, for example with `sudo apt-get install chromium`")
-    quietly = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-    subprocess.run(["apt-get", "update", "-qq"], env=quietly, check=True)
+        sys.exit("Chromium is not on PATH. Install it, for example with `sudo apt-get install chromium`.")
+    environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    subprocess.run(["apt-get", "update", "-qq"], env=environment, check=True)
     packages = "chromium", "fonts-dejavu-core"
     subprocess.run(
-        ["apt-get", "install", "-qq", "--yes", "--no-install-recommends", *packages], env=quietly, check=True
+        ["apt-get", "install", "-qq", "--yes", "--no-install-recommends", *packages], env=environment, check=True
     )
 
 
 def _install_axe() -> None:
     if not shutil.which("npm"):
-        sys.exit("axe-core comes from npm, which is not on PATH; install Node.js")
+        sys.exit("Cannot install axe-core: npm is not on PATH. Install Node.js.")
     CACHE.mkdir(parents=True, exist_ok=True)
     options = "--prefix", CACHE, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel", "error"
     subprocess.run(["npm", "install", *options, f"axe-core@{AXE_VERSION}"], check=True)

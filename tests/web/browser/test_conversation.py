@@ -1,4 +1,4 @@
-"""A coordinator's task on the board: an open plan, and workers that stop one at a time."""
+"""A coordinator's task on the board: its plan is open, and each worker is blocked and resumed separately."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +26,7 @@ async def give_up(session):
 
 @pytest.fixture
 def task_id(board):
-    """A conversation whose worker `export` has asked the person a question."""
+    """Return the task of a conversation whose worker `export` has asked the user a question."""
     board.agents.acts |= {"export": ask, "mine": give_up}
     conversation = board.engine.conversation(board.project, confirmed_by=ww.Actor("human"))
     # Playwright may have an event loop on this thread.
@@ -38,7 +38,7 @@ def task_id(board):
 
 def test_a_question_marks_its_card_and_the_plan_says_that_it_is_open(board, task_id):
     assert "Needs you" in board.html("/")
-    for words in "A worker asks you", "Which format?", "Open plan", "may delegate more", "Close the plan":
+    for words in "Question from a worker", "Which format?", "Open plan", "may delegate more", "Close the plan":
         assert words in board.html(f"/tasks/{task_id}/plan")
 
 
@@ -49,18 +49,18 @@ def test_each_answer_goes_to_one_worker_and_closing_the_plan_brings_review(board
     engine.send(ww.EditSubtasks(task_id, add=(step("mine"),)))
     page = visit(f"/tasks/{task_id}/plan")
     page.get_by_label("Sessions").fill("20")
-    press(page, "Raise the limit and go on")
-    mine = page.locator(".ask", has_text="No network.")
+    press(page, "Raise the limit and continue")
+    mine = page.locator(".callout", has_text="No network.")
     mine.wait_for()
     del board.agents.acts["mine"]
     press(mine, "Retry")
     eventually(lambda: titled(engine.task(task_id), "mine").delivery)
     assert len(board.agents.of("export")) == 1
 
-    page.get_by_role("region", name="A worker asks you").get_by_label("Your answer").fill("Use CSV.")
+    page.get_by_role("region", name="Question from a worker").get_by_label("Your answer").fill("Use CSV.")
     press(page, "Answer")
-    expect(page.locator(".ask")).to_contain_text("All that was asked for so far is done")
+    expect(page.locator(".callout")).to_contain_text("All subtasks so far are done")
     press(page, "Close the plan")
-    accept(page, "its next delegation opens another task")
+    accept(page, "its next delegation will create a new task")
     follow(page, "Open the review")
     expect(page.locator("#subtask-evidence").get_by_text("export")).to_be_visible()

@@ -1,4 +1,4 @@
-"""What must hold on every page: markup stays text, axe-core finds nothing serious, and a phone is wide enough."""
+"""Checks for every page: markup is escaped, axe-core finds no serious problem, and the page fits a phone's width."""
 
 import json
 
@@ -10,7 +10,7 @@ from tests.web.browser.board import TABS
 
 pytestmark = pytest.mark.full
 
-UNFOLD = "document.querySelectorAll('details').forEach((fold) => (fold.open = true))"
+EXPAND_ALL = "document.querySelectorAll('details').forEach((fold) => (fold.open = true))"
 AUDIT = """async (only) => {
   const { violations, passes } = await axe.run({ resultTypes: ["violations"], ...(only && { runOnly: only }) });
   if (!passes.some((rule) => rule.id === "color-contrast")) return ["no contrast was measured"];
@@ -30,21 +30,21 @@ def test_markup_runs_nothing_and_loads_nothing(board, visit):
         if path.endswith("/changes"):
             page.locator("[data-line]").first.click()
             page.keyboard.insert_text(hostile.MARKUP)
-            expect(page.locator("#remarks")).to_contain_text(f"{hostile.FILE}:1 \"'></textarea><img")
+            expect(page.locator("#line-comments")).to_contain_text(f"{hostile.FILE}:1 \"'></textarea><img")
             page.get_by_role("button", name="Cancel task").click()
             assert page.locator("img").count() == 0
 
     assert [field for field in hostile.FIELDS if field + hostile.SHOWN not in shown] == []
 
 
-def test_the_demo_is_lively_and_each_of_its_pages_is_accessible(cli, tab, tmp_path):
+def test_the_demo_has_tasks_in_every_state_and_accessible_pages(cli, tab, tmp_path):
     assert install.AXE.is_file(), f"axe-core {install.MISSING}"
     cli.env = {"TMPDIR": str(tmp_path)}
     served = json.loads(cli.start("demo", "--serve", "--json").stdout.readline())
     tab.goto(served["link"])
     for column, state in ("todo", "Ready"), ("review", "Review"), ("done", "Not landed"):
         expect(tab.locator(f"#column-{column}")).to_contain_text(state)
-    for state in "Blocked", "Asks permission", "In progress":
+    for state in "Blocked", "Needs permission", "In progress":
         expect(tab.locator("#column-in-progress .badge", has_text=state)).to_have_count(1)
     export, search, stock, receipts = (
         tab.get_by_role("link", name=name).get_attribute("href") for name in ("CSV", "Search", "stock", "receipt")
@@ -52,14 +52,14 @@ def test_the_demo_is_lively_and_each_of_its_pages_is_accessible(cli, tab, tmp_pa
     tab.goto(served["url"] + receipts)
     paths = ["/?select=1", "/?search=nothing", "/inbox", "/queue", "/lineage", "/stats", "/settings", "/new"]
     paths += [*(f"{export}/{name}" for name in TABS), search, f"{stock}/plan", f"{stock}/contract", "/tasks/nothing"]
-    paths += [tab.get_by_role("link", name="Open it alone").get_attribute("href")]
+    paths += [tab.get_by_role("link", name="Open the transcript").get_attribute("href")]
     tab.add_init_script(path=install.AXE)
     found = []
 
     def audit(name):
         tab.emulate_media(color_scheme="light")
         found.extend((name, "light", problem) for problem in tab.evaluate(AUDIT, None))
-        # The markup is the same in both, so only its colours can differ.
+        # Both themes have the same markup, so check only the colours of the dark one.
         tab.emulate_media(color_scheme="dark")
         found.extend(
             (name, "dark", problem) for problem in tab.evaluate(AUDIT, ["color-contrast", "link-in-text-block"])
@@ -67,7 +67,7 @@ def test_the_demo_is_lively_and_each_of_its_pages_is_accessible(cli, tab, tmp_pa
 
     for path in paths:
         tab.goto(served["url"] + path)
-        tab.evaluate(UNFOLD)
+        tab.evaluate(EXPAND_ALL)
         if path.endswith("/changes"):
             tab.locator("[data-line]").first.press("Enter")
         audit(path)

@@ -1,4 +1,4 @@
-"""A page follows the engine, and takes nothing from the person while it does."""
+"""Live updates: a page follows the engine without losing the user's typing, focus or scroll position."""
 
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +7,7 @@ import worksworn as ww
 
 pytestmark = pytest.mark.full
 
-STANCE = """() => {
+INPUT_STATE = """() => {
   const field = document.activeElement;
   return [field.ariaLabel, field.value, field.selectionStart, field.selectionEnd, scrollY];
 }"""
@@ -33,11 +33,26 @@ def test_an_action_whose_answer_was_lost_is_not_done_twice(board, visit):
     page.get_by_label("Title").fill("Only once")
 
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    expect(page.get_by_role("alert")).to_contain_text("did not respond")
     page.keyboard.press("Enter")
 
     expect(page.get_by_role("heading", level=1)).to_have_text("Only once")
     assert sum(column.total for column in board.engine.board().columns) == 1
+
+
+def test_a_refusal_and_the_connection_notice_show_code_spans(visit):
+    page = visit("/new")
+    error = {"code": "invalid_task", "message": "Run `make <b>` <i>first</i>."}
+    page.route("**/api/action", lambda route: route.fulfill(status=400, json={"error": error}))
+    page.get_by_label("Title").fill("Refused")
+
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("alert")).to_have_text("Run make <b> <i>first</i>.")
+    expect(page.get_by_role("alert").locator("*")).to_have_text(["make <b>"])
+    page.context.clear_cookies()
+    page.keyboard.press("Enter")
+    expect(page.locator("#connection code")).to_have_text("worksworn serve")
 
 
 def test_a_live_update_keeps_typing_focus_selection_scroll_and_folds(board, visit):
@@ -51,14 +66,14 @@ def test_a_live_update_keeps_typing_focus_selection_scroll_and_folds(board, visi
     page.get_by_label("Comment on line 120", exact=True).press("Enter")
     page.keyboard.type("Why this line?")
     page.keyboard.press("Shift+ArrowLeft")
-    before = page.evaluate(STANCE)
+    before = page.evaluate(INPUT_STATE)
 
     board.engine.send(ww.RaiseMaxRounds(task.id, 5))
     board.create("Another", auto_decompose=False)
     expect(page.locator(".crumbs")).to_contain_text("Round 1 of 5")
     expect(page.locator("#waiting")).to_have_text("2")
 
-    assert page.evaluate(STANCE) == before
+    assert page.evaluate(INPUT_STATE) == before
     assert (before[:4], before[4] > 1000) == (["Comment on b.txt:120", "Why this line?", 13, 14], True)
     expect(page.locator("[data-path='a.txt']")).to_be_hidden()
     expect(page.get_by_label("What should change?")).to_be_visible()
@@ -82,7 +97,7 @@ def test_a_sent_comment_does_not_come_back_in_the_next_round(board, visit):
     page.route("**/api/action", answer_late)
     page.locator(".rejecting > summary").click()
     page.get_by_label("What should change?").fill("Again.")
-    page.get_by_role("button", name="Send it back").click()
+    page.get_by_role("button", name="Reject task").click()
 
     page.get_by_role("link", name="Open the review").click()
     page.locator("html[data-live=yes]").wait_for()
@@ -107,9 +122,9 @@ def test_search_narrows_the_board_as_it_is_typed_and_focus_follows_a_card(board,
 
 def test_only_what_is_new_since_opting_in_is_notified(board, visit, tab):
     tab.context.grant_permissions(["notifications"])
-    tab.add_init_script("""window.told = [];
+    tab.add_init_script("""window.notified = [];
         window.Notification = class extends Notification {
-          constructor(title, options) { super(title, options); told.push(`${title}: ${options.body}`); }
+          constructor(title, options) { super(title, options); notified.push(`${title}: ${options.body}`); }
         };""")
     page = visit("/settings")
     board.in_review("Before")
@@ -117,7 +132,7 @@ def test_only_what_is_new_since_opting_in_is_notified(board, visit, tab):
 
     page.get_by_label("Notify me").check()
     expect(page.locator("#toasts")).to_contain_text("Notifications are on")
-    board.in_review("After")
+    after = board.in_review("After")
 
-    page.wait_for_function("() => told.length")
-    assert page.evaluate("told") == ["Ready for review: After is ready for review"]
+    page.wait_for_function("() => notified.length")
+    assert page.evaluate("notified") == [f"Ready for review: {board.engine.inbox(task_id=after.id)[0].summary}"]

@@ -1,4 +1,4 @@
-"""A long usage limit, and the final check's findings, at the board."""
+"""How the board shows usage limits, an unknown model and the final check's findings."""
 
 import time
 
@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import worksworn as ww
 from tests.engine.agents import evidence, hand_in, step
 from tests.support import eventually
-from tests.web.browser.test_workflows import follow, press, unfold
+from tests.web.browser.test_workflows import as_displayed, expand, follow, press
 
 pytestmark = pytest.mark.full
 
@@ -22,7 +22,7 @@ def test_a_long_usage_limit_is_in_the_inbox_and_a_retry_ends_it(board, visit):
     board.agents.acts["Export"] = limited
     task = board.reaches(board.create(), "blocked")
     page = visit("/inbox")
-    expect(page.locator(".ask")).to_contain_text("is at its usage limit")
+    expect(page.locator(".callout")).to_contain_text(as_displayed(task.blocked_reason), ignore_case=True)
     expect(page.get_by_role("link", name="Change the agent or folder")).to_be_visible()
 
     press(page, "Retry")
@@ -43,7 +43,7 @@ def test_the_review_and_the_contract_form_have_the_users_words_and_a_failed_veri
     board.agents.acts = {"planner": planner, "final-check": final_check}
     task = board.reaches(board.create(planner=True, acceptance=(theirs, "It is typed"), auto_start=False), "ready")
     page = visit(f"/tasks/{task.id}/contract")
-    unfold(page, "Edit the contract")
+    expand(page, "Edit the contract")
     expect(page.locator("textarea[name=acceptance]")).to_have_value(f"{theirs}\nIt is typed")
 
     press(page, "Start")
@@ -64,13 +64,13 @@ def test_a_short_wait_is_on_the_tasks_page_where_it_is_ended_or_the_task_is_move
     board.agents.acts["Export"] = limited
     task = board.create(agent="first")
     page = visit(f"/tasks/{task}/flow")
-    expect(page.locator("#wait")).to_contain_text("Waits for first")
+    expect(page.locator("#wait")).to_contain_text("Waiting for first")
 
-    press(page, "Try it now")
+    press(page, "Retry now")
     eventually(lambda: [session.ending for session in board.engine.task(task).sessions] == ["usage_limit"] * 2)
     page = visit(f"/tasks/{task}/flow")
     page.get_by_label("Another agent").fill("other")
-    press(page, "Move the task")
+    press(page, "Switch agent")
     press(page, "Confirm")
 
     assert board.reaches(task, "review").sessions[-1].agent == "other"
@@ -83,7 +83,7 @@ def test_a_model_that_blocks_a_task_is_emptied_in_the_contract(board, visit):
     board.agents.acts["Export"] = unknown
     task = board.reaches(board.create(model="nope"), "blocked")
     page = visit(f"/tasks/{task.id}/contract")
-    unfold(page, "Edit the contract")
+    expand(page, "Edit the contract")
     page.get_by_label("Model").fill("")
     press(page, "Save the contract")
 

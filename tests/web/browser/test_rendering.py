@@ -1,4 +1,4 @@
-"""What the server draws, read without a browser."""
+"""The HTML that the server renders, checked without a browser."""
 
 import re
 import tracemalloc
@@ -13,7 +13,8 @@ from tests.engine.agents import hand_in, step
 from tests.support import commit, eventually, git, write
 from tests.web.browser import hostile
 from tests.web.browser.board import TABS
-from worksworn.interfaces.web.pages import diffs, graph
+from worksworn.interfaces.web.code_spans import code_spans
+from worksworn.interfaces.web.pages import diffs, filters, graph
 from worksworn.interfaces.web.pages.markdown import markdown
 
 OVERVIEWS = "/", "/?select=1", "/inbox", "/queue", "/lineage", "/stats", "/settings", "/new"
@@ -45,13 +46,13 @@ def assert_inert(document):
 
 
 def test_an_empty_home_says_so_on_every_page(board):
-    said = ["No tasks yet", "No tasks yet", "Nothing waits", "No merge", "No task follows", "Nothing to count"]
+    said = ["No tasks yet", "No tasks yet", "inbox is empty", "No merges", "No follow-up tasks", "No statistics"]
 
-    for path, words in zip(OVERVIEWS, [*said, "Fix a bug", "No task is done yet"], strict=True):
+    for path, words in zip(OVERVIEWS, [*said, "Fix a bug", "No finished tasks yet"], strict=True):
         assert words in board.html(path)
 
 
-def test_every_tab_is_drawn_in_every_state_and_no_id_repeats(board):
+def test_every_tab_is_rendered_in_every_state_and_no_id_repeats(board):
     done, archived, unlanded = (board.in_review(title).id for title in ("Done", "Archived", "Unlanded"))
     for task_id in done, archived, unlanded:
         board.engine.send(ww.ApproveTask(task_id))
@@ -76,6 +77,48 @@ def test_markup_script_links_and_escapes_stay_text_in_every_field(board):
         assert_inert(document)
     shown = "".join(document.text for document in documents)
     assert [field for field in hostile.FIELDS if field + hostile.SHOWN not in shown] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("Run `worksworn retry t1`, or `x`.", "Run <code>worksworn retry t1</code>, or <code>x</code>."),
+        ("<b> `<i>&'` \x1b", "&lt;b&gt; <code>&lt;i&gt;&amp;&#39;</code> \\x1b"),
+        ("`\u202e{0}`", "<code>\\u202e{0}</code>"),
+        ("one ` here\nand ` here", "one ` here\nand ` here"),
+        ("```sh``` and ``", "```sh``` and ``"),
+    ],
+)
+def test_a_span_in_backticks_becomes_code_and_all_text_is_escaped(text, html):
+    assert code_spans(text) == html
+
+
+def test_block_reasons_and_flags_show_code_spans_and_a_requested_command_keeps_its_backticks(board):
+    text, html = "Try `make <b>` <i>", "Try <code>make &lt;b&gt;</code> &lt;i&gt;"
+
+    async def give_up(session):
+        await session.tools["report_blocker"].call({"reason": text})
+
+    async def ask(session):
+        await session.ask_permission(ww.PermissionRequest("Clean", "rm -rf `cat list`"))
+
+    board.agents.acts |= {"Stop": give_up, "Ask": ask}
+    task, asking = board.reaches(board.create("Stop", final_check=False), "blocked"), board.create("Ask")
+    eventually(lambda: board.engine.inbox(task_id=asking))
+
+    for path in "/", "/inbox", f"/tasks/{task.id}/plan":
+        assert (html in board.html(path), "`make" in board.html(path)) == (True, False), path
+    assert "rm -rf `cat list`" in board.html("/inbox")
+
+    board.engine.send(ww.WaiveSubtask(task.subtasks[0].id, text))
+    board.reaches(task.id, "review")
+    assert html in board.html(f"/tasks/{task.id}/review").partition('id="flags"')[2]
+
+
+def test_a_sentence_that_starts_with_a_file_name_is_not_capitalized():
+    texts = "it failed. Retry.", "worksworn.toml was edited", "src/a was deleted"
+
+    assert list(map(filters.sentence, texts)) == ["It failed. Retry.", *texts[1:]]
 
 
 def test_markup_in_an_address_stays_text(board):
@@ -187,13 +230,13 @@ def test_a_review_puts_artifacts_first_and_the_engines_checks_apart_from_claims(
         "Partial",
         "half of it",
         "Tests deleted",
-        "engine saw",
+        "Checks run by worksworn",
         "the real check",
-        "agent claims",
+        "agent reports",
         "my own run",
     )
     assert sorted(order, key=text.index) == list(order)
-    assert f"Deciding on commit {task.commit[:8]}" in text
+    assert f"Reviewing commit {task.commit[:8]}" in text
 
 
 def test_the_diff_since_a_rejection_has_only_the_rework(board):
@@ -239,9 +282,9 @@ def test_a_failed_landing_offers_a_follow_up_and_a_failed_merge_a_retry(board):
     board.engine.worktrees.merge(worktree.id, confirm=True)
     eventually(lambda: len(board.engine.inbox()) == 2)
 
-    for words in "Follow up to merge main", "Export.txt", "Merge past its failing checks":
+    for words in "Create a follow-up to merge main", "Export.txt", "Merge despite failing checks":
         assert words in board.html("/inbox")
-    assert "Merge past its failing checks" in board.html("/queue")
+    assert "Merge despite failing checks" in board.html("/queue")
 
 
 def test_an_item_that_is_settled_while_the_page_is_read_is_left_out(board, monkeypatch):
@@ -250,7 +293,7 @@ def test_an_item_that_is_settled_while_the_page_is_read_is_left_out(board, monke
     board.engine.send(ww.CancelTask(task.id))
     monkeypatch.setattr(board.engine, "inbox", lambda **_: stale)
 
-    assert "Nothing waits for you" in board.html("/inbox")
+    assert "Your inbox is empty" in board.html("/inbox")
 
 
 def test_lines_are_numbered_on_each_side_whatever_they_look_like(project):

@@ -1,4 +1,4 @@
-"""All that a person does at the board, done in Chromium."""
+"""Everything that a user does on the board, tested in Chromium."""
 
 import re
 
@@ -7,13 +7,13 @@ from playwright.sync_api import expect
 
 import worksworn as ww
 from tests.engine.agents import hand_in, hang, step
-from tests.support import commit, eventually, git, write
+from tests.support import commit, eventually, git, refused, write
 
 pytestmark = pytest.mark.full
 
 
 def follow(page, name):
-    """Goes by a link, to a page whose scripts have loaded."""
+    """Click a link, and wait until the new page has loaded its scripts."""
     with page.expect_navigation():
         page.get_by_role("link", name=name, exact=True).click()
 
@@ -30,8 +30,13 @@ def accept(page, consequence):
     page.locator("#confirm [value=yes]").click()
 
 
-def unfold(page, name):
+def expand(page, name):
     page.locator("summary", has_text=name).first.click()
+
+
+def as_displayed(message):
+    """Return a message from the engine without the backticks of its code spans."""
+    return message.replace("`", "")
 
 
 def task_on(page):
@@ -39,7 +44,7 @@ def task_on(page):
     return re.search(r"/tasks/(\w+)", page.url)[1]
 
 
-def test_a_task_goes_from_creation_through_an_approval_and_a_line_comment_to_landing(board, visit):
+def test_a_task_goes_from_creation_through_a_permission_request_and_a_line_comment_to_landing(board, visit):
     answers = []
 
     async def work(session):
@@ -56,10 +61,10 @@ def test_a_task_goes_from_creation_through_an_approval_and_a_line_comment_to_lan
     press(page, "Add a feature")
     press(page, "Create task")
     task_id = task_on(page)
-    expect(page.locator(".ask")).to_contain_text("write files and run commands")
+    expect(page.locator(".callout")).to_contain_text("write files and run commands")
     press(page, "Confirm")
 
-    expect(page.locator(".ask pre")).to_have_text("rm -rf build")
+    expect(page.locator(".callout pre")).to_have_text("rm -rf build")
     expect(page.locator("#waiting")).to_have_text("1")
     press(page, "Allow once")
     follow(page, "Open the review")
@@ -69,9 +74,9 @@ def test_a_task_goes_from_creation_through_an_approval_and_a_line_comment_to_lan
     page.keyboard.press("Enter")
     page.keyboard.type("Make it two.")
     follow(page, "Review")
-    unfold(page, "1 line comment")
+    expand(page, "1 line comment")
     page.get_by_label("What should change?").fill("Too cheap.")
-    press(page, "Send it back")
+    press(page, "Reject task")
 
     task = board.reaches(task_id, "review", 2)
     assert (answers, task.capability, len(task.contract.acceptance) > 1) == ([True], "feature", True)
@@ -99,13 +104,14 @@ def test_an_approval_is_of_the_commit_that_was_on_screen(board, visit):
     expect(page.locator("#commit")).to_have_text(newer.commit[:8])
     accept(page, task.commit[:8])
 
-    expect(page.locator("#toasts")).to_contain_text(f"not {task.commit}")
+    stale = refused("stale_approval", board.engine.send, ww.ApproveTask(task.id, commit=task.commit))
+    expect(page.locator("#toasts")).to_contain_text(as_displayed(stale), ignore_case=True)
     assert board.engine.task(task.id).status == "review"
 
     with page.expect_navigation():
         press(page, "Approve and follow up")
     page.get_by_label("Title").fill("More")
-    page.get_by_label("Search done tasks").fill("nothing like it")
+    page.get_by_label("Search finished tasks").fill("nothing like it")
     press(page, "Create task")
     assert board.engine.task(task_on(page)).parents == (task.id,)
 
@@ -119,7 +125,7 @@ def test_the_form_sends_its_folder_model_and_limits_and_shows_a_refusal_in_place
     expect(page.locator("#picker-path")).to_contain_text("notes")
     press(page, "Use this folder")
     page.get_by_label("Model").fill("small")
-    unfold(page, "Limits and steps")
+    expand(page, "Limits and workflow")
     page.get_by_label("Use git").uncheck()
     page.get_by_label("Keep it as a draft").check()
     page.get_by_label("Tokens").fill("5000")
@@ -139,24 +145,24 @@ def test_a_contract_and_a_plan_are_edited_and_started_and_the_task_cancelled(boa
     board.agents.acts["first"] = hang
     task = board.reaches(board.create(subtasks=(step("one"), step("two")), auto_start=False), "ready")
     page = visit(f"/tasks/{task.id}/contract")
-    unfold(page, "Edit the contract")
+    expand(page, "Edit the contract")
     page.get_by_role("textbox", name="Acceptance").fill("it is quick\nit is right")
     press(page, "Save the contract")
     expect(page.locator("#acceptance li")).to_have_text(["it is quick", "it is right"])
-    unfold(page, "Change the budget")
+    expand(page, "Change the budget")
     page.get_by_role("spinbutton", name="Sessions").fill("7")
     press(page, "Save the budget")
     expect(page.locator("#spent")).to_contain_text("0 of 7")
 
     follow(page, "Plan")
     one, two, new = (page.locator(f"#{name}") for name in (*(s.id for s in task.subtasks), "add-subtask"))
-    unfold(one, "Edit")
+    expand(one, "Edit")
     one.get_by_label("Title").fill("first")
     press(one, "Save subtask")
     expect(one.get_by_role("heading")).to_have_text("first")
     press(two, "Remove")
     accept(page, "no agent will do it")
-    unfold(page, "Add a subtask")
+    expand(page, "Add a subtask")
     new.get_by_label("Title").fill("last")
     new.get_by_label("Acceptance").fill("it ends")
     new.get_by_label("first").check()
@@ -171,7 +177,7 @@ def test_a_contract_and_a_plan_are_edited_and_started_and_the_task_cancelled(boa
     expect(page.locator("#confirm")).to_be_hidden()
     assert board.engine.task(task.id).status == "in-progress"
     press(page, "Cancel task")
-    accept(page, "Its sessions stop")
+    accept(page, "sessions stop")
     expect(page.locator("#status")).to_contain_text("Cancelled")
 
 
@@ -201,13 +207,13 @@ def test_each_kind_of_block_and_a_question_is_answered_in_the_inbox(board, visit
     press(asking, "Deny")
     noted.get_by_label("Your answer").fill("Use port 25.")
     page.keyboard.press("Control+Enter")
-    unfold(waived, "Go on without")
-    waived.get_by_label("Why it can be left out").fill("Not needed.")
+    expand(waived, "Continue without")
+    waived.get_by_label("Reason for waiving").fill("Not needed.")
     press(waived, "Waive")
     accept(page, "left out")
     spent.get_by_label("Sessions").fill("20")
-    press(spent, "Raise the limit and go on")
-    press(limited, "Raise the limit and go on")
+    press(spent, "Raise the limit and continue")
+    press(limited, "Raise the limit and continue")
     goal.get_by_role("checkbox", name="made").check()
     press(goal, "Retry")
 
@@ -227,13 +233,13 @@ def test_a_batch_acts_on_the_cards_that_it_fits(board, visit):
     follow(page, "Select")
 
     for title in "Good", "Fine", "Old":
-        page.get_by_label(f"Choose {title}").check()
+        page.get_by_label(f"Select {title}").check()
     press(page, "Approve 2")
     accept(page, board.engine.task(tasks["Good"]).commit[:8])
     expect(page.locator("#column-done .card")).to_have_count(3)
-    page.get_by_label("Choose Poor").check()
+    page.get_by_label("Select Poor").check()
     press(page, "Reject 1")
-    expect(page.get_by_role("alert")).to_contain_text("Write one comment")
+    expect(page.get_by_role("alert")).to_contain_text("Write a comment")
     page.get_by_label("Comment for a rejection").fill("Try harder.")
     press(page, "Reject 1")
     accept(page, "another round")
@@ -246,7 +252,7 @@ def test_a_batch_acts_on_the_cards_that_it_fits(board, visit):
     assert [board.engine.task(tasks[title]).status for title in ("Good", "Fine", "Old")] == ["done", "done", "archived"]
 
 
-def test_the_queue_is_steered_past_a_conflict(board, visit):
+def test_the_queue_is_moved_past_a_conflict(board, visit):
     engine = board.engine
     worktrees = [engine.worktrees.create(name, repo=board.project, into="worksworn/side") for name in "abcd"]
     for worktree in worktrees:
@@ -255,7 +261,7 @@ def test_the_queue_is_steered_past_a_conflict(board, visit):
     _, b, c, d = (engine.worktrees.status(worktree.id).merge.job_id for worktree in worktrees)
     page = visit("/queue")
 
-    expect(page.locator(f"#{b}")).to_contain_text("holds the lane")
+    expect(page.locator(f"#{b}")).to_contain_text("blocking the jobs behind it")
     press(page.locator(f"#{d}"), "Cancel")
     accept(page, "will not land")
     press(page.locator(f"#{b}"), "Abandon")
@@ -266,29 +272,29 @@ def test_the_queue_is_steered_past_a_conflict(board, visit):
     write(engine.queue.job(c).integration_worktree, {"same.txt": "a and c"})
     press(page, "Resolve")
 
-    expect(page.get_by_text("No merge is waiting")).to_be_visible()
+    expect(page.get_by_text("No merges are waiting")).to_be_visible()
     assert [engine.queue.job(job).state for job in (b, c, d)] == ["abandoned", "resolved", "cancelled"]
 
 
 def test_settings_templates_and_the_theme_are_changed(board, visit):
     page = visit("/settings")
-    page.get_by_label("Sessions at once").fill("2")
+    page.get_by_label("Parallel sessions").fill("2")
     page.get_by_label("Planner model").fill("large")
     press(page, "Save settings")
-    expect(page.locator("#toasts")).to_contain_text("in force")
+    expect(page.locator("#toasts")).to_contain_text("in effect")
     assert (board.engine.settings().max_sessions, board.engine.settings().roles["planner"].model) == (2, "large")
 
-    unfold(page, "New template")
+    expand(page, "New template")
     page.locator("#template-new").get_by_label("Name").fill("Release")
     press(page, "Add template")
     expect(page.locator("summary", has_text="Release")).to_be_visible()
-    unfold(page, "Clean up")
+    expand(page, "Clean up")
     press(page, "Delete")
-    accept(page, "no longer offered")
+    accept(page, "no longer be offered")
     eventually(
         lambda: [template.name for template in board.engine.templates()][2:] == ["Research a question", "Release"]
     )
-    press(page, "Restore the built-in ones")
+    press(page, "Restore built-in templates")
     accept(page, "replace this list")
     expect(page.locator("summary", has_text="Clean up")).to_be_visible()
 

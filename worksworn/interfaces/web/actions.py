@@ -1,4 +1,8 @@
-"""Actions: the commands of the Python API, less every field that holds a command line or that the engine observes."""
+"""The actions that ``POST /api/action`` accepts.
+
+An action is a command of the Python API without two kinds of field: ``checks``, which holds command lines, and the
+fields that the engine fills in itself, such as what it reads from git.
+"""
 
 import re
 from collections.abc import Container, Mapping
@@ -9,10 +13,10 @@ from attrs import frozen
 
 import worksworn as ww
 from worksworn import validation
-from worksworn.interfaces.web.allowed_roots import Roots
+from worksworn.interfaces.web.allowed_roots import AllowedRoots
 from worksworn.interfaces.web.json_io import fields_of
 
-PERSON = ww.Actor("human", "board")
+BOARD_USER = ww.Actor("human", "board")
 
 _COMMANDS = (
     ww.CreateTask,
@@ -43,8 +47,8 @@ _COMMANDS = (
 
 
 @frozen
-class Done:
-    """``id`` is of what the action made or moved: a task, a subtask, an approval or a job."""
+class ActionResult:
+    """The result of an action. ``id`` is the task, subtask, permission request or job that it created or changed."""
 
     revision: int
     id: str
@@ -54,51 +58,58 @@ class Done:
 
 @frozen
 class Action:
-    """``body`` is the type of its JSON, without the key ``type``."""
+    """A command and the type that its JSON body is parsed as. The body's ``type`` key is not part of that type."""
 
     command: type[ww.Command]
     body: type
 
 
-def with_fields(name: str, command: type[ww.Command], names: Container[str], **more: Any) -> type:
-    """A type that has only these fields of the command, so that parsing refuses all others."""
+def subset_of_fields(name: str, command: type[ww.Command], names: Container[str], **extra_fields: Any) -> type:
+    """Return a class with only the command's fields in ``names``, plus ``extra_fields``. Parsing rejects any other."""
     kept = (field for field in attrs.fields(command) if field.name in names)
     fields = {field.name: attrs.field(default=field.default, type=field.type) for field in kept}
-    return attrs.make_class(name, {**fields, **more}, frozen=True, kw_only=True)
+    return attrs.make_class(name, {**fields, **extra_fields}, frozen=True, kw_only=True)
 
 
 def _action(command: type[ww.Command]) -> Action:
     names = {field.name for field in attrs.fields(command) if not field.metadata.get("observed")} - {"checks"}
     request_id = attrs.field(default=None, type=str | None)  # type: ignore[arg-type]
-    return Action(command, with_fields(command.__name__, command, names, request_id=request_id))
+    return Action(command, subset_of_fields(command.__name__, command, names, request_id=request_id))
 
 
 ACTIONS = {re.sub("(?<=.)([A-Z])", r"_\1", command.__name__).lower(): _action(command) for command in _COMMANDS}
 
 
-def perform(engine: ww.Engine, roots: Roots, document: object) -> Done:
+def perform(engine: ww.Engine, roots: AllowedRoots, document: object) -> ActionResult:
+    """Parse ``document`` as an action and send its command as the user. Refuses with ``invalid_action``."""
     name = document.get("type") if isinstance(document, Mapping) else None
     if not (isinstance(document, Mapping) and isinstance(name, str) and name in ACTIONS):
-        raise ww.Refused("invalid_action", f"an action is an object whose `type` is one of {', '.join(ACTIONS)}")
+        raise ww.Refused(
+            "invalid_action",
+            f"The request is not an action. Send an object whose `type` is one of {', '.join(ACTIONS)}.",
+        )
     given = {key: value for key, value in document.items() if key != "type"}
     fields = fields_of(validation.parse(ACTIONS[name].body, given, "invalid_action", name))
     request_id = fields.pop("request_id")
-    command = placed(engine, roots, ACTIONS[name].command(**fields))
-    receipt = engine.send(command, actor=PERSON, request_id=request_id)
+    command = with_allowed_workspace(engine, roots, ACTIONS[name].command(**fields))
+    receipt = engine.send(command, actor=BOARD_USER, request_id=request_id)
     job_id = receipt.id if isinstance(command, ww.LandTask) else fields.get("job_id")
-    return Done(receipt.position, receipt.id, _task_of(engine, fields, receipt), job_id)
+    return ActionResult(receipt.position, receipt.id, _task_of(engine, fields, receipt), job_id)
 
 
-def placed(engine: ww.Engine, roots: Roots, command: ww.Command) -> ww.Command:
-    """The command with its workspace inside the roots. A follow-up that names none stays where its parent is."""
+def with_allowed_workspace(engine: ww.Engine, roots: AllowedRoots, command: ww.Command) -> ww.Command:
+    """Return the command with its workspace made absolute. Refuses with ``outside_roots`` or ``invalid_path``.
+
+    A new task without a workspace gets the server's folder. A follow-up without one is left to inherit its parent's.
+    """
     match command:
         case ww.CreateTask(workspace=None, parents=()):
             return attrs.evolve(command, workspace=str(roots.workspace))
         case ww.CreateTask(workspace=str(path)) | ww.UpdateContract(workspace=str(path)):
-            folder = roots.admit(path)
-            # A task works on the whole checkout, which may reach further up than the folder that was named.
+            folder = roots.require_allowed(path)
+            # A task works on the whole checkout, whose top folder may be above the folder that was named.
             if (top := engine.workspace_of(folder)) not in (str(folder), engine.workspace_of(roots.workspace)):
-                roots.admit(top)
+                roots.require_allowed(top)
             return attrs.evolve(command, workspace=str(folder))
     return command
 

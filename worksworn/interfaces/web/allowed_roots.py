@@ -1,4 +1,4 @@
-"""The folders that a request may name: the one where the server started, and ``allowed_roots``."""
+"""Restricts the folders that a request may name to the server's working folder and the configured ``allowed_roots``."""
 
 import heapq
 import os
@@ -10,7 +10,7 @@ from attrs import frozen
 
 import worksworn as ww
 
-MOST_FOLDERS = 200
+MAX_FOLDERS = 200
 
 
 @frozen
@@ -22,7 +22,11 @@ class Folder:
 
 @frozen
 class Folders:
-    """``parent`` is absent at a root. ``truncated`` says that ``path`` has more subfolders than are listed."""
+    """A folder and its subfolders.
+
+    ``parent`` is null if the parent folder is outside the allowed roots. ``truncated`` is true if there are more
+    subfolders than ``dirs`` lists.
+    """
 
     path: str
     parent: str | None
@@ -31,46 +35,52 @@ class Folders:
     truncated: bool
 
 
-class Roots:
+class AllowedRoots:
     def __init__(self, workspace: Path, allowed: Sequence[str]) -> None:
         self.workspace = workspace.resolve()
         found = (Path(os.path.realpath(self.workspace / os.path.expanduser(root))) for root in allowed)
         self._roots = tuple(dict.fromkeys((self.workspace, *found)))
 
     def resolve(self, path: str) -> Path:
-        """``path`` from the workspace, with symlinks followed. It need not exist."""
+        """Return ``path`` resolved against the workspace, following symlinks. The path does not have to exist."""
         try:
             with suppress(FileNotFoundError, NotADirectoryError):
                 (self.workspace / path).stat()
             return Path(os.path.realpath(self.workspace / path))
         except (OSError, ValueError) as error:
-            raise ww.Refused("invalid_path", f"{path[:500]!r} is not a folder that can be reached") from error
+            raise ww.Refused("invalid_path", f"Cannot use {path[:500]!r}: it is not an accessible folder.") from error
 
-    def admit(self, path: str) -> Path:
-        """Refuses with ``outside_roots``, whether the folder exists or not."""
+    def require_allowed(self, path: str) -> Path:
+        """Return the resolved path. Refuses with ``outside_roots`` if it is in no root, whether or not it exists."""
         folder = self.resolve(path)
-        if not self._holds(folder):
-            way_out = "a person can add it to `allowed_roots`"
-            raise ww.Refused("outside_roots", f"{path[:500]!r} is outside {self.workspace}; {way_out}")
+        if not self._contains(folder):
+            raise ww.Refused(
+                "outside_roots",
+                f"Cannot use {path[:500]!r}: it is outside {self.workspace} and the other allowed folders. "
+                "To allow it, add it to `allowed_roots` in config.toml.",
+            )
         return folder
 
     def folders(self, path: str) -> Folders:
-        folder = self.admit(path)
+        """List the subfolders of ``path``, without hidden ones and symlinks that lead outside the roots."""
+        folder = self.require_allowed(path)
         try:
-            names = heapq.nsmallest(MOST_FOLDERS + 1, self._visible(folder), key=lambda name: (name.casefold(), name))
+            names = heapq.nsmallest(
+                MAX_FOLDERS + 1, self._visible_subfolders(folder), key=lambda name: (name.casefold(), name)
+            )
         except OSError as error:
-            raise ww.Refused("folder_not_found", f"{path[:500]!r} cannot be listed: {error.strerror}") from error
-        parent = str(folder.parent) if folder != folder.parent and self._holds(folder.parent) else None
+            raise ww.Refused("folder_not_found", f"Cannot list {path[:500]!r}: {error.strerror}.") from error
+        parent = str(folder.parent) if folder != folder.parent and self._contains(folder.parent) else None
         found = (Folder(name, str(folder / name), os.path.exists(folder / name / ".git")) for name in names)
-        listed = tuple(found)[:MOST_FOLDERS]
-        return Folders(str(folder), parent, tuple(map(str, self._roots)), listed, len(names) > MOST_FOLDERS)
+        listed = tuple(found)[:MAX_FOLDERS]
+        return Folders(str(folder), parent, tuple(map(str, self._roots)), listed, len(names) > MAX_FOLDERS)
 
-    def _visible(self, folder: Path) -> Iterator[str]:
+    def _visible_subfolders(self, folder: Path) -> Iterator[str]:
         with os.scandir(folder) as entries:
             for entry in entries:
-                leaves = entry.is_symlink() and not self._holds(Path(os.path.realpath(entry)))
-                if not (entry.name.startswith(".") or leaves) and os.path.isdir(entry):
+                escapes = entry.is_symlink() and not self._contains(Path(os.path.realpath(entry)))
+                if not (entry.name.startswith(".") or escapes) and os.path.isdir(entry):
                     yield entry.name
 
-    def _holds(self, folder: Path) -> bool:
+    def _contains(self, folder: Path) -> bool:
         return any(folder.is_relative_to(root) for root in self._roots)

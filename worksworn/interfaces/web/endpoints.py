@@ -1,7 +1,8 @@
-"""The routes of the API. A handler's annotations are all that is said of it: they parse, and they describe.
+"""The routes of the API. A handler's annotations drive both the parsing of its request and its OpenAPI entry.
 
-A handler takes the ``Site``, and any of: ``id`` from the path, ``query``, ``body``, and the headers in ``HEADERS``.
-It runs on a thread. Its docstring is its description in the OpenAPI document.
+A handler takes the ``ApiContext`` and any of these: ``id`` from the path, ``query``, ``body``, and the headers in
+``HEADERS``. It runs in a thread pool. Its docstring is its description in the OpenAPI document, and its name is the
+operation's id.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,10 +13,10 @@ from attrs import frozen
 
 import worksworn as ww
 from worksworn.interfaces.web import query_params, webhook
-from worksworn.interfaces.web.actions import ACTIONS, PERSON, Done, perform
-from worksworn.interfaces.web.allowed_roots import Folders, Roots
-from worksworn.interfaces.web.auth import HOOK
-from worksworn.interfaces.web.sse import EventStream, Feed
+from worksworn.interfaces.web.actions import ACTIONS, BOARD_USER, ActionResult, perform
+from worksworn.interfaces.web.allowed_roots import AllowedRoots, Folders
+from worksworn.interfaces.web.auth import WEBHOOK_PATH
+from worksworn.interfaces.web.sse import EventBroadcaster, EventStream
 from worksworn.projections.board import Column
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -26,15 +27,17 @@ ENDPOINTS: dict[str, dict[str, Callable[..., Any]]] = {}
 
 
 @frozen
-class Site:
+class ApiContext:
+    """The objects that every handler can use."""
+
     engine: ww.Engine
-    roots: Roots
-    feed: Feed
+    roots: AllowedRoots
+    broadcaster: EventBroadcaster
 
 
 @frozen
-class State:
-    """``lineage`` has the marks of those cards that have a parent or a follow-up."""
+class BoardState:
+    """The board's columns. ``lineage`` lists the parents and follow-ups of each card that has any, by task id."""
 
     columns: tuple[Column, ...]
     lineage: Mapping[str, ww.LineageMarks]
@@ -43,7 +46,7 @@ class State:
 
 @frozen
 class InboxPage:
-    """``total`` counts all that waits, and the oldest comes first."""
+    """A page of the inbox, oldest item first. ``total`` counts the items on all pages."""
 
     total: int
     items: tuple[ww.InboxItem, ...]
@@ -56,7 +59,7 @@ class Diff:
 
 @frozen
 class Timeline:
-    """With ``more``, ask again after the last event's position."""
+    """A page of events. If ``more`` is true, request the next page with ``after`` set to the last event's position."""
 
     events: tuple[ww.EventView, ...]
     more: bool
@@ -64,7 +67,7 @@ class Timeline:
 
 @frozen
 class Transcript:
-    """Ask again with this ``after`` for only what is new."""
+    """A session's output. To get only newer text, pass this ``after`` in the next request."""
 
     session: ww.SessionView
     text: str
@@ -95,153 +98,154 @@ def _route(method: str, path: str) -> Callable[[Handler], Handler]:
 
 
 @_route("GET", "/api/state")
-def state(site: Site, query: query_params.BoardQuery) -> State:
-    """The board: a page of each column. Archived tasks appear only when `status` asks for them."""
-    # A filter only narrows what is shown, so it may name the workspace of any task.
-    workspace = query.workspace and str(site.roots.resolve(query.workspace))
-    board = site.engine.board(
+def state(context: ApiContext, query: query_params.BoardQuery) -> BoardState:
+    """Return a page of each column of the board. Archived tasks appear only with `status=archived`."""
+    # A filter only narrows the results, so its workspace does not have to be within the allowed roots.
+    workspace = query.workspace and str(context.roots.resolve(query.workspace))
+    board = context.engine.board(
         limit=query.limit, offset=query.offset, search=query.search, status=query.status, workspace=workspace
     )
-    marks = site.engine.lineage_marks(card.id for column in board.columns for card in column.cards)
-    return State(board.columns, marks, site.engine.inbox(limit=0).total)
+    marks = context.engine.lineage_marks(card.id for column in board.columns for card in column.cards)
+    return BoardState(board.columns, marks, context.engine.inbox(limit=0).total)
 
 
 @_route("GET", "/api/tasks/{id}")
-def task(site: Site, id: str, query: query_params.TaskQuery) -> ww.TaskView:
-    """A task now, or as it was `at` an earlier revision."""
-    return site.engine.task(id, at=query.at)
+def task(context: ApiContext, id: str, query: query_params.TaskQuery) -> ww.TaskView:
+    """Return a task as it is now, or as it was at the revision `at`."""
+    return context.engine.task(id, at=query.at)
 
 
 @_route("GET", "/api/tasks/{id}/flow")
-def flow(site: Site, id: str) -> ww.Flow:
-    """A task's plan, subtasks, final check and review, in layers."""
-    return site.engine.flow(id)
+def flow(context: ApiContext, id: str) -> ww.Flow:
+    """Return a task's flow graph in layers: its plan, subtasks, final check and review."""
+    return context.engine.flow(id)
 
 
 @_route("GET", "/api/tasks/{id}/changes")
-def changes(site: Site, id: str, query: query_params.ChangesQuery) -> ww.Changes:
-    """A page of the files that a task has changed."""
-    return site.engine.changes(id, since_rejection=query.since_rejection, limit=query.limit, offset=query.offset)
+def changes(context: ApiContext, id: str, query: query_params.ChangesQuery) -> ww.Changes:
+    """Return a page of the files that a task has changed."""
+    return context.engine.changes(id, since_rejection=query.since_rejection, limit=query.limit, offset=query.offset)
 
 
 @_route("GET", "/api/tasks/{id}/diff")
-def diff(site: Site, id: str, query: query_params.DiffQuery) -> Diff:
-    """The patch of up to 200 changed files, each named by a `path` and cut at 256 KiB."""
-    return Diff(site.engine.diff(id, since_rejection=query.since_rejection, paths=query.path))
+def diff(context: ApiContext, id: str, query: query_params.DiffQuery) -> Diff:
+    """Return the patch for up to 200 changed files. Repeat `path` for each. Each file's patch is cut at 256 KiB."""
+    return Diff(context.engine.diff(id, since_rejection=query.since_rejection, paths=query.path))
 
 
 @_route("GET", "/api/artifact/preview")
-def artifact(site: Site, query: query_params.ArtifactQuery) -> ww.ArtifactPreview:
-    """The first 256 KiB of a text file that the evidence of the task, or of one of its subtasks, declares."""
-    return site.engine.artifact(query.task_id, query.path, subtask_id=query.subtask_id)
+def artifact(context: ApiContext, query: query_params.ArtifactQuery) -> ww.ArtifactPreview:
+    """Return the first 256 KiB of a text file that is listed in the evidence of the task or of one of its subtasks."""
+    return context.engine.artifact(query.task_id, query.path, subtask_id=query.subtask_id)
 
 
 @_route("GET", "/api/sessions/{id}/transcript")
-def transcript(site: Site, id: str, query: query_params.TranscriptQuery) -> Transcript:
-    """What a session has said."""
-    return Transcript(site.engine.session(id), *site.engine.transcript(id, after=query.after))
+def transcript(context: ApiContext, id: str, query: query_params.TranscriptQuery) -> Transcript:
+    """Return a session's transcript, starting at the offset `after`."""
+    return Transcript(context.engine.session(id), *context.engine.transcript(id, after=query.after))
 
 
 @_route("GET", "/api/timeline")
-def timeline(site: Site, query: query_params.TimelineQuery) -> Timeline:
-    """A page of the log, or of the timeline of a `subject`: a task, a subtask or a node of a flow."""
-    found = tuple(islice(site.engine.events(query.subject, after=query.after), query.limit + 1))
+def timeline(context: ApiContext, query: query_params.TimelineQuery) -> Timeline:
+    """Return a page of the log's events. `subject` limits them to a task, a subtask or a node of a flow graph."""
+    found = tuple(islice(context.engine.events(query.subject, after=query.after), query.limit + 1))
     return Timeline(found[: query.limit], len(found) > query.limit)
 
 
 @_route("GET", "/api/lineage")
-def lineage(site: Site, query: query_params.LineageQuery) -> ww.Lineage:
-    """A task with all its relatives, or every task that has any, by depth."""
-    return site.engine.lineage(query.task_id, limit=query.limit)
+def lineage(context: ApiContext, query: query_params.LineageQuery) -> ww.Lineage:
+    """Return the tasks related to `task_id`, by depth. Without it, return all tasks that have a parent or follow-up."""
+    return context.engine.lineage(query.task_id, limit=query.limit)
 
 
 @_route("GET", "/api/queue")
-def queue(site: Site, query: query_params.Page) -> ww.QueuePage:
-    """A page of the merge jobs, and who holds each lane."""
-    return site.engine.queue.page(limit=query.limit, offset=query.offset)
+def queue(context: ApiContext, query: query_params.Page) -> ww.QueuePage:
+    """Return a page of the merge jobs, and the job that holds each lane."""
+    return context.engine.queue.page(limit=query.limit, offset=query.offset)
 
 
 @_route("GET", "/api/inbox")
-def inbox(site: Site, query: query_params.InboxQuery) -> InboxPage:
-    """A page of all that waits for a person."""
-    found = site.engine.inbox(limit=query.limit, offset=query.offset, task_id=query.task_id)
+def inbox(context: ApiContext, query: query_params.InboxQuery) -> InboxPage:
+    """Return a page of the items that are waiting for the user."""
+    found = context.engine.inbox(limit=query.limit, offset=query.offset, task_id=query.task_id)
     return InboxPage(found.total, tuple(found))
 
 
 @_route("GET", "/api/stats")
-def stats(site: Site) -> ww.Stats:
-    """Statistics over all tasks. A rate with nothing to divide by is null."""
-    return site.engine.stats()
+def stats(context: ApiContext) -> ww.Stats:
+    """Return statistics for all tasks. A rate is null until there is data to compute it from."""
+    return context.engine.stats()
 
 
 @_route("GET", "/api/events")
 def events(
-    site: Site, query: query_params.EventsQuery, last_event_id: str | None
+    context: ApiContext, query: query_params.EventsQuery, last_event_id: str | None
 ) -> Annotated[EventStream, ww.EventView]:
-    """Each event that any process writes, with its position as its id.
+    """Stream the events that any process writes to the log, as server-sent events. An event's id is its position.
 
-    It starts after `Last-Event-ID`, or else after the revision `after`, or else now.
+    The stream starts after `Last-Event-ID` if that header is given, otherwise after the revision `after`, otherwise at
+    the end of the log.
     """
-    head, after = site.engine.position, query.after
+    head, after = context.engine.position, query.after
     if last_event_id:
         if not (last_event_id.isascii() and last_event_id.isdecimal() and len(last_event_id) < 20):
-            raise ww.Refused("invalid_event_id", "Last-Event-ID must be the id of an event that this stream sent")
+            raise ww.Refused("invalid_event_id", "Last-Event-ID must be the id of an event that this stream sent.")
         after = int(last_event_id)
-    return EventStream(site.feed.listen(head if after is None else min(max(after, 0), head)))
+    return EventStream(context.broadcaster.listen(head if after is None else min(max(after, 0), head)))
 
 
 @_route("POST", "/api/action")
-def action(site: Site, body: Annotated[object, ACTIONS]) -> Done:
-    """One command, as the person. Repeating it with its `request_id` gives the same answer and changes nothing."""
-    return perform(site.engine, site.roots, body)
+def action(context: ApiContext, body: Annotated[object, ACTIONS]) -> ActionResult:
+    """Send one command as the user. Repeating a `request_id` returns the first response and changes nothing."""
+    return perform(context.engine, context.roots, body)
 
 
-@_route("POST", HOOK)
-def hook(site: Site, body: Annotated[object, webhook.Delivery], idempotency_key: str | None) -> Done:
-    """Create a task, as the system. A redelivery with the same `Idempotency-Key` creates nothing."""
-    return webhook.deliver(site.engine, site.roots, body, idempotency_key)
+@_route("POST", WEBHOOK_PATH)
+def hook(context: ApiContext, body: Annotated[object, webhook.Delivery], idempotency_key: str | None) -> ActionResult:
+    """Create a task as the system. Repeating an `Idempotency-Key` returns the first task and creates no other."""
+    return webhook.deliver(context.engine, context.roots, body, idempotency_key)
 
 
 @_route("GET", "/api/settings")
-def settings(site: Site) -> ww.SettingsView:
-    """The session cap, and the agent and model of each role."""
-    return site.engine.settings()
+def settings(context: ApiContext) -> ww.SettingsView:
+    """Return the session cap and each role's agent and model: as configured, as stored and as in effect."""
+    return context.engine.settings()
 
 
 @_route("PUT", "/api/settings")
-def change_settings(site: Site, body: ww.ChangeSettings) -> ww.SettingsView:
-    """Replace the stored settings. What is null or left out falls back to the configuration."""
-    site.engine.send(body, actor=PERSON)
-    return settings(site)
+def change_settings(context: ApiContext, body: ww.ChangeSettings) -> ww.SettingsView:
+    """Replace the stored settings. A setting that is null or omitted falls back to config.toml."""
+    context.engine.send(body, actor=BOARD_USER)
+    return settings(context)
 
 
 @_route("GET", "/api/templates")
-def templates(site: Site) -> TemplateList:
-    """The templates for new tasks."""
-    return TemplateList(site.engine.templates())
+def templates(context: ApiContext) -> TemplateList:
+    """Return the templates for new tasks."""
+    return TemplateList(context.engine.templates())
 
 
 @_route("PUT", "/api/templates")
-def change_templates(site: Site, body: ww.ChangeTemplates) -> TemplateList:
-    """Replace the templates with at most 50. Null brings back the four that are built in."""
-    site.engine.send(body, actor=PERSON)
-    return templates(site)
+def change_templates(context: ApiContext, body: ww.ChangeTemplates) -> TemplateList:
+    """Replace the templates with a list of at most 50. Null restores the four built-in templates."""
+    context.engine.send(body, actor=BOARD_USER)
+    return templates(context)
 
 
 @_route("GET", "/api/agents")
-def agents(site: Site) -> AgentList:
-    """The agents to choose from."""
-    return AgentList(site.engine.agents())
+def agents(context: ApiContext) -> AgentList:
+    """Return the agents that a task can use."""
+    return AgentList(context.engine.agents())
 
 
 @_route("GET", "/api/models")
-def models(site: Site, query: query_params.ModelsQuery) -> ModelList:
-    """The models that the settings name or recent sessions used. An agent may know others."""
-    chosen = (agent for agent in site.engine.agents() if query.agent in (None, agent.name))
+def models(context: ApiContext, query: query_params.ModelsQuery) -> ModelList:
+    """Return the models that the settings name or that recent sessions used. An agent may support others."""
+    chosen = (agent for agent in context.engine.agents() if query.agent in (None, agent.name))
     return ModelList(tuple(ww.AgentChoice(agent.name, model) for agent in chosen for model in agent.models))
 
 
 @_route("GET", "/api/dirs")
-def dirs(site: Site, query: query_params.FolderQuery) -> Folders:
-    """Up to 200 visible subfolders of a folder within the allowed roots."""
-    return site.roots.folders(query.path)
+def dirs(context: ApiContext, query: query_params.FolderQuery) -> Folders:
+    """Return up to 200 subfolders of a folder within the allowed roots. Hidden folders are omitted."""
+    return context.roots.folders(query.path)

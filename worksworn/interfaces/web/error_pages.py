@@ -1,4 +1,4 @@
-"""An error that no page could draw. A person who opened an address gets words, and all else the error document."""
+"""Responses for errors that occur outside a page's handler, such as a missing token or an unknown address."""
 
 from collections.abc import Mapping
 
@@ -7,11 +7,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 import worksworn as ww
-from worksworn.interfaces.web.json_io import failure
+from worksworn.interfaces.web.code_spans import code_spans
+from worksworn.interfaces.web.json_io import json_error
 
-STYLES = "/static/base.css"
+STYLESHEET_PATH = "/static/base.css"
 
-_HEADINGS = {401: "You are signed out", 404: "There is nothing here"}
+_HEADINGS = {401: "You are signed out", 404: "Page not found"}
 _PAGE = Markup("""\
 <!doctype html>
 <html lang="en">
@@ -20,18 +21,18 @@ _PAGE = Markup("""\
 <title>{heading} · worksworn</title>
 <link rel="stylesheet" href="{styles}">
 <main class="slim"><div class="empty">
-  <h1>{heading}</h1><p>{message}.</p><code class="soft">{code}</code><a class="button" href="/">Go to the board</a>
+  <h1>{heading}</h1><p>{message}</p><code class="muted">{code}</code><a class="button" href="/">Go to the board</a>
 </div></main>
 </html>
 """)
 
 
-def notice(request: Request, error: ww.WorkswornError, headers: Mapping[str, str] | None = None) -> Response:
-    document = failure(error, headers)
+def error_response(request: Request, error: ww.WorkswornError, headers: Mapping[str, str] | None = None) -> Response:
+    """Return an HTML page if a browser asked for an address outside the API. Otherwise return the JSON error."""
+    document = json_error(error, headers)
     if request.scope["path"].startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
         return document
-    heading = _HEADINGS.get(document.status_code, "This cannot be shown")
-    message = error.message[:1].upper() + error.message[1:].replace("`", "")
-    page = _PAGE.format(heading=heading, styles=STYLES, message=message, code=error.code)
+    heading = _HEADINGS.get(document.status_code, "Cannot show this page")
+    page = _PAGE.format(heading=heading, styles=STYLESHEET_PATH, message=code_spans(error.message), code=error.code)
     kept = {name: value for name, value in document.headers.items() if not name.startswith("content-")}
     return HTMLResponse(page, document.status_code, kept)

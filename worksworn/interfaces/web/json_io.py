@@ -1,4 +1,4 @@
-"""JSON in and out. Whatever goes wrong, the answer is the error document with a fitting status."""
+"""Decodes JSON requests, encodes JSON responses, and maps each error code to an HTTP status."""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 import worksworn as ww
 
-LARGEST_NUMBER = 2**53
+MAX_INTEGER = 2**53
 
 _STATUS = {
     "unauthorized": 401,
@@ -35,7 +35,7 @@ class Problem:
 
 @frozen
 class ErrorDocument:
-    """``code`` is stable. After a 4xx status nothing has changed."""
+    """The body of every error response. ``code`` is stable. A request that gets a 4xx status has changed nothing."""
 
     error: Problem
 
@@ -48,38 +48,39 @@ encode = json.JSONEncoder(default=fields_of, separators=(",", ":")).encode
 
 
 def decode(body: bytes) -> Any:
-    """Refuses with ``invalid_json``."""
+    """Parse a request body as JSON. Refuses with ``invalid_json``, also for NaN, Infinity and integers over 2**53."""
     try:
-        document = json.loads(body, parse_int=_whole_number, parse_constant=_no_number)
-        # JSON can spell half of a surrogate pair, which no file name or argument of git can hold.
+        document = json.loads(body, parse_int=_parse_int, parse_constant=_reject_constant)
+        # Reject a lone surrogate: JSON allows one, but a file name or an argument to git cannot contain it.
         json.dumps(document, ensure_ascii=False).encode(errors="surrogateescape")
     except (ValueError, RecursionError) as error:
-        raise ww.Refused("invalid_json", f"the body is not JSON that can be used: {error}") from error
+        raise ww.Refused("invalid_json", f"Cannot parse the request body as JSON: {error}.") from error
     return document
 
 
-def _whole_number(text: str) -> int:
-    if abs(number := int(text)) > LARGEST_NUMBER:
-        raise ValueError(f"a number is past the limit of {LARGEST_NUMBER}")
+def _parse_int(text: str) -> int:
+    if abs(number := int(text)) > MAX_INTEGER:
+        raise ValueError(f"a number is over the limit of {MAX_INTEGER}")
     return number
 
 
-def _no_number(text: str) -> None:
+def _reject_constant(text: str) -> None:
     raise ValueError(f"{text} is not a number")
 
 
-def answer(document: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def json_response(document: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(encode(document), status, headers, "application/json")
 
 
-def failure(error: ww.WorkswornError, headers: Mapping[str, str] | None = None) -> Response:
+def json_error(error: ww.WorkswornError, headers: Mapping[str, str] | None = None) -> Response:
     status = status_of(error)
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return answer(ErrorDocument(Problem(error.code, error.message)), status, {**challenge, **(headers or {})})
+    return json_response(ErrorDocument(Problem(error.code, error.message)), status, {**challenge, **(headers or {})})
 
 
 def status_of(error: ww.WorkswornError) -> int:
+    """Return the HTTP status for an error."""
     if not isinstance(error, ww.Refused):
         return _STATUS.get(error.code, 503 if isinstance(error, ww.StorageFault) and error.may_pass else 500)
-    usual = 404 if error.code.endswith("not_found") else 400 if error.code.startswith("invalid_") else 409
-    return _STATUS.get(error.code, usual)
+    default = 404 if error.code.endswith("not_found") else 400 if error.code.startswith("invalid_") else 409
+    return _STATUS.get(error.code, default)

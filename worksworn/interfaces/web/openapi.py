@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the types that the handlers parse and return, so that it cannot drift."""
+"""Generates the OpenAPI document from the handlers' annotations, so that it always matches the API."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -9,78 +9,94 @@ from typing import Annotated, Any, get_args, get_origin
 
 import attrs
 
-from worksworn.interfaces.web.auth import HOOK
+from worksworn.interfaces.web.auth import WEBHOOK_PATH
 from worksworn.interfaces.web.endpoints import ENDPOINTS, HEADERS
 from worksworn.interfaces.web.json_io import ErrorDocument
-from worksworn.json_schema import SchemaGenerator
+from worksworn.json_schema import SchemaGenerator, docstring_description
 
 Json = dict[str, Any]
 
 PATH = "/api/openapi.json"
 
-_REVISION = {"type": "integer", "description": "The log's position. The view has all that was written up to it."}
+_REVISION = {
+    "type": "integer",
+    "description": "A position in the log. The response reflects at least every event up to this position.",
+}
 
 
 @cache
 def document() -> Json:
-    named: Json = {}
+    """Return the OpenAPI 3.1 document. The result is cached, so do not modify it."""
+    components: Json = {}
     # A request may omit fields that have a default, and may have no other keys.
-    inputs = SchemaGenerator(components=named, name_suffix="Input", forbid_extra_keys=True, class_docstrings=True)
+    inputs = SchemaGenerator(components=components, name_suffix="Input", forbid_extra_keys=True, class_docstrings=True)
     # A response always has every field, and a later version may add more.
-    outputs = SchemaGenerator(components=named, all_required=True, class_docstrings=True)
+    outputs = SchemaGenerator(components=components, all_required=True, class_docstrings=True)
     error = _content(outputs.schema(ErrorDocument))
-    errors = {"4XX": {"description": "Refused.", **error}, "5XX": {"description": "A fault, as of storage.", **error}}
+    errors = {
+        "4XX": {"description": "The request was refused, and nothing has changed.", **error},
+        "5XX": {"description": "Something failed on the server, such as storage or git.", **error},
+    }
     paths = {
         path: {method.lower(): _operation(method, path, inputs, outputs, errors) for method in methods}
         for path, methods in ENDPOINTS.items()
     }
-    itself = {"200": {"description": "The document.", **_content({"type": "object"})}, **errors}
-    paths[PATH] = {"get": {"operationId": "openapi", "description": "This document.", "responses": itself}}
+    responses = {"200": {"description": "The OpenAPI document.", **_content({"type": "object"})}, **errors}
+    paths[PATH] = {
+        "get": {"operationId": "openapi", "description": "Return this OpenAPI document.", "responses": responses}
+    }
     bearer = {"type": "http", "scheme": "bearer"}
     return {
         "openapi": "3.1.0",
         "info": {"title": "worksworn", "version": version("worksworn")},
         "security": [{"token": []}],
         "paths": paths,
-        "components": {"schemas": named, "securitySchemes": {"token": bearer, "webhook_token": bearer}},
+        "components": {"schemas": components, "securitySchemes": {"token": bearer, "webhook_token": bearer}},
     }
 
 
-def read_only(kinds: Json) -> list[str]:
-    """The keys that only a PUT's answer has. It ignores them, so that what was fetched can be changed and put back."""
+def read_only_keys(annotations: Json) -> list[str]:
+    """Return the keys that a PUT's response has and its body does not.
+
+    A PUT ignores these keys, so that a client can edit the response to a GET and send it back.
+    """
     return [
         "revision",
-        *(name for name in attrs.fields_dict(kinds["return"]) if name not in attrs.fields_dict(kinds["body"])),
+        *(
+            name
+            for name in attrs.fields_dict(annotations["return"])
+            if name not in attrs.fields_dict(annotations["body"])
+        ),
     ]
 
 
 def _operation(method: str, path: str, inputs: SchemaGenerator, outputs: SchemaGenerator, errors: Json) -> Json:
     handler = ENDPOINTS[path][method]
-    kinds = inspect.get_annotations(handler)
+    annotations = inspect.get_annotations(handler)
     operation: Json = {
         "operationId": handler.__name__,
         "description": inspect.getdoc(handler),
-        "parameters": list(_parameters(kinds, inputs)),
-        "responses": {"200": _success(kinds["return"], outputs), **errors},
+        "parameters": list(_parameters(annotations, inputs)),
+        "responses": {"200": _success(annotations["return"], outputs), **errors},
     }
     if method == "PUT":
-        body = inputs.object_schema(kinds["body"])
-        body["properties"] |= {name: {"readOnly": True} for name in read_only(kinds)}
+        body = inputs.object_schema(annotations["body"])
+        body["properties"] |= {name: {"readOnly": True} for name in read_only_keys(annotations)}
         operation["requestBody"] = {"required": True, **_content(body)}
-    elif "body" in kinds:
-        operation["requestBody"] = {"required": True, **_content(_body(kinds["body"], inputs))}
-    if path == HOOK:
+    elif "body" in annotations:
+        operation["requestBody"] = {"required": True, **_content(_body(annotations["body"], inputs))}
+    if path == WEBHOOK_PATH:
         operation["security"] = [{"webhook_token": []}]
     return operation
 
 
-def _parameters(kinds: Json, schemas: SchemaGenerator) -> Iterator[Json]:
-    if "id" in kinds:
+def _parameters(annotations: Json, schemas: SchemaGenerator) -> Iterator[Json]:
+    if "id" in annotations:
         yield {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
-    for header in (header for name, header in HEADERS.items() if name in kinds):
+    for header in (header for name, header in HEADERS.items() if name in annotations):
         yield {"name": header, "in": "header", "schema": {"type": "string"}}
-    for field in attrs.fields(kinds["query"]) if "query" in kinds else ():
-        # A query string has no null: such a value is left out.
+    for field in attrs.fields(annotations["query"]) if "query" in annotations else ():
+        # A query string cannot express null, so an optional parameter is described by its other type.
         kind = get_args(field.type)[0] if NoneType in get_args(field.type) else field.type
         schema = {**schemas.schema(kind), **field.metadata.get("schema", {})}
         yield {"name": field.name, "in": "query", "required": field.default is attrs.NOTHING, "schema": schema}
@@ -94,11 +110,9 @@ def _body(kind: Any, schemas: SchemaGenerator) -> Json:
         "oneOf": [
             {
                 "title": name,
-                "description": action.command.__doc__,
+                **docstring_description(action.command),
                 **schemas.object_schema(action.body, type={"const": name}),
             }
-            if action.command.__doc__
-            else {"title": name, **schemas.object_schema(action.body, type={"const": name})}
             for name, action in kind.items()
         ]
     }
@@ -106,10 +120,10 @@ def _body(kind: Any, schemas: SchemaGenerator) -> Json:
 
 def _success(kind: Any, schemas: SchemaGenerator) -> Json:
     if get_origin(kind) is not Annotated:
-        return {"description": "Done.", **_content(schemas.object_schema(kind, revision=_REVISION))}
+        return {"description": "Success.", **_content(schemas.object_schema(kind, revision=_REVISION))}
     stream, item = get_args(kind)
-    described = f"The `data` of each event is the JSON of {schemas.schema(item)['$ref']}."
-    return {"description": described, "content": {stream.media_type: {"schema": {"type": "string"}}}}
+    description = f"The `data` of each event is JSON that matches {schemas.schema(item)['$ref']}."
+    return {"description": description, "content": {stream.media_type: {"schema": {"type": "string"}}}}
 
 
 def _content(schema: Json) -> Json:

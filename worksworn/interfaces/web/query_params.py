@@ -1,4 +1,4 @@
-"""What a route's query string may hold, parsed as strictly as a body is."""
+"""The query parameters of each API route. They are validated as strictly as a request body."""
 
 import re
 from collections.abc import Sequence
@@ -14,17 +14,19 @@ from worksworn import validation
 
 T = TypeVar("T")
 
-MOST_A_PAGE = 200
+MAX_PAGE_SIZE = 200
 
 
-def _count(default: int, most: int = 10**15 - 1) -> Any:
-    return field(default=default, validator=[ge(0), le(most)], metadata={"schema": {"minimum": 0, "maximum": most}})
+def _count_field(default: int, maximum: int = 10**15 - 1) -> Any:
+    return field(
+        default=default, validator=[ge(0), le(maximum)], metadata={"schema": {"minimum": 0, "maximum": maximum}}
+    )
 
 
 @frozen(kw_only=True)
 class Page:
-    limit: int = _count(50, MOST_A_PAGE)
-    offset: int = _count(0)
+    limit: int = _count_field(50, MAX_PAGE_SIZE)
+    offset: int = _count_field(0)
 
 
 @frozen(kw_only=True)
@@ -58,19 +60,19 @@ class DiffQuery:
 @frozen(kw_only=True)
 class LineageQuery:
     task_id: str | None = None
-    limit: int = _count(MOST_A_PAGE, MOST_A_PAGE)
+    limit: int = _count_field(MAX_PAGE_SIZE, MAX_PAGE_SIZE)
 
 
 @frozen(kw_only=True)
 class TimelineQuery:
     subject: str | None = None
-    after: int = _count(0)
-    limit: int = _count(50, MOST_A_PAGE)
+    after: int = _count_field(0)
+    limit: int = _count_field(50, MAX_PAGE_SIZE)
 
 
 @frozen(kw_only=True)
 class TranscriptQuery:
-    after: int = _count(0)
+    after: int = _count_field(0)
 
 
 @frozen(kw_only=True)
@@ -96,15 +98,15 @@ class ArtifactQuery:
 
 
 def parse_query(kind: type[T], query: QueryParams) -> T:
-    """An empty value counts as left out, since that is what a form sends. Refuses with ``invalid_query``."""
+    """Parse a query string as ``kind``, ignoring the empty values that forms send. Refuses with ``invalid_query``."""
     kinds = {field.name: field.type for field in attrs.fields(kind)}  # type: ignore[arg-type]
     given = {key: texts for key in query if (texts := [text for text in query.getlist(key) if text])}
-    values = {key: _value(kinds.get(key), texts) for key, texts in given.items()}
+    values = {key: _convert(kinds.get(key), texts) for key, texts in given.items()}
     return validation.parse(kind, values, "invalid_query", "the query")
 
 
-def _value(kind: object, texts: Sequence[str]) -> object:
-    """What does not fit is left as it is, for the parser to refuse."""
+def _convert(kind: object, texts: Sequence[str]) -> object:
+    """Convert a parameter's text to its field's type. Text that does not fit is returned as is, to fail validation."""
     if get_origin(kind) is tuple or len(texts) > 1:
         return texts
     if int in (kind, *get_args(kind)) and re.fullmatch("-?[0-9]{1,15}", texts[0]):

@@ -1,4 +1,8 @@
-"""Tasks on a timetable. Each minute that is due has a request id, so it fires once among all processes."""
+"""Creates tasks on the cron schedules in config.toml.
+
+The request id is made from the schedule's name and the due minute, so each run creates one task even if several servers
+share the log.
+"""
 
 import asyncio
 import os
@@ -14,12 +18,12 @@ import worksworn as ww
 from worksworn.interfaces.web.json_io import fields_of
 
 TICK_S = 1.0
-LATE_S = 3600
-"""How long a minute stays due while this process cannot fire it, as when the machine sleeps or the disk is full."""
+CATCH_UP_S = 3600
+"""For how long a missed run is still made up, for example after the machine slept or the disk was full."""
 
 
 class Timetable:
-    """``report`` is told of each schedule that is bad, and of each minute that one could not fire."""
+    """Runs the configured schedules. ``report`` is called with a warning for each invalid schedule and failed run."""
 
     def __init__(
         self,
@@ -32,14 +36,14 @@ class Timetable:
         self._workspace = workspace
         self._report = report
         self._now = now
-        self._faults: dict[str, str] = {}
-        # The minute in which it starts still counts, so a restart within that minute loses nothing.
+        self._reported_faults: dict[str, str] = {}
+        # Include the current minute, so that a restart during a due minute does not lose its run.
         start = int(now()) // 60 * 60
         self.next_minute: dict[str, int] = {}
-        """For each schedule that runs, the first minute that is still to be looked at."""
+        """For each valid schedule, the first minute that has not been processed yet, as a Unix time."""
         for name, schedule in engine.config.schedules.items():
-            if problem := _problem(schedule, start):
-                report(f"the schedule {name!r} is left out: {problem}")
+            if problem := _find_problem(schedule, start):
+                report(f"Schedule {name!r} will not run: {problem}.")
             else:
                 self.next_minute[name] = start
 
@@ -49,19 +53,20 @@ class Timetable:
             await asyncio.sleep(TICK_S)
 
     def fire_due(self) -> None:
+        """Create a task for each due minute since the last call, going back at most ``CATCH_UP_S``."""
         now = int(self._now()) // 60 * 60
         for name, minute in self.next_minute.items():
             schedule = self._engine.config.schedules[name]
-            if minute < now - LATE_S:
-                if _next_after(schedule, _clock(schedule, minute - 60)) < _clock(schedule, now - LATE_S):
-                    self._report(f"the schedule {name!r} skips what was due more than an hour ago")
-                minute = now - LATE_S
+            if minute < now - CATCH_UP_S:
+                if _next_after(schedule, _local_time(schedule, minute - 60)) < _local_time(schedule, now - CATCH_UP_S):
+                    self._report(f"Schedule {name!r} skipped the runs that were due more than an hour ago.")
+                minute = now - CATCH_UP_S
             while minute <= now and (not _is_due(schedule, minute) or self._fire(name, schedule, minute)):
                 minute += 60
             self.next_minute[name] = minute
 
     def _fire(self, name: str, schedule: ww.Schedule, due: int) -> bool:
-        """False if it should be tried again."""
+        """Create the task for one due minute. Return false after a fault, so that the minute is retried."""
         minute = f"{datetime.fromtimestamp(due, UTC):%Y-%m-%dT%H:%MZ}"
         fields = {key: value for key, value in fields_of(schedule).items() if key not in ("cron", "timezone")}
         try:
@@ -71,41 +76,51 @@ class Timetable:
                 command, actor=ww.Actor("system", f"schedule/{name}"), request_id=f"schedule/{name}/{minute}"
             )
         except ww.Refused as refusal:
-            # A server with another folder or an older configuration has fired this minute already.
+            # A reused id means that a server with another folder or configuration has already created this task.
             if refusal.code != "request_id_reused":
-                self._report(f"the schedule {name!r} made no task at {minute}: {refusal.message}")
+                self._report(f"Schedule {name!r} created no task for {minute}. {refusal.message}")
         except ww.Fault as fault:
-            if self._faults.get(name) != minute:
-                self._report(f"the schedule {name!r} is late for {minute}, and tries again: {fault.message}")
-            self._faults[name] = minute
+            if self._reported_faults.get(name) != minute:
+                self._report(
+                    f"Schedule {name!r} could not create its task for {minute}, and will retry. {fault.message}"
+                )
+            self._reported_faults[name] = minute
             return False
         return True
 
 
-def _problem(schedule: ww.Schedule, now: int) -> str | None:
+def _find_problem(schedule: ww.Schedule, now: int) -> str | None:
+    """Return why the schedule cannot run, or ``None`` if it is valid."""
     if len(schedule.cron.split()) != 5:
         return f"{schedule.cron!r} needs five fields: minute, hour, day, month, weekday"
     try:
-        first = _next_after(schedule, _clock(schedule, now))
+        first = _next_after(schedule, _local_time(schedule, now))
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        return f"{schedule.timezone!r} is not a time zone; name one such as 'UTC' or 'Europe/Berlin'"
+        return f"{schedule.timezone!r} is not a time zone. Use a name such as 'UTC' or 'Europe/Berlin'"
     except CronSimError as error:
-        return f"{schedule.cron!r} is not valid: {error}"
+        return f"{schedule.cron!r} is not a valid cron expression: {error}"
     return f"{schedule.cron!r} is never due" if first == datetime.max else None
 
 
 def _is_due(schedule: ww.Schedule, minute: int) -> bool:
-    """As in Debian's cron, a fixed time is due once when the clocks skip or repeat it. Any other follows the clocks."""
-    clock = _clock(schedule, minute)
+    """Return whether the schedule is due at ``minute``, handling daylight saving changes as Debian's cron does.
+
+    A fixed time is due exactly once, even if the change skips or repeats it. A schedule whose minute or hour starts
+    with ``*`` follows the wall clock.
+    """
+    local = _local_time(schedule, minute)
     if any(field.startswith("*") for field in schedule.cron.split()[:2]):
-        return _next_after(schedule, clock - timedelta(minutes=1)) == clock
-    return not clock.fold and _next_after(schedule, _clock(schedule, minute - 60)) <= clock
+        return _next_after(schedule, local - timedelta(minutes=1)) == local
+    return not local.fold and _next_after(schedule, _local_time(schedule, minute - 60)) <= local
 
 
-def _clock(schedule: ww.Schedule, at: int) -> datetime:
-    """Without its zone: given one, cronsim misses or adds runs where the clocks change at midnight or off the hour."""
+def _local_time(schedule: ww.Schedule, at: int) -> datetime:
+    """Return the wall-clock time in the schedule's time zone, as a naive datetime.
+
+    Given an aware datetime, cronsim misses or adds runs in zones whose clocks change at midnight or off the hour.
+    """
     return datetime.fromtimestamp(at, ZoneInfo(schedule.timezone)).replace(tzinfo=None)
 
 
-def _next_after(schedule: ww.Schedule, clock: datetime) -> datetime:
-    return next(CronSim(schedule.cron, clock), datetime.max)
+def _next_after(schedule: ww.Schedule, local: datetime) -> datetime:
+    return next(CronSim(schedule.cron, local), datetime.max)

@@ -1,4 +1,4 @@
-"""Listens in the caller's event loop, beside the runner, and stops without waiting for any client."""
+"""Runs uvicorn in the caller's event loop, next to the runner. Shutdown does not wait for clients to disconnect."""
 
 import asyncio
 import socket
@@ -11,13 +11,13 @@ from uvicorn.lifespan.off import LifespanOff
 
 import worksworn as ww
 
-LAST_REQUESTS_S = 5
+SHUTDOWN_TIMEOUT_S = 5
 
 
 @asynccontextmanager
 async def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[str]:
-    """Gives the server's address. Port 0 is any free one. Refuses with ``address_unavailable``."""
-    # No access log: the link that signs a browser in has the token in its address.
+    """Serve ``app`` and yield its URL. Port 0 picks a free port. Refuses with ``address_unavailable``."""
+    # The access log is off because the sign-in link contains the token.
     config = uvicorn.Config(
         app,
         http="h11",
@@ -29,10 +29,10 @@ async def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Asy
         log_config=None,
     )
     config.load()
-    # Only `startup` is used: `serve` takes over the signals, and `shutdown` waits for every listener to leave.
+    # Use only `startup`: `serve` takes over the signal handlers, and `shutdown` waits for event streams to close.
     server = uvicorn.Server(config)
     server.lifespan = LifespanOff(config)
-    with _bound(host, port) as listener:
+    with _bind(host, port) as listener:
         await server.startup([listener])
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         try:
@@ -41,15 +41,15 @@ async def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Asy
             await _stop(server)
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
-        way_out = "choose another --port, or 0 for any free one"
         raise ww.Refused(
-            "address_unavailable", f"cannot listen on {host!r}, port {port}: {error}; {way_out}"
+            "address_unavailable",
+            f"Cannot listen on {host!r}, port {port}: {error}. Choose another --port, or 0 for any free port.",
         ) from error
-    # Connections inherit it. Without it a body waits 40 ms behind its headers.
+    # Accepted connections inherit TCP_NODELAY. Without it, a response's body is sent 40 ms after its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -60,8 +60,8 @@ async def _stop(server: uvicorn.Server) -> None:
         listener.close()
     for connection in list(state.connections):
         connection.transport.abort()
-    # An action that is under way finishes before the engine is closed. Its sender can repeat it by its request id.
+    # Let running actions finish before the engine is closed. Their clients can retry with the same request id.
     if state.tasks:
-        await asyncio.wait(state.tasks, timeout=LAST_REQUESTS_S)
+        await asyncio.wait(state.tasks, timeout=SHUTDOWN_TIMEOUT_S)
     for task in state.tasks:
         task.cancel()

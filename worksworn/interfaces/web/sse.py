@@ -1,7 +1,8 @@
-"""Server-sent events. One poller reads the log for all listeners, and only while there are any.
+"""Server-sent events. One poller reads the log for all listeners, and runs only while there is a listener.
 
-A listener holds only its position. One that is near the end takes the poller's bytes; one that has
-fallen behind reads the log a batch at a time. So a slow one costs one batch, and misses nothing.
+A listener stores only its position. Near the end of the log it reuses the batches that the poller has encoded. If it
+falls behind, it reads the log itself, one batch at a time. So a slow listener uses one batch of memory and misses no
+event.
 """
 
 import asyncio
@@ -17,34 +18,36 @@ import worksworn as ww
 from worksworn.interfaces.web.json_io import encode
 
 POLL_S = 0.025
-HEARTBEAT_S = 15
+KEEPALIVE_S = 15
 BATCH_BYTES = 256 * 1024
 SHARED_BATCHES = 8
 
 
 @frozen
 class Batch:
-    """All events past the position ``after`` up to ``upto``, as they are sent."""
+    """The events at positions greater than ``after`` and at most ``upto``, encoded for sending."""
 
     after: int
     upto: int
     frames: bytes
 
 
-class Feed:
+class EventBroadcaster:
+    """Streams the log's events to any number of listeners."""
+
     def __init__(self, engine: ww.Engine) -> None:
         self._engine = engine
         self._listeners = 0
         self._poller: _Poller | None = None
 
     async def listen(self, after: int) -> AsyncGenerator[bytes]:
-        """Every event past ``after``, for ever. Raises the fault that keeps the log from being read."""
+        """Yield the encoded events after position ``after``, without end. Raises ``Fault`` if reading the log fails."""
         if self._poller is None or self._poller.task.done():
             self._poller = _Poller(self._engine)
         poller = self._poller
         self._listeners += 1
         try:
-            # An id alone is no event, but a browser that reconnects goes on from it.
+            # A frame with only an id dispatches no event, but a browser that reconnects resumes from that id.
             yield b"retry: 1000\nid: %d\n\n" % after
             while True:
                 batch = await poller.next_batch(after)
@@ -60,17 +63,18 @@ class Feed:
 class _Poller:
     def __init__(self, engine: ww.Engine) -> None:
         self._engine = engine
-        self._reached = -1
+        self._position = -1
         self._shared: deque[Batch] = deque(maxlen=SHARED_BATCHES)
-        self._moved = asyncio.Event()
+        self._advanced = asyncio.Event()
         self.task = asyncio.ensure_future(self._poll())
-        self.task.add_done_callback(lambda _: self._moved.set())
+        self.task.add_done_callback(lambda _: self._advanced.set())
 
     async def next_batch(self, after: int) -> Batch:
+        """Return the next events after ``after``, or a keep-alive comment if none arrive within ``KEEPALIVE_S``."""
         try:
-            async with asyncio.timeout(HEARTBEAT_S):
-                while after >= self._reached and not self.task.done():
-                    await self._moved.wait()
+            async with asyncio.timeout(KEEPALIVE_S):
+                while after >= self._position and not self.task.done():
+                    await self._advanced.wait()
         except TimeoutError:
             return Batch(after, after, b": still here\n\n")
         if self.task.done():
@@ -78,27 +82,27 @@ class _Poller:
         for batch in self._shared:
             if batch.after == after:
                 return batch
-        # It ends where a shared batch starts, so the listener is in step from then on.
-        upto = next((batch.after for batch in self._shared if batch.after > after), self._reached)
-        return await asyncio.to_thread(_read, self._engine, after, upto)
+        # Stop where a shared batch starts, so that this listener can use the shared batches from then on.
+        upto = next((batch.after for batch in self._shared if batch.after > after), self._position)
+        return await asyncio.to_thread(_read_batch, self._engine, after, upto)
 
     async def _poll(self) -> None:
-        self._reach(await asyncio.to_thread(lambda: self._engine.position))
+        self._advance_to(await asyncio.to_thread(lambda: self._engine.position))
         while True:
-            batch = await asyncio.to_thread(lambda: _read(self._engine, self._reached, self._engine.position))
+            batch = await asyncio.to_thread(lambda: _read_batch(self._engine, self._position, self._engine.position))
             if batch.upto > batch.after:
                 self._shared.append(batch)
-                self._reach(batch.upto)
+                self._advance_to(batch.upto)
             if len(batch.frames) < BATCH_BYTES:
                 await asyncio.sleep(POLL_S)
 
-    def _reach(self, position: int) -> None:
-        self._reached = position
-        self._moved.set()
-        self._moved = asyncio.Event()
+    def _advance_to(self, position: int) -> None:
+        self._position = position
+        self._advanced.set()
+        self._advanced = asyncio.Event()
 
 
-def _read(engine: ww.Engine, after: int, upto: int) -> Batch:
+def _read_batch(engine: ww.Engine, after: int, upto: int) -> Batch:
     frames = bytearray()
     for event in engine.events(after=after) if upto > after else ():
         if event.position > upto:
@@ -110,7 +114,10 @@ def _read(engine: ww.Engine, after: int, upto: int) -> Batch:
 
 
 class EventStream(Response):
-    """Lasts until its listener leaves, or the log cannot be read; the listener's next request then says why."""
+    """A response that streams until the client disconnects or the log cannot be read.
+
+    In the second case, the client's next request gets the error.
+    """
 
     media_type = "text/event-stream"
 
@@ -123,7 +130,7 @@ class EventStream(Response):
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
         if scope["method"] != "HEAD":
             async with asyncio.TaskGroup() as group:
-                sending, waiting = group.create_task(self._send(send)), group.create_task(_departure(receive))
+                sending, waiting = group.create_task(self._send(send)), group.create_task(_wait_for_disconnect(receive))
                 await asyncio.wait([sending, waiting], return_when=asyncio.FIRST_COMPLETED)
                 sending.cancel()
                 waiting.cancel()
@@ -138,6 +145,6 @@ class EventStream(Response):
             await send({"type": "http.response.body", "body": f": {fault.code}\n\n".encode(), "more_body": True})
 
 
-async def _departure(receive: Receive) -> None:
+async def _wait_for_disconnect(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

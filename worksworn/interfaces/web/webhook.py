@@ -1,12 +1,15 @@
-"""The webhook. It sends as the system and has no field that loosens a policy, so it confirms nothing."""
+"""The webhook, which creates tasks as the system actor.
+
+Its callers cannot confirm a task or change its approval policy, because ``FIELDS`` includes no field for either.
+"""
 
 import worksworn as ww
 from worksworn import validation
-from worksworn.interfaces.web.actions import Done, placed, with_fields
-from worksworn.interfaces.web.allowed_roots import Roots
+from worksworn.interfaces.web.actions import ActionResult, subset_of_fields, with_allowed_workspace
+from worksworn.interfaces.web.allowed_roots import AllowedRoots
 from worksworn.interfaces.web.json_io import fields_of
 
-SENDER = ww.Actor("system", "webhook")
+WEBHOOK_ACTOR = ww.Actor("system", "webhook")
 FIELDS = (
     "title",
     "description",
@@ -20,12 +23,15 @@ FIELDS = (
     "max_rounds",
     "correlation_id",
 )
-Delivery = with_fields("Delivery", ww.CreateTask, FIELDS)
+Delivery = subset_of_fields("Delivery", ww.CreateTask, FIELDS)
 
 
-def deliver(engine: ww.Engine, roots: Roots, document: object, idempotency_key: str | None) -> Done:
-    fields = fields_of(validation.parse(Delivery, document, "invalid_delivery", "the delivery"))
-    command = placed(engine, roots, ww.CreateTask(**fields, origin="webhook"))
-    # The prefix keeps a sender from taking the request id of a schedule or of a person.
-    receipt = engine.send(command, actor=SENDER, request_id=f"webhook/{idempotency_key}" if idempotency_key else None)
-    return Done(receipt.position, receipt.id, receipt.id, None)
+def deliver(engine: ww.Engine, roots: AllowedRoots, document: object, idempotency_key: str | None) -> ActionResult:
+    """Create the task that ``document`` describes. Refuses with ``invalid_delivery`` if it has an invalid field."""
+    fields = fields_of(validation.parse(Delivery, document, "invalid_delivery", "the webhook's body"))
+    command = with_allowed_workspace(engine, roots, ww.CreateTask(**fields, origin="webhook"))
+    # The prefix keeps a caller's key from colliding with the request id of a schedule or of the user.
+    receipt = engine.send(
+        command, actor=WEBHOOK_ACTOR, request_id=f"webhook/{idempotency_key}" if idempotency_key else None
+    )
+    return ActionResult(receipt.position, receipt.id, receipt.id, None)

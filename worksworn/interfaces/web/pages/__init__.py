@@ -1,7 +1,10 @@
-"""The board's pages. They are rendered from the public API alone, hold no rules and change nothing.
+"""The board's pages, rendered on the server from the views of the public ``Engine``.
 
-Each is a whole page at an address of its own. The scripts in ``static`` send forms to the API, and keep a page
-current by fetching it again.
+Each page is a complete HTML document with its own URL, and requesting one changes nothing. The scripts in ``static``
+submit forms to the API and keep a page current by fetching it again.
+
+The templates choose which forms to offer from a task's or job's status, so they mirror some of the domain's rules. The
+engine still validates every action.
 """
 
 from pathlib import Path
@@ -10,7 +13,7 @@ from starlette.routing import BaseRoute, Mount, Route
 
 import worksworn as ww
 from worksworn.interfaces.web.pages import forms, overview, task
-from worksworn.interfaces.web.pages.renderer import Assets, Site, View
+from worksworn.interfaces.web.pages.renderer import PageContext, RevalidatedStaticFiles, View
 
 _VIEWS: dict[str, View] = {
     "/": overview.board,
@@ -20,14 +23,14 @@ _VIEWS: dict[str, View] = {
     "/stats": overview.stats,
     "/settings": forms.settings,
     "/new": forms.new_task,
-    "/tasks/{task}": task.first_tab,
+    "/tasks/{task}": task.default_tab,
     "/tasks/{task}/{tab}": task.tab,
     "/sessions/{session}": task.session,
 }
 
 
 def routes(engine: ww.Engine, workspace: Path) -> list[BaseRoute]:
-    """``workspace`` is the folder that a new task gets unless the person picks another."""
-    site = Site(engine, workspace)
-    pages = [Route(path, site.endpoint(view), include_in_schema=False) for path, view in _VIEWS.items()]
-    return [*pages, Mount("/static", Assets(directory=Path(__file__).with_name("static")))]
+    """Return the routes of the pages and their static files. ``workspace`` is the default folder for a new task."""
+    context = PageContext(engine, workspace)
+    pages = [Route(path, context.endpoint(view), include_in_schema=False) for path, view in _VIEWS.items()]
+    return [*pages, Mount("/static", RevalidatedStaticFiles(directory=Path(__file__).with_name("static")))]

@@ -1,4 +1,4 @@
-"""A file's diff as numbered, highlighted lines, a bounded window at a time."""
+"""Parses a file's diff into numbered, syntax-highlighted lines, at most ``WINDOW`` lines at a time."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,11 +16,11 @@ import worksworn as ww
 from worksworn.interfaces.sanitize import plain
 
 WINDOW = 400
-LONGEST_HIGHLIGHTED = 400
+MAX_HIGHLIGHTED_LENGTH = 400
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_WORTH_SAYING = "old mode", "new mode", "Binary files", "[", "new file mode 120000", "new file mode 100755"
-_LOOKS = {
+_SHOWN_HEADERS = "old mode", "new mode", "Binary files", "[", "new file mode 120000", "new file mode 100755"
+_CSS_CLASSES = {
     Token.Keyword: "keyword",
     Token.Operator.Word: "keyword",
     Token.Name.Tag: "keyword",
@@ -35,7 +35,10 @@ _LOOKS = {
 
 @frozen
 class Line:
-    """``old`` and ``new`` are its numbers on each side. A ``hunk`` is git's word, not the file's."""
+    """One line of a diff. ``old`` and ``new`` are its line numbers before and after the change.
+
+    The kind ``hunk`` is for text that is not from the file, such as a hunk header or a mode change.
+    """
 
     kind: Literal["hunk", "same", "added", "removed"]
     text: str
@@ -45,31 +48,42 @@ class Line:
 
 @frozen
 class Window:
+    """Consecutive lines of one file's diff. ``total`` counts the lines of the whole diff."""
+
     lines: tuple[Line, ...]
     total: int
 
 
 class Diffs:
+    """Reads windows of diffs from the engine, and caches the most recent ones."""
+
     def __init__(self, engine: ww.Engine) -> None:
         self._engine = engine
-        # Commits never change, and every live update draws the page again.
+        # Every live update renders the page again. The key includes both commits, so an entry never goes stale.
         self._window = lru_cache(maxsize=64)(self._read)
 
     def window(self, task_id: str, since_rejection: bool, changes: ww.Changes, path: str, offset: int = 0) -> Window:
-        """Refuses with ``diff_moved`` rather than show lines of another commit than that of ``changes``."""
+        """Return the lines of one file's diff, starting at ``offset``.
+
+        Refuses with ``diff_moved`` if the branch has moved since ``changes`` was read, so that a page never mixes two
+        commits.
+        """
         return self._window(task_id, since_rejection, changes.old, changes.new, path, offset)
 
     def _read(self, task_id: str, since_rejection: bool, old: str, new: str, path: str, offset: int) -> Window:
         patch = self._engine.diff(task_id, since_rejection=since_rejection, paths=[path])
         now = self._engine.changes(task_id, since_rejection=since_rejection, limit=0)
         if (now.old, now.new) != (old, new):
-            raise ww.Refused("diff_moved", "the task's branch moved while its diff was read; try again")
+            raise ww.Refused("diff_moved", "The task's branch changed while its diff was being read. Reload the page.")
         lines = list(parse(patch))
         return Window(tuple(highlighted(lines[offset : offset + WINDOW], path)), len(lines))
 
 
 def parse(patch: str) -> Iterator[Line]:
-    """The lines of the first file in a patch. A file that became a link has two parts, with one header."""
+    """Yield the lines of the first file in a patch.
+
+    A file that became a symlink has two sections with the same header. Both are included.
+    """
     rows = patch.removesuffix("\n").split("\n")
     old = new = 0
     in_hunk = False
@@ -86,35 +100,38 @@ def parse(patch: str) -> Iterator[Line]:
             kind: Literal["same", "added", "removed"] = "added" if not in_old else "same" if in_new else "removed"
             yield Line(kind, row[1:].removesuffix("\r"), old if in_old else None, new if in_new else None)
             old, new = old + in_old, new + in_new
-        elif in_hunk or row.startswith(_WORTH_SAYING):
+        elif in_hunk or row.startswith(_SHOWN_HEADERS):
             yield Line("hunk", row)
 
 
 def highlighted(lines: Sequence[Line], path: str) -> Iterator[Line]:
-    """Each side of a hunk is read as one text, so that a string or a comment may span lines."""
+    """Yield the lines with syntax highlighting. Each side of a hunk is lexed whole, so a string can span lines."""
     language = find_lexer_class_for_filename(path)
-    for is_code, group in groupby(lines, lambda line: line.kind != "hunk" and len(line.text) <= LONGEST_HIGHLIGHTED):
+    for is_code, group in groupby(lines, lambda line: line.kind != "hunk" and len(line.text) <= MAX_HIGHLIGHTED_LENGTH):
         run = list(group)
         if not (is_code and language):
             yield from run
             continue
         lexer = language()
-        before = iter(_marked(lexer, [line.text for line in run if line.kind != "added"]))
-        after = iter(_marked(lexer, [line.text for line in run if line.kind != "removed"]))
+        before = iter(_highlight_lines(lexer, [line.text for line in run if line.kind != "added"]))
+        after = iter(_highlight_lines(lexer, [line.text for line in run if line.kind != "removed"]))
         for line in run:
             was = next(before) if line.kind != "added" else ""
             yield evolve(line, text=was if line.kind == "removed" else next(after))
 
 
-def _marked(lexer: Lexer, texts: Sequence[str]) -> Sequence[str]:
+def _highlight_lines(lexer: Lexer, texts: Sequence[str]) -> Sequence[str]:
     source = "".join(f"{plain(text)}\n" for text in texts)
     tokens = [(kind, text) for _, kind, text in lexer.get_tokens_unprocessed(source)]
-    # Some lexers rewrite or drop text, and a reviewer must see the file as it is.
+    # Some lexers change or drop text. Skip highlighting then, because a reviewer must see the exact text.
     if "".join(text for _, text in tokens) != source:
         return texts
     pieces = []
     for kind, text in tokens:
-        look = next((_LOOKS[part] for part in kind.split() if part in _LOOKS), None)
-        parts = (f'<span class="{look}">{escape(part)}</span>' if look else escape(part) for part in text.split("\n"))
+        css_class = next((_CSS_CLASSES[part] for part in kind.split() if part in _CSS_CLASSES), None)
+        parts = (
+            f'<span class="{css_class}">{escape(part)}</span>' if css_class else escape(part)
+            for part in text.split("\n")
+        )
         pieces.append("\n".join(parts))
     return [Markup(line) for line in "".join(pieces).split("\n")]

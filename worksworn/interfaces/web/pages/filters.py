@@ -1,7 +1,8 @@
-"""The words and colours for the engine's values. A state has one name and one tone on every page."""
+"""The Jinja filters that format the engine's values. They give each state one label and one colour on every page."""
 
 import hashlib
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -10,9 +11,13 @@ from typing import Any
 
 import attrs
 
+from worksworn.interfaces.web.code_spans import code_spans
+
 _TONES = {
     "busy": "decomposing in-progress active applying merging running",
-    "waits": "review needs-person approval question confirmation unlanded partial flaky rejected usage_limit outage",
+    "attention": (
+        "review needs-person approval question confirmation unlanded partial flaky rejected usage_limit outage"
+    ),
     "bad": "blocked conflict conflicted fail failed timed_out cannot_start lost refusal",
     "good": "done pass passed merged nothing_to_merge succeeded resolved landed",
 }
@@ -20,29 +25,37 @@ _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.s
 _LABELS = {
     "todo": "To do",
     "decomposing": "Planning",
-    "active": "At work",
+    "active": "Running",
     "needs-person": "Needs you",
     "pending": "Waiting",
     "succeeded": "Merged",
     "bugfix": "Bug fix",
     "released": "Stopped",
+    "config_edited": "Configuration edited",
+    "read_only_wrote": "A read-only agent wrote files",
+    "reworded": "Criteria reworded",
+    "second_look": "Needs another look",
+    "uncommitted_left_out": "Uncommitted changes not included",
 }
-_NAMES = "delivery", "ending", "role"
-_TOLD = "text", "note", "reason", "detail", "message", "changes_summary", "command", *_NAMES
-_HOLDERS = "rejection", "feedback", "block", "reason", "error", "evidence", "request", "spec"
-_EVENT_TONES = {"rejected": "waits", "requested": "waits", "attempt_failed": "bad", "delivered": "good"}
+_ENUM_KEYS = "delivery", "ending", "role"
+_SUMMARY_KEYS = "text", "note", "reason", "detail", "message", "changes_summary", "command", *_ENUM_KEYS
+_NESTED_KEYS = "rejection", "feedback", "block", "reason", "error", "evidence", "request", "spec"
+_EVENT_TONES = {"rejected": "attention", "requested": "attention", "attempt_failed": "bad", "delivered": "good"}
 
 
 def tone(state: str) -> str:
+    """Return the CSS class that gives a state its colour."""
     return _TONE_OF.get(state, "idle")
 
 
 def label(state: str) -> str:
+    """Return the text to display for a state, a code or an event type."""
     return _LABELS.get(state) or sentence(state.replace("_", " ").replace("-", " ").replace(".", " "))
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """Capitalize the first letter, unless the text starts with a file name or an identifier."""
+    return text if re.match(r"[\w-]*[./_]\w", text) else text[:1].upper() + text[1:]
 
 
 def number(value: float) -> str:
@@ -69,12 +82,12 @@ def _local(at: float) -> datetime:
     return datetime.fromtimestamp(at).astimezone()
 
 
-def gist(data: Mapping[str, Any]) -> str:
-    """The part of an event that a person would want to read first, if it has one."""
-    texts = ((key, value) for key in _TOLD if isinstance(value := data.get(key), str))
-    told = (label(value).lower() if key in _NAMES else value for key, value in texts)
-    within = (gist(value) for key in _HOLDERS if isinstance(value := data.get(key), Mapping))
-    return next(filter(None, (*told, *within)), "")
+def event_summary(data: Mapping[str, Any]) -> str:
+    """Return the most informative text in an event's data, or an empty string if it has none."""
+    texts = ((key, value) for key in _SUMMARY_KEYS if isinstance(value := data.get(key), str))
+    direct = (label(value).lower() if key in _ENUM_KEYS else value for key, value in texts)
+    nested = (event_summary(value) for key in _NESTED_KEYS if isinstance(value := data.get(key), Mapping))
+    return next(filter(None, (*direct, *nested)), "")
 
 
 def event_tone(kind: str) -> str:
@@ -83,17 +96,19 @@ def event_tone(kind: str) -> str:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """For an attribute it is all ASCII, so that it comes back exactly. Indented, it is for reading."""
+    """Encode ``value`` as JSON: ASCII only, so that it survives in an attribute, or readable if ``indent`` is given."""
     return json.dumps(value, indent=indent, ensure_ascii=indent is None, default=attrs.asdict)
 
 
 def slug(value: object) -> str:
-    """Any value, as something fit for an element's id."""
+    """Return a short hash of any value, for use in an element's id."""
     return hashlib.blake2s(ascii(value).encode(), digest_size=8).hexdigest()
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, gist, event_tone, slug)},
+    **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
+    "event_summary": event_summary,
+    "code_spans": code_spans,
     "json": to_json,
     "moment": lambda at: _local(at).isoformat(timespec="seconds"),
     "clock": lambda at: f"{_local(at):%H:%M:%S}",

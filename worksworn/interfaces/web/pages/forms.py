@@ -1,4 +1,4 @@
-"""The pages that are one form: a new task, and the settings."""
+"""The pages that consist of forms: the new task and the settings."""
 
 from typing import get_args
 
@@ -7,34 +7,35 @@ from starlette.responses import Response
 
 from worksworn.domain.limits import PARENTS
 from worksworn.domain.value_objects.contract import Capability
-from worksworn.interfaces.web.pages.renderer import Site
+from worksworn.interfaces.web.pages.renderer import PageContext
 
-CANDIDATES = 30
+MAX_PARENT_CANDIDATES = 30
 CAPABILITIES = get_args(Capability)
 
 
-def new_task(site: Site, request: Request) -> Response:
-    """``parent`` makes it a follow-up, and ``title`` fills in the title.
+def new_task(context: PageContext, request: Request) -> Response:
+    """Render the form for a new task.
 
-    ``among`` narrows the parents on offer, which always include the ``ticked`` ones.
+    In the query, ``parent`` makes the task a follow-up and ``title`` fills in the title. ``among`` is the search text
+    that filters the possible parents. ``ticked`` names the checked parents, which stay listed whatever the search.
     """
-    engine, query = site.engine, request.query_params
-    parents, ticked = (
+    engine, query = context.engine, request.query_params
+    parents, checked = (
         [engine.task(engine.find("task", prefix)) for prefix in query.getlist(name)[:PARENTS]]
         for name in ("parent", "ticked")
     )
-    done = engine.board(limit=CANDIDATES, search=query.get("among", "")).columns[-1].cards
-    candidates = {task.id: task.title for task in (*parents, *ticked)}
+    done = engine.board(limit=MAX_PARENT_CANDIDATES, search=query.get("among", "")).columns[-1].cards
+    candidates = {task.id: task.title for task in (*parents, *checked)}
     candidates |= {card.id: card.title for card in done if card.status == "done"}
-    return site.page(
+    return context.page(
         request,
         "new_task",
         title=query.get("title", ""),
         among=query.get("among", ""),
         parents=parents,
-        ticked={task.id for task in (ticked if "among" in query else parents)},
+        checked={task.id for task in (checked if "among" in query else parents)},
         candidates=candidates,
-        workspace=parents[0].contract.pins.workspace if parents else str(site.workspace),
+        workspace=parents[0].contract.pins.workspace if parents else str(context.workspace),
         templates=engine.templates(),
         agents=engine.agents(),
         cap=engine.settings().max_sessions,
@@ -42,9 +43,9 @@ def new_task(site: Site, request: Request) -> Response:
     )
 
 
-def settings(site: Site, request: Request) -> Response:
-    engine = site.engine
-    return site.page(
+def settings(context: PageContext, request: Request) -> Response:
+    engine = context.engine
+    return context.page(
         request,
         "settings",
         settings=engine.settings(),

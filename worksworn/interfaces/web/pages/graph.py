@@ -1,4 +1,4 @@
-"""Lays out a graph whose nodes come in layers, left to right. An edge that skips a layer passes between its nodes."""
+"""Lays out a layered graph from left to right. An edge that skips a layer is routed between that layer's nodes."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -8,19 +8,21 @@ from attrs import frozen
 
 from worksworn.interfaces.web.pages.filters import tone
 
-WIDTH, NARROW, HEIGHT = 176, 128, 72
-ACROSS, DOWN, MARGIN = 40, 24, 16
+WIDTH, NARROW_WIDTH, HEIGHT = 176, 128, 72
+GAP_X, GAP_Y, MARGIN = 40, 24, 16
 
 
 @frozen
 class Node:
+    """A node to draw. ``after`` has the ids of the nodes whose edges lead to it."""
+
     id: str
     title: str
     state: str
     note: str
-    address: str
+    href: str
     after: tuple[str, ...]
-    chosen: bool = False
+    selected: bool = False
     narrow: bool = False
 
 
@@ -52,41 +54,45 @@ class Drawing:
 
 
 def draw(layers: Sequence[Sequence[Node]]) -> Drawing:
+    """Return the position of each node and the SVG path of each edge, in pixels."""
     tallest = max(map(len, layers))
     placed: dict[str, Box] = {}
     columns: list[list[Box]] = []
     x = MARGIN
     for layer in layers:
-        width = NARROW if all(node.narrow for node in layer) else WIDTH
-        top = MARGIN + (tallest - len(layer)) * (HEIGHT + DOWN) // 2
-        # Level with what leads to it, so that fewer edges cross.
+        width = NARROW_WIDTH if all(node.narrow for node in layer) else WIDTH
+        top = MARGIN + (tallest - len(layer)) * (HEIGHT + GAP_Y) // 2
+        # Order the nodes by the mean height of their predecessors, so that fewer edges cross.
         ordered = sorted(layer, key=lambda node: fmean([placed[a].y for a in node.after if a in placed] or [0]))
-        columns.append([Box(node, x, top + row * (HEIGHT + DOWN), width) for row, node in enumerate(ordered)])
+        columns.append([Box(node, x, top + row * (HEIGHT + GAP_Y), width) for row, node in enumerate(ordered)])
         placed |= {box.node.id: box for box in columns[-1]}
-        x += width + ACROSS
+        x += width + GAP_X
     edges = (
-        Edge(_path(list(_stops(placed[source], box, columns))), "busy" if tone(box.node.state) == "busy" else "idle")
+        Edge(
+            _path(list(_waypoints(placed[source], box, columns))), "busy" if tone(box.node.state) == "busy" else "idle"
+        )
         for box in placed.values()
         for source in box.node.after
         if source in placed
     )
-    height = tallest * (HEIGHT + DOWN) - DOWN + 2 * MARGIN
-    return Drawing(x - ACROSS + MARGIN, height, tuple(placed.values()), tuple(edges))
+    height = tallest * (HEIGHT + GAP_Y) - GAP_Y + 2 * MARGIN
+    return Drawing(x - GAP_X + MARGIN, height, tuple(placed.values()), tuple(edges))
 
 
-def _stops(source: Box, target: Box, columns: Sequence[Sequence[Box]]) -> Iterator[tuple[int, int]]:
+def _waypoints(source: Box, target: Box, columns: Sequence[Sequence[Box]]) -> Iterator[tuple[int, int]]:
+    """Yield the points that an edge passes through, using the nearest gap wherever a column is in its way."""
     y = source.middle
     yield source.x + source.width, y
     for column in (column for column in columns if source.x < column[0].x < target.x):
-        gaps = [box.y - DOWN // 2 for box in column] + [column[-1].y + HEIGHT + DOWN // 2]
+        gaps = [box.y - GAP_Y // 2 for box in column] + [column[-1].y + HEIGHT + GAP_Y // 2]
         if gaps[0] < y < gaps[-1]:
             y = min((abs(gap - y), gap) for gap in gaps)[1]
         yield from ((column[0].x, y), (column[0].x + column[0].width, y))
     yield target.x, target.middle
 
 
-def _path(stops: Sequence[tuple[int, int]]) -> str:
+def _path(points: Sequence[tuple[int, int]]) -> str:
     curves = (
-        f"C{(x + to_x) // 2} {y} {(x + to_x) // 2} {to_y} {to_x} {to_y}" for (x, y), (to_x, to_y) in pairwise(stops)
+        f"C{(x + to_x) // 2} {y} {(x + to_x) // 2} {to_y} {to_x} {to_y}" for (x, y), (to_x, to_y) in pairwise(points)
     )
-    return f"M{stops[0][0]} {stops[0][1]}{''.join(curves)}"
+    return f"M{points[0][0]} {points[0][1]}{''.join(curves)}"

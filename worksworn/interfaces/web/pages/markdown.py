@@ -1,6 +1,6 @@
-"""Markdown that an agent wrote, as HTML that runs nothing and loads nothing.
+"""Renders Markdown that an agent wrote as HTML that runs no script and loads no resource.
 
-Tags stay text, an image is at most a link, and only a link to the web is a link.
+HTML tags are escaped, an image becomes a link, and only http and https URLs become links.
 """
 
 from markdown_it import MarkdownIt
@@ -9,18 +9,18 @@ from markupsafe import Markup
 from worksworn.interfaces.sanitize import plain
 
 
-class _Cautious(MarkdownIt):
+class _WebLinksOnly(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(("http://", "https://"))
 
 
-_PARSER = _Cautious("js-default", {"html": False, "maxNesting": 20}).disable(["image", "entity"])
+_PARSER = _WebLinksOnly("js-default", {"html": False, "maxNesting": 20}).disable(["image", "entity"])
 
 
 def markdown(text: str) -> Markup:
     tokens = _PARSER.parse(plain(text))
     for token in tokens:
-        # A table's alignment would be a style attribute, which the page's policy forbids.
+        # Column alignment is rendered as a style attribute, which the Content-Security-Policy forbids.
         token.attrs.pop("style", None)
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"

@@ -1,4 +1,4 @@
-"""Which part of a long list a request asks for. No page's size depends on the list's."""
+"""Pagination, which keeps the size of a page independent of the length of its list."""
 
 from urllib.parse import urlencode
 
@@ -10,17 +10,19 @@ import worksworn as ww
 
 @frozen
 class Page:
+    """One page of a list. ``number`` counts from 1. ``query`` has the parameters to keep in links to other pages."""
+
     number: int
     size: int
     query: dict[str, str]
     total: int = 0
 
     @classmethod
-    def asked(cls, request: Request, size: int, default: int = 1) -> "Page":
-        return cls(whole_number(request, "page") or default, size, dict(request.query_params))
+    def from_request(cls, request: Request, size: int, default: int = 1) -> "Page":
+        return cls(integer_param(request, "page") or default, size, dict(request.query_params))
 
-    def of(self, total: int) -> "Page":
-        """Past the end, as when the list has shrunk under its reader, this is the last page."""
+    def with_total(self, total: int) -> "Page":
+        """Return this page for a list of ``total`` items, or the last page if the list is too short for this one."""
         known = evolve(self, total=total)
         return evolve(known, number=min(self.number, known.last))
 
@@ -40,9 +42,9 @@ class Page:
         return f"?{urlencode({**self.query, 'page': number})}"
 
 
-def whole_number(request: Request, name: str) -> int:
-    """0 if it is not given."""
+def integer_param(request: Request, name: str) -> int:
+    """Return a query parameter as a non-negative integer, or 0 if it is absent. Refuses with ``invalid_request``."""
     text = request.query_params.get(name) or "0"
     if not (text.isascii() and text.isdigit() and len(text) <= 12):
-        raise ww.Refused("invalid_request", f"{name} must be a whole number, not {text[:40]!r}")
+        raise ww.Refused("invalid_request", f"The parameter `{name}` must be a whole number, not {text[:40]!r}.")
     return int(text)

@@ -1,4 +1,4 @@
-"""Renders pages. Every value is escaped and stripped of controls, and a refusal becomes a page that says why."""
+"""Renders templates, escaping markup and control characters in every value, and turns errors into error pages."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,10 +17,12 @@ from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
 from worksworn.interfaces.web.pages.diffs import Diffs
 
-View = Callable[["Site", Request], Response]
+View = Callable[["PageContext", Request], Response]
 
 
-class Site:
+class PageContext:
+    """The engine, the default workspace, the diff cache and the templates, which every page's view receives."""
+
     def __init__(self, engine: ww.Engine, workspace: Path) -> None:
         self.engine = engine
         self.workspace = workspace
@@ -32,24 +34,27 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
-            finalize=_visible,
+            finalize=_escape_controls,
         )
         self._templates.filters.update(filters.FILTERS)
 
     def endpoint(self, view: View) -> Callable[[Request], Response]:
-        def answer(request: Request) -> Response:
+        """Return a Starlette endpoint that calls ``view``, and renders the error page if it is refused or fails."""
+
+        def respond(request: Request) -> Response:
             try:
-                # Read before the view, so that a page that listens from here on misses nothing.
+                # Read the position first. A page that listens from it then gets every event that the view lacks.
                 request.state.position = self.engine.position
                 return view(self, request)
             except ww.WorkswornError as error:
                 status = status_of(error)
-                heading = "There is nothing here" if status == 404 else "This cannot be shown"
+                heading = "Page not found" if status == 404 else "Cannot show this page"
                 return self._render(request, "error", status, waiting=0, position="", heading=heading, error=error)
 
-        return answer
+        return respond
 
     def page(self, request: Request, name: str, **values: object) -> Response:
+        """Render the template ``name`` with ``values``."""
         waiting = self.engine.inbox(limit=0).total
         return self._render(request, name, 200, waiting=waiting, position=request.state.position, **values)
 
@@ -58,8 +63,8 @@ class Site:
         return HTMLResponse(text.encode(errors="backslashreplace"), status, {"Cache-Control": "no-store"})
 
 
-class Assets(StaticFiles):
-    """A browser asks whether its copy is current, so that an upgrade never pairs new pages with old scripts."""
+class RevalidatedStaticFiles(StaticFiles):
+    """Static files that a browser must revalidate, so that it never runs old scripts on new pages after an upgrade."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_header(message: Message) -> None:
@@ -70,6 +75,6 @@ class Assets(StaticFiles):
         await super().__call__(scope, receive, send_with_header)
 
 
-def _visible(value: object) -> object:
-    """A control or a change of writing direction could make a command read as another."""
+def _escape_controls(value: object) -> object:
+    """Make control and text-direction characters visible, since they could make one command look like another."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,4 +1,4 @@
-// Every request to the API. A refusal or a lost connection is thrown as an error whose message is for people.
+// Requests to the API. A refusal or a lost connection throws an Error whose message can be shown to the user.
 
 export async function call(method, path, body) {
   let response;
@@ -6,28 +6,28 @@ export async function call(method, path, body) {
     const headers = body === undefined ? {} : { "Content-Type": "application/json" };
     response = await fetch(path, { method, headers, body: JSON.stringify(body) });
   } catch {
-    throw new Error("The server did not answer. Try again: nothing will be done twice.");
+    throw new Error("The server did not respond. You can safely try again: the action will not be applied twice.");
   }
-  const answer = await response.json().catch(() => null);
-  if (response.ok && answer) return answer;
-  const message = answer?.error?.message ?? `the server answered with status ${response.status}`;
+  const result = await response.json().catch(() => null);
+  if (response.ok && result) return result;
+  const message = result?.error?.message ?? `The server responded with status ${response.status}.`;
   throw Object.assign(new Error(message[0].toUpperCase() + message.slice(1)), { refused: response.status < 500 });
 }
 
 export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-const unanswered = new Map();
+const pendingRequestIds = new Map();
 
-// An action keeps its request id until it is answered, so sending it again cannot apply it twice.
-export async function act(action) {
+// An action keeps its request id until the server accepts or refuses it, so that a retry cannot apply it twice.
+export async function sendAction(action) {
   const key = JSON.stringify(action);
-  if (!unanswered.has(key)) unanswered.set(key, `board-${newId()}`);
+  if (!pendingRequestIds.has(key)) pendingRequestIds.set(key, `board-${newId()}`);
   try {
-    const answer = await call("POST", "/api/action", { ...action, request_id: unanswered.get(key) });
-    unanswered.delete(key);
-    return answer;
+    const result = await call("POST", "/api/action", { ...action, request_id: pendingRequestIds.get(key) });
+    pendingRequestIds.delete(key);
+    return result;
   } catch (error) {
-    if (error.refused) unanswered.delete(key);
+    if (error.refused) pendingRequestIds.delete(key);
     throw error;
   }
 }

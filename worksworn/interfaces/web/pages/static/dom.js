@@ -1,7 +1,8 @@
-// Small ways to reach and make elements. Text only ever goes in as text.
+// DOM helpers. Text is always inserted as text nodes, never as HTML.
 
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+// Handle an event on any element that matches the selector, including elements that are added later.
 export function on(type, selector, handle) {
   document.addEventListener(type, (event) => {
     const target = event.target.closest?.(selector);
@@ -15,26 +16,35 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-// A copy of a <template>, marked as the browser's own so that a live update leaves it in place.
-export function stamp(id) {
+// Return the nodes for a message, with each span in backticks as <code>. code_spans.py does the same on the server.
+export const codeSpans = (text) => text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((part, at) => (at % 2 ? make("code", {}, part) : part));
+
+// Set a field's value as if the user had typed it, so that it is saved as a draft.
+export function fill(field, value) {
+  field.value = value;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+// Return a copy of a <template>, marked data-client-only so that a live update does not remove it.
+export function cloneTemplate(id) {
   const element = document.getElementById(id).content.firstElementChild.cloneNode(true);
-  element.dataset.own = "";
+  element.dataset.clientOnly = "";
   return element;
 }
 
-// Now, and after each live update.
-export function whenDrawn(draw) {
-  document.addEventListener("drawn", draw);
-  draw();
+// Call the callback now and after each live update.
+export function onRender(callback) {
+  document.addEventListener("rendered", callback);
+  callback();
 }
 
 export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
-export function toast(text, { stays = false, detail = "" } = {}) {
-  const note = stamp("toast");
-  note.querySelector("p").textContent = text;
+export function toast(text, { persistent = false, detail = "" } = {}) {
+  const note = cloneTemplate("toast");
+  note.querySelector("p").append(...codeSpans(text));
   if (detail) note.querySelector("p").after(make("pre", { textContent: detail, tabIndex: 0 }));
   note.querySelector("button").onclick = () => note.remove();
   document.getElementById("toasts").append(note);
-  if (!stays) setTimeout(() => note.remove(), 5000);
+  if (!persistent) setTimeout(() => note.remove(), 5000);
 }

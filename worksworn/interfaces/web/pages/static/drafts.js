@@ -1,36 +1,36 @@
-// What is typed into a form marked data-draft lasts until it is sent: across tabs of a task, reloads, and the
-// form's going away under the typist.
-import { all, on, toast, whenDrawn } from "./dom.js";
+// Saves the text typed into a form marked data-draft until the form is submitted. A draft survives a reload and a
+// switch to another tab of the task. If a live update removes the form, a toast shows the text.
+import { all, on, onRender, toast } from "./dom.js";
 
-const TYPED = "form[data-draft] :is(textarea, input[type=text], input[type=number])";
+const DRAFT_FIELDS = "form[data-draft] :is(textarea, input[type=text], input[type=number])";
 const keyOf = (field) => `draft/${field.form.dataset.draft}/${field.name}`;
-const isTouched = (field) => field.value !== field.defaultValue;
-let touched = [];
+const isEdited = (field) => field.value !== field.defaultValue;
+let editedBeforeUpdate = [];
 
-export const typedIn = (form) => all(TYPED, form).filter(isTouched).map((field) => field.value).join("\n\n");
+export const draftText = (form) => all(DRAFT_FIELDS, form).filter(isEdited).map((field) => field.value).join("\n\n");
 
-export function forget(form) {
-  for (const field of all(TYPED, form)) sessionStorage.removeItem(keyOf(field));
+export function clearDrafts(form) {
+  for (const field of all(DRAFT_FIELDS, form)) sessionStorage.removeItem(keyOf(field));
   form.reset();
 }
 
-on("input", TYPED, (field) => {
-  if (isTouched(field)) sessionStorage.setItem(keyOf(field), field.value);
+on("input", DRAFT_FIELDS, (field) => {
+  if (isEdited(field)) sessionStorage.setItem(keyOf(field), field.value);
   else sessionStorage.removeItem(keyOf(field));
 });
 
-document.addEventListener("drawing", () => {
-  const idle = (field) => !field.form.hasAttribute("aria-busy");
-  touched = all(TYPED).filter(isTouched).filter(idle).map((field) => [keyOf(field), field.value]);
+document.addEventListener("rendering", () => {
+  const isNotSubmitting = (field) => !field.form.hasAttribute("aria-busy");
+  editedBeforeUpdate = all(DRAFT_FIELDS).filter(isEdited).filter(isNotSubmitting).map((field) => [keyOf(field), field.value]);
 });
 
-whenDrawn(() => {
-  const fields = all(TYPED);
+onRender(() => {
+  const fields = all(DRAFT_FIELDS);
   for (const field of fields) {
     const draft = sessionStorage.getItem(keyOf(field));
     if (draft !== null && draft !== field.value) field.value = draft;
   }
   const present = new Set(fields.map(keyOf));
-  const detail = touched.filter(([key]) => !present.has(key)).map(([, text]) => text).join("\n\n");
-  if (detail) toast("Things moved on, and the form that you were filling in is gone. You had typed:", { stays: true, detail });
+  const detail = editedBeforeUpdate.filter(([key]) => !present.has(key)).map(([, text]) => text).join("\n\n");
+  if (detail) toast("The page was updated, and the form that you were filling in no longer applies. You had typed:", { persistent: true, detail });
 });

@@ -1,15 +1,22 @@
-// Turns forms into requests. The markup says what to send:
+// Turns form submissions into API requests, as described by data- attributes. A submit button's attributes override
+// its form's.
 //
-// data-action   an action's type, or the name of a sender that a script registered; a button's own comes first
-// data-confirm  the consequence, to be accepted before anything is sent; data-question heads it
-// data-done     what to say afterwards; data-go is where to go
-// data-as       how a field's text becomes a value. A dotted name nests, and an empty field is left out.
-import { act } from "./api.js";
-import { all, make, on, toast } from "./dom.js";
-import { forget, typedIn } from "./drafts.js";
+// On a form or a button:
+//   data-action      an action's type, or the name of a function in submitHandlers
+//   data-confirm     the text of a confirmation dialog to show before sending; data-question is its heading
+//   data-success     the toast to show afterwards
+//   data-redirect    the URL to open afterwards; {task_id} is replaced with the response's task id
+// On a field:
+//   data-as          the entry in READERS that converts its value; by default it is text, and omitted if empty
+//   data-if-changed  send the field only if the user has changed it
+// A dotted field name such as "budget.tokens" becomes a nested object.
+import { sendAction } from "./api.js";
+import { all, codeSpans, make, on, toast } from "./dom.js";
+import { clearDrafts, draftText } from "./drafts.js";
 import { refresh } from "./live.js";
 
-export const senders = {};
+// Each is called with the form's values, the form and its data- attributes. If it returns false, the form stays as is.
+export const submitHandlers = {};
 
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 const READERS = {
@@ -18,10 +25,10 @@ const READERS = {
   number: (field) => (field.value === "" ? undefined : Number(field.value)),
   json: (field) => JSON.parse(field.value),
   flag: (field) => field.checked,
-  ticked: (field) => (field.checked ? JSON.parse(field.value) : undefined),
+  if_checked: (field) => (field.checked ? JSON.parse(field.value) : undefined),
   lines: (field) => lines(field.value),
   criteria: (field) => lines(field.value).map((text) => ({ text })),
-  list: (field, sofar = []) => (field.checked ? [...sofar, field.value] : sofar),
+  list: (field, list = []) => (field.checked ? [...list, field.value] : list),
 };
 
 export function valuesOf(form) {
@@ -44,40 +51,40 @@ export function confirmed(question, consequence, label) {
   dialog.querySelector("[value=yes]").textContent = label;
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((answer) => (dialog.onclose = () => answer(dialog.returnValue === "yes")));
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-function complain(form, message) {
-  if (!form.isConnected || form.classList.contains("inline")) return toast(message, { stays: true, detail: typedIn(form) });
-  const note = make("p", { className: "refusal", role: "alert", textContent: message });
-  note.dataset.own = "";
+function showError(form, message) {
+  if (!form.isConnected || form.classList.contains("inline")) return toast(message, { persistent: true, detail: draftText(form) });
+  const note = make("p", { className: "refusal", role: "alert" }, ...codeSpans(message));
+  note.dataset.clientOnly = "";
   form.append(note);
   note.scrollIntoView({ block: "nearest" });
 }
 
-// The values are read before any question is asked, so what is sent is what was on screen at the click.
+// Read the values before the confirmation dialog opens, so that a live update cannot change what is sent.
 on("submit", "form[data-action]", async (form, event) => {
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
   const button = event.submitter;
-  const asked = { ...form.dataset, ...button?.dataset };
+  const options = { ...form.dataset, ...button?.dataset };
   const values = valuesOf(form);
-  if (asked.confirm && !(await confirmed(asked.question, asked.confirm, button.textContent.trim()))) return;
+  if (options.confirm && !(await confirmed(options.question, options.confirm, button.textContent.trim()))) return;
   for (const note of all(".refusal", form)) note.remove();
   form.setAttribute("aria-busy", "true");
   button?.setAttribute("aria-disabled", "true");
   try {
-    const send = senders[asked.action] ?? (() => act({ type: asked.action, ...values }));
-    const answer = await send(values, form, asked);
-    if (answer === false) return;
-    forget(form);
-    if (asked.go) return location.assign(asked.go.replace("{task_id}", answer.task_id));
-    form.closest("details[data-closes]")?.removeAttribute("open");
+    const send = submitHandlers[options.action] ?? (() => sendAction({ type: options.action, ...values }));
+    const result = await send(values, form, options);
+    if (result === false) return;
+    clearDrafts(form);
+    if (options.redirect) return location.assign(options.redirect.replace("{task_id}", result.task_id));
+    form.closest("details[data-auto-close]")?.removeAttribute("open");
     await refresh();
-    if (asked.done) toast(asked.done);
+    if (options.success) toast(options.success);
   } catch (error) {
     await refresh();
-    complain(form, error.message);
+    showError(form, error.message);
   } finally {
     form.removeAttribute("aria-busy");
     button?.removeAttribute("aria-disabled");
@@ -90,8 +97,8 @@ on("keydown", "form[data-action] textarea", (field, event) => {
   }
 });
 
-senders.decide = (values, form, asked) => act({ type: "decide_approval", ...values, allow: asked.allow === "yes" });
+submitHandlers.decide = (values, form, options) => sendAction({ type: "decide_approval", ...values, allow: options.allow === "yes" });
 
-senders.change_subtask = ({ task_id, ...edit }) => act({ type: "edit_subtasks", task_id, change: [edit] });
+submitHandlers.change_subtask = ({ task_id, ...edit }) => sendAction({ type: "edit_subtasks", task_id, change: [edit] });
 
-senders.add_subtask = ({ task_id, ...step }) => act({ type: "edit_subtasks", task_id, add: [step] });
+submitHandlers.add_subtask = ({ task_id, ...step }) => sendAction({ type: "edit_subtasks", task_id, add: [step] });

@@ -1,93 +1,96 @@
-// Keeps the page current. An event only says that something changed: the page is then fetched again and patched,
-// so it never shows what the engine has not confirmed.
-import { all } from "./dom.js";
+// Keeps the page current. Any server-sent event makes the browser fetch the page again and patch it, so the page
+// only ever shows state that the engine has stored.
+import { all, codeSpans } from "./dom.js";
 import { patch } from "./patch.js";
 
-const GAP_MS = 200;
+const MIN_REFRESH_GAP_MS = 200;
 const RETRY_MS = 1000;
-const AGEING_MS = 30000;
-const TRANSCRIPT_MS = 1500;
-const PATIENCE_MS = 30000;
+const TIMESTAMP_REFRESH_MS = 30000;
+const TRANSCRIPT_POLL_MS = 1500;
+const FETCH_TIMEOUT_MS = 30000;
 
 const notice = document.getElementById("connection");
-const waiting = [];
-let stream, retry, running, wanted;
+const waiters = [];
+let status = "";
+let stream, retryTimer, refreshLoop, refreshRequested;
 
-function tell(text) {
-  if (notice.textContent !== text) notice.textContent = text;
+function showStatus(text) {
+  if (status !== text) notice.replaceChildren(...(text ? codeSpans(text) : []));
+  status = text;
   document.documentElement.dataset.live = text || stream?.readyState !== EventSource.OPEN ? "no" : "yes";
 }
 
-function lost(text = "Disconnected. This page may be out of date. Trying to reconnect…") {
+function reconnectLater(text = "Disconnected. This page may be out of date. Trying to reconnect…") {
   stream?.close();
-  tell(text);
-  clearTimeout(retry);
-  retry = setTimeout(connect, RETRY_MS);
+  showStatus(text);
+  clearTimeout(retryTimer);
+  retryTimer = setTimeout(connect, RETRY_MS);
 }
 
-// A page that was just drawn listens from its own position in the log. Any other has to catch up first.
+// A freshly loaded page passes its position in the log. Without a position, the page refreshes once it is connected.
 function connect(position) {
   stream?.close();
-  // A browser allows six connections to a server, so a tab in the background gives up its own.
+  // A browser allows only six connections to a server, so a background tab closes its stream.
   if (document.hidden) return;
   stream = new EventSource(position ? `/api/events?after=${position}` : "/api/events");
-  stream.onopen = position ? () => tell("") : refresh;
+  stream.onopen = position ? () => showStatus("") : refresh;
   stream.onmessage = refresh;
   stream.onerror = () => {
-    lost(notice.textContent || undefined);
+    reconnectLater(status || undefined);
     refresh();
   };
 }
 
-// Resolves once the page shows what was true at the call, or that could not be fetched.
+// Return a promise that resolves when the page is at least as new as this call, or when the fetch has failed.
 export function refresh() {
-  const shown = new Promise((resume) => waiting.push(resume));
-  wanted = true;
-  running ??= (async () => {
-    while (wanted) {
-      wanted = false;
-      await redraw();
-      if (wanted) await new Promise((resume) => setTimeout(resume, GAP_MS));
+  const shown = new Promise((resolve) => waiters.push(resolve));
+  refreshRequested = true;
+  refreshLoop ??= (async () => {
+    while (refreshRequested) {
+      refreshRequested = false;
+      await fetchAndRender();
+      if (refreshRequested) await new Promise((resolve) => setTimeout(resolve, MIN_REFRESH_GAP_MS));
     }
-    running = null;
+    refreshLoop = null;
   })();
   return shown;
 }
 
-async function redraw() {
-  const [address, served] = [location.href, waiting.splice(0)];
+async function fetchAndRender() {
+  const [address, resolvers] = [location.href, waiters.splice(0)];
   try {
-    const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(address, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.status === 401) {
-      lost("Signed out. Open the link that `worksworn serve` printed; this page then catches up.");
+      reconnectLater("You are signed out. Open the link that `worksworn serve` printed, and this page will update.");
     } else if (response.status >= 500 || !page.getElementById("page")) {
-      lost("The server cannot show this page at the moment, so it may be out of date. Trying again…");
+      reconnectLater("The server cannot show this page at the moment, so it may be out of date. Trying again…");
     } else if (address === location.href) {
-      show(page);
-      if (stream?.readyState === EventSource.OPEN) tell("");
+      render(page);
+      if (stream?.readyState === EventSource.OPEN) showStatus("");
     }
   } catch (error) {
-    lost();
+    reconnectLater();
     if (!(error instanceof TypeError || error instanceof DOMException)) reportError(error);
   }
-  for (const resume of served) resume();
+  for (const resolve of resolvers) resolve();
 }
 
-function show(page) {
+function render(page) {
   const focused = document.activeElement;
-  document.dispatchEvent(new Event("drawing"));
+  document.dispatchEvent(new Event("rendering"));
   document.title = page.title;
   patch(document.getElementById("page"), page.getElementById("page"));
   if (focused !== document.activeElement) {
     // A card that changed columns is a new element with the old id.
-    const heir = focused.isConnected ? focused : document.getElementById(focused.getAttribute("id"));
-    (heir ?? document.getElementById("main")).focus({ preventScroll: true });
+    const replacement = focused.isConnected ? focused : document.getElementById(focused.getAttribute("id"));
+    (replacement ?? document.getElementById("main")).focus({ preventScroll: true });
   }
-  document.dispatchEvent(new Event("drawn"));
+  document.dispatchEvent(new Event("rendered"));
 }
 
-export async function visit(address) {
+// Show another URL of this page without a reload or a new history entry.
+export async function replaceUrl(address) {
   history.replaceState(null, "", address);
   const main = document.getElementById("main");
   main.setAttribute("aria-busy", "true");
@@ -95,12 +98,12 @@ export async function visit(address) {
   main.removeAttribute("aria-busy");
 }
 
-for (const log of all("[data-follow]")) log.scrollTop = log.scrollHeight;
+for (const log of all("[data-autoscroll]")) log.scrollTop = log.scrollHeight;
 document.addEventListener("visibilitychange", () => connect());
-addEventListener("offline", () => lost());
+addEventListener("offline", () => reconnectLater());
 addEventListener("pagehide", () => stream?.close());
 addEventListener("pageshow", (event) => event.persisted && connect());
-setInterval(() => document.hidden || refresh(), AGEING_MS);
-// A transcript grows without an event.
-setInterval(() => !document.hidden && document.querySelector("[data-growing]") && refresh(), TRANSCRIPT_MS);
+setInterval(() => document.hidden || refresh(), TIMESTAMP_REFRESH_MS);
+// A transcript is not in the log, so no event announces its new text.
+setInterval(() => !document.hidden && document.querySelector("[data-poll]") && refresh(), TRANSCRIPT_POLL_MS);
 connect(document.body.dataset.position);

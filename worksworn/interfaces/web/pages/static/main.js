@@ -1,15 +1,17 @@
-// The keys that work on every page, and the scripts behind each kind of form.
+// The entry point. It loads the other modules, and handles keyboard shortcuts, the flow graph and the theme.
 import "./board.js";
+import "./folder_picker.js";
 import "./new_task.js";
 import "./notify.js";
 import "./review.js";
+import "./settings.js";
 import { all, on } from "./dom.js";
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
-    const fold = event.target.closest("details[data-closes][open]");
-    fold?.removeAttribute("open");
-    fold?.querySelector("summary").focus();
+    const details = event.target.closest("details[data-auto-close][open]");
+    details?.removeAttribute("open");
+    details?.querySelector("summary").focus();
   }
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
   const target = all("[data-key]").find((element) => element.dataset.key === event.key);
@@ -19,17 +21,18 @@ document.addEventListener("keydown", (event) => {
   else target.focus();
 });
 
-on("click", "details[data-closes]:not([open]) > summary", (summary) => {
+on("click", "details[data-auto-close]:not([open]) > summary", (summary) => {
   requestAnimationFrame(() => summary.parentElement.querySelector("textarea, input[type=text]")?.focus());
 });
 
+// Scroll the graph to its selected node.
 const node = document.querySelector(".node[aria-current]");
 if (node) {
   const [canvas, box] = [node.closest(".canvas"), node.closest("foreignObject")];
   canvas.scrollLeft = box.x.baseVal.value + (box.width.baseVal.value - canvas.clientWidth) / 2;
 }
 
-// Until a node is chosen, the flow follows the work. Reading one is choosing it.
+// The Flow tab follows the active node. Once the user clicks in a node's panels, put that node in the URL to keep it.
 for (const type of ["pointerdown", "focusin"]) {
   on(type, "[data-pin]", ({ dataset }) => location.search || history.replaceState(null, "", dataset.pin));
 }

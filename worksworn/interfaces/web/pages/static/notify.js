@@ -1,15 +1,15 @@
-// Browser notifications for new inbox items, for a person who asked for them. What waited before is not announced.
+// Browser notifications for new inbox items, if the user has turned them on. Items from before that are skipped.
 import { call } from "./api.js";
 import { toast } from "./dom.js";
 
 const NEWEST = 50;
-const BACKGROUND_MS = 5000;
+const BACKGROUND_POLL_MS = 5000;
 const TITLES = {
   review: "Ready for review",
-  approval: "An agent asks permission",
-  confirmation: "A task waits for you",
-  blocked: "Work waits for your answer",
-  conflict: "A merge conflicts",
+  approval: "An agent needs permission",
+  confirmation: "A task is waiting for you",
+  blocked: "A task is blocked and needs your input",
+  conflict: "A merge has a conflict",
 };
 
 const isOn = () => localStorage.getItem("notified") !== null && window.Notification?.permission === "granted";
@@ -21,9 +21,9 @@ async function newest() {
 
 const remember = (ids) => localStorage.setItem("notified", JSON.stringify([...new Set(ids)].slice(-10 * NEWEST)));
 
-async function look() {
+async function notifyOfNewItems() {
   if (!isOn()) return;
-  // While the server is away there is nothing to announce, and the page says that it is disconnected.
+  // Ignore a failed request: the page already shows that it is disconnected.
   const items = await newest().catch(() => []);
   if (!isOn()) return;
   const known = JSON.parse(localStorage.getItem("notified"));
@@ -51,11 +51,11 @@ if (box) {
     if (!box.checked) return localStorage.removeItem("notified");
     switchOn().catch((error) => {
       box.checked = false;
-      toast(error.message, { stays: true });
+      toast(error.message, { persistent: true });
     });
   };
 }
 
-document.addEventListener("drawn", look);
-// A tab in the background has no event stream.
-setInterval(() => document.hidden && look(), BACKGROUND_MS);
+document.addEventListener("rendered", notifyOfNewItems);
+// A background tab has no event stream, so it polls.
+setInterval(() => document.hidden && notifyOfNewItems(), BACKGROUND_POLL_MS);

@@ -1,36 +1,37 @@
-// Makes the page equal to a newer rendering by changing only what differs. An element that stays is the same
-// element, so its typing, focus, selection and scroll stay too.
+// Updates the DOM to match a newer rendering, changing only what differs. Existing elements are reused, so they keep
+// their typed text, focus, selection and scroll position.
 //
-// data-own   the browser made this element: leave it where it is.
-// data-keep  the browser looks after this element's attributes and children.
+// data-client-only  a script created this element, so it is never removed or moved
+// data-keep         a script manages this element's attributes and children, so they are never patched
+// data-autoscroll   if this element was scrolled to its end, it is scrolled to its new end
 
 const isElement = (node) => node?.nodeType === Node.ELEMENT_NODE;
-const isOwn = (node) => node.dataset?.own !== undefined;
-// Not node.id, which in a form is the field of that name.
+const isClientOnly = (node) => node.dataset?.clientOnly !== undefined;
+// Avoid node.id: on a form that has a field named "id", it returns that field.
 const idOf = (node) => node.getAttribute?.("id");
 
 export function patch(old, fresh) {
   if (!isElement(old)) {
     if (old.data === fresh.data) return;
-    // Appending, as a transcript grows, keeps a selection within the text.
+    // Append where possible, so that a selection in a growing transcript is kept.
     if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length));
     else old.data = fresh.data;
   } else if (!old.hasAttribute("data-keep") && !old.isEqualNode(fresh)) {
-    const following = old.hasAttribute("data-follow") && old.scrollHeight - old.scrollTop - old.clientHeight < 8;
+    const wasAtEnd = old.hasAttribute("data-autoscroll") && old.scrollHeight - old.scrollTop - old.clientHeight < 8;
     patchAttributes(old, fresh);
     if (old.nodeName === "TEMPLATE") old.content.replaceChildren(fresh.content);
     else patchChildren(old, fresh);
-    if (following) old.scrollTop = old.scrollHeight;
+    if (wasAtEnd) old.scrollTop = old.scrollHeight;
   }
 }
 
 function patchAttributes(old, fresh) {
-  // Whether a fold is open, and whether a button waits for its answer, is not the server's to say.
-  const theirs = (name) => !["open", "aria-busy", "aria-disabled"].includes(name);
-  for (const name of old.getAttributeNames().filter(theirs)) {
+  // These attributes are the browser's state: whether a <details> is open, and whether a request is pending.
+  const isFromServer = (name) => !["open", "aria-busy", "aria-disabled"].includes(name);
+  for (const name of old.getAttributeNames().filter(isFromServer)) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   }
-  for (const name of fresh.getAttributeNames().filter(theirs)) {
+  for (const name of fresh.getAttributeNames().filter(isFromServer)) {
     if (old.getAttribute(name) !== fresh.getAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
   }
 }
@@ -38,24 +39,24 @@ function patchAttributes(old, fresh) {
 function patchChildren(old, fresh) {
   const unused = new Map();
   for (const node of old.childNodes) {
-    if (isOwn(node)) continue;
+    if (isClientOnly(node)) continue;
     if (!unused.has(keyOf(node))) unused.set(keyOf(node), []);
     unused.get(keyOf(node)).push(node);
   }
   const pairs = [...fresh.childNodes].map((node) => [unused.get(keyOf(node))?.shift(), node]);
   for (const node of [...unused.values()].flat()) node.remove();
 
-  let place = old.firstChild;
+  let cursor = old.firstChild;
   for (const [kept, node] of pairs) {
-    // An element that is moved loses its focus and scroll, so text that is in its way moves instead.
-    while (place && (isOwn(place) || (isElement(kept) && !isElement(place)))) place = place.nextSibling;
-    if (kept === place) place = place.nextSibling;
-    else old.insertBefore(kept ?? node, place);
+    // Moving an element resets its focus and scroll position, so skip past text nodes and move those instead.
+    while (cursor && (isClientOnly(cursor) || (isElement(kept) && !isElement(cursor)))) cursor = cursor.nextSibling;
+    if (kept === cursor) cursor = cursor.nextSibling;
+    else old.insertBefore(kept ?? node, cursor);
     if (kept) patch(kept, node);
   }
 }
 
-// Elements with no id are paired in order, among those of the same kind.
+// Return the key that matches old and new nodes. Nodes without an id are matched in order by tag, class and name.
 function keyOf(node) {
   if (!isElement(node)) return node.nodeName;
   return idOf(node) ? `#${idOf(node)}` : `${node.nodeName}.${node.classList[0]}.${node.getAttribute("name")}`;

@@ -1,36 +1,37 @@
-// Deciding a review. Comments on lines wait in this browser, tied to one commit, and are sent within the rejection.
-import { act } from "./api.js";
-import { all, counted, make, on, stamp, whenDrawn } from "./dom.js";
-import { confirmed, senders } from "./forms.js";
+// Approving and rejecting a task. Line comments are kept in localStorage, per commit, and are sent with the rejection.
+import { sendAction } from "./api.js";
+import { all, cloneTemplate, counted, make, on, onRender } from "./dom.js";
+import { confirmed, submitHandlers } from "./forms.js";
 
-const rejection = () => document.getElementById("reject");
-const shelf = () => `comments/${rejection()?.dataset.under}`;
-const saved = (key = shelf()) => JSON.parse(localStorage.getItem(key) ?? "{}");
+const rejectForm = () => document.getElementById("reject");
+const storageKey = () => `comments/${rejectForm()?.dataset.reviewKey}`;
+const saved = (key = storageKey()) => JSON.parse(localStorage.getItem(key) ?? "{}");
 
 function save(key, comment) {
   const comments = { ...saved(), [key]: comment };
-  localStorage.setItem(shelf(), JSON.stringify(comments));
-  list();
+  localStorage.setItem(storageKey(), JSON.stringify(comments));
+  renderComments();
 }
 
-const written = () => Object.values(saved()).filter((comment) => comment.text.trim());
-const placeOf = ({ path, line, removed }) => `${path}:${line}${removed ? " (a removed line)" : ""}`;
+const unsentComments = () => Object.values(saved()).filter((comment) => comment.text.trim());
+const locationOf = ({ path, line, removed }) => `${path}:${line}${removed ? " (a removed line)" : ""}`;
 
-function about(button) {
+// Return the storage key, the comment's fields and the table row for a line number's button.
+function lineOf(button) {
   const row = button.closest("tr");
   const table = row.closest("table");
   const removed = row.classList.contains("removed");
   const comment = { path: table.dataset.path, line: button.dataset.line, removed, code: row.lastElementChild.textContent };
-  // A removed line's number belongs to the commit that is compared with.
+  // A removed line's number refers to the old commit of the diff, so the key includes that commit.
   return [JSON.stringify([comment.path, comment.line, removed && table.dataset.since]), comment, row];
 }
 
 function editorFor(button) {
-  const [key, comment, row] = about(button);
-  if (!row.nextElementSibling?.matches(".remark")) {
-    const editor = stamp("remark");
+  const [key, comment, row] = lineOf(button);
+  if (!row.nextElementSibling?.matches(".line-comment")) {
+    const editor = cloneTemplate("line-comment");
     const field = editor.querySelector("textarea");
-    field.ariaLabel = `Comment on ${placeOf(comment)}`;
+    field.ariaLabel = `Comment on ${locationOf(comment)}`;
     field.value = saved()[key]?.text ?? "";
     field.oninput = () => save(key, { ...comment, text: field.value });
     editor.querySelector("button").onclick = () => {
@@ -43,23 +44,23 @@ function editorFor(button) {
   return row.nextElementSibling.querySelector("textarea");
 }
 
-function list() {
-  const comments = written();
-  const item = (comment) => make("li", {}, make("code", {}, placeOf(comment)), " ", comment.text);
-  document.getElementById("remarks")?.replaceChildren(...comments.map(item));
-  document.getElementById("remark-count")?.replaceChildren(comments.length ? counted(comments.length, "line comment") : "");
+function renderComments() {
+  const comments = unsentComments();
+  const item = (comment) => make("li", {}, make("code", {}, locationOf(comment)), " ", comment.text);
+  document.getElementById("line-comments")?.replaceChildren(...comments.map(item));
+  document.getElementById("line-comment-count")?.replaceChildren(comments.length ? counted(comments.length, "line comment") : "");
 }
 
-whenDrawn(() => {
-  if (!rejection()) return;
+onRender(() => {
+  if (!rejectForm()) return;
   const comments = saved();
-  if (Object.keys(comments).length) all("button[data-line]").filter((b) => comments[about(b)[0]]).forEach(editorFor);
-  list();
+  if (Object.keys(comments).length) all("button[data-line]").filter((b) => comments[lineOf(b)[0]]).forEach(editorFor);
+  renderComments();
 });
 
 on("click", "button[data-line]", (button) => editorFor(button).focus());
 
-// One stop for Tab in each file, and the arrows from there.
+// Each file has one tab stop. The arrow keys move between its lines.
 on("keydown", "button[data-line]", (button, event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step) return;
@@ -68,21 +69,21 @@ on("keydown", "button[data-line]", (button, event) => {
   buttons[buttons.indexOf(button) + step]?.focus();
 });
 
-senders.reject = async (values) => {
-  const key = shelf();
-  const quoted = written().map((c) => `${placeOf(c)}\n> ${c.code.trim().slice(0, 200)}\n${c.text.trim()}`);
+submitHandlers.reject = async (values) => {
+  const key = storageKey();
+  const quoted = unsentComments().map((c) => `${locationOf(c)}\n> ${c.code.trim().slice(0, 200)}\n${c.text.trim()}`);
   const comment = [values.comment?.trim(), ...quoted].filter(Boolean).join("\n\n");
-  const answer = await act({ type: "reject_task", ...values, comment });
+  const result = await sendAction({ type: "reject_task", ...values, comment });
   localStorage.removeItem(key);
-  return answer;
+  return result;
 };
 
-senders.approve = async (values, form, asked) => {
-  const [key, unsent] = [shelf(), written().length];
-  const consequence = `Only a rejection sends comments, so approving drops your ${counted(unsent, "line comment")}.`;
+submitHandlers.approve = async (values, form, options) => {
+  const [key, unsent] = [storageKey(), unsentComments().length];
+  const consequence = `Comments are sent only with a rejection. Approving discards your ${counted(unsent, "line comment")}.`;
   if (unsent && !(await confirmed("Approve without your comments?", consequence, "Approve"))) return false;
-  const answer = await act({ type: "approve_task", ...values });
+  const result = await sendAction({ type: "approve_task", ...values });
   localStorage.removeItem(key);
-  if (asked.then) await act({ type: asked.then, task_id: values.task_id });
-  return answer;
+  if (options.then) await sendAction({ type: options.then, task_id: values.task_id });
+  return result;
 };

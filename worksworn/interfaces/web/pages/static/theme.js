@@ -1,5 +1,5 @@
-// Runs before the first paint, so that a chosen theme never flashes the other.
+// This script runs before the first paint, so that the page never flashes in the wrong theme.
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "system";
 
-// A form that is sent before the modules have loaded would otherwise reload the page, and lose what was typed.
+// Without this, submitting a form before the modules have loaded would reload the page and lose the typed text.
 document.addEventListener("submit", (event) => event.target.matches("[data-action]") && event.preventDefault());
