@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -130,19 +131,19 @@ def test_one_request_id_from_five_clients_has_one_effect(api):
 @pytest.mark.parametrize(
     ("body", "code", "named"),
     [
-        ({"type": "create_task", "title": "T", "checks": ["true"]}, "invalid_action", "unknown key checks"),
-        ({"type": "update_contract", "task_id": "t", "checks": ["true"]}, "invalid_action", "unknown key checks"),
-        ({"type": "create_task", "title": "T", "base": {}}, "invalid_action", "unknown key base"),
-        ({"type": "retry_blocked", "task_id": "t", "base": None}, "invalid_action", "unknown key base"),
-        ({"type": "create_task", "title": "T", "actor": "system"}, "invalid_action", "unknown key actor"),
-        ({"type": "create_task", "title": 7}, "invalid_action", "title: must be text"),
+        ({"type": "create_task", "title": "T", "checks": ["true"]}, "invalid_action", r"unknown key\W+checks"),
+        ({"type": "update_contract", "task_id": "t", "checks": ["true"]}, "invalid_action", r"unknown key\W+checks"),
+        ({"type": "create_task", "title": "T", "base": {}}, "invalid_action", r"unknown key\W+base"),
+        ({"type": "retry_blocked", "task_id": "t", "base": None}, "invalid_action", r"unknown key\W+base"),
+        ({"type": "create_task", "title": "T", "actor": "system"}, "invalid_action", r"unknown key\W+actor"),
+        ({"type": "create_task", "title": 7}, "invalid_action", r"title\W+must be text"),
         ({"type": "create_task", "title": "T", "acceptance": "one"}, "invalid_action", "must be a list"),
         ({"type": "decide_approval", "approval_id": "a", "allow": "false"}, "invalid_action", "true or false"),
-        ({"type": "reject_task", "task_id": "t"}, "invalid_action", "comment: is missing"),
+        ({"type": "reject_task", "task_id": "t"}, "invalid_action", r"comment\W+is missing"),
         ({"type": "submit_evidence"}, "invalid_action", "create_task"),
         ({"type": ["create_task"]}, "invalid_action", "create_task"),
         ([], "invalid_action", "an object"),
-        ({"type": "create_task", "title": "x" * 121}, "invalid_task", "the limit is 120"),
+        ({"type": "create_task", "title": "x" * 121}, "invalid_task", "title.* 120"),
         ({"type": "create_task", "title": "T", "workspace": "a\0b"}, "invalid_path", "folder"),
         ({"type": "create_task", "title": "T", "workspace": "x" * 300}, "invalid_path", "folder"),
         ({"type": "create_task", "title": "T", "budget": {"tokens": 10**400}}, "invalid_json", "over the limit"),
@@ -156,7 +157,7 @@ def test_a_malformed_action_is_named_and_changes_nothing(api, engine, body, code
     status, document = api.call("POST", "/api/action", body)
 
     assert (status, document["error"]["code"], engine.position) == (400, code, 0)
-    assert named in document["error"]["message"]
+    assert re.search(named, document["error"]["message"])
 
 
 def keys_of(schema, schemas):

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
@@ -160,8 +161,8 @@ def test_clocks_that_change_at_midnight_or_off_the_hour_are_followed_too(server,
         ({"timezone": "Mars/Olympus"}, "not a time zone"),
         ({"timezone": "../UTC"}, "not a time zone"),
         ({"timezone": "Europe"}, "not a time zone"),
-        ({"workspace": "missing"}, "does not exist"),
-        ({"title": ""}, "the title is empty"),
+        ({"workspace": "missing"}, "missing.* does not exist"),
+        ({"title": ""}, "title .*empty"),
     ],
 )
 def test_a_bad_schedule_is_reported_and_the_rest_run(server, fields, expected):
@@ -172,7 +173,7 @@ def test_a_bad_schedule_is_reported_and_the_rest_run(server, fields, expected):
 
     (report,) = both.reports
     assert "'bad'" in report
-    assert expected in report
+    assert re.search(expected, report)
     assert [task.title for task in created(both.engine)] == ["Tidy"]
 
 

@@ -108,7 +108,10 @@ def test_block_reasons_and_flags_show_code_spans_and_a_requested_command_keeps_i
 
     for path in "/", "/inbox", f"/tasks/{task.id}/plan":
         assert (html in board.html(path), "`make" in board.html(path)) == (True, False), path
+    assert html in board.html(f"/tasks/{task.id}/flow")
     assert "rm -rf `cat list`" in board.html("/inbox")
+    for path in "/inbox", f"/tasks/{asking}/flow":
+        assert "<code>cat" not in board.html(path), path
 
     board.engine.send(ww.WaiveSubtask(task.subtasks[0].id, text))
     board.reaches(task.id, "review")

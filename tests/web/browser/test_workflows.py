@@ -132,7 +132,9 @@ def test_the_form_sends_its_folder_model_and_limits_and_shows_a_refusal_in_place
     page.get_by_label("Round limit").fill("100")
     press(page, "Create task")
 
-    expect(page.get_by_role("alert")).to_contain_text("from 1 to 99")
+    too_many = ww.CreateTask("Tidy", workspace=str(board.project), max_rounds=100)
+    message = refused("invalid_task", board.engine.send, too_many)
+    expect(page.get_by_role("alert")).to_contain_text(as_displayed(message), ignore_case=True)
     page.get_by_label("Round limit").fill("3")
     press(page, "Create task")
 

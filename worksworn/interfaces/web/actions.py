@@ -89,7 +89,7 @@ def perform(engine: ww.Engine, roots: AllowedRoots, document: object) -> ActionR
             f"The request is not an action. Send an object whose `type` is one of {', '.join(ACTIONS)}.",
         )
     given = {key: value for key, value in document.items() if key != "type"}
-    fields = fields_of(validation.parse(ACTIONS[name].body, given, "invalid_action", name))
+    fields = fields_of(validation.parse(ACTIONS[name].body, given, "invalid_action", f"the action {name}"))
     request_id = fields.pop("request_id")
     command = with_allowed_workspace(engine, roots, ACTIONS[name].command(**fields))
     receipt = engine.send(command, actor=BOARD_USER, request_id=request_id)

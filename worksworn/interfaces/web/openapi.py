@@ -60,14 +60,8 @@ def read_only_keys(annotations: Json) -> list[str]:
 
     A PUT ignores these keys, so that a client can edit the response to a GET and send it back.
     """
-    return [
-        "revision",
-        *(
-            name
-            for name in attrs.fields_dict(annotations["return"])
-            if name not in attrs.fields_dict(annotations["body"])
-        ),
-    ]
+    accepted = attrs.fields_dict(annotations["body"])
+    return ["revision", *(name for name in attrs.fields_dict(annotations["return"]) if name not in accepted)]
 
 
 def _operation(method: str, path: str, inputs: SchemaGenerator, outputs: SchemaGenerator, errors: Json) -> Json:

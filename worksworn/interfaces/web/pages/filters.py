@@ -31,11 +31,25 @@ _LABELS = {
     "succeeded": "Merged",
     "bugfix": "Bug fix",
     "released": "Stopped",
+    "applying": "Merging",
+    # Review flags
     "config_edited": "Configuration edited",
     "read_only_wrote": "A read-only agent wrote files",
     "reworded": "Criteria reworded",
     "second_look": "Needs another look",
     "uncommitted_left_out": "Uncommitted changes not included",
+    # Event types
+    "approval.requested": "Permission requested",
+    "approval.allowed": "Permission allowed",
+    "approval.denied": "Permission denied",
+    "approval.expired": "Permission request expired",
+    "approval.policy_applied": "Permission decided by policy",
+    "session.confined": "Session sandboxed",
+    "session.strays_discarded": "Unexpected writes discarded",
+    "task.decomposition_started": "Planning started",
+    "task.evidence_missed": "No evidence submitted",
+    "task.plan_missed": "No plan submitted",
+    "task.review_reached": "Ready for review",
 }
 _ENUM_KEYS = "delivery", "ending", "role"
 _SUMMARY_KEYS = "text", "note", "reason", "detail", "message", "changes_summary", "command", *_ENUM_KEYS
