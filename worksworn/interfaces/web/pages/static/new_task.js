@@ -1,0 +1,38 @@
+// The new task form: its templates, the search for parent tasks, and submitting it.
+import { sendAction } from "./api.js";
+import { all, fill, on } from "./dom.js";
+import { submitHandlers } from "./forms.js";
+import { replaceUrl } from "./live.js";
+
+const fromTemplate = new WeakMap();
+
+// A template fills only fields that are empty or were filled by another template. It never replaces typed text.
+on("click", "[data-template]", ({ form, dataset }) => {
+  const template = JSON.parse(dataset.template);
+  const texts = { title: template.title, description: template.description, acceptance: template.acceptance.join("\n") };
+  for (const [name, text] of Object.entries(texts)) {
+    const field = form.elements[name];
+    if (field.value && field.value !== fromTemplate.get(field)) continue;
+    fill(field, text);
+    fromTemplate.set(field, field.value);
+  }
+  form.elements.capability.value = template.capability ?? "";
+  for (const name of ["permission", "workspace"]) if (template[name]) fill(form.elements[name], template[name]);
+  form.elements.title.focus();
+});
+
+// Put the checked parents in the URL, so that they stay listed whatever the search.
+on("input", "#among", (search) => {
+  const parents = all("[name=parents]:checked").map((box) => ["ticked", box.value]);
+  const kept = [...new URLSearchParams(location.search)].filter(([name]) => !["ticked", "among"].includes(name));
+  replaceUrl(`?${new URLSearchParams([...kept, ...parents, ["among", search.value]])}`);
+});
+
+on("keydown", "#among", (_, event) => event.key === "Enter" && event.preventDefault());
+
+// A follow-up whose folder was not edited inherits its first parent's. Any other task gets the folder in the form.
+submitHandlers.create = (values, form, { parent }) => {
+  const inherits = parent && values.parents?.[0] === parent;
+  const workspace = inherits ? values.workspace : form.elements.workspace.value || undefined;
+  return sendAction({ type: "create_task", ...values, workspace });
+};
