@@ -8,46 +8,72 @@ import click
 
 from worksworn.interfaces.cli import USAGE, fail
 
+# Each section of `worksworn --help`, with its commands and the module in commands/ that defines each one.
 _SECTIONS = {
-    "Start": "demo.demo maintenance.init maintenance.doctor",
-    "Run": "add_run.add add_run.run work.work serve.serve edit_start.start edit_start.edit",
-    "Delegate": "chat_mcp.chat chat_mcp.mcp",
-    "Look": "board_inbox_stats.board show.show board_inbox_stats.inbox show.diff "
-    "show.log show.transcript board_inbox_stats.stats",
-    "Decide": "decisions.approve decisions.reject decisions.land decisions.retry decisions.recheck decisions.waive "
-    "decisions.cancel decisions.archive decisions.allow decisions.deny",
-    "Without a task": "worktree_queue.worktree worktree_queue.queue",
-    "Maintain": "maintenance.verify maintenance.rebuild "
-    "export_import.export export_import.import_ gate_tool.gate gate_tool.tool",
+    "Get started": {"demo": "demo", "init": "init_doctor", "doctor": "init_doctor"},
+    "Create and run tasks": {
+        "add": "add_run",
+        "run": "add_run",
+        "work": "work",
+        "serve": "serve",
+        "start": "edit_start",
+        "edit": "edit_start",
+    },
+    "Delegate from a conversation": {"chat": "chat_mcp", "mcp": "chat_mcp"},
+    "Inspect": {
+        "board": "board_inbox_stats",
+        "show": "show_diff",
+        "inbox": "board_inbox_stats",
+        "diff": "show_diff",
+        "log": "log_transcript",
+        "transcript": "log_transcript",
+        "stats": "board_inbox_stats",
+    },
+    "Review and respond": {
+        "approve": "approve_reject_land",
+        "reject": "approve_reject_land",
+        "land": "approve_reject_land",
+        "retry": "retry_recheck_waive",
+        "recheck": "retry_recheck_waive",
+        "waive": "retry_recheck_waive",
+        "cancel": "cancel_archive",
+        "archive": "cancel_archive",
+        "allow": "allow_deny",
+        "deny": "allow_deny",
+    },
+    "Worktrees and merges": {"worktree": "worktree", "queue": "queue"},
+    "Maintain the log": {
+        "verify": "verify_rebuild",
+        "rebuild": "verify_rebuild",
+        "export": "export_import",
+        "import": "export_import",
+    },
+    "For agents and hooks": {"gate": "gate_tool", "tool": "gate_tool"},
 }
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
-def _places(section: str) -> dict[str, str]:
-    return {place.partition(".")[2].rstrip("_"): place for place in section.split()}
+class _LazyGroup(click.Group):
+    """A group that imports a command's module on first use, and lists its commands in sections."""
 
-
-_PLACES = _places(" ".join(_SECTIONS.values()))
-
-
-class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_PLACES)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        # With all of them loaded, click can suggest the one that was meant.
-        for name in [cmd_name] if cmd_name in _PLACES else _PLACES:
-            module, _, function = _PLACES[name].partition(".")
-            self.add_command(getattr(import_module(f"{__package__}.commands.{module}"), function), name)
+        # For an unknown name, load every command so that click can suggest the closest one.
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
+            module = import_module(f"{__package__}.commands.{_MODULES[name]}")
+            self.add_command(getattr(module, "import_" if name == "import" else name), name)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _SECTIONS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in _places(section))
+            commands = ((name, self.get_command(ctx, name)) for name in section)
             with formatter.section(title):
                 formatter.write_dl([(f"{name:<10}", cmd.get_short_help_str(200)) for name, cmd in commands if cmd])
 
 
-@click.group(cls=_Commands, invoke_without_command=True, context_settings={"max_content_width": 120})
+@click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"max_content_width": 120})
 @click.version_option(package_name="worksworn", message="%(package)s %(version)s", help="Show the version.")
 @click.pass_context
 def app(context: click.Context) -> None:

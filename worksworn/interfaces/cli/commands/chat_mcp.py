@@ -14,10 +14,7 @@ from worksworn.interfaces.cli import NEEDS_A_PERSON
 from worksworn.interfaces.cli.chat_terminal import LEAVE, ChatTerminal
 from worksworn.interfaces.cli.commands.serve import stop_on_signals
 from worksworn.interfaces.cli.context import actor, has_terminal, open_home, print_json
-from worksworn.interfaces.cli.options import (
-    json_flag,
-    yes_flag,
-)
+from worksworn.interfaces.cli.options import json_flag, yes_flag
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.cli.terminal_relay import tell
 

@@ -12,11 +12,7 @@ from worksworn import demo as sample
 from worksworn.interfaces.cli.commands.serve import serve_engine
 from worksworn.interfaces.cli.commands.work import work_on
 from worksworn.interfaces.cli.context import has_terminal, open_home, print_json
-from worksworn.interfaces.cli.options import (
-    PORT,
-    flag,
-    json_flag,
-)
+from worksworn.interfaces.cli.options import PORT, flag, json_flag
 from worksworn.interfaces.cli.render.console import next_steps, say, styled
 from worksworn.interfaces.cli.render.task import show_headline, show_task
 

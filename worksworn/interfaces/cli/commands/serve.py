@@ -12,10 +12,7 @@ from click import command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import actor, open_home, print_json
-from worksworn.interfaces.cli.options import (
-    PORT,
-    json_flag,
-)
+from worksworn.interfaces.cli.options import PORT, json_flag
 from worksworn.interfaces.sanitize import plain
 
 USUAL_PORT, HOST = 8377, "127.0.0.1"

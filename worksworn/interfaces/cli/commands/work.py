@@ -8,10 +8,7 @@ from click import IntRange, argument, command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import actor, open_home, print_json
-from worksworn.interfaces.cli.options import (
-    flag,
-    json_flag,
-)
+from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import say
 from worksworn.interfaces.cli.render.progress import Progress
 from worksworn.interfaces.cli.render.tables import show_inbox

@@ -1,4 +1,4 @@
-"""``show``, ``diff``, ``log`` and ``transcript``."""
+"""The ``log`` and ``transcript`` commands."""
 
 import json
 import sys
@@ -10,55 +10,13 @@ from click import argument, command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, print_json
-from worksworn.interfaces.cli.options import (
-    COUNT,
-    flag,
-    json_flag,
-    task_argument,
-)
-from worksworn.interfaces.cli.render.console import clock, console, say, styled
-from worksworn.interfaces.cli.render.task import show_task
+from worksworn.interfaces.cli.options import COUNT, flag, json_flag
+from worksworn.interfaces.cli.render.console import clock
 from worksworn.interfaces.sanitize import line, plain
 
 FOLLOW_S = 0.1
 
 follow_flag = flag("--follow", "-f", help="Go on printing what comes.")
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
-
-
-@command
-@task_argument
-@option("--at", metavar="POSITION", type=int, help="As it was at this position of the log.")
-@json_flag
-def show(task: str, at: int | None, as_json: bool) -> None:
-    """Show a task: its acceptance, verdicts, checks and subtasks."""
-    with open_home() as engine:
-        view = engine.task(engine.find("task", task), at=at)
-        if as_json:
-            return print_json(view)
-        show_task(view, engine.inbox(task_id=view.id) if at is None else ())
-        if at is None and engine.needs_runner(view.id):
-            say(f"\nWork is due, and no runner is alive: worksworn work {view.id} --until-idle")
-    return None
-
-
-@command
-@task_argument
-@flag("--since-rejection", help="Only what changed since.")
-@json_flag
-def diff(task: str, since_rejection: bool, as_json: bool) -> None:
-    """Show what a task has changed."""
-    with open_home() as engine:
-        task_id = engine.find("task", task)
-        patch = engine.diff(task_id, since_rejection=since_rejection)
-    if as_json:
-        print_json({"task_id": task_id, "diff": patch})
-    elif console.is_terminal:
-        for text in patch.removesuffix("\n").split("\n"):
-            say(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
-    else:
-        sys.stdout.write(plain(patch))
 
 
 @command

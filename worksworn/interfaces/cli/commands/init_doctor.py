@@ -1,4 +1,4 @@
-"""``init``, ``doctor``, ``verify`` and ``rebuild``."""
+"""The ``init`` and ``doctor`` commands."""
 
 import json
 import signal
@@ -10,12 +10,10 @@ from click.exceptions import Exit
 import worksworn as ww
 from worksworn.doctor import Finding, attempt, diagnose, place_of_log
 from worksworn.interfaces.cli import FAILED
-from worksworn.interfaces.cli.context import open_home, print_json
+from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.home import home
-from worksworn.interfaces.cli.options import (
-    json_flag,
-)
-from worksworn.interfaces.cli.render.console import console, counted, grid, next_steps, say, state
+from worksworn.interfaces.cli.options import json_flag
+from worksworn.interfaces.cli.render.console import console, grid, next_steps, say, state
 
 _GUESSES = (
     ("pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile"),
@@ -28,6 +26,7 @@ _GUESSES = (
     ("setup.py", "pytest -q", None),
     ("Makefile", "make test", None),
 )
+
 _TEMPLATE = """\
 # Read from the commit that a task starts from, so commit this file.
 # None of these commands runs until you have confirmed them.
@@ -100,28 +99,3 @@ def doctor(agent: str | None, as_json: bool) -> None:
         console.print(grid(((state(f.level), f.name, f.detail) for f in findings), fixed=2))
     if not ok:
         raise Exit(FAILED)
-
-
-@command
-@json_flag
-def verify(as_json: bool) -> None:
-    """Replay the log, and check every invariant and view."""
-    with open_home() as engine:
-        audit = engine.verify()
-    if as_json:
-        print_json(audit)
-    else:
-        for problem in audit.problems:
-            say(state("problem"), f"  {problem}")
-        say(f"Replayed {counted(audit.events, 'event')}: {counted(len(audit.problems), 'problem')}.")
-    if not audit.ok:
-        raise Exit(FAILED)
-
-
-@command
-@json_flag
-def rebuild(as_json: bool) -> None:
-    """Make the views again from the log."""
-    with open_home() as engine:
-        position = engine.rebuild()
-    print_json({"position": position}) if as_json else say(f"Rebuilt the views, up to position {position}.")

@@ -1,0 +1,34 @@
+"""The ``allow`` and ``deny`` commands."""
+
+from click import argument, command
+
+import worksworn as ww
+from worksworn.interfaces.cli.context import open_home, print_json, send
+from worksworn.interfaces.cli.options import json_flag
+from worksworn.interfaces.cli.render.console import say
+
+
+@command
+@argument("approval", metavar="ID")
+@json_flag
+def allow(approval: str, as_json: bool) -> None:
+    """Let an agent make the one call that it asked about."""
+    _decide(approval, True, as_json)
+
+
+@command
+@argument("approval", metavar="ID")
+@json_flag
+def deny(approval: str, as_json: bool) -> None:
+    """Refuse the call that an agent asked about."""
+    _decide(approval, False, as_json)
+
+
+def _decide(prefix: str, allow: bool, as_json: bool) -> None:
+    with open_home() as engine:
+        approval_id = send(engine, ww.DecideApproval(engine.find("approval", prefix), allow))
+    status = "allowed" if allow else "denied"
+    if as_json:
+        print_json({"id": approval_id, "status": status})
+    else:
+        say(f"{approval_id} is {status}.")

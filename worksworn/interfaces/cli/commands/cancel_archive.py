@@ -1,0 +1,42 @@
+"""The ``cancel`` and ``archive`` commands."""
+
+from click import command
+from click.exceptions import Exit
+
+import worksworn as ww
+from worksworn.interfaces.cli import NEEDS_A_PERSON
+from worksworn.interfaces.cli.context import actor, confirmed, open_home, print_json, send
+from worksworn.interfaces.cli.options import json_flag, task_argument, yes_flag
+from worksworn.interfaces.cli.render.console import say
+from worksworn.interfaces.cli.render.result import answer
+
+
+@command
+@task_argument
+@yes_flag
+@json_flag
+def cancel(task: str, yes: bool, as_json: bool) -> None:
+    """Stop a task for good. Its work is kept."""
+    with open_home() as engine:
+        view = engine.task(engine.find("task", task))
+        # Whatever would be refused anyway is refused without a question.
+        futile = view.status in ("done", "cancelled", "archived") or actor().kind != "human"
+        if futile or confirmed(f"Cancel {view.title!r}? Its sessions stop, and it cannot be resumed.", yes):
+            answer(engine, send(engine, ww.CancelTask(view.id)), as_json)
+            return
+        if as_json:
+            print_json(view)
+        else:
+            say(f"Nothing was cancelled. To confirm: worksworn cancel {view.id} --yes")
+        raise Exit(NEEDS_A_PERSON)
+
+
+@command
+@task_argument
+@json_flag
+def archive(task: str, as_json: bool) -> None:
+    """Take a finished task off the board, and remove what it no longer needs."""
+    with open_home() as engine:
+        task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
+        engine.tidy(task_id)
+        answer(engine, task_id, as_json)
