@@ -90,13 +90,13 @@ def served(folder: Path, tasks: int) -> Iterator[Server]:
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
             assert process.stdout is not None
             try:
-                said = json.loads(process.stdout.readline())
-                yield Server(engine, draft, said["url"], said["token"])
+                address = json.loads(process.stdout.readline())
+                yield Server(engine, draft, address["url"], address["token"])
             finally:
                 process.terminate()
 
 
-def until_all_hear(listeners: list[socket.socket], text: bytes) -> None:
+def wait_for_all_listeners(listeners: list[socket.socket], text: bytes) -> None:
     heard = dict.fromkeys(listeners, b"")
     with selectors.DefaultSelector() as waiting:
         for listener in listeners:
@@ -114,12 +114,14 @@ def delays(server: Server) -> list[float]:
     """From before the write until the last listener has it."""
     with ExitStack() as stack:
         listeners = [stack.enter_context(server.listen()) for _ in range(LISTENERS)]
-        until_all_hear(listeners, b"retry:")
+        wait_for_all_listeners(listeners, b"retry:")
         found = []
         for round in range(ROUNDS):
             # Out of step with the server's poller, or every change would wait for the same part of its period.
             time.sleep(0.05 + round % 10 / 200)
-            found.append(seconds(server.change) + seconds(partial(until_all_hear, listeners, b"contract_updated")))
+            found.append(
+                seconds(server.change) + seconds(partial(wait_for_all_listeners, listeners, b"contract_updated"))
+            )
         return found
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import median
 
 import worksworn as ww
-from benchmarks.history import work_through
-from benchmarks.measuring import WORKSWORN, in_turns, report, seconds
+from benchmarks.history import complete_task
+from benchmarks.measuring import WORKSWORN, interleaved, report, seconds
 
 CONFIG = 'max_sessions = 8\n[agents.mine]\nkind = "command"\ncommand = ["my-agent"]\n'
 
@@ -22,7 +22,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         with ww.open_engine(home) as engine:
             for number in range(200):
-                task = work_through(engine, Path(home), number, lambda command: engine.send(command).id)
+                task = complete_task(engine, Path(home), number, lambda command: engine.send(command).id)
             engine.board()
         Path(home, "config.toml").write_text(CONFIG)
         run = partial(subprocess.run, env={**os.environ, "WORKSWORN_HOME": home}, check=True, capture_output=True)
@@ -31,7 +31,7 @@ def main() -> None:
             [WORKSWORN, "board", "--json"],
             [WORKSWORN, "show", task, "--json"],
         ]
-        imports, board, show = map(median, in_turns(21, *(partial(seconds, partial(run, c)) for c in commands)))
+        imports, board, show = map(median, interleaved(21, *(partial(seconds, partial(run, c)) for c in commands)))
     print(f"Milliseconds: the imports {imports * 1000:.0f}, board {board * 1000:.0f}, show {show * 1000:.0f}")
     report("A cold `worksworn board --json`, over importing eventsourcing and cattrs", board / imports, at_most=2)
 

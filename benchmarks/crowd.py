@@ -8,7 +8,7 @@ from functools import partial
 from statistics import median
 
 import worksworn as ww
-from benchmarks.measuring import in_turns, seconds
+from benchmarks.measuring import interleaved, seconds
 from tests.postgres import server as postgres
 from worksworn.domain.aggregates.work_claim import Owner, Work
 from worksworn.domain.work_reports import ClaimWork
@@ -16,7 +16,7 @@ from worksworn.domain.work_reports import ClaimWork
 FEW, MANY = 10, 1_000
 
 
-def crowd(engine: ww.Engine, workspace: str, sessions: int) -> ww.Ticket:
+def claim_sessions(engine: ww.Engine, workspace: str, sessions: int) -> ww.Ticket:
     steps = tuple(ww.Step(f"Part {part}", acceptance=(ww.Criterion("It works"),)) for part in range(10))
     task = ww.CreateTask(
         "Read", workspace=workspace, git=False, permission="read-only", subtasks=steps, max_sessions=10
@@ -47,12 +47,14 @@ def main() -> None:
             for sessions in (FEW, MANY)
         )
         with few, many:
-            sides = [(few, crowd(few, scratch, FEW)), (many, crowd(many, scratch, MANY))]
+            sides = [(few, claim_sessions(few, scratch, FEW)), (many, claim_sessions(many, scratch, MANY))]
             for engine, _ in sides:
                 assert all(engine.claims.renew(lease.ticket) for lease in engine.claims.held("benchmark"))
-            for act in a_command, a_look_for_dead_owners:
-                small, large = map(median, in_turns(101, *(partial(seconds, partial(act, *side)) for side in sides)))
-                what = act.__name__.replace("_", " ")
+            for action in a_command, a_look_for_dead_owners:
+                small, large = map(
+                    median, interleaved(101, *(partial(seconds, partial(action, *side)) for side in sides))
+                )
+                what = action.__name__.replace("_", " ")
                 print(f"Milliseconds for {what}: {small * 1000:.1f} at {FEW} sessions, {large * 1000:.1f} at {MANY:,}")
 
 

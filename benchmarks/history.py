@@ -14,10 +14,10 @@ _DESCRIPTION = "Export the orders of one month as CSV, with a row for each order
 _PLAN = ww.Plan(
     tuple(ww.Step(f"Part {part}", _DESCRIPTION, (ww.Criterion(f"Part {part} has a test"),)) for part in range(5))
 )
-_SEEN = (ww.Verification("pytest -q", "." * 72 + "\n72 passed in 1.31s", True),)
+_VERIFICATIONS = (ww.Verification("pytest -q", "." * 72 + "\n72 passed in 1.31s", True),)
 
 
-def work_through(engine: ww.Engine, workspace: Path, number: int, send: Callable[[ww.Command], str]) -> str:
+def complete_task(engine: ww.Engine, workspace: Path, number: int, send: Callable[[ww.Command], str]) -> str:
     def session(role: WorkKind, subject: str, notes: int, result: Callable[[ww.Ticket], ww.Command]) -> None:
         work = Work(role, subject)
         ticket = ww.Ticket(work, int(send(ClaimWork(work, Owner("benchmark")))))
@@ -27,7 +27,9 @@ def work_through(engine: ww.Engine, workspace: Path, number: int, send: Callable
         send(ww.EndWork(ticket))
 
     def evidence(item: str) -> Callable[[ww.Ticket], ww.Command]:
-        return lambda ticket: ww.SubmitEvidence(ticket, ww.Evidence("Added it.", _SEEN, (ww.Verdict(item, "pass"),)))
+        return lambda ticket: ww.SubmitEvidence(
+            ticket, ww.Evidence("Added it.", _VERIFICATIONS, (ww.Verdict(item, "pass"),))
+        )
 
     task = send(
         ww.CreateTask(

@@ -21,10 +21,10 @@ from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
 
 import worksworn as ww
-from benchmarks.history import work_through
+from benchmarks.history import complete_task
 from benchmarks.measuring import report, seconds
 from worksworn.adapters.log import SqliteLog
-from worksworn.engine.write.state_cache import Store
+from worksworn.engine.write.state_cache import StateCache
 
 TASKS, ROUNDS = 20, 9
 
@@ -50,7 +50,7 @@ class Ours:
             return self._author.send(command, request_id=request_id).id
 
         for number in range(TASKS):
-            work_through(self._author, self._folder, number, send)
+            complete_task(self._author, self._folder, number, send)
         spent = cpu(lambda: [self.engine.send(command, request_id=key) for key, command in sent.items()])
         commands: list[Written] = [[]]
         for _, (stream, version, topic, state) in self.log.rows(start, self.log.head(), 2**31):
@@ -59,7 +59,7 @@ class Ours:
         return spent, commands[:-1]
 
     def replay(self, streams: list[str]) -> None:
-        world = Store(self.log).now()
+        world = StateCache(self.log).now()
         for stream in streams:
             assert world.read(stream)
 

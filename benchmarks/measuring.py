@@ -35,13 +35,13 @@ def source_file(number: int) -> str:
     return f"src/part{number // 500}/module{number // 50}/file{number}.py"
 
 
-def seconds(act: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+def seconds(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
     began = clock()
-    act()
+    action()
     return clock() - began
 
 
-def in_turns(rounds: int, *ways: Callable[[], float]) -> list[tuple[float, ...]]:
+def interleaved(rounds: int, *ways: Callable[[], float]) -> list[tuple[float, ...]]:
     """The figures of each way. They take turns, so that whatever else the machine does falls on all alike."""
     return list(zip(*([way() for way in ways] for _ in range(rounds)), strict=True))
 

@@ -57,14 +57,14 @@ class Bench:
         ]
         objects = set(self.repo.glob(".git/objects/??/*"))
         trees = set()
-        for name, act in ways[round % 3 :] + ways[: round % 3]:
+        for name, action in ways[round % 3 :] + ways[: round % 3]:
             os.sync()
-            self.times[name].append(act() / JOBS)
+            self.times[name].append(action() / JOBS)
             trees.add(git(self.repo, "rev-parse", f"{target if name == 'ours' else name}^{{tree}}"))
             # Each way must write the merged trees itself, and not find those of the way before it.
             made = {path: path.read_bytes() for path in set(self.repo.glob(".git/objects/??/*")) - objects}
-            self._set_aside(made, keep=name == "ours")
-        self._put_back()
+            self._remove_objects(made, keep=name == "ours")
+        self._restore_objects()
         assert len(trees) == 1
 
     def _queue(self, job: int, round: int, tip: str) -> str:
@@ -77,13 +77,13 @@ class Bench:
         assert queued is not None
         return queued.source_commit
 
-    def _set_aside(self, made: dict[Path, bytes], *, keep: bool) -> None:
+    def _remove_objects(self, made: dict[Path, bytes], *, keep: bool) -> None:
         if keep:
             self._ours = made
         for path in made:
             path.unlink()
 
-    def _put_back(self) -> None:
+    def _restore_objects(self) -> None:
         for path, content in self._ours.items():
             path.write_bytes(content)
         for branch in "fresh", "plumbing":

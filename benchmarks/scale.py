@@ -18,8 +18,8 @@ from statistics import median
 import psutil
 
 import worksworn as ww
-from benchmarks.history import work_through
-from benchmarks.measuring import WORKSWORN, in_turns, report, seconds
+from benchmarks.history import complete_task
+from benchmarks.measuring import WORKSWORN, interleaved, report, seconds
 
 SMALL, MIDDLE, LARGE = 200, 1_000, 10_000
 IDLE_S = 30
@@ -30,7 +30,7 @@ def write_logs(folder: Path) -> None:
     for tasks in SMALL, MIDDLE, LARGE:
         with ww.open_engine(folder / "growing") as engine:
             for number in range(done, done := tasks):
-                work_through(engine, folder, number, lambda command: engine.send(command).id)
+                complete_task(engine, folder, number, lambda command: engine.send(command).id)
         shutil.copytree(folder / "growing", folder / str(tasks))
     shutil.rmtree(folder / "growing")
 
@@ -48,14 +48,14 @@ def run(home: Path, *arguments: str) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
-def rebuilding(homes: dict[int, Path]) -> None:
+def measure_rebuild(homes: dict[int, Path]) -> None:
     before, (large, megabytes), after = (run(homes[tasks], "rebuild") for tasks in (MIDDLE, LARGE, MIDDLE))
     print(f"Seconds to rebuild: {before[0]:.1f} and {after[0]:.1f} at {MIDDLE:,} tasks, {large:.1f} at {LARGE:,}")
     report("Rebuilding views from a million events, over 100,000", 2 * large / (before[0] + after[0]), at_most=12)
     report("Megabytes for that", megabytes, at_most=200)
 
 
-def idling(home: Path) -> None:
+def measure_idle_runner(home: Path) -> None:
     runner = start(home, "work")
     try:
         time.sleep(5)
@@ -77,7 +77,7 @@ def one_command(engine: ww.Engine, home: Path) -> float:
         times.append(time.perf_counter() - began)
         return receipt.id
 
-    work_through(engine, home, 0, send)
+    complete_task(engine, home, 0, send)
     return sum(times) / len(times)
 
 
@@ -102,13 +102,13 @@ def a_cold_board(engine: ww.Engine, home: Path) -> float:
     return run(home, "board")[0]
 
 
-def everyday(homes: dict[int, Path]) -> None:
-    acts: list[Callable[[ww.Engine, Path], float]] = [one_command, a_board_page, finding_due_work, a_cold_board]
+def measure_common_operations(homes: dict[int, Path]) -> None:
+    actions: list[Callable[[ww.Engine, Path], float]] = [one_command, a_board_page, finding_due_work, a_cold_board]
     with ExitStack() as stack:
         sides = [(stack.enter_context(ww.open_engine(homes[tasks])), homes[tasks]) for tasks in (SMALL, LARGE)]
-        for act in acts:
-            small, large = map(median, in_turns(21, *(partial(act, *side) for side in sides)))
-            what = f"{act.__name__.replace('_', ' ').capitalize()} ({small * 1000:.1f} ms at {SMALL} tasks)"
+        for action in actions:
+            small, large = map(median, interleaved(21, *(partial(action, *side) for side in sides)))
+            what = f"{action.__name__.replace('_', ' ').capitalize()} ({small * 1000:.1f} ms at {SMALL} tasks)"
             report(f"{what}, at {LARGE:,} over that", large / small, at_most=1.5)
 
 
@@ -121,9 +121,9 @@ def main(keep: str | None = None) -> None:
         for tasks, home in homes.items():
             shutil.copytree(logs / str(tasks), home)
         os.sync()
-        rebuilding(homes)
-        idling(homes[LARGE])
-        everyday(homes)
+        measure_rebuild(homes)
+        measure_idle_runner(homes[LARGE])
+        measure_common_operations(homes)
 
 
 if __name__ == "__main__":

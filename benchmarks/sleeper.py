@@ -12,8 +12,8 @@ _EVIDENCE = {
 
 
 def config(seconds: float, sessions: int) -> str:
-    hand_in = f"echo '{json.dumps(_EVIDENCE)}' | worksworn tool submit_evidence"
-    command = json.dumps(["sh", "-c", f"sleep {seconds}; touch $WORKSWORN_SESSION; {hand_in}"])
+    submit = f"echo '{json.dumps(_EVIDENCE)}' | worksworn tool submit_evidence"
+    command = json.dumps(["sh", "-c", f"sleep {seconds}; touch $WORKSWORN_SESSION; {submit}"])
     return (
         f'default_agent = "sleeper"\nmax_sessions = {sessions}\n'
         f'[agents.sleeper]\nkind = "command"\ncommand = {command}\n'

@@ -12,11 +12,11 @@ from typing import Any
 
 ROWS, TOTALS, COMMAND = "Write rows as CSV", "Compute order totals", "Add the export command"
 
-HASTY_ROWS = """\
+BUGGY_ROWS = """\
 def to_csv(rows):
     return "".join(",".join(map(str, row)) + "\\n" for row in rows)
 """
-MENDED_ROWS = """\
+FIXED_ROWS = """\
 import csv
 import io
 
@@ -67,10 +67,10 @@ def python(*arguments: str) -> dict[str, object]:
     }
 
 
-def hand_in(brief: Any, summary: str, seen: dict[str, object], **more: object) -> None:
-    verdict = "pass" if seen["passed"] else "fail"
+def submit_evidence(brief: Any, summary: str, verification: dict[str, object], **more: object) -> None:
+    verdict = "pass" if verification["passed"] else "fail"
     verdicts = [{"acceptance_id": item["id"], "verdict": verdict, "note": "scripted"} for item in brief["acceptance"]]
-    call("submit_evidence", changes_summary=summary, verification=[seen], self_check=verdicts, **more)
+    call("submit_evidence", changes_summary=summary, verification=[verification], self_check=verdicts, **more)
 
 
 def plan() -> None:
@@ -88,15 +88,15 @@ def work(brief: Any) -> None:
     title = brief["subtask"]["title"]
     if title == ROWS:
         # The first attempt claims a pass without running its test. The engine's check finds it out.
-        Path("rows.py").write_text(MENDED_ROWS if brief["feedback"] else HASTY_ROWS)
+        Path("rows.py").write_text(FIXED_ROWS if brief["feedback"] else BUGGY_ROWS)
         Path("test_rows.py").write_text(ROWS_TEST)
-        hand_in(brief, "Added to_csv, with a test.", python("-c", "import rows"))
+        submit_evidence(brief, "Added to_csv, with a test.", python("-c", "import rows"))
     elif title == TOTALS:
         Path("totals.py").write_text(DECIMALS if brief["feedback"] else CENTS)
-        hand_in(brief, "Added total.", python("-c", "import totals"))
+        submit_evidence(brief, "Added total.", python("-c", "import totals"))
     else:
         Path("export.py").write_text(EXPORT)
-        hand_in(brief, "Added export.py.", python("export.py"))
+        submit_evidence(brief, "Added export.py.", python("export.py"))
 
 
 def main() -> None:
@@ -109,7 +109,7 @@ def main() -> None:
         call("submit_triage", rework_subtask_ids=totals, note="Only the totals are at fault.")
     elif brief["role"] == "final-check":
         artifact = {"path": "export.py", "description": "prints the orders as CSV", "how_verified": "ran it"}
-        hand_in(brief, "export.py prints each order with its total.", python("export.py"), artifacts=[artifact])
+        submit_evidence(brief, "export.py prints each order with its total.", python("export.py"), artifacts=[artifact])
     else:
         work(brief)
 

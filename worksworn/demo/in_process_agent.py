@@ -6,7 +6,7 @@ import sys
 from itertools import cycle, islice
 from pathlib import Path
 
-from worksworn.demo.sample_tasks import STORIES, Part, Story, improvised, noted
+from worksworn.demo.sample_tasks import SAMPLES, SampleSubtask, SampleTask, fallback_task, note_subtask
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.value_objects.contract import Criterion
 from worksworn.domain.value_objects.evidence import Artifact, Evidence, Verdict, Verification
@@ -14,56 +14,58 @@ from worksworn.domain.value_objects.plan import Plan, Step
 from worksworn.ports import AgentSession
 
 PAUSE_S = 6
-SLOW_NOTES = 100
+MAX_PROGRESS_NOTES = 100
 
 
 class ScriptedAgents:
     async def run(self, session: AgentSession) -> None:
         brief = session.brief
-        story = STORIES.get(brief.task.title) or improvised(brief.task.id, brief.task.title)
+        sample = SAMPLES.get(brief.task.title) or fallback_task(brief.task.id, brief.task.title)
         await session.output(f"This agent is scripted. Its role is {brief.role}.\n")
         if brief.role == "planner":
-            await _plan(session, story)
+            await _plan(session, sample)
         elif brief.role == "triage":
             await session.tools["submit_triage"].call({"rework_subtask_ids": []})
         elif brief.role == "worker" and brief.subtask:
-            scripted = (part for part in story.parts if part.title == brief.subtask.title)
-            await _work(session, next(scripted, noted(brief.subtask.id, brief.subtask.title)))
+            scripted = (subtask for subtask in sample.subtasks if subtask.title == brief.subtask.title)
+            await _work(session, next(scripted, note_subtask(brief.subtask.id, brief.subtask.title)))
         elif brief.role == "final-check":
-            present = await asyncio.to_thread(_present, session.directory, story)
-            await _hand_in(session, story.summary, present, story.gap)
+            present = await asyncio.to_thread(_existing_artifacts, session.directory, sample)
+            await _submit_evidence(session, sample.summary, present, sample.gap)
         else:
             await session.tools["report_blocker"].call({"reason": "A scripted agent cannot mend a conflict."})
 
 
-async def _plan(session: AgentSession, story: Story) -> None:
-    steps = tuple(Step(part.title, "", (Criterion(part.acceptance),), part.deps) for part in story.parts)
+async def _plan(session: AgentSession, sample: SampleTask) -> None:
+    steps = tuple(
+        Step(subtask.title, "", (Criterion(subtask.acceptance),), subtask.deps) for subtask in sample.subtasks
+    )
     given = session.brief.acceptance
-    acceptance = () if given else tuple(map(Criterion, story.acceptance))
-    if given and story.refined:
-        acceptance = (Criterion(story.refined, given[0].id),)
+    acceptance = () if given else tuple(map(Criterion, sample.acceptance))
+    if given and sample.refined:
+        acceptance = (Criterion(sample.refined, given[0].id),)
     await session.output("".join(f"{number}. {step.title}\n" for number, step in enumerate(steps, 1)))
     await session.tools["submit_plan"].call(Plan(steps, acceptance))
 
 
-async def _work(session: AgentSession, part: Part) -> None:
-    again = bool(session.brief.feedback)
-    if part.blocker and not again:
-        await session.tools["report_blocker"].call({"reason": part.blocker})
+async def _work(session: AgentSession, subtask: SampleSubtask) -> None:
+    has_feedback = bool(session.brief.feedback)
+    if subtask.blocker and not has_feedback:
+        await session.tools["report_blocker"].call({"reason": subtask.blocker})
         return
-    for note in islice(cycle(part.notes), 0 if again else SLOW_NOTES):
+    for note in islice(cycle(subtask.notes), 0 if has_feedback else MAX_PROGRESS_NOTES):
         await session.output(f"{note}\n")
         await session.tools["update_progress"].call({"note": note})
         await asyncio.sleep(PAUSE_S)
-    if part.clears:
-        await _clear(session, part.clears)
-    files = {**part.files, **(part.mended if again else {})} if session.writes else {}
+    if subtask.deletes:
+        await _delete_if_allowed(session, subtask.deletes)
+    files = {**subtask.files, **(subtask.fixed_files if has_feedback else {})} if session.writes else {}
     await asyncio.to_thread(_write, session.directory, files)
     await session.output("".join(f"Wrote {path}\n" for path in files))
-    await _hand_in(session, f"Wrote {', '.join(files) or 'nothing, being read-only'}.")
+    await _submit_evidence(session, f"Wrote {', '.join(files) or 'nothing, being read-only'}.")
 
 
-async def _clear(session: AgentSession, folder: str) -> None:
+async def _delete_if_allowed(session: AgentSession, folder: str) -> None:
     if await session.ask_permission(PermissionRequest(f"Delete {folder}", f"rm -rf {folder}")):
         await asyncio.to_thread(shutil.rmtree, session.directory / folder, ignore_errors=True)
         await session.output(f"Deleted {folder}\n")
@@ -77,20 +79,20 @@ def _write(folder: Path, files: dict[str, str]) -> None:
         (folder / path).write_text(text, encoding="utf-8")
 
 
-def _present(folder: Path, story: Story) -> tuple[Artifact, ...]:
-    named = story.artifacts.items()
+def _existing_artifacts(folder: Path, sample: SampleTask) -> tuple[Artifact, ...]:
+    named = sample.artifacts.items()
     return tuple(Artifact(path, about, "saw that it exists") for path, about in named if (folder / path).is_file())
 
 
-async def _hand_in(
+async def _submit_evidence(
     session: AgentSession, summary: str, artifacts: tuple[Artifact, ...] = (), gap: str | None = None
 ) -> None:
     verdicts = [Verdict(item.id, "pass") for item in session.brief.acceptance]
     if gap:
         verdicts[-1] = Verdict(verdicts[-1].acceptance_id, "partial", gap)
-    seen = await _run_tests(session.directory)
-    await session.output(f"$ {seen.label}\n{seen.output}")
-    await session.tools["submit_evidence"].call(Evidence(summary, (seen,), tuple(verdicts), artifacts))
+    verification = await _run_tests(session.directory)
+    await session.output(f"$ {verification.label}\n{verification.output}")
+    await session.tools["submit_evidence"].call(Evidence(summary, (verification,), tuple(verdicts), artifacts))
 
 
 async def _run_tests(folder: Path) -> Verification:

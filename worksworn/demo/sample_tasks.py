@@ -8,28 +8,28 @@ from worksworn.demo import ACCEPTANCE, TITLE, agent
 
 
 @frozen
-class Part:
-    """One subtask. A second attempt or round writes ``mended`` over ``files``."""
+class SampleSubtask:
+    """One subtask. A second attempt or round writes ``fixed_files`` over ``files``."""
 
     title: str
     acceptance: str
     files: Mapping[str, str]
     deps: tuple[str, ...] = ()
-    mended: Mapping[str, str] = field(factory=dict)
+    fixed_files: Mapping[str, str] = field(factory=dict)
     blocker: str | None = None
     """Reported until a person has retried with an answer."""
-    clears: str | None = None
+    deletes: str | None = None
     """A folder that it asks permission to delete."""
     notes: tuple[str, ...] = ()
     """Progress that it reports slowly, so that there is something to watch."""
 
 
 @frozen
-class Story:
+class SampleTask:
     title: str
     description: str
     acceptance: tuple[str, ...]
-    parts: tuple[Part, ...]
+    subtasks: tuple[SampleSubtask, ...]
     summary: str
     artifacts: Mapping[str, str] = field(factory=dict)
     refined: str | None = None
@@ -38,17 +38,17 @@ class Story:
     """Why the last acceptance item is only partly met."""
 
 
-def _test(module: str, name: str, claim: str) -> dict[str, str]:
+def _test(module: str, name: str, assertion: str) -> dict[str, str]:
     head = f"import unittest\n\nimport {module}\n\n\nclass {module.title()}(unittest.TestCase):\n"
-    return {f"test_{module}.py": f"{head}    def test_{name}(self):\n        self.{claim}\n"}
+    return {f"test_{module}.py": f"{head}    def test_{name}(self):\n        self.{assertion}\n"}
 
 
-COUNTS = Story(
+COUNTS = SampleTask(
     "Refuse orders with no items",
     "An order with a count of 0 gets through and shows up as a free order.",
     ("a count below 1 is not valid",),
     (
-        Part(
+        SampleSubtask(
             "Validate the count",
             "is_valid is false for a count of 0",
             {
@@ -60,12 +60,12 @@ COUNTS = Story(
     "is_valid refuses a count below 1, and a test holds it to that.",
 )
 
-DISCOUNTS = Story(
+DISCOUNTS = SampleTask(
     "Add discount codes",
     "Take a percentage off an order for a known code. An unknown code changes nothing.",
     ("SPRING takes 10% off", "an unknown code takes nothing off"),
     (
-        Part(
+        SampleSubtask(
             "Apply a code to a price",
             "1000 cents with SPRING is 900",
             {
@@ -79,12 +79,12 @@ DISCOUNTS = Story(
     {"discounts.py": "the codes, and how they apply"},
 )
 
-FORMAT = Story(
+FORMAT = SampleTask(
     "Document the order format",
     "New contributors keep asking what the keys of an order mean.",
     ("every key of an order is described",),
     (
-        Part(
+        SampleSubtask(
             "Write the page",
             "the page has a row for each key",
             {
@@ -108,24 +108,24 @@ Run `python export.py > orders.csv`. There is one row for each order, after a he
 | `item` | "Cups, blue" |
 | `total` | 24.00 |
 """
-EXPORT = Story(
+EXPORT = SampleTask(
     TITLE,
     "Bookkeeping wants the orders in a spreadsheet at the end of each month.",
     ACCEPTANCE,
     (
-        Part(
+        SampleSubtask(
             agent.ROWS,
             "a value with a comma is quoted",
-            {"rows.py": agent.HASTY_ROWS, "test_rows.py": agent.ROWS_TEST},
-            mended={"rows.py": agent.MENDED_ROWS},
+            {"rows.py": agent.BUGGY_ROWS, "test_rows.py": agent.ROWS_TEST},
+            fixed_files={"rows.py": agent.FIXED_ROWS},
         ),
-        Part(
+        SampleSubtask(
             agent.TOTALS,
             "a total is price times count",
             {"totals.py": agent.CENTS},
-            mended={"totals.py": agent.DECIMALS},
+            fixed_files={"totals.py": agent.DECIMALS},
         ),
-        Part(
+        SampleSubtask(
             agent.COMMAND,
             "export.py prints every order",
             {"export.py": agent.EXPORT, "docs/export.md": _EXPORT_GUIDE},
@@ -152,27 +152,27 @@ _STORAGE_NOTE = """\
 
 - How long a move of the existing orders takes was not measured.
 """
-STORAGE = Story(
+STORAGE = SampleTask(
     "Choose a store for orders",
     "Orders live in a Python list. Compare the ways to keep them, and recommend one.",
     ("three stores are compared", "the cost of moving is estimated"),
-    (Part("Compare the stores", "one store is recommended", {"docs/storage.md": _STORAGE_NOTE}),),
+    (SampleSubtask("Compare the stores", "one store is recommended", {"docs/storage.md": _STORAGE_NOTE}),),
     "Compared a JSON file, SQLite and PostgreSQL, and recommends SQLite.",
     {"docs/storage.md": "the comparison and the recommendation"},
     gap="The steps are clear, but the time that a move takes was not measured.",
 )
 
-SEARCH = Story(
+SEARCH = SampleTask(
     "Search orders by item",
     "Find orders by a word of the item's name, whatever its case.",
     ("a search for cups finds order 2", "the best match comes first"),
     (
-        Part(
+        SampleSubtask(
             "Split names into words",
             "commas are dropped",
             {"words.py": 'def words(text):\n    return text.casefold().replace(",", " ").split()\n'},
         ),
-        Part(
+        SampleSubtask(
             "Build the index",
             "each word leads to its orders",
             {
@@ -181,7 +181,7 @@ SEARCH = Story(
             },
             ("Split names into words",),
         ),
-        Part(
+        SampleSubtask(
             "Rank the matches",
             "more shared words rank higher",
             {
@@ -191,7 +191,7 @@ SEARCH = Story(
             ("Split names into words",),
             notes=("Reading words.py", "Counting shared words", "Trying ties", "Writing ranking.py"),
         ),
-        Part(
+        SampleSubtask(
             "Add the search command",
             "search.py prints the ids, best first",
             {
@@ -205,25 +205,25 @@ SEARCH = Story(
     {"search.py": "the command"},
 )
 
-BUILD = Story(
+BUILD = SampleTask(
     "Stop committing build output",
     "build/ was committed by accident. Remove it and keep it out.",
     ("build/ is ignored",),
-    (Part("Remove and ignore build/", "git ignores build/", {".gitignore": "build/\n"}, clears="build"),),
+    (SampleSubtask("Remove and ignore build/", "git ignores build/", {".gitignore": "build/\n"}, deletes="build"),),
     "build/ is in .gitignore.",
 )
 
-RECEIPTS = Story(
+RECEIPTS = SampleTask(
     "Email a receipt for each order",
     "Send the customer a plain-text receipt once an order is paid.",
     ("a receipt names the item and the total",),
     (
-        Part(
+        SampleSubtask(
             "Word the receipt",
             "the text names the item",
             {"receipts.py": 'def receipt(order):\n    return "Thank you for buying " + order["item"]\n'},
         ),
-        Part(
+        SampleSubtask(
             "Send it",
             "the mail has a sender",
             {"mail.py": 'SENDER = "receipts@shop.invalid"\n'},
@@ -234,13 +234,13 @@ RECEIPTS = Story(
     "Receipts are worded in receipts.py, and their sender is in mail.py.",
 )
 
-STOCK = Story(
+STOCK = SampleTask(
     "Track stock levels",
     "Count what is left of each item, and warn before it runs out.",
     ("an order lowers the stock", "five or fewer left is a warning"),
     (
-        Part("Keep a count for each item", "every item has a count", {"stock.py": 'STOCK = {"Teapot": 12}\n'}),
-        Part(
+        SampleSubtask("Keep a count for each item", "every item has a count", {"stock.py": 'STOCK = {"Teapot": 12}\n'}),
+        SampleSubtask(
             "Warn when stock is low",
             "five or fewer is low",
             {"low.py": "def is_low(count):\n    return count <= 5\n"},
@@ -250,16 +250,20 @@ STOCK = Story(
     "stock.py holds the counts, and low.py says when one is low.",
 )
 
-STORIES = {s.title: s for s in (COUNTS, DISCOUNTS, FORMAT, EXPORT, STORAGE, SEARCH, BUILD, RECEIPTS, STOCK)}
+SAMPLES = {s.title: s for s in (COUNTS, DISCOUNTS, FORMAT, EXPORT, STORAGE, SEARCH, BUILD, RECEIPTS, STOCK)}
 
 
-def improvised(task_id: str, title: str) -> Story:
+def fallback_task(task_id: str, title: str) -> SampleTask:
     """For a task that the visitor made up. The agent cannot do it, and says so."""
     summary = "This agent is scripted, so it only left a note. A real agent would have done the work."
-    part = noted(task_id, "Leave a note")
-    return Story(title, "", ("a note records the task",), (part,), summary, dict.fromkeys(part.files, "the note"))
+    subtask = note_subtask(task_id, "Leave a note")
+    return SampleTask(
+        title, "", ("a note records the task",), (subtask,), summary, dict.fromkeys(subtask.files, "the note")
+    )
 
 
-def noted(name: str, title: str) -> Part:
+def note_subtask(name: str, title: str) -> SampleSubtask:
     path, text = f"notes/{name}.md", f"# {title}\n\nWritten by the demo's scripted agent.\n"
-    return Part(title, "the note exists", {path: text}, mended={path: f"{text}\nRevised after your comment.\n"})
+    return SampleSubtask(
+        title, "the note exists", {path: text}, fixed_files={path: f"{text}\nRevised after your comment.\n"}
+    )

@@ -13,19 +13,19 @@ FILES = {"build/orders.txt": "Teapot\nCups, blue\n"}
 SETTINGS = "approval_timeout_s = 86400\n"
 
 
-def stage(engine: Engine, repo: Path) -> None:
+def seed(engine: Engine, repo: Path) -> None:
     """The last two tasks are only created: a session at work and a question need the runner that serves the board."""
 
-    def create(story: sample_tasks.Story, **options: Any) -> str:
-        options |= {"description": story.description, "acceptance": story.acceptance, "workspace": str(repo)}
-        return engine.send(CreateTask(story.title, confirm=True, **options)).id
+    def create(sample: sample_tasks.SampleTask, **options: Any) -> str:
+        options |= {"description": sample.description, "acceptance": sample.acceptance, "workspace": str(repo)}
+        return engine.send(CreateTask(sample.title, confirm=True, **options)).id
 
     counts = create(sample_tasks.COUNTS, capability="bugfix")
     page = create(sample_tasks.FORMAT)
     export = create(sample_tasks.EXPORT, capability="feature")
     create(sample_tasks.RECEIPTS, capability="feature")
     create(sample_tasks.STOCK, capability="feature", auto_start=False)
-    asyncio.run(_settle(engine))
+    asyncio.run(_run_until_idle(engine))
 
     _land(engine, counts)
     engine.send(ApproveTask(page))
@@ -33,17 +33,19 @@ def stage(engine: Engine, repo: Path) -> None:
     engine.send(RejectTask(export, REJECTION, tuple(totals)))
     discounts = create(sample_tasks.DISCOUNTS, capability="feature", parents=(counts,))
     create(sample_tasks.STORAGE, capability="research", parents=(counts, page))
-    asyncio.run(_settle(engine))
+    asyncio.run(_run_until_idle(engine))
 
     _land(engine, discounts)
-    _quarrel(engine, repo)
-    wish = "Show prices in euros and pounds, at a rate that the shop sets."
-    engine.send(CreateTask("Sell in other currencies", description=wish, workspace=str(repo), auto_decompose=False))
+    _create_conflict(engine, repo)
+    description = "Show prices in euros and pounds, at a rate that the shop sets."
+    engine.send(
+        CreateTask("Sell in other currencies", description=description, workspace=str(repo), auto_decompose=False)
+    )
     create(sample_tasks.SEARCH, capability="feature", parents=(discounts,))
     create(sample_tasks.BUILD, capability="cleanup")
 
 
-async def _settle(engine: Engine) -> None:
+async def _run_until_idle(engine: Engine) -> None:
     async with engine.runner() as runner:
         await runner.until_idle()
 
@@ -55,7 +57,7 @@ def _land(engine: Engine, task_id: str) -> None:
         raise Fault("demo_failed", f"the demo's work did not land: {job.error and job.error.message}")
 
 
-def _quarrel(engine: Engine, repo: Path) -> None:
+def _create_conflict(engine: Engine, repo: Path) -> None:
     """Worktrees made by hand, so that the queue shows a conflict that holds a lane and a job behind it."""
     for name, path, text in (
         ("Greet by name", "greeting.txt", "Hello, {name}\n"),

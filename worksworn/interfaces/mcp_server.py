@@ -39,14 +39,14 @@ async def serve_stdio(conversation: ww.Conversation) -> None:
 
 def _server(conversation: ww.Conversation) -> Server[object]:
     async def list_tools(_context: object, _page: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listed(tool) for tool in conversation.tools.values()])
+        return types.ListToolsResult(tools=[_to_mcp_tool(tool) for tool in conversation.tools.values()])
 
     async def call_tool(_context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             result = await _call(conversation, call.name, call.arguments or {})
         except ww.WorkswornError as error:
-            said = f"{error.code}: {error.message}".encode(errors="backslashreplace").decode()
-            return types.CallToolResult(content=[types.TextContent(text=said)], is_error=True)
+            message = f"{error.code}: {error.message}".encode(errors="backslashreplace").decode()
+            return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
         # A file's name can hold bytes that are not UTF-8, which the protocol cannot carry.
         text = json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
@@ -60,7 +60,7 @@ def _server(conversation: ww.Conversation) -> Server[object]:
     )
 
 
-def _listed(tool: Tool) -> types.Tool:
+def _to_mcp_tool(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         description=tool.description,

@@ -6,10 +6,10 @@ _UNSAFE = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202
 
 
 def plain(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def line(text: str, most: int = 200) -> str:
+def one_line(text: str, max_length: int = 200) -> str:
     """The text on one line, cut to length."""
-    joined = " ".join(text[: most * 4].split())
-    return plain(joined if len(joined) <= most else joined[: most - 1] + "…")
+    joined = " ".join(text[: max_length * 4].split())
+    return plain(joined if len(joined) <= max_length else joined[: max_length - 1] + "…")

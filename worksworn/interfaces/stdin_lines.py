@@ -8,22 +8,22 @@ from contextlib import suppress
 
 async def lines_from(descriptor: int) -> AsyncIterator[str]:
     """Until the end of input. A terminal can be read again after that."""
-    started = bytearray()
+    partial_line = bytearray()
     while chunk := await _read(descriptor):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            yield (started + end).decode(errors="replace")
-            started.clear()
-        started += rest
-    if started:
-        yield started.decode(errors="replace")
+            yield (partial_line + end).decode(errors="replace")
+            partial_line.clear()
+        partial_line += rest
+    if partial_line:
+        yield partial_line.decode(errors="replace")
 
 
 async def _read(descriptor: int) -> bytes:
     loop = asyncio.get_running_loop()
     read: asyncio.Future[bytes] = loop.create_future()
 
-    def take() -> None:
+    def on_readable() -> None:
         # In the very step that found it readable: input that is flushed after that would make this block.
         if not read.done():
             with suppress(OSError):
@@ -32,10 +32,10 @@ async def _read(descriptor: int) -> bytes:
         return None
 
     try:
-        loop.add_reader(descriptor, take)
+        loop.add_reader(descriptor, on_readable)
     except PermissionError:
         # A file cannot be waited for, and need not be.
-        take()
+        on_readable()
     try:
         return await read
     finally:

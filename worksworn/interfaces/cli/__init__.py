@@ -12,7 +12,7 @@ from worksworn.domain.errors import WorkswornError
 from worksworn.interfaces.sanitize import plain
 from worksworn.platform_check import require_posix
 
-FAILED, USAGE, NEEDS_A_PERSON, INTERRUPTED = 1, 2, 3, 130
+FAILED, USAGE, NEEDS_USER, INTERRUPTED = 1, 2, 3, 130
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
         code = _run(arguments)
         sys.stdout.flush()
     except WorkswornError as error:
-        code = fail(arguments, error.code, error.message, NEEDS_A_PERSON if error.code == "unconfirmed" else FAILED)
+        code = fail(arguments, error.code, error.message, NEEDS_USER if error.code == "unconfirmed" else FAILED)
     except KeyboardInterrupt:
         code = fail(arguments, "interrupted", "stopped; nothing is lost, and `worksworn work` goes on", INTERRUPTED)
     except BrokenPipeError:
@@ -33,9 +33,9 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0
     except OSError as error:
-        lost = isinstance(error, FileNotFoundError) and error.filename is None
-        said = "the current folder no longer exists; change to one that does" if lost else str(error)[:500]
-        code = fail(arguments, "os_error", said, FAILED)
+        cwd_deleted = isinstance(error, FileNotFoundError) and error.filename is None
+        message = "the current folder no longer exists; change to one that does" if cwd_deleted else str(error)[:500]
+        code = fail(arguments, "os_error", message, FAILED)
     gc.freeze()
     sys.exit(code)
 

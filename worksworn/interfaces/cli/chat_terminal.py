@@ -7,11 +7,11 @@ import termios
 import worksworn as ww
 from worksworn.interfaces.cli.context import has_terminal
 from worksworn.interfaces.cli.render.task import confirmation_text
-from worksworn.interfaces.cli.terminal_relay import is_attended, tell
+from worksworn.interfaces.cli.terminal_relay import echo_stderr, is_interactive
 from worksworn.interfaces.sanitize import plain
 from worksworn.interfaces.stdin_lines import lines_from
 
-PROMPT, LEAVE = "you> ", "/exit"
+PROMPT, EXIT_COMMAND = "you> ", "/exit"
 
 
 class ChatTerminal:
@@ -22,24 +22,24 @@ class ChatTerminal:
         self._out = sys.stderr if as_json else sys.stdout
         self._messages: asyncio.Queue[str | None] = asyncio.Queue()
         self._answer: asyncio.Future[str | None] | None = None
-        self._turn = asyncio.Lock()
-        self._held: list[str] = []
-        self._prompting = self._in_line = False
+        self._question_lock = asyncio.Lock()
+        self._buffered: list[str] = []
+        self._prompting = self._mid_line = False
 
     async def read(self) -> None:
         """For as long as there can be input: questions are still asked after the person has said their last."""
         while True:
             async for line in lines_from(sys.stdin.fileno()):
-                self._typed(line.strip())
-            self._typed(None)
+                self._on_line(line.strip())
+            self._on_line(None)
             if not has_terminal():
                 return
 
-    def _typed(self, line: str | None) -> None:
-        if self._answer and not self._answer.done() and line != LEAVE:
+    def _on_line(self, line: str | None) -> None:
+        if self._answer and not self._answer.done() and line != EXIT_COMMAND:
             self._answer.set_result(line)
         elif line != "":
-            self._messages.put_nowait(None if line == LEAVE else line)
+            self._messages.put_nowait(None if line == EXIT_COMMAND else line)
         else:
             self._prompt()
 
@@ -48,26 +48,26 @@ class ChatTerminal:
         self._prompt()
         try:
             message = await self._messages.get()
-            self._in_line &= message is None
+            self._mid_line &= message is None
             return message
         finally:
             self._prompting = False
-            self._write("\n" * self._in_line)
+            self._write("\n" * self._mid_line)
 
     async def say(self, text: str) -> None:
         self._write(text)
 
     def _prompt(self) -> None:
-        if has_terminal() and self._prompting and not self._turn.locked():
-            self._write("\n" * self._in_line + PROMPT)
+        if has_terminal() and self._prompting and not self._question_lock.locked():
+            self._write("\n" * self._mid_line + PROMPT)
 
     def _write(self, text: str) -> None:
         """Held back while a question is up, so that nothing a model says can pass for a part of it."""
-        if self._turn.locked():
-            self._held.append(text)
+        if self._question_lock.locked():
+            self._buffered.append(text)
         elif text:
             print(plain(text), end="", file=self._out, flush=True)
-            self._in_line = not text.endswith("\n")
+            self._mid_line = not text.endswith("\n")
 
     async def deliver(self, item: ww.InboxItem) -> ww.Command | None:
         ours = await asyncio.to_thread(lambda: self._conversation.task_id)
@@ -77,12 +77,12 @@ class ChatTerminal:
         if item.kind == "review" or (item.kind == "confirmation" and not task.confirmation):
             return None
         try:
-            async with self._turn:
+            async with self._question_lock:
                 answer = await self._ask(item, task)
-                tell("" if answer else f"  {item.next}\n")
+                echo_stderr("" if answer else f"  {item.next}\n")
                 return answer
         finally:
-            held, self._held, self._in_line = self._held, [], False
+            held, self._buffered, self._mid_line = self._buffered, [], False
             self._write("".join(held))
             self._prompt()
 
@@ -91,34 +91,36 @@ class ChatTerminal:
 
     async def _ask(self, item: ww.InboxItem, task: ww.TaskView) -> ww.Command | None:
         if item.kind == "approval":
-            tell(f"\n{item.summary}\n")
-            allow = await self._yes_or_no("Allow this one call?")
+            echo_stderr(f"\n{item.summary}\n")
+            allow = await self._ask_yes_or_no("Allow this one call?")
             return None if allow is None else ww.DecideApproval(item.id, allow)
         if item.kind == "confirmation" and task.confirmation:
-            tell(f"\n{confirmation_text(task)}\n")
-            return ww.ConfirmPermission(task.id, task.confirmation.id) if await self._yes_or_no("Go ahead?") else None
+            echo_stderr(f"\n{confirmation_text(task)}\n")
+            return (
+                ww.ConfirmPermission(task.id, task.confirmation.id) if await self._ask_yes_or_no("Go ahead?") else None
+            )
         asker = next((s for s in task.subtasks if s.blocked_code == "question" and item.id.startswith(s.id)), None)
-        tell(f"\n{f'Worker {asker.title} asks you' if asker else 'Stopped'}:\n")
-        tell("".join(f"  | {line}\n" for line in ((asker and asker.blocked_reason) or item.summary).split("\n")))
-        if asker and (note := await self._line("Your answer (empty for later): ")):
+        echo_stderr(f"\n{f'Worker {asker.title} asks you' if asker else 'Stopped'}:\n")
+        echo_stderr("".join(f"  | {line}\n" for line in ((asker and asker.blocked_reason) or item.summary).split("\n")))
+        if asker and (note := await self._ask_line("Your answer (empty for later): ")):
             return ww.RetryBlocked(task.id, note=note, subtask_ids=(asker.id,))
         return None
 
-    async def _yes_or_no(self, question: str) -> bool | None:
-        while (typed := await self._line(f"{question} [y/n] ")) is not None:
+    async def _ask_yes_or_no(self, question: str) -> bool | None:
+        while (typed := await self._ask_line(f"{question} [y/n] ")) is not None:
             if typed.lower() in ("y", "yes", "n", "no"):
                 return typed.lower().startswith("y")
         return None
 
-    async def _line(self, question: str) -> str | None:
-        if not is_attended():
+    async def _ask_line(self, question: str) -> str | None:
+        if not is_interactive():
             return None
         # Whatever was typed before the question was on the screen is no answer to it.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         self._answer = asyncio.get_running_loop().create_future()
-        tell(question)
+        echo_stderr(question)
         try:
             return await self._answer
         except asyncio.CancelledError:
-            tell("(no longer asked)\n")
+            echo_stderr("(no longer asked)\n")
             raise

@@ -22,14 +22,14 @@ def open_home(folder: Path | None = None, **overrides: Any) -> ww.Engine:
     return ww.open_engine(folder, attrs.evolve(ww.load_config(folder / "config.toml"), **given))
 
 
-def actor() -> ww.Actor:
+def current_actor() -> ww.Actor:
     """Inside a session, whoever types is that agent."""
     session = os.environ.get("WORKSWORN_SESSION")
     return ww.Actor("agent", session) if session else ww.Actor("human", os.environ.get("USER", ""))
 
 
 def send(engine: ww.Engine, command: ww.Command, request_id: str | None = None) -> str:
-    return engine.send(command, actor=actor(), request_id=request_id).id
+    return engine.send(command, actor=current_actor(), request_id=request_id).id
 
 
 def print_json(document: Any) -> None:

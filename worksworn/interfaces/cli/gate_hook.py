@@ -25,7 +25,7 @@ _EDIT_TOOLS = {"Write": "file_path", "Edit": "file_path", "MultiEdit": "file_pat
 def run_hook(workspace: str | None = None) -> int:
     """Prints nothing for a safe call, since an answer of `allow` would skip the person's own prompts."""
     try:
-        ruling = _rule_on_call(json.loads(sys.stdin.buffer.read()), workspace)
+        ruling = _ruling_for_call(json.loads(sys.stdin.buffer.read()), workspace)
         reason = f"worksworn gate ({ruling.rule}): {ruling.reason}" if ruling and ruling.rule else None
     except Exception as error:
         # Claude Code takes a hook that fails for one that has no objection.
@@ -36,17 +36,17 @@ def run_hook(workspace: str | None = None) -> int:
     return 0
 
 
-def _rule_on_call(call: Any, workspace: str | None) -> Ruling | None:
-    tool = _text(call, "tool_name")
+def _ruling_for_call(call: Any, workspace: str | None) -> Ruling | None:
+    tool = _string_field(call, "tool_name")
     if tool not in _SHELL_TOOLS and tool not in _EDIT_TOOLS:
         return None
-    cwd = _text(call, "cwd", os.getcwd())
+    cwd = _string_field(call, "cwd", os.getcwd())
     # The session's folder follows every `cd`, so it stands for the workspace only if nothing else does.
     workspace = workspace or os.environ.get("CLAUDE_PROJECT_DIR") or cwd
     gate, given = configured_gate(), call.get("tool_input")
     if tool in _SHELL_TOOLS:
-        return gate.command(_text(given, "command"), workspace=workspace, shell=_SHELL_TOOLS[tool], cwd=cwd)
-    return gate.edit([Path(cwd, os.path.expanduser(_text(given, _EDIT_TOOLS[tool])))], workspace=workspace)
+        return gate.command(_string_field(given, "command"), workspace=workspace, shell=_SHELL_TOOLS[tool], cwd=cwd)
+    return gate.edit([Path(cwd, os.path.expanduser(_string_field(given, _EDIT_TOOLS[tool])))], workspace=workspace)
 
 
 def run_batch(workspace: str, shell: Shell) -> None:
@@ -54,14 +54,16 @@ def run_batch(workspace: str, shell: Shell) -> None:
     for line in filter(bytes.strip, sys.stdin.buffer):
         try:
             asked = json.loads(line)
-            ruling = gate.command(_text(asked, "command"), workspace=workspace, shell=asked.get("shell") or shell)
+            ruling = gate.command(
+                _string_field(asked, "command"), workspace=workspace, shell=asked.get("shell") or shell
+            )
         except (ValueError, RecursionError, Refused) as error:
             # A bad line is answered too, so that the answers stay in step with the lines.
             ruling = Ruling("ask", "unreadable", f"The line is not a {{command, shell}} object: {error}")
         print(json.dumps(asdict(ruling)), flush=True)
 
 
-def _text(document: object, key: str, default: str | None = None) -> str:
+def _string_field(document: object, key: str, default: str | None = None) -> str:
     value = document.get(key, default) if isinstance(document, dict) else None
     if not isinstance(value, str):
         raise ValueError(f"{key} is missing, or is not text")

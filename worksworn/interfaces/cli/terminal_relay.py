@@ -7,9 +7,9 @@ import termios
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import has_terminal
-from worksworn.interfaces.cli.render.console import say, state, styled
+from worksworn.interfaces.cli.render.console import echo, status_text, styled
 from worksworn.interfaces.cli.render.progress import Progress
-from worksworn.interfaces.sanitize import line, plain
+from worksworn.interfaces.sanitize import one_line, plain
 
 
 class TerminalRelay:
@@ -18,16 +18,16 @@ class TerminalRelay:
     def __init__(self, progress: Progress, *, brief: bool) -> None:
         self._progress = progress
         self._brief = brief
-        self._turn = asyncio.Lock()
+        self._question_lock = asyncio.Lock()
 
     async def deliver(self, item: ww.InboxItem) -> ww.Command | None:
         if item.kind != "approval":
             if not self._brief:
                 # Its command confirms with --yes, so nothing of what it confirms may be cut.
-                summary = plain(item.summary) if item.kind == "confirmation" else line(item.summary)
-                say(state(item.kind), f"  {summary}\n  ", styled(item.next, "cyan"))
+                summary = plain(item.summary) if item.kind == "confirmation" else one_line(item.summary)
+                echo(status_text(item.kind), f"  {summary}\n  ", styled(item.next, "cyan"))
             return None
-        async with self._turn:
+        async with self._question_lock:
             with self._progress.paused():
                 return await self._ask(item)
 
@@ -35,18 +35,18 @@ class TerminalRelay:
         """A question that is still on the screen is cancelled, and says so itself."""
 
     async def _ask(self, item: ww.InboxItem) -> ww.Command | None:
-        tell(f"\n{item.summary}\n")
-        if is_attended():
+        echo_stderr(f"\n{item.summary}\n")
+        if is_interactive():
             # Whatever was typed before the question was on the screen is no answer to it.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
             while (typed := await _prompt("Allow this one call? [y/n] ")) is not None:
                 if typed in ("y", "yes", "n", "no"):
                     return ww.DecideApproval(item.id, allow=typed.startswith("y"))
-        tell(f"  {item.next}\n  worksworn deny {item.id}\n")
+        echo_stderr(f"  {item.next}\n  worksworn deny {item.id}\n")
         return None
 
 
-def is_attended() -> bool:
+def is_interactive() -> bool:
     """A job in the background would be stopped for reading its terminal."""
     if not has_terminal():
         return False
@@ -59,13 +59,13 @@ def is_attended() -> bool:
 
 async def _prompt(question: str) -> str | None:
     """The line typed, or None at the end of input."""
-    tell(question)
+    echo_stderr(question)
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, ready.set)
     try:
         await ready.wait()
     except asyncio.CancelledError:
-        tell("(no longer asked)\n")
+        echo_stderr("(no longer asked)\n")
         raise
     finally:
         loop.remove_reader(sys.stdin)
@@ -73,5 +73,5 @@ async def _prompt(question: str) -> str | None:
     return typed.decode(errors="replace").strip().lower() if typed else None
 
 
-def tell(text: str) -> None:
+def echo_stderr(text: str) -> None:
     print(plain(text), end="", file=sys.stderr, flush=True)

@@ -8,8 +8,8 @@ from click import Choice, argument, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli import NEEDS_A_PERSON
-from worksworn.interfaces.cli.commands.work import work_on
+from worksworn.interfaces.cli import NEEDS_USER
+from worksworn.interfaces.cli.commands.work import run_in_foreground
 from worksworn.interfaces.cli.context import open_home, print_json, send
 from worksworn.interfaces.cli.options import (
     budget_from,
@@ -21,15 +21,15 @@ from worksworn.interfaces.cli.options import (
     repeatable,
     yes_flag,
 )
-from worksworn.interfaces.cli.render.console import say, styled
-from worksworn.interfaces.cli.render.result import answer, ask_confirmation
+from worksworn.interfaces.cli.render.console import echo, styled
+from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
 from worksworn.interfaces.cli.render.task import show_task, show_wait
 
-Then = Callable[[ww.Engine, str, bool], None]
+AfterCreation = Callable[[ww.Engine, str, bool], None]
 
 
-def _creating(then: Then) -> click.Command:
-    @command(then.__name__, help=then.__doc__)
+def _creation_command(after_creation: AfterCreation) -> click.Command:
+    @command(after_creation.__name__, help=after_creation.__doc__)
     @argument("title")
     @option("--description", metavar="TEXT", help="What to do. Default: the title.")
     @file_option
@@ -80,32 +80,32 @@ def _creating(then: Then) -> click.Command:
             )
             task_id = send(engine, task, request_id)
             ask_confirmation(engine, task_id, yes=False)
-            then(engine, task_id, as_json)
+            after_creation(engine, task_id, as_json)
 
     return create
 
 
-@_creating
+@_creation_command
 def add(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     """Create a task, and run nothing."""
-    answer(engine, task_id, as_json, warn=("uncommitted_left_out",))
+    show_result(engine, task_id, as_json, warn=("uncommitted_left_out",))
 
 
-@_creating
+@_creation_command
 def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     """Create a task, and work on it until it needs you."""
     if not as_json:
         created = engine.task(task_id)
         for warning in created.flags:
-            say(styled("warning: ", "yellow"), warning.detail)
+            echo(styled("warning: ", "yellow"), warning.detail)
         show_wait(created)
-    work_on(engine, task_id, until_idle=True, quiet=as_json)
+    run_in_foreground(engine, task_id, until_idle=True, quiet=as_json)
     task = engine.task(task_id)
     if as_json:
         print_json(task)
     else:
-        say()
+        echo()
         show_task(task, engine.inbox(task_id=task_id))
     failing = any(not check.passed for check in task.checks) or (task.evidence and task.evidence.failures)
     if task.status not in ("review", "done") or failing:
-        raise Exit(NEEDS_A_PERSON)
+        raise Exit(NEEDS_USER)

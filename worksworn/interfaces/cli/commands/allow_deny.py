@@ -5,7 +5,7 @@ from click import argument, command
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, print_json, send
 from worksworn.interfaces.cli.options import json_flag
-from worksworn.interfaces.cli.render.console import say
+from worksworn.interfaces.cli.render.console import echo
 
 
 @command
@@ -31,4 +31,4 @@ def _decide(prefix: str, allow: bool, as_json: bool) -> None:
     if as_json:
         print_json({"id": approval_id, "status": status})
     else:
-        say(f"{approval_id} is {status}.")
+        echo(f"{approval_id} is {status}.")

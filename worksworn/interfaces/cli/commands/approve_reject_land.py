@@ -4,11 +4,11 @@ from click import UsageError, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli import NEEDS_A_PERSON
+from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
 from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable, task_argument
-from worksworn.interfaces.cli.render.console import say
-from worksworn.interfaces.cli.render.result import answer
+from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.result import show_result
 
 into_option = option("--into", metavar="BRANCH", help="Default: the branch that the task started from.")
 
@@ -38,7 +38,7 @@ def approve(task: str, commit: str | None, land: bool, into: str | None, subtask
         if (land or into) and view.commit:
             _land(engine, ww.LandTask(task_id, into=into), as_json)
         else:
-            answer(engine, task_id, as_json)
+            show_result(engine, task_id, as_json)
 
 
 def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:
@@ -58,8 +58,8 @@ def reject(task: str, message: str, subtask: tuple[str, ...], as_json: bool) -> 
     with open_home() as engine:
         named = tuple(engine.find("subtask", prefix) for prefix in subtask)
         task_id = send(engine, ww.RejectTask(engine.find("task", task), message, named))
-        if answer(engine, task_id, as_json).blocked_code == "round_limit":
-            raise Exit(NEEDS_A_PERSON)
+        if show_result(engine, task_id, as_json).blocked_code == "round_limit":
+            raise Exit(NEEDS_USER)
 
 
 @command
@@ -75,9 +75,9 @@ def land(task: str, into: str | None, override_checks: str | None, as_json: bool
 
 def _land(engine: ww.Engine, landing: ww.LandTask, as_json: bool) -> None:
     job = engine.queue.finish(send(engine, landing))
-    answer(engine, landing.task_id, as_json)
+    show_result(engine, landing.task_id, as_json)
     if job.integrated_commit is None:
         if job.state == "queued" and not as_json:
             why = "behind a conflict, or for its repository's home worker"
-            say(f"It waits in the queue of {job.integration_branch}, {why}. See `worksworn queue list`.")
-        raise Exit(NEEDS_A_PERSON)
+            echo(f"It waits in the queue of {job.integration_branch}, {why}. See `worksworn queue list`.")
+        raise Exit(NEEDS_USER)

@@ -4,11 +4,11 @@ from click import command
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli import NEEDS_A_PERSON
-from worksworn.interfaces.cli.context import actor, confirmed, open_home, print_json, send
+from worksworn.interfaces.cli import NEEDS_USER
+from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json, send
 from worksworn.interfaces.cli.options import json_flag, task_argument, yes_flag
-from worksworn.interfaces.cli.render.console import say
-from worksworn.interfaces.cli.render.result import answer
+from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.result import show_result
 
 
 @command
@@ -20,15 +20,15 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
     with open_home() as engine:
         view = engine.task(engine.find("task", task))
         # Whatever would be refused anyway is refused without a question.
-        futile = view.status in ("done", "cancelled", "archived") or actor().kind != "human"
-        if futile or confirmed(f"Cancel {view.title!r}? Its sessions stop, and it cannot be resumed.", yes):
-            answer(engine, send(engine, ww.CancelTask(view.id)), as_json)
+        will_be_refused = view.status in ("done", "cancelled", "archived") or current_actor().kind != "human"
+        if will_be_refused or confirmed(f"Cancel {view.title!r}? Its sessions stop, and it cannot be resumed.", yes):
+            show_result(engine, send(engine, ww.CancelTask(view.id)), as_json)
             return
         if as_json:
             print_json(view)
         else:
-            say(f"Nothing was cancelled. To confirm: worksworn cancel {view.id} --yes")
-        raise Exit(NEEDS_A_PERSON)
+            echo(f"Nothing was cancelled. To confirm: worksworn cancel {view.id} --yes")
+        raise Exit(NEEDS_USER)
 
 
 @command
@@ -39,4 +39,4 @@ def archive(task: str, as_json: bool) -> None:
     with open_home() as engine:
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
         engine.tidy(task_id)
-        answer(engine, task_id, as_json)
+        show_result(engine, task_id, as_json)

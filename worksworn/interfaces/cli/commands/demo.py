@@ -10,10 +10,10 @@ from click import command, option
 import worksworn as ww
 from worksworn import demo as sample
 from worksworn.interfaces.cli.commands.serve import serve_engine
-from worksworn.interfaces.cli.commands.work import work_on
+from worksworn.interfaces.cli.commands.work import run_in_foreground
 from worksworn.interfaces.cli.context import has_terminal, open_home, print_json
 from worksworn.interfaces.cli.options import PORT, flag, json_flag
-from worksworn.interfaces.cli.render.console import next_steps, say, styled
+from worksworn.interfaces.cli.render.console import echo, show_next_commands, styled
 from worksworn.interfaces.cli.render.task import show_headline, show_task
 
 
@@ -28,43 +28,43 @@ def demo(serve: bool, port: int, as_json: bool) -> None:
         return _serve_sample(folder, port, as_json)
     home, repo = sample.set_up(folder)
     with open_home(home) as engine:
-        task = _Tour(engine, repo, as_json).take()
+        task = _Walkthrough(engine, repo, as_json).play()
     if as_json:
         return print_json(task)
-    say(f"\nThe work is on the branch main of {repo}. Its folder is yours to explore or delete.")
+    echo(f"\nThe work is on the branch main of {repo}. Its folder is yours to explore or delete.")
     look = f"WORKSWORN_HOME={shlex.quote(str(home))} worksworn"
-    return next_steps(f"{look} diff {task.id}", f"{look} log", "worksworn doctor")
+    return show_next_commands(f"{look} diff {task.id}", f"{look} log", "worksworn doctor")
 
 
 def _serve_sample(folder: Path, port: int, as_json: bool) -> None:
     from worksworn.demo import in_process_agent, seed_home
 
     if not as_json:
-        say("The agent in this demo is scripted: it asks no model. The engine, git and the checks are real.")
-        say(f"Running the sample's tasks in {folder}, which is yours to delete. This takes some seconds.")
+        echo("The agent in this demo is scripted: it asks no model. The engine, git and the checks are real.")
+        echo(f"Running the sample's tasks in {folder}, which is yours to delete. This takes some seconds.")
     home, repo = sample.set_up(folder, settings=seed_home.SETTINGS, files=seed_home.FILES)
     with ww.open_engine(home, ww.load_config(home / "config.toml"), agents=in_process_agent.ScriptedAgents()) as engine:
-        seed_home.stage(engine, repo)
+        seed_home.seed(engine, repo)
         serve_engine(engine, repo, port, as_json=as_json)
 
 
-class _Tour:
+class _Walkthrough:
     def __init__(self, engine: ww.Engine, repo: Path, quiet: bool) -> None:
         self._engine = engine
         self._repo = repo
         self._quiet = quiet
 
-    def take(self) -> ww.TaskView:
+    def play(self) -> ww.TaskView:
         engine = self._engine
         if not self._quiet:
-            say("The agent in this demo is scripted: it asks no model. The engine, git and the checks are real.")
+            echo("The agent in this demo is scripted: it asks no model. The engine, git and the checks are real.")
         accepts = " ".join(f'--accept "{text}"' for text in sample.ACCEPTANCE)
         self._announce(f'run "{sample.TITLE}" {accepts} --yes', pause=False)
         create = ww.CreateTask(sample.TITLE, acceptance=sample.ACCEPTANCE, workspace=str(self._repo), confirm=True)
-        task = self._to_review(engine.send(create).id)
+        task = self._run_until_review(engine.send(create).id)
 
         self._announce(f'reject {task.id} -m "{sample.REJECTION}" && worksworn work --until-idle')
-        task = self._to_review(engine.send(ww.RejectTask(task.id, sample.REJECTION)).id)
+        task = self._run_until_review(engine.send(ww.RejectTask(task.id, sample.REJECTION)).id)
 
         self._announce(f"approve {task.id} --land")
         engine.send(ww.ApproveTask(task.id, task.commit))
@@ -78,16 +78,16 @@ class _Tour:
 
     def _announce(self, command: str, *, pause: bool = True) -> None:
         if not self._quiet:
-            say("\n", styled(f"$ worksworn {command}", "bold cyan"))
+            echo("\n", styled(f"$ worksworn {command}", "bold cyan"))
             if pause and has_terminal():
                 click.prompt("Press Enter to do that", default="", show_default=False, err=True)
 
-    def _to_review(self, task_id: str) -> ww.TaskView:
-        work_on(self._engine, task_id, until_idle=True, quiet=self._quiet)
+    def _run_until_review(self, task_id: str) -> ww.TaskView:
+        run_in_foreground(self._engine, task_id, until_idle=True, quiet=self._quiet)
         task = self._engine.task(task_id)
         if task.status != "review":
             raise ww.Fault("demo_failed", f"the demo's task is {task.status}: {task.blocked_reason}")
         if not self._quiet:
-            say()
+            echo()
             show_task(task, (), steps=False)
         return task

@@ -6,7 +6,7 @@ from click import Choice, UsageError, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli import NEEDS_A_PERSON
+from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
 from worksworn.interfaces.cli.options import (
     description_from,
@@ -17,7 +17,7 @@ from worksworn.interfaces.cli.options import (
     task_argument,
     yes_flag,
 )
-from worksworn.interfaces.cli.render.result import answer, ask_confirmation
+from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
 
 
 @command
@@ -31,13 +31,13 @@ def start(task: str, yes: bool, as_json: bool) -> None:
         just_confirmed = ask_confirmation(engine, task_id, yes)
         view = engine.task(task_id)
         if view.confirmation:
-            answer(engine, task_id, as_json)
-            raise Exit(NEEDS_A_PERSON)
+            show_result(engine, task_id, as_json)
+            raise Exit(NEEDS_USER)
         if view.status == "draft":
             send(engine, ww.StartDecompose(task_id))
         elif view.status == "ready" or not just_confirmed:
             send(engine, ww.StartImplementation(task_id))
-        answer(engine, task_id, as_json)
+        show_result(engine, task_id, as_json)
 
 
 @command
@@ -81,21 +81,23 @@ def edit(
     items = tuple(map(ww.Criterion, accept)) or None
     deps = tuple(filter(None, dep)) if dep else None
     terms["checks"] = tuple(filter(None, check)) if check else None
-    of_plan, of_step = bool(subtask or add_subtask or remove_subtask), bool(subtask or add_subtask)
-    of_contract = any(value is not None for value in (*terms.values(), *(() if of_step else (title, text, items))))
-    if of_plan + of_contract + close_plan != 1 or (subtask and add_subtask) or (dep and not of_step):
+    edits_plan, edits_step = bool(subtask or add_subtask or remove_subtask), bool(subtask or add_subtask)
+    edits_contract = any(
+        value is not None for value in (*terms.values(), *(() if edits_step else (title, text, items)))
+    )
+    if edits_plan + edits_contract + close_plan != 1 or (subtask and add_subtask) or (dep and not edits_step):
         raise UsageError("change one thing: the contract, a subtask, the list of subtasks, or --close-plan.")
     with open_home() as engine:
         task_id = engine.find("task", task)
         change: ww.Command = ww.ClosePlan(task_id)
-        if of_plan:
+        if edits_plan:
             change = ww.EditSubtasks(
                 task_id,
                 add=tuple(ww.Step(t, text or "", items or (ww.Criterion(t),), deps or ()) for t in add_subtask),
                 change=(ww.StepEdit(engine.find("subtask", subtask), title, text, items, deps),) if subtask else (),
                 remove=tuple(engine.find("subtask", prefix) for prefix in remove_subtask),
             )
-        elif of_contract:
+        elif edits_contract:
             change = ww.UpdateContract(task_id, title=title, description=text, acceptance=items, **terms)
         ask_confirmation(engine, send(engine, change), yes)
-        answer(engine, task_id, as_json)
+        show_result(engine, task_id, as_json)

@@ -6,7 +6,7 @@ from click import UsageError, command
 
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import json_flag
-from worksworn.interfaces.cli.render.console import counted, next_steps, say
+from worksworn.interfaces.cli.render.console import echo, pluralize, show_next_commands
 
 
 @command
@@ -27,5 +27,5 @@ def import_(as_json: bool) -> None:
         rows, position = engine.import_log(sys.stdin.buffer), engine.position
     if as_json:
         return print_json({"rows": rows, "position": position})
-    say(f"Imported {counted(rows, 'row')} of events and receipts.")
-    return next_steps("worksworn verify")
+    echo(f"Imported {pluralize(rows, 'row')} of events and receipts.")
+    return show_next_commands("worksworn verify")

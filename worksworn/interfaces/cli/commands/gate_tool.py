@@ -30,8 +30,8 @@ def gate(text: str | None, workspace: str | None, shell: Shell, batch: bool, hoo
         run_batch(workspace or ".", shell)
     else:
         ruling = configured_gate().command(text, workspace=workspace or ".", shell=shell)
-        said = f"ask ({ruling.rule}): {ruling.reason}" if ruling.rule else ruling.decision
-        print(json.dumps(asdict(ruling)) if as_json else said)
+        message = f"ask ({ruling.rule}): {ruling.reason}" if ruling.rule else ruling.decision
+        print(json.dumps(asdict(ruling)) if as_json else message)
 
 
 @command

@@ -13,9 +13,9 @@ from worksworn.interfaces.cli import FAILED
 from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.home import home
 from worksworn.interfaces.cli.options import json_flag
-from worksworn.interfaces.cli.render.console import console, grid, next_steps, say, state
+from worksworn.interfaces.cli.render.console import console, echo, grid, show_next_commands, status_text
 
-_GUESSES = (
+_PROJECT_GUESSES = (
     ("pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile"),
     ("yarn.lock", "yarn test", "yarn install --frozen-lockfile"),
     ("package-lock.json", "npm test", "npm ci"),
@@ -50,7 +50,7 @@ def init(as_json: bool) -> None:
     """Write a starting worksworn.toml at the top of this repository."""
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    tests, setup = next((guess[1:] for guess in _GUESSES if (root / guess[0]).exists()), (None, None))
+    tests, setup = next((guess[1:] for guess in _PROJECT_GUESSES if (root / guess[0]).exists()), (None, None))
     text = _TEMPLATE.format(
         setup=f"setup = {json.dumps([setup])}" if setup else '# setup = ["npm ci"]',
         tests=f"tests = {json.dumps(tests)}" if tests else '# tests = "make test"',
@@ -65,8 +65,8 @@ def init(as_json: bool) -> None:
         raise ww.Fault("write_failed", f"{path} cannot be written: {error.strerror}") from error
     if as_json:
         return print_json({"path": str(path), "checks": {"tests": tests} if tests else {}})
-    say(f"Wrote {path}, " + (f"with a guess at your check: {tests}" if tests else "with no check yet. Add yours."))
-    return next_steps("git add worksworn.toml && git commit -m 'Add worksworn checks'", "worksworn doctor")
+    echo(f"Wrote {path}, " + (f"with a guess at your check: {tests}" if tests else "with no check yet. Add yours."))
+    return show_next_commands("git add worksworn.toml && git commit -m 'Add worksworn checks'", "worksworn doctor")
 
 
 @command
@@ -83,19 +83,22 @@ def doctor(agent: str | None, as_json: bool) -> None:
             signal.signal(number, signal.default_int_handler)
     folder = home()
     try:
-        config, said = ww.load_config(folder / "config.toml"), Finding("configuration", "ok", f"{folder}/config.toml")
+        config, config_finding = (
+            ww.load_config(folder / "config.toml"),
+            Finding("configuration", "ok", f"{folder}/config.toml"),
+        )
     except ww.Refused as refusal:
-        config, said = ww.Config(), Finding("configuration", "problem", refusal.message)
+        config, config_finding = ww.Config(), Finding("configuration", "problem", refusal.message)
 
     def log() -> str:
         with ww.open_engine(folder, config) as engine:
             return f"{place_of_log(folder, config)}, at position {engine.position}"
 
-    findings = [said, attempt("log", log), *diagnose(folder, config, Path.cwd(), agent)]
+    findings = [config_finding, attempt("log", log), *diagnose(folder, config, Path.cwd(), agent)]
     ok = all(finding.level != "problem" for finding in findings)
     if as_json:
         print_json({"ok": ok, "findings": findings})
     else:
-        console.print(grid(((state(f.level), f.name, f.detail) for f in findings), fixed=2))
+        console.print(grid(((status_text(f.level), f.name, f.detail) for f in findings), fixed=2))
     if not ok:
         raise Exit(FAILED)

@@ -11,10 +11,10 @@ from click import argument, command, option
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import COUNT, flag, json_flag
-from worksworn.interfaces.cli.render.console import clock
-from worksworn.interfaces.sanitize import line, plain
+from worksworn.interfaces.cli.render.console import format_time
+from worksworn.interfaces.sanitize import one_line, plain
 
-FOLLOW_S = 0.1
+POLL_INTERVAL_S = 0.1
 
 follow_flag = flag("--follow", "-f", help="Go on printing what comes.")
 
@@ -40,7 +40,7 @@ def log(task: str | None, after: int, follow: bool, as_json: bool) -> None:
             if not follow:
                 return None
             sys.stdout.flush()
-            time.sleep(FOLLOW_S)
+            time.sleep(POLL_INTERVAL_S)
 
 
 def _print_events(events: Iterable[ww.EventView]) -> None:
@@ -52,8 +52,8 @@ def _print_events(events: Iterable[ww.EventView]) -> None:
 
 
 def _event_line(event: ww.EventView) -> str:
-    data = line(json.dumps(event.data, ensure_ascii=False), 100) if event.data else ""
-    when = clock(event.at, date=True)
+    data = one_line(json.dumps(event.data, ensure_ascii=False), 100) if event.data else ""
+    when = format_time(event.at, date=True)
     return plain(f"{event.position:>6}  {when}  {event.actor:<6}  {event.type:<28}  {event.subject}  {data}".rstrip())
 
 
@@ -64,13 +64,13 @@ def _event_line(event: ww.EventView) -> str:
 def transcript(session: str, follow: bool, as_json: bool) -> None:
     """Show what an agent said and did in one session."""
     with open_home() as engine:
-        session_id, after, said = engine.find("session", session), 0, []
+        session_id, after, chunks = engine.find("session", session), 0, []
         while True:
-            over = not follow or engine.session(session_id).ending is not None
+            ended = not follow or engine.session(session_id).ending is not None
             text, after = engine.transcript(session_id, after=after)
-            said.append(text) if as_json else print(plain(text), end="", flush=True)
-            if over:
+            chunks.append(text) if as_json else print(plain(text), end="", flush=True)
+            if ended:
                 break
-            time.sleep(FOLLOW_S)
+            time.sleep(POLL_INTERVAL_S)
         if as_json:
-            print_json({**attrs.asdict(engine.session(session_id)), "text": "".join(said)})
+            print_json({**attrs.asdict(engine.session(session_id)), "text": "".join(chunks)})

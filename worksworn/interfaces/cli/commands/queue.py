@@ -7,10 +7,10 @@ from click import argument, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli import FAILED, NEEDS_A_PERSON
+from worksworn.interfaces.cli import FAILED, NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
 from worksworn.interfaces.cli.options import json_flag, override_option
-from worksworn.interfaces.cli.render.console import say
+from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.job import show_job_result, show_queue
 
 queue = click.Group("queue", help="See and steer the merge queue.")
@@ -44,7 +44,7 @@ def drain(repo: str | None, into: str | None, as_json: bool) -> None:
         view = engine.queue.list(repo=repo, into=into, ended=max(50, len(waiting)))
     show_queue(view, as_json)
     if any(holder.state == "conflicted" for holder in view.holders):
-        raise Exit(NEEDS_A_PERSON)
+        raise Exit(NEEDS_USER)
     if {job.job_id for job in waiting} & {job.job_id for job in view.jobs if job.state == "failed"}:
         raise Exit(FAILED)
 
@@ -54,7 +54,7 @@ def drain(repo: str | None, into: str | None, as_json: bool) -> None:
 @json_flag
 def cancel(job: str, as_json: bool) -> None:
     """Take a queued job out of its lane."""
-    _steer(job, ww.CancelJob, as_json, apply=False)
+    _send_job_command(job, ww.CancelJob, as_json, apply=False)
 
 
 @queue.command()
@@ -63,7 +63,7 @@ def cancel(job: str, as_json: bool) -> None:
 @json_flag
 def retry(job: str, override_checks: str | None, as_json: bool) -> None:
     """Queue a failed or conflicted job again, at the tail."""
-    _steer(job, lambda job_id: ww.RetryJob(job_id, override_checks), as_json, apply=False)
+    _send_job_command(job, lambda job_id: ww.RetryJob(job_id, override_checks), as_json, apply=False)
 
 
 @queue.command()
@@ -72,7 +72,7 @@ def retry(job: str, override_checks: str | None, as_json: bool) -> None:
 @json_flag
 def resolve(job: str, override_checks: str | None, as_json: bool) -> None:
     """Verify, check and land a conflict that you have mended in its worktree."""
-    _steer(job, lambda job_id: ww.ResolveJob(job_id, override_checks), as_json, apply=True)
+    _send_job_command(job, lambda job_id: ww.ResolveJob(job_id, override_checks), as_json, apply=True)
 
 
 @queue.command()
@@ -80,15 +80,15 @@ def resolve(job: str, override_checks: str | None, as_json: bool) -> None:
 @json_flag
 def abandon(job: str, as_json: bool) -> None:
     """Give up a conflicted job, and free its lane."""
-    _steer(job, ww.AbandonJob, as_json, apply=False)
+    _send_job_command(job, ww.AbandonJob, as_json, apply=False)
 
 
-def _steer(prefix: str, move: Callable[[str], ww.Command], as_json: bool, *, apply: bool) -> None:
+def _send_job_command(prefix: str, make_command: Callable[[str], ww.Command], as_json: bool, *, apply: bool) -> None:
     with open_home() as engine:
-        job_id = send(engine, move(engine.find("job", prefix)))
+        job_id = send(engine, make_command(engine.find("job", prefix)))
         job = engine.queue.finish(job_id) if apply else engine.queue.job(job_id)
         waiting = engine.queue.list(into=job.integration_branch, ended=0).jobs
         due = any(other.state == "queued" for other in waiting) and engine.needs_runner()
     if due and job.state != "queued" and not as_json:
-        say("Other jobs wait in this lane, and no runner is alive: worksworn queue drain")
-    show_job_result(job, as_json, meant_to_land=apply)
+        echo("Other jobs wait in this lane, and no runner is alive: worksworn queue drain")
+    show_job_result(job, as_json, expect_landing=apply)

@@ -5,7 +5,7 @@ from click import argument, command, option
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, send
 from worksworn.interfaces.cli.options import budget_from, budget_option, json_flag, repeatable, task_argument, yes_flag
-from worksworn.interfaces.cli.render.result import answer, ask_confirmation
+from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
 
 
 @command
@@ -37,7 +37,7 @@ def retry(
             ww.RetryBlocked(task_id, note=message, subtask_ids=named, max_rounds=max_rounds, budget=limits, goals=goal),
         )
         ask_confirmation(engine, task_id, yes)
-        answer(engine, task_id, as_json)
+        show_result(engine, task_id, as_json)
 
 
 @command
@@ -46,7 +46,7 @@ def retry(
 def recheck(task: str, as_json: bool) -> None:
     """Run the checks and the final check again."""
     with open_home() as engine:
-        answer(engine, send(engine, ww.GenerateTaskEvidence(engine.find("task", task))), as_json)
+        show_result(engine, send(engine, ww.GenerateTaskEvidence(engine.find("task", task))), as_json)
 
 
 @command
@@ -56,4 +56,6 @@ def recheck(task: str, as_json: bool) -> None:
 def waive(subtask: str, message: str, as_json: bool) -> None:
     """Go on without a blocked subtask. Its work is saved under a rescue ref."""
     with open_home() as engine:
-        answer(engine, engine.task_of(send(engine, ww.WaiveSubtask(engine.find("subtask", subtask), message))), as_json)
+        show_result(
+            engine, engine.task_of(send(engine, ww.WaiveSubtask(engine.find("subtask", subtask), message))), as_json
+        )

@@ -11,32 +11,32 @@ from urllib.parse import urlencode
 from click import command, option
 
 import worksworn as ww
-from worksworn.interfaces.cli.context import actor, open_home, print_json
+from worksworn.interfaces.cli.context import current_actor, open_home, print_json
 from worksworn.interfaces.cli.options import PORT, json_flag
 from worksworn.interfaces.sanitize import plain
 
-USUAL_PORT, HOST = 8377, "127.0.0.1"
+DEFAULT_PORT, HOST = 8377, "127.0.0.1"
 
 
 @command
-@option("--port", metavar="N", type=PORT, default=USUAL_PORT, help=f"Default: {USUAL_PORT}. 0 takes any free port.")
+@option("--port", metavar="N", type=PORT, default=DEFAULT_PORT, help=f"Default: {DEFAULT_PORT}. 0 takes any free port.")
 @option("--host", metavar="ADDRESS", default=HOST, help=f"Where to listen. Default: {HOST}.")
 @json_flag
 def serve(port: int, host: str, as_json: bool) -> None:
     """Open the board and the HTTP API, and run due work and schedules."""
-    _require_person()
+    _require_user()
     with open_home() as engine:
         serve_engine(engine, Path.cwd(), port, host=host, as_json=as_json)
 
 
 def serve_engine(engine: ww.Engine, workspace: Path, port: int, *, host: str = HOST, as_json: bool = False) -> None:
     """Print the link, then serve and run until a signal says stop. New tasks default to ``workspace``."""
-    _require_person()
+    _require_user()
     asyncio.run(_serve(engine, workspace, host or HOST, port, as_json))
 
 
-def _require_person() -> None:
-    if actor().kind != "human":
+def _require_user() -> None:
+    if current_actor().kind != "human":
         raise ww.Refused("forbidden", "a session cannot start the board, where it could act as the person")
 
 

@@ -6,7 +6,7 @@ from click import command, option
 
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import flag, json_flag, task_argument
-from worksworn.interfaces.cli.render.console import console, say, styled
+from worksworn.interfaces.cli.render.console import console, echo, styled
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.sanitize import plain
 
@@ -25,7 +25,7 @@ def show(task: str, at: int | None, as_json: bool) -> None:
             return print_json(view)
         show_task(view, engine.inbox(task_id=view.id) if at is None else ())
         if at is None and engine.needs_runner(view.id):
-            say(f"\nWork is due, and no runner is alive: worksworn work {view.id} --until-idle")
+            echo(f"\nWork is due, and no runner is alive: worksworn work {view.id} --until-idle")
     return None
 
 
@@ -42,6 +42,6 @@ def diff(task: str, since_rejection: bool, as_json: bool) -> None:
         print_json({"task_id": task_id, "diff": patch})
     elif console.is_terminal:
         for text in patch.removesuffix("\n").split("\n"):
-            say(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
+            echo(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
     else:
         sys.stdout.write(plain(patch))

@@ -6,7 +6,7 @@ from click.exceptions import Exit
 from worksworn.interfaces.cli import FAILED
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import json_flag
-from worksworn.interfaces.cli.render.console import counted, say, state
+from worksworn.interfaces.cli.render.console import echo, pluralize, status_text
 
 
 @command
@@ -19,8 +19,8 @@ def verify(as_json: bool) -> None:
         print_json(audit)
     else:
         for problem in audit.problems:
-            say(state("problem"), f"  {problem}")
-        say(f"Replayed {counted(audit.events, 'event')}: {counted(len(audit.problems), 'problem')}.")
+            echo(status_text("problem"), f"  {problem}")
+        echo(f"Replayed {pluralize(audit.events, 'event')}: {pluralize(len(audit.problems), 'problem')}.")
     if not audit.ok:
         raise Exit(FAILED)
 
@@ -31,4 +31,4 @@ def rebuild(as_json: bool) -> None:
     """Make the views again from the log."""
     with open_home() as engine:
         position = engine.rebuild()
-    print_json({"position": position}) if as_json else say(f"Rebuilt the views, up to position {position}.")
+    print_json({"position": position}) if as_json else echo(f"Rebuilt the views, up to position {position}.")

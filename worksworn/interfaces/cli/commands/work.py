@@ -7,9 +7,9 @@ from contextlib import nullcontext
 from click import IntRange, argument, command, option
 
 import worksworn as ww
-from worksworn.interfaces.cli.context import actor, open_home, print_json
+from worksworn.interfaces.cli.context import current_actor, open_home, print_json
 from worksworn.interfaces.cli.options import flag, json_flag
-from worksworn.interfaces.cli.render.console import say
+from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.progress import Progress
 from worksworn.interfaces.cli.render.tables import show_inbox
 from worksworn.interfaces.cli.render.task import show_task
@@ -24,24 +24,24 @@ from worksworn.interfaces.cli.terminal_relay import TerminalRelay
 @json_flag
 def work(task: str | None, until_idle: bool, temporal: str | None, slots: int | None, as_json: bool) -> None:
     """Run due work, of all tasks or of one."""
-    if actor().kind != "human":
+    if current_actor().kind != "human":
         raise ww.Refused("forbidden", "a session cannot start a runner of its own")
     with open_home(temporal_address=temporal, worker_sessions=slots) as engine:
         task_id = engine.find("task", task) if task else None
         if not (until_idle or as_json):
-            say("Working. Ctrl-C stops the sessions, and loses nothing.")
-        work_on(engine, task_id, until_idle=until_idle, quiet=as_json)
+            echo("Working. Ctrl-C stops the sessions, and loses nothing.")
+        run_in_foreground(engine, task_id, until_idle=until_idle, quiet=as_json)
         inbox = engine.inbox(task_id=task_id)
         if as_json:
             print_json(engine.task(task_id) if task_id else {"items": inbox})
         elif task_id:
-            say()
+            echo()
             show_task(engine.task(task_id), inbox)
         else:
             show_inbox(inbox)
 
 
-def work_on(engine: ww.Engine, task_id: str | None, *, until_idle: bool, quiet: bool) -> None:
+def run_in_foreground(engine: ww.Engine, task_id: str | None, *, until_idle: bool, quiet: bool) -> None:
     progress = Progress(engine, task_id, quiet)
     try:
         with nullcontext() if quiet else progress.live:
@@ -71,5 +71,5 @@ async def _work(
                 # The runner says so, and waits for the log.
                 if not fault.may_pass:
                     raise
-            await asyncio.wait([end], timeout=progress.next_look_s)
+            await asyncio.wait([end], timeout=progress.poll_interval_s)
         end.result()

@@ -26,18 +26,18 @@ def styled(text: object, style: str = "") -> Text:
     return Text(plain(str(text)).replace("\r\n", "\n"), style)
 
 
-def state(word: str) -> Text:
+def status_text(word: str) -> Text:
     word = word.replace("_", " ")
     return styled(word, _COLOUR_OF.get(word, ""))
 
 
-def say(*pieces: str | Text) -> None:
+def echo(*pieces: str | Text) -> None:
     """One line that is never wrapped by us, so that a command in it can be copied."""
     console.print(Text.assemble(*(p if isinstance(p, Text) else styled(p) for p in pieces)), soft_wrap=True)
 
 
-def heading(title: str, aside: str = "") -> None:
-    say("\n", styled(title, "bold"), styled(f"  {aside}" if aside else "", "dim"))
+def heading(title: str, note: str = "") -> None:
+    echo("\n", styled(title, "bold"), styled(f"  {note}" if note else "", "dim"))
 
 
 def indented(content: RenderableType | str, by: int = 2) -> None:
@@ -54,16 +54,16 @@ def grid(rows: Iterable[Iterable[object]], *, fixed: int = 1) -> Table:
     return table
 
 
-def next_steps(*commands: str) -> None:
+def show_next_commands(*commands: str) -> None:
     if commands:
         heading("Next")
     for command in commands:
-        say("  ", styled(command, "cyan"))
+        echo("  ", styled(command, "cyan"))
 
 
-def clock(at: float, *, date: bool = False) -> str:
+def format_time(at: float, *, date: bool = False) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S" if date else "%H:%M:%S", time.localtime(at))
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

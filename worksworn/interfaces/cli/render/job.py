@@ -5,45 +5,61 @@ from shlex import quote
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli import FAILED, NEEDS_A_PERSON
+from worksworn.interfaces.cli import FAILED, NEEDS_USER
 from worksworn.interfaces.cli.context import print_json
-from worksworn.interfaces.cli.render.console import console, counted, grid, indented, next_steps, say, state, styled
+from worksworn.interfaces.cli.render.console import (
+    console,
+    echo,
+    grid,
+    indented,
+    pluralize,
+    show_next_commands,
+    status_text,
+    styled,
+)
 from worksworn.interfaces.cli.render.task import show_checks
-from worksworn.interfaces.sanitize import line
+from worksworn.interfaces.sanitize import one_line
 
 
-def show_job_result(job: ww.JobView, as_json: bool, *, meant_to_land: bool) -> None:
+def show_job_result(job: ww.JobView, as_json: bool, *, expect_landing: bool) -> None:
     print_json(job) if as_json else show_job(job)
-    if meant_to_land and job.integrated_commit is None:
-        raise Exit(FAILED if job.state == "failed" else NEEDS_A_PERSON)
+    if expect_landing and job.integrated_commit is None:
+        raise Exit(FAILED if job.state == "failed" else NEEDS_USER)
 
 
 def show_job(job: ww.JobView) -> None:
     landed = f" as {job.integrated_commit[:12]}" if job.integrated_commit else ""
-    behind = f", behind {counted(job.queued_ahead, 'job')}" if job.queued_ahead else ""
-    say(styled(job.job_id, "dim"), "  ", state(job.state), f"  into {job.integration_branch}{landed}{behind}")
+    behind = f", behind {pluralize(job.queued_ahead, 'job')}" if job.queued_ahead else ""
+    echo(
+        styled(job.job_id, "dim"),
+        "  ",
+        status_text(job.state),
+        f"  into {job.integration_branch}{landed}{behind}",
+    )
     if job.error:
         indented(job.error.message.partition("\n")[0] if job.checks else job.error.message)
     show_checks(job.checks)
     if job.state == "conflicted":
-        indented("\n".join(("These files conflict:", *(f"  {line(path, 1000)}" for path in job.conflict_files))))
+        indented("\n".join(("These files conflict:", *(f"  {one_line(path, 1000)}" for path in job.conflict_files))))
         folder = job.integration_worktree
         mend = f"cd {quote(folder)}  # and mend them" if folder else "# mend them at the repository's home"
-        next_steps(mend, f"worksworn queue resolve {job.job_id}", f"worksworn queue abandon {job.job_id}")
+        show_next_commands(mend, f"worksworn queue resolve {job.job_id}", f"worksworn queue abandon {job.job_id}")
     elif job.state == "queued":
-        next_steps("worksworn queue drain")
+        show_next_commands("worksworn queue drain")
     elif job.integrated_commit and job.worktree_id and not job.task_id:
-        next_steps(f"worksworn worktree cleanup {job.worktree_id}")
+        show_next_commands(f"worksworn worktree cleanup {job.worktree_id}")
 
 
 def show_queue(view: ww.Queue, as_json: bool) -> None:
     if as_json:
         return print_json(view)
     if not view.jobs:
-        return say("There are no jobs.")
-    rows = [(styled(j.job_id, "dim"), state(j.state), j.integration_branch, line(j.title, 80)) for j in view.jobs]
+        return echo("There are no jobs.")
+    rows = [
+        (styled(j.job_id, "dim"), status_text(j.state), j.integration_branch, one_line(j.title, 80)) for j in view.jobs
+    ]
     console.print(grid(rows, fixed=2))
     for job in (job for job in view.jobs if job.state == "conflicted"):
-        say("\nThis job holds its lane:")
+        echo("\nThis job holds its lane:")
         show_job(job)
     return None

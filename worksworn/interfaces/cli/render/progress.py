@@ -11,13 +11,13 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 import worksworn as ww
-from worksworn.interfaces.cli.render.console import clock, console, counted, say, styled
-from worksworn.interfaces.sanitize import line
+from worksworn.interfaces.cli.render.console import console, echo, format_time, pluralize, styled
+from worksworn.interfaces.sanitize import one_line
 
 REFRESH_S = 0.1
-RESTING_REFRESH_S, REST_AFTER_S = 0.5, 3.0
+IDLE_REFRESH_S, IDLE_AFTER_S = 0.5, 3.0
 
-_LINES = {
+_FIXED_MESSAGES = {
     "task.review_reached": ("green", "ready for review"),
     "task.evidence_submitted": ("", "the final check handed in its verdicts"),
     "task.cancelled": ("yellow", "cancelled"),
@@ -37,16 +37,16 @@ class Progress:
         self._task_id = task_id
         self._quiet = quiet
         self._position = engine.position
-        self._sessions: dict[str, tuple[str, float, str]] = {}
+        self._running: dict[str, tuple[str, float, str]] = {}
         self._paused = False
-        self._moved = time.monotonic()
+        self._last_event_at = time.monotonic()
         self._spinner = Spinner("dots")
-        self.live = Live(console=console, get_renderable=self._at_work, transient=True, auto_refresh=False)
+        self.live = Live(console=console, get_renderable=self._running_table, transient=True, auto_refresh=False)
 
     @property
-    def next_look_s(self) -> float:
-        resting = not self._sessions and time.monotonic() - self._moved >= REST_AFTER_S
-        return RESTING_REFRESH_S if resting else REFRESH_S
+    def poll_interval_s(self) -> float:
+        idle = not self._running and time.monotonic() - self._last_event_at >= IDLE_AFTER_S
+        return IDLE_REFRESH_S if idle else REFRESH_S
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -63,53 +63,59 @@ class Progress:
     def catch_up(self) -> None:
         if self._quiet or self._paused:
             return
-        if moved := (head := self._engine.position) != self._position:
-            self._follow(head)
-        if moved or self._sessions:
+        if advanced := (head := self._engine.position) != self._position:
+            self._read_new_events(head)
+        if advanced or self._running:
             self.live.refresh()
 
-    def _follow(self, head: int) -> None:
-        self._moved, task = time.monotonic(), cache(self._engine.task)
+    def _read_new_events(self, head: int) -> None:
+        self._last_event_at, task = time.monotonic(), cache(self._engine.task)
         for event in self._engine.events(after=self._position):
             self._position = event.position
             if event.task_id and self._task_id in (None, event.task_id):
-                self._tell(event, partial(task, event.task_id))
+                self._print_event(event, partial(task, event.task_id))
         self._position = max(self._position, head)
 
-    def _tell(self, event: ww.EventView, its_task: Callable[[], ww.TaskView]) -> None:
-        self._track(event, its_task)
-        if told := _LINES.get(event.type) or _describe(event.type, event.data):
-            task = its_task()
-            about = line(_about(event, task), 60)
-            if self._task_id is None and about != task.title:
-                about = f"{line(task.title, 30)} / {about}"
-            say(styled(clock(event.at), "dim"), "  ", styled(about, "bold"), ": ", styled(line(told[1]), told[0]))
+    def _print_event(self, event: ww.EventView, load_task: Callable[[], ww.TaskView]) -> None:
+        self._track(event, load_task)
+        if message := _FIXED_MESSAGES.get(event.type) or _describe(event.type, event.data):
+            task = load_task()
+            subject = one_line(_subject_title(event, task), 60)
+            if self._task_id is None and subject != task.title:
+                subject = f"{one_line(task.title, 30)} / {subject}"
+            echo(
+                styled(format_time(event.at), "dim"),
+                "  ",
+                styled(subject, "bold"),
+                ": ",
+                styled(one_line(message[1]), message[0]),
+            )
             if event.type == "session.ended" and task.wait and not task.blocked_reason:
-                say(styled(f"{'':10}until {clock(task.wait.until)}, or `worksworn retry {task.id}`", "dim"))
+                echo(styled(f"{'':10}until {format_time(task.wait.until)}, or `worksworn retry {task.id}`", "dim"))
 
-    def _track(self, event: ww.EventView, its_task: Callable[[], ww.TaskView]) -> None:
+    def _track(self, event: ww.EventView, load_task: Callable[[], ww.TaskView]) -> None:
         if event.type == "session.started":
-            name = f"{event.data['spec']['role']}: {_about(event, its_task())}"
-            self._sessions[event.subject] = name, event.at, ""
-        elif event.type == "session.progress" and event.subject in self._sessions:
-            self._sessions[event.subject] = *self._sessions[event.subject][:2], event.data["note"]
-        elif event.type == "work.claimed" and event.data["ticket"]["work"]["kind"] in _CHORES:
-            self._sessions[event.subject] = _CHORES[event.data["ticket"]["work"]["kind"]], event.at, ""
+            name = f"{event.data['spec']['role']}: {_subject_title(event, load_task())}"
+            self._running[event.subject] = name, event.at, ""
+        elif event.type == "session.progress" and event.subject in self._running:
+            self._running[event.subject] = *self._running[event.subject][:2], event.data["note"]
+        elif event.type == "work.claimed" and event.data["ticket"]["work"]["kind"] in _CHORE_LABELS:
+            self._running[event.subject] = _CHORE_LABELS[event.data["ticket"]["work"]["kind"]], event.at, ""
         elif event.type in ("session.ended", "work.ended"):
-            self._sessions.pop(event.subject, None)
+            self._running.pop(event.subject, None)
 
-    def _at_work(self) -> Table:
+    def _running_table(self) -> Table:
         table = Table.grid(padding=(0, 1))
-        for name, since, note in list(self._sessions.values()):
-            aside = styled(f"{time.time() - since:.0f} s  {line(note, 80)}", "dim")
-            table.add_row(self._spinner, styled(line(name, 70)), aside)
+        for name, since, note in list(self._running.values()):
+            detail = styled(f"{time.time() - since:.0f} s  {one_line(note, 80)}", "dim")
+            table.add_row(self._spinner, styled(one_line(name, 70)), detail)
         return table
 
 
-_CHORES = {"check-base": "checking the base", "merge": "merging and checking", "check-tip": "checking the whole"}
+_CHORE_LABELS = {"check-base": "checking the base", "merge": "merging and checking", "check-tip": "checking the whole"}
 
 
-def _about(event: ww.EventView, task: ww.TaskView) -> str:
+def _subject_title(event: ww.EventView, task: ww.TaskView) -> str:
     subject = next((session.subtask_id for session in task.sessions if session.id == event.subject), event.subject)
     for subtask in task.subtasks:
         if subject and subject in (subtask.id, subtask.job_id):
@@ -133,7 +139,7 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
         case "work.ended" if data["ending"] == "lost":
             return "yellow", f"taking over: {data['detail']}"
         case "task.plan_set":
-            return "", f"planned as {counted(len(data['subtasks']), 'subtask')}"
+            return "", f"planned as {pluralize(len(data['subtasks']), 'subtask')}"
         case "task.base_checked" | "task.checked" if data["results"]:
             what = "the base" if kind == "task.base_checked" else "the whole"
             failing = [result["name"] for result in data["results"] if result["outcome"] != "passed"]

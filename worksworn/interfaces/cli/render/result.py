@@ -2,10 +2,10 @@
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, print_json, send
-from worksworn.interfaces.cli.render.console import indented, next_steps, say, styled
+from worksworn.interfaces.cli.render.console import echo, indented, show_next_commands, styled
 from worksworn.interfaces.cli.render.task import (
     confirmation_text,
-    next_for,
+    next_commands_for,
     settings_text,
     show_headline,
     show_settings_question,
@@ -14,7 +14,7 @@ from worksworn.interfaces.cli.render.task import (
 _WARNINGS = ("landing_failed",)
 
 
-def answer(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, ...] = _WARNINGS) -> ww.TaskView:
+def show_result(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, ...] = _WARNINGS) -> ww.TaskView:
     task = engine.task(task_id)
     if as_json:
         print_json(task)
@@ -26,12 +26,12 @@ def answer(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, .
         indented(f"It waits for your confirmation. {confirmation_text(task)}")
     show_settings_question(task)
     for flag in (flag for flag in task.flags if flag.code in warn):
-        say(styled("warning: ", "yellow"), flag.detail)
-    steps = list(next_for(task, engine.inbox(task_id=task.id)))
+        echo(styled("warning: ", "yellow"), flag.detail)
+    steps = list(next_commands_for(task, engine.inbox(task_id=task.id)))
     if engine.needs_runner(task.id):
-        say("Work is due, and no runner is alive.")
+        echo("Work is due, and no runner is alive.")
         steps.append(f"worksworn work {task.id} --until-idle")
-    next_steps(*steps)
+    show_next_commands(*steps)
     return task
 
 

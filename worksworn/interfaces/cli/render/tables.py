@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import worksworn as ww
-from worksworn.interfaces.cli.render.console import console, grid, heading, indented, next_steps, say, state, styled
-from worksworn.interfaces.sanitize import line
+from worksworn.interfaces.cli.render.console import (
+    console,
+    echo,
+    grid,
+    heading,
+    indented,
+    show_next_commands,
+    status_text,
+    styled,
+)
+from worksworn.interfaces.sanitize import one_line
 
 
 def show_board(view: ww.Board, *, filtered: bool) -> None:
     if not any(column.total for column in view.columns):
-        say("No task matches." if filtered else "There are no tasks yet.")
-        next_steps('worksworn run "what to do"')
+        echo("No task matches." if filtered else "There are no tasks yet.")
+        show_next_commands('worksworn run "what to do"')
         return
     for column in view.columns:
         more = f", the latest {len(column.cards)} shown" if column.total > len(column.cards) else ""
@@ -20,11 +29,11 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
         rows = [
             (
                 styled(card.id, "dim"),
-                state(card.status),
+                status_text(card.status),
                 f"{card.delivered}/{card.subtasks}",
-                styled(f"{'↳ ' * bool(card.depth)}{line(card.title)}")
+                styled(f"{'↳ ' * bool(card.depth)}{one_line(card.title)}")
                 + styled(f"  round {card.round}" * (card.round > 1), "dim")
-                + styled(f"  {line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
+                + styled(f"  {one_line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
             )
             for card in column.cards
         ]
@@ -34,12 +43,12 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
 
 def show_inbox(items: Sequence[ww.InboxItem]) -> None:
     if not items:
-        say("Nothing waits for you.")
+        echo("Nothing waits for you.")
     for item in items:
-        say("\n", state(item.kind), "  ", styled(item.task_id or item.id, "dim"))
+        echo("\n", status_text(item.kind), "  ", styled(item.task_id or item.id, "dim"))
         # A question is never cut: the person must be able to read all that they allow.
-        indented(item.summary if item.kind in ("approval", "confirmation") else line(item.summary, 500))
-        say("  ", styled(item.next, "cyan"))
+        indented(item.summary if item.kind in ("approval", "confirmation") else one_line(item.summary, 500))
+        echo("  ", styled(item.next, "cyan"))
 
 
 def show_stats(view: ww.Stats) -> None:

@@ -7,17 +7,17 @@ from rich.text import Text
 import worksworn as ww
 from worksworn.domain.confirmation import Question
 from worksworn.interfaces.cli.render.console import (
-    clock,
-    counted,
+    echo,
+    format_time,
     grid,
     heading,
     indented,
-    next_steps,
-    say,
-    state,
+    pluralize,
+    show_next_commands,
+    status_text,
     styled,
 )
-from worksworn.interfaces.sanitize import line
+from worksworn.interfaces.sanitize import one_line
 from worksworn.projections.tasks import CheckView
 
 OUTPUT_LINES = 15
@@ -35,12 +35,12 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
         heading("Waits for your confirmation")
         indented(confirmation_text(task))
     show_settings_question(task)
-    _acceptance(task)
+    _show_acceptance(task)
     show_checks(task.checks)
     if task.flags:
         heading("Look twice")
         indented(grid((styled(flag.code, "yellow"), flag.detail) for flag in task.flags))
-    _claims(task)
+    _show_evidence(task)
     if task.subtasks:
         heading("Subtasks")
         indented(grid(map(subtask_row, task.subtasks), fixed=2))
@@ -48,26 +48,26 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
         heading("Your comments")
         indented("\n".join(task.comments))
     if steps:
-        next_steps(*next_for(task, inbox))
+        show_next_commands(*next_commands_for(task, inbox))
 
 
 def show_headline(task: ww.TaskView) -> None:
-    say(styled(task.id, "dim"), "  ", styled(line(task.title), "bold"), "  ", state(task.status))
+    echo(styled(task.id, "dim"), "  ", styled(one_line(task.title), "bold"), "  ", status_text(task.status))
     facts = [f"round {task.round}" + (f" of {task.max_rounds}" if task.max_rounds else "")]
     if task.commit:
         facts.append(f"commit {task.commit[:12]} on {task.integration_branch}")
     if stat := task.stat:
-        facts.append(f"{counted(stat.files, 'file')}, +{stat.insertions} -{stat.deletions}")
+        facts.append(f"{pluralize(stat.files, 'file')}, +{stat.insertions} -{stat.deletions}")
     if task.landed_commit:
         facts.append(f"landed as {task.landed_commit[:12]}")
-    say(styled(" | ".join(facts), "dim"))
+    echo(styled(" | ".join(facts), "dim"))
 
 
 def show_wait(task: ww.TaskView) -> None:
     """A long wait is a block, which says all this itself."""
     if task.wait and not task.blocked_reason:
-        until = clock(task.wait.until, date=True)
-        heading(f"Waits for {line(task.wait.agent or 'its agent')} until {until}", "a usage limit or an outage")
+        until = format_time(task.wait.until, date=True)
+        heading(f"Waits for {one_line(task.wait.agent or 'its agent')} until {until}", "a usage limit or an outage")
         if task.sessions and task.sessions[-1].ending in ("usage_limit", "outage"):
             indented(task.sessions[-1].detail)
         indented(f"To try now: worksworn retry {task.id}\nTo move it: worksworn edit {task.id} --agent NAME")
@@ -99,13 +99,13 @@ def show_settings_question(task: ww.TaskView) -> None:
         indented(f"{settings_text(task.settings_question)}\nTo confirm: worksworn start {task.id} --yes")
 
 
-def _acceptance(task: ww.TaskView) -> None:
+def _show_acceptance(task: ww.TaskView) -> None:
     if not task.contract.acceptance:
         return
     verdicts = {verdict.acceptance_id: verdict for verdict in task.evidence.self_check} if task.evidence else {}
     origin = {"human": "", "ai-drafted": "drafted by the planner", "ai-refined": "refined by the planner"}
-    asides = origin[task.contract.acceptance_origin], "verdicts are the final check agent's" if verdicts else ""
-    heading("Acceptance", "; ".join(filter(None, asides)))
+    notes = origin[task.contract.acceptance_origin], "verdicts are the final check agent's" if verdicts else ""
+    heading("Acceptance", "; ".join(filter(None, notes)))
     rows, reworded = [], any(flag.code == "reworded" for flag in task.flags)
     for item in task.contract.acceptance:
         verdict, text = verdicts.get(item.id), styled(item.text if reworded else item.original or item.text)
@@ -114,7 +114,7 @@ def _acceptance(task: ww.TaskView) -> None:
             text.append_text(styled(f"\n{other}", "dim"))
         if verdict and verdict.note:
             text.append_text(styled(f"\n{verdict.note}", "dim"))
-        rows.append((styled(item.id, "dim"), state(verdict.verdict if verdict else "-"), text))
+        rows.append((styled(item.id, "dim"), status_text(verdict.verdict if verdict else "-"), text))
     indented(grid(rows, fixed=2))
 
 
@@ -125,26 +125,31 @@ def show_checks(checks: Sequence[CheckView]) -> None:
     heading("Checks", "run by the engine" + (f" on {commit[:12]}" if commit else ""))
     for check in checks:
         how = "passed before on the same files" if check.reused else f"{check.duration_s:.1f} s"
-        say("  ", state("flaky" if check.flaky else check.outcome), f"  {line(check.name)}  ", styled(how, "dim"))
+        echo(
+            "  ",
+            status_text("flaky" if check.flaky else check.outcome),
+            f"  {one_line(check.name)}  ",
+            styled(how, "dim"),
+        )
         if not check.passed:
             indented(styled("\n".join(check.output.rstrip().splitlines()[-OUTPUT_LINES:]), "dim"), 4)
 
 
-def _claims(task: ww.TaskView) -> None:
+def _show_evidence(task: ww.TaskView) -> None:
     if task.evidence is None:
         return
     heading("The final check says", "an agent's claims")
     indented(task.evidence.changes_summary.strip())
     rows = [_verification_row(record) for record in task.evidence.verification]
-    rows += [(styled("artifact"), styled(line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
+    rows += [(styled("artifact"), styled(one_line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
     indented(grid(rows))
 
 
 def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
-    text = styled(line(record.label))
+    text = styled(one_line(record.label))
     if not record.passed:
         text.append_text(styled(f"\n{record.output.strip()}".rstrip()))
-    return state("passed" if record.passed else "failed"), text
+    return status_text("passed" if record.passed else "failed"), text
 
 
 def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
@@ -157,11 +162,11 @@ def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
         notes.append(subtask.blocked_reason)
     if subtask.rescue_ref:
         notes.append(f"saved as {subtask.rescue_ref}")
-    title = styled(line(subtask.title)).append_text(styled(f"  {line(', '.join(notes))}".rstrip(), "dim"))
-    return styled(subtask.id, "dim"), state(word), title
+    title = styled(one_line(subtask.title)).append_text(styled(f"  {one_line(', '.join(notes))}".rstrip(), "dim"))
+    return styled(subtask.id, "dim"), status_text(word), title
 
 
-def next_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
+def next_commands_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
     for item in inbox:
         if item.kind != "review":
             yield item.next
