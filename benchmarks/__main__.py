@@ -1,4 +1,4 @@
-"""Every benchmark in turn, or those named: ``make bench``. It exits with 1 if a target is not met."""
+"""Runs the named benchmarks, or all of them (``make bench``). Exits with 1 if any target is missed."""
 
 import sys
 from importlib import import_module

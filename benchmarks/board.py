@@ -1,8 +1,8 @@
-"""The board page at 200 and at 10,000 tasks, and how soon a change reaches 50 listeners.
+"""Measures the board page at 200 and at 10,000 tasks, and how long a change takes to reach 50 listeners.
 
-Each home is served by a real `worksworn serve`, runner included. A quarter of its tasks are in each
-column, and every tenth is a follow-up. Another process changes a task before every fetch, as it
-is a change that makes a browser fetch the page, and the two servers are asked in turn.
+Each home is served by a real ``worksworn serve``, runner included. A quarter of its tasks are in each column, and every
+tenth task is a follow-up. Another process changes a task before every fetch, because a browser fetches the page in
+response to a change. Requests alternate between the two servers.
 """
 
 import http.client
@@ -30,7 +30,7 @@ EVIDENCE = ww.Evidence("Done.", (ww.Verification("tests", "ok", True),), (ww.Ver
 
 
 def fill(engine: ww.Engine, workspace: Path, tasks: int) -> str:
-    """Gives a draft to change. No work is left due, so the runners stay idle."""
+    """Create the tasks, and return the id of a draft to edit later. No work is left, so the runners stay idle."""
     done: list[str] = []
     for number in range(tasks):
         column = ("done", "review", "in-progress", "todo")[number % 4]
@@ -103,7 +103,7 @@ def wait_for_all_listeners(listeners: list[socket.socket], text: bytes) -> None:
             waiting.register(listener, selectors.EVENT_READ, listener)
         while waiting.get_map():
             ready = waiting.select(30)
-            assert ready, "a listener never heard it"
+            assert ready, "a listener did not receive the event"
             for listener in (key.data for key, _ in ready):
                 heard[listener] += listener.recv(1 << 16)
                 if text in heard[listener]:
@@ -111,13 +111,13 @@ def wait_for_all_listeners(listeners: list[socket.socket], text: bytes) -> None:
 
 
 def delays(server: Server) -> list[float]:
-    """From before the write until the last listener has it."""
+    """Return, for each change, the seconds from the start of the write until the last listener receives it."""
     with ExitStack() as stack:
         listeners = [stack.enter_context(server.listen()) for _ in range(LISTENERS)]
         wait_for_all_listeners(listeners, b"retry:")
         found = []
         for round in range(ROUNDS):
-            # Out of step with the server's poller, or every change would wait for the same part of its period.
+            # Vary the pause, so that the changes fall at different points of the server's polling interval.
             time.sleep(0.05 + round % 10 / 200)
             found.append(
                 seconds(server.change) + seconds(partial(wait_for_all_listeners, listeners, b"contract_updated"))

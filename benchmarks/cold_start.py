@@ -1,4 +1,4 @@
-"""A cold ``worksworn board --json``, against a Python that only imports two of its libraries.
+"""Compares a cold ``worksworn board --json`` with a Python process that only imports two of its dependencies.
 
 The home has a configuration file and 200 tasks, and its views are up to date.
 """

@@ -1,6 +1,7 @@
-"""What 1,000 live sessions cost the log and each worker, on PostgreSQL. The sizing estimate rests on these figures.
+"""Measures what 1,000 live sessions cost the log and each machine, on PostgreSQL.
 
-No agent runs: the sessions are claimed by name. It needs the server that ``make test-all`` installs.
+The sizing estimate for several machines uses these figures. No agent runs: the benchmark claims the sessions directly.
+It needs the server that ``make test-all`` installs.
 """
 
 import tempfile
@@ -17,6 +18,7 @@ FEW, MANY = 10, 1_000
 
 
 def claim_sessions(engine: ww.Engine, workspace: str, sessions: int) -> ww.Ticket:
+    """Create tasks and claim this many worker sessions. Return the last ticket."""
     steps = tuple(ww.Step(f"Part {part}", acceptance=(ww.Criterion("It works"),)) for part in range(10))
     task = ww.CreateTask(
         "Read", workspace=workspace, git=False, permission="read-only", subtasks=steps, max_sessions=10
@@ -33,7 +35,10 @@ def a_command(engine: ww.Engine, ticket: ww.Ticket) -> None:
 
 
 def a_look_for_dead_owners(engine: ww.Engine, ticket: ww.Ticket) -> None:
-    """With nothing due, that is all that ``take`` does, and what each runner does once a second."""
+    """Scan for claims whose owner has died, as each runner does once a second.
+
+    With no work due, that scan is all that ``take`` does.
+    """
     assert engine.claims.take("benchmark") is None
 
 

@@ -1,4 +1,4 @@
-"""The gate's CPU time for one command, and how it grows with the size of the text. Run: python benchmarks/gate.py"""
+"""Measures the gate's CPU time for one command, and how that time grows with the command's length."""
 
 import json
 import statistics
@@ -12,7 +12,7 @@ from worksworn.gate import Gate
 Shell = Literal["bash", "pwsh"]
 
 SIZES = (COMMAND // 64, COMMAND // 16, COMMAND // 4, COMMAND)
-# A shape is a start, a part that repeats, and an end.
+# Each shape is a shell, a prefix, a part that is repeated to reach the size, and a suffix.
 SHAPES: dict[str, tuple[Shell, str, str, str]] = {
     "long pipeline": ("bash", "cat a", " | grep -v b", ""),
     "many statements": ("bash", "", "git add a && touch b\n", ""),
@@ -41,7 +41,7 @@ def main() -> None:
     median, p99 = statistics.median(times_ms), statistics.quantiles(times_ms, n=100)[-1]
     print(f"{len(rows)} commands, warm: median {median:.3f} ms (target: under 0.3), 99th percentile {p99:.3f} ms\n")
 
-    print("Microseconds a byte, best of three. A level row is linear growth.")
+    print("Microseconds per byte, best of three. Constant values along a row mean linear growth.")
     print(f"{'':26}" + "".join(f"{size // 1024:>6} KiB" for size in SIZES) + "  ruling")
     for name, (shell, start, part, end) in SHAPES.items():
         texts = [start + part * ((size - len(start + end)) // len(part)) + end for size in SIZES]

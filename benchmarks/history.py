@@ -1,6 +1,6 @@
-"""The work that fills a log: a task of 101 events, from its contract through a plan of five subtasks to approval.
+"""The workload that fills a log: a task of 101 events, from creation through five subtasks to approval.
 
-It runs without git, and its sessions are claimed by name, so that nothing but the commands is paid for.
+It uses no git and no agents, and claims its sessions directly, so that only the commands take time.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,8 @@ _VERIFICATIONS = (ww.Verification("pytest -q", "." * 72 + "\n72 passed in 1.31s"
 
 
 def complete_task(engine: ww.Engine, workspace: Path, number: int, send: Callable[[ww.Command], str]) -> str:
+    """Take one new task to approval, sending every command through ``send``. Return the task's id."""
+
     def session(role: WorkKind, subject: str, notes: int, result: Callable[[ww.Ticket], ww.Command]) -> None:
         work = Work(role, subject)
         ticket = ww.Ticket(work, int(send(ClaimWork(work, Owner("benchmark")))))

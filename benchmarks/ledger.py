@@ -1,8 +1,8 @@
-"""Durable commands and replay for each CPU second, against bare sqlite3 and against a stock eventsourcing Aggregate.
+"""Compares durable commands and replay, per CPU second, with bare sqlite3 and a stock eventsourcing Aggregate.
 
-Ours checks each command's types, decides it by the real rules and stores it. The other two are handed the events that
-came of it as ready dictionaries, and only store them. All three write a command's events and its receipt in one
-transaction, with WAL and ``synchronous=FULL``. Replay reads each stream whole, with no snapshot or cache.
+worksworn validates each command, applies the real rules and stores the events. The two baselines receive the resulting
+events as ready-made dictionaries, and only store them. All three write a command's events and its receipt in one
+transaction, with WAL and ``synchronous=FULL``. Replay reads each stream in full, with no snapshot or cache.
 """
 
 import json
@@ -31,12 +31,12 @@ TASKS, ROUNDS = 20, 9
 cpu = partial(seconds, clock=time.process_time)
 
 Written = list[tuple[str, int, str, list[Any]]]
-"""One command's rows: stream, version, topic and state. The last is its receipt."""
+"""One command's rows: stream, version, topic and state. The last row is its receipt."""
 
 
 class Ours:
     def __init__(self, folder: Path) -> None:
-        # With the same ids, the commands that drive the first engine fit the second, which is the one timed.
+        # Both engines generate the same ids, so commands recorded on the first can be timed on the second.
         self._author, self.engine = (
             ww.open_engine(folder / home, new_id=partial(next, map(str, count()))) for home in ("author", "timed")
         )
@@ -122,7 +122,7 @@ def main() -> None:
         for _ in range(ROUNDS):
             spent, commands = ours.work()
             writing = spent, cpu(partial(bare.write, commands)), cpu(partial(stock.write, commands))
-            # The slots' stream spans all rounds, and ours has snapshots of it.
+            # Leave out the slots stream: it spans all rounds, and worksworn has snapshots of it.
             events = sorted(row[0] for rows in commands for row in rows[:-1] if not row[0].startswith("slots/"))
             streams = [stream for stream, _ in groupby(events)]
             ids = list(map(Stream.create_id, streams))

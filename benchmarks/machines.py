@@ -1,7 +1,7 @@
-"""36 subtasks of 10 s each on three workers of four slots, through Temporal and with local runners.
+"""Runs 36 subtasks of 10 s each on three machines with four slots each, through Temporal and with local runners.
 
-Both use real PostgreSQL, real git through an exchange repository, and a command agent. Times come from the log.
-It needs the servers that ``make test-all`` installs.
+Both runs use real PostgreSQL, real git through an exchange repository, and a command agent. Times come from the log.
+The benchmark needs the servers that ``make test-all`` installs.
 """
 
 import tempfile
@@ -17,19 +17,19 @@ from tests.cluster.fleet import Fleet
 from tests.postgres import server as postgres
 from tests.support import eventually
 
-SUBTASKS, SECONDS, WORKERS, SLOTS = 36, 10, 3, 4
-IDEAL_S = SUBTASKS * SECONDS / (WORKERS * SLOTS)
+SUBTASKS, SECONDS, MACHINES, SLOTS = 36, 10, 3, 4
+IDEAL_S = SUBTASKS * SECONDS / (MACHINES * SLOTS)
 
-CONFIG = sleeper.config(SECONDS, WORKERS * SLOTS)
+CONFIG = sleeper.config(SECONDS, MACHINES * SLOTS)
 
 
 def measure(folder: Path, url: str, *options: str) -> tuple[float, list[float]]:
-    """From the start to review, and how long each of the later sessions waited with a slot free."""
-    with Fleet(folder, url, {}, CONFIG, WORKERS) as fleet, fleet.workers[0].engine() as engine:
-        for number in range(WORKERS):
+    """Return the seconds from start to review, and how long each later session took to fill a freed slot."""
+    with Fleet(folder, url, {}, CONFIG, MACHINES) as fleet, fleet.workers[0].engine() as engine:
+        for number in range(MACHINES):
             fleet.start(number, "--slots", str(SLOTS), *options)
-        # A first task fills every slot once, so that what is timed does not include any worker's start.
-        for count in WORKERS * SLOTS, SUBTASKS:
+        # A warm-up task fills every slot once, so that the timing excludes the runners' start-up.
+        for count in MACHINES * SLOTS, SUBTASKS:
             position, task = engine.position, engine.send(sleeper.task(str(fleet.workers[0].folder), count)).id
             eventually(lambda: time.sleep(0.5) or engine.task(task).status != "in-progress", 300)  # noqa: B023
         times = {
@@ -38,7 +38,7 @@ def measure(folder: Path, url: str, *options: str) -> tuple[float, list[float]]:
         }
     waits = [
         taken - freed
-        for freed, taken in zip(times["slots.freed"], times["slots.taken"][WORKERS * SLOTS :], strict=False)
+        for freed, taken in zip(times["slots.freed"], times["slots.taken"][MACHINES * SLOTS :], strict=False)
     ]
     return times["task.review_reached"][0] - times["task.started"][0], waits
 

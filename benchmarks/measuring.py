@@ -1,4 +1,4 @@
-"""What the benchmarks share: scratch repositories, a stopwatch, and the way that a ratio is printed."""
+"""Code that the benchmarks share: scratch repositories, timing, and reporting a result against its target."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ def git(folder: Path | str, *arguments: str) -> str:
 
 
 def make_repo(path: Path, files: int) -> Path:
-    """Files of about 1 KB, 50 to a folder, packed as a clone's would be."""
+    """Create a repository with files of about 1 KB, 50 per folder, and pack it like a fresh clone."""
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     for number in range(files):
         file = path / source_file(number)
@@ -41,9 +41,9 @@ def seconds(action: Callable[[], object], clock: Callable[[], float] = time.perf
     return clock() - began
 
 
-def interleaved(rounds: int, *ways: Callable[[], float]) -> list[tuple[float, ...]]:
-    """The figures of each way. They take turns, so that whatever else the machine does falls on all alike."""
-    return list(zip(*([way() for way in ways] for _ in range(rounds)), strict=True))
+def interleaved(rounds: int, *measurements: Callable[[], float]) -> list[tuple[float, ...]]:
+    """Return each function's results. The calls alternate, so that background load affects all of them equally."""
+    return list(zip(*([measure() for measure in measurements] for _ in range(rounds)), strict=True))
 
 
 def report(what: str, ratio: float, *, at_least: float | None = None, at_most: float | None = None) -> None:

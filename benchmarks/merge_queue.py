@@ -1,7 +1,7 @@
-"""A clean job from queued to recorded, against a fresh worktree and against bare plumbing.
+"""Compares a conflict-free merge job, from queued to recorded, with a fresh worktree and with bare git plumbing.
 
-Each round, ten worktrees change three files each, and all three ways merge those same ten commits
-onto the same tip, in an order that rotates. All three sync their objects and refs to disk.
+In each round, ten worktrees change three files each. All three methods merge those same ten commits onto the same tip,
+and the order of the methods rotates. All three sync their objects and refs to disk.
 """
 
 import os
@@ -19,7 +19,7 @@ SYNC = ("-c", "core.fsync=committed,reference")
 
 
 def with_fresh_worktrees(repo: Path, sources: list[str]) -> float:
-    """Removing each worktree again is not counted."""
+    """Merge each commit in a new worktree, and return the seconds taken, not counting the worktree's removal."""
     total = 0.0
     for source in sources:
         total += seconds(partial(git, repo, *SYNC, "worktree", "add", "../fresh", "fresh"))
@@ -61,7 +61,7 @@ class Bench:
             os.sync()
             self.times[name].append(action() / JOBS)
             trees.add(git(self.repo, "rev-parse", f"{target if name == 'ours' else name}^{{tree}}"))
-            # Each way must write the merged trees itself, and not find those of the way before it.
+            # Remove the new objects, so that the next method has to write the merged trees itself.
             made = {path: path.read_bytes() for path in set(self.repo.glob(".git/objects/??/*")) - objects}
             self._remove_objects(made, keep=name == "ours")
         self._restore_objects()

@@ -1,6 +1,6 @@
-"""What a long history costs: 10,000 finished tasks and a million events, against 200 tasks and against 1,000.
+"""Measures the cost of a long history: 10,000 finished tasks (a million events), compared with 200 and 1,000.
 
-The logs are written by the real engine, which takes minutes. Name a folder to keep them there for the next run.
+The real engine writes the logs, which takes minutes. Pass a folder as the argument to keep them for the next run.
 """
 
 import os
@@ -41,7 +41,7 @@ def start(home: Path, *arguments: str) -> psutil.Popen:
 
 
 def run(home: Path, *arguments: str) -> tuple[float, float]:
-    """Seconds, and the most megabytes that it held."""
+    """Run a command, and return its duration in seconds and its peak memory in megabytes."""
     began, process = time.perf_counter(), start(home, *arguments)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, process.stderr.read()
@@ -82,7 +82,7 @@ def one_command(engine: ww.Engine, home: Path) -> float:
 
 
 def a_board_page(engine: ww.Engine, home: Path) -> float:
-    """With the views to catch up on a whole task first."""
+    """Time one board query, including the views' catch-up on a whole new task."""
     one_command(engine, home)
     return seconds(engine.board)
 

@@ -1,6 +1,7 @@
-"""32 subtasks of 5 s each on 8 slots, each in a worktree of 1,000 files, from the start of the task to its review.
+"""Times 32 subtasks of 5 s each on 8 slots, from the start of the task to its review.
 
-It is a cold ``worksworn work``, with a real process for each agent, and every subtask is committed and merged.
+A cold ``worksworn work`` runs the task. Each agent is a real process in a worktree of 1,000 files, and every subtask is
+committed and merged.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""A command agent that takes a fixed time, leaves one file, and hands in its evidence as any other would."""
+"""A command agent that sleeps for a fixed time, creates one file, and submits evidence like any other agent."""
 
 import json
 

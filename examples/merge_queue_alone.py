@@ -1,4 +1,4 @@
-"""Worktrees and the merge queue alone, with no task. Run it in a git repository."""
+"""Use only the worktrees and the merge queue, without a task. Run this file in a git repository."""
 
 import tempfile
 from pathlib import Path
@@ -15,7 +15,7 @@ with tempfile.TemporaryDirectory() as home, ww.open_engine(home) as engine:
 
     engine.queue.drain()
 
-    # Both wrote the same file, so the second holds the lane, with the markers in a worktree.
+    # Both wrote the same file, so the second job conflicts and blocks its lane. Fix it in its conflict worktree.
     for holder in engine.queue.list().holders:
         job = engine.queue.job(holder.job_id)
         assert job.integration_worktree is not None
@@ -26,5 +26,5 @@ with tempfile.TemporaryDirectory() as home, ww.open_engine(home) as engine:
     engine.queue.drain()
 
     for worktree in worktrees:
-        engine.worktrees.cleanup(worktree.id)  # Refused if it had work that is not merged.
+        engine.worktrees.cleanup(worktree.id)  # This is refused if the worktree has unmerged work.
     print(*(f"{job.state} for {job.origin}" for job in engine.queue.list().jobs), sep="\n")

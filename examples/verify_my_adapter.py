@@ -1,4 +1,4 @@
-"""An adapter of your own, held to its port's contract. Run it with pytest."""
+"""Test your own adapter against its port's contract, here a heartbeat store. Run this file with pytest."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The whole runner, with an agent that lives in the host's process. Run it in a git repository."""
+"""Use the whole runner, with an agent that runs inside your own process. Run this file in a git repository."""
 
 import asyncio
 import tempfile
@@ -7,7 +7,7 @@ import worksworn as ww
 
 
 class MyAgents:
-    """The ``Agents`` port. The brief, the tools and ``ask_permission`` are plain Python."""
+    """Implements the ``Agents`` port. The session offers its brief, tools and ``ask_permission`` as Python objects."""
 
     async def run(self, session: ww.AgentSession) -> None:
         notice = session.directory / "NOTICE"

@@ -1,4 +1,4 @@
-"""No test sees the developer's worksworn home, git settings or virtual environment."""
+"""Shared fixtures. They isolate every test from the developer's worksworn home, git settings and virtualenv."""
 
 import os
 import signal
@@ -8,19 +8,19 @@ import pytest
 
 from tests.support import Cli, make_repo
 
-# A shell's background job ignores Ctrl-C, and so would the programs that tests start and interrupt.
+# A shell's background job ignores SIGINT, and the programs that tests start and interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
-def _apart(monkeypatch, tmp_path_factory):
+def _isolated_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(("WORKSWORN_", "GIT_")) or name == "VIRTUAL_ENV":
             monkeypatch.delenv(name)
     monkeypatch.setenv("WORKSWORN_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    # A pytest that runs as a check has no use for ours, which take seconds to load.
+    # A pytest that runs as a task's check does not need our plugins, which take seconds to load.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
@@ -38,11 +38,11 @@ def cli(tmp_path, project):
 
 @pytest.fixture
 def its_processes():
-    """Lists the live processes that the test has started. A server that earlier tests left up is not among them."""
+    """Return a function that lists the live processes this test has started, but not those of earlier tests."""
     earlier = set(psutil.Process().children())
 
-    def now():
+    def list_processes():
         started = [child for child in psutil.Process().children() if child not in earlier]
         return [process for child in started for process in (child, *child.children(recursive=True))]
 
-    return now
+    return list_processes

@@ -1,4 +1,4 @@
-"""Real repositories and the real command line, for tests."""
+"""Test helpers for real git repositories and the real command line."""
 
 import json
 import os
@@ -21,7 +21,7 @@ def git(repo, *arguments):
 
 
 def write(folder, files):
-    """A text of None deletes the file."""
+    """Write the files under ``folder``. A text of None deletes the file."""
     for name, text in files.items():
         path = Path(folder, name)
         if text is None:
@@ -49,20 +49,22 @@ def make_repo(path, files=None, *options, branch="main"):
 
 
 def files_at(repo, ref):
+    """Return the name and stripped content of every file at a git ref."""
     names = filter(None, git(repo, "ls-tree", "-r", "-z", "--name-only", ref).split("\0"))
     return {name: git(repo, "show", f"{ref}:{name}") for name in names}
 
 
-def eventually(look, seconds=60):
-    """What ``look`` returns, once that is true."""
+def eventually(condition, seconds=60):
+    """Poll ``condition`` until it returns a true value, and return that value. Fail after ``seconds``."""
     deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"the condition was not met within {seconds} s"
         time.sleep(0.02)
     return found
 
 
 def refused(code, call, *arguments, **options):
+    """Assert that the call is refused with this code, and return the message."""
     with pytest.raises(ww.Refused) as caught:
         call(*arguments, **options)
     assert caught.value.code == code, caught.value.message
@@ -70,6 +72,8 @@ def refused(code, call, *arguments, **options):
 
 
 class Cli:
+    """Runs ``worksworn`` in a subprocess, with its own home and working folder."""
+
     def __init__(self, home, folder):
         self.home = home
         self.folder = folder
@@ -77,7 +81,7 @@ class Cli:
         self._started = []
 
     def script(self, script, config="", sandbox="off"):
-        """Have every session run by tests/scripted_agent.py, which says what ``script`` may hold."""
+        """Configure tests/scripted_agent.py as the agent. That file describes the keys of ``script``."""
         self.home.mkdir(0o700, exist_ok=True)
         (self.home / "script.json").write_text(json.dumps(script))
         command = [sys.executable, "-I", "-S", str(ROOT / "tests/scripted_agent.py"), str(self.home / "script.json")]
@@ -97,6 +101,7 @@ class Cli:
         return process
 
     def text(self, *arguments, code=0):
+        """Run a command, assert its exit code, and return its output (with standard error, unless ``--json``)."""
         process = self.start(*arguments)
         out, err = process.communicate(timeout=240)
         assert process.returncode == code, out + err
@@ -104,9 +109,11 @@ class Cli:
         return out if "--json" in arguments else out + err
 
     def __call__(self, *arguments, code=0):
+        """Run a command with ``--json``, assert its exit code, and return the parsed output."""
         return json.loads(self.text(*arguments, "--json", code=code))
 
     def refused(self, error, *arguments, code=1):
+        """Assert that a command fails with this error code, and return the message."""
         found = self(*arguments, code=code)["error"]
         assert found["code"] == error, found
         return found["message"]

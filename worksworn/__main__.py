@@ -1,3 +1,5 @@
+"""Makes ``python -m worksworn`` run the command line."""
+
 from worksworn.interfaces.cli import main
 
 main()

@@ -1,4 +1,4 @@
-"""Bad input gets the cause and the way out, with no traceback and nothing lost."""
+"""Bad input produces an error with its cause and its fix. There is no traceback, and no data is lost."""
 
 import os
 import shutil
@@ -154,7 +154,7 @@ def test_every_limit_that_is_passed_is_listed_at_once(cli):
     assert cli("log") == {"events": []}
 
 
-def test_an_illegal_move_names_the_state(cli):
+def test_an_illegal_transition_names_the_state(cli):
     task = cli("add", "Count")["id"]
 
     assert "is decomposing" in cli.refused("illegal_move", "approve", task)
@@ -193,7 +193,7 @@ def test_nothing_in_the_home_is_open_to_others(cli):
     cli("run", "Count", "--no-plan", "--check", "true", "--yes")
 
     ours = [p for p in cli.home.rglob("*") if p.name not in ("config.toml", "script.json")]
-    # A checkout keeps the modes that git gives it, behind folders that are closed.
+    # Checked-out files keep the modes that git gives them, but their parent folders are private.
     checked_out = ("worktrees", "checkouts", "attributes")
     ours = [p for p in ours if p.relative_to(cli.home).parts[0] not in checked_out or p.parent == cli.home]
     assert [path for path in ours if path.stat().st_mode & 0o077] == []
@@ -210,9 +210,9 @@ def test_a_current_folder_that_was_deleted(cli, tmp_path, command):
     cli.folder = tmp_path / "gone"
     cli.folder.mkdir()
 
-    _, said = cli.start(*command, preexec_fn=cli.folder.rmdir).communicate()
+    _, error = cli.start(*command, preexec_fn=cli.folder.rmdir).communicate()
 
-    assert "current folder no longer exists" in said
+    assert "current folder no longer exists" in error
 
 
 def test_approve_with_land_is_refused_whole_when_there_is_no_branch_to_land_on(cli, project):

@@ -1,4 +1,4 @@
-"""The main job, through the command line, with a command agent."""
+"""A task's whole life cycle, driven through the command line with a command agent."""
 
 import json
 import os
@@ -19,7 +19,7 @@ ESCAPE = "\x1b]0;owned\x07\x1b[2J[bold red]\u202e"
 
 def test_a_task_goes_from_contract_through_a_rejection_to_the_users_branch(cli, project, tmp_path):
     commit(project, {"export.py": "def to_csv(rows): return '1'\n", "test_old.py": "def test_old(): pass\n"})
-    # Each waits for the other, so this passes only if they run at the same time.
+    # Each of two subtasks waits for the other, so this passes only if they run at the same time.
     meet = f"touch {tmp_path}/%s; until [ -e {tmp_path}/%s ]; do sleep 0.05; done; "
     cli.script(
         {
@@ -43,7 +43,7 @@ def test_a_task_goes_from_contract_through_a_rejection_to_the_users_branch(cli, 
     assert "a1  pass  orders export as CSV" in screen
     assert f"run by the engine on {task['commit'][:12]}" in screen
 
-    assert "no runner is alive" in cli.text("reject", task["id"], "-m", "Quote the commas.")
+    assert "no runner is active" in cli.text("reject", task["id"], "-m", "Quote the commas.")
     progress = cli.text("work", "--until-idle")
     second = cli("show", task["id"])
 
@@ -151,7 +151,7 @@ def test_a_rejection_at_the_round_limit_is_kept_until_the_limit_is_raised(cli):
     assert "Count to two." in files_at(cli.folder, cli("work", task, "--until-idle")["commit"])["heard"]
 
 
-def test_inside_a_session_what_only_a_person_may_do_is_forbidden(cli, tmp_path):
+def test_inside_a_session_what_only_the_user_may_do_is_forbidden(cli, tmp_path):
     cli.script({})
     waiting = cli("run", "Earlier", "--no-plan", "--yes")["id"]
     tries = [f"approve {waiting}", f"cancel {waiting} --yes", "add More --yes", "work --until-idle"]
@@ -163,7 +163,7 @@ def test_inside_a_session_what_only_a_person_may_do_is_forbidden(cli, tmp_path):
     assert [answer["error"]["code"] for answer in said] == ["forbidden"] * len(tries)
 
 
-def test_terminal_escapes_in_what_people_and_agents_write_are_shown_as_text(cli):
+def test_terminal_escapes_in_what_users_and_agents_write_are_shown_as_text(cli):
     title = f"T{ESCAPE}"
     printed = f"printf '%s' {shlex.quote(ESCAPE)}"
     cli.script({"plan": {title: []}, title: f"{printed} | tee file", "summary": ESCAPE})

@@ -1,4 +1,4 @@
-"""What the command line shows of a provider's failure and of the final check's findings, with an ACP agent."""
+"""How the command line shows provider failures and the final check's findings, using an ACP agent."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from tests.support import ROOT, eventually
 
 
 def with_acp_agent(cli, *steps, config=""):
-    """The agent ``small`` does these steps in each session, and ``scripted`` does the job well."""
+    """Configure two agents: ``small`` performs these steps in every session, and ``scripted`` always succeeds."""
     command = [sys.executable, str(ROOT / "tests/agents/small_acp_agent.py"), json.dumps({"turns": [steps]})]
     cli.script({}, f'{config}\n[agents.small]\nkind = "acp"\ncommand = {json.dumps(command)}\n')
 
@@ -41,15 +41,16 @@ def test_an_outage_is_shown_while_it_is_waited_out_and_a_retry_ends_the_wait(cli
 
         eventually(lambda: endings() == ["outage"])
         screen = cli.text("show", task)
-        assert "Waits for small until" in screen
-        assert "waits for its agent's provider" in screen
-        assert "Waits for small until" in next(
+        assert "Waiting for small until" in screen
+        assert "waiting for its agent's provider" in screen
+        assert "Waiting for small until" in next(
             filter(str.strip, cli.start("run", "Another", "--agent", "small").stdout)
         )
         cli("retry", task)
         eventually(lambda: endings() == ["outage", "outage"])
-    assert any("the provider failed, so the work waits with no attempt charged. Overloaded" in x for x in runner.stdout)
-    assert next(runner.stdout).split()[0] == "until"
+    expected = "the provider failed. The work will resume later, without using up an attempt. Overloaded"
+    assert any(expected in line for line in runner.stdout)
+    assert next(runner.stdout).split()[:2] == ["Waiting", "until"]
 
 
 def test_no_credit_blocks_the_first_session_with_the_cause(cli):
@@ -65,7 +66,7 @@ def test_the_user_sees_a_refusal(cli):
     with_acp_agent(cli, ["say", "I will not write that."], ["stop", "refusal"], config="max_attempts = 1")
     screen, item = run(cli, code=3)
 
-    assert "Export: the model refused the job" in screen
+    assert "Export: the model refused to do the work" in screen
     assert "It said: I will not write that." in screen
     assert "I will not write that." in item["summary"]
 

@@ -1,4 +1,4 @@
-"""Permission requests from a program that speaks ACP reach a person: at the terminal, or through the inbox."""
+"""An ACP agent's permission requests reach the user, at the terminal or through the inbox."""
 
 import json
 import os
@@ -31,7 +31,7 @@ def acp_agent(name, *steps):
 
 
 def configure(cli, *commands):
-    """Its worker asks about these commands, and leaves what it heard in a file. The final check is scripted."""
+    """Configure a worker that asks permission for these commands, and records the answers in a file."""
     agent = acp_agent("asker", *asks(*commands), ["call", "submit_evidence", EVIDENCE])
     cli.script({}, f'default_agent = "scripted"\n[roles.worker]\nagent = "asker"\n{agent}')
 
@@ -59,7 +59,7 @@ class Terminal:
         return before.decode()
 
 
-def test_a_person_answers_at_the_terminal_and_what_they_typed_earlier_is_no_answer(cli):
+def test_the_user_answers_at_the_terminal_and_what_they_typed_earlier_is_no_answer(cli):
     configure(cli, "ls -l", "git push origin one", "git push origin two", "git push origin three")
     task = cli("add", "Count", "--no-plan", "--yes")["id"]
     terminal = Terminal(cli, "work", task, "--until-idle")
@@ -73,7 +73,7 @@ def test_a_person_answers_at_the_terminal_and_what_they_typed_earlier_is_no_answ
     terminal.type("y\n")
     terminal.until("[y/n]")
     cli("deny", cli("inbox")["items"][0]["id"])
-    terminal.until("no longer asked")
+    terminal.until("no longer needs an answer")
     terminal.until("worksworn reject")
 
     assert terminal.process.wait(60) == 0
@@ -109,7 +109,7 @@ def test_twenty_agents_that_print_a_megabyte_a_second_hold_up_no_command_and_fil
 
         assert cli("approve", reviewed)["status"] == "done"
         assert cli("cancel", tasks[0], "--yes")["status"] == "cancelled"
-        # Together they have then printed more than the runner may use in all.
+        # After this, the agents' combined output exceeds the memory that the runner is allowed.
         for session in sessions[1:]:
             eventually(lambda: time.sleep(0.2) or engine.transcript(session)[1] > 10_000_000, 200)  # noqa: B023
         assert psutil.Process(runner.pid).memory_info().rss < 180_000_000

@@ -1,4 +1,4 @@
-"""``worktree`` and ``queue`` on the command line."""
+"""The ``worktree`` and ``queue`` commands."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A sample repository and a scripted agent, to show the real engine without a model or a key."""
+"""A sample repository and scripted agents, which show the real engine without a model or an API key."""
 
 import json
 import shlex
@@ -33,7 +33,10 @@ class Orders(unittest.TestCase):
 
 
 def set_up(folder: Path, *, settings: str = "", files: Mapping[str, str] | None = None) -> tuple[Path, Path]:
-    """Make a home and a repository in ``folder``, and return both. ``settings`` and ``files`` add to each."""
+    """Create a home and a sample repository in ``folder``, and return their paths.
+
+    ``settings`` is extra text for config.toml, and ``files`` are extra files for the repository.
+    """
     home, repo = folder / "home", folder / "shop"
     home.mkdir(0o700)
     repo.mkdir()

@@ -1,6 +1,7 @@
-"""The demo's agent. It is scripted: it asks no model, and writes the files below whatever the prompt says.
+"""The scripted agent of ``worksworn demo``. It calls no model, and writes the files below whatever the prompt is.
 
-It is also a whole command agent: it reads its brief, works in its folder and calls ``worksworn tool``.
+It is also a complete example of a command agent: it reads its brief, works in its folder and reports through
+``worksworn tool``.
 """
 
 import json
@@ -59,6 +60,7 @@ def call(tool: str, **arguments: object) -> None:
 
 
 def python(*arguments: str) -> dict[str, object]:
+    """Run Python with these arguments, and return the result as a verification record for the evidence."""
     done = subprocess.run([sys.executable, "-B", *arguments], capture_output=True, text=True)
     return {
         "label": " ".join(("python", *arguments)),
@@ -68,6 +70,7 @@ def python(*arguments: str) -> dict[str, object]:
 
 
 def submit_evidence(brief: Any, summary: str, verification: dict[str, object], **more: object) -> None:
+    """Submit evidence, with the verification's outcome as the verdict on every acceptance item."""
     verdict = "pass" if verification["passed"] else "fail"
     verdicts = [{"acceptance_id": item["id"], "verdict": verdict, "note": "scripted"} for item in brief["acceptance"]]
     call("submit_evidence", changes_summary=summary, verification=[verification], self_check=verdicts, **more)
@@ -87,7 +90,7 @@ def plan() -> None:
 def work(brief: Any) -> None:
     title = brief["subtask"]["title"]
     if title == ROWS:
-        # The first attempt claims a pass without running its test. The engine's check finds it out.
+        # The first attempt has a bug, and claims a pass without running its test. The engine's check catches it.
         Path("rows.py").write_text(FIXED_ROWS if brief["feedback"] else BUGGY_ROWS)
         Path("test_rows.py").write_text(ROWS_TEST)
         submit_evidence(brief, "Added to_csv, with a test.", python("-c", "import rows"))
@@ -106,7 +109,7 @@ def main() -> None:
         plan()
     elif brief["role"] == "triage":
         totals = [subtask["id"] for subtask in brief["subtasks"] if subtask["title"] == TOTALS]
-        call("submit_triage", rework_subtask_ids=totals, note="Only the totals are at fault.")
+        call("submit_triage", rework_subtask_ids=totals, note="Only the totals need to change.")
     elif brief["role"] == "final-check":
         artifact = {"path": "export.py", "description": "prints the orders as CSV", "how_verified": "ran it"}
         submit_evidence(brief, "export.py prints each order with its total.", python("export.py"), artifacts=[artifact])

@@ -1,4 +1,4 @@
-"""The agent of the board's sample: scripted, and in this process, so that it can ask for permission."""
+"""The scripted agent of ``worksworn demo --serve``. It runs in this process, so it can make permission requests."""
 
 import asyncio
 import shutil
@@ -18,6 +18,8 @@ MAX_PROGRESS_NOTES = 100
 
 
 class ScriptedAgents:
+    """An ``Agents`` adapter that plays the scripts in ``sample_tasks``."""
+
     async def run(self, session: AgentSession) -> None:
         brief = session.brief
         sample = SAMPLES.get(brief.task.title) or fallback_task(brief.task.id, brief.task.title)
@@ -33,7 +35,7 @@ class ScriptedAgents:
             present = await asyncio.to_thread(_existing_artifacts, session.directory, sample)
             await _submit_evidence(session, sample.summary, present, sample.gap)
         else:
-            await session.tools["report_blocker"].call({"reason": "A scripted agent cannot mend a conflict."})
+            await session.tools["report_blocker"].call({"reason": "A scripted agent cannot fix a conflict."})
 
 
 async def _plan(session: AgentSession, sample: SampleTask) -> None:
@@ -62,7 +64,7 @@ async def _work(session: AgentSession, subtask: SampleSubtask) -> None:
     files = {**subtask.files, **(subtask.fixed_files if has_feedback else {})} if session.writes else {}
     await asyncio.to_thread(_write, session.directory, files)
     await session.output("".join(f"Wrote {path}\n" for path in files))
-    await _submit_evidence(session, f"Wrote {', '.join(files) or 'nothing, being read-only'}.")
+    await _submit_evidence(session, f"Wrote {', '.join(files) or 'nothing, because this session is read-only'}.")
 
 
 async def _delete_if_allowed(session: AgentSession, folder: str) -> None:
@@ -70,7 +72,7 @@ async def _delete_if_allowed(session: AgentSession, folder: str) -> None:
         await asyncio.to_thread(shutil.rmtree, session.directory / folder, ignore_errors=True)
         await session.output(f"Deleted {folder}\n")
     else:
-        await session.output(f"Not allowed to delete {folder}, so it stays\n")
+        await session.output(f"Permission to delete {folder} was denied\n")
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
@@ -97,7 +99,7 @@ async def _submit_evidence(
 
 async def _run_tests(folder: Path) -> Verification:
     pipe, merged = asyncio.subprocess.PIPE, asyncio.subprocess.STDOUT
-    # Only the test that the sample starts with, so that the engine's check has something to find out.
+    # Run only the repository's original test, so that the engine's check is what catches the bug in a new file.
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-B", "-S", "-m", "unittest", "test_orders", cwd=folder, stdout=pipe, stderr=merged
     )

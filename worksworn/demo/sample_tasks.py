@@ -1,4 +1,4 @@
-"""What the scripted agent of the board's sample plans, writes and says, task by task."""
+"""The tasks of ``worksworn demo --serve``: what the scripted agent plans, writes and reports for each one."""
 
 from collections.abc import Mapping
 
@@ -9,23 +9,26 @@ from worksworn.demo import ACCEPTANCE, TITLE, agent
 
 @frozen
 class SampleSubtask:
-    """One subtask. A second attempt or round writes ``fixed_files`` over ``files``."""
+    """The script for one subtask."""
 
     title: str
     acceptance: str
     files: Mapping[str, str]
     deps: tuple[str, ...] = ()
     fixed_files: Mapping[str, str] = field(factory=dict)
+    """Files that replace those in ``files`` on a second attempt or round."""
     blocker: str | None = None
-    """Reported until a person has retried with an answer."""
+    """A blocker that the agent reports until the user retries with an answer."""
     deletes: str | None = None
-    """A folder that it asks permission to delete."""
+    """A folder that the agent asks permission to delete."""
     notes: tuple[str, ...] = ()
-    """Progress that it reports slowly, so that there is something to watch."""
+    """Progress notes that the agent reports slowly, so that the board has a running session to show."""
 
 
 @frozen
 class SampleTask:
+    """The script for one task. ``summary`` and ``artifacts`` go into the final check's evidence."""
+
     title: str
     description: str
     acceptance: tuple[str, ...]
@@ -53,11 +56,11 @@ COUNTS = SampleTask(
             "is_valid is false for a count of 0",
             {
                 "validity.py": 'def is_valid(order):\n    return order["count"] >= 1\n',
-                **_test("validity", "nothing_is_no_order", 'assertFalse(validity.is_valid({"count": 0}))'),
+                **_test("validity", "zero_count_is_invalid", 'assertFalse(validity.is_valid({"count": 0}))'),
             },
         ),
     ),
-    "is_valid refuses a count below 1, and a test holds it to that.",
+    "is_valid refuses a count below 1, and a test covers that.",
 )
 
 DISCOUNTS = SampleTask(
@@ -88,8 +91,8 @@ FORMAT = SampleTask(
             "Write the page",
             "the page has a row for each key",
             {
-                "docs/orders.md": "# Orders\n\n| Key | Meaning |\n|---|---|\n| `id` | Distinct among orders |\n"
-                "| `item` | What was bought |\n| `cents` | The price of one |\n| `count` | How many |\n"
+                "docs/orders.md": "# Orders\n\n| Key | Meaning |\n|---|---|\n| `id` | Unique order number |\n"
+                "| `item` | What was bought |\n| `cents` | Unit price in cents |\n| `count` | How many |\n"
             },
         ),
     ),
@@ -150,16 +153,16 @@ _STORAGE_NOTE = """\
 
 ## Open questions
 
-- How long a move of the existing orders takes was not measured.
+- The time needed to migrate the existing orders was not measured.
 """
 STORAGE = SampleTask(
     "Choose a store for orders",
     "Orders live in a Python list. Compare the ways to keep them, and recommend one.",
-    ("three stores are compared", "the cost of moving is estimated"),
+    ("three stores are compared", "the cost of migrating is estimated"),
     (SampleSubtask("Compare the stores", "one store is recommended", {"docs/storage.md": _STORAGE_NOTE}),),
-    "Compared a JSON file, SQLite and PostgreSQL, and recommends SQLite.",
+    "Compared a JSON file, SQLite and PostgreSQL, and recommended SQLite.",
     {"docs/storage.md": "the comparison and the recommendation"},
-    gap="The steps are clear, but the time that a move takes was not measured.",
+    gap="The steps are clear, but the migration time was not measured.",
 )
 
 SEARCH = SampleTask(
@@ -219,7 +222,7 @@ RECEIPTS = SampleTask(
     ("a receipt names the item and the total",),
     (
         SampleSubtask(
-            "Word the receipt",
+            "Write the receipt text",
             "the text names the item",
             {"receipts.py": 'def receipt(order):\n    return "Thank you for buying " + order["item"]\n'},
         ),
@@ -227,11 +230,11 @@ RECEIPTS = SampleTask(
             "Send it",
             "the mail has a sender",
             {"mail.py": 'SENDER = "receipts@shop.invalid"\n'},
-            ("Word the receipt",),
+            ("Write the receipt text",),
             blocker="Which address should receipts come from? The repository names none.",
         ),
     ),
-    "Receipts are worded in receipts.py, and their sender is in mail.py.",
+    "The receipt text is in receipts.py, and the sender is in mail.py.",
 )
 
 STOCK = SampleTask(
@@ -254,7 +257,7 @@ SAMPLES = {s.title: s for s in (COUNTS, DISCOUNTS, FORMAT, EXPORT, STORAGE, SEAR
 
 
 def fallback_task(task_id: str, title: str) -> SampleTask:
-    """For a task that the visitor made up. The agent cannot do it, and says so."""
+    """Return the script for a task that the user created. The agent only leaves a note, and reports that."""
     summary = "This agent is scripted, so it only left a note. A real agent would have done the work."
     subtask = note_subtask(task_id, "Leave a note")
     return SampleTask(
@@ -263,6 +266,7 @@ def fallback_task(task_id: str, title: str) -> SampleTask:
 
 
 def note_subtask(name: str, title: str) -> SampleSubtask:
+    """Return the script for a subtask that only writes ``notes/NAME.md``."""
     path, text = f"notes/{name}.md", f"# {title}\n\nWritten by the demo's scripted agent.\n"
     return SampleSubtask(
         title, "the note exists", {path: text}, fixed_files={path: f"{text}\nRevised after your comment.\n"}

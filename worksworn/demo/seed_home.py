@@ -1,4 +1,4 @@
-"""Fills a home with tasks in every state, by the same commands that a person would send."""
+"""Fills a home with sample tasks in different states, using the same commands that a user would send."""
 
 import asyncio
 from pathlib import Path
@@ -14,7 +14,11 @@ SETTINGS = "approval_timeout_s = 86400\n"
 
 
 def seed(engine: Engine, repo: Path) -> None:
-    """The last two tasks are only created: a session at work and a question need the runner that serves the board."""
+    """Create the sample tasks, and run each to the state that the board should show.
+
+    The last two are only created: a running session and a pending permission request need a live runner, which the
+    server starts later.
+    """
 
     def create(sample: sample_tasks.SampleTask, **options: Any) -> str:
         options |= {"description": sample.description, "acceptance": sample.acceptance, "workspace": str(repo)}
@@ -54,11 +58,11 @@ def _land(engine: Engine, task_id: str) -> None:
     engine.send(ApproveTask(task_id))
     job = engine.queue.finish(engine.send(LandTask(task_id)).id)
     if job.integrated_commit is None:
-        raise Fault("demo_failed", f"the demo's work did not land: {job.error and job.error.message}")
+        raise Fault("demo_failed", f"The demo's task did not land: {job.error and job.error.message}")
 
 
 def _create_conflict(engine: Engine, repo: Path) -> None:
-    """Worktrees made by hand, so that the queue shows a conflict that holds a lane and a job behind it."""
+    """Merge three manual worktrees, so that the queue shows a conflicted job and a job waiting behind it."""
     for name, path, text in (
         ("Greet by name", "greeting.txt", "Hello, {name}\n"),
         ("Greet by the hour", "greeting.txt", "Good {time_of_day}\n"),

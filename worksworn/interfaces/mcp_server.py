@@ -1,4 +1,7 @@
-"""Serves one conversation's tools over MCP on stdio. A refusal reaches the model with what to mend."""
+"""Serves one conversation's tools over MCP on standard input and output.
+
+A refusal is returned as a tool error with its code and message, so that the model can correct its call.
+"""
 
 import json
 import logging
@@ -16,7 +19,7 @@ from worksworn.ports import Json, Tool
 
 
 class _StandardInput(AsyncFile[str]):
-    """Reads with no thread. The SDK's own reader cannot be cancelled while it waits for a line."""
+    """Standard input, read without a thread. The SDK's reader cannot be cancelled while it waits for a line."""
 
     def __init__(self) -> None:
         super().__init__(sys.stdin)
@@ -28,13 +31,13 @@ class _StandardInput(AsyncFile[str]):
 
 
 async def serve_stdio(conversation: ww.Conversation) -> None:
-    """Until the host hangs up. Meanwhile, whatever else is printed goes to standard error."""
+    """Serve until the client disconnects. Anything else that is printed meanwhile goes to standard error."""
     server = _server(conversation)
     try:
         async with stdio_server(stdin=_StandardInput()) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
     except* ConnectionError:
-        logging.getLogger("worksworn").debug("the host left before its answer")
+        logging.getLogger("worksworn").debug("The MCP client disconnected before it got its response.")
 
 
 def _server(conversation: ww.Conversation) -> Server[object]:
@@ -47,7 +50,7 @@ def _server(conversation: ww.Conversation) -> Server[object]:
         except ww.WorkswornError as error:
             message = f"{error.code}: {error.message}".encode(errors="backslashreplace").decode()
             return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
-        # A file's name can hold bytes that are not UTF-8, which the protocol cannot carry.
+        # File names can contain bytes that are not valid UTF-8, which the protocol cannot carry.
         text = json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
 
@@ -72,11 +75,12 @@ def _to_mcp_tool(tool: Tool) -> types.Tool:
 
 async def _call(conversation: ww.Conversation, name: str, arguments: Json) -> Json:
     if name not in conversation.tools:
-        raise ww.Refused("unknown_tool", f"there is no tool {name[:100]!r}; there are: {', '.join(conversation.tools)}")
+        available = ", ".join(conversation.tools)
+        raise ww.Refused("unknown_tool", f"There is no tool named {name[:100]!r}. The tools are: {available}.")
     try:
         return await conversation.tools[name].call(arguments)
     except ww.WorkswornError:
         raise
     except Exception as error:
-        logging.getLogger("worksworn").exception("the tool %s failed", name)
-        raise ww.Fault("tool_failed", f"{name} failed inside worksworn: {error!r}") from error
+        logging.getLogger("worksworn").exception("The tool %s failed.", name)
+        raise ww.Fault("tool_failed", f"The tool {name} failed with an internal error: {error!r}.") from error

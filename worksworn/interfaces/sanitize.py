@@ -1,4 +1,4 @@
-"""What people and agents wrote stays text: nothing in it can drive the terminal or reorder a line."""
+"""Makes text from users and agents safe to display: it cannot control the terminal or reorder a line."""
 
 import re
 
@@ -6,10 +6,14 @@ _UNSAFE = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202
 
 
 def plain(text: str) -> str:
+    """Replace control characters, bidirectional overrides and lone surrogates with visible escapes.
+
+    Tabs, newlines and CRLF pairs are kept.
+    """
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str, max_length: int = 200) -> str:
-    """The text on one line, cut to length."""
+    """Return the text escaped and on one line, truncated to ``max_length`` characters before escaping."""
     joined = " ".join(text[: max_length * 4].split())
     return plain(joined if len(joined) <= max_length else joined[: max_length - 1] + "…")

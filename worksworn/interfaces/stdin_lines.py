@@ -1,4 +1,4 @@
-"""Lines of input, read with no thread, so that a signal can end the wait for one."""
+"""Reads lines of input asynchronously and without a thread, so that a pending read can be cancelled."""
 
 import asyncio
 import os
@@ -7,7 +7,7 @@ from contextlib import suppress
 
 
 async def lines_from(descriptor: int) -> AsyncIterator[str]:
-    """Until the end of input. A terminal can be read again after that."""
+    """Yield lines, without their newlines, until the end of input. On a terminal, call it again to read on."""
     partial_line = bytearray()
     while chunk := await _read(descriptor):
         *ends, rest = chunk.split(b"\n")
@@ -24,7 +24,7 @@ async def _read(descriptor: int) -> bytes:
     read: asyncio.Future[bytes] = loop.create_future()
 
     def on_readable() -> None:
-        # In the very step that found it readable: input that is flushed after that would make this block.
+        # Read inside the readiness callback. A later read would block if the input were flushed in between.
         if not read.done():
             with suppress(OSError):
                 return read.set_result(os.read(descriptor, 64 * 1024))
@@ -34,7 +34,7 @@ async def _read(descriptor: int) -> bytes:
     try:
         loop.add_reader(descriptor, on_readable)
     except PermissionError:
-        # A file cannot be waited for, and need not be.
+        # epoll rejects regular files, which are always readable anyway.
         on_readable()
     try:
         return await read

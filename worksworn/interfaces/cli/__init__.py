@@ -1,6 +1,13 @@
-"""The command line: a thin user of the public API.
+"""The command line. ``main`` is its entry point, and ``app.py`` has the table of commands.
 
-Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 stopped and needs a person.
+Commands change the engine's state only through the public API. Private modules are imported for two reasons:
+
+- The public API does not offer the name: the doctor, the demo, the read-only views, the size limits, the
+  platform check, and two types that the task screen displays.
+- Using any name from ``worksworn`` loads the whole engine, which is too slow for ``board``, ``inbox``, ``stats``,
+  ``tool`` and ``gate``. A comment marks each such import.
+
+Exit codes: 0 success, 1 refused or failed, 2 wrong usage, 3 stopped and needs the user, 130 interrupted.
 """
 
 import gc
@@ -8,6 +15,7 @@ import json
 import os
 import sys
 
+# Importing this name from `worksworn` would load the engine for every command.
 from worksworn.domain.errors import WorkswornError
 from worksworn.interfaces.sanitize import plain
 from worksworn.platform_check import require_posix
@@ -16,10 +24,12 @@ FAILED, USAGE, NEEDS_USER, INTERRUPTED = 1, 2, 3, 130
 
 
 def main() -> None:
+    """Run the command in ``sys.argv``, print any error, and exit."""
     arguments = sys.argv[1:]
-    # A short command would spend a third of its time looking for garbage among classes, as they load and at its exit.
+    # By default, a short command spends a third of its time in the garbage collector, scanning classes during imports
+    # and again at exit. This threshold avoids the first cost, and `gc.freeze` below avoids the second.
     gc.set_threshold(50_000)
-    # Python has None for an input that was closed, as by `<&-`.
+    # `sys.stdin` is None if standard input was closed, as with `<&-`.
     sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
     try:
         code = _run(arguments)
@@ -27,14 +37,16 @@ def main() -> None:
     except WorkswornError as error:
         code = fail(arguments, error.code, error.message, NEEDS_USER if error.code == "unconfirmed" else FAILED)
     except KeyboardInterrupt:
-        code = fail(arguments, "interrupted", "stopped; nothing is lost, and `worksworn work` goes on", INTERRUPTED)
+        code = fail(
+            arguments, "interrupted", "Interrupted. No work is lost. Run `worksworn work` to continue.", INTERRUPTED
+        )
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would complain again as it exits.
+        # The reader, such as `head`, closed the pipe. Redirect the output, or Python's flush at exit would fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0
     except OSError as error:
         cwd_deleted = isinstance(error, FileNotFoundError) and error.filename is None
-        message = "the current folder no longer exists; change to one that does" if cwd_deleted else str(error)[:500]
+        message = "The current folder no longer exists. Change to another one." if cwd_deleted else str(error)[:500]
         code = fail(arguments, "os_error", message, FAILED)
     gc.freeze()
     sys.exit(code)
@@ -42,15 +54,15 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> int:
     match [argument for argument in arguments if argument != "--json"]:
-        # Agents call this often, so it loads neither the engine nor the parser.
+        # Agents call `tool` often, so this path loads neither the engine nor click.
         case ["tool", name] if not name.startswith("-"):
             return run_tool(name)
-        # And this runs before each of Claude Code's tool calls.
+        # The same goes for the hook, which runs before each of Claude Code's tool calls.
         case ["gate", "--hook"]:
             from worksworn.interfaces.cli.gate_hook import run_hook
 
             return run_hook()
-        # The gate only reads text, so it works on any system.
+        # The gate only parses text, so it also works on Windows.
         case ["gate", *_] | ["--version"]:
             pass
         case _:
@@ -61,6 +73,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def run_tool(name: str) -> int:
+    """Call the session's tool ``name`` with the JSON on standard input, print its result, and return 0."""
     from worksworn.domain.limits import TOOL_CALL_BYTES
     from worksworn.interfaces.cli.tool_client import call_tool
 
@@ -69,6 +82,7 @@ def run_tool(name: str) -> int:
 
 
 def fail(arguments: list[str], code: str, message: str, exit_code: int) -> int:
+    """Print an error, as JSON if ``--json`` is among the arguments, and return ``exit_code``."""
     if "--json" in arguments:
         print(json.dumps({"error": {"code": code, "message": message}}))
     else:

@@ -1,4 +1,4 @@
-"""The table of commands. Only the module of the one that is typed gets loaded."""
+"""The top-level ``worksworn`` command and its table of subcommands, which are imported on demand."""
 
 import io
 import sys
@@ -74,20 +74,29 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"max_content_width": 120})
-@click.version_option(package_name="worksworn", message="%(package)s %(version)s", help="Show the version.")
+@click.version_option(package_name="worksworn", message="%(package)s %(version)s", help="Show the version and exit.")
 @click.pass_context
 def app(context: click.Context) -> None:
-    """Run work done by coding agents, from a contract to your approval. Try `worksworn demo`."""
+    """Run tasks with coding agents, check their work, and merge what you approve.
+
+    New here? Run `worksworn demo`, which needs no API key. Run `worksworn COMMAND --help` for a command's options.
+
+    State and your config.toml are kept in $WORKSWORN_HOME (default on Linux: ~/.local/share/worksworn). Wherever a
+    command takes an id, a unique prefix is enough.
+
+    Exit codes: 0 success, 1 refused or failed, 2 wrong usage, 3 stopped and needs you, 130 interrupted.
+    """
     if context.invoked_subcommand is None:
         print(context.get_help())
 
 
 def run(arguments: list[str]) -> int:
+    """Parse the arguments, run the command, and return its exit code."""
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        # Not `app.main`, which would turn a reader that has seen enough into a failure.
+        # `app.main` would exit with 1 on a broken pipe, as in `worksworn log | head`.
         with app.make_context("worksworn", list(arguments)) as context:
             app.invoke(context)
     except click.exceptions.Exit as end:
@@ -95,7 +104,7 @@ def run(arguments: list[str]) -> int:
     except click.Abort:
         raise KeyboardInterrupt from None
     except click.exceptions.NoArgsIsHelpError as error:
-        return fail(arguments, "usage", f"a command is missing.\n{error.message}", USAGE)
+        return fail(arguments, "usage", f"A subcommand is missing.\n{error.message}", USAGE)
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "worksworn"
         return fail(arguments, "usage", f"{error.format_message()} See `{where} --help`.", USAGE)

@@ -1,4 +1,7 @@
-"""The terminal of ``chat``. A line typed while a question is up answers it, and never reaches the coordinator."""
+"""Terminal input and output for ``chat``.
+
+A line typed while a question is on screen answers that question, and never reaches the coordinator.
+"""
 
 import asyncio
 import sys
@@ -15,7 +18,7 @@ PROMPT, EXIT_COMMAND = "you> ", "/exit"
 
 
 class ChatTerminal:
-    """The person's side of a conversation, and the relay for its inbox items."""
+    """The user's side of a conversation. It is also the ``Relay`` that asks the user about inbox items."""
 
     def __init__(self, engine: ww.Engine, conversation: ww.Conversation, *, as_json: bool) -> None:
         self._engine, self._conversation = engine, conversation
@@ -27,7 +30,10 @@ class ChatTerminal:
         self._prompting = self._mid_line = False
 
     async def read(self) -> None:
-        """For as long as there can be input: questions are still asked after the person has said their last."""
+        """Read lines until the input ends.
+
+        On a terminal, keep reading after Ctrl-D: workers can still ask questions after the user has left the chat.
+        """
         while True:
             async for line in lines_from(sys.stdin.fileno()):
                 self._on_line(line.strip())
@@ -44,6 +50,7 @@ class ChatTerminal:
             self._prompt()
 
     async def listen(self) -> str | None:
+        """Return the user's next message, or None once the user has left."""
         self._prompting = True
         self._prompt()
         try:
@@ -62,7 +69,7 @@ class ChatTerminal:
             self._write("\n" * self._mid_line + PROMPT)
 
     def _write(self, text: str) -> None:
-        """Held back while a question is up, so that nothing a model says can pass for a part of it."""
+        """Print text, or buffer it while a question is on screen, so that a model cannot fake part of a question."""
         if self._question_lock.locked():
             self._buffered.append(text)
         elif text:
@@ -70,6 +77,7 @@ class ChatTerminal:
             self._mid_line = not text.endswith("\n")
 
     async def deliver(self, item: ww.InboxItem) -> ww.Command | None:
+        """Ask the user about this conversation's items, and about any task's permission requests."""
         ours = await asyncio.to_thread(lambda: self._conversation.task_id)
         if item.task_id is None or (item.task_id != ours and item.kind != "approval"):
             return None
@@ -87,7 +95,7 @@ class ChatTerminal:
             self._prompt()
 
     async def withdraw(self, item_id: str) -> None:
-        """A question that is still on the screen is cancelled, and says so itself."""
+        """Do nothing: the runner cancels the pending ``deliver`` call, which then prints a notice."""
 
     async def _ask(self, item: ww.InboxItem, task: ww.TaskView) -> ww.Command | None:
         if item.kind == "approval":
@@ -100,9 +108,9 @@ class ChatTerminal:
                 ww.ConfirmPermission(task.id, task.confirmation.id) if await self._ask_yes_or_no("Go ahead?") else None
             )
         asker = next((s for s in task.subtasks if s.blocked_code == "question" and item.id.startswith(s.id)), None)
-        echo_stderr(f"\n{f'Worker {asker.title} asks you' if asker else 'Stopped'}:\n")
+        echo_stderr(f"\n{f'Worker {asker.title} asks you' if asker else 'The work has stopped'}:\n")
         echo_stderr("".join(f"  | {line}\n" for line in ((asker and asker.blocked_reason) or item.summary).split("\n")))
-        if asker and (note := await self._ask_line("Your answer (empty for later): ")):
+        if asker and (note := await self._ask_line("Your answer (leave empty to answer later): ")):
             return ww.RetryBlocked(task.id, note=note, subtask_ids=(asker.id,))
         return None
 
@@ -115,12 +123,12 @@ class ChatTerminal:
     async def _ask_line(self, question: str) -> str | None:
         if not is_interactive():
             return None
-        # Whatever was typed before the question was on the screen is no answer to it.
+        # Discard anything typed before the question appeared, so that it cannot count as the answer.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         self._answer = asyncio.get_running_loop().create_future()
         echo_stderr(question)
         try:
             return await self._answer
         except asyncio.CancelledError:
-            echo_stderr("(no longer asked)\n")
+            echo_stderr("(this question no longer needs an answer)\n")
             raise

@@ -1,4 +1,4 @@
-"""What every command needs: the engine of this home, who is acting, and how to answer."""
+"""What most commands need: the engine, the current actor, JSON output and confirmation prompts."""
 
 from __future__ import annotations
 
@@ -17,18 +17,20 @@ from worksworn.interfaces.sanitize import plain
 
 
 def open_home(folder: Path | None = None, **overrides: Any) -> ww.Engine:
+    """Open the engine on a home (by default the user's). Each override that is not None replaces a config key."""
     folder = folder or home()
     given = {key: value for key, value in overrides.items() if value is not None}
     return ww.open_engine(folder, attrs.evolve(ww.load_config(folder / "config.toml"), **given))
 
 
 def current_actor() -> ww.Actor:
-    """Inside a session, whoever types is that agent."""
+    """Return the agent if this process runs inside an agent session, and otherwise the user."""
     session = os.environ.get("WORKSWORN_SESSION")
     return ww.Actor("agent", session) if session else ww.Actor("human", os.environ.get("USER", ""))
 
 
 def send(engine: ww.Engine, command: ww.Command, request_id: str | None = None) -> str:
+    """Send a command as the current actor, and return the id in its receipt."""
     return engine.send(command, actor=current_actor(), request_id=request_id).id
 
 
@@ -41,5 +43,5 @@ def has_terminal() -> bool:
 
 
 def confirmed(question: str, yes: bool) -> bool:
-    """With no terminal, nobody has said yes."""
+    """Return True if ``yes`` is set or the user confirms at a prompt. Without a terminal, there is no prompt."""
     return yes or (has_terminal() and click.confirm(plain(question), err=True))

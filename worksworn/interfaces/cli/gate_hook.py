@@ -1,6 +1,6 @@
-"""The gate over a batch of commands, and as Claude Code's hook. Neither opens the log.
+"""Implements ``gate --hook`` and ``gate --batch``. Neither opens the log.
 
-The hook runs before every tool call, so this module loads neither the argument parser nor the engine.
+The hook runs before each of Claude Code's tool calls, so this module imports neither click nor the engine.
 """
 
 import json
@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from attrs import asdict
 
+# `load_config` and `Refused` are public, but importing them from `worksworn` would load the engine.
 from worksworn.config import load_config
 from worksworn.domain.errors import Refused
 from worksworn.gate import Gate, Ruling
@@ -23,12 +24,15 @@ _EDIT_TOOLS = {"Write": "file_path", "Edit": "file_path", "MultiEdit": "file_pat
 
 
 def run_hook(workspace: str | None = None) -> int:
-    """Prints nothing for a safe call, since an answer of `allow` would skip the person's own prompts."""
+    """Read a PreToolUse call from standard input, and print an ``ask`` decision if it is risky or unreadable.
+
+    Print nothing for a safe call: an ``allow`` decision would skip the user's own permission prompts.
+    """
     try:
         ruling = _ruling_for_call(json.loads(sys.stdin.buffer.read()), workspace)
         reason = f"worksworn gate ({ruling.rule}): {ruling.reason}" if ruling and ruling.rule else None
     except Exception as error:
-        # Claude Code takes a hook that fails for one that has no objection.
+        # Claude Code lets the call proceed if a hook crashes, so every error must become an `ask`.
         reason = f"worksworn gate could not judge this call: {error}"
     if reason:
         answer = {"hookEventName": "PreToolUse", "permissionDecision": "ask", "permissionDecisionReason": reason}
@@ -37,11 +41,12 @@ def run_hook(workspace: str | None = None) -> int:
 
 
 def _ruling_for_call(call: Any, workspace: str | None) -> Ruling | None:
+    """Return the gate's ruling on a shell or edit call, or None for any other tool."""
     tool = _string_field(call, "tool_name")
     if tool not in _SHELL_TOOLS and tool not in _EDIT_TOOLS:
         return None
     cwd = _string_field(call, "cwd", os.getcwd())
-    # The session's folder follows every `cd`, so it stands for the workspace only if nothing else does.
+    # The call's `cwd` changes with every `cd`, so it is the last choice for the workspace.
     workspace = workspace or os.environ.get("CLAUDE_PROJECT_DIR") or cwd
     gate, given = configured_gate(), call.get("tool_input")
     if tool in _SHELL_TOOLS:
@@ -50,6 +55,7 @@ def _ruling_for_call(call: Any, workspace: str | None) -> Ruling | None:
 
 
 def run_batch(workspace: str, shell: Shell) -> None:
+    """Print one JSON ruling for each non-empty JSON line on standard input."""
     gate = configured_gate()
     for line in filter(bytes.strip, sys.stdin.buffer):
         try:
@@ -58,7 +64,7 @@ def run_batch(workspace: str, shell: Shell) -> None:
                 _string_field(asked, "command"), workspace=workspace, shell=asked.get("shell") or shell
             )
         except (ValueError, RecursionError, Refused) as error:
-            # A bad line is answered too, so that the answers stay in step with the lines.
+            # Answer an invalid line too, so that each output line matches its input line.
             ruling = Ruling("ask", "unreadable", f"The line is not a {{command, shell}} object: {error}")
         print(json.dumps(asdict(ruling)), flush=True)
 
@@ -66,11 +72,12 @@ def run_batch(workspace: str, shell: Shell) -> None:
 def _string_field(document: object, key: str, default: str | None = None) -> str:
     value = document.get(key, default) if isinstance(document, dict) else None
     if not isinstance(value, str):
-        raise ValueError(f"{key} is missing, or is not text")
+        raise ValueError(f"{key} is missing or is not a string")
     return value
 
 
 def configured_gate() -> Gate:
-    # The whole file is checked, or a misspelt key would quietly drop the person's rules.
+    """Return a gate with the patterns from the user's config.toml."""
+    # Validate the whole file. Otherwise a misspelt key would silently disable the user's patterns.
     config = load_config(home() / "config.toml")
     return Gate(config.extra_danger_patterns, config.safe_patterns, bool(os.environ.get("WORKSWORN_SESSION")))

@@ -1,4 +1,4 @@
-"""Where the command line keeps its state."""
+"""Finds the home folder. This is separate from ``context`` so that the gate's hook need not import click."""
 
 import os
 from pathlib import Path
@@ -7,4 +7,5 @@ from platformdirs import user_data_path
 
 
 def home() -> Path:
+    """Return the absolute path of ``$WORKSWORN_HOME``, or else of the platform's data folder for worksworn."""
     return Path(os.path.expanduser(os.environ.get("WORKSWORN_HOME") or user_data_path("worksworn"))).absolute()

@@ -1,4 +1,4 @@
-"""Calls a tool of the session that this process is in, over loopback and through no proxy."""
+"""The HTTP client behind ``worksworn tool``. It calls the current session's tool server, ignoring any proxy."""
 
 import json
 import os
@@ -7,26 +7,29 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+# Importing this name from `worksworn` would load the engine on every tool call.
 from worksworn.domain.errors import Refused
 
 TIMEOUT_S = 300
 
 
 def call_tool(name: str, arguments: bytes) -> dict[str, Any]:
-    """The tool's answer. Refuses as the tool does, or with ``not_in_session`` or ``session_over``."""
+    """Return the tool's result. Refuses with the tool's own code, ``not_in_session`` or ``session_over``."""
     url, token = os.environ.get("WORKSWORN_TOOLS_URL"), os.environ.get("WORKSWORN_TOOLS_TOKEN")
     if not url or not token:
         raise Refused(
             "not_in_session",
-            "`worksworn tool` is for agents, inside a session that worksworn started: "
-            "WORKSWORN_TOOLS_URL and WORKSWORN_TOOLS_TOKEN are not both set here",
+            "Cannot call the tool: WORKSWORN_TOOLS_URL or WORKSWORN_TOOLS_TOKEN is not set. "
+            "`worksworn tool` works only inside an agent session that worksworn started.",
         )
-    # Sent as it is: input that was cut just past the limit must not be trimmed to fit.
+    # Do not strip the body. The caller truncates long input one byte past the limit, so that the server refuses it.
     body = arguments if arguments.strip() else arguments + b"{}"
     try:
         status, answer = _post(f"{url}/{quote(os.fsencode(name), safe='')}", token, body)
     except (OSError, HTTPException, ValueError) as error:
-        raise Refused("session_over", f"no tools answer at {url} ({error}); the session has probably ended") from error
+        raise Refused(
+            "session_over", f"Cannot reach the tool server at {url} ({error}). The session has probably ended."
+        ) from error
     if status != 200:
         raise Refused(answer["error"]["code"], answer["error"]["message"])
     return answer

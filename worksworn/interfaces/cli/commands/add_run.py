@@ -1,4 +1,4 @@
-"""``add`` and ``run``, which take the same options."""
+"""The ``add`` and ``run`` commands, which share their options."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,26 +29,78 @@ AfterCreation = Callable[[ww.Engine, str, bool], None]
 
 
 def _creation_command(after_creation: AfterCreation) -> click.Command:
+    """Build a command that creates a task and then calls ``after_creation``, whose name and docstring it takes."""
+
     @command(after_creation.__name__, help=after_creation.__doc__)
     @argument("title")
-    @option("--description", metavar="TEXT", help="What to do. Default: the title.")
+    @option("--description", metavar="TEXT", help="Describe the work in full. Default: the title.")
     @file_option
-    @repeatable("--accept", "acceptance", metavar="TEXT", help="What must hold. Repeatable.")
-    @repeatable("--check", "checks", metavar="CMD", help="A command that must pass. Repeatable.")
-    @option("--repo", "workspace", metavar="DIR", help="Default: the current folder.")
-    @option("--base", "base_ref", metavar="REF", help="Where to start. Default: the current branch.")
-    @flag("--no-git", help="Work in the folder itself, with no merges.")
-    @option("--agent", metavar="NAME", help="Default: `default_agent`.")
-    @option("--model", metavar="NAME", help="Default: the agent's own.")
-    @option("--capability", type=Choice(["bugfix", "feature", "research", "cleanup"]), help="Steers the planner.")
-    @repeatable("--based-on", metavar="TASK", help="A done task to follow up.")
-    @option("--jobs", "max_sessions", metavar="N", type=int, help="At most this many sessions at once.")
-    @option("--max-rounds", metavar="N", type=int, help="Block when this round is rejected.")
+    @repeatable(
+        "--accept",
+        "acceptance",
+        metavar="TEXT",
+        help="An acceptance item: something that must be true when the task is done. Repeatable. Default: the planner "
+        "drafts them.",
+    )
+    @repeatable(
+        "--check",
+        "checks",
+        metavar="CMD",
+        help="A shell command that must pass, in addition to the checks in worksworn.toml. Repeatable.",
+    )
+    @option(
+        "--repo",
+        "workspace",
+        metavar="DIR",
+        help="The repository to work on. Default: the current folder, or that of the --based-on task.",
+    )
+    @option(
+        "--base", "base_ref", metavar="REF", help="The branch or commit to start from. Default: the current branch."
+    )
+    @flag("--no-git", help="Work directly in the folder, without worktrees, commits or merges.")
+    @option(
+        "--agent",
+        metavar="NAME",
+        help="The agent to use, such as claude or codex. Default: the one that config.toml chooses.",
+    )
+    @option(
+        "--model",
+        metavar="NAME",
+        help="The model to use. Default: the one that config.toml chooses, or else the agent's own.",
+    )
+    @option(
+        "--capability",
+        type=Choice(["bugfix", "feature", "research", "cleanup"]),
+        help="Tell the planner what kind of task this is. Default: no hint.",
+    )
+    @repeatable(
+        "--based-on",
+        metavar="TASK",
+        help="Follow up on a done task. The new task inherits its repository, agent, model and permission unless you "
+        "override them. Repeatable.",
+    )
+    @option(
+        "--jobs",
+        "max_sessions",
+        metavar="N",
+        type=int,
+        help="Run at most N sessions at a time for this task. Default: only the global limit, or 1 with --no-git.",
+    )
+    @option(
+        "--max-rounds",
+        metavar="N",
+        type=int,
+        help="Block the task if you reject round N, instead of starting another round. Default: no limit.",
+    )
     @budget_option
-    @option("--request-id", metavar="ID", help="Repeating it creates nothing more.")
-    @flag("--read-only", help="Agents may not write.")
-    @flag("--no-plan", help="The task is its own single subtask.")
-    @flag("--no-start", help="Stop when the plan is ready.")
+    @option(
+        "--request-id",
+        metavar="ID",
+        help="An idempotency key: repeating the command with the same ID does not create a second task.",
+    )
+    @flag("--read-only", help="Do not let agents write files. Default: they may write, once you confirm.")
+    @flag("--no-plan", help="Skip planning, and run the whole task as one subtask.")
+    @flag("--no-start", help="Stop when the plan is ready, so that you can edit it. Continue with `worksworn start`.")
     @yes_flag
     @json_flag
     def create(
@@ -87,13 +139,33 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
 
 @_creation_command
 def add(engine: ww.Engine, task_id: str, as_json: bool) -> None:
-    """Create a task, and run nothing."""
+    """Create a task without running it.
+
+    TITLE is a one-line summary of the work. The task is picked up by a runner, such as `worksworn work` or `worksworn
+    serve`. It starts from a commit, so it does not see your uncommitted changes.
+
+    \b
+    Example:
+      worksworn add "Add CSV export" --accept "orders export as CSV" --check "pytest -q" --yes
+    """
     show_result(engine, task_id, as_json, warn=("uncommitted_left_out",))
 
 
 @_creation_command
 def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
-    """Create a task, and work on it until it needs you."""
+    """Create a task and run it until it needs you.
+
+    TITLE is a one-line summary of the work. An agent plans the task, its subtasks run in parallel git worktrees, and
+    the result is checked. Your own branch does not change until you approve and land the task.
+
+    Exits with 0 if the task reaches review with no failing check or verdict, and with 3 if it stops in any other way,
+    such as blocked or unconfirmed.
+
+    \b
+    Examples:
+      worksworn run "Add CSV export" --accept "orders export as CSV" --check "pytest -q" --agent claude
+      worksworn run "Fix the login bug" --file bug.md --no-plan --yes
+    """
     if not as_json:
         created = engine.task(task_id)
         for warning in created.flags:

@@ -1,4 +1,4 @@
-"""The ``allow`` and ``deny`` commands."""
+"""The ``allow`` and ``deny`` commands, which answer an agent's permission request."""
 
 from click import argument, command
 
@@ -12,7 +12,10 @@ from worksworn.interfaces.cli.render.console import echo
 @argument("approval", metavar="ID")
 @json_flag
 def allow(approval: str, as_json: bool) -> None:
-    """Let an agent make the one call that it asked about."""
+    """Allow an agent's permission request.
+
+    ID is the request's id, which `worksworn inbox` shows. Only this one call is allowed.
+    """
     _decide(approval, True, as_json)
 
 
@@ -20,7 +23,11 @@ def allow(approval: str, as_json: bool) -> None:
 @argument("approval", metavar="ID")
 @json_flag
 def deny(approval: str, as_json: bool) -> None:
-    """Refuse the call that an agent asked about."""
+    """Deny an agent's permission request.
+
+    ID is the request's id, which `worksworn inbox` shows. The agent is told that the call was denied, and its session
+    continues.
+    """
     _decide(approval, False, as_json)
 
 
@@ -31,4 +38,4 @@ def _decide(prefix: str, allow: bool, as_json: bool) -> None:
     if as_json:
         print_json({"id": approval_id, "status": status})
     else:
-        echo(f"{approval_id} is {status}.")
+        echo(f"Permission request {approval_id} was {status}.")

@@ -10,26 +10,44 @@ from worksworn.interfaces.cli.options import flag, json_flag, override_option, r
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
 
-into_option = option("--into", metavar="BRANCH", help="Default: the branch that the task started from.")
+into_option = option(
+    "--into", metavar="BRANCH", help="The branch to land on. Default: the one that the task started from."
+)
 
 
 @command
 @task_argument
-@option("--commit", metavar="OID", help="Refuse unless this is what is under review.")
-@flag("--land", help="Then merge it into your branch.")
+@option(
+    "--commit",
+    metavar="OID",
+    help="Refuse unless this is the commit under review. A prefix needs at least 7 characters.",
+)
+@flag("--land", help="After approving, merge the task into your branch, as `worksworn land` does.")
 @into_option
-@option("--subtask", metavar="ID", help="Approve only this subtask.")
+@option("--subtask", metavar="ID", help="Approve only this subtask, not the task.")
 @json_flag
 def approve(task: str, commit: str | None, land: bool, into: str | None, subtask: str | None, as_json: bool) -> None:
-    """Accept a task that is in review."""
+    """Approve a task that is in review.
+
+    TASK is a task id, or a unique prefix of one. The task becomes done, and its work stays on its integration branch
+    until you land it. --into implies --land.
+
+    Exits with 3 if the task was approved but the requested landing did not happen.
+
+    \b
+    Example:
+      worksworn approve TASK --land
+    """
     if subtask and (commit or land or into):
-        raise UsageError("--commit, --land and --into are for a whole task.")
+        raise UsageError("--subtask cannot be combined with --commit, --land or --into, which apply to a whole task.")
     with open_home() as engine:
         task_id = engine.find("task", task)
         view = engine.task(task_id)
         if (land or into) and view.commit and not (into or view.target_branch):
             raise ww.Refused(
-                "no_target_branch", f"task {task_id} did not start from a local branch; name one with --into"
+                "no_target_branch",
+                f"Cannot approve and land task {task_id}: it did not start from a local branch. "
+                "Name the branch to land on with --into.",
             )
         if subtask:
             send(engine, ww.ApproveSubtask(_subtask_of(engine, task_id, subtask)))
@@ -44,17 +62,37 @@ def approve(task: str, commit: str | None, land: bool, into: str | None, subtask
 def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:
     subtask_id = engine.find("subtask", prefix)
     if engine.task_of(subtask_id) != task_id:
-        raise ww.Refused("subtask_not_found", f"task {task_id} has no subtask {prefix!r}")
+        raise ww.Refused(
+            "subtask_not_found",
+            f"Cannot approve subtask {prefix!r}: it does not belong to task {task_id}. "
+            f"Run `worksworn show {task_id}` to list the task's subtasks.",
+        )
     return subtask_id
 
 
 @command
 @task_argument
-@option("--message", "-m", metavar="TEXT", required=True, help="What to change. Workers get it whole.")
-@repeatable("--subtask", metavar="ID", help="Redo these. Default: triage picks.")
+@option(
+    "--message", "-m", metavar="TEXT", required=True, help="What to change. The workers receive this text verbatim."
+)
+@repeatable(
+    "--subtask",
+    metavar="ID",
+    help="Redo this subtask and those that depend on it. Repeatable. Default: a triage agent chooses.",
+)
 @json_flag
 def reject(task: str, message: str, subtask: tuple[str, ...], as_json: bool) -> None:
-    """Send a task back for another round."""
+    """Send a task back for another round of work.
+
+    TASK is a task id, or a unique prefix of one. The task must be in review, unless you name subtasks: those can also
+    be sent back while the task runs. A runner, such as `worksworn work`, then does the work.
+
+    Exits with 3 if the task has reached its round limit.
+
+    \b
+    Example:
+      worksworn reject TASK -m "Show totals as 12.50, not 1250."
+    """
     with open_home() as engine:
         named = tuple(engine.find("subtask", prefix) for prefix in subtask)
         task_id = send(engine, ww.RejectTask(engine.find("task", task), message, named))
@@ -68,16 +106,29 @@ def reject(task: str, message: str, subtask: tuple[str, ...], as_json: bool) -> 
 @override_option
 @json_flag
 def land(task: str, into: str | None, override_checks: str | None, as_json: bool) -> None:
-    """Merge an approved task into your branch, checks included."""
+    """Merge an approved task into your branch.
+
+    TASK is a task id, or a unique prefix of one. The checks run on the merged files before the branch is updated.
+    Nothing is pushed.
+
+    Exits with 3 if the task did not land, for example because of a conflict or a failing check.
+
+    \b
+    Example:
+      worksworn land TASK --into release
+    """
     with open_home() as engine:
         _land(engine, ww.LandTask(engine.find("task", task), into=into, override_checks=override_checks), as_json)
 
 
 def _land(engine: ww.Engine, landing: ww.LandTask, as_json: bool) -> None:
+    """Queue the landing, run its merge job in this process, and show the task. Exit with 3 if it did not land."""
     job = engine.queue.finish(send(engine, landing))
     show_result(engine, landing.task_id, as_json)
     if job.integrated_commit is None:
         if job.state == "queued" and not as_json:
-            why = "behind a conflict, or for its repository's home worker"
-            echo(f"It waits in the queue of {job.integration_branch}, {why}. See `worksworn queue list`.")
+            echo(
+                f"The merge into {job.integration_branch} is still queued: it is behind a conflict, or it is waiting "
+                "for the repository's primary machine. See `worksworn queue list`."
+            )
         raise Exit(NEEDS_USER)

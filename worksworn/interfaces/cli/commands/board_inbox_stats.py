@@ -1,10 +1,15 @@
-"""``board``, ``inbox`` and ``stats``. Prompts and status bars poll them, so they load no more than the views need."""
+"""The ``board``, ``inbox`` and ``stats`` commands.
+
+Shell prompts and status bars poll these commands, so they read the views without loading the engine. They import the
+text renderer only when they need it.
+"""
 
 from typing import Any, get_args
 
 import attrs
 from click import Choice, command, option
 
+# `load_config` and `TaskStatus` are public, but importing them from `worksworn` would load the engine.
 from worksworn.config import load_config
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.interfaces.cli.context import open_home, print_json
@@ -18,14 +23,32 @@ def _reader() -> ViewQueries:
 
 
 @command
-@option("--limit", metavar="N", type=COUNT, default=50, help="Cards in each column. Default: 50.")
-@option("--search", metavar="TEXT", default="", help="In titles, descriptions and subtasks.")
-@option("--status", type=Choice(get_args(TaskStatus)), help="Only tasks with this status.")
-@option("--repo", "workspace", metavar="DIR", help="Only this repository.")
+@option(
+    "--limit",
+    metavar="N",
+    type=COUNT,
+    default=50,
+    help="Show only the latest N tasks in each column. Default: 50.",
+)
+@option(
+    "--search", metavar="TEXT", default="", help="Only tasks with this text in their title, description or subtasks."
+)
+@option(
+    "--status", type=Choice(get_args(TaskStatus)), help="Only tasks with this status. Default: all except archived."
+)
+@option("--repo", "workspace", metavar="DIR", help="Only tasks in the repository that contains DIR. Default: all.")
 @json_flag
 def board(limit: int, as_json: bool, **filters: Any) -> None:
-    """Show all tasks, by column."""
-    # Only git knows which checkout a folder belongs to.
+    """List tasks in four columns: todo, in-progress, review and done.
+
+    Each row shows a task's id, its status, how many of its subtasks are delivered, and its title. For the same board in
+    a browser, run `worksworn serve`.
+
+    \b
+    Example:
+      worksworn board --repo . --status blocked
+    """
+    # --repo needs the full engine, which asks git for the root of the checkout.
     with open_home() if filters["workspace"] else _reader() as views:
         view = views.board(limit=limit, **filters)
     if as_json:
@@ -38,7 +61,11 @@ def board(limit: int, as_json: bool, **filters: Any) -> None:
 @command
 @json_flag
 def inbox(as_json: bool) -> None:
-    """Show all that waits for you."""
+    """List everything that is waiting for you.
+
+    This includes confirmations, permission requests, blocked tasks, merge conflicts, reviews, and approved tasks that
+    have not landed. Each item comes with the command to run next.
+    """
     with _reader() as views:
         items = views.inbox()
     if as_json:
@@ -51,7 +78,11 @@ def inbox(as_json: bool) -> None:
 @command
 @json_flag
 def stats(as_json: bool) -> None:
-    """Show how tasks have gone."""
+    """Show statistics over all tasks.
+
+    The figures cover finished tasks, review rounds, agent sessions, tokens and cost, and include archived tasks. Tokens
+    and cost are what the agents report, and many agents report none.
+    """
     with _reader() as views:
         view = views.stats()
     if as_json:

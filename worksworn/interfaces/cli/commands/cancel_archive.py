@@ -6,28 +6,36 @@ from click.exceptions import Exit
 import worksworn as ww
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json, send
-from worksworn.interfaces.cli.options import json_flag, task_argument, yes_flag
+from worksworn.interfaces.cli.options import flag, json_flag, task_argument
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
 
 
 @command
 @task_argument
-@yes_flag
+@flag("--yes", "-y", help="Cancel without a prompt.")
 @json_flag
 def cancel(task: str, yes: bool, as_json: bool) -> None:
-    """Stop a task for good. Its work is kept."""
+    """Cancel a task permanently.
+
+    TASK is a task id, or a unique prefix of one. Its agent sessions are stopped, and it cannot be resumed. Its work is
+    kept.
+
+    Exits with 3, and cancels nothing, if you do not confirm.
+    """
     with open_home() as engine:
         view = engine.task(engine.find("task", task))
-        # Whatever would be refused anyway is refused without a question.
+        # Do not prompt for a command that the engine will refuse anyway.
         will_be_refused = view.status in ("done", "cancelled", "archived") or current_actor().kind != "human"
-        if will_be_refused or confirmed(f"Cancel {view.title!r}? Its sessions stop, and it cannot be resumed.", yes):
+        if will_be_refused or confirmed(
+            f"Cancel {view.title!r}? Its agent sessions will stop, and it cannot be resumed.", yes
+        ):
             show_result(engine, send(engine, ww.CancelTask(view.id)), as_json)
             return
         if as_json:
             print_json(view)
         else:
-            echo(f"Nothing was cancelled. To confirm: worksworn cancel {view.id} --yes")
+            echo(f"The task was not cancelled. To cancel it without a prompt, run: worksworn cancel {view.id} --yes")
         raise Exit(NEEDS_USER)
 
 
@@ -35,7 +43,11 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
 @task_argument
 @json_flag
 def archive(task: str, as_json: bool) -> None:
-    """Take a finished task off the board, and remove what it no longer needs."""
+    """Take a finished task off the board permanently, and clean up after it.
+
+    TASK is a task id, or a unique prefix of one. This removes the task's worktrees, and its integration branch if the
+    task has landed. Its history stays in the log, and `worksworn board --status archived` lists it.
+    """
     with open_home() as engine:
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
         engine.tidy(task_id)

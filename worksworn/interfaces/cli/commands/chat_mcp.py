@@ -1,4 +1,7 @@
-"""``chat`` and ``mcp``: a conversation and a runner in one process. However either ends, the plan is closed."""
+"""The ``chat`` and ``mcp`` commands. Each runs a coordinator conversation and a runner in one process.
+
+Both close the task's plan when the conversation ends, even if an error or a signal ended it.
+"""
 
 import asyncio
 import os
@@ -14,23 +17,40 @@ from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.chat_terminal import EXIT_COMMAND, ChatTerminal
 from worksworn.interfaces.cli.commands.serve import stop_on_signals
 from worksworn.interfaces.cli.context import current_actor, has_terminal, open_home, print_json
-from worksworn.interfaces.cli.options import json_flag, yes_flag
+from worksworn.interfaces.cli.options import flag
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.cli.terminal_relay import echo_stderr
 
 SHUTDOWN_WAIT_S = 10
 
 repo_option = option(
-    "--repo", metavar="DIR", type=click.Path(exists=True, file_okay=False), help="Default: the current folder."
+    "--repo",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="The repository to work on. Default: the current folder.",
+)
+yes_flag = flag(
+    "--yes",
+    "-y",
+    help="Confirm in advance that workers may write files, and that the commands now in worksworn.toml may run. "
+    "Default: the first delegation waits for your confirmation.",
 )
 
 
 @command
 @repo_option
 @yes_flag
-@json_flag
+@flag("--json", "as_json", help="Print a refusal as JSON. The MCP messages are not affected.")
 def mcp(repo: str | None, yes: bool, as_json: bool) -> None:
-    """Serve delegation and worktrees to an MCP host on stdio, and run due work."""
+    """Run an MCP server that lets your agent delegate work and use worktrees.
+
+    The server uses standard input and output, and is meant to be started by an MCP client such as Claude Code. It also
+    acts as a runner. The delegated work becomes one task, which you review as usual.
+
+    \b
+    Example:
+      claude mcp add worksworn -- worksworn mcp
+    """
     with _open_as_user() as engine:
         asyncio.run(_serve(engine, _conversation(engine, repo, yes)))
 
@@ -38,11 +58,19 @@ def mcp(repo: str | None, yes: bool, as_json: bool) -> None:
 @command
 @repo_option
 @yes_flag
-@json_flag
+@flag("--json", "as_json", help="At the end, print the task as JSON. The conversation goes to standard error.")
 def chat(repo: str | None, yes: bool, as_json: bool) -> None:
-    """Talk to a coordinator, which reads and delegates. Leaving brings its work to review."""
+    """Chat with a coordinator agent that delegates the work to other agents.
+
+    Type one message per line. The coordinator reads the repository, and leaves all changes to its workers. The
+    delegated work becomes one task, which you review as usual.
+
+    Type /exit or press Ctrl-D to let the workers finish and see the review. Press Ctrl-C to stop them. Exits with 3 if
+    the task is left blocked or unconfirmed.
+    """
     with _open_as_user() as engine:
-        # A person chose this folder, where for `mcp` a host did.
+        # Naming the folder opens its whole repository to the tools. That is safe here, where the user chose the
+        # folder; for `mcp`, the client chose it.
         conversation = _conversation(engine, repo or ".", yes)
         if not asyncio.run(_chat(engine, conversation, as_json)):
             raise KeyboardInterrupt
@@ -57,14 +85,18 @@ def chat(repo: str | None, yes: bool, as_json: bool) -> None:
 
 def _open_as_user() -> ww.Engine:
     if current_actor().kind != "human":
-        raise ww.Refused("forbidden", "a session cannot delegate, or start a runner of its own")
+        raise ww.Refused(
+            "forbidden",
+            "Cannot start a conversation inside an agent session: a session cannot delegate or start a runner. "
+            "Run the command from your own terminal.",
+        )
     return open_home()
 
 
 def _conversation(engine: ww.Engine, repo: str | None, yes: bool) -> ww.Conversation:
     conversation = engine.conversation(repo, confirmed_by=current_actor() if yes else None)
     if repo:
-        # The repository gate lets an agent into the working directory, and a host may have started this in any.
+        # Agents may use any repository under the working directory, and an MCP client can start us anywhere.
         os.chdir(repo)
     return conversation
 
@@ -78,17 +110,18 @@ async def _serve(engine: ww.Engine, conversation: ww.Conversation) -> None:
             await _run_until_stopped(stop, serve_stdio(conversation))
         finally:
             await asyncio.to_thread(conversation.close)
-        # Hosts do not wait long. What is not finished by then is left to the next runner.
+        # MCP clients allow little time for shutdown. The next runner picks up whatever is unfinished.
         if conversation.task_id and all(s.delivery for s in engine.task(conversation.task_id).subtasks):
             await _run_until_stopped(stop, _wait_until_user_is_needed(engine, conversation.task_id), SHUTDOWN_WAIT_S)
 
 
 async def _chat(engine: ww.Engine, conversation: ww.Conversation, as_json: bool) -> bool:
-    """False if a signal cut it short."""
+    """Run the conversation, then wait for its task. Return False if a signal interrupted either."""
     stop, terminal = stop_on_signals(), ChatTerminal(engine, conversation, as_json=as_json)
     if has_terminal():
         echo_stderr(
-            f"{EXIT_COMMAND} or Ctrl-D lets the workers finish, and brings their work to review. Ctrl-C stops them.\n"
+            f"Type {EXIT_COMMAND} or press Ctrl-D to let the workers finish and review their work. "
+            "Press Ctrl-C to stop them.\n"
         )
     reading = asyncio.ensure_future(terminal.read())
     async with engine.runner(relay=terminal):
@@ -110,6 +143,7 @@ async def _wait_until_user_is_needed(engine: ww.Engine, task_id: str) -> None:
 async def _run_until_stopped(
     stop: asyncio.Event, job: Coroutine[Any, Any, None], timeout_s: float | None = None
 ) -> None:
+    """Await ``job``, and cancel it if ``stop`` is set or the timeout expires first."""
     work, stopped = asyncio.ensure_future(job), asyncio.ensure_future(stop.wait())
     try:
         await asyncio.wait([work, stopped], timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)

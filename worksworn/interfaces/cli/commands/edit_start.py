@@ -1,4 +1,4 @@
-"""``edit`` and ``start``: a person's hand on a task before it runs."""
+"""The ``edit`` and ``start`` commands."""
 
 from typing import Any
 
@@ -25,7 +25,17 @@ from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
 @yes_flag
 @json_flag
 def start(task: str, yes: bool, as_json: bool) -> None:
-    """Confirm a task's permission, and start it."""
+    """Confirm what a task may do, and start it.
+
+    TASK is a task id, or a unique prefix of one. Use this for a task that is waiting for your confirmation, is a draft,
+    or was created with --no-start. A runner, such as `worksworn work`, then does the work.
+
+    Exits with 3 if the task is still unconfirmed.
+
+    \b
+    Example:
+      worksworn start TASK --yes
+    """
     with open_home() as engine:
         task_id = engine.find("task", task)
         just_confirmed = ask_confirmation(engine, task_id, yes)
@@ -42,22 +52,47 @@ def start(task: str, yes: bool, as_json: bool) -> None:
 
 @command
 @task_argument
-@option("--title", metavar="TEXT", help="A new title.")
-@option("--description", metavar="TEXT", help="A new description.")
+@option("--title", metavar="TEXT", help="Set the title.")
+@option("--description", metavar="TEXT", help="Set the description.")
 @file_option
-@repeatable("--accept", metavar="TEXT", help="Replaces all items. Repeatable.")
-@repeatable("--check", metavar="CMD", help='Replaces those given; "" for none.')
-@option("--objective", metavar="TEXT", help="What the task is for.")
-@option("--repo", "workspace", metavar="DIR", help="Move it to this workspace.")
-@option("--agent", metavar="NAME", help="Another agent, with its own model unless you name one.")
-@option("--model", metavar="NAME", help='Another model; "" for the agent\'s own.')
-@option("--permission", type=Choice(["read-only", "workspace-write"]), help="Whether agents may write.")
-@option("--approval-policy", type=Choice(["deny", "ask", "allow"]), help="What becomes of an agent's requests.")
-@option("--subtask", metavar="ID", help="Apply the title, description, items and deps to this.")
-@repeatable("--add-subtask", metavar="TITLE", help="Add one, with the description, items and deps given.")
-@repeatable("--dep", metavar="TITLE", help='A subtask to wait for; "" for none.')
-@repeatable("--remove-subtask", metavar="ID", help="Take one out of the plan. Repeatable.")
-@flag("--close-plan", help="No more subtasks will come.")
+@repeatable("--accept", metavar="TEXT", help="Replace all acceptance items with these. Repeatable.")
+@repeatable(
+    "--check",
+    metavar="CMD",
+    help='Replace the checks that were given with the task; "" removes them. Those in worksworn.toml stay. Repeatable.',
+)
+@option("--objective", metavar="TEXT", help="Set the objective: a short statement of what the task should achieve.")
+@option("--repo", "workspace", metavar="DIR", help="Move the task to this repository.")
+@option(
+    "--agent", metavar="NAME", help="Switch to this agent. The task's model is cleared unless you also give --model."
+)
+@option("--model", metavar="NAME", help='Switch to this model; "" clears the task\'s choice.')
+@option("--permission", type=Choice(["read-only", "workspace-write"]), help="Set whether agents may write files.")
+@option(
+    "--approval-policy",
+    type=Choice(["deny", "ask", "allow"]),
+    help="Set how agents' permission requests are answered: deny all, ask you, or allow all.",
+)
+@option(
+    "--subtask",
+    metavar="ID",
+    help="Edit this subtask instead of the task: --title, --description, --file, --accept and --dep apply to it.",
+)
+@repeatable(
+    "--add-subtask",
+    metavar="TITLE",
+    help="Add a subtask with this title; --description, --file, --accept and --dep apply to it. Repeatable.",
+)
+@repeatable(
+    "--dep",
+    metavar="TITLE",
+    help='The title of a subtask that must be merged first. Replaces the existing dependencies; "" removes them. '
+    "Repeatable.",
+)
+@repeatable("--remove-subtask", metavar="ID", help="Remove this subtask from the plan. Repeatable.")
+@flag(
+    "--close-plan", help="Close an open plan, such as one left by `chat` or `mcp`, so that the task can go to review."
+)
 @yes_flag
 @json_flag
 def edit(
@@ -76,7 +111,21 @@ def edit(
     as_json: bool,
     **terms: Any,
 ) -> None:
-    """Change a task's contract, or its plan while that is ready or open."""
+    """Change a task's contract or its plan.
+
+    TASK is a task id, or a unique prefix of one. Each call makes one kind of change: to the contract, to one subtask,
+    to the list of subtasks, or --close-plan. Anything that you leave out stays as it is.
+
+    The contract (description, acceptance items, checks, agent and permission) can change before the task starts or
+    while it is blocked. The agent and model can also change while the task waits for its provider. The plan can change
+    while the task is ready, and an open plan accepts new subtasks.
+
+    \b
+    Examples:
+      worksworn edit TASK --accept "orders export as CSV" --accept "totals have two decimals"
+      worksworn edit TASK --subtask ID --title "Write rows as CSV"
+      worksworn edit TASK --add-subtask "Document the export" --dep "Write rows as CSV"
+    """
     text = description_from(description, file)
     items = tuple(map(ww.Criterion, accept)) or None
     deps = tuple(filter(None, dep)) if dep else None
@@ -86,7 +135,10 @@ def edit(
         value is not None for value in (*terms.values(), *(() if edits_step else (title, text, items)))
     )
     if edits_plan + edits_contract + close_plan != 1 or (subtask and add_subtask) or (dep and not edits_step):
-        raise UsageError("change one thing: the contract, a subtask, the list of subtasks, or --close-plan.")
+        raise UsageError(
+            "Make exactly one kind of change: to the contract, to one subtask (--subtask), to the list of subtasks "
+            "(--add-subtask, --remove-subtask), or --close-plan. --dep needs --subtask or --add-subtask."
+        )
     with open_home() as engine:
         task_id = engine.find("task", task)
         change: ww.Command = ww.ClosePlan(task_id)

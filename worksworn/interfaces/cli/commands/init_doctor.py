@@ -15,6 +15,7 @@ from worksworn.interfaces.cli.home import home
 from worksworn.interfaces.cli.options import json_flag
 from worksworn.interfaces.cli.render.console import console, echo, grid, show_next_commands, status_text
 
+# A file that identifies a kind of project, with its test command and its setup command. The first match wins.
 _PROJECT_GUESSES = (
     ("pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile"),
     ("yarn.lock", "yarn test", "yarn install --frozen-lockfile"),
@@ -28,16 +29,16 @@ _PROJECT_GUESSES = (
 )
 
 _TEMPLATE = """\
-# Read from the commit that a task starts from, so commit this file.
+# Commit this file: worksworn reads it from the commit that a task starts from.
 # None of these commands runs until you have confirmed them.
 
-# Ignored files that each worktree needs. They are copied, and never committed.
+# Git-ignored files to copy into each worktree. They are never committed.
 # copy = [".env"]
 
 # Commands that prepare each worktree.
 {setup}
 
-# Nothing is merged unless these pass. One with when = "final" runs only before review and landing.
+# Nothing is merged unless these pass. A check with when = "final" runs only before review and landing.
 [checks]
 {tests}
 # browser = {{ run = "npm run e2e", timeout_s = 1800, when = "final" }}
@@ -47,7 +48,11 @@ _TEMPLATE = """\
 @command
 @json_flag
 def init(as_json: bool) -> None:
-    """Write a starting worksworn.toml at the top of this repository."""
+    """Create a starter worksworn.toml at the root of this repository.
+
+    The file lists the setup commands and checks for the repository. They are guessed from files such as package.json or
+    pyproject.toml, so review the file and then commit it. An existing file is never overwritten.
+    """
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     tests, setup = next((guess[1:] for guess in _PROJECT_GUESSES if (root / guess[0]).exists()), (None, None))
@@ -60,24 +65,31 @@ def init(as_json: bool) -> None:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError as error:
-        raise ww.Refused("already_exists", f"{path} exists, and was left as it is; edit it instead") from error
+        raise ww.Refused("already_exists", f"Cannot create {path}: it already exists. Edit it instead.") from error
     except OSError as error:
-        raise ww.Fault("write_failed", f"{path} cannot be written: {error.strerror}") from error
+        raise ww.Fault("write_failed", f"Cannot write {path}: {error.strerror}.") from error
     if as_json:
         return print_json({"path": str(path), "checks": {"tests": tests} if tests else {}})
-    echo(f"Wrote {path}, " + (f"with a guess at your check: {tests}" if tests else "with no check yet. Add yours."))
+    echo(f"Wrote {path}. " + (f"Guessed your test command: {tests}" if tests else "Add your test command to it."))
     return show_next_commands("git add worksworn.toml && git commit -m 'Add worksworn checks'", "worksworn doctor")
 
 
 @command
-@option("--agent", metavar="NAME", help="Start this agent, in place of those that your configuration chooses.")
+@option("--agent", metavar="NAME", help="Test only this agent. Default: every agent that config.toml chooses.")
 @json_flag
 def doctor(agent: str | None, as_json: bool) -> None:
-    """Say what is missing, and how to get it.
+    """Check your setup and explain how to fix any problem.
 
-    It starts each chosen agent as far as the handshake, and calls no model.
+    This covers your configuration, the log, git, the sandbox, the current repository and your agents. Each chosen agent
+    is started and stopped after its protocol handshake, so no model is called and its login is not tested.
+
+    Exits with 1 if there is a problem.
+
+    \b
+    Example:
+      worksworn doctor --agent claude
     """
-    # As with Ctrl-C, the agents that were started are then ended.
+    # Treat these signals like Ctrl-C, so that any agent that was started is stopped.
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)

@@ -16,18 +16,27 @@ from worksworn.interfaces.sanitize import one_line, plain
 
 POLL_INTERVAL_S = 0.1
 
-follow_flag = flag("--follow", "-f", help="Go on printing what comes.")
-
 
 @command
 @argument("task", required=False)
-@option("--after", metavar="POSITION", type=COUNT, default=0, help="Start after this position.")
-@follow_flag
-@json_flag
+@option(
+    "--after",
+    metavar="POSITION",
+    type=COUNT,
+    default=0,
+    help="Show only events after this log position. Default: 0, the start.",
+)
+@flag("--follow", "-f", help="Keep printing new events until interrupted.")
+@flag("--json", "as_json", help="Print one JSON document, or with --follow one JSON object per event.")
 def log(task: str | None, after: int, follow: bool, as_json: bool) -> None:
-    """Show the events in the log, or those of one task or subtask.
+    """Show the event log, oldest first.
 
-    With --follow, --json prints one event a line.
+    TASK is the id of a task or a subtask, and limits the output to its events. Each line shows an event's position,
+    time, actor, type and subject, and the start of its data.
+
+    \b
+    Example:
+      worksworn log TASK --follow
     """
     with open_home() as engine:
         subject = task and engine.find("subtask" if task.startswith("s") else "task", task)
@@ -44,7 +53,7 @@ def log(task: str | None, after: int, follow: bool, as_json: bool) -> None:
 
 
 def _print_events(events: Iterable[ww.EventView]) -> None:
-    # Written as it is read, so that a long log needs no more memory than a short one.
+    # Stream the document, so that memory use does not grow with the log.
     sys.stdout.write('{"events": [')
     for index, event in enumerate(events):
         sys.stdout.write(", " * bool(index) + json.dumps(attrs.asdict(event, recurse=False)))
@@ -59,10 +68,17 @@ def _event_line(event: ww.EventView) -> str:
 
 @command
 @argument("session")
-@follow_flag
+@flag("--follow", "-f", help="Keep printing new output until the session ends.")
 @json_flag
 def transcript(session: str, follow: bool, as_json: bool) -> None:
-    """Show what an agent said and did in one session."""
+    """Show what an agent said and did in one session.
+
+    SESSION is a session id. To find one, look at the session.started events in `worksworn log TASK`.
+
+    \b
+    Example:
+      worksworn transcript SESSION --follow
+    """
     with open_home() as engine:
         session_id, after, chunks = engine.find("session", session), 0, []
         while True:

@@ -10,11 +10,21 @@ from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
 
 @command
 @task_argument
-@option("--message", "-m", metavar="NOTE", default="", help="For the next session.")
-@option("--max-rounds", metavar="N", type=int, help="Raise the round limit.")
+@option(
+    "--message",
+    "-m",
+    metavar="NOTE",
+    default="",
+    help="A note for the agent's next session, such as the answer to its question.",
+)
+@option("--max-rounds", metavar="N", type=int, help="Set the round limit to N. Default: unchanged.")
 @budget_option
-@repeatable("--goal", metavar="CHECK", help="A failing check that the task must mend.")
-@repeatable("--subtask", metavar="ID", help="Retry only this subtask. Repeatable.")
+@repeatable(
+    "--goal",
+    metavar="CHECK",
+    help="The name of a check that fails on the base commit. Making it pass becomes part of the task. Repeatable.",
+)
+@repeatable("--subtask", metavar="ID", help="Retry only this subtask. Repeatable. Default: all blocked subtasks.")
 @yes_flag
 @json_flag
 def retry(
@@ -27,7 +37,17 @@ def retry(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Answer whatever blocks a task, and go on."""
+    """Resume a blocked task.
+
+    TASK is a task id, or a unique prefix of one. `worksworn show TASK` explains why it is blocked. Fix the cause, or
+    answer it with the options below. This also ends a wait for a provider's usage limit or outage. A runner, such as
+    `worksworn work`, then does the work.
+
+    \b
+    Examples:
+      worksworn retry TASK -m "Send receipts from shop@example.com."
+      worksworn retry TASK --budget sessions=200
+    """
     limits = budget_from(budget)
     with open_home() as engine:
         task_id = engine.find("task", task)
@@ -44,17 +64,35 @@ def retry(
 @task_argument
 @json_flag
 def recheck(task: str, as_json: bool) -> None:
-    """Run the checks and the final check again."""
+    """Run the checks and the final check again on a task in review.
+
+    TASK is a task id, or a unique prefix of one. The final check is the agent session that judges the result against
+    the acceptance items. Its earlier verdicts are discarded. A runner, such as `worksworn work`, then does the work.
+    """
     with open_home() as engine:
         show_result(engine, send(engine, ww.GenerateTaskEvidence(engine.find("task", task))), as_json)
 
 
 @command
 @argument("subtask")
-@option("--message", "-m", metavar="TEXT", required=True, help="Why. It is shown at review.")
+@option(
+    "--message",
+    "-m",
+    metavar="TEXT",
+    required=True,
+    help="Why the subtask is being skipped. The reason is shown at review.",
+)
 @json_flag
 def waive(subtask: str, message: str, as_json: bool) -> None:
-    """Go on without a blocked subtask. Its work is saved under a rescue ref."""
+    """Skip a blocked subtask and let the task continue.
+
+    SUBTASK is a subtask's id, which `worksworn show TASK` lists. Its unmerged work is left out of the task, and saved
+    as a git ref under refs/worksworn/rescue/.
+
+    \b
+    Example:
+      worksworn waive SUBTASK -m "Not needed for this release."
+    """
     with open_home() as engine:
         show_result(
             engine, engine.task_of(send(engine, ww.WaiveSubtask(engine.find("subtask", subtask), message))), as_json

@@ -1,4 +1,7 @@
-"""``serve``: the board, the HTTP API, the triggers and a runner, in one process. Only it loads the web libraries."""
+"""The ``serve`` command: the board, the HTTP API, the triggers and a runner, in one process.
+
+The web libraries are imported only when the server starts, so that other commands can import this module.
+"""
 
 import asyncio
 import os
@@ -12,32 +15,47 @@ from click import command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import current_actor, open_home, print_json
-from worksworn.interfaces.cli.options import PORT, json_flag
+from worksworn.interfaces.cli.options import PORT, flag
 from worksworn.interfaces.sanitize import plain
 
 DEFAULT_PORT, HOST = 8377, "127.0.0.1"
 
 
 @command
-@option("--port", metavar="N", type=PORT, default=DEFAULT_PORT, help=f"Default: {DEFAULT_PORT}. 0 takes any free port.")
-@option("--host", metavar="ADDRESS", default=HOST, help=f"Where to listen. Default: {HOST}.")
-@json_flag
+@option(
+    "--port",
+    metavar="N",
+    type=PORT,
+    default=DEFAULT_PORT,
+    help=f"The port to listen on; 0 picks a free one. Default: {DEFAULT_PORT}.",
+)
+@option("--host", metavar="ADDRESS", default=HOST, help=f"The address to listen on. There is no TLS. Default: {HOST}.")
+@flag("--json", "as_json", help="Print the link and the access token as JSON.")
 def serve(port: int, host: str, as_json: bool) -> None:
-    """Open the board and the HTTP API, and run due work and schedules."""
+    """Serve the web board and the HTTP API, and run tasks.
+
+    This prints a link that includes an access token; open it in your browser. The token is random unless you set
+    $WORKSWORN_TOKEN. The server also acts as a runner and fires the schedules in config.toml, until you press Ctrl-C.
+    New tasks default to the current folder.
+    """
     _require_user()
     with open_home() as engine:
         serve_engine(engine, Path.cwd(), port, host=host, as_json=as_json)
 
 
 def serve_engine(engine: ww.Engine, workspace: Path, port: int, *, host: str = HOST, as_json: bool = False) -> None:
-    """Print the link, then serve and run until a signal says stop. New tasks default to ``workspace``."""
+    """Print the link, then serve and run work until a signal arrives. New tasks default to ``workspace``."""
     _require_user()
     asyncio.run(_serve(engine, workspace, host or HOST, port, as_json))
 
 
 def _require_user() -> None:
     if current_actor().kind != "human":
-        raise ww.Refused("forbidden", "a session cannot start the board, where it could act as the person")
+        raise ww.Refused(
+            "forbidden",
+            "Cannot serve the board inside an agent session: the agent could use it to act as the user. "
+            "Run the command from your own terminal.",
+        )
 
 
 async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_json: bool) -> None:
@@ -54,7 +72,7 @@ async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_js
     async with listening(app, host, port) as url, engine.runner():
         timetable = Timetable(engine, workspace, _warn)
         if host not in (HOST, "::1", "localhost"):
-            _warn(f"listening on {host} without TLS; whoever can read the traffic can take the token")
+            _warn(f"Listening on {host} without TLS. Anyone who can read the traffic can steal the access token.")
         _announce(url, token, list(timetable.next_minute), webhook_token is not None, as_json)
         firing = asyncio.ensure_future(timetable.run())
         firing.add_done_callback(lambda _: stop.set())
@@ -64,8 +82,9 @@ async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_js
 
 
 def stop_on_signals() -> asyncio.Event:
+    """Return an event that is set on SIGINT, SIGTERM or SIGHUP. A signal that is being ignored stays ignored."""
     stop = asyncio.Event()
-    # Ours for SIGINT too: a second Ctrl-C must not cut short the ending of the sessions.
+    # Handle SIGINT too, so that a second Ctrl-C cannot interrupt the shutdown of the sessions.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -79,7 +98,7 @@ def _announce(url: str, token: str, schedules: list[str], webhook: bool, as_json
     lines = [f"The board is at {link}"]
     lines += [f"The webhook is at {url}/api/hook"] * webhook
     lines += [f"Schedules: {plain(', '.join(schedules))}"] * bool(schedules)
-    return print(*lines, "Working. Ctrl-C stops the sessions, and loses nothing.", sep="\n", flush=True)
+    return print(*lines, "Running tasks. Press Ctrl-C to stop; no work is lost.", sep="\n", flush=True)
 
 
 def _warn(text: str) -> None:

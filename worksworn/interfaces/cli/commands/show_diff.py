@@ -15,26 +15,40 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 @command
 @task_argument
-@option("--at", metavar="POSITION", type=int, help="As it was at this position of the log.")
+@option(
+    "--at",
+    metavar="POSITION",
+    type=int,
+    help="Show the task as it was at this position in `worksworn log`. Default: now.",
+)
 @json_flag
 def show(task: str, at: int | None, as_json: bool) -> None:
-    """Show a task: its acceptance, verdicts, checks and subtasks."""
+    """Show a task's status, acceptance items, checks and subtasks.
+
+    TASK is a task id, or a unique prefix of one. This is the screen to read before you approve or reject a task. It
+    separates the checks that worksworn ran from what the agents claim, and ends with the commands that you can run
+    next.
+    """
     with open_home() as engine:
         view = engine.task(engine.find("task", task), at=at)
         if as_json:
             return print_json(view)
         show_task(view, engine.inbox(task_id=view.id) if at is None else ())
         if at is None and engine.needs_runner(view.id):
-            echo(f"\nWork is due, and no runner is alive: worksworn work {view.id} --until-idle")
+            echo(f"\nThis task has work to do, but no runner is active. Run: worksworn work {view.id} --until-idle")
     return None
 
 
 @command
 @task_argument
-@flag("--since-rejection", help="Only what changed since.")
+@flag("--since-rejection", help="Show only what changed since you last rejected the task.")
 @json_flag
 def diff(task: str, since_rejection: bool, as_json: bool) -> None:
-    """Show what a task has changed."""
+    """Show a task's changes as a git diff.
+
+    TASK is a task id, or a unique prefix of one. The diff compares the commit that the task started from with what it
+    has merged so far.
+    """
     with open_home() as engine:
         task_id = engine.find("task", task)
         patch = engine.diff(task_id, since_rejection=since_rejection)

@@ -12,7 +12,12 @@ from worksworn.interfaces.cli.render.console import echo, pluralize, status_text
 @command
 @json_flag
 def verify(as_json: bool) -> None:
-    """Replay the log, and check every invariant and view."""
+    """Check the event log for consistency.
+
+    This replays the whole log, checks every invariant, and compares the result with the current state and views.
+
+    Exits with 1 if there is a problem.
+    """
     with open_home() as engine:
         audit = engine.verify()
     if as_json:
@@ -28,7 +33,11 @@ def verify(as_json: bool) -> None:
 @command
 @json_flag
 def rebuild(as_json: bool) -> None:
-    """Make the views again from the log."""
+    """Rebuild the views from the event log.
+
+    The views are the cached tables behind commands such as `worksworn board` and `worksworn inbox`. Rebuild them if
+    `worksworn verify` reports that they differ from the log. The log itself is not changed.
+    """
     with open_home() as engine:
         position = engine.rebuild()
-    print_json({"position": position}) if as_json else echo(f"Rebuilt the views, up to position {position}.")
+    print_json({"position": position}) if as_json else echo(f"Rebuilt the views up to log position {position}.")

@@ -1,4 +1,4 @@
-"""``work``: a runner in the foreground, which says what happens as it happens."""
+"""The ``work`` command, which runs a runner in the foreground and prints its progress."""
 
 import asyncio
 import signal
@@ -18,18 +18,40 @@ from worksworn.interfaces.cli.terminal_relay import TerminalRelay
 
 @command
 @argument("task", required=False)
-@flag("--until-idle", help="Exit when all that is left needs you.")
-@option("--temporal", metavar="ADDRESS", help="Take work from Temporal, at HOST:PORT.")
-@option("--slots", metavar="N", type=IntRange(min=1), help="The most sessions in this runner.")
+@flag("--until-idle", help="Exit when nothing is left to do without your input. Default: run until interrupted.")
+@option(
+    "--temporal",
+    metavar="ADDRESS",
+    help="Take work from the Temporal server at HOST:PORT. Default: `temporal_address` in config.toml, if set.",
+)
+@option(
+    "--slots",
+    metavar="N",
+    type=IntRange(min=1),
+    help="Run at most N agent sessions at a time in this runner. Default: `worker_sessions` in config.toml, if set.",
+)
 @json_flag
 def work(task: str | None, until_idle: bool, temporal: str | None, slots: int | None, as_json: bool) -> None:
-    """Run due work, of all tasks or of one."""
+    """Start a runner, which does the planning, agent sessions, checks and merges.
+
+    TASK is a task id, and limits the runner to that task. By default it works on all tasks.
+
+    Commands such as `add`, `start`, `reject` and `retry` only record what should happen, and a runner does it. Any
+    number of runners can be active at a time. Ctrl-C stops this runner's sessions without losing work, and the next
+    runner resumes them.
+
+    \b
+    Example:
+      worksworn work --until-idle
+    """
     if current_actor().kind != "human":
-        raise ww.Refused("forbidden", "a session cannot start a runner of its own")
+        raise ww.Refused(
+            "forbidden", "Cannot start a runner inside an agent session. Run `worksworn work` from your own terminal."
+        )
     with open_home(temporal_address=temporal, worker_sessions=slots) as engine:
         task_id = engine.find("task", task) if task else None
         if not (until_idle or as_json):
-            echo("Working. Ctrl-C stops the sessions, and loses nothing.")
+            echo("Running tasks. Press Ctrl-C to stop; no work is lost.")
         run_in_foreground(engine, task_id, until_idle=until_idle, quiet=as_json)
         inbox = engine.inbox(task_id=task_id)
         if as_json:
@@ -42,6 +64,7 @@ def work(task: str | None, until_idle: bool, temporal: str | None, slots: int | 
 
 
 def run_in_foreground(engine: ww.Engine, task_id: str | None, *, until_idle: bool, quiet: bool) -> None:
+    """Run a runner with live progress, for one task or all. Raise ``KeyboardInterrupt`` if a signal stops it."""
     progress = Progress(engine, task_id, quiet)
     try:
         with nullcontext() if quiet else progress.live:
@@ -58,7 +81,7 @@ async def _work(
 ) -> None:
     main = asyncio.current_task()
     assert main is not None
-    # Ours for SIGINT too: a second Ctrl-C must not cut short the ending of the sessions.
+    # Handle SIGINT too, so that a second Ctrl-C cannot interrupt the shutdown of the sessions.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, main.cancel)
@@ -68,7 +91,7 @@ async def _work(
             try:
                 await asyncio.to_thread(progress.catch_up)
             except ww.StorageFault as fault:
-                # The runner says so, and waits for the log.
+                # The runner reports a temporary fault itself, and waits for the log to come back.
                 if not fault.may_pass:
                     raise
             await asyncio.wait([end], timeout=progress.poll_interval_s)

@@ -1,4 +1,4 @@
-"""The ``worktree`` commands."""
+"""The ``worktree`` commands, for users who run their agents by hand, without a task."""
 
 from collections.abc import Callable
 from shlex import quote
@@ -9,7 +9,7 @@ from click import argument, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json
-from worksworn.interfaces.cli.options import flag, json_flag, override_option, yes_flag
+from worksworn.interfaces.cli.options import flag, json_flag, override_option, repo_filter_option
 from worksworn.interfaces.cli.render.console import (
     console,
     echo,
@@ -25,34 +25,58 @@ from worksworn.interfaces.sanitize import one_line
 
 T = TypeVar("T")
 
-worktree = click.Group("worktree", help="Make, merge and clean up worktrees.")
 
-repo_option = option("--repo", metavar="DIR", help="Only this repository.")
+yes_flag = flag("--yes", "-y", help="Confirm the commands in worksworn.toml without a prompt.")
 
 worktree_argument = argument("id_or_path", metavar="ID_OR_PATH")
 
 
+@click.group
+def worktree() -> None:
+    """Create, merge and clean up git worktrees without a task.
+
+    Use these commands when you run agents yourself. Each worktree gets its own branch, and is merged through the queue
+    only if the checks pass.
+    """
+
+
 def _with_confirmation(action: Callable[[bool], T], yes: bool) -> T:
+    """Call ``action(confirm)``. If the repository's commands are unconfirmed, prompt the user and call it again."""
     try:
         return action(yes)
     except ww.Refused as refusal:
         if refusal.code != "unconfirmed":
             raise
         if not confirmed(f"{refusal.message}\nRun them?", yes=False):
-            raise ww.Refused(refusal.code, f"{refusal.message}\nConfirm them with --yes") from None
+            raise ww.Refused(
+                refusal.code, f"{refusal.message}\nTo confirm them, run this command again with --yes."
+            ) from None
     return action(True)
 
 
 @worktree.command()
 @argument("name")
-@option("--repo", metavar="DIR", default=".", help="Default: the current folder.")
-@option("--base", metavar="REF", help="Where to start. Default: HEAD.")
-@option("--into", metavar="BRANCH", help="Default: worksworn/integration.")
-@option("--note", metavar="TEXT", default="", help="What it is for.")
+@option("--repo", metavar="DIR", default=".", help="The repository to create it in. Default: the current folder.")
+@option("--base", metavar="REF", help="The branch or commit to start from. Default: HEAD.")
+@option(
+    "--into",
+    metavar="BRANCH",
+    help="The branch that it will be merged into, which is created from HEAD if needed. Default: "
+    "worksworn/integration.",
+)
+@option("--note", metavar="TEXT", default="", help="A note on what the worktree is for.")
 @yes_flag
 @json_flag
 def create(name: str, repo: str, base: str | None, into: str | None, note: str, yes: bool, as_json: bool) -> None:
-    """Make a worktree on a branch of its own, and set it up."""
+    """Create a worktree on a new branch, and run its setup commands.
+
+    NAME is a short label for the work, and becomes part of the branch name. The setup commands come from
+    worksworn.toml. The command prints the worktree's id and its path.
+
+    \b
+    Example:
+      worksworn worktree create login-form --into main
+    """
     with open_home() as engine:
         created = _with_confirmation(
             lambda confirm: engine.worktrees.create(
@@ -67,10 +91,13 @@ def create(name: str, repo: str, base: str | None, into: str | None, note: str, 
 
 
 @worktree.command("list")
-@repo_option
+@repo_filter_option
 @json_flag
 def list_worktrees(repo: str | None, as_json: bool) -> None:
-    """List the worktrees that have not been removed."""
+    """List the worktrees, including those of tasks.
+
+    Each row shows a worktree's id, state, name and path. Removed worktrees are left out.
+    """
     with open_home() as engine:
         found = engine.worktrees.list(repo=repo)
     if as_json:
@@ -91,7 +118,14 @@ def list_worktrees(repo: str | None, as_json: bool) -> None:
 @worktree_argument
 @json_flag
 def status(id_or_path: str, as_json: bool) -> None:
-    """Show what a worktree has changed, and how its merge stands."""
+    """Show a worktree's changes and the state of its merge job.
+
+    ID_OR_PATH is a worktree's id, or a path inside the worktree.
+
+    \b
+    Example:
+      worksworn worktree status .
+    """
     with open_home() as engine:
         report = engine.worktrees.status(id_or_path)
     if as_json:
@@ -100,7 +134,7 @@ def status(id_or_path: str, as_json: bool) -> None:
     if report.head:
         echo(
             f"{pluralize(report.ahead_of_base, 'commit')} ahead of its base"
-            + ", and uncommitted changes" * report.dirty
+            + ", with uncommitted changes" * report.dirty
         )
     if report.changes:
         indented(grid((c.kind, f"+{c.insertions} -{c.deletions}", one_line(c.path, 1000)) for c in report.changes))
@@ -109,10 +143,16 @@ def status(id_or_path: str, as_json: bool) -> None:
 
 @worktree.command()
 @worktree_argument
-@flag("--no-drain", help="Only queue it.")
-@option("--into", metavar="BRANCH", help="Default: the one it was made for.")
-@option("--message", metavar="TEXT", help="For the merge commit.")
-@option("--commit-message", metavar="TEXT", help="For uncommitted changes.")
+@flag("--no-drain", help="Only queue the merge, and leave it to a runner or `worksworn queue drain`.")
+@option(
+    "--into", metavar="BRANCH", help="The branch to merge into. Default: the one chosen when the worktree was created."
+)
+@option("--message", metavar="TEXT", help='The message of the merge commit. Default: "Merge" and the worktree\'s name.')
+@option(
+    "--commit-message",
+    metavar="TEXT",
+    help="The message for committing uncommitted changes. Default: the worktree's name.",
+)
 @override_option
 @yes_flag
 @json_flag
@@ -126,7 +166,17 @@ def merge(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Commit what is in a worktree, queue it, check it and merge it."""
+    """Commit a worktree's changes and merge them if the checks pass.
+
+    ID_OR_PATH is a worktree's id, or a path inside the worktree. The merge goes through the queue, behind any earlier
+    jobs for the same branch.
+
+    Exits with 1 if the job fails, for example on a check, and with 3 if it has a conflict or waits behind one.
+
+    \b
+    Example:
+      worksworn worktree merge . --message "Add the login form"
+    """
     with open_home() as engine:
         job = _with_confirmation(
             lambda confirm: engine.worktrees.merge(
@@ -143,17 +193,21 @@ def merge(
         )
     if job:
         return show_job_result(job, as_json, expect_landing=not no_drain)
-    return print_json({"state": "no_changes"}) if as_json else echo("It has no changes to merge.")
+    return print_json({"state": "no_changes"}) if as_json else echo("The worktree has no changes to merge.")
 
 
 @worktree.command()
 @worktree_argument
-@flag("--force", help="Remove it even if it has unmerged work.")
-@flag("--acknowledge", help="Needed with --force.")
-@flag("--keep-branch", help="Remove only the folder.")
+@flag("--force", help="Remove the worktree even if it has unmerged work. Needs --acknowledge.")
+@flag("--acknowledge", help="Confirm --force: you know that the work is not merged.")
+@flag("--keep-branch", help="Remove only the folder, and keep the branch.")
 @json_flag
 def cleanup(id_or_path: str, force: bool, acknowledge: bool, keep_branch: bool, as_json: bool) -> None:
-    """Remove a worktree. Unmerged work is protected, and even when forced is saved under a rescue ref."""
+    """Remove a worktree and its branch.
+
+    ID_OR_PATH is a worktree's id, or a path inside the worktree. A worktree with unmerged work is refused, unless you
+    give both --force and --acknowledge. The work is then saved as a git ref under refs/worksworn/rescue/.
+    """
     with open_home() as engine:
         removed = engine.worktrees.cleanup(
             id_or_path, force=force, acknowledge=acknowledge, keep_branch=keep_branch, actor=current_actor()
@@ -161,5 +215,6 @@ def cleanup(id_or_path: str, force: bool, acknowledge: bool, keep_branch: bool, 
     if as_json:
         return print_json(removed)
     return echo(
-        f"Removed {removed.id}." + (f" Its work is saved as {removed.rescue_ref}" if removed.rescue_ref else "")
+        f"Removed worktree {removed.id}."
+        + (f" Its work is saved as {removed.rescue_ref}" if removed.rescue_ref else "")
     )

@@ -1,1 +1,1 @@
-"""Draws results, tables and progress in the terminal."""
+"""Text output for the terminal: tasks, merge jobs, tables and live progress."""

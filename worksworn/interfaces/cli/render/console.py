@@ -1,4 +1,4 @@
-"""The pieces that every screen is made of. All text goes through ``styled``, so none is read as markup."""
+"""Building blocks for terminal output. All text goes through ``styled``, so none is interpreted as markup."""
 
 import sys
 import time
@@ -13,26 +13,35 @@ from worksworn.interfaces.sanitize import plain
 
 _COLOURS = {
     "green": ("done", "pass", "passed", "merged", "succeeded", "resolved", "ok"),
-    "yellow": ("review", "partial", "note", "approval", "confirmation", "unlanded", "flaky"),
+    "yellow": ("review", "partial", "note", "permission request", "confirmation", "not landed", "flaky"),
     "red": ("blocked", "fail", "failed", "timed out", "cannot start", "conflict", "conflicted", "vanished", "problem"),
     "cyan": ("in-progress", "decomposing", "applying", "merging"),
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 
+_INBOX_LABELS = {"approval": "permission request", "unlanded": "not landed"}
+
 console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 
 
 def styled(text: object, style: str = "") -> Text:
+    """Return the text in a Rich style, with control characters escaped."""
     return Text(plain(str(text)).replace("\r\n", "\n"), style)
 
 
 def status_text(word: str) -> Text:
+    """Return a status word in its colour."""
     word = word.replace("_", " ")
     return styled(word, _COLOUR_OF.get(word, ""))
 
 
+def inbox_kind(kind: str) -> Text:
+    """Return the coloured label for a kind of inbox item."""
+    return status_text(_INBOX_LABELS.get(kind, kind))
+
+
 def echo(*pieces: str | Text) -> None:
-    """One line that is never wrapped by us, so that a command in it can be copied."""
+    """Print one line without inserting line breaks, so that a command in it can be copied."""
     console.print(Text.assemble(*(p if isinstance(p, Text) else styled(p) for p in pieces)), soft_wrap=True)
 
 
@@ -45,7 +54,7 @@ def indented(content: RenderableType | str, by: int = 2) -> None:
 
 
 def grid(rows: Iterable[Iterable[object]], *, fixed: int = 1) -> Table:
-    """The first ``fixed`` columns are never folded."""
+    """Return a table without borders. The first ``fixed`` columns never wrap."""
     table = Table.grid(padding=(0, 2))
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else styled(cell) for cell in row))

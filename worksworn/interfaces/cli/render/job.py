@@ -22,6 +22,7 @@ from worksworn.interfaces.sanitize import one_line
 
 
 def show_job_result(job: ww.JobView, as_json: bool, *, expect_landing: bool) -> None:
+    """Print the job. If it was expected to land and did not, exit with 1 if it failed and with 3 otherwise."""
     print_json(job) if as_json else show_job(job)
     if expect_landing and job.integrated_commit is None:
         raise Exit(FAILED if job.state == "failed" else NEEDS_USER)
@@ -42,8 +43,10 @@ def show_job(job: ww.JobView) -> None:
     if job.state == "conflicted":
         indented("\n".join(("These files conflict:", *(f"  {one_line(path, 1000)}" for path in job.conflict_files))))
         folder = job.integration_worktree
-        mend = f"cd {quote(folder)}  # and mend them" if folder else "# mend them at the repository's home"
-        show_next_commands(mend, f"worksworn queue resolve {job.job_id}", f"worksworn queue abandon {job.job_id}")
+        fix = (
+            f"cd {quote(folder)}  # fix the conflicts here" if folder else "# fix the conflicts on the primary machine"
+        )
+        show_next_commands(fix, f"worksworn queue resolve {job.job_id}", f"worksworn queue abandon {job.job_id}")
     elif job.state == "queued":
         show_next_commands("worksworn queue drain")
     elif job.integrated_commit and job.worktree_id and not job.task_id:
@@ -54,12 +57,12 @@ def show_queue(view: ww.Queue, as_json: bool) -> None:
     if as_json:
         return print_json(view)
     if not view.jobs:
-        return echo("There are no jobs.")
+        return echo("There are no merge jobs.")
     rows = [
         (styled(j.job_id, "dim"), status_text(j.state), j.integration_branch, one_line(j.title, 80)) for j in view.jobs
     ]
     console.print(grid(rows, fixed=2))
     for job in (job for job in view.jobs if job.state == "conflicted"):
-        echo("\nThis job holds its lane:")
+        echo("\nThis job has a conflict, which blocks later merges into its branch:")
         show_job(job)
     return None

@@ -1,4 +1,4 @@
-"""Live progress: a line for each thing that happened, and at a terminal, the sessions at work."""
+"""Live progress: one line for each notable event and, on a terminal, a spinner for each running work item."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,21 +17,24 @@ from worksworn.interfaces.sanitize import one_line
 REFRESH_S = 0.1
 IDLE_REFRESH_S, IDLE_AFTER_S = 0.5, 3.0
 
+# The style and the message for each event type whose message does not depend on its data.
 _FIXED_MESSAGES = {
     "task.review_reached": ("green", "ready for review"),
-    "task.evidence_submitted": ("", "the final check handed in its verdicts"),
+    "task.evidence_submitted": ("", "the final check submitted its verdicts"),
     "task.cancelled": ("yellow", "cancelled"),
     "task.landed": ("green", "landed"),
     "subtask.started": ("", "started"),
-    "subtask.evidence_submitted": ("", "handed in evidence"),
-    "subtask.rework_began": ("yellow", "to be redone"),
-    "job.conflicted": ("yellow", "its merge conflicts"),
-    "approval.allowed": ("", "allowed"),
-    "approval.denied": ("", "denied"),
+    "subtask.evidence_submitted": ("", "submitted evidence"),
+    "subtask.rework_began": ("yellow", "sent back for rework"),
+    "job.conflicted": ("yellow", "merge conflict"),
+    "approval.allowed": ("", "permission request allowed"),
+    "approval.denied": ("", "permission request denied"),
 }
 
 
 class Progress:
+    """Polls the log and prints the new events of one task, or of all tasks. With ``quiet``, it prints nothing."""
+
     def __init__(self, engine: ww.Engine, task_id: str | None, quiet: bool) -> None:
         self._engine = engine
         self._task_id = task_id
@@ -45,12 +48,13 @@ class Progress:
 
     @property
     def poll_interval_s(self) -> float:
+        """How long to wait before the next ``catch_up``. The wait is longer while nothing is happening."""
         idle = not self._running and time.monotonic() - self._last_event_at >= IDLE_AFTER_S
         return IDLE_REFRESH_S if idle else REFRESH_S
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Leave the terminal to a question. What happens meanwhile is told afterwards."""
+        """Suspend the output while a prompt uses the terminal. Events from that time are printed afterwards."""
         was_live, self._paused = self.live.is_started, True
         self.live.stop()
         try:
@@ -61,6 +65,7 @@ class Progress:
                 self.live.start()
 
     def catch_up(self) -> None:
+        """Print the events written since the last call, and refresh the spinners."""
         if self._quiet or self._paused:
             return
         if advanced := (head := self._engine.position) != self._position:
@@ -91,9 +96,11 @@ class Progress:
                 styled(one_line(message[1]), message[0]),
             )
             if event.type == "session.ended" and task.wait and not task.blocked_reason:
-                echo(styled(f"{'':10}until {format_time(task.wait.until)}, or `worksworn retry {task.id}`", "dim"))
+                hint = f"Waiting until {format_time(task.wait.until)}. To try now, run `worksworn retry {task.id}`."
+                echo(styled(f"{'':10}{hint}", "dim"))
 
     def _track(self, event: ww.EventView, load_task: Callable[[], ww.TaskView]) -> None:
+        """Update ``_running``, which maps each running work item to its label, start time and latest note."""
         if event.type == "session.started":
             name = f"{event.data['spec']['role']}: {_subject_title(event, load_task())}"
             self._running[event.subject] = name, event.at, ""
@@ -112,10 +119,15 @@ class Progress:
         return table
 
 
-_CHORE_LABELS = {"check-base": "checking the base", "merge": "merging and checking", "check-tip": "checking the whole"}
+_CHORE_LABELS = {
+    "check-base": "checking the base commit",
+    "merge": "merging and checking",
+    "check-tip": "checking the combined work",
+}
 
 
 def _subject_title(event: ww.EventView, task: ww.TaskView) -> str:
+    """Return the title of the subtask that the event concerns, or else the task's title."""
     subject = next((session.subtask_id for session in task.sessions if session.id == event.subject), event.subject)
     for subtask in task.subtasks:
         if subject and subject in (subtask.id, subtask.job_id):
@@ -124,28 +136,33 @@ def _subject_title(event: ww.EventView, task: ww.TaskView) -> str:
 
 
 def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
-    """A colour and a few words, for the events that a person would want to hear of."""
+    """Return the style and the message for an event, or None if the event is not worth showing."""
     match kind:
         case "session.started" if data["spec"]["role"] != "worker":
             return "", f"{data['spec']['role'].replace('-', ' ')} started"
         case "session.progress":
             return "dim", data["note"]
         case "session.ended" if data["ending"] == "usage_limit":
-            return "yellow", "the agent is at its usage limit, so its work waits with no attempt charged"
+            return "yellow", "the agent hit its usage limit. The work will resume later, without using up an attempt"
         case "session.ended" if data["ending"] == "outage":
-            return "yellow", f"the provider failed, so the work waits with no attempt charged. {data['detail']}"
+            return (
+                "yellow",
+                f"the provider failed. The work will resume later, without using up an attempt. {data['detail']}",
+            )
         case "session.ended" if data["ending"] == "refusal":
-            return "red", "the model refused the job"
+            return "red", "the model refused to do the work"
         case "work.ended" if data["ending"] == "lost":
-            return "yellow", f"taking over: {data['detail']}"
+            return "yellow", f"taking over interrupted work:  {data['detail']}"
         case "task.plan_set":
             return "", f"planned as {pluralize(len(data['subtasks']), 'subtask')}"
         case "task.base_checked" | "task.checked" if data["results"]:
-            what = "the base" if kind == "task.base_checked" else "the whole"
+            what = "the base commit" if kind == "task.base_checked" else "the combined work"
             failing = [result["name"] for result in data["results"] if result["outcome"] != "passed"]
-            return ("yellow", f"{what} fails {', '.join(failing)}") if failing else ("", f"{what} passes its checks")
+            if failing:
+                return "yellow", f"checks failed on {what}: {', '.join(failing)}"
+            return "", f"checks passed on {what}"
         case "task.goals_set" if data["goals"]:
-            return "", f"still to make pass: {', '.join(data['goals'])}"
+            return "", f"checks that the task must make pass: {', '.join(data['goals'])}"
         case "task.plan_missed" | "task.evidence_missed":
             return "yellow", data["reason"]
         case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":

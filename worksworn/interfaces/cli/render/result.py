@@ -1,4 +1,4 @@
-"""How a command that moved a task answers, and the confirmation that several of them ask for."""
+"""The output of commands that change a task, and the confirmation prompt that several of them share."""
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, print_json, send
@@ -15,6 +15,10 @@ _WARNINGS = ("landing_failed",)
 
 
 def show_result(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, ...] = _WARNINGS) -> ww.TaskView:
+    """Print the task's status and the commands to run next, and return the task.
+
+    ``warn`` lists the codes of the review flags to print as warnings.
+    """
     task = engine.task(task_id)
     if as_json:
         print_json(task)
@@ -23,25 +27,25 @@ def show_result(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[s
     if task.blocked_reason:
         indented(task.blocked_reason)
     if task.confirmation:
-        indented(f"It waits for your confirmation. {confirmation_text(task)}")
+        indented(f"The task is waiting for your confirmation. {confirmation_text(task)}")
     show_settings_question(task)
     for flag in (flag for flag in task.flags if flag.code in warn):
         echo(styled("warning: ", "yellow"), flag.detail)
-    steps = list(next_commands_for(task, engine.inbox(task_id=task.id)))
+    commands = list(next_commands_for(task, engine.inbox(task_id=task.id)))
     if engine.needs_runner(task.id):
-        echo("Work is due, and no runner is alive.")
-        steps.append(f"worksworn work {task.id} --until-idle")
-    show_next_commands(*steps)
+        echo("This task has work to do, but no runner is active.")
+        commands.append(f"worksworn work {task.id} --until-idle")
+    show_next_commands(*commands)
     return task
 
 
 def ask_confirmation(engine: ww.Engine, task_id: str, yes: bool) -> bool:
-    """True if there was a question, and the person said yes to it."""
+    """Ask the user for the task's pending confirmation, if it has one. Return True if the user gave it."""
     task = engine.task(task_id)
     if question := task.confirmation:
         asked = f"{confirmation_text(task)}\nGo ahead?"
     elif question := task.settings_question:
-        asked = f"{settings_text(question)}\nLoad them? If not, agents work without them."
+        asked = f"{settings_text(question)}\nLoad them? If you decline, agents will work without them."
     if question is None or not confirmed(asked, yes):
         return False
     send(engine, ww.ConfirmPermission(task.id, question.id))

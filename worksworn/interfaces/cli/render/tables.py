@@ -1,4 +1,4 @@
-"""The board, the inbox and the statistics, for people."""
+"""Prints the board, the inbox and the statistics."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from worksworn.interfaces.cli.render.console import (
     echo,
     grid,
     heading,
+    inbox_kind,
     indented,
     show_next_commands,
     status_text,
@@ -20,7 +21,7 @@ from worksworn.interfaces.sanitize import one_line
 
 def show_board(view: ww.Board, *, filtered: bool) -> None:
     if not any(column.total for column in view.columns):
-        echo("No task matches." if filtered else "There are no tasks yet.")
+        echo("No tasks match." if filtered else "There are no tasks yet.")
         show_next_commands('worksworn run "what to do"')
         return
     for column in view.columns:
@@ -43,10 +44,10 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
 
 def show_inbox(items: Sequence[ww.InboxItem]) -> None:
     if not items:
-        echo("Nothing waits for you.")
+        echo("Nothing is waiting for you.")
     for item in items:
-        echo("\n", status_text(item.kind), "  ", styled(item.task_id or item.id, "dim"))
-        # A question is never cut: the person must be able to read all that they allow.
+        echo("\n", inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"))
+        # Never truncate a request or a confirmation: the user must be able to read everything that they allow.
         indented(item.summary if item.kind in ("approval", "confirmation") else one_line(item.summary, 500))
         echo("  ", styled(item.next, "cyan"))
 
@@ -54,13 +55,13 @@ def show_inbox(items: Sequence[ww.InboxItem]) -> None:
 def show_stats(view: ww.Stats) -> None:
     usage = view.usage
     rows = [
-        ("Done", f"{view.done} in all, {view.done_30_days} in 30 days, {view.done_7_days} in 7 days"),
+        ("Done", f"{view.done} in total, {view.done_30_days} in the last 30 days, {view.done_7_days} in the last 7"),
         ("In progress", view.in_progress),
         ("Approved in round 1", "-" if view.first_pass_rate is None else f"{view.first_pass_rate:.0%}"),
-        ("Mean rounds", "-" if view.mean_rounds is None else f"{view.mean_rounds:.2f}"),
-        ("Plans taken unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
-        ("Ever rejected", view.ever_rejected),
-        ("Sessions", f"{usage.sessions}, for {usage.agent_time_s:.0f} s"),
+        ("Mean rounds per task", "-" if view.mean_rounds is None else f"{view.mean_rounds:.2f}"),
+        ("Plans started unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
+        ("Rejected at least once", view.ever_rejected),
+        ("Agent sessions", f"{usage.sessions}, lasting {usage.agent_time_s:.0f} s in total"),
         ("Reported by agents", f"{usage.tokens:,} tokens, cost {usage.cost:.2f}"),
     ]
     console.print(grid(rows))

@@ -1,4 +1,4 @@
-"""A task on one screen. What the engine saw stands apart from what agents claim."""
+"""Prints a task on one screen, keeping what the engine observed separate from what agents claim."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,7 +23,7 @@ from worksworn.projections.tasks import CheckView
 OUTPUT_LINES = 15
 
 
-def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool = True) -> None:
+def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bool = True) -> None:
     show_headline(task)
     if task.description.strip() != task.title:
         indented(task.description.strip())
@@ -32,13 +32,13 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
         indented(task.blocked_reason)
     show_wait(task)
     if task.confirmation:
-        heading("Waits for your confirmation")
+        heading("Waiting for your confirmation")
         indented(confirmation_text(task))
     show_settings_question(task)
     _show_acceptance(task)
     show_checks(task.checks)
     if task.flags:
-        heading("Look twice")
+        heading("Warnings")
         indented(grid((styled(flag.code, "yellow"), flag.detail) for flag in task.flags))
     _show_evidence(task)
     if task.subtasks:
@@ -47,7 +47,7 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
     if task.comments:
         heading("Your comments")
         indented("\n".join(task.comments))
-    if steps:
+    if with_next:
         show_next_commands(*next_commands_for(task, inbox))
 
 
@@ -64,23 +64,27 @@ def show_headline(task: ww.TaskView) -> None:
 
 
 def show_wait(task: ww.TaskView) -> None:
-    """A long wait is a block, which says all this itself."""
+    """Print the task's wait for its provider, unless the task is blocked: a block's reason already covers it."""
     if task.wait and not task.blocked_reason:
         until = format_time(task.wait.until, date=True)
-        heading(f"Waits for {one_line(task.wait.agent or 'its agent')} until {until}", "a usage limit or an outage")
+        heading(
+            f"Waiting for {one_line(task.wait.agent or 'its agent')} until {until}",
+            "because of a usage limit or an outage",
+        )
         if task.sessions and task.sessions[-1].ending in ("usage_limit", "outage"):
             indented(task.sessions[-1].detail)
-        indented(f"To try now: worksworn retry {task.id}\nTo move it: worksworn edit {task.id} --agent NAME")
+        indented(f"To try now: worksworn retry {task.id}\nTo switch agents: worksworn edit {task.id} --agent NAME")
 
 
 def confirmation_text(task: ww.TaskView) -> str:
+    """Describe what the user allows by confirming the task."""
     assert task.confirmation is not None
     pins = task.confirmation.pins
     where = f"worktrees of {pins.workspace}" if task.base_commit else pins.workspace
-    may = "write files and run commands" if pins.permission == "workspace-write" else "read"
+    may = "write files and run commands" if pins.permission == "workspace-write" else "read files"
     lines = [f"Agents may {may} in {where}."]
     if pins.approval_policy == "allow":
-        lines.append("Whatever they ask permission for is allowed without asking you.")
+        lines.append("All their permission requests will be allowed without asking you.")
     if task.confirmation.commands:
         lines += ["These commands from worksworn.toml will run:", *(f"  {c}" for c in task.confirmation.commands)]
     if task.confirmation.agent_settings:
@@ -104,13 +108,17 @@ def _show_acceptance(task: ww.TaskView) -> None:
         return
     verdicts = {verdict.acceptance_id: verdict for verdict in task.evidence.self_check} if task.evidence else {}
     origin = {"human": "", "ai-drafted": "drafted by the planner", "ai-refined": "refined by the planner"}
-    notes = origin[task.contract.acceptance_origin], "verdicts are the final check agent's" if verdicts else ""
+    notes = origin[task.contract.acceptance_origin], "verdicts by the final check agent" if verdicts else ""
     heading("Acceptance", "; ".join(filter(None, notes)))
     rows, reworded = [], any(flag.code == "reworded" for flag in task.flags)
     for item in task.contract.acceptance:
         verdict, text = verdicts.get(item.id), styled(item.text if reworded else item.original or item.text)
         if item.original:
-            other = f"you wrote: {item.original}" if reworded else f"the planner's wording, not judged: {item.text}"
+            other = (
+                f"you wrote: {item.original}"
+                if reworded
+                else f"the planner's wording, which is not used for the verdict: {item.text}"
+            )
             text.append_text(styled(f"\n{other}", "dim"))
         if verdict and verdict.note:
             text.append_text(styled(f"\n{verdict.note}", "dim"))
@@ -124,7 +132,7 @@ def show_checks(checks: Sequence[CheckView]) -> None:
     commit = checks[0].commit
     heading("Checks", "run by the engine" + (f" on {commit[:12]}" if commit else ""))
     for check in checks:
-        how = "passed before on the same files" if check.reused else f"{check.duration_s:.1f} s"
+        how = "reused from an earlier run on the same files" if check.reused else f"{check.duration_s:.1f} s"
         echo(
             "  ",
             status_text("flaky" if check.flaky else check.outcome),
@@ -138,7 +146,7 @@ def show_checks(checks: Sequence[CheckView]) -> None:
 def _show_evidence(task: ww.TaskView) -> None:
     if task.evidence is None:
         return
-    heading("The final check says", "an agent's claims")
+    heading("Final check report", "written by an agent, not verified by the engine")
     indented(task.evidence.changes_summary.strip())
     rows = [_verification_row(record) for record in task.evidence.verification]
     rows += [(styled("artifact"), styled(one_line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
@@ -157,7 +165,7 @@ def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
     word = subtask.delivery or ("merging" if status == "review" else status)
     notes = [f"round {subtask.round}"] * (subtask.round > 1) + [f"attempt {subtask.attempt}"] * (subtask.attempt > 1)
     if subtask.waiting_for:
-        notes.append(f"waits for {subtask.waiting_for}")
+        notes.append(f"waiting for {subtask.waiting_for}")
     if subtask.blocked_reason:
         notes.append(subtask.blocked_reason)
     if subtask.rescue_ref:
@@ -167,6 +175,7 @@ def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
 
 
 def next_commands_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
+    """Yield the commands that answer the task's inbox items. A review gets diff, approve and reject."""
     for item in inbox:
         if item.kind != "review":
             yield item.next
