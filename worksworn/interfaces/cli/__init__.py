@@ -37,9 +37,7 @@ def main() -> None:
     except WorkswornError as error:
         code = fail(arguments, error.code, error.message, NEEDS_USER if error.code == "unconfirmed" else FAILED)
     except KeyboardInterrupt:
-        code = fail(
-            arguments, "interrupted", "Interrupted. No work is lost. Run `worksworn work` to continue.", INTERRUPTED
-        )
+        code = fail(arguments, "interrupted", "No work is lost. Run `worksworn work` to continue.", INTERRUPTED)
     except BrokenPipeError:
         # The reader, such as `head`, closed the pipe. Redirect the output, or Python's flush at exit would fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -24,11 +24,7 @@ def _reader() -> ViewQueries:
 
 @command
 @option(
-    "--limit",
-    metavar="N",
-    type=COUNT,
-    default=50,
-    help="Show only the latest N tasks in each column. Default: 50.",
+    "--limit", metavar="N", type=COUNT, default=50, help="Show only the latest N tasks in each column. Default: 50."
 )
 @option(
     "--search", metavar="TEXT", default="", help="Only tasks with this text in their title, description or subtasks."

@@ -31,12 +31,7 @@ def show_job_result(job: ww.JobView, as_json: bool, *, expect_landing: bool) -> 
 def show_job(job: ww.JobView) -> None:
     landed = f" as {job.integrated_commit[:12]}" if job.integrated_commit else ""
     behind = f", behind {pluralize(job.queued_ahead, 'job')}" if job.queued_ahead else ""
-    echo(
-        styled(job.job_id, "dim"),
-        "  ",
-        status_text(job.state),
-        f"  into {job.integration_branch}{landed}{behind}",
-    )
+    echo(styled(job.job_id, "dim"), "  ", status_text(job.state), f"  into {job.integration_branch}{landed}{behind}")
     if job.error:
         indented(job.error.message.partition("\n")[0] if job.checks else job.error.message)
     show_checks(job.checks)

@@ -30,6 +30,7 @@ _FIXED_MESSAGES = {
     "approval.allowed": ("", "permission request allowed"),
     "approval.denied": ("", "permission request denied"),
 }
+_RESUMES_LATER = "The work will resume later, without using up an attempt."
 
 
 class Progress:
@@ -143,16 +144,13 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
         case "session.progress":
             return "dim", data["note"]
         case "session.ended" if data["ending"] == "usage_limit":
-            return "yellow", "the agent hit its usage limit. The work will resume later, without using up an attempt"
+            return "yellow", f"the agent hit its usage limit. {_RESUMES_LATER}"
         case "session.ended" if data["ending"] == "outage":
-            return (
-                "yellow",
-                f"the provider failed. The work will resume later, without using up an attempt. {data['detail']}",
-            )
+            return "yellow", f"the provider failed. {_RESUMES_LATER} {data['detail']}"
         case "session.ended" if data["ending"] == "refusal":
             return "red", "the model refused to do the work"
         case "work.ended" if data["ending"] == "lost":
-            return "yellow", f"taking over interrupted work:  {data['detail']}"
+            return "yellow", f"taking over interrupted work: {data['detail']}"
         case "task.plan_set":
             return "", f"planned as {pluralize(len(data['subtasks']), 'subtask')}"
         case "task.base_checked" | "task.checked" if data["results"]:
@@ -162,7 +160,7 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
                 return "yellow", f"checks failed on {what}: {', '.join(failing)}"
             return "", f"checks passed on {what}"
         case "task.goals_set" if data["goals"]:
-            return "", f"checks that the task must make pass: {', '.join(data['goals'])}"
+            return "", f"failing checks that the task must fix: {', '.join(data['goals'])}"
         case "task.plan_missed" | "task.evidence_missed":
             return "yellow", data["reason"]
         case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":
