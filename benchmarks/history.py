@@ -1,6 +1,6 @@
-"""The work that fills a log: a task of 101 events, from its contract through a plan of five subtasks to approval.
+"""The workload that fills a log: a task of 101 events, from creation through five subtasks to approval.
 
-It runs without git, and its sessions are claimed by name, so that nothing but the commands is paid for.
+It uses no git and no agents, and claims its sessions directly, so that only the commands take time.
 """
 
 from collections.abc import Callable
@@ -14,10 +14,12 @@ _DESCRIPTION = "Export the orders of one month as CSV, with a row for each order
 _PLAN = ww.Plan(
     tuple(ww.Step(f"Part {part}", _DESCRIPTION, (ww.Criterion(f"Part {part} has a test"),)) for part in range(5))
 )
-_SEEN = (ww.Verification("pytest -q", "." * 72 + "\n72 passed in 1.31s", True),)
+_VERIFICATIONS = (ww.Verification("pytest -q", "." * 72 + "\n72 passed in 1.31s", True),)
 
 
-def work_through(engine: ww.Engine, workspace: Path, number: int, send: Callable[[ww.Command], str]) -> str:
+def complete_task(engine: ww.Engine, workspace: Path, number: int, send: Callable[[ww.Command], str]) -> str:
+    """Take one new task to approval, sending every command through ``send``. Return the task's id."""
+
     def session(role: WorkKind, subject: str, notes: int, result: Callable[[ww.Ticket], ww.Command]) -> None:
         work = Work(role, subject)
         ticket = ww.Ticket(work, int(send(ClaimWork(work, Owner("benchmark")))))
@@ -27,7 +29,9 @@ def work_through(engine: ww.Engine, workspace: Path, number: int, send: Callable
         send(ww.EndWork(ticket))
 
     def evidence(item: str) -> Callable[[ww.Ticket], ww.Command]:
-        return lambda ticket: ww.SubmitEvidence(ticket, ww.Evidence("Added it.", _SEEN, (ww.Verdict(item, "pass"),)))
+        return lambda ticket: ww.SubmitEvidence(
+            ticket, ww.Evidence("Added it.", _VERIFICATIONS, (ww.Verdict(item, "pass"),))
+        )
 
     task = send(
         ww.CreateTask(

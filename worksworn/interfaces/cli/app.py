@@ -1,4 +1,4 @@
-"""The table of commands. Only the module of the one that is typed gets loaded."""
+"""The top-level ``worksworn`` command and its table of subcommands, which are imported on demand."""
 
 import io
 import sys
@@ -8,60 +8,95 @@ import click
 
 from worksworn.interfaces.cli import USAGE, fail
 
+# Each section of `worksworn --help`, with its commands and the module in commands/ that defines each one.
 _SECTIONS = {
-    "Start": "demo.demo maintenance.init maintenance.doctor",
-    "Run": "add_run.add add_run.run work.work serve.serve edit_start.start edit_start.edit",
-    "Delegate": "chat_mcp.chat chat_mcp.mcp",
-    "Look": "board_inbox_stats.board show.show board_inbox_stats.inbox show.diff "
-    "show.log show.transcript board_inbox_stats.stats",
-    "Decide": "decisions.approve decisions.reject decisions.land decisions.retry decisions.recheck decisions.waive "
-    "decisions.cancel decisions.archive decisions.allow decisions.deny",
-    "Without a task": "worktree_queue.worktree worktree_queue.queue",
-    "Maintain": "maintenance.verify maintenance.rebuild "
-    "export_import.export export_import.import_ gate_tool.gate gate_tool.tool",
+    "Get started": {"demo": "demo", "init": "init_doctor", "doctor": "init_doctor"},
+    "Create and run tasks": {
+        "add": "add_run",
+        "run": "add_run",
+        "work": "work",
+        "serve": "serve",
+        "start": "edit_start",
+        "edit": "edit_start",
+    },
+    "Delegate from a conversation": {"chat": "chat_mcp", "mcp": "chat_mcp"},
+    "Inspect": {
+        "board": "board_inbox_stats",
+        "show": "show_diff",
+        "inbox": "board_inbox_stats",
+        "diff": "show_diff",
+        "log": "log_transcript",
+        "transcript": "log_transcript",
+        "stats": "board_inbox_stats",
+    },
+    "Review and respond": {
+        "approve": "approve_reject_land",
+        "reject": "approve_reject_land",
+        "land": "approve_reject_land",
+        "retry": "retry_recheck_waive",
+        "recheck": "retry_recheck_waive",
+        "waive": "retry_recheck_waive",
+        "cancel": "cancel_archive",
+        "archive": "cancel_archive",
+        "allow": "allow_deny",
+        "deny": "allow_deny",
+    },
+    "Worktrees and merges": {"worktree": "worktree", "queue": "queue"},
+    "Maintain the log": {
+        "verify": "verify_rebuild",
+        "rebuild": "verify_rebuild",
+        "export": "export_import",
+        "import": "export_import",
+    },
+    "For agents and hooks": {"gate": "gate_tool", "tool": "gate_tool"},
 }
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
-def _places(section: str) -> dict[str, str]:
-    return {place.partition(".")[2].rstrip("_"): place for place in section.split()}
+class _LazyGroup(click.Group):
+    """A group that imports a command's module on first use, and lists its commands in sections."""
 
-
-_PLACES = _places(" ".join(_SECTIONS.values()))
-
-
-class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_PLACES)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        # With all of them loaded, click can suggest the one that was meant.
-        for name in [cmd_name] if cmd_name in _PLACES else _PLACES:
-            module, _, function = _PLACES[name].partition(".")
-            self.add_command(getattr(import_module(f"{__package__}.commands.{module}"), function), name)
+        # For an unknown name, load every command so that click can suggest the closest one.
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
+            module = import_module(f"{__package__}.commands.{_MODULES[name]}")
+            self.add_command(getattr(module, "import_" if name == "import" else name), name)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _SECTIONS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in _places(section))
+            commands = ((name, self.get_command(ctx, name)) for name in section)
             with formatter.section(title):
                 formatter.write_dl([(f"{name:<10}", cmd.get_short_help_str(200)) for name, cmd in commands if cmd])
 
 
-@click.group(cls=_Commands, invoke_without_command=True, context_settings={"max_content_width": 120})
-@click.version_option(package_name="worksworn", message="%(package)s %(version)s", help="Show the version.")
+@click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"max_content_width": 120})
+@click.version_option(package_name="worksworn", message="%(package)s %(version)s", help="Show the version and exit.")
 @click.pass_context
 def app(context: click.Context) -> None:
-    """Run work done by coding agents, from a contract to your approval. Try `worksworn demo`."""
+    """Run tasks with coding agents, check their work, and merge what you approve.
+
+    New here? Run `worksworn demo`, which needs no API key. Run `worksworn COMMAND --help` for a command's options.
+
+    State and your config.toml are kept in $WORKSWORN_HOME (default on Linux: ~/.local/share/worksworn). Wherever a
+    command takes an id, a unique prefix is enough.
+
+    Exit codes: 0 success, 1 refused or failed, 2 wrong usage, 3 stopped and needs you, 130 interrupted.
+    """
     if context.invoked_subcommand is None:
         print(context.get_help())
 
 
 def run(arguments: list[str]) -> int:
+    """Parse the arguments, run the command, and return its exit code."""
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        # Not `app.main`, which would turn a reader that has seen enough into a failure.
+        # `app.main` would exit with 1 on a broken pipe, as in `worksworn log | head`.
         with app.make_context("worksworn", list(arguments)) as context:
             app.invoke(context)
     except click.exceptions.Exit as end:
@@ -69,7 +104,7 @@ def run(arguments: list[str]) -> int:
     except click.Abort:
         raise KeyboardInterrupt from None
     except click.exceptions.NoArgsIsHelpError as error:
-        return fail(arguments, "usage", f"a command is missing.\n{error.message}", USAGE)
+        return fail(arguments, "usage", f"A subcommand is missing.\n{error.message}", USAGE)
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "worksworn"
         return fail(arguments, "usage", f"{error.format_message()} See `{where} --help`.", USAGE)

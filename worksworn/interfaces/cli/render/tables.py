@@ -1,18 +1,28 @@
-"""The board, the inbox and the statistics, for people."""
+"""Prints the board, the inbox and the statistics."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 import worksworn as ww
-from worksworn.interfaces.cli.render.console import console, grid, heading, indented, next_steps, say, state, styled
-from worksworn.interfaces.sanitize import line
+from worksworn.interfaces.cli.render.console import (
+    console,
+    echo,
+    grid,
+    heading,
+    inbox_kind,
+    indented,
+    show_next_commands,
+    status_text,
+    styled,
+)
+from worksworn.interfaces.sanitize import one_line
 
 
 def show_board(view: ww.Board, *, filtered: bool) -> None:
     if not any(column.total for column in view.columns):
-        say("No task matches." if filtered else "There are no tasks yet.")
-        next_steps('worksworn run "what to do"')
+        echo("No tasks match." if filtered else "There are no tasks yet.")
+        show_next_commands('worksworn run "what to do"')
         return
     for column in view.columns:
         more = f", the latest {len(column.cards)} shown" if column.total > len(column.cards) else ""
@@ -20,11 +30,11 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
         rows = [
             (
                 styled(card.id, "dim"),
-                state(card.status),
+                status_text(card.status),
                 f"{card.delivered}/{card.subtasks}",
-                styled(f"{'↳ ' * bool(card.depth)}{line(card.title)}")
+                styled(f"{'↳ ' * bool(card.depth)}{one_line(card.title)}")
                 + styled(f"  round {card.round}" * (card.round > 1), "dim")
-                + styled(f"  {line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
+                + styled(f"  {one_line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
             )
             for card in column.cards
         ]
@@ -34,24 +44,24 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
 
 def show_inbox(items: Sequence[ww.InboxItem]) -> None:
     if not items:
-        say("Nothing waits for you.")
+        echo("Nothing is waiting for you.")
     for item in items:
-        say("\n", state(item.kind), "  ", styled(item.task_id or item.id, "dim"))
-        # A question is never cut: the person must be able to read all that they allow.
-        indented(item.summary if item.kind in ("approval", "confirmation") else line(item.summary, 500))
-        say("  ", styled(item.next, "cyan"))
+        echo("\n", inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"))
+        # Never truncate a request or a confirmation: the user must be able to read everything that they allow.
+        indented(item.summary if item.kind in ("approval", "confirmation") else one_line(item.summary, 500))
+        echo("  ", styled(item.next, "cyan"))
 
 
 def show_stats(view: ww.Stats) -> None:
     usage = view.usage
     rows = [
-        ("Done", f"{view.done} in all, {view.done_30_days} in 30 days, {view.done_7_days} in 7 days"),
+        ("Done", f"{view.done} in total, {view.done_30_days} in the last 30 days, {view.done_7_days} in the last 7"),
         ("In progress", view.in_progress),
         ("Approved in round 1", "-" if view.first_pass_rate is None else f"{view.first_pass_rate:.0%}"),
-        ("Mean rounds", "-" if view.mean_rounds is None else f"{view.mean_rounds:.2f}"),
-        ("Plans taken unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
-        ("Ever rejected", view.ever_rejected),
-        ("Sessions", f"{usage.sessions}, for {usage.agent_time_s:.0f} s"),
+        ("Mean rounds per task", "-" if view.mean_rounds is None else f"{view.mean_rounds:.2f}"),
+        ("Plans started unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
+        ("Rejected at least once", view.ever_rejected),
+        ("Agent sessions", f"{usage.sessions}, lasting {usage.agent_time_s:.0f} s in total"),
         ("Reported by agents", f"{usage.tokens:,} tokens, cost {usage.cost:.2f}"),
     ]
     console.print(grid(rows))

@@ -1,4 +1,4 @@
-"""A task on one screen. What the engine saw stands apart from what agents claim."""
+"""Prints a task on one screen, keeping what the engine observed separate from what agents claim."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,23 +7,23 @@ from rich.text import Text
 import worksworn as ww
 from worksworn.domain.confirmation import Question
 from worksworn.interfaces.cli.render.console import (
-    clock,
-    counted,
+    echo,
+    format_time,
     grid,
     heading,
     indented,
-    next_steps,
-    say,
-    state,
+    pluralize,
+    show_next_commands,
+    status_text,
     styled,
 )
-from worksworn.interfaces.sanitize import line
+from worksworn.interfaces.sanitize import one_line
 from worksworn.projections.tasks import CheckView
 
 OUTPUT_LINES = 15
 
 
-def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool = True) -> None:
+def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bool = True) -> None:
     show_headline(task)
     if task.description.strip() != task.title:
         indented(task.description.strip())
@@ -32,55 +32,59 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, steps: bool =
         indented(task.blocked_reason)
     show_wait(task)
     if task.confirmation:
-        heading("Waits for your confirmation")
+        heading("Waiting for your confirmation")
         indented(confirmation_text(task))
     show_settings_question(task)
-    _acceptance(task)
+    _show_acceptance(task)
     show_checks(task.checks)
     if task.flags:
-        heading("Look twice")
+        heading("Warnings")
         indented(grid((styled(flag.code, "yellow"), flag.detail) for flag in task.flags))
-    _claims(task)
+    _show_evidence(task)
     if task.subtasks:
         heading("Subtasks")
         indented(grid(map(subtask_row, task.subtasks), fixed=2))
     if task.comments:
         heading("Your comments")
         indented("\n".join(task.comments))
-    if steps:
-        next_steps(*next_for(task, inbox))
+    if with_next:
+        show_next_commands(*next_commands_for(task, inbox))
 
 
 def show_headline(task: ww.TaskView) -> None:
-    say(styled(task.id, "dim"), "  ", styled(line(task.title), "bold"), "  ", state(task.status))
+    echo(styled(task.id, "dim"), "  ", styled(one_line(task.title), "bold"), "  ", status_text(task.status))
     facts = [f"round {task.round}" + (f" of {task.max_rounds}" if task.max_rounds else "")]
     if task.commit:
         facts.append(f"commit {task.commit[:12]} on {task.integration_branch}")
     if stat := task.stat:
-        facts.append(f"{counted(stat.files, 'file')}, +{stat.insertions} -{stat.deletions}")
+        facts.append(f"{pluralize(stat.files, 'file')}, +{stat.insertions} -{stat.deletions}")
     if task.landed_commit:
         facts.append(f"landed as {task.landed_commit[:12]}")
-    say(styled(" | ".join(facts), "dim"))
+    echo(styled(" | ".join(facts), "dim"))
 
 
 def show_wait(task: ww.TaskView) -> None:
-    """A long wait is a block, which says all this itself."""
+    """Print the task's wait for its provider, unless the task is blocked: a block's reason already covers it."""
     if task.wait and not task.blocked_reason:
-        until = clock(task.wait.until, date=True)
-        heading(f"Waits for {line(task.wait.agent or 'its agent')} until {until}", "a usage limit or an outage")
+        until = format_time(task.wait.until, date=True)
+        heading(
+            f"Waiting for {one_line(task.wait.agent or 'its agent')} until {until}",
+            "because of a usage limit or an outage",
+        )
         if task.sessions and task.sessions[-1].ending in ("usage_limit", "outage"):
             indented(task.sessions[-1].detail)
-        indented(f"To try now: worksworn retry {task.id}\nTo move it: worksworn edit {task.id} --agent NAME")
+        indented(f"To try now: worksworn retry {task.id}\nTo switch agents: worksworn edit {task.id} --agent NAME")
 
 
 def confirmation_text(task: ww.TaskView) -> str:
+    """Describe what the user allows by confirming the task."""
     assert task.confirmation is not None
     pins = task.confirmation.pins
     where = f"worktrees of {pins.workspace}" if task.base_commit else pins.workspace
-    may = "write files and run commands" if pins.permission == "workspace-write" else "read"
+    may = "write files and run commands" if pins.permission == "workspace-write" else "read files"
     lines = [f"Agents may {may} in {where}."]
     if pins.approval_policy == "allow":
-        lines.append("Whatever they ask permission for is allowed without asking you.")
+        lines.append("All their permission requests will be allowed without asking you.")
     if task.confirmation.commands:
         lines += ["These commands from worksworn.toml will run:", *(f"  {c}" for c in task.confirmation.commands)]
     if task.confirmation.agent_settings:
@@ -99,22 +103,26 @@ def show_settings_question(task: ww.TaskView) -> None:
         indented(f"{settings_text(task.settings_question)}\nTo confirm: worksworn start {task.id} --yes")
 
 
-def _acceptance(task: ww.TaskView) -> None:
+def _show_acceptance(task: ww.TaskView) -> None:
     if not task.contract.acceptance:
         return
     verdicts = {verdict.acceptance_id: verdict for verdict in task.evidence.self_check} if task.evidence else {}
     origin = {"human": "", "ai-drafted": "drafted by the planner", "ai-refined": "refined by the planner"}
-    asides = origin[task.contract.acceptance_origin], "verdicts are the final check agent's" if verdicts else ""
-    heading("Acceptance", "; ".join(filter(None, asides)))
+    notes = origin[task.contract.acceptance_origin], "verdicts by the final check agent" if verdicts else ""
+    heading("Acceptance", "; ".join(filter(None, notes)))
     rows, reworded = [], any(flag.code == "reworded" for flag in task.flags)
     for item in task.contract.acceptance:
         verdict, text = verdicts.get(item.id), styled(item.text if reworded else item.original or item.text)
         if item.original:
-            other = f"you wrote: {item.original}" if reworded else f"the planner's wording, not judged: {item.text}"
+            other = (
+                f"you wrote: {item.original}"
+                if reworded
+                else f"the planner's wording, which is not used for the verdict: {item.text}"
+            )
             text.append_text(styled(f"\n{other}", "dim"))
         if verdict and verdict.note:
             text.append_text(styled(f"\n{verdict.note}", "dim"))
-        rows.append((styled(item.id, "dim"), state(verdict.verdict if verdict else "-"), text))
+        rows.append((styled(item.id, "dim"), status_text(verdict.verdict if verdict else "-"), text))
     indented(grid(rows, fixed=2))
 
 
@@ -124,27 +132,32 @@ def show_checks(checks: Sequence[CheckView]) -> None:
     commit = checks[0].commit
     heading("Checks", "run by the engine" + (f" on {commit[:12]}" if commit else ""))
     for check in checks:
-        how = "passed before on the same files" if check.reused else f"{check.duration_s:.1f} s"
-        say("  ", state("flaky" if check.flaky else check.outcome), f"  {line(check.name)}  ", styled(how, "dim"))
+        how = "reused from an earlier run on the same files" if check.reused else f"{check.duration_s:.1f} s"
+        echo(
+            "  ",
+            status_text("flaky" if check.flaky else check.outcome),
+            f"  {one_line(check.name)}  ",
+            styled(how, "dim"),
+        )
         if not check.passed:
             indented(styled("\n".join(check.output.rstrip().splitlines()[-OUTPUT_LINES:]), "dim"), 4)
 
 
-def _claims(task: ww.TaskView) -> None:
+def _show_evidence(task: ww.TaskView) -> None:
     if task.evidence is None:
         return
-    heading("The final check says", "an agent's claims")
+    heading("Final check report", "written by an agent, not verified by the engine")
     indented(task.evidence.changes_summary.strip())
     rows = [_verification_row(record) for record in task.evidence.verification]
-    rows += [(styled("artifact"), styled(line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
+    rows += [(styled("artifact"), styled(one_line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
     indented(grid(rows))
 
 
 def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
-    text = styled(line(record.label))
+    text = styled(one_line(record.label))
     if not record.passed:
         text.append_text(styled(f"\n{record.output.strip()}".rstrip()))
-    return state("passed" if record.passed else "failed"), text
+    return status_text("passed" if record.passed else "failed"), text
 
 
 def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
@@ -152,16 +165,17 @@ def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
     word = subtask.delivery or ("merging" if status == "review" else status)
     notes = [f"round {subtask.round}"] * (subtask.round > 1) + [f"attempt {subtask.attempt}"] * (subtask.attempt > 1)
     if subtask.waiting_for:
-        notes.append(f"waits for {subtask.waiting_for}")
+        notes.append(f"waiting for {subtask.waiting_for}")
     if subtask.blocked_reason:
         notes.append(subtask.blocked_reason)
     if subtask.rescue_ref:
         notes.append(f"saved as {subtask.rescue_ref}")
-    title = styled(line(subtask.title)).append_text(styled(f"  {line(', '.join(notes))}".rstrip(), "dim"))
-    return styled(subtask.id, "dim"), state(word), title
+    title = styled(one_line(subtask.title)).append_text(styled(f"  {one_line(', '.join(notes))}".rstrip(), "dim"))
+    return styled(subtask.id, "dim"), status_text(word), title
 
 
-def next_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
+def next_commands_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
+    """Yield the commands that answer the task's inbox items. A review gets diff, approve and reject."""
     for item in inbox:
         if item.kind != "review":
             yield item.next

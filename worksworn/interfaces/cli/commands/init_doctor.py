@@ -1,0 +1,116 @@
+"""The ``init`` and ``doctor`` commands."""
+
+import json
+import signal
+from pathlib import Path
+
+from click import command, option
+from click.exceptions import Exit
+
+import worksworn as ww
+from worksworn.doctor import Finding, attempt, diagnose, place_of_log
+from worksworn.interfaces.cli import FAILED
+from worksworn.interfaces.cli.context import print_json
+from worksworn.interfaces.cli.home import home
+from worksworn.interfaces.cli.options import json_flag
+from worksworn.interfaces.cli.render.console import console, echo, grid, show_next_commands, status_text
+
+# A file that identifies a kind of project, with its test command and its setup command. The first match wins.
+_PROJECT_GUESSES = (
+    ("pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile"),
+    ("yarn.lock", "yarn test", "yarn install --frozen-lockfile"),
+    ("package-lock.json", "npm test", "npm ci"),
+    ("package.json", "npm test", "npm install --no-package-lock"),
+    ("Cargo.toml", "cargo test", None),
+    ("go.mod", "go test ./...", None),
+    ("pyproject.toml", "pytest -q", None),
+    ("setup.py", "pytest -q", None),
+    ("Makefile", "make test", None),
+)
+
+_TEMPLATE = """\
+# Commit this file: worksworn reads it from the commit that a task starts from.
+# None of these commands runs until you have confirmed them.
+
+# Git-ignored files to copy into each worktree. They are never committed.
+# copy = [".env"]
+
+# Commands that prepare each worktree.
+{setup}
+
+# Nothing is merged unless these pass. A check with when = "final" runs only before review and landing.
+[checks]
+{tests}
+# browser = {{ run = "npm run e2e", timeout_s = 1800, when = "final" }}
+"""
+
+
+@command
+@json_flag
+def init(as_json: bool) -> None:
+    """Create a starter worksworn.toml at the root of this repository.
+
+    The file lists the setup commands and checks for the repository. They are guessed from files such as package.json or
+    pyproject.toml, so review the file and then commit it. An existing file is never overwritten.
+    """
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    tests, setup = next((guess[1:] for guess in _PROJECT_GUESSES if (root / guess[0]).exists()), (None, None))
+    text = _TEMPLATE.format(
+        setup=f"setup = {json.dumps([setup])}" if setup else '# setup = ["npm ci"]',
+        tests=f"tests = {json.dumps(tests)}" if tests else '# tests = "make test"',
+    )
+    path = root / "worksworn.toml"
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError as error:
+        raise ww.Refused("already_exists", f"Cannot create {path}: it already exists. Edit it instead.") from error
+    except OSError as error:
+        raise ww.Fault("write_failed", f"Cannot write {path}: {error.strerror}.") from error
+    if as_json:
+        return print_json({"path": str(path), "checks": {"tests": tests} if tests else {}})
+    echo(f"Wrote {path}. " + (f"Guessed your test command: {tests}" if tests else "Add your test command to it."))
+    return show_next_commands("git add worksworn.toml && git commit -m 'Add worksworn checks'", "worksworn doctor")
+
+
+@command
+@option("--agent", metavar="NAME", help="Test only this agent. Default: every agent that config.toml chooses.")
+@json_flag
+def doctor(agent: str | None, as_json: bool) -> None:
+    """Check your setup and explain how to fix any problem.
+
+    This covers your configuration, the log, git, the sandbox, the current repository and your agents. Each chosen agent
+    is started and stopped after its protocol handshake, so no model is called and its login is not tested.
+
+    Exits with 1 if there is a problem.
+
+    \b
+    Example:
+      worksworn doctor --agent claude
+    """
+    # Treat these signals like Ctrl-C, so that any agent that was started is stopped.
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    folder = home()
+    try:
+        config, config_finding = (
+            ww.load_config(folder / "config.toml"),
+            Finding("configuration", "ok", f"{folder}/config.toml"),
+        )
+    except ww.Refused as refusal:
+        config, config_finding = ww.Config(), Finding("configuration", "problem", refusal.message)
+
+    def log() -> str:
+        with ww.open_engine(folder, config) as engine:
+            return f"{place_of_log(folder, config)}, at position {engine.position}"
+
+    findings = [config_finding, attempt("log", log), *diagnose(folder, config, Path.cwd(), agent)]
+    ok = all(finding.level != "problem" for finding in findings)
+    if as_json:
+        print_json({"ok": ok, "findings": findings})
+    else:
+        console.print(grid(((status_text(f.level), f.name, f.detail) for f in findings), fixed=2))
+    if not ok:
+        raise Exit(FAILED)

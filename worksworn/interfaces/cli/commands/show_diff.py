@@ -1,0 +1,61 @@
+"""The ``show`` and ``diff`` commands."""
+
+import sys
+
+from click import command, option
+
+from worksworn.interfaces.cli.context import open_home, print_json
+from worksworn.interfaces.cli.options import flag, json_flag, task_argument
+from worksworn.interfaces.cli.render.console import console, echo, styled
+from worksworn.interfaces.cli.render.task import show_task
+from worksworn.interfaces.sanitize import plain
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+
+@command
+@task_argument
+@option(
+    "--at",
+    metavar="POSITION",
+    type=int,
+    help="Show the task as it was at this position in `worksworn log`. Default: now.",
+)
+@json_flag
+def show(task: str, at: int | None, as_json: bool) -> None:
+    """Show a task's status, acceptance items, checks and subtasks.
+
+    TASK is a task id, or a unique prefix of one. This is the screen to read before you approve or reject a task. It
+    separates the checks that worksworn ran from what the agents claim, and ends with the commands that you can run
+    next.
+    """
+    with open_home() as engine:
+        view = engine.task(engine.find("task", task), at=at)
+        if as_json:
+            return print_json(view)
+        show_task(view, engine.inbox(task_id=view.id) if at is None else ())
+        if at is None and engine.needs_runner(view.id):
+            echo(f"\nThis task has work to do, but no runner is active. Run: worksworn work {view.id} --until-idle")
+    return None
+
+
+@command
+@task_argument
+@flag("--since-rejection", help="Show only what changed since you last rejected the task.")
+@json_flag
+def diff(task: str, since_rejection: bool, as_json: bool) -> None:
+    """Show a task's changes as a git diff.
+
+    TASK is a task id, or a unique prefix of one. The diff compares the commit that the task started from with what it
+    has merged so far.
+    """
+    with open_home() as engine:
+        task_id = engine.find("task", task)
+        patch = engine.diff(task_id, since_rejection=since_rejection)
+    if as_json:
+        print_json({"task_id": task_id, "diff": patch})
+    elif console.is_terminal:
+        for text in patch.removesuffix("\n").split("\n"):
+            echo(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
+    else:
+        sys.stdout.write(plain(patch))
