@@ -1,7 +1,7 @@
 """An event-sourced engine for work done by coding agents. Start with ``open_engine``.
 
-The names in ``worksworn.public`` load on first use, so that a short command such as
-``worksworn tool`` does not pay for the whole engine.
+The public names are imported on first use, so that a short command such as ``worksworn tool`` does not spend time
+loading the whole engine.
 """
 
 from importlib import import_module
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        # `from worksworn import ports` asks here first, and must not load the engine in mid-import.
+        # `from worksworn import ports` calls this first. Loading the engine then would be a circular import.
         if name[:1].isupper() or name in ("open_engine", "load_config", "__all__"):
             return getattr(import_module("worksworn.public"), name)
         raise AttributeError(f"module 'worksworn' has no attribute {name!r}")

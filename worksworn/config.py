@@ -1,4 +1,4 @@
-"""Configuration, as a value. An engine reads no file or variable to fill it."""
+"""The configuration, as an immutable value. An engine reads no file or environment variable to fill it in."""
 
 import os
 import re
@@ -30,7 +30,7 @@ CoordinatorTool = Literal[
 ]
 
 
-def _regular_expressions(_: object, key: "Attribute[tuple[str, ...]]", patterns: tuple[str, ...]) -> None:
+def _validate_patterns(_: object, key: "Attribute[tuple[str, ...]]", patterns: tuple[str, ...]) -> None:
     for pattern in patterns:
         try:
             re.compile(pattern)
@@ -40,100 +40,172 @@ def _regular_expressions(_: object, key: "Attribute[tuple[str, ...]]", patterns:
 
 @frozen(kw_only=True)
 class AgentConfig:
-    """An agent program. With a ``preset``, ``command`` only says where that program is."""
+    """An agent program: one of the presets, another program that speaks ACP, or a plain command."""
 
     kind: Literal["command", "acp"]
+    """``acp`` for a program that speaks the Agent Client Protocol, or ``command`` for any other program.
+
+    A ``command`` agent gets its prompt on standard input, and its exit ends the session.
+    """
     command: tuple[str, ...] = field(validator=min_len(1))
+    """The program and its arguments. With a preset, the program is enough: the preset adds its own arguments."""
     preset: str | None = None
+    """The preset to apply: ``claude``, ``codex``, ``gemini``, ``opencode`` or ``qwen``. The kind must be ``acp``.
+
+    An ``acp`` agent that has a preset's name uses that preset by default.
+    """
     model: str | None = None
+    """The model to use when neither the task nor the role names one. By default the program chooses."""
     env: Mapping[str, str] = field(factory=dict)
+    """Environment variables to add for the program."""
 
 
 @frozen(kw_only=True)
 class Schedule:
-    """A task that `worksworn serve` creates at each minute that ``cron`` names, on the clocks of ``timezone``."""
+    """A recurring task, which ``worksworn serve`` creates at each minute that matches ``cron``."""
 
     cron: str
+    """A cron expression with five fields: minute, hour, day, month and weekday."""
     timezone: str
+    """The time zone of ``cron``, such as ``UTC`` or ``Europe/Berlin``."""
     title: str
+    """The title of each task."""
     description: str | None = None
+    """What to do. Defaults to the title."""
     objective: str | None = None
+    """What the task should achieve. Defaults to the title."""
     acceptance: tuple[str, ...] = ()
+    """The acceptance items. If there are none, the planner drafts them."""
     workspace: str | None = None
+    """The folder to work in. Defaults to the server's workspace, where a relative path also starts."""
     git: bool = True
+    """If false, sessions work in the folder itself, without worktrees, commits or merges."""
     capability: Capability | None = None
+    """The kind of work, which steers the planner."""
     agent: str | None = None
+    """The agent for the task's sessions, instead of the configured ones."""
     model: str | None = None
+    """The model for the task's sessions, instead of the configured ones."""
     permission: Permission | None = None
+    """Whether agents may write. Defaults to ``workspace-write``.
+
+    If this is looser than the top-level ``permission``, each task waits in the inbox for your confirmation.
+    """
     auto_decompose: bool | None = None
+    """Overrides the top-level ``auto_decompose`` for these tasks."""
     auto_start: bool | None = None
+    """Overrides the top-level ``auto_start`` for these tasks."""
     max_rounds: int | None = None
+    """Block the task when this round is rejected. By default there is no limit."""
 
 
 @frozen(kw_only=True)
 class Clone:
-    """This machine's clone of a repository that several serve. Exactly one of them is its ``home``."""
+    """This machine's clone of a repository that several machines work on."""
 
     path: str
+    """The top folder of the clone, which must not be shallow. A relative path starts at the home folder."""
     exchange: str = field(validator=min_len(1))
-    """Where its commits travel through: anything that git can push to and fetch from."""
+    """The repository through which the machines share commits: anything that git can push to and fetch from."""
     home: bool = False
+    """Whether this is the repository's primary machine, which owns its branches. Set it on exactly one machine."""
 
 
 @frozen(kw_only=True)
 class Config(Policy):
+    """An engine's configuration. Its fields are the keys of ``config.toml``, which ``load_config`` reads."""
+
     agents: Mapping[str, AgentConfig] = field(factory=dict)
+    """Your own agent programs, by name. The presets are available without an entry."""
     silence_timeout_s: float = field(default=1800, validator=gt(0))
+    """Stop a session after this many seconds without activity. Time spent waiting for you does not count."""
     closing_grace_s: float = field(default=120, validator=gt(0))
-    """How long a session may go on after its closing tool."""
+    """How many seconds a session may keep running after it has submitted its result."""
     check_timeout_s: float = field(default=600, validator=gt(0))
+    """The timeout in seconds of each check that has no ``timeout_s`` of its own."""
     setup_timeout_s: float = field(default=600, validator=gt(0))
+    """The timeout in seconds of each setup command."""
     max_parallel_checks: int = field(default=2, validator=ge(1))
+    """The most check runs at one time, over all processes that use this home."""
     git_timeout_s: float = field(default=15, validator=gt(0))
+    """The timeout in seconds of an ordinary git command."""
     git_merge_timeout_s: float = field(default=120, validator=gt(0))
+    """The timeout in seconds of a slow git command, such as a merge or a checkout."""
     git_output_bytes: int = field(default=8 * 1024 * 1024, validator=ge(1024))
+    """The most output to accept from one git command, in bytes."""
     clones: Mapping[str, Clone] = field(factory=dict)
+    """This machine's clones of the repositories that it shares with other machines.
+
+    A repository must have the same name on every machine.
+    """
     worker_sessions: int | None = field(default=None, validator=optional(ge(0)))
-    """The most sessions that one runner has at once. ``max_sessions`` holds over all of them."""
+    """The most sessions that one runner has at a time. ``max_sessions`` still limits the total over all runners.
+
+    With 0, this machine can create tasks and show diffs, but takes no session or base check.
+    """
     temporal_address: str | None = None
+    """The ``HOST:PORT`` of a Temporal server that hands out the sessions. Needs the ``temporal`` extra.
+
+    The connection has no TLS. Without this key, runners claim work directly from the log.
+    """
     temporal_namespace: str = "default"
+    """The Temporal namespace to use."""
     auto_collect: bool = True
+    """Whether ``worksworn worktree merge`` commits uncommitted changes. If false, it refuses a worktree that has any.
+    """
     notify: tuple[str, ...] = field(default=(), repr=False)
-    """Apprise addresses that are told of each new inbox item."""
+    """Apprise URLs to notify of each new inbox item. Needs the ``notify`` extra."""
     allowed_roots: tuple[str, ...] = ()
-    """Folders, besides its working directory, whose repositories an agent may ask for worktrees in."""
+    """Folders, besides the working directory, in whose repositories an agent may ask for worktrees."""
     disabled_tools: tuple[CoordinatorTool, ...] = ()
-    """What `worksworn mcp` and `worksworn chat` do not offer."""
+    """The coordinator tools that ``worksworn mcp`` and ``worksworn chat`` do not offer."""
     load_repository_settings: bool = True
-    """If false, no agent gets a repository's MCP servers, hooks or skills, and nobody is asked to confirm them."""
+    """If false, no agent gets a repository's MCP servers, hooks or skills, and you are not asked to confirm them."""
     sandbox: Literal["auto", "required", "off"] = "auto"
-    extra_danger_patterns: tuple[str, ...] = field(default=(), validator=_regular_expressions)
-    """The gate also asks about a simple command in which one of these is found."""
-    safe_patterns: tuple[str, ...] = field(default=(), validator=_regular_expressions)
-    """The gate does not ask about a simple command that one of these matches from start to end."""
+    """Whether sessions, setup commands and checks run in a bubblewrap sandbox.
+
+    If bubblewrap is missing or cannot start, ``auto`` runs them unconfined, and ``required`` does not run them. ``off``
+    never uses it.
+    """
+    extra_danger_patterns: tuple[str, ...] = field(default=(), validator=_validate_patterns)
+    """Python regular expressions. The gate also asks about any simple command that contains a match."""
+    safe_patterns: tuple[str, ...] = field(default=(), validator=_validate_patterns)
+    """Python regular expressions. The gate does not ask about a simple command that one of them matches in full."""
     sandbox_writable: tuple[str, ...] = ()
-    """More paths that sessions, setup and checks may write to, such as caches."""
+    """More paths that sandboxed sessions, setup commands and checks may write to, such as caches.
+
+    Each must start with ``/`` or ``~``, and is ignored if it does not exist.
+    """
     schedules: Mapping[str, Schedule] = field(factory=dict)
+    """Recurring tasks, by name. ``worksworn serve`` reads them when it starts."""
     database_url: str | None = field(default=None, repr=False)
-    """Keeps the log, leases, transcripts and artifacts on PostgreSQL, where several machines can share them."""
+    """The URL of a PostgreSQL database for the log, heartbeats, transcripts and artifacts.
+
+    Several machines can share it. Needs the ``postgres`` extra. Without this key, all of these are kept in the home.
+    """
     webhook_token: str | None = field(default=None, repr=False)
-    """Switches on the webhook of `worksworn serve`."""
+    """The bearer token that enables the webhook of ``worksworn serve``. It must differ from the board's token."""
 
     @property
     def chosen_agent(self) -> str | None:
-        """The default, or the only agent that the person configured. One that is merely installed is never picked."""
+        """Return ``default_agent``, or else the only configured agent. One that is merely installed is not used."""
         return self.default_agent or (next(iter(self.agents)) if len(self.agents) == 1 else None)
 
 
 def load_config(path: str | Path) -> Config:
-    """The configuration in a TOML file, or the defaults if there is none. Refuses with ``invalid_config``."""
+    """Return the configuration in a TOML file, or the defaults if the file does not exist.
+
+    Refuses with ``invalid_config`` if the file cannot be read, or has an unknown key or an invalid value.
+    """
     try:
         content = Path(os.path.expanduser(path)).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return Config()
     except OSError as error:
-        raise Refused("invalid_config", f"{path} cannot be read: {error.strerror}") from error
-    # Imported late: with no file, there is nothing to check.
+        raise Refused(
+            "invalid_config", f"Cannot read {path}: {error.strerror}. Check that it is a readable file."
+        ) from error
+    # Imported late to save start-up time when there is no file to validate.
     from worksworn.validation import parse_toml
 
     return parse_toml(Config, content, str(path))

@@ -1,8 +1,11 @@
-"""What the engine needs from outside. Each docstring is a promise that recovery relies on.
+"""The ports: the interfaces through which the engine uses git, storage, processes, agents and the user.
 
-Ports are synchronous and thread-safe, except where they say ``async``. They raise ``Refused``
-when the caller's input is at fault and ``Fault`` when the outside is, never a foreign error.
-Every wait is bounded.
+To replace an adapter, implement its port and pass it to ``open_engine``. Each docstring of a port is a guarantee that
+crash recovery relies on, and ``worksworn.testing.contracts`` has a test suite for each port.
+
+Every method is thread-safe, and synchronous unless it is declared ``async``. A method raises ``Refused`` if the
+caller's input is wrong and ``Fault`` if something external fails. It never lets another library's exception escape.
+Every wait has a timeout.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -77,63 +80,86 @@ T = TypeVar("T")
 
 
 class Clock(Protocol):
+    """The source of the current time."""
+
     def now(self) -> float:
-        """Unix time."""
+        """Return the current Unix time in seconds."""
 
 
 class Scheduler(Protocol):
-    """The runner's only ways to wait, so that a simulation can step it."""
+    """The only ways in which the runner waits, so that a simulation can control the order of its actions."""
 
-    async def sleep(self, seconds: float) -> None: ...
+    async def sleep(self, seconds: float) -> None:
+        """Wait for ``seconds`` without blocking the event loop."""
 
     async def blocking(self, call: Callable[[], T]) -> T:
-        """Run a blocking call without holding up the event loop, or any other such call."""
+        """Run a blocking call and return its result, without delaying the event loop or any other such call."""
 
 
 # Storage
 
 
 class Leases(Protocol):
-    """Heartbeats. Losing them costs at worst an attempt that is taken over early."""
+    """Stores heartbeats: for each key, the time until which its owner counts as alive.
 
-    def renew(self, keys: Sequence[str], until: float) -> None: ...
+    Heartbeats need not be durable. If they are lost, the worst outcome is that an attempt is taken over early.
+    """
 
-    def expiries(self, prefix: str = "") -> Mapping[str, float]: ...
+    def renew(self, keys: Sequence[str], until: float) -> None:
+        """Set the expiry of each key to the Unix time ``until``, creating the keys that are missing."""
 
-    def drop(self, key: str) -> None: ...
+    def expiries(self, prefix: str = "") -> Mapping[str, float]:
+        """Return the expiry of each key that starts with ``prefix``."""
 
-    def close(self) -> None: ...
+    def drop(self, key: str) -> None:
+        """Delete the key, if it exists."""
+
+    def close(self) -> None:
+        """Release this object's resources, such as connections."""
 
 
 class Files(Protocol):
-    """What is too large for the log."""
+    """Stores what is too large for the log: the transcripts and artifacts of sessions."""
 
     def append_transcript(self, session: SessionId, text: str) -> None:
-        """Readable at once by any process. Past a bound on size, the oldest part is dropped."""
+        """Append text to the session's transcript, where any process can read it immediately.
+
+        When a transcript grows past a size limit, its oldest part is dropped.
+        """
 
     def read_transcript(self, session: SessionId, after: int = 0) -> tuple[str, int]:
-        """What was added since the position ``after``, and the position to go on from."""
+        """Return the text appended since the position ``after``, and the position to pass to the next call."""
 
     def save_artifacts(self, session: SessionId, directory: Path, paths: Sequence[str]) -> None:
-        """Copy these files out of ``directory``. Refuses any that is missing or resolves outside it."""
+        """Save copies of the files at ``paths``, which are relative to ``directory``.
+
+        Refuses with ``invalid_artifact`` if a file is missing or resolves to a place outside ``directory``.
+        """
 
     def artifact(self, session: SessionId, path: str) -> Path:
-        """Where the copy of such a file is, or would be. The path is absolute, and has no symlink in it."""
+        """Return where the saved copy of an artifact is, or would be. The path is absolute and has no symlink in it."""
 
 
 # Processes
 
 
 class Processes(Protocol):
-    """This machine's processes. A ``tag`` names all that one attempt started."""
+    """Inspects and ends this machine's processes. A ``tag`` identifies all processes that one attempt started."""
 
-    def me(self) -> Owner: ...
+    def me(self) -> Owner:
+        """Return the identity of the calling process."""
 
     def is_gone(self, owner: Owner) -> bool:
-        """True only for a process of this machine that has certainly ended. A reused pid has."""
+        """Return True only if ``owner`` is a process of this machine that has certainly ended.
+
+        A process whose pid has been reused by another counts as ended.
+        """
 
     def end(self, tag: str) -> bool:
-        """End what was started under ``tag``, by any process, and nothing else. True if none is left."""
+        """End every process started under ``tag``, and no other. Return True if none is left.
+
+        This also ends those that another engine process started.
+        """
 
 
 # Git
@@ -141,146 +167,186 @@ class Processes(Protocol):
 
 @frozen
 class Start:
-    """A commit, the local branch that names it if one does, and whether its checkout has edits."""
+    """The commit that a ref resolves to, from which work can start."""
 
     commit: CommitId
     branch: str | None
+    """The local branch that the ref names, if it names one."""
     uncommitted: bool
+    """Whether the checkout of that ref has uncommitted changes."""
 
 
 class Repositories(Protocol):
+    """Reads git repositories, and creates and deletes branches in them."""
+
     def find(self, path: Path) -> Repo:
-        """The repository around ``path``. Refuses with ``not_a_git_repo`` or ``no_identity``."""
+        """Return the repository that contains ``path``. Refuses with ``not_a_git_repo`` or ``no_identity``."""
 
     def start(self, repo: Repo, ref: str | None) -> Start:
-        """Resolve ``ref``, or HEAD. Refuses with ``no_commit`` or ``invalid_base_ref``."""
+        """Resolve ``ref``, or HEAD if it is None. Refuses with ``no_commit`` or ``invalid_base_ref``."""
 
-    def tip(self, repo: Repo, branch: str) -> CommitId | None: ...
+    def tip(self, repo: Repo, branch: str) -> CommitId | None:
+        """Return the commit that the branch points to, or None if there is no such branch."""
 
     def ensure_branch(self, repo: Repo, branch: str, at: CommitId) -> CommitId:
-        """Create the branch if it is missing, and return its tip. Refuses with ``invalid_branch``."""
+        """Create the branch at ``at`` if it is missing, and return its tip. Refuses with ``invalid_branch``."""
 
     def delete_branch(self, repo: Repo, branch: str, kept_in: CommitId) -> None:
-        """Delete a branch of ours, unless it is checked out or has a commit that ``kept_in`` lacks."""
+        """Delete a branch that worksworn made, unless it is checked out or has a commit that ``kept_in`` lacks."""
 
     def contains(self, repo: Repo, commit: CommitId, ancestor: CommitId) -> bool:
-        """A missing ``ancestor`` is not contained."""
+        """Return whether ``ancestor`` is ``commit`` or in its history. Return False if ``ancestor`` does not exist."""
 
     def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
-        """A file's content, through symlinks within the commit."""
+        """Return a file's content in the commit, or None if it is missing. Symlinks within the commit are followed."""
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
-        """What ``new`` changed since it parted from ``old``."""
+        """Return the files that ``new`` has changed since its merge base with ``old``."""
 
-    def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str: ...
+    def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str:
+        """Return the patch of the files that ``changes`` returns."""
 
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
-        """The part of ``diff`` for these of its ``changes``. A huge one is cut, says so, and crowds out no other."""
+        """Return the part of ``diff`` for ``files``, which come from ``changes``.
+
+        A very large file's patch is truncated with a note that says so, and never displaces another file's patch.
+        """
 
 
 @runtime_checkable
 class CommitFiles(Protocol):
-    """What a ``Repositories`` may also offer. Without it, only instructions and settings with fixed names are found."""
+    """Optional methods of a ``Repositories`` adapter, for listing and reading many files of a commit.
+
+    Without them, the engine finds only the instruction files and agent settings that have fixed paths.
+    """
 
     def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
-        """Map each wanted file of the commit, at any depth, to None or, if it is a symlink, to its target."""
+        """Return each path in the commit, at any depth, that ``wanted`` accepts.
+
+        A symlink maps to its target, and any other file to None.
+        """
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
-        """Return the first ``most_bytes`` of each of these that is a file, through symlinks within the commit."""
+        """Return the first ``most_bytes`` of each path that is a file. Symlinks within the commit are followed."""
 
 
 @frozen
 class WorktreeStatus:
-    """``unmerged`` says in words what would be lost without a rescue ref, if anything."""
+    """The state of a worktree, compared with its base."""
 
     head: CommitId
     dirty: bool
+    """Whether it has uncommitted changes."""
     ahead_of_base: int
+    """How many commits it has that its base lacks."""
     changes: tuple[Change, ...]
     unmerged: str | None
+    """A description of the work that would be lost without a rescue ref, or None if there is none."""
 
 
 class Worktrees(Protocol):
-    """Checkouts that belong to the engine's home, each known by a name. No other checkout is ever touched."""
+    """Manages the checkouts that belong to the engine's home, each identified by a name.
 
-    def path(self, name: str) -> Path: ...
+    An adapter never touches any other checkout.
+    """
+
+    def path(self, name: str) -> Path:
+        """Return the folder of the worktree with this name, whether or not it exists."""
 
     def exists(self, repo: Repo, name: str) -> bool:
-        """Whether it is there, whole, and still a worktree of this repository."""
+        """Return whether the worktree exists, is complete, and still belongs to this repository."""
 
     def open(self, repo: Repo, name: str, at: CommitId, branch: str | None) -> Path:
-        """Make the worktree at ``at``, on ``branch`` or detached. A whole one is left as it is.
+        """Create the worktree at the commit ``at``, on ``branch`` or else detached, and return its folder.
 
-        One that a crash left half made is made again. If the branch exists, it is used as it is.
+        A complete worktree is left unchanged, and one that a crash left incomplete is created again. If the branch
+        already exists, it is used without being moved.
         """
 
     def merge_in(
         self, repo: Repo, name: str, commit: CommitId, exclude: Sequence[str] = (), *, hooks: bool = True
     ) -> tuple[str, ...]:
-        """Collect what is there, merge ``commit`` and return the conflicting paths, markers in place.
+        """Commit the worktree's changes as ``collect`` does, merge ``commit``, and return the conflicting paths.
 
-        If an earlier merge is still unresolved, nothing changes, and its paths are returned.
+        Conflict markers are left in those files. If an earlier merge is still unresolved, nothing changes, and the
+        conflicting paths of that merge are returned.
         """
 
     def collect(
         self, repo: Repo, name: str, message: str, exclude: Sequence[str] = (), *, hooks: bool = True
     ) -> CommitId:
-        """Commit all that is not ignored or in ``exclude``, and return HEAD. Repeating it is harmless.
+        """Commit every change that is neither ignored nor in ``exclude``, and return HEAD. This is idempotent.
 
-        The repository's commit hooks run, unless ``hooks`` is false.
-        Refuses with ``worktree_vanished``, or ``unresolved_conflict`` if a merge left markers.
+        The repository's commit hooks run unless ``hooks`` is false. Refuses with ``worktree_vanished``, or with
+        ``unresolved_conflict`` if a merge left conflict markers.
         """
 
-    def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus: ...
+    def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus:
+        """Compare the worktree with ``base``. Work that ``kept_in`` contains does not count as ``unmerged``."""
 
     def remove(
         self, repo: Repo, name: str, branch: str | None, kept_in: CommitId | None, *, keep_branch: bool = False
     ) -> str | None:
-        """Remove it and its branch. Work that ``kept_in`` lacks is first saved, under the ref returned.
+        """Remove the worktree and, unless ``keep_branch`` is set, its branch.
 
-        Repeating it, also after a crash half way, gives the same ref.
+        Work that ``kept_in`` lacks is first saved under a rescue ref. Return that ref, or None if there was nothing to
+        save. A repeated call returns the same ref, even if the first call crashed halfway.
         """
 
     def show(self, repo: Repo, name: str, commit: CommitId) -> Path:
-        """Have a read-only checkout hold this commit's files. It is made if missing, and else keeps its folder."""
+        """Make a read-only session's checkout hold the files of ``commit``, and return its folder.
+
+        A missing checkout is created. An existing one keeps its folder.
+        """
 
     def discard(self, repo: Repo, name: str) -> None:
-        """Throw away a read-only session's checkout, if it is there."""
+        """Delete a read-only session's checkout, if it exists, without saving anything."""
 
 
 @frozen
 class Conflicted:
+    """The result of a merge that has conflicts."""
+
     files: tuple[str, ...]
+    """The paths that conflict."""
 
 
 class Integrator(Protocol):
-    def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
-        """Make one merge commit, as ``git merge --no-ff`` would, moving no branch.
+    """Makes merge commits and moves branches for the merge queue.
 
-        Returns ``tip`` itself if it already contains ``source``.
+    The argument ``scene`` is the name of a conflict worktree: a worktree in which a conflict waits to be resolved.
+    """
+
+    def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
+        """Make and return one merge commit, as ``git merge --no-ff`` would, without moving any branch.
+
+        Return ``tip`` itself if it already contains ``source``, and ``Conflicted`` if the merge has conflicts.
         """
 
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
-        """Make a detached worktree named ``scene`` with the markers in place. Repeating it is harmless."""
+        """Create the detached worktree ``scene``, with the conflict markers of this merge. This is idempotent."""
 
     def resolution(
         self, repo: Repo, scene: str, tip: CommitId, source: CommitId, message: str, exclude: Sequence[str] = ()
     ) -> CommitId:
-        """The merge commit of what is now in the scene, less ``exclude``. The scene stays open to more edits.
+        """Return a merge commit of the current files in the worktree ``scene``, leaving out the paths in ``exclude``.
 
-        Refuses with ``unresolved_conflict`` unless nothing is unmerged, no markers are left,
-        and both sides are its ancestors.
+        The worktree can still be edited afterwards. Refuses with ``unresolved_conflict`` if a path is unmerged, if
+        conflict markers are left, or if ``tip`` or ``source`` would not be an ancestor of the commit.
         """
 
     def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
-        """Move the branch durably, only if it is at ``old``. Repeating a move that happened is harmless.
+        """Durably move the branch to ``new``, only if it is at ``old``. Repeating a completed call is harmless.
 
-        A branch that is checked out moves by a fast-forward there that keeps the person's edits,
-        or is refused with ``checkout_clash``.
+        Return whether ``new`` has landed. A branch that is checked out is fast-forwarded in that checkout,
+        keeping the user's uncommitted changes. If that is not possible, the call is refused with ``checkout_clash``.
         """
 
     def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
-        """Answer from the repository, not from memory: a new process must get the same answer."""
+        """Return whether the branch ``on`` contains ``commit``.
+
+        The answer comes from the repository, not from memory, because a new process must get the same answer.
+        """
 
 
 # Checks
@@ -288,36 +354,41 @@ class Integrator(Protocol):
 
 @frozen
 class CheckRun:
-    """Checks to run on ``commit`` of ``repo`` or, without git, in the folder ``workspace``."""
+    """A request to run checks on ``commit`` of ``repo`` or, for a task without git, in the folder ``workspace``."""
 
     workspace: Path
     repo: Repo | None
     commit: CommitId | None
     checks: tuple[Check, ...]
     recipe: Recipe
+    """The repository configuration, whose setup runs before the checks."""
     tag: str
+    """The tag of every process that the run starts. See ``Processes``."""
     reuse: bool = True
+    """Whether an earlier pass may be returned instead of running a check again."""
 
 
 class Checks(Protocol):
-    def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
-        """One result for each check, from exactly that commit's files, after the recipe's setup.
+    """Runs a repository's setup and check commands. Setting the ``stop`` event interrupts a call."""
 
-        A check that is stopped, or whose setup failed, has not passed. With ``reuse``, an earlier
-        pass of the same tree, command and setup stands. No process is left behind.
+    def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
+        """Run the setup and then the checks on exactly the files of the commit, and return one result for each check.
+
+        A check that was stopped, or whose setup failed, has not passed. With ``reuse``, an earlier pass of the same
+        tree, command and setup counts as a pass. No process is left running.
         """
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
-        """Apply the recipe to a worktree, once, and return the variables that work in it needs.
+        """Apply the repository configuration to a worktree, once, and return the environment variables for work in it.
 
-        Faults with ``setup_failed`` and the command's output.
+        Raises ``Fault`` with the code ``setup_failed`` and the output of the command that failed.
         """
 
     def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
-        """What ``set_up`` put in a worktree that git would now commit: the paths to ``exclude``."""
+        """Return the paths that ``set_up`` put in the worktree and that git would commit, to pass as ``exclude``."""
 
     def forget(self, repo: Repo) -> None:
-        """Remove the repository's check checkouts that are not in use."""
+        """Remove the checkouts that were kept for this repository's checks, except those in use."""
 
 
 # Agents
@@ -325,119 +396,147 @@ class Checks(Protocol):
 
 @frozen
 class Tool:
-    """``call`` takes JSON arguments and returns a JSON object, or raises ``Refused`` with what to mend."""
+    """A tool that the engine offers to an agent."""
 
     name: str
     description: str
     schema: Mapping[str, Json]
+    """The JSON Schema of its arguments."""
     call: Callable[[Json], Awaitable[Json]]
+    """Takes the JSON arguments and returns a JSON object. Raises ``Refused`` with a message that says what to fix."""
     result_schema: Mapping[str, Json] | None = None
+    """The JSON Schema of its result, if it declares one."""
     read_only: bool = False
+    """Whether a call changes nothing."""
 
 
-async def _nothing(*_: object) -> None:
+async def _do_nothing(*_: object) -> None:
     pass
 
 
 @frozen
 class Project:
-    """What an agent's program may load from the project, and what it must not. The instructions are in the prompt."""
+    """What an agent program may and may not load from the project. The instruction files are already in the prompt."""
 
     workspace: str = ""
-    """The user's own folder."""
+    """The user's own folder, as opposed to the session's."""
     settings: Mapping[str, bytes] = field(factory=dict)
-    """The base commit's MCP servers, hooks and skills, by path. It is empty until the user has confirmed them."""
+    """The files of the base commit's MCP servers, hooks and skills, by path. Empty until the user confirms them."""
     edited_instructions: Callable[[], Sequence[str]] = tuple
-    """Blocks, and returns the instruction files in the session's folder that no longer say what the base's do."""
+    """Returns the instruction files in the session's folder that differ from the base commit's. The call blocks."""
     unconfirmed: bool = False
-    """Whether there are settings that the user can still confirm."""
+    """Whether the repository has settings that the user can still confirm."""
 
 
 @frozen
 class AgentSession:
-    """All that an agent needs for one session. Its ``id`` is also the tag of its processes."""
+    """Everything that an ``Agents`` adapter needs to run one session."""
 
     id: SessionId
+    """The session's id, which is also the tag of its processes."""
     agent: str | None
+    """The name of the agent to run, or None if no agent is chosen."""
     model: str | None
+    """The model to use, or None to leave the choice to the agent."""
     brief: Brief
+    """What the session is told, as data."""
     prompt: str
+    """The text of the first turn."""
     directory: Path
+    """The folder to work in."""
     writes: bool
+    """Whether the agent may change files."""
     environment: Mapping[str, str]
+    """Environment variables to add for the agent's processes."""
     tools: Mapping[str, Tool]
+    """The engine's tools for this session, by name."""
     ask_permission: Callable[[PermissionRequest], Awaitable[bool]]
-    """True allows that one call. The gate answers what it can at once; for the rest this waits for the person."""
+    """Submits a permission request, and returns True if that one call is allowed.
+
+    The gate answers immediately if it can. Otherwise the call waits for the user.
+    """
     output: Callable[[str], Awaitable[None]]
-    """Adds to the transcript, and counts as a sign of life."""
+    """Appends text to the transcript. Each call also restarts the session's silence timeout."""
     report_usage: Callable[[Usage], None]
-    """Adds to the tokens and cost of the session, however it ends. A negative or non-finite number is left out."""
+    """Adds to the session's tokens and cost, however the session ends. A negative or non-finite number is ignored."""
     report_confined: Callable[[], Awaitable[None]]
-    """Puts on record that the session runs in a sandbox."""
+    """Records that the session runs in a sandbox."""
     kind: WorkerKind | None = None
-    """For a worker that a coordinator delegated to. It is ``code`` only for agents that say they ``runs_code``."""
-    next_prompt: Callable[[], Awaitable[str | None]] = _nothing
-    """Ask when a turn has ended: the text of another turn, or None. For a coordinator it waits for one."""
-    say: Callable[[str], Awaitable[None]] = _nothing
-    """Takes the agent's own words, apart from its thoughts and tool calls. They go to ``output`` as well."""
+    """The kind of a worker that a coordinator delegated to. It is ``code`` only if ``CodeAgents.runs_code`` is true."""
+    next_prompt: Callable[[], Awaitable[str | None]] = _do_nothing
+    """Call this when a turn has ended. Returns the text of the next turn, or None if there is none.
+
+    In a coordinator's session, the call waits for the next turn.
+    """
+    say: Callable[[str], Awaitable[None]] = _do_nothing
+    """Receives the agent's own messages, without its thoughts and tool calls. Pass them to ``output`` as well."""
     project: Project = Project()
+    """What the agent program may load from the project."""
 
 
 @frozen
 class AgentExit:
-    """How a session ended. Whether it did its job shows only in the tools that it called.
-
-    After a ``usage_limit`` or a provider's ``outage``, the agent's work waits and is charged no attempt: until
-    ``resume_at``, a Unix time in seconds, or else with a backoff. A ``refusal`` is the model's, and ends the attempt.
-    """
+    """How a session ended. The engine judges whether the session did its job only by the tools that it called."""
 
     ending: Literal["finished", "usage_limit", "outage", "refusal"] = "finished"
+    """After ``usage_limit``, or a provider's ``outage``, the agent's work waits and no attempt is charged.
+
+    ``refusal`` means that the model refused the job, which ends the attempt.
+    """
     detail: str = ""
+    """An explanation for the user."""
     resume_at: float | None = None
+    """The Unix time in seconds at which the wait ends. If it is None, the engine backs off exponentially."""
 
 
 class Agents(Protocol):
-    async def run(self, session: AgentSession) -> AgentExit | None:
-        """Run the session to its end. Cancelling the call stops it. Either way, no process is left.
+    """Runs agent sessions."""
 
-        Raises ``Refused`` if the agent is unknown or cannot work, which blocks the work and charges no attempt.
-        Any other error does the same, and the session counts against the budget.
+    async def run(self, session: AgentSession) -> AgentExit | None:
+        """Run the session to its end, and return how it ended. None stands for ``AgentExit()``.
+
+        Cancelling the call stops the session. Whether it ends or is cancelled, no process is left running.
+
+        Raise ``Refused`` if the agent is unknown or cannot work: the work is then blocked, and no attempt is charged.
+        Any other exception has the same effect, but the session also counts against the task's budget.
         """
 
 
 @runtime_checkable
 class AgentCatalog(Protocol):
-    """What an ``Agents`` may also offer, so that a form can list the choices."""
+    """An optional method of an ``Agents`` adapter, which lets a form list the agents to choose from."""
 
     def installed(self) -> Mapping[str, str | None]:
-        """Where the program of each known agent is, if anywhere. Starts nothing."""
+        """Return the path of each known agent's program, or None if it is not installed. No program is started."""
 
 
 @runtime_checkable
 class CodeAgents(Protocol):
-    """What an ``Agents`` may also offer. Without it, a ``code`` worker runs as a ``full`` one."""
+    """An optional method of an ``Agents`` adapter. Without it, a ``code`` worker runs as a ``full`` one."""
 
     def runs_code(self) -> bool:
-        """Whether a ``code`` session gets ``run_code``, confined, in place of its agent's own tools."""
+        """Return whether a ``code`` session gets the sandboxed tool ``run_code`` instead of its agent's own tools."""
 
 
-# The person
+# The user
 
 
 class Relay(Protocol):
-    """Takes inbox items to a person. Whatever it does, an item stays in the inbox until a command settles it."""
+    """Delivers inbox items to the user. An item stays in the inbox until a command settles it, even if delivered."""
 
     async def deliver(self, item: InboxItem, /) -> Command | None:
-        """Show the item. Return the person's answer, or None if it will come as a command by another way.
+        """Show the item, and return the user's answer, or None if the answer will be sent as a command some other way.
 
-        It is called at least once for each item, with the same id, and again if it raises.
-        It is cancelled if the item is settled first.
+        The runner calls this at least once for each item, always with the same item id, and calls it again if it
+        raises. The call is cancelled if the item is settled first.
         """
 
     async def withdraw(self, item_id: str, /) -> None:
-        """The item is settled. The id may be one that this process never delivered."""
+        """Stop showing an item, because it has been settled. This process may never have delivered that item."""
 
 
 class Notifier(Protocol):
+    """Sends one-way notifications to the user."""
+
     def notify(self, title: str, body: str) -> None:
-        """Say that something waits, or raise ``Fault``. Nothing that comes back is ever an answer."""
+        """Tell the user that an inbox item is waiting, or raise ``Fault``. A reply is never treated as an answer."""

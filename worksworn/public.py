@@ -1,4 +1,4 @@
-"""The public names, all of which ``worksworn`` offers. What they return is read by its fields."""
+"""The public names, which the package ``worksworn`` re-exports. The fields of what they return are public too."""
 
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.adapters.log.public_codec import LogCodec

@@ -1,4 +1,7 @@
-"""The ports of the log and the views, which ``ports`` offers too. They stand apart so that a reader loads no rules."""
+"""The ports of the event log and the views, which ``worksworn.ports`` re-exports.
+
+They have their own module so that a command that only reads can import them without loading the domain's rules.
+"""
 
 from __future__ import annotations
 
@@ -14,106 +17,136 @@ if TYPE_CHECKING:
     from worksworn.domain.world import State
 
 Json = Any
+"""A value that JSON can represent."""
 
 
 @frozen
 class Receipt:
-    """The answer to a command: the id of what it made or moved, and the log's position after it."""
+    """The result of a command that was accepted."""
 
     id: str
+    """The id of what the command created or changed."""
     position: int
+    """The log's position after the command."""
 
 
 @frozen
 class Request:
-    """An accepted command. ``digest`` tells a repeat from another command under the same id."""
+    """An accepted command, stored so that sending it again returns the same ``Receipt``."""
 
     id: str
+    """The request id."""
     digest: str
+    """A hash of the command, which distinguishes a repeat from a different command under the same id."""
     answer: str
+    """The ``id`` of the command's ``Receipt``."""
 
 
 @frozen
 class Snapshot:
+    """The cached state of one stream, which saves replaying its earlier events."""
+
     state: State
+    """The aggregate. Its type is private: use ``LogCodec`` to convert a snapshot to bytes and back."""
     version: int
+    """The version of the stream that ``state`` reflects."""
     position: int
+    """A log position at which the stream had that version."""
 
 
 class EventLog(Protocol):
+    """The append-only store of events, which is the engine's only source of truth.
+
+    Each record has a position in the whole log, and a version in its stream. A stream's versions count up from 1.
+    """
+
     @property
     def identity(self) -> str:
-        """Differs between any two logs, and never changes."""
+        """A string that differs between any two logs, and never changes."""
 
     def head(self) -> int:
-        """The last position, which is always the end of a whole transaction."""
+        """Return the last position, which is always the end of a complete transaction."""
 
     def append(self, request: Request, records: Sequence[Record], read: Mapping[str, int], seen: int) -> int | None:
-        """Store the records and the request durably, all or nothing, and return the new head.
+        """Store the records and the request atomically and durably, and return the new head.
 
-        The request takes a position of its own, after its records.
-        Returns None, storing nothing, if the request's id is taken or a stream in ``read`` is no
-        longer at the version given. Those versions were current at position ``seen``.
+        The request takes a position of its own, after its records. ``read`` maps streams to the versions that they had
+        at position ``seen``. If one of them is no longer at that version, or if the request's id is already taken,
+        store nothing and return None.
         """
 
     def request(self, id: str) -> tuple[Request, int] | None:
-        """An accepted request, and the position at which it was."""
+        """Return the accepted request with this id and its position, or None if there is none."""
 
     def records(self, after: int, upto: int, limit: int) -> Sequence[Record]:
-        """The first ``limit`` records in that range. None ever appears behind a head already seen."""
+        """Return the first ``limit`` records with ``after < position <= upto``.
 
-    def stream(self, name: str, after_version: int, upto: int) -> Sequence[Record]: ...
+        Once a head has been seen, no new record ever appears at or before that position.
+        """
+
+    def stream(self, name: str, after_version: int, upto: int) -> Sequence[Record]:
+        """Return the stream's records with ``version > after_version`` and ``position <= upto``, in order."""
 
     def snapshot(self, stream: str) -> Snapshot | None:
-        """The newest snapshot that this release can read. Losing one loses nothing."""
+        """Return the stream's newest snapshot that this release can read, or None. Losing a snapshot loses no data."""
 
-    def save_snapshot(self, stream: str, snapshot: Snapshot) -> None: ...
+    def save_snapshot(self, stream: str, snapshot: Snapshot) -> None:
+        """Store a snapshot of the stream."""
 
     def problems(self) -> Sequence[str]:
-        """What a full scan finds wrong with the storage itself."""
+        """Scan the storage itself for damage, and return a description of each problem found."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release this object's resources, such as connections."""
 
 
 LogRow = tuple[str, int, str, bytes]
-"""An event or a receipt as ``adapters.log.codec`` writes it for any back end: stream, version, topic and state."""
+"""An event or a receipt in the encoding that all back ends share: its stream, version, topic and state."""
 
 
 @runtime_checkable
 class MovableLog(Protocol):
-    """What an ``EventLog`` may also offer, for export and import."""
+    """Optional methods of an ``EventLog`` adapter, which export and import need."""
 
     def rows(self, after: int, upto: int, limit: int) -> Sequence[tuple[int, LogRow]]:
-        """The first ``limit`` rows in that range, each with its position."""
+        """Return the first ``limit`` rows with ``after < position <= upto``, each with its position."""
 
     def restore(self, rows: Iterable[LogRow]) -> bool:
-        """Store the rows durably and in order, all or nothing, at new positions. False if the log is not empty.
+        """Store the rows atomically, durably and in order, at new positions. Return False if the log is not empty.
 
-        Refuses a row that it cannot read, with ``invalid_export`` or ``export_too_new``, before it takes the next.
+        Refuses an unreadable row with ``invalid_export`` or ``export_too_new``, before taking the next from ``rows``.
         """
 
 
 class Views(Protocol):
-    """A disposable store of rows, each in a ``view``, sorted by rank within its ``bucket``."""
+    """Stores the rows of the views. The store is disposable, because the engine can rebuild it from the log.
+
+    Each row belongs to a ``view``, and is sorted by ``rank`` within its ``bucket``.
+    """
 
     def checkpoint(self) -> tuple[str, int]:
-        """Which log the rows came from, and up to which position."""
+        """Return the source of the rows, which identifies their log, and the last position that they reflect."""
 
     def reset(self, source: str) -> None:
-        """Drop every row, and start again for ``source``."""
+        """Delete every row, and set the checkpoint to position 0 of ``source``."""
 
     def advance(self, old: tuple[str, int], position: int, update: ViewUpdate) -> bool:
-        """Apply the update atomically, only if the checkpoint is still ``old``."""
+        """If the checkpoint is still ``old``, atomically apply the update and set the checkpoint to ``position``.
+
+        Return whether the update was applied.
+        """
 
     def page(self, query: Query) -> tuple[int, list[Json]]:
-        """How many rows match, and the documents of the page."""
+        """Return how many rows match the query, and the documents of the requested page."""
 
-    def keys(self, view: str, prefix: str, limit: int) -> list[str]: ...
+    def keys(self, view: str, prefix: str, limit: int) -> list[str]:
+        """Return the view's first ``limit`` keys that start with ``prefix``, in sorted order."""
 
     def positions(self, subject: str, after: int, limit: int) -> list[int]:
-        """The log positions on a subject's timeline, in order."""
+        """Return the first ``limit`` log positions above ``after`` on the subject's timeline, in order."""
 
     def dump(self) -> Iterator[tuple[object, ...]]:
-        """All that is stored, in an order that depends only on the content."""
+        """Yield everything that is stored, in an order that depends only on the content."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release this object's resources, such as connections."""
