@@ -5,7 +5,7 @@ import inspect
 import pytest
 
 import worksworn as ww
-from tests.release.surface import ATTRIBUTES, breaks, recorded, surface, within
+from tests.release.surface import ATTRIBUTES, breaks, recorded, surface, types_within
 from worksworn.testing.fakes import FakeGit, fake_engine
 
 
@@ -19,7 +19,9 @@ def test_all_that_was_promised_is_still_there(current):
 
 
 def test_all_that_is_public_was_meant_to_be(current):
-    assert current == recorded(), "if this is to be promised for good, run `make surface`"
+    assert current == recorded(), (
+        "The public surface has changed. To support the additions in every later release, run `make surface`."
+    )
 
 
 def test_the_attributes_that_were_promised_are_there():
@@ -34,7 +36,8 @@ def test_what_the_engine_returns_can_be_named():
     with fake_engine() as engine:
         parts = engine, engine.claims, engine.queue, engine.worktrees
     members = (member for part in parts for member in inspect.getmembers(type(part), inspect.isfunction))
-    returned = {kind for name, method in members if name[0] != "_" for kind in within(method.__annotations__["return"])}
+    results = (method.__annotations__["return"] for name, method in members if name[0] != "_")
+    returned = {kind for result in results for kind in types_within(result)}
     ours = {kind for kind in returned if getattr(kind, "__module__", "").startswith("worksworn")}
 
     assert ours - {getattr(ww, name) for name in ww.__all__} == set()
@@ -58,6 +61,9 @@ def test_what_the_engine_returns_can_be_named():
         ("GET /api/state", "answer.columns.cards.title", None, True),
         ("host tool delegate", ".brief.mood", "!", True),
         ("file config.toml", "agents.command", None, True),
+        ("error codes", "task_not_found", None, True),
+        ("error codes", "task_too_dull", "", False),
+        ("review flags", "flaky", None, True),
         ("event task.created@1", "contract.pins.colour", "str!", True),
         ("event task.created@1", "contract.pins.colour", "str", False),
     ],
