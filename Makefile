@@ -1,14 +1,14 @@
 # Each target installs what it needs into .venv and .cache. Only test-all, test-agents and bench need more than
-# Python, git and make. Every Python package comes in the version that constraints.txt gives.
+# Python, git and make. Every Python package is installed at the version pinned in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := install --quiet --disable-pip-version-check --constraint constraints.txt
-# Installed beside the package, because pip does not apply constraints to a build environment of its own.
+# Installed beside the package, because pip does not apply constraints to its isolated build environment.
 BUILD_BACKEND := hatchling editables
 EDITABLE := --no-build-isolation --editable
 MUTMUT := mutmut==3.10.0
 
-.PHONY: demo test test-all test-agents verify-deep bench lint specs surface mutants pins tools
+.PHONY: demo test test-all test-agents verify-deep bench lint specs surface reference mutants pins tools
 
 demo: .venv/product
 	@$(BIN)/worksworn demo
@@ -26,7 +26,7 @@ test-all: tools
 	$(BIN)/python tests/cluster/temporal.py
 	$(BIN)/pytest -q -n auto --dist worksteal -m full
 
-# All five agent programs, where test-all has two.
+# Tests all five agent programs. test-all tests only two of them.
 test-agents: tools
 	TEST_AGENTS=all $(BIN)/python tests/real_agents/install.py
 	$(BIN)/python tests/sandbox/install.py
@@ -51,10 +51,15 @@ lint: .venv/tools
 specs: .venv/tools
 	$(BIN)/python -m tests.domain.generate
 
+# Records additions to the public surface in tests/release/surface.jsonl. Refuses a change that would break it.
 surface: .venv/tools
 	$(BIN)/python -m tests.release.surface
 
-# Works in a scratch copy, and lists the survivors. specs/mutants.md explains the known ones.
+# Generates docs/reference from the docstrings, the help texts and the catalog of error codes.
+reference: .venv/tools
+	$(BIN)/python -m tests.reference.generate
+
+# Runs mutation tests in a scratch copy, and lists the surviving mutants. specs/mutants.md explains the known ones.
 mutants: .cache/mutmut/ready
 	copy=$$(mktemp -d) && echo "Working in $$copy" && cp -r worksworn tests specs $$copy && cd $$copy \
 		&& cp tests/domain/mutmut.cfg setup.cfg \
@@ -67,7 +72,7 @@ mutants: .cache/mutmut/ready
 	.cache/mutmut/bin/pip $(INSTALL) $(EDITABLE) ".[testing]"
 	@touch $@
 
-# Pins what is new, for every Python and system. With UPGRADE=1 it also moves every pin to the newest allowed version.
+# Pins new dependencies, for every Python and system. UPGRADE=1 also raises every pin to the newest allowed version.
 pins:
 	$(PYTHON) -m venv .cache/uv
 	.cache/uv/bin/pip $(INSTALL) uv
@@ -75,7 +80,7 @@ pins:
 		--python-version 3.11 --all-extras --no-annotate --custom-compile-command "make pins" \
 		$(if $(UPGRADE),--upgrade) --output-file constraints.txt pyproject.toml requirements-dev.txt -
 
-# Compiled as pip would, or with PYTHONDONTWRITEBYTECODE every process that a test starts would compile it all again.
+# Precompiles the package, as pip would. Otherwise, under PYTHONDONTWRITEBYTECODE, every test's process recompiles it.
 tools: .venv/tools
 	@$(BIN)/python -m compileall -q worksworn
 
