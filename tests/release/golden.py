@@ -1,6 +1,8 @@
-"""Writes a golden log, with every type of event, and what its views said: ``python -m tests.release.golden NAME``.
+"""Writes a golden log, which has every type of event, and a record of its views: ``python -m tests.release.golden
+NAME``.
 
-A golden log stands for what users have stored, so it is never rewritten. A new event gets a step here and a new log.
+A golden log stands for what users have stored, so it is never rewritten. To cover a new event, add it to a scenario
+here and write a new log.
 """
 
 import json
@@ -27,7 +29,9 @@ FOLDER = Path(__file__).with_name("golden")
 REPEATED = ww.CreateTask("Exporter für 注文", acceptance=("it works",), workspace="/", git=False, auto_decompose=False)
 
 
-class Recorded(Story):
+class RecordingStory(Story):
+    """A scenario that records its commands, so that they can be sent to a real engine."""
+
     def __init__(self):
         super().__init__(max_sessions=8)
         self.sent = []
@@ -35,8 +39,8 @@ class Recorded(Story):
     def when(self, command, **how):
         self.now += 1
         super().when(command, **how)
-        usual = ww.Actor(command.BY[0], command.ticket.id if isinstance(command, work_reports.ToolCall) else "")
-        self.sent.append((command, how.get("by") or usual, self.now, self.policy))
+        default_actor = ww.Actor(command.BY[0], command.ticket.id if isinstance(command, work_reports.ToolCall) else "")
+        self.sent.append((command, how.get("by") or default_actor, self.now, self.policy))
         return self
 
 
@@ -55,7 +59,7 @@ def contract_and_plan(t):
     t.check_base()
 
 
-def sessions_and_approvals(t):
+def sessions_and_permission_requests(t):
     t.end(t.claim("worker", "A"), "usage_limit", resume_at=t.now + 2)
     t.now += 5
     worker = t.claim("worker", "A")
@@ -96,7 +100,7 @@ def conflicts(t):
     t.do(ww.CancelTask(t.id))
 
 
-def by_hand(t):
+def manual_worktrees(t):
     t.do(commands.ConfirmCommands(REPO, Recipe(setup=("make",))))
     job = t.queue_by_hand()
     t.end(t.claim("merge", t.job(job).lane), "released")
@@ -141,7 +145,7 @@ def providers(t):
     t.end(t.claim("worker", "A"), "usage_limit", resume_at=t.now + 6 * 86_400)
 
 
-def the_rest(t):
+def policies_and_settings(t):
     t.create("A", title="Strict", approval_policy="deny")
     t.ask(t.claim("worker", "A"))
     t.create("A", title="Tightened", approval_policy="allow")
@@ -152,7 +156,7 @@ def the_rest(t):
 
 
 def seen_in(engine):
-    """What users read, as JSON."""
+    """Return what the engine's views show to users, as JSON."""
     tasks = dict.fromkeys(event.task_id for event in engine.events() if event.task_id)
     seen = {
         "events": list(engine.events()),
@@ -167,15 +171,22 @@ def seen_in(engine):
 
 
 def write(name):
-    t, clock, ids = Recorded(), ManualClock(), map(str, count()).__next__
-    for chapter in contract_and_plan, sessions_and_approvals, review_and_landing, conflicts, by_hand, conversation:
-        chapter(t)
+    t, clock, ids = RecordingStory(), ManualClock(), map(str, count()).__next__
+    for scenario in (
+        contract_and_plan,
+        sessions_and_permission_requests,
+        review_and_landing,
+        conflicts,
+        manual_worktrees,
+        conversation,
+    ):
+        scenario(t)
     providers(t)
-    the_rest(t)
+    policies_and_settings(t)
     with tempfile.TemporaryDirectory() as home:
         with ww.open_engine(home, clock=clock, new_id=ids) as engine:
             for number, (command, actor, clock.time, policy) in enumerate(t.sent):
-                # Past the intake, which would ask git about commits that were made up.
+                # Bypasses `send`, which would look up the made-up commits in git.
                 Ledger(attrs.evolve(engine._deps, config=policy))._commit(command, actor, f"request {number}", "")
             receipt = engine.send(REPEATED, request_id="repeated")
             seen = {"now": clock.time, "receipt": attrs.asdict(receipt), "views": seen_in(engine)}

@@ -1,4 +1,4 @@
-"""What pyproject.toml declares and what constraints.txt pins, and the means to install the package as a user would."""
+"""Reads the declared dependencies and their pins, and installs the package as a user would."""
 
 import subprocess
 import sys
@@ -25,18 +25,18 @@ def requirements_in(path):
 
 
 def bound(requirement, operator):
-    """The version after that operator, if the requirement has one."""
+    """Return the version after that operator, or None if the requirement has no such bound."""
     return next((Version(one.version) for one in requirement.specifier if one.operator == operator), None)
 
 
 def pins():
-    """The version of each package for this Python."""
+    """Return the pinned version of each package for this Python."""
     applying = (pin for pin in requirements_in(CONSTRAINTS) if not pin.marker or pin.marker.evaluate())
     return {canonicalize_name(pin.name): bound(pin, "==") for pin in applying}
 
 
 def constrain_pip(monkeypatch, path=CONSTRAINTS):
-    """For every pip that the test starts, and for the build environments that it makes."""
+    """Apply the constraints to every pip that the test starts, and to the build environments that pip makes."""
     for name in "PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT":
         monkeypatch.setenv(name, path.as_uri())
 
@@ -48,7 +48,7 @@ def python(*arguments, cwd=ROOT):
 
 
 def copy_of_the_project(folder):
-    """A repository with the files as they are now, committed or not."""
+    """Return a new repository with the project's current files, whether or not they are committed."""
     copy = make_repo(folder)
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
         if (ROOT / name).is_file():
@@ -59,6 +59,6 @@ def copy_of_the_project(folder):
 
 
 def install(target, environment):
-    """Into a new virtual environment."""
+    """Install the target into a new virtual environment."""
     python("-m", "venv", "--without-pip", environment)
     python("-m", "pip", "--python", environment / "bin/python", "install", "--quiet", "--no-compile", target)

@@ -1,4 +1,4 @@
-"""The package as an embedder gets it."""
+"""The examples, the import of the library, and the demo work as they do for a user who installed the package."""
 
 import json
 import subprocess

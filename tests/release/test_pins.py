@@ -1,4 +1,4 @@
-"""Whatever make installs for the demo and the tests comes in one version, whatever the day."""
+"""Every package that make installs for the demo and the tests is pinned to one version."""
 
 import re
 import subprocess
@@ -11,14 +11,14 @@ from packaging.version import Version
 from tests.release.packages import CONSTRAINTS, DECLARED, PYPROJECT, pins, requirements_in
 from tests.support import ROOT
 
-WANTED = [
+REQUIREMENTS = [
     *DECLARED.values(),
     *map(Requirement, [*PYPROJECT["build-system"]["requires"], "editables"]),
     *requirements_in(ROOT / "requirements-dev.txt"),
 ]
 
 
-def with_all_they_need(requirements):
+def with_transitive_dependencies(requirements):
     found, waiting = set(), list(requirements)
     while waiting:
         if (requirement := waiting.pop()) not in found:
@@ -30,17 +30,17 @@ def with_all_they_need(requirements):
 
 
 def test_everything_that_is_installed_for_us_is_pinned_and_has_that_version():
-    names = {canonicalize_name(requirement.name) for requirement in with_all_they_need(WANTED)}
+    names = {canonicalize_name(requirement.name) for requirement in with_transitive_dependencies(REQUIREMENTS)}
     installed, pinned = {name: Version(distribution(name).version) for name in names}, pins()
 
     assert {"h11", "psycopg-pool", "trove-classifiers"} < names
-    assert installed == {name: pinned.get(name) for name in names}, "run `make pins tools`"
+    assert installed == {name: pinned.get(name) for name in names}, "Run `make pins tools`."
 
 
 def test_the_pins_are_within_what_we_declare():
     pinned = pins()
 
-    assert [str(one) for one in WANTED if pinned[canonicalize_name(one.name)] not in one.specifier] == []
+    assert [str(one) for one in REQUIREMENTS if pinned[canonicalize_name(one.name)] not in one.specifier] == []
 
 
 def test_a_pin_is_one_version_and_names_no_place():
@@ -57,5 +57,5 @@ def test_make_installs_nothing_without_the_pins():
 
     assert builds
     assert [command for command in installs if "--constraint constraints.txt" not in command] == []
-    # A build environment of pip's own would get the newest backend.
+    # pip's isolated build environment would install the newest build backend.
     assert [command for command in builds if "--no-build-isolation" not in command] == []

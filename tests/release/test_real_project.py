@@ -17,11 +17,11 @@ from tests.release.packages import constrain_pip, copy_of_the_project, install, 
 from tests.support import ROOT, commit, make_repo
 
 FOLDER = ROOT / ".cache/real-project"
-# Inside the installation, which the sandbox shows even if this clone is in a temporary folder.
-NEEDS = FOLDER / "worksworn/needs"
-PROJECT, ITS_TESTS_NEED = "itsdangerous==2.2.0", "freezegun==1.5.5"
+# Kept inside the installation, which is visible in the sandbox even if this clone is in a temporary folder.
+PROJECT_PACKAGES = FOLDER / "worksworn/needs"
+PROJECT, PROJECT_TEST_REQUIREMENT = "itsdangerous==2.2.0", "freezegun==1.5.5"
 CLAUDE = PROGRAMS["claude"]
-RULES = {
+INSTRUCTION_FILES = {
     "AGENTS.md": "Keep functions short.",
     "CLAUDE.md": "Name every helper after what it returns.",
     "src/itsdangerous/CLAUDE.md": "Modules in this folder import only the standard library.",
@@ -33,7 +33,7 @@ TEST = 'from itsdangerous.parts import token_parts\n\n\ndef test_it():\n    asse
 
 @pytest.fixture
 def downloaded(tmp_path, monkeypatch):
-    """The test runs where there is no network, so this is done before it goes there."""
+    """Download everything first, because the test then runs in a namespace without a network."""
     if is_inside():
         return
     shutil.rmtree(FOLDER, ignore_errors=True)
@@ -43,10 +43,10 @@ def downloaded(tmp_path, monkeypatch):
     install(*FOLDER.glob("*.whl"), FOLDER / "worksworn")
     constrain_pip(monkeypatch)
     python("-m", "pip", "download", "--no-deps", "--no-binary", "itsdangerous", "--dest", FOLDER, PROJECT)
-    python("-m", "pip", "install", "--target", NEEDS, "pytest", ITS_TESTS_NEED)
+    python("-m", "pip", "install", "--target", PROJECT_PACKAGES, "pytest", PROJECT_TEST_REQUIREMENT)
 
 
-def unpacked(folder):
+def repository_from_sdist(folder):
     with tarfile.open(*FOLDER.glob("itsdangerous-*.tar.gz")) as archive:
         files = {
             member.name.partition("/")[2]: archive.extractfile(member).read().decode()
@@ -60,10 +60,10 @@ def unpacked(folder):
 @pytest.mark.usefixtures("downloaded")
 @isolated
 def test_a_task_meets_an_outage_is_told_the_projects_rules_and_lands(tmp_path, monkeypatch):
-    repo = unpacked(tmp_path / "itsdangerous")
-    commit(repo, {**RULES, ".gitignore": "__pycache__\n"})
+    repo = repository_from_sdist(tmp_path / "itsdangerous")
+    commit(repo, {**INSTRUCTION_FILES, ".gitignore": "__pycache__\n"})
     monkeypatch.setattr(sys, "executable", str(FOLDER / "worksworn/bin/python"))
-    check = f"PYTHONPATH=src:{shlex.quote(str(NEEDS))} {shlex.quote(sys.executable)} -m pytest -q"
+    check = f"PYTHONPATH=src:{shlex.quote(str(PROJECT_PACKAGES))} {shlex.quote(sys.executable)} -m pytest -q"
     outages = [OUTAGE]
 
     def script(prompt):
@@ -96,7 +96,7 @@ def test_a_task_meets_an_outage_is_told_the_projects_rules_and_lands(tmp_path, m
     assert (task["status"], task["flags"], task["subtasks"][0]["attempt"]) == ("review", [], 1)
     assert task["spent"]["tokens"] > 0
     assert "298 passed" in task["checks"][0]["output"]
-    assert all(rule in request.whole for rule in RULES.values() for request in model.requests)
+    assert all(rule in request.whole for rule in INSTRUCTION_FILES.values() for request in model.requests)
     assert "+def token_parts" in model.requests[-1].results[0]
 
     assert user.types("approve", task["id"], "--land")["landed_commit"] == user.git("rev-parse", "main").strip()

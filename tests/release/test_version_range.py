@@ -1,4 +1,4 @@
-"""The built wheel does its job with the newest versions that pyproject.toml allows, and with the lowest."""
+"""The built wheel works with both the newest and the lowest dependency versions that pyproject.toml allows."""
 
 import asyncio
 import json
@@ -34,10 +34,10 @@ from tests.web import client as web
 
 pytestmark = pytest.mark.full
 
-TOKENS_A_TURN = 30
+TOKENS_PER_TURN = 30
 BACKEND = Requirement(*PYPROJECT["build-system"]["requires"])
 LOWEST = {one.name: bound(one, ">=") for one in (BACKEND, *DECLARED.values())}
-# What is deprecated in the newest version is gone in a later one.
+# A call that the newest version deprecates will break in a later one.
 NO_DEPRECATED_CALLS = "import warnings; warnings.filterwarnings('error', '', DeprecationWarning, 'worksworn')"
 IMPORT_ALL = """
 import importlib, pkgutil, worksworn
@@ -56,7 +56,7 @@ TestEngine.settings = settings(max_examples=2, stateful_step_count=5, deadline=N
 
 @pytest.fixture(params=["newest", "lowest"])
 def installed(request, tmp_path, monkeypatch):
-    """From here on, every program that the test starts runs in the new environment. Gives its folder of packages."""
+    """Install the wheel, make every program that the test starts use it, and return its site-packages folder."""
     wanted = LOWEST if request.param == "lowest" else {}
     (tmp_path / "constraints.txt").write_text("".join(f"{name}=={version}\n" for name, version in wanted.items()))
     constrain_pip(monkeypatch, tmp_path / "constraints.txt")
@@ -88,7 +88,7 @@ def configure(cli, settings=""):
 def run_a_task(cli):
     task = cli("run", "Export", "--accept", "it is so", "--check", "true", "--no-plan", "--yes")
 
-    assert (task["status"], task["spent"]["tokens"]) == ("review", TOKENS_A_TURN)
+    assert (task["status"], task["spent"]["tokens"]) == ("review", TOKENS_PER_TURN)
     assert "submit_evidence" in files_at(cli.folder, task["commit"])["heard"]
     assert "Export" in cli.text("show", task["id"])
     assert "0 problems" in cli.text("verify")
@@ -116,7 +116,7 @@ async def ask_over_mcp(cli):
 
 @contextmanager
 def notifications():
-    """Gives an address for Apprise, and the list of what arrives there."""
+    """Yield a URL for Apprise, and the list of the titles that arrive there."""
     arrived = []
 
     class Recipient(BaseHTTPRequestHandler):
@@ -135,12 +135,12 @@ def notifications():
 
 def land_a_task_from_the_board(cli, notified):
     process = cli.start("serve", "--port", 0, "--json")
-    said = json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))
-    with closing(web.Client(said["url"], said["token"])) as api:
+    announced = json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))
+    with closing(web.Client(announced["url"], announced["token"])) as api:
         contract = {"title": "Import", "acceptance": ["it is so"]}
         task = api.act("create_task", **contract, confirm=True, planner=False, final_check=False)["task_id"]
         eventually(lambda: api.get(f"/api/tasks/{task}")["status"] in ("review", "blocked"), 120)
-        assert api.get(f"/api/tasks/{task}")["spent"]["tokens"] == TOKENS_A_TURN
+        assert api.get(f"/api/tasks/{task}")["spent"]["tokens"] == TOKENS_PER_TURN
         assert eventually(lambda: notified) == ["worksworn: review"]
         pages = {"/": "Import", f"/tasks/{task}/artifacts": "<p>A project.</p>", f"/tasks/{task}/changes": "heard"}
         assert [path for path, text in pages.items() if text not in api.open("GET", path).read().decode()] == []
@@ -174,7 +174,7 @@ def use_the_test_kit(folder):
     assert " passed" in python("-m", "pytest", "--quiet", cwd=folder)
 
 
-# One test for each install, because parallel workers would each make a shared one again.
+# One test for each installation, because each parallel pytest process would repeat a shared installation.
 @pytest.mark.timeout(900)
 def test_the_wheel_works_at_this_end_of_the_range(installed, cli, tmp_path):
     assert python("-c", IMPORT_ALL, cwd=tmp_path).startswith(str(installed))
