@@ -156,7 +156,10 @@ class Config(Policy):
     notify: tuple[str, ...] = field(default=(), repr=False)
     """Apprise URLs to notify of each new inbox item. Needs the ``notify`` extra."""
     allowed_roots: tuple[str, ...] = ()
-    """Folders, besides the working directory, in whose repositories an agent may ask for worktrees."""
+    """More folders, besides the working directory, in whose repositories an agent may ask for worktrees.
+
+    ``worksworn serve`` also accepts tasks in these folders, besides its own workspace.
+    """
     disabled_tools: tuple[CoordinatorTool, ...] = ()
     """The coordinator tools that ``worksworn mcp`` and ``worksworn chat`` do not offer."""
     load_repository_settings: bool = True
