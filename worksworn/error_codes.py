@@ -539,7 +539,7 @@ TASK_BLOCKS: dict[str, str] = {
         "Two planner sessions ended without a plan. "
         "Read their transcripts, fix the cause or the description, and run `worksworn retry TASK`."
     ),
-    "subtask_blocked": "A subtask is blocked, and no other work can go on. See that subtask's own code.",
+    "subtask_blocked": "One of the task's subtasks is blocked. See that subtask's own code.",
     "budget_spent": "One of the task's budgets is used up. Raise it with `worksworn retry TASK --budget KEY=N`.",
     "round_limit": (
         "The task was rejected in its last allowed round. "

@@ -42,11 +42,11 @@ VARIABLES_READ = {
 VARIABLES_FOR_EVERY_PROCESS = {
     "WORKSWORN_HOME": "The engine's home.",
     "WORKSWORN_SESSION": "The id of the session or work item, by which the engine finds its processes.",
-    "PORT": "The first of 20 ports that are reserved for this checkout.",
+    "PORT": "The first of 20 reserved ports. Of the sessions, only those in a worktree that was set up get ports.",
     "WORKSWORN_PORT": "The same as `PORT`.",
     "WORKSWORN_PORT_LAST": "The last of those ports.",
-    "WORKSWORN_CHECKOUT": "The checkout that an editable Python install is redirected to, if there is one.",
-    "WORKSWORN_USER_CHECKOUT": "Your own checkout, which that install is redirected from.",
+    "WORKSWORN_CHECKOUT": "With git, the checkout to which an editable Python install is redirected.",
+    "WORKSWORN_USER_CHECKOUT": "Your own checkout, from which it is redirected.",
 }
 VARIABLES_FOR_AGENTS = {
     "WORKSWORN_BRIEF": "The path of a JSON file with the session's [`Brief`](python.md#brief).",

@@ -10,10 +10,10 @@ from worksworn.domain.world import KINDS
 
 INTRODUCTION = """
     The log stores each change as an event. `worksworn log --json` and [`Engine.events`](python.md#engineevents) return
-    them as [`EventView`](python.md#eventview) values, with the fields below as JSON.
+    them as [`EventView`](python.md#eventview) values: `type` is the event's name, and `data` has the fields below.
 
-    Each event belongs to one stream, such as one task's or one merge job's. Besides the fields in its table, it stores
-    `id`, which identifies that task, job or other subject. An event's name never changes, and every later release can
+    Each event belongs to one stream, such as one task's or one merge job's. The id of that task or job is stored as
+    `id`, and shown as the view's `subject`. An event's name never changes, and every later release can
     read each version of it.
 """
 NESTED = "Objects in events"

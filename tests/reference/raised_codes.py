@@ -17,6 +17,8 @@ from worksworn.domain.world import KINDS
 
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 CALLS_THAT_ONLY_CATCH = {"isinstance", "issubclass", "suppress", "raises", "refusing"}
+LOOKUP_MODULES = {"worksworn.domain.world", "worksworn.engine.read.view_index"}
+"""The modules that build ``KIND_not_found`` for the kinds in ``kinds_that_are_looked_up``."""
 
 
 @frozen
@@ -155,7 +157,9 @@ class Search:
                 options = [*table.values, default]
             case ast.Call(func=ast.Attribute(attr="choice"), args=[ast.Tuple(elts=choices)]):
                 options = choices
-            case ast.JoinedStr(values=[ast.FormattedValue(), ast.Constant(value="_not_found")]):
+            case ast.JoinedStr(values=[ast.FormattedValue(), ast.Constant(value="_not_found")]) if (
+                source.module in LOOKUP_MODULES
+            ):
                 self.record(source, node, [f"{kind}_not_found" for kind in self.kinds_that_are_looked_up()])
             case ast.Name():
                 self.follow_name(source, node)

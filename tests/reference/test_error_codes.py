@@ -88,6 +88,7 @@ def test_the_search_follows_a_code_that_is_not_written_where_it_is_raised(text, 
     "text",
     [
         "Refused(f'{kind}_failed', '')",
+        "Refused(f'{kind}_not_found', '')",
         "Refused('a' + suffix, '')",
         "Refused(pick(), '')",
         "Refused(*pair)",
