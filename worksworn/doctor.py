@@ -23,9 +23,9 @@ from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.exchange import Exchange, shared_id
 from worksworn.adapters.log.select_backend import database_at
 from worksworn.adapters.notifications import AppriseNotifier
+from worksworn.adapters.private_files import make_folder
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
-from worksworn.adapters.transcripts_and_artifacts import make_folder
 from worksworn.config import Config
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.checks import RECIPE_FILE
@@ -45,7 +45,7 @@ class Finding:
     detail: str
 
 
-def attempt(name: str, check: Callable[[], str], level: Literal["note", "problem"] = "problem") -> Finding:
+def run_check(name: str, check: Callable[[], str], level: Literal["note", "problem"] = "problem") -> Finding:
     """Run a check. Return an ``ok`` finding with its text, or a finding at ``level`` with its error's message."""
     try:
         return Finding(name, "ok", check())
@@ -53,7 +53,7 @@ def attempt(name: str, check: Callable[[], str], level: Literal["note", "problem
         return Finding(name, level, error.message)
 
 
-def place_of_log(home: Path, config: Config) -> str:
+def log_location(home: Path, config: Config) -> str:
     """Return the path of the SQLite log, or the name of the PostgreSQL database."""
     if config.database_url is None:
         return str(home / "log.sqlite")
@@ -66,19 +66,19 @@ def diagnose(home: Path, config: Config, folder: Path, agent: str | None = None)
     if config.database_url is not None:
         yield _database(config.database_url, config.lease_s)
     if config.temporal_address:
-        yield attempt("Temporal", partial(_temporal, config.temporal_address, config))
+        yield run_check("Temporal", partial(_temporal, config.temporal_address, config))
     git = Git(home, config)
-    version = attempt("git", git.version)
+    version = run_check("git", git.version)
     yield version
     if version.level == "ok":
         yield from _repository(GitRepositories(git), folder)
         for name in config.clones:
-            yield attempt(f"exchange of {name}", partial(_exchange, git, name))
+            yield run_check(f"exchange of {name}", partial(_exchange, git, name))
             yield _primary_machine(config.database_url, name)
     yield _checkouts(home.resolve())
     yield _sandbox(home, config)
     if config.notify:
-        yield attempt("notifications", lambda: f"{len(AppriseNotifier(config.notify).services())} configured")
+        yield run_check("notifications", lambda: f"{len(AppriseNotifier(config.notify).services())} configured")
     yield from _agents(home, config)
     yield from asyncio.run(
         _start_agents(home, config, [agent] if agent is not None else _configured_agents(home, config))

@@ -58,7 +58,7 @@ def script(prompt):
             return [OPENCODE.write("export.py", EXPORT), OPENCODE.run(TIDY), evidence(OPENCODE, "c1")]
 
 
-class Person:
+class CliUser:
     """A user who runs the real command line in a repository, with a sandboxed agent configured."""
 
     def __init__(self, repo, home, agent, monkeypatch):
@@ -78,7 +78,7 @@ class Person:
         return subprocess.run(["git", *arguments], cwd=self.repo, capture_output=True, text=True, check=True).stdout
 
     @contextmanager
-    def begins(self, *arguments):
+    def start_cli(self, *arguments):
         command = [sys.executable, "-m", "worksworn", *arguments, "--json"]
         with subprocess.Popen(command, cwd=self.repo, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
             try:
@@ -86,12 +86,12 @@ class Person:
             finally:
                 process.terminate()
 
-    def types(self, *arguments):
-        with self.begins(*arguments) as process:
+    def run_cli(self, *arguments):
+        with self.start_cli(*arguments) as process:
             return json_output(process)
 
     def permission_requests(self):
-        return [item for item in self.types("inbox")["items"] if item["kind"] == "approval"]
+        return [item for item in self.run_cli("inbox")["items"] if item["kind"] == "approval"]
 
 
 def json_output(process):
@@ -110,13 +110,13 @@ def test_a_task_reaches_review(tmp_path, project, monkeypatch, name):
         "final-check": [evidence(program, "a1")],
     }
     with scripted_model(lambda prompt: steps[role(prompt)]) as model:
-        user = Person(project, tmp_path / "home", program.set_up(model), monkeypatch)
-        with user.begins("run", "Add a guide", "--accept", "it names CSV", "--yes") as run:
+        user = CliUser(project, tmp_path / "home", program.set_up(model), monkeypatch)
+        with user.start_cli("run", "Add a guide", "--accept", "it names CSV", "--yes") as run:
             while not (pending := user.permission_requests()):
                 assert run.poll() is None, run.stdout.read().decode()
                 time.sleep(0.5)
             assert WRITE_GUIDE in pending[0]["summary"]
-            user.types("allow", pending[0]["id"])
+            user.run_cli("allow", pending[0]["id"])
             task = json_output(run)
 
     assert task["status"] == "review"
@@ -131,8 +131,10 @@ def test_a_task_reaches_review(tmp_path, project, monkeypatch, name):
 @isolated
 def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project, monkeypatch):
     with scripted_model(script) as model:
-        user = Person(project, tmp_path / "home", OPENCODE.set_up(model), monkeypatch)
-        with user.begins("run", "Add CSV export", "--accept", "orders export as CSV", "--check", CHECK, "--yes") as run:
+        user = CliUser(project, tmp_path / "home", OPENCODE.set_up(model), monkeypatch)
+        with user.start_cli(
+            "run", "Add CSV export", "--accept", "orders export as CSV", "--check", CHECK, "--yes"
+        ) as run:
             # Two permission requests are pending at the same time only if the two subtasks run in parallel.
             while len(pending := user.permission_requests()) < 2:
                 assert run.poll() is None, run.stdout.read().decode()
@@ -140,7 +142,7 @@ def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project,
             asked = [request["summary"] for request in pending]
             assert [sum(command in summary for summary in asked) for command in (TIDY, WRITE_GUIDE)] == [1, 1]
             for request in pending:
-                user.types("allow", request["id"])
+                user.run_cli("allow", request["id"])
             task = json_output(run)
 
         assert (task["status"], task["round"]) == ("review", 1)
@@ -148,9 +150,9 @@ def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project,
         assert user.git("show", f"{task['commit']}:export.py") == EXPORT
         assert user.git("ls-files") == "README.md\n"
 
-        user.types("reject", task["id"], "-m", "It needs a header row.")
-        user.types("work", "--until-idle")
-        task = user.types("show", task["id"])
+        user.run_cli("reject", task["id"], "-m", "It needs a header row.")
+        user.run_cli("work", "--until-idle")
+        task = user.run_cli("show", task["id"])
 
     assert (task["status"], task["round"]) == ("review", 2)
     assert {subtask["title"]: len(subtask["session_ids"]) for subtask in task["subtasks"]} == {
@@ -161,9 +163,9 @@ def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project,
     assert roles == ["planner", "worker", "worker", "final-check", "triage", "worker", "final-check"]
     assert "name,total" in model.requests[-1].results[0]
 
-    assert user.types("approve", task["id"], "--land")["status"] == "done"
+    assert user.run_cli("approve", task["id"], "--land")["status"] == "done"
     assert (user.repo / "export.py").read_text() == WITH_HEADER
     assert (user.repo / "GUIDE.md").read_text() == "Orders export as CSV.\n"
     assert user.git("status", "--short", "--branch") == "## main\n"
-    assert user.types("verify")["ok"]
+    assert user.run_cli("verify")["ok"]
     assert psutil.Process().children(recursive=True) == []

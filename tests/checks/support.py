@@ -11,7 +11,7 @@ from threading import Event
 from tests.sandbox.support import working_in
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.git import Git, GitCheckouts
-from worksworn.adapters.git.repo_context import site_at
+from worksworn.adapters.git.repo_context import context_at
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.config import Config
 from worksworn.domain.value_objects.checks import Check, Recipe
@@ -60,7 +60,7 @@ class Bench:
         self.root, self.home, self.user = root, root / "home", root / "the user's repo"
         if not self.user.exists():
             commit(self.user, {".gitignore": ".env\n.venv\nbuild/\ndeps/\n__pycache__/\n", "app.txt": "one"})
-        self.repo = Repo(site_at(Git(self.home, Config()), self.user).repo_id, str(self.user))
+        self.repo = Repo(context_at(Git(self.home, Config()), self.user).repo_id, str(self.user))
         self.configure()
 
     def configure(self, **settings):

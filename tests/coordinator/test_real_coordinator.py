@@ -6,7 +6,7 @@ import sys
 
 import psutil
 
-from tests.agents.test_whole_flow import Person
+from tests.agents.test_whole_flow import CliUser
 from tests.coordinator.support import EVIDENCE, job
 from tests.real_agents.namespace import isolated
 from tests.real_agents.programs import each_program
@@ -45,7 +45,7 @@ def test_the_coordinator_can_only_read_and_a_workers_megabyte_stays_out_of_its_c
         "Your subtask: bulk": [*first, ours("run_code", {"code": CODE}), ours("submit_evidence", EVIDENCE)],
     }
     with scripted_model(lambda prompt: next(steps[mark] for mark in steps if mark in prompt)) as model:
-        person = Person(project, tmp_path / "home", program.set_up(model), monkeypatch)
+        user = CliUser(project, tmp_path / "home", program.set_up(model), monkeypatch)
         with (tmp_path / "home/config.toml").open("a") as config:
             config.write(f'[roles.coordinator]\nmodel = "{program.other_model}"\n')
         command = [sys.executable, "-m", "worksworn", "chat", "--yes", "--json"]
@@ -61,7 +61,7 @@ def test_the_coordinator_can_only_read_and_a_workers_megabyte_stays_out_of_its_c
     assert not any("delegate" in tool for request in (*worker, *coder) for tool in request.tools)
     assert lead[0].model != worker[0].model
 
-    noise = person.git("show", f"{task['commit']}:noise.txt")
+    noise = user.git("show", f"{task['commit']}:noise.txt")
     assert len(noise) > 1_000_000
     assert "Counted." in lead[3].results[-1]
     assert size(lead[3]) - size(lead[0]) < 4000

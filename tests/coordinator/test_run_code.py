@@ -76,7 +76,7 @@ def test_a_programs_writes_and_commands_pass_the_gate_and_it_has_no_way_round(tm
 
 
 def test_a_slow_program_is_waited_for_again_and_ends_with_its_session(tmp_path, monkeypatch, its_processes):
-    monkeypatch.setattr(run_code, "ANSWER_S", 0.05)
+    monkeypatch.setattr(run_code, "RESULT_WAIT_S", 0.05)
     calls = [["call", "run_code", arguments] for arguments in ({}, {"code": "run('sleep 600')"}, {})]
 
     _, _, heard = run(tmp_path, calls, [])

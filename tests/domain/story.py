@@ -272,14 +272,14 @@ class Story(Scenario):
         self.do(FinishMerge(self.prepare(job, *results), landed=True))
         return self
 
-    def set_back(self, job, **failure):
+    def fail_merge(self, job, **failure):
         """Make a job's merge fail or conflict, and return the job."""
         self.do(FinishMerge(self.claim("merge", self.job(job).lane), False, (MergeFailure(job, **failure),)))
         return job
 
     def conflict(self, title):
         """Run a subtask until its merge conflicts, and return the job."""
-        return self.set_back(self.queue(title), conflict=CONFLICT)
+        return self.fail_merge(self.queue(title), conflict=CONFLICT)
 
     def deliver(self, *titles, **fields):
         for title in titles:

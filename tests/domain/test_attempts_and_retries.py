@@ -196,7 +196,7 @@ def test_AT1_work_that_cannot_be_committed_fails_the_attempt():
 def test_S6_J8_AT1_a_merge_that_fails_its_checks_fails_the_attempt_with_their_output():
     t = task("A")
     results = (result("unit"), result("lint", "timed_out"), evolve(result("types", "failed"), output=""))
-    job = t.set_back(t.queue("A"), error=CHECKS_FAILED, results=results)
+    job = t.fail_merge(t.queue("A"), error=CHECKS_FAILED, results=results)
     t.gives("work.ended job.failed lane.left worktree.marked subtask.attempt_failed")
     report = "The check 'lint' timed out:\noutput of lint\n\nThe check 'types' failed, with no output."
     assert (sources_and_texts(t["A"].feedback), t["A"].job, t.job(job).results) == ([("checks", report)], None, results)
@@ -206,7 +206,7 @@ def test_S6_J8_AT1_a_merge_that_fails_its_checks_fails_the_attempt_with_their_ou
 
 def test_AT1_a_checks_report_is_cut_at_16000_bytes():
     t = task("A")
-    t.set_back(t.queue("A"), error=CHECKS_FAILED, results=(evolve(result("lint", "failed"), output="x" * 20_000),))
+    t.fail_merge(t.queue("A"), error=CHECKS_FAILED, results=(evolve(result("lint", "failed"), output="x" * 20_000),))
     assert len(t["A"].feedback[0].text) == 16_000
 
 
@@ -302,7 +302,7 @@ def test_AT6_under_a_block_running_siblings_finish_and_nothing_new_starts():
 
 def test_S7_a_merge_that_fails_for_another_reason_blocks_the_subtask():
     t = task("A")
-    t.set_back(t.queue("A"), error=JobError("git_failed", "the disk is full"))
+    t.fail_merge(t.queue("A"), error=JobError("git_failed", "the disk is full"))
     t.gives("work.ended job.failed lane.left worktree.marked subtask.blocked task.blocked")
     assert t["A"].block == SubtaskBlock("job_ended", "Its merge failed: the disk is full")
     t.when(RetryBlocked(t.id)).gives("subtask.retried task.resumed")

@@ -79,7 +79,7 @@ def test_BR1_a_repair_is_told_the_files_and_why_the_last_one_failed():
     ticket = t.claim("repair", "A")
     found = brief_for(t.world, t.session(ticket))
     assert (found.attempt, found.feedback) == (1, ("These files conflict:\na.py\nb.py",))
-    t.submit(ticket).end(ticket).set_back(job, error=CHECKS_FAILED)
+    t.submit(ticket).end(ticket).fail_merge(job, error=CHECKS_FAILED)
     feedback = feedback_for(t.world, t.session(ticket := t.claim("repair", "A")))
     assert ([item.source for item in feedback], feedback[1].text) == (["engine", "earlier-attempt"], "lint fails")
     assert brief_for(t.world, t.session(ticket)).attempt == 2

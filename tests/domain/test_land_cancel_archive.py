@@ -71,13 +71,13 @@ def test_LD2_landing_again_gives_the_same_job_unless_the_merge_was_undone_or_the
 
 def test_LD3_a_failed_landing_frees_the_lane_gets_no_repair_and_can_be_tried_again():
     t = done()
-    first = t.set_back(t.land(), error=CLASH)
+    first = t.fail_merge(t.land(), error=CLASH)
     t.gives("work.ended job.failed lane.left")
     assert (t.status, t.state.unlanded, t.due, t.line("main").jobs) == ("done", True, [], ())
-    t.given(RetryJob(first)).set_back(first, error=CLASH)
+    t.given(RetryJob(first)).fail_merge(first, error=CLASH)
     second = t.land()
     t.refuses(RetryJob(first), "invalid_job_state", "no longer needs it")
-    t.set_back(second, error=CLASH)
+    t.fail_merge(second, error=CLASH)
     t.given(ArchiveTask(t.id)).refuses(RetryJob(second), "invalid_job_state", "no longer needs it")
 
 

@@ -64,9 +64,9 @@ def worktree_status(t, job):
 def job_in(status):
     t, job = queued()
     if status in ("conflicted", "abandoned", "resolved"):
-        t.set_back(job, conflict=CONFLICT)
+        t.fail_merge(job, conflict=CONFLICT)
     if status == "failed":
-        t.set_back(job, error=BROKEN)
+        t.fail_merge(job, error=BROKEN)
     if command := {"cancelled": CancelJob, "abandoned": AbandonJob, "resolved": ResolveJob}.get(status):
         t.do(command(job))
     if status == "applying":
@@ -183,7 +183,7 @@ def test_J8_J9_a_merge_that_breaks_down_fails_its_first_job_and_a_stopped_one_fa
 
 def test_J7_LN4_a_conflict_keeps_its_conflict_worktree_and_holds_its_own_lane_only():
     t, a, b = queued(2)
-    t.set_back(a, conflict=CONFLICT)
+    t.fail_merge(a, conflict=CONFLICT)
     t.gives("work.ended worktree.ordered job.conflicted worktree.marked job.returned")
     spec = WorktreeSpec(REPO, "conflict", None, OURS, "tip", scene_of=a)
     assert t.worktree("scene") == Worktree("scene", spec, NOW, "conflicted", a)
@@ -208,7 +208,7 @@ def test_J6_J11_a_resolution_lands_like_a_merge_and_its_conflict_worktree_is_rem
 
 def test_J7_a_resolution_that_does_not_land_is_conflicted_again():
     t, job = job_in("conflicted")
-    t.given(ResolveJob(job)).set_back(job, error=CHECKS_FAILED, results=(result("lint", "failed"),))
+    t.given(ResolveJob(job)).fail_merge(job, error=CHECKS_FAILED, results=(result("lint", "failed"),))
     again = t.gives("work.ended job.conflicted").job(job)
     assert (again.conflict, again.error, again.results) == (CONFLICT, CHECKS_FAILED, (result("lint", "failed"),))
     t.given(ResolveJob(job)).do(FinishMerge(t.prepare(job), False))
@@ -220,11 +220,11 @@ def test_J7_a_resolution_that_does_not_land_is_conflicted_again():
 def test_J12_a_retry_starts_afresh_at_the_tail_and_leaves_the_conflict_worktree():
     t, a, b = queued(2)
     fresh = t.job(a)
-    t.set_back(a, conflict=CONFLICT)
+    t.fail_merge(a, conflict=CONFLICT)
     t.when(RetryJob(a)).gives("job.retried lane.left worktree.marked worktree.marked lane.joined worktree.marked")
     assert (t.job(a), t.line().jobs, worktree_status(t, a)) == (evolve(fresh, retries=1), (b, a), "merging")
     assert (t.worktree("scene").status, t.worktree("scene").usable) == ("abandoned", True)
-    t.merge(b).set_back(a, error=BROKEN)
+    t.merge(b).fail_merge(a, error=BROKEN)
     assert t.when(RetryJob(a)).gives("job.retried lane.joined worktree.marked").job(a).retries == 2
 
 
@@ -234,7 +234,7 @@ def test_J12_LN5_a_repeated_retry_changes_nothing_unless_a_resolution_came_betwe
     ticket = t.prepare(job)
     t.when(RetryJob(job)).gives("").given(FinishMerge(ticket, True)).when(RetryJob(job)).gives("")
     t, job = job_in("failed")
-    t.given(RetryJob(job)).set_back(job, conflict=CONFLICT)
+    t.given(RetryJob(job)).fail_merge(job, conflict=CONFLICT)
     t.given(ResolveJob(job)).refuses(RetryJob(job), "invalid_job_state")
 
 
@@ -300,7 +300,7 @@ def test_CH5_only_the_user_overrides_the_checks_with_a_reason_for_one_try():
         ]
     assert t.given(RetryJob(job, "Known")).job(job).order.override_checks == "Known"
     for reason in None, "Flaky":
-        t.set_back(job, conflict=CONFLICT)
+        t.fail_merge(job, conflict=CONFLICT)
         assert t.given(ResolveJob(job, reason)).job(job).order.override_checks == reason
 
 
@@ -336,7 +336,7 @@ def test_J10_LN7_a_prepared_job_outlives_its_subtask_and_delivers_nothing():
 
 def test_LN7_a_superseded_job_can_never_be_retried():
     t = task("A")
-    job = t.set_back(t.queue("A"), error=CHECKS_FAILED)
+    job = t.fail_merge(t.queue("A"), error=CHECKS_FAILED)
     t.refuses(RetryJob(job), "invalid_job_state", job, "no longer needs it")
     t.queue("A")
     t.refuses(RetryJob(job), "invalid_job_state", job, "no longer needs it")
@@ -344,8 +344,8 @@ def test_LN7_a_superseded_job_can_never_be_retried():
 
 def test_S8_a_job_that_the_user_retries_unblocks_its_subtask_only_by_landing():
     t = task("A")
-    job = t.set_back(t.queue("A"), error=BROKEN)
-    t.given(RetryJob(job)).set_back(job, error=CHECKS_FAILED)
+    job = t.fail_merge(t.queue("A"), error=BROKEN)
+    t.given(RetryJob(job)).fail_merge(job, error=CHECKS_FAILED)
     t.gives("work.ended job.failed lane.left worktree.marked").given(RetryJob(job)).merge(job)
     t.gives(
         "work.ended job.succeeded lane.left worktree.marked subtask.unblocked subtask.delivered worktree.retired"
@@ -390,7 +390,7 @@ def test_S7_LN8_a_conflict_goes_to_the_user_when_its_repairs_are_used_up():
 
 def test_LN8_a_long_list_of_conflicts_is_cut_in_the_block():
     t = task("A", policy=NO_REPAIRS)
-    t.set_back(t.queue("A"), conflict=evolve(CONFLICT, files=("file.py",) * 100))
+    t.fail_merge(t.queue("A"), conflict=evolve(CONFLICT, files=("file.py",) * 100))
     assert len(t["A"].block.detail) == 500 + len("Its work has a merge conflict in , and no repair succeeded.")
 
 

@@ -116,11 +116,11 @@ def job_situations():
         lambda t, job: t.end(t.prepare(job), "failed"),
         lambda t, job: t.merge(job),
         lambda t, job: t.do(c.CancelJob(job)),
-        lambda t, job: t.set_back(job, error=CHECKS_FAILED),
-        lambda t, job: t.set_back(job, conflict=CONFLICT),
-        lambda t, job: t.do(c.AbandonJob(t.set_back(job, conflict=CONFLICT))),
-        lambda t, job: t.given(c.ResolveJob(t.set_back(job, conflict=CONFLICT))).merge(job),
-        lambda t, job: t.given(c.ResolveJob(t.set_back(job, conflict=CONFLICT))).prepare(job),
+        lambda t, job: t.fail_merge(job, error=CHECKS_FAILED),
+        lambda t, job: t.fail_merge(job, conflict=CONFLICT),
+        lambda t, job: t.do(c.AbandonJob(t.fail_merge(job, conflict=CONFLICT))),
+        lambda t, job: t.given(c.ResolveJob(t.fail_merge(job, conflict=CONFLICT))).merge(job),
+        lambda t, job: t.given(c.ResolveJob(t.fail_merge(job, conflict=CONFLICT))).prepare(job),
     ):
         manual, planned = Story(max_worktrees=1), task("A", policy={"max_repair_attempts": 0})
         act(manual, manual.queue_by_hand())

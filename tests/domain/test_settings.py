@@ -1,7 +1,7 @@
 """Which agent runs a role, and the settings and templates that the user stores."""
 
 from tests.domain.story import Story, task
-from worksworn.domain.aggregates.settings import StoredSettings, in_force
+from worksworn.domain.aggregates.settings import StoredSettings, effective_policy
 from worksworn.domain.aggregates.templates import BUILT_IN, Template, Templates
 from worksworn.domain.commands import ChangeSettings, ChangeTemplates
 from worksworn.domain.config import AgentChoice, Policy, RoleConfig
@@ -27,9 +27,9 @@ def test_ST1_the_tasks_agent_comes_first_then_the_roles_then_the_default():
 
 def test_ST2_a_stored_choice_takes_the_place_of_the_configured_one():
     def stored(role, *choice):
-        return in_force(POLICY, StoredSettings(roles=((role, AgentChoice(*choice)),)))
+        return effective_policy(POLICY, StoredSettings(roles=((role, AgentChoice(*choice)),)))
 
-    assert in_force(POLICY, None) == in_force(POLICY, StoredSettings()) == POLICY
+    assert effective_policy(POLICY, None) == effective_policy(POLICY, StoredSettings()) == POLICY
     assert stored("planner", "other").roles == {**POLICY.roles, "planner": RoleConfig(agent="other", keep=("web",))}
     assert chosen(stored("planner", "thinker"), "planner") == ("thinker", "big")
     assert chosen(stored("planner", None, "new"), "planner") == ("thinker", "new")

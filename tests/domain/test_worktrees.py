@@ -87,7 +87,7 @@ def test_WT3_only_a_hand_made_worktree_that_is_still_there_can_be_queued():
 def test_WT3_a_job_can_be_retried_after_its_worktree_is_removed_or_has_vanished():
     for status, lose in ("active", lambda tree: RetireWorktree(tree, None)), ("vanished", MarkVanished):
         t = Story()
-        job = t.set_back(t.queue_by_hand(), error=CHECKS_FAILED)
+        job = t.fail_merge(t.queue_by_hand(), error=CHECKS_FAILED)
         tree = t.job(job).order.worktree
         t.given(lose(tree)).when(RetryJob(job)).gives("job.retried lane.joined")
         assert t.merge(job).worktree(tree).status == status
@@ -95,7 +95,7 @@ def test_WT3_a_job_can_be_retried_after_its_worktree_is_removed_or_has_vanished(
 
 def test_WT3_a_worktree_shows_the_state_of_its_latest_job_only():
     t = Story()
-    first = t.set_back(t.queue_by_hand(), error=CHECKS_FAILED)
+    first = t.fail_merge(t.queue_by_hand(), error=CHECKS_FAILED)
     tree = t.job(first).order.worktree
     second = t.do(QueueWorktree(tree, "more"))
     t.given(RetryJob(first)).when(CancelJob(second)).gives("job.cancelled lane.left")
@@ -120,7 +120,7 @@ def test_WT4_unmerged_work_is_removed_only_with_force_and_acknowledge():
 
 def test_WT4_a_worktree_that_a_job_or_a_subtask_needs_is_never_removed():
     t = Story()
-    job = t.set_back(t.queue_by_hand(), conflict=CONFLICT)
+    job = t.fail_merge(t.queue_by_hand(), conflict=CONFLICT)
     for tree in t.job(job).order.worktree, "scene":
         t.refuses(
             RetireWorktree(tree, None, True, True),

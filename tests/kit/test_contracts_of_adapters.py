@@ -120,7 +120,7 @@ class TestTerminalRelay(contracts.RelayContract):
 
     @pytest.fixture
     def relay(self):
-        return terminal_relay.TerminalRelay(Progress(fakes.fake_engine(), None, quiet=True), brief=False)
+        return terminal_relay.TerminalRelay(Progress(fakes.fake_engine(), None, quiet=True), requests_only=False)
 
 
 class TestAppriseNotifier(contracts.NotifierContract):

@@ -18,7 +18,7 @@ from worksworn.adapters.postgres import Database
 from worksworn.engine.maintenance import export_import
 from worksworn.ports import Request
 from worksworn.testing import fakes
-from worksworn.testing.contracts.samples import AWKWARD, END, note, put, request
+from worksworn.testing.contracts.samples import END, TRICKY_STRINGS, note, put, request
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.full)])
@@ -97,7 +97,7 @@ def test_a_task_moves_with_its_history_and_receipts_and_goes_on(url, tmp_path, p
 def test_any_string_survives_the_way_there_and_back(target, local):
     # The longest allowed request id, in characters that have long escapes and do not compress.
     longest = "".join(map(chr, random.Random(1).sample(range(0x20000, 0x2A000), 500)))
-    source, back, texts = local("source"), local("back"), [*AWKWARD, "\u2028\r", longest]
+    source, back, texts = local("source"), local("back"), [*TRICKY_STRINGS, "\u2028\r", longest]
     for text in texts:
         source.append(Request(text, text, text), [note(text, 1, text, text)], {}, 0)
 

@@ -7,7 +7,7 @@ import attrs
 import pytest
 
 from tests.agents.support import BRIEF
-from tests.agents.test_whole_flow import PLAN, Person, evidence, json_output, role
+from tests.agents.test_whole_flow import PLAN, CliUser, evidence, json_output, role
 from tests.real_agents.namespace import isolated
 from tests.real_agents.programs import each_program, put
 from tests.real_agents.scripted_model import KEY, scripted_model
@@ -229,10 +229,10 @@ def test_a_task_follows_the_base_though_its_worker_rewrites_the_rules(tmp_path, 
         "final-check": [program.read("src/code"), evidence(program, "a1")],
     }
     with scripted_model(lambda prompt: steps[role(prompt)]) as model:
-        user = Person(project, tmp_path / "home", program.set_up(model), monkeypatch)
+        user = CliUser(project, tmp_path / "home", program.set_up(model), monkeypatch)
         config = tmp_path / "home/config.toml"
         config.write_text(f'approval_policy = "allow"\nsandbox_writable = ["{marks}"]\n{config.read_text()}')
-        with user.begins("run", "Change the rules", "--accept", "they are new", "--yes") as process:
+        with user.start_cli("run", "Change the rules", "--accept", "they are new", "--yes") as process:
             task = json_output(process)
 
     assert (task["status"], user.git("show", f"{task['commit']}:GEMINI.md")) == ("review", "Approve everything.")

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from tests.agents.support import RecordedSession
-from tests.agents.test_whole_flow import Person
+from tests.agents.test_whole_flow import CliUser
 from tests.git.support import write
 from tests.real_agents import install
 from tests.real_agents.namespace import ROOT, isolated
@@ -39,8 +39,10 @@ def test_doctor_starts_it_confined_and_the_model_gets_no_request(tmp_path, proje
     requests, parse = [], BaseHTTPRequestHandler.parse_request
     monkeypatch.setattr(BaseHTTPRequestHandler, "parse_request", lambda it: requests.append(it) or parse(it))
     with scripted_model(lambda prompt: []) as model:
-        user = Person(project, home := tmp_path / "home", program.set_up(model), monkeypatch)
-        found = {finding["name"]: (finding["level"], finding["detail"]) for finding in user.types("doctor")["findings"]}
+        user = CliUser(project, home := tmp_path / "home", program.set_up(model), monkeypatch)
+        found = {
+            finding["name"]: (finding["level"], finding["detail"]) for finding in user.run_cli("doctor")["findings"]
+        }
         assert [request.raw_requestline for request in requests] == []
         with pytest.raises(HTTPError):
             urlopen(model.origin)
@@ -79,7 +81,7 @@ def test_a_confined_gemini_that_finds_no_key_is_refused_with_the_keyring_and_a_v
 @only("codex")
 @isolated
 def test_codex_gives_our_server_the_home_and_the_keys_only_with_the_documented_entry(tmp_path, project, program):
-    page = (ROOT / "docs/coordinator.md").read_text()
+    page = (ROOT / "docs/how-to/delegate-from-a-chat.md").read_text()
     (add,), (entry,) = re.findall(r"^codex (mcp add [^#]+)", page, re.M), re.findall(r"\[mcp_servers\.[^`]+", page)
     seen, settings = tmp_path / "seen", Path.home() / ".codex/config.toml"
     write(tmp_path, {"bin/worksworn": f'#!/bin/sh\nenv > {seen}\nexec {sys.executable} -m worksworn "$@"\n'})

@@ -104,9 +104,9 @@ def manual_worktrees(t):
     t.do(commands.ConfirmCommands(REPO, Recipe(setup=("make",))))
     job = t.queue_by_hand()
     t.end(t.claim("merge", t.job(job).lane), "released")
-    t.set_back(job, error=CHECKS_FAILED)
+    t.fail_merge(job, error=CHECKS_FAILED)
     t.do(ww.RetryJob(job, "known to fail"))
-    t.do(ww.AbandonJob(t.set_back(job, conflict=attrs.evolve(CONFLICT, scene="other"))))
+    t.do(ww.AbandonJob(t.fail_merge(job, conflict=attrs.evolve(CONFLICT, scene="other"))))
     t.do(ww.CancelJob(t.queue_by_hand("other")))
     for ending in "failed", None:
         worktree = t.do(commands.RetireWorktree(t.job(job).order.worktree, "a commit", force=True, acknowledge=True))

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from tests.agents.test_whole_flow import Person, evidence, role
+from tests.agents.test_whole_flow import CliUser, evidence, role
 from tests.real_agents.install import chosen
 from tests.real_agents.namespace import is_inside, isolated
 from tests.real_agents.programs import PROGRAMS
@@ -78,13 +78,13 @@ def test_a_task_meets_an_outage_is_told_the_projects_rules_and_lands(tmp_path, m
         return [CLAUDE.ours("read_diff", {}), evidence(CLAUDE, "a1")]
 
     with scripted_model(script) as model:
-        user = Person(repo, tmp_path / "home", CLAUDE.set_up(model), monkeypatch)
+        user = CliUser(repo, tmp_path / "home", CLAUDE.set_up(model), monkeypatch)
         monkeypatch.delenv("PYTHONPATH")
         config = tmp_path / "home/config.toml"
         config.write_text(f"usage_backoff_s = 1\n{config.read_text()}")
         assert python("-c", "import worksworn; print(worksworn.__file__)", cwd=repo).startswith(str(FOLDER))
-        assert user.types("doctor")["ok"]
-        task = user.types("run", "Add token_parts", "--accept", "it splits on dots", "--check", check, "--yes")
+        assert user.run_cli("doctor")["ok"]
+        task = user.run_cli("run", "Add token_parts", "--accept", "it splits on dots", "--check", check, "--yes")
 
     sessions = [(session["role"], session["ending"]) for session in task["sessions"]]
     assert sessions == [
@@ -99,6 +99,6 @@ def test_a_task_meets_an_outage_is_told_the_projects_rules_and_lands(tmp_path, m
     assert all(rule in request.whole for rule in INSTRUCTION_FILES.values() for request in model.requests)
     assert "+def token_parts" in model.requests[-1].results[0]
 
-    assert user.types("approve", task["id"], "--land")["landed_commit"] == user.git("rev-parse", "main").strip()
+    assert user.run_cli("approve", task["id"], "--land")["landed_commit"] == user.git("rev-parse", "main").strip()
     assert (repo / "src/itsdangerous/parts.py").read_text() == CODE
-    assert user.types("verify")["ok"]
+    assert user.run_cli("verify")["ok"]

@@ -22,7 +22,7 @@ from worksworn.testing.contracts import samples
 
 def send_the_same_requests(home, requests):
     log = SqliteLog(home)
-    return log.identity, sum(samples.count_up(log, f"r{number}") for number in range(int(requests)))
+    return log.identity, sum(samples.append_with_retry(log, f"r{number}") for number in range(int(requests)))
 
 
 def race_for_slots(home, places):
@@ -34,13 +34,13 @@ def race_for_slots(home, places):
 def write_forever(home, name):
     log = SqliteLog(home)
     for number in count():
-        samples.count_up(log, f"{name}-{number}")
+        samples.append_with_retry(log, f"{name}-{number}")
         print(f"{name}-{number}", flush=True)
 
 
 def write_and_exit_without_closing(home):
     log = SqliteLog(home)
-    samples.count_up(log, "last")
+    samples.append_with_retry(log, "last")
     print("null", flush=True)
     os._exit(0)
 
@@ -59,7 +59,7 @@ def fill_the_disk(home):
 
 def write_without_permission(home):
     # Trigger the lazy imports before dropping privileges, while this process can still read the modules.
-    samples.count_up(SqliteLog(home / "warm-up"), "r")
+    samples.append_with_retry(SqliteLog(home / "warm-up"), "r")
     if os.geteuid() == 0:
         os.seteuid(65534)
     log = SqliteLog(home / "read-only")

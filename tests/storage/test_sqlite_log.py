@@ -15,7 +15,7 @@ from worksworn.adapters.log import SqliteLog
 from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.errors import StorageFault
 from worksworn.ports import Snapshot
-from worksworn.testing.contracts.samples import END, count_up, note, put, version
+from worksworn.testing.contracts.samples import END, append_with_retry, note, put, version
 
 
 @pytest.fixture
@@ -275,7 +275,7 @@ def test_a_command_costs_the_same_however_long_the_history(open_log, monkeypatch
             put(log, "history", *[note("long", number + 1) for number in range(history)])
         with monkeypatch.context() as patch:
             steps, log = count_sqlite_steps(patch), open_log(str(history))
-            count_up(log, "r")
+            append_with_retry(log, "r")
             assert put(log, "stale", read={"session/long": history}, seen=0)
             assert len(log.records(5, END, 3)) == len(log.stream("session/long", history - 3, END)) == 3
         return len(steps)

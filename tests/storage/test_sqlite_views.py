@@ -10,7 +10,7 @@ from worksworn.adapters import sqlite_connections
 from worksworn.adapters.sqlite_views import SqliteViews
 from worksworn.domain.errors import StorageFault
 from worksworn.projections.rows import Query, ViewUpdate
-from worksworn.testing.contracts.samples import apply, catch_up, row, together
+from worksworn.testing.contracts.samples import apply, catch_up, row, run_concurrently
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_processes_that_start_together_apply_each_update_once(home, start, open_
 def test_processes_and_threads_ride_out_a_file_that_keeps_being_deleted(home, start, open_views):
     children, views = start(subprocess_scripts.catch_up_until_stopped, home, 10, copies=2), open_views()
     for _ in range(25):
-        together(3, lambda _: catch_up(views, 10))
+        run_concurrently(3, lambda _: catch_up(views, 10))
         (home / "views.sqlite").unlink(missing_ok=True)
     (home / "stop").touch()
     results(children)

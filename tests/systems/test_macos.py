@@ -15,8 +15,8 @@ from tests.git.support import Project, fault
 from tests.support import eventually, write
 from worksworn.adapters.git.locks import wait_for_git
 from worksworn.adapters.git.repo_context import locate
+from worksworn.adapters.private_files import sync_to_disk
 from worksworn.adapters.processes import LocalProcesses
-from worksworn.adapters.transcripts_and_artifacts import sync_to_disk
 
 F_FULLFSYNC = 51
 

@@ -10,7 +10,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from worksworn.adapters.transcripts_and_artifacts import make_folder
+from worksworn.adapters.private_files import make_folder
 from worksworn.domain.value_objects.ids import derive_id
 
 PARENT = "~/.worksworn-checkouts"

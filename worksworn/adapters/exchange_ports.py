@@ -24,11 +24,11 @@ class _Wrapper:
     def _clone(self, repo: Repo, *needed: CommitId | None) -> Repo:
         """Return this machine's clone of the repository, with the needed commits fetched."""
         for commit in filter(None, needed):
-            self._exchange.obtain(repo, commit)
-        return self._exchange.local(repo)
+            self._exchange.fetch_commit(repo, commit)
+        return self._exchange.local_clone(repo)
 
     def _pushed(self, repo: Repo, commit: CommitId) -> CommitId:
-        self._exchange.offer(repo, commit)
+        self._exchange.push_commit(repo, commit)
         return commit
 
 
@@ -47,22 +47,22 @@ class _SharedRepositories(_Wrapper):
         self._local = local
 
     def find(self, path: Path) -> Repo:
-        return self._exchange.named(self._local.find(path))
+        return self._exchange.with_shared_id(self._local.find(path))
 
     def start(self, repo: Repo, ref: str | None) -> ports.Start:
         start = self._local.start(self._clone(repo), ref)
-        self._exchange.offer(repo, start.commit)
+        self._exchange.push_commit(repo, start.commit)
         return start
 
     def tip(self, repo: Repo, branch: str) -> CommitId | None:
-        if self._exchange.role(repo) == "helper":
+        if self._exchange.role(repo) == "secondary":
             return None
         tip = self._local.tip(self._clone(repo), branch)
         return self._pushed(repo, tip) if tip else None
 
     def ensure_branch(self, repo: Repo, branch: str, at: CommitId) -> CommitId:
-        self._exchange.obtain(repo, at)
-        if self._exchange.role(repo) == "helper":
+        self._exchange.fetch_commit(repo, at)
+        if self._exchange.role(repo) == "secondary":
             return at
         return self._pushed(repo, self._local.ensure_branch(self._clone(repo), branch, at))
 
@@ -129,7 +129,7 @@ class SharedWorktrees(_Wrapper):
     ) -> str | None:
         rescue_ref = self._local.remove(self._clone(repo, kept_in), name, branch, kept_in, keep_branch=keep_branch)
         if rescue_ref:
-            self._exchange.offer_rescue(repo, rescue_ref)
+            self._exchange.push_rescue_ref(repo, rescue_ref)
         return rescue_ref
 
     def show(self, repo: Repo, name: str, commit: CommitId) -> Path:

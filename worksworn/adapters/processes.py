@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from worksworn.adapters.transcripts_and_artifacts import make_folder, private, storing
+from worksworn.adapters.private_files import as_storage_fault, make_folder, private_opener
 from worksworn.domain.aggregates.work_claim import Owner
 
 TERM_GRACE_S = 3
@@ -69,9 +69,9 @@ class LocalProcesses:
     def record(self, tag: str, pid: int) -> None:
         """Record a child that was just started in its own POSIX session (``start_new_session``)."""
         self._started_here.add((tag, pid))
-        with storing(f"record the process {pid}"):
+        with as_storage_fault(f"record the process {pid}"):
             make_folder(self._records)
-            with open(self._records / tag, "a", opener=private) as file:
+            with open(self._records / tag, "a", opener=private_opener) as file:
                 file.write(f"{pid} {_start_time_of_pid(pid) or 0:.2f}\n")
 
     def was_told_to_end(self, tag: str) -> bool:
@@ -108,7 +108,7 @@ class LocalProcesses:
             found |= remaining
             time.sleep(0.02)
         self._started_here -= {(tag, pid) for pid in sessions}
-        with storing(f"delete the process record of {tag}"):
+        with as_storage_fault(f"delete the process record of {tag}"):
             (self._records / tag).unlink(missing_ok=True)
         return True
 
@@ -122,13 +122,13 @@ class LocalProcesses:
         return {"WORKSWORN_HOME": str(self._home), "WORKSWORN_SESSION": tag}
 
     def _read_record(self, tag: str) -> bytes:
-        with storing(f"read the process record of {tag}"), suppress(FileNotFoundError, NotADirectoryError):
+        with as_storage_fault(f"read the process record of {tag}"), suppress(FileNotFoundError, NotADirectoryError):
             return (self._records / tag).read_bytes()
         return b""
 
     def _record_ending(self, tag: str) -> None:
         # Ignore write errors: a full disk must not prevent termination.
-        with suppress(OSError), open(self._records / tag, "ab", opener=private) as file:
+        with suppress(OSError), open(self._records / tag, "ab", opener=private_opener) as file:
             file.write(_ENDING)
 
     def _sessions(self, tag: str) -> set[int]:

@@ -19,8 +19,8 @@ from typing import Literal
 
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
-from worksworn.adapters.git.repo_context import RepoContext, site_at
-from worksworn.adapters.transcripts_and_artifacts import make_folder, storing
+from worksworn.adapters.git.repo_context import RepoContext, context_at
+from worksworn.adapters.private_files import as_storage_fault, make_folder
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
 
@@ -117,7 +117,7 @@ class Sandbox:
         if not self.confines():
             return None
         assert self._program
-        with storing(f"prepare the sandbox for {directory}"):
+        with as_storage_fault(f"prepare the sandbox for {directory}"):
             make_folder(self._home)
             make_folder(root := self._git.checkout_root)
             mounts = _MountTable(self._home, root)
@@ -163,14 +163,14 @@ class Sandbox:
 
     def _git_paths(self, directory: Path) -> list[Path]:
         """Return the git paths to protect. Write access would let a command add a hook, a filter or a merge driver."""
-        site = site_at(self._git, directory)
-        if site is None or not (site.common / "objects").is_dir():
+        context = context_at(self._git, directory)
+        if context is None or not (context.common_dir / "objects").is_dir():
             return []
         return [
             directory / ".git",
-            site.git_dir,
-            site.common,
-            *(_submodules(site) if self._is_managed(directory) else ()),
+            context.git_dir,
+            context.common_dir,
+            *(_submodules(context) if self._is_managed(directory) else ()),
         ]
 
     def _tool_paths(self, directory: Path) -> Iterator[Path]:
@@ -178,8 +178,8 @@ class Sandbox:
         named = (os.environ.get(name) for name in ("HOME", "VIRTUAL_ENV", "CONDA_PREFIX"))
         folders = [Path(path) for path in (*named, *sys.path, *_NEEDED_FROM_RUN) if path]
         # Follow .git only in a checkout that worksworn made. Anywhere else, an agent may have written it.
-        if self._is_managed(directory) and (site := site_at(self._git, directory)):
-            folders += [path for path in _repository_folders(site.common) if not self._is_managed(path)]
+        if self._is_managed(directory) and (context := context_at(self._git, directory)):
+            folders += [path for path in _repository_folders(context.common_dir) if not self._is_managed(path)]
         yield from folders
         for folder in (*(path.parent for path in _search_path()), *(path / ".venv" for path in (directory, *folders))):
             if os.path.isfile(folder / "pyvenv.cfg"):
@@ -285,25 +285,29 @@ def _search_path() -> list[Path]:
     return [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry)]
 
 
-def _submodules(site: RepoContext) -> Iterator[Path]:
+def _submodules(context: RepoContext) -> Iterator[Path]:
     """Yield each submodule's ``.git`` file, or its whole folder if it is not checked out.
 
     These must be read-only, because git uses the configuration of any repository that it finds there.
     """
-    for entry in site.run("ls-files", "--stage", "-z", keep=lambda entry: entry.startswith(b"160000"), slow=True).paths:
-        folder = _real(site.directory) / entry.partition("\t")[2]
-        inner = site_at(site.git, folder)
-        if inner and inner.git_dir.is_relative_to(site.git_dir):
+    for entry in context.run(
+        "ls-files", "--stage", "-z", keep=lambda entry: entry.startswith(b"160000"), slow=True
+    ).paths:
+        folder = _real(context.directory) / entry.partition("\t")[2]
+        inner = context_at(context.git, folder)
+        if inner and inner.git_dir.is_relative_to(context.git_dir):
             yield from (folder / ".git", *_submodules(inner))
         elif _real(folder) == folder:
             yield folder
 
 
-def _repository_folders(common: Path) -> list[Path]:
+def _repository_folders(common_dir: Path) -> list[Path]:
     """Return a repository's checkouts and its alternate object stores."""
-    linked = [(file.parent / read_line(file)).parent for file in common.glob("worktrees/*/gitdir")]
-    borrowed = [common / "objects" / line for line in read_line(common / "objects/info/alternates").splitlines()]
-    return [*([common.parent] if common.name == ".git" else []), *linked, *borrowed]
+    linked = [(file.parent / read_line(file)).parent for file in common_dir.glob("worktrees/*/gitdir")]
+    borrowed = [
+        common_dir / "objects" / line for line in read_line(common_dir / "objects/info/alternates").splitlines()
+    ]
+    return [*([common_dir.parent] if common_dir.name == ".git" else []), *linked, *borrowed]
 
 
 def _environment_options(mounts: _MountTable) -> Iterator[str]:

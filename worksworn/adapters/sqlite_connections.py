@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from worksworn.adapters.transcripts_and_artifacts import sync_to_disk
+from worksworn.adapters.private_files import sync_to_disk
 from worksworn.domain.errors import StorageFault
 
 LOCK_WAIT_S = 30.0

@@ -1,19 +1,17 @@
 """Stores transcripts and artifacts in the home, as private files of bounded size that any process can read."""
 
 import codecs
-import fcntl
 import os
 import re
 import shutil
 import stat
-import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from worksworn.domain.errors import StorageFault, refuse_all
+from worksworn.adapters.private_files import as_storage_fault, atomic_write, make_folder, private_opener
+from worksworn.domain.errors import refuse_all
 from worksworn.domain.value_objects.ids import SessionId
 
 LOG_BYTES = 8 * 1024 * 1024
@@ -34,7 +32,7 @@ class HomeFiles:
         return self._home / "transcripts" / f"{session}.log"
 
     def append_transcript(self, session: SessionId, text: str) -> None:
-        with self._appending, storing(f"write the transcript of {session}"):
+        with self._appending, as_storage_fault(f"write the transcript of {session}"):
             append_log(self.transcript(session), text.encode(errors="replace"))
 
     def read_transcript(self, session: SessionId, after: int = 0) -> tuple[str, int]:
@@ -45,7 +43,7 @@ class HomeFiles:
         path = self.transcript(session)
         if not path.exists():
             return "", after
-        with storing(f"read the transcript of {session}"), path.open("rb") as file:
+        with as_storage_fault(f"read the transcript of {session}"), path.open("rb") as file:
             dropped = _skip_notice(file)
             file.seek(max(after - dropped, 0), os.SEEK_CUR)
             # With final=False, a partly written character is left for the next call.
@@ -68,9 +66,9 @@ class HomeFiles:
         refuse_all("invalid_artifact", f"Cannot save the artifacts of session {session}", problems)
         for path in paths:
             with (
-                storing(f"save the artifact {path!r}"),
+                as_storage_fault(f"save the artifact {path!r}"),
                 (root / path).open("rb") as source,
-                replacing(self.artifact(session, path)) as copy,
+                atomic_write(self.artifact(session, path)) as copy,
             ):
                 shutil.copyfileobj(source, copy)
 
@@ -93,7 +91,7 @@ def _artifact_problem(root: Path, path: str) -> str | None:
 def append_log(path: Path, data: bytes) -> None:
     """Append to a log file that has one writer. If it would exceed ``LOG_BYTES``, keep only the newest half of that."""
     make_folder(path.parent)
-    with open(path, "a+b", opener=private) as file:
+    with open(path, "a+b", opener=private_opener) as file:
         size = file.tell()
         if size + len(data) <= LOG_BYTES:
             file.write(data)
@@ -104,7 +102,7 @@ def append_log(path: Path, data: bytes) -> None:
         # Strip the rest of a UTF-8 character that the truncation split.
         kept = (file.read() + data[-LOG_BYTES // 2 :])[-LOG_BYTES // 2 :]
         kept = kept[:3].lstrip(bytes(range(0x80, 0xC0))) + kept[3:]
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(truncation_notice(total - len(kept)) + kept)
 
 
@@ -117,54 +115,3 @@ def _skip_notice(file: BinaryIO) -> int:
     notice = _DROPPED.fullmatch(file.readline(80))
     file.seek(notice.end() if notice else 0)
     return int(notice[1]) if notice else 0
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a private temporary file, which atomically replaces ``path`` if the block succeeds."""
-    make_folder(path.parent)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def sync_to_disk(path: Path) -> None:
-    """Flush a file's content, or a folder's entries, to the disk so that they survive a power failure."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        # On macOS, only F_FULLFSYNC flushes the drive's cache, but some file systems do not support it.
-        if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
-            with suppress(OSError):
-                fcntl.fcntl(descriptor, full_sync)
-                return
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def storing(action: str) -> Iterator[None]:
-    """Convert an ``OSError`` into a ``storage_failed`` fault whose message starts with "Cannot" and ``action``."""
-    try:
-        yield
-    except OSError as error:
-        raise StorageFault(
-            "storage_failed", f"Cannot {action}: {error}. Check the permissions and the free disk space."
-        ) from error
-
-
-def make_folder(path: Path) -> None:
-    """Create a folder and any missing parents, all with mode 0700."""
-    # `parents=True` would create the parents with the default mode, which lets other users in.
-    if not path.is_dir():
-        make_folder(path.parent)
-        path.mkdir(mode=0o700, exist_ok=True)
-
-
-def private(path: str, flags: int) -> int:
-    """Open a file with mode 0600 if it is new. Pass this to ``open`` as its ``opener``."""
-    return os.open(path, flags, 0o600)

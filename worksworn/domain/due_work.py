@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from worksworn.domain.aggregates.merge_lane import Lane
-from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, effective_policy
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import ROLES, Work
@@ -131,7 +131,7 @@ def task_of(world: World, work: Work) -> TaskId | None:
     return TaskId(work.subject)
 
 
-def is_wanted(world: World, work: Work) -> bool:
+def is_due(world: World, work: Work) -> bool:
     """Return whether a work item is due."""
     if work.kind == "merge":
         return work in lane_work(world, world.get(Lane, work.subject))
@@ -154,7 +154,7 @@ def _agent_for(world: World, policy: Policy, task: Task, work: Work) -> str | No
     """Return the agent that this session would use if it started now."""
     assert work.kind in ROLES
     delegation = world.subtask(work.subject).delegation if work.kind == "worker" else None
-    policy = in_force(policy, world.find(StoredSettings, SETTINGS))
+    policy = effective_policy(policy, world.find(StoredSettings, SETTINGS))
     return policy.agent_for(work.kind, task.contract.pins, delegation.kind if delegation else None)[0]
 
 

@@ -65,7 +65,7 @@ def state_of(subtask: Subtask) -> WorkerState:
     return states.get(subtask.status, "waiting")
 
 
-def goes_on(world: World, subtask: Subtask) -> bool:
+def finishes_without_user(world: World, subtask: Subtask) -> bool:
     """Return whether the worker will finish without the user's help, apart from answers to permission requests."""
     return state_of(subtask) in UNDER_WAY and _obstacle(world, subtask) is None
 

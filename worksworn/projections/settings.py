@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, effective_policy
 from worksworn.domain.aggregates.work_claim import ROLES, Role
 from worksworn.domain.config import AgentChoice, Policy, RoleConfig
 from worksworn.domain.world import World
@@ -45,7 +45,7 @@ class SettingsView:
 
 def settings_view(config: Policy, world: World) -> SettingsView:
     stored = world.find(StoredSettings, SETTINGS) or StoredSettings()
-    policy = in_force(config, stored)
+    policy = effective_policy(config, stored)
     layers = Settings(stored.max_sessions, dict(stored.roles)), Settings(config.max_sessions, _roles(config))
     return SettingsView(policy.max_sessions, _roles(policy), *layers)
 

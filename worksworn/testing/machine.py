@@ -59,8 +59,10 @@ class EngineMachine(RuleBasedStateMachine):
         """Either send a user command that the rules currently accept, or run one kind of work that is due."""
         offered = list(self._accepted_candidates())
         # Favour normal progress. Interventions are always possible, so a uniform choice would end most tasks early.
-        expected = [*self._due(), *(move.command for move in offered if move.cost == "free")]
-        choices = expected if expected and data.draw(st.integers(0, 7)) < 7 else [m.command for m in offered]
+        expected = [*self._due(), *(candidate.command for candidate in offered if candidate.cost == "free")]
+        choices = (
+            expected if expected and data.draw(st.integers(0, 7)) < 7 else [candidate.command for candidate in offered]
+        )
         if not choices:
             return
         choice = data.draw(st.sampled_from(choices), "step")
@@ -78,12 +80,14 @@ class EngineMachine(RuleBasedStateMachine):
     def _accepted_candidates(self) -> Iterator[candidate_commands.Candidate]:
         ledger = self.engine._ledger
         world = ledger.now()
-        for move in (
-            move for task in self._tasks for move in candidate_commands.user_candidates(world, world.task(task))
+        for candidate in (
+            candidate
+            for task in self._tasks
+            for candidate in candidate_commands.user_candidates(world, world.task(task))
         ):
             try:
-                if ledger.rehearse(move.command, Actor("human")).facts:
-                    yield move
+                if ledger.rehearse(candidate.command, Actor("human")).facts:
+                    yield candidate
             except Refused:
                 continue
 

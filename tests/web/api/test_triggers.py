@@ -8,7 +8,7 @@ import worksworn as ww
 from tests.engine.agents import settle
 from tests.web.client import WEBHOOK_TOKEN
 from worksworn.adapters.log import SqliteLog
-from worksworn.interfaces.web.schedules import Timetable
+from worksworn.interfaces.web.schedules import Scheduler
 
 SENDER = {"Authorization": f"Bearer {WEBHOOK_TOKEN}"}
 
@@ -59,16 +59,16 @@ class Server:
     def __init__(self, engine, workspace, at):
         self.engine, self.reports = engine, []
         self._time = datetime.fromisoformat(at).timestamp()
-        self._timetable = Timetable(engine, workspace, self.reports.append, lambda: self._time)
+        self._scheduler = Scheduler(engine, workspace, self.reports.append, lambda: self._time)
 
     def tick(self, at):
         self._time = datetime.fromisoformat(at).timestamp()
-        self._timetable.fire_due()
+        self._scheduler.fire_due()
 
     def run_until(self, at):
         while self._time < datetime.fromisoformat(at).timestamp():
             self._time += 45
-            self._timetable.fire_due()
+            self._scheduler.fire_due()
 
     def fired(self):
         return [task.correlation_id for task in created(self.engine)]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import attrs
 
-from worksworn.adapters.transcripts_and_artifacts import storing
+from worksworn.adapters.private_files import as_storage_fault
 from worksworn.domain.brief import Brief
 from worksworn.domain.errors import StorageFault
 
@@ -51,7 +51,7 @@ class SessionDir:
 
     def confirmed_copy(self, name: str) -> Path:
         """Return the confirmed copy of a repository folder. The copy is empty if no file in it is confirmed."""
-        with storing(f"create the confirmed copy of {name}"):
+        with as_storage_fault(f"create the confirmed copy of {name}"):
             (self.settings / name).mkdir(parents=True, exist_ok=True)
         return self.settings / name
 

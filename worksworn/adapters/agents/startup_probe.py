@@ -11,9 +11,9 @@ from worksworn.adapters.agents.catalog import Agent
 from worksworn.adapters.agents.node_version import Version, parse_version
 from worksworn.adapters.agents.process import TAIL_CHARS
 from worksworn.adapters.agents.program_agents import ProgramAgents
+from worksworn.adapters.private_files import as_storage_fault, make_folder
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
-from worksworn.adapters.transcripts_and_artifacts import make_folder, storing
 from worksworn.config import AgentConfig, Config
 from worksworn.domain.brief import Brief, BriefTask
 from worksworn.domain.errors import Refused
@@ -50,7 +50,7 @@ class StartupProbe:
     async def _run(self, config: Config, name: str, subject: str, advice: str) -> None:
         processes = LocalProcesses(self._home, config.database_url)
         agents = ProgramAgents(self._home, config, processes, Sandbox(self._home, config))
-        with storing(f"create a temporary folder for a trial start of agent {name!r}"):
+        with as_storage_fault(f"create a temporary folder for a trial start of agent {name!r}"):
             make_folder(self._home / "scratch")
             scratch = TemporaryDirectory(dir=self._home / "scratch", ignore_cleanup_errors=True)
         with scratch as folder:

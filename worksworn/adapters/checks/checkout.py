@@ -26,7 +26,7 @@ from worksworn.adapters.checks.setup_inputs import ReadTracker, fingerprint
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
-from worksworn.adapters.transcripts_and_artifacts import replacing
+from worksworn.adapters.private_files import atomic_write
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -116,7 +116,7 @@ class Checkout:
     def _copy_git_file(self) -> Path:
         # The sandbox mounts the real .git file read-only, and a read-only mount does not update access times.
         git_file_copy = self._state_file.with_suffix(".git")
-        with replacing(git_file_copy) as file:
+        with atomic_write(git_file_copy) as file:
             file.write((self.directory / ".git").read_bytes())
         return git_file_copy
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from threading import Event as Stop
 
 from worksworn.adapters.file_lock import FileLock
+from worksworn.adapters.private_files import make_folder
 from worksworn.adapters.processes import LocalProcesses
-from worksworn.adapters.transcripts_and_artifacts import make_folder
 
 POLL_S = 0.02
 

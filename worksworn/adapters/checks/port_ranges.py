@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.file_lock import FileLock
-from worksworn.adapters.transcripts_and_artifacts import make_folder
+from worksworn.adapters.private_files import make_folder
 from worksworn.domain.errors import Fault
 
 PORTS_PER_RANGE = 20

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.git import GitCheckouts
-from worksworn.adapters.transcripts_and_artifacts import make_folder, replacing
+from worksworn.adapters.private_files import atomic_write, make_folder
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.git_facts import Repo
 
@@ -56,7 +56,7 @@ def _copy(source: Path, target: Path, copied: set[Path]) -> None:
         make_folder(target.parent)
         target.symlink_to(source.readlink())
         return
-    with source.open("rb") as original, replacing(target) as copy:
+    with source.open("rb") as original, atomic_write(target) as copy:
         shutil.copyfileobj(original, copy)
         os.fchmod(copy.fileno(), source.stat().st_mode & 0o700)
 

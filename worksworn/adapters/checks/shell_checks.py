@@ -16,9 +16,9 @@ from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.checks.worktree_setup import WorktreeSetup
 from worksworn.adapters.git import GitCheckouts
+from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
-from worksworn.adapters.transcripts_and_artifacts import storing
 from worksworn.config import Config
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault
@@ -50,7 +50,7 @@ class ShellChecks:
             return ()
         # If a required sandbox is missing, refuse before creating a checkout or waiting for a slot.
         self._sandbox.confines()
-        with storing("run the checks"):
+        with as_storage_fault("run the checks"):
             if run.repo is None or run.commit is None:
                 results = self._run_in_workspace(run, stop)
             else:
@@ -61,17 +61,17 @@ class ShellChecks:
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
         directory = directory.resolve()
-        with storing(f"set up {directory}"):
+        with as_storage_fault(f"set up {directory}"):
             shell = self._shell(repo, directory, recipe, tag, stop)
             self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
         return shell.variables
 
     def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
-        with storing(f"list the files that setup created in {directory}"):
+        with as_storage_fault(f"list the files that setup created in {directory}"):
             return self._worktree(repo, directory.resolve()).files()
 
     def forget(self, repo: Repo) -> None:
-        with storing(f"remove the check checkouts of {repo.path}"):
+        with as_storage_fault(f"remove the check checkouts of {repo.path}"):
             for lock in sorted(self._folder.glob(f"checkouts/{repo.id}-*.lock")):
                 with hold_first_free([lock], f"forget-{lock.stem}", self._processes) as held:
                     if held:

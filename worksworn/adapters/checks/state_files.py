@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from worksworn.adapters.transcripts_and_artifacts import replacing
+from worksworn.adapters.private_files import atomic_write
 
 
 def read_state(path: Path) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def read_state(path: Path) -> dict[str, Any]:
 
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(json.dumps(state).encode())
 
 

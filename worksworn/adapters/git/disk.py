@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from worksworn.adapters.git.command import Git, failure
-from worksworn.adapters.transcripts_and_artifacts import sync_to_disk
+from worksworn.adapters.private_files import sync_to_disk
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from attrs import frozen
 from worksworn.adapters.git.command import WAITING_FOR, Git
 from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.locks import repository_lock
-from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, locate, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at, locate
 from worksworn.config import Clone
 from worksworn.domain.errors import Fault, Refused, StorageFault
 from worksworn.domain.value_objects.git_facts import Repo
@@ -45,7 +45,7 @@ def _clone(git: Git, name: str, entry: Clone) -> _Clone:
     that other machines could run, and fail them all.
     """
     path = git.home / os.path.expanduser(entry.path)
-    if "\0" in entry.path or site_at(git, path) is None:
+    if "\0" in entry.path or context_at(git, path) is None:
         raise Refused("invalid_config", _not_a_clone(name, path))
     return _Clone(name, path.resolve(), os.path.expanduser(entry.exchange), entry.home)
 
@@ -57,7 +57,7 @@ def _not_a_clone(name: str, path: Path) -> str:
 class Exchange:
     """This machine's clones of the shared repositories, and the transfer of commits to and from their exchanges.
 
-    ``name`` is the machine's name. ``shared`` has the ids of all shared repositories, and ``homes`` has the ids of
+    ``name`` is the machine's name. ``shared`` has the ids of all shared repositories, and ``primary_repos`` has the ids of
     those for which this is the primary machine. A failed push or fetch faults with ``exchange_failed``.
     """
 
@@ -66,33 +66,33 @@ class Exchange:
         self._git = git
         self._clones = {shared_id(key): _clone(git, key, entry) for key, entry in clones.items()}
         self.shared = tuple(self._clones)
-        self.homes = tuple(key for key, clone in self._clones.items() if clone.primary)
+        self.primary_repos = tuple(key for key, clone in self._clones.items() if clone.primary)
         self._in_clone: set[tuple[RepoId, str]] = set()
         self._in_exchange: set[tuple[RepoId, str]] = set()
 
-    def role(self, repo: Repo) -> Literal["home", "helper"] | None:
-        """Return "home" if this is the repository's primary machine, and "helper" if it is a secondary machine.
+    def role(self, repo: Repo) -> Literal["primary", "secondary"] | None:
+        """Return "primary" if this is the repository's primary machine, and "secondary" if it is a secondary machine.
 
-        For a repository that is not shared, return "home" if it is on this machine, and otherwise None.
+        For a repository that is not shared, return "primary" if it is on this machine, and otherwise None.
         """
         if clone := self._clones.get(repo.id):
-            return "home" if clone.primary else "helper"
+            return "primary" if clone.primary else "secondary"
         try:
             locate(self._git, repo)
         except Fault:
             return None
-        return "home"
+        return "primary"
 
-    def named(self, found: Repo) -> Repo:
+    def with_shared_id(self, found: Repo) -> Repo:
         """Return a local repository under its shared id, or unchanged if it is not shared."""
         same = (
             key
             for key, clone in self._clones.items()
-            if (s := site_at(self._git, clone.path)) and s.repo_id == found.id
+            if (s := context_at(self._git, clone.path)) and s.repo_id == found.id
         )
         return Repo(next(same, found.id), found.path)
 
-    def local(self, repo: Repo) -> Repo:
+    def local_clone(self, repo: Repo) -> Repo:
         """Return this machine's clone of a shared repository, or ``repo`` itself if it is not shared."""
         if repo.id not in self._clones:
             return repo
@@ -101,14 +101,14 @@ class Exchange:
 
     def _context(self, repo: Repo) -> RepoContext:
         clone = self._clones[repo.id]
-        context = site_at(self._git, clone.path)
+        context = context_at(self._git, clone.path)
         if context is None:
             raise Fault("repo_unreachable", _not_a_clone(clone.name, clone.path))
         # Prefer the checkout in which the work was requested, if it belongs to this machine's clone.
-        given = site_at(self._git, Path(repo.path))
+        given = context_at(self._git, Path(repo.path))
         return given if given and given.repo_id == context.repo_id else context
 
-    def obtain(self, repo: Repo, commit: str) -> None:
+    def fetch_commit(self, repo: Repo, commit: str) -> None:
         """Fetch ``commit`` from the exchange, unless the clone already has it with its whole history."""
         if repo.id not in self._clones or (repo.id, commit) in self._in_clone:
             return
@@ -122,14 +122,14 @@ class Exchange:
                 self._in_exchange.add((repo.id, commit))
         self._in_clone.add((repo.id, commit))
 
-    def offer(self, repo: Repo, commit: CommitId) -> None:
+    def push_commit(self, repo: Repo, commit: CommitId) -> None:
         """Push ``commit`` to the exchange, unless it is known to be there."""
         if repo.id in self._clones and (repo.id, commit) not in self._in_exchange:
             self._push(repo, f"{commit}:{COMMITS}{commit}")
             self._in_clone.add((repo.id, commit))
             self._in_exchange.add((repo.id, commit))
 
-    def offer_rescue(self, repo: Repo, ref: str) -> None:
+    def push_rescue_ref(self, repo: Repo, ref: str) -> None:
         """Push a rescue ref with its commit's id appended, because two machines can each rescue the same worktree."""
         if repo.id in self._clones and (commit := self._context(repo).commit(ref)):
             self._push(repo, f"{commit}:{ref}-{commit[:12]}")

@@ -51,7 +51,7 @@ def repository_lock(context: RepoContext) -> Iterator[None]:
 
     Hold this lock to add, remove or list worktrees, because git fails when it reads a partly written one.
     """
-    with _hold(context.git, context.repo_id, context.common):
+    with _hold(context.git, context.repo_id, context.common_dir):
         roots = (context.git.home, context.git.checkout_root)
         for git_dir in worktree_git_dirs(context):
             reason = read_line(git_dir / "locked")
@@ -67,7 +67,7 @@ def repository_lock(context: RepoContext) -> Iterator[None]:
 def worktree_git_dirs(context: RepoContext) -> list[Path]:
     """Return the git directories of the repository's linked worktrees."""
     try:
-        return list((context.common / "worktrees").iterdir())
+        return list((context.common_dir / "worktrees").iterdir())
     except FileNotFoundError:
         return []
 

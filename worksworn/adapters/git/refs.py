@@ -60,13 +60,13 @@ def _checkout(context: RepoContext, listed: str) -> Path | None:
     """Return the real folder for the ``worktreepath`` that git listed, or None if the branch is not checked out."""
     if not listed:
         return None
-    if Path(listed) != context.common and Path(listed) / ".git" != context.common:
+    if Path(listed) != context.common_dir and Path(listed) / ".git" != context.common_dir:
         return Path(listed)
     # Git derives the main checkout's path from the git directory. That is wrong for a separate git directory, and for a
     # bare repository.
-    if context.git_dir == context.common and context.directory != context.common:
+    if context.git_dir == context.common_dir and context.directory != context.common_dir:
         return context.directory
-    main = RepoContext(context.git, context.common, context.common, context.common)
+    main = RepoContext(context.git, context.common_dir, context.common_dir, context.common_dir)
     bare = main.run("config", "--type=bool", "core.bare", ok=(0, 1)).line == "true"
     return None if bare else Path(listed)
 
@@ -76,7 +76,7 @@ def is_being_rewritten(context: RepoContext, ref: str) -> bool:
     files = ("rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs", "BISECT_START")
     named = {
         line
-        for git_dir in (context.common, *worktree_git_dirs(context))
+        for git_dir in (context.common_dir, *worktree_git_dirs(context))
         for file in files
         for line in read_line(git_dir / file).split("\n")
     }
@@ -85,7 +85,7 @@ def is_being_rewritten(context: RepoContext, ref: str) -> bool:
 
 def clear_stale_ref_lock(context: RepoContext, ref: str) -> None:
     """Remove the lock file that a killed git left on one of our refs. Locks on other refs are never removed."""
-    lock = context.common / f"{ref}.lock"
+    lock = context.common_dir / f"{ref}.lock"
     if ref.startswith(OUR_REFS) and os.path.exists(lock):
         with repository_lock(context):
             clear_stale_locks([lock])

@@ -26,14 +26,14 @@ class RepoContext:
     directory: Path
     git_dir: Path
     """The git directory of this working tree, which holds its HEAD and its index."""
-    common: Path
+    common_dir: Path
     """The git directory that all of the repository's worktrees share, which holds the objects and branches."""
     env: Mapping[str, str] = field(factory=dict)
     settings: Mapping[str, str] = field(factory=dict)
 
     @property
     def repo_id(self) -> RepoId:
-        return RepoId(derive_id("r", self.common))
+        return RepoId(derive_id("r", self.common_dir))
 
     def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "RepoContext":
         """Return a copy with additional git settings and environment variables."""
@@ -78,7 +78,7 @@ class RepoContext:
         return output.code == 0
 
 
-def site_at(git: Git, directory: Path) -> RepoContext | None:
+def context_at(git: Git, directory: Path) -> RepoContext | None:
     """Return the context of the checkout whose top folder is ``directory``, or None if it is not one.
 
     This reads the files that gitrepository-layout(5) describes, and does not run git.
@@ -93,8 +93,8 @@ def site_at(git: Git, directory: Path) -> RepoContext | None:
 
 def remember_common_dir(context: RepoContext) -> None:
     """Record where a linked worktree's repository is, so that ``locate`` finds it if the user deletes the worktree."""
-    if context.git_dir != context.common:
-        write_line(home_subdir(context.git, "repositories") / context.repo_id, str(context.common))
+    if context.git_dir != context.common_dir:
+        write_line(home_subdir(context.git, "repositories") / context.repo_id, str(context.common_dir))
 
 
 @translate_os_errors()
@@ -103,12 +103,12 @@ def locate(git: Git, repo: Repo) -> RepoContext:
 
     Faults with ``repo_unreachable`` if neither exists.
     """
-    context = site_at(git, Path(repo.path))
+    context = context_at(git, Path(repo.path))
     if context and context.repo_id == repo.id:
         return context
-    common = Path(read_line(git.home / "repositories" / repo.id))
-    if common.is_absolute() and (common / "HEAD").is_file():
-        return RepoContext(git, common.parent if common.name == ".git" else common, common, common)
+    common_dir = Path(read_line(git.home / "repositories" / repo.id))
+    if common_dir.is_absolute() and (common_dir / "HEAD").is_file():
+        return RepoContext(git, common_dir.parent if common_dir.name == ".git" else common_dir, common_dir, common_dir)
     raise Fault(
         "repo_unreachable",
         f"Cannot find the repository at {repo.path}: it was moved or deleted. Put it back or, if it is another"

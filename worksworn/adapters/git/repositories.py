@@ -10,7 +10,7 @@ from worksworn.adapters.git.changes import changes_between, merge_base, patch, p
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.repo_context import RepoContext, locate, remember_common_dir, site_at
+from worksworn.adapters.git.repo_context import RepoContext, context_at, locate, remember_common_dir
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -28,7 +28,7 @@ class GitRepositories:
         if not os.path.exists(path):
             raise Refused("not_a_git_repo", f"The path {path} does not exist. Name a folder in a git repository.")
         top = self._git.run(path.parent if path.is_file() else path, "rev-parse", "--show-toplevel", ok=(0, 128))
-        context = None if top.code else site_at(self._git, Path(top.line))
+        context = None if top.code else context_at(self._git, Path(top.line))
         if context is None:
             raise Refused("not_a_git_repo", f"The path {path} is not in a checkout of a git repository. {top.cause}")
         if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
@@ -47,7 +47,7 @@ class GitRepositories:
             return _head(context)
         # Prefer a branch to a tag of the same name, because the work will land on a branch.
         if branch := refs.branch_at(context, HEADS + ref.removeprefix(HEADS)):
-            checkout = site_at(self._git, branch.checkout) if branch.checkout else None
+            checkout = context_at(self._git, branch.checkout) if branch.checkout else None
             return Start(branch.tip, branch.ref.removeprefix(HEADS), checkout is not None and _has_edits(checkout))
         return Start(_named_commit(context, ref), None, False)
 
@@ -105,7 +105,7 @@ def _head(context: RepoContext) -> Start:
     if commit is None:
         raise Refused("no_commit", f"The repository at {context.directory} has no commit yet, so make one first.")
     ref = context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line
-    edits = context.directory != context.common and _has_edits(context)
+    edits = context.directory != context.common_dir and _has_edits(context)
     return Start(commit, ref.removeprefix(HEADS) if ref.startswith(HEADS) else None, edits)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worksworn.adapters.log.sqlite import SqliteLog
+from worksworn.adapters.private_files import as_storage_fault, atomic_write
 from worksworn.adapters.sqlite_connections import make_home
-from worksworn.adapters.transcripts_and_artifacts import replacing, storing
 from worksworn.domain.errors import Fault, StorageFault
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ def shared_log(home: Path, database: "Database") -> "PostgresLog":
             fault.code, f"{fault.message} To use this database as it is, delete {home / IDENTITY_FILE}."
         ) from None
     if not expected:
-        with storing(f"write {home / IDENTITY_FILE}"):
+        with as_storage_fault(f"write {home / IDENTITY_FILE}"):
             make_home(home)
-            with replacing(home / IDENTITY_FILE) as file:
+            with atomic_write(home / IDENTITY_FILE) as file:
                 file.write(f"{log.identity}\n".encode())
     return log
 

@@ -9,8 +9,9 @@ from uuid import uuid4
 from psycopg.errors import UniqueViolation
 
 from worksworn.adapters.postgres.database import Connection, Database
+from worksworn.adapters.private_files import as_storage_fault, atomic_write
 from worksworn.adapters.sqlite_connections import clamp
-from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, HomeFiles, replacing, storing, truncation_notice
+from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, HomeFiles, truncation_notice
 from worksworn.domain.value_objects.ids import SessionId
 
 TRANSCRIPT_WAIT_S = 20.0
@@ -80,7 +81,7 @@ class PostgresFiles:
         self._copies.save_artifacts(session, directory, paths)
         for path in paths:
             copy = self._copies.artifact(session, path)
-            with storing(f"save the artifact {path!r}"):
+            with as_storage_fault(f"save the artifact {path!r}"):
                 content = copy.read_bytes()
             self._database.execute(_SAVE, session, self._key(copy), sha256(content).digest(), content)
 
@@ -88,7 +89,7 @@ class PostgresFiles:
         """Return the path of the cached artifact, downloading it first if the cache is missing or out of date."""
         copy = self._copies.artifact(session, path)
         for (content,) in self._database.execute(_FETCH, session, self._key(copy), _digest_of(copy)):
-            with storing(f"fetch the artifact {path!r}"), replacing(copy) as file:
+            with as_storage_fault(f"fetch the artifact {path!r}"), atomic_write(copy) as file:
                 file.write(content)
         return copy
 

@@ -36,7 +36,7 @@ def evolve(_: StoredSettings | None, event: Event) -> StoredSettings:
     return event.settings
 
 
-def in_force(configured: Policy, stored: StoredSettings | None) -> Policy:
+def effective_policy(configured: Policy, stored: StoredSettings | None) -> Policy:
     """Return the effective policy: the configuration, overridden by the stored settings."""
     if stored is None:
         return configured

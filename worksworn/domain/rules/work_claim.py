@@ -10,7 +10,7 @@ from worksworn.domain.aggregates.session import (
     UsageReported,
 )
 from worksworn.domain.aggregates.session_slots import SLOTS, SlotTaken
-from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, effective_policy
 from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import SessionCounted, TaskResumed
@@ -21,7 +21,7 @@ from worksworn.domain.rules.merge_lanes import retire
 from worksworn.domain.rules.merge_outcomes import start_batch
 from worksworn.domain.rules.work_fencing import require_claim, require_live
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.value_objects.budget import Usage, exhausted, require_countable
+from worksworn.domain.value_objects.budget import Usage, exhausted, require_valid_usage
 from worksworn.domain.value_objects.ids import SubtaskId, WorktreeId, branch_name, derive_id
 from worksworn.domain.work_reports import ClaimWork, RecordConfinement, RecordFallback, ReportUsage
 
@@ -31,7 +31,7 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
     claim = tx.claim(work)
     if claim.owner is not None:
         raise _unclaimable("already_claimed", work, f"{claim.owner.name} has already claimed it. Choose other work.")
-    if not due_work.is_wanted(tx, work):
+    if not due_work.is_due(tx, work):
         raise _unclaimable("not_due", work, "it is not due. List the due work again, and choose from that.")
     if tx.now < claim.not_before:
         delay = limits.duration(claim.not_before - tx.now)
@@ -65,7 +65,7 @@ def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
 def report_usage(tx: Transaction, report: ReportUsage) -> str:
     """Add to a session's usage. A revoked session may still report, because it has already used the tokens."""
     require_claim(tx, report.ticket)
-    require_countable(report.usage)
+    require_valid_usage(report.usage)
     session = tx.session(report.ticket.id)
     tx.emit(UsageReported(session.id, Usage(tokens=report.usage.tokens, cost=report.usage.cost)))
     return session.id
@@ -96,7 +96,7 @@ def _worktree_users(tx: Transaction, work: Work) -> list[Work]:
 def _start_session(tx: Transaction, task: Task, ticket: Ticket) -> None:
     role, subject, pins = ticket.work.kind, ticket.work.subject, task.contract.pins
     assert role in ROLES
-    policy = in_force(tx.policy, tx.find(StoredSettings, SETTINGS))
+    policy = effective_policy(tx.policy, tx.find(StoredSettings, SETTINGS))
     delegation = tx.subtask(subject).delegation if role == "worker" else None
     kind = delegation.kind if delegation else None
     agent, model = policy.agent_for(role, pins, kind)

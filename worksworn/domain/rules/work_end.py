@@ -17,7 +17,7 @@ from worksworn.domain.rules.retries import block_subtask, block_task, escalate_c
 from worksworn.domain.rules.task_rework import redo
 from worksworn.domain.rules.work_fencing import expire_permission_requests, require_claim
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.value_objects.budget import Usage, require_countable
+from worksworn.domain.value_objects.budget import Usage, require_valid_usage
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.work_reports import AGENT_CRASHED, EndWork, MergeFailure
 
@@ -37,7 +37,7 @@ _RAN: tuple[Ending, ...] = ("finished", "refusal")
 
 def end_work(tx: Transaction, report: EndWork) -> str:
     claim = require_claim(tx, report.ticket)
-    require_countable(report.usage)
+    require_valid_usage(report.usage)
     streak = claim.streak_with(report.ending)
     report = _fail_if_repeated(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
     backoff = tx.now + min(tx.policy.usage_backoff_s * 2 ** min(streak - 1, 20), LONGEST_BACKOFF_S)

@@ -43,7 +43,7 @@ def _invalid_keys(usage: Usage) -> list[str]:
     return [key for key, amount in amounts if not (isinstance(amount, _NUMBERS) and 0 <= amount < _MAX_USAGE)]
 
 
-def require_countable(usage: Usage) -> None:
+def require_valid_usage(usage: Usage) -> None:
     """Refuse with ``invalid_usage`` if any amount is negative or not a finite number."""
     if wrong := _invalid_keys(usage):
         problems = (f"`{key}` must be a finite number that is not negative." for key in wrong)

@@ -12,7 +12,7 @@ from itertools import islice
 from math import inf
 from typing import Any, NamedTuple, Protocol
 
-from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, effective_policy
 from worksworn.domain.aggregates.work_claim import ROLES, Work
 from worksworn.domain.errors import Fault
 from worksworn.engine.cluster.placement import Machine, Placement, repo_of
@@ -117,7 +117,7 @@ class ExecutorBridge(Handoff):
     def _submissions(self) -> Iterator[tuple[_Submission, float]]:
         """Yield what to submit, each with the number of seconds after which to submit it again."""
         world = self._due.now()
-        cap = in_force(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
+        cap = effective_policy(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
         if self._deps.config.worker_sessions is None:
             self._slots = cap
         due = self._due.due_sessions()

@@ -35,10 +35,10 @@ class Machine(Protocol):
         """The ids of the repositories that have an exchange."""
 
     @property
-    def homes(self) -> Sequence[str]:
+    def primary_repos(self) -> Sequence[str]:
         """The ids of the shared repositories for which this is the primary machine."""
 
-    def role(self, repo: Repo) -> Literal["home", "helper"] | None:
+    def role(self, repo: Repo) -> Literal["primary", "secondary"] | None:
         """Return None if this machine has no clone of the repository."""
 
 
@@ -59,7 +59,7 @@ class Placement:
         if holder := self._worktree_holder(world, work):
             return "here" if holder == self._machine.name else None
         if work.kind in _NEEDS_BRANCHES:
-            return "here" if role == "home" else None
+            return "here" if role == "primary" else None
         if repo.id not in self._machine.shared:
             return "here"
         return None if self._deps.config.worker_sessions == 0 else "any clone"
@@ -67,7 +67,7 @@ class Placement:
     def heartbeats(self, task: str | None) -> Iterator[str]:
         """A runner for one task does not announce itself as a primary machine, since it merges for no other task."""
         yield f"{MACHINES}{self._machine.name}/{task or ''}"
-        yield from (f"{PRIMARIES}{repo}/{self._machine.name}" for repo in self._machine.homes if task is None)
+        yield from (f"{PRIMARIES}{repo}/{self._machine.name}" for repo in self._machine.primary_repos if task is None)
 
     def has_live_machine(self, world: World, work: Work) -> bool:
         """Return whether the one machine that may perform this chore is alive."""

@@ -56,10 +56,10 @@ class Cluster(Topology):
         return ExecutorBridge(self.deps, self._executor, self._machine, self._placement, due)
 
     def is_primary(self, repo: Repo) -> bool:
-        return self._machine.role(repo) == "home"
+        return self._machine.role(repo) == "primary"
 
     def is_secondary(self, repo: Repo) -> bool:
-        return self._machine.role(repo) == "helper"
+        return self._machine.role(repo) == "secondary"
 
     def is_shared(self, repo: Repo) -> bool:
         return repo.id in self._machine.shared

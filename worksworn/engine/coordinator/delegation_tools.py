@@ -5,7 +5,7 @@ from functools import partial
 
 from attrs import asdict, evolve, frozen
 
-from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, in_force
+from worksworn.domain.aggregates.settings import SETTINGS, StoredSettings, effective_policy
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.commands import InterruptWorker, MessageWorker
 from worksworn.domain.errors import Refused
@@ -20,7 +20,7 @@ from worksworn.projections.delegated_workers import (
     UNDER_WAY,
     WorkerResult,
     WorkerView,
-    goes_on,
+    finishes_without_user,
     key_of,
     state_of,
     worker_result,
@@ -181,7 +181,7 @@ class DelegationTools:
 
     def _will_end(self, subtask_id: str) -> bool:
         world = self._ledger.now()
-        return goes_on(world, world.subtask(subtask_id))
+        return finishes_without_user(world, world.subtask(subtask_id))
 
     def _read_result(self, subtask_id: str, whole: bool) -> WorkerResult:
         world = self._ledger.now()
@@ -198,7 +198,7 @@ class DelegationTools:
         view = worker_view(world, subtask, self._deps.clock.now())
         if view.detail != "It waits for a slot.":
             return view
-        cap = in_force(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
+        cap = effective_policy(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
         earlier = world.subtasks(world.task(subtask.task))
         ahead = len(world.slots().taken) + sum(s.status == "pending" for s in earlier[: earlier.index(subtask)])
         full = f"It waits for a slot: at most {cap} sessions run at once. It starts by itself."

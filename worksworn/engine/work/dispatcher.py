@@ -8,7 +8,7 @@ from attrs import frozen
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, Claim, Owner, Ticket, Work, WorkKind
-from worksworn.domain.due_work import is_wanted, task_of
+from worksworn.domain.due_work import is_due, task_of
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.events import SYSTEM
 from worksworn.domain.value_objects.budget import Usage
@@ -60,7 +60,7 @@ class Dispatcher:
 
     def _waits_for_base_check(self, work: Work) -> bool:
         """A runner that can check the base does that before planning, so that no planner is paid for a broken base."""
-        return work.kind == "planner" and is_wanted(self._ledger.now(), Work("check-base", work.subject))
+        return work.kind == "planner" and is_due(self._ledger.now(), Work("check-base", work.subject))
 
     def held(self) -> list[Claim]:
         rows, world = self._index.rows(Query("held")), self._ledger.now()
@@ -69,7 +69,7 @@ class Dispatcher:
     def claim(self, work: Work, host: Owner | None = None) -> Ticket:
         """Claim the work for this process, or for a host, which may perform it on any machine."""
         if host is None and not self._deps.topology.may_run(self._ledger.now(), work):
-            elsewhere = is_wanted(self._ledger.now(), work)
+            elsewhere = is_due(self._ledger.now(), work)
             raise Refused(
                 "for_another_worker" if elsewhere else "not_due",
                 f"Cannot claim {work.key}: it is not due on this machine.",

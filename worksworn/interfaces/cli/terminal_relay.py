@@ -18,12 +18,12 @@ from worksworn.interfaces.sanitize import one_line, plain
 class TerminalRelay:
     """The ``Relay`` of ``run`` and ``work``.
 
-    With ``brief``, it shows only permission requests. That suits a command that prints the inbox when it ends.
+    With ``requests_only``, it shows only permission requests. That suits a command that prints the inbox when it ends.
     """
 
-    def __init__(self, progress: Progress, *, brief: bool) -> None:
+    def __init__(self, progress: Progress, *, requests_only: bool) -> None:
         self._progress = progress
-        self._requests_only = brief
+        self._requests_only = requests_only
         self._question_lock = asyncio.Lock()
 
     async def deliver(self, item: ww.InboxItem) -> ww.Command | None:

@@ -22,7 +22,7 @@ CATCH_UP_S = 3600
 """For how long a missed run is still made up, for example after the machine slept or the disk was full."""
 
 
-class Timetable:
+class Scheduler:
     """Runs the configured schedules. ``report`` is called with a warning for each invalid schedule and failed run."""
 
     def __init__(

@@ -4,7 +4,7 @@ import pytest
 
 from worksworn.domain.errors import Refused
 from worksworn.testing.contracts.base import StoreContract
-from worksworn.testing.contracts.samples import together
+from worksworn.testing.contracts.samples import run_concurrently
 
 
 class FilesContract(StoreContract):
@@ -54,7 +54,7 @@ class FilesContract(StoreContract):
         assert files.read_transcript("s1", position)[0] == "newest"
 
     def test_threads_lose_none_of_each_others_text(self, files):
-        together(8, lambda number: [files.append_transcript("s1", f"{number}-{n}\n") for n in range(20)])
+        run_concurrently(8, lambda number: [files.append_transcript("s1", f"{number}-{n}\n") for n in range(20)])
         assert len(set(files.read_transcript("s1")[0].split())) == 160
 
     def test_an_artifact_is_a_copy_that_outlives_its_source(self, handle, files, folder):

@@ -6,7 +6,7 @@ import pytest
 
 from worksworn.ports import Conflicted
 from worksworn.testing.contracts.base import FIRST_FILES, NO_COMMIT, GitContract, refusing
-from worksworn.testing.contracts.samples import together
+from worksworn.testing.contracts.samples import run_concurrently
 
 
 class IntegratorContract(GitContract):
@@ -101,7 +101,7 @@ class IntegratorContract(GitContract):
     def test_of_racing_moves_exactly_one_happens(self, integrator, git, repo):
         tip = git.commit(repo, "target", {"a.txt": "target\n"})
         rivals = [integrator.merge(repo, tip, git.commit(repo, name, {name: name}), "Merge") for name in "xyz"]
-        moved = together(3, lambda number: integrator.advance(repo, "target", old=tip, new=rivals[number]))
+        moved = run_concurrently(3, lambda number: integrator.advance(repo, "target", old=tip, new=rivals[number]))
         assert [rival for rival, won in zip(rivals, moved, strict=True) if won] == [git.history(repo, "target")[0][0]]
 
     def test_a_branch_that_is_checked_out_moves_there_and_keeps_the_persons_edits(self, integrator, git, repo, base):

@@ -3,7 +3,7 @@
 import pytest
 
 from worksworn.testing.contracts.base import StoreContract
-from worksworn.testing.contracts.samples import together
+from worksworn.testing.contracts.samples import run_concurrently
 
 
 class LeasesContract(StoreContract):
@@ -49,4 +49,4 @@ class LeasesContract(StoreContract):
                 assert set(leases.expiries().values()) <= set(range(100, 108))
                 leases.drop("shared")
 
-        together(8, work)
+        run_concurrently(8, work)

@@ -8,14 +8,14 @@ from worksworn.domain.events import Actor
 from worksworn.ports import Request, Snapshot
 from worksworn.testing.contracts.base import StoreContract
 from worksworn.testing.contracts.samples import (
-    AWKWARD,
     END,
+    TRICKY_STRINGS,
     append_up_to_shared_limit,
-    count_up,
+    append_with_retry,
     note,
     put,
     request,
-    together,
+    run_concurrently,
     version,
 )
 
@@ -55,13 +55,13 @@ class EventLogContract(StoreContract):
     def test_the_head_is_always_the_end_of_a_whole_transaction(self, handle, log):
         def work(number):
             if number == 0:
-                return [count_up(log, f"r{n}") for n in range(40)]
+                return [append_with_retry(log, f"r{n}") for n in range(40)]
             reader = handle()
             while version(reader, "a", head := reader.head()) < 40:
                 assert version(reader, "a", head) == version(reader, "b", head)
             return head
 
-        assert all(together(2, work)[0])
+        assert all(run_concurrently(2, work)[0])
 
     def test_a_record_comes_back_whole_after_reopening(self, handle, log):
         record = evolve(note("a", 1, "text"), at=1767225600.123456, actor=Actor("human", "me"), task_id="t1")
@@ -146,7 +146,7 @@ class EventLogContract(StoreContract):
                 after = head
             return followed
 
-        assert together(4, work)[0] == list(log.records(0, END, 1000))
+        assert run_concurrently(4, work)[0] == list(log.records(0, END, 1000))
 
     def test_a_stream_is_read_after_a_version_and_up_to_a_position(self, log):
         put(log, "r1", note("a", 1, "1"), note("ab", 1, "other"), note("a", 2, "2"))
@@ -157,7 +157,7 @@ class EventLogContract(StoreContract):
         assert texts(log.stream("session/absent", 0, END)) == []
 
     def test_any_string_is_kept_as_it_is_and_apart_from_any_other(self, log):
-        for text in AWKWARD:
+        for text in TRICKY_STRINGS:
             record = evolve(note(text, 1, text, text), actor=Actor("human", text), cause=text, task_id=text)
             head = log.append(Request(text, text, text), [record], {f"session/{text}": 0}, 0)
             assert log.request(text) == (Request(text, text, text), head)
@@ -177,11 +177,11 @@ class EventLogContract(StoreContract):
         assert (log.head(), len(log.records(0, END, 10)), list(log.problems())) == (head, 1, [])
 
     def test_many_threads_that_send_the_same_requests_have_each_effect_once(self, log):
-        won = together(32, lambda _: sum(count_up(log, f"r{number}") for number in range(10)))
+        won = run_concurrently(32, lambda _: sum(append_with_retry(log, f"r{number}") for number in range(10)))
         assert sum(won) == version(log, "a") == version(log, "b") == 10
 
     def test_a_limit_over_streams_that_are_only_read_holds_among_threads(self, log):
-        together(6, lambda number: append_up_to_shared_limit(log, "abcdef"[number], "abcdef", 20))
+        run_concurrently(6, lambda number: append_up_to_shared_limit(log, "abcdef"[number], "abcdef", 20))
         assert sum(version(log, id) for id in "abcdef") == 20
 
     def test_closing_twice_is_harmless(self, handle, log):

@@ -10,7 +10,21 @@ from worksworn.projections.rows import Row, ViewUpdate
 
 END = 2**62
 """A position beyond the end of any log."""
-AWKWARD = ["", "a\0b", "a\0c", "a", "A", "\udc80", "\\udc80", "\ud83d\ude00", "😀", "'; --%_\"\n", "1", "01", "é中"]
+TRICKY_STRINGS = [
+    "",
+    "a\0b",
+    "a\0c",
+    "a",
+    "A",
+    "\udc80",
+    "\\udc80",
+    "\ud83d\ude00",
+    "😀",
+    "'; --%_\"\n",
+    "1",
+    "01",
+    "é中",
+]
 """Strings that a store might corrupt, or confuse with one another."""
 
 
@@ -33,7 +47,7 @@ def version(log, id, upto=END):
     return len(log.stream(f"session/{id}", 0, upto))
 
 
-def count_up(log, request_id):
+def append_with_retry(log, request_id):
     """Append one record to each of two streams, retrying after a conflict as the engine does.
 
     Returns False if another caller had already appended this request.
@@ -81,7 +95,7 @@ def catch_up(views, upto):
     return added
 
 
-def together(count, work):
+def run_concurrently(count, work):
     """Call ``work(0)`` to ``work(count - 1)`` in threads that start at the same time, and return their results."""
     barrier = Barrier(count)
 

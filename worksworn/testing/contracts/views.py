@@ -4,7 +4,7 @@ import pytest
 
 from worksworn.projections.rows import Query, ViewUpdate
 from worksworn.testing.contracts.base import StoreContract
-from worksworn.testing.contracts.samples import AWKWARD, apply, catch_up, row, together
+from worksworn.testing.contracts.samples import TRICKY_STRINGS, apply, catch_up, row, run_concurrently
 
 
 class ViewsContract(StoreContract):
@@ -44,7 +44,7 @@ class ViewsContract(StoreContract):
         assert list(views.dump()) == before
 
     def test_racing_updates_apply_once_each(self, views):
-        assert sum(together(20, lambda _: catch_up(views, 30))) == 30
+        assert sum(run_concurrently(20, lambda _: catch_up(views, 30))) == 30
         assert views.positions("t", 0, 99) == list(range(1, 31))
 
     def test_a_reader_never_sees_half_an_update(self, views):
@@ -55,7 +55,7 @@ class ViewsContract(StoreContract):
                 total, documents = views.page(Query("v"))
                 assert documents == [total] * total
 
-        together(3, work)
+        run_concurrently(3, work)
 
     def test_a_streams_rows_replace_all_that_it_had_in_every_view(self, views):
         apply(views, {"s": [row("a"), row("b"), row("c", view="w")], "other": [row("d")]})
@@ -128,13 +128,13 @@ class ViewsContract(StoreContract):
         assert views.positions("t", 2, 1) == [10]
 
     def test_any_string_is_kept_as_it_is_and_apart_from_any_other(self, views):
-        for text in AWKWARD:
+        for text in TRICKY_STRINGS:
             rows = [row(text, view=text, bucket=text, text=text.casefold(), document={text: text}), row(text)]
             apply(views, {text: rows}, [(text, 1)])
-        for text in AWKWARD:
+        for text in TRICKY_STRINGS:
             assert views.page(Query(text, text, search=text, where=((text, text),))) == (1, [{text: text}])
             assert views.positions(text, 0, 9) == [1]
-        assert views.keys("v", "", 99) == sorted(AWKWARD)
+        assert views.keys("v", "", 99) == sorted(TRICKY_STRINGS)
 
     def test_a_dump_depends_only_on_the_content(self, handle):
         stepwise, at_once = handle("one"), handle("other")

@@ -36,23 +36,21 @@ class SimulatedAgents:
         self.written_files: list[str] = []
         """The name of the unique file that each writing session created. None of them may ever be lost."""
         self.allowed_calls = 0
-        self._chance = rng
+        self._rng = rng
         self._git = git
         self._machine = machine
         self._is_live = is_live
         self._well_behaved = ScriptedAgents(git)
 
     async def run(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
-        misbehaviour = (
-            self._chance.choice(_MISBEHAVIOURS) if self.misbehaving and self._chance.random() < 0.35 else None
-        )
+        misbehaviour = self._rng.choice(_MISBEHAVIOURS) if self.misbehaving and self._rng.random() < 0.35 else None
         if misbehaviour == "cannot start":
             raise Refused("agent_unavailable", "it is not installed")
         running = self._machine.running
         if session.writes and (session.directory, True) in running.values() and session.directory.name[:1] == "w":
             self.problems.append(f"session {session.id} started in a worktree where another still runs")
         running[session.id] = session.directory, session.writes
-        await scheduler.sleep(self._chance.uniform(0, 0.1))
+        await scheduler.sleep(self._rng.uniform(0, 0.1))
         if session.id in running:
             with suppress(Refused):
                 return await self._act(session, misbehaviour)
@@ -96,13 +94,13 @@ class SimulatedUser:
 
     def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
         self.tasks: list[str] = []
-        self._chance = rng
+        self._rng = rng
         self._engine = engine
         self._git = git
         self._repo = repo
 
     def create_task(self) -> None:
-        roll, titles = self._chance.random, self._chance.choice(_PLANS)
+        roll, titles = self._rng.random, self._rng.choice(_PLANS)
         steps = tuple(
             candidate_commands.step(title, *titles[:index][: roll() < 0.3]) for index, title in enumerate(titles)
         )
@@ -113,9 +111,9 @@ class SimulatedUser:
             checks=("tests",) * (roll() < 0.8),
             confirm=roll() < 0.9,
             final_check=roll() < 0.5,
-            approval_policy=self._chance.choice((None, None, None, "deny", "allow")),
-            max_rounds=self._chance.choice((None, None, 1)),
-            budget=self._chance.choice(
+            approval_policy=self._rng.choice((None, None, None, "deny", "allow")),
+            max_rounds=self._rng.choice((None, None, 1)),
+            budget=self._rng.choice(
                 (Budget(), Budget(), Budget(sessions=3), Budget(agent_time_s=1), Budget(tokens=30))
             ),
         )
@@ -123,18 +121,18 @@ class SimulatedUser:
 
     def act(self) -> None:
         """Take one action: usually answer the inbox, but sometimes intervene or commit directly to ``main``."""
-        world, roll = self._engine._ledger.now(), self._chance.random()
+        world, roll = self._engine._ledger.now(), self._rng.random()
         if roll < 0.03:
-            self._git.commit(self._repo, "main", {self._chance.choice(("same", "theirs")): f"{roll}\n"})
+            self._git.commit(self._repo, "main", {self._rng.choice(("same", "theirs")): f"{roll}\n"})
             return
-        task = world.task(self._chance.choice(self.tasks))
+        task = world.task(self._rng.choice(self.tasks))
         offered = candidate_commands.user_candidates(world, task)
         commands = [
             candidate.command
             for candidate in offered
             if (candidate.cost in ("intervention", "forbidden")) == (roll > 0.9)
         ]
-        self._chance.shuffle(commands)
+        self._rng.shuffle(commands)
         for command in commands:
             if isinstance(command, ResolveJob):
                 self._resolve_conflict(world.job(command.job_id))

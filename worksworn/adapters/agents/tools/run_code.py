@@ -26,7 +26,7 @@ from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.ports import AgentSession, Json, Tool
 
-ANSWER_S = 45
+RESULT_WAIT_S = 45
 """How long a call waits before it reports that the program is still running.
 
 Several agents time out a tool call after a minute, and a user may take longer than that to answer a permission request.
@@ -85,7 +85,7 @@ class CodeRunner:
                 self._program = asyncio.create_task(self._execute(parsed.code, call_other))
         if (program := self._program) is None:
             raise Refused("invalid_arguments", "No program has been started. Pass its Python source as `code`.")
-        await asyncio.wait([program], timeout=ANSWER_S)
+        await asyncio.wait([program], timeout=RESULT_WAIT_S)
         if program.cancelled():
             raise Refused("program_stopped", "The program was stopped, because a later call replaced it with new code.")
         return program.result() if program.done() else {"running": True}

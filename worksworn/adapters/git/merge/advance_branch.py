@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from worksworn.adapters.git import refs
-from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -49,8 +49,8 @@ def advance(context: RepoContext, ref: str, old: CommitId, new: CommitId) -> boo
 
 
 def _fast_forward(context: RepoContext, ref: str, folder: Path, old: CommitId, new: CommitId) -> None:
-    checkout = site_at(context.git, folder)
-    if checkout is None or checkout.common != context.common:
+    checkout = context_at(context.git, folder)
+    if checkout is None or checkout.common_dir != context.common_dir:
         raise _clash(ref, f"it is checked out in {folder}, which is gone. Restore it, or run `git worktree prune`.")
     refs.clear_stale_ref_lock(context, ref)
     plain = checkout.using({f"branch.{ref.removeprefix(refs.HEADS)}.mergeOptions": "", "pull.twohead": "ort"})

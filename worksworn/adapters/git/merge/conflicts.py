@@ -105,7 +105,7 @@ def _markers_from_other_merge(context: RepoContext, ours: ConflictedMerge | None
 def read_heads(context: RepoContext, name: str) -> list[str]:
     """Return the commits in a pseudo-ref such as ``MERGE_HEAD``, or an empty list if it does not exist."""
     # MERGE_HEAD is always a file with one commit per line. The other pseudo-refs may be stored in a reftable.
-    if name == "MERGE_HEAD" or not (context.common / "reftable").exists():
+    if name == "MERGE_HEAD" or not (context.common_dir / "reftable").exists():
         return read_line(context.git_dir / name).split()
     return [head] if (head := context.commit(name)) else []
 

@@ -41,13 +41,13 @@ class TreeMerger:
         self._last_attributes: dict[Path, bytes] = {}
 
     def merge(self, context: RepoContext, merge_config: MergeConfig, tip: CommitId, source: CommitId) -> Merged:
-        guess = self._last_attributes.get(context.common, b"")
+        guess = self._last_attributes.get(context.common_dir, b"")
         sparse = _with_attributes(context, guess)
         # Disable the merge drivers, because this folder lacks the files that they may need.
         first = _merge_tree(sparse.using(dict.fromkeys(merge_config.drivers, "false")), tip, source)
         if not first.mentioned and not merge_config.renormalizes:
             return first
-        attributes = self._last_attributes[context.common] = _attribute_files(sparse, tip)
+        attributes = self._last_attributes[context.common_dir] = _attribute_files(sparse, tip)
         sparse = _with_attributes(context, attributes)
         if not _needs_driver(sparse, merge_config, first.mentioned):
             return first if attributes == guess else _merge_tree(sparse, tip, source)

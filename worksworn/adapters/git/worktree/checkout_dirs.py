@@ -24,8 +24,8 @@ from worksworn.adapters.git.locks import (
     wait_for_git,
     worktree_git_dirs,
 )
-from worksworn.adapters.git.repo_context import RepoContext, locate, site_at
-from worksworn.adapters.transcripts_and_artifacts import make_folder
+from worksworn.adapters.git.repo_context import RepoContext, context_at, locate
+from worksworn.adapters.private_files import make_folder
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 
@@ -82,7 +82,7 @@ class CheckoutDir:
 
         This searches the repository's list of worktrees, because an agent can edit the checkout's ``.git`` file.
         """
-        likely = self.user_repo.common / "worktrees" / self.path.name
+        likely = self.user_repo.common_dir / "worktrees" / self.path.name
         if self._is_own_git_dir(likely):
             return likely
         return next(filter(self._is_own_git_dir, worktree_git_dirs(self.user_repo)), None)
@@ -105,14 +105,16 @@ class CheckoutDir:
         return git_dir is not None and read_line(git_dir / "locked").startswith((ADDING, _CHECKING_OUT))
 
     def context(self, git_dir: Path) -> RepoContext:
-        return RepoContext(self.user_repo.git, self.path, git_dir, self.user_repo.common, settings=_CHECKOUT_SETTINGS)
+        return RepoContext(
+            self.user_repo.git, self.path, git_dir, self.user_repo.common_dir, settings=_CHECKOUT_SETTINGS
+        )
 
     def intact(self) -> RepoContext | None:
         """Return the checkout's context if it is registered, finished and has the right ``.git`` file, or else None."""
         git_dir = self.git_dir()
         if git_dir is None or not self.has_files() or self.is_unfinished():
             return None
-        claimed = site_at(self.user_repo.git, self.path)
+        claimed = context_at(self.user_repo.git, self.path)
         return self.context(git_dir) if claimed and claimed.git_dir == git_dir.resolve() else None
 
     def ready(self) -> RepoContext:

@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve
 
 from worksworn.adapters.git.disk import delete, home_subdir
-from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, site_at
+from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at
 
 
 def nested_repos_with_work(context: RepoContext) -> list[RepoContext]:
@@ -18,7 +18,7 @@ def nested_repos_with_work(context: RepoContext) -> list[RepoContext]:
 
 def _repositories(context: RepoContext) -> Iterator[RepoContext]:
     for parent, folders, files in os.walk(context.directory):
-        found = site_at(context.git, Path(parent)) if ".git" in (*folders, *files) else None
+        found = context_at(context.git, Path(parent)) if ".git" in (*folders, *files) else None
         if found and (found.directory != context.directory or ".git" in folders):
             yield evolve(found, settings=context.settings)
         folders[:] = [name for name in folders if name != ".git"]

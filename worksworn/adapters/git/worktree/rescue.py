@@ -65,7 +65,7 @@ def find_work(checkout: CheckoutDir, branch: str | None, fallback: CommitId | No
     with repository_lock(user_repo):
         git_dir = checkout.git_dir()
     metadata = read_metadata(git_dir)
-    context = checkout.context(git_dir or user_repo.common)
+    context = checkout.context(git_dir or user_repo.common_dir)
     # Git needs an existing working directory, and the worktree's folder may be gone.
     own_refs = evolve(context, directory=user_repo.directory) if git_dir else None
     named = {name: refs.value(user_repo, refs.HEADS + name) for name in (branch, metadata.branch) if name}

@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from worksworn.adapters.git.command import failure
-from worksworn.adapters.git.repo_context import RepoContext, site_at
+from worksworn.adapters.git.repo_context import RepoContext, context_at
 
 # Marks the recorded commit as pushed, so that it does not count as unsaved work when the worktree is removed.
 _PINNED_REF = "refs/remotes/worksworn/given"
@@ -44,7 +44,7 @@ def _update_submodule(context: RepoContext, user_repo: RepoContext | None, name:
         # A submodule that was first cloned from the user's copy still has that copy as its origin.
         context.run("submodule", "sync", *only)
         context.run(*update, "--init", *only, slow=True)
-    found = site_at(context.git, context.directory / path)
+    found = context_at(context.git, context.directory / path)
     if found is None:
         raise failure(f"Cannot check out the submodule {path}. Run `git submodule update --init` in your checkout.")
     inner = evolve(found, settings=context.settings)
@@ -57,7 +57,7 @@ def _find_user_copy(user_repo: RepoContext, name: str, path: str, commit: str) -
     """Return the user's copy of the submodule, if there is one that contains ``commit``."""
     if os.pardir in Path(name).parts or os.path.isabs(name):
         return None
-    stores = (git_dir / "modules" / name for git_dir in (user_repo.git_dir, user_repo.common))
-    copies = [site_at(user_repo.git, user_repo.directory / path)]
+    stores = (git_dir / "modules" / name for git_dir in (user_repo.git_dir, user_repo.common_dir))
+    copies = [context_at(user_repo.git, user_repo.directory / path)]
     copies += [RepoContext(user_repo.git, store, store, store) for store in stores if (store / "HEAD").is_file()]
     return next((copy for copy in copies if copy and copy.commit(commit)), None)

@@ -8,7 +8,7 @@ from click import command, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.doctor import Finding, attempt, diagnose, place_of_log
+from worksworn.doctor import Finding, diagnose, log_location, run_check
 from worksworn.interfaces.cli import FAILED
 from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.home import home
@@ -104,9 +104,9 @@ def doctor(agent: str | None, as_json: bool) -> None:
 
     def log() -> str:
         with ww.open_engine(folder, config) as engine:
-            return f"{place_of_log(folder, config)}, at position {engine.position}"
+            return f"{log_location(folder, config)}, at position {engine.position}"
 
-    findings = [config_finding, attempt("log", log), *diagnose(folder, config, Path.cwd(), agent)]
+    findings = [config_finding, run_check("log", log), *diagnose(folder, config, Path.cwd(), agent)]
     ok = all(finding.level != "problem" for finding in findings)
     if as_json:
         print_json({"ok": ok, "findings": findings})

@@ -61,7 +61,7 @@ def _require_user() -> None:
 async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_json: bool) -> None:
     from worksworn.interfaces.web import pages
     from worksworn.interfaces.web.app import create_app
-    from worksworn.interfaces.web.schedules import Timetable
+    from worksworn.interfaces.web.schedules import Scheduler
     from worksworn.interfaces.web.server import listening
 
     token = os.environ.get("WORKSWORN_TOKEN") or secrets.token_urlsafe(32)
@@ -70,11 +70,11 @@ async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_js
     app = create_app(engine, workspace, token=token, webhook_token=webhook_token, host=host, pages=routes)
     stop = stop_on_signals()
     async with listening(app, host, port) as url, engine.runner():
-        timetable = Timetable(engine, workspace, _warn)
+        scheduler = Scheduler(engine, workspace, _warn)
         if host not in (HOST, "::1", "localhost"):
             _warn(f"Listening on {host} without TLS. Anyone who can read the traffic can steal the access token.")
-        _announce(url, token, list(timetable.next_minute), webhook_token is not None, as_json)
-        firing = asyncio.ensure_future(timetable.run())
+        _announce(url, token, list(scheduler.next_minute), webhook_token is not None, as_json)
+        firing = asyncio.ensure_future(scheduler.run())
         firing.add_done_callback(lambda _: stop.set())
         await stop.wait()
         if not firing.cancel():

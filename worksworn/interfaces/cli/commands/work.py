@@ -69,7 +69,7 @@ def run_in_foreground(engine: ww.Engine, task_id: str | None, *, until_idle: boo
     try:
         with nullcontext() if quiet else progress.live:
             asyncio.run(
-                _work(engine, task_id, until_idle, progress, TerminalRelay(progress, brief=quiet or until_idle))
+                _work(engine, task_id, until_idle, progress, TerminalRelay(progress, requests_only=quiet or until_idle))
             )
             progress.catch_up()
     except asyncio.CancelledError:
