@@ -72,6 +72,11 @@ def applied_command(before: World, facts: Sequence[Fact]) -> AppliedCommand:
 
 
 Invariant = Callable[[AppliedCommand], Iterable[str]]
+"""A function that takes one applied command, and yields a sentence for each violation that it finds.
+
+Its argument has ``after``, the state that the command left, and ``on(*event_classes)``, which yields each of the
+command's events of those classes with the state just before it.
+"""
 
 
 def moves_are_in_the_tables(applied: AppliedCommand) -> Iterator[str]:
@@ -270,6 +275,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     unfinished_work_has_a_way_forward,
     no_lane_is_held_out_of_reach,
 )
+"""The invariants that ``Engine.verify``, the explorer and the simulator check by default."""
 
 
 def violations(applied: AppliedCommand, invariants: Iterable[Invariant] = INVARIANTS) -> Iterator[str]:

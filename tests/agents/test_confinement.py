@@ -48,7 +48,7 @@ def test_a_confined_command_agent_has_its_program_its_brief_and_its_tools_and_no
 
 
 @pytest.mark.full
-def test_a_presets_own_folder_is_writable_wherever_the_person_keeps_it(tmp_path, monkeypatch):
+def test_a_presets_own_folder_is_writable_wherever_the_user_keeps_it(tmp_path, monkeypatch):
     put_on_path(monkeypatch)
     command = ["/bin/sh", "-c", 'touch "$CODEX_HOME/login"']
     agent = AgentConfig(kind="acp", preset="codex", command=command, env={"CODEX_HOME": str(tmp_path / "codex")})

@@ -85,7 +85,7 @@ def test_three_workers_finish_twenty_tasks_through_a_kill_a_freeze_and_restarts(
         engine.close()
 
 
-def test_a_board_with_no_clone_allows_reads_cancels_and_lands_what_a_helper_runs(tmp_path, url, temporal):
+def test_a_board_with_no_clone_allows_reads_cancels_and_lands_what_a_secondary_runs(tmp_path, url, temporal):
     asking = {"toolCallId": "1", "kind": "execute", "title": "Push", "rawInput": {"command": "git push"}}
     turn = [["say", "Over here."], ["ask", asking], ["say", "Thank you."], ["hang"]]
     command = [sys.executable, str(ROOT / "tests/agents/small_acp_agent.py"), json.dumps({"turns": [turn]})]
@@ -143,16 +143,16 @@ def test_an_exchange_that_is_out_of_reach_is_named_and_nothing_is_created(tmp_pa
         assert fleet.board("log") == {"events": []}
 
 
-def test_doctor_finds_an_exchange_out_of_reach_and_a_home_that_is_missing_or_doubled(tmp_path, url):
+def test_doctor_finds_an_exchange_out_of_reach_and_a_primary_that_is_missing_or_doubled(tmp_path, url):
     def levels():
         config = ww.load_config(home.home / "config.toml")
         found = {finding.name: finding.level for finding in diagnose(home.home, config, tmp_path)}
         return found["exchange of project"], found["home of project"]
 
     with Fleet(tmp_path, url, {}, size=2) as fleet:
-        home, helper = fleet.workers
+        home, secondary = fleet.workers
         assert (levels(), refs(fleet.exchange)) == (("ok", "note"), [])
-        config = helper.home / "config.toml"
+        config = secondary.home / "config.toml"
         config.write_text(config.read_text().replace("home = false", "home = true"))
         fleet.exchange.rename(tmp_path / "moved")
         fleet.start(0)

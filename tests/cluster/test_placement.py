@@ -22,50 +22,50 @@ def together(workers, condition):
     asyncio.run(work())
 
 
-def claims(worker, kind):
-    return [claim for claim in worker.seen("work.claimed") if claim["ticket"]["work"]["kind"] == kind]
+def claims(machine, kind):
+    return [claim for claim in machine.seen("work.claimed") if claim["ticket"]["work"]["kind"] == kind]
 
 
-def test_a_later_session_waits_for_the_live_worker_that_has_its_files(worker):
-    home, helper = worker("home"), worker("helper")
-    helper.agents.acts["one"] = blocker
-    task = home.add(step("one"))
-    while_running(helper.engine, lambda: helper.seen("work.ended"))
-    helper.agents.acts.clear()
-    home.engine.send(ww.RetryBlocked(task, note="8080"))
-    other = home.add(step("two"))
+def test_a_later_session_waits_for_the_live_worker_that_has_its_files(machine):
+    primary, secondary = machine("home"), machine("helper")
+    secondary.agents.acts["one"] = blocker
+    task = primary.add(step("one"))
+    while_running(secondary.engine, lambda: secondary.seen("work.ended"))
+    secondary.agents.acts.clear()
+    primary.engine.send(ww.RetryBlocked(task, note="8080"))
+    other = primary.add(step("two"))
 
-    home.until(other, "review")
-    assert not home.agents.of("one")
-    together((home, helper), lambda: home.engine.task(task).status == "review")
+    primary.until(other, "review")
+    assert not primary.agents.of("one")
+    together((primary, secondary), lambda: primary.engine.task(task).status == "review")
 
-    assert sorted(files_at(home.clone, home.engine.task(task).commit)) == ["README.md", "half", "one.txt"]
+    assert sorted(files_at(primary.clone, primary.engine.task(task).commit)) == ["README.md", "half", "one.txt"]
 
 
-def test_a_worktree_of_an_earlier_round_is_rescued_where_it_is_and_the_log_names_the_ref(worker, tmp_path):
-    home, helper = worker("home"), worker("helper")
-    task = home.add(step("one"))
-    while_running(helper.engine, lambda: helper.seen("job.queued"))
-    (folder,) = (helper.home / "worktrees").iterdir()
+def test_a_worktree_of_an_earlier_round_is_rescued_where_it_is_and_the_log_names_the_ref(machine, tmp_path):
+    primary, secondary = machine("home"), machine("helper")
+    task = primary.add(step("one"))
+    while_running(secondary.engine, lambda: secondary.seen("job.queued"))
+    (folder,) = (secondary.home / "worktrees").iterdir()
     write(folder, {"late": "edit"})
-    home.until(task, "review")
-    home.engine.send(ww.RejectTask(task, "Again."))
-    home.until(task, "review")
+    primary.until(task, "review")
+    primary.engine.send(ww.RejectTask(task, "Again."))
+    primary.until(task, "review")
 
-    together((home, helper), lambda: not home.engine.worktrees.list())
+    together((primary, secondary), lambda: not primary.engine.worktrees.list())
 
-    (ref,) = filter(None, (removal["rescue_ref"] for removal in home.seen("worktree.removed")))
+    (ref,) = filter(None, (removal["rescue_ref"] for removal in primary.seen("worktree.removed")))
     (pushed,) = git(tmp_path / "exchange", "for-each-ref", "--format=%(refname)", f"{ref}-*").split()
     assert files_at(tmp_path / "exchange", pushed)["late"] == "edit"
-    assert files_at(home.clone, home.engine.task(task).commit)["one.txt"] == "round 2"
+    assert files_at(primary.clone, primary.engine.task(task).commit)["one.txt"] == "round 2"
 
 
-def test_a_session_that_is_called_off_keeps_its_folder_until_it_has_stopped(worker):
-    home, turns = worker("home"), count()
+def test_a_session_that_is_called_off_keeps_its_folder_until_it_has_stopped(machine):
+    primary, turns = machine("home"), count()
 
     async def slow_to_stop(session):
         if next(turns) == 1:
-            home.engine.send(ww.RejectSubtask(home.engine.task(task).subtasks[0].id, "Again."))
+            primary.engine.send(ww.RejectSubtask(primary.engine.task(task).subtasks[0].id, "Again."))
             try:
                 await asyncio.Event().wait()
             finally:
@@ -73,71 +73,74 @@ def test_a_session_that_is_called_off_keeps_its_folder_until_it_has_stopped(work
                 write(session.directory, {"last": str((session.directory / "README.md").exists())})
 
     def rescues():
-        return [removal["rescue_ref"] for removal in home.seen("worktree.removed")]
+        return [removal["rescue_ref"] for removal in primary.seen("worktree.removed")]
 
-    home.agents.acts["two"] = slow_to_stop
-    task = home.add(step("one"), step("two", "one"))
-    while_running(home.engine, lambda: any(rescues()))
+    primary.agents.acts["two"] = slow_to_stop
+    task = primary.add(step("one"), step("two", "one"))
+    while_running(primary.engine, lambda: any(rescues()))
 
-    assert [files_at(home.clone, ref)["last"] for ref in rescues() if ref] == ["True"]
+    assert [files_at(primary.clone, ref)["last"] for ref in rescues() if ref] == ["True"]
 
 
-def test_clearing_away_an_old_attempt_late_leaves_the_folder_to_a_session_that_is_still_in_it(worker):
-    home, seen = worker("home"), []
+def test_clearing_away_an_old_attempt_late_leaves_the_folder_to_a_session_that_is_still_in_it(machine):
+    primary, seen = machine("home"), []
 
     async def be_called_off(session):
-        if len(home.agents.sessions) == 2:
-            home.engine.send(ww.CancelTask(task))
-            first = home.engine._ledger.now().session(home.agents.sessions[0].id)
-            home.engine._dispatcher.clear_away(first.spec.ticket)
+        if len(primary.agents.sessions) == 2:
+            primary.engine.send(ww.CancelTask(task))
+            first = primary.engine._ledger.now().session(primary.agents.sessions[0].id)
+            primary.engine._dispatcher.clear_away(first.spec.ticket)
             seen.append((session.directory / "README.md").exists())
 
-    home.agents.acts["one"] = be_called_off
-    task = home.add(step("one"))
-    while_running(home.engine, lambda: seen)
+    primary.agents.acts["one"] = be_called_off
+    task = primary.add(step("one"))
+    while_running(primary.engine, lambda: seen)
 
     assert seen == [True]
 
 
-def test_a_commit_by_hand_on_the_integration_branch_reaches_review(worker):
-    home, helper = worker("home"), worker("helper")
-    task = home.add(step("one"))
+def test_a_commit_by_hand_on_the_integration_branch_reaches_review(machine):
+    primary, secondary = machine("home"), machine("helper")
+    task = primary.add(step("one"))
 
     async def merge_only():
-        async with home.engine.runner(kinds=("worker", "collect", "merge")) as runner:
+        async with primary.engine.runner(kinds=("worker", "collect", "merge")) as runner:
             await runner.until_idle()
 
     asyncio.run(merge_only())
-    git(home.clone, "switch", home.engine.task(task).integration_branch)
-    by_hand = commit(home.clone, {"mend": ""})
-    other = home.add(step("two"))
-    while_running(helper.engine, lambda: len(helper.seen("job.queued")) == 2)
+    git(primary.clone, "switch", primary.engine.task(task).integration_branch)
+    by_hand = commit(primary.clone, {"mend": ""})
+    other = primary.add(step("two"))
+    while_running(secondary.engine, lambda: len(secondary.seen("job.queued")) == 2)
 
-    assert home.until(task, "review").commit == by_hand
-    assert home.engine.task(other).status != "blocked"
+    assert primary.until(task, "review").commit == by_hand
+    assert primary.engine.task(other).status != "blocked"
 
 
-def test_a_conflict_between_a_helpers_sessions_is_repaired_at_the_home(worker):
-    home, helper = worker("home"), worker("helper")
-    helper.agents.acts |= {"one": {"same": "1\n"}, "two": {"same": "2\n"}}
-    home.agents.acts["repair"] = {"same": "both\n"}
-    task = home.add(step("one"), step("two"))
-    while_running(helper.engine, lambda: len(helper.seen("job.queued")) == 2)
+def test_a_conflict_between_a_secondarys_sessions_is_repaired_on_the_primary(machine):
+    primary, secondary = machine("home"), machine("helper")
+    secondary.agents.acts |= {"one": {"same": "1\n"}, "two": {"same": "2\n"}}
+    primary.agents.acts["repair"] = {"same": "both\n"}
+    task = primary.add(step("one"), step("two"))
+    while_running(secondary.engine, lambda: len(secondary.seen("job.queued")) == 2)
 
-    together((home, helper), lambda: home.engine.task(task).status == "review" and not home.engine.worktrees.list())
+    together(
+        (primary, secondary),
+        lambda: primary.engine.task(task).status == "review" and not primary.engine.worktrees.list(),
+    )
 
-    assert "+both" in helper.engine.diff(task)
-    assert home.engine.verify().ok
+    assert "+both" in secondary.engine.diff(task)
+    assert primary.engine.verify().ok
 
 
 @pytest.mark.parametrize("moment", ["task.started", "subtask.evidence_submitted", "job.queued", "job.prepared"])
-def test_work_resumes_by_itself_when_the_exchange_is_back(worker, tmp_path, caplog, monkeypatch, moment):
+def test_work_resumes_by_itself_when_the_exchange_is_back(machine, tmp_path, caplog, monkeypatch, moment):
     monkeypatch.setattr("worksworn.engine.cluster.topology.EXCHANGE_RETRY_S", 0.05)
-    home, helper = worker("home"), worker("helper")
+    primary, secondary = machine("home"), machine("helper")
     exchange, away = tmp_path / "exchange", tmp_path / "away"
-    commit(home.clone, {"unpushed": ""})
+    commit(primary.clone, {"unpushed": ""})
     check = f"test ! -e one.txt || test -e {away}.once || (touch {away}.once; mv {exchange} {away})"
-    task = home.add(step("one"), checks=(check,) if moment == "job.prepared" else ())
+    task = primary.add(step("one"), checks=(check,) if moment == "job.prepared" else ())
 
     async def leave(session):
         write(session.directory, {"one.txt": ""})
@@ -153,70 +156,70 @@ def test_work_resumes_by_itself_when_the_exchange_is_back(worker, tmp_path, capl
     if moment == "task.started":
         exchange.rename(away)
     elif moment == "subtask.evidence_submitted":
-        helper.agents.acts["one"] = leave
-    while_running(helper.engine, lambda: helper.seen("job.queued") or helper.seen("task.blocked"))
+        secondary.agents.acts["one"] = leave
+    while_running(secondary.engine, lambda: secondary.seen("job.queued") or secondary.seen("task.blocked"))
     if moment == "job.queued":
         exchange.rename(away)
-    while_running(home.engine, lambda: home.engine.task(task).status != "in-progress")
+    while_running(primary.engine, lambda: primary.engine.task(task).status != "in-progress")
     mender.join()
 
-    assert (home.engine.task(task).status, len(claims(home, "worker"))) == ("review", 1)
+    assert (primary.engine.task(task).status, len(claims(primary, "worker"))) == ("review", 1)
 
 
-def test_an_exchange_that_stays_away_blocks_the_task_and_is_named(worker, tmp_path, monkeypatch):
+def test_an_exchange_that_stays_away_blocks_the_task_and_is_named(machine, tmp_path, monkeypatch):
     monkeypatch.setattr("worksworn.engine.cluster.topology.EXCHANGE_RETRY_S", 0.05)
-    home, helper = worker("home"), worker("helper", lease_s=0.2, max_lost_claims=2)
-    commit(home.clone, {"unpushed": ""})
-    task = home.add(step("one"))
+    primary, secondary = machine("home"), machine("helper", lease_s=0.2, max_lost_claims=2)
+    commit(primary.clone, {"unpushed": ""})
+    task = primary.add(step("one"))
     (tmp_path / "exchange").rename(tmp_path / "away")
 
-    assert "exchange of project" in helper.until(task, "blocked").blocked_reason
+    assert "exchange of project" in secondary.until(task, "blocked").blocked_reason
 
 
-def test_an_exchange_that_hangs_is_named_without_its_address(worker, tmp_path):
-    home = worker("home", git_merge_timeout_s=0.3)
+def test_an_exchange_that_hangs_is_named_without_its_address(machine, tmp_path):
+    primary = machine("home", git_merge_timeout_s=0.3)
     write(tmp_path / "exchange/hooks", {"pre-receive": "#!/bin/sh\nsleep 30\n"})
     (tmp_path / "exchange/hooks/pre-receive").chmod(0o755)
 
     with pytest.raises(ww.Fault) as caught:
-        home.add(step("one"))
+        primary.add(step("one"))
 
     assert (caught.value.code, str(tmp_path / "exchange") in caught.value.message) == ("exchange_failed", False)
 
 
-def test_landing_from_elsewhere_does_not_wait_for_a_home_that_is_down(worker):
-    home, helper = worker("home", lease_s=0.6), worker("helper")
-    task = home.add(step("one"))
-    home.until(task, "review")
-    helper.engine.send(ww.ApproveTask(task))
-    job = helper.engine.send(ww.LandTask(task)).id
+def test_landing_from_elsewhere_does_not_wait_for_a_primary_that_is_down(machine):
+    primary, secondary = machine("home", lease_s=0.6), machine("helper")
+    task = primary.add(step("one"))
+    primary.until(task, "review")
+    secondary.engine.send(ww.ApproveTask(task))
+    job = secondary.engine.send(ww.LandTask(task)).id
 
-    assert helper.engine.queue.finish(job).state == "queued"
-    assert home.engine.queue.finish(job).integrated_commit == git(home.clone, "rev-parse", "main")
+    assert secondary.engine.queue.finish(job).state == "queued"
+    assert primary.engine.queue.finish(job).integrated_commit == git(primary.clone, "rev-parse", "main")
 
 
-def test_a_worker_with_no_slots_leaves_shared_work_to_the_others(worker):
-    home, board = worker("home"), worker("board", worker_sessions=0)
-    task = home.add(step("one"), checks=("true",))
+def test_a_worker_with_no_slots_leaves_shared_work_to_the_others(machine):
+    primary, board = machine("home"), machine("board", worker_sessions=0)
+    task = primary.add(step("one"), checks=("true",))
 
-    together((board, home), lambda: home.engine.task(task).status == "review")
+    together((board, primary), lambda: primary.engine.task(task).status == "review")
 
-    assert len({claim["owner"]["name"] for claim in home.seen("work.claimed")}) == 1
+    assert len({claim["owner"]["name"] for claim in primary.seen("work.claimed")}) == 1
     assert "one.txt" in board.engine.diff(task)
 
 
-def test_a_mended_base_is_taken_from_the_clone_that_has_it_and_never_from_one_that_is_behind(worker):
-    home, helper = worker("home"), worker("helper")
-    broken = commit(helper.clone, {"worksworn.toml": '[checks]\nfine = "test -e mend"\n'})
-    task = helper.add(step("one"))
-    home.until(task, "blocked")
+def test_a_fixed_base_is_taken_from_the_clone_that_has_it_and_never_from_one_that_is_behind(machine):
+    primary, secondary = machine("home"), machine("helper")
+    broken = commit(secondary.clone, {"worksworn.toml": '[checks]\nfine = "test -e mend"\n'})
+    task = secondary.add(step("one"))
+    primary.until(task, "blocked")
 
-    home.engine.send(ww.RetryBlocked(task))
-    assert home.until(task, "blocked").base_commit == broken
-    mended = commit(helper.clone, {"mend": ""})
-    helper.engine.send(ww.RetryBlocked(task))
+    primary.engine.send(ww.RetryBlocked(task))
+    assert primary.until(task, "blocked").base_commit == broken
+    mended = commit(secondary.clone, {"mend": ""})
+    secondary.engine.send(ww.RetryBlocked(task))
 
-    assert home.until(task, "review").base_commit == mended
+    assert primary.until(task, "review").base_commit == mended
 
 
 def test_work_handed_in_before_the_log_was_shared_is_committed(tmp_path, project):

@@ -27,7 +27,7 @@ def test_a_tasks_branches_and_worktrees_are_not_an_agents(engine, agents, projec
     Host(engine).run(story)
 
 
-def test_the_persons_work_for_their_own_branch_is_not_committed_resolved_or_removed(engine, project):
+def test_the_users_work_for_their_own_branch_is_not_committed_resolved_or_removed(engine, project):
     theirs = engine.worktrees.create("theirs", into="main")
     write(theirs.path, {"README.md": "Theirs."})
     commit(project, {"README.md": "Main."})

@@ -61,7 +61,7 @@ def test_a_confirmation_and_an_approval_reach_an_idle_chat_and_a_workers_end_wak
         assert (allowed.actor, engine.task(allowed.task_id).status) == ("human", "review")
 
 
-def test_the_person_answers_a_workers_question_and_ctrl_c_loses_nothing(cli):
+def test_the_user_answers_a_workers_question_and_ctrl_c_loses_nothing(cli):
     ask = """test -n "$FEEDBACK" || { echo '{"question": "Which colour?"}' | worksworn tool ask_person; exit 1; }"""
     configure(cli, [delegates(job("paint"))], {"paint": f'{ask}\necho "$FEEDBACK" | tail -1 > colour.txt'})
     terminal = Terminal(cli, "chat", "--yes")

@@ -85,7 +85,7 @@ def test_a_live_key_returns_its_worker_and_past_the_cap_work_waits_and_says_so(s
     Host(start(max_sessions=1)).run(story)
 
 
-def test_an_interrupted_worker_keeps_its_files_for_a_message_or_for_the_person(engine, agents, project):
+def test_an_interrupted_worker_keeps_its_files_for_a_message_or_for_the_user(engine, agents, project):
     async def half(session):
         if (session.directory / "half.txt").exists():
             return await hand_in(session)
@@ -144,7 +144,7 @@ def test_a_message_reaches_a_running_worker_with_a_tool_call_a_turn_or_before_it
     assert [[n for n in range(3) if f"note {n}" in text] for text in heard] == [[0], [1], [2]]
 
 
-def test_a_blocker_goes_to_the_coordinator_and_a_question_only_to_the_person(engine, agents):
+def test_a_blocker_goes_to_the_coordinator_and_a_question_only_to_the_user(engine, agents):
     def stops(tool, **arguments):
         async def worker(session):
             await (hand_in(session) if session.brief.feedback else session.tools[tool].call(arguments))
@@ -167,7 +167,7 @@ def test_a_blocker_goes_to_the_coordinator_and_a_question_only_to_the_person(eng
     Host(engine).run(story)
 
 
-def test_a_worker_behind_a_conflict_that_needs_the_person_says_so_and_is_not_waited_for(start, agents):
+def test_a_worker_behind_a_conflict_that_needs_the_user_says_so_and_is_not_waited_for(start, agents):
     merged = asyncio.Event()
 
     async def late(session):
@@ -191,7 +191,7 @@ def test_a_worker_behind_a_conflict_that_needs_the_person_says_so_and_is_not_wai
     assert (behind["state"], "behind a conflict" in behind["detail"]) == ("merging", True)
 
 
-def test_each_kind_gets_its_prompt_and_the_persons_model_and_code_falls_back_on_record(start, agents):
+def test_each_kind_gets_its_prompt_and_the_users_model_and_code_falls_back_on_record(start, agents):
     workers = {"read-only": ww.AgentChoice(model="small"), "code": ww.AgentChoice("coder")}
     engine = start(default_agent="usual", roles={"worker": ww.RoleConfig(model="big")}, workers=workers)
 
@@ -302,7 +302,7 @@ def test_other_repositories_are_out_of_sight_and_each_connection_has_its_own_bra
     asyncio.run(story(Host(engine)))
 
 
-def test_once_the_person_closes_the_plan_the_next_delegation_opens_a_task_and_the_old_one_can_be_read(engine):
+def test_once_the_user_closes_the_plan_the_next_delegation_opens_a_task_and_the_old_one_can_be_read(engine):
     async def story(call):
         first = await call.finish("one")
         engine.send(ww.ClosePlan(first["task_id"]))

@@ -92,7 +92,7 @@ def test_an_agent_reaches_only_its_own_folder_and_the_allowed_roots(start, proje
     start(allowed_roots=(str(other.parent),)).worktrees.create("there", repo="link", actor=AGENT)
 
 
-def test_no_command_of_the_repository_runs_until_a_person_confirms_that_exact_list(
+def test_no_command_of_the_repository_runs_until_the_user_confirms_that_exact_list(
     engine, project, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(project)
@@ -335,7 +335,7 @@ def test_a_check_that_fails_once_is_recorded_as_flaky(engine, make, project, tmp
     assert (job.state, job.checks[0].passed, job.checks[0].flaky) == ("succeeded", True, True)
 
 
-def test_a_failing_target_is_named_as_the_cause_and_only_a_person_merges_past_it(engine, make, project, monkeypatch):
+def test_a_failing_target_is_named_as_the_cause_and_only_the_user_merges_past_it(engine, make, project, monkeypatch):
     monkeypatch.chdir(project)
     with_check(project, "false")
     worktree = make("one")

@@ -68,14 +68,14 @@ def to_review(engine, task, relay):
 
 def test_ordinary_calls_pass_the_gate_and_each_dangerous_one_is_asked_anew(engine, create, asking):
     answers = asking(run("pytest -q"), edit("src/a.py"), run("git push"), run("git push"), edit("/etc/hosts"))
-    task, person = create(engine, step("one")), Person(True, False, False)
+    task, user = create(engine, step("one")), Person(True, False, False)
 
-    to_review(engine, task, person)
+    to_review(engine, task, user)
 
     assert answers == [True, True, True, False, False]
-    assert [item.kind for item in person.delivered] == ["approval", "approval", "approval", "review"]
-    assert person.withdrawn == [item.id for item in person.delivered[:3]]
-    first = person.delivered[0]
+    assert [item.kind for item in user.delivered] == ["approval", "approval", "approval", "review"]
+    assert user.withdrawn == [item.id for item in user.delivered[:3]]
+    first = user.delivered[0]
     assert (first.request.command, first.session_id) == ("git push", engine.task(task).sessions[0].id)
     assert all(part in first.summary for part in (first.session_id, "git push", "worktrees", first.request.reason))
 
@@ -101,12 +101,12 @@ def test_a_read_only_session_is_never_let_edit_and_runs_commands_only_in_a_copy(
 
 def test_a_failed_delivery_is_retried_under_the_same_id_and_never_allows(engine, create, asking):
     answers = asking(run("git push"))
-    task, person = create(engine, step("one")), Person(ConnectionError(), TimeoutError(), False)
+    task, user = create(engine, step("one")), Person(ConnectionError(), TimeoutError(), False)
 
-    to_review(engine, task, person)
+    to_review(engine, task, user)
 
     assert answers == [False]
-    assert len({item.id for item in person.delivered[:3]}) == 1
+    assert len({item.id for item in user.delivered[:3]}) == 1
 
 
 def test_a_callback_that_waits_is_cancelled_when_another_process_answers(start, create, asking):

@@ -40,7 +40,7 @@ def test_each_role_is_offered_only_its_own_tools(engine, create, agents):
     }
 
 
-def test_a_bad_plan_is_refused_with_every_problem_and_mended_in_the_same_session(engine, create, agents):
+def test_a_bad_plan_is_refused_with_every_problem_and_fixed_in_the_same_session(engine, create, agents):
     heard = []
 
     async def planner(session):
@@ -153,7 +153,7 @@ def test_a_silent_session_is_stopped_and_charged(start, create, agents):
     assert "silent for 0.1 s" in engine.task(task).blocked_reason
 
 
-def test_neither_a_busy_session_nor_one_that_waits_for_a_person_counts_as_silent(start, create, agents):
+def test_neither_a_busy_session_nor_one_that_waits_for_the_user_counts_as_silent(start, create, agents):
     engine = start(silence_timeout_s=1.5)
 
     async def busy(session):

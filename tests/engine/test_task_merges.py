@@ -127,7 +127,7 @@ def test_after_two_failed_repairs_the_lane_moves_on_and_the_old_work_never_lands
     refused("invalid_job_state", engine.send, ww.RetryJob(two.job_id))
 
 
-def test_a_persons_resolution_unblocks_the_task(engine, stuck, project):
+def test_the_users_resolution_unblocks_the_task(engine, stuck, project):
     job = engine.queue.job(titled(stuck, "two").job_id)
     write(job.integration_worktree, {"same": "by hand"})
 
@@ -157,7 +157,7 @@ def test_a_task_that_cannot_land_frees_the_lane_and_its_follow_up_merges_the_tar
     assert ((project / "same").read_text(), engine.inbox()) == ("both\n", [])
 
 
-def test_landing_runs_the_checks_on_the_merge_with_what_the_person_did_meanwhile(engine, create, project):
+def test_landing_runs_the_checks_on_the_merge_with_what_the_user_did_meanwhile(engine, create, project):
     task = create(engine, step("one"), checks=(ww.Check("slow", "test ! -e mine -o ! -e one.txt", when="final"),))
     settle(engine)
     tip = commit(project, {"mine": ""})
@@ -270,7 +270,7 @@ def test_naming_the_workspace_of_a_follow_up_again_keeps_its_parents_work(engine
         assert engine.task(child).base_commit == engine.task(parent).commit
 
 
-def test_a_retry_takes_up_the_mended_target_and_not_whatever_head_is_by_then(engine, create, project):
+def test_a_retry_takes_up_the_fixed_target_and_not_whatever_head_is_by_then(engine, create, project):
     commit(project, {"worksworn.toml": '[checks]\nt = "test -e one.txt"'})
     task = create(engine, step("one"), base_ref="HEAD")
     settle(engine)
@@ -322,7 +322,7 @@ def test_an_integration_branch_that_was_moved_back_blocks_until_it_is_restored(e
     assert "one.txt" in files_at(project, engine.task(task).commit)
 
 
-def test_landing_is_repeated_only_if_the_person_undid_it(engine, create, project):
+def test_landing_is_repeated_only_if_the_user_undid_it(engine, create, project):
     task = create(engine, step("one"))
     settle(engine)
     first = land(engine, task)

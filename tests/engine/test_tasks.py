@@ -91,20 +91,20 @@ def test_a_task_whose_subtasks_were_each_approved_is_redone_when_rejected(engine
 
 @pytest.mark.parametrize(("moment", "lands"), [("merge", False), ("advance", True)])
 def test_a_task_cancelled_in_mid_merge_lands_only_what_was_prepared(start, create, project, moment, lands):
-    person = start()
-    task, real = create(person, step("one")), person._deps.integrator
+    user = start()
+    task, real = create(user, step("one")), user._deps.integrator
 
     class CancelsFirst:
         def __getattr__(self, name):
             if name == moment:
-                person.send(ww.CancelTask(task))
+                user.send(ww.CancelTask(task))
             return getattr(real, name)
 
     settle(start(integrator=CancelsFirst()))
 
-    assert ("one.txt" in files_at(project, person.task(task).integration_branch)) == lands
-    assert [job.state for job in person.queue.list().jobs] == ["succeeded" if lands else "cancelled"]
-    (kept,) = person.worktrees.list()
+    assert ("one.txt" in files_at(project, user.task(task).integration_branch)) == lands
+    assert [job.state for job in user.queue.list().jobs] == ["succeeded" if lands else "cancelled"]
+    (kept,) = user.worktrees.list()
     assert "one.txt" in files_at(project, kept.branch)
 
 
@@ -266,7 +266,7 @@ def test_a_workspace_that_has_gone_blocks_before_any_prompt(engine, create, agen
     assert engine.task(task).status == "review"
 
 
-def test_a_persons_comment_outlives_an_automatic_rework(engine, create, agents):
+def test_the_users_comment_outlives_an_automatic_rework(engine, create, agents):
     task = create(engine, step("one"), checks=(ww.Check("slow", "! grep 'round 2' one.txt", when="final"),))
     settle(engine)
     engine.send(ww.RejectTask(task, "Never use eval."))

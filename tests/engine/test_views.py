@@ -104,7 +104,7 @@ def test_views_that_are_deleted_under_a_live_engine_come_back(engine, add, tmp_p
     assert engine.board() == board
 
 
-def test_verify_notices_a_view_that_was_tampered_with_and_rebuild_mends_it(engine, add, tmp_path):
+def test_verify_notices_a_view_that_was_tampered_with_and_rebuild_fixes_it(engine, add, tmp_path):
     add(engine, "one")
     engine.board()
     with closing(sqlite3.connect(tmp_path / "home/views.sqlite")) as views, views:
@@ -115,7 +115,7 @@ def test_verify_notices_a_view_that_was_tampered_with_and_rebuild_mends_it(engin
     assert engine.verify().ok
 
 
-def test_verify_notices_an_approval_that_no_person_gave(tmp_path, add):
+def test_verify_notices_an_approval_that_no_user_gave(tmp_path, add):
     with ww.open_engine(tmp_path / "forged") as engine:
         engine.send(ww.ApproveTask(to_review(engine, add(engine, "one"))), actor=ww.Actor("human", "forger"))
     with closing(sqlite3.connect(tmp_path / "forged/log.sqlite")) as log, log:

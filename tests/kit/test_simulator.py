@@ -23,7 +23,7 @@ def assert_clean(runs):
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, CHUNK))
-def test_every_task_reaches_review_or_a_person_once_the_faults_stop(first):
+def test_every_task_reaches_review_or_the_user_once_the_faults_stop(first):
     assert_clean(map(simulate, range(first, first + CHUNK)))
 
 

@@ -334,3 +334,12 @@ def test_each_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_contributors_guide_maps_every_package_and_names_only_files_that_exist():
+    guide, source = (ROOT / "docs/contributing.md").read_text(), ROOT / "worksworn"
+    packages = {f"{path.parent.relative_to(source)}/" for path in source.glob("*/**/__init__.py")}
+    named = set(re.findall(r"`(\w+/[\w/.]*)`", guide))
+
+    assert packages - named == set()
+    assert [path for path in named if not ((source / path).exists() or (ROOT / path).exists())] == []

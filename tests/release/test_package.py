@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from importlib import import_module
 
 import pytest
 
@@ -64,3 +65,8 @@ def test_the_demo_passes_when_installed_outside_the_checkout(tmp_path, source, m
     assert done.returncode == 0, done
     assert json.loads(done.stdout)["status"] == "done"
     assert list((tmp_path / "env").rglob("worksworn/py.typed"))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py")))
+def test_each_benchmark_can_be_imported(name):
+    assert import_module(f"benchmarks.{name}").__doc__

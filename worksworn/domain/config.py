@@ -19,7 +19,9 @@ class AgentChoice:
     """The name of an agent and of a model. Either is None if it is not chosen here."""
 
     agent: str | None = None
+    """The name of a preset, or of an ``[agents.NAME]`` table."""
     model: str | None = None
+    """The model to ask that agent for. The default is the agent's own."""
 
 
 def _server_names(_: object, __: object, names: tuple[str, ...]) -> None:
@@ -51,7 +53,11 @@ class Policy:
     """The configuration keys that the rules depend on. ``Config`` adds the remaining keys."""
 
     default_agent: str | None = None
-    """The agent to use when neither the task nor the role names one."""
+    """The agent to use when neither the task nor the role names one.
+
+    If it is unset and exactly one ``[agents.NAME]`` table exists, that agent is used. An agent that is merely installed
+    is never picked.
+    """
     roles: Mapping[AnyRole, RoleConfig] = field(factory=dict)
     """The agent, model and tools of each role."""
     workers: Mapping[WorkerKind, AgentChoice] = field(factory=dict)

@@ -40,6 +40,7 @@ class Event:
 
     @property
     def stream(self) -> str:
+        """The name of the stream that the event belongs to: its aggregate's kind and id."""
         return f"{self.STREAM}/{self.id}"
 
 

@@ -2,6 +2,9 @@
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable
+
+NAMES_SHOWN = 40
 
 _BLOCK = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
 _COMMENT = re.compile(r"""(?<![^\s\[,])("[^"]*"|'[^']*')|(?<!\S)#.*""")
@@ -40,3 +43,10 @@ def body(text: str) -> str:
 def shown(path: str) -> str:
     """Return a path that is safe to print on one line, by escaping it if it has unprintable characters."""
     return path if path.isprintable() else ascii(path)
+
+
+def shown_list(names: Iterable[str]) -> str:
+    """Return the distinct names as one printable line of bounded length."""
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - NAMES_SHOWN:,} more" if len(distinct) > NAMES_SHOWN else ""
+    return ", ".join(shown(name)[:500] for name in distinct[:NAMES_SHOWN]) + more

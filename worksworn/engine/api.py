@@ -85,6 +85,13 @@ class Engine(ViewQueries):
         """
         return self._ledger.submit(command, actor, request_id)
 
+    def dry_run(self, command: Command, *, actor: Actor | None = None) -> None:
+        """Raise the ``Refused`` that ``send`` would raise now, if any, and write nothing to the log.
+
+        Use it to avoid asking the user about a command that cannot succeed. The state may change before you send it.
+        """
+        self._ledger.dry_run(command, actor)
+
     def find(self, kind: Literal["task", "subtask", "job", "worktree", "session", "approval"], prefix: str) -> str:
         """Return the full id that starts with ``prefix``. Refuses with ``<kind>_not_found`` or ``ambiguous_id``."""
         return self._index.complete(kind, prefix)

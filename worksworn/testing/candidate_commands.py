@@ -20,6 +20,7 @@ from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Claim, Owner, Ticket, Work
 from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_for_review, checks_for_task_merge
 from worksworn.domain.rules.merge_outcomes import applying
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
@@ -220,8 +221,8 @@ def _evidence(items: tuple[AcceptanceItem, ...], verdict: Literal["pass", "fail"
     return Evidence("Done.", (Verification("looked", "", True),), tuple(Verdict(item.id, verdict) for item in items))
 
 
-def _results(task: Task, outcome: Outcome, commit: CommitId | None) -> tuple[CheckResult, ...]:
-    return tuple(CheckResult(check.name, outcome, commit) for check in task.checks)
+def _results(selected: CheckSet, outcome: Outcome, commit: CommitId | None) -> tuple[CheckResult, ...]:
+    return tuple(CheckResult(check.name, outcome, commit) for check in selected.checks)
 
 
 def _chore_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
@@ -230,11 +231,12 @@ def _chore_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
         case "check-base":
             task = world.task(ticket.work.subject)
             for outcome, cost in (*outcomes, ("cannot_start", "fault")):
-                yield Candidate(r.RecordBase(ticket, _results(task, outcome, None)), cost)
+                yield Candidate(r.RecordBase(ticket, _results(checks_for_base(task), outcome, None)), cost)
         case "check-tip":
             task = world.task(ticket.work.subject)
             tip = _tip(world, task)
-            yield from (Candidate(r.RecordTip(ticket, tip, _results(task, o, tip)), cost) for o, cost in outcomes)
+            for outcome, cost in outcomes:
+                yield Candidate(r.RecordTip(ticket, tip, _results(checks_for_review(task), outcome, tip)), cost)
         case "collect":
             commit = CommitId(f"work of {ticket.work.subject}")
             yield Candidate(r.RecordCollection(ticket, commit, DiffStat(1)))
@@ -265,7 +267,8 @@ def _merge_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
         yield from [Candidate(r.FinishMerge(ticket, True, (failure,)), "fault")] if failure else ()
     elif failure:
         tip = world.get(Lane, ticket.work.subject).tip or CommitId("base")
-        passed = _results(world.task(batch[0].task), "passed", None) if batch[0].task else ()
+        first = batch[0]
+        passed = _results(checks_for_task_merge(world.task(first.task), first), "passed", None) if first.task else ()
         for size in range(1, len(batch) + 1):
             merges = tuple(r.Merge(job.id, CommitId(f"merge of {job.id}"), passed) for job in batch[:size])
             yield Candidate(r.PrepareMerge(ticket, tip, merges))

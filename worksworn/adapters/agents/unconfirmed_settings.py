@@ -17,11 +17,10 @@ from worksworn.adapters.agents.catalog import Agent
 from worksworn.adapters.agents.presets.preset import Preset, parse_settings
 from worksworn.adapters.agents.session_dir import SessionDir
 from worksworn.domain.errors import Refused
-from worksworn.domain.markdown_files import as_text, shown
+from worksworn.domain.markdown_files import as_text, shown, shown_list
 from worksworn.ports import AgentSession
 
 ENV_FILE_BYTES = 1024 * 1024
-PATHS_TOLD = 40
 
 _HOOKS_FOLDER = re.compile(rb"\.(?:claude|codex|gemini|qwen)/hooks\b")
 
@@ -48,12 +47,13 @@ class Overlays:
         lines = []
         if self.folders:
             lines.append(
-                f"These folders are read-only, and show only what the user confirmed: {_some(self.folders)}. Ignore"
-                " what git says has changed in them. If your work needs a change there, report that as a blocker."
+                f"These folders are read-only, and show only what the user confirmed: {shown_list(self.folders)}."
+                " Ignore what git says has changed in them. If your work needs a change there, report that as a"
+                " blocker."
             )
         if self.files:
             lines.append(
-                f"These instruction files were changed in this task, and look empty to you: {_some(self.files)}."
+                f"These instruction files were changed in this task, and look empty to you: {shown_list(self.files)}."
                 " If you have `read_diff`, it shows the changes."
             )
         return "\n".join([prompt.rstrip(), "", "## Paths that the sandbox covers", *lines, ""]) if lines else prompt
@@ -141,11 +141,6 @@ def _changed(directory: Path, names: tuple[str, ...], settings: Mapping[str, byt
 
 def _top_folder(name: str) -> str:
     return name.partition("/")[0]
-
-
-def _some(names: tuple[str, ...]) -> str:
-    more = f" and {len(names) - PATHS_TOLD:,} more" if len(names) > PATHS_TOLD else ""
-    return ", ".join(map(shown, names[:PATHS_TOLD])) + more
 
 
 def _differing(directory: Path, names: tuple[str, ...], settings: Mapping[str, bytes]) -> Iterator[str]:

@@ -57,7 +57,7 @@ def _not_a_clone(name: str, path: Path) -> str:
 class Exchange:
     """This machine's clones of the shared repositories, and the transfer of commits to and from their exchanges.
 
-    ``name`` is the machine's name. ``shared`` has the ids of all shared repositories, and ``primary_repos`` has the ids of
+    ``name`` is the machine's name. ``shared`` has the ids of all shared repositories, and ``primary_repos``
     those for which this is the primary machine. A failed push or fetch faults with ``exchange_failed``.
     """
 
@@ -71,7 +71,7 @@ class Exchange:
         self._in_exchange: set[tuple[RepoId, str]] = set()
 
     def role(self, repo: Repo) -> Literal["primary", "secondary"] | None:
-        """Return "primary" if this is the repository's primary machine, and "secondary" if it is a secondary machine.
+        """Return whether this is the repository's primary machine or a secondary one.
 
         For a repository that is not shared, return "primary" if it is on this machine, and otherwise None.
         """

@@ -32,10 +32,12 @@ class Work:
 
     @property
     def key(self) -> str:
+        """The kind and the subject as one string, which identifies the work item."""
         return f"{self.kind}:{self.subject}"
 
     @property
     def is_session(self) -> bool:
+        """Whether an agent performs this work. Otherwise it is a chore."""
         return self.kind in ROLES
 
 

@@ -6,6 +6,7 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import TRANSITIONS, LandingQueued, TaskArchived, TaskCancelled
 from worksworn.domain.commands import ArchiveTask, CancelTask, LandTask
 from worksworn.domain.errors import Refused
+from worksworn.domain.review import landing_branch
 from worksworn.domain.rules.merge_commands import checked_override
 from worksworn.domain.rules.merge_lanes import enqueue, retire, stop_subtask
 from worksworn.domain.rules.work_fencing import revoke
@@ -22,13 +23,7 @@ def land_task(tx: Transaction, command: LandTask) -> str:
             f"Cannot land task {task.id}: it ran without git, so there is nothing to merge. Look for its work in"
             f" {task.contract.pins.workspace}.",
         )
-    branch = command.into or task.source.target_branch
-    if branch is None:
-        raise Refused(
-            "no_target_branch",
-            f"Cannot land task {task.id}: it did not start from a local branch. Run `worksworn land {task.id} --into"
-            " BRANCH` to choose one.",
-        )
+    branch = landing_branch("land", task.id, command.into, task.source.target_branch)
     last = tx.job(task.landing) if task.landing else None
     if last and (last.status in IN_LANE or (last.commit and last.order.branch == branch and not command.undone)):
         return last.id

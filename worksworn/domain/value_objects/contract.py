@@ -10,6 +10,7 @@ from worksworn.domain import limits
 TaskStatus = Literal[
     "draft", "decomposing", "ready", "in-progress", "review", "blocked", "done", "cancelled", "archived"
 ]
+"""The status of a task. ``decomposing`` means that it is being planned, and ``done`` that the user approved it."""
 Capability = Literal["bugfix", "feature", "research", "cleanup"]
 Permission = Literal["read-only", "workspace-write"]
 ApprovalPolicy = Literal["deny", "ask", "allow"]

@@ -18,9 +18,11 @@ JobId = NewType("JobId", str)
 LaneId = NewType("LaneId", str)
 WorktreeId = NewType("WorktreeId", str)
 SessionId = NewType("SessionId", str)
+"""The id of one run of an agent."""
 ApprovalId = NewType("ApprovalId", str)
 RepoId = NewType("RepoId", str)
 CommitId = NewType("CommitId", str)
+"""The full hash of a git commit."""
 
 OUR_BRANCHES = "worksworn/"
 

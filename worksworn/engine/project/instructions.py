@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from attrs import frozen
 
-from worksworn.domain.markdown_files import as_text, body, shown, value_of
+from worksworn.domain.markdown_files import as_text, body, shown_list, value_of
 from worksworn.engine.project.file_tree import resolve_relative
 from worksworn.engine.project.project_files import MOST_FOLDERS, ProjectFiles
 
@@ -16,7 +16,6 @@ TOTAL_BYTES = 100_000
 MOST_FILES = 500
 MOST_IMPORTS = 2_000
 IMPORT_DEPTH = 5
-NAMES_SHOWN = 40
 
 _USUAL = (
     "AGENTS.override.md",
@@ -128,16 +127,20 @@ class Instructions:
 
     def _section(self, text: str, uses: Sequence[_Use]) -> str:
         scopes = [use.scope for use in uses]
-        scope = _some(scopes) if all(scopes) else "the whole project"
+        scope = shown_list(scopes) if all(scopes) else "the whole project"
         long = [use.path for use in uses if len(self._contents[use.path]) > FILE_BYTES]
-        cut = f"\n[Cut after {FILE_BYTES:,} bytes. Read the rest in {_some(long)}, with its imports.]" if long else ""
-        return f"### {_some([use.path for use in uses])} (for {scope})\n{text}{cut}"
+        cut = (
+            f"\n[Cut after {FILE_BYTES:,} bytes. Read the rest in {shown_list(long)}, with its imports.]"
+            if long
+            else ""
+        )
+        return f"### {shown_list([use.path for use in uses])} (for {scope})\n{text}{cut}"
 
     def _omissions(self, paths: Sequence[str]) -> Iterator[str]:
         if paths:
             yield (
-                f"### Left out for lack of room\n{_some(paths)}\nBefore you work in a folder, read those that apply to"
-                f" it. Look in it and above it for {', '.join(_USUAL)} and .claude/rules/."
+                f"### Left out for lack of room\n{shown_list(paths)}\nBefore you work in a folder, read those that"
+                f" apply to it. Look in it and above it for {', '.join(_USUAL)} and .claude/rules/."
             )
         if not self._files.tree.whole:
             yield f"Only {MOST_FOLDERS:,} folders were searched. Look for instruction files where you work."
@@ -184,9 +187,3 @@ def _mentions(text: str) -> Iterator[str]:
 def _spellings(word: str) -> tuple[str, ...]:
     """Return the word with and without trailing punctuation, since a sentence may continue right after a path."""
     return word, word.rstrip(".,;:!?)*"), re.split(r"[^\w ./@+~-]", word)[0].rstrip(".")
-
-
-def _some(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - NAMES_SHOWN:,} more" if len(distinct) > NAMES_SHOWN else ""
-    return ", ".join(shown(name)[:500] for name in distinct[:NAMES_SHOWN]) + more

@@ -45,17 +45,7 @@ class Ledger:
 
     def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
         """Commit a command from outside, after validating its types and looking up the git facts for its rule."""
-        if not isinstance(command, Command):
-            raise Refused(
-                "invalid_command", f"Cannot send {repr(command)[:60]}: it is not a command, such as CreateTask."
-            )
-        command = with_absolute_workspace(
-            validation.parse(type(command), command, "invalid_command", type(command).__name__)
-        )
-        actor = (
-            _default_actor(command) if actor is None else validation.parse(Actor, actor, "invalid_command", "the actor")
-        )
-        require_sender(command, actor)
+        command, actor = _validated(command, actor)
         if request_id is None:
             return self.send(self._observed(command, actor), actor)
         request_id = validation.parse(str, request_id, "invalid_request_id", "the request's id")
@@ -72,6 +62,10 @@ class Ledger:
             if earlier := self._receipt(request_id, digest):
                 return earlier
             raise
+
+    def dry_run(self, command: Command, actor: Actor | None) -> None:
+        command, actor = _validated(command, actor)
+        self.rehearse(self._observed(command, actor), actor)
 
     def _observed(self, command: Command, actor: Actor) -> Command:
         if isinstance(command, ResolveJob):
@@ -118,6 +112,16 @@ class Ledger:
         written = {stream: Snapshot(state, versions[stream], head) for stream, state in decision.states.items()}
         self.cache.committed(state.position, read, written, head)
         return Receipt(decision.answer, head)
+
+
+def _validated(command: Command, actor: Actor | None) -> tuple[Command, Actor]:
+    if not isinstance(command, Command):
+        raise Refused("invalid_command", f"Cannot send {repr(command)[:60]}: it is not a command, such as CreateTask.")
+    kind = type(command)
+    parsed = with_absolute_workspace(validation.parse(kind, command, "invalid_command", kind.__name__))
+    sender = _default_actor(parsed) if actor is None else validation.parse(Actor, actor, "invalid_command", "the actor")
+    require_sender(parsed, sender)
+    return parsed, sender
 
 
 def _default_actor(command: Command) -> Actor:

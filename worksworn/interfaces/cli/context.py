@@ -29,6 +29,12 @@ def current_actor() -> ww.Actor:
     return ww.Actor("agent", session) if session else ww.Actor("human", os.environ.get("USER", ""))
 
 
+def require_user(action: str) -> None:
+    """Refuse inside an agent session. A runner, a conversation or the board would let the agent act as the user."""
+    if current_actor().kind != "human":
+        raise ww.Refused("forbidden", f"Cannot {action} inside an agent session. Run this in your own terminal.")
+
+
 def send(engine: ww.Engine, command: ww.Command, request_id: str | None = None) -> str:
     """Send a command as the current actor, and return the id in its receipt."""
     return engine.send(command, actor=current_actor(), request_id=request_id).id

@@ -8,6 +8,7 @@ from click import Choice, argument, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
+from worksworn.domain.review import passed_review
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.commands.work import run_in_foreground
 from worksworn.interfaces.cli.context import open_home, print_json, send
@@ -178,6 +179,5 @@ def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     else:
         echo()
         show_task(task, engine.inbox(task_id=task_id))
-    failing = any(not check.passed for check in task.checks) or (task.evidence and task.evidence.failures)
-    if task.status not in ("review", "done") or failing:
+    if not passed_review(task.status, (check.passed for check in task.checks), task.evidence):
         raise Exit(NEEDS_USER)

@@ -4,6 +4,7 @@ from click import UsageError, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
+from worksworn.domain.review import landing_branch
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
 from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable, task_argument
@@ -43,17 +44,15 @@ def approve(task: str, commit: str | None, land: bool, into: str | None, subtask
     with open_home() as engine:
         task_id = engine.find("task", task)
         view = engine.task(task_id)
-        if (land or into) and view.commit and not (into or view.target_branch):
-            raise ww.Refused(
-                "no_target_branch",
-                f"Cannot approve and land task {task_id}: it did not start from a local branch. "
-                "Name the branch to land on with --into.",
-            )
+        lands = (land or into) and view.commit
+        if lands:
+            # Refuse before approving, so that the task is not left approved with nowhere to land.
+            landing_branch("approve", task_id, into, view.target_branch)
         if subtask:
             send(engine, ww.ApproveSubtask(_subtask_of(engine, task_id, subtask)))
         else:
             send(engine, ww.ApproveTask(task_id, commit))
-        if (land or into) and view.commit:
+        if lands:
             _land(engine, ww.LandTask(task_id, into=into), as_json)
         else:
             show_result(engine, task_id, as_json)

@@ -26,10 +26,8 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
     with open_home() as engine:
         view = engine.task(engine.find("task", task))
         # Do not prompt for a command that the engine will refuse anyway.
-        will_be_refused = view.status in ("done", "cancelled", "archived") or current_actor().kind != "human"
-        if will_be_refused or confirmed(
-            f"Cancel {view.title!r}? Its agent sessions will stop, and it cannot be resumed.", yes
-        ):
+        engine.dry_run(ww.CancelTask(view.id), actor=current_actor())
+        if confirmed(f"Cancel {view.title!r}? Its agent sessions will stop, and it cannot be resumed.", yes):
             show_result(engine, send(engine, ww.CancelTask(view.id)), as_json)
             return
         if as_json:

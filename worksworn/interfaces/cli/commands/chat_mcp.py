@@ -13,10 +13,11 @@ from click import command, option
 from click.exceptions import Exit
 
 import worksworn as ww
+from worksworn.domain.review import NOTHING_RUNS
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.chat_terminal import EXIT_COMMAND, ChatTerminal
 from worksworn.interfaces.cli.commands.serve import stop_on_signals
-from worksworn.interfaces.cli.context import current_actor, has_terminal, open_home, print_json
+from worksworn.interfaces.cli.context import current_actor, has_terminal, open_home, print_json, require_user
 from worksworn.interfaces.cli.options import flag
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.cli.terminal_relay import echo_stderr
@@ -84,12 +85,7 @@ def chat(repo: str | None, yes: bool, as_json: bool) -> None:
 
 
 def _open_as_user() -> ww.Engine:
-    if current_actor().kind != "human":
-        raise ww.Refused(
-            "forbidden",
-            "Cannot start a conversation inside an agent session: a session cannot delegate or start a runner. "
-            "Run the command from your own terminal.",
-        )
+    require_user("start a conversation")
     return open_home()
 
 
@@ -137,7 +133,7 @@ async def _chat(engine: ww.Engine, conversation: ww.Conversation, as_json: bool)
 
 async def _wait_until_user_is_needed(engine: ww.Engine, task_id: str) -> None:
     if engine.task(task_id).confirmation is None:
-        await engine.wait_for(task_id, "review", "blocked", "done", "cancelled", "archived")
+        await engine.wait_for(task_id, *NOTHING_RUNS)
 
 
 async def _run_until_stopped(

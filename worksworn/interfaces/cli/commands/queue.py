@@ -119,7 +119,7 @@ def _send_job_command(prefix: str, make_command: Callable[[str], ww.Command], as
         job_id = send(engine, make_command(engine.find("job", prefix)))
         job = engine.queue.finish(job_id) if apply else engine.queue.job(job_id)
         waiting = engine.queue.list(into=job.integration_branch, ended=0).jobs
-        due = any(other.state == "queued" for other in waiting) and engine.needs_runner()
+        due = any(other.state == "queued" and other.repo == job.repo for other in waiting) and engine.needs_runner()
     if due and job.state != "queued" and not as_json:
         echo(
             "Other jobs are queued for this branch, but no runner is active. To merge them, run: worksworn queue drain"

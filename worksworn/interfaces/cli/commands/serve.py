@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 from click import command, option
 
 import worksworn as ww
-from worksworn.interfaces.cli.context import current_actor, open_home, print_json
+from worksworn.interfaces.cli.context import open_home, print_json, require_user
 from worksworn.interfaces.cli.options import PORT, flag
 from worksworn.interfaces.sanitize import plain
 
@@ -38,24 +38,15 @@ def serve(port: int, host: str, as_json: bool) -> None:
     $WORKSWORN_TOKEN. The server also acts as a runner and fires the schedules in config.toml, until you press Ctrl-C.
     New tasks default to the current folder.
     """
-    _require_user()
+    require_user("serve the board")
     with open_home() as engine:
         serve_engine(engine, Path.cwd(), port, host=host, as_json=as_json)
 
 
 def serve_engine(engine: ww.Engine, workspace: Path, port: int, *, host: str = HOST, as_json: bool = False) -> None:
     """Print the link, then serve and run work until a signal arrives. New tasks default to ``workspace``."""
-    _require_user()
+    require_user("serve the board")
     asyncio.run(_serve(engine, workspace, host or HOST, port, as_json))
-
-
-def _require_user() -> None:
-    if current_actor().kind != "human":
-        raise ww.Refused(
-            "forbidden",
-            "Cannot serve the board inside an agent session: the agent could use it to act as the user. "
-            "Run the command from your own terminal.",
-        )
 
 
 async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_json: bool) -> None:

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from click import IntRange, argument, command, option
 
 import worksworn as ww
-from worksworn.interfaces.cli.context import current_actor, open_home, print_json
+from worksworn.interfaces.cli.context import open_home, print_json, require_user
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.progress import Progress
@@ -44,10 +44,7 @@ def work(task: str | None, until_idle: bool, temporal: str | None, slots: int | 
     Example:
       worksworn work --until-idle
     """
-    if current_actor().kind != "human":
-        raise ww.Refused(
-            "forbidden", "Cannot start a runner inside an agent session. Run `worksworn work` from your own terminal."
-        )
+    require_user("start a runner")
     with open_home(temporal_address=temporal, worker_sessions=slots) as engine:
         task_id = engine.find("task", task) if task else None
         if not (until_idle or as_json):

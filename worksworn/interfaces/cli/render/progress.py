@@ -86,8 +86,9 @@ class Progress:
         self._track(event, load_task)
         if message := _FIXED_MESSAGES.get(event.type) or _describe(event.type, event.data):
             task = load_task()
-            subject = one_line(_subject_title(event, task), 60)
-            if self._task_id is None and subject != task.title:
+            title = _subject_title(event, task)
+            subject = one_line(title, 60)
+            if self._task_id is None and title != task.title:
                 subject = f"{one_line(task.title, 30)} / {subject}"
             echo(
                 styled(format_time(event.at), "dim"),

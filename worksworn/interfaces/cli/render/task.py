@@ -18,7 +18,7 @@ from worksworn.interfaces.cli.render.console import (
     styled,
 )
 from worksworn.interfaces.sanitize import one_line
-from worksworn.projections.tasks import CheckView
+from worksworn.projections.tasks import CheckView, readable_wait
 
 OUTPUT_LINES = 15
 
@@ -163,9 +163,12 @@ def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
 def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
     status = subtask.status
     word = subtask.delivery or ("merging" if status == "review" else status)
-    notes = [f"round {subtask.round}"] * (subtask.round > 1) + [f"attempt {subtask.attempt}"] * (subtask.attempt > 1)
+    notes = [f"round {subtask.round}"] if subtask.round > 1 else []
+    # A blocked subtask's attempt is the next one, which has not been allowed.
+    if subtask.attempt > 1 and status != "blocked":
+        notes.append(f"attempt {subtask.attempt}")
     if subtask.waiting_for:
-        notes.append(f"waiting for {subtask.waiting_for}")
+        notes.append(f"waiting for {readable_wait(subtask.waiting_for)}")
     if subtask.blocked_reason:
         notes.append(subtask.blocked_reason)
     if subtask.rescue_ref:

@@ -12,6 +12,7 @@ from typing import Any
 import attrs
 
 from worksworn.interfaces.web.code_spans import code_spans
+from worksworn.projections.tasks import readable_wait
 
 _TONES = {
     "busy": "decomposing in-progress active applying merging running",
@@ -123,6 +124,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
     "event_summary": event_summary,
     "code_spans": code_spans,
+    "readable_wait": readable_wait,
     "json": to_json,
     "moment": lambda at: _local(at).isoformat(timespec="seconds"),
     "clock": lambda at: f"{_local(at):%H:%M:%S}",

@@ -19,6 +19,7 @@ from worksworn.interfaces.web.pages.markdown import markdown
 from worksworn.interfaces.web.pages.paging import Page, integer_param
 from worksworn.interfaces.web.pages.renderer import PageContext
 from worksworn.projections.flow import FlowNode
+from worksworn.projections.tasks import readable_wait
 
 FILES, EVENTS, TRANSCRIPT_CHARACTERS = 20, 100, 40_000
 Values = dict[str, object]
@@ -106,7 +107,7 @@ def _node(task: ww.TaskView, node: FlowNode, selected: bool) -> Node:
         if subtask.delivery or subtask.status == "review":
             note = label(subtask.delivery or "merging")
         elif subtask.waiting_for:
-            note = f"Waiting for {subtask.waiting_for}"
+            note = f"Waiting for {readable_wait(subtask.waiting_for)}"
         elif node.state == "active":
             note = next(filter(None, progress), note)
         note += f" · round {subtask.round}" if subtask.round > 1 else ""

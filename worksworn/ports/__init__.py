@@ -1,0 +1,67 @@
+"""The ports: the interfaces through which the engine uses git, storage, processes, agents and the user.
+
+To replace an adapter, implement its port and pass it to ``open_engine``. Each docstring of a port is a guarantee that
+crash recovery relies on, and ``worksworn.testing.contracts`` has a test suite for each port.
+
+Every method is thread-safe, and synchronous unless it is declared ``async``. A method raises ``Refused`` if the
+caller's input is wrong and ``Fault`` if something external fails. It never lets another library's exception escape.
+Every wait has a timeout.
+"""
+
+from worksworn.domain.aggregates.work_claim import Owner
+from worksworn.domain.events import Record
+from worksworn.domain.value_objects.checks import CheckResult, Recipe
+from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.ids import CommitId, SessionId
+from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
+from worksworn.ports.checks import CheckRun, Checks
+from worksworn.ports.git import CommitFiles, Conflicted, Integrator, Repositories, Start, Worktrees, WorktreeStatus
+from worksworn.ports.storage import Files, Leases
+from worksworn.ports.system import Clock, Processes, Scheduler
+from worksworn.ports.user import Notifier, Relay
+from worksworn.projections.rows import Query, Row, ViewUpdate
+from worksworn.storage_ports import EventLog, Json, LogRow, MovableLog, Request, Snapshot, Views
+
+__all__ = [
+    "AgentCatalog",
+    "AgentExit",
+    "AgentSession",
+    "Agents",
+    "Change",
+    "CheckResult",
+    "CheckRun",
+    "Checks",
+    "Clock",
+    "CodeAgents",
+    "CommitFiles",
+    "CommitId",
+    "Conflicted",
+    "EventLog",
+    "Files",
+    "Integrator",
+    "Json",
+    "Leases",
+    "LogRow",
+    "MovableLog",
+    "Notifier",
+    "Owner",
+    "Processes",
+    "Project",
+    "Query",
+    "Recipe",
+    "Record",
+    "Relay",
+    "Repo",
+    "Repositories",
+    "Request",
+    "Row",
+    "Scheduler",
+    "SessionId",
+    "Snapshot",
+    "Start",
+    "Tool",
+    "ViewUpdate",
+    "Views",
+    "WorktreeStatus",
+    "Worktrees",
+]

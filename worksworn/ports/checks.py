@@ -1,0 +1,51 @@
+"""The port that runs setup commands and checks."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from threading import Event as Stop
+from typing import Protocol
+
+from attrs import frozen
+
+from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
+
+
+@frozen
+class CheckRun:
+    """A request to run checks on ``commit`` of ``repo`` or, for a task without git, in the folder ``workspace``."""
+
+    workspace: Path
+    repo: Repo | None
+    commit: CommitId | None
+    checks: tuple[Check, ...]
+    recipe: Recipe
+    """The repository configuration, whose setup runs before the checks."""
+    tag: str
+    """The tag of every process that the run starts. See ``Processes``."""
+    reuse: bool = True
+    """Whether an earlier pass may be returned instead of running a check again."""
+
+
+class Checks(Protocol):
+    """Runs a repository's setup and check commands. Setting the ``stop`` event interrupts a call."""
+
+    def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
+        """Run the setup and then the checks on exactly the files of the commit, and return one result for each check.
+
+        A check that was stopped, or whose setup failed, has not passed. With ``reuse``, an earlier pass of the same
+        tree, command and setup counts as a pass. No process is left running.
+        """
+
+    def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
+        """Apply the repository configuration to a worktree, once, and return the environment variables for work in it.
+
+        Raises ``Fault`` with the code ``setup_failed`` and the output of the command that failed.
+        """
+
+    def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
+        """Return the paths that ``set_up`` put in the worktree and that git would commit, to pass as ``exclude``."""
+
+    def forget(self, repo: Repo) -> None:
+        """Remove the checkouts that were kept for this repository's checks, except those in use."""

@@ -1,0 +1,194 @@
+"""The ports for repositories, worktrees and merges."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from attrs import frozen
+
+from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.ids import CommitId
+
+
+@frozen
+class Start:
+    """The commit that a ref resolves to, from which work can start."""
+
+    commit: CommitId
+    branch: str | None
+    """The local branch that the ref names, if it names one."""
+    uncommitted: bool
+    """Whether the checkout of that ref has uncommitted changes."""
+
+
+class Repositories(Protocol):
+    """Reads git repositories, and creates and deletes branches in them."""
+
+    def find(self, path: Path) -> Repo:
+        """Return the repository that contains ``path``. Refuses with ``not_a_git_repo`` or ``no_identity``."""
+
+    def start(self, repo: Repo, ref: str | None) -> Start:
+        """Resolve ``ref``, or HEAD if it is None. Refuses with ``no_commit`` or ``invalid_base_ref``."""
+
+    def tip(self, repo: Repo, branch: str) -> CommitId | None:
+        """Return the commit that the branch points to, or None if there is no such branch."""
+
+    def ensure_branch(self, repo: Repo, branch: str, at: CommitId) -> CommitId:
+        """Create the branch at ``at`` if it is missing, and return its tip. Refuses with ``invalid_branch``."""
+
+    def delete_branch(self, repo: Repo, branch: str, kept_in: CommitId) -> None:
+        """Delete a branch that worksworn made, unless it is checked out or has a commit that ``kept_in`` lacks."""
+
+    def contains(self, repo: Repo, commit: CommitId, ancestor: CommitId) -> bool:
+        """Return whether ``ancestor`` is ``commit`` or in its history. Return False if ``ancestor`` does not exist."""
+
+    def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
+        """Return a file's content in the commit, or None if it is missing. Symlinks within the commit are followed."""
+
+    def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
+        """Return the files that ``new`` has changed since its merge base with ``old``."""
+
+    def diff(self, repo: Repo, old: CommitId, new: CommitId) -> str:
+        """Return the patch of the files that ``changes`` returns."""
+
+    def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
+        """Return the part of ``diff`` for ``files``, which come from ``changes``.
+
+        A very large file's patch is truncated with a note that says so, and never displaces another file's patch.
+        """
+
+
+@runtime_checkable
+class CommitFiles(Protocol):
+    """Optional methods of a ``Repositories`` adapter, for listing and reading many files of a commit.
+
+    Without them, the engine finds only the instruction files and agent settings that have fixed paths.
+    """
+
+    def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
+        """Return each path in the commit, at any depth, that ``wanted`` accepts.
+
+        A symlink maps to its target, and any other file to None.
+        """
+
+    def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
+        """Return the first ``most_bytes`` of each path that is a file. Symlinks within the commit are followed."""
+
+
+@frozen
+class WorktreeStatus:
+    """The state of a worktree, compared with its base."""
+
+    head: CommitId
+    dirty: bool
+    """Whether it has uncommitted changes."""
+    ahead_of_base: int
+    """How many commits it has that its base lacks."""
+    changes: tuple[Change, ...]
+    unmerged: str | None
+    """A description of the work that would be lost without a rescue ref, or None if there is none."""
+
+
+class Worktrees(Protocol):
+    """Manages the checkouts that belong to the engine's home, each identified by a name.
+
+    An adapter never touches any other checkout.
+    """
+
+    def path(self, name: str) -> Path:
+        """Return the folder of the worktree with this name, whether or not it exists."""
+
+    def exists(self, repo: Repo, name: str) -> bool:
+        """Return whether the worktree exists, is complete, and still belongs to this repository."""
+
+    def open(self, repo: Repo, name: str, at: CommitId, branch: str | None) -> Path:
+        """Create the worktree at the commit ``at``, on ``branch`` or else detached, and return its folder.
+
+        A complete worktree is left unchanged, and one that a crash left incomplete is created again. If the branch
+        already exists, it is used without being moved.
+        """
+
+    def merge_in(
+        self, repo: Repo, name: str, commit: CommitId, exclude: Sequence[str] = (), *, hooks: bool = True
+    ) -> tuple[str, ...]:
+        """Commit the worktree's changes as ``collect`` does, merge ``commit``, and return the conflicting paths.
+
+        Conflict markers are left in those files. If an earlier merge is still unresolved, nothing changes, and the
+        conflicting paths of that merge are returned.
+        """
+
+    def collect(
+        self, repo: Repo, name: str, message: str, exclude: Sequence[str] = (), *, hooks: bool = True
+    ) -> CommitId:
+        """Commit every change that is neither ignored nor in ``exclude``, and return HEAD. This is idempotent.
+
+        The repository's commit hooks run unless ``hooks`` is false. Refuses with ``worktree_vanished``, or with
+        ``unresolved_conflict`` if a merge left conflict markers.
+        """
+
+    def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus:
+        """Compare the worktree with ``base``. Work that ``kept_in`` contains does not count as ``unmerged``."""
+
+    def remove(
+        self, repo: Repo, name: str, branch: str | None, kept_in: CommitId | None, *, keep_branch: bool = False
+    ) -> str | None:
+        """Remove the worktree and, unless ``keep_branch`` is set, its branch.
+
+        Work that ``kept_in`` lacks is first saved under a rescue ref. Return that ref, or None if there was nothing to
+        save. A repeated call returns the same ref, even if the first call crashed halfway.
+        """
+
+    def show(self, repo: Repo, name: str, commit: CommitId) -> Path:
+        """Make a read-only session's checkout hold the files of ``commit``, and return its folder.
+
+        A missing checkout is created. An existing one keeps its folder.
+        """
+
+    def discard(self, repo: Repo, name: str) -> None:
+        """Delete a read-only session's checkout, if it exists, without saving anything."""
+
+
+@frozen
+class Conflicted:
+    """The result of a merge that has conflicts."""
+
+    files: tuple[str, ...]
+    """The paths that conflict."""
+
+
+class Integrator(Protocol):
+    """Makes merge commits and moves branches for the merge queue.
+
+    The argument ``scene`` is the name of a conflict worktree: a worktree in which a conflict waits to be resolved.
+    """
+
+    def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
+        """Make and return one merge commit, as ``git merge --no-ff`` would, without moving any branch.
+
+        Return ``tip`` itself if it already contains ``source``, and ``Conflicted`` if the merge has conflicts.
+        """
+
+    def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
+        """Create the detached worktree ``scene``, with the conflict markers of this merge. This is idempotent."""
+
+    def resolution(
+        self, repo: Repo, scene: str, tip: CommitId, source: CommitId, message: str, exclude: Sequence[str] = ()
+    ) -> CommitId:
+        """Return a merge commit of the current files in the worktree ``scene``, leaving out the paths in ``exclude``.
+
+        The worktree can still be edited afterwards. Refuses with ``unresolved_conflict`` if a path is unmerged, if
+        conflict markers are left, or if ``tip`` or ``source`` would not be an ancestor of the commit.
+        """
+
+    def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
+        """Durably move the branch to ``new``, only if it is at ``old``. Repeating a completed call is harmless.
+
+        Return whether ``new`` has landed. A branch that is checked out is fast-forwarded in that checkout,
+        keeping the user's uncommitted changes. If that is not possible, the call is refused with ``checkout_clash``.
+        """
+
+    def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
+        """Return whether the branch ``on`` contains ``commit``.
+
+        The answer comes from the repository, not from memory, because a new process must get the same answer.
+        """
