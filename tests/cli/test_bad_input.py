@@ -55,14 +55,14 @@ def test_an_agent_that_exits_0_having_done_nothing_fails_its_attempts(cli):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("max_session = 2", "unknown key max_session"),
-        ('max_sessions = "4"', "max_sessions: must be a whole number"),
+        ("max_session = 2", "unknown key: `max_session`"),
+        ('max_sessions = "4"', "max_sessions` must be a whole number"),
         ("max_sessions = 0", "max_sessions"),
         ("lease_s = nan", "lease_s"),
-        ("auto_start = 1", "auto_start: must be true or false"),
-        ('approval_policy = "yes"', "approval_policy: must be one of"),
-        ('[agents.a]\nkind = "command"\ncommand = "run it"', "command: must be a list"),
-        ('[agents.a]\nkind = "command"', "command: is missing"),
+        ("auto_start = 1", "auto_start` must be true or false"),
+        ('approval_policy = "yes"', "approval_policy` must be one of"),
+        ('[agents.a]\nkind = "command"\ncommand = "run it"', "command` must be a list"),
+        ('[agents.a]\nkind = "command"', "command` is missing"),
         ("max_sessions = ", "line 1"),
         ("# Mine\r\nmax_sessions =\u00a04", "U+00A0 NO-BREAK SPACE"),
         ("default_agent = \u201cmine\u201d", "U+201C LEFT DOUBLE QUOTATION MARK"),
@@ -81,11 +81,11 @@ def test_a_wrong_configuration_is_named_by_file_and_key(cli, text, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('[check]\ntests = "true"', "unknown key check"),
-        ("[checks]\ntests = { run = 'true', timeout = 5 }", "unknown key timeout"),
-        ('[checks]\ntests = ""', "checks.tests is empty"),
-        ('setup = "npm ci"', "setup: must be a list"),
-        ('copy = ["../secret"]', "copy[0] must be a path inside"),
+        ('[check]\ntests = "true"', "unknown key: `check`"),
+        ("[checks]\ntests = { run = 'true', timeout = 5 }", "unknown key: `timeout`"),
+        ('[checks]\ntests = ""', "`checks.tests` is empty"),
+        ('setup = "npm ci"', "setup` must be a list"),
+        ('copy = ["../secret"]', "Entry 1 of `copy` must be a path inside"),
     ],
 )
 def test_a_wrong_repository_file_is_named_by_file_and_key(cli, project, text, cause):
@@ -157,7 +157,7 @@ def test_every_limit_that_is_passed_is_listed_at_once(cli):
 def test_an_illegal_transition_names_the_state(cli):
     task = cli("add", "Count")["id"]
 
-    assert "is decomposing" in cli.refused("illegal_move", "approve", task)
+    assert "is still being planned" in cli.refused("illegal_move", "approve", task)
     assert cli("cancel", task, code=3)["status"] == "decomposing"
     cli.refused("task_not_found", "show", "t0")
 

@@ -22,7 +22,7 @@ def test_a_limit_of_six_days_stops_the_run_with_the_ways_out_and_the_task_moves_
     with_acp_agent(cli, ["fail", -32603, "You've hit your usage limit. Try again in 6 days."])
     screen, item = run(cli, code=3)
     task = item["task_id"]
-    assert "agent 'small' is at its usage limit, and is tried again at" in screen
+    assert "Agent 'small' is at its usage limit, and will be tried again at" in screen
     assert f"worksworn edit {task} --agent NAME" in screen
     assert item["next"] == f"worksworn retry {task}"
 

@@ -77,7 +77,9 @@ def test_the_user_answers_at_the_terminal_and_what_they_typed_earlier_is_no_answ
     terminal.until("worksworn reject")
 
     assert terminal.process.wait(60) == 0
-    assert all(part in question for part in ("The worker", "| git push origin one", "Where:", "Why it was stopped"))
+    assert all(
+        part in question for part in ("The worker", "| git push origin one", "Where:", "Why it needs permission")
+    )
     assert answers_heard(cli, task) == ["allow_once", "reject_once", "allow_once", "reject_once"]
 
 

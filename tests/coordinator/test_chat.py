@@ -54,7 +54,7 @@ def test_a_confirmation_and_an_approval_reach_an_idle_chat_and_a_workers_end_wak
     terminal.until("worksworn approve")
 
     assert terminal.process.wait(60) == 0
-    assert first.endswith("The person says\nPush it.")
+    assert first.endswith("The user says\nPush it.")
     assert woken.startswith("[worksworn] Worker push is done.")
     with cli.engine() as engine:
         (allowed,) = (event for event in engine.events() if event.type == "approval.allowed")

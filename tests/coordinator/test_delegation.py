@@ -64,7 +64,7 @@ def test_leaving_stops_a_worktrees_setup_and_removes_it(engine, project):
         await until(lambda: any(Path(made.path, "begun").exists() for made in engine.worktrees.list()))
         await asyncio.to_thread(call.conversation.close)
         assert engine.worktrees.list() == []
-        with pytest.raises(ww.Fault, match="was not made"):
+        with pytest.raises(ww.Fault, match="Could not create the worktree"):
             await making
 
     asyncio.run(story(Host(engine)))
@@ -156,8 +156,8 @@ def test_a_blocker_goes_to_the_coordinator_and_a_question_only_to_the_user(engin
 
     async def story(call):
         stuck, asks = await call.finish("stuck"), await call.finish("asks")
-        assert ("No tea." in stuck["detail"], stuck["truncated"], "person" in stuck["detail"]) == (True, True, False)
-        assert ("Blue?" in asks["detail"], asks["truncated"], "person" in asks["detail"]) == (True, False, True)
+        assert ("No tea." in stuck["detail"], stuck["truncated"], "user" in stuck["detail"]) == (True, True, False)
+        assert ("Blue?" in asks["detail"], asks["truncated"], "user" in asks["detail"]) == (True, False, True)
         assert long in (await call("task_result", key="stuck", whole=True))["detail"]
         assert (await call.finish("other"))["state"] == "done"
         await call.refusal("needs_person", "send_message", key="asks", message="Yes.")
@@ -182,7 +182,7 @@ def test_a_worker_behind_a_conflict_that_needs_the_user_says_so_and_is_not_waite
         await until(lambda: agents.sessions)
         await call.finish("early")
         merged.set()
-        assert (await call.result("late"))["detail"].startswith("Only the person can answer")
+        assert (await call.result("late"))["detail"].startswith("Only the user can answer")
         await call("delegate", **job("behind"))
         return await call.result("behind")
 
@@ -308,7 +308,7 @@ def test_once_the_user_closes_the_plan_the_next_delegation_opens_a_task_and_the_
         engine.send(ww.ClosePlan(first["task_id"]))
         assert f"lacks whatever of task {first['task_id']}" in (await call("delegate", **job("two")))["detail"]
         assert (await call.result("two"))["task_id"] != first["task_id"]
-        assert "the keys are two" in await call.refusal("worker_not_found", "task_result", key="one")
+        assert "The keys are two" in await call.refusal("worker_not_found", "task_result", key="one")
         again = Host(engine)
         assert "task_id" in await again.refusal("worker_not_found", "task_result", key="one")
         assert (await again("task_result", key="one", task_id=first["task_id"]))["state"] == "done"

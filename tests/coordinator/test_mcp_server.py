@@ -91,7 +91,7 @@ def test_a_host_that_leaves_in_mid_work_loses_nothing_and_hears_only_the_protoco
 
 def test_a_session_can_start_no_conversation_and_no_other_command_loads_mcp(cli):
     cli.env = {"WORKSWORN_SESSION": "xsome"}
-    assert "a session cannot delegate" in cli.text("mcp", "--yes", code=1)
+    assert "Cannot start a conversation inside an agent session" in cli.text("mcp", "--yes", code=1)
     program = "import sys, worksworn.interfaces.cli.app; assert not {'mcp', 'acp'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], env={**os.environ, **variables(cli)}, check=True)
 

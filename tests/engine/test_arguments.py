@@ -19,8 +19,8 @@ def engine(tmp_path):
     ("code", "cause", "call"),
     [
         ("invalid_command", "not a command", lambda e, *_: e.send("approve")),
-        ("invalid_command", "id: must be text", lambda e, t, _: e.send(ww.CancelTask(t), actor=ww.Actor("human", 7))),
-        ("invalid_command", "kind: must be one", lambda e, t, _: e.send(ww.CancelTask(t), actor=ww.Actor("person"))),
+        ("invalid_command", "id` must be text", lambda e, t, _: e.send(ww.CancelTask(t), actor=ww.Actor("human", 7))),
+        ("invalid_command", "kind` must be one", lambda e, t, _: e.send(ww.CancelTask(t), actor=ww.Actor("person"))),
         ("invalid_request_id", "must be text", lambda e, t, _: e.send(ww.CancelTask(t), request_id=UUID(int=1))),
         ("invalid_arguments", "owner", lambda e, *_: e.claims.take(UUID(int=1))),
         ("invalid_arguments", "owner", lambda e, *_: e.claims.held(7)),

@@ -149,7 +149,9 @@ def test_only_the_queued_commit_is_merged(engine, make, project):
 def test_a_worktree_whose_job_is_queued_is_protected_even_from_force(engine, queue):
     worktree = engine.queue.job(queue("one")).worktree_id
 
-    assert "queued" in refused("cleanup_protected", engine.worktrees.cleanup, worktree, force=True, acknowledge=True)
+    assert "a merge job is using it" in refused(
+        "cleanup_protected", engine.worktrees.cleanup, worktree, force=True, acknowledge=True
+    )
 
 
 def _detached(path):

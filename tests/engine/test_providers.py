@@ -110,10 +110,10 @@ async def refuses_after_spending(session):
         (exits, "SystemExit"),
         (cancels_itself, "cancelled its own session"),
         (refuses_after_spending, "no credit"),
-        (failing("done"), "what the adapter returned is not valid"),
-        (failing(ww.AgentExit("crashed")), "ending: must be one of"),
-        (failing(ww.AgentExit(detail=None)), "detail: must be text"),
-        (failing(ww.AgentExit("usage_limit", resume_at="soon")), "resume_at: must be a number"),
+        (failing("done"), "What the adapter returned is not valid"),
+        (failing(ww.AgentExit("crashed")), "ending` must be one of"),
+        (failing(ww.AgentExit(detail=None)), "detail` must be text"),
+        (failing(ww.AgentExit("usage_limit", resume_at="soon")), "resume_at` must be a number"),
     ],
 )
 def test_a_session_is_counted_and_ended_however_its_adapter_fails(engine, create, agents, act, reason):

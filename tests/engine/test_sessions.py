@@ -56,9 +56,9 @@ def test_a_bad_plan_is_refused_with_every_problem_and_fixed_in_the_same_session(
 
     shape, rules, late = heard
     assert (shape.code, rules.code, late.code) == ("invalid_plan", "invalid_plan", "session_closed")
-    for problem in "subtasks[0].title: must be text", "subtasks[0].deps: must be a list", "unknown key dep":
+    for problem in "subtasks[0].title` must be text", "subtasks[0].deps` must be a list", "unknown key: `dep`":
         assert problem in shape.message
-    for problem in "task_acceptance needs", "used 2 times", "acceptance needs at least 1", "'c'", "cycle":
+    for problem in "(`task_acceptance`) needs", "2 subtasks have the title", "has no acceptance items", "'c'", "cycle":
         assert problem in rules.message
     assert (engine.task(task).status, len(agents.of("planner"))) == ("review", 1)
 
@@ -82,8 +82,8 @@ def test_bad_evidence_is_refused_with_what_is_missing(engine, create, agents):
     create(engine, step("one"))
     settle(engine)
 
-    assert all(p in heard[0] for p in ("changes_summary: must be text", "true or false", "self_check: is missing"))
-    assert all(p in heard[1] for p in ("exactly one verdict for c1", "names 'c9'"))
+    assert all(p in heard[0] for p in ("changes_summary` must be text", "true or false", "self_check` is missing"))
+    assert all(p in heard[1] for p in ("Acceptance item c1", "needs exactly one verdict", "a verdict on 'c9'"))
     assert "missing.md" in heard[2]
     assert "must be a table" in heard[3]
 

@@ -291,7 +291,7 @@ def test_a_mistyped_check_is_corrected_before_any_worker_and_never_after(engine,
     settle(engine)
 
     assert "'test ! -e one.txt' failed" in engine.task(task).blocked_reason
-    assert "has begun" in refused("illegal_move", engine.send, ww.UpdateContract(task, checks=()))
+    assert "has already started" in refused("illegal_move", engine.send, ww.UpdateContract(task, checks=()))
 
 
 def test_a_waiver_says_so_when_an_earlier_round_stays_in(engine, create, agents):

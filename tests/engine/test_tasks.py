@@ -148,7 +148,7 @@ def test_an_agent_that_ends_having_done_nothing_fails_its_attempt(engine, create
     first, second = agents.of("one")
     assert (first.brief.attempt, second.brief.attempt) == (1, 2)
     assert "without evidence" in second.brief.feedback[0]
-    assert "no attempts are left" in engine.task(task).blocked_reason
+    assert "No attempts are left" in engine.task(task).blocked_reason
 
 
 @pytest.mark.parametrize(

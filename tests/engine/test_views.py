@@ -141,10 +141,10 @@ def test_a_long_stream_is_loaded_from_its_snapshot_and_equals_its_replay(start, 
 @pytest.mark.parametrize(
     ("options", "problem"),
     [
-        ({"acceptance": "one text"}, "acceptance: must be a list"),
-        ({"permission": "root"}, "permission: must be one of read-only, workspace-write"),
-        ({"max_rounds": "2"}, "max_rounds: must be a whole number"),
-        ({"confirm": "no"}, "confirm: must be true or false"),
+        ({"acceptance": "one text"}, "acceptance` must be a list"),
+        ({"permission": "root"}, "permission` must be one of read-only, workspace-write"),
+        ({"max_rounds": "2"}, "max_rounds` must be a whole number"),
+        ({"confirm": "no"}, "confirm` must be true or false"),
     ],
 )
 def test_a_command_with_a_wrong_type_is_refused_by_its_field(engine, create, options, problem):

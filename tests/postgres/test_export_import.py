@@ -148,7 +148,7 @@ def test_a_faulty_file_is_refused_with_its_line_and_leaves_the_log_empty(target,
         (of(first), 4, "invalid_export"),
     ]
     for parts, line, code in faulty:
-        assert refused(code, imported, target, b"".join(parts)).startswith(f"line {line} of"), parts
+        assert refused(code, imported, target, b"".join(parts)).startswith(f"Cannot import line {line}:"), parts
         assert target.head() == 0
     assert imported(target, b"".join(lines)) == 6
 

@@ -28,7 +28,7 @@ def send_the_same_requests(home, requests):
 def race_for_slots(home, places):
     log = SqliteLog(home)
     id = next(id for id in "abcd" if samples.put(log, f"named {id}"))
-    samples.take_a_place(log, id, "abcd", int(places))
+    samples.append_up_to_shared_limit(log, id, "abcd", int(places))
 
 
 def write_forever(home, name):

@@ -14,8 +14,9 @@ from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.world import World
-from worksworn.projections.tasks import readable_wait, waiting_for
+from worksworn.projections.tasks import A_SLOT, readable_wait, waiting_for
 
+WAITS_FOR_SLOT = f"It is waiting for {A_SLOT}."
 CONCLUSION_BYTES = 1_500
 EVIDENCE_BYTES = 800
 DETAIL_BYTES = 400

@@ -22,6 +22,8 @@ from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.world import World
 
+A_SLOT = "a slot"
+
 
 @frozen
 class CheckView:
@@ -318,7 +320,7 @@ def waiting_for(world: World, subtask: Subtask, now: float) -> str:
         if last and last.ending == "outage":
             return f"its agent's provider, which is tried again in {limits.duration(wait_s)}"
         return f"a usage limit, which ends in {wait_s:.0f} s"
-    return "a slot"
+    return A_SLOT
 
 
 def readable_wait(phrase: str) -> str:

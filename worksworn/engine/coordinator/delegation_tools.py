@@ -18,6 +18,7 @@ from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Tool
 from worksworn.projections.delegated_workers import (
     UNDER_WAY,
+    WAITS_FOR_SLOT,
     WorkerResult,
     WorkerView,
     finishes_without_user,
@@ -196,12 +197,12 @@ class DelegationTools:
         world = self._ledger.now()
         subtask = world.subtask(subtask_id)
         view = worker_view(world, subtask, self._deps.clock.now())
-        if view.detail != "It waits for a slot.":
+        if view.detail != WAITS_FOR_SLOT:
             return view
         cap = effective_policy(self._deps.config, world.find(StoredSettings, SETTINGS)).max_sessions
         earlier = world.subtasks(world.task(subtask.task))
         ahead = len(world.slots().taken) + sum(s.status == "pending" for s in earlier[: earlier.index(subtask)])
-        full = f"It waits for a slot: at most {cap} sessions run at once. It starts by itself."
+        full = f"It is waiting for a slot: at most {cap} sessions run at once. It starts by itself."
         return evolve(view, detail=full if ahead >= cap else "It is about to start.")
 
     def _subtasks(self, task_id: str | None = None) -> list[Subtask]:

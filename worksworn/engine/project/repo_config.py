@@ -79,13 +79,13 @@ def _parsed(content: bytes, name: str) -> Recipe:
 
 def _problems(recipe: Recipe) -> Iterator[str]:
     for key, entries in ("checks", recipe.checks), ("setup", recipe.setup), ("copy", recipe.copy):
-        yield from limits.count_problems(key, entries, limits.CHECKS)
+        yield from limits.count_problems(f"`{key}`", entries, limits.CHECKS)
     for check in recipe.checks[: limits.CHECKS]:
-        yield from limits.text_problems(f"checks.{check.name}", check.run, limits.COMMENT)
+        yield from limits.text_problems(f"`checks.{check.name}`", check.run, limits.COMMENT)
         if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
-            yield f"checks.{check.name}.timeout_s must be above 0"
+            yield f"`checks.{check.name}.timeout_s` must be above 0."
     for number, command in enumerate(recipe.setup[: limits.CHECKS], 1):
-        yield from limits.text_problems(f"Entry {number} of setup", command, limits.COMMENT)
+        yield from limits.text_problems(f"Entry {number} of `setup`", command, limits.COMMENT)
     for number, path in enumerate(map(PurePosixPath, recipe.copy[: limits.CHECKS]), 1):
         if path.is_absolute() or ".." in path.parts or not path.parts:
-            yield f"Entry {number} of copy must be a path inside the repository"
+            yield f"Entry {number} of `copy` must be a path inside the repository."

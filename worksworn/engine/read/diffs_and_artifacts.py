@@ -40,7 +40,7 @@ class DiffReader:
         span = self._commit_range(task_id, since_rejection)
         if paths is None:
             return self._deps.repositories.diff(*span)
-        refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("paths", paths, DIFF_PATHS))
+        refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("`paths`", paths, DIFF_PATHS))
         wanted = set(paths)
         return self._deps.repositories.diff_of(*span, [c for c in self._changes_between(*span) if c.path in wanted])
 
@@ -57,7 +57,7 @@ class DiffReader:
         return {"diff": diff[offset:end], "next_offset": end, "total_characters": len(diff)}
 
     def _diff_under(self, task_id: str, paths: Sequence[str]) -> Iterator[str]:
-        refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("paths", paths, DIFF_PATHS))
+        refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("`paths`", paths, DIFF_PATHS))
         span, found = self._commit_range(task_id, False), []
         for path in map(PurePosixPath, paths):
             under = [c for c in self._changes_between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]

@@ -172,7 +172,7 @@ class SessionTools:
 
 def file_info(directory: Path, paths: tuple[str, ...]) -> Json:
     refuse_all(
-        "invalid_arguments", "The call of file_info is not valid", limits.count_problems("paths", paths, MOST_PATHS)
+        "invalid_arguments", "The call of file_info is not valid", limits.count_problems("`paths`", paths, MOST_PATHS)
     )
     files = [{"path": path, **_describe(directory.resolve(), path)} for path in paths]
     return {"files": files, "total_bytes": sum(file.get("bytes", 0) for file in files)}
