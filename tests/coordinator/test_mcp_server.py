@@ -31,7 +31,7 @@ def test_the_official_client_drives_worktrees_and_delegation_and_leaving_brings_
             assert len(listed) == 12
             assert all(tool.output_schema for tool in listed.values())
             assert (await call("interrupt_agent", key="greet")).startswith("unknown_tool: ")
-            assert "brief: is missing" in await call("delegate", key="greet", acceptance=["it is so"])
+            assert "`brief` is missing" in await call("delegate", key="greet", acceptance=["it is so"])
             assert (await call("delegate", **job("greet")))["created"]
 
             one = await create_write_merge_conflict_resolve_and_clean_up(call, cli.folder)
