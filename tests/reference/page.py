@@ -4,7 +4,8 @@ import inspect
 import re
 import textwrap
 
-NOTICE = "<!-- Generated from the source by `make reference`. Do not edit. -->"
+# `ruff format` also rewrites the code blocks of Markdown files, which would make the pages look out of date.
+NOTICE = "<!-- Generated from the source by `make reference`. Do not edit. -->\n<!-- fmt:off -->"
 
 
 def anchor(heading):
@@ -79,11 +80,12 @@ class Page:
             return f"```text\n{textwrap.dedent(text)}\n```"
         # Lines are joined, except before an item of a list. A final "::" is how reStructuredText introduces code.
         unwrapped = re.sub("::$", ":", re.sub(r"\s*\n\s*(?!\s|- )", " ", text))
-        return re.sub(r"(`+)(.+?)\1|[<*]|--(?=[a-z])[a-z-]+", self._inline, unwrapped)
+        return re.sub(r"(`+)(.+?)\1|(?<!\w)\*\w[\w ]*\w\*|[<*]|--(?=[a-z])[a-z-]+", self._inline, unwrapped)
 
     def _inline(self, match):
-        quoted = match[2]
+        """Convert quoted code, emphasis, an option, or a character that Markdown would misread."""
+        text, quoted = match[0], match[2]
         if quoted is None:
-            return code(match[0]) if match[0].startswith("--") else f"\\{match[0]}"
+            return code(text) if text.startswith("--") else f"\\{text}" if len(text) == 1 else text
         # A plain lowercase word, such as `tasks`, is more often an argument than the function of that name.
         return code(quoted) if quoted.isalpha() and quoted.islower() else self.link(quoted)

@@ -182,7 +182,7 @@ class PackagePage:
         page, kind = self.page, entry.thing
         constructible = surface.has_public_constructor(kind, entry.exported)
         if constructible and surface.fields_of(kind):
-            page.code_block("pyi", f"{entry.name}({field_order(kind)})")
+            page.code_block("pyi", call_syntax(entry.name, field_order(kind)))
         elif constructible and not attrs.has(kind) and any("__init__" in vars(base) for base in our_bases(kind)):
             page.code_block("pyi", self.signature(entry.name, kind.__init__, returns=False))
         page.add(page.prose(own_docstring(kind), required_for=qualified_name(kind)), " ".join(self.remarks(entry)))
@@ -267,9 +267,7 @@ class PackagePage:
             if parameter.kind is parameter.POSITIONAL_ONLY and not (following and following.kind is parameter.kind):
                 parts.append("/")
         result = f" -> {python_type(hints['return'], self.aliases)}" if returns and "return" in hints else ""
-        if len(line := f"{head}({', '.join(parts)}){result}") <= LINE_LENGTH or not parts:
-            return line
-        return "\n".join((f"{head}(", *(f"    {part}," for part in parts), f"){result}"))
+        return call_syntax(head, parts, result)
 
     def documented_names(self, source):
         names = re.findall(r'(?<![\w."-])[A-Z]\w+', source)
@@ -302,7 +300,13 @@ def field_order(kind):
     fields = [field for field, _ in surface.fields_of(kind)]
     positional = [field.name for field in fields if not field.kw_only]
     keywords = [field.name for field in fields if field.kw_only]
-    return ", ".join([*positional, *(["*", *(keywords if len(keywords) <= 4 else ["..."])] if keywords else [])])
+    return [*positional, "*", *(keywords if len(keywords) <= 4 else ["..."])] if keywords else positional
+
+
+def call_syntax(head, parameters, result=""):
+    if len(line := f"{head}({', '.join(parameters)}){result}") <= LINE_LENGTH or not parameters:
+        return line
+    return "\n".join((f"{head}(", *(f"    {parameter}," for parameter in parameters), f"){result}"))
 
 
 def qualified_name(thing):

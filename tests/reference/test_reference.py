@@ -112,6 +112,7 @@ def test_an_example_in_a_help_text_keeps_its_lines():
     [
         ("Return a\n    ``Board``, or ``None``.", "Return a [`Board`](other.md#board), or `None`."),
         ("Takes <name> or *, with --yes.", r"Takes \<name> or \*, with `--yes`."),
+        ("Each *simple command* counts.", "Each *simple command* counts."),
         ("Refuses with ``<kind>_not_found``.", "Refuses with `<kind>_not_found`."),
         ("One of:\n\n    - this\n      thing\n    - that", "One of:\n\n- this thing\n- that"),
         ("Like so::\n\n        go()\n\n    Done.", "Like so:\n\n```text\ngo()\n```\n\nDone."),
