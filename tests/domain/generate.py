@@ -113,7 +113,7 @@ def _examples():
     for kind in get_args(WorkerKind):
         t = Story()
         t.do(OpenConversation("Conversation: cart", coordinator="c1", base=BASE, workspace="/shop"))
-        delegation = Delegation("cart", kind, "[person] Add a cart." if kind == "fork" else "")
+        delegation = Delegation("cart", kind, "[user] Add a cart." if kind == "fork" else "")
         t.do(Delegate(t.id, delegation, brief, ("A cup can be added",)), by=Actor("agent", "c1"))
         yield f"A delegated worker: {kind}", prompt(t, "worker", "cart")
 
