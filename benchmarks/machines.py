@@ -25,12 +25,12 @@ CONFIG = sleeper.config(SECONDS, MACHINES * SLOTS)
 
 def measure(folder: Path, url: str, *options: str) -> tuple[float, list[float]]:
     """Return the seconds from start to review, and how long each later session took to fill a freed slot."""
-    with Fleet(folder, url, {}, CONFIG, MACHINES) as fleet, fleet.workers[0].engine() as engine:
+    with Fleet(folder, url, {}, CONFIG, MACHINES) as fleet, fleet.machines[0].engine() as engine:
         for number in range(MACHINES):
             fleet.start(number, "--slots", str(SLOTS), *options)
         # A warm-up task fills every slot once, so that the timing excludes the runners' start-up.
         for count in MACHINES * SLOTS, SUBTASKS:
-            position, task = engine.position, engine.send(sleeper.task(str(fleet.workers[0].folder), count)).id
+            position, task = engine.position, engine.send(sleeper.task(str(fleet.machines[0].folder), count)).id
             eventually(lambda: time.sleep(0.5) or engine.task(task).status != "in-progress", 300)  # noqa: B023
         times = {
             kind: [event.at for event in engine.events(after=position) if event.type == kind]

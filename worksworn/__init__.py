@@ -1,12 +1,9 @@
-"""An event-sourced engine for work done by coding agents. Start with ``open_engine``.
-
-The public names are imported on first use, so that a short command such as ``worksworn tool`` does not spend time
-loading the whole engine.
-"""
+"""An event-sourced engine for work done by coding agents. Start with ``open_engine``."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+# The public names are imported on first use, so that a short command such as `worksworn tool` skips the engine.
 if TYPE_CHECKING:
     from worksworn.public import *  # noqa: F403
 else:

@@ -104,7 +104,7 @@ class Clone:
     """This machine's clone of a repository that several machines work on."""
 
     path: str
-    """The top folder of the clone, which must not be shallow. A relative path starts at the home folder."""
+    """The top folder of the clone, which must not be shallow. A relative path starts at worksworn's home."""
     exchange: str = field(validator=min_len(1))
     """The repository through which the machines share commits: anything that git can push to and fetch from."""
     home: bool = False

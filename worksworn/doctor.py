@@ -112,7 +112,8 @@ def _temporal(address: str, config: Config) -> str:
     except ImportError as error:
         raise Refused(
             "extra_missing",
-            "Cannot use Temporal: its client is not installed. Run `pip install 'worksworn[temporal]'`.",
+            "Cannot use Temporal: its client is not installed. "
+            "Run `pip install 'worksworn[temporal]'` in worksworn's environment.",
         ) from error
     asyncio.run(TemporalExecutor(address, config.temporal_namespace, config.lease_s).probe())
     return f"{address} has the namespace {config.temporal_namespace}"

@@ -122,6 +122,8 @@ class Views(Protocol):
     """Stores the rows of the views. The store is disposable, because the engine can rebuild it from the log.
 
     Each row belongs to a ``view``, and is sorted by ``rank`` within its ``bucket``.
+
+    Do not share one store between running processes of different releases: each would keep resetting the other's rows.
     """
 
     def checkpoint(self) -> tuple[str, int]:

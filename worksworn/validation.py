@@ -107,10 +107,17 @@ def _sentence(problem: str) -> str:
 
 def _describe(error: BaseException, _: object) -> str:
     if isinstance(error, ForbiddenExtraKeysError):
-        known = ", ".join(field.name for field in attrs.fields(error.cl))
+        # Imported late, to keep it out of every command's start.
+        from difflib import get_close_matches
+
+        names = [field.name for field in attrs.fields(error.cl)]
+        typed = sorted(str(key)[:100] for key in error.extra_fields)[:5]
+        close = [match for key in typed for match in get_close_matches(key, names, 1, cutoff=0.75)]
+        known = ", ".join(names)
         unknown = ", ".join(sorted(f"`{key}`" for key in error.extra_fields))[:500]
         which = "an unknown key" if len(error.extra_fields) == 1 else "unknown keys"
-        return f"has {which}: {unknown}. " + (f"The valid keys are {known}" if known else "It takes no keys")
+        hint = f"Did you mean {' and '.join(f'`{name}`' for name in close)}? " if close else ""
+        return f"has {which}: {unknown}. {hint}" + (f"The valid keys are {known}" if known else "It takes no keys")
     return "is missing" if isinstance(error, KeyError) else str(error.args[0])
 
 

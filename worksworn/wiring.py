@@ -113,7 +113,8 @@ def _temporal(config: Config) -> Executor:
     except ImportError as error:
         raise Refused(
             "extra_missing",
-            "Cannot use temporal_address without the temporal extra. Run `pip install 'worksworn[temporal]'`.",
+            "Cannot use temporal_address without the temporal extra. "
+            "Run `pip install 'worksworn[temporal]'` in worksworn's environment.",
         ) from error
     return TemporalExecutor(config.temporal_address or "", config.temporal_namespace, config.lease_s)
 

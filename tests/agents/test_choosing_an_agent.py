@@ -30,7 +30,7 @@ def refusal_of(session, agent):
     with pytest.raises(Refused) as refusal:
         session.run(agent=agent)
     assert refusal.value.code == "agent_unavailable"
-    assert all(way in refusal.value.message for way in ("--agent NAME", "default_agent", f"{session.home}/config.toml"))
+    assert all(way in refusal.value.message for way in ("--agent", "default_agent", f"{session.home}/config.toml"))
     return refusal.value.message
 
 

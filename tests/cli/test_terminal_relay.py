@@ -89,6 +89,8 @@ def test_without_a_terminal_run_waits_for_an_answer_from_another_process(cli):
 
     (item,) = eventually(lambda: cli("inbox")["items"])
     assert (item["kind"], item["request"]["command"], runner.poll()) == ("approval", "git push", None)
+    screen = cli.text("show", item["task_id"])
+    assert ("| git push" in screen, f"worksworn deny {item['id']}" in screen) == (True, True)
     assert cli("allow", item["id"][:8]) == {"id": item["id"], "status": "allowed"}
     out, err = runner.communicate(timeout=60)
 

@@ -22,7 +22,7 @@ def temporal(tmp_path):
 
 
 @pytest.fixture
-def worker(tmp_path):
+def machine(tmp_path):
     make_repo(tmp_path / "origin", {"README.md": "A project.\n"})
     make_repo(tmp_path / "exchange", None, "--bare")
     with ExitStack() as stack:

@@ -11,11 +11,12 @@ from tests.cluster.in_process_machine import blocker
 from tests.engine.agents import Agents, hand_in, step, while_running
 from tests.support import commit, eventually, files_at, git, make_repo, refused, write
 from worksworn.config import Clone
+from worksworn.engine.work.crash_recovery import clear_away
 
 
-def together(workers, condition):
+def together(machines, condition):
     async def work():
-        async with workers[0].engine.runner(), workers[1].engine.runner(), asyncio.timeout(40):
+        async with machines[0].engine.runner(), machines[1].engine.runner(), asyncio.timeout(40):
             while not condition():  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 
@@ -26,7 +27,7 @@ def claims(machine, kind):
     return [claim for claim in machine.seen("work.claimed") if claim["ticket"]["work"]["kind"] == kind]
 
 
-def test_a_later_session_waits_for_the_live_worker_that_has_its_files(machine):
+def test_a_later_session_waits_for_the_live_machine_that_has_its_files(machine):
     primary, secondary = machine("home"), machine("helper")
     secondary.agents.acts["one"] = blocker
     task = primary.add(step("one"))
@@ -89,7 +90,7 @@ def test_clearing_away_an_old_attempt_late_leaves_the_folder_to_a_session_that_i
         if len(primary.agents.sessions) == 2:
             primary.engine.send(ww.CancelTask(task))
             first = primary.engine._ledger.now().session(primary.agents.sessions[0].id)
-            primary.engine._dispatcher.clear_away(first.spec.ticket)
+            clear_away(primary.engine._deps, primary.engine._ledger, first.spec.ticket)
             seen.append((session.directory / "README.md").exists())
 
     primary.agents.acts["one"] = be_called_off
@@ -198,7 +199,7 @@ def test_landing_from_elsewhere_does_not_wait_for_a_primary_that_is_down(machine
     assert primary.engine.queue.finish(job).integrated_commit == git(primary.clone, "rev-parse", "main")
 
 
-def test_a_worker_with_no_slots_leaves_shared_work_to_the_others(machine):
+def test_a_machine_with_no_slots_leaves_shared_work_to_the_others(machine):
     primary, board = machine("home"), machine("board", worker_sessions=0)
     task = primary.add(step("one"), checks=("true",))
 

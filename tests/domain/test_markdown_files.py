@@ -2,7 +2,7 @@
 
 import pytest
 
-from worksworn.domain.markdown_files import as_text, body, is_set, shown, value_of
+from worksworn.domain.markdown_files import as_text, body, is_set, shown, shown_list, value_of
 
 
 def with_front_matter(lines):
@@ -64,3 +64,11 @@ def test_a_key_is_set_by_any_spelling_of_true():
 def test_a_path_is_escaped_only_if_it_is_not_printable():
     assert shown("docs/café.md") == "docs/café.md"
     assert shown("a\nb\udc80.md") == r"'a\nb\udc80.md'"
+
+
+def test_a_list_of_names_is_distinct_printable_and_bounded():
+    assert shown_list(["a", "b\n", "a", "c" * 501]) == "a, 'b\\n', " + "c" * 500
+    names = [str(number) for number in range(1041)]
+    assert shown_list(names[:40]) == ", ".join(names[:40])
+    assert shown_list(names[:41]) == ", ".join(names[:40]) + " and 1 more"
+    assert shown_list(names).endswith(", 39 and 1,001 more")

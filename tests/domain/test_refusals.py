@@ -238,9 +238,19 @@ def test_G6_every_status_has_its_words_and_a_next_step():
         ("approval", ApprovalStatus),
     ):
         table = KINDS[stream].transitions
-        assert set(table.statuses) == set(get_args(statuses))
-        for status in table.statuses:
-            assert list(wording_problems(table.wrong_status("change", "x", status, "t").message)) == []
+        assert {key for key in table.statuses if isinstance(key, str)} == set(get_args(statuses))
+        for key in table.statuses:
+            verb, status = ("change", key) if isinstance(key, str) else key
+            assert list(wording_problems(table.wrong_status(verb, "x", status, "t").message)) == []
+
+
+def test_G6_the_next_step_fits_what_the_user_tried():
+    t = task("A", auto_start=False)
+    t.refuses(c.ArchiveTask(t.id), "illegal_move", f"Run `worksworn cancel {t.id}` first.")
+    t = done()
+    t.given(c.ArchiveTask(t.id)).refuses(c.LandTask(t.id), "illegal_move", f"--based-on {t.id}")
+    for outcome, advice in ("cannot_start", "Install what it needs"), ("timed_out", "raise its `timeout_s`"):
+        assert advice in task("A", base=LINTED, confirm=True).check_base(result("lint", outcome)).state.block.detail
 
 
 def test_G6_a_refusal_for_the_wrong_actor_names_the_action():
@@ -267,7 +277,7 @@ def test_G6_no_refusal_anywhere_in_the_package_cites_a_rule():
         ({"agent_branches": ["main", 3]}, "`agent_branches[1]` must be text, not 3."),
         (
             {"workers": {"full": {"modle": "m"}}},
-            "`workers.full` has an unknown key: `modle`. The valid keys are agent, model.",
+            "`workers.full` has an unknown key: `modle`. Did you mean `model`? The valid keys are agent, model.",
         ),
         (
             {"roles": {"worker": {"mcp_servers": ["worksworn"]}}},

@@ -12,7 +12,7 @@ NOT_ABOUT_RULES = ("test_specs.py", "test_scenario.py", "test_markdown_files.py"
 
 
 def named_by_tests():
-    for path in Path(__file__).parent.glob("test_*.py"):
+    for path in Path(__file__).parent.rglob("test_*.py"):
         if path.name not in NOT_ABOUT_RULES:
             for name in re.findall(r"^def (test_\w+)", path.read_text(), re.MULTILINE):
                 yield name, re.findall(rf"_({RULE})(?=_)", name)

@@ -41,18 +41,3 @@ def test_a_wrong_argument_is_refused_and_changes_nothing(engine, project, code, 
 
     assert cause in refused(code, call, engine, task, project)
     assert engine.position == before
-
-
-def test_a_dry_run_is_refused_as_the_command_would_be_and_writes_nothing(engine, tmp_path):
-    task = engine.send(ww.CreateTask("One", workspace=str(tmp_path), git=False)).id
-    position = engine.position
-
-    engine.dry_run(ww.CancelTask(task))
-    engine.dry_run(ww.CreateTask("Two", workspace=str(tmp_path), git=False))
-    refused("forbidden", engine.dry_run, ww.CancelTask(task), actor=ww.Actor("agent", "s1"))
-    refused("workspace_missing", engine.dry_run, ww.CreateTask("Two", workspace=str(tmp_path / "gone")))
-    refused("invalid_command", engine.dry_run, "approve")
-    approve = ww.ApproveTask(task)
-
-    assert refused("illegal_move", engine.dry_run, approve) == refused("illegal_move", engine.send, approve)
-    assert engine.position == position

@@ -12,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 import worksworn as ww
 from tests.engine.agents import Agents, Clock, evidence, settle, step
 from tests.support import make_repo
+from worksworn.adapters.sqlite_views import FILE_NAME
 
 picks = st.integers(0, 11)
 PLANS = [(), (step("one"),), (step("one"), step("two", "one")), (step("clash"), step("clash too"), step("bad"))]
@@ -106,7 +107,7 @@ class RealEngine(RuleBasedStateMachine):
         self.engine.close()
         if lose_views:
             with suppress(FileNotFoundError):
-                (self.folder / "home/views.sqlite").unlink()
+                (self.folder / "home" / FILE_NAME).unlink()
         self.engine = self.open()
 
     @invariant()

@@ -1,6 +1,8 @@
 """The board, the inbox, the past and the statistics, and what ``verify`` notices."""
 
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import worksworn as ww
 from tests.engine.agents import Clock, finish, step
 from tests.support import refused
+from worksworn.adapters.sqlite_views import FILE_NAME
 from worksworn.projections.stats import Stats
 
 
@@ -98,7 +101,7 @@ def test_a_unique_prefix_finds_an_id(engine, add):
 def test_views_that_are_deleted_under_a_live_engine_come_back(engine, add, tmp_path):
     add(engine, "one")
     board = engine.board()
-    for file in (tmp_path / "home").glob("views.sqlite*"):
+    for file in (tmp_path / "home").glob(f"{FILE_NAME}*"):
         file.unlink()
 
     assert engine.board() == board
@@ -107,7 +110,7 @@ def test_views_that_are_deleted_under_a_live_engine_come_back(engine, add, tmp_p
 def test_verify_notices_a_view_that_was_tampered_with_and_rebuild_fixes_it(engine, add, tmp_path):
     add(engine, "one")
     engine.board()
-    with closing(sqlite3.connect(tmp_path / "home/views.sqlite")) as views, views:
+    with closing(sqlite3.connect(tmp_path / "home" / FILE_NAME)) as views, views:
         views.execute("UPDATE entries SET bucket = CAST('done' AS BLOB) WHERE bucket = CAST('in-progress' AS BLOB)")
 
     assert "views differ" in engine.verify().problems[0]
@@ -149,3 +152,16 @@ def test_a_long_stream_is_loaded_from_its_snapshot_and_equals_its_replay(start, 
 )
 def test_a_command_with_a_wrong_type_is_refused_by_its_field(engine, create, options, problem):
     assert problem in refused("invalid_command", create, engine, **options)
+
+
+def test_a_release_with_other_views_that_shares_the_home_does_not_reset_ours(engine, add, tmp_path):
+    add(engine, "One")
+    assert sum(column.total for column in engine.board().columns) == 1
+    other = (
+        "import sys, worksworn as ww, worksworn.projections.rows as rows; rows.VERSION += 1;"
+        " print(sum(column.total for column in ww.open_engine(sys.argv[1]).board().columns))"
+    )
+    ours = engine._deps.views.checkpoint()
+
+    assert subprocess.check_output([sys.executable, "-c", other, tmp_path / "home"], text=True) == "1\n"
+    assert engine._deps.views.checkpoint() == ours

@@ -11,7 +11,7 @@ from worksworn.domain.aggregates.merge_job import JobError
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Bisection
-from worksworn.engine.work import chores, dispatcher
+from worksworn.engine.work import chores, crash_recovery, dispatcher
 from worksworn.testing import simulate, simulate_every_moment
 
 SEEDS, CHUNK = 1000, 100
@@ -78,7 +78,7 @@ def cleanup_saves_nothing(patch):
 
 
 def a_takeover_ends_no_process(patch):
-    patch(dispatcher.Dispatcher, "clear_away", lambda self, ticket: True)
+    patch(crash_recovery, "clear_away", lambda deps, ledger, ticket: True)
 
 
 def nothing_is_ever_taken_over(patch):

@@ -18,7 +18,7 @@ EXIT_CODES = {
     "1": "The command was refused or failed.",
     "2": "The command line was not valid.",
     "3": "The work stopped and needs you: it is blocked, conflicted or unconfirmed, failed a check, or did not land.",
-    "130": "A signal stopped the command. Its sessions were ended, and no attempt was charged.",
+    "130": "A signal stopped the command. Its sessions were ended, and no attempt was counted.",
 }
 
 

@@ -60,7 +60,7 @@ VARIABLES = {
     "Read by the command line": ("", VARIABLES_READ),
     "Set for sessions, setup commands and checks": (
         "These processes inherit the engine's environment, except for your own `WORKSWORN_` variables, the `PG` "
-        "variables, any variable that contains `database_url`, and those that point git at a repository.",
+        "variables, any variable that contains the database URL, and those that point git at a repository.",
         VARIABLES_FOR_EVERY_PROCESS,
     ),
     "Set for agent programs": ("", VARIABLES_FOR_AGENTS),

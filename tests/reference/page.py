@@ -4,8 +4,7 @@ import inspect
 import re
 import textwrap
 
-# `ruff format` also rewrites the code blocks of Markdown files, which would make the pages look out of date.
-NOTICE = "<!-- Generated from the source by `make reference`. Do not edit. -->\n<!-- fmt:off -->"
+NOTICE = "<!-- Generated from the source by `make reference`. Do not edit. -->"
 
 
 def anchor(heading):

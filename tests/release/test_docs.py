@@ -25,6 +25,7 @@ from worksworn import validation
 from worksworn.domain.aggregates.subtask import SubtaskBlockCode
 from worksworn.domain.aggregates.task import BlockCode
 from worksworn.engine.project.repo_config import recipe_in
+from worksworn.engine.sessions import agent_tools
 from worksworn.interfaces.cli.app import app
 from worksworn.testing import INVARIANTS, fakes, strategies
 from worksworn.testing.machine import EngineMachine
@@ -343,3 +344,11 @@ def test_the_contributors_guide_maps_every_package_and_names_only_files_that_exi
 
     assert packages - named == set()
     assert [path for path in named if not ((source / path).exists() or (ROOT / path).exists())] == []
+
+
+def test_the_command_agent_guides_calls_fit_their_tools():
+    calls = re.findall(r"\| `(\w+)` \| `(\{.*\})` \|", (ROOT / "docs/how-to/choose-an-agent.md").read_text())
+
+    assert {name for name, _ in calls} == {name for names in agent_tools._CLOSING.values() for name in names}
+    for name, arguments in calls:
+        validation.parse(agent_tools._TOOLS[name][0], json.loads(arguments), "invalid_arguments", name)

@@ -93,10 +93,11 @@ def test_a_snapshot_of_another_release_is_ignored_and_replaced(open_log, monkeyp
     assert log.snapshot("slots/all") == Snapshot(Slots(("new",)), 4, 4)
 
 
-def test_a_shape_changes_with_any_field_however_deep():
-    def shape(name="size", type=int, default=0):
+def test_a_shape_changes_with_any_field_however_deep_but_not_with_its_module():
+    def shape(name="size", type=int, default=0, module="worksworn.here"):
         inner = attrs.make_class("Inner", {name: attrs.field(type=type, default=default)})
+        inner.__module__ = module
         return codec.shape_of(attrs.make_class("Outer", {"parts": attrs.field(type=tuple[inner | None, ...])}))
 
-    assert shape() == shape()
+    assert shape() == shape() == shape(module="worksworn.moved.there")
     assert len({shape(), shape(name="length"), shape(type=float), shape(default=1)}) == 4

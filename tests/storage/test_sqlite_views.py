@@ -7,7 +7,7 @@ import pytest
 from tests.storage import subprocess_scripts
 from tests.storage.support import corrupt_table, count_sqlite_steps, results, sql
 from worksworn.adapters import sqlite_connections
-from worksworn.adapters.sqlite_views import SqliteViews
+from worksworn.adapters.sqlite_views import FILE_NAME, SqliteViews
 from worksworn.domain.errors import StorageFault
 from worksworn.projections.rows import Query, ViewUpdate
 from worksworn.testing.contracts.samples import apply, catch_up, row, run_concurrently
@@ -22,7 +22,7 @@ def open_views(opener):
 def path(home):
     with closing(SqliteViews(home)) as views:
         catch_up(views, 3)
-    return home / "views.sqlite"
+    return home / FILE_NAME
 
 
 def assert_empty_and_usable(views):
@@ -98,7 +98,7 @@ def test_a_reset_takes_effect_on_a_damaged_file(path, open_views):
     assert views.checkpoint() == ("log", 0)
 
 
-@pytest.mark.parametrize("pattern", ["views.sqlite", "views.*"])
+@pytest.mark.parametrize("pattern", [FILE_NAME, "views-*"])
 def test_everyone_who_had_a_deleted_file_open_moves_to_the_same_new_one(home, open_views, pattern):
     first, second, idle = open_views(), open_views(), open_views()
     catch_up(first, 3)
@@ -119,7 +119,7 @@ def test_processes_and_threads_ride_out_a_file_that_keeps_being_deleted(home, st
     children, views = start(subprocess_scripts.catch_up_until_stopped, home, 10, copies=2), open_views()
     for _ in range(25):
         run_concurrently(3, lambda _: catch_up(views, 10))
-        (home / "views.sqlite").unlink(missing_ok=True)
+        (home / FILE_NAME).unlink(missing_ok=True)
     (home / "stop").touch()
     results(children)
     catch_up(views, 10)

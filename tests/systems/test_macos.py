@@ -17,6 +17,7 @@ from worksworn.adapters.git.locks import wait_for_git
 from worksworn.adapters.git.repo_context import locate
 from worksworn.adapters.private_files import sync_to_disk
 from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sqlite_views import FILE_NAME
 
 F_FULLFSYNC = 51
 
@@ -86,7 +87,9 @@ def test_every_connection_to_every_database_asks_for_a_full_sync(tmp_path, monke
         engine.send(ww.CreateTask("Count", workspace=str(tmp_path), git=False))
         engine.board()
 
-    assert set(seen) == {(name, 1) for name in ("log.new", "log.sqlite", "views.new", "views.sqlite")}
+    assert set(seen) == {
+        (name, 1) for name in ("log.new", "log.sqlite", FILE_NAME.replace(".sqlite", ".new"), FILE_NAME)
+    }
 
 
 @pytest.fixture

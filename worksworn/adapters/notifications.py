@@ -28,7 +28,8 @@ class AppriseNotifier:
         except ImportError as error:
             raise Fault(
                 "notify_unavailable",
-                "Cannot send notifications: Apprise is not installed. Run `pip install 'worksworn[notify]'`.",
+                "Cannot send notifications: Apprise is not installed. "
+                "Run `pip install 'worksworn[notify]'` in worksworn's environment.",
             ) from error
         services = Apprise()
         for index, address in enumerate(self._addresses):

@@ -29,7 +29,7 @@ from worksworn.adapters.sqlite_connections import (
     make_home,
     new_database,
 )
-from worksworn.projections.rows import Query, Row, ViewUpdate
+from worksworn.projections.rows import VERSION, Query, Row, ViewUpdate
 from worksworn.storage_ports import Json
 
 T = TypeVar("T")
@@ -67,13 +67,16 @@ _DUMP = {
 
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
+FILE_NAME = f"views-{VERSION}.sqlite"
+"""Each version has its own file. Two releases that shared one would keep resetting each other's rebuild."""
+
 
 class _InvalidContent(Exception):
     """The file is a valid SQLite database, but its content is not what we wrote."""
 
 
 class SqliteViews:
-    """Implements ``Views`` in ``home/views.sqlite``. If ``home`` is None, it uses a temporary folder until ``close``.
+    """Implements ``Views`` in a file in ``home``. If ``home`` is None, it uses a temporary folder until ``close``.
 
     Faults with ``storage_busy`` or ``storage_failed``. A corrupt file never causes a fault.
     """
@@ -83,7 +86,7 @@ class SqliteViews:
         if home is None:
             self._temporary = TemporaryDirectory(prefix="worksworn-views-")
             home = Path(self._temporary.name)
-        self._file = _DisposableFile(home.absolute() / "views.sqlite")
+        self._file = _DisposableFile(home.absolute() / FILE_NAME)
 
     def checkpoint(self) -> tuple[str, int]:
         return self._run(_checkpoint, ("", 0))

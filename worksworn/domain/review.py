@@ -1,9 +1,11 @@
-"""Rules about a review that the interfaces must apply too. They take plain values, which a task's view also has."""
+"""Rules about the user's decisions that an interface must apply too. They take plain values from a task's view."""
 
 from collections.abc import Iterable
 from typing import Literal
 
+from worksworn.domain.aggregates.task_events import TRANSITIONS, TaskCancelled
 from worksworn.domain.errors import Refused
+from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.domain.value_objects.evidence import Evidence
 
@@ -25,3 +27,8 @@ def landing_branch(action: Literal["approve", "land"], task_id: str, into: str |
         f"Cannot land task {task_id}: it did not start from a local branch."
         f" Run `worksworn {action} {task_id} --into BRANCH` to choose one.",
     )
+
+
+def require_cancellable(task_id: str, status: TaskStatus, actor: Actor) -> None:
+    """Raise the refusal that cancelling the task would meet, so that an interface can skip its prompt."""
+    TRANSITIONS.require(TaskCancelled, task_id, status, actor)

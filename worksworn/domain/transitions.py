@@ -15,6 +15,8 @@ ENGINE: tuple[ActorKind, ...] = ("system",)
 ANYONE = HUMAN + AGENT + ENGINE
 
 
+StatusTexts = Mapping[str | tuple[str, str], str]
+
 _ACTORS: Mapping[ActorKind, str] = {"human": "the user", "agent": "an agent", "system": "the engine"}
 _WHO_TO_ASK: Mapping[ActorKind, str] = {
     "human": "Ask the user to do it.",
@@ -47,7 +49,7 @@ class TransitionTable:
 
     ``actions`` has the verb for each event that a user or an agent asks for directly. ``statuses`` has, for each
     status, the rest of the refusal: the status in plain words and the next step. In that text, ``{id}`` stands for the
-    aggregate's id and ``{task}`` for its task's.
+    aggregate's id and ``{task}`` for its task's. A key ``(verb, status)`` overrides the text for one action.
     """
 
     def __init__(
@@ -55,7 +57,7 @@ class TransitionTable:
         noun: str,
         code: str,
         actions: Mapping[type[Event], str],
-        statuses: Mapping[str, str],
+        statuses: StatusTexts,
         *transitions: Transition,
     ) -> None:
         self.noun = noun
@@ -82,5 +84,7 @@ class TransitionTable:
 
     def wrong_status(self, verb: str, subject: str, status: str, task: str | None = None) -> Refused:
         """Return the refusal for an action that ``status`` does not allow, with the next step for that status."""
-        reason = "it does not exist. Check the id." if status == NEW else self.statuses[status]
+        if status == NEW:
+            return Refused(self.code, f"Cannot {verb} {self.noun} {subject}: it does not exist. Check the id.")
+        reason = self.statuses.get((verb, status)) or self.statuses[status]
         return Refused(self.code, f"Cannot {verb} {self.noun} {subject}: {reason.format(id=subject, task=task)}")

@@ -85,13 +85,6 @@ class Engine(ViewQueries):
         """
         return self._ledger.submit(command, actor, request_id)
 
-    def dry_run(self, command: Command, *, actor: Actor | None = None) -> None:
-        """Raise the ``Refused`` that ``send`` would raise now, if any, and write nothing to the log.
-
-        Use it to avoid asking the user about a command that cannot succeed. The state may change before you send it.
-        """
-        self._ledger.dry_run(command, actor)
-
     def find(self, kind: Literal["task", "subtask", "job", "worktree", "session", "approval"], prefix: str) -> str:
         """Return the full id that starts with ``prefix``. Refuses with ``<kind>_not_found`` or ``ambiguous_id``."""
         return self._index.complete(kind, prefix)
@@ -181,7 +174,7 @@ class Engine(ViewQueries):
         return self._diffs.diff(task_id, since_rejection, paths)
 
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
-        """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was handed in.
+        """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was submitted.
 
         The task's own evidence is searched before its subtasks'. Refuses with ``artifact_not_found`` or
         ``artifact_binary``.
@@ -240,9 +233,9 @@ class Engine(ViewQueries):
     ) -> AbstractAsyncContextManager[Runner]:
         """Return an async context manager that performs due work in the background while it is open.
 
-        ``task_id`` and ``kinds`` limit the work that it takes. Leaving the block stops its sessions and releases its
-        claims. Inbox items are also delivered to ``relay``. Without one, they wait in the inbox for any process to
-        answer.
+        ``task_id`` limits it to one task, and ``kinds`` to some roles and chores. Leaving the block stops its sessions
+        and releases its claims. Inbox items are also delivered to ``relay``. Without one, they wait in the inbox for
+        any process to answer.
         """
         scope = Scope(task_id, validation.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
         return running(Runner(self._deps, self._ledger, self._index, self._dispatcher, self._chores, scope, relay))

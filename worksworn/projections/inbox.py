@@ -102,7 +102,7 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
         return
     summary, command = f"{task.title} is approved, but has not landed", f"land {task.id}"
     if job and job.error:
-        summary += f": {job.error.message}"
+        summary += f". {job.error.message}"
         if job.error.code in ("conflict", "checks_failed"):
             title = f"Merge {job.order.branch} into {task.title}"[: limits.TITLE]
             command = f"run {quote(title)} --based-on {task.id} --no-plan"
@@ -129,7 +129,7 @@ def worktree_items(world: World, worktree: Worktree) -> Iterator[InboxItem]:
     """Yield an item for a manual worktree whose last merge failed, until it is merged again or removed."""
     job = world.job(worktree.job) if worktree.job and worktree.spec.by_hand and worktree.usable else None
     if job and job.status == "failed" and job.error:
-        summary = f"{worktree.spec.name} was not merged into {job.order.branch}: {job.error.message}"
+        summary = f"{worktree.spec.name} was not merged into {job.order.branch}. {job.error.message}"
         yield InboxItem(
             f"{job.id}-failed-{job.retries}", "blocked", None, summary, f"worksworn worktree merge {worktree.id}"
         )

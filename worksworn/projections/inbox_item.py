@@ -26,7 +26,7 @@ class InboxItem:
 
 
 class Inbox(list[InboxItem]):
-    """One page of inbox items, oldest first. ``total`` counts the items on all pages."""
+    """A list of ``InboxItem``: one page, oldest first. ``total`` counts the items on all pages."""
 
     def __init__(self, items: Iterable[InboxItem], total: int) -> None:
         super().__init__(items)

@@ -36,7 +36,7 @@ class CheckView:
     output: str
     """An excerpt of the output."""
     output_ref: str | None
-    """The file that has the whole output, relative to the home folder."""
+    """The file that has the whole output, relative to worksworn's home."""
     duration_s: float
     reused: bool
     """True if the check was not run, because it had already passed on the same files."""
@@ -256,7 +256,7 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
             yield Flag("model_refused", f"a {session.spec.role} session ended with a refusal. {session.detail}")
     if landing := world.job(task.landing) if task.landing else None:
         if landing.error and not task.landed:
-            yield Flag("landing_failed", f"it did not land on {landing.order.branch}: {landing.error.message}")
+            yield Flag("landing_failed", f"it did not land on {landing.order.branch}. {landing.error.message}")
         elif landing.order.override_checks:
             yield Flag("checks_overridden", f"the task's landing overrides its checks: {landing.order.override_checks}")
     for subtask in world.subtasks(task):

@@ -132,7 +132,7 @@ def test_only_what_is_new_since_opting_in_is_notified(board, visit, tab):
 
     page.get_by_label("Notify me").check()
     expect(page.locator("#toasts")).to_contain_text("Notifications are on")
-    after = board.in_review("After")
+    board.in_review("After")
 
     page.wait_for_function("() => notified.length")
-    assert page.evaluate("notified") == [f"Ready for review: {board.engine.inbox(task_id=after.id)[0].summary}"]
+    assert page.evaluate("notified") == ["Ready for review: After is ready for review"]

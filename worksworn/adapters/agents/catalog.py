@@ -32,7 +32,7 @@ class Catalog:
     def __init__(self, configured: Mapping[str, AgentConfig], config_file: Path) -> None:
         presets = {name: AgentConfig(kind="acp", command=(preset.program,)) for name, preset in PRESETS.items()}
         self._entries = {**presets, **configured}
-        self._config_file = config_file
+        self._where = f"{config_file} (from Python, in `Config`)"
 
     def installed(self) -> dict[str, str | None]:
         """Return the path of each agent's program, or None for one that is not installed."""
@@ -63,15 +63,15 @@ class Catalog:
         known = ", ".join(name if path else f"{name} (not installed)" for name, path in self.installed().items())
         return Refused(
             "agent_unavailable",
-            f"Cannot start a session: {cause}. Pass `--agent NAME`, or set `default_agent` in {self._config_file}. The"
-            f" known agents are: {known}. To use another program, add it to that file as [agents.NAME].",
+            f"Cannot start a session: {cause}. The known agents are: {known}. Name one with the task's `--agent`, or as"
+            f" `default_agent` in {self._where}. To use another program, add it there as [agents.NAME].",
         )
 
     def _cannot_start(self, name: str, cause: str) -> Refused:
         return Refused(
             "agent_unavailable",
             f"Agent {name!r} cannot start: {cause}. You can also configure it under [agents.{name}] in"
-            f" {self._config_file}, or choose another agent with `--agent NAME` or `default_agent`.",
+            f" {self._where}, or choose another agent with `--agent NAME` or `default_agent`.",
         )
 
 

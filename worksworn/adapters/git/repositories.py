@@ -30,7 +30,7 @@ class GitRepositories:
         top = self._git.run(path.parent if path.is_file() else path, "rev-parse", "--show-toplevel", ok=(0, 128))
         context = None if top.code else context_at(self._git, Path(top.line))
         if context is None:
-            raise Refused("not_a_git_repo", f"The path {path} is not in a checkout of a git repository. {top.cause}")
+            raise Refused("not_a_git_repo", f"Cannot use {path} as a git checkout. Git says: {top.cause}")
         if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
             raise Refused(
                 "no_identity",

@@ -9,6 +9,7 @@ including NUL characters and lone surrogates.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
@@ -146,7 +147,9 @@ def _describe(annotation: Any, seen: set[type]) -> Iterator[str]:
         for field in attrs.fields(attrs.resolve_types(annotation)):
             # Defaults affect the state that `evolve` builds. Factories are skipped, as their repr has a memory address.
             default = None if hasattr(field.default, "factory") else field.default
-            yield f"{annotation.__name__}.{field.name}: {field.type!r} = {default!r}"
+            # Leave module paths out, so that moving a class keeps its snapshots.
+            kind = re.sub(r"\bworksworn\.[\w.]*\.", "", repr(field.type))
+            yield f"{annotation.__name__}.{field.name}: {kind} = {default!r}"
             yield from _describe(field.type, seen)
 
 

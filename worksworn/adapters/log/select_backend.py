@@ -25,7 +25,10 @@ def database_at(url: str) -> "Database":
     try:
         from worksworn.adapters.postgres import Database
     except ImportError as error:
-        message = "Cannot use `database_url`: psycopg is not installed. Run `pip install 'worksworn[postgres]'`."
+        message = (
+            "Cannot use `database_url`: psycopg is not installed. "
+            "Run `pip install 'worksworn[postgres]'` in worksworn's environment."
+        )
         raise Fault("postgres_unavailable", message) from error
     return Database(url)
 

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import ANYONE, ENGINE, NEW, Transition, TransitionTable
+from worksworn.domain.transitions import ANYONE, ENGINE, NEW, StatusTexts, Transition, TransitionTable
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.git_facts import Repo
@@ -221,7 +221,7 @@ _ACTIONS = {
 }
 _MERGED = "it has already been merged. Run `worksworn queue list` to see the jobs that are left."
 _QUEUE_AGAIN = "To merge its work after all, retry or land its task again, or run `worksworn worktree merge WORKTREE`."
-_STATUSES = {
+_STATUSES: StatusTexts = {
     "queued": "it is still queued. Run `worksworn queue drain` to merge it, or `worksworn queue cancel {id}`.",
     "applying": "it is being merged. Wait for the result, which `worksworn queue list` shows.",
     "succeeded": _MERGED,
@@ -230,7 +230,7 @@ _STATUSES = {
         "it has a conflict. Fix the conflict and run `worksworn queue resolve {id}`, or give it up with"
         " `worksworn queue abandon {id}`."
     ),
-    "failed": "it has failed and left the queue. Run `worksworn queue retry {id}` to queue it again.",
+    "failed": "it has failed and left the queue. Run `worksworn inbox` to see what to do next.",
     "cancelled": f"it was cancelled. {_QUEUE_AGAIN}",
     "abandoned": f"it was abandoned. {_QUEUE_AGAIN}",
 }

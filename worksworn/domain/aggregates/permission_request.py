@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Transition, TransitionTable
+from worksworn.domain.transitions import ENGINE, HUMAN, NEW, StatusTexts, Transition, TransitionTable
 from worksworn.domain.value_objects.ids import ApprovalId, SessionId, TaskId
 
 ApprovalStatus = Literal["pending", "allowed", "denied", "expired"]
@@ -91,7 +91,7 @@ class ApprovalExpired(ApprovalEvent):
 
 _ACTIONS: dict[type[Event], str] = {ApprovalAllowed: "allow", ApprovalDenied: "deny"}
 _SEE_INBOX = "Run `worksworn inbox` to see what still needs an answer."
-_STATUSES = {
+_STATUSES: StatusTexts = {
     "pending": "it is waiting for an answer. Run `worksworn allow {id}` or `worksworn deny {id}`.",
     "allowed": f"it has already been allowed. {_SEE_INBOX}",
     "denied": f"it has already been denied. {_SEE_INBOX}",

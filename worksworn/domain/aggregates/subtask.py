@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import AGENT, ENGINE, HUMAN, NEW, Transition, TransitionTable
+from worksworn.domain.transitions import AGENT, ENGINE, HUMAN, NEW, StatusTexts, Transition, TransitionTable
 from worksworn.domain.value_objects.contract import AcceptanceItem
 from worksworn.domain.value_objects.delegation import Delegation
 from worksworn.domain.value_objects.evidence import Evidence
@@ -285,7 +285,7 @@ _ACTIONS = {
 }
 _SEE_TASK = "Run `worksworn show {task}` to see"
 _REDO = "`worksworn reject {task} --subtask {id} -m TEXT`"
-_STATUSES = {
+_STATUSES: StatusTexts = {
     "pending": f"it is waiting to start. {_SEE_TASK} what it is waiting for.",
     "in-progress": f"it is still in progress. {_SEE_TASK} its progress.",
     "review": f"its worker has finished. {_SEE_TASK} the result, or {_REDO} to have it redone.",

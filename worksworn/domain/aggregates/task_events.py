@@ -6,7 +6,7 @@ from attrs import frozen
 from worksworn.domain.aggregates.task import ACTIVE, UNFINISHED, Block, FinalCheck, Options, Rejection, Task
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.transitions import ENGINE, HUMAN, NEW, Transition, TransitionTable
+from worksworn.domain.transitions import ENGINE, HUMAN, NEW, StatusTexts, Transition, TransitionTable
 from worksworn.domain.value_objects.budget import Budget, Usage, countable
 from worksworn.domain.value_objects.checks import Check, CheckResult
 from worksworn.domain.value_objects.contract import Contract, TaskStatus
@@ -326,7 +326,7 @@ _ACTIONS = {
     TaskResumed: "retry",
     RecheckStarted: "recheck",
 }
-_STATUSES = {
+_STATUSES: StatusTexts = {
     "draft": "it is still a draft. Run `worksworn start {id}` to have it planned.",
     "decomposing": "it is still being planned. Run `worksworn show {id}` to see its progress.",
     "ready": "it is planned, but has not started. Run `worksworn start {id}` to start it.",
@@ -335,13 +335,18 @@ _STATUSES = {
         "it is waiting for review. Run `worksworn approve {id}` to accept it, or `worksworn reject {id} -m TEXT` to"
         " send it back."
     ),
-    "blocked": "it is blocked. Run `worksworn show {id}` to see why, and `worksworn retry {id}` to continue.",
+    "blocked": "it is blocked. Run `worksworn show {id}` to see why, and how to continue.",
     "done": (
-        "it has already been approved. Run `worksworn land {id}` to merge it if it has not landed, or"
+        "it has already been approved. Run `worksworn show {id}` to see whether it has landed, or"
         " `worksworn run TITLE --based-on {id}` to change more."
     ),
     "cancelled": "it was cancelled. Run `worksworn run TITLE` to create a new task.",
     "archived": "it has been archived. Run `worksworn show {id}` to read it, or `worksworn run TITLE` for a new task.",
+    ("land", "archived"): (
+        "it has been archived. If its work has not landed, run `worksworn run TITLE --based-on {id}` to carry it into a"
+        " new task."
+    ),
+    **{("archive", status): "it has not finished. Run `worksworn cancel {id}` first." for status in UNFINISHED},
 }
 
 # fmt: off

@@ -8,7 +8,7 @@ from worksworn.domain.aggregates.task_events import ContractUpdated, TaskEvidenc
 from worksworn.domain.aggregates.work_claim import ROLES
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.events import SYSTEM
-from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt
+from worksworn.domain.rules.retries import block_subtask, conflict_reason, escalate_conflict, fail_attempt
 from worksworn.domain.rules.task_plan import set_plan
 from worksworn.domain.rules.task_rework import redo
 from worksworn.domain.rules.work_fencing import expire_permission_requests, open_session, require_live
@@ -105,7 +105,10 @@ def report_blocker(tx: Transaction, call: ReportBlocker | AskPerson) -> str:
     )
     refuse_all("invalid_arguments", f"Cannot {action}", limits.text_problems(name, call.reason, limits.COMMENT))
     subtask = tx.subtask(session.spec.subtask)
-    block_subtask(tx, subtask, "question" if isinstance(call, AskPerson) else "blocker", call.reason, tx.actor)
+    reason = call.reason
+    if session.spec.role == "repair" and (conflict := tx.job(call.ticket.work.subject).conflict):
+        reason = conflict_reason(conflict, f"The repair agent stopped: {reason}")
+    block_subtask(tx, subtask, "question" if isinstance(call, AskPerson) else "blocker", reason, tx.actor)
     return _close(tx, session)
 
 

@@ -51,8 +51,8 @@ def retry_job(tx: Transaction, command: RetryJob) -> str:
     if _is_superseded(tx, job):
         raise Refused(
             "invalid_job_state",
-            f"Cannot retry job {job.id}: task {job.task} no longer needs it. Run `worksworn show {job.task}` to see"
-            " where the task stands.",
+            f"Cannot retry job {job.id}: task {job.task} no longer waits for it. Run `worksworn show {job.task}` to"
+            " see what to do next.",
         )
     if job.status == "conflicted":
         leave(tx, job)

@@ -1,7 +1,7 @@
 """The rules for failed attempts, and for blocking tasks and subtasks."""
 
 from worksworn.domain import limits
-from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.merge_job import Conflict, MergeJob
 from worksworn.domain.aggregates.subtask import AttemptFailed, Subtask, SubtaskBlock, SubtaskBlockCode, SubtaskBlocked
 from worksworn.domain.aggregates.task import ACTIVE, Block, BlockCode, Task
 from worksworn.domain.aggregates.task_events import TaskBlocked
@@ -40,5 +40,13 @@ def escalate_conflict(tx: Transaction, job: MergeJob) -> None:
     """Block a conflicted subtask for the user to fix, once it has no repair attempts left."""
     subtask = waiting_subtask(tx, job)
     if subtask and job.conflict and job.repairs >= tx.policy.max_repair_attempts:
-        files = limits.excerpt(", ".join(job.conflict.files), limits.NOTE)
-        block_subtask(tx, subtask, "conflict", f"Its work has a merge conflict in {files}, and no repair succeeded.")
+        block_subtask(tx, subtask, "conflict", conflict_reason(job.conflict, "No repair succeeded."))
+
+
+def conflict_reason(conflict: Conflict, why_unrepaired: str) -> str:
+    """Tell the user which files conflict, where to fix them, and why no agent did."""
+    files = limits.excerpt(", ".join(conflict.files), limits.NOTE)
+    return (
+        f"Its work has a merge conflict in {files}. Run `worksworn queue list` to find the folder in which to fix it."
+        f" {why_unrepaired}"
+    )

@@ -14,7 +14,7 @@ from worksworn.domain.rules.provider_waits import longest_wait
 from worksworn.domain.rules.retries import block_task
 from worksworn.domain.rules.task_plan import plan_solo
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.value_objects.budget import exhausted
+from worksworn.domain.value_objects.budget import describe_limit, exhausted
 from worksworn.domain.value_objects.ids import TaskId
 
 
@@ -43,7 +43,7 @@ def _apply_next_transition(tx: Transaction, task: Task) -> None:
             tx.follow(ReviewReached(task.id, task.final.commit))
         case "decomposing" | "in-progress" if (key := exhausted(task.budget, task.spent)) and _needs_session(tx, task):
             block_task(
-                tx, task, "budget_spent", f"The task has reached its budget for {key} ({getattr(task.budget, key):g})."
+                tx, task, "budget_spent", f"The task has used up its budget of {describe_limit(task.budget, key)}."
             )
         case "blocked" if task.block and task.block.code == "subtask_blocked" and not _blocked_subtask(tx, task):
             tx.follow(TaskResumed(task.id, task.block.resume))

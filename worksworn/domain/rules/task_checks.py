@@ -37,6 +37,10 @@ def _failing_base_reason(task: Task, failing: list[CheckResult]) -> str:
         f"The base commit does not pass its checks. Commit a fix and run `{retry}`.",
         f"If this task is meant to fix the failure, run `{retry} {goals}` instead.",
     ]
+    if any(result.outcome == "cannot_start" for result in failing):
+        lines[0] = f"A check or its setup could not start. Install what it needs, or commit a fix, and run `{retry}`."
+    if any(result.outcome == "timed_out" for result in failing):
+        lines.append("If a check needs more time, raise its `timeout_s`, or `check_timeout_s` in config.toml.")
     if any(result.name in given for result in failing):
         lines.append(f"If the check itself is wrong, run `worksworn edit {task.id} --check COMMAND`, then retry.")
     return f"{' '.join(lines)}\n{failure_report(failing)}"

@@ -75,7 +75,7 @@ def _creation_problems(command: CreateTask) -> Iterator[str]:
     yield from budget_problems(command.budget)
     yield from round_limit_problems(command.max_rounds)
     if command.max_sessions is not None and command.max_sessions < 1:
-        yield "The session cap must be at least 1."
+        yield "The session cap (`max_sessions`, or `--jobs`) must be at least 1."
     for name, text in ("The origin", command.origin), ("The correlation id", command.correlation_id):
         yield from limits.text_problems(name, text or "", limits.NOTE, required=False)
     yield from _check_problems(command.base, command.checks)

@@ -36,13 +36,17 @@ def approve_task(tx: Transaction, command: ApproveTask) -> str:
             f"Cannot approve task {task.id} at {named}: it ran without git, so it has no commit. Run `worksworn"
             f" approve {task.id}` without naming one.",
         )
-    if named is not None and not (
-        len(named) >= SHORTEST_COMMIT and (task.final.commit or "").startswith(named.lower())
-    ):
+    if named is not None and len(named) < SHORTEST_COMMIT:
+        raise Refused(
+            "stale_approval",
+            f"Cannot approve task {task.id} at {named}: that is too short to identify a commit. Use at least"
+            f" {SHORTEST_COMMIT} characters of {task.final.commit}.",
+        )
+    if named is not None and not (task.final.commit or "").startswith(named.lower()):
         raise Refused(
             "stale_approval",
             f"Cannot approve task {task.id} at {named}: the commit under review is {task.final.commit}. Run `worksworn"
-            f" diff {task.id}` to read it, and give at least {SHORTEST_COMMIT} characters of its id.",
+            f" diff {task.id}` to read it.",
         )
     for subtask in tx.subtasks(task):
         if subtask.status == "review":

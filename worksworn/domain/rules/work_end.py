@@ -56,10 +56,10 @@ def end_work(tx: Transaction, report: EndWork) -> str:
 def _fail_if_repeated(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
     """Turn an ending that would be retried into a failure, if it has happened too many times in a row."""
     if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
-        detail = f"The work was interrupted {streak} times in a row: {report.detail}"
+        detail = f"The work was interrupted {streak} times in a row. {report.detail}"
         return evolve(report, ending="failed", detail=detail)
     if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
-        detail = f"The agent hit a usage limit {streak} times in a row: {report.detail}"
+        detail = f"The agent hit a usage limit {streak} times in a row. {report.detail}"
     elif report.ending == "outage" and claim.outages + 1 >= OUTAGES:
         detail = (
             f"The agent's provider failed {OUTAGES} times in a row. Run `worksworn retry {claim.task}` when the"
@@ -89,9 +89,9 @@ def _fail_chore(tx: Transaction, claim: Claim, detail: str) -> None:
     subject = claim.work.subject
     match claim.work.kind:
         case "check-base" | "check-tip":
-            block_task(tx, tx.task(subject), "work_failed", f"The task's checks could not be run: {detail}")
+            block_task(tx, tx.task(subject), "work_failed", f"The task's checks could not be run. {detail}")
         case "collect":
-            block_subtask(tx, tx.subtask(subject), "work_failed", f"Its work could not be committed: {detail}")
+            block_subtask(tx, tx.subtask(subject), "work_failed", f"Its work could not be committed. {detail}")
         case "cleanup":
             tx.emit(WorktreeKept(subject, detail))
 

@@ -87,6 +87,19 @@ def budget_problems(budget: Budget) -> Iterator[str]:
             yield f"The budget for `{key}` must be a number above 0."
 
 
+def describe_limit(budget: Budget, key: str) -> str:
+    """Return one limit in words, with its key, as in "90 s of agent time (`agent_time_s`)"."""
+    limit = getattr(budget, key)
+    amount = f"{limit:,.10g}"
+    words = {
+        "sessions": f"{amount} agent session{'' if limit == 1 else 's'}",
+        "agent_time_s": f"{amount} s of agent time",
+        "tokens": f"{amount} tokens",
+        "cost": f"{amount} in cost",
+    }
+    return f"{words[key]} (`{key}`)"
+
+
 def exhausted(budget: Budget, spent: Usage) -> str | None:
     """Return the name of the first limit that has been reached, or None."""
     return next((key for key, limit in limits_of(budget).items() if getattr(spent, key) >= limit), None)

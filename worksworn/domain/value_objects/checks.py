@@ -70,7 +70,7 @@ class CheckResult:
     output: str = ""
     """An excerpt of the output."""
     output_ref: str | None = None
-    """The file that has the whole output, relative to the home folder."""
+    """The file that has the whole output, relative to worksworn's home."""
     duration_s: float = 0.0
     reused: bool = False
     """True if the check was not run, because it had already passed on the same files."""

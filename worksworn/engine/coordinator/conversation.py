@@ -27,7 +27,8 @@ Say = Callable[[str], Awaitable[None]]
 class Conversation:
     """A coordinator's conversation. Create one with ``Engine.conversation``, and ``close`` it at the end.
 
-    Either give your own model the ``instructions`` and the ``tools``, or call ``chat`` to run the configured agent.
+    Either call ``chat`` to run the configured agent, or give your own model ``instructions``, which is its system
+    prompt, and ``tools``, which maps each tool's name to its ``Tool``.
     """
 
     instructions = COORDINATING

@@ -26,7 +26,7 @@ class _CheckEntry:
     timeout_s: float | None = None
     """The time limit in seconds. The default is ``check_timeout_s`` of config.toml."""
     when: Literal["merge", "final"] = "merge"
-    """A ``merge`` check runs on every merge. A ``final`` check runs only before review and before landing."""
+    """All checks run before review and landing. A ``merge`` check also runs on the base and on every merge."""
 
 
 @frozen
@@ -53,7 +53,10 @@ def recipe_for_agents(deps: Dependencies, source: Source | None, folder: Path) -
 
 def recipe_at(repositories: Repositories, repo: Repo, commit: CommitId) -> Recipe:
     content = repositories.read(repo, commit, RECIPE_FILE)
-    return _parsed(content, f"{RECIPE_FILE} in commit {commit[:12]} of {repo.path}") if content else Recipe()
+    try:
+        return _parsed(content, f"{RECIPE_FILE} in commit {commit[:12]} of {repo.path}") if content else Recipe()
+    except Refused as refusal:
+        raise Refused("invalid_config", f"{refusal}\nCommit the fix, since the file is read from git.") from refusal
 
 
 def recipe_in(folder: Path) -> Recipe:

@@ -75,7 +75,10 @@ class DiffReader:
         if task.source is None:
             raise Refused("no_git", f"Task {task.id} runs without git, so it has no diff. Look in its folder instead.")
         if since_rejection and task.rejected_commit is None:
-            raise Refused("never_rejected", f"Task {task.id} has not been rejected. Ask for the whole diff instead.")
+            raise Refused(
+                "never_rejected",
+                f"Task {task.id} has not been rejected. Run `worksworn diff {task.id}` for the whole diff.",
+            )
         lane = world.lane_of(task)
         tip = task.final.commit or (lane.tip if lane else None) or task.source.commit
         old = task.rejected_commit if since_rejection and task.rejected_commit else task.source.compared_with

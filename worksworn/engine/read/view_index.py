@@ -16,7 +16,7 @@ _WHERE_TO_LOOK = {
     "session": ("session", "Run `worksworn log TASK` to see a task's sessions."),
     "approval": ("permission request", "Run `worksworn inbox` to see the open requests."),
     "job": ("merge job", "Run `worksworn queue list` to see the jobs."),
-    "worktree": ("worktree", "Run `worksworn worktree list` to see the worktrees."),
+    "worktree": ("worktree", "Use its id or its path, which `worksworn worktree list` shows."),
 }
 
 
@@ -90,7 +90,9 @@ class ViewIndex:
         found = self._views.keys(kind, prefix, 6) if prefix else []
         noun, advice = _WHERE_TO_LOOK.get(kind, (kind, ""))
         if not found:
-            raise Refused(f"{kind}_not_found", f"There is no {noun} {prefix!r}. {advice}".rstrip())
+            others = (name for other, (name, _) in _WHERE_TO_LOOK.items() if self._views.keys(other, prefix, 1))
+            mistaken = f" That is the id of a {other}." if prefix and (other := next(others, None)) else ""
+            raise Refused(f"{kind}_not_found", f"There is no {noun} {prefix!r}.{mistaken} {advice}".rstrip())
         if len(found) > 1:
             raise Refused(
                 "ambiguous_id", f"{prefix!r} matches more than one {noun}: {', '.join(found[:5])}. Type more of the id."

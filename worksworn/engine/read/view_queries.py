@@ -35,9 +35,9 @@ class ViewQueries:
         status: TaskStatus | None = None,
         workspace: str | Path | None = None,
     ) -> Board:
-        """Return a page of each of the board's columns, newest first. ``limit`` and ``offset`` apply to each column.
+        """Return a page of each of the board's columns, most recently active first.
 
-        Archived tasks are left out, unless ``status`` asks for them.
+        ``limit`` and ``offset`` apply to each column. Archived tasks are left out, unless ``status`` asks for them.
         """
         filters = ("status", status), ("workspace", workspace and self.workspace_of(workspace))
         where = tuple((key, value) for key, value in filters if value)

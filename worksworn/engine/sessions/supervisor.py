@@ -30,6 +30,7 @@ from worksworn.engine.sessions.log_outages import retry_while_log_is_down
 from worksworn.engine.sessions.permissions import screen
 from worksworn.engine.sessions.prepare import PreparedSession, prepare, unexpected_writes
 from worksworn.engine.work.chore_runner import end_for_error
+from worksworn.engine.work.crash_recovery import clear_away, end_attempt
 from worksworn.engine.work.dispatcher import Dispatcher
 from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
@@ -68,8 +69,10 @@ class Supervisor:
             report = evolve(report, strays=await self._blocking(partial(unexpected_writes, self._deps, prepared)))
         except Exception as error:
             report = end_for_error(error, self._ticket, self._stop)
-        contained = await self._blocking(partial(self._dispatcher.clear_away, self._ticket)) and not self._abandoned
-        await self._blocking(partial(self._dispatcher.end, evolve(report, usage=self._usage, contained=contained)))
+        contained = (
+            await self._blocking(partial(clear_away, self._deps, self._ledger, self._ticket)) and not self._abandoned
+        )
+        await self._blocking(partial(end_attempt, self._ledger, evolve(report, usage=self._usage, contained=contained)))
 
     async def _supervise(self, prepared: PreparedSession) -> EndWork:
         # Setup can take minutes. If this runner froze meanwhile, another may have taken the session over.

@@ -13,6 +13,7 @@ from worksworn.domain.work_reports import EndWork, FinishMerge, Report
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.work import chores
+from worksworn.engine.work.crash_recovery import clear_away, end_attempt
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
@@ -61,7 +62,7 @@ class ChoreRunner:
                 report = EndWork(ticket, "released")
             self._ledger.send(report)
         except Exception as error:
-            self._dispatcher.end(end_for_error(error, ticket, stop))
+            end_attempt(self._ledger, end_for_error(error, ticket, stop))
 
     def _report(self, ticket: Ticket, stop: Stop) -> Report:
         world = self._ledger.now()
@@ -97,8 +98,8 @@ class ChoreRunner:
         try:
             self.perform(ticket, stop)
         except BaseException:
-            self._dispatcher.clear_away(ticket)
-            self._dispatcher.end(EndWork(ticket, "released"))
+            clear_away(self._deps, self._ledger, ticket)
+            end_attempt(self._ledger, EndWork(ticket, "released"))
             raise
         finally:
             done.set()

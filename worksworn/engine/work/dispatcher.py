@@ -1,4 +1,4 @@
-"""Lists due work, claims it, and takes back the claims of owners that died or froze."""
+"""Lists due work and claims it."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -9,14 +9,13 @@ from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, Claim, Owner, Ticket, Work, WorkKind
 from worksworn.domain.due_work import is_due, task_of
-from worksworn.domain.errors import Fault, Refused
+from worksworn.domain.errors import Refused
 from worksworn.domain.events import SYSTEM
-from worksworn.domain.value_objects.budget import Usage
-from worksworn.domain.work_reports import AwaitAgent, ClaimWork, EndWork
+from worksworn.domain.work_reports import AwaitAgent, ClaimWork
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import drop_checkout
 from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.work.crash_recovery import end_abandoned
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
 from worksworn.projections.rows import Query
@@ -125,41 +124,7 @@ class Dispatcher:
     def recover(self, mine: Collection[Ticket] = ()) -> None:
         """End every attempt whose owner has died or has let its heartbeat expire."""
         self._on_other_machines = set()
-        others = [claim for claim in self.held() if claim.ticket not in mine]
-        expiries = self._deps.leases.expiries() if others else {}
-        for claim in others:
-            assert claim.owner is not None
-            dead = self._deps.processes.is_gone(claim.owner)
-            now, until = self._deps.clock.now(), max(claim.lease_until, expiries.get(claim.ticket.id, 0))
-            if dead or now > until:
-                self._take_back(claim, dead, min(now, until))
-
-    def _take_back(self, claim: Claim, dead: bool, lasted_until: float) -> None:
-        # The attempt is contained only if its owner was local and is dead: a frozen owner may wake and start an agent.
-        assert claim.owner is not None
-        contained = self.clear_away(claim.ticket) and dead and self._deps.topology.is_local(claim.owner)
-        detail = "Its runner died." if dead else "Its runner stopped responding."
-        session = self._ledger.now().find(Session, claim.ticket.id)
-        usage = Usage(agent_time_s=max(lasted_until - session.started_at, 0.0)) if session else Usage()
-        self.end(EndWork(claim.ticket, "lost", detail, usage, contained=contained))
-
-    def clear_away(self, ticket: Ticket) -> bool:
-        """End an attempt's processes and remove its read-only checkout. Return whether no process is left."""
-        contained = self._deps.processes.end(ticket.id)
-        if ticket.work.is_session:
-            world = self._ledger.now()
-            session = world.session(ticket.id)
-            # An unreachable repository must not keep the session's slot taken.
-            with suppress(Fault, Refused):
-                drop_checkout(self._deps, world, session)
-        return contained
-
-    def end(self, report: EndWork) -> None:
-        try:
-            self._ledger.send(report)
-        except Refused as refusal:
-            if refusal.code != "stale_attempt":
-                raise
+        end_abandoned(self._deps, self._ledger, [claim for claim in self.held() if claim.ticket not in mine])
 
     def is_idle(self, scope: Scope) -> bool:
         """Return whether all remaining work in the scope waits for the user."""

@@ -11,6 +11,7 @@ from worksworn.domain.brief import Brief, brief_for
 from worksworn.domain.due_work import task_of
 from worksworn.domain.errors import Refused
 from worksworn.domain.work_reports import EndWork
+from worksworn.engine.work.crash_recovery import end_attempt
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
@@ -18,8 +19,9 @@ from worksworn.projections import due_work_view
 
 @frozen
 class Lease:
-    """A session that a host holds. Every report on it carries ``ticket``, and ``EndWork`` ends it. ``brief`` is the
-    job.
+    """A session that a host holds.
+
+    ``brief`` says what its agent must do. Every report on the session carries ``ticket``, and ``EndWork`` ends it.
     """
 
     ticket: Ticket
@@ -57,7 +59,7 @@ class Claims:
 
     def release(self, ticket: Ticket) -> None:
         """Give the session back without using up an attempt. This does nothing if the session has already ended."""
-        self._dispatcher.end(EndWork(ticket, "released"))
+        end_attempt(self._ledger, EndWork(ticket, "released"))
 
     def _lease(self, ticket: Ticket) -> Lease:
         world = self._ledger.now()

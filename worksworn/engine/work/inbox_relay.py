@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count
 
 from worksworn.domain import limits
-from worksworn.domain.errors import Refused
+from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.dependencies import Dependencies
@@ -142,8 +142,9 @@ def _retrying(deps: Dependencies, job: Callable[[], Awaitable[None]]) -> "asynci
                 return
             except Exception as error:
                 wait_s = min(FIRST_RETRY_S * 2 ** min(failures, 20), LONGEST_RETRY_S)
+                reason = error.message if isinstance(error, WorkswornError) else repr(error)
                 logging.getLogger("worksworn").warning(
-                    "Could not deliver an inbox item. Trying again in %g s: %r", wait_s, error
+                    "Could not deliver an inbox item. Trying again in %g s. %s", wait_s, reason
                 )
                 await deps.scheduler.sleep(wait_s)
 

@@ -63,10 +63,6 @@ class Ledger:
                 return earlier
             raise
 
-    def dry_run(self, command: Command, actor: Actor | None) -> None:
-        command, actor = _validated(command, actor)
-        self.rehearse(self._observed(command, actor), actor)
-
     def _observed(self, command: Command, actor: Actor) -> Command:
         if isinstance(command, ResolveJob):
             # Inspecting a resolution makes a git commit, so the rules must accept the command first.

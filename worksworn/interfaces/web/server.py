@@ -45,9 +45,10 @@ def _bind(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise ww.Refused(
             "address_unavailable",
-            f"Cannot listen on {host!r}, port {port}: {error}. Choose another --port, or 0 for any free port.",
+            f"Cannot listen on {host!r}, port {port}: {reason}. Choose another --port, or 0 for any free port.",
         ) from error
     # Accepted connections inherit TCP_NODELAY. Without it, a response's body is sent 40 ms after its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

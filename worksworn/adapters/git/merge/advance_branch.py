@@ -60,7 +60,8 @@ def _fast_forward(context: RepoContext, ref: str, folder: Path, old: CommitId, n
         return
     if _BLOCKED_BY_LOCAL_STATE.search(done.err):
         obstacle = f"it is checked out in {folder}, where uncommitted work is in the way."
-        raise _clash(ref, f"{obstacle} Commit or stash that work. {done.cause}")
+        advice = "Move that work away, for example with `git stash --include-untracked`, and try again."
+        raise _clash(ref, f"{obstacle} {advice}\nGit says: {done.cause}")
     if re.search(rb"update_ref failed|aborted by .*hook", done.err) and checkout.commit("HEAD") == old:
         # Git has updated the files but not the branch. Undo that, or they would look like the user's staged changes.
         checkout.run("read-tree", "-m", "-u", new, old, ok=ANY_STATUS, slow=True)

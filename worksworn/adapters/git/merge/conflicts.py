@@ -73,7 +73,7 @@ def refuse_unresolved(context: RepoContext) -> None:
     if found := unresolved(context):
         lines = [f"- {readable(os.fsencode(path))!r} {found[path]}" for path in sorted(found)[:_MAX_LISTED_PATHS]]
         lines += [f"- and {len(found) - len(lines)} more"] if len(found) > len(lines) else []
-        message = f"Cannot commit the work in {context.directory}: the merge is not resolved."
+        message = f"Cannot commit the work in {context.directory}: the merge is not resolved. Fix these files there:"
         raise Refused("unresolved_conflict", "\n".join([message, *lines]))
 
 

@@ -4,6 +4,7 @@ from click import command
 from click.exceptions import Exit
 
 import worksworn as ww
+from worksworn.domain.review import require_cancellable
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json, send
 from worksworn.interfaces.cli.options import flag, json_flag, task_argument
@@ -26,7 +27,7 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
     with open_home() as engine:
         view = engine.task(engine.find("task", task))
         # Do not prompt for a command that the engine will refuse anyway.
-        engine.dry_run(ww.CancelTask(view.id), actor=current_actor())
+        require_cancellable(view.id, view.status, current_actor())
         if confirmed(f"Cancel {view.title!r}? Its agent sessions will stop, and it cannot be resumed.", yes):
             show_result(engine, send(engine, ww.CancelTask(view.id)), as_json)
             return
@@ -44,9 +45,15 @@ def archive(task: str, as_json: bool) -> None:
     """Take a finished task off the board permanently, and clean up after it.
 
     TASK is a task id, or a unique prefix of one. This removes the task's worktrees, and its integration branch if the
-    task has landed. Its history stays in the log, and `worksworn board --status archived` lists it.
+    task has landed. Its history stays in the log, and `worksworn board --status archived` lists it. An archived task
+    cannot be landed.
     """
     with open_home() as engine:
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
         engine.tidy(task_id)
-        show_result(engine, task_id, as_json)
+        archived = show_result(engine, task_id, as_json)
+        if archived.commit and archived.stat and archived.stat.files and not (archived.landed_commit or as_json):
+            echo(
+                f"Its work has not landed, and stays on the branch {archived.integration_branch}. To land it, merge "
+                f"that branch yourself, or carry it into a new task: worksworn run TITLE --based-on {task_id}"
+            )

@@ -33,7 +33,8 @@ repo_option = option(
 yes_flag = flag(
     "--yes",
     "-y",
-    help="Confirm in advance that workers may write files, and that the commands now in worksworn.toml may run. "
+    help="Confirm in advance that workers may write files, and that the commands now in worksworn.toml may run, "
+    "along with the repository's MCP servers, hooks and skills. "
     "Default: the first delegation waits for your confirmation.",
 )
 

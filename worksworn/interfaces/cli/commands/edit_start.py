@@ -116,8 +116,8 @@ def edit(
     TASK is a task id, or a unique prefix of one. Each call makes one kind of change: to the contract, to one subtask,
     to the list of subtasks, or --close-plan. Anything that you leave out stays as it is.
 
-    The contract (description, acceptance items, checks, agent and permission) can change before the task starts or
-    while it is blocked. The agent and model can also change while the task waits for its provider. The plan can change
+    The description, acceptance items, checks, agent and permission can change before the task starts or while it is
+    blocked. The agent and model can also change while the task waits for its provider. The plan can change
     while the task is ready, and an open plan accepts new subtasks.
 
     \b

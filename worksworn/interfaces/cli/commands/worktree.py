@@ -145,7 +145,10 @@ def status(id_or_path: str, as_json: bool) -> None:
 @worktree_argument
 @flag("--no-drain", help="Only queue the merge, and leave it to a runner or `worksworn queue drain`.")
 @option(
-    "--into", metavar="BRANCH", help="The branch to merge into. Default: the one chosen when the worktree was created."
+    "--into",
+    metavar="BRANCH",
+    help="The branch to merge into, which is created from HEAD if needed. "
+    "Default: the one chosen when the worktree was created.",
 )
 @option("--message", metavar="TEXT", help='The message of the merge commit. Default: "Merge" and the worktree\'s name.')
 @option(

@@ -167,7 +167,9 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
         case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":
             return "red", f"blocked: {data['block']['detail']}"
         case "subtask.attempt_failed":
-            return "red", f"the attempt failed. {data['reason']['text'].partition(chr(10))[0].rstrip(':')}"
+            # The first line says what failed, and the last is where a program prints why.
+            first, *rest = data["reason"]["text"].strip().split("\n")
+            return "red", " ".join(["the attempt failed.", first, *rest[-1:]])
         case "subtask.delivered":
             return "green", data["delivery"].replace("_", " ")
     return None

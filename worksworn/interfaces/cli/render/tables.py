@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import worksworn as ww
+from worksworn.domain.limits import excerpt
 from worksworn.interfaces.cli.render.console import (
     console,
     echo,
@@ -48,8 +49,13 @@ def show_inbox(items: Sequence[ww.InboxItem]) -> None:
     for item in items:
         echo("\n", inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"))
         # Never truncate a request or a confirmation: the user must be able to read everything that they allow.
-        indented(item.summary if item.kind in ("approval", "confirmation") else one_line(item.summary, 500))
+        indented(item.summary if item.kind in ("approval", "confirmation") else _start_and_end(item.summary))
         echo("  ", styled(item.next, "cyan"))
+
+
+def _start_and_end(text: str) -> str:
+    """Shorten a summary in the middle, since a check's output ends with what failed."""
+    return one_line(excerpt(text, 600), 600)
 
 
 def show_stats(view: ww.Stats) -> None:

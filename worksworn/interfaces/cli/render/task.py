@@ -35,6 +35,9 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
         heading("Waiting for your confirmation")
         indented(confirmation_text(task))
     show_settings_question(task)
+    for request in (item for item in inbox if item.kind == "approval"):
+        heading("Permission request")
+        indented(request.summary)
     _show_acceptance(task)
     show_checks(task.checks)
     if task.flags:
@@ -182,9 +185,24 @@ def next_commands_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Itera
     for item in inbox:
         if item.kind != "review":
             yield item.next
+            if item.kind == "approval":
+                yield f"worksworn deny {item.id}"
             continue
         land = "--land" if task.target_branch else "--land --into BRANCH"
         pinned = f" --commit {task.commit[:12]} {land}" if task.commit else ""
         yield from [f"worksworn diff {task.id}"] * bool(task.commit)
         yield f"worksworn approve {task.id}{pinned}"
         yield f'worksworn reject {task.id} -m "what to change"'
+    yield from _other_answers(task)
+
+
+def _other_answers(task: ww.TaskView) -> Iterator[str]:
+    """Yield the alternatives to trying the same thing again."""
+    if task.blocked_code == "round_limit":
+        yield f"worksworn approve {task.id}"
+    if task.blocked_code == "planning_failed" and task.sessions:
+        yield f"worksworn transcript {task.sessions[-1].id}"
+    for subtask in task.subtasks if task.status == "blocked" else ():
+        if subtask.blocked_code == "no_attempts_left":
+            yield f"worksworn transcript {subtask.session_ids[-1]}"
+            yield f"worksworn waive {subtask.id} -m REASON"

@@ -115,7 +115,7 @@ def test_CO2_blanks_and_senseless_numbers_are_refused():
             for key in ("sessions", "agent_time_s", "tokens", "cost")
         ),
         "The round limit must be from 1 to 99.",
-        "The session cap must be at least 1.",
+        "The session cap (`max_sessions`, or `--jobs`) must be at least 1.",
         "A check's command is empty.",
         "The time limit of the check 'zero' must be a number above 0.",
         "The time limit of the check 'endless' must be a number above 0.",

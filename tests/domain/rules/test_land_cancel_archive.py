@@ -76,9 +76,9 @@ def test_LD3_a_failed_landing_frees_the_lane_gets_no_repair_and_can_be_tried_aga
     assert (t.status, t.state.unlanded, t.due, t.line("main").jobs) == ("done", True, [], ())
     t.given(RetryJob(first)).fail_merge(first, error=CLASH)
     second = t.land()
-    t.refuses(RetryJob(first), "invalid_job_state", "no longer needs it")
+    t.refuses(RetryJob(first), "invalid_job_state", "no longer waits for it")
     t.fail_merge(second, error=CLASH)
-    t.given(ArchiveTask(t.id)).refuses(RetryJob(second), "invalid_job_state", "no longer needs it")
+    t.given(ArchiveTask(t.id)).refuses(RetryJob(second), "invalid_job_state", "no longer waits for it")
 
 
 def test_LN2_LD3_a_landing_is_checked_alone():

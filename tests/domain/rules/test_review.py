@@ -128,7 +128,7 @@ def test_CH3_the_user_can_name_a_failing_check_a_goal_until_the_base_is_sound():
 def test_T8_CH4_checks_that_cannot_be_run_block_the_task():
     for t, kind in (task("A", checks=("unit",)), "check-base"), (task("A").deliver("A"), "check-tip"):
         t.end(t.claim(kind), "failed", "no space").gives("work.ended task.blocked")
-        assert t.state.block == Block("work_failed", "The task's checks could not be run: no space", "in-progress")
+        assert t.state.block == Block("work_failed", "The task's checks could not be run. no space", "in-progress")
         assert t.when(RetryBlocked(t.id)).due == [kind]
 
 
@@ -216,8 +216,9 @@ def test_T6_S4_approval_makes_the_task_and_its_subtasks_done():
 
 def test_T6_a_commit_named_in_an_approval_must_be_the_one_under_review():
     t = in_review()
-    for commit in "1234567", TIP[:6], "":
-        t.refuses(ApproveTask(t.id, commit), "stale_approval", f"at {commit}:", f"review is {TIP}.", "7 characters")
+    t.refuses(ApproveTask(t.id, "1234567"), "stale_approval", "at 1234567:", f"review is {TIP}.")
+    for commit in TIP[:6], "":
+        t.refuses(ApproveTask(t.id, commit), "stale_approval", f"at {commit}:", f"7 characters of {TIP}.")
     assert t.when(ApproveTask(t.id, TIP[:7].upper())).status == "done"
     t = task("A", base=Base()).run("worker", "A")
     t.refuses(ApproveTask(t.id, TIP), "stale_approval", "it has no commit")

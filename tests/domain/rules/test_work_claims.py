@@ -122,7 +122,7 @@ def test_S7_CL4_an_item_that_is_lost_too_often_in_a_row_fails():
         t.end(t.claim("collect", "A"), ending).gives("work.ended")
     t.end(t.claim("collect", "A"), "lost", "It died")
     t.then(("work.ended", {"ending": "failed"}), "subtask.blocked", "task.blocked")
-    detail = "Its work could not be committed: The work was interrupted 2 times in a row: It died"
+    detail = "Its work could not be committed. The work was interrupted 2 times in a row. It died"
     assert t["A"].block == SubtaskBlock("work_failed", detail)
 
 
@@ -207,7 +207,7 @@ def test_SL3_BU1_time_spent_before_a_usage_limit_counts_and_the_thirtieth_in_a_r
         t.end(t.claim("planner", at=t.now + 4000), "usage_limit", at=t.now + 2)
     assert (t.state.status, t.state.spent) == ("decomposing", Usage(0, 58))
     t.end(t.claim("planner", at=t.now + 4000), "usage_limit", detail="Pay up.")
-    assert t.state.block.detail == "The agent hit a usage limit 30 times in a row: Pay up."
+    assert t.state.block.detail == "The agent hit a usage limit 30 times in a row. Pay up."
 
 
 def test_BU1_what_a_live_session_reports_counts_at_once_and_is_charged_once():
@@ -245,11 +245,16 @@ def test_BU1_a_session_is_charged_what_it_reports_or_the_time_that_it_took():
 
 
 def test_T8_BU2_any_spent_limit_blocks_the_task_when_it_needs_another_session():
-    for key, limit in ("sessions", 1), ("agent_time_s", 60), ("tokens", 100), ("cost", 0.5):
+    for key, limit, words in (
+        ("sessions", 1, "1 agent session"),
+        ("agent_time_s", 60, "60 s of agent time"),
+        ("tokens", 100, "100 tokens"),
+        ("cost", 0.5, "0.5 in cost"),
+    ):
         t = task(budget=Budget(**{key: limit}))
         t.end(t.claim("planner"), usage=Usage(0, 60, 100, 0.5)).gives(f"{ENDS} task.plan_missed task.blocked")
         assert t.state.block == Block(
-            "budget_spent", f"The task has reached its budget for {key} ({limit}).", "decomposing"
+            "budget_spent", f"The task has used up its budget of {words} (`{key}`).", "decomposing"
         )
 
 
@@ -268,7 +273,9 @@ def test_BU2_a_spent_budget_does_not_block_what_needs_no_new_session():
     ticket = t.claim("planner")
     t.when(RaiseBudget(t.id, Budget(tokens=5))).gives("task.limits_changed")
     t.do(SubmitPlan(ticket, Plan((step("A"),))))
-    assert t.state.block == Block("budget_spent", "The task has reached its budget for tokens (5).", "in-progress")
+    assert t.state.block == Block(
+        "budget_spent", "The task has used up its budget of 5 tokens (`tokens`).", "in-progress"
+    )
 
 
 def test_T11_BU3_raising_a_limit_past_what_is_spent_lifts_the_block():

@@ -34,6 +34,7 @@ from worksworn.domain.commands import (
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.domain.work_reports import FinishMerge, Merge, MergeFailure, PrepareMerge, ReportBlocker
 
+WHERE_TO_FIX = "Run `worksworn queue list` to find the folder in which to fix it."
 NO_REPAIRS = {"max_repair_attempts": 0}
 BROKEN = JobError("git_failed", "the disk is full")
 JOB_IN_WORDS = {
@@ -337,9 +338,9 @@ def test_J10_LN7_a_prepared_job_outlives_its_subtask_and_delivers_nothing():
 def test_LN7_a_superseded_job_can_never_be_retried():
     t = task("A")
     job = t.fail_merge(t.queue("A"), error=CHECKS_FAILED)
-    t.refuses(RetryJob(job), "invalid_job_state", job, "no longer needs it")
+    t.refuses(RetryJob(job), "invalid_job_state", job, "no longer waits for it")
     t.queue("A")
-    t.refuses(RetryJob(job), "invalid_job_state", job, "no longer needs it")
+    t.refuses(RetryJob(job), "invalid_job_state", job, "no longer waits for it")
 
 
 def test_S8_a_job_that_the_user_retries_unblocks_its_subtask_only_by_landing():
@@ -383,7 +384,7 @@ def test_S7_LN8_a_conflict_goes_to_the_user_when_its_repairs_are_used_up():
             if error is failed:
                 t.end(ticket)
         assert t["A"].block == SubtaskBlock(
-            "conflict", "Its work has a merge conflict in a.py, b.py, and no repair succeeded."
+            "conflict", f"Its work has a merge conflict in a.py, b.py. {WHERE_TO_FIX} No repair succeeded."
         )
         assert (t.job(job).status, t.job(job).repairs, t.due) == ("conflicted", 2, [])
 
@@ -391,14 +392,18 @@ def test_S7_LN8_a_conflict_goes_to_the_user_when_its_repairs_are_used_up():
 def test_LN8_a_long_list_of_conflicts_is_cut_in_the_block():
     t = task("A", policy=NO_REPAIRS)
     t.fail_merge(t.queue("A"), conflict=evolve(CONFLICT, files=("file.py",) * 100))
-    assert len(t["A"].block.detail) == 500 + len("Its work has a merge conflict in , and no repair succeeded.")
+    assert len(t["A"].block.detail) == 500 + len(
+        f"Its work has a merge conflict in . {WHERE_TO_FIX} No repair succeeded."
+    )
 
 
 def test_LN8_a_repair_that_is_stuck_or_cannot_start_blocks_the_subtask():
     t = task("A")
     t.conflict("A")
     t.do(ReportBlocker(t.claim("repair", "A"), "Which side?"))
-    assert t["A"].block == SubtaskBlock("blocker", "Which side?")
+    assert t["A"].block == SubtaskBlock(
+        "blocker", f"Its work has a merge conflict in a.py, b.py. {WHERE_TO_FIX} The repair agent stopped: Which side?"
+    )
     t = task("A")
     t.conflict("A")
     assert t.end(t.claim("repair", "A"), "failed", "No agent")["A"].block == SubtaskBlock("start_failed", "No agent")
