@@ -347,6 +347,7 @@ _STATUSES: StatusTexts = {
         " new task."
     ),
     **{("archive", status): "it has not finished. Run `worksworn cancel {id}` first." for status in UNFINISHED},
+    ("archive", "review"): "it is waiting for review. Run `worksworn approve {id}` or `worksworn cancel {id}` first.",
 }
 
 # fmt: off
