@@ -10,6 +10,9 @@ from tests.support import Cli, make_repo
 
 # A shell's background job ignores SIGINT, and the programs that tests start and interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# nohup does the same to SIGHUP. A handler that does nothing keeps pytest immune, and is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -145,7 +145,7 @@ def test_one_that_hangs_or_floods_is_given_up_and_ended_with_its_children(doctor
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
 def test_stopping_doctor_ends_the_agent(doctor, number):
     doctor.configure(mine=HANGS)
-    running = doctor.cli.start("doctor", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    running = doctor.cli.start("doctor")
     eventually((doctor.out / "pids").exists)
 
     running.send_signal(number)

@@ -110,7 +110,7 @@ def test_a_runner_that_is_told_to_stop_ends_its_sessions_and_charges_no_attempt(
     marker = tmp_path / "here"
     cli.script({"Count": f"echo draft > early; {stalling(marker)}; echo 1 > one"})
     task = cli("add", "Count", "--no-plan", "--yes")["id"]
-    runner = cli.start("work", preexec_fn=lambda: signal.signal(how, signal.SIG_DFL))
+    runner = cli.start("work")
     eventually(marker.exists)
     stalled = psutil.Process(int(marker.read_text()))
 
