@@ -78,6 +78,8 @@ class Schedule:
     """The acceptance items. If there are none, the planner drafts them."""
     workspace: str | None = None
     """The folder to work in. Defaults to the server's workspace, where a relative path also starts."""
+    folder: str | None = None
+    """The part of the workspace that each task is about, such as ``packages/api``."""
     git: bool = True
     """If false, sessions work in the folder itself, without worktrees, commits or merges."""
     capability: Capability | None = None

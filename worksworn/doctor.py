@@ -29,7 +29,10 @@ from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.engine.cluster.placement import PRIMARIES
+from worksworn.engine.paths import path_from
+from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at, recipe_in
 
 
@@ -172,6 +175,10 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
         yield Finding(
             "checks", "note", "no checks are configured; run `worksworn init`, or pass --check when you add a task"
         )
+    # Give the file as it is written, so that the user can try a fix before committing it.
+    base = Base(Source(repo, start.commit), written, path_from(repo.path, folder.resolve()))
+    for warning in base_warnings(repositories, base, Path(repo.path)):
+        yield Finding(warning.code.replace("_", " "), "note", warning.detail)
 
 
 def _checkouts(home: Path) -> Finding:

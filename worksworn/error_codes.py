@@ -616,6 +616,15 @@ REVIEW_FLAGS: dict[str, str] = {
     "uncommitted_left_out": (
         "Your checkout had uncommitted changes when the task was created, and the task does not see them."
     ),
+    "checks_at_top": (
+        "The task was created in a subfolder, but its own checks run at the top of the repository. "
+        "`--folder` runs them in the subfolder."
+    ),
+    "config_not_used": (
+        "Your checkout had a `worksworn.toml` that the task does not use: an uncommitted one, or one in a subfolder."
+    ),
+    "folder_missing": "The folder of the task or of a check is not in the base commit. It is shown until review.",
+    "not_copied": "An entry of `copy` in `worksworn.toml` misses files, or matches none. It is shown until review.",
     "landing_failed": "The approved commit did not land on its target branch. The flag has the cause.",
 }
 """What a reviewer should look at before approving a task."""

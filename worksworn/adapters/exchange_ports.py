@@ -75,6 +75,10 @@ class _SharedRepositories(_Wrapper):
     def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
         return self._local.read(self._clone(repo, commit), commit, path)
 
+    def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
+        local = self._local
+        return local.copy_problems(self._clone(repo), patterns) if isinstance(local, ports.CopySources) else ()
+
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         return self._local.changes(self._clone(repo, old, new), old, new)
 

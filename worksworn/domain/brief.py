@@ -76,6 +76,10 @@ class Brief:
     """A summary of each parent task, if this task is a follow-up."""
     conversation: str = ""
     """For a ``fork`` worker: the conversation between the coordinator and the user so far."""
+    started_in: str = ""
+    """The folder that the user was in, as a path from the session's own. It is empty if the user was at the top."""
+    folder: str | None = None
+    """The folder that the user named for the task, as a path from the session's own."""
 
 
 def brief_for(world: World, session: Session) -> Brief:
@@ -98,6 +102,8 @@ def brief_for(world: World, session: Session) -> Brief:
         feedback=tuple(item.text for item in feedback_for(world, session)),
         handoffs=tuple(handoff(world.task(parent)) for parent in task.options.parents),
         conversation=subtask.delegation.conversation if subtask and subtask.delegation else "",
+        started_in=task.base.started_in,
+        folder=task.base.folder,
     )
 
 

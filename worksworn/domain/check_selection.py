@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.confirmation import is_trusted
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult, Recipe
+from worksworn.domain.value_objects.folders import TOP, normalized, script_in
 from worksworn.domain.world import World
 
 
@@ -33,14 +34,24 @@ def merge_checks(checks: Iterable[Check]) -> tuple[Check, ...]:
     return tuple(check for check in checks if check.when == "merge")
 
 
+def runnable(checks: Iterable[Check]) -> tuple[Check, ...]:
+    """Make each command change to its folder by itself, so that no adapter can run or cache it as one for the top."""
+    return tuple(
+        evolve(check, run=script_in(check.folder, check.run))
+        if check.folder and normalized(check.folder) != TOP
+        else check
+        for check in checks
+    )
+
+
 def checks_for_base(task: Task) -> CheckSet:
     """Check the base with what will gate the subtasks, so that no worker is blamed for an earlier failure."""
-    return CheckSet(task.base.recipe, merge_checks(task.checks), reuse=not task.final.repeated)
+    return CheckSet(task.base.recipe, runnable(merge_checks(task.checks)), reuse=not task.final.repeated)
 
 
 def checks_for_review(task: Task) -> CheckSet:
     """Run every check on the finished work. A user who asked for a recheck wants them run, not remembered."""
-    return CheckSet(task.base.recipe, task.checks, reuse=not task.final.repeated)
+    return CheckSet(task.base.recipe, runnable(task.checks), reuse=not task.final.repeated)
 
 
 def checks_for_task_merge(task: Task, job: MergeJob) -> CheckSet:
@@ -49,8 +60,8 @@ def checks_for_task_merge(task: Task, job: MergeJob) -> CheckSet:
     Both use the configuration of the task's base, since the work may have edited ``worksworn.toml``.
     """
     if job.order.is_landing:
-        return CheckSet(task.base.recipe, task.checks)
-    return CheckSet(task.base.recipe, merge_checks(task.checks), may_fail=task.goals)
+        return CheckSet(task.base.recipe, runnable(task.checks))
+    return CheckSet(task.base.recipe, runnable(merge_checks(task.checks)), may_fail=task.goals)
 
 
 def checks_for_manual_merge(world: World, job: MergeJob, target_recipe: Recipe) -> CheckSet:
@@ -62,4 +73,4 @@ def checks_for_manual_merge(world: World, job: MergeJob, target_recipe: Recipe) 
             f"Cannot check the merge into {job.order.branch}: you have not confirmed the commands in its {RECIPE_FILE}:"
             f" {'; '.join(target_recipe.commands)}. Merge the worktree again with --yes to confirm them.",
         )
-    return CheckSet(target_recipe, checks)
+    return CheckSet(target_recipe, runnable(checks))

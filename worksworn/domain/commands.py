@@ -58,7 +58,13 @@ class CreateTask(Command):
     checks: tuple[str | Check, ...] = ()
     """Shell commands that must pass, in addition to the checks in the repository's ``worksworn.toml``."""
     workspace: str | None = None
-    """The folder to work in."""
+    """The folder to work in. With git, the task has the whole repository, and agents are told of this folder."""
+    folder: str | None = None
+    """The part of the workspace that the task is about. ``checks`` run there, instead of at the top of the repository.
+
+    A relative path starts at ``workspace`` or, if it exists only there, at the top. A follow-up that names neither this
+    nor a workspace has its first parent's.
+    """
     git: bool = True
     """If false, agents work directly in the workspace, with no worktrees and no merges."""
     base_ref: str | None = None
@@ -143,6 +149,8 @@ class UpdateContract(TaskCommand):
     """Replaces the checks that were given with the task. Refused once a worker has started."""
     workspace: str | None = None
     """Moves the task to another folder. Refused once a worker has started."""
+    folder: str | None = None
+    """Sets the task's folder, as in ``CreateTask``. An empty string removes it. Refused once a worker has started."""
     agent: str | None = None
     model: str | None = None
     """An empty string removes the task's own choice of model."""

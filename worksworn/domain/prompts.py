@@ -6,9 +6,11 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.brief import Brief, BriefItem
+from worksworn.domain.value_objects.checks import command_line
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.feedback import Feedback, by_user, in_order
+from worksworn.domain.value_objects.folders import TOP
 from worksworn.domain.value_objects.git_facts import Change
 from worksworn.domain.value_objects.ids import derive_id
 
@@ -138,10 +140,24 @@ def prompt_for(
     return "\n\n".join(sections) + "\n"
 
 
-def coordinator_prompt(conventions: str, first_message: str) -> str:
+def coordinator_prompt(conventions: str, first_message: str, started_in: str = "") -> str:
     sections = [f"# Role: coordinator\n{_JOBS['coordinator']}"]
+    sections += [f"## Where the user was\n{where_the_user_was(started_in)}"] if started_in else []
     sections += [f"## The project's conventions\n{conventions}"] if conventions else []
     return "\n\n".join((*sections, f"## The user says\n{first_message}"))
+
+
+def where_the_user_was(started_in: str, folder: str | None = None) -> str:
+    """Tell an agent how to read the user's paths. Return "" if the user was at the top and named no other folder."""
+    sentences = [f"The user was in `{started_in}`, so a path in their words may start there."] if started_in else []
+    if folder and folder != TOP:
+        sentences.append(f"The user named `{folder}` as the folder that this task is about: look there first.")
+    if sentences:
+        sentences.append(
+            "Sessions start at the top of the project, and the work may reach outside that folder if it needs to."
+            " Write every path in a plan, a brief or evidence from the top."
+        )
+    return " ".join(sentences)
 
 
 def _job(session: Session) -> str:
@@ -173,6 +189,8 @@ def _ground_rules(task: Task, session: Session, brief: Brief) -> Iterator[str]:
 
 def _assignment(task: Task, session: Session, brief: Brief) -> Iterator[str]:
     yield f"## Task: {task.title}\nObjective: {task.contract.objective}\n\n{task.description}"
+    if place := where_the_user_was(brief.started_in, brief.folder):
+        yield f"## Where the user was\n{place}"
     own_part = brief.subtask is not None and not task.solo
     if own_part and brief.task.acceptance:
         yield (
@@ -235,7 +253,8 @@ def _background(task: Task, brief: Brief, feedback: Sequence[Feedback], conventi
         lines = [f"- {s.id}: {s.title}\n  ({s.status}) {s.summary or ''}".rstrip() for s in brief.subtasks]
         yield "## All subtasks\n" + wrapped("plan and workers", "\n".join(lines))
     if task.checks:
-        yield "## Checks that the engine runs\n" + "\n".join(_check_lines(task, brief.role))
+        start = ["Each starts at the top of the project."] if brief.started_in or brief.folder else []
+        yield "\n".join(("## Checks that the engine runs", *start, *_check_lines(task, brief.role)))
     if others := [item for item in feedback if item.source != "person"]:
         yield "## Feedback\n" + "\n".join(wrapped(item.source, item.text, _meant_for(item)) for item in others)
     if brief.handoffs:
@@ -249,7 +268,7 @@ def _check_lines(task: Task, role: AnyRole) -> Iterator[str]:
     for check in task.checks:
         goal = "fails on the base, and must pass in the end" if check.name in task.goals else None
         note = outcomes.get(check.name) or goal
-        yield f"- `{check.run}`" + (f" ({note.replace('_', ' ')})" if note else "")
+        yield f"- `{command_line(check)}`" + (f" ({note.replace('_', ' ')})" if note else "")
 
 
 def _meant_for(item: Feedback) -> str:

@@ -24,6 +24,7 @@ from worksworn.engine.maintenance.export_import import export_log, import_log
 from worksworn.engine.maintenance.verify import Audit, Verifier
 from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.paths import path_from
 from worksworn.engine.read.agent_options import agent_options
 from worksworn.engine.read.diffs_and_artifacts import DiffReader
 from worksworn.engine.read.lineage import LineageIndex
@@ -251,7 +252,8 @@ class Engine(ViewQueries):
         deps = self._deps.with_allowed_root(top) if workspace else self._deps
         worktrees = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores, stop := Stop())
         services = ToolServices(worktrees, stop, self.queue, self.board, partial(self.find, "job"))
-        return Conversation(deps, self._ledger, services, top, confirmed_by)
+        started_in = path_from(top, Path(workspace or ".").resolve())
+        return Conversation(deps, self._ledger, services, top, confirmed_by, started_in)
 
     def tidy(self, task_id: str | None = None) -> None:
         """Remove the worktrees and branches whose removal is due, in this thread. A runner does this by itself."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.folders import TOP
 
 
 def absolute(path: str | Path, code: str) -> str:
@@ -22,6 +23,27 @@ def existing_folder(path: str | Path, code: str) -> Path:
     if not folder.is_dir():
         raise Refused(code, f"{folder} is a file. Name a folder instead.")
     return folder
+
+
+def path_from(top: str, folder: Path) -> str:
+    """Return the path from the top of a checkout to a folder in it, or "" for the top itself."""
+    return "/".join(folder.relative_to(top).parts) if folder.is_relative_to(top) else ""
+
+
+def task_folder(top: str, start: Path, named: str) -> str:
+    """Resolve a task's folder, which need not exist yet, to a path from the top. Refuses with ``invalid_task``."""
+    if "\0" in named:
+        raise Refused("invalid_task", f"Cannot use {named!r} as the task's folder: it is not a path. Name a folder.")
+    candidates = [Path(os.path.realpath(Path(each, named))) for each in (start, top)]
+    inside = [path for path in candidates if path.is_relative_to(top) and os.path.lexists(path)]
+    folder = inside[0] if inside and not os.path.lexists(candidates[0]) else candidates[0]
+    if not folder.is_relative_to(top):
+        why = f"it leads out of {top}. Name a folder inside it, or choose another repository with --repo."
+    elif os.path.isfile(folder):
+        why = "it is a file. Name a folder instead."
+    else:
+        return path_from(top, folder) or TOP
+    raise Refused("invalid_task", f"Cannot use {named!r} as the task's folder: {why}")
 
 
 def is_within_roots(config: Config, repo: str) -> bool:

@@ -15,7 +15,16 @@ from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
 from worksworn.ports.checks import CheckRun, Checks
-from worksworn.ports.git import CommitFiles, Conflicted, Integrator, Repositories, Start, Worktrees, WorktreeStatus
+from worksworn.ports.git import (
+    CommitFiles,
+    Conflicted,
+    CopySources,
+    Integrator,
+    Repositories,
+    Start,
+    Worktrees,
+    WorktreeStatus,
+)
 from worksworn.ports.storage import Files, Leases
 from worksworn.ports.system import Clock, Processes, Scheduler
 from worksworn.ports.user import Notifier, Relay
@@ -36,6 +45,7 @@ __all__ = [
     "CommitFiles",
     "CommitId",
     "Conflicted",
+    "CopySources",
     "EventLog",
     "Files",
     "Integrator",

@@ -20,6 +20,7 @@ class CheckRun:
     repo: Repo | None
     commit: CommitId | None
     checks: tuple[Check, ...]
+    """Each starts at the top of the checkout. The ``run`` of a check with a ``folder`` changes to it by itself."""
     recipe: Recipe
     """The repository configuration, whose setup runs before the checks."""
     tag: str

@@ -75,6 +75,14 @@ class CommitFiles(Protocol):
         """Return the first ``most_bytes`` of each path that is a file. Symlinks within the commit are followed."""
 
 
+@runtime_checkable
+class CopySources(Protocol):
+    """An optional method of a ``Repositories`` adapter. Without it, the user gets no ``not_copied`` warning."""
+
+    def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
+        """Return a message, with the fix, for each entry of ``copy`` that misses files of the user's checkout."""
+
+
 @frozen
 class WorktreeStatus:
     """The state of a worktree, compared with its base."""

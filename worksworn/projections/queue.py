@@ -5,6 +5,7 @@ from attrs import frozen
 from worksworn.domain.aggregates.merge_job import JobError, JobState, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.world import World
 from worksworn.projections.rows import Row
 from worksworn.projections.tasks import CheckView, check_views
@@ -102,6 +103,8 @@ class WorktreeView:
     error: str | None
     """Why the last attempt to remove the worktree failed."""
     created_at: float
+    start_warnings: tuple[Flag, ...] = ()
+    """What the worktree lacks, such as a file that was not copied. Only the result of creating it has these."""
 
 
 def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:

@@ -13,6 +13,7 @@ from worksworn.domain.aggregates.work_claim import Ending, Role
 from worksworn.domain.config import Policy
 from worksworn.domain.confirmation import Question, question, settings_question
 from worksworn.domain.due_work import Wait, waits_of
+from worksworn.domain.start_warnings import ONLY_BEFORE_REVIEW, start_warnings
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
 from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
@@ -162,6 +163,12 @@ class TaskView:
     """The agent that the task is waiting for, after a usage limit or an outage."""
     settings_question: Question | None = None
     """The repository's MCP servers, hooks and skills, if they are unconfirmed and the task is running without them."""
+    folder: str | None = None
+    """The folder that was named for the task, as a path from the top of the repository. Its own checks run there."""
+    started_in: str = ""
+    """The folder that the task was created in, as a path from the top of the repository. It is empty at the top."""
+    start_warnings: tuple[Flag, ...] = ()
+    """What the user should know before any agent starts. ``flags`` has these too, and keeps some of them at review."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
@@ -202,6 +209,9 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         created_at=task.created_at,
         wait=next(iter(waits_of(world, policy, task, now)), None),
         settings_question=settings_question(world, task),
+        folder=task.base.folder,
+        started_in=task.base.started_in,
+        start_warnings=tuple(start_warnings(task)),
     )
 
 
@@ -232,8 +242,8 @@ def _has_reached_review(task: Task) -> bool:
 
 
 def _flags(world: World, task: Task) -> Iterator[Flag]:
-    if task.source and task.source.uncommitted:
-        yield Flag("uncommitted_left_out", "the checkout had uncommitted changes, which this task does not see")
+    past = ONLY_BEFORE_REVIEW if _has_reached_review(task) else ()
+    yield from (warning for warning in start_warnings(task) if warning.code not in past)
     yield from task.final.flags
     if failing := [result.name for result in task.final.results if not result.passed]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from worksworn.adapters.git import commit_files, refs
+from worksworn.adapters.git import commit_files, copy_entries, refs
 from worksworn.adapters.git.changes import changes_between, merge_base, patch, patch_for_files
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import translate_os_errors
@@ -85,6 +85,10 @@ class GitRepositories:
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
         return commit_files.read_files(locate(self._git, repo), commit, paths, most_bytes)
+
+    @translate_os_errors()
+    def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
+        return tuple(copy_entries.copy_problems(locate(self._git, repo), patterns))
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         context = locate(self._git, repo)

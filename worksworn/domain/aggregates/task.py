@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import Check, CheckResult
@@ -158,7 +158,13 @@ class Task:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        return self.base.recipe.checks + self.options.checks
+        return self.base.recipe.checks + self.given_checks
+
+    @property
+    def given_checks(self) -> tuple[Check, ...]:
+        """The checks that were given with the task. One that names no folder has the task's."""
+        folder, given = self.base.folder, self.options.checks
+        return tuple(evolve(check, folder=check.folder or folder) for check in given) if folder else given
 
     @property
     def converses(self) -> bool:

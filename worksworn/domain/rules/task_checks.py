@@ -8,6 +8,7 @@ from worksworn.domain.aggregates.task_events import BaseChecked, GoalsSet, TipCh
 from worksworn.domain.rules.retries import block_task
 from worksworn.domain.rules.task_rework import send_back
 from worksworn.domain.rules.work_fencing import finish_chore, revoke
+from worksworn.domain.start_warnings import start_warnings
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.checks import CheckResult, failure_report
 from worksworn.domain.value_objects.feedback import Feedback
@@ -23,7 +24,7 @@ def record_base(tx: Transaction, report: RecordBase) -> str:
     if blocking:
         # Stop the planner, because it is planning against a base that is about to change.
         revoke(tx, task.id, "planner")
-        block_task(tx, task, "base_failing", _failing_base_reason(task, blocking))
+        block_task(tx, task, "base_failing", _failing_base_reason(tx.task(task.id), blocking))
     elif (goals := tuple(result.name for result in failing)) != task.goals:
         tx.emit(GoalsSet(task.id, goals))
     return task.id
@@ -43,7 +44,8 @@ def _failing_base_reason(task: Task, failing: list[CheckResult]) -> str:
         lines.append("If a check needs more time, raise its `timeout_s`, or `check_timeout_s` in config.toml.")
     if any(result.name in given for result in failing):
         lines.append(f"If the check itself is wrong, run `worksworn edit {task.id} --check COMMAND`, then retry.")
-    return f"{' '.join(lines)}\n{failure_report(failing)}"
+    causes = [f"Note: {warning.detail}." for warning in start_warnings(task)]
+    return "\n".join((" ".join(lines), *causes, failure_report(failing)))
 
 
 def _is_goal(task: Task, result: CheckResult) -> bool:

@@ -32,6 +32,7 @@ from worksworn.domain.transitions import HUMAN, wrong_actor
 from worksworn.domain.value_objects.budget import Budget, budget_problems, with_limits
 from worksworn.domain.value_objects.checks import Check, Recipe
 from worksworn.domain.value_objects.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
+from worksworn.domain.value_objects.folders import TOP, folder_problems
 from worksworn.domain.value_objects.git_facts import Base
 from worksworn.domain.value_objects.ids import TaskId, branch_name, derive_id
 from worksworn.domain.value_objects.plan import step_problems
@@ -88,6 +89,10 @@ def _check_problems(base: Base, given: tuple[str | Check, ...]) -> Iterator[str]
         yield from limits.text_problems("A check's command", check.run, limits.COMMENT)
         if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
             yield f"The time limit of the check {check.name!r} must be a number above 0."
+        if check.folder is not None:
+            yield from folder_problems(f"The folder of the check {check.name!r}", check.folder)
+    if base.folder is not None:
+        yield from folder_problems("The task's folder", base.folder)
     if len({check.name for check in checks}) < len(checks):
         yield "Two checks have the same name. Give each a different name."
 
@@ -117,8 +122,21 @@ def _given_checks(given: tuple[str | Check, ...]) -> tuple[Check, ...]:
 
 def _with_parent_checks(tx: Transaction, base: Base, given: tuple[Check, ...]) -> tuple[Check, ...]:
     """Add the parent's checks if this task starts from the parent's unlanded work, since it will land that too."""
-    carried = tx.task(base.source.carries).options.checks if base.source and base.source.carries else ()
-    return tuple({check.name: check for check in (*carried, *given)}.values())
+    return tuple({check.name: check for check in (*_carried_checks(tx, base), *given)}.values())
+
+
+def _carried_checks(tx: Transaction, base: Base) -> tuple[Check, ...]:
+    """Return the parent's checks. One from another folder stays there, under a name that no new check replaces."""
+    if not (base.source and base.source.carries):
+        return ()
+    parent = tx.task(base.source.carries)
+    ran_in = parent.base.folder or TOP
+    return tuple(
+        check
+        if check.folder or ran_in == (base.folder or TOP)
+        else evolve(check, name=f"{check.name} (in {ran_in})", folder=ran_in)
+        for check in parent.options.checks
+    )
 
 
 def _parent(tx: Transaction, task_id: str) -> Task:
@@ -188,7 +206,7 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
     revoke(tx, task.id, "planner", "final-check")
     if command.base is not None or command.checks is not None:
         _change_base_and_checks(tx, task, command.base or task.base, command.checks)
-    if pins != task.contract.pins or command.base is not None:
+    if pins != task.contract.pins or tx.task(task.id).base.recipe != task.base.recipe:
         _update_confirmation(tx, tx.task(task.id))
     if task.solo:
         plan_solo(tx, tx.task(task.id))
@@ -217,10 +235,12 @@ def _change_base_and_checks(tx: Transaction, task: Task, base: Base, checks: tup
     if any(subtask.sessions for subtask in tx.subtasks(task)):
         raise Refused(
             "illegal_move",
-            f"Cannot change the workspace or checks of task {task.id}: a worker has already started. Create a new task"
-            " instead.",
+            f"Cannot change the workspace, folder or checks of task {task.id}: a worker has already started. Create a"
+            " new task instead.",
         )
-    given = task.options.checks if checks is None else checks
+    # The parent's checks are added again below, so that they do not move to a new folder with the task's own.
+    carried = _carried_checks(tx, task.base) if base.source == task.source else ()
+    given = tuple(check for check in task.options.checks if check not in carried) if checks is None else checks
     refuse_all("invalid_task", f"Cannot edit task {task.id}", _check_problems(base, given))
     revoke(tx, task.id, "check-base")
     if base != task.base:

@@ -1,10 +1,12 @@
 """Checks, which are commands that the engine runs itself, and their results."""
 
 from collections.abc import Iterable
+from shlex import quote
 from typing import Literal
 
 from attrs import frozen
 
+from worksworn.domain.value_objects.folders import TOP
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 
 RECIPE_FILE = "worksworn.toml"
@@ -22,6 +24,13 @@ class Check:
     """The time limit in seconds. None uses the configured ``check_timeout_s``."""
     when: Literal["merge", "final"] = "merge"
     """A ``merge`` check runs on the base and for every merge. A ``final`` check runs only before review and landing."""
+    folder: str | None = None
+    """The folder to run in, as a path from the top of the repository. None means the task's folder, or else the top."""
+
+
+def command_line(check: Check) -> str:
+    """Return the check as a user would type it at the top of the repository."""
+    return check.run if check.folder in (None, TOP) else f"cd {quote(str(check.folder))} && {check.run}"
 
 
 @frozen
@@ -52,7 +61,7 @@ class Recipe:
     @property
     def commands(self) -> tuple[str, ...]:
         """The setup commands, followed by the checks' commands."""
-        return (*self.setup, *(check.run for check in self.checks))
+        return (*self.setup, *map(command_line, self.checks))
 
     @property
     def fingerprint(self) -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from worksworn.domain.value_objects.checks import Recipe
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.ids import CommitId, RepoId, TaskId
 
 
@@ -48,6 +49,12 @@ class Base:
     source: Source | None = None
     """None for a task without git."""
     recipe: Recipe = Recipe()
+    started_in: str = ""
+    """The folder that the task was created in, as a path from the top of the repository. It is empty at the top."""
+    folder: str | None = None
+    """The folder that the user named for the task, as a path from the top. The task's own checks run there."""
+    warnings: tuple[Flag, ...] = ()
+    """What the user's checkout has, or seems to ask for, that the task will lack."""
 
 
 @frozen

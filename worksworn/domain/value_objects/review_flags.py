@@ -3,23 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from attrs import frozen
-
 from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.flag import Flag as Flag
 from worksworn.domain.value_objects.git_facts import Change
 
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|specs?|__tests__|testing)/|(^|/)(test_|tests?\.|conftest\.)[^/]*$"
     r"|([._-](test|spec)s?|[a-z](Test|Spec)s?)\.[^/.]+$"
 )
-
-
-@frozen
-class Flag:
-    """Something that the reviewer should look at: a stable ``code``, and a ``detail`` to show to the user."""
-
-    code: str
-    detail: str
 
 
 def change_flags(changes: Sequence[Change]) -> Iterator[Flag]:

@@ -10,7 +10,7 @@ from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.brief import Brief, BriefTask
 from worksworn.domain.errors import Fault
 from worksworn.domain.events import Actor
-from worksworn.domain.prompts import COORDINATING, coordinator_prompt
+from worksworn.domain.prompts import COORDINATING, coordinator_prompt, where_the_user_was
 from worksworn.domain.value_objects.ids import SessionId
 from worksworn.engine.coordinator.delegation_tools import POLL_S, DelegationTools
 from worksworn.engine.coordinator.delegations import Delegations
@@ -34,12 +34,20 @@ class Conversation:
     instructions = COORDINATING
 
     def __init__(
-        self, deps: Dependencies, ledger: Ledger, services: ToolServices, workspace: str, confirmed_by: Actor | None
+        self,
+        deps: Dependencies,
+        ledger: Ledger,
+        services: ToolServices,
+        workspace: str,
+        confirmed_by: Actor | None,
+        started_in: str = "",
     ) -> None:
+        self.instructions = f"{COORDINATING} {where_the_user_was(started_in)}".rstrip()
+        self._started_in = started_in
         self._deps = deps
         self._ledger = ledger
         self._blocking = deps.scheduler.blocking
-        self._delegations = Delegations(deps, ledger, workspace, confirmed_by)
+        self._delegations = Delegations(deps, ledger, workspace, confirmed_by, started_in)
         self._id = SessionId(self._delegations.actor.id)
         self._is_chat = self._user_left = False
         self._delegation_tools = DelegationTools(deps, ledger, self._delegations, self._transcript_so_far)
@@ -75,7 +83,7 @@ class Conversation:
         rules, project = await self._blocking(
             lambda: for_coordinator(self._deps, self._ledger.now(), source, directory)
         )
-        session = self._session(directory, coordinator_prompt(rules, first), project, listen, say)
+        session = self._session(directory, coordinator_prompt(rules, first, self._started_in), project, listen, say)
         exit = await self._deps.agents.run(session) or AgentExit()
         if not self._user_left:
             raise Fault("coordinator_ended", f"The coordinator's session ended: {exit.detail}")
@@ -86,7 +94,17 @@ class Conversation:
             id=self._id,
             agent=agent,
             model=model,
-            brief=Brief("coordinator", 1, 1, BriefTask("", "Conversation", "", ""), None, (), (), ()),
+            brief=Brief(
+                "coordinator",
+                1,
+                1,
+                BriefTask("", "Conversation", "", ""),
+                None,
+                (),
+                (),
+                (),
+                started_in=self._started_in,
+            ),
             prompt=prompt,
             directory=directory,
             writes=False,

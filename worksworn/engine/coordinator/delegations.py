@@ -24,7 +24,10 @@ _OBJECTIVE = "Each delegated subtask does what its own instructions say"
 class Delegations:
     """The methods block, and are thread-safe."""
 
-    def __init__(self, deps: Dependencies, ledger: Ledger, workspace: str, confirmed_by: Actor | None) -> None:
+    def __init__(
+        self, deps: Dependencies, ledger: Ledger, workspace: str, confirmed_by: Actor | None, started_in: str
+    ) -> None:
+        self._started_in = started_in
         self._deps = deps
         self._ledger = ledger
         self._confirmed_by = confirmed_by
@@ -100,12 +103,14 @@ class Delegations:
             return subtask, subtask not in task.subtasks
 
     def _open(self, key: str) -> Task:
+        # The user may have removed their folder since, for example by switching branches.
+        here = Path(self.workspace(), self._started_in)
         opening = OpenConversation(
             f"Conversation: {key}",
             description="Work that a coordinator delegated, in a conversation with the user.",
             objective=_OBJECTIVE,
             acceptance=(_OBJECTIVE,),
-            workspace=self.workspace(),
+            workspace=str(here) if here.is_dir() else self.workspace(),
             coordinator=self.actor.id,
         )
         self._task_id = self._ledger.submit(opening).id

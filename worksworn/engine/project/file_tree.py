@@ -35,6 +35,10 @@ class FileTree:
             path = target
         return None
 
+    def has_folder(self, path: str) -> bool:
+        real = self.real(path)
+        return real is not None and self._at_or_under(real) not in ([], [real])
+
     def _search(self, pattern: re.Pattern[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         level = {path: path for path in filter(pattern.fullmatch, self._paths) if not NOT_THE_PROJECTS.search(path)}

@@ -11,6 +11,7 @@ from worksworn import validation
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe
+from worksworn.domain.value_objects.folders import folder_problems, normalized
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.engine.dependencies import Dependencies
@@ -27,6 +28,8 @@ class _CheckEntry:
     """The time limit in seconds. The default is ``check_timeout_s`` of config.toml."""
     when: Literal["merge", "final"] = "merge"
     """All checks run before review and landing. A ``merge`` check also runs on the base and on every merge."""
+    folder: str | None = None
+    """The folder to run in, such as ``packages/api``. The default is the top of the repository."""
 
 
 @frozen
@@ -71,13 +74,16 @@ def recipe_in(folder: Path) -> Recipe:
 
 def _parsed(content: bytes, name: str) -> Recipe:
     file = validation.parse_toml(_RecipeFile, content, name)
-    checks = tuple(
-        Check(key, entry) if isinstance(entry, str) else Check(key, entry.run, entry.timeout_s, entry.when)
-        for key, entry in file.checks.items()
-    )
+    checks = tuple(_check(key, entry) for key, entry in file.checks.items())
     recipe = Recipe(checks, file.setup, file.copy, file.submodules)
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
+
+
+def _check(name: str, entry: str | _CheckEntry) -> Check:
+    if isinstance(entry, str):
+        return Check(name, entry)
+    return Check(name, entry.run, entry.timeout_s, entry.when, entry.folder and normalized(entry.folder))
 
 
 def _problems(recipe: Recipe) -> Iterator[str]:
@@ -87,8 +93,10 @@ def _problems(recipe: Recipe) -> Iterator[str]:
         yield from limits.text_problems(f"`checks.{check.name}`", check.run, limits.COMMENT)
         if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
             yield f"`checks.{check.name}.timeout_s` must be above 0."
+        if check.folder is not None:
+            yield from folder_problems(f"`checks.{check.name}.folder`", check.folder)
     for number, command in enumerate(recipe.setup[: limits.CHECKS], 1):
         yield from limits.text_problems(f"Entry {number} of `setup`", command, limits.COMMENT)
     for number, path in enumerate(map(PurePosixPath, recipe.copy[: limits.CHECKS]), 1):
-        if path.is_absolute() or ".." in path.parts or not path.parts:
+        if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in str(path):
             yield f"Entry {number} of `copy` must be a path inside the repository."

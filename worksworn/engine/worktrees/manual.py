@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event as Stop
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
@@ -17,12 +17,13 @@ from worksworn.domain.errors import Fault, Refused, WorkswornError
 from worksworn.domain.events import Actor
 from worksworn.domain.rules.worktrees import require_mergeable
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Recipe
-from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.git_facts import Base, Change, Repo, Source
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files, target_tip
 from worksworn.engine.merge.queue import MergeQueue
-from worksworn.engine.paths import absolute, existing_folder, require_within_roots
+from worksworn.engine.paths import absolute, existing_folder, path_from, require_within_roots
+from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.chore_runner import ChoreRunner
@@ -101,13 +102,15 @@ class WorktreeDesk:
         self._ledger.rehearse(order, actor)
         if recipe.setup:
             self._require_trust(found, recipe, confirm, actor)
+        planned = Base(Source(found, start.commit), recipe, path_from(found.path, Path(repo).resolve()))
+        warnings = tuple(base_warnings(self._deps.repositories, planned, Path(found.path)))
         tip = self._target(found, order.integration_branch)
         if into is None:
             self._catch_up(found, tip, start.commit if base is None else self._head(found))
         with being_created(self._deps, found, name):
             worktree = self._load(self._ledger.submit(order, actor).id)
             self._open(worktree, start.commit, recipe)
-        return self._view(worktree)
+        return evolve(self._view(worktree), start_warnings=warnings)
 
     def _open(self, worktree: Worktree, at: CommitId, recipe: Recipe) -> None:
         spec = worktree.spec

@@ -13,7 +13,8 @@ from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution
-from worksworn.engine.paths import absolute, existing_folder
+from worksworn.engine.paths import absolute, existing_folder, path_from, task_folder
+from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_for_agents
 
 
@@ -29,18 +30,13 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
     match command:
         case CreateTask():
             return _create(deps, now(), command)
-        case UpdateContract(workspace=None):
+        case UpdateContract(workspace=None, folder=None):
             return evolve(command, base=None)
-        case UpdateContract(workspace=str(path)):
-            task = (world := now()).task(command.task_id)
-            workspace, base = _read_workspace(deps, path, task.source is not None, None)
-            if workspace == task.contract.pins.workspace:
-                return evolve(command, workspace=workspace, base=None)
-            parent = world.task(task.options.parents[0]) if task.options.parents else None
-            return evolve(command, workspace=workspace, base=_base_for(deps, world, parent, base))
+        case UpdateContract():
+            return _update(deps, now(), command)
         case RetryBlocked():
             task = now().task(command.task_id)
-            return evolve(command, base=_reread_base(deps, task) if task.awaits_base else None)
+            return evolve(command, base=_retried_base(deps, task) if task.awaits_base else None)
         case LandTask():
             world = now()
             return evolve(
@@ -64,7 +60,31 @@ def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask
     workspace, base = _read_workspace(deps, path, git, command.base_ref)
     if command.base_ref is None:
         base = _base_for(deps, world, parent, base)
-    return evolve(command, workspace=workspace, base=base)
+    if inherits:
+        base = evolve(base, started_in=inherits.base.started_in, folder=inherits.base.folder)
+    return evolve(command, workspace=workspace, base=_placed(deps, base, workspace, path, command.folder))
+
+
+def _update(deps: Dependencies, world: World, command: UpdateContract) -> UpdateContract:
+    task = world.task(command.task_id)
+    workspace, base = task.contract.pins.workspace, task.base
+    path = workspace if command.workspace is None else command.workspace
+    if command.workspace is not None:
+        workspace, found = _read_workspace(deps, path, task.source is not None, None)
+        command = evolve(command, workspace=workspace)
+        if workspace != task.contract.pins.workspace:
+            parent = world.task(task.options.parents[0]) if task.options.parents else None
+            base = _base_for(deps, world, parent, found)
+        elif command.folder is None:
+            return evolve(command, base=None)
+    return evolve(command, base=_placed(deps, base, workspace, path, command.folder))
+
+
+def _placed(deps: Dependencies, base: Base, top: str, start: str, folder: str | None) -> Base:
+    """Give the base the folder that the user named, if any, and its warnings."""
+    if folder is not None:
+        base = evolve(base, folder=task_folder(top, Path(start), folder) if folder else None)
+    return evolve(base, warnings=tuple(base_warnings(deps.repositories, base, Path(top))))
 
 
 def _read_workspace(deps: Dependencies, path: str, git: bool, ref: str | None) -> tuple[str, Base]:
@@ -80,7 +100,7 @@ def _read_workspace(deps: Dependencies, path: str, git: bool, ref: str | None) -
         raise Refused(refusal.code, f"{refusal.message.strip()}\n{advice}") from refusal
     start = deps.repositories.start(repo, ref)
     source = Source(repo, start.commit, start.branch, ref, start.uncommitted)
-    return repo.path, Base(source, recipe_for_agents(deps, source, folder))
+    return repo.path, Base(source, recipe_for_agents(deps, source, folder), path_from(repo.path, folder))
 
 
 def _base_for(deps: Dependencies, world: World, parent: Task | None, found: Base) -> Base:
@@ -90,7 +110,12 @@ def _base_for(deps: Dependencies, world: World, parent: Task | None, found: Base
     if branch := branch_to_merge(world, parent, found):
         deps.topology.require_primary(found.source.repo, "create a follow-up that must merge its target branch")
         tip = deps.repositories.tip(found.source.repo, branch)
-    return follow_up_base(world, parent, found, tip)
+    return evolve(follow_up_base(world, parent, found, tip), started_in=found.started_in)
+
+
+def _retried_base(deps: Dependencies, task: Task) -> Base:
+    found, workspace = _reread_base(deps, task), task.contract.pins.workspace
+    return _placed(deps, evolve(task.base, source=found.source, recipe=found.recipe), workspace, workspace, None)
 
 
 def _reread_base(deps: Dependencies, task: Task) -> Base:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from click import IntRange, UsageError, argument, option
@@ -55,6 +57,12 @@ def budget_from(pairs: Sequence[str]) -> ww.Budget:
                 f"Invalid --budget {pair!r}: expected KEY=N, where N is a number and KEY is one of {', '.join(kinds)}."
             ) from None
     return ww.Budget(**limits)
+
+
+def folder_from(folder: str | None, workspace: str) -> str | None:
+    """Make ``--folder`` absolute if the user is in an existing task's workspace, and it names a folder from there."""
+    is_here = folder and os.path.isdir(folder) and Path(os.path.realpath(".")).is_relative_to(workspace)
+    return os.path.realpath(folder) if folder and is_here else folder
 
 
 def description_from(text: str | None, file: str | None) -> str | None:

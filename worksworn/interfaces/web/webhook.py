@@ -16,6 +16,7 @@ FIELDS = (
     "objective",
     "acceptance",
     "workspace",
+    "folder",
     "capability",
     "permission",
     "auto_decompose",

@@ -18,12 +18,13 @@ from worksworn.interfaces.cli.options import (
     description_from,
     file_option,
     flag,
+    folder_from,
     json_flag,
     repeatable,
     yes_flag,
 )
-from worksworn.interfaces.cli.render.console import echo, styled
-from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
+from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.result import ask_confirmation, show_result, show_start_warnings
 from worksworn.interfaces.cli.render.task import show_task, show_wait
 
 AfterCreation = Callable[[ww.Engine, str, bool], None]
@@ -47,13 +48,20 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
         "--check",
         "checks",
         metavar="CMD",
-        help="A shell command that must pass, in addition to the checks in worksworn.toml. Repeatable.",
+        help="A shell command that must pass, in addition to the checks in worksworn.toml. It runs at the top of the "
+        "repository, unless you give --folder. Repeatable.",
     )
     @option(
         "--repo",
         "workspace",
         metavar="DIR",
         help="The repository to work on. Default: the current folder, or that of the --based-on task.",
+    )
+    @option(
+        "--folder",
+        metavar="DIR",
+        help="The folder of the repository that the task is about, such as `.` or packages/api. Each --check runs "
+        "there, and agents are told of it. Default: the top, or the folder of the --based-on task.",
     )
     @option(
         "--base", "base_ref", metavar="REF", help="The branch or commit to start from. Default: the current branch."
@@ -107,6 +115,7 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
     def create(
         description: str | None,
         file: str | None,
+        folder: str | None,
         no_git: bool,
         based_on: tuple[str, ...],
         budget: tuple[str, ...],
@@ -120,11 +129,14 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
     ) -> None:
         text, limits = description_from(description, file), budget_from(budget)
         with open_home() as engine:
+            parents = tuple(engine.find("task", parent) for parent in based_on)
+            inherits = parents and fields["workspace"] is None
             task = ww.CreateTask(
                 description=text,
+                folder=folder_from(folder, engine.task(parents[0]).contract.pins.workspace) if inherits else folder,
                 git=not no_git,
                 permission="read-only" if read_only else None,
-                parents=tuple(engine.find("task", parent) for parent in based_on),
+                parents=parents,
                 planner=not no_plan,
                 auto_start=False if no_start else None,
                 budget=limits,
@@ -132,6 +144,7 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
                 **fields,
             )
             task_id = send(engine, task, request_id)
+            show_start_warnings(engine, task_id, as_json)
             ask_confirmation(engine, task_id, yes=False)
             after_creation(engine, task_id, as_json)
 
@@ -149,7 +162,7 @@ def add(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     Example:
       worksworn add "Add CSV export" --accept "orders export as CSV" --check "pytest -q" --yes
     """
-    show_result(engine, task_id, as_json, warn=("uncommitted_left_out",))
+    show_result(engine, task_id, as_json)
 
 
 @_creation_command
@@ -168,10 +181,7 @@ def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
       worksworn run "Fix the login bug" --file bug.md --no-plan --yes
     """
     if not as_json:
-        created = engine.task(task_id)
-        for warning in created.flags:
-            echo(styled("warning: ", "yellow"), warning.detail)
-        show_wait(created)
+        show_wait(engine.task(task_id))
     run_in_foreground(engine, task_id, until_idle=True, quiet=as_json)
     task = engine.task(task_id)
     if as_json:

@@ -12,12 +12,13 @@ from worksworn.interfaces.cli.options import (
     description_from,
     file_option,
     flag,
+    folder_from,
     json_flag,
     repeatable,
     task_argument,
     yes_flag,
 )
-from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
+from worksworn.interfaces.cli.render.result import ask_confirmation, show_result, show_start_warnings
 
 
 @command
@@ -38,6 +39,7 @@ def start(task: str, yes: bool, as_json: bool) -> None:
     """
     with open_home() as engine:
         task_id = engine.find("task", task)
+        show_start_warnings(engine, task_id, as_json)
         just_confirmed = ask_confirmation(engine, task_id, yes)
         view = engine.task(task_id)
         if view.confirmation:
@@ -63,6 +65,7 @@ def start(task: str, yes: bool, as_json: bool) -> None:
 )
 @option("--objective", metavar="TEXT", help="Set the objective: a short statement of what the task should achieve.")
 @option("--repo", "workspace", metavar="DIR", help="Move the task to this repository.")
+@option("--folder", metavar="DIR", help='Set the folder in which the task\'s own checks run; "" clears it.')
 @option(
     "--agent", metavar="NAME", help="Switch to this agent. The task's model is cleared unless you also give --model."
 )
@@ -116,8 +119,8 @@ def edit(
     TASK is a task id, or a unique prefix of one. Each call makes one kind of change: to the contract, to one subtask,
     to the list of subtasks, or --close-plan. Anything that you leave out stays as it is.
 
-    The description, acceptance items, checks, agent and permission can change before the task starts or while it is
-    blocked. The agent and model can also change while the task waits for its provider. The plan can change
+    The description, acceptance items, checks, folder, agent and permission can change before the task starts or while
+    it is blocked. The agent and model can also change while the task waits for its provider. The plan can change
     while the task is ready, and an open plan accepts new subtasks.
 
     \b
@@ -150,6 +153,11 @@ def edit(
                 remove=tuple(engine.find("subtask", prefix) for prefix in remove_subtask),
             )
         elif edits_contract:
+            if terms["workspace"] is None:
+                terms["folder"] = folder_from(terms["folder"], engine.task(task_id).contract.pins.workspace)
             change = ww.UpdateContract(task_id, title=title, description=text, acceptance=items, **terms)
-        ask_confirmation(engine, send(engine, change), yes)
+        send(engine, change)
+        if edits_contract:
+            show_start_warnings(engine, task_id, as_json)
+        ask_confirmation(engine, task_id, yes)
         show_result(engine, task_id, as_json)

@@ -1,14 +1,17 @@
 """The ``init`` and ``doctor`` commands."""
 
 import json
+import os
 import signal
 from pathlib import Path
+from shlex import quote
 
 from click import command, option
 from click.exceptions import Exit
 
 import worksworn as ww
 from worksworn.doctor import Finding, diagnose, log_location, run_check
+from worksworn.domain.value_objects.folders import TOP, up_to_top
 from worksworn.interfaces.cli import FAILED
 from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.home import home
@@ -42,6 +45,7 @@ _TEMPLATE = """\
 [checks]
 {tests}
 # browser = {{ run = "npm run e2e", timeout_s = 1800, when = "final" }}
+# api = {{ run = "pytest -q", folder = "packages/api" }}
 """
 
 
@@ -55,23 +59,40 @@ def init(as_json: bool) -> None:
     """
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    tests, setup = next((guess[1:] for guess in _PROJECT_GUESSES if (root / guess[0]).exists()), (None, None))
+    folder, tests, setup = _guess(root, here)
+    check = json.dumps(tests)
+    if folder != TOP:
+        check = f"{{ run = {check}, folder = {json.dumps(folder, ensure_ascii=False)} }}"
+        setup = setup and f"cd {quote(folder)} && {setup}"
     text = _TEMPLATE.format(
-        setup=f"setup = {json.dumps([setup])}" if setup else '# setup = ["npm ci"]',
-        tests=f"tests = {json.dumps(tests)}" if tests else '# tests = "make test"',
+        setup=f"setup = {json.dumps([setup], ensure_ascii=False)}" if setup else '# setup = ["npm ci"]',
+        tests=f"tests = {check}" if tests else '# tests = "make test"',
     )
     path = root / "worksworn.toml"
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError as error:
-        raise ww.Refused("already_exists", f"Cannot create {path}: it already exists. Edit it instead.") from error
+        hint = "" if here == root else f' A check with `folder = "{here.relative_to(root)}"` runs in this folder.'
+        message = f"Cannot create {path}: it already exists. Edit it instead.{hint}"
+        raise ww.Refused("already_exists", message) from error
     except OSError as error:
         raise ww.Fault("write_failed", f"Cannot write {path}: {error.strerror}.") from error
     if as_json:
         return print_json({"path": str(path), "checks": {"tests": tests} if tests else {}})
-    echo(f"Wrote {path}. " + (f"Guessed your test command: {tests}" if tests else "Add your test command to it."))
-    return show_next_commands("git add worksworn.toml && git commit -m 'Add worksworn checks'", "worksworn doctor")
+    guessed = f"Guessed your test command: {tests}" + ("" if folder == TOP else f", in {folder}")
+    echo(f"Wrote {path}. " + (guessed if tests else "Add your test command to it."))
+    add = f"git add {os.path.relpath(path, here)}"
+    return show_next_commands(f"{add} && git commit -m 'Add worksworn checks'", "worksworn doctor")
+
+
+def _guess(root: Path, here: Path) -> tuple[str, str | None, str | None]:
+    """Return a project's folder, test command and setup command: the top's, or else the nearest above the user."""
+    for folder in TOP, *up_to_top(here.relative_to(root).as_posix()):
+        for name, tests, setup in _PROJECT_GUESSES:
+            if (root / folder / name).exists():
+                return folder, tests, setup
+    return TOP, None, None
 
 
 @command

@@ -19,6 +19,7 @@ from worksworn.interfaces.cli.render.console import (
     show_next_commands,
     status_text,
     styled,
+    warn,
 )
 from worksworn.interfaces.cli.render.job import show_job, show_job_result
 from worksworn.interfaces.sanitize import one_line
@@ -84,6 +85,8 @@ def create(name: str, repo: str, base: str | None, into: str | None, note: str, 
             ),
             yes,
         )
+    for warning in created.start_warnings:
+        warn(warning.detail, as_json)
     if as_json:
         return print_json(created)
     echo(styled(created.id, "dim"), f"  {created.branch}, to be merged into {created.integration_branch}")

@@ -45,6 +45,12 @@ def echo(*pieces: str | Text) -> None:
     console.print(Text.assemble(*(p if isinstance(p, Text) else styled(p) for p in pieces)), soft_wrap=True)
 
 
+def warn(text: str, as_json: bool) -> None:
+    """Print a warning. If standard output is for JSON, use standard error."""
+    line = Text.assemble(styled("warning: ", "yellow"), styled(text))
+    Console(stderr=as_json, highlight=False).print(line, soft_wrap=True)
+
+
 def heading(title: str, note: str = "") -> None:
     echo("\n", styled(title, "bold"), styled(f"  {note}" if note else "", "dim"))
 

@@ -2,7 +2,7 @@
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, print_json, send
-from worksworn.interfaces.cli.render.console import echo, indented, show_next_commands, styled
+from worksworn.interfaces.cli.render.console import echo, indented, show_next_commands, warn
 from worksworn.interfaces.cli.render.task import (
     confirmation_text,
     next_commands_for,
@@ -14,11 +14,8 @@ from worksworn.interfaces.cli.render.task import (
 _WARNINGS = ("landing_failed",)
 
 
-def show_result(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[str, ...] = _WARNINGS) -> ww.TaskView:
-    """Print the task's status and the commands to run next, and return the task.
-
-    ``warn`` lists the codes of the review flags to print as warnings.
-    """
+def show_result(engine: ww.Engine, task_id: str, as_json: bool) -> ww.TaskView:
+    """Print the task's status and the commands to run next, and return the task."""
     task = engine.task(task_id)
     if as_json:
         print_json(task)
@@ -29,14 +26,20 @@ def show_result(engine: ww.Engine, task_id: str, as_json: bool, *, warn: tuple[s
     if task.confirmation:
         indented(f"The task is waiting for your confirmation. {confirmation_text(task)}")
     show_settings_question(task)
-    for flag in (flag for flag in task.flags if flag.code in warn):
-        echo(styled("warning: ", "yellow"), flag.detail)
+    for flag in (flag for flag in task.flags if flag.code in _WARNINGS):
+        warn(flag.detail, as_json)
     commands = list(next_commands_for(task, engine.inbox(task_id=task.id)))
     if engine.needs_runner(task.id):
         echo("This task has work to do, but no runner is active.")
         commands.append(f"worksworn work {task.id} --until-idle")
     show_next_commands(*commands)
     return task
+
+
+def show_start_warnings(engine: ww.Engine, task_id: str, as_json: bool) -> None:
+    """Print what the user should know before they confirm the task, and before any agent starts."""
+    for warning in engine.task(task_id).start_warnings:
+        warn(warning.detail, as_json)
 
 
 def ask_confirmation(engine: ww.Engine, task_id: str, yes: bool) -> bool:

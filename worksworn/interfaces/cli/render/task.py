@@ -57,6 +57,8 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
 def show_headline(task: ww.TaskView) -> None:
     echo(styled(task.id, "dim"), "  ", styled(one_line(task.title), "bold"), "  ", status_text(task.status))
     facts = [f"round {task.round}" + (f" of {task.max_rounds}" if task.max_rounds else "")]
+    if task.folder:
+        facts.append(f"folder {one_line(task.folder)}")
     if task.commit:
         facts.append(f"commit {task.commit[:12]} on {task.integration_branch}")
     if stat := task.stat:

@@ -34,6 +34,8 @@ _LABELS = {
     "released": "Stopped",
     "applying": "Merging",
     # Review flags
+    "checks_at_top": "Checks run at the top of the repository",
+    "config_not_used": "Configuration not used",
     "config_edited": "Configuration edited",
     "read_only_wrote": "A read-only agent wrote files",
     "reworded": "Criteria reworded",

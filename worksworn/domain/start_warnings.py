@@ -1,0 +1,34 @@
+"""The warnings that a task has from its creation, so that the user can read them before any agent starts."""
+
+from collections.abc import Iterator
+from shlex import quote
+
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.value_objects.flag import Flag
+
+ONLY_BEFORE_REVIEW = frozenset({"folder_missing", "not_copied"})
+"""The warnings that only predict trouble. The others limit what the evidence shows, so they stay flags at review."""
+
+
+def start_warnings(task: Task) -> Iterator[Flag]:
+    if task.source and task.source.uncommitted:
+        yield Flag("uncommitted_left_out", "the checkout had uncommitted changes, which this task does not see")
+    yield from _checks_at_top(task)
+    yield from task.base.warnings
+
+
+def _checks_at_top(task: Task) -> Iterator[Flag]:
+    here = task.base.started_in
+    commands = [f"`{check.run}`" for check in task.options.checks if check.folder is None]
+    if here and commands and task.base.folder is None:
+        runs, it = ("runs", "it") if len(commands) == 1 else ("run", "them")
+        option = f"--folder {quote(here)}"
+        fix = f"create the task with `{option}`"
+        base_fails = task.base_results and not task.base_checked
+        if task.status in ("draft", "decomposing", "ready") or base_fails:
+            fix += f", or run `worksworn edit {task.id} {option}` before the work starts"
+        yield Flag(
+            "checks_at_top",
+            f"{', '.join(commands)} {runs} at the top of the repository, not in {here}, where the task was created."
+            f" To run {it} there, {fix}",
+        )
