@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import venv
@@ -101,14 +100,15 @@ def test_a_script_in_the_users_checkout_keeps_the_modules_beside_it(bench):
     assert subprocess.check_output([sys.executable, bench.user / "agent.py"], env=environment) == b"found\n"
 
 
-def test_the_repositorys_environment_comes_before_the_active_one_and_a_setup_before_both(bench, monkeypatch):
-    make_environment(bench.root / "active")
+def test_the_repositorys_environment_comes_before_the_active_one_unless_there_is_a_setup(bench, monkeypatch):
+    which = "python -c 'import which'"
+    write(make_environment(bench.root / "active"), {"which.py": "print('active')"})
     monkeypatch.setenv("VIRTUAL_ENV", str(bench.root / "active"))
-    assert bench.passes("command -v python").output == f"{bench.root}/active/bin/python\n"
-    make_environment(bench.user / ".venv")
+    assert bench.passes(which).output == "active\n"
+    write(make_environment(bench.user / ".venv"), {"which.py": "print('own')"})
     for in_git in (True, False):
-        assert bench.passes("command -v python", in_git=in_git).output == f"{bench.user}/.venv/bin/python\n"
-    assert bench.passes("echo $PATH", setup=("true",)).output == f"{os.environ['PATH']}\n"
+        assert bench.passes(which, in_git=in_git).output == "own\n"
+    assert bench.passes(which, setup=("true",)).output == "active\n"
 
 
 def test_a_pass_is_not_reused_once_the_environment_has_other_packages(bench):

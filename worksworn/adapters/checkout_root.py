@@ -26,6 +26,11 @@ def needs_quotes(path: Path) -> bool:
     return bool(_NEEDS_QUOTES.search(str(path)))
 
 
+def venv_beside(checkout: Path) -> Path:
+    """Return the place of a checkout's thin virtual environment. It is outside, so that no tool takes it for code."""
+    return checkout.with_name(f".{checkout.name}.venv")
+
+
 def checkout_root(home: Path) -> Path:
     """Return the folder for this home's checkouts, creating it if needed. ``home`` must be a resolved path.
 

@@ -17,9 +17,11 @@ from pathlib import Path
 from threading import Lock
 from typing import Literal
 
+from worksworn.adapters.checkout_root import venv_beside
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.repo_context import RepoContext, context_at
+from worksworn.adapters.git.worktree.other_checkouts import checkouts_in
 from worksworn.adapters.private_files import as_storage_fault, make_folder
 from worksworn.config import Config
 from worksworn.domain.errors import Refused
@@ -121,10 +123,11 @@ class Sandbox:
             make_folder(self._home)
             make_folder(root := self._git.checkout_root)
             mounts = _MountTable(self._home, root)
+            own = [directory, *([venv_beside(directory)] if self._is_managed(directory) else [])]
             mounts.make_writable(
-                [*([directory] if writes else []), *writable, *(() if offline else self.configured_writable_paths())]
+                [*(own if writes else []), *writable, *(() if offline else self.configured_writable_paths())]
             )
-            mounts.make_read_only([*([] if writes else [directory]), *self._git_paths(directory), *(overlays or ())])
+            mounts.make_read_only([*([] if writes else own), *self._git_paths(directory), *(overlays or ())])
             mounts.make_visible([*readable, *_files_in_command(command), *_installation(), *_search_path()])
             mounts.make_visible(path for path in self._tool_paths(directory) if not self._is_managed(path))
             git_mount = ("--bind", str(git_file), str(_real(directory) / ".git")) if git_file else ()
@@ -303,11 +306,10 @@ def _submodules(context: RepoContext) -> Iterator[Path]:
 
 def _repository_folders(common_dir: Path) -> list[Path]:
     """Return a repository's checkouts and its alternate object stores."""
-    linked = [(file.parent / read_line(file)).parent for file in common_dir.glob("worktrees/*/gitdir")]
     borrowed = [
         common_dir / "objects" / line for line in read_line(common_dir / "objects/info/alternates").splitlines()
     ]
-    return [*([common_dir.parent] if common_dir.name == ".git" else []), *linked, *borrowed]
+    return [*checkouts_in(common_dir), *borrowed]
 
 
 def _environment_options(mounts: _MountTable) -> Iterator[str]:

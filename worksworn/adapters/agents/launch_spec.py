@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -116,7 +117,7 @@ def in_sandbox(launch: LaunchSpec, sandbox: Sandbox, folder: SessionDir, overlay
         directory=launch.session.directory,
         writes=writes_directly(launch.session),
         readable=(folder.path, *_program_files(launch)),
-        writable=_state_paths(launch),
+        writable=chain([folder.venv] if launch.session.writes else [], _state_paths(launch)),
         overlays=overlays,
     )
     return evolve(launch, command=command, confined=True) if command else launch
@@ -140,7 +141,8 @@ def _deep_merge(base: Json, overrides: Json) -> Json:
 
 def _program_files(launch: LaunchSpec) -> Iterator[Path]:
     """Yield the paths that the sandbox must show for the program to start."""
-    yield from (Path(entry) for entry in os.get_exec_path(launch.environment) if os.path.isabs(entry))
+    # Not the session's PATH: an agent can replace a folder of its checkout with a link to one that is hidden.
+    yield from (Path(entry) for entry in os.get_exec_path(launch.agent.env) if os.path.isabs(entry))
     for word in launch.agent.command:
         path = word.partition("=")[2] if word.startswith("-") else word
         if os.path.isabs(path) and os.path.isfile(path):

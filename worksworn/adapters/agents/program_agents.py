@@ -25,7 +25,10 @@ from worksworn.adapters.agents.tool_allowlist import allowlist_for
 from worksworn.adapters.agents.tools.run_code import CodeRunner
 from worksworn.adapters.agents.tools.skills import Skill, repository_skills, user_skills, with_skills
 from worksworn.adapters.agents.unconfirmed_settings import Overlays, blank_variables, overlays_for
+from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.python.environments import active_environment
+from worksworn.adapters.python.thin_venv import variables_in_place
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain.config import RoleConfig
@@ -116,7 +119,12 @@ class ProgramAgents:
         setup = setup_for(agent, session, role, allowlist, folder, hooks=not overlays.hooks_disabled_reason)
         folder.create(session.brief, setup.files, loadable(agent, session))
         model = session.model or agent.model
-        extra = {**session.environment, **agent.env, **({"WORKSWORN_MODEL": model} if model else {})}
+        extra = {
+            **_python_variables(session, folder),
+            **session.environment,
+            **agent.env,
+            **({"WORKSWORN_MODEL": model} if model else {}),
+        }
         environment = tools.added_to(folder.added_to(self._processes.environment(session.id, extra)))
         environment = blank_variables(agent, session.directory) | environment
         command, environment = command_for(agent, setup), environment_for(environment, setup)
@@ -124,3 +132,11 @@ class ProgramAgents:
         # Mount each skill over itself, which makes it read-only inside the program's writable state folder.
         mounts = overlays.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
         return in_sandbox(launch, self._sandbox, folder, mounts)
+
+
+def _python_variables(session: AgentSession, folder: SessionDir) -> dict[str, str]:
+    """Protect the active environment from a session in the user's own folder. One in a checkout has its own already."""
+    if "VIRTUAL_ENV" in session.environment:
+        return {}
+    with as_storage_fault("create the session's virtual environment"):
+        return variables_in_place(session.directory, active_environment(), folder.venv)

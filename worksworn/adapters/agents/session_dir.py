@@ -28,6 +28,8 @@ class SessionDir:
         self._bin = path / "bin"
         self.settings = path / "repository"
         """The folder with a copy of the repository's confirmed settings and skills."""
+        self.venv = path / "venv"
+        """The thin virtual environment of a session that has no checkout."""
         self.empty = path / "empty"
         """An empty file, which the sandbox mounts over files that the agent must not read."""
 

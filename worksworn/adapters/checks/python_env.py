@@ -1,38 +1,74 @@
-"""Environment variables that let a checkout use the user's Python environment but import the checkout's own code."""
+"""The Python environment of a checkout: a thin one on top of the user's, which imports the checkout's own code."""
 
 import os
 from pathlib import Path
 
-_STARTUP = Path(__file__).with_name("startup")
+from attrs import frozen
+
+from worksworn.adapters.checkout_root import venv_beside
+from worksworn.adapters.checks.file_snapshot import changed_paths, remove, take_snapshot, walk
+from worksworn.adapters.checks.state_files import digest, read_state, write_state
+from worksworn.adapters.git.worktree.other_checkouts import other_checkouts
+from worksworn.adapters.python.environments import active_environment, installed_state, project_environment
+from worksworn.adapters.python.own_code import OwnCode
+from worksworn.adapters.python.thin_venv import ThinVenv
+from worksworn.domain.value_objects.checks import Recipe
 
 
-def find_environment(workspace: Path) -> Path | None:
-    """Return the workspace's ``.venv``, or else the active virtual environment, or else None."""
-    candidates = (workspace / ".venv", os.environ.get("VIRTUAL_ENV"))
-    return next((Path(path).absolute() for path in candidates if path and Path(path, "bin").is_dir()), None)
+def user_environment(workspace: Path, recipe: Recipe) -> Path | None:
+    """Return the user's environment for this workspace. Setup commands make their own, so they get only the active."""
+    if recipe.setup:
+        return active_environment()
+    # A second worktree without a .venv uses the main checkout's.
+    main = [path for path in other_checkouts(workspace, workspace) if os.path.isdir(path / ".git")]
+    return project_environment([workspace], fallback=main)
 
 
-def site_packages_mtimes(environment: Path | None) -> list[int]:
-    """Return modification times that change whenever a package is installed in or removed from the environment."""
-    folders = sorted(environment.glob("lib/*/site-packages")) if environment else []
-    return [folder.stat().st_mtime_ns for folder in folders]
+@frozen
+class CheckoutPython:
+    """What a checkout's commands need to use the user's packages. ``venv`` is None if the user has no environment."""
+
+    own_code: OwnCode
+    venv: ThinVenv | None
+
+    @classmethod
+    def of(cls, checkout: Path, workspace: Path, base: Path | None) -> "CheckoutPython":
+        return cls(OwnCode.of(checkout, workspace), ThinVenv(venv_beside(checkout), base) if base else None)
+
+    def variables(self) -> dict[str, str]:
+        variables = self.own_code.variables()
+        return variables | (self.venv.variables(variables.get("PATH")) if self.venv else {})
+
+    def create(self) -> None:
+        if self.venv:
+            self.venv.create(self.own_code)
+
+    def create_if_missing(self) -> None:
+        """Create the environment of a worktree. An existing one is kept, with whatever an agent installed in it."""
+        if self.venv and not self.venv.exists():
+            self.create()
+
+    def save(self, state_file: Path) -> None:
+        """Record the environment as setup left it."""
+        write_state(state_file, {"base": self._base(), "files": take_snapshot(self.venv.path) if self.venv else {}})
+
+    def try_restore(self, state_file: Path) -> bool:
+        """Remove what was installed since ``save``. Return False if that does not restore the environment."""
+        state = read_state(state_file)
+        if state.get("base") != self._base():
+            return False
+        if self.venv is None:
+            return True
+        if not self.venv.path.is_symlink():
+            for path, _ in walk(self.venv.path):
+                if path not in state["files"]:
+                    remove(self.venv.path / path)
+        return not changed_paths(take_snapshot(self.venv.path), state["files"])
+
+    def _base(self) -> str:
+        return fingerprint(self.venv and self.venv.base)
 
 
-def activation_variables(environment: Path | None) -> dict[str, str]:
-    """Return the variables that activate a virtual environment."""
-    if environment is None:
-        return {}
-    return {"VIRTUAL_ENV": str(environment), "PATH": _prepend(environment / "bin", os.environ.get("PATH", os.defpath))}
-
-
-def import_redirect_variables(checkout: Path, *, instead_of: Path) -> dict[str, str]:
-    """Return the variables that make ``startup/sitecustomize.py`` redirect imports to ``checkout``."""
-    return {
-        "PYTHONPATH": _prepend(_STARTUP, os.environ.get("PYTHONPATH")),
-        "WORKSWORN_CHECKOUT": str(checkout),
-        "WORKSWORN_USER_CHECKOUT": str(instead_of),
-    }
-
-
-def _prepend(first: Path, rest: str | None) -> str:
-    return f"{first}{os.pathsep}{rest}" if rest else str(first)
+def fingerprint(environment: Path | None) -> str:
+    """Return a digest that changes with the environment's packages."""
+    return digest(environment, installed_state(environment))

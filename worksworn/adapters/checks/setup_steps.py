@@ -6,11 +6,16 @@ Each faults with ``setup_failed``.
 import os
 import shutil
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
+from worksworn.adapters.checks import node_modules
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.private_files import atomic_write, make_folder
+from worksworn.adapters.python.environments import environments_among
+from worksworn.adapters.python.own_code import OwnCode
+from worksworn.adapters.python.thin_venv import ThinVenv
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.git_facts import Repo
 
@@ -30,9 +35,17 @@ def update_submodules(checkouts: GitCheckouts, repo: Repo, directory: Path) -> N
 
 
 def copy_files(source: Path, paths: Sequence[str], directory: Path) -> None:
-    """Copy ``paths`` from ``source`` into ``directory``, without overwriting a committed or edited file."""
-    copied = {Path(os.path.realpath(source), path) for path in paths}
-    for path in paths:
+    """Copy ``paths`` from ``source`` into ``directory``, without overwriting a committed or edited file.
+
+    A Python environment becomes a thin one, because the commands of a copy would still run in the original.
+    """
+    own_code, environments = OwnCode.of(directory, source), environments_among(source, paths)
+    inside = tuple(f"{environment}/" for environment in environments)
+    others = (path for path in paths if not f"{path}/".startswith(inside))
+    files = list(node_modules.with_linked_content(source, others, own_code))
+    real_folder = cache(lambda folder: (source / folder).resolve())
+    copied = {real_folder(folder) / name for folder, name in map(os.path.split, files)}
+    for path in (*environments, *files):
         target = directory / path
         if os.path.lexists(target):
             continue
@@ -42,7 +55,13 @@ def copy_files(source: Path, paths: Sequence[str], directory: Path) -> None:
                 f"Cannot copy {path!r}: a symlink in its path leads out of {directory}. Remove that symlink.",
             )
         try:
-            _copy(source / path, target, copied)
+            if path in environments:
+                ThinVenv(target, source / path).create(own_code)
+            elif package := node_modules.own_package(source / path, own_code):
+                make_folder(target.parent)
+                target.symlink_to(os.path.relpath(package, target.parent.resolve()))
+            else:
+                _copy(source / path, target, copied)
         except OSError as error:
             message = f"Cannot copy {path!r}: {error}. Fix the file, or remove it from `copy` in worksworn.toml."
             raise Fault(SETUP_FAILED, message) from error
@@ -67,3 +86,16 @@ def run_commands(shell: Shell, commands: Sequence[str], timeout_s: float) -> Non
         if not result.passed:
             ending, log = result.outcome.replace("_", " "), shell.home / str(result.output_ref)
             raise Fault(SETUP_FAILED, f"The setup command {command!r} {ending} (see {log}):\n{result.output}".rstrip())
+        _replace_linked_modules(shell.directory, shell.workspace)
+
+
+def _replace_linked_modules(directory: Path, workspace: Path) -> None:
+    """If setup linked the user's ``node_modules``, whose workspace packages are the user's code, copy it instead."""
+    link = directory / node_modules.NAME
+    if directory == workspace or not link.is_symlink():
+        return
+    own_code, original = OwnCode.of(directory, workspace), link.resolve()
+    # Any other folder may be one that the sandbox hides from the command that made the link.
+    if original == (workspace / link.name).resolve() and node_modules.has_workspaces(original, own_code):
+        link.unlink()
+        copy_files(workspace, [link.name], directory)

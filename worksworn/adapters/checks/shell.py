@@ -60,6 +60,8 @@ class Shell:
     workspace: Path
     git_file: Path | None = None
     """The file that a sandboxed command sees in place of the directory's ``.git`` file."""
+    writable: tuple[Path, ...] = ()
+    """Further folders of ours that a sandboxed command may write to."""
 
     def run(self, name: str, command: str, timeout_s: float) -> CheckResult:
         """Run the command and return its result.
@@ -102,7 +104,12 @@ class Shell:
     def _start(self, command: str) -> Popen[bytes]:
         plain = ("/bin/sh", "-c", command)
         confined = self.sandbox.confine(
-            plain, directory=self.directory, writes=True, readable=(self.workspace,), git_file=self.git_file
+            plain,
+            directory=self.directory,
+            writes=True,
+            readable=(self.workspace,),
+            writable=self.writable,
+            git_file=self.git_file,
         )
         return Popen(
             confined or plain,

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import Event as Stop
 
 import attrs
 
+from worksworn.adapters.checkout_root import venv_beside
 from worksworn.adapters.checks import python_env, setup_steps
 from worksworn.adapters.checks.checkout import Checkout, CheckoutSpec
 from worksworn.adapters.checks.locks import hold_first_free, wait_for_free
 from worksworn.adapters.checks.port_ranges import port_variables
+from worksworn.adapters.checks.python_env import CheckoutPython, user_environment
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.checks.worktree_setup import WorktreeSetup
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.python.thin_venv import variables_in_place
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain import limits
@@ -62,7 +66,10 @@ class ShellChecks:
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
         directory = directory.resolve()
         with as_storage_fault(f"set up {directory}"):
-            shell = self._shell(repo, directory, recipe, tag, stop)
+            python = CheckoutPython.of(directory, Path(repo.path), user_environment(Path(repo.path), recipe))
+            if directory.is_dir():
+                python.create_if_missing()
+            shell = self._shell(repo, directory, python, tag, stop)
             self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
         return shell.variables
 
@@ -75,7 +82,7 @@ class ShellChecks:
             for lock in sorted(self._folder.glob(f"checkouts/{repo.id}-*.lock")):
                 with hold_first_free([lock], f"forget-{lock.stem}", self._processes) as held:
                     if held:
-                        for suffix in (".json", ".git"):
+                        for suffix in (".json", ".git", ".venv.json"):
                             lock.with_suffix(suffix).unlink(missing_ok=True)
                         self._checkouts.discard(repo, lock.stem)
 
@@ -84,20 +91,28 @@ class ShellChecks:
             if slot is None:
                 return [_not_started(check, _STOPPED) for check in run.checks]
             # Concurrent runs may share the workspace, so the port range belongs to the slot.
-            environment = _environment(run.workspace, run.recipe)
-            variables = port_variables(self._folder, slot) | python_env.activation_variables(environment)
             workspace = run.workspace.absolute()
-            shell = Shell(self._home, self._processes, self._sandbox, run.tag, stop, workspace, variables, workspace)
+            base, venv = user_environment(workspace, run.recipe), venv_beside(slot)
+            variables = port_variables(self._folder, slot) | variables_in_place(workspace, base, venv)
+            shell = Shell(
+                self._home,
+                self._processes,
+                self._sandbox,
+                run.tag,
+                stop,
+                workspace,
+                variables,
+                workspace,
+                writable=(venv,),
+            )
             failure = _setup_failure(
                 lambda: setup_steps.run_commands(shell, run.recipe.setup, self._config.setup_timeout_s)
             )
             return [_not_started(check, failure) if failure else self._check(shell, check) for check in run.checks]
 
     def _run_on_commit(self, run: CheckRun, spec: CheckoutSpec, stop: Stop) -> list[CheckResult]:
-        environment = _environment(Path(spec.repo.path), run.recipe)
-        cache_key = digest(
-            spec.repo.id, spec.tree, spec.setup, environment, python_env.site_packages_mtimes(environment)
-        )
+        environment = user_environment(Path(spec.repo.path), run.recipe)
+        cache_key = digest(spec.repo.id, spec.tree, spec.setup, python_env.fingerprint(environment))
         passes = {check: self._folder / "passes" / f"{digest(cache_key, check.run)}.json" for check in run.checks}
 
         def cached_pass(check: Check) -> CheckResult | None:
@@ -113,21 +128,34 @@ class ShellChecks:
                     results.append(result)
                 elif checkout is None or stop.is_set():
                     results.append(_not_started(check, _STOPPED))
-                elif failure := failure or _setup_failure(lambda: self._prepare(checkout, spec, run.tag, stop)):
-                    results.append(_not_started(check, failure))
                 else:
-                    shell = self._shell(spec.repo, checkout.directory, run.recipe, run.tag, stop)
-                    results.append(self._check(shell, check))
+                    python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), environment)
+                    prepare = partial(self._prepare, checkout, python, spec, run.tag, stop)
+                    if failure := failure or _setup_failure(prepare):
+                        results.append(_not_started(check, failure))
+                        continue
+                    results.append(
+                        self._check(self._shell(spec.repo, checkout.directory, python, run.tag, stop), check)
+                    )
                     _cache_result(passes[check], results[-1])
         return results
 
-    def _prepare(self, checkout: Checkout, spec: CheckoutSpec, tag: str, stop: Stop) -> None:
+    def _prepare(self, checkout: Checkout, python: CheckoutPython, spec: CheckoutSpec, tag: str, stop: Stop) -> None:
         # Reset before every check. Otherwise a check would see different files, depending on whether the previous check
         # ran or its cached pass was reused.
-        if not checkout.try_reuse():
+        state_file = self._folder / "checkouts" / f"{checkout.directory.name}.venv.json"
+        reused = checkout.try_reuse()
+        if reused and python.try_restore(state_file):
+            return
+        state_file.unlink(missing_ok=True)
+        # Setup may have installed packages, which go with the environment.
+        if not reused or spec.recipe.setup:
             checkout.wipe()
-            shell = self._shell(spec.repo, checkout.directory, spec.recipe, tag, stop)
-            checkout.set_up(shell, self._config.setup_timeout_s)
+            python.create()
+            checkout.set_up(self._shell(spec.repo, checkout.directory, python, tag, stop), self._config.setup_timeout_s)
+        else:
+            python.create()
+        python.save(state_file)
 
     def _check(self, shell: Shell, check: Check) -> CheckResult:
         return shell.run(check.name, check.run, check.timeout_s or self._config.check_timeout_s)
@@ -147,18 +175,9 @@ class ShellChecks:
     def _worktree(self, repo: Repo, directory: Path) -> WorktreeSetup:
         return WorktreeSetup(self._folder / "worktrees", self._checkouts, repo, directory)
 
-    def _shell(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Shell:
-        variables = {
-            **port_variables(self._folder, directory),
-            **python_env.activation_variables(_environment(Path(repo.path), recipe)),
-            **python_env.import_redirect_variables(directory, instead_of=Path(repo.path)),
-        }
+    def _shell(self, repo: Repo, directory: Path, python: CheckoutPython, tag: str, stop: Stop) -> Shell:
+        variables = port_variables(self._folder, directory) | python.variables()
         return Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
-
-
-def _environment(workspace: Path, recipe: Recipe) -> Path | None:
-    """Return the user's virtual environment, or None if there are setup commands, which create their own."""
-    return None if recipe.setup else python_env.find_environment(workspace)
 
 
 def _setup_failure(set_up: Callable[[], None]) -> str | None:

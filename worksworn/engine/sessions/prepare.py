@@ -15,6 +15,7 @@ from worksworn.domain.errors import WorkswornError
 from worksworn.domain.prompts import prompt_for
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.session_permissions import may_run_hooks
+from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, derive_id
@@ -66,6 +67,8 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     elif task.source:
         read_only_checkout = task.source.repo, _commit_to_read(deps, world, session, task)
         directory = deps.worktrees.open(task.source.repo, ticket.id, read_only_checkout[1], None)
+        # A reader gets no setup, but it may still run the code, or an installer.
+        environment = deps.checks.set_up(task.source.repo, directory, Recipe(submodules=False), ticket.id, stop)
     judged = task.source if session.spec.role == "final-check" else None
     changes = (
         deps.repositories.changes(judged.repo, judged.compared_with, read_only_checkout[1])

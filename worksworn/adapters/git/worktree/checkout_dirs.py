@@ -13,6 +13,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from worksworn.adapters.checkout_root import venv_beside
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.locks import (
@@ -169,6 +170,7 @@ class CheckoutDir:
         # Rename before deleting. Otherwise a crash would leave missing files that look like an agent's deletions.
         trash = self.path.with_name(f".{self.path.name}.deleted")
         delete(trash)
+        delete(venv_beside(self.path))
         delete(self.in_home.path.with_name(trash.name))
         if os.path.lexists(self.path):
             self.path.rename(trash)

@@ -1,0 +1,116 @@
+"""A virtual environment that is layered on the user's: it has their packages and commands, and takes every install.
+
+It is written by hand, because the user's Python may not be ours, and starting it would take longer than all the rest.
+"""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from attrs import frozen
+
+from worksworn.adapters.git.disk import delete, read_line
+from worksworn.adapters.private_files import make_folder
+from worksworn.adapters.python.environments import site_packages
+from worksworn.adapters.python.launchers import write_launchers
+from worksworn.adapters.python.own_code import HOOK, OwnCode
+
+# Installers prefer these to VIRTUAL_ENV and PATH.
+_NAME_AN_ENVIRONMENT = ("UV_PROJECT_ENVIRONMENT", "UV_PYTHON", "PIP_PYTHON", "PIP_PREFIX", "PIP_TARGET")
+
+
+@frozen
+class ThinVenv:
+    """The environment at ``path``, which is layered on the user's environment ``base``."""
+
+    path: Path
+    base: Path
+
+    def exists(self) -> bool:
+        return os.path.isfile(self._marker) and read_line(self._marker) == str(self.base)
+
+    def create(self, own_code: OwnCode | None = None) -> None:
+        """Replace whatever is at ``path`` with a new environment. With ``own_code``, it redirects imports."""
+        delete(self.path)
+        make_folder(self.path / "bin")
+        self._write_interpreter()
+        for packages in site_packages(self.base):
+            _write_layer(self.path / packages.relative_to(self.base), packages, own_code)
+        (self.path / "lib64").symlink_to("lib")
+        (self.path / ".gitignore").write_text("*\n")
+        activate = f'export VIRTUAL_ENV={shlex.quote(str(self.path))}\nexport PATH="$VIRTUAL_ENV/bin:$PATH"\n'
+        (self.path / "bin/activate").write_bytes(os.fsencode(activate))
+        write_launchers(self.path / "bin", self.base / "bin")
+        self._marker.write_bytes(os.fsencode(self.base))
+
+    def variables(self, search_path: str | None) -> dict[str, str]:
+        """Return the variables that activate this environment, given the value that ``PATH`` would otherwise have."""
+        named = {name: self._instead_of(os.environ[name]) for name in _NAME_AN_ENVIRONMENT if name in os.environ}
+        return named | _activation_variables(self.path, search_path)
+
+    @property
+    def _marker(self) -> Path:
+        """The file that names the base. It is written last, so that an unfinished environment is made again."""
+        return self.path / "layered-on"
+
+    def _instead_of(self, value: str) -> str:
+        for base in (self.base, self.base.resolve()):
+            if Path(value).is_relative_to(base):
+                return str(self.path / Path(value).relative_to(base))
+        return value
+
+    def _write_interpreter(self) -> None:
+        python = (self.base / "bin/python").resolve()
+        conda_settings = f"home = {python.parent}\ninclude-system-site-packages = true"
+        settings = read_line(self.base / "pyvenv.cfg") or conda_settings
+        (self.path / "pyvenv.cfg").write_bytes(os.fsencode(f"{settings}\n"))
+        # An environment that was made with --copies has its own interpreter, from which no other can be made.
+        if python.is_relative_to(self.base.resolve()) and (found := re.search(r"^executable = (.*)", settings, re.M)):
+            python = Path(shutil.which(found[1]) or python)
+        (self.path / "bin/python").symlink_to(python)
+        for name in os.listdir(self.base / "bin"):
+            if name != "python" and re.fullmatch(r"(python|pypy)[\d.]*t?", name):
+                (self.path / "bin" / name).symlink_to("python")
+
+
+def variables_in_place(folder: Path, base: Path | None, thin_path: Path) -> dict[str, str]:
+    """Return the variables for work in the user's own folder, after creating an environment at ``thin_path`` if needed.
+
+    An environment inside the folder is used directly, because it is part of what the task was told to change.
+    """
+    if base is None:
+        return {}
+    if base.resolve().is_relative_to(folder.resolve()):
+        return _activation_variables(base, os.environ.get("PATH"))
+    venv = ThinVenv(thin_path, base)
+    venv.create()
+    return venv.variables(os.environ.get("PATH"))
+
+
+def _activation_variables(environment: Path, search_path: str | None) -> dict[str, str]:
+    return {"VIRTUAL_ENV": str(environment), "PATH": f"{environment / 'bin'}{os.pathsep}{search_path or os.defpath}"}
+
+
+def _write_layer(folder: Path, packages: Path, own_code: OwnCode | None) -> None:
+    """Make the site-packages ``folder`` include ``packages``. Python reads a .pth file even with ``-I`` or ``-E``."""
+    make_folder(folder)
+    lines = [f"import site; site.addsitedir({str(packages)!a})"]
+    if own_code:
+        shutil.copyfile(HOOK, folder / "_worksworn_own_code.py")
+        arguments = f"{str(own_code.checkout)!a}, {list(map(str, own_code.others))!a}"
+        redirect = f"import _worksworn_own_code; _worksworn_own_code.prefer_own_code({arguments})"
+        # Before, for the .pth files that import the project, and after, for those that add a path or an import hook.
+        lines = [redirect, *_editable_paths(packages, own_code), *lines, redirect]
+    # The name sorts last, so that an editable install in this environment comes before the user's packages.
+    (folder / "zz_worksworn.pth").write_text("".join(f"{line}\n" for line in lines))
+
+
+def _editable_paths(packages: Path, own_code: OwnCode) -> list[str]:
+    """Return lines that add our counterparts of editable installs. Python skips an original that the sandbox hides."""
+    lines = (line for file in sorted(packages.glob("*.pth")) for line in read_line(file).splitlines())
+    ours = (own_code.counterpart(line) for line in lines if os.path.isabs(line) and "\0" not in line)
+    return [
+        f"import sys; sys.path.append({str(path)!a})" for path in ours if path and "site-packages" not in path.parts
+    ]
