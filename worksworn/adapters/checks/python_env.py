@@ -66,7 +66,7 @@ class CheckoutPython:
         return not changed_paths(take_snapshot(self.venv.path), state["files"])
 
     def _base(self) -> str:
-        return fingerprint(self.venv and self.venv.base)
+        return fingerprint(self.venv.base if self.venv else None)
 
 
 def fingerprint(environment: Path | None) -> str:

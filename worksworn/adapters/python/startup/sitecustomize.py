@@ -40,9 +40,9 @@ class OwnCodeFinder:
         # Keep the other folders too, because they may hold the metadata of an editable install.
         return list(dict.fromkeys(each for path in paths for each in (self.counterpart(path) or path, path)))
 
-    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         # A finder may have given a namespace package only the other checkout's folder.
-        path = path and self.counterparts_first(list(map(os.fspath, path)))
+        path = path and self.counterparts_first(list(map(os.fspath, path)))  # type: ignore[call-overload]
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if not hasattr(finder, "find_spec"):
                 return None
@@ -73,7 +73,7 @@ def prefer_own_code(checkout: str, others: list[str]) -> None:
     script = getattr(sys, "argv", [""])[0]
     if not (os.path.isfile(script) and finder.counterpart(script)):
         sys.path[:] = finder.counterparts_first(sys.path)
-        sys.meta_path.insert(0, finder)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, finder)
 
 
 def _as_folder(path: str) -> str:
