@@ -135,6 +135,8 @@ class Config(Policy):
     """The timeout in seconds of a slow git command, such as a merge or a checkout."""
     git_output_bytes: int = field(default=8 * 1024 * 1024, validator=ge(1024))
     """The most output to accept from one git command, in bytes."""
+    full_checkouts: bool = False
+    """Whether worktrees and checks get every file, even if your own checkout is sparse."""
     clones: Mapping[str, Clone] = field(factory=dict)
     """This machine's clones of the repositories that it shares with other machines.
 

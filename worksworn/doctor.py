@@ -29,7 +29,9 @@ from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.checks import RECIPE_FILE
-from worksworn.domain.value_objects.git_facts import Base, Source
+from worksworn.domain.value_objects.git_facts import Base, Repo, Source
+from worksworn.domain.value_objects.ids import OUR_BRANCHES
+from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.cluster.placement import PRIMARIES
 from worksworn.engine.paths import path_from
 from worksworn.engine.project.base_warnings import base_warnings
@@ -162,6 +164,7 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
         yield Finding("repository", "note" if error.code == "not_a_git_repo" else "problem", error.message)
         return
     yield Finding("repository", "ok", f"{repo.path}, on {start.branch or start.commit[:12]}")
+    yield from _branch_names(repositories, repo)
     try:
         written, committed = recipe_in(Path(repo.path)), recipe_at(repositories, repo, start.commit)
     except WorkswornError as error:
@@ -179,6 +182,17 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
     base = Base(Source(repo, start.commit), written, path_from(repo.path, folder.resolve()))
     for warning in base_warnings(repositories, base, Path(repo.path)):
         yield Finding(warning.code.replace("_", " "), "note", warning.detail)
+
+
+def _branch_names(repositories: GitRepositories, repo: Repo) -> Iterator[Finding]:
+    try:
+        prefix = free_prefix(repositories, repo)
+    except Refused as refusal:
+        yield Finding("branches", "problem", refusal.message)
+        return
+    if prefix != OUR_BRANCHES:
+        detail = f"the branch 'worksworn' is in the way of {OUR_BRANCHES}, so new branches go under {prefix}"
+        yield Finding("branches", "note", detail)
 
 
 def _checkouts(home: Path) -> Finding:

@@ -88,13 +88,15 @@ def test_submodules_come_from_the_users_checkout_and_follow_the_commit(with_subm
     assert (project.path / ".git/config").read_text() == config
 
 
-def test_a_submodule_that_the_user_lacks_comes_from_its_url(project, tmp_path):
+def test_a_submodule_that_the_user_lacks_comes_from_its_url_if_all_are_asked_for(project, tmp_path):
     pinned = new_repository(tmp_path / "lib", {"lib.txt": "one"})
     git(tmp_path, "config", "--global", "protocol.file.allow", "always")
     (project.path / "lib").mkdir()
     project.git("update-index", "--add", "--cacheinfo", f"160000,{pinned},lib")
     folder = reset(project, project.commit({".gitmodules": f'[submodule "lib"]\npath = lib\nurl = {tmp_path}/lib\n'}))
-    project.checkouts.init_submodules(project.repo, folder)
+    config = (project.path / ".git/config").read_text()
+    project.checkouts.init_submodules(project.repo, folder, every=True)
+    assert (project.path / ".git/config").read_text() == config
     assert (folder / "lib/lib.txt").read_text() == "one"
 
 

@@ -36,10 +36,11 @@ def test_a_name_that_could_lead_elsewhere_is_refused(project, name):
         project.worktrees.discard(project.repo, name)
 
 
-def test_a_sparse_user_gets_whole_worktrees(project):
+def test_a_sparse_user_can_ask_for_whole_worktrees(project):
     project.base = project.commit({"in/x": "x", "out/y": "y"})
     project.git("sparse-checkout", "set", "in")
-    assert (project.open() / "out/y").exists()
+    assert not (project.open("sparse") / "out").exists()
+    assert (project.limited(full_checkouts=True).open() / "out/y").exists()
     assert project.collect() == project.base
 
 

@@ -15,7 +15,7 @@ from worksworn.domain.value_objects.checks import Check, Recipe
 from worksworn.domain.value_objects.contract import ApprovalPolicy, Capability, Criterion, Permission
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
 from worksworn.domain.value_objects.git_facts import Base, Repo
-from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.ids import OUR_BRANCHES, BranchPrefix, CommitId
 from worksworn.domain.value_objects.plan import Step
 
 OBSERVED: dict[Any, Any] = {"observed": True}
@@ -105,6 +105,8 @@ class CreateTask(Command):
     """The caller's own id for the task. It is stored and shown, and never interpreted."""
     base: Base = field(default=Base(), metadata=OBSERVED)
     """The starting commit and the repository configuration. The engine fills this in."""
+    branch_prefix: BranchPrefix = field(default=OUR_BRANCHES, metadata=OBSERVED)
+    """What the names of the task's branches start with. The engine fills this in."""
 
 
 @frozen(kw_only=True)
@@ -493,6 +495,7 @@ class OrderWorktree(Command):
     note: str = ""
     origin: str | None = None
     correlation_id: str | None = None
+    branch_prefix: BranchPrefix = OUR_BRANCHES
 
 
 @frozen

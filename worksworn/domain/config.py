@@ -11,7 +11,7 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.contract import ApprovalPolicy, Permission, Pins
 from worksworn.domain.value_objects.delegation import WorkerKind
-from worksworn.domain.value_objects.ids import OUR_BRANCHES
+from worksworn.domain.value_objects.ids import OUR_BRANCHES, OUR_PREFIXES
 
 
 @frozen
@@ -98,7 +98,7 @@ class Policy:
 
     def is_for_agents(self, branch: str) -> bool:
         """Return whether an agent may merge into ``branch``."""
-        return branch.startswith(OUR_BRANCHES) or branch in self.agent_branches
+        return branch.startswith(OUR_PREFIXES) or branch in self.agent_branches
 
     def require_target(self, actor: Actor, branch: str) -> None:
         """Refuse with ``forbidden`` if ``actor`` is an agent that may not merge into ``branch``."""

@@ -43,6 +43,8 @@ class CheckView:
     """True if the check was not run, because it had already passed on the same files."""
     flaky: bool
     """True if the check failed once, and then passed on the same commit."""
+    sparse: bool = False
+    """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
 
 
 @frozen

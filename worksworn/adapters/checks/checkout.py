@@ -26,6 +26,7 @@ from worksworn.adapters.checks.setup_inputs import ReadTracker, fingerprint
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
+from worksworn.adapters.git.worktree.disposable_checkouts import Shape
 from worksworn.adapters.private_files import atomic_write
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo
@@ -43,15 +44,18 @@ class CheckoutSpec:
     copies: list[str]
     """The ignored files to copy from the user's checkout."""
     setup: str
-    """A digest of the setup commands, the submodule setting and the copied files. It does not cover the tree."""
+    """A digest of the setup commands, the copied files, the submodules and any sparse patterns, but not of the tree."""
+    shape: Shape
 
     @classmethod
     def of(cls, checkouts: GitCheckouts, repo: Repo, commit: CommitId, recipe: Recipe) -> "CheckoutSpec":
         copies = checkouts.ignored_files(repo, recipe.copy)
         originals = [Path(repo.path, path) for path in copies]
         stamps = [stamp(path.stat() if path.is_file() else path.lstat()) for path in originals]
-        setup = digest(recipe.setup, recipe.submodules, copies, stamps)
-        return cls(repo, commit, checkouts.tree(repo, commit), recipe, copies, setup)
+        shape = checkouts.shape(repo, commit)
+        submodules = recipe.submodules and (recipe.all_submodules, shape.submodules)
+        setup = digest(recipe.setup, submodules, copies, stamps, shape.sparsity)
+        return cls(repo, commit, checkouts.tree(repo, commit), recipe, copies, setup, shape)
 
 
 class Checkout:
@@ -143,7 +147,7 @@ class Checkout:
             elif stamp((self.directory / path).lstat()) == FOLDER:
                 self._remove_unlisted(f"{path}/", keep)
         if self._recipe.submodules and setup_steps.has_submodules(self.directory):
-            setup_steps.update_submodules(self._checkouts, self._repo, self.directory)
+            setup_steps.update_submodules(self._checkouts, self._repo, self.directory, self._recipe)
 
     def _remove_unlisted(self, folder: str, keep: Container[str]) -> None:
         if not self.directory.is_symlink():

@@ -17,6 +17,7 @@ from worksworn.adapters.python.environments import environments_among
 from worksworn.adapters.python.own_code import OwnCode
 from worksworn.adapters.python.thin_venv import ThinVenv
 from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo
 
 SETUP_FAILED = "setup_failed"
@@ -26,9 +27,9 @@ def has_submodules(directory: Path) -> bool:
     return (directory / ".gitmodules").exists()
 
 
-def update_submodules(checkouts: GitCheckouts, repo: Repo, directory: Path) -> None:
+def update_submodules(checkouts: GitCheckouts, repo: Repo, directory: Path, recipe: Recipe) -> None:
     try:
-        checkouts.init_submodules(repo, directory)
+        checkouts.init_submodules(repo, directory, every=recipe.all_submodules)
     except Fault as fault:
         message = f"Cannot check out the submodules. To skip them, set `submodules = false` in worksworn.toml. {fault}"
         raise Fault(SETUP_FAILED, message) from fault

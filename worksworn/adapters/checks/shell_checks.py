@@ -58,9 +58,9 @@ class ShellChecks:
             if run.repo is None or run.commit is None:
                 results = self._run_in_workspace(run, stop)
             else:
-                results = self._run_on_commit(
-                    run, CheckoutSpec.of(self._checkouts, run.repo, run.commit, run.recipe), stop
-                )
+                spec = CheckoutSpec.of(self._checkouts, run.repo, run.commit, run.recipe)
+                sparse = spec.shape.sparsity is not None
+                results = [attrs.evolve(result, sparse=sparse) for result in self._run_on_commit(run, spec, stop)]
         return tuple(attrs.evolve(result, commit=run.commit) for result in results)
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
@@ -112,7 +112,7 @@ class ShellChecks:
 
     def _run_on_commit(self, run: CheckRun, spec: CheckoutSpec, stop: Stop) -> list[CheckResult]:
         environment = user_environment(Path(spec.repo.path), run.recipe)
-        cache_key = digest(spec.repo.id, spec.tree, spec.setup, python_env.fingerprint(environment))
+        cache_key = digest(spec.repo.id, spec.tree, spec.setup, spec.shape, python_env.fingerprint(environment))
         passes = {check: self._folder / "passes" / f"{digest(cache_key, check.run)}.json" for check in run.checks}
 
         def cached_pass(check: Check) -> CheckResult | None:

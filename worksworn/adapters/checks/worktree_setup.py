@@ -54,7 +54,7 @@ class WorktreeSetup:
             self._delete_orphaned_state()
             # Do this only once, because checking out the submodules discards any edits in them.
             if recipe.submodules and not state.get("filled") and setup_steps.has_submodules(self._directory):
-                setup_steps.update_submodules(self._checkouts, self._repo, self._directory)
+                setup_steps.update_submodules(self._checkouts, self._repo, self._directory, recipe)
                 state["filled"] = True
             if recipe.copy or recipe.setup:
                 self._run_steps(state, recipe, shell, timeout_s)

@@ -28,6 +28,9 @@ TERM_GRACE_S = 2
 CAUSE_BYTES = 4000
 _CHUNK_BYTES = 1 << 16
 _INSTALL = "To fix this, install git {}.{} or newer.".format(*MINIMUM_VERSION)
+_FETCH_ADVICE = (
+    "This partial clone lacks a file that is needed. Try again when `git fetch` works without asking for a password."
+)
 
 WAITING_FOR = ", waiting for"
 """In a timeout's message, the text that comes before the command line of git's child process."""
@@ -103,7 +106,8 @@ class Output:
         return readable((self.err or self.out)[-CAUSE_BYTES:]).strip() or f"exit status {self.code}"
 
     def failure(self) -> Fault:
-        return failure(f"The command {self.command} failed: {self.cause}")
+        advice = f"\n{_FETCH_ADVICE}" if b"from promisor remote" in self.err else ""
+        return failure(f"The command {self.command} failed: {self.cause}{advice}")
 
 
 class Git:

@@ -1,19 +1,21 @@
 """Reads and updates refs. Refs are always given by their full names, and every update is a compare-and-swap."""
 
 import os
+import re
 from pathlib import Path
+from shlex import quote
 
 from attrs import frozen
 
-from worksworn.adapters.git.command import Output
+from worksworn.adapters.git.command import Output, readable
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import clear_stale_locks, repository_lock, worktree_git_dirs
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.domain.errors import Refused
-from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 
 HEADS = "refs/heads/"
-OUR_REFS = (HEADS + OUR_BRANCHES, "refs/worksworn/")
+OUR_REFS = (*(HEADS + prefix for prefix in OUR_PREFIXES), "refs/worksworn/")
 # A file name can have at most 255 bytes, and git appends ".lock" to it.
 _PART_BYTES = 250
 
@@ -103,11 +105,17 @@ def move(context: RepoContext, ref: str, old: CommitId | None, new: CommitId | N
         _update(context, ref, "--", ref, new, old or "") if new else _update(context, ref, "-d", "--", ref, old or "")
     )
     if done.code and value(context, ref) == old:
-        if b"exists; cannot create" in done.err:
-            message = f"Cannot create {ref}: its name clashes with an existing ref. Choose another name. {done.cause}"
-            raise Refused("invalid_branch", message)
+        if clash := re.search(rb"'(refs/\S+)' exists; cannot create", done.err):
+            raise _name_clash(ref, readable(clash[1]))
         raise done.failure()
     return done.code == 0
+
+
+def _name_clash(ref: str, existing: str) -> Refused:
+    name = existing.removeprefix(HEADS)
+    fix = f"git branch -m {quote(name)} NEW-NAME" if name != existing else f"git update-ref -d {quote(name)}"
+    message = f"Cannot create {ref.removeprefix(HEADS)}: its name clashes with {name}, which exists."
+    return Refused("invalid_branch", f"{message} Run `{fix}`, or choose another name.")
 
 
 def ensure_branch(context: RepoContext, branch: str, at: CommitId) -> CommitId:

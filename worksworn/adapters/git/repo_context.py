@@ -16,6 +16,13 @@ from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
 
 ANY_STATUS = range(256)
+# An empty GIT_ASKPASS also turns off the programs that core.askPass and SSH_ASKPASS name.
+_FETCH_WITHOUT_PROMPTS = {
+    "GIT_NO_LAZY_FETCH": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
 
 
 @frozen
@@ -34,6 +41,19 @@ class RepoContext:
     @property
     def repo_id(self) -> RepoId:
         return RepoId(derive_id("r", self.common_dir))
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the repository is a partial clone, which may lack some of its commits' files."""
+        return any((self.common_dir / "objects/pack").glob("*.promisor"))
+
+    def fetching(self) -> "RepoContext":
+        """Return a copy in which a partial clone fetches what it lacks. Use this only for the user's repository."""
+        return self.using(None, **_FETCH_WITHOUT_PROMPTS) if self.is_partial else self
+
+    def offline(self) -> "RepoContext":
+        """Return a copy in which a partial clone fetches nothing."""
+        return self.using(GIT_NO_LAZY_FETCH="1")
 
     def using(self, settings: Mapping[str, str] | None = None, **env: str) -> "RepoContext":
         """Return a copy with additional git settings and environment variables."""
@@ -64,7 +84,8 @@ class RepoContext:
 
     def commit(self, name: str) -> CommitId | None:
         """Resolve a revision to a commit id, or return None if there is no such commit."""
-        found = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}", ok=(0, 1))
+        options = ("--quiet", "--verify", "--end-of-options")
+        found = self.offline().run("rev-parse", *options, f"{name}^{{commit}}", ok=(0, 1))
         return None if found.code else CommitId(found.line)
 
     def tree(self, commit: str) -> str:
@@ -72,7 +93,7 @@ class RepoContext:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         """Return whether ``ancestor`` is in the history of ``commit``. Return False if ``ancestor`` does not exist."""
-        output = self.run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
+        output = self.offline().run("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit, ok=(0, 1, 128))
         if output.code == 128 and self.commit(ancestor):
             raise output.failure()
         return output.code == 0
@@ -105,10 +126,11 @@ def locate(git: Git, repo: Repo) -> RepoContext:
     """
     context = context_at(git, Path(repo.path))
     if context and context.repo_id == repo.id:
-        return context
+        return context.fetching()
     common_dir = Path(read_line(git.home / "repositories" / repo.id))
     if common_dir.is_absolute() and (common_dir / "HEAD").is_file():
-        return RepoContext(git, common_dir.parent if common_dir.name == ".git" else common_dir, common_dir, common_dir)
+        directory = common_dir.parent if common_dir.name == ".git" else common_dir
+        return RepoContext(git, directory, common_dir, common_dir).fetching()
     raise Fault(
         "repo_unreachable",
         f"Cannot find the repository at {repo.path}: it was moved or deleted. Put it back or, if it is another"

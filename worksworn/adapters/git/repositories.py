@@ -9,8 +9,10 @@ from worksworn.adapters.git import commit_files, copy_entries, refs
 from worksworn.adapters.git.changes import changes_between, merge_base, patch, patch_for_files
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import translate_os_errors
+from worksworn.adapters.git.partial_clones import fetch_files
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext, context_at, locate, remember_common_dir
+from worksworn.adapters.git.sparse import wanted_sparsity
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -45,11 +47,11 @@ class GitRepositories:
         context = locate(self._git, repo)
         if ref is None or ref in ("HEAD", "@"):
             return _head(context)
-        # Prefer a branch to a tag of the same name, because the work will land on a branch.
-        if branch := refs.branch_at(context, HEADS + ref.removeprefix(HEADS)):
-            checkout = context_at(self._git, branch.checkout) if branch.checkout else None
-            return Start(branch.tip, branch.ref.removeprefix(HEADS), checkout is not None and _has_edits(checkout))
-        return Start(_named_commit(context, ref), None, False)
+        start = _named_start(context, ref)
+        # Fetch now, so that an unreachable remote refuses the task instead of failing its sessions.
+        sparse = wanted_sparsity(context)
+        fetch_files(context, start.commit, sparse.patterns if sparse else None)
+        return start
 
     def tip(self, repo: Repo, branch: str) -> CommitId | None:
         return refs.value(locate(self._git, repo), HEADS + branch)
@@ -111,6 +113,14 @@ def _head(context: RepoContext) -> Start:
     ref = context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line
     edits = context.directory != context.common_dir and _has_edits(context)
     return Start(commit, ref.removeprefix(HEADS) if ref.startswith(HEADS) else None, edits)
+
+
+def _named_start(context: RepoContext, ref: str) -> Start:
+    # Prefer a branch to a tag of the same name, because the work will land on a branch.
+    if branch := refs.branch_at(context, HEADS + ref.removeprefix(HEADS)):
+        checkout = context_at(context.git, branch.checkout) if branch.checkout else None
+        return Start(branch.tip, branch.ref.removeprefix(HEADS), checkout is not None and _has_edits(checkout))
+    return Start(_named_commit(context, ref), None, False)
 
 
 def _named_commit(context: RepoContext, ref: str) -> CommitId:

@@ -54,7 +54,9 @@ def create_task(tx: Transaction, command: CreateTask) -> str:
             contract=rewritten(contract, [Criterion(text) for text in command.acceptance]),
             options=_options(tx, command, parents),
             base=command.base,
-            integration_branch=branch_name(command.title, task_id) if command.base.source else None,
+            integration_branch=branch_name(command.title, task_id, command.branch_prefix)
+            if command.base.source
+            else None,
             budget=with_limits(Budget(sessions=tx.policy.budget_sessions), command.budget),
             max_rounds=command.max_rounds,
             created_at=tx.now,

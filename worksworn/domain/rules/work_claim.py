@@ -22,7 +22,7 @@ from worksworn.domain.rules.merge_outcomes import start_batch
 from worksworn.domain.rules.work_fencing import require_claim, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, exhausted, require_valid_usage
-from worksworn.domain.value_objects.ids import SubtaskId, WorktreeId, branch_name, derive_id
+from worksworn.domain.value_objects.ids import SubtaskId, WorktreeId, branch_name, derive_id, prefix_of
 from worksworn.domain.work_reports import ClaimWork, RecordConfinement, RecordFallback, ReportUsage
 
 
@@ -159,7 +159,7 @@ def _worktree(tx: Transaction, task: Task, subtask: Subtask, ticket: Ticket, wri
     spec = WorktreeSpec(
         task.source.repo,
         title,
-        branch_name(title, worktree),
+        branch_name(title, worktree, prefix_of(task.integration_branch)),
         task.integration_branch,
         task=task.id,
         subtask=subtask.id,

@@ -47,7 +47,7 @@ def order_worktree(tx: Transaction, command: OrderWorktree) -> str:
     spec = WorktreeSpec(
         command.repo,
         command.name,
-        branch_name(command.name, worktree),
+        branch_name(command.name, worktree, command.branch_prefix),
         command.integration_branch,
         command.base,
         note=command.note,

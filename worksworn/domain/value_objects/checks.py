@@ -10,6 +10,10 @@ from worksworn.domain.value_objects.folders import TOP
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 
 RECIPE_FILE = "worksworn.toml"
+SPARSE_NOTE = (
+    "It ran in a sparse checkout. If it needs files outside the sparse patterns, the user can widen them, or set"
+    " `full_checkouts = true` in config.toml."
+)
 
 Outcome = Literal["passed", "failed", "timed_out", "cannot_start"]
 
@@ -57,6 +61,8 @@ class Recipe:
     submodules: bool = True
     """Whether a new worktree gets the repository's submodules."""
     agent_settings: AgentSettings | None = None
+    all_submodules: bool = False
+    """Whether it also gets the submodules that the user has not checked out."""
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -85,6 +91,8 @@ class CheckResult:
     """True if the check was not run, because it had already passed on the same files."""
     flaky: bool = False
     """True if the check failed once, and then passed on the same commit."""
+    sparse: bool = False
+    """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
 
     @property
     def passed(self) -> bool:
@@ -100,4 +108,5 @@ def failure_report(results: Iterable[CheckResult]) -> str:
 def _describe_failure(result: CheckResult) -> str:
     outcome = "could not start" if result.outcome == "cannot_start" else result.outcome.replace("_", " ")
     output = result.output.rstrip()
-    return f"The check {result.name!r} {outcome}" + (f":\n{output}" if output else ", with no output.")
+    report = f"The check {result.name!r} {outcome}" + (f":\n{output}" if output else ", with no output.")
+    return f"{report}\n{SPARSE_NOTE}" if result.sparse else report

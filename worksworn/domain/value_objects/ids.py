@@ -10,7 +10,7 @@ from base64 import b32encode
 from collections.abc import Hashable
 from functools import lru_cache
 from hashlib import sha256
-from typing import NewType
+from typing import Literal, NewType, get_args
 
 TaskId = NewType("TaskId", str)
 SubtaskId = NewType("SubtaskId", str)
@@ -24,7 +24,10 @@ RepoId = NewType("RepoId", str)
 CommitId = NewType("CommitId", str)
 """The full hash of a git commit."""
 
-OUR_BRANCHES = "worksworn/"
+BranchPrefix = Literal["worksworn/", "worksworn-work/"]
+OUR_BRANCHES: BranchPrefix = "worksworn/"
+OUR_PREFIXES: tuple[BranchPrefix, ...] = get_args(BranchPrefix)
+"""What the names of our branches start with. The second is for a repository that has a branch named ``worksworn``."""
 
 
 @lru_cache(1024, typed=True)
@@ -34,8 +37,13 @@ def derive_id(letter: str, *parts: Hashable) -> str:
     return letter + b32encode(digest[:10])[:11].decode().lower()
 
 
-def branch_name(title: str, unique: str) -> str:
-    """Return a valid git branch name under ``worksworn/``, for a title of any length and in any script."""
+def branch_name(title: str, unique: str, prefix: BranchPrefix = OUR_BRANCHES) -> str:
+    """Return a valid git branch name under ``prefix``, for a title of any length and in any script."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     slug = "-".join(re.findall("[a-z0-9]+", plain))[:40].rstrip("-")
-    return f"{OUR_BRANCHES}{slug}-{unique}" if slug else OUR_BRANCHES + unique
+    return f"{prefix}{slug}-{unique}" if slug else prefix + unique
+
+
+def prefix_of(branch: str) -> BranchPrefix:
+    """Return the prefix of a branch that ``branch_name`` named."""
+    return next(filter(branch.startswith, OUR_PREFIXES), OUR_BRANCHES)

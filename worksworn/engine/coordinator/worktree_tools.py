@@ -12,7 +12,7 @@ from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.commands import AbandonJob, CancelJob, ResolveJob, RetryJob
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.contract import TaskStatus
-from worksworn.domain.value_objects.ids import OUR_BRANCHES
+from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.coordinator.delegation_tools import LONGEST_WAIT_S, POLL_S
 from worksworn.engine.coordinator.delegations import Delegations
 from worksworn.engine.dependencies import Dependencies
@@ -244,17 +244,24 @@ class WorktreeTools:
     def _create(self, arguments: _Create) -> WorktreeView:
         self._creations.add(ended := Event())
         try:
+            repo = arguments.repo_root or self._workspace()
             return self._services.worktrees.create(
                 arguments.task,
-                repo=arguments.repo_root or self._workspace(),
+                repo=repo,
                 base=arguments.base_ref,
-                into=arguments.integration_branch or f"{OUR_BRANCHES}mcp-{self._actor.id}",
+                into=arguments.integration_branch or self._own_branch(repo),
                 note=arguments.note,
                 actor=self._actor,
             )
         finally:
             self._creations.remove(ended)
             ended.set()
+
+    def _own_branch(self, folder: str) -> str:
+        repositories = self._deps.repositories
+        repo = repositories.find(existing_folder(folder, "repo_unknown"))
+        require_within_roots(self._deps.config, repo.path)
+        return f"{free_prefix(repositories, repo)}mcp-{self._actor.id}"
 
     def _list(self, arguments: _List) -> _Worktrees:
         found = self._services.worktrees.list(repo=self._allowed(arguments.repo_root))

@@ -40,8 +40,8 @@ class _RecipeFile:
     """Ignored files, such as ``.env``, to copy from your checkout into each new one. They are never committed."""
     setup: tuple[str, ...] = ()
     """Shell commands, such as ``npm ci``, that prepare each checkout."""
-    submodules: bool = True
-    """Whether to check out the submodules in each checkout."""
+    submodules: bool | None = None
+    """Whether each checkout gets all submodules, or none. By default, it gets those that you have checked out."""
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
     """The checks that work must pass, by name. Each is a shell command, or a table with ``run`` and other keys."""
 
@@ -75,7 +75,7 @@ def recipe_in(folder: Path) -> Recipe:
 def _parsed(content: bytes, name: str) -> Recipe:
     file = validation.parse_toml(_RecipeFile, content, name)
     checks = tuple(_check(key, entry) for key, entry in file.checks.items())
-    recipe = Recipe(checks, file.setup, file.copy, file.submodules)
+    recipe = Recipe(checks, file.setup, file.copy, file.submodules is not False, all_submodules=file.submodules is True)
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
 

@@ -18,7 +18,8 @@ from worksworn.domain.events import Actor
 from worksworn.domain.rules.worktrees import require_mergeable
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Recipe
 from worksworn.domain.value_objects.git_facts import Base, Change, Repo, Source
-from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
+from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files, target_tip
 from worksworn.engine.merge.queue import MergeQueue
@@ -32,7 +33,7 @@ from worksworn.engine.write.ledger import Ledger
 from worksworn.projections.queue import JobView, WorktreeView, worktree_view
 from worksworn.projections.rows import Query
 
-DEFAULT_TARGET = f"{OUR_BRANCHES}integration"
+DEFAULT_TARGETS = tuple(f"{prefix}integration" for prefix in OUR_PREFIXES)
 USER = Actor("human")
 
 
@@ -98,15 +99,19 @@ class WorktreeDesk:
         self._deps.topology.require_primary(found, "create a worktree")
         start = self._deps.repositories.start(found, base)
         recipe = recipe_at(self._deps.repositories, found, start.commit)
-        order = OrderWorktree(found, name, into or DEFAULT_TARGET, start.commit, note, origin, correlation_id)
+        prefix = free_prefix(self._deps.repositories, found)
+        target = into or DEFAULT_TARGETS[0]
+        order = OrderWorktree(found, name, target, start.commit, note, origin, correlation_id, prefix)
         self._ledger.rehearse(order, actor)
         if recipe.setup:
             self._require_trust(found, recipe, confirm, actor)
         planned = Base(Source(found, start.commit), recipe, path_from(found.path, Path(repo).resolve()))
         warnings = tuple(base_warnings(self._deps.repositories, planned, Path(found.path)))
-        tip = self._target(found, order.integration_branch)
-        if into is None:
-            self._catch_up(found, tip, start.commit if base is None else self._head(found))
+        if into:
+            self._target(found, into)
+        else:
+            order = evolve(order, integration_branch=self._default_target(found))
+            self._catch_up(found, order.integration_branch, start.commit if base is None else self._head(found))
         with being_created(self._deps, found, name):
             worktree = self._load(self._ledger.submit(order, actor).id)
             self._open(worktree, start.commit, recipe)
@@ -241,6 +246,18 @@ class WorktreeDesk:
         repositories = self._deps.repositories
         return repositories.tip(repo, branch) or repositories.ensure_branch(repo, branch, self._head(repo))
 
+    def _default_target(self, repo: Repo) -> str:
+        """Return the default target that exists, or else create the first that no branch is in the way of."""
+        usual, spare = DEFAULT_TARGETS
+        if existing := next((name for name in (usual, spare) if self._deps.repositories.tip(repo, name)), None):
+            return existing
+        try:
+            self._target(repo, usual)
+        except Refused:
+            self._target(repo, spare)
+            return spare
+        return usual
+
     def _head(self, repo: Repo) -> CommitId:
         return self._deps.repositories.start(repo, None).commit
 
@@ -248,11 +265,12 @@ class WorktreeDesk:
         report = self.status(worktree.id)
         return CommitId(report.head) if report.head and not report.dirty else None
 
-    def _catch_up(self, repo: Repo, tip: CommitId, head: CommitId) -> None:
+    def _catch_up(self, repo: Repo, branch: str, head: CommitId) -> None:
         """Move the default target up to HEAD. Otherwise merges would keep running the checks of an old commit."""
+        tip = self._target(repo, branch)
         if tip != head and self._deps.repositories.contains(repo, head, tip):
             with suppress(Refused):
-                self._deps.integrator.advance(repo, DEFAULT_TARGET, old=tip, new=head)
+                self._deps.integrator.advance(repo, branch, old=tip, new=head)
 
     def _require_trust(self, repo: Repo, recipe: Recipe, confirm: bool, actor: Actor) -> None:
         if is_trusted(self._ledger.now(), repo.id, recipe):

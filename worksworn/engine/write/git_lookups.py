@@ -10,7 +10,9 @@ from worksworn.domain.commands import Command, CreateTask, LandTask, ResolveJob,
 from worksworn.domain.errors import Refused
 from worksworn.domain.follow_up_base import branch_to_merge, follow_up_base
 from worksworn.domain.value_objects.git_facts import Base, Source
+from worksworn.domain.value_objects.ids import OUR_BRANCHES, prefix_of
 from worksworn.domain.world import World
+from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution
 from worksworn.engine.paths import absolute, existing_folder, path_from, task_folder
@@ -62,7 +64,9 @@ def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask
         base = _base_for(deps, world, parent, base)
     if inherits:
         base = evolve(base, started_in=inherits.base.started_in, folder=inherits.base.folder)
-    return evolve(command, workspace=workspace, base=_placed(deps, base, workspace, path, command.folder))
+    prefix = free_prefix(deps.repositories, base.source.repo) if base.source else OUR_BRANCHES
+    base = _placed(deps, base, workspace, path, command.folder)
+    return evolve(command, workspace=workspace, base=base, branch_prefix=prefix)
 
 
 def _update(deps: Dependencies, world: World, command: UpdateContract) -> UpdateContract:
@@ -73,6 +77,8 @@ def _update(deps: Dependencies, world: World, command: UpdateContract) -> Update
         workspace, found = _read_workspace(deps, path, task.source is not None, None)
         command = evolve(command, workspace=workspace)
         if workspace != task.contract.pins.workspace:
+            if found.source and task.integration_branch:
+                free_prefix(deps.repositories, found.source.repo, (prefix_of(task.integration_branch),))
             parent = world.task(task.options.parents[0]) if task.options.parents else None
             base = _base_for(deps, world, parent, found)
         elif command.folder is None:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from attrs import define, field
 
 from worksworn.domain.errors import Refused
-from worksworn.domain.value_objects.ids import OUR_BRANCHES, CommitId
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 from worksworn.testing.fakes.commit_graph import MARKER, History, Tree, edited, edits_between
 
 # The names that git-check-ref-format(1) forbids.
@@ -119,7 +119,7 @@ class Repository:
         return self.branches[branch]
 
     def delete_branch(self, branch: str) -> None:
-        if branch.startswith(OUR_BRANCHES) and self.checkout_of(branch) is None:
+        if branch.startswith(OUR_PREFIXES) and self.checkout_of(branch) is None:
             self.branches.pop(branch, None)
 
     def rescue(self, name: str, branch: str | None, kept_in: CommitId | None) -> str | None:

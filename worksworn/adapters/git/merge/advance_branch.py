@@ -53,7 +53,9 @@ def _fast_forward(context: RepoContext, ref: str, folder: Path, old: CommitId, n
     if checkout is None or checkout.common_dir != context.common_dir:
         raise _clash(ref, f"it is checked out in {folder}, which is gone. Restore it, or run `git worktree prune`.")
     refs.clear_stale_ref_lock(context, ref)
-    plain = checkout.using({f"branch.{ref.removeprefix(refs.HEADS)}.mergeOptions": "", "pull.twohead": "ort"})
+    plain = checkout.fetching().using(
+        {f"branch.{ref.removeprefix(refs.HEADS)}.mergeOptions": "", "pull.twohead": "ort"}
+    )
     options = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--quiet")
     done = plain.run("merge", *options, "--end-of-options", new, ok=ANY_STATUS, slow=True)
     if done.code == 0:

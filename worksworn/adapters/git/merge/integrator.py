@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.merge import advance_branch
@@ -62,6 +63,7 @@ class GitIntegrator:
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
         def conflict(context: RepoContext) -> None:
             start_merge(context, tip, source)
+            sparse.check_out_work(context, checkout.user_repo)
             # An unedited conflict worktree holds no work to rescue, because repeating the merge recreates it.
             update_metadata(context.git_dir, base=tip, settled=(CommittedState(tip, _working_tree(context, tip), tip),))
 

@@ -16,6 +16,7 @@ from attrs import evolve, frozen
 from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.disk import home_subdir, rename_into_place, scratch_dir
 from worksworn.adapters.git.merge.commits import MergeConfig
+from worksworn.adapters.git.partial_clones import present
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, checkout_path
 from worksworn.adapters.git.worktree.disposable_checkouts import reset
@@ -47,11 +48,11 @@ class TreeMerger:
         first = _merge_tree(sparse.using(dict.fromkeys(merge_config.drivers, "false")), tip, source)
         if not first.mentioned and not merge_config.renormalizes:
             return first
-        attributes = self._last_attributes[context.common_dir] = _attribute_files(sparse, tip)
+        attributes = self._last_attributes[context.common_dir] = _attribute_files(sparse, tip, first.mentioned)
         sparse = _with_attributes(context, attributes)
         if not _needs_driver(sparse, merge_config, first.mentioned):
             return first if attributes == guess else _merge_tree(sparse, tip, source)
-        # Use a full checkout: a driver may be a script in the repository, and may read any of its files.
+        # Use a checkout: a driver may be a script in the repository, and may read any of its files.
         checkout = CheckoutDir(context, checkout_path(context.git, "merging", context.repo_id))
         with checkout.locked():
             return _merge_tree(reset(checkout, tip), tip, source)
@@ -77,13 +78,21 @@ def _in_folder(context: RepoContext, folder: Path) -> RepoContext:
     return evolve(context, directory=folder).using(own, GIT_INDEX_FILE=f"{folder}.index")
 
 
-def _attribute_files(context: RepoContext, tip: CommitId) -> bytes:
-    """Return the tip's ``.gitattributes`` files as input for ``git update-index --index-info``."""
+def _attribute_files(context: RepoContext, tip: CommitId, merged: tuple[bytes, ...]) -> bytes:
+    """Return the tip's ``.gitattributes`` files as input for ``git update-index --index-info``.
+
+    One that a partial clone has not fetched is left out, unless it applies to one of the ``merged`` paths.
+    """
     # Diff against the empty tree, because diff-tree accepts a glob and ls-tree does not.
     empty_tree = hashlib.new("sha1" if len(tip) == 40 else "sha256", b"tree 0\0", usedforsecurity=False).hexdigest()
     found = context.run("diff-tree", "-r", "-z", empty_tree, tip, "--", ":(glob)**/.gitattributes").records
-    entries = ((details.split(), path) for details, path in zip(found[::2], found[1::2], strict=True))
-    return nul_terminated(b"%s %s\t%s" % (mode, blob, path) for (_, mode, _, blob, _), path in entries)
+    entries = [(details.split(), path) for details, path in zip(found[::2], found[1::2], strict=True)]
+    local = present(context, (blob.decode() for (_, _, _, blob, _), _ in entries))
+    return nul_terminated(
+        b"%s %s\t%s" % (mode, blob, path)
+        for (_, mode, _, blob, _), path in entries
+        if blob.decode() in local or any(file.startswith(path.removesuffix(b".gitattributes")) for file in merged)
+    )
 
 
 def _needs_driver(context: RepoContext, merge_config: MergeConfig, paths: tuple[bytes, ...]) -> bool:

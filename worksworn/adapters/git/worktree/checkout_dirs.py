@@ -14,6 +14,7 @@ from pathlib import Path
 from attrs import frozen
 
 from worksworn.adapters.checkout_root import venv_beside
+from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.locks import (
@@ -36,6 +37,7 @@ _CHECKOUT_SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.ignoreStat": "false",
     "core.fsyncMethod": "batch",
+    "index.sparse": "false",
     "rerere.enabled": "false",
 }
 NOT_SPARSE = {"core.sparseCheckout": "false"}
@@ -106,9 +108,8 @@ class CheckoutDir:
         return git_dir is not None and read_line(git_dir / "locked").startswith((ADDING, _CHECKING_OUT))
 
     def context(self, git_dir: Path) -> RepoContext:
-        return RepoContext(
-            self.user_repo.git, self.path, git_dir, self.user_repo.common_dir, settings=_CHECKOUT_SETTINGS
-        )
+        user_repo = self.user_repo
+        return RepoContext(user_repo.git, self.path, git_dir, user_repo.common_dir, user_repo.env, _CHECKOUT_SETTINGS)
 
     def intact(self) -> RepoContext | None:
         """Return the checkout's context if it is registered, finished and has the right ``.git`` file, or else None."""
@@ -143,7 +144,7 @@ class CheckoutDir:
         self.destroy()
         try:
             context = self._add(start, detach)
-            context.using(NOT_SPARSE).run("read-tree", "--reset", "-u", "HEAD", slow=True)
+            sparse.check_out(context, self.user_repo)
             if finish:
                 finish(context)
         except Exception:

@@ -3,16 +3,30 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from attrs import frozen
+
+from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, translate_os_errors
 from worksworn.adapters.git.repo_context import RepoContext, locate
-from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, NOT_SPARSE, CheckoutDir, checkout_path
+from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, CheckoutDir, checkout_path
 from worksworn.adapters.git.worktree.staging import clear_index_flags
-from worksworn.adapters.git.worktree.submodules import update_submodules
+from worksworn.adapters.git.worktree.submodules import checked_out_submodules, update_submodules
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 
 _CLEANING_ROUNDS = 20
+
+
+@frozen
+class Shape:
+    """What a checkout of ours takes over from the user's."""
+
+    sparsity: sparse.Sparsity | None
+    submodules: tuple[str, ...]
+    """The paths of the submodules that the user has checked out."""
+    work_since: str | None
+    """For a sparse checkout: the commit since which changed files are checked out wherever they are."""
 
 
 class GitCheckouts:
@@ -26,6 +40,13 @@ class GitCheckouts:
 
     def tree(self, repo: Repo, commit: CommitId) -> str:
         return locate(self._git, repo).tree(commit)
+
+    @translate_os_errors()
+    def shape(self, repo: Repo, commit: CommitId) -> Shape:
+        """Return what decides which parts of ``commit`` a checkout would hold now."""
+        user_repo = locate(self._git, repo)
+        sparsity, submodules = sparse.wanted_sparsity(user_repo), tuple(checked_out_submodules(user_repo))
+        return Shape(sparsity, submodules, sparse.common_history(user_repo, commit) if sparsity else None)
 
     @translate_os_errors()
     def reset(self, repo: Repo, name: str, commit: CommitId) -> Path:
@@ -55,13 +76,13 @@ class GitCheckouts:
         return context.run("ls-files", *options, "--", *globs, keep=lambda path: path[-1:] != b"/", slow=True).paths
 
     @translate_os_errors()
-    def init_submodules(self, repo: Repo, directory: Path) -> None:
+    def init_submodules(self, repo: Repo, directory: Path, *, every: bool = False) -> None:
         """Check out the submodules at their recorded commits, discarding any edits in them.
 
-        A submodule that the user's checkout lacks is cloned from its URL, as by ``git submodule update --init``.
+        A submodule that the user has not checked out stays empty, unless the work added it or ``every`` is set.
         """
         checkout = CheckoutDir.of(self._git, repo, directory)
-        update_submodules(checkout.ready(), checkout.user_repo)
+        update_submodules(checkout.ready(), checkout.user_repo, every)
 
     @translate_os_errors()
     def discard(self, repo: Repo, name: str) -> None:
@@ -76,7 +97,7 @@ def reset(checkout: CheckoutDir, commit: CommitId) -> RepoContext:
     checkout.destroy_copy_in_home()
     if checkout.intact() is None:
         return checkout.create(commit, detach=True)
-    context = checkout.ready().using(NOT_SPARSE)
+    context = sparse.copy_sparsity(checkout.ready(), checkout.user_repo)
     for leftover in (*(context.git_dir / name for name in IN_PROGRESS_DIRS), *context.git_dir.glob("BISECT_*")):
         delete(leftover)
     # Detach HEAD first: a check may have switched to a branch, and the reset would move that branch.
@@ -87,6 +108,7 @@ def reset(checkout: CheckoutDir, commit: CommitId) -> RepoContext:
     for _ in range(_CLEANING_ROUNDS):
         context.run("clean", "-ffdq", slow=True)
         if not _has_untracked(context):
+            sparse.check_out_work(context, checkout.user_repo)
             return context
     raise failure(f"Cannot clean {checkout.path}: new files keep appearing in it. End the process that writes them.")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from worksworn.adapters.git import sparse
 from worksworn.adapters.git.disk import scratch_dir
 from worksworn.adapters.git.merge.conflicts import read_heads
 from worksworn.adapters.git.repo_context import RepoContext
@@ -21,7 +22,9 @@ def clear_index_flags(context: RepoContext, *, include_absent: bool = False) -> 
     Files that a sparse checkout omits keep their flag, so that they do not look deleted, unless ``include_absent`` is
     set.
     """
-    flagged = context.run("ls-files", "-v", "-z", keep=lambda record: record[:1] in b"hSs", slow=True).records
+    flagged: list[bytes] = []
+    # Collect the records as they arrive, because a large sparse checkout has more than the output limit allows.
+    context.run("ls-files", "-v", "-z", keep=lambda r: flagged.append(r) if r[:1] in b"hSs" else None, slow=True)
     paths = [
         record[2:]
         for record in flagged
@@ -57,7 +60,7 @@ def temporary_index(context: RepoContext, head: str, *, copied: bool = True) -> 
             # Preserve the modification time, which git uses to decide which cached entries it can trust.
             shutil.copy2(context.git_dir / "index", folder / "index")
         else:
-            temporary.run("read-tree", head, slow=True)
+            sparse.read_tree(temporary, head)
         yield temporary
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from worksworn.adapters.git import refs
+from worksworn.adapters.git import refs, sparse
 from worksworn.adapters.git.changes import changes_between, merge_base
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
@@ -57,7 +57,9 @@ class GitWorktrees:
             if earlier := unresolved(context):
                 return display_paths(earlier)
             head = _collect(checkout, context, "Save work before a merge", exclude, hooks)
-            if conflicts := start_merge(context, head, commit):
+            conflicts = start_merge(context, head, commit)
+            sparse.check_out_work(context, checkout.user_repo)
+            if conflicts:
                 return conflicts
             _collect(checkout, context, f"Merge {commit}", exclude, hooks)
             return ()
@@ -148,7 +150,7 @@ def _collect(
         raise Refused("worktree_vanished", problem)
     metadata = read_metadata(context.git_dir)
     if not (context.git_dir / "index").exists():
-        context.run("read-tree", head, slow=True)
+        sparse.read_tree(context, head)
     stage_all(context)
     exclude_paths(context, head, exclude)
     if (

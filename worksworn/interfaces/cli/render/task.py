@@ -138,6 +138,7 @@ def show_checks(checks: Sequence[CheckView]) -> None:
     heading("Checks", "run by the engine" + (f" on {commit[:12]}" if commit else ""))
     for check in checks:
         how = "reused from an earlier run on the same files" if check.reused else f"{check.duration_s:.1f} s"
+        how += ", in a sparse checkout (`full_checkouts = true` in config.toml gives it every file)" * check.sparse
         echo(
             "  ",
             status_text("flaky" if check.flaky else check.outcome),
