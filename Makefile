@@ -20,6 +20,7 @@ test: tools
 test-all: tools
 	$(BIN)/python tests/real_agents/install.py
 	$(BIN)/python tests/sandbox/install.py
+	$(BIN)/python -m tests.sandbox.tools
 	$(BIN)/python tests/web/browser/install.py
 	$(BIN)/python tests/postgres/server.py
 	$(BIN)/python -m tests.coordinator.install
