@@ -145,6 +145,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "Choose another name."
         ),
         "git_missing": "The `git` program is not on `PATH`. Install git 2.38 or later.",
+        "scan_failed": "The scanner for credentials failed on a file, or took too long.",
         "git_too_old": "The installed git cannot merge without a checkout. Install git 2.38 or later.",
         "git_operation_failed": (
             "A git command failed, timed out or printed too much. "
@@ -601,6 +602,8 @@ REVIEW_FLAGS: dict[str, str] = {
     "flaky": "A check failed once and then passed on the same files.",
     "tests_deleted": "Test files were deleted, or renamed to paths that do not look like tests.",
     "config_edited": "`worksworn.toml` was edited. The checks that ran are those of the base commit.",
+    "secret_added": "What looks like a credential was added: to a file, or to a commit that landing would bring along.",
+    "secrets_not_scanned": "Part of the work was not scanned for credentials. The flag says which part, and why.",
     "verification_failed": (
         "The final check reports that one of its verifications failed. The flag has its explanation."
     ),

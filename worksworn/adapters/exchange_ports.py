@@ -88,6 +88,11 @@ class _SharedRepositories(_Wrapper):
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
         return self._local.diff_of(self._clone(repo, old, new), old, new, files)
 
+    def find_secrets(self, repo: Repo, tip: CommitId, known: Sequence[CommitId]) -> ports.SecretScan:
+        if not isinstance(self._local, ports.SecretScans):
+            return ports.SecretScan()
+        return self._local.find_secrets(self._clone(repo, tip, *known), tip, known)
+
 
 class _SharedRepositoriesWithFiles(_SharedRepositories):
     def __init__(self, local: ports.Repositories, files: ports.CommitFiles, exchange: Exchange) -> None:

@@ -13,6 +13,7 @@ from worksworn.domain.events import Record
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
+from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
 from worksworn.ports.checks import CheckRun, Checks
 from worksworn.ports.git import (
@@ -21,6 +22,7 @@ from worksworn.ports.git import (
     CopySources,
     Integrator,
     Repositories,
+    SecretScans,
     Start,
     Worktrees,
     WorktreeStatus,
@@ -66,6 +68,9 @@ __all__ = [
     "Request",
     "Row",
     "Scheduler",
+    "SecretFinding",
+    "SecretScan",
+    "SecretScans",
     "SessionId",
     "Snapshot",
     "Start",

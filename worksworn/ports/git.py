@@ -8,6 +8,7 @@ from attrs import frozen
 
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.secret_scan import SecretScan
 
 
 @frozen
@@ -81,6 +82,17 @@ class CopySources(Protocol):
 
     def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
         """Return a message, with the fix, for each entry of ``copy`` that misses files of the user's checkout."""
+
+
+@runtime_checkable
+class SecretScans(Protocol):
+    """An optional method of a ``Repositories`` adapter. Without it, no commit is scanned for credentials."""
+
+    def find_secrets(self, repo: Repo, tip: CommitId, known: Sequence[CommitId]) -> SecretScan:
+        """Scan the files and messages of the commits that are in the history of ``tip``, but of no ``known`` commit.
+
+        A credential that a known commit's files have is not reported. Nothing is sent over the network.
+        """
 
 
 @frozen

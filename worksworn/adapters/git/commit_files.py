@@ -34,7 +34,7 @@ def list_files(context: RepoContext, commit: str, wanted: Callable[[str], bool])
     if _omits_files(context):
         local = present(context, (*files.values(), *links.values()))
         files, links = ({path: blob for path, blob in found.items() if blob in local} for found in (files, links))
-    targets = dict(_contents(context, dict.fromkeys(links.values(), 4096), 4096))
+    targets = dict(blob_contents(context, dict.fromkeys(links.values(), 4096), 4096))
     return dict.fromkeys(files) | {path: os.fsdecode(targets[blob]) for path, blob in links.items()}
 
 
@@ -48,7 +48,7 @@ def read_files(context: RepoContext, commit: str, paths: Sequence[str], most_byt
     plain = [path for path in paths if "\0" not in path and not path.startswith(("./", "../"))]
     find = _local_blobs if plain and _omits_files(context) else _blobs
     blobs = dict(find(context, commit, plain)) if plain else {}
-    contents = dict(_contents(context, dict(blobs.values()), most_bytes))
+    contents = dict(blob_contents(context, dict(blobs.values()), most_bytes))
     return {path: contents[blob] for path, (blob, _) in blobs.items()}
 
 
@@ -79,7 +79,7 @@ def _blobs(context: RepoContext, commit: str, paths: Sequence[str]) -> Iterator[
             offset += int(other[1]) + 1
 
 
-def _contents(context: RepoContext, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
+def blob_contents(context: RepoContext, sizes: dict[str, int], most_bytes: int) -> Iterator[tuple[str, bytes]]:
     """Yield the id and the first ``most_bytes`` of each blob in ``sizes``."""
     for batch in _batches(sizes, context.git.config.git_output_bytes):
         output, offset = context.run("cat-file", "--batch", stdin="\n".join(batch).encode() + b"\n", truncate=True), 0

@@ -12,10 +12,12 @@ from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.partial_clones import fetch_files
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext, context_at, locate, remember_common_dir
+from worksworn.adapters.git.secret_history import scan_history
 from worksworn.adapters.git.sparse import wanted_sparsity
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.secret_scan import SecretScan
 from worksworn.ports import Start
 
 
@@ -91,6 +93,9 @@ class GitRepositories:
     @translate_os_errors()
     def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
         return tuple(copy_entries.copy_problems(locate(self._git, repo), patterns))
+
+    def find_secrets(self, repo: Repo, tip: CommitId, known: Sequence[CommitId]) -> SecretScan:
+        return scan_history(locate(self._git, repo), tip, known)
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         context = locate(self._git, repo)

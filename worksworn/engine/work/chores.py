@@ -24,6 +24,7 @@ from worksworn.domain.work_reports import (
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import integration_tip, remove_worktree, setup_files
+from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.ports import CheckRun
 
 
@@ -42,7 +43,8 @@ def check_tip(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> R
     tip = integration_tip(deps, world, task)
     changes = deps.repositories.changes(task.source.repo, task.source.compared_with, tip)
     results = _run_checks(deps, task, tip, checks_for_review(task), ticket, stop)
-    return RecordTip(ticket, tip, results, tuple(change_flags(changes)), diff_stat(changes))
+    flags = *change_flags(changes), *check_for_secrets(deps, world, task, tip)
+    return RecordTip(ticket, tip, results, flags, diff_stat(changes))
 
 
 def _run_checks(

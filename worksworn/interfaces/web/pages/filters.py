@@ -40,6 +40,8 @@ _LABELS = {
     "read_only_wrote": "A read-only agent wrote files",
     "reworded": "Criteria reworded",
     "second_look": "Needs another look",
+    "secret_added": "Credential added",
+    "secrets_not_scanned": "Not scanned for credentials",
     "uncommitted_left_out": "Uncommitted changes not included",
     # Event types
     "approval.requested": "Permission requested",
