@@ -205,6 +205,14 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "A task's approved commit conflicts with the branch that it should land on. "
             "Create a follow-up task with `--based-on TASK`, which merges that branch."
         ),
+        "base_rewritten": (
+            "The work was built on a commit that the branch has dropped, and cannot be merged without that commit. "
+            "For a task, create a follow-up with `--based-on TASK`; for a worktree, rebase as the message says."
+        ),
+        "carry_unsupported": (
+            "A plain merge would bring along more than the work's own change, and the `Integrator` adapter lacks "
+            "the `Landings` methods. Apply the change with the command in the message."
+        ),
         "unresolved_conflict": (
             "A merge still has unmerged paths or conflict markers, or was aborted. "
             "Finish the merge in the worktree that the message names, then try again."
@@ -599,6 +607,10 @@ SUBTASK_BLOCKS: dict[str, str] = {
 REVIEW_FLAGS: dict[str, str] = {
     "checks_failing": "Some checks do not pass on the commit under review.",
     "checks_overridden": "A user merged a subtask, or landed the task, with `--override-checks`.",
+    "landing_undone": (
+        "When the task was archived, the branch that it had landed on no longer had that commit. "
+        "Its integration branch was kept."
+    ),
     "flaky": "A check failed once and then passed on the same files.",
     "tests_deleted": "Test files were deleted, or renamed to paths that do not look like tests.",
     "config_edited": "`worksworn.toml` was edited. The checks that ran are those of the base commit.",

@@ -13,7 +13,7 @@ from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
-from worksworn.adapters.exchange_ports import SharedChecks, SharedIntegrator, SharedWorktrees, shared_repositories
+from worksworn.adapters.exchange_ports import SharedChecks, SharedWorktrees, shared_integrator, shared_repositories
 from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitRepositories, GitWorktrees
 from worksworn.adapters.git.exchange import Exchange
 from worksworn.adapters.leases import FileLeases
@@ -101,7 +101,7 @@ def _in_cluster(deps: Dependencies, exchange: Exchange) -> Dependencies:
             deps,
             repositories=shared_repositories(deps.repositories, exchange),
             worktrees=SharedWorktrees(deps.worktrees, exchange),
-            integrator=SharedIntegrator(deps.integrator, exchange),
+            integrator=shared_integrator(deps.integrator, exchange),
             checks=SharedChecks(deps.checks, exchange),
         )
     return Cluster(deps, exchange, _temporal(deps.config) if deps.config.temporal_address else None).deps

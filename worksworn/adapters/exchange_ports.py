@@ -148,6 +148,13 @@ class SharedWorktrees(_Wrapper):
         self._local.discard(self._clone(repo), name)
 
 
+def shared_integrator(local: ports.Integrator, exchange: Exchange) -> ports.Integrator:
+    """Wrap the adapter, and offer ``Landings`` exactly if it does."""
+    if isinstance(local, ports.Landings):
+        return _SharedIntegratorWithLandings(local, local, exchange)
+    return SharedIntegrator(local, exchange)
+
+
 class SharedIntegrator(_Wrapper):
     def __init__(self, local: ports.Integrator, exchange: Exchange) -> None:
         super().__init__(exchange)
@@ -170,6 +177,32 @@ class SharedIntegrator(_Wrapper):
 
     def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
         return self._local.has_landed(self._clone(repo, commit), commit, on=on)
+
+
+class _SharedIntegratorWithLandings(SharedIntegrator):
+    def __init__(self, local: ports.Integrator, landings: ports.Landings, exchange: Exchange) -> None:
+        super().__init__(local, exchange)
+        self._landings = landings
+
+    def carry(
+        self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str
+    ) -> CommitId | ports.Conflicted:
+        return self._landings.carry(self._clone(repo, onto, base, source), onto, base, source, message)
+
+    def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
+        return self._pushed(repo, self._landings.graft(self._clone(repo, tip, base), tip, base))
+
+    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
+        return self._landings.dropped_tip(self._clone(repo, tip, source), branch, tip, source)
+
+    def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
+        self._landings.hold(self._clone(repo, commit), name, commit)
+
+    def release(self, repo: Repo, name: str) -> None:
+        self._landings.release(self._clone(repo), name)
+
+    def veto(self, repo: Repo, commit: CommitId) -> None:
+        self._landings.veto(self._clone(repo), commit)
 
 
 class SharedChecks(_Wrapper):

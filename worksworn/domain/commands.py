@@ -306,7 +306,7 @@ class LandTask(TaskCommand):
     override_checks: str | None = None
     """A reason to merge even if checks fail. The reason is recorded."""
     undone: bool = field(default=False, metadata=OBSERVED)
-    """True if the task landed before and the branch has since lost that merge. The engine fills this in."""
+    """True if the task landed before and the branch has since lost or reverted that merge. The engine fills this in."""
 
 
 @frozen(kw_only=True)
@@ -367,6 +367,9 @@ class ArchiveTask(TaskCommand):
     Refused with ``illegal_move`` if the task has not finished, and with ``task_busy`` while one of its sessions or
     merge jobs is still running.
     """
+
+    undone: bool = field(default=False, kw_only=True, metadata=OBSERVED)
+    """True if the task has landed, and the branch has since lost its work. The engine fills this in."""
 
 
 @frozen
@@ -496,6 +499,8 @@ class OrderWorktree(Command):
     origin: str | None = None
     correlation_id: str | None = None
     branch_prefix: BranchPrefix = OUR_BRANCHES
+    base_branch: str | None = None
+    """The branch that ``base`` was the tip of, if any."""
 
 
 @frozen

@@ -6,28 +6,36 @@ from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
 
 
-def branch_to_merge(world: World, parent: Task, found: Base) -> str | None:
-    """Return the branch that the parent failed to land on, if any. The follow-up must merge it."""
-    landing = world.job(parent.landing) if parent.landing and _builds_on(parent, found) else None
-    return landing.order.branch if landing and landing.status == "failed" else None
+def branch_to_merge(world: World, parent: Task, found: Base, *, undone: bool = False) -> str | None:
+    """Return the branch that the parent failed to land on, if any. The follow-up must merge it.
+
+    ``undone`` means that the parent landed, and git no longer has its work there. That counts as a failed landing.
+    """
+    landing = world.job(parent.landing) if parent.landing and _builds_on(parent, found, undone) else None
+    return landing.order.branch if landing and (undone or landing.status == "failed") else None
 
 
-def follow_up_base(world: World, parent: Task, found: Base, tip_to_merge: CommitId | None) -> Base:
+def follow_up_base(
+    world: World, parent: Task, found: Base, tip_to_merge: CommitId | None, *, undone: bool = False
+) -> Base:
     """Start from the parent's approved commit if that has not landed, and otherwise from what git ``found``.
 
-    ``tip_to_merge`` is the tip of ``branch_to_merge``.
+    ``tip_to_merge`` has the files of the tip of ``branch_to_merge``.
     """
-    if not _builds_on(parent, found):
+    if not _builds_on(parent, found, undone):
         return found
     assert found.source is not None
     assert parent.source is not None
     assert parent.final.commit is not None
-    commit, target = parent.final.commit, branch_to_merge(world, parent, found) or parent.source.target_branch
+    commit, target = (
+        parent.final.commit,
+        branch_to_merge(world, parent, found, undone=undone) or parent.source.target_branch,
+    )
     source = Source(found.source.repo, commit, target, commit, carries=parent.id, merges=tip_to_merge)
     # Use the parent's original checks: its unmerged commits may have edited worksworn.toml.
     return Base(source, parent.base.recipe)
 
 
-def _builds_on(parent: Task, found: Base) -> bool:
+def _builds_on(parent: Task, found: Base, undone: bool) -> bool:
     same_repo = found.source and parent.source and found.source.repo.id == parent.source.repo.id
-    return bool(parent.unlanded and parent.final.commit and same_repo)
+    return bool((parent.unlanded or undone) and parent.final.commit and same_repo)

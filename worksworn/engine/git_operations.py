@@ -11,6 +11,7 @@ from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
+from worksworn.ports import Landings
 
 
 def integration_tip(deps: Dependencies, world: World, task: Task) -> CommitId:
@@ -26,11 +27,39 @@ def integration_tip(deps: Dependencies, world: World, task: Task) -> CommitId:
             f"The branch {branch} was moved back, and has lost work that was merged into it."
             f" Run `git branch -f {branch} {known}` to restore it.",
         )
+    if tip != known:
+        hold(deps, task, tip)
     return tip
 
 
+def hold(deps: Dependencies, task: Task, commit: CommitId) -> None:
+    """Keep the task's work from ``git gc`` until the task is archived, even if the user deletes its branch."""
+    if task.source and isinstance(deps.integrator, Landings):
+        deps.integrator.hold(task.source.repo, task.id, commit)
+
+
+def remove_task_refs(deps: Dependencies, world: World, task: Task, *, landed: bool) -> None:
+    """Delete an archived task's branch if its work has ``landed``, and otherwise make sure that the branch has it."""
+    assert task.source is not None
+    assert task.integration_branch is not None
+    repo, branch, lane = task.source.repo, task.integration_branch, world.lane_of(task)
+    work = task.final.commit or (lane.tip if lane else None) or task.source.commit
+    if landed or work == task.source.commit:
+        deps.repositories.delete_branch(repo, branch, work)
+    elif not deps.repositories.contains(repo, deps.repositories.ensure_branch(repo, branch, work), work):
+        # The user has moved the branch, so only the hold keeps the work.
+        hold(deps, task, work)
+        return
+    if isinstance(deps.integrator, Landings):
+        for name in filter(None, (task.id, task.source.merges)):
+            deps.integrator.release(repo, name)
+
+
 def target_tip(deps: Dependencies, world: World, worktree: Worktree) -> CommitId | None:
-    """Return the tip of the branch that the worktree was last merged into or, before any merge, is meant for."""
+    """Return the commit that has the worktree's merged work.
+
+    That is normally the tip of the branch that it was last merged into or, before any merge, is meant for.
+    """
     job = world.job(worktree.job) if worktree.job else None
     branch = job.order.branch if job and job.commit else worktree.spec.integration_branch
     lane = world.find(Lane, lane_id(worktree.spec.repo, branch))
@@ -38,7 +67,16 @@ def target_tip(deps: Dependencies, world: World, worktree: Worktree) -> CommitId
         # This clone lacks the branch, but the log has its tip.
         source = world.task(worktree.task).source if worktree.task else None
         return (lane.tip if lane else None) or (source.commit if source else None)
-    return deps.repositories.tip(worktree.spec.repo, branch)
+    tip = deps.repositories.tip(worktree.spec.repo, branch)
+    return tip and (_carried_over(deps, world, worktree, tip) or tip)
+
+
+def _carried_over(deps: Dependencies, world: World, worktree: Worktree, tip: CommitId) -> CommitId | None:
+    """Return the worktree's last merged commit, if ``tip`` has a copy of its change in place of the commit."""
+    job = world.job(worktree.merged_by) if worktree.merged_by and worktree.spec.by_hand else None
+    if job is None or job.commit is None or deps.repositories.contains(job.order.repo, tip, job.order.source):
+        return None
+    return job.order.source if deps.repositories.contains(job.order.repo, tip, job.commit) else None
 
 
 def setup_files(deps: Dependencies, repo: Repo, worktree_id: str) -> tuple[str, ...]:

@@ -212,3 +212,41 @@ class Integrator(Protocol):
 
         The answer comes from the repository, not from memory, because a new process must get the same answer.
         """
+
+
+@runtime_checkable
+class Landings(Protocol):
+    """Optional methods of an ``Integrator`` adapter, for landing in a repository that others change meanwhile.
+
+    Without them, work whose base was rewritten is refused with ``carry_unsupported``, only a task's branch keeps its
+    commits, and a runner that froze just before ``advance`` can still move the branch when it wakes.
+    """
+
+    def carry(
+        self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str
+    ) -> CommitId | Conflicted:
+        """Return a new commit, whose only parent is ``onto``, that makes the change from ``base`` to ``source``.
+
+        This is a three-way merge with ``base`` as the merge base. Return ``onto`` itself if no file would change.
+        """
+
+    def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
+        """Return a commit with the files of ``tip`` and the parents ``tip`` and ``base``.
+
+        Merging it into work that was built on ``base`` replaces the files of ``base`` with those of ``tip``.
+        """
+
+    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
+        """Return the newest commit that ``source`` contains and ``tip`` lacks, and that the branch was once at."""
+
+    def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
+        """Keep ``commit`` from garbage collection under ``name``, unless what that name holds already contains it."""
+
+    def release(self, repo: Repo, name: str) -> None:
+        """Stop holding the commit under ``name``, if there is one."""
+
+    def veto(self, repo: Repo, commit: CommitId) -> None:
+        """Make sure that once this returns, no ``advance`` moves a branch to ``commit``, even one that has begun.
+
+        After ``advance`` has returned False for it, repeating the merge gives another commit.
+        """

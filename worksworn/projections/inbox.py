@@ -103,9 +103,11 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
     summary, command = f"{task.title} is approved, but has not landed", f"land {task.id}"
     if job and job.error:
         summary += f". {job.error.message}"
-        if job.error.code in ("conflict", "checks_failed"):
+        if job.error.code in ("conflict", "checks_failed", "base_rewritten"):
             title = f"Merge {job.order.branch} into {task.title}"[: limits.TITLE]
             command = f"run {quote(title)} --based-on {task.id} --no-plan"
+        elif job.error.code == "carry_unsupported":
+            command = f"show {task.id}"
     elif task.source and task.source.target_branch is None:
         command += " --into BRANCH"
     yield InboxItem(

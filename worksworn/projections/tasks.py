@@ -266,6 +266,12 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
             yield Flag("read_only_wrote", f"the read-only {session.spec.role} changed {paths}, which was thrown away")
         if session.ending == "refusal":
             yield Flag("model_refused", f"a {session.spec.role} session ended with a refusal. {session.detail}")
+    if task.undone:
+        yield Flag(
+            "landing_undone",
+            f"its target branch does not contain the commit that it landed as, so its work stays on the branch"
+            f" {task.integration_branch}",
+        )
     if landing := world.job(task.landing) if task.landing else None:
         if landing.error and not task.landed:
             yield Flag("landing_failed", f"it did not land on {landing.order.branch}. {landing.error.message}")

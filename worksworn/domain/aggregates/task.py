@@ -138,6 +138,10 @@ class Task:
     spent: Usage = Usage()
     landing: JobId | None = None
     landed: CommitId | None = None
+    landings: tuple[CommitId, ...] = ()
+    """Every commit as which the task has landed, on any branch."""
+    undone: bool = False
+    """True if the task had landed, but no branch that it landed on had its work when it was archived."""
     approved_at: float | None = None
     plan_edited: bool = False
     ever_rejected: bool = False

@@ -314,6 +314,8 @@ class TaskArchived(TaskEvent):
     """The user archived the task, which took it off the board."""
 
     NAME = "task.archived"
+    undone: bool = False
+    """True if the task had landed, but the branch had since lost its work."""
 
 
 _ACTIONS = {
@@ -455,11 +457,11 @@ def evolve(task: Task | None, event: Event) -> Task:
         case LandingQueued(job=job):
             return changed(task, landing=job, landed=None)
         case TaskLanded(commit=commit):
-            return changed(task, landed=commit)
+            return changed(task, landed=commit, landings=(*task.landings, commit))
         case TaskCancelled():
             return changed(task, status="cancelled", block=None, held=None, triage=None)
-        case TaskArchived():
-            return changed(task, status="archived")
+        case TaskArchived(undone=undone):
+            return changed(task, status="archived", undone=undone)
     raise TypeError(f"{event!r} is not an event of a task")
 
 

@@ -32,6 +32,8 @@ class WorktreeSpec:
     note: str = ""
     origin: str | None = None
     correlation_id: str | None = None
+    base_branch: str | None = None
+    """The branch that ``base`` was the tip of, if any."""
 
     @property
     def by_hand(self) -> bool:
@@ -56,6 +58,8 @@ class Worktree:
     removed: bool = False
     rescue_ref: str | None = None
     error: str | None = None
+    merged_by: JobId | None = None
+    """The latest of its jobs that landed."""
 
     @property
     def task(self) -> TaskId | None:
@@ -121,6 +125,8 @@ def evolve(worktree: Worktree | None, event: Event) -> Worktree:
         return Worktree(WorktreeId(event.id), event.spec, event.created_at, status, event.spec.scene_of)
     assert worktree is not None
     match event:
+        case WorktreeMarked(status="merged"):
+            return changed(worktree, status="merged", merged_by=worktree.job)
         case WorktreeMarked():
             return changed(worktree, status=event.status, job=event.job or worktree.job)
         case WorktreeRetired(keep_branch=keep_branch):

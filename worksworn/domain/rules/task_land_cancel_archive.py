@@ -51,7 +51,7 @@ def cancel_task(tx: Transaction, command: CancelTask) -> str:
 def archive_task(tx: Transaction, command: ArchiveTask) -> str:
     """Archive a task, and schedule its worktrees for removal (T10)."""
     task = tx.task(command.task_id)
-    tx.emit(TaskArchived(task.id))
+    tx.emit(TaskArchived(task.id, command.undone))
     if _is_busy(tx, task):
         raise Refused(
             "task_busy",

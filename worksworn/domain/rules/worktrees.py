@@ -53,6 +53,7 @@ def order_worktree(tx: Transaction, command: OrderWorktree) -> str:
         note=command.note,
         origin=command.origin,
         correlation_id=command.correlation_id,
+        base_branch=command.base_branch,
     )
     tx.emit(WorktreeOrdered(worktree, spec, tx.now))
     tx.follow(NameTaken(command.repo.id, command.name, worktree))

@@ -34,7 +34,11 @@ class Source:
     carries: TaskId | None = None
     """The parent task whose approved commit is ``commit``, if that parent had not landed."""
     merges: CommitId | None = None
-    """The tip of the target branch, if the parent could not land on it and this task must merge it."""
+    """The tip of the target branch, if the parent could not land on it and this task must merge it.
+
+    If that branch was rewritten, this is a graft of its tip onto the parent's base, so that merging it removes whatever
+    the branch has dropped.
+    """
 
     @property
     def compared_with(self) -> CommitId:

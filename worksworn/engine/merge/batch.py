@@ -21,11 +21,12 @@ from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
 from worksworn.domain.work_reports import EndWork, FinishMerge, Merge, MergeFailure, PrepareMerge, Report
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import commit_resolution, integration_tip
+from worksworn.engine.git_operations import hold, integration_tip
 from worksworn.engine.merge.bisection import Bisection, bisect_chain
+from worksworn.engine.merge.job_merge import merge_job
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import CheckRun, Conflicted
+from worksworn.ports import CheckRun, Conflicted, Landings
 
 
 def apply_batch(deps: Dependencies, ledger: Ledger, world: World, ticket: Ticket, stop: Stop) -> Report:
@@ -44,8 +45,8 @@ class Batch:
 
     def apply(self) -> Report:
         if prepared := [(job, job.prepared) for job in self._jobs if job.prepared]:
-            # An earlier attempt recorded its intent, so finish that. The attempt may still be moving the branch.
-            return self._land([job for job, _ in prepared], prepared[0][1].old, prepared[-1][1].new)
+            # An earlier attempt recorded its intent, so finish that.
+            return self._land([job for job, _ in prepared], prepared[0][1].old, prepared[-1][1].new, taken_over=True)
         if not self._jobs:
             return EndWork(self._ticket)
         try:
@@ -85,26 +86,19 @@ class Batch:
 
         Only the first job can fail here. A later one waits until the jobs before it have landed.
         """
-        first = self._merge(self._jobs[0], tip)
+        first = merge_job(self._deps, self._world, self._jobs[0], tip)
         if isinstance(first, Conflicted):
             return [], self._conflict(self._jobs[0], tip, first.files)
         commits = [first]
         for job in self._jobs[1:]:
             try:
-                merged = self._merge(job, commits[-1])
+                merged = merge_job(self._deps, self._world, job, commits[-1])
             except WorkswornError:
                 break
             if isinstance(merged, Conflicted):
                 break
             commits.append(merged)
         return commits, None
-
-    def _merge(self, job: MergeJob, tip: CommitId) -> CommitId | Conflicted:
-        integrator, order = self._deps.integrator, job.order
-        if not (job.resolving and job.conflict):
-            return integrator.merge(order.repo, tip, order.source, order.message)
-        resolved = commit_resolution(self._deps, job)
-        return resolved if tip == job.conflict.tip else integrator.merge(order.repo, tip, resolved, order.message)
 
     def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> MergeFailure:
         if job.order.is_landing:
@@ -158,21 +152,32 @@ class Batch:
         return MergeFailure(job.id, JobError(code, message), results=outcome.failures)
 
     def _land(
-        self, jobs: Sequence[MergeJob], old: CommitId, new: CommitId, later: tuple[MergeFailure, ...] = ()
+        self,
+        jobs: Sequence[MergeJob],
+        old: CommitId,
+        new: CommitId,
+        later: tuple[MergeFailure, ...] = (),
+        *,
+        taken_over: bool = False,
     ) -> Report:
         """Move the branch, and report what git says happened."""
         integrator, repo, branch = self._deps.integrator, self._lane.repo, self._lane.branch
+        landed = False
         failures: tuple[MergeFailure, ...] = ()
         try:
-            if old != new and integrator.advance(repo, branch, old=old, new=new):
-                return FinishMerge(self._ticket, True, later)
+            landed = old != new and integrator.advance(repo, branch, old=old, new=new)
         except StorageFault:
             raise
         except (Refused, Fault) as error:
             failures = tuple(MergeFailure(job.id, _job_error(error)) for job in jobs)
-        if integrator.has_landed(repo, new, on=branch):
-            return FinishMerge(self._ticket, True, later)
-        return FinishMerge(self._ticket, False, failures)
+        if taken_over and old != new and isinstance(integrator, Landings):
+            # The earlier attempt may only be frozen. Git's answer is final once that attempt cannot move the branch.
+            integrator.veto(repo, new)
+        if not (landed or integrator.has_landed(repo, new, on=branch)):
+            return FinishMerge(self._ticket, False, failures)
+        if jobs[0].task and not jobs[0].order.is_landing:
+            hold(self._deps, self._world.task(jobs[0].task), new)
+        return FinishMerge(self._ticket, True, later)
 
 
 class _Stopped(Exception):

@@ -23,7 +23,8 @@ from worksworn.domain.work_reports import (
 )
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import integration_tip, remove_worktree, setup_files
+from worksworn.engine.git_operations import integration_tip, remove_task_refs, remove_worktree, setup_files
+from worksworn.engine.reviewed_work import is_landed
 from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.ports import CheckRun
 
@@ -89,7 +90,7 @@ def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report
     task = world.task(ticket.work.subject)
     assert task.source is not None
     if task.integration_branch:
-        deps.repositories.delete_branch(task.source.repo, task.integration_branch, task.landed or task.source.commit)
+        remove_task_refs(deps, world, task, landed=not task.undone and is_landed(deps, world, task))
     if task.options.coordinator:
         # A conversation that was killed could not remove its own checkout.
         deps.worktrees.discard(task.source.repo, task.options.coordinator)

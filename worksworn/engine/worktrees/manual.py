@@ -8,6 +8,7 @@ from threading import Event as Stop
 
 from attrs import evolve, frozen
 
+from worksworn.domain.aggregates.merge_lane import Lane, lane_id
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
 from worksworn.domain.check_selection import merge_checks
@@ -30,6 +31,7 @@ from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.worktrees.reconcile import being_created, is_reachable, reconcile
 from worksworn.engine.write.ledger import Ledger
+from worksworn.ports import Landings
 from worksworn.projections.queue import JobView, WorktreeView, worktree_view
 from worksworn.projections.rows import Query
 
@@ -92,7 +94,7 @@ class WorktreeDesk:
         """Create a worktree at ``base`` (default: HEAD), and run the repository's setup in it.
 
         Its work is meant for the branch ``into``, which is created from HEAD if it is new. The default target,
-        ``worksworn/integration``, is first moved up to HEAD if HEAD contains all of its commits. Faults with
+        ``worksworn/integration``, is first moved up to HEAD if no work would be lost. Faults with
         ``worktree_creation_failed``.
         """
         found = self._find_repo(repo, actor)
@@ -101,7 +103,7 @@ class WorktreeDesk:
         recipe = recipe_at(self._deps.repositories, found, start.commit)
         prefix = free_prefix(self._deps.repositories, found)
         target = into or DEFAULT_TARGETS[0]
-        order = OrderWorktree(found, name, target, start.commit, note, origin, correlation_id, prefix)
+        order = OrderWorktree(found, name, target, start.commit, note, origin, correlation_id, prefix, start.branch)
         self._ledger.rehearse(order, actor)
         if recipe.setup:
             self._require_trust(found, recipe, confirm, actor)
@@ -268,9 +270,21 @@ class WorktreeDesk:
     def _catch_up(self, repo: Repo, branch: str, head: CommitId) -> None:
         """Move the default target up to HEAD. Otherwise merges would keep running the checks of an old commit."""
         tip = self._target(repo, branch)
-        if tip != head and self._deps.repositories.contains(repo, head, tip):
+        if tip == head:
+            return
+        if self._deps.repositories.contains(repo, head, tip) or self._was_dropped(repo, branch, tip, head):
             with suppress(Refused):
                 self._deps.integrator.advance(repo, branch, old=tip, new=head)
+
+    def _was_dropped(self, repo: Repo, target: str, commit: CommitId, head: CommitId) -> bool:
+        """Return whether the default target only mirrors a commit that the user has since taken off their branch."""
+        lane = self._ledger.now().find(Lane, lane_id(repo, target))
+        if lane and lane.tip and not self._deps.repositories.contains(repo, head, lane.tip):
+            return False
+        branch, integrator = self._deps.repositories.start(repo, None).branch, self._deps.integrator
+        if branch is None or not isinstance(integrator, Landings):
+            return False
+        return integrator.dropped_tip(repo, branch, head, commit) == commit
 
     def _require_trust(self, repo: Repo, recipe: Recipe, confirm: bool, actor: Actor) -> None:
         if is_trusted(self._ledger.now(), repo.id, recipe):

@@ -6,9 +6,16 @@ from pathlib import Path
 from attrs import evolve
 
 from worksworn.domain.aggregates.task import Task
-from worksworn.domain.commands import Command, CreateTask, LandTask, ResolveJob, RetryBlocked, UpdateContract
+from worksworn.domain.commands import (
+    ArchiveTask,
+    Command,
+    CreateTask,
+    LandTask,
+    ResolveJob,
+    RetryBlocked,
+    UpdateContract,
+)
 from worksworn.domain.errors import Refused
-from worksworn.domain.follow_up_base import branch_to_merge, follow_up_base
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, prefix_of
 from worksworn.domain.world import World
@@ -18,6 +25,7 @@ from worksworn.engine.git_operations import commit_resolution
 from worksworn.engine.paths import absolute, existing_folder, path_from, task_folder
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_for_agents
+from worksworn.engine.write.landing_lookups import base_of_follow_up, has_lost_its_landing, was_removed_from_branch
 
 
 def with_absolute_workspace(command: Command) -> Command:
@@ -42,8 +50,11 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
         case LandTask():
             world = now()
             return evolve(
-                command, undone=_was_removed_from_branch(deps, world, world.task(command.task_id), command.into)
+                command, undone=was_removed_from_branch(deps, world, world.task(command.task_id), command.into)
             )
+        case ArchiveTask():
+            world = now()
+            return evolve(command, undone=has_lost_its_landing(deps, world, world.task(command.task_id)))
         case ResolveJob():
             job = now().job(command.job_id)
             if job.status == "conflicted" and deps.topology.is_primary(job.order.repo):
@@ -112,11 +123,7 @@ def _read_workspace(deps: Dependencies, path: str, git: bool, ref: str | None) -
 def _base_for(deps: Dependencies, world: World, parent: Task | None, found: Base) -> Base:
     if parent is None or found.source is None:
         return found
-    tip = None
-    if branch := branch_to_merge(world, parent, found):
-        deps.topology.require_primary(found.source.repo, "create a follow-up that must merge its target branch")
-        tip = deps.repositories.tip(found.source.repo, branch)
-    return evolve(follow_up_base(world, parent, found, tip), started_in=found.started_in)
+    return evolve(base_of_follow_up(deps, world, parent, found), started_in=found.started_in)
 
 
 def _retried_base(deps: Dependencies, task: Task) -> Base:
@@ -145,18 +152,3 @@ def _reread_base(deps: Dependencies, task: Task) -> Base:
         return task.base
     moved = evolve(source, commit=start.commit, uncommitted=start.uncommitted)
     return Base(moved, recipe_for_agents(deps, moved, Path(workspace)))
-
-
-def _was_removed_from_branch(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
-    """Return whether the task landed, but the branch no longer contains its commit."""
-    if task.status != "done" or task.source is None or not (branch := into or task.source.target_branch):
-        return False
-    if not deps.topology.is_primary(task.source.repo):
-        return False
-    tip = deps.repositories.tip(task.source.repo, branch)
-    if tip is None:
-        raise Refused(
-            "no_target_branch", f"Cannot land task {task.id}: there is no branch {branch!r}. Name another with --into."
-        )
-    landed = world.job(task.landing).commit if task.landing else None
-    return landed is not None and not deps.repositories.contains(task.source.repo, tip, landed)

@@ -61,9 +61,10 @@ class History:
         """Return the files of the newest common ancestor. One exists, since there is only one root commit."""
         return self._in_order[(self[one].ancestry & self[other].ancestry).bit_length() - 1].files
 
-    def merge(self, ours: CommitId, theirs: CommitId) -> tuple[Tree, tuple[str, ...]]:
+    def merge(self, ours: CommitId, theirs: CommitId, since: CommitId | None = None) -> tuple[Tree, tuple[str, ...]]:
         """Return the merged files, and the paths of those that contain conflict markers."""
-        base, left, right = self.merge_base_files(ours, theirs), self[ours].files, self[theirs].files
+        base = self[since].files if since else self.merge_base_files(ours, theirs)
+        left, right = self[ours].files, self[theirs].files
         edits = {path: text for path, text in edits_between(base, right).items() if text != left.get(path)}
         conflicts = tuple(path for path in edits if left.get(path) != base.get(path))
         for path in conflicts:

@@ -20,7 +20,7 @@ class FakeGit:
 
     It is also a ``GitDriver``: use ``init``, ``commit`` and ``write`` to set up a test, and ``files`` and ``history``
     to inspect the result. Files are text, and a file that both sides of a merge changed differently always conflicts.
-    There are no symbolic links, tags, renames or hooks.
+    There are no symbolic links, tags, renames, reflogs or hooks.
     """
 
     def __init__(self) -> None:
@@ -244,7 +244,9 @@ class FakeGit:
             if history.contains(tip, source):
                 return tip
             files, conflicts = history.merge(tip, source)
-            return Conflicted(conflicts) if conflicts else history.add(files, message, tip, source)
+            return (
+                Conflicted(conflicts) if conflicts else self._repository(repo).merge_commit(files, message, tip, source)
+            )
 
     def stage_conflict(self, repo: Repo, scene: str, tip: CommitId, source: CommitId) -> None:
         with self._lock:
@@ -264,14 +266,14 @@ class FakeGit:
                     "unresolved_conflict",
                     f"Cannot resolve the conflict: {self.path(scene)} does not contain both sides. Retry the job.",
                 )
-            commit = history.add(checkout.files_to_commit(exclude), message, tip, source)
+            commit = self._repository(repo).merge_commit(checkout.files_to_commit(exclude), message, tip, source)
             checkout.reproducible.append((checkout.files, commit))
             return commit
 
     def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
         with self._lock:
             repository = self._repository(repo)
-            if repository.branches.get(branch) != old:
+            if repository.branches.get(branch) != old or new in repository.vetoed:
                 return self.has_landed(repo, new, on=branch)
             files = repository.history[new].files
             if (checkout := repository.checkout_of(branch)) and checkout.edits:
@@ -288,6 +290,39 @@ class FakeGit:
     def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
         tip = self.tip(repo, on)
         return tip is not None and self.contains(repo, tip, commit)
+
+    # Landings
+
+    def carry(
+        self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str
+    ) -> CommitId | Conflicted:
+        with self._lock:
+            history = self._repository(repo).history
+            files, conflicts = history.merge(onto, source, since=base)
+            if conflicts:
+                return Conflicted(conflicts)
+            return onto if files == history[onto].files else history.add(files, message, onto)
+
+    def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
+        with self._lock:
+            history = self._repository(repo).history
+            return history.add(history[tip].files, f"Replace {base} with {tip}", tip, base)
+
+    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
+        return None
+
+    def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
+        with self._lock:
+            held = self._repository(repo).held
+            if name not in held or not self.contains(repo, held[name], commit):
+                held[name] = commit
+
+    def release(self, repo: Repo, name: str) -> None:
+        self._repository(repo).held.pop(name, None)
+
+    def veto(self, repo: Repo, commit: CommitId) -> None:
+        with self._lock:
+            self._repository(repo).vetoed.add(commit)
 
     def _repository(self, repo: Repo) -> Repository:
         if repo.id not in self._repositories:

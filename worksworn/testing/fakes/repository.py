@@ -98,6 +98,8 @@ class Repository:
         self.history = History()
         self.branches = {"main": self.history.add(files, "Begin")}
         self.rescue_refs: dict[str, CommitId] = {}
+        self.held: dict[str, CommitId] = {}
+        self.vetoed: set[CommitId] = set()
         self.main_checkout = Checkout(self, self.branches["main"], "main")
         self.worktrees: dict[str, Checkout] = {}
 
@@ -106,6 +108,11 @@ class Repository:
         if found is None and ref not in self.history:
             raise Refused("invalid_base_ref", f"Cannot find {ref!r} in the repository. Name a branch or a commit.")
         return found or CommitId(ref)
+
+    def merge_commit(self, files: Tree, message: str, tip: CommitId, source: CommitId) -> CommitId:
+        while (commit := self.history.add(files, message, tip, source)) in self.vetoed:
+            message += f"\nReplaces {commit}"
+        return commit
 
     def checkout_of(self, branch: str) -> Checkout | None:
         return next((found for found in (self.main_checkout, *self.worktrees.values()) if found.branch == branch), None)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import sha256
+from inspect import ismethod
 from itertools import count
 from random import Random
 from types import SimpleNamespace
@@ -43,6 +44,7 @@ _STORES = ("log", "views", "leases", "files")
 _EFFECTS = {
     *("append", "advance", "ensure_branch", "delete_branch", "open", "merge_in", "collect", "remove", "discard"),
     *("merge", "stage_conflict", "resolution", "run", "set_up", "forget", "end", "notify"),
+    *("carry", "graft", "hold", "release", "veto"),
 }
 # No error is injected into these methods, since no adapter is expected to fail in them.
 _NEVER_FAIL = {"path", "me", "is_gone", "close"}
@@ -262,17 +264,16 @@ class _InterceptedPort:
     def __init__(self, port: object, around: Callable[[str, Callable[[], Any]], Any]) -> None:
         self._port = port
         self._around = around
+        # From Python 3.12, a test for an optional protocol sees only the attributes that are already set.
+        for name in dir(port):
+            if not name.startswith("_") and ismethod(method := getattr(port, name)):
+                setattr(self, name, partial(self._call, name, method))
 
     def __getattr__(self, name: str) -> Any:
-        found = getattr(self._port, name)
-        if not callable(found):
-            return found
+        return getattr(self._port, name)
 
-        def call(*arguments: Any, **options: Any) -> Any:
-            return self._around(name, partial(found, *arguments, **options))
-
-        setattr(self, name, call)
-        return call
+    def _call(self, name: str, method: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        return self._around(name, partial(method, *arguments, **options))
 
 
 @contextmanager

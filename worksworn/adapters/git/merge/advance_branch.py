@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from worksworn.adapters.git import refs
+from worksworn.adapters.git.merge.vetoes import move_unless_vetoed
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.ids import CommitId
@@ -38,7 +39,7 @@ def advance(context: RepoContext, ref: str, old: CommitId, new: CommitId) -> boo
     try:
         if branch.checkout:
             _fast_forward(context, branch.ref, branch.checkout, old, new)
-        elif refs.move(context, branch.ref, old, new):
+        elif move_unless_vetoed(context, branch.ref, old, new):
             return True
     except (Fault, Refused):
         # Raise only if the branch has not moved. A hook may have timed out after the move, or another commit may have

@@ -1,5 +1,7 @@
 """Creates merge commits without a checkout, following the repository's git configuration."""
 
+from collections.abc import Sequence
+
 from attrs import frozen
 
 from worksworn.adapters.git.repo_context import RepoContext
@@ -32,9 +34,9 @@ def message_bytes(message: str) -> bytes:
     return message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
 
 
-def merge_commit(
-    context: RepoContext, merge_config: MergeConfig, tree: str, tip: CommitId, source: CommitId, message: str
+def commit_tree(
+    context: RepoContext, tree: str, parents: Sequence[CommitId], message: str, *, signed: bool = False
 ) -> CommitId:
     # commit-tree ignores commit.gpgsign, so signing must be requested explicitly.
-    options = ["-p", tip, "-p", source, *(["-S"] if merge_config.signs else [])]
+    options = [*(f"-p{parent}" for parent in parents), *(["-S"] if signed else [])]
     return CommitId(context.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

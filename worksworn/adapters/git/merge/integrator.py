@@ -7,8 +7,8 @@ from attrs import frozen
 from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
-from worksworn.adapters.git.merge import advance_branch
-from worksworn.adapters.git.merge.commits import MergeConfig, merge_commit, read_merge_config
+from worksworn.adapters.git.merge import advance_branch, carry, holds, vetoes
+from worksworn.adapters.git.merge.commits import MergeConfig, commit_tree, read_merge_config
 from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS
@@ -33,12 +33,13 @@ class _LastMerge:
 
 
 class GitIntegrator:
-    """Implements ``Integrator``, whose docstrings describe each method."""
+    """Implements ``Integrator`` and ``Landings``, whose docstrings describe each method."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
         self._trees = TreeMerger()
         self._last_merges: dict[Repo, _LastMerge] = {}
+        self._vetoed: set[CommitId] = set()
 
     @translate_os_errors()
     def merge(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
@@ -52,8 +53,16 @@ class GitIntegrator:
         # If the merge changed the tree, the tip cannot already contain the source, so that check is skipped.
         if (last is None or last.tree == merged.tree) and context.contains(tip, source):
             return tip
-        commit = merge_commit(context, merge_config, merged.tree, tip, source, message)
+        commit = self._merge_commit(context, merge_config, merged.tree, tip, source, message)
         self._last_merges[repo] = _LastMerge(commit, merged.tree, merge_config)
+        return commit
+
+    def _merge_commit(
+        self, context: RepoContext, config: MergeConfig, tree: str, tip: CommitId, source: CommitId, message: str
+    ) -> CommitId:
+        # The same merge in the same second gives the same commit, which could never land.
+        while (commit := commit_tree(context, tree, [tip, source], message, signed=config.signs)) in self._vetoed:
+            message += f"\nWorksworn-Replaces: {commit}"
         return commit
 
     def _conflict_worktree(self, repo: Repo, name: str) -> CheckoutDir:
@@ -87,7 +96,9 @@ class GitIntegrator:
                 tree = write_working_tree(temporary)
                 exclude_paths(temporary, head, exclude)
                 work = temporary.run("write-tree", slow=True).line if exclude else tree
-            commit = merge_commit(checkout.user_repo, read_merge_config(checkout.user_repo), work, tip, source, message)
+            commit = self._merge_commit(
+                checkout.user_repo, read_merge_config(checkout.user_repo), work, tip, source, message
+            )
             update_metadata(
                 context.git_dir, settled=(*read_metadata(context.git_dir).settled, CommittedState(head, tree, commit))
             )
@@ -96,10 +107,45 @@ class GitIntegrator:
     @translate_os_errors()
     def advance(self, repo: Repo, branch: str, *, old: CommitId, new: CommitId) -> bool:
         self._last_merges.pop(repo, None)
-        return advance_branch.advance(locate(self._git, repo), HEADS + branch, old, new)
+        context = locate(self._git, repo)
+        landed = advance_branch.advance(context, HEADS + branch, old, new)
+        if not landed and vetoes.is_vetoed(context, new):
+            self._vetoed.add(new)
+        return landed
 
     def has_landed(self, repo: Repo, commit: CommitId, *, on: str) -> bool:
         return advance_branch.has_landed(locate(self._git, repo), HEADS + on, commit)
+
+    @translate_os_errors()
+    def carry(
+        self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str
+    ) -> CommitId | Conflicted:
+        context = locate(self._git, repo)
+        merge_config = read_merge_config(context)
+        merged = carry.merge_from_base(self._trees, context, merge_config, onto, base, source)
+        if merged.conflicts is not None:
+            return Conflicted(merged.conflicts)
+        if merged.tree == context.tree(onto):
+            return onto
+        return commit_tree(context, merged.tree, [onto], message, signed=merge_config.signs)
+
+    def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
+        return commit_tree(locate(self._git, repo), f"{tip}^{{tree}}", [tip, base], f"Replace {base} with {tip}")
+
+    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
+        return carry.dropped_tip(locate(self._git, repo), HEADS + branch, tip, source)
+
+    @translate_os_errors()
+    def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
+        holds.hold(locate(self._git, repo), name, commit)
+
+    @translate_os_errors()
+    def release(self, repo: Repo, name: str) -> None:
+        holds.release(locate(self._git, repo), name)
+
+    @translate_os_errors()
+    def veto(self, repo: Repo, commit: CommitId) -> None:
+        vetoes.veto(locate(self._git, repo), commit)
 
 
 def _working_tree(context: RepoContext, head: CommitId) -> str:

@@ -44,9 +44,9 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
 def archive(task: str, as_json: bool) -> None:
     """Take a finished task off the board permanently, and clean up after it.
 
-    TASK is a task id, or a unique prefix of one. This removes the task's worktrees, and its integration branch if the
-    task has landed. Its history stays in the log, and `worksworn board --status archived` lists it. An archived task
-    cannot be landed.
+    TASK is a task id, or a unique prefix of one. This removes the task's worktrees, and its integration branch if git
+    shows that its work has landed. Its history stays in the log, and `worksworn board --status archived` lists it. An
+    archived task cannot be landed.
     """
     with open_home() as engine:
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
@@ -54,6 +54,6 @@ def archive(task: str, as_json: bool) -> None:
         archived = show_result(engine, task_id, as_json)
         if archived.commit and archived.stat and archived.stat.files and not (archived.landed_commit or as_json):
             echo(
-                f"Its work has not landed, and stays on the branch {archived.integration_branch}. To land it, merge "
-                f"that branch yourself, or carry it into a new task: worksworn run TITLE --based-on {task_id}"
+                f"Its work has not landed, and stays on the branch {archived.integration_branch}. To land it, "
+                f"carry it into a new task: worksworn run TITLE --based-on {task_id}"
             )

@@ -1,0 +1,27 @@
+"""Carries a change over to a history that lacks the commit that it was made on, and finds such rewritten commits."""
+
+from worksworn.adapters.git.merge.commits import MergeConfig, commit_tree
+from worksworn.adapters.git.merge.merge_tree import Merged, TreeMerger
+from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
+
+_MERGES_OF_OURS = tuple(f"merge {prefix}" for prefix in OUR_PREFIXES)
+
+
+def merge_from_base(
+    trees: TreeMerger, context: RepoContext, merge_config: MergeConfig, onto: CommitId, base: CommitId, source: CommitId
+) -> Merged:
+    """Merge the trees of ``onto`` and ``source``, with ``base`` as the merge base whatever their histories are."""
+    # merge-tree has --merge-base only from git 2.40. Two stand-ins whose only parent is the base have the same effect.
+    ours, theirs = (commit_tree(context, f"{side}^{{tree}}", [base], f"Stand in for {side}") for side in (onto, source))
+    return trees.merge(context, merge_config, ours, theirs)
+
+
+def dropped_tip(context: RepoContext, ref: str, tip: CommitId, source: CommitId) -> CommitId | None:
+    """Return the newest commit in ``tip..source`` that the reflog has as a former tip of ``ref``."""
+    log = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %gs", "--end-of-options", ref, "--")
+    entries = (entry.partition(" ") for entry in context.run(*log, ok=(0, 128), slow=True).paths)
+    # A fast-forward to one of our branches puts the work's own commits in the reflog.
+    former = {commit for commit, _, action in entries if not action.startswith(_MERGES_OF_OURS)}
+    arriving = context.run("rev-list", "--topo-order", source, f"^{tip}", "--", slow=True).line.split()
+    return next((CommitId(commit) for commit in arriving if commit in former), None)
