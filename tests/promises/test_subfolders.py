@@ -1,12 +1,17 @@
 """A task that is created in a subfolder, or that names one, on real git."""
 
+import asyncio
 import json
 import os
+import subprocess
 
 import pytest
 
 import worksworn as ww
+from tests.coordinator.support import Host, job, until
 from tests.support import Cli, commit, git, make_repo, refused, write
+from worksworn.ports import CheckResult
+from worksworn.testing.fakes import FakeChecks
 
 API = "packages/api"
 FILES = {
@@ -273,7 +278,27 @@ def test_init_and_doctor_know_the_subfolder(cli, repo):
 
 
 def test_a_coordinator_and_its_workers_are_told_where_the_user_was(engine, repo):
-    conversation = engine.conversation(repo / API)
+    write(repo, {f"{API}/worksworn.toml": ""})
+    host = Host(engine, workspace=repo / API)
+    assert [flag.code for flag in host.conversation.start_warnings()] == ["config_not_used"]
 
-    assert f"The user was in `{API}`" in conversation.instructions
-    conversation.close()
+    task_id = asyncio.run(host("delegate", **job("one")))["task_id"]
+
+    assert f"The user was in `{API}`" in host.conversation.instructions
+    assert engine.task(task_id).started_in == API
+
+
+def test_an_adapter_that_knows_no_folder_still_runs_a_check_there(cli, repo):
+    class PlainShell(FakeChecks):
+        def run(self, run, stop):
+            codes = {check.name: subprocess.call(check.run, shell=True, cwd=run.workspace) for check in run.checks}
+            return tuple(CheckResult(name, "failed" if code else "passed") for name, code in codes.items())
+
+    async def work(engine):
+        async with engine.runner():
+            return await until(lambda: engine.task(task.id).checks)
+
+    with ww.open_engine(cli.home, ww.load_config(cli.home / "config.toml"), checks=PlainShell(None)) as engine:
+        task = create(engine, repo, folder=API, checks=("test -f api.txt",), git=False, planner=False, confirm=True)
+
+        assert [check.outcome for check in asyncio.run(work(engine))] == ["passed"]

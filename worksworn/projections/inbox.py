@@ -11,6 +11,7 @@ from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import UNFINISHED, Block, Task
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.confirmation import question
+from worksworn.domain.start_warnings import start_warnings
 from worksworn.domain.value_objects.budget import exhausted
 from worksworn.domain.world import World
 from worksworn.projections.inbox_item import InboxItem
@@ -41,7 +42,8 @@ def _start_items(world: World, task: Task) -> Iterator[InboxItem]:
         loads = "".join(f"\n{line}" for line in asked.agent_settings)
         commands += f". Agents will load these from the repository:{loads}" if loads else ""
         pins = f"{asked.pins.permission} in {asked.pins.workspace} (approvals: {asked.pins.approval_policy})"
-        yield item(asked.id, f"asks for {pins}{commands}", f"start {task.id} --yes")
+        warnings = "".join(f"\nWarning: {warning.detail}" for warning in start_warnings(task))
+        yield item(asked.id, f"asks for {pins}{commands}{warnings}", f"start {task.id} --yes")
     elif task.status == "draft" and not task.description.strip():
         yield item(f"{task.id}-draft", "needs a description", f"edit {task.id} --description TEXT")
     elif task.status in ("draft", "ready"):

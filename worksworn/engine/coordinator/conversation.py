@@ -11,6 +11,7 @@ from worksworn.domain.brief import Brief, BriefTask
 from worksworn.domain.errors import Fault
 from worksworn.domain.events import Actor
 from worksworn.domain.prompts import COORDINATING, coordinator_prompt, where_the_user_was
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.ids import SessionId
 from worksworn.engine.coordinator.delegation_tools import POLL_S, DelegationTools
 from worksworn.engine.coordinator.delegations import Delegations
@@ -60,6 +61,10 @@ class Conversation:
         """The id of the task that the first delegation opened. If the user ends that task, the next opens another."""
         task = self._delegations.task()
         return task.id if task else None
+
+    def start_warnings(self) -> tuple[Flag, ...]:
+        """Return what delegated work would lack, such as a file that is not copied. Show it before work starts."""
+        return self._delegations.start_warnings()
 
     def close(self) -> None:
         """Close the task's plan, so that the task goes on to review. This is idempotent."""

@@ -11,11 +11,13 @@ from worksworn.domain.confirmation import question, repository_id, unconfirmed
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.delegation import Delegation, Instructions, require_complete
-from worksworn.domain.value_objects.git_facts import Source
+from worksworn.domain.value_objects.flag import Flag
+from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.paths import absolute, is_within_roots
-from worksworn.engine.project.repo_config import recipe_for_agents
+from worksworn.engine.project.base_warnings import base_warnings
+from worksworn.engine.project.repo_config import recipe_at, recipe_for_agents
 from worksworn.engine.write.ledger import Ledger
 
 _OBJECTIVE = "Each delegated subtask does what its own instructions say"
@@ -81,6 +83,15 @@ class Delegations:
             return
         if unconfirmed(self._ledger.now(), source.repo.id, recipe):
             self._ledger.submit(ConfirmCommands(source.repo, recipe), user)
+
+    def start_warnings(self) -> tuple[Flag, ...]:
+        try:
+            source = self.head()
+            base = Base(source, recipe_at(self._deps.repositories, source.repo, source.commit), self._started_in)
+        except Refused:
+            # Each tool reports what is wrong with the folder when it is called.
+            return ()
+        return tuple(base_warnings(self._deps.repositories, base, Path(source.repo.path)))
 
     def head(self) -> Source:
         repo = self._deps.repositories.find(Path(self.workspace()))

@@ -92,6 +92,8 @@ def _open_as_user() -> ww.Engine:
 
 def _conversation(engine: ww.Engine, repo: str | None, yes: bool) -> ww.Conversation:
     conversation = engine.conversation(repo, confirmed_by=current_actor() if yes else None)
+    for warning in conversation.start_warnings():
+        echo_stderr(f"warning: {warning.detail}\n")
     if repo:
         # Agents may use any repository under the working directory, and an MCP client can start us anywhere.
         os.chdir(repo)
