@@ -4,11 +4,13 @@ import asyncio
 import json
 import os
 import subprocess
+import venv
 
 import pytest
 
 import worksworn as ww
 from tests.coordinator.support import Host, job, until
+from tests.sandbox.install import put_on_path
 from tests.support import Cli, commit, git, make_repo, refused, write
 from worksworn.ports import CheckResult
 from worksworn.testing.fakes import FakeChecks
@@ -87,6 +89,7 @@ def test_run_warns_before_an_agent_starts_and_still_runs_the_check_at_the_top(cl
 
     assert (task["status"], outcomes(task)) == ("review", {"test -d packages": "passed"})
     assert [flag["code"] for flag in task["flags"]] == ["checks_at_top"]
+    assert f"may have meant one for `{API}`" in cli.text("transcript", task["sessions"][0]["id"])
 
 
 def test_a_task_with_a_folder_is_checked_there_until_it_lands_and_every_role_is_told(cli, repo, tmp_path):
@@ -208,6 +211,24 @@ def test_a_pass_in_one_folder_is_not_reused_for_another(cli, repo):
     assert outcomes(run(cli, code=3)) == {"web": "passed", "odd": "passed", "api": "failed"}
 
 
+@pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=pytest.mark.full)])
+def test_a_package_has_its_own_environment_and_instructions(cli, repo, monkeypatch, sandbox):
+    if sandbox == "required":
+        put_on_path(monkeypatch)
+    for folder, module in (repo, "of_top"), (repo / API, "of_api"):
+        venv.create(folder / ".venv", symlinks=True)
+        write(next(folder.glob(".venv/lib/*/site-packages")), {f"{module}.py": "", "own.pth": str(folder / "src")})
+    config = """[checks]\ntop = "python -c 'import of_top'"\n"""
+    commit(repo, {"worksworn.toml": config, f"{API}/src/api.py": "", f"{API}/AGENTS.md": "Use tabs in the API."})
+    cli.script({"Fix": f"python -c 'import of_api'; echo FIXED = 1 > {API}/src/api.py"}, sandbox=sandbox)
+    check = "python -c 'import of_api; from api import FIXED' && test -f api.txt"
+
+    task = run(cli, "--folder", ".", "--check", check)
+
+    assert outcomes(task) == {"top": "passed", check: "passed"}
+    assert "Use tabs in the API." in cli.text("transcript", task["sessions"][0]["id"])
+
+
 def test_a_manual_merge_runs_a_check_in_its_folder_and_a_new_folder_is_confirmed_again(engine, repo):
     config = '[checks]\ntests = {{ run = "sh test.sh", folder = "{}" }}\n'.format
     commit(repo, {"worksworn.toml": config("packages/web")})
@@ -264,7 +285,7 @@ def test_an_uncommitted_configuration_is_named_even_if_git_status_hides_it(engin
     assert warnings(create(engine, repo, base_ref="older")) == {}
 
     write(repo, {"worksworn.toml": "[checks"})
-    assert "has uncommitted changes" in warnings(create(engine, repo))["config_not_used"]
+    assert "uncommitted changes are not used" in warnings(create(engine, repo))["config_not_used"]
 
 
 def test_init_and_doctor_know_the_subfolder(cli, repo):

@@ -6,6 +6,7 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.brief import Brief, BriefItem
+from worksworn.domain.start_warnings import checks_in_doubt
 from worksworn.domain.value_objects.checks import command_line
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.domain.value_objects.delegation import WorkerKind
@@ -253,14 +254,23 @@ def _background(task: Task, brief: Brief, feedback: Sequence[Feedback], conventi
         lines = [f"- {s.id}: {s.title}\n  ({s.status}) {s.summary or ''}".rstrip() for s in brief.subtasks]
         yield "## All subtasks\n" + wrapped("plan and workers", "\n".join(lines))
     if task.checks:
-        start = ["Each starts at the top of the project."] if brief.started_in or brief.folder else []
-        yield "\n".join(("## Checks that the engine runs", *start, *_check_lines(task, brief.role)))
+        yield "\n".join(("## Checks that the engine runs", *_where_checks_run(task), *_check_lines(task, brief.role)))
     if others := [item for item in feedback if item.source != "person"]:
         yield "## Feedback\n" + "\n".join(wrapped(item.source, item.text, _meant_for(item)) for item in others)
     if brief.handoffs:
         yield "## Earlier tasks\n" + "\n".join(wrapped("earlier task", text) for text in brief.handoffs)
     if conventions:
         yield f"## The project's conventions\n{conventions}"
+
+
+def _where_checks_run(task: Task) -> Iterator[str]:
+    if task.base.started_in or task.base.folder:
+        yield "Each starts at the top of the project."
+    if checks_in_doubt(task):
+        yield (
+            f"The user may have meant one for `{task.base.started_in}`. If it fails only because it starts at the top,"
+            " say so in your result. No file is to be added or moved to get around that."
+        )
 
 
 def _check_lines(task: Task, role: AnyRole) -> Iterator[str]:

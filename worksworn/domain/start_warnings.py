@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from shlex import quote
 
 from worksworn.domain.aggregates.task import Task
+from worksworn.domain.value_objects.checks import Check
 from worksworn.domain.value_objects.flag import Flag
 
 ONLY_BEFORE_REVIEW = frozenset({"folder_missing", "not_copied"})
@@ -17,10 +18,14 @@ def start_warnings(task: Task) -> Iterator[Flag]:
     yield from task.base.warnings
 
 
+def checks_in_doubt(task: Task) -> list[Check]:
+    """Return the checks that run at the top, though the user gave them in a subfolder and may have meant that."""
+    return [check for check in task.given_checks if check.folder is None and task.base.started_in]
+
+
 def _checks_at_top(task: Task) -> Iterator[Flag]:
     here = task.base.started_in
-    commands = [f"`{check.run}`" for check in task.options.checks if check.folder is None]
-    if here and commands and task.base.folder is None:
+    if commands := [f"`{check.run}`" for check in checks_in_doubt(task)]:
         runs, it = ("runs", "it") if len(commands) == 1 else ("run", "them")
         option = f"--folder {quote(here)}"
         fix = f"create the task with `{option}`"

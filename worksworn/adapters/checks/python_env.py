@@ -13,6 +13,7 @@ from worksworn.adapters.python.environments import active_environment, installed
 from worksworn.adapters.python.own_code import OwnCode
 from worksworn.adapters.python.thin_venv import ThinVenv
 from worksworn.domain.value_objects.checks import Recipe
+from worksworn.domain.value_objects.folders import TOP, up_to_top
 
 
 def user_environment(workspace: Path, recipe: Recipe) -> Path | None:
@@ -21,7 +22,13 @@ def user_environment(workspace: Path, recipe: Recipe) -> Path | None:
         return active_environment()
     # A second worktree without a .venv uses the main checkout's.
     main = [path for path in other_checkouts(workspace, workspace) if os.path.isdir(path / ".git")]
-    return project_environment([workspace], fallback=main)
+    return project_environment(
+        _upwards(workspace, recipe), fallback=[up for top in main for up in _upwards(top, recipe)]
+    )
+
+
+def _upwards(top: Path, recipe: Recipe) -> list[Path]:
+    return [*(top / folder for folder in up_to_top(recipe.folder or TOP)), top]
 
 
 @frozen

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 from threading import Event as Stop
 
@@ -54,6 +54,9 @@ class ShellChecks:
             return ()
         # If a required sandbox is missing, refuse before creating a checkout or waiting for a slot.
         self._sandbox.confines()
+        return tuple(result for part in _by_environment(run) for result in self._run_part(part, stop))
+
+    def _run_part(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
         with as_storage_fault("run the checks"):
             if run.repo is None or run.commit is None:
                 results = self._run_in_workspace(run, stop)
@@ -178,6 +181,17 @@ class ShellChecks:
     def _shell(self, repo: Repo, directory: Path, python: CheckoutPython, tag: str, stop: Stop) -> Shell:
         variables = port_variables(self._folder, directory) | python.variables()
         return Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
+
+
+def _by_environment(run: CheckRun) -> Iterator[CheckRun]:
+    """Split the run wherever the next check's folder has another Python environment."""
+
+    def recipe_for(check: Check) -> Recipe:
+        return attrs.evolve(run.recipe, folder=check.folder)
+
+    for _, group in groupby(run.checks, lambda check: user_environment(run.workspace, recipe_for(check))):
+        checks = tuple(group)
+        yield attrs.evolve(run, checks=checks, recipe=recipe_for(checks[0]))
 
 
 def _setup_failure(set_up: Callable[[], None]) -> str | None:

@@ -61,6 +61,8 @@ class Recipe:
     submodules: bool = True
     """Whether a new worktree gets the repository's submodules."""
     agent_settings: AgentSettings | None = None
+    folder: str | None = None
+    """The folder that a checkout is prepared for, whose own ``.venv`` is preferred. It is set for each use."""
     all_submodules: bool = False
     """Whether it also gets the submodules that the user has not checked out."""
 

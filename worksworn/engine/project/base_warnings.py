@@ -39,10 +39,10 @@ def _uncommitted_config(repositories: Repositories, source: Source, recipe: Reci
             return
     if repositories.read(source.repo, source.commit, RECIPE_FILE) is None:
         why = f"is not in the base commit {source.commit[:12]}, so its checks and setup do not run"
-    elif source.commit == repositories.start(source.repo, None).commit:
-        why = "has uncommitted changes, which are not used"
+    elif source.uncommitted or source.ref is None:
+        why = f"differs from the one in the base commit {source.commit[:12]}, and uncommitted changes are not used"
     else:
-        # The file on disk belongs to another commit than the base, so it may well differ.
+        # The user named another base, whose file may well differ from the one on disk.
         return
     yield Flag("config_not_used", f"{RECIPE_FILE} {why}. It counts only once it is committed")
 

@@ -63,12 +63,14 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     if task.source and worktree:
         notes = _open_worktree(deps, world, session, task, task.source.repo)
         directory = deps.worktrees.path(worktree)
-        environment = deps.checks.set_up(task.source.repo, directory, task.base.recipe, ticket.id, stop)
+        recipe = evolve(task.base.recipe, folder=task.base.folder)
+        environment = deps.checks.set_up(task.source.repo, directory, recipe, ticket.id, stop)
     elif task.source:
         read_only_checkout = task.source.repo, _commit_to_read(deps, world, session, task)
         directory = deps.worktrees.open(task.source.repo, ticket.id, read_only_checkout[1], None)
         # A reader gets no setup, but it may still run the code, or an installer.
-        environment = deps.checks.set_up(task.source.repo, directory, Recipe(submodules=False), ticket.id, stop)
+        recipe = Recipe(submodules=False, folder=task.base.folder)
+        environment = deps.checks.set_up(task.source.repo, directory, recipe, ticket.id, stop)
     judged = task.source if session.spec.role == "final-check" else None
     changes = (
         deps.repositories.changes(judged.repo, judged.compared_with, read_only_checkout[1])

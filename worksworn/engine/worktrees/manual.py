@@ -107,7 +107,8 @@ class WorktreeDesk:
         self._ledger.rehearse(order, actor)
         if recipe.setup:
             self._require_trust(found, recipe, confirm, actor)
-        planned = Base(Source(found, start.commit), recipe, path_from(found.path, Path(repo).resolve()))
+        source = Source(found, start.commit, start.branch, base, start.uncommitted)
+        planned = Base(source, recipe, path_from(found.path, Path(repo).resolve()))
         warnings = tuple(base_warnings(self._deps.repositories, planned, Path(found.path)))
         if into:
             self._target(found, into)
