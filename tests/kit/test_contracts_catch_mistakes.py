@@ -37,7 +37,14 @@ def run_pytest(folder, *arguments):
 def test_every_port_has_a_contract():
     protocols = {name for name, kind in vars(ports).items() if getattr(kind, "_is_protocol", False) is True}
     # These protocols are optional extensions of a port, not ports themselves.
-    required = protocols - {"Protocol", "AgentCatalog", "CodeAgents", "CommitFiles", "MovableLog"}
+    required = protocols - {
+        "Protocol",
+        "AgentCatalog",
+        "CodeAgents",
+        "CommitFiles",
+        "MovableLog",
+        "MovableRepositories",
+    }
     assert required == set(CAUGHT_BY) == {name.removesuffix("Contract") for name in contracts.__all__} - {"drivers"}
 
 

@@ -18,6 +18,7 @@ import worksworn as ww
 from tests.domain import story
 from tests.domain.story import CHECKS_FAILED, CONFLICT, LINTED, REPO, Story, result
 from worksworn.domain import commands, work_reports
+from worksworn.domain.commands import FollowRepository
 from worksworn.domain.events import SYSTEM
 from worksworn.domain.value_objects.checks import AgentSettings, Recipe
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
@@ -151,6 +152,7 @@ def policies_and_settings(t):
     t.create("A", title="Tightened", approval_policy="allow")
     t.do(ww.UpdateContract(t.id, approval_policy="ask"))
     t.review()
+    t.do(FollowRepository(t.id, "/moved"))
     t.do(ww.ChangeSettings(max_sessions=6, roles={"planner": ww.AgentChoice("claude", "opus")}))
     t.do(ww.ChangeTemplates(()))
 

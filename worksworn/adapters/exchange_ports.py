@@ -14,7 +14,7 @@ from worksworn import ports
 from worksworn.adapters.git.exchange import Exchange
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
-from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.ids import CommitId, RepoId
 
 
 class _Wrapper:
@@ -45,9 +45,21 @@ class _SharedRepositories(_Wrapper):
     def __init__(self, local: ports.Repositories, exchange: Exchange) -> None:
         super().__init__(exchange)
         self._local = local
+        self._movable = local if isinstance(local, ports.MovableRepositories) else None
 
     def find(self, path: Path) -> Repo:
         return self._exchange.with_shared_id(self._local.find(path))
+
+    def current(self, repo: Repo) -> Repo:
+        # The configuration says where a shared repository is.
+        return self._movable.current(repo) if self._movable and repo.id not in self._exchange.shared else repo
+
+    def notice_move(self, path: Path) -> RepoId | None:
+        return self._movable.notice_move(path) if self._movable else None
+
+    def reconnect(self, repo: Repo, path: Path, branch: str | None) -> None:
+        if self._movable and repo.id not in self._exchange.shared:
+            self._movable.reconnect(repo, path, branch)
 
     def start(self, repo: Repo, ref: str | None) -> ports.Start:
         start = self._local.start(self._clone(repo), ref)

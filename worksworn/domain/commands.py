@@ -150,7 +150,10 @@ class UpdateContract(TaskCommand):
     checks: tuple[str | Check, ...] | None = None
     """Replaces the checks that were given with the task. Refused once a worker has started."""
     workspace: str | None = None
-    """Moves the task to another folder. Refused once a worker has started."""
+    """Moves the task to another folder. Refused once a worker has started.
+
+    If this is the new path of the task's own repository, the task follows it, whatever its status.
+    """
     folder: str | None = None
     """Sets the task's folder, as in ``CreateTask``. An empty string removes it. Refused once a worker has started."""
     agent: str | None = None
@@ -160,6 +163,17 @@ class UpdateContract(TaskCommand):
     approval_policy: ApprovalPolicy | None = None
     base: Base | None = field(default=None, metadata=OBSERVED)
     """The new workspace's starting commit and repository configuration. The engine fills this in."""
+    follows: bool = field(default=False, metadata=OBSERVED)
+    """Whether ``workspace`` is where the task's own repository is now. The engine fills this in."""
+
+
+@frozen
+class FollowRepository(TaskCommand):
+    """Record that the folder of a task's repository was renamed or moved."""
+
+    BY = ENGINE
+
+    workspace: str
 
 
 @frozen

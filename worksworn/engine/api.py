@@ -36,6 +36,7 @@ from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.host_claims import Claims
 from worksworn.engine.worktrees.manual import WorktreeDesk
 from worksworn.engine.write.ledger import Ledger
+from worksworn.engine.write.relocation import follow_repository
 from worksworn.engine.write.state_cache import pages
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import Relay
@@ -136,6 +137,13 @@ class Engine(ViewQueries):
             return self._deps.repositories.find(folder).path if folder.is_dir() else str(folder)
         except Refused:
             return str(folder)
+
+    def follow_repository(self, path: str | Path = ".") -> None:
+        """If the repository that contains ``path`` was renamed or moved there, make its tasks and worktrees follow it.
+
+        This does nothing for a copy, a new clone or any other folder.
+        """
+        follow_repository(self._deps, self._ledger, self._index, Path(path))
 
     @property
     def config(self) -> Config:

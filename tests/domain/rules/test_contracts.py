@@ -13,6 +13,7 @@ from worksworn.domain.commands import (
     ConfirmCommands,
     ConfirmPermission,
     CreateTask,
+    FollowRepository,
     RejectTask,
     RetryBlocked,
     StartDecompose,
@@ -196,6 +197,17 @@ def test_CO2_CO3_a_bad_update_is_refused_with_every_problem():
     assert t.problems(UpdateContract(t.id, checks=("lint",)), "invalid_task", f"Cannot edit task {t.id}") == [
         "Two checks have the same name. Give each a different name."
     ]
+
+
+def test_CO7_a_task_follows_its_repository_in_any_status():
+    t = task("A").review()
+    t.when(UpdateContract(t.id, workspace="/moved", follows=True)).gives("task.workspace_moved")
+    assert (t.state.status, t.state.contract.pins.workspace) == ("review", "/moved")
+    assert t.state.source.repo == evolve(SOURCE.repo, path="/moved")
+    t.when(FollowRepository(t.id, "/moved")).gives("")
+    t.when(FollowRepository(t.id, "/again")).gives("task.workspace_moved")
+    t.refuses(UpdateContract(t.id, workspace="/other"), "illegal_move")
+    t.refuses(UpdateContract(t.id, title="New", workspace="/moved", follows=True), "illegal_move")
 
 
 def test_CO4_new_checks_or_a_new_base_void_the_check_of_the_base():

@@ -49,6 +49,7 @@ class CheckoutSpec:
 
     @classmethod
     def of(cls, checkouts: GitCheckouts, repo: Repo, commit: CommitId, recipe: Recipe) -> "CheckoutSpec":
+        repo = checkouts.current(repo)
         copies = checkouts.ignored_files(repo, recipe.copy)
         originals = [Path(repo.path, path) for path in copies]
         stamps = [stamp(path.stat() if path.is_file() else path.lstat()) for path in originals]

@@ -67,7 +67,7 @@ class ShellChecks:
         return tuple(attrs.evolve(result, commit=run.commit) for result in results)
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
-        directory = directory.resolve()
+        repo, directory = self._checkouts.current(repo), directory.resolve()
         with as_storage_fault(f"set up {directory}"):
             python = CheckoutPython.of(directory, Path(repo.path), user_environment(Path(repo.path), recipe))
             if directory.is_dir():

@@ -14,6 +14,7 @@ from attrs import frozen
 
 from worksworn.adapters.git.command import WAITING_FOR, Git
 from worksworn.adapters.git.disk import translate_os_errors
+from worksworn.adapters.git.identity import identify
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at, locate
 from worksworn.config import Clone
@@ -83,21 +84,23 @@ class Exchange:
             return None
         return "primary"
 
+    @translate_os_errors()
     def with_shared_id(self, found: Repo) -> Repo:
         """Return a local repository under its shared id, or unchanged if it is not shared."""
         same = (
             key
             for key, clone in self._clones.items()
-            if (s := context_at(self._git, clone.path)) and s.repo_id == found.id
+            if (s := context_at(self._git, clone.path)) and identify(self._git, s.common_dir) == found.id
         )
         return Repo(next(same, found.id), found.path)
 
+    @translate_os_errors()
     def local_clone(self, repo: Repo) -> Repo:
         """Return this machine's clone of a shared repository, or ``repo`` itself if it is not shared."""
         if repo.id not in self._clones:
             return repo
         context = self._context(repo)
-        return Repo(context.repo_id, str(context.directory))
+        return Repo(identify(self._git, context.common_dir), str(context.directory))
 
     def _context(self, repo: Repo) -> RepoContext:
         clone = self._clones[repo.id]

@@ -10,7 +10,8 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from worksworn.adapters.git.command import Git, Output
-from worksworn.adapters.git.disk import home_subdir, read_line, translate_os_errors, write_line
+from worksworn.adapters.git.disk import read_line, translate_os_errors
+from worksworn.adapters.git.identity import Record, identify, record_of
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
@@ -40,6 +41,7 @@ class RepoContext:
 
     @property
     def repo_id(self) -> RepoId:
+        """An id for the repository's present path. For the id that the log has, see ``identity.identify``."""
         return RepoId(derive_id("r", self.common_dir))
 
     @property
@@ -112,27 +114,38 @@ def context_at(git: Git, directory: Path) -> RepoContext | None:
     return RepoContext(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())
 
 
-def remember_common_dir(context: RepoContext) -> None:
-    """Record where a linked worktree's repository is, so that ``locate`` finds it if the user deletes the worktree."""
-    if context.git_dir != context.common_dir:
-        write_line(home_subdir(context.git, "repositories") / context.repo_id, str(context.common_dir))
-
-
 @translate_os_errors()
 def locate(git: Git, repo: Repo) -> RepoContext:
     """Return the context of the user's checkout or, if that was a linked worktree and is gone, of its repository.
 
-    Faults with ``repo_unreachable`` if neither exists.
+    A repository that is known to have moved is found at its new path. Faults with ``repo_unreachable``.
     """
-    context = context_at(git, Path(repo.path))
-    if context and context.repo_id == repo.id:
-        return context.fetching()
-    common_dir = Path(read_line(git.home / "repositories" / repo.id))
-    if common_dir.is_absolute() and (common_dir / "HEAD").is_file():
+    record = record_of(git, repo.id) or _first_record(git, repo)
+    if record and record.is_at(common_dir := Path(record.common_dir)) and (common_dir / "HEAD").is_file():
+        # The checkout is where it was, or else has moved together with the git directory.
+        moved = (Path(os.path.normpath(common_dir / os.path.relpath(repo.path, old))) for old in record.former)
+        for folder in (Path(repo.path), *moved):
+            if (context := context_at(git, folder)) and context.common_dir == common_dir:
+                return context.fetching()
         directory = common_dir.parent if common_dir.name == ".git" else common_dir
         return RepoContext(git, directory, common_dir, common_dir).fetching()
+    # A symlink at the old path may lead to the new one.
+    if (context := context_at(git, Path(repo.path))) and identify(git, context.common_dir) == repo.id:
+        return context.fetching()
     raise Fault(
         "repo_unreachable",
-        f"Cannot find the repository at {repo.path}: it was moved or deleted. Put it back or, if it is another"
+        f"Cannot find the repository {'that was ' * bool(context)}at {repo.path}: it was moved or deleted. If it was"
+        " moved, run `worksworn doctor` in its new folder, or `worksworn edit TASK --repo NEW-FOLDER`. If it is another"
         " machine's repository, add a clone of it under `clones` in the configuration.",
     )
+
+
+def _first_record(git: Git, repo: Repo) -> Record | None:
+    """Record a repository that only an earlier release has seen. For a linked worktree, that noted its repository."""
+    context = context_at(git, Path(repo.path))
+    common_dir = Path(read_line(git.home / "repositories" / repo.id))
+    if context and context.repo_id == repo.id:
+        common_dir = context.common_dir
+    if common_dir.is_absolute() and (common_dir / "HEAD").is_file():
+        identify(git, common_dir)
+    return record_of(git, repo.id)

@@ -3,26 +3,29 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from worksworn.adapters.git import commit_files, copy_entries, refs
+from attrs import evolve
+
+from worksworn.adapters.git import commit_files, copy_entries, identity, refs
 from worksworn.adapters.git.changes import changes_between, merge_base, patch, patch_for_files
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.partial_clones import fetch_files
 from worksworn.adapters.git.refs import HEADS
-from worksworn.adapters.git.repo_context import RepoContext, context_at, locate, remember_common_dir
+from worksworn.adapters.git.repo_context import RepoContext, context_at, locate
 from worksworn.adapters.git.secret_history import scan_history
 from worksworn.adapters.git.sparse import wanted_sparsity
-from worksworn.domain.errors import Refused
+from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
-from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.ids import CommitId, RepoId
 from worksworn.domain.value_objects.secret_scan import SecretScan
 from worksworn.ports import Start
 
 
 class GitRepositories:
-    """Implements ``Repositories`` and ``CommitFiles``, whose docstrings describe each method."""
+    """Implements ``Repositories`` and its optional methods, whose docstrings describe each method."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
@@ -41,8 +44,30 @@ class GitRepositories:
                 f"Cannot commit in {context.directory}: git does not know who you are."
                 " Set user.name and user.email with `git config`.",
             )
-        remember_common_dir(context)
-        return Repo(context.repo_id, str(context.directory))
+        return Repo(identity.identify(self._git, context.common_dir), str(context.directory))
+
+    def current(self, repo: Repo) -> Repo:
+        return Repo(repo.id, str(locate(self._git, repo).directory))
+
+    @translate_os_errors()
+    def notice_move(self, path: Path) -> RepoId | None:
+        context = _enclosing(self._git, path)
+        record = identity.recognise(self._git, context.common_dir) if context else None
+        if record is None or record.move_reported:
+            return None
+        return identity.save(self._git, evolve(record, move_reported=True)).id
+
+    @translate_os_errors()
+    def reconnect(self, repo: Repo, path: Path, branch: str | None) -> None:
+        if (context := _enclosing(self._git, path)) is None:
+            return
+        identity.recognise(self._git, context.common_dir)
+        with suppress(Fault):
+            locate(self._git, repo)
+            return
+        record = identity.record_of(self._git, repo.id) or identity.Record(repo.id, str(Path(repo.path, ".git")))
+        if identity.has_token_of(record, context.common_dir) or (branch and refs.value(context, HEADS + branch)):
+            identity.move(self._git, record, context.common_dir)
 
     @translate_os_errors()
     def start(self, repo: Repo, ref: str | None) -> Start:
@@ -109,6 +134,14 @@ class GitRepositories:
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
         context = locate(self._git, repo)
         return patch_for_files(context, merge_base(context, old, new), new, files) if files else ""
+
+
+def _enclosing(git: Git, path: Path) -> RepoContext | None:
+    """Return the checkout that contains ``path``, without running git."""
+    with suppress(OSError, ValueError):
+        folder = Path(os.path.realpath(path))
+        return next(filter(None, (context_at(git, top) for top in (folder, *folder.parents))), None)
+    return None
 
 
 def _head(context: RepoContext) -> Start:

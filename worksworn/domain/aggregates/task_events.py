@@ -60,6 +60,14 @@ class BaseMoved(TaskEvent):
 
 
 @frozen
+class WorkspaceMoved(TaskEvent):
+    """The folder of the task's repository was renamed or moved. It is still the same repository."""
+
+    NAME = "task.workspace_moved"
+    workspace: str
+
+
+@frozen
 class ChecksChanged(TaskEvent):
     """The checks that were given with the task were replaced."""
 
@@ -386,6 +394,9 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, title=event.title, description=event.description, contract=contract, own_items=own)
         case BaseMoved(base=base):
             return changed(task, base=base, base_results=(), base_checked=False)
+        case WorkspaceMoved(workspace=workspace):
+            contract = changed(task.contract, pins=changed(task.contract.pins, workspace=workspace))
+            return changed(task, contract=contract, base=task.base.moved_to(workspace))
         case ChecksChanged(checks=checks):
             return changed(
                 task, options=changed(task.options, checks=checks), base_results=(), base_checked=False, goals=()

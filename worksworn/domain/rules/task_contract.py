@@ -19,8 +19,16 @@ from worksworn.domain.aggregates.task_events import (
     PermissionConfirmed,
     TaskCreated,
     TaskResumed,
+    WorkspaceMoved,
 )
-from worksworn.domain.commands import ConfirmCommands, ConfirmPermission, CreateTask, OpenConversation, UpdateContract
+from worksworn.domain.commands import (
+    ConfirmCommands,
+    ConfirmPermission,
+    CreateTask,
+    FollowRepository,
+    OpenConversation,
+    UpdateContract,
+)
 from worksworn.domain.confirmation import is_trusted, question, repository_id, unconfirmed
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.merge_lanes import stop_subtask
@@ -188,7 +196,19 @@ def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Optio
     )
 
 
+def follow_repository(tx: Transaction, command: FollowRepository) -> str:
+    """Give a task the new path of its repository, in any status (CO7)."""
+    task = tx.task(command.task_id)
+    if task.source and command.workspace != task.contract.pins.workspace:
+        tx.emit(WorkspaceMoved(task.id, command.workspace))
+    return task.id
+
+
 def update_contract(tx: Transaction, command: UpdateContract) -> str:
+    if command.follows and command.workspace:
+        follow_repository(tx, FollowRepository(command.task_id, command.workspace))
+        if command == UpdateContract(command.task_id, workspace=command.workspace, follows=True):
+            return command.task_id
     task = tx.task(command.task_id)
     # A task at its round limit has evidence for the current contract, and the user may still approve it.
     editable = task.status in ("draft", "decomposing", "ready", "blocked") and not task.held

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.flag import Flag
@@ -59,6 +59,11 @@ class Base:
     """The folder that the user named for the task, as a path from the top. The task's own checks run there."""
     warnings: tuple[Flag, ...] = ()
     """What the user's checkout has, or seems to ask for, that the task will lack."""
+
+    def moved_to(self, workspace: str) -> "Base":
+        """Return this base with the new path of its repository."""
+        assert self.source is not None
+        return evolve(self, source=evolve(self.source, repo=Repo(self.source.repo.id, workspace)))
 
 
 @frozen

@@ -17,6 +17,7 @@ from worksworn.engine.coordinator.delegation_tools import LONGEST_WAIT_S, POLL_S
 from worksworn.engine.coordinator.delegations import Delegations
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.moved_repositories import last_known
 from worksworn.engine.paths import existing_folder, is_within_roots, require_within_roots
 from worksworn.engine.sessions.agent_tools import file_info
 from worksworn.engine.tool_schemas import described, typed_tool
@@ -271,7 +272,8 @@ class WorktreeTools:
 
     def _status(self, arguments: _WorktreeRef) -> _Status:
         report = self._services.worktrees.status(arguments.named)
-        require_within_roots(self._deps.config, self._ledger.now().worktree(report.id).spec.repo.path)
+        repo = last_known(self._deps, self._ledger.now().worktree(report.id).spec.repo)
+        require_within_roots(self._deps.config, repo.path)
         shown = evolve(
             report, changes=report.changes[:MOST_CHANGES], merge=report.merge and _without_check_output(report.merge)
         )

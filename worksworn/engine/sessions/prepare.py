@@ -23,6 +23,7 @@ from worksworn.domain.work_reports import RecordFallback
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import integration_tip, setup_files
+from worksworn.engine.moved_repositories import workspace_now
 from worksworn.engine.paths import existing_folder
 from worksworn.engine.project.session_context import for_session
 from worksworn.engine.write.ledger import Ledger
@@ -53,7 +54,7 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
         world = ledger.now()
     session = world.session(ticket.id)
     task, worktree = world.task(session.task), session.spec.worktree
-    directory = Path(task.contract.pins.workspace)
+    directory = Path(workspace_now(deps, task))
     # A shared repository's workspace is a folder of the machine where the task was made.
     if not (task.source and deps.topology.is_shared(task.source.repo)):
         directory = existing_folder(directory, "workspace_missing")

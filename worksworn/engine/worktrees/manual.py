@@ -24,6 +24,7 @@ from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files, target_tip
 from worksworn.engine.merge.queue import MergeQueue
+from worksworn.engine.moved_repositories import last_known
 from worksworn.engine.paths import absolute, existing_folder, path_from, require_within_roots
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at
@@ -243,7 +244,7 @@ class WorktreeDesk:
     def _require_allowed(self, repo: Repo, actor: Actor) -> None:
         """A user or a host may name any repository. An agent may name only one inside the allowed roots."""
         if actor.kind == "agent":
-            require_within_roots(self._deps.config, repo.path)
+            require_within_roots(self._deps.config, last_known(self._deps, repo).path)
 
     def _target(self, repo: Repo, branch: str) -> CommitId:
         repositories = self._deps.repositories
@@ -317,4 +318,5 @@ class WorktreeDesk:
 
     def _view(self, worktree: Worktree) -> WorktreeView:
         path = str(self._deps.worktrees.path(worktree.id))
-        return worktree_view(worktree, path, is_reachable(self._deps, worktree))
+        view = worktree_view(worktree, path, is_reachable(self._deps, worktree))
+        return evolve(view, repo=last_known(self._deps, worktree.spec.repo).path)

@@ -10,6 +10,7 @@ from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.moved_repositories import current
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections.rows import Query
@@ -51,7 +52,7 @@ def reconcile(deps: Dependencies, ledger: Ledger, worktree: Worktree) -> Worktre
 def is_reachable(deps: Dependencies, worktree: Worktree) -> bool:
     repo = worktree.spec.repo
     try:
-        return _exists(deps, worktree) or deps.repositories.find(Path(repo.path)).id == repo.id
+        return _exists(deps, worktree) or deps.repositories.find(Path(current(deps, repo).path)).id == repo.id
     except (Refused, Fault):
         return False
 

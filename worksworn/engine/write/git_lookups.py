@@ -16,12 +16,13 @@ from worksworn.domain.commands import (
     UpdateContract,
 )
 from worksworn.domain.errors import Refused
-from worksworn.domain.value_objects.git_facts import Base, Source
+from worksworn.domain.value_objects.git_facts import Base, Repo, Source
 from worksworn.domain.value_objects.ids import OUR_BRANCHES, prefix_of
 from worksworn.domain.world import World
 from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution
+from worksworn.engine.moved_repositories import new_workspace, workspace_now
 from worksworn.engine.paths import absolute, existing_folder, path_from, task_folder
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_for_agents
@@ -41,7 +42,7 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
         case CreateTask():
             return _create(deps, now(), command)
         case UpdateContract(workspace=None, folder=None):
-            return evolve(command, base=None)
+            return evolve(command, base=None, follows=False)
         case UpdateContract():
             return _update(deps, now(), command)
         case RetryBlocked():
@@ -66,7 +67,7 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
 def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask:
     parent = world.task(command.parents[0]) if command.parents else None
     inherits = parent if command.workspace is None else None
-    path = inherits.contract.pins.workspace if inherits else command.workspace or "."
+    path = workspace_now(deps, inherits) if inherits else command.workspace or "."
     git = command.git and not (inherits and inherits.source is None)
     if command.base_ref is not None and not git:
         raise Refused("invalid_task", "Cannot set a base for a task without git. Leave the base out.")
@@ -82,19 +83,27 @@ def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask
 
 def _update(deps: Dependencies, world: World, command: UpdateContract) -> UpdateContract:
     task = world.task(command.task_id)
+    moved_to = new_workspace(deps, task, Path(command.workspace)) if command.workspace is not None else None
+    command = evolve(command, follows=moved_to is not None)
     workspace, base = task.contract.pins.workspace, task.base
     path = workspace if command.workspace is None else command.workspace
     if command.workspace is not None:
         workspace, found = _read_workspace(deps, path, task.source is not None, None)
         command = evolve(command, workspace=workspace)
-        if workspace != task.contract.pins.workspace:
+        if not moved_to and (workspace != task.contract.pins.workspace or _repo(found) != _repo(base)):
             if found.source and task.integration_branch:
                 free_prefix(deps.repositories, found.source.repo, (prefix_of(task.integration_branch),))
             parent = world.task(task.options.parents[0]) if task.options.parents else None
             base = _base_for(deps, world, parent, found)
         elif command.folder is None:
             return evolve(command, base=None)
+        elif moved_to:
+            base = base.moved_to(moved_to)
     return evolve(command, base=_placed(deps, base, workspace, path, command.folder))
+
+
+def _repo(base: Base) -> Repo | None:
+    return base.source.repo if base.source else None
 
 
 def _placed(deps: Dependencies, base: Base, top: str, start: str, folder: str | None) -> Base:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,12 @@ def open_home(folder: Path | None = None, **overrides: Any) -> ww.Engine:
     """Open the engine on a home (by default the user's). Each override that is not None replaces a config key."""
     folder = folder or home()
     given = {key: value for key, value in overrides.items() if value is not None}
-    return ww.open_engine(folder, attrs.evolve(ww.load_config(folder / "config.toml"), **given))
+    engine = ww.open_engine(folder, attrs.evolve(ww.load_config(folder / "config.toml"), **given))
+    with ExitStack() as undo:
+        undo.callback(engine.close)
+        engine.follow_repository()
+        undo.pop_all()
+    return engine
 
 
 def current_actor() -> ww.Actor:

@@ -38,6 +38,10 @@ class GitCheckouts:
     def path(self, name: str) -> Path:
         return checkout_path(self._git, "checkouts", name)
 
+    def current(self, repo: Repo) -> Repo:
+        """Return the repository with the path that it has now."""
+        return Repo(repo.id, str(locate(self._git, repo).directory))
+
     def tree(self, repo: Repo, commit: CommitId) -> str:
         return locate(self._git, repo).tree(commit)
 

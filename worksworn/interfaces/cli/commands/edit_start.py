@@ -64,7 +64,13 @@ def start(task: str, yes: bool, as_json: bool) -> None:
     help='Replace the checks that were given with the task; "" removes them. Those in worksworn.toml stay. Repeatable.',
 )
 @option("--objective", metavar="TEXT", help="Set the objective: a short statement of what the task should achieve.")
-@option("--repo", "workspace", metavar="DIR", help="Move the task to this repository.")
+@option(
+    "--repo",
+    "--workspace",
+    "workspace",
+    metavar="DIR",
+    help="Move the task to this repository. If its own repository was moved there, this works in any status.",
+)
 @option("--folder", metavar="DIR", help='Set the folder in which the task\'s own checks run; "" clears it.')
 @option(
     "--agent", metavar="NAME", help="Switch to this agent. The task's model is cleared unless you also give --model."
@@ -157,6 +163,8 @@ def edit(
                 terms["folder"] = folder_from(terms["folder"], engine.task(task_id).contract.pins.workspace)
             change = ww.UpdateContract(task_id, title=title, description=text, acceptance=items, **terms)
         send(engine, change)
+        if terms["workspace"]:
+            engine.follow_repository(terms["workspace"])
         if edits_contract:
             show_start_warnings(engine, task_id, as_json)
         ask_confirmation(engine, task_id, yes)

@@ -1,0 +1,145 @@
+"""Tasks and worktrees follow a repository whose folder is renamed, and never follow a copy or a new clone."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import worksworn as ww
+from tests.git.support import Project, fault
+from tests.support import commit, git, make_repo, write
+
+RUN = ("--yes", "--no-plan")
+
+
+def move(project):
+    target = project.parent / "deeper/down/new name"
+    target.parent.mkdir(parents=True)
+    return project.rename(target)
+
+
+def forget_identity(home, repository):
+    """Leave what a release without records of repositories would have left."""
+    shutil.rmtree(home / "repositories")
+    (repository / ".git/worksworn-id").unlink()
+
+
+def test_tasks_in_every_status_follow_when_a_command_runs_in_the_new_folder(cli, project):
+    commit(project, {".gitignore": ".env\n", "worksworn.toml": 'copy = [".env"]\n[checks]\nenv = "test -f .env"\n'})
+    write(project, {".env": "A=1"})
+    asks = 'echo c > c.txt; test -f "$FLAG"; git status'
+    cli.script({"Reviewed": "echo a > a.txt", "Approved": "echo b > b.txt", "Blocked": asks}, "max_attempts = 1")
+    reviewed, approved = (cli("run", title, *RUN)["id"] for title in ("Reviewed", "Approved"))
+    cli("approve", approved)
+    blocked = cli("run", "Blocked", *RUN, code=3)["id"]
+
+    cli.folder = moved = move(project)
+    cli.env["FLAG"] = str(moved / "README.md")
+    cli("retry", blocked)
+    cli("work", "--until-idle")
+    cli("land", approved)
+    for task in reviewed, blocked:
+        assert cli("approve", task, "--land")["contract"]["pins"]["workspace"] == str(moved)
+    assert git(moved, "ls-files", "*.txt").split() == ["a.txt", "b.txt", "c.txt"]
+    with cli.engine() as engine:
+        assert len([event for event in engine.events() if event.type == "lane.opened"]) == 4
+        for task in reviewed, approved, blocked:
+            engine.send(ww.ArchiveTask(task))
+        engine.tidy()
+    assert git(moved, "worktree", "list").count("\n") == 0
+    cli("verify")
+
+
+def test_the_repository_may_move_under_a_running_worker(cli, project, tmp_path):
+    cli.folder = tmp_path
+    cli.script({"Work": f"echo a > a.txt; if test -d {project}; then mv {project} {tmp_path}/moved; fi"})
+    task = cli("run", "Work", "--repo", project, *RUN, code=3)
+    assert "worksworn edit TASK --repo" in cli.text("show", task["id"])
+    cli("edit", task["id"], "--workspace", "moved")
+    cli("retry", task["id"])
+    cli("work", "--until-idle")
+    cli("approve", task["id"], "--land")
+    assert (tmp_path / "moved/a.txt").exists()
+
+
+def test_edit_follows_a_task_in_review_that_an_earlier_release_made(cli, project, tmp_path):
+    cli.script({"Work": "echo a > a.txt"})
+    task = cli("run", "Work", *RUN)["id"]
+    forget_identity(cli.home, project)
+    cli.folder, moved = tmp_path, move(project)
+    git(tmp_path, "clone", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", moved, "clone")
+    cli.refused("illegal_move", "edit", task, "--repo", "clone")
+    assert "it was moved" in cli.refused("repo_unreachable", "diff", task)
+    assert cli("edit", task, "--repo", moved)["status"] == "review"
+    cli("approve", task, "--land")
+    assert (moved / "a.txt").exists()
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_manual_worktree_keeps_its_work_its_submodule_and_what_its_setup_made(cli, project, tmp_path, recorded):
+    library = make_repo(tmp_path / "library", {"lib.txt": "one"})
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    commit(project, {"worksworn.toml": 'setup = ["echo made > made.txt"]\n'})
+    cli.script({})
+    with cli.engine() as engine:
+        made = engine.worktrees.create("mine", repo=project, confirm=True)
+        write(made.path, {"a.txt": "a"})
+        if not recorded:
+            forget_identity(cli.home, project)
+        moved = move(project)
+        assert [(tree.id, tree.repo) for tree in engine.worktrees.list(repo=moved)] == [(made.id, str(moved))]
+        assert git(made.path, "status", "--short").split() == ["??", "a.txt", "??", "made.txt"]
+        assert git(Path(made.path, "lib"), "status", "--short") == ""
+        assert engine.worktrees.merge(made.id).state == "succeeded"
+    assert git(moved, "diff", "--name-only", "main", "worksworn/integration") == "a.txt"
+
+
+@pytest.fixture
+def ours(project):
+    ours = Project(project, project.with_name("home"))
+    ours.open()
+    return ours
+
+
+@pytest.mark.parametrize("original", ["stays", "moves", "is deleted"])
+def test_a_copy_is_not_taken_for_the_repository(ours, tmp_path, original):
+    copy = shutil.copytree(ours.path, tmp_path / "copy")
+    link = (ours.worktrees.path("w") / ".git").read_text()
+    {"stays": lambda path: None, "moves": move, "is deleted": shutil.rmtree}[original](ours.path)
+    assert ours.repositories.notice_move(copy) is None
+    assert ours.repositories.find(copy).id != ours.repo.id
+    assert (ours.worktrees.path("w") / ".git").read_text() == link
+
+    ours.repositories.reconnect(ours.repo, copy, None)
+    assert ours.repositories.current(ours.repo).path == str(ours.path if original == "stays" else copy)
+
+
+def test_a_new_clone_at_the_old_path_is_another_repository(ours):
+    moved = move(ours.path)
+    git(moved, "clone", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", moved, ours.path)
+    clone = ours.repositories.find(ours.path)
+    assert clone.id != ours.repo.id
+    with fault("that was at", code="repo_unreachable"):
+        ours.repositories.tip(ours.repo, "main")
+    assert ours.repositories.notice_move(moved) == ours.repo.id
+    assert ours.repositories.notice_move(moved) is None
+    assert ours.repositories.current(ours.repo).path == str(moved)
+    assert ours.repositories.current(clone) == clone == ours.repositories.find(ours.path)
+
+
+def test_the_original_wins_over_a_copy_at_its_old_path(ours):
+    moved = move(ours.path)
+    shutil.copytree(moved, ours.path)
+    ours.repositories.find(ours.path)
+    assert ours.repositories.find(moved).id == ours.repo.id != ours.repositories.find(ours.path).id
+    assert ours.repositories.current(ours.repo).path == str(moved)
+
+
+def test_a_symlink_at_the_old_path_and_a_move_back_are_followed(ours):
+    moved = move(ours.path)
+    ours.path.symlink_to(moved)
+    assert ours.collect() == ours.base
+    ours.path.unlink()
+    moved.rename(ours.path)
+    assert ours.repositories.find(ours.path) == ours.repo
+    assert git(ours.open(), "status", "--short") == ""
