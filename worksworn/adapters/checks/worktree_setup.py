@@ -111,7 +111,7 @@ class WorktreeSetup:
 
     def _read(self) -> dict[str, Any]:
         state = read_state(self._state_file)
-        return state if state.get("identity") == self._identity() else {}
+        return state if _without_size(state.get("identity")) == _without_size(self._identity()) else {}
 
     def _write(self, state: dict[str, Any]) -> None:
         write_state(self._state_file, {**state, "directory": str(self._directory), "identity": self._identity()})
@@ -122,6 +122,11 @@ class WorktreeSetup:
             if not os.path.exists(read_state(file).get("directory", file)):
                 file.with_suffix(".lock").unlink(missing_ok=True)
                 file.unlink(missing_ok=True)
+
+
+def _without_size(identity: str | None) -> list[str]:
+    # The .git file is rewritten in place when the repository moves.
+    return (identity or "").split()[2:]
 
 
 def _parents(path: str) -> Iterator[str]:
