@@ -137,9 +137,12 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         ),
         "repo_unreachable": (
             "The repository was moved or deleted, or this machine has no clone of it. "
-            "Put it back, or fix its path under `clones`."
+            "Run `worksworn edit TASK --repo NEW-FOLDER`, or fix its path under `clones`."
         ),
-        "invalid_base_ref": "The base does not name a commit. Give a branch, a tag or a commit id.",
+        "invalid_base_ref": (
+            "The base does not name a commit, or a partial clone cannot fetch its files. "
+            "Give a branch, a tag or a commit id."
+        ),
         "invalid_branch": (
             "Git cannot use this branch name: it is malformed, clashes with another ref, or is an alias. "
             "Choose another name."

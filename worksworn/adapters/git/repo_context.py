@@ -135,8 +135,8 @@ def locate(git: Git, repo: Repo) -> RepoContext:
     raise Fault(
         "repo_unreachable",
         f"Cannot find the repository {'that was ' * bool(context)}at {repo.path}: it was moved or deleted. If it was"
-        " moved, run `worksworn doctor` in its new folder, or `worksworn edit TASK --repo NEW-FOLDER`. If it is another"
-        " machine's repository, add a clone of it under `clones` in the configuration.",
+        " moved, run this command in its new folder, or run `worksworn edit TASK --repo NEW-FOLDER`. If it is"
+        " another machine's repository, add a clone of it under `clones` in the configuration.",
     )
 
 
