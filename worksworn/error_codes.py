@@ -180,6 +180,9 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "The worktree's folder, `.git` file or branch is gone. "
             "Run `worksworn worktree cleanup ID` to save what is left."
         ),
+        "wrong_branch": (
+            "The worktree was switched to a branch that lacks commits of its own branch. Switch back, then merge."
+        ),
         "dirty_not_collected": (
             "The worktree has uncommitted changes, and `auto_collect` is false. Commit them, then merge."
         ),
@@ -630,6 +633,9 @@ REVIEW_FLAGS: dict[str, str] = {
     ),
     "waived": "A subtask was waived. Anything that it merged in an earlier round is still in the work.",
     "second_look": "A subtask was approved before a subtask that it depends on was redone.",
+    "repository_changed": (
+        "An unconfined session, setup or check changed your git configuration, hooks or refs. Nothing was undone."
+    ),
     "read_only_wrote": "A read-only session changed files. The changes were discarded.",
     "uncommitted_left_out": (
         "Your checkout had uncommitted changes when the task was created, and the task does not see them."

@@ -13,8 +13,14 @@ from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
-from worksworn.adapters.exchange_ports import SharedChecks, SharedWorktrees, shared_integrator, shared_repositories
-from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitRepositories, GitWorktrees
+from worksworn.adapters.exchange_ports import (
+    SharedChecks,
+    SharedIsolation,
+    SharedWorktrees,
+    shared_integrator,
+    shared_repositories,
+)
+from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitIsolation, GitRepositories, GitWorktrees
 from worksworn.adapters.git.exchange import Exchange
 from worksworn.adapters.leases import FileLeases
 from worksworn.adapters.log import select_backend
@@ -64,6 +70,7 @@ def open_engine(
     config = validation.parse(Config, config, "invalid_config", "the configuration") if config else Config()
     config = evolve(config, default_agent=config.chosen_agent)
     git, local = Git(home, config), LocalProcesses(home, config.database_url)
+    sandbox = Sandbox(home, config)
     with ExitStack() as undo:
         if config.database_url is not None and not (log and leases and files):
             stores = _postgres_adapters(home, config.database_url, undo)
@@ -85,7 +92,9 @@ def open_engine(
             worktrees=worktrees or GitWorktrees(git),
             integrator=integrator or GitIntegrator(git),
             checks=checks or ShellChecks(home, config, GitCheckouts(git), local),
-            agents=agents or ProgramAgents(home, config, local, Sandbox(home, config)),
+            agents=agents or ProgramAgents(home, config, local, sandbox),
+            # Nothing says that a host's own adapter confines its agents.
+            isolation=GitIsolation(git, confined=lambda: agents is None and sandbox.confines()),
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
         )
         if config.database_url or config.clones or config.temporal_address:
@@ -103,6 +112,7 @@ def _in_cluster(deps: Dependencies, exchange: Exchange) -> Dependencies:
             worktrees=SharedWorktrees(deps.worktrees, exchange),
             integrator=shared_integrator(deps.integrator, exchange),
             checks=SharedChecks(deps.checks, exchange),
+            isolation=deps.isolation and SharedIsolation(deps.isolation, exchange),
         )
     return Cluster(deps, exchange, _temporal(deps.config) if deps.config.temporal_address else None).deps
 

@@ -168,6 +168,7 @@ def commands_for(t):
 def reports_for(ticket):
     incomplete = Evidence("", (Verification("", "", True),), evidence("unknown").self_check, (Artifact(""),))
     yield from (r.EndWork(ticket, usage=Usage(-1)), r.ReportUsage(ticket, Usage(-1)), r.RecordConfinement(ticket))
+    yield r.RecordRepositoryChanges(ticket, ("it moved a ref",))
     yield from (r.RecordFallback(ticket), r.TakeMessages(ticket, 1), r.WithdrawQuestions(ticket))
     yield from (r.SubmitPlan(ticket, Plan((step("A:A,B"), Step("")))), r.SubmitEvidence(ticket, incomplete))
     yield from (r.SubmitTriage(ticket, ("unknown",)), r.ReportBlocker(ticket, ""), r.AskPerson(ticket, ""))

@@ -65,6 +65,7 @@ def sessions_and_permission_requests(t):
     t.now += 5
     worker = t.claim("worker", "A")
     t.do(work_reports.RecordConfinement(worker))
+    t.do(work_reports.RecordRepositoryChanges(worker, ("the worker session moved refs/heads/main",)))
     t.do(work_reports.ReportUsage(worker, ww.Usage(tokens=1200, cost=0.25)))
     t.do(ww.UpdateProgress(worker, "Half way\0\udc80"))
     t.do(ww.DecideApproval(t.ask(worker), allow=True))

@@ -15,6 +15,7 @@ from worksworn.adapters.git.exchange import Exchange
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.ports.isolation import Isolation
 
 
 class _Wrapper:
@@ -215,6 +216,18 @@ class _SharedIntegratorWithLandings(SharedIntegrator):
 
     def veto(self, repo: Repo, commit: CommitId) -> None:
         self._landings.veto(self._clone(repo), commit)
+
+
+class SharedIsolation(_Wrapper):
+    def __init__(self, local: Isolation, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._local = local
+
+    def isolate(self, repo: Repo, directory: Path, tag: str, who: str, *, keeps_work: bool) -> Mapping[str, str]:
+        return self._local.isolate(self._clone(repo), directory, tag, who, keeps_work=keeps_work)
+
+    def release(self, tag: str, report: Callable[[Sequence[str]], object]) -> None:
+        self._local.release(tag, report)
 
 
 class SharedChecks(_Wrapper):

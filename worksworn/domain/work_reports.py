@@ -106,6 +106,13 @@ class RecordConfinement(Report):
 
 
 @frozen
+class RecordRepositoryChanges(Report):
+    """Record that an attempt's session, setup or check changed the user's git settings, hooks or refs."""
+
+    details: tuple[str, ...]
+
+
+@frozen
 class RecordFallback(Report):
     """Record that a ``code`` worker runs as a ``full`` worker, because no sandbox is available."""
 

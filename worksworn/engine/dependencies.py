@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from worksworn import ports
 from worksworn.config import Config
 from worksworn.engine.topology import Topology
+from worksworn.ports.isolation import Isolation
 
 
 @frozen(kw_only=True)
@@ -30,6 +31,7 @@ class Dependencies:
     agents: ports.Agents
     notifier: ports.Notifier | None
     topology: Topology = Topology()
+    isolation: Isolation | None = None
 
     def with_allowed_root(self, root: str) -> "Dependencies":
         return evolve(self, config=evolve(self.config, allowed_roots=(root, *self.config.allowed_roots)))

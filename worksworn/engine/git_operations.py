@@ -1,5 +1,8 @@
 """Git operations that need the log's state as well as the ports, and that several parts of the engine share."""
 
+import logging
+from collections.abc import Sequence
+
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
 from worksworn.domain.aggregates.session import Session
@@ -96,6 +99,12 @@ def remove_worktree(deps: Dependencies, world: World, worktree: Worktree) -> str
     """Remove the worktree. Return the rescue ref that holds its unmerged work, if it had any."""
     spec, kept_in = worktree.spec, target_tip(deps, world, worktree)
     return deps.worktrees.remove(spec.repo, worktree.id, spec.branch, kept_in, keep_branch=worktree.keep_branch)
+
+
+def warn_of_changes(details: Sequence[str]) -> None:
+    """Report changes to the user's repository that no task's review can show."""
+    for detail in details:
+        logging.getLogger("worksworn").warning("Your repository was changed (repository_changed): %s.", detail)
 
 
 def drop_checkout(deps: Dependencies, world: World, session: Session) -> None:

@@ -247,6 +247,7 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
     past = ONLY_BEFORE_REVIEW if _has_reached_review(task) else ()
     yield from (warning for warning in start_warnings(task) if warning.code not in past)
     yield from task.final.flags
+    yield from (Flag("repository_changed", detail) for detail in task.repository_changes)
     if failing := [result.name for result in task.final.results if not result.passed]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
     if _has_reached_review(task) and task.options.final_check and task.final.evidence is None:

@@ -14,6 +14,7 @@ from worksworn.domain.work_reports import (
     ClaimWork,
     EndWork,
     RecordConfinement,
+    RecordRepositoryChanges,
     RecordTip,
     ReportBlocker,
     ReportUsage,
@@ -297,3 +298,12 @@ def test_T11_BU3_a_limit_answers_no_other_block_and_a_second_cause_shows_after_a
     )
     assert t.when(RetryBlocked(t.id)).gives("task.resumed task.blocked").task.blocked_code == "budget_spent"
     t.when(RetryBlocked(t.id, budget=Budget(3))).gives("task.limits_changed task.resumed")
+
+
+def test_CL6_a_task_keeps_each_change_to_the_users_repository_once_even_from_a_revoked_attempt():
+    t = task()
+    ticket = t.claim("planner")
+    t.when(RecordRepositoryChanges(ticket, ("a ref", "a ref"))).gives("task.repository_changed")
+    t.do(CancelTask(t.id))
+    t.do(RecordRepositoryChanges(ticket, ("a ref", "a hook")))
+    assert t.state.repository_changes == ("a ref", "a hook")

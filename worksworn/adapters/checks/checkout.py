@@ -106,17 +106,21 @@ class Checkout:
         """Run setup, after ``wipe``. The state is saved only on success, so a partial setup is never reused."""
         before = take_snapshot(self.directory)
         setup_steps.copy_files(Path(self._repo.path), self._spec.copies, self.directory)
-        touched: list[str] | None = []
-        if self._recipe.setup:
-            git_file_copy = self._copy_git_file() if shell.sandbox.confines() else None
-            tracker = ReadTracker(self.directory, before, git_file_copy)
-            setup_steps.run_commands(evolve(shell, git_file=git_file_copy), self._recipe.setup, timeout_s)
-            touched = tracker.touched()
+        # Isolate even without commands, which drops the git settings of an earlier setup.
+        with shell.isolated("the setup", is_setup=True) as isolated:
+            touched = self._run_commands(isolated, before, timeout_s) if self._recipe.setup else []
         after = take_snapshot(self.directory)
         # If setup deleted a file, it must run every time, because each reset restores that file.
         inputs = self._inputs(after, touched) if before.keys() <= after.keys() else None
         state = {"setup": self._spec.setup, "made": changed_paths(before, after), "touched": touched, "inputs": inputs}
         self._save_state(state, after)
+
+    def _run_commands(self, shell: Shell, present: FileSnapshot, timeout_s: float) -> list[str] | None:
+        """Run the setup commands, and return the paths that they read, or None if that is unknown."""
+        git_file_copy = self._copy_git_file() if shell.sandbox.confines() else None
+        tracker = ReadTracker(self.directory, present, git_file_copy)
+        setup_steps.run_commands(evolve(shell, git_file=git_file_copy), self._recipe.setup, timeout_s)
+        return tracker.touched()
 
     def _copy_git_file(self) -> Path:
         # The sandbox mounts the real .git file read-only, and a read-only mount does not update access times.

@@ -82,12 +82,17 @@ def _copy(source: Path, target: Path, copied: set[Path]) -> None:
 
 
 def run_commands(shell: Shell, commands: Sequence[str], timeout_s: float) -> None:
-    for command in commands:
-        result = shell.run("setup", command, timeout_s)
-        if not result.passed:
-            ending, log = result.outcome.replace("_", " "), shell.home / str(result.output_ref)
-            raise Fault(SETUP_FAILED, f"The setup command {command!r} {ending} (see {log}):\n{result.output}".rstrip())
-        _replace_linked_modules(shell.directory, shell.workspace)
+    with shell.isolated("the setup", is_setup=True) as isolated:
+        for command in commands:
+            _run_command(isolated, command, timeout_s)
+
+
+def _run_command(shell: Shell, command: str, timeout_s: float) -> None:
+    result = shell.run("setup", command, timeout_s)
+    if not result.passed:
+        ending, log = result.outcome.replace("_", " "), shell.home / str(result.output_ref)
+        raise Fault(SETUP_FAILED, f"The setup command {command!r} {ending} (see {log}):\n{result.output}".rstrip())
+    _replace_linked_modules(shell.directory, shell.workspace)
 
 
 def _replace_linked_modules(directory: Path, workspace: Path) -> None:

@@ -3,21 +3,23 @@
 import os
 import selectors
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
 from threading import Event as Stop
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from worksworn.adapters.git import GitIsolation
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox, could_not_start
 from worksworn.adapters.transcripts_and_artifacts import append_log
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
+from worksworn.domain.value_objects.git_facts import Repo
 
 POLL_S = 0.05
 CHUNK_BYTES = 1024 * 1024
@@ -62,6 +64,21 @@ class Shell:
     """The file that a sandboxed command sees in place of the directory's ``.git`` file."""
     writable: tuple[Path, ...] = ()
     """Further folders of ours that a sandboxed command may write to."""
+    lender: tuple[GitIsolation, Repo] | None = None
+    """What isolates ``directory``, and its repository. It is None without git, and in a shell that is isolated."""
+
+    @contextmanager
+    def isolated(self, who: str, *, is_setup: bool = False) -> Iterator["Shell"]:
+        """Yield a shell whose commands share a private git directory, unless the sandbox protects the repository."""
+        if self.lender is None or self.sandbox.confines():
+            yield self
+            return
+        lender, repo = self.lender
+        try:
+            variables = lender.isolate(repo, self.directory, self.tag, who, keeps_work=is_setup, is_setup=is_setup)
+            yield evolve(self, lender=None, variables={**self.variables, **variables})
+        finally:
+            lender.end_loan(self.tag)
 
     def run(self, name: str, command: str, timeout_s: float) -> CheckResult:
         """Run the command and return its result.
@@ -73,7 +90,8 @@ class Shell:
         reference = f"checks/output/{self.tag}-{token_hex(4)}.log"
         output = _Output(self.home / reference)
         began = time.monotonic()
-        outcome = self._outcome(command, timeout_s, output)
+        with self.isolated(f"the check {name!r}") as shell:
+            outcome = shell._outcome(command, timeout_s, output)
         return CheckResult(name, outcome, None, output.excerpt(), reference, round(time.monotonic() - began, 3))
 
     def _outcome(self, command: str, timeout_s: float, output: _Output) -> Outcome:

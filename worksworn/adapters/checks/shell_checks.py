@@ -180,7 +180,8 @@ class ShellChecks:
 
     def _shell(self, repo: Repo, directory: Path, python: CheckoutPython, tag: str, stop: Stop) -> Shell:
         variables = port_variables(self._folder, directory) | python.variables()
-        return Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
+        shell = Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
+        return attrs.evolve(shell, lender=(self._checkouts.isolation, repo))
 
 
 def _by_environment(run: CheckRun) -> Iterator[CheckRun]:

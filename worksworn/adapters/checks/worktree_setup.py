@@ -14,6 +14,7 @@ from worksworn.adapters.checks.locks import wait_for_free
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
+from worksworn.adapters.git.isolation.loan import parked_git_file
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo
@@ -106,8 +107,8 @@ class WorktreeSetup:
 
     def _identity(self) -> str | None:
         """Return a value that changes if the worktree is recreated at the same path, or None if it is gone."""
-        link = self._directory / ".git"
-        return stamp(link.stat()) if link.exists() else None
+        links = (parked_git_file(self._directory), self._directory / ".git")
+        return next((stamp(link.stat()) for link in links if link.exists()), None)
 
     def _read(self) -> dict[str, Any]:
         state = read_state(self._state_file)

@@ -147,6 +147,8 @@ class Task:
     ever_rejected: bool = False
     own_items: tuple[str, ...] = ()
     """The ids of the acceptance items that the user wrote. A planner added the others."""
+    repository_changes: tuple[str, ...] = ()
+    """What its sessions, setups and checks changed in the user's repository. Rework does not undo that."""
 
     @property
     def approved(self) -> bool:

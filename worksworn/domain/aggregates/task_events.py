@@ -311,6 +311,14 @@ class TaskLanded(TaskEvent):
 
 
 @frozen
+class RepositoryChanged(TaskEvent):
+    """A session, setup or check of the task changed the user's git settings, hooks or refs."""
+
+    NAME = "task.repository_changed"
+    details: tuple[str, ...]
+
+
+@frozen
 class TaskCancelled(TaskEvent):
     """The user cancelled the task."""
 
@@ -469,6 +477,8 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, landing=job, landed=None)
         case TaskLanded(commit=commit):
             return changed(task, landed=commit, landings=(*task.landings, commit))
+        case RepositoryChanged(details=details):
+            return changed(task, repository_changes=task.repository_changes + details)
         case TaskCancelled():
             return changed(task, status="cancelled", block=None, held=None, triage=None)
         case TaskArchived(undone=undone):

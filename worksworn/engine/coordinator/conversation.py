@@ -113,7 +113,7 @@ class Conversation:
             prompt=prompt,
             directory=directory,
             writes=False,
-            environment={},
+            environment=self._delegations.environment,
             tools=self.tools,
             ask_permission=_refuse,
             output=self._add_to_transcript,

@@ -1,5 +1,6 @@
 """One coordinator's delegated work: the task that its first delegation opens, and a checkout of what is merged."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import RLock
@@ -15,6 +16,7 @@ from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import warn_of_changes
 from worksworn.engine.paths import absolute, is_within_roots
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at, recipe_for_agents
@@ -36,6 +38,7 @@ class Delegations:
         self._lock = RLock()
         self._task_id: str | None = None
         self._checked_out: Source | None = None
+        self.environment: Mapping[str, str] = {}
         self._closed = False
         self._workspace = workspace
         self.actor = Actor("agent", derive_id("c", deps.new_id()))
@@ -139,9 +142,16 @@ class Delegations:
             wanted = self._tip() or self.head()
             # Archiving an earlier task of this conversation removes the checkout.
             if wanted != self._checked_out or not worktrees.exists(wanted.repo, name):
-                worktrees.show(wanted.repo, name, wanted.commit)
+                self._end_isolation()
+                folder = worktrees.show(wanted.repo, name, wanted.commit)
+                if isolation := self._deps.isolation:
+                    self.environment = isolation.isolate(wanted.repo, folder, name, "the coordinator", keeps_work=False)
             self._checked_out = wanted
             return worktrees.path(name)
+
+    def _end_isolation(self) -> None:
+        if self._deps.isolation:
+            self._deps.isolation.release(self.actor.id, warn_of_changes)
 
     def shows(self, task_id: str) -> bool:
         """Return whether ``checkout`` follows this task."""
@@ -167,5 +177,6 @@ class Delegations:
                 with suppress(Refused):
                     self._ledger.send(ClosePlan(task.id), Actor("system"))
             if self._checked_out:
+                self._end_isolation()
                 self._deps.worktrees.discard(self._checked_out.repo, self.actor.id)
                 self._checked_out = None

@@ -23,6 +23,7 @@ from worksworn.domain.work_reports import (
     RequestApproval,
     WithdrawQuestions,
 )
+from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.sessions.adapter_guard import countable_usage, run_agent
 from worksworn.engine.sessions.agent_tools import SessionTools
@@ -35,6 +36,7 @@ from worksworn.engine.work.dispatcher import Dispatcher
 from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import AgentExit, AgentSession, Json, Tool
+from worksworn.ports.isolation import Isolation
 
 ANSWER_POLL_S = 0.1
 BUDGET_POLL_S = 0.05
@@ -79,6 +81,8 @@ class Supervisor:
         world = await self._blocking(self._ledger.now)
         if self._stop.is_set() or await self._blocking(partial(self._dispatcher.must_stop, world, self._ticket)):
             return EndWork(self._ticket, "released")
+        if self._deps.isolation:
+            prepared = await self._blocking_once(partial(_isolated, self._deps.isolation, world, prepared))
         self._last_activity = self._now()
         agent = asyncio.ensure_future(run_agent(self._deps.agents, self._session(prepared)))
         agent.add_done_callback(lambda _: self._wakeup.nudge())
@@ -220,3 +224,14 @@ class Supervisor:
         if self._now() >= approval.expires_at:
             self._ledger.send(ExpireApproval(approval_id))
         return None
+
+
+def _isolated(isolation: Isolation, world: World, prepared: PreparedSession) -> PreparedSession:
+    """Give the session's checkout a private git directory, until ``clear_away`` takes it back."""
+    session = prepared.session
+    if (source := world.task(session.task).source) is None:
+        return prepared
+    title = f" for {world.subtask(session.spec.subtask).assignment.title}" if session.spec.subtask else ""
+    who, keeps_work = f"the {session.spec.role} session{title}", session.spec.worktree is not None
+    variables = isolation.isolate(source.repo, prepared.directory, session.id, who, keeps_work=keeps_work)
+    return evolve(prepared, environment={**prepared.environment, **variables})

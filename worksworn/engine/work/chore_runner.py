@@ -13,7 +13,7 @@ from worksworn.domain.work_reports import EndWork, FinishMerge, Report
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.work import chores
-from worksworn.engine.work.crash_recovery import clear_away, end_attempt
+from worksworn.engine.work.crash_recovery import clear_away, end_attempt, end_isolation
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
@@ -68,9 +68,12 @@ class ChoreRunner:
         world = self._ledger.now()
         # If the claim was revoked before the chore began, its subject may not be in the state that the chore expects.
         require_live(world, ticket, ticket.work.kind)
-        if ticket.work.kind == "merge":
-            return self._merge(world, ticket, stop)
-        return _CHORES[ticket.work.kind](self._deps, world, ticket, stop)
+        try:
+            if ticket.work.kind == "merge":
+                return self._merge(world, ticket, stop)
+            return _CHORES[ticket.work.kind](self._deps, world, ticket, stop)
+        finally:
+            end_isolation(self._deps, self._ledger, ticket)
 
     def do_due(self, scope: Scope) -> None:
         for work in tuple(self._dispatcher.due(scope, due_work_view.CHORES)):

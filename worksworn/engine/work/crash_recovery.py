@@ -1,13 +1,14 @@
 """Takes over the work of a runner that died or froze, and cleans up after any attempt that has ended."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import Claim, Ticket
-from worksworn.domain.errors import Fault, Refused
+from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.value_objects.budget import Usage
-from worksworn.domain.work_reports import EndWork
+from worksworn.domain.work_reports import EndWork, RecordRepositoryChanges
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import drop_checkout
 from worksworn.engine.write.ledger import Ledger
@@ -31,8 +32,9 @@ def end_abandoned(deps: Dependencies, ledger: Ledger, claims: Sequence[Claim]) -
 
 
 def clear_away(deps: Dependencies, ledger: Ledger, ticket: Ticket) -> bool:
-    """End an attempt's processes and remove its read-only checkout. Return whether no process is left."""
+    """End an attempt's processes and isolation, and remove its read-only checkout. Return whether none is left."""
     contained = deps.processes.end(ticket.id)
+    end_isolation(deps, ledger, ticket)
     if ticket.work.is_session:
         world = ledger.now()
         session = world.session(ticket.id)
@@ -40,6 +42,19 @@ def clear_away(deps: Dependencies, ledger: Ledger, ticket: Ticket) -> bool:
         with suppress(Fault, Refused):
             drop_checkout(deps, world, session)
     return contained
+
+
+def end_isolation(deps: Dependencies, ledger: Ledger, ticket: Ticket) -> None:
+    """Take back the checkout that an attempt worked in, and record what it changed in the user's repository."""
+    if deps.isolation is None:
+        return
+    try:
+        deps.isolation.release(ticket.id, lambda found: ledger.send(RecordRepositoryChanges(ticket, tuple(found))))
+    except StorageFault:
+        raise
+    except WorkswornError as error:
+        # This must not keep the claim taken. The next use of the checkout tries again, and reports the cause.
+        logging.getLogger("worksworn").warning("%s", error.message)
 
 
 def end_attempt(ledger: Ledger, report: EndWork) -> None:

@@ -22,7 +22,7 @@ from worksworn.domain.value_objects.git_facts import Base, Change, Repo, Source
 from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import setup_files, target_tip
+from worksworn.engine.git_operations import setup_files, target_tip, warn_of_changes
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.moved_repositories import last_known
 from worksworn.engine.paths import absolute, existing_folder, path_from, require_within_roots
@@ -130,6 +130,9 @@ class WorktreeDesk:
             with suppress(WorkswornError):
                 self.cleanup(worktree.id, force=True, acknowledge=True)
             raise Fault("worktree_creation_failed", f"Could not create the worktree {spec.name!r}. {error}") from error
+        finally:
+            if self._deps.isolation:
+                self._deps.isolation.release(worktree.id, warn_of_changes)
 
     def list(self, *, repo: str | Path | None = None) -> Sequence[WorktreeView]:
         """Return every worktree that has not been removed, oldest first, including those of tasks."""

@@ -33,11 +33,14 @@ def start_merge(context: RepoContext, ours: str, theirs: str) -> tuple[str, ...]
         raise done.failure()
     # If one side split a folder, git reports a conflict without marking any file as unmerged.
     paths = unmerged(context) or context.run("diff-index", "--cached", "--name-only", "-z", "HEAD", "--").paths
-    update_metadata(
-        context.git_dir,
-        merge=ConflictedMerge(ours, theirs, {path: _digest(context.directory / path) for path in paths}),
-    )
+    record_conflicts(context, ours, theirs, paths)
     return display_paths(paths)
+
+
+def record_conflicts(context: RepoContext, ours: str, theirs: str, paths: Iterable[str]) -> None:
+    """Note how a merge left these conflicting paths, so that ``unresolved`` can tell which have been dealt with."""
+    left = {path: _digest(context.directory / path) for path in paths}
+    update_metadata(context.git_dir, merge=ConflictedMerge(ours, theirs, left))
 
 
 def display_paths(paths: Iterable[str]) -> tuple[str, ...]:

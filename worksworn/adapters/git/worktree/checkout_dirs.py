@@ -17,6 +17,8 @@ from worksworn.adapters.checkout_root import venv_beside
 from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, read_line, write_line
+from worksworn.adapters.git.isolation.loan import Loan, parked_git_file
+from worksworn.adapters.git.isolation.take_back import take_back
 from worksworn.adapters.git.locks import (
     ADDING,
     clear_stale_locks,
@@ -112,15 +114,17 @@ class CheckoutDir:
         return RepoContext(user_repo.git, self.path, git_dir, user_repo.common_dir, user_repo.env, _CHECKOUT_SETTINGS)
 
     def intact(self) -> RepoContext | None:
-        """Return the checkout's context if it is registered, finished and has the right ``.git`` file, or else None."""
+        """Return the checkout's context if it is registered, finished, and linked or lent, or else None."""
         git_dir = self.git_dir()
         if git_dir is None or not self.has_files() or self.is_unfinished():
             return None
+        if Loan(self.context(git_dir)).is_open():
+            return self.context(git_dir)
         claimed = context_at(self.user_repo.git, self.path)
         return self.context(git_dir) if claimed and claimed.git_dir == git_dir.resolve() else None
 
     def ready(self) -> RepoContext:
-        """Return the checkout's context, after clearing any lock files that a killed git left in it.
+        """Return the checkout's context, after clearing away the lock files and the loan that a crash left in it.
 
         Refuses with ``worktree_vanished`` if the checkout is not intact.
         """
@@ -134,7 +138,14 @@ class CheckoutDir:
         if locks := list(context.git_dir.glob("*.lock")):
             wait_for_git(context.git, self.path)
             clear_stale_locks(locks)
+        if (loan := Loan(context)).is_open() and not loan.has_lender():
+            take_back(context)
         return context
+
+    def take_back(self, tag: str | None = None) -> None:
+        """End the checkout's loan, if it has one, and that is to ``tag`` if given."""
+        if git_dir := self.git_dir():
+            take_back(self.context(git_dir), tag)
 
     def create(self, start: str, *, detach: bool, finish: Callable[[RepoContext], object] | None = None) -> RepoContext:
         """Replace anything at this location with a checkout of ``start``.
@@ -172,6 +183,7 @@ class CheckoutDir:
         trash = self.path.with_name(f".{self.path.name}.deleted")
         delete(trash)
         delete(venv_beside(self.path))
+        delete(parked_git_file(self.path))
         delete(self.in_home.path.with_name(trash.name))
         if os.path.lexists(self.path):
             self.path.rename(trash)

@@ -8,6 +8,7 @@ from attrs import frozen
 from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, translate_os_errors
+from worksworn.adapters.git.isolation.lender import GitIsolation
 from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, CheckoutDir, checkout_path
 from worksworn.adapters.git.worktree.staging import clear_index_flags
@@ -34,6 +35,7 @@ class GitCheckouts:
 
     def __init__(self, git: Git) -> None:
         self._git = git
+        self.isolation = GitIsolation(git)
 
     def path(self, name: str) -> Path:
         return checkout_path(self._git, "checkouts", name)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import cattrs
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from worksworn.adapters.git.command import failure
 from worksworn.adapters.git.disk import read_line, write_line
@@ -42,6 +42,8 @@ class WorktreeMetadata:
     merge: ConflictedMerge | None = None
     settled: tuple[CommittedState, ...] = ()
     """The states that need no rescue, provided that their commit is kept."""
+    aside: dict[str, str] = field(factory=dict)
+    """A description of each commit that a session made but left off the branch."""
 
 
 def read_metadata(git_dir: Path | None) -> WorktreeMetadata:

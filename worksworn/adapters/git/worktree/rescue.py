@@ -149,6 +149,7 @@ def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) ->
     Return the ref's name if the ref exists, and otherwise None. Work that was saved earlier stays reachable from the
     ref.
     """
+    checkout.take_back()
     user_repo, ref = checkout.user_repo, RESCUE_REFS + checkout.path.name
     earlier = refs.value(user_repo, ref)
     fallback = kept_in or (user_repo.commit("HEAD") if checkout.has_files() else None)

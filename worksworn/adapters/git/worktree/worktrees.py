@@ -16,8 +16,9 @@ from worksworn.adapters.git.worktree import rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
 from worksworn.adapters.git.worktree.disposable_checkouts import reset
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
+from worksworn.adapters.git.worktree.own_branch import return_to_own_branch
 from worksworn.adapters.git.worktree.staging import exclude_paths, stage_all
-from worksworn.domain.errors import Refused, WorkswornError
+from worksworn.domain.errors import WorkswornError
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports import WorktreeStatus
@@ -144,10 +145,7 @@ def _collect(
 ) -> CommitId:
     """Commit the worktree's changes, if there are any, and return HEAD."""
     refuse_unresolved(context)
-    head = context.commit("HEAD")
-    if head is None:
-        problem = f"Cannot commit in {checkout.path}: its branch is gone. Clean up the worktree to save what is left."
-        raise Refused("worktree_vanished", problem)
+    head = return_to_own_branch(context)
     metadata = read_metadata(context.git_dir)
     if not (context.git_dir / "index").exists():
         sparse.read_tree(context, head)

@@ -37,6 +37,7 @@ _LABELS = {
     "checks_at_top": "Checks run at the top of the repository",
     "config_not_used": "Configuration not used",
     "config_edited": "Configuration edited",
+    "repository_changed": "Your repository was changed",
     "read_only_wrote": "A read-only agent wrote files",
     "reworded": "Criteria reworded",
     "second_look": "Needs another look",

@@ -1,0 +1,95 @@
+"""The ``Isolation`` port on git. Each loan is filed under its process tag, so that any process can end it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from worksworn.adapters.git import refs
+from worksworn.adapters.git.command import Git
+from worksworn.adapters.git.disk import delete, home_subdir, read_line, translate_os_errors, write_line
+from worksworn.adapters.git.isolation import git_trace, private_dir
+from worksworn.adapters.git.isolation.loan import Loan, Terms
+from worksworn.adapters.git.isolation.private_settings import GLOBAL_CONFIG
+from worksworn.adapters.git.isolation.watch import Watch
+from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
+from worksworn.adapters.git.worktree.own_branch import own_branch, return_to_own_branch
+from worksworn.domain.value_objects.git_facts import Repo
+
+
+class GitIsolation:
+    """Implements ``Isolation``, whose docstrings describe each method.
+
+    While ``confined`` returns true, ``isolate`` does nothing, because the sandbox makes the repository read-only.
+    """
+
+    def __init__(self, git: Git, confined: Callable[[], bool] = lambda: False) -> None:
+        self._git = git
+        self._confined = confined
+
+    @translate_os_errors()
+    def isolate(
+        self, repo: Repo, directory: Path, tag: str, who: str, *, keeps_work: bool, is_setup: bool = False
+    ) -> Mapping[str, str]:
+        """With ``is_setup``, the checkout's later loans start from the settings, hooks and refs that it leaves."""
+        roots = (self._git.home, self._git.checkout_root)
+        if self._confined() or directory.resolve().parent.parent not in roots:
+            return {}
+        self.end_loan(tag)
+        checkout = CheckoutDir.of(self._git, repo, directory)
+        with checkout.locked():
+            checkout.take_back()
+            loan = Loan(checkout.ready())
+            terms = _terms(loan.linked, tag, keeps_work, is_setup)
+            if is_setup:
+                delete(loan.after_setup)
+            private_dir.build(loan, terms)
+            git_trace.mark_repository(loan.private / GLOBAL_CONFIG, loan.linked.common_dir)
+            watch = self._start_watch(checkout, tag, {"repo": [repo.id, repo.path], "who": who})
+            loan.open(terms)
+        return {"GIT_CONFIG_GLOBAL": str(loan.private / GLOBAL_CONFIG), **watch.variables}
+
+    def _start_watch(self, checkout: CheckoutDir, tag: str, facts: Mapping[str, object]) -> Watch:
+        folder = home_subdir(self._git, "loans") / tag
+        delete(folder)
+        folder.mkdir(mode=0o700)
+        watch = Watch(checkout.user_repo, folder)
+        watch.start()
+        write_line(folder / "loan.json", json.dumps({**facts, "directory": str(checkout.path)}))
+        return watch
+
+    @translate_os_errors()
+    def end_loan(self, tag: str) -> None:
+        """Take back the tag's checkout, and note what its borrower changed for ``release`` to report."""
+        folder = self._git.home / "loans" / tag
+        if text := read_line(folder / "loan.json"):
+            facts = json.loads(text)
+            checkout = CheckoutDir.of(self._git, Repo(*facts["repo"]), Path(facts["directory"]))
+            with checkout.locked():
+                checkout.take_back(tag)
+                if not (folder / "loan.json").exists():
+                    return
+                if changes := list(Watch(checkout.user_repo, folder).changes(facts["who"])):
+                    write_line(self._changes_file(tag), json.dumps([*self._changes(tag), *changes]))
+                (folder / "loan.json").unlink()
+                delete(folder)
+
+    @translate_os_errors()
+    def release(self, tag: str, report: Callable[[Sequence[str]], object]) -> None:
+        self.end_loan(tag)
+        if changes := self._changes(tag):
+            report(changes)
+            self._changes_file(tag).unlink(missing_ok=True)
+
+    def _changes_file(self, tag: str) -> Path:
+        return self._git.home / "loans" / f"{tag}.changes"
+
+    def _changes(self, tag: str) -> list[str]:
+        return list(json.loads(read_line(self._changes_file(tag)) or "[]"))
+
+
+def _terms(linked: RepoContext, tag: str, keeps_work: bool, is_setup: bool) -> Terms:
+    head = return_to_own_branch(linked)
+    branch = own_branch(linked)
+    tip = refs.value(linked, branch) if branch else None
+    return Terms(tag, head, branch if tip else None, tip or head, keeps_work, is_setup)
