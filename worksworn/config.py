@@ -38,6 +38,12 @@ def _validate_patterns(_: object, key: "Attribute[tuple[str, ...]]", patterns: t
             raise ValueError(f"{key.name}: {pattern!r} is not a regular expression ({error})") from error
 
 
+def _validate_variable_names(_: object, key: "Attribute[tuple[str, ...]]", names: tuple[str, ...]) -> None:
+    # The entry is not quoted, because it may be a token.
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name) for name in names):
+        raise ValueError(f"{key.name} takes only the names of environment variables, such as GH_TOKEN")
+
+
 @frozen(kw_only=True)
 class AgentConfig:
     """An agent program: one of the presets, another program that speaks ACP, or a plain command."""
@@ -183,6 +189,15 @@ class Config(Policy):
 
     Each must start with ``/`` or ``~``, and is ignored if it does not exist.
     """
+    sandbox_readable: tuple[str, ...] = ()
+    """Paths that sandboxed commands may read although they would be hidden, such as ``~/.aws`` or ``~/.ssh/config``.
+
+    Each must start with ``/`` or ``~``. Nothing in worksworn's home can be shown.
+    """
+    allowed_tokens: tuple[str, ...] = field(default=(), validator=_validate_variable_names)
+    """The names of the variables with a code host's token, such as ``GH_TOKEN``, that agents inherit nevertheless."""
+    hide_credentials_from_checks: bool = False
+    """Whether setup commands and checks also lose the tokens and credential files that agents do not get."""
     schedules: Mapping[str, Schedule] = field(factory=dict)
     """Recurring tasks, by name. ``worksworn serve`` reads them when it starts."""
     database_url: str | None = field(default=None, repr=False)

@@ -220,13 +220,16 @@ def _sandbox(home: Path, config: Config) -> Finding:
             return Finding("sandbox", "problem", f"the sandbox is required, so no session or check can run: {reason}")
         return Finding("sandbox", "note", f"sessions and checks run unconfined: {reason}")
     try:
-        missing = [path for path in sandbox.configured_writable_paths() if not os.path.exists(path)]
+        missing = [str(path) for path in sandbox.configured_paths("sandbox_writable") if not os.path.exists(path)]
+        unknown = [str(path) for path in sandbox.configured_paths("sandbox_readable") if not os.path.exists(path)]
     except WorkswornError as error:
         return Finding("sandbox", "problem", error.message)
     if missing:
         return Finding(
             "sandbox", "note", f"`sandbox_writable` ignores paths that do not exist; create {', '.join(missing)}"
         )
+    if unknown:
+        return Finding("sandbox", "note", f"`sandbox_readable` names paths that do not exist: {', '.join(unknown)}")
     return Finding("sandbox", "ok", "bubblewrap confines sessions, setup and checks")
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import worksworn as ww
 from tests.coordinator.support import EVIDENCE, job, until
-from tests.support import ROOT, commit, files_at
+from tests.support import ROOT, commit, files_at, write
 from worksworn.adapters.agents.tools import run_code
 
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("bubblewrap")]
@@ -83,3 +83,16 @@ def test_a_slow_program_is_waited_for_again_and_ends_with_its_session(tmp_path, 
 
     assert (heard[0]["error"]["code"], heard[1:3]) == ("invalid_arguments", [{"running": True}] * 2)
     assert its_processes() == []
+
+
+def test_neither_a_program_nor_its_commands_get_the_users_credentials(tmp_path, monkeypatch):
+    write(tmp_path, {"user/.netrc": "dummy"})
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("GH_TOKEN", "dummy")
+    code = """
+import os
+print([os.environ.get("GH_TOKEN"), open(os.path.expanduser("~/.netrc")).read(), run("echo $GH_TOKEN")["output"]])
+"""
+    _, _, heard = run(tmp_path, [["call", "run_code", {"code": code}]], [])
+
+    assert heard[0]["output"] == "[None, '', '\\n']\n"

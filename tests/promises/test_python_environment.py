@@ -41,13 +41,8 @@ def test_a_task_from_a_second_worktree_does_not_pass_on_the_main_checkouts_code(
 
 def test_no_role_installs_into_the_users_environment_and_ours_go_with_their_checkouts(cli, packages):
     script = {"plan": {"Work": []}, "Work": f"{INSTALL}; python -c 'import added'; touch work.txt"}
-    cli.script(
-        {
-            **script,
-            "before planner": INSTALL,
-            "before final-check": f"{INSTALL}; test $(python -c 'import shop; print(shop.__file__)') = $PWD/src/shop.py",
-        }
-    )
+    own_code = "test $(python -c 'import shop; print(shop.__file__)') = $PWD/src/shop.py"
+    cli.script({**script, "before planner": INSTALL, "before final-check": f"{INSTALL}; {own_code}"})
     task = cli("run", "Work", "--check", f"! python -c 'import added' && {INSTALL}", "--yes")
     assert (task["status"], task["flags"]) == ("review", [])
     cli("approve", task["id"], "--land")

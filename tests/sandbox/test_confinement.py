@@ -30,10 +30,11 @@ class SandboxFixture:
         for path in (self.worktree, self.other):
             git(self.project, "worktree", "add", "--detach", path)
         write(self.home, {"log.db": "", "config.toml": "", "agents/s1/brief": "mine", "agents/s2/brief": "theirs"})
-        self.configured = ()
+        self.configured, self.settings = (), {}
 
     def run(self, script, **options):
-        sandbox = Sandbox(self.home, Config(sandbox="required", sandbox_writable=tuple(map(str, self.configured))))
+        settings = {"sandbox_writable": tuple(map(str, self.configured)), **self.settings}
+        sandbox = Sandbox(self.home, Config(sandbox="required", **settings))
         command = sandbox.confine(["sh", "-ec", script], **{"directory": self.worktree, "writes": True, **options})
         return subprocess.run(command, capture_output=True, text=True)
 

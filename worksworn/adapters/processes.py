@@ -9,7 +9,7 @@ import os
 import re
 import socket
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,9 +61,9 @@ class LocalProcesses:
             return False
         return not _alive(owner.pid, owner.started)
 
-    def environment(self, tag: str, extra: Mapping[str, str]) -> dict[str, str]:
-        """Return a child's environment: ours without worksworn's secrets, plus ``extra`` and the tag's marker."""
-        inherited = {k: v for k, v in os.environ.items() if not self._is_withheld(k, v)}
+    def environment(self, tag: str, extra: Mapping[str, str], without: Container[str] = ()) -> dict[str, str]:
+        """Return a child's environment: ours less worksworn's secrets and ``without``, plus ``extra`` and a marker."""
+        inherited = {k: v for k, v in os.environ.items() if k not in without and not self._is_withheld(k, v)}
         return {**inherited, **extra, **self._marker(tag)}
 
     def record(self, tag: str, pid: int) -> None:

@@ -43,6 +43,8 @@ class CheckView:
     """True if the check was not run, because it had already passed on the same files."""
     flaky: bool
     """True if the check failed once, and then passed on the same commit."""
+    confined: bool | None = None
+    """Whether the check ran in a sandbox, or None if that is not known."""
     sparse: bool = False
     """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
 
@@ -171,6 +173,8 @@ class TaskView:
     """The folder that the task was created in, as a path from the top of the repository. It is empty at the top."""
     start_warnings: tuple[Flag, ...] = ()
     """What the user should know before any agent starts. ``flags`` has these too, and keeps some of them at review."""
+    unconfined: tuple[str, ...] = ()
+    """What ran without a sandbox: the roles of such sessions, and ``checks``. It is empty if nothing did."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
@@ -214,6 +218,7 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         folder=task.base.folder,
         started_in=task.base.started_in,
         start_warnings=tuple(start_warnings(task)),
+        unconfined=tuple(dict.fromkeys(_unconfined(world, task))),
     )
 
 
@@ -241,6 +246,16 @@ def session_view(session: Session) -> SessionView:
 
 def _has_reached_review(task: Task) -> bool:
     return task.status == "review" or task.approved or task.held is not None
+
+
+def _unconfined(world: World, task: Task) -> Iterator[str]:
+    for session in map(world.session, task.sessions):
+        # A session that never started was not confined either, so it takes a sign that the agent ran.
+        ran = session.closed or session.progress or session.usage.tokens or session.ending in ("finished", "refusal")
+        if ran and not session.confined:
+            yield session.spec.role
+    if any(result.confined is False for result in (*task.base_results, *task.final.results)):
+        yield "checks"
 
 
 def _flags(world: World, task: Task) -> Iterator[Flag]:

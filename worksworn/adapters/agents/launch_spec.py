@@ -119,6 +119,7 @@ def in_sandbox(launch: LaunchSpec, sandbox: Sandbox, folder: SessionDir, overlay
         readable=(folder.path, *_program_files(launch)),
         writable=chain([folder.venv] if launch.session.writes else [], _state_paths(launch)),
         overlays=overlays,
+        secret=sandbox.credentials.paths(own=_own_variables(launch)),
     )
     return evolve(launch, command=command, confined=True) if command else launch
 
@@ -149,6 +150,16 @@ def _program_files(launch: LaunchSpec) -> Iterator[Path]:
             yield Path(path)
             # A program installed by npm loads its dependencies from the enclosing node_modules.
             yield from (folder for folder in Path(path).resolve().parents if folder.name == "node_modules")
+
+
+def _own_variables(launch: LaunchSpec) -> dict[str, str]:
+    """Return the variables that the user set for this agent alone, in its own settings and in config.toml."""
+    settings: Json = {}
+    if launch.agent.preset and launch.agent.preset.variables_in:
+        path = launch.agent.preset.variables_in.locate(launch.environment)
+        with suppress(OSError):
+            settings = parse_settings(path.name, path.read_bytes())
+    return {**{name: str(value) for name, value in table(settings, "env").items()}, **launch.agent.env}
 
 
 def _state_paths(launch: LaunchSpec) -> Iterator[Path]:

@@ -125,7 +125,8 @@ class ProgramAgents:
             **agent.env,
             **({"WORKSWORN_MODEL": model} if model else {}),
         }
-        environment = tools.added_to(folder.added_to(self._processes.environment(session.id, extra)))
+        environment = self._processes.environment(session.id, extra, without=self._sandbox.credentials.tokens())
+        environment = tools.added_to(folder.added_to(environment))
         environment = blank_variables(agent, session.directory) | environment
         command, environment = command_for(agent, setup), environment_for(environment, setup)
         launch = LaunchSpec(agent, session, allowlist, setup, command, environment, self._processes)

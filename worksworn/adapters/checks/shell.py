@@ -12,6 +12,7 @@ from threading import Event as Stop
 
 from attrs import evolve, frozen
 
+from worksworn.adapters.confinement.tool_storage import advice_on_failure
 from worksworn.adapters.git import GitIsolation
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox, could_not_start
@@ -44,8 +45,11 @@ class _Output:
     def add_remark(self, remark: str) -> None:
         self.add(f"\n[worksworn: {remark}]\n".encode(errors="replace"))
 
+    def kept(self) -> str:
+        return self._kept.decode(errors="replace")
+
     def excerpt(self) -> str:
-        return limits.excerpt(self._kept.decode(errors="replace"))
+        return limits.excerpt(self.kept())
 
 
 @frozen
@@ -92,7 +96,11 @@ class Shell:
         began = time.monotonic()
         with self.isolated(f"the check {name!r}") as shell:
             outcome = shell._outcome(command, timeout_s, output)
-        return CheckResult(name, outcome, None, output.excerpt(), reference, round(time.monotonic() - began, 3))
+        confined = self.sandbox.confines()
+        if confined and outcome != "passed" and (advice := advice_on_failure(output.kept(), self.home / "config.toml")):
+            output.add_remark(advice)
+        duration_s = round(time.monotonic() - began, 3)
+        return CheckResult(name, outcome, None, output.excerpt(), reference, duration_s, confined=confined)
 
     def _outcome(self, command: str, timeout_s: float, output: _Output) -> Outcome:
         if self.stop.is_set():
@@ -121,6 +129,7 @@ class Shell:
 
     def _start(self, command: str) -> Popen[bytes]:
         plain = ("/bin/sh", "-c", command)
+        tokens, secret = self.sandbox.credentials.for_checks()
         confined = self.sandbox.confine(
             plain,
             directory=self.directory,
@@ -128,11 +137,12 @@ class Shell:
             readable=(self.workspace,),
             writable=self.writable,
             git_file=self.git_file,
+            secret=secret,
         )
         return Popen(
             confined or plain,
             cwd=self.directory,
-            env=self.processes.environment(self.tag, {**self.variables, "PWD": str(self.directory)}),
+            env=self.processes.environment(self.tag, {**self.variables, "PWD": str(self.directory)}, without=tokens),
             stdin=DEVNULL,
             stdout=PIPE,
             stderr=STDOUT,

@@ -213,6 +213,6 @@ def _not_started(check: Check, reason: str) -> CheckResult:
 def _cache_result(file: Path, result: CheckResult) -> None:
     """Cache a pass. A failure removes an earlier pass from the cache."""
     if result.passed:
-        write_state(file, {"output": result.output, "output_ref": result.output_ref, "duration_s": result.duration_s})
+        write_state(file, {name: getattr(result, name) for name in ("output", "output_ref", "duration_s", "confined")})
     elif result.outcome == "failed":
         file.unlink(missing_ok=True)

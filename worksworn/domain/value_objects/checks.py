@@ -93,6 +93,8 @@ class CheckResult:
     """True if the check was not run, because it had already passed on the same files."""
     flaky: bool = False
     """True if the check failed once, and then passed on the same commit."""
+    confined: bool | None = None
+    """Whether the check ran in a sandbox, or None if that is not known."""
     sparse: bool = False
     """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
 

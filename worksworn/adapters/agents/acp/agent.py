@@ -33,7 +33,8 @@ _AGENT_ERRORS = (acp.RequestError, ConnectionError, TimeoutError, ValidationErro
 _SILENT_REFUSAL = "The model refused the job, and gave no reason."
 _KEYRING_HINT = (
     ". If it is logged in when you start it yourself, its login may be in your desktop's keyring, which the sandbox"
-    " hides. Provide its API key in an environment variable or in its own credentials file"
+    " hides. Provide its API key in an environment variable or in its own credentials file. If it logs in with a"
+    " cloud's or a code host's credentials, name them in `sandbox_readable` or `allowed_tokens` in config.toml"
 )
 
 

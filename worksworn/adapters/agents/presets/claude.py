@@ -84,6 +84,7 @@ PRESET = Preset(
     setup=_setup,
     folders=(ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude"),),
     files=(_STATE,),
+    variables_in=ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"),
     hooks_in=(_SETTINGS,),
     user_servers_in=(_STATE, _user_servers),
     repository_servers_in=((".mcp.json", "mcpServers"),),

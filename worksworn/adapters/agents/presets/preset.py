@@ -189,6 +189,8 @@ class Preset:
     """The folders that hold the program's login and state. They stay writable in the sandbox."""
     files: tuple[ConfigPath, ...] = ()
     """Single files that stay writable for the same reason."""
+    variables_in: ConfigPath | None = None
+    """The user's settings file whose ``env`` table may make the program log in through a cloud provider."""
     server_prefix: str = "mcp__{}__"
     hooks_in: tuple[str, ...] = ()
     """The repository files that declare the program's hooks."""

@@ -154,7 +154,10 @@ class CodeRunner:
         A command with a ``channel`` is the worker's program, which may only read files and use that socket.
         """
         session, is_program = self._session, channel is not None
-        confine = partial(self._sandbox.confine, directory=session.directory, offline=is_program)
+        credentials = self._sandbox.credentials
+        confine = partial(
+            self._sandbox.confine, directory=session.directory, offline=is_program, secret=credentials.paths()
+        )
         confined = await asyncio.to_thread(confine, command, writes=session.writes and not is_program)
         assert confined, "a code worker is started only where there is a sandbox"
         try:
@@ -163,7 +166,7 @@ class CodeRunner:
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=STDOUT,
-                env=self._processes.environment(session.id, session.environment),
+                env=self._processes.environment(session.id, session.environment, without=credentials.tokens()),
                 pass_fds=() if channel is None else (channel,),
                 start_new_session=True,
             )

@@ -40,6 +40,9 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
         indented(request.summary)
     _show_acceptance(task)
     show_checks(task.checks)
+    if task.unconfined:
+        heading("Sandbox")
+        indented(f"This work ran unconfined, with access to all your files: {', '.join(task.unconfined)}.")
     if task.flags:
         heading("Warnings")
         indented(grid((styled(flag.code, "yellow"), flag.detail) for flag in task.flags))
