@@ -58,7 +58,7 @@ _VALUE_OPTIONS = _expand_keys(
         "git clone": "-b --branch --depth -o --origin --reference --filter -j --jobs",
         "git init": "-b --initial-branch --template",
         "git config": "-f --file --type --default",
-        "git rebase": "-x --exec --onto",
+        "git rebase": "-x --exec --onto -s --strategy -X --strategy-option",
         "gh|glab": "-R --repo -X --method -t --title -b --body -H -f -F",
         "npm": "--prefix -w --workspace --registry -C --loglevel --userconfig --tag --otp --access -c --call",
         "pnpm": "-C --dir -F --filter --registry --loglevel",

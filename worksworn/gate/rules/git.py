@@ -10,7 +10,7 @@ _LOOKS_LIKE_A_PATH = re.compile(r"^\.|^:/|\*|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,4}$|\
 _BRANCH = re.compile(r"(?:feat|feature|fix|bugfix|hotfix|chore|release|refactor|dependabot|renovate|origin|upstream)/")
 
 
-def _checks_out_paths(call: Call) -> bool:
+def checks_out_paths(call: Call) -> bool:
     names = call.operands[1:]
     if call.dashes_at is not None:
         return len(call.operands) > call.dashes_at
@@ -27,7 +27,7 @@ RULES = (
             "git reset --hard",
             "git clean !-n|-h",
             "git checkout|switch -f|--force|--discard-changes",
-            ("git checkout !-b|-B|--orphan|--ours|--theirs", _checks_out_paths),
+            ("git checkout !-b|-B|--orphan|--ours|--theirs", checks_out_paths),
             "git checkout --ours|--theirs ~.",
             "git checkout -p|--patch|--pathspec-from-file",
             "git restore !-S|--staged|--ours|--theirs|-h",

@@ -1,9 +1,16 @@
 """Rules that apply only in the engine's own agent sessions.
 
-Those sessions work in worktrees of one shared repository, and only the user may approve their work.
+Those sessions each work on a branch of their own in the user's repository, and only the user may approve their work.
 """
 
+from worksworn.gate.calls import Call
+from worksworn.gate.rules.git import checks_out_paths
 from worksworn.gate.rules.rule import Rule
+
+
+def _checks_out_a_branch(call: Call) -> bool:
+    return len(call.operands) == 2 and call.operands[1] not in ("HEAD", "@") and not checks_out_paths(call)
+
 
 SHARED_GIT = Rule(
     "shared-git-state",
@@ -35,6 +42,47 @@ RULES = (
         in_session_only=True,
     ),
     SHARED_GIT,
+    Rule(
+        "switch-branch",
+        "This command leaves the branch that the session works on",
+        asks=(
+            "git checkout trunk",
+            "git checkout -",
+            "git checkout trunk --",
+            "git checkout -qb fix",
+            "git checkout --track origin/fix.js",
+            "git -C web switch --detach v1.2",
+            "git symbolic-ref HEAD refs/heads/trunk",
+            "git rebase trunk other",
+            "git bisect start",
+            "gh pr checkout 12",
+            "glab mr checkout 12",
+        ),
+        allows=(
+            "git checkout --theirs Makefile",
+            "git checkout HEAD",
+            "git switch -h",
+            "git symbolic-ref --short HEAD",
+            "git rebase -X ours --onto trunk HEAD~2",
+            "git bisect log",
+            "git branch fix",
+            "git show trunk:a.py",
+            "gh pr diff 12",
+        ),
+        patterns=(
+            ("git checkout !--ours|--theirs", _checks_out_a_branch),
+            "git checkout -b|--orphan|-t|--track|-d|--detach",
+            "git switch !-h",
+            "git symbolic-ref head *",
+            "git update-ref head * --no-deref",
+            "git rebase * *",
+            "git bisect start",
+            "gh|glab|hub|tea pr|mr|pulls checkout|co",
+            "gh co",
+            "gh issue develop -c|--checkout",
+        ),
+        in_session_only=True,
+    ),
     Rule(
         "person-only",
         "This worksworn command is meant for you to run, not for an agent",
