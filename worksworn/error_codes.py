@@ -632,6 +632,7 @@ REVIEW_FLAGS: dict[str, str] = {
         "`worksworn recheck TASK` judges your own wording."
     ),
     "waived": "A subtask was waived. Anything that it merged in an earlier round is still in the work.",
+    "left_out": "Something that a worker made is not in the commit under review. The flag says where it is saved.",
     "second_look": "A subtask was approved before a subtask that it depends on was redone.",
     "repository_changed": (
         "An unconfined session, setup or check changed your git configuration, hooks or refs. Nothing was undone."

@@ -16,9 +16,9 @@ from worksworn.adapters.clock import AsyncioScheduler, SystemClock
 from worksworn.adapters.exchange_ports import (
     SharedChecks,
     SharedIsolation,
-    SharedWorktrees,
     shared_integrator,
     shared_repositories,
+    shared_worktrees,
 )
 from worksworn.adapters.git import Git, GitCheckouts, GitIntegrator, GitIsolation, GitRepositories, GitWorktrees
 from worksworn.adapters.git.exchange import Exchange
@@ -109,7 +109,7 @@ def _in_cluster(deps: Dependencies, exchange: Exchange) -> Dependencies:
         deps = evolve(
             deps,
             repositories=shared_repositories(deps.repositories, exchange),
-            worktrees=SharedWorktrees(deps.worktrees, exchange),
+            worktrees=shared_worktrees(deps.worktrees, exchange),
             integrator=shared_integrator(deps.integrator, exchange),
             checks=SharedChecks(deps.checks, exchange),
             isolation=deps.isolation and SharedIsolation(deps.isolation, exchange),

@@ -168,6 +168,31 @@ def shared_integrator(local: ports.Integrator, exchange: Exchange) -> ports.Inte
     return SharedIntegrator(local, exchange)
 
 
+def shared_worktrees(local: ports.Worktrees, exchange: Exchange) -> ports.Worktrees:
+    """Wrap the adapter, and offer ``HandIns`` exactly if it does."""
+    if isinstance(local, ports.HandIns):
+        return _SharedWorktreesWithHandIns(local, local, exchange)
+    return SharedWorktrees(local, exchange)
+
+
+class _SharedWorktreesWithHandIns(SharedWorktrees):
+    def __init__(self, local: ports.Worktrees, hand_ins: ports.HandIns, exchange: Exchange) -> None:
+        super().__init__(local, exchange)
+        self._hand_ins = hand_ins
+
+    def set_rules(self, repo: Repo, name: str, rules: ports.WorkRules, given: Sequence[CommitId]) -> None:
+        self._hand_ins.set_rules(self._clone(repo, *given), name, rules, given)
+
+    def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
+        self._hand_ins.record_setup(self._clone(repo), name, exclude)
+
+    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> tuple[ports.LeftOut, ...]:
+        return self._hand_ins.preview(self._clone(repo), name, exclude)
+
+    def left_out(self, repo: Repo, name: str) -> tuple[ports.LeftOut, ...]:
+        return self._hand_ins.left_out(self._clone(repo), name)
+
+
 class SharedIntegrator(_Wrapper):
     def __init__(self, local: ports.Integrator, exchange: Exchange) -> None:
         super().__init__(exchange)

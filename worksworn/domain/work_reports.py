@@ -13,8 +13,9 @@ from worksworn.domain.transitions import AGENT, ENGINE
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.evidence import Evidence
-from worksworn.domain.value_objects.git_facts import DiffStat
+from worksworn.domain.value_objects.git_facts import Change, DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId
+from worksworn.domain.value_objects.left_out import LeftOut
 from worksworn.domain.value_objects.plan import Plan
 from worksworn.domain.value_objects.review_flags import Flag
 
@@ -227,6 +228,9 @@ class RecordCollection(Report):
 
     commit: CommitId
     stat: DiffStat | None
+    left_out: tuple[LeftOut, ...] = ()
+    changes: tuple[Change, ...] = ()
+    """The commit's changes, which may deliver what was left out earlier."""
 
 
 @frozen
@@ -278,3 +282,4 @@ class RecordRemoval(Report):
     """Report that a worktree was removed, with the rescue ref under which any unmerged work was saved."""
 
     rescue_ref: str | None
+    left_out: tuple[LeftOut, ...] = ()

@@ -137,6 +137,11 @@ class World:
     def claim(self, work: Work) -> Claim:
         return self.find(Claim, work.key) or Claim(work)
 
+    def worktrees(self, task: Task) -> list[Worktree]:
+        """Return the worktrees in which the task's sessions have worked, oldest first."""
+        used = dict.fromkeys(self.session(session).spec.worktree for session in task.sessions)
+        return [self.worktree(worktree) for worktree in used if worktree]
+
     def subtasks(self, task: Task) -> list[Subtask]:
         return [self.subtask(id) for id in task.subtasks]
 

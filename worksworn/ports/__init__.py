@@ -13,6 +13,7 @@ from worksworn.domain.events import Record
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
+from worksworn.domain.value_objects.left_out import LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
 from worksworn.ports.checks import CheckRun, Checks
@@ -20,6 +21,7 @@ from worksworn.ports.git import (
     CommitFiles,
     Conflicted,
     CopySources,
+    HandIns,
     Integrator,
     Landings,
     MovableRepositories,
@@ -52,10 +54,12 @@ __all__ = [
     "CopySources",
     "EventLog",
     "Files",
+    "HandIns",
     "Integrator",
     "Json",
     "Landings",
     "Leases",
+    "LeftOut",
     "LogRow",
     "MovableLog",
     "MovableRepositories",
@@ -81,6 +85,7 @@ __all__ = [
     "Tool",
     "ViewUpdate",
     "Views",
+    "WorkRules",
     "WorktreeStatus",
     "Worktrees",
 ]

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.domain.value_objects.left_out import LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretScan
 
 
@@ -186,6 +187,29 @@ class Worktrees(Protocol):
 
     def discard(self, repo: Repo, name: str) -> None:
         """Delete a read-only session's checkout, if it exists, without saving anything."""
+
+
+@runtime_checkable
+class HandIns(Protocol):
+    """Optional methods of a ``Worktrees`` adapter, for keeping what is not work out of a worktree's commits.
+
+    Without them, every file that is not ignored is committed, and nothing is flagged ``left_out``.
+    """
+
+    def set_rules(self, repo: Repo, name: str, rules: WorkRules, given: Sequence[CommitId]) -> None:
+        """Make every later commit of this worktree, and its removal, leave out and save what the rules say is not work.
+
+        The history of the commits in ``given``, of which there is at least one, is not the worker's and is not judged.
+        """
+
+    def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
+        """Note that the ignored files, and those in ``exclude``, are not the worker's. Only the first call counts."""
+
+    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> tuple[LeftOut, ...]:
+        """Return what a commit would leave out now, except for caches and build output. Nothing is changed or saved."""
+
+    def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
+        """Return what the worktree's latest commit or its removal left out, and where that is saved."""
 
 
 @frozen

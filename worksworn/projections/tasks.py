@@ -20,6 +20,7 @@ from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOr
 from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.git_facts import DiffStat
+from worksworn.domain.value_objects.left_out import left_out_flags
 from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.world import World
 
@@ -263,6 +264,7 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
     yield from (warning for warning in start_warnings(task) if warning.code not in past)
     yield from task.final.flags
     yield from (Flag("repository_changed", detail) for detail in task.repository_changes)
+    yield from left_out_flags([item for worktree in world.worktrees(task) for item in worktree.left_out])
     if failing := [result.name for result in task.final.results if not result.passed]:
         yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
     if _has_reached_review(task) and task.options.final_check and task.final.evidence is None:

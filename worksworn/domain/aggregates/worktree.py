@@ -8,6 +8,7 @@ from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, JobId, SubtaskId, TaskId, WorktreeId
+from worksworn.domain.value_objects.left_out import LeftOut
 
 WorktreeState = Literal["active", "merging", "merged", "conflicted", "abandoned", "vanished"]
 
@@ -60,6 +61,8 @@ class Worktree:
     error: str | None = None
     merged_by: JobId | None = None
     """The latest of its jobs that landed."""
+    left_out: tuple[LeftOut, ...] = ()
+    """What was made in the worktree and is in no commit of its task."""
 
     @property
     def task(self) -> TaskId | None:
@@ -119,6 +122,14 @@ class WorktreeKept(WorktreeEvent):
     reason: str
 
 
+@frozen
+class FilesLeftOut(WorktreeEvent):
+    """These things were made in the worktree and saved, but are not committed. This replaces any earlier list."""
+
+    NAME = "worktree.files_left_out"
+    items: tuple[LeftOut, ...]
+
+
 def evolve(worktree: Worktree | None, event: Event) -> Worktree:
     if isinstance(event, WorktreeOrdered):
         status: WorktreeState = "conflicted" if event.spec.scene_of else "active"
@@ -136,4 +147,6 @@ def evolve(worktree: Worktree | None, event: Event) -> Worktree:
             return changed(worktree, status=status, retired=False, removed=True, rescue_ref=rescue_ref)
         case WorktreeKept(reason=reason):
             return changed(worktree, retired=False, error=reason)
+        case FilesLeftOut(items=items):
+            return changed(worktree, left_out=items)
     raise TypeError(f"{event!r} is not an event of a worktree")

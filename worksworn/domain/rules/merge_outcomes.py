@@ -21,6 +21,7 @@ from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.errors import Refused
+from worksworn.domain.rules.left_out import record_hand_in
 from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
 from worksworn.domain.rules.work_fencing import finish_chore, require_live
@@ -36,6 +37,7 @@ from worksworn.domain.world import World
 def record_collection(tx: Transaction, report: RecordCollection) -> str:
     subtask = tx.subtask(finish_chore(tx, report.ticket, "collect"))
     assert subtask.worktree is not None
+    record_hand_in(tx, subtask, report.left_out, report.changes)
     if report.stat is None:
         tx.emit(WorkCollected(subtask.id, report.commit, DiffStat(), None))
         tx.emit(SubtaskDelivered(subtask.id, "nothing_to_merge"))

@@ -14,11 +14,13 @@ from worksworn.domain.aggregates.worktree import (
 )
 from worksworn.domain.commands import MarkVanished, OrderWorktree, QueueWorktree, RetireWorktree
 from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.rules.left_out import record_left_out
 from worksworn.domain.rules.merge_commands import checked_override, require_target
 from worksworn.domain.rules.merge_lanes import enqueue
 from worksworn.domain.rules.work_fencing import finish_chore
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.ids import WorktreeId, branch_name, derive_id
+from worksworn.domain.value_objects.left_out import shortened
 from worksworn.domain.work_reports import RecordRemoval
 
 
@@ -161,6 +163,7 @@ def _why_in_use(tx: Transaction, worktree: Worktree) -> str | None:
 
 def record_removal(tx: Transaction, report: RecordRemoval) -> str:
     worktree = tx.worktree(finish_chore(tx, report.ticket, "cleanup"))
+    record_left_out(tx, worktree, shortened(report.left_out) or worktree.left_out)
     tx.emit(WorktreeRemoved(worktree.id, report.rescue_ref))
     _free_name(tx, worktree)
     return worktree.id

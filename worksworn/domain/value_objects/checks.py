@@ -65,6 +65,8 @@ class Recipe:
     """The folder that a checkout is prepared for, whose own ``.venv`` is preferred. It is set for each use."""
     all_submodules: bool = False
     """Whether it also gets the submodules that the user has not checked out."""
+    work: tuple[str, ...] = ()
+    """The paths that are committed even if they do not look like work."""
 
     @property
     def commands(self) -> tuple[str, ...]:

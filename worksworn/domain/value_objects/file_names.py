@@ -18,6 +18,49 @@ _TEMPLATE = re.compile(
     r"(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.(py|[cm]?[jt]s|md|j2)$",
     re.IGNORECASE,
 )
+_CACHE = re.compile(
+    r"""(?:^|/)(
+        __pycache__ | \.(?:pytest|mypy|ruff)_cache | \.(?:hypothesis|pytype|pyre|ipynb_checkpoints|tox|nox) | htmlcov
+        | \.(?:parcel-|sass-|rollup\.|zig-)?cache | \.(?:next|nuxt|svelte-kit|turbo|vite|angular|nyc_output)
+        | \.(?:gradle|dart_tool|stack-work|ccls-cache) | CMakeFiles
+    )/
+    | (\.egg-info)/
+    | (?:^|/)(\.DS_Store | Thumbs\.db | \.coverage | \.(?:eslint|stylelint)cache | \.phpunit\.result\.cache)$
+    | (?:^|/)(\.coverage)\.[^/]+\.\d+\.[^/]+$
+    | (\.py[co] | \.tsbuildinfo | \.sw[op] | \.gc(?:da|no))$""",
+    re.VERBOSE,
+)
+
+DEPENDENCY_FOLDERS = frozenset(
+    {"node_modules", "bower_components", "jspm_packages", ".pnpm-store", ".npm", ".venv", ".eggs", "site-packages"}
+    | {"__pypackages__", ".terraform", ".pixi", ".m2", "elm-stuff"}
+)
+"""Folders that only a package manager fills."""
+VENDOR_FOLDERS = frozenset({"vendor", "vendored", "_vendor", "third_party", "deps", "Pods", "venv", ".yarn", ".bundle"})
+"""Folders that a package manager fills, but in which a person may also write a few files."""
+BUILD_FOLDERS = frozenset(
+    {"build", "_build", ".build", "dist", "out", ".output", "target", "obj", "coverage", "_site", "zig-out"}
+    | {"dist-newstyle", "DerivedData", "cmake-build-debug", "cmake-build-release", "storybook-static", "test-results"}
+)
+OBJECT_ENDINGS = frozenset({".o", ".lo", ".class", ".beam", ".elc", ".hi", ".rlib", ".gch", ".pch"})
+"""The endings of a compiler's intermediate files."""
+BUILT_ENDINGS = OBJECT_ENDINGS | {".a", ".so", ".dylib", ".dll", ".exe", ".pyd", ".obj", ".jar", ".whl", ".map", ".d"}
+
+
+def cache_name(path: str) -> str | None:
+    """Return the folder name, file name or ending that makes this path a cache, or None if it is not one."""
+    found = _CACHE.search(path)
+    return found[found.lastindex or 0] if found else None
+
+
+def is_cache(path: str) -> bool:
+    """Return whether a tool made this file for its own use, and would make it again."""
+    return cache_name(path) is not None
+
+
+def is_generated(path: str) -> bool:
+    """Return whether the file is a cache, or part of an installed package."""
+    return is_cache(path) or not DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
 
 
 def is_credential_name(path: str) -> bool:

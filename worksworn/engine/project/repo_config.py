@@ -38,6 +38,8 @@ class _RecipeFile:
 
     copy: tuple[str, ...] = ()
     """Ignored files, such as ``.env``, to copy from your checkout into each new one. They are never committed."""
+    work: tuple[str, ...] = ()
+    """Files, folders or globs that a worker may commit even if they are ignored, large or named like a credential."""
     setup: tuple[str, ...] = ()
     """Shell commands, such as ``npm ci``, that prepare each checkout."""
     submodules: bool | None = None
@@ -75,7 +77,8 @@ def recipe_in(folder: Path) -> Recipe:
 def _parsed(content: bytes, name: str) -> Recipe:
     file = validation.parse_toml(_RecipeFile, content, name)
     checks = tuple(_check(key, entry) for key, entry in file.checks.items())
-    recipe = Recipe(checks, file.setup, file.copy, file.submodules is not False, all_submodules=file.submodules is True)
+    some, every = file.submodules is not False, file.submodules is True
+    recipe = Recipe(checks, file.setup, file.copy, some, all_submodules=every, work=file.work)
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
 
@@ -87,7 +90,12 @@ def _check(name: str, entry: str | _CheckEntry) -> Check:
 
 
 def _problems(recipe: Recipe) -> Iterator[str]:
-    for key, entries in ("checks", recipe.checks), ("setup", recipe.setup), ("copy", recipe.copy):
+    for key, entries in (
+        ("checks", recipe.checks),
+        ("setup", recipe.setup),
+        ("copy", recipe.copy),
+        ("work", recipe.work),
+    ):
         yield from limits.count_problems(f"`{key}`", entries, limits.CHECKS)
     for check in recipe.checks[: limits.CHECKS]:
         yield from limits.text_problems(f"`checks.{check.name}`", check.run, limits.COMMENT)
@@ -97,6 +105,7 @@ def _problems(recipe: Recipe) -> Iterator[str]:
             yield from folder_problems(f"`checks.{check.name}.folder`", check.folder)
     for number, command in enumerate(recipe.setup[: limits.CHECKS], 1):
         yield from limits.text_problems(f"Entry {number} of `setup`", command, limits.COMMENT)
-    for number, path in enumerate(map(PurePosixPath, recipe.copy[: limits.CHECKS]), 1):
-        if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in str(path):
-            yield f"Entry {number} of `copy` must be a path inside the repository."
+    for key, patterns in ("copy", recipe.copy), ("work", recipe.work):
+        for number, path in enumerate(map(PurePosixPath, patterns[: limits.CHECKS]), 1):
+            if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in str(path):
+                yield f"Entry {number} of `{key}` must be a path inside the repository."

@@ -30,6 +30,7 @@ from worksworn.domain.work_reports import (
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.diffs_and_artifacts import DiffReader
 from worksworn.engine.tool_schemas import arguments_schema
+from worksworn.engine.work import hand_ins
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Json
 
@@ -141,8 +142,15 @@ class SessionTools:
         if isinstance(given, _DiffPage):
             diffs = DiffReader(self._deps, self._ledger)
             return diffs.diff_page(self._session.task, given.paths, given.offset)
+        # Look first, because a session has only a short time left once its result is accepted.
+        warnings = self._warnings() if isinstance(given, Evidence) else ()
         self._ledger.send(self._command(given))
-        return {"accepted": True, "next": "End your turn now." if name in CLOSING_TOOLS else "Go on."}
+        answer = {"accepted": True, "next": "End your turn now." if name in CLOSING_TOOLS else "Go on."}
+        return {**answer, "warnings": list(warnings)} if warnings else answer
+
+    def _warnings(self) -> tuple[str, ...]:
+        worktree = self._session.spec.worktree
+        return hand_ins.warnings(self._deps, self._ledger.now().worktree(worktree)) if worktree else ()
 
     def _command(self, given: object) -> ToolCall:
         ticket = self._session.spec.ticket

@@ -17,6 +17,7 @@ from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.file_names import is_cache
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.domain.work_reports import RecordFallback
@@ -26,6 +27,7 @@ from worksworn.engine.git_operations import integration_tip, setup_files
 from worksworn.engine.moved_repositories import workspace_now
 from worksworn.engine.paths import existing_folder
 from worksworn.engine.project.session_context import for_session
+from worksworn.engine.work import hand_ins
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CodeAgents, Project
 
@@ -66,6 +68,7 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
         directory = deps.worktrees.path(worktree)
         recipe = evolve(task.base.recipe, folder=task.base.folder)
         environment = deps.checks.set_up(task.source.repo, directory, recipe, ticket.id, stop)
+        hand_ins.record_setup(deps, task.source.repo, worktree)
     elif task.source:
         read_only_checkout = task.source.repo, _commit_to_read(deps, world, session, task)
         directory = deps.worktrees.open(task.source.repo, ticket.id, read_only_checkout[1], None)
@@ -95,7 +98,8 @@ def unexpected_writes(deps: Dependencies, prepared: PreparedSession) -> tuple[st
         return ()
     repo, commit = prepared.read_only_checkout
     try:
-        return tuple(change.path for change in deps.worktrees.status(repo, prepared.session.id, commit, None).changes)
+        changes = deps.worktrees.status(repo, prepared.session.id, commit, None).changes
+        return tuple(change.path for change in changes if not is_cache(change.path))
     except WorkswornError:
         return ("(its checkout can no longer be read)",)
 
@@ -114,11 +118,13 @@ def _open_worktree(deps: Dependencies, world: World, session: Session, task: Tas
         job = world.job(subject)
         assert job.conflict is not None
         deps.integrator.stage_conflict(repo, name, job.conflict.tip, job.order.source)
+        hand_ins.set_task_rules(deps, task, name, job.conflict.tip, job.order.source)
         return ()
     tip = integration_tip(deps, world, task)
     deps.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
     is_new, hooks = name == derive_id("w", session.id), may_run_hooks(world, world.subtask(subject))
     subtask = world.subtask(subject)
+    hand_ins.set_task_rules(deps, task, name, tip, subtask.assignment.merges)
     # The earlier attempt may have run on another machine, and then only the commit that it handed in is available.
     handed_in = subtask.commit if deps.topology.is_shared(repo) else None
     for commit in filter(None, (handed_in, None if is_new else tip, subtask.assignment.merges)):

@@ -25,6 +25,7 @@ from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import integration_tip, remove_task_refs, remove_worktree, setup_files
 from worksworn.engine.reviewed_work import is_landed
+from worksworn.engine.work import hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.ports import CheckRun
 
@@ -77,12 +78,14 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
     changes = deps.repositories.changes(repo, tip, commit)
     # A merge of the target counts even if it changed no file, or the conflict would come back.
     merged_target = subtask.assignment.merges and not deps.repositories.contains(repo, tip, commit)
-    return RecordCollection(ticket, commit, diff_stat(changes) if changes or merged_target else None)
+    stat = diff_stat(changes) if changes or merged_target else None
+    return RecordCollection(ticket, commit, stat, hand_ins.left_out(deps, worktree), tuple(changes))
 
 
 def cleanup(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
     """Remove a retired worktree."""
-    return RecordRemoval(ticket, remove_worktree(deps, world, world.worktree(ticket.work.subject)))
+    worktree = world.worktree(ticket.work.subject)
+    return RecordRemoval(ticket, remove_worktree(deps, world, worktree), hand_ins.left_out(deps, worktree))
 
 
 def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:

@@ -29,6 +29,7 @@ from worksworn.engine.paths import absolute, existing_folder, path_from, require
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.read.view_index import ViewIndex
+from worksworn.engine.work import hand_ins
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.worktrees.reconcile import being_created, is_reachable, reconcile
 from worksworn.engine.write.ledger import Ledger
@@ -125,6 +126,7 @@ class WorktreeDesk:
         spec = worktree.spec
         try:
             path = self._deps.worktrees.open(spec.repo, worktree.id, at, spec.branch)
+            hand_ins.set_manual_rules(self._deps, worktree, recipe, at)
             self._deps.checks.set_up(spec.repo, path, recipe, worktree.id, self._stop)
         except WorkswornError as error:
             with suppress(WorkswornError):

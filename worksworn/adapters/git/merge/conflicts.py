@@ -15,6 +15,7 @@ from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.metadata import ConflictedMerge, read_metadata, update_metadata
+from worksworn.adapters.git.worktree.untouched import settle
 from worksworn.domain.errors import Refused
 
 _MARKER = "^((<{7,}|>{7,})( .*)?|={7,})\r?$"
@@ -24,6 +25,7 @@ _MAX_LISTED_PATHS = 20
 
 def start_merge(context: RepoContext, ours: str, theirs: str) -> tuple[str, ...]:
     """Merge without committing, and return the conflicting paths."""
+    settle(context)
     options = ("--no-ff", "--no-commit", "--strategy=ort", "--no-verify-signatures", "--no-autostash", "--quiet")
     done = context.run("merge", *options, "--end-of-options", theirs, ok=ANY_STATUS, slow=True)
     if done.code == 0:

@@ -13,10 +13,10 @@ from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext, locate
-from worksworn.adapters.git.worktree import rescue
+from worksworn.adapters.git.worktree import left_out_files, rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
 from worksworn.adapters.git.worktree.metadata import CommittedState, read_metadata, update_metadata
-from worksworn.adapters.git.worktree.staging import exclude_paths, temporary_index, write_working_tree
+from worksworn.adapters.git.worktree.screening import screened_tree
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -74,7 +74,8 @@ class GitIntegrator:
             start_merge(context, tip, source)
             sparse.check_out_work(context, checkout.user_repo)
             # An unedited conflict worktree holds no work to rescue, because repeating the merge recreates it.
-            update_metadata(context.git_dir, base=tip, settled=(CommittedState(tip, _working_tree(context, tip), tip),))
+            tree, _ = screened_tree(context, checkout.user_repo, tip)
+            update_metadata(context.git_dir, base=tip, settled=(CommittedState(tip, tree, tip),))
 
         checkout = self._conflict_worktree(repo, scene)
         with checkout.locked():
@@ -92,10 +93,9 @@ class GitIntegrator:
             context = checkout.ready()
             head = _require_both_sides(context, tip, source)
             refuse_unresolved(context)
-            with temporary_index(context, head) as temporary:
-                tree = write_working_tree(temporary)
-                exclude_paths(temporary, head, exclude)
-                work = temporary.run("write-tree", slow=True).line if exclude else tree
+            work, omitted = screened_tree(context, checkout.user_repo, head, exclude)
+            left_out_files.save(context, omitted)
+            tree = screened_tree(context, checkout.user_repo, head)[0] if exclude else work
             commit = self._merge_commit(
                 checkout.user_repo, read_merge_config(checkout.user_repo), work, tip, source, message
             )
@@ -146,11 +146,6 @@ class GitIntegrator:
     @translate_os_errors()
     def veto(self, repo: Repo, commit: CommitId) -> None:
         vetoes.veto(locate(self._git, repo), commit)
-
-
-def _working_tree(context: RepoContext, head: CommitId) -> str:
-    with temporary_index(context, head) as temporary:
-        return write_working_tree(temporary)
 
 
 def _require_both_sides(context: RepoContext, tip: CommitId, source: CommitId) -> CommitId:

@@ -20,7 +20,7 @@ from worksworn.adapters.git.partial_clones import present
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, checkout_path
 from worksworn.adapters.git.worktree.disposable_checkouts import reset
-from worksworn.adapters.git.worktree.staging import nul_terminated
+from worksworn.adapters.git.worktree.entries import nul_terminated
 from worksworn.domain.value_objects.ids import CommitId
 
 

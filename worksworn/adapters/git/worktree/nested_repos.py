@@ -2,64 +2,76 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from attrs import evolve
 
 from worksworn.adapters.git.disk import delete, home_subdir
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at
+from worksworn.adapters.git.worktree.entries import listed
+from worksworn.adapters.git.worktree.untouched import edits, untouched_edits
+from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.file_names import is_cache
 
 
 def nested_repos_with_work(context: RepoContext) -> list[RepoContext]:
     """Return the nested repositories, ignored or not, that have uncommitted changes or unpushed commits."""
-    return [nested for nested in _repositories(context) if _has_unsaved_work(nested)]
+    return [nested for nested in repositories(context) if _has_unsaved_work(nested)]
 
 
-def _repositories(context: RepoContext) -> Iterator[RepoContext]:
-    for parent, folders, files in os.walk(context.directory):
+def repositories(context: RepoContext, under: str = "") -> Iterator[RepoContext]:
+    """Yield the repositories in the worktree's folder ``under``, outermost first."""
+    for parent, folders, files in os.walk(context.directory / under):
         found = context_at(context.git, Path(parent)) if ".git" in (*folders, *files) else None
         if found and (found.directory != context.directory or ".git" in folders):
             yield evolve(found, settings=context.settings)
         folders[:] = [name for name in folders if name != ".git"]
 
 
-def _without_filters(nested: RepoContext) -> RepoContext:
+def without_filters(nested: RepoContext) -> RepoContext:
     """Disable filters and fetching, because an agent may have written the nested repository's configuration."""
-    listed = nested.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=ANY_STATUS)
-    return nested.using(dict.fromkeys(listed.paths, ""), GIT_ALLOW_PROTOCOL="")
+    filters = nested.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=ANY_STATUS)
+    return nested.using(dict.fromkeys(filters.paths, ""), GIT_ALLOW_PROTOCOL="")
+
+
+def unsaved_files(nested: RepoContext) -> list[str]:
+    """Return the paths that differ from the nested repository's HEAD, but for caches and untouched files."""
+    # Do not recurse into submodules. They have their own configuration, and are checked separately.
+    rows = listed(nested, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
+    same = untouched_edits(nested, [edit for edit in edits(nested) if edit.old.mode == edit.new.mode]) if rows else ()
+    return [row[3:] for row in rows if not (row[0] == " " and row[3:] in same) and not is_cache(row[3:])]
 
 
 def _has_unsaved_work(nested: RepoContext) -> bool:
-    nested = _without_filters(nested)
-    # Do not recurse into submodules. They have their own configuration, and are checked separately.
-    options = ("--porcelain", "-z", "-unormal", "--ignore-submodules=dirty")
-    outputs = [
-        nested.run("status", *options, ok=ANY_STATUS, truncate=True, slow=True),
-        # Exclude tags: cloning fetches them, and they need not be on any remote branch.
-        nested.run("rev-list", "-1", "--exclude=refs/tags/*", "--all", "--not", "--remotes", ok=ANY_STATUS),
-    ]
-    return any(output.out or output.code for output in outputs)
+    nested = without_filters(nested)
+    # Exclude tags: cloning fetches them, and they need not be on any remote branch.
+    commits = nested.run("rev-list", "-1", "--exclude=refs/tags/*", "--all", "--not", "--remotes", ok=ANY_STATUS)
+    try:
+        return bool(commits.out or commits.code or unsaved_files(nested))
+    except Fault:
+        # Git cannot read the repository, so nothing shows that it is safe to delete.
+        return True
 
 
 def copies_path(context: RepoContext) -> Path:
-    """Return the folder to which this worktree's nested repositories are copied."""
+    """Return the folder in which this worktree's nested repositories and left-out files are saved."""
     return context.git.home / "rescued" / context.directory.name
 
 
-def copy_nested_repos(context: RepoContext, repositories: list[RepoContext]) -> None:
+def copy_nested_repos(context: RepoContext, found: Iterable[RepoContext]) -> None:
     """Copy the repositories, outermost first, so that each still works after the worktree is removed."""
-    for nested in repositories:
+    for nested in found:
         home_subdir(context.git, "rescued")
         copy = copies_path(context) / nested.directory.relative_to(context.directory)
-        _copy(nested.directory, copy)
+        copy_folder(nested.directory, copy)
         if not nested.git_dir.is_relative_to(nested.directory) and nested.git_dir.is_relative_to(context.git_dir):
-            _copy(nested.git_dir, copy / ".git")
+            copy_folder(nested.git_dir, copy / ".git")
             config = f"--file={copy / '.git/config'}"
             context.run("config", config, "--unset", "core.worktree", ok=(0, 5))
 
 
-def _copy(source: Path, target: Path) -> None:
+def copy_folder(source: Path, target: Path) -> None:
     delete(target)
     shutil.copytree(source, target, symlinks=True, copy_function=_copy_file)
 

@@ -5,9 +5,9 @@ a branch that is not checked out, in commits made on a detached HEAD, or in a re
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import failure, readable
@@ -15,10 +15,15 @@ from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.merge.conflicts import display_paths, is_rebasing
 from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree import left_out_files
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
 from worksworn.adapters.git.worktree.metadata import WorktreeMetadata, read_metadata
 from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_nested_repos, nested_repos_with_work
-from worksworn.adapters.git.worktree.staging import temporary_index, write_working_tree
+from worksworn.adapters.git.worktree.own_commits import OwnCommits
+from worksworn.adapters.git.worktree.screening import Screening
+from worksworn.adapters.git.worktree.staging import temporary_index
+from worksworn.adapters.git.worktree.work_record import read_record, update_record
+from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.ids import CommitId
 
 RESCUE_REFS = "refs/worksworn/rescue/"
@@ -49,6 +54,8 @@ class Work:
     nested: tuple[RepoContext, ...] = ()
     """The nested repositories that hold work."""
     rebasing: bool = False
+    omitted: Mapping[str, Omission] = field(factory=dict)
+    """The files that ``tree`` lacks, because they are not for git."""
 
     @property
     def dirty(self) -> bool:
@@ -78,7 +85,11 @@ def find_work(checkout: CheckoutDir, branch: str | None, fallback: CommitId | No
     work = Work(context, head, user_repo.tree(head), tips=tuple(dict.fromkeys(known)))
     if not checkout.has_files() or checkout.is_unfinished():
         return work
-    staged, tree = _trees(context, head, indexed=git_dir is not None)
+    with temporary_index(context, head, copied=git_dir is not None) as temporary:
+        # An index with conflicts has no tree. Nothing is lost, because it holds only the two sides' content.
+        staged = temporary.run("write-tree", ok=(0, 128), slow=True).line or None
+        screening = Screening(temporary, user_repo, head).stage()
+        tree = screening.tree()
     return evolve(
         work,
         tree=tree,
@@ -86,15 +97,8 @@ def find_work(checkout: CheckoutDir, branch: str | None, fallback: CommitId | No
         staged=staged if staged not in (tree, work.tree) else None,
         nested=tuple(nested_repos_with_work(context)),
         rebasing=git_dir is not None and is_rebasing(git_dir),
+        omitted=screening.omitted,
     )
-
-
-def _trees(context: RepoContext, head: str, *, indexed: bool) -> tuple[str | None, str]:
-    """Return the tree of the index, if it has one, and the tree of the files on disk."""
-    with temporary_index(context, head, copied=indexed) as temporary:
-        # An index with conflicts has no tree. Nothing is lost, because it holds only the two sides' content.
-        staged = temporary.run("write-tree", ok=(0, 128), slow=True).line
-        return staged or None, write_working_tree(temporary)
 
 
 def _abandoned_commits(context: RepoContext) -> Iterator[str]:
@@ -134,10 +138,13 @@ def count_commits(context: RepoContext, tips: Sequence[str], safe: list[str]) ->
 def describe(risk: Work) -> str | None:
     """Describe the work at risk for the user, or return None if there is none."""
     inside = display_paths(str(nested.directory.relative_to(risk.context.directory)) for nested in risk.nested)
+    # An edit to a copied file has never protected a manual worktree, and `save` keeps it.
+    left_out = [item for item in left_out_files.flagged(risk.omitted) if item.reason not in ("copied", "submodule")]
     parts = [
         *([f"{risk.commits} unmerged commit{'s' * (risk.commits > 1)}"] if risk.commits else []),
         *(["uncommitted changes"] if risk.dirty else []),
         *(["a rebase in progress"] if risk.rebasing else []),
+        *(["files that no commit has"] if left_out else []),
         *(f"work in the nested repository {path!r}" for path in inside),
     ]
     return ", ".join(parts) or None
@@ -161,9 +168,10 @@ def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) ->
         )
     if work:
         risk = at_risk(checkout, work, [kept_in, earlier, _base_if_referenced(checkout, branch)])
-        copy_nested_repos(work.context, list(risk.nested))
+        left_out_files.save(work.context, work.omitted, keep_earlier=True)
+        copy_nested_repos(work.context, risk.nested)
         if risk.tips or risk.dirty or risk.nested:
-            if not refs.move(user_repo, ref, earlier, _commit(user_repo, risk, earlier)):
+            if not refs.move(user_repo, ref, earlier, _without_copies(checkout, _commit(user_repo, risk, earlier))):
                 raise failure(f"Cannot save the work under {ref}: another process changed that ref. Try again.")
             return ref
     return ref if earlier else None
@@ -189,6 +197,14 @@ def save_leftovers(checkout: CheckoutDir, kept_in: CommitId) -> None:
     """Save the remains of a damaged worktree before it is created again."""
     if (checkout.has_files() or checkout.git_dir()) and not checkout.is_unfinished():
         save(checkout, None, kept_in)
+    update_record(checkout.user_repo.git, checkout.path.name, from_setup=None)
+
+
+def _without_copies(checkout: CheckoutDir, commit: CommitId) -> CommitId:
+    """Return the commit or, if someone committed a copied file in its history, a replacement that lacks the file."""
+    record = read_record(checkout.user_repo.git, checkout.path.name)
+    replaced = OwnCommits.of(checkout.user_repo, record, [commit]).without_copies(record) if record.copies else {}
+    return CommitId(replaced.get(commit, commit))
 
 
 def _commit(user_repo: RepoContext, risk: Work, earlier: CommitId | None) -> CommitId:

@@ -1,8 +1,8 @@
-"""Stages every file that is not ignored, including files that ``git add --all`` would skip."""
+"""The steps of staging a worktree's files, including those that ``git add --all`` would skip."""
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
@@ -10,10 +10,17 @@ from worksworn.adapters.git import sparse
 from worksworn.adapters.git.disk import scratch_dir
 from worksworn.adapters.git.merge.conflicts import read_heads
 from worksworn.adapters.git.repo_context import RepoContext
-
-
-def nul_terminated(records: Iterable[bytes]) -> bytes:
-    return b"".join(record + b"\0" for record in records)
+from worksworn.adapters.git.worktree.entries import (
+    ABSENT,
+    GITLINK,
+    Entry,
+    absent,
+    listed,
+    nul_terminated,
+    path_list,
+    set_entries,
+)
+from worksworn.adapters.git.worktree.untouched import edits, untouched_edits
 
 
 def clear_index_flags(context: RepoContext, *, include_absent: bool = False) -> None:
@@ -34,18 +41,46 @@ def clear_index_flags(context: RepoContext, *, include_absent: bool = False) -> 
         context.run("update-index", flag, "-z", "--stdin", stdin=nul_terminated(paths), slow=True)
 
 
-def stage_all(context: RepoContext) -> None:
+def stage_all_but_content(context: RepoContext) -> dict[str, Entry]:
+    """Stage deletions, modes and submodules' commits. Return the edited files, with their modes and staged blobs."""
     clear_index_flags(context)
+    found = edits(context)
+    same = untouched_edits(context, found)
+    entries, links, edited = {}, [], {}
+    for path, old, new, status in found:
+        # A repository that has replaced a file is staged later, as its files.
+        if new.mode == ABSENT or (new.mode == GITLINK and status == "T"):
+            entries[path] = absent(old.id)
+        elif new.mode == GITLINK:
+            links.append(path)
+        elif path not in same:
+            edited[path] = Entry(new.mode, old.id)
+        elif new.mode != old.mode:
+            entries[path] = Entry(new.mode, old.id)
+    set_entries(context, entries)
+    stage_files(context, links)
+    return edited
+
+
+def stage_files(context: RepoContext, paths: Collection[str]) -> None:
+    if paths:
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        context.run("update-index", *options, stdin=path_list(sorted(paths)), slow=True)
+
+
+def untracked_files(context: RepoContext, any_id: str, *options: str) -> set[str]:
+    """List the files that the index lacks, including those in nested repositories."""
     # For a nested repository, git would store no files, only the id of a commit that exists nowhere else. But git
-    # treats a folder as ordinary once the index has a path in it, so add a placeholder, which `git add` then removes.
-    untracked = ("ls-files", "--others", "--exclude-standard", "-z")
-    while nested := context.run(*untracked, keep=lambda path: path.endswith(b"/"), slow=True).records:
-        empty = context.run("hash-object", "-w", "--stdin").out.strip()
-        placeholders = (b"100644 %s\t%s.worksworn-stand-in" % (empty, folder) for folder in nested)
-        context.run("update-index", "--replace", "-z", "--index-info", stdin=nul_terminated(placeholders))
-        if context.run(*untracked, keep=nested.__contains__, slow=True).out:
+    # treats a folder as ordinary once the index has a path in it, so add a placeholder for as long as it lists them.
+    placeholders: set[str] = set()
+    while True:
+        paths = listed(context, "ls-files", "--others", "-z", *options)
+        if not (nested := {f"{path}.worksworn-stand-in" for path in paths if path.endswith("/")} - placeholders):
             break
-    context.run("add", "--all", "--sparse", "--no-ignore-errors", slow=True)
+        set_entries(context, dict.fromkeys(nested, Entry("100644", any_id)))
+        placeholders |= nested
+    set_entries(context, dict.fromkeys(placeholders, absent(any_id)))
+    return {path for path in paths if not path.endswith("/")}
 
 
 @contextmanager
@@ -71,11 +106,5 @@ def exclude_paths(context: RepoContext, head: str, paths: Sequence[str]) -> None
         within = {str(part) for path in map(PurePosixPath, brought) for part in (path, *path.parents)}
         paths = [path for path in paths if path not in within]
     if paths:
-        listed = nul_terminated(f":(literal){path}".encode(errors="surrogateescape") for path in paths)
-        context.run("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", head, stdin=listed, slow=True)
-
-
-def write_working_tree(temporary: RepoContext) -> str:
-    """Stage all files in a temporary index, and return the id of the resulting tree."""
-    stage_all(temporary)
-    return temporary.run("write-tree", slow=True).line
+        specs = nul_terminated(f":(literal){path}".encode(errors="surrogateescape") for path in paths)
+        context.run("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", head, stdin=specs, slow=True)

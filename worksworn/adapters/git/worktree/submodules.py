@@ -49,11 +49,22 @@ def checked_out_submodules(context: RepoContext) -> Iterator[str]:
             yield from (f"{submodule.path}/{path}" for path in checked_out_submodules(inner))
 
 
+def submodule_names(context: RepoContext) -> dict[str, str]:
+    """Map each path in ``.gitmodules`` to the submodule's name."""
+    return {path: name for name, path in _settings(context, "path").items()}
+
+
+def user_has(user_repo: RepoContext, name: str, path: str, commit: str) -> bool:
+    """Return whether the user's copy of a submodule has this commit."""
+    checkout = context_at(user_repo.git, user_repo.directory / path)
+    return _find_user_copy(user_repo, checkout, _Submodule(name, path, commit)) is not None
+
+
 def _submodules(context: RepoContext) -> Iterator[_Submodule]:
     """Yield the submodules that have a folder. Those outside a sparse checkout's patterns have none."""
     if not ((context.directory / ".gitmodules").is_file() or (context.git_dir / "modules").is_dir()):
         return
-    names = {path: name for name, path in _settings(context, "path").items()}
+    names = submodule_names(context)
     links = context.run("ls-files", "--stage", "-z", keep=lambda entry: entry.startswith(b"160000"), slow=True)
     for link in links.paths:
         details, _, path = link.partition("\t")

@@ -1,8 +1,8 @@
 """Worktrees in which agents and users work. Only ``discard`` and ``show`` drop work without saving it first."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
 
 from worksworn.adapters.git import refs, sparse
 from worksworn.adapters.git.changes import changes_between, merge_base
@@ -12,20 +12,26 @@ from worksworn.adapters.git.merge.commits import message_bytes
 from worksworn.adapters.git.merge.conflicts import display_paths, read_heads, refuse_unresolved, start_merge, unresolved
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree import rescue
+from worksworn.adapters.git.worktree import before_work, left_out_files, rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
-from worksworn.adapters.git.worktree.disposable_checkouts import reset
+from worksworn.adapters.git.worktree.disposable_checkouts import GitCheckouts, reset
+from worksworn.adapters.git.worktree.entries import listed, path_list
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
 from worksworn.adapters.git.worktree.own_branch import return_to_own_branch
-from worksworn.adapters.git.worktree.staging import exclude_paths, stage_all
-from worksworn.domain.errors import WorkswornError
+from worksworn.adapters.git.worktree.own_commits import OwnCommits
+from worksworn.adapters.git.worktree.screening import Screening
+from worksworn.adapters.git.worktree.staging import temporary_index
+from worksworn.adapters.git.worktree.work_record import read_record, record_file, update_record
+from worksworn.domain.errors import Refused, WorkswornError
+from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.left_out import LeftOut, WorkRules
 from worksworn.ports import WorktreeStatus
 
 
 class GitWorktrees:
-    """Implements ``Worktrees``, whose docstrings describe each method."""
+    """Implements ``Worktrees`` and ``HandIns``, whose docstrings describe each method."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
@@ -57,7 +63,8 @@ class GitWorktrees:
             context = checkout.ready()
             if earlier := unresolved(context):
                 return display_paths(earlier)
-            head = _collect(checkout, context, "Save work before a merge", exclude, hooks)
+            head, omitted = _collect(checkout, context, "Save work before a merge", exclude, hooks)
+            _make_way(context, omitted, head, commit)
             conflicts = start_merge(context, head, commit)
             sparse.check_out_work(context, checkout.user_repo)
             if conflicts:
@@ -71,7 +78,7 @@ class GitWorktrees:
     ) -> CommitId:
         checkout = self._checkout(repo, name)
         with checkout.locked():
-            return _collect(checkout, checkout.ready(), message, exclude, hooks)
+            return _collect(checkout, checkout.ready(), message, exclude, hooks)[0]
 
     @translate_os_errors()
     def status(self, repo: Repo, name: str, base: CommitId, kept_in: CommitId | None) -> WorktreeStatus:
@@ -105,6 +112,7 @@ class GitWorktrees:
             if found:
                 refs.delete_branch(checkout.user_repo, found, leaving=checkout.registered_path())
             checkout.destroy()
+            record_file(self._git, name).unlink(missing_ok=True)
             return saved
 
     @translate_os_errors()
@@ -119,6 +127,35 @@ class GitWorktrees:
         checkout = self._checkout(repo, name)
         with checkout.locked():
             checkout.destroy()
+
+    @translate_os_errors()
+    def set_rules(self, repo: Repo, name: str, rules: WorkRules, given: Sequence[CommitId]) -> None:
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            update_record(self._git, name, rules=rules, given=tuple(given))
+            if rules.copy and read_record(self._git, name).from_setup is None:
+                copies = GitCheckouts(self._git).ignored_files(repo, rules.copy)
+                before_work.record_copies(checkout.user_repo, name, copies, given[0])
+
+    @translate_os_errors()
+    def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            if read_record(self._git, name).from_setup is None:
+                context = checkout.ready()
+                before_work.record_setup(context, _head(context), exclude)
+
+    @translate_os_errors()
+    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> tuple[LeftOut, ...]:
+        checkout = self._checkout(repo, name)
+        with checkout.locked():
+            context = checkout.ready()
+            with temporary_index(context, head := _head(context)) as temporary:
+                return left_out_files.flagged(Screening(temporary, checkout.user_repo, head, exclude).judge().omitted)
+
+    @translate_os_errors()
+    def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
+        return tuple(left_out_files.saved(self._git, name))
 
 
 def _create(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
@@ -142,15 +179,15 @@ def _create(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
 
 def _collect(
     checkout: CheckoutDir, context: RepoContext, message: str, exclude: Sequence[str], hooks: bool
-) -> CommitId:
-    """Commit the worktree's changes, if there are any, and return HEAD."""
+) -> tuple[CommitId, Mapping[str, Omission]]:
+    """Commit the worktree's changes, if there are any. Return HEAD, and the files that it leaves out."""
     refuse_unresolved(context)
     head = return_to_own_branch(context)
     metadata = read_metadata(context.git_dir)
     if not (context.git_dir / "index").exists():
         sparse.read_tree(context, head)
-    stage_all(context)
-    exclude_paths(context, head, exclude)
+    screening = Screening(context, checkout.user_repo, head, exclude).stage()
+    left_out_files.save(context, screening.omitted)
     if (
         read_heads(context, "MERGE_HEAD")
         or context.run("diff-index", "--cached", "--quiet", head, "--", ok=(0, 1)).code
@@ -158,7 +195,42 @@ def _collect(
         head = _commit(checkout, context, message, hooks)
     if metadata.merge:
         update_metadata(context.git_dir, merge=None)
-    return head
+    return _clean_history(screening, head), screening.omitted
+
+
+def _head(context: RepoContext) -> CommitId:
+    if head := context.commit("HEAD"):
+        return head
+    problem = f"Cannot commit in {context.directory}: its branch is gone. Clean up the worktree to save what is left."
+    raise Refused("worktree_vanished", problem)
+
+
+def _clean_history(screening: Screening, head: CommitId) -> CommitId:
+    """Take what is not work out of the commits that the worker made itself, since landing brings them along."""
+    if screening.record.rules.by_hand and not screening.record.copies:
+        return head
+    commits = OwnCommits.of(screening.context, screening.record, [head])
+    if not (unwanted := screening.unwanted(commits, head)):
+        return head
+    clean = commits.without(unwanted)[head]
+    screening.context.run("update-ref", "-m", "worksworn", "HEAD", clean, head)
+    return CommitId(clean)
+
+
+def _make_way(context: RepoContext, omitted: Mapping[str, Omission], head: str, theirs: str) -> None:
+    """Remove the left-out files where a merge will write. They are saved, and git would refuse to merge over them."""
+    base = merge_base(context, head, theirs) if omitted else theirs
+    written = set(listed(context, "diff-tree", "-r", "-z", "--name-only", base, theirs)) if base != theirs else set()
+    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
+    in_the_way = {
+        path: why
+        for path, why in omitted.items()
+        if why.folder != path
+        and (path in folders or not written.isdisjoint(map(str, (path, *PurePosixPath(path).parents))))
+    }
+    if in_the_way:
+        left_out_files.remove_saved(context, in_the_way)
+        context.run("checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=path_list(in_the_way), ok=(0, 1))
 
 
 def _commit(checkout: CheckoutDir, context: RepoContext, message: str, hooks: bool) -> CommitId:

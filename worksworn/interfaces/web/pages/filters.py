@@ -38,6 +38,7 @@ _LABELS = {
     "config_not_used": "Configuration not used",
     "config_edited": "Configuration edited",
     "repository_changed": "Your repository was changed",
+    "left_out": "Not committed",
     "read_only_wrote": "A read-only agent wrote files",
     "reworded": "Criteria reworded",
     "second_look": "Needs another look",

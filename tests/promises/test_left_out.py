@@ -1,0 +1,83 @@
+"""Whole tasks: only work lands, and the rest is saved and flagged."""
+
+import re
+from pathlib import Path
+
+from tests.support import commit, files_at, git, write
+
+JUNK = """
+echo work > app.py; echo A=1 > .env; echo key > id_rsa; mkdir -p __pycache__ web/lib node_modules/x
+echo pyc > __pycache__/app.pyc; echo util > web/lib/util.js; truncate -s 500M dump.bin
+printf '<<<<<<< ours\\na\\n=======\\nb\\n>>>>>>> theirs\\n' > merged.txt
+(cd node_modules/x; seq 5000 | xargs touch)
+"""
+
+
+def run(cli, script, config=""):
+    cli.script({"plan": {"Work": []}, **script}, config)
+    return cli("run", "Do it", "--capability", "feature", "--yes")
+
+
+def flags(task, code):
+    return " ".join(flag["detail"] for flag in task["flags"] if flag["code"] == code)
+
+
+def saved_in(task):
+    return Path(re.search(r"Saved in (\S+)\.", flags(task, "left_out"))[1])
+
+
+def transcript(cli, task, role):
+    return cli.text("transcript", next(session["id"] for session in task["sessions"] if session["role"] == role))
+
+
+def test_what_is_not_work_is_flagged_and_saved_and_the_worker_is_warned(cli, project, tmp_path):
+    write(tmp_path, {"config/git/ignore": "lib/\n"})
+    cli.env["XDG_CONFIG_HOME"] = str(tmp_path / "config")
+    task = run(cli, {"Work": JUNK}, "git_output_bytes = 65536")
+    names = [".env", "id_rsa", "web/lib/util.js", "dump.bin", "merged.txt", "node_modules/"]
+    warning = transcript(cli, task, "worker")
+    assert all(name in flags(task, "left_out") and name in warning for name in names)
+    assert "pyc" not in flags(task, "left_out")
+    assert ".env, id_rsa" in flags(task, "secret_added")
+    cli("approve", task["id"], "--land")
+    cli("archive", task["id"])
+    assert files_at(project, "main").keys() == {"README.md", "app.py"}
+    assert all((saved_in(task) / name).exists() for name in names)
+    cli("verify")
+
+
+def test_the_flag_goes_once_the_user_lists_the_path_and_a_later_round_delivers_it(cli, project):
+    commit(project, {".gitignore": "lib/\n"})
+    task = run(cli, {"Work": "mkdir lib; echo util > lib/util.js"})
+    assert (task["subtasks"][0]["delivery"], "`work`" in flags(task, "left_out")) == ("nothing_to_merge", True)
+    commit(project, {"worksworn.toml": 'work = ["lib"]\n'})
+    cli("reject", task["id"], "-m", "Write it again")
+    cli("work", "--until-idle")
+    task = cli("show", task["id"])
+    assert (flags(task, "left_out"), files_at(project, task["commit"])["lib/util.js"]) == ("", "util")
+
+
+def test_a_cancelled_task_saves_ignored_files_and_keeps_the_copied_file_out_of_its_rescue_ref(cli, project):
+    commit(project, {".gitignore": ".env\n", "worksworn.toml": 'copy = [".env"]\n'})
+    write(project, {".env": "TOKEN=the user's own\n"})
+    work = "echo notes > .gitignore; echo n > notes; echo w > app.py; git add -A; git commit -m all; false"
+    cli.script({"plan": {"Work": []}, "Work": work})
+    task = cli("run", "Do it", "--capability", "feature", "--yes", code=3)
+    cli("cancel", task["id"], "--yes")
+    cli("archive", task["id"])
+    task = cli("show", task["id"])
+    assert files_at(project, task["subtasks"][0]["rescue_ref"])["app.py"] == "w"
+    assert git(project, "log", "--all", "--", ".env") == ""
+    assert (saved_in(task) / "notes").read_text() == "n\n"
+
+
+def test_an_untouched_file_does_not_land_and_no_reader_is_blamed_for_it(cli, project):
+    (project / "run.bat").write_bytes(b"one\r\n")
+    commit(project, {})
+    write(project, {".gitattributes": "*.bat text eol=crlf\n"})
+    git(project, "add", ".gitattributes")
+    git(project, "commit", "-m", "Add a rule")
+    touch = "touch -d '1 hour ago' run.bat"
+    task = run(cli, {"before planner": touch, "Work": f"{touch}; echo w > app.py", "before final-check": touch})
+    assert flags(task, "read_only_wrote") == ""
+    assert git(project, "diff", "--name-only", "main", task["commit"]) == "app.py"

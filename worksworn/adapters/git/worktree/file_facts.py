@@ -1,0 +1,138 @@
+"""The facts about a file, on disk or in a commit, from which the domain decides whether it is work."""
+
+import os
+import re
+import stat
+from collections.abc import Container, Iterable, Mapping
+from functools import cached_property
+
+from attrs import frozen
+
+from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.entries import SYMLINK, Entry, blob_id
+from worksworn.adapters.git.worktree.work_record import WorkRecord
+
+_MARKER = re.compile(rb"(<{7,}|>{7,})( .*)?\r?$")
+
+
+@frozen
+class Surroundings:
+    """What the files of one hand-in are compared with."""
+
+    context: RepoContext
+    record: WorkRecord
+    base: Mapping[str, Entry]
+    deleted_ids: Container[str]
+    copied_ids: Container[str]
+    excluded: Container[str]
+    """The files and folders that setup made."""
+    conflicted: Container[str]
+    """The files in which our own merge put markers. A commit is refused while those remain."""
+
+    def size(self, blob: str) -> int:
+        return int(self.context.run("cat-file", "-s", blob).line)
+
+    def conflicts_in(self, blob: str) -> int:
+        return _count_conflicts(self.context.run("cat-file", "blob", blob, truncate=True, slow=True).out.split(b"\n"))
+
+
+class _File:
+    def __init__(self, around: Surroundings, path: str) -> None:
+        self._around = around
+        self.path = path
+
+    @property
+    def size_in_base(self) -> int:
+        entry = self._around.base.get(self.path)
+        return self._around.size(entry.id) if entry and entry.is_file else 0
+
+    @property
+    def from_setup(self) -> bool:
+        path = self.path
+        while path and path not in self._around.excluded:
+            path = os.path.dirname(path)
+        if path:
+            return True
+        record, directory = self._around.record, self._around.context.directory
+        # An edit to a file of the repository is work, even if setup changed that file first.
+        if self.path in self._around.base:
+            return record.is_as_setup_left_it(directory, self.path)
+        return self.path in (record.from_setup or ())
+
+    @property
+    def _has_copied_path(self) -> bool:
+        return self.path in self._around.record.copies and self.path not in self._around.base
+
+
+class DiskFile(_File):
+    """Implements ``File`` for a file in the worktree."""
+
+    def __init__(self, around: Surroundings, path: str, any_id: str, ignored: bool) -> None:
+        super().__init__(around, path)
+        self._any_id = any_id
+        self.ignored = ignored
+
+    @cached_property
+    def _stat(self) -> os.stat_result:
+        return os.lstat(f"{self._around.context.directory}/{self.path}")
+
+    @cached_property
+    def id(self) -> str:
+        is_file = stat.S_ISREG(self._stat.st_mode)
+        return blob_id(self._around.context.directory / self.path, self._any_id) if is_file else self.link or ""
+
+    @property
+    def size(self) -> int:
+        return self._stat.st_size
+
+    @property
+    def link(self) -> str | None:
+        return os.readlink(self._around.context.directory / self.path) if stat.S_ISLNK(self._stat.st_mode) else None
+
+    @property
+    def adds_markers(self) -> bool:
+        if self.path in self._around.conflicted or not stat.S_ISREG(self._stat.st_mode):
+            return False
+        content = (self._around.context.directory / self.path).read_bytes()
+        if b"<<<<<<<" not in content or b"\0" in content[:8000]:
+            return False
+        old = self._around.base.get(self.path)
+        had = self._around.conflicts_in(old.id) if old and old.is_file else 0
+        # A file that already shows conflicts is a fixture or a manual, and may well gain another.
+        return not had and _count_conflicts(content.split(b"\n")) > 0
+
+    @property
+    def in_lfs(self) -> bool:
+        context = self._around.context
+        named = context.run("check-attr", "-z", "filter", "--", self.path).records[2:] == [b"lfs"]
+        return named and not context.run("config", "--get-regexp", r"^filter\.lfs\.(clean|process)$", ok=(0, 1)).code
+
+    @property
+    def moved(self) -> bool:
+        return bool(self._around.deleted_ids) and self.id in self._around.deleted_ids
+
+    @property
+    def copied(self) -> bool:
+        sizes = self._around.record.copy_sizes
+        return self._has_copied_path or (bool(sizes) and self.size in sizes and self.id in self._around.copied_ids)
+
+
+class CommittedFile(_File):
+    """Implements ``File`` for a version in one of the worker's commits.
+
+    A link or markers that the worker has since corrected harm nobody, so only names and sizes are judged.
+    """
+
+    ignored = adds_markers = in_lfs = False
+    link = None
+
+    def __init__(self, around: Surroundings, path: str, entry: Entry, size: int) -> None:
+        super().__init__(around, path)
+        self.size = 0 if entry.mode == SYMLINK else size
+        self.moved = entry.id in around.deleted_ids
+        self.copied = self._has_copied_path or entry.id in around.copied_ids
+
+
+def _count_conflicts(lines: Iterable[bytes]) -> int:
+    markers = b"".join(line[:1] for line in lines if _MARKER.match(line))
+    return markers.count(b"<>")

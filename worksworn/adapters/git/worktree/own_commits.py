@@ -1,0 +1,105 @@
+"""Tells a worker's own commits from those it was given, and takes files out of their history."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+
+from attrs import frozen
+
+from worksworn.adapters.git.disk import scratch_dir
+from worksworn.adapters.git.merge.commits import read_merge_config
+from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.entries import ABSENT, Entry, absent, differences, set_entries, tree_entries
+from worksworn.adapters.git.worktree.work_record import WorkRecord
+from worksworn.domain.value_objects.ids import OUR_PREFIXES
+
+Version = tuple[str, Entry]
+"""A path, and what it held."""
+
+
+@frozen
+class OwnCommits:
+    context: RepoContext
+    parents: Mapping[str, Sequence[str]]
+    """The parents of each of the worker's commits, oldest commit first."""
+    bases: tuple[str, ...]
+    """The given commits that the work builds on."""
+
+    @classmethod
+    def of(cls, context: RepoContext, record: WorkRecord, tips: Sequence[str]) -> "OwnCommits":
+        if not record.given:
+            return cls(context, {}, (tips[0],))
+        # The user may merge or rebase a manual worktree onto any of their branches.
+        users = ("--not", *(f"--exclude={prefix}*" for prefix in OUR_PREFIXES), "--branches", "--remotes")
+        theirs = users if record.rules.by_hand else ()
+        options = ("--parents", "--topo-order", "--reverse", "--ignore-missing")
+        rows = context.run("rev-list", *options, *tips, *(f"^{commit}" for commit in record.given), *theirs, "--").line
+        parents = {commit: rest for commit, *rest in map(str.split, rows.splitlines())}
+        reached = dict.fromkeys([*tips, *(parent for some in parents.values() for parent in some)])
+        bases = [commit for commit in reached if commit not in parents] or [record.given[0]]
+        if len(bases) > 1:
+            bases = context.run("merge-base", "--independent", *bases).line.split()
+        return cls(context, parents, tuple(bases))
+
+    def baseline(self) -> str:
+        """Return the tree that the worktree would have if the worker had changed nothing."""
+        if len(self.bases) == 1:
+            return self.bases[0]
+        options = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories")
+        return self.context.run("merge-tree", *options, *self.bases[:2], ok=(0, 1), slow=True).line.partition("\n")[0]
+
+    def versions(self) -> set[Version]:
+        """Return every version of a file that the worker's commits brought in."""
+        if not self.parents:
+            return set()
+        commits = "".join(f"{commit}\n" for commit in self.parents).encode()
+        found = differences(self.context, "diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-c", stdin=commits)
+        return {(change.path, change.new) for change in found if change.new.mode != ABSENT}
+
+    def without_copies(self, record: WorkRecord) -> dict[str, str]:
+        """Do as ``without`` for the copied files, and ask for no signature."""
+        ids = set(record.copies.values())
+        found = {(path, entry) for path, entry in self.versions() if path in record.copies or entry.id in ids}
+        if not found:
+            return {}
+        base = tree_entries(self.context, self.baseline())
+        known = {entry.id for entry in base.values()}
+        ids, paths = ids - known, record.copies.keys() - base
+        copies = {(path, entry) for path, entry in found if entry.id in ids or path in paths}
+        return self.without(copies, sign=False)
+
+    def without(self, unwanted: Collection[Version], *, sign: bool = True) -> dict[str, str]:
+        """Make the commits again without these versions, and map each commit that changed to its replacement."""
+        replaced: dict[str, str] = {}
+        options = ["-S"] if sign and read_merge_config(self.context).signs else []
+        for commit, old_parents in self.parents.items():
+            parents = [replaced.get(parent, parent) for parent in old_parents]
+            tree = self._tree_without(commit, parents, unwanted)
+            if tree is None and parents == list(old_parents):
+                continue
+            tree = tree or self.context.tree(commit)
+            if len(parents) == 1 and tree == self.context.tree(parents[0]):
+                replaced[commit] = parents[0]
+            else:
+                replaced[commit] = self._commit_like(commit, tree, parents, options)
+        return replaced
+
+    def _tree_without(self, commit: str, parents: Sequence[str], unwanted: Collection[Version]) -> str | None:
+        """Return the commit's tree with its first parent's versions for the unwanted ones, or None if it has none."""
+        paths = [path for path, entry in tree_entries(self.context, commit).items() if (path, entry) in unwanted]
+        if not paths:
+            return None
+        before = tree_entries(self.context, parents[0]) if parents else {}
+        with scratch_dir(self.context.git) as folder:
+            settings = {"core.splitIndex": "false", "core.sparseCheckout": "false"}
+            index = self.context.using(settings, GIT_INDEX_FILE=str(folder / "index"))
+            index.run("read-tree", commit, slow=True)
+            set_entries(index, {path: before.get(path, absent(commit)) for path in paths})
+            return index.run("write-tree", "--missing-ok", slow=True).line
+
+    def _commit_like(self, commit: str, tree: str, parents: Sequence[str], options: Sequence[str]) -> str:
+        names = [f"GIT_{role}_{part}" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL", "DATE")]
+        template = "--format=format:%an%x00%ae%x00%aI%x00%cn%x00%ce%x00%cI%x00%B"
+        *values, message = self.context.run("log", "-1", "--no-show-signature", template, commit, "--").out.split(b"\0")
+        same_people = self.context.using(None, **dict(zip(names, map(os.fsdecode, values), strict=True)))
+        links = (f"-p{parent}" for parent in dict.fromkeys(parents))
+        return same_people.run("commit-tree", *options, *links, tree, stdin=message or b"\n").line
