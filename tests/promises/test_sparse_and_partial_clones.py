@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.git.support import Project, fault
+from tests.sandbox.install import put_on_path
 from tests.support import commit, git, make_repo, write
 
 LINES = "".join(f"line {number}\n" for number in range(9))
 FILES = {
     "AGENTS.md": "Be brief. See @far/guide.md and @far/link/x.md\n",
-    "worksworn.toml": '[checks]\nshape = "test -f app/a.txt && test ! -e far/big.txt"\n',
+    "worksworn.toml": '[checks]\nshape = "test -f app/a.txt && test ! -e far/guide.md"\n',
     "app/a.txt": LINES,
     "far/big.txt": "big\n",
     "far/guide.md": "A guide.\n",
@@ -50,7 +51,11 @@ def opened(path):
     return Project(path, path.with_name("home"))
 
 
-def test_a_sparse_partial_clone_runs_a_whole_task_without_its_remote(cli, origin):
+@pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=pytest.mark.full)])
+def test_a_sparse_partial_clone_runs_a_whole_task_without_its_remote(cli, origin, sandbox, monkeypatch):
+    commits = "git add .; git commit -qm b" if sandbox == "off" else "true"
+    if sandbox == "required":
+        put_on_path(monkeypatch)
     cli.folder = user = clone(origin, BLOBLESS)
     shutil.rmtree(origin)
     base = git(user, "rev-parse", "HEAD")
@@ -60,9 +65,10 @@ def test_a_sparse_partial_clone_runs_a_whole_task_without_its_remote(cli, origin
             "plan": {"First": [], "Last": [], "Next": ["First"]},
             "before planner": "test ! -e far",
             "First": f"sed -i 1s/line/first/ app/a.txt; mkdir new; echo n > new/n.txt; {own_git}",
-            "Last": "sed -i 9s/line/last/ app/a.txt; echo b > app/b.txt; git add .; git commit -qm b;" + own_git,
+            "Last": f"sed -i 9s/line/last/ app/a.txt; echo b > app/b.txt; {commits}; {own_git}",
             "Next": "test -f new/n.txt; test ! -e far; echo c > app/c.txt",
-        }
+        },
+        sandbox=sandbox,
     )
     task = cli("run", "Work", "--yes", "--check", "test ! -e app/c.txt || test -f new/n.txt")
     assert (task["status"], task["flags"]) == ("review", [])
@@ -137,6 +143,29 @@ def test_an_agent_may_widen_its_patterns_and_the_user_keeps_theirs(origin):
         ("far/guide.md", "deleted"),
     ]
     assert project.git("sparse-checkout", "list") == "app"
+
+
+@pytest.mark.parametrize(
+    ("options", "sparse"),
+    [(["--filter=tree:0"], ["--sparse-index", "app"]), (["--depth=1", BLOBLESS], ["--no-cone", "/app/"])],
+    ids=str,
+)
+def test_an_agents_own_git_fetches_commits_and_changes_its_patterns(cli, origin, options, sparse):
+    cli.folder = user = clone(origin, *options, sparse=sparse)
+    patterns, base = git(user, "sparse-checkout", "list"), git(user, "rev-parse", "HEAD")
+    work = """
+    test -z "$(git status --short)"; git log -p; echo b > app/b.txt; git add app; git diff --cached; git commit -qm b
+    git sparse-checkout disable; rm far/guide.md; echo small > far/big.txt; git commit -qm small far/big.txt
+    git sparse-checkout set --cone far; test ! -e app
+    """
+    cli.script({"Work": work})
+    task = cli("run", "Work", "--yes", "--no-plan")
+    assert (task["status"], task["flags"]) == ("review", [])
+    cli("approve", task["id"], "--land")
+    changed = git(user, "diff", "--name-status", "--no-renames", base).split()
+    assert changed == ["A", "app/b.txt", "M", "far/big.txt", "D", "far/guide.md"]
+    assert (git(user, "sparse-checkout", "list"), git(user, "status", "--short")) == (patterns, "")
+    git(user, "fsck", "--connectivity-only")
 
 
 def test_a_write_outside_the_patterns_waits_for_the_ignore_rules_of_its_folder(origin):

@@ -31,6 +31,14 @@ def venv_beside(checkout: Path) -> Path:
     return checkout.with_name(f".{checkout.name}.venv")
 
 
+def parked_git_file(directory: Path) -> Path:
+    """Return where a checkout's own ``.git`` file is kept during a loan.
+
+    It is moved, not rewritten, because its inode and time tell a worktree from a later one at the same path.
+    """
+    return directory.parent.parent / "git-files" / directory.name
+
+
 def checkout_root(home: Path) -> Path:
     """Return the folder for this home's checkouts, creating it if needed. ``home`` must be a resolved path.
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from worksworn.adapters.checkout_root import parked_git_file
 from worksworn.adapters.checks import setup_steps
 from worksworn.adapters.checks.file_snapshot import FOLDER, FileSnapshot, changed_paths, stamp, take_snapshot
 from worksworn.adapters.checks.locks import wait_for_free
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
-from worksworn.adapters.git.isolation.loan import parked_git_file
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from worksworn.adapters.checkout_root import parked_git_file
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import read_line
 
@@ -23,7 +24,8 @@ def former_location(git: Git, common_dir: Path) -> Path | None:
 def repair_links(git: Git, old: Path, new: Path) -> None:
     """Replace the old git directory with the new one wherever a checkout of ours names it. This is idempotent."""
     for git_dir, folder in _our_checkouts(git, new):
-        _relink(folder, old / "worktrees" / git_dir.name, git_dir)
+        for file in (folder / ".git", parked_git_file(folder)):
+            _relink(file, old / "worktrees" / git_dir.name, git_dir)
         # A session's private git directory borrows the repository's objects.
         for alternates in git_dir.glob("*/*/objects/info/alternates"):
             if read_line(alternates) == str(old / "objects"):
@@ -40,9 +42,8 @@ def _our_checkouts(git: Git, common_dir: Path) -> Iterator[tuple[Path, Path]]:
             yield file.parent, folder
 
 
-def _relink(folder: Path, old: Path, new: Path) -> None:
-    file = folder / ".git"
-    target = Path(os.path.normpath(folder / read_line(file).removeprefix(_LINK)))
+def _relink(file: Path, old: Path, new: Path) -> None:
+    target = Path(os.path.normpath(file.parent / read_line(file).removeprefix(_LINK)))
     if target.is_relative_to(old) and not file.is_symlink():
         _rewrite(file, f"{_LINK}{new / target.relative_to(old)}")
 
@@ -67,5 +68,5 @@ def _reconnect_submodule(git: Git, store: Path, old: Path, new: Path) -> None:
     named = git.run(Path("/"), *key, ok=(0, 1)).line
     folder = Path(os.path.normpath(old / store.relative_to(new) / named))
     if named and folder.resolve().is_relative_to(Path(read_line(new / "gitdir")).parent.resolve()):
-        _relink(folder, old, new)
+        _relink(folder / ".git", old, new)
         git.run(Path("/"), *key, str(folder))

@@ -13,6 +13,7 @@ from pathlib import Path
 import cattrs
 from attrs import frozen
 
+from worksworn.adapters.checkout_root import parked_git_file
 from worksworn.adapters.git.command import failure
 from worksworn.adapters.git.disk import delete, home_subdir, read_line, write_line
 from worksworn.adapters.git.repo_context import RepoContext
@@ -146,11 +147,3 @@ class Loan:
         (self.folder / "terms.json").unlink()
         delete(self.private)
         self.given_refs.unlink(missing_ok=True)
-
-
-def parked_git_file(directory: Path) -> Path:
-    """Return where a checkout's own ``.git`` file is kept during a loan.
-
-    It is moved, not rewritten, because its inode and time tell a worktree from a later one at the same path.
-    """
-    return directory.parent.parent / "git-files" / directory.name

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from worksworn.adapters.checkout_root import venv_beside
+from worksworn.adapters.checkout_root import parked_git_file, venv_beside
 from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import delete, read_line, write_line
-from worksworn.adapters.git.isolation.loan import Loan, parked_git_file
+from worksworn.adapters.git.isolation.loan import Loan
 from worksworn.adapters.git.isolation.take_back import take_back
 from worksworn.adapters.git.locks import (
     ADDING,
