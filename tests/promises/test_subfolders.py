@@ -12,6 +12,7 @@ import worksworn as ww
 from tests.coordinator.support import Host, job, until
 from tests.sandbox.install import put_on_path
 from tests.support import Cli, commit, git, make_repo, refused, write
+from worksworn.domain.value_objects.folders import script_in
 from worksworn.ports import CheckResult
 from worksworn.testing.fakes import FakeChecks
 
@@ -201,6 +202,18 @@ def test_a_check_fails_if_the_work_removes_its_folder_or_links_it_elsewhere(cli,
     task = run(cli, "--check", "true", "--folder", "../web", code=3)
 
     assert "no such folder inside this checkout" in task["subtasks"][0]["blocked_reason"]
+
+
+@pytest.mark.parametrize("folder", ["$(touch ran)", "`touch ran`", "a'; touch ran; '", "a\ntouch ran", "-", "~"])
+def test_a_folders_name_is_never_run_as_a_command(tmp_path, folder):
+    script = ["/bin/sh", "-c", script_in(folder, "touch here")]
+    assert subprocess.run(script, cwd=tmp_path, capture_output=True).returncode == 1
+
+    (tmp_path / folder).mkdir()
+    subprocess.run(script, cwd=tmp_path, check=True)
+
+    assert (tmp_path / folder / "here").exists()
+    assert not list(tmp_path.rglob("ran"))
 
 
 def test_a_pass_in_one_folder_is_not_reused_for_another(cli, repo):

@@ -163,7 +163,7 @@ def test_the_checks_guide_adds_a_check_that_fails_at_first(cli, sh, project):
     commit(project, {".gitignore": "__pycache__\n"})
     cli.script({**SCRIPT, "export": "echo 'def test_it(): ...' > test_totals.py"})
 
-    sh(block_with("--check", "docs/how-to/set-up-checks.md"))
+    sh(block_with("test_totals.py", "docs/how-to/set-up-checks.md"))
 
     assert [check["passed"] for check in waiting_task(cli)["checks"]] == [True]
 
