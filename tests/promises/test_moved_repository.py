@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -133,6 +134,26 @@ def test_the_original_wins_over_a_copy_at_its_old_path(ours):
     ours.repositories.find(ours.path)
     assert ours.repositories.find(moved).id == ours.repo.id != ours.repositories.find(ours.path).id
     assert ours.repositories.current(ours.repo).path == str(moved)
+
+
+def test_a_move_to_another_disk_is_followed_and_a_copy_there_is_not(ours):
+    if not Path("/dev/shm").is_dir() or Path("/dev/shm").stat().st_dev == ours.path.stat().st_dev:
+        pytest.skip("This machine has no second file system to move to.")
+    with TemporaryDirectory(dir="/dev/shm") as disk:
+        assert ours.repositories.find(shutil.copytree(ours.path, Path(disk, "copy"))).id != ours.repo.id
+        assert ours.repositories.find(Path(shutil.move(ours.path, disk))).id == ours.repo.id
+        assert ours.repositories.notice_move(Path(disk, "copy")) is None
+        assert git(ours.open(), "status", "--short") == ""
+
+
+def test_work_from_the_users_second_worktree_follows_when_their_common_parent_moves(tmp_path):
+    main = make_repo(tmp_path / "old/main", {"a.txt": "a"})
+    git(main, "worktree", "add", "../second")
+    ours = Project(tmp_path / "old/second", tmp_path / "home")
+    new = (tmp_path / "old").rename(tmp_path / "new")
+    assert ours.repositories.notice_move(new / "main") == ours.repo.id
+    git(new / "main", "worktree", "repair", "../second")
+    assert ours.repositories.current(ours.repo).path == str(new / "second")
 
 
 def test_a_symlink_at_the_old_path_and_a_move_back_are_followed(ours):

@@ -211,6 +211,15 @@ def test_a_base_that_cannot_be_fetched_is_refused_before_any_agent_starts(cli, o
     assert "could not fetch" in cli.refused("invalid_base_ref", "add", "Work", "--base", "old")
 
 
+def test_a_configuration_that_cannot_be_fetched_is_not_taken_for_none(origin):
+    user = clone(origin, BLOBLESS, "--no-checkout", sparse=("--no-cone", "/app/"))
+    git(user, "checkout", "main")
+    shutil.rmtree(origin)
+    project = opened(user)
+    with fault("does not appear to be a git repository"):
+        project.repositories.read(project.repo, project.base, "worksworn.toml")
+
+
 def test_a_fetch_gets_no_way_to_ask_for_a_password(origin, tmp_path, monkeypatch):
     project = opened(clone(origin, BLOBLESS))
     monkeypatch.setenv("GIT_ASKPASS", "a-dialog")

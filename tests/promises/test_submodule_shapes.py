@@ -55,7 +55,9 @@ def test_the_checks_notice_a_submodule_that_the_user_deinitialises(cli, project)
     run = ("run", "Work", "--yes", "--no-plan")
     assert cli(*run)["status"] == "review"
     git(project, "submodule", "deinit", "lib")
-    assert cli(*run, code=3)["blocked_code"] == "base_failing"
+    blocked = cli(*run, code=3)
+    assert blocked["blocked_code"] == "base_failing"
+    assert "submodules were empty" in blocked["blocked_reason"]
 
 
 def test_asking_for_submodules_gives_all_of_them(cli, project):

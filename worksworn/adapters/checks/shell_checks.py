@@ -19,6 +19,7 @@ from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.checks.worktree_setup import WorktreeSetup
 from worksworn.adapters.git import GitCheckouts
+from worksworn.adapters.git.merge.conflicts import display_paths
 from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.python.thin_venv import variables_in_place
@@ -26,6 +27,7 @@ from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault
+from worksworn.domain.markdown_files import shown_list
 from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.ports import CheckRun
@@ -62,8 +64,7 @@ class ShellChecks:
                 results = self._run_in_workspace(run, stop)
             else:
                 spec = CheckoutSpec.of(self._checkouts, run.repo, run.commit, run.recipe)
-                sparse = spec.shape.sparsity is not None
-                results = [attrs.evolve(result, sparse=sparse) for result in self._run_on_commit(run, spec, stop)]
+                results = [_with_shape(result, spec) for result in self._run_on_commit(run, spec, stop)]
         return tuple(attrs.evolve(result, commit=run.commit) for result in results)
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
@@ -204,6 +205,19 @@ def _setup_failure(set_up: Callable[[], None]) -> str | None:
             raise
         return fault.message
     return None
+
+
+def _with_shape(result: CheckResult, spec: CheckoutSpec) -> CheckResult:
+    """Add to a result what its checkout lacked because the user's does."""
+    empty = [path for path, checked_out in spec.shape.submodules if not checked_out]
+    if empty and result.outcome == "failed" and spec.recipe.submodules and not spec.recipe.all_submodules:
+        note = (
+            f"[These submodules were empty, as in the user's checkout: {shown_list(display_paths(empty))}. If the check"
+            " needs them, the user can run `git submodule update --init`, or set `submodules = true` in"
+            " worksworn.toml.]"
+        )
+        result = attrs.evolve(result, output=limits.excerpt(f"{result.output.rstrip()}\n{note}".lstrip()))
+    return attrs.evolve(result, sparse=spec.shape.sparsity is not None)
 
 
 def _not_started(check: Check, reason: str) -> CheckResult:

@@ -102,8 +102,11 @@ class GitRepositories:
             return None
         request = os.fsencode(f"info {commit}\0contents {commit}:{path}\0")
         context = locate(self._git, repo)
-        output = context.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=request).out
-        commit_header, file_header, content = output.split(b"\n", 2)
+        output = context.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=request)
+        commit_header, file_header, content = output.out.split(b"\n", 2)
+        # Git 2.38 reports a file that a partial clone could not fetch as missing.
+        if file_header.endswith(b" missing") and b"fatal: " in output.err:
+            raise output.failure()
         # A missing commit must not look like a missing file, or the repository would appear to configure no checks.
         if not re.fullmatch(rb"[0-9a-f]+ commit \d+", commit_header):
             raise failure(f"The repository at {repo.path} has no commit {commit}.")

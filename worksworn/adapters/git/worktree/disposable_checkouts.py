@@ -12,7 +12,7 @@ from worksworn.adapters.git.isolation.lender import GitIsolation
 from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, CheckoutDir, checkout_path
 from worksworn.adapters.git.worktree.staging import clear_index_flags
-from worksworn.adapters.git.worktree.submodules import checked_out_submodules, update_submodules
+from worksworn.adapters.git.worktree.submodules import submodule_states, update_submodules
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -24,8 +24,8 @@ class Shape:
     """What a checkout of ours takes over from the user's."""
 
     sparsity: sparse.Sparsity | None
-    submodules: tuple[str, ...]
-    """The paths of the submodules that the user has checked out."""
+    submodules: tuple[tuple[str, bool], ...]
+    """The path of each of the user's submodules, and whether they have checked it out."""
     work_since: str | None
     """For a sparse checkout: the commit since which changed files are checked out wherever they are."""
 
@@ -51,7 +51,7 @@ class GitCheckouts:
     def shape(self, repo: Repo, commit: CommitId) -> Shape:
         """Return what decides which parts of ``commit`` a checkout would hold now."""
         user_repo = locate(self._git, repo)
-        sparsity, submodules = sparse.wanted_sparsity(user_repo), tuple(checked_out_submodules(user_repo))
+        sparsity, submodules = sparse.wanted_sparsity(user_repo), tuple(submodule_states(user_repo))
         return Shape(sparsity, submodules, sparse.common_history(user_repo, commit) if sparsity else None)
 
     @translate_os_errors()

@@ -41,12 +41,13 @@ def update_submodules(context: RepoContext, user_repo: RepoContext | None, every
             update_submodules(_update_submodule(context, submodule, copy), checkout or copy, every)
 
 
-def checked_out_submodules(context: RepoContext) -> Iterator[str]:
-    """Yield the path of each submodule, at any depth, that is checked out."""
+def submodule_states(context: RepoContext) -> Iterator[tuple[str, bool]]:
+    """Yield the path of each submodule, at any depth, and whether it is checked out."""
     for submodule in _submodules(context):
-        if inner := context_at(context.git, context.directory / submodule.path):
-            yield submodule.path
-            yield from (f"{submodule.path}/{path}" for path in checked_out_submodules(inner))
+        inner = context_at(context.git, context.directory / submodule.path)
+        yield submodule.path, inner is not None
+        if inner:
+            yield from ((f"{submodule.path}/{path}", filled) for path, filled in submodule_states(inner))
 
 
 def submodule_names(context: RepoContext) -> dict[str, str]:
