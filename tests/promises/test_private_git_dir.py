@@ -1,6 +1,7 @@
 """Unconfined agents, setups and checks use git as they like, and the user's repository stays as it was."""
 
 import asyncio
+import json
 import os
 import subprocess
 
@@ -8,7 +9,8 @@ import pytest
 
 import worksworn as ww
 from tests.engine.agents import Agents, hand_in, settle, step
-from tests.support import commit, files_at, git, write
+from tests.sandbox import tools
+from tests.support import commit, files_at, git, make_repo, write
 
 FEATURE = {"README.md": "A project.", "app.txt": "one\ntwo\nthree\nfour\nfive", "feature.txt": "feature"}
 
@@ -100,6 +102,11 @@ DONE = {**FEATURE, "app.txt": "ONE\ntwo\nthree\nfour\nfive", "new.txt": "new"}
         f"git checkout -b fix main; {COMMIT}",
         f"git checkout --detach main; {EDIT}",
         f"git reset --hard HEAD~1; {COMMIT}",
+        f"git reset --hard ahead; {COMMIT}",
+        f"git checkout main; {EDIT}; echo broken > $(git rev-parse --git-dir)/index",
+        f"git fetch -q $OUT/up main:theirs; git checkout theirs; {COMMIT}",
+        f"git fetch -q $OUT/up main; git checkout FETCH_HEAD; {COMMIT}",
+        f"git checkout -b fix main; {COMMIT}; git remote add up $OUT/up; git push -q up fix; git fetch -q up",
         f"git reset --soft HEAD~1; {COMMIT}",
         f"{COMMIT}; git rebase main",
         f"{COMMIT}; git checkout main",
@@ -114,8 +121,10 @@ DONE = {**FEATURE, "app.txt": "ONE\ntwo\nthree\nfour\nfive", "new.txt": "new"}
     ],
 )
 def test_just_the_agents_change_is_delivered_whatever_it_did_to_head(bench, script):
-    git(bench.root, "clone", "--branch=main", bench.project, "up")
-    git(bench.root / "up", "-c", "user.name=A", "-c", "user.email=a@b", "commit", "--allow-empty", "-m", "Upstream")
+    if "$OUT/up" in script:
+        up = make_repo(bench.root / "up")
+        git(up, "pull", bench.project, "main")
+        commit(up, {"up.txt": "up"}, "Upstream")
     before = bench.users_state()
     task = bench.run(script)
     assert bench.delivered(task) == DONE
@@ -130,6 +139,35 @@ def test_commits_on_top_of_our_branch_are_delivered_as_they_are(bench, start):
     assert bench.delivered(task) == {**DONE, "more.txt": "more"}
     assert "Mine" in git(bench.project, "log", "--format=%s", task.integration_branch).splitlines()
     assert (git(bench.project, "branch", "--list", "fix"), bench.saved()) == ("", [])
+
+
+@pytest.mark.parametrize("branch", ["main", "ahead"])
+def test_a_branch_that_the_agent_merges_is_part_of_its_work(bench, branch):
+    task = bench.run(f"git merge -q --no-edit {branch}; {EDIT}")
+    assert bench.delivered(task) == {**DONE, f"{branch}.txt": branch}
+
+
+def test_the_user_may_delete_and_prune_the_branch_that_an_agent_is_on(bench):
+    def user():
+        for command in ("branch -D main", "reflog expire --expire=now --all", "gc --prune=now"):
+            git(bench.project, *command.split())
+
+    assert bench.delivered(bench.run("git checkout main", user, COMMIT)) == DONE
+    assert git(bench.project, "for-each-ref", "refs/worksworn/lent") == ""
+
+
+def test_a_repair_session_resolves_its_conflict_with_git(bench):
+    bench.agents.acts["other"] = bench.sh("touch $OUT/other; until [ -e $OUT/work ]; do sleep 0.02; done; echo b > c")
+    bench.agents.acts["repair"] = bench.sh("git rev-parse MERGE_HEAD; echo ab > c; git commit -am C; git switch -c f")
+    task = bench.run("touch $OUT/work; until [ -e $OUT/other ]; do sleep 0.02; done; echo a > c", others=["other"])
+    assert (bench.delivered(task)["c"], git(bench.project, "branch", "--list", "f")) == ("ab", "")
+
+
+def test_a_read_only_session_changes_nothing_either(bench):
+    bench.agents.acts["final-check"] = bench.sh("git config a.b c; git checkout main; git commit --allow-empty -m Mine")
+    before = bench.users_state()
+    task = bench.run(EDIT, final_check=True)
+    assert (bench.delivered(task), bench.users_state(), changes(task)) == (DONE, before, [])
 
 
 def test_a_change_that_does_not_fit_our_branch_goes_back_to_the_worker_with_both_versions(bench):
@@ -300,4 +338,21 @@ def test_merging_a_manual_worktree_commits_to_no_branch_of_the_users(bench):
     before = bench.users_state()
     worktrees.merge(made.id)
     assert files_at(bench.project, "worksworn/integration") == {**FEATURE, "new.txt": "new"}
+    assert bench.users_state() == before
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("tool", ["pre-commit install", "husky"])
+def test_a_real_hook_installer_leaves_the_users_hooks_alone(bench, monkeypatch, tool):
+    tools.put_on_path(monkeypatch)
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(bench.root / "pre-commit"))
+    hook = {"id": "note", "name": "note", "language": "system", "entry": f"touch {bench.root}/ran"}
+    config = json.dumps({"repos": [{"repo": "local", "hooks": [hook]}]})
+    recipe = f'setup = ["{tool}"]\n[checks]\nfine = "true"'
+    files = {".pre-commit-config.yaml": config, ".husky/pre-commit": hook["entry"], "worksworn.toml": recipe}
+    commit(bench.project, files)
+    before = bench.users_state()
+    task = bench.run(COMMIT)
+    assert (bench.delivered(task)["new.txt"], (bench.root / "ran").exists(), changes(task)) == ("new", True, [])
+    bench.engine.worktrees.create("mine", repo=bench.project)
     assert bench.users_state() == before

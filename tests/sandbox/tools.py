@@ -12,8 +12,9 @@ from tests.support import ROOT
 
 CACHE = ROOT / ".cache" / "project-tools"
 BIN = CACHE / "bin"
-FROM_NPM = {"pnpm": "10.34.10", "yarn": "1.22.22"}
-NAMES = ("git-lfs", "uv", *FROM_NPM)
+FROM_NPM = {"pnpm": "10.34.10", "yarn": "1.22.22", "husky": "9.1.6"}
+PRE_COMMIT = "pre-commit==4.3.0"
+NAMES = ("git-lfs", "uv", "pre-commit", *FROM_NPM)
 
 
 def put_on_path(monkeypatch) -> None:
@@ -39,6 +40,10 @@ def _fetch(name: str) -> Path:
     if name == "uv":
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
         subprocess.run([*pip, "--upgrade", "--target", CACHE / name, name], check=True)
+        return CACHE / name / "bin" / name
+    if name == "pre-commit":
+        subprocess.run([sys.executable, "-m", "venv", "--clear", CACHE.resolve() / name], check=True)
+        subprocess.run([CACHE.resolve() / name / "bin/pip", "install", "--quiet", PRE_COMMIT], check=True)
         return CACHE / name / "bin" / name
     install_package(f"{name}@{FROM_NPM[name]}", CACHE / name, program := CACHE / name / "node_modules/.bin" / name)
     return program

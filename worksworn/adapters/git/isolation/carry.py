@@ -4,16 +4,11 @@ import os
 from pathlib import Path
 
 from worksworn.adapters.git import sparse
+from worksworn.adapters.git.isolation.pin import OUR_IDENTITY
 from worksworn.adapters.git.isolation.private_dir import clear_state
 from worksworn.adapters.git.merge.conflicts import record_conflicts, unmerged
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.staging import clear_index_flags, nul_terminated
-
-_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "worksworn"), ("EMAIL", "worksworn@localhost"))
-}
 
 
 def commit_change(linked: RepoContext, private: Path, fork: str, tip: str) -> str:
@@ -23,7 +18,8 @@ def commit_change(linked: RepoContext, private: Path, fork: str, tip: str) -> st
     """
     staged = linked.using({"core.splitIndex": "false"}, GIT_INDEX_FILE=str(private / "index"))
     (private / "index.lock").unlink(missing_ok=True)
-    if not (private / "index").exists():
+    if not (private / "index").exists() or staged.run("ls-files", "--unmerged", ok=ANY_STATUS, truncate=True).code > 0:
+        (private / "index").unlink(missing_ok=True)
         sparse.read_tree(staged, fork)
     clear_index_flags(staged)
     staged.run("add", "--update", "--sparse", slow=True)
@@ -32,9 +28,8 @@ def commit_change(linked: RepoContext, private: Path, fork: str, tip: str) -> st
         options = ("--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
         staged.run("add", *options, stdin=listed, slow=True)
     tree = staged.run("write-tree", slow=True).line
-    return (
-        linked.using(None, **_IDENTITY).run("commit-tree", "-p", fork, "-m", "The change on another branch", tree).line
-    )
+    committer = linked.using(None, **OUR_IDENTITY)
+    return committer.run("commit-tree", "-p", fork, "-m", "The change on another branch", tree).line
 
 
 def _in_the_way(staged: RepoContext, tip: str) -> set[Path]:
@@ -55,7 +50,7 @@ def apply_change(linked: RepoContext, tip: str, change: str) -> None:
     """Check out ``tip``, which is HEAD, with ``change`` staged on it. A clash leaves conflict markers."""
     linked.run("read-tree", "--reset", change, slow=True)
     linked.run("read-tree", "--reset", "-u", tip, slow=True)
-    picked = linked.using(None, **_IDENTITY).run("cherry-pick", "--no-commit", change, ok=ANY_STATUS, slow=True)
+    picked = linked.using(None, **OUR_IDENTITY).run("cherry-pick", "--no-commit", change, ok=ANY_STATUS, slow=True)
     clear_state(linked.git_dir)
     if paths := unmerged(linked):
         record_conflicts(linked, tip, change, paths)

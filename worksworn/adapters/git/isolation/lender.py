@@ -6,9 +6,10 @@ from pathlib import Path
 
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import Git
-from worksworn.adapters.git.disk import delete, home_subdir, read_line, translate_os_errors, write_line
+from worksworn.adapters.git.disk import home_subdir, read_line, translate_os_errors, write_line
 from worksworn.adapters.git.isolation import git_trace, private_dir
 from worksworn.adapters.git.isolation.loan import Loan, Terms
+from worksworn.adapters.git.isolation.pin import pin
 from worksworn.adapters.git.isolation.private_settings import GLOBAL_CONFIG
 from worksworn.adapters.git.isolation.watch import Watch
 from worksworn.adapters.git.repo_context import RepoContext
@@ -40,23 +41,18 @@ class GitIsolation:
         with checkout.locked():
             checkout.take_back()
             loan = Loan(checkout.ready())
-            terms = _terms(loan.linked, tag, keeps_work, is_setup)
-            if is_setup:
-                delete(loan.after_setup)
-            private_dir.build(loan, terms)
+            terms, given = _terms(loan.linked, tag, keeps_work, is_setup), private_dir.list_refs(loan.linked)
+            private_dir.build(loan, terms, given)
             git_trace.mark_repository(loan.private / GLOBAL_CONFIG, loan.linked.common_dir)
-            watch = self._start_watch(checkout, tag, {"repo": [repo.id, repo.path], "who": who})
+            folder = home_subdir(self._git, "loans") / tag
+            watch = Watch(checkout.user_repo, folder)
+            watch.start(given, nearby=loan.folder)
+            facts = {"repo": [repo.id, repo.path], "directory": str(checkout.path), "who": who}
+            write_line(folder / "loan.json", json.dumps(facts))
             loan.open(terms)
+            if keeps_work and not is_setup and (tips := _other_tips(given, terms)):
+                pin(loan.linked, [terms.head, *tips])
         return {"GIT_CONFIG_GLOBAL": str(loan.private / GLOBAL_CONFIG), **watch.variables}
-
-    def _start_watch(self, checkout: CheckoutDir, tag: str, facts: Mapping[str, object]) -> Watch:
-        folder = home_subdir(self._git, "loans") / tag
-        delete(folder)
-        folder.mkdir(mode=0o700)
-        watch = Watch(checkout.user_repo, folder)
-        watch.start()
-        write_line(folder / "loan.json", json.dumps({**facts, "directory": str(checkout.path)}))
-        return watch
 
     @translate_os_errors()
     def end_loan(self, tag: str) -> None:
@@ -69,10 +65,11 @@ class GitIsolation:
                 checkout.take_back(tag)
                 if not (folder / "loan.json").exists():
                     return
-                if changes := list(Watch(checkout.user_repo, folder).changes(facts["who"])):
+                watch = Watch(checkout.user_repo, folder)
+                if changes := list(watch.changes(facts["who"])):
                     write_line(self._changes_file(tag), json.dumps([*self._changes(tag), *changes]))
                 (folder / "loan.json").unlink()
-                delete(folder)
+                watch.stop()
 
     @translate_os_errors()
     def release(self, tag: str, report: Callable[[Sequence[str]], object]) -> None:
@@ -93,3 +90,9 @@ def _terms(linked: RepoContext, tag: str, keeps_work: bool, is_setup: bool) -> T
     branch = own_branch(linked)
     tip = refs.value(linked, branch) if branch else None
     return Terms(tag, head, branch if tip else None, tip or head, keeps_work, is_setup)
+
+
+def _other_tips(given: list[private_dir.Ref], terms: Terms) -> list[str]:
+    """Return the commits of the user's branches, and then of the remote ones."""
+    branches = (ref for ref in given if ref.name.startswith((refs.HEADS, "refs/remotes/")))
+    return [ref.value for ref in branches if ref.value != terms.head and not ref.name.startswith(refs.OUR_REFS)]

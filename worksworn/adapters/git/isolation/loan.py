@@ -36,6 +36,7 @@ class Outcome:
     """The commit at which a rebase of our branch has stopped."""
     change: str | None = None
     """A commit with what was changed on another branch, to apply on top of ``tip``."""
+    applied: bool = False
 
 
 @frozen

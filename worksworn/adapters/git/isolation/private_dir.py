@@ -4,9 +4,11 @@ It borrows the user's objects as alternates, which git never repacks or prunes, 
 """
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from worksworn.adapters.git.disk import delete
 from worksworn.adapters.git.isolation import private_settings
@@ -20,15 +22,25 @@ _STATE = (
     *("MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "MERGE_AUTOSTASH", "SQUASH_MSG"),
     *("AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"),
 )
-# The stash is the user's own work in progress, and the others mean nothing outside their worktree or to an agent.
-_NOT_GIVEN = (b"refs/stash", b"refs/worksworn/", b"refs/bisect/", b"refs/worktree/", b"refs/rewritten/")
+_OF_ONE_WORKTREE = ("refs/bisect/", "refs/worktree/", "refs/rewritten/")
+# The stash is the user's own work in progress.
+_NOT_GIVEN = ("refs/stash", "refs/worksworn/")
 
 
-def build(loan: Loan, terms: Terms) -> None:
+class Ref(NamedTuple):
+    name: str
+    value: str
+    target: str
+    """The ref that a symbolic ref points to."""
+
+
+def build(loan: Loan, terms: Terms, refs: list[Ref]) -> None:
     """Create the loan's private git directory, from what the setup left if there is one."""
     linked, private = loan.linked, loan.private
     delete(private)
     loan.folder.mkdir(mode=0o700, exist_ok=True)
+    if terms.is_setup:
+        delete(loan.after_setup)
     if loan.after_setup.is_dir():
         shutil.copytree(loan.after_setup, private, symlinks=True, copy_function=_link_object_or_copy)
         for stale in ("logs", "worktrees", "refs/stash", *filter(None, [terms.branch])):
@@ -37,7 +49,7 @@ def build(loan: Loan, terms: Terms) -> None:
         _create(linked, private)
     (private / "objects/info/alternates").write_bytes(bytes(linked.common_dir / "objects") + b"\n")
     private_settings.write_config(linked, private)
-    _copy_refs(loan)
+    _copy_refs(loan, refs)
     on_branch = terms.branch and not any((linked.git_dir / name).exists() for name in REBASE_DIRS)
     (private / "HEAD").write_bytes(os.fsencode(f"ref: {terms.branch}\n" if on_branch else f"{terms.head}\n"))
     copy_state(linked.git_dir, private)
@@ -57,34 +69,33 @@ def _create(linked: RepoContext, private: Path) -> None:
 
 def _link_object_or_copy(source: str, target: str) -> None:
     # An object's file never changes, so two directories can share it.
-    if "/objects/" in source.rpartition("/after-setup")[2] and "/info/" not in source.rpartition("/objects")[2]:
+    if re.search(r"/objects/(pack|[0-9a-f]{2})/[^/]+$", source):
         with suppress(OSError):
-            return os.link(source, target)
+            os.link(source, target)
+            return
     shutil.copy2(source, target)
-    return None
 
 
-def _copy_refs(loan: Loan) -> None:
+def _copy_refs(loan: Loan, refs: list[Ref]) -> None:
     """Write the user's refs as one packed file, which is quick however many there are."""
     packed = [PACKED_HEADER]
-    for name, value, target in list_refs(loan.linked):
+    for name, value, target in refs:
         if target:
-            alias = loan.private / os.fsdecode(name)
-            alias.parent.mkdir(parents=True, exist_ok=True)
-            alias.write_bytes(b"ref: %s\n" % target)
+            (loan.private / name).parent.mkdir(parents=True, exist_ok=True)
+            (loan.private / name).write_bytes(os.fsencode(f"ref: {target}\n"))
         elif not name.startswith(_NOT_GIVEN):
-            packed.append(b"%s %s\n" % (value, name))
+            packed.append(f"{value} {name}\n")
     for file in (loan.given_refs, loan.private / "packed-refs"):
-        file.write_bytes(b"".join(packed))
+        file.write_bytes(os.fsencode("".join(packed)))
 
 
-def list_refs(context: RepoContext) -> list[list[bytes]]:
-    """Return the name, the value and any symbolic target of each ref, sorted by name."""
-    found: list[list[bytes]] = []
+def list_refs(context: RepoContext) -> list[Ref]:
+    """Return the refs that all worktrees share, sorted by name."""
+    records: list[bytes] = []
     # The records are collected as they arrive, so the limit on git's output does not apply.
-    template = "--format=%(refname) %(objectname) %(symref)%00"
-    context.run("for-each-ref", template, keep=lambda record: found.append(record.lstrip(b"\n").split(b" ")), slow=True)
-    return found
+    context.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)%00", keep=records.append, slow=True)
+    found = (Ref(*os.fsdecode(record).lstrip("\n").split(" ")) for record in records)
+    return [ref for ref in found if not ref.name.startswith(_OF_ONE_WORKTREE)]
 
 
 def copy_state(source: Path, target: Path) -> None:

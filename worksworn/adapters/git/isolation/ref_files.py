@@ -11,7 +11,7 @@ from attrs import frozen
 
 from worksworn.adapters.git.disk import read_line
 
-PACKED_HEADER = b"# pack-refs with: sorted \n"
+PACKED_HEADER = "# pack-refs with: sorted \n"
 _ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"
 
 

@@ -17,6 +17,7 @@ from worksworn.adapters.git.isolation import set_aside
 from worksworn.adapters.git.isolation.borrowed_history import BorrowedHistory
 from worksworn.adapters.git.isolation.carry import apply_change
 from worksworn.adapters.git.isolation.loan import Loan, Outcome, Terms
+from worksworn.adapters.git.isolation.pin import pin, unpin
 from worksworn.adapters.git.isolation.private_dir import clear_state, copy_state
 from worksworn.adapters.git.locks import clear_stale_locks
 from worksworn.adapters.git.repo_context import RepoContext
@@ -50,13 +51,17 @@ def _take_work(loan: Loan, terms: Terms) -> None:
     # Git needs an existing working directory, and the borrower may have deleted this one.
     context = loan.linked if has_files else evolve(loan.linked, directory=loan.folder / loan.linked.directory.name)
     context.directory.mkdir(exist_ok=True)
+    _share_objects(loan.private, context.common_dir)
     if terms.outcome is None:
-        _share_objects(loan.private, context.common_dir)
         terms = evolve(terms, outcome=_decide(evolve(loan, linked=context), terms, has_files))
+        if terms.outcome and terms.outcome.change:
+            pin(context, [terms.outcome.change, terms.outcome.tip])
         loan.record(terms)
-    if terms.outcome:
+    if terms.outcome and not terms.outcome.applied:
         _point_head(context, terms, terms.outcome)
         _restore_index(context, loan.private, terms, terms.outcome)
+        loan.record(evolve(terms, outcome=evolve(terms.outcome, applied=True)))
+    unpin(context)
 
 
 def _share_objects(private: Path, common_dir: Path) -> None:

@@ -13,9 +13,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from worksworn.adapters.git.command import readable
-from worksworn.adapters.git.disk import read_line, write_line
+from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.isolation import git_trace
-from worksworn.adapters.git.isolation.private_dir import list_refs
+from worksworn.adapters.git.isolation.private_dir import Ref, list_refs
 from worksworn.adapters.git.isolation.private_settings import global_config_files, hooks_folder, read_config
 from worksworn.adapters.git.isolation.ref_files import files_under
 from worksworn.adapters.git.refs import OUR_REFS
@@ -34,19 +34,22 @@ class Watch:
         self._folder = folder
         self.variables = git_trace.trace_variables(folder / "trace")
 
-    def start(self) -> None:
+    def start(self, refs: list[Ref], nearby: Path) -> None:
+        """Note the state now. ``nearby`` is a folder of ours on the repository's file system."""
+        delete(self._folder)
+        self._folder.mkdir(mode=0o700)
         hooks = sorted({str(hooks_folder(self._repo)), str(self._repo.common_dir / "hooks")})
-        for number, file in enumerate(self._config_files()):
-            # The link keeps the file as it is now, and shows any later write that does not replace it.
-            with suppress(OSError):
-                os.link(file, self._folder / f"config-{number}")
-        before = {"hooks": hooks, "settings": self._settings(), "refs": self._refs(), "files": self._files(hooks)}
-        write_line(self._folder / "before.json", json.dumps(before))
+        links = {str(file): str(link) for file in self._config_files() if (link := _link(file, self._folder, nearby))}
+        state = {"settings": self._settings(), "refs": self._refs(refs), "files": self._files(hooks, links)}
+        write_line(self._folder / "before.json", json.dumps({"hooks": hooks, "links": links, **state}))
 
     def changes(self, who: str) -> Iterator[str]:
         """Describe what ``who``, the borrower, has changed."""
         before = json.loads(read_line(self._folder / "before.json"))
-        if files := _differences(before["files"], self._files(before["hooks"])):
+        # Nothing can be said of a file whose link, or whole repository, has gone or moved.
+        unknown = {file for file, link in before["links"].items() if not os.path.exists(link)}
+        files = _differences(before["files"], self._files(before["hooks"], before["links"]))
+        if str(self._repo.common_dir / "hooks") in before["hooks"] and (files := sorted({*files} - unknown)):
             yield f"{_listed(files)} was written directly while {who} ran. Check it, unless that was you"
         places = [self._repo.directory, self._repo.common_dir, *self._config_files()]
         commands = list(git_trace.writing_commands(self._folder / "trace", [place.resolve() for place in places]))
@@ -54,13 +57,18 @@ class Watch:
             ran = dict.fromkeys(f"`git {shlex.join([c.name, *c.arguments])[:100]}`" for c in commands)
             yield f"{who} ran {_listed(list(ran))} on your own repository, where this changed: {_listed(changed)}"
 
+    def stop(self) -> None:
+        for link in json.loads(read_line(self._folder / "before.json"))["links"].values():
+            Path(link).unlink(missing_ok=True)
+        delete(self._folder)
+
     def _changed_by(self, commands: list[git_trace.TracedCommand], before: dict[str, _State]) -> list[str]:
         settings = [f"the setting {key}" for key in _differences(before["settings"], self._settings())]
         if all(command.name == "config" for command in commands):
             return settings
         # The engine moves its own refs all the time.
         words = " ".join(word for command in commands for word in command.arguments)
-        refs = _differences(before["refs"], self._refs())
+        refs = _differences(before["refs"], self._refs(list_refs(self._repo)))
         return settings + [ref for ref in refs if not ref.startswith(OUR_REFS) or ref.split("/", 2)[2] in words]
 
     def _config_files(self) -> list[Path]:
@@ -74,16 +82,26 @@ class Watch:
             found[key] = sha256(os.fsencode(f"{found.get(key)} {value}")).hexdigest()
         return found
 
-    def _refs(self) -> _State:
-        found = {os.fsdecode(name): os.fsdecode(target or value) for name, value, target in list_refs(self._repo)}
+    def _refs(self, refs: list[Ref]) -> _State:
+        found = {ref.name: ref.target or ref.value for ref in refs}
         branch = self._repo.run("symbolic-ref", "--quiet", "HEAD", ok=ANY_STATUS).line
         return {**found, "HEAD": branch or self._repo.commit("HEAD") or ""}
 
-    def _files(self, hooks: list[str]) -> _State:
-        info = (self._repo.common_dir / "info" / name for name in ("exclude", "attributes"))
-        found = {str(file): _digest(file) for file in (*info, *(f for h in hooks for f in files_under(Path(h))))}
-        links = {str(file): _digest(self._folder / f"config-{n}") for n, file in enumerate(self._config_files())}
-        return {file: digest for file, digest in (found | links).items() if digest}
+    def _files(self, hooks: list[str], links: dict[str, str]) -> _State:
+        files = [self._repo.common_dir / "info" / name for name in ("exclude", "attributes")]
+        files += [file for folder in hooks for file in files_under(Path(folder))]
+        digests = {str(file): _digest(file) for file in files} | {file: _digest(Path(links[file])) for file in links}
+        return {file: digest for file, digest in digests.items() if digest}
+
+
+def _link(file: Path, *folders: Path) -> Path | None:
+    """Make a hard link to the file, which shows any later write to it, but not its replacement."""
+    for link in (folder / f"watched-{sha256(bytes(file)).hexdigest()[:8]}" for folder in folders):
+        with suppress(OSError):
+            link.unlink(missing_ok=True)
+            os.link(file, link)
+            return link
+    return None
 
 
 def _digest(file: Path) -> str:
