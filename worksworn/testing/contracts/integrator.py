@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from worksworn.ports import Conflicted
+from worksworn.ports import Conflicted, Landings
 from worksworn.testing.contracts.base import FIRST_FILES, NO_COMMIT, GitContract, refusing
 from worksworn.testing.contracts.samples import run_concurrently
 
@@ -27,6 +27,13 @@ class IntegratorContract(GitContract):
         """The folder of the conflict worktree for ``sides``."""
         integrator.stage_conflict(repo, "scene", *sides)
         return worktrees.path("scene")
+
+    @pytest.fixture
+    def landings(self, integrator):
+        """The adapter, if it has the optional methods of ``Landings``. Otherwise the test is skipped."""
+        if not isinstance(integrator, Landings):
+            pytest.skip("the adapter does not implement Landings")
+        return integrator
 
     def test_a_merge_is_one_commit_of_both_sides_and_moves_no_branch(self, integrator, git, repo):
         source = git.commit(repo, "feature", {"b.txt": None, "c.txt": "theirs\n"})
@@ -134,3 +141,34 @@ class IntegratorContract(GitContract):
         git.commit(repo, "main", {"a.txt": "later\n"})
         assert integrator.has_landed(repo, by_another, on="main")
         assert not integrator.has_landed(repo, NO_COMMIT, on="main")
+
+    def test_a_carried_change_is_one_commit_without_its_base(self, landings, git, repo, base):
+        dropped = git.commit(repo, "feature", {"dropped.txt": "dropped\n"})
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
+        carried = landings.carry(repo, base, dropped, source, "Carry")
+        assert git.history(repo, carried)[0] == (carried, (base,))
+        assert git.files(repo, carried) == {**FIRST_FILES, "c.txt": "theirs\n"}
+        assert landings.carry(repo, carried, dropped, source, "Again") == carried
+
+    def test_carrying_a_change_can_conflict(self, landings, repo, base, sides):
+        assert landings.carry(repo, sides[0], base, sides[1], "Carry") == Conflicted(("a.txt",))
+
+    def test_merging_a_graft_removes_what_only_the_base_had(self, landings, git, repo):
+        dropped = git.commit(repo, "feature", {"dropped.txt": "dropped\n"})
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
+        tip = git.commit(repo, "main", {"a.txt": "ours\n"})
+        merged = landings.merge(repo, source, landings.graft(repo, tip, dropped), "Merge")
+        assert git.files(repo, merged) == {**FIRST_FILES, "a.txt": "ours\n", "c.txt": "theirs\n"}
+
+    def test_a_branch_that_only_moved_forward_has_dropped_nothing(self, landings, repo, sides):
+        assert landings.dropped_tip(repo, "main", *sides) is None
+
+    @pytest.mark.parametrize("branch", ["main", "target"])
+    def test_a_vetoed_commit_never_lands_but_its_merge_can_be_repeated(self, landings, git, repo, branch):
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
+        tip = git.commit(repo, branch, {"a.txt": "ours\n"})
+        vetoed = landings.merge(repo, tip, source, "Merge")
+        landings.veto(repo, vetoed)
+        landings.veto(repo, vetoed)
+        assert landings.advance(repo, branch, old=tip, new=vetoed) is False
+        assert landings.advance(repo, branch, old=tip, new=landings.merge(repo, tip, source, "Merge")) is True
