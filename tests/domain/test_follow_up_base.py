@@ -48,3 +48,13 @@ def test_FU5_it_takes_nothing_from_a_parent_that_has_landed_or_is_not_approved()
 
     for t in landed, in_review():
         assert follow_up_base(t.world, t.state, FOUND, None) == FOUND
+
+
+def test_FU5_it_takes_up_a_parent_whose_landing_was_reset_away():
+    t = done()
+    t.merge(t.land())
+
+    assert branch_to_merge(t.world, t.state, FOUND, undone=True) == "main"
+    assert follow_up_base(t.world, t.state, FOUND, "tip of main", undone=True).source == Source(
+        CHECKOUT, TIP, "main", TIP, carries=t.id, merges="tip of main"
+    )
