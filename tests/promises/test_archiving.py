@@ -117,3 +117,11 @@ def test_a_worktree_whose_merge_was_reset_away_is_protected(engine, project, rew
 
     refused("cleanup_protected", engine.worktrees.cleanup, worktree.id)
     assert "mine" in files_at(project, engine.worktrees.cleanup(worktree.id, force=True, acknowledge=True).rescue_ref)
+
+
+def test_the_command_line_says_where_the_work_is(engine, create, project, cli):
+    task = approved(engine, create)
+    land(engine, task)
+    git(project, "reset", "--hard", "HEAD~1")
+
+    assert f"stays on the branch {engine.task(task).integration_branch}" in " ".join(cli.text("archive", task).split())

@@ -30,14 +30,15 @@ def integration_tip(deps: Dependencies, world: World, task: Task) -> CommitId:
             f"The branch {branch} was moved back, and has lost work that was merged into it."
             f" Run `git branch -f {branch} {known}` to restore it.",
         )
-    if tip != known:
+    # What the lane has merged is held already.
+    if tip != known or lane is None:
         hold(deps, task, tip)
     return tip
 
 
 def hold(deps: Dependencies, task: Task, commit: CommitId) -> None:
     """Keep the task's work from ``git gc`` until the task is archived, even if the user deletes its branch."""
-    if task.source and isinstance(deps.integrator, Landings):
+    if task.source and isinstance(deps.integrator, Landings) and deps.topology.is_primary(task.source.repo):
         deps.integrator.hold(task.source.repo, task.id, commit)
 
 

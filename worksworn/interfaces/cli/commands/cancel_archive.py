@@ -52,8 +52,12 @@ def archive(task: str, as_json: bool) -> None:
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
         engine.tidy(task_id)
         archived = show_result(engine, task_id, as_json)
-        if archived.commit and archived.stat and archived.stat.files and not (archived.landed_commit or as_json):
+        undone = any(flag.code == "landing_undone" for flag in archived.flags)
+        if archived.stat and archived.stat.files and (undone or not archived.landed_commit) and not as_json:
+            state = (
+                f"is no longer on {archived.target_branch or 'its target'} as it landed" if undone else "has not landed"
+            )
             echo(
-                f"Its work has not landed, and stays on the branch {archived.integration_branch}. To land it, "
+                f"Its work {state}, and stays on the branch {archived.integration_branch}. To land it, "
                 f"carry it into a new task: worksworn run TITLE --based-on {task_id}"
             )
