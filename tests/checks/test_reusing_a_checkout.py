@@ -150,3 +150,8 @@ def test_forgetting_removes_the_checkouts_that_are_not_in_use(bench):
     bench.checks.forget(bench.repo)
     assert list((bench.home / "checkouts").iterdir()) == []
     bench.passes("cat app.txt")
+
+
+def test_the_git_settings_of_a_setup_go_with_that_setup(bench):
+    bench.passes("true", setup=("git config left.over yes || true",))
+    bench.passes("! git config left.over")

@@ -168,3 +168,10 @@ def test_lfs_files_are_read_from_the_users_storage_and_added_to_it(project, monk
     assert session(project, f"git lfs install >&2; {script}") == "old"
     project.git("merge", project.collect())
     assert (project.path / "new.bin").read_text() == "new\n"
+
+
+def test_an_agent_may_amend_what_an_earlier_session_committed(project):
+    session(project, COMMIT)
+    session(project, "echo better > mine.txt; git commit -qa --amend -m Better")
+    assert project.git("log", "--format=%s", project.collect()).split() == ["Better", "start"]
+    assert project.git("for-each-ref", "refs/worksworn") == ""

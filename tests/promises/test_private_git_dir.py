@@ -31,7 +31,7 @@ class Bench:
         git(project, "checkout", "feature")
         self.engine = ww.open_engine(root / "home", ww.Config(sandbox="off"), agents=self.agents)
 
-    def sh(self, *parts):
+    def sh(self, *parts, hands_in=True):
         """Return a session that runs each shell command, and calls each function as the user, and then hands in."""
 
         async def act(session):
@@ -44,7 +44,8 @@ class Bench:
                 options = {"cwd": session.directory, "env": variables, "capture_output": True, "text": True}
                 done = await asyncio.to_thread(subprocess.run, ["sh", "-ec", part], **options)
                 assert done.returncode == 0, done.stdout + done.stderr
-            await hand_in(session)
+            if hands_in:
+                await hand_in(session)
 
         return act
 
@@ -175,7 +176,7 @@ def test_a_change_that_does_not_fit_our_branch_goes_back_to_the_worker_with_both
     task = bench.run(f"if [ $ATTEMPT = 1 ]; then {first}; else cp feature.txt $OUT/seen; echo both > feature.txt; fi")
     assert bench.delivered(task) == {**FEATURE, "feature.txt": "both"}
     assert {"mine", "feature"} < set((bench.root / "seen").read_text().splitlines())
-    assert "feature.txt" in bench.agents.of("work")[1].brief.feedback[0]
+    assert all(words in bench.agents.of("work")[1].brief.feedback[0] for words in ("feature.txt", "after a switch"))
 
 
 def test_an_agents_settings_remotes_refs_and_hooks_stay_its_own(bench):
@@ -356,3 +357,24 @@ def test_a_real_hook_installer_leaves_the_users_hooks_alone(bench, monkeypatch, 
     assert (bench.delivered(task)["new.txt"], (bench.root / "ran").exists(), changes(task)) == ("new", True, [])
     bench.engine.worktrees.create("mine", repo=bench.project)
     assert bench.users_state() == before
+
+
+def test_a_coordinator_has_a_private_git_directory_that_follows_its_checkout(bench):
+    async def coordinator(session):
+        await bench.sh("git config a.b c; git branch -D main", hands_in=False)(session)
+        commit(bench.project, {"later.txt": "later"})
+        await session.next_prompt()
+        await bench.sh('test -z "$(git status -s)"; git show HEAD:later.txt; git tag v1', hands_in=False)(session)
+        await session.next_prompt()
+
+    said = iter(["one", "two", None])
+
+    async def listen():
+        return next(said)
+
+    bench.agents.acts["coordinator"] = coordinator
+    conversation = bench.engine.conversation(bench.project)
+    asyncio.run(conversation.chat(listen, print))
+    conversation.close()
+    assert (git(bench.project, "tag"), git(bench.project, "branch", "--list", "main")) == ("", "main")
+    assert "[a]" not in (bench.project / ".git/config").read_text()

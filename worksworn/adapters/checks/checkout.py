@@ -101,14 +101,13 @@ class Checkout:
         if setup_steps.has_submodules(self.directory):
             self._checkouts.discard(self._repo, self._name)
         self._reset(keep=())
+        self._checkouts.isolation.forget_setup(self._repo, self.directory)
 
     def set_up(self, shell: Shell, timeout_s: float) -> None:
         """Run setup, after ``wipe``. The state is saved only on success, so a partial setup is never reused."""
         before = take_snapshot(self.directory)
         setup_steps.copy_files(Path(self._repo.path), self._spec.copies, self.directory)
-        # Isolate even without commands, which drops the git settings of an earlier setup.
-        with shell.isolated("the setup", is_setup=True) as isolated:
-            touched = self._run_commands(isolated, before, timeout_s) if self._recipe.setup else []
+        touched = self._run_commands(shell, before, timeout_s) if self._recipe.setup else []
         after = take_snapshot(self.directory)
         # If setup deleted a file, it must run every time, because each reset restores that file.
         inputs = self._inputs(after, touched) if before.keys() <= after.keys() else None
@@ -118,9 +117,11 @@ class Checkout:
     def _run_commands(self, shell: Shell, present: FileSnapshot, timeout_s: float) -> list[str] | None:
         """Run the setup commands, and return the paths that they read, or None if that is unknown."""
         git_file_copy = self._copy_git_file() if shell.sandbox.confines() else None
-        tracker = ReadTracker(self.directory, present, git_file_copy)
-        setup_steps.run_commands(evolve(shell, git_file=git_file_copy), self._recipe.setup, timeout_s)
-        return tracker.touched()
+        # Track inside the isolation, because starting and ending that reads `.git`.
+        with shell.isolated("the setup", is_setup=True) as isolated:
+            tracker = ReadTracker(self.directory, present, git_file_copy)
+            setup_steps.run_commands(evolve(isolated, git_file=git_file_copy), self._recipe.setup, timeout_s)
+            return tracker.touched()
 
     def _copy_git_file(self) -> Path:
         # The sandbox mounts the real .git file read-only, and a read-only mount does not update access times.

@@ -82,6 +82,8 @@ def _copy(source: Path, target: Path, copied: set[Path]) -> None:
 
 
 def run_commands(shell: Shell, commands: Sequence[str], timeout_s: float) -> None:
+    if not commands:
+        return
     with shell.isolated("the setup", is_setup=True) as isolated:
         for command in commands:
             _run_command(isolated, command, timeout_s)

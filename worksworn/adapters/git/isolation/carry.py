@@ -10,6 +10,8 @@ from worksworn.adapters.git.merge.conflicts import record_conflicts, unmerged
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.staging import clear_index_flags, nul_terminated
 
+_PROBLEM = "it was made after a switch or a reset to other history, and conflicts with the worktree's own branch"
+
 
 def commit_change(linked: RepoContext, private: Path, fork: str, tip: str) -> str:
     """Return a child of ``fork`` with the tracked files as they are on disk.
@@ -53,6 +55,7 @@ def apply_change(linked: RepoContext, tip: str, change: str) -> None:
     picked = linked.using(None, **OUR_IDENTITY).run("cherry-pick", "--no-commit", change, ok=ANY_STATUS, slow=True)
     clear_state(linked.git_dir)
     if paths := unmerged(linked):
-        record_conflicts(linked, tip, change, paths)
+        # No ref will keep the change's commit, so it cannot be named as a side.
+        record_conflicts(linked, tip, tip, paths, problem=_PROBLEM)
     elif picked.code:
         raise picked.failure()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import Git
-from worksworn.adapters.git.disk import home_subdir, read_line, translate_os_errors, write_line
+from worksworn.adapters.git.disk import delete, home_subdir, read_line, translate_os_errors, write_line
 from worksworn.adapters.git.isolation import git_trace, private_dir
 from worksworn.adapters.git.isolation.loan import Loan, Terms
 from worksworn.adapters.git.isolation.pin import pin
@@ -53,6 +53,11 @@ class GitIsolation:
             if keeps_work and not is_setup and (tips := _other_tips(given, terms)):
                 pin(loan.linked, [terms.head, *tips])
         return {"GIT_CONFIG_GLOBAL": str(loan.private / GLOBAL_CONFIG), **watch.variables}
+
+    @translate_os_errors()
+    def forget_setup(self, repo: Repo, directory: Path) -> None:
+        """Drop the settings, hooks and refs that a setup left for the checkout's later loans."""
+        delete(Loan(CheckoutDir.of(self._git, repo, directory).ready()).after_setup)
 
     @translate_os_errors()
     def end_loan(self, tag: str) -> None:

@@ -39,10 +39,10 @@ def start_merge(context: RepoContext, ours: str, theirs: str) -> tuple[str, ...]
     return display_paths(paths)
 
 
-def record_conflicts(context: RepoContext, ours: str, theirs: str, paths: Iterable[str]) -> None:
+def record_conflicts(context: RepoContext, ours: str, theirs: str, paths: Iterable[str], **more: str) -> None:
     """Note how a merge left these conflicting paths, so that ``unresolved`` can tell which have been dealt with."""
     left = {path: _digest(context.directory / path) for path in paths}
-    update_metadata(context.git_dir, merge=ConflictedMerge(ours, theirs, left))
+    update_metadata(context.git_dir, merge=ConflictedMerge(ours, theirs, left, **more))
 
 
 def display_paths(paths: Iterable[str]) -> tuple[str, ...]:
@@ -78,7 +78,8 @@ def refuse_unresolved(context: RepoContext) -> None:
     if found := unresolved(context):
         lines = [f"- {readable(os.fsencode(path))!r} {found[path]}" for path in sorted(found)[:_MAX_LISTED_PATHS]]
         lines += [f"- and {len(found) - len(lines)} more"] if len(found) > len(lines) else []
-        message = f"Cannot commit the work in {context.directory}: the merge is not resolved. Fix these files there:"
+        merge = read_metadata(context.git_dir).merge or ConflictedMerge("", "", {})
+        message = f"Cannot commit the work in {context.directory}: {merge.problem}. Fix these files there:"
         raise Refused("unresolved_conflict", "\n".join([message, *lines]))
 
 

@@ -21,6 +21,7 @@ class ConflictedMerge:
     theirs: str
     left: dict[str, str]
     """The digest of each conflicting path as git left it, which shows whether the path has been edited since."""
+    problem: str = "the merge is not resolved"
 
 
 @frozen
