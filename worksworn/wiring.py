@@ -13,6 +13,7 @@ from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
+from worksworn.adapters.disk_space import is_full
 from worksworn.adapters.exchange_ports import (
     SharedChecks,
     SharedIsolation,
@@ -96,6 +97,7 @@ def open_engine(
             # Nothing says that a host's own adapter confines its agents.
             isolation=GitIsolation(git, confined=lambda: agents is None and sandbox.confines()),
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
+            disk_is_full=lambda: is_full(home, git.checkout_root),
         )
         if config.database_url or config.clones or config.temporal_address:
             deps = _in_cluster(deps, Exchange(git, derive_id("n", socket.gethostname(), home), config.clones))

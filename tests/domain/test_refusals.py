@@ -170,6 +170,7 @@ def reports_for(ticket):
     yield from (r.EndWork(ticket, usage=Usage(-1)), r.ReportUsage(ticket, Usage(-1)), r.RecordConfinement(ticket))
     yield r.RecordRepositoryChanges(ticket, ("it moved a ref",))
     yield from (r.RecordFallback(ticket), r.TakeMessages(ticket, 1), r.WithdrawQuestions(ticket))
+    yield r.RecordPause(ticket, float("inf"))
     yield from (r.SubmitPlan(ticket, Plan((step("A:A,B"), Step("")))), r.SubmitEvidence(ticket, incomplete))
     yield from (r.SubmitTriage(ticket, ("unknown",)), r.ReportBlocker(ticket, ""), r.AskPerson(ticket, ""))
     yield from (r.UpdateProgress(ticket, ""), r.RequestApproval(ticket, REQUEST), r.RecordRemoval(ticket, None))

@@ -351,7 +351,7 @@ def test_a_runner_that_cannot_write_its_log_interrupts_its_host(start, create):
         def append(self, *_):
             raise ww.StorageFault("storage_failed", "the disk is full")
 
-    engine = start(log=FullDisk())
+    engine = start(log=FullDisk(), lease_s=0.3)
 
     async def wait():
         async with engine.runner():

@@ -71,6 +71,7 @@ def sessions_and_permission_requests(t):
     t.do(ww.DecideApproval(t.ask(worker), allow=True))
     t.do(ww.DecideApproval(t.ask(worker), allow=False))
     t.ask(worker)
+    t.do(work_reports.RecordPause(worker, 0.5))
     t.end(worker).block("A")
     t.do(ww.RetryBlocked(t.id, note="Blue", budget=ww.Budget(sessions=200)))
     t.deliver("A", "B").check_tip()

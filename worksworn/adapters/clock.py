@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +11,33 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+LONGEST_STEP_S = 0.25
+
 
 class SystemClock:
     """The ``Clock`` port, backed by the system's wall clock."""
 
     def now(self) -> float:
         return time.time()
+
+
+class _AwakeTime:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._reading, self._total_s = time.monotonic(), 0.0
+
+    def read(self) -> float:
+        """Return a time for timeouts, which does not pass while this process is asleep or stopped.
+
+        The caller must poll it, because a step between two readings counts as at most ``LONGEST_STEP_S``.
+        """
+        with self._lock:
+            last, self._reading = self._reading, time.monotonic()
+            self._total_s += min(self._reading - last, LONGEST_STEP_S)
+            return self._total_s
+
+
+awake_s = _AwakeTime().read
 
 
 class AsyncioScheduler:

@@ -94,7 +94,7 @@ def append_log(path: Path, data: bytes) -> None:
     with open(path, "a+b", opener=private_opener) as file:
         size = file.tell()
         if size + len(data) <= LOG_BYTES:
-            file.write(data)
+            _append_all_or_nothing(file.fileno(), data, size)
             return
         file.seek(0)
         total = _skip_notice(file) + size - file.tell() + len(data)
@@ -104,6 +104,16 @@ def append_log(path: Path, data: bytes) -> None:
         kept = kept[:3].lstrip(bytes(range(0x80, 0xC0))) + kept[3:]
     with atomic_write(path) as file:
         file.write(truncation_notice(total - len(kept)) + kept)
+
+
+def _append_all_or_nothing(descriptor: int, data: bytes, size: int) -> None:
+    """Undo a write that a full disk cut short, so that the caller can repeat it."""
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError:
+        os.ftruncate(descriptor, size)
+        raise
 
 
 def truncation_notice(dropped: int) -> bytes:

@@ -76,7 +76,7 @@ def _implementation(world: World, task: Task, subtasks: list[Subtask]) -> Iterat
 def committed(world: World, task: Task, now: float) -> Usage:
     """Return the task's total usage, including what its live sessions have used so far."""
     live = map(world.session, task.live)
-    return sum((Usage(1, max(now - session.started_at, 0)) + session.usage for session in live), task.spent)
+    return sum((Usage(1, session.elapsed_s(now)) + session.usage for session in live), task.spent)
 
 
 def undelivered_deps(world: World, subtask: Subtask) -> list[SubtaskId]:

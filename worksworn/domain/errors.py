@@ -1,6 +1,14 @@
 """The exceptions that the library raises deliberately. Each has a stable code."""
 
+import re
 from collections.abc import Iterable
+
+# The system's words for ENOSPC, EDQUOT, EFBIG and SIGXFSZ, git's, and SQLite's. SQLite reports a quota, and a full disk
+# under its shared memory file, as an I/O error.
+_FULL_DISK = re.compile(
+    r"No space left on device|Dis[kc] quota exceeded|27\] File too large|File size limit exceeded|Out of diskspace"
+    "|database or disk is full|disk I/O error"
+)
 
 
 class WorkswornError(Exception):
@@ -31,8 +39,13 @@ class StorageFault(Fault):
 
     @property
     def may_pass(self) -> bool:
-        """Whether the fault is temporary, so that a later retry may succeed."""
-        return self.code in ("storage_busy", "storage_unreachable")
+        """Whether a later retry may succeed: the store is busy or unreachable, or its disk is full."""
+        return self.code in ("storage_busy", "storage_unreachable") or tells_of_full_disk(self.message)
+
+
+def tells_of_full_disk(message: str) -> bool:
+    """Return whether an error's message says that a disk is full. Other programs give nothing else to go by."""
+    return bool(_FULL_DISK.search(message))
 
 
 def refuse_all(code: str, subject: str, problems: Iterable[str]) -> None:

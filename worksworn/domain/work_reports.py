@@ -23,6 +23,8 @@ CLOSING_TOOLS = ("submit_plan", "submit_evidence", "submit_triage", "report_bloc
 """The tools with which a session submits its result. A session may call only one of them."""
 AGENT_CRASHED = "agent_crashed"
 """The ``cause`` of a failed session whose adapter crashed after the session had started."""
+DISK_FULL = "disk_full"
+"""The ``cause`` of an attempt that is ``released`` because a disk was full. The work is due again after a wait."""
 
 
 @frozen
@@ -83,7 +85,7 @@ class EndWork(Report):
     strays: tuple[str, ...] = ()
     """The files that a read-only session changed unexpectedly."""
     cause: str = ""
-    """The error's code, if the ending is ``failed``."""
+    """The error's code, if the ending is ``failed``. It is ``disk_full`` if that ``released`` the work."""
 
 
 @frozen
@@ -94,6 +96,18 @@ class ReportUsage(Report):
     """
 
     usage: Usage
+
+
+@frozen
+class RecordPause(Report):
+    """Report that a session's runner was asleep or stopped, or that its clock was changed.
+
+    The time is not charged, and the session's pending permission requests are extended by it. Refused with
+    ``invalid_usage`` if the number is not finite.
+    """
+
+    paused_s: float
+    """How far the clock moved. It is negative if the clock was set back."""
 
 
 @frozen

@@ -32,6 +32,7 @@ class Dependencies:
     notifier: ports.Notifier | None
     topology: Topology = Topology()
     isolation: Isolation | None = None
+    disk_is_full: Callable[[], bool] = lambda: False
 
     def with_allowed_root(self, root: str) -> "Dependencies":
         return evolve(self, config=evolve(self.config, allowed_roots=(root, *self.config.allowed_roots)))

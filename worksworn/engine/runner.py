@@ -1,7 +1,6 @@
 """The loop that claims and performs due work. The same loop recovers from crashes. Any number may run on one log."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -19,6 +18,8 @@ from worksworn.engine.topology import Handoff
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import RUNNERS, Dispatcher, Scope
 from worksworn.engine.work.inbox_relay import InboxRelay
+from worksworn.engine.work.machine_watch import TICK_S, MachineWatch
+from worksworn.engine.work.outages import Outages
 from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.worktrees.reconcile import reconcile_all
 from worksworn.engine.write.ledger import Ledger
@@ -67,6 +68,9 @@ class Runner:
         self._blocking = deps.scheduler.blocking
         self._attempts: dict[Ticket, _Attempt] = {}
         self._wakeup = Wakeup(deps.scheduler)
+        self._machine = MachineWatch(deps.clock, deps.disk_is_full)
+        self._outages = Outages(self._machine)
+        self._heartbeat_due = Wakeup(deps.scheduler)
         # An executor may deliver any session, so a runner with a narrower scope claims from the log instead.
         self._handoff = deps.topology.handoff(dispatcher) if scope == Scope() else Handoff()
         self._claiming = asyncio.Lock()
@@ -100,9 +104,10 @@ class Runner:
         heartbeat = asyncio.ensure_future(
             self._retry_while_log_is_down(partial(self._send_heartbeats, runner_key), while_closing=True)
         )
+        watch = asyncio.ensure_future(self._watch_machine())
         relay = asyncio.ensure_future(self._retry_while_log_is_down(self._relay.run))
         handoff_jobs = [asyncio.ensure_future(job) for job in self._handoff.background_jobs(self._run_handed_over)]
-        for task in heartbeat, relay, *handoff_jobs:
+        for task in heartbeat, watch, relay, *handoff_jobs:
             task.add_done_callback(self._record_failure)
         try:
             await self._retry_while_log_is_down(
@@ -119,6 +124,7 @@ class Runner:
             if ending := [*handoff_jobs, *(attempt.task for attempt in self._attempts.values())]:
                 await asyncio.wait(ending)
             heartbeat.cancel()
+            watch.cancel()
             self._relay.close()
             await asyncio.wait([relay])
             # If the heartbeat cannot be dropped, it expires.
@@ -130,18 +136,28 @@ class Runner:
     async def _retry_while_log_is_down(
         self, job: Callable[[], Awaitable[object]], *, while_closing: bool = False
     ) -> None:
-        """Restart the job for as long as it fails only because the log is busy or unreachable."""
+        """Restart the job for as long as it fails only because a store is busy, unreachable or full."""
         while True:
             try:
                 await job()
             except StorageFault as fault:
-                if not fault.may_pass:
+                if not self._outages.may_pass(fault):
                     raise
                 if while_closing or not self._closing:
-                    logging.getLogger("worksworn").warning("%s Work resumes when it is back.", fault)
+                    self._outages.report(fault)
                     await self._deps.scheduler.sleep(min(SWEEP_S, self._deps.config.lease_s / 3))
                     continue
             return
+
+    async def _watch_machine(self) -> None:
+        """After a pause, renew the heartbeats before others act on their expiry, and let the sessions record it."""
+        paused_s = 0.0
+        while True:
+            await self._deps.scheduler.sleep(TICK_S)
+            self._machine.tick(TICK_S)
+            if paused_s != (paused_s := self._machine.paused_s()):
+                for wakeup in self._heartbeat_due, *(attempt.wakeup for attempt in self._attempts.values()):
+                    wakeup.nudge()
 
     async def _send_heartbeats(self, runner_key: str) -> None:
         while True:
@@ -149,7 +165,7 @@ class Runner:
             keys += self._deps.topology.heartbeats(self._scope.task)
             # A runner with a narrower scope does not announce itself, or `needs_runner` would count on it for all work.
             await self._blocking(partial(self._dispatcher.renew, keys + [runner_key] * (self._scope == Scope())))
-            await self._deps.scheduler.sleep(self._deps.config.lease_s / 3)
+            await self._heartbeat_due.wait(self._deps.config.lease_s / 3)
 
     async def _loop(self) -> None:
         seen, swept, moved = -1, -SWEEP_S, 0.0
@@ -165,11 +181,11 @@ class Runner:
                 await self._cancel_revoked()
                 await self._handoff.refresh()
                 await self._claim()
-            idle = not self._attempts and now - moved >= IDLE_AFTER_S
+            idle = not self._attempts and abs(now - moved) >= IDLE_AFTER_S
             await self._wakeup.wait(IDLE_POLL_S if idle else POLL_S)
 
     def _sweep(self, running: list[Ticket]) -> None:
-        self._dispatcher.recover(running)
+        self._dispatcher.recover(running, self._machine)
         self._deps.topology.clear_leftovers(self._ledger.now, running)
 
     async def _cancel_revoked(self) -> None:
@@ -196,7 +212,7 @@ class Runner:
             try:
                 # The executor may have delivered the session because its last owner died.
                 if (await self._blocking(lambda: self._ledger.now().claim(work))).owner:
-                    await self._blocking(partial(self._dispatcher.recover, list(self._attempts)))
+                    await self._blocking(partial(self._dispatcher.recover, list(self._attempts), self._machine))
                 attempt = self._begin(await self._blocking(partial(self._dispatcher.claim, work)))
             except (Refused, StorageFault):
                 return
@@ -218,8 +234,8 @@ class Runner:
 
     def _perform(self, ticket: Ticket, stop: Stop, wakeup: Wakeup) -> Coroutine[Any, Any, None]:
         if ticket.work.is_session:
-            return Supervisor(self._deps, self._ledger, self._dispatcher, ticket, stop, wakeup).run()
-        return self._blocking(partial(self._chores.perform, ticket, stop))
+            return Supervisor(self._deps, self._ledger, self._dispatcher, self._machine, ticket, stop, wakeup).run()
+        return self._blocking(partial(self._chores.perform, ticket, stop, wait_for_space=True))
 
     def _on_attempt_done(self, ticket: Ticket, task: "asyncio.Task[None]") -> None:
         del self._attempts[ticket]
@@ -229,7 +245,7 @@ class Runner:
     def _record_failure(self, task: "asyncio.Task[None]") -> None:
         error = None if task.cancelled() else task.exception()
         # An attempt that could not reach the log is taken back when its heartbeat expires.
-        if error and not (isinstance(error, StorageFault) and error.may_pass):
+        if error and not (isinstance(error, StorageFault) and self._outages.may_pass(error)):
             self._failure = self._failure or error
             self._close()
 

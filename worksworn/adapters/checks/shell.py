@@ -2,7 +2,6 @@
 
 import os
 import selectors
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,13 +11,15 @@ from threading import Event as Stop
 
 from attrs import evolve, frozen
 
+from worksworn.adapters.clock import awake_s
 from worksworn.adapters.confinement.tool_storage import advice_on_failure
+from worksworn.adapters.disk_space import NO_SPACE, is_full
 from worksworn.adapters.git import GitIsolation
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox, could_not_start
 from worksworn.adapters.transcripts_and_artifacts import append_log
 from worksworn.domain import limits
-from worksworn.domain.errors import Fault
+from worksworn.domain.errors import Fault, StorageFault
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
 from worksworn.domain.value_objects.git_facts import Repo
 
@@ -35,6 +36,7 @@ class _Output:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._kept = bytearray()
+        self.disk_was_full = False
         self.add(b"")
 
     def add(self, data: bytes) -> None:
@@ -89,18 +91,23 @@ class Shell:
 
         Faults with ``process_survived`` if a process that it started cannot be ended. Refuses with
         ``sandbox_unavailable`` if a required sandbox is missing, which is not a check result because it says nothing
-        about the code.
+        about the code. Nor does a failure while the disk was full, which faults with ``storage_failed``.
         """
         reference = f"checks/output/{self.tag}-{token_hex(4)}.log"
         output = _Output(self.home / reference)
-        began = time.monotonic()
+        began = awake_s()
         with self.isolated(f"the check {name!r}") as shell:
             outcome = shell._outcome(command, timeout_s, output)
+        if outcome != "passed" and (output.disk_was_full or self._disk_is_full()):
+            raise StorageFault("storage_failed", f"Cannot run `{command}` in {self.directory}: {NO_SPACE}.")
         confined = self.sandbox.confines()
         if confined and outcome != "passed" and (advice := advice_on_failure(output.kept(), self.home / "config.toml")):
             output.add_remark(advice)
-        duration_s = round(time.monotonic() - began, 3)
+        duration_s = round(awake_s() - began, 3)
         return CheckResult(name, outcome, None, output.excerpt(), reference, duration_s, confined=confined)
+
+    def _disk_is_full(self) -> bool:
+        return is_full(self.directory, os.environ.get("TMPDIR", "/tmp"))
 
     def _outcome(self, command: str, timeout_s: float, output: _Output) -> Outcome:
         if self.stop.is_set():
@@ -151,14 +158,15 @@ class Shell:
 
     def _watch(self, process: Popen[bytes], pipe: int, timeout_s: float, output: _Output) -> str | None:
         """Copy the output until the process exits or must be stopped. Return the reason for stopping, or None."""
-        deadline = time.monotonic() + timeout_s
+        deadline = awake_s() + timeout_s
         os.set_blocking(pipe, False)
         with selectors.PollSelector() as selector:
             selector.register(pipe, selectors.EVENT_READ)
             # Wait for the shell to exit, not for the pipe to close: a background child may keep the pipe open.
             while process.poll() is None and not self.stop.is_set():
-                if time.monotonic() > deadline:
+                if awake_s() > deadline:
                     return f"stopped at its time limit of {timeout_s:g} s"
+                output.disk_was_full = output.disk_was_full or self._disk_is_full()
                 if not selector.select(POLL_S):
                     continue
                 if chunk := os.read(pipe, CHUNK_BYTES):

@@ -19,9 +19,11 @@ import psutil
 from attrs import define, field, frozen
 
 from worksworn.adapters.checkout_root import checkout_root
+from worksworn.adapters.clock import awake_s
+from worksworn.adapters.disk_space import NO_SPACE, is_full
 from worksworn.adapters.processes import UNREADABLE
 from worksworn.config import Config
-from worksworn.domain.errors import Fault
+from worksworn.domain.errors import Fault, tells_of_full_disk
 
 MINIMUM_VERSION = (2, 38)
 TERM_GRACE_S = 2
@@ -152,13 +154,16 @@ class Git:
         captured = _CapturedOutput(self.config.git_output_bytes, keep)
         with _start(command, directory, args, bool(stdin), _environment(env or {}, settings or {})) as process:
             try:
-                if not _communicate(process, stdin, captured, time.monotonic() + limit_s):
+                if not _communicate(process, stdin, captured, awake_s() + limit_s):
                     timeout = f"The command {command} timed out after {limit_s:g} s{_describe_child(process)}."
                     advice = f"If it needs more time, increase `{'git_merge_timeout_s' if slow else 'git_timeout_s'}`."
                     raise failure(f"{timeout} {advice} {readable(captured.err).strip()}".strip())
             finally:
                 if process.poll() is None:
                     _terminate(process)
+        captured.error(
+            _unsaid_cause(process.returncode, captured.err, directory, (env or {}).get("GIT_DIR", directory))
+        )
         output = Output(command, process.returncode, bytes(captured.out[: captured.cap]), captured.err, captured.full)
         if output.truncated and not truncate:
             raise failure(f"The command {command} printed more than {captured.cap} bytes. Increase `git_output_bytes`.")
@@ -189,6 +194,14 @@ class _CapturedOutput:
 
     def error(self, chunk: bytes) -> None:
         self.err = (self.err + chunk)[-CAUSE_BYTES:]
+
+
+def _unsaid_cause(code: int, err: bytes, *folders: Path | str) -> bytes:
+    """Git often reports a failed write without its cause, and the engine must tell a full disk from a real failure."""
+    if code == -signal.SIGXFSZ:
+        return b"File size limit exceeded"
+    is_unsaid = code and err and not tells_of_full_disk(readable(err))
+    return NO_SPACE.encode() if is_unsaid and is_full(*folders) else b""
 
 
 def _environment(extra: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
@@ -233,7 +246,7 @@ def _communicate(process: Popen[bytes], stdin: bytes, captured: _CapturedOutput,
             ready = pipes.select(0 if exited else 0.05)
             if exited and not ready:
                 return True
-            if time.monotonic() > deadline:
+            if awake_s() > deadline:
                 return exited
             for key, _ in ready:
                 if key.data and (chunk := os.read(key.fd, _CHUNK_BYTES)):
@@ -257,7 +270,7 @@ def _wait_for_exit(process: Popen[bytes], deadline: float) -> bool:
     # Popen.wait with a timeout starts by sleeping for a millisecond, which is as long as most git calls take.
     pause_s = 0.00002
     while process.poll() is None:
-        if time.monotonic() > deadline:
+        if awake_s() > deadline:
             return False
         time.sleep(pause_s)
         pause_s = min(pause_s * 2, 0.05)

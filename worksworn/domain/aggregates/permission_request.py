@@ -82,6 +82,14 @@ class PolicyApplied(ApprovalEvent):
 
 
 @frozen
+class ApprovalExtended(ApprovalEvent):
+    """The request's deadline moved, because its session was paused."""
+
+    NAME = "approval.extended"
+    expires_at: float
+
+
+@frozen
 class ApprovalExpired(ApprovalEvent):
     """The request expired unanswered, because its time ran out or its session stopped waiting."""
 
@@ -119,6 +127,8 @@ def evolve(approval: Approval | None, event: Event) -> Approval:
             return changed(approval, status="allowed")
         case ApprovalDenied() | PolicyApplied():
             return changed(approval, status="denied")
+        case ApprovalExtended(expires_at=expires_at):
+            return changed(approval, expires_at=expires_at)
         case ApprovalExpired():
             return changed(approval, status="expired")
     raise TypeError(f"{event!r} is not an event of a permission request")

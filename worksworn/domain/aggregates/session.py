@@ -51,6 +51,12 @@ class Session:
     ending: Ending | None = None
     detail: str = ""
     usage: Usage = Usage()
+    paused_s: float = 0.0
+    """How far the clock has moved while its runner was not running."""
+
+    def elapsed_s(self, now: float) -> float:
+        """Return how long the session has run, without its pauses."""
+        return max(now - self.started_at - self.paused_s, 0.0)
 
     @property
     def task(self) -> TaskId:
@@ -101,6 +107,14 @@ class UsageReported(SessionEvent):
 
     NAME = "session.usage_reported"
     usage: Usage
+
+
+@frozen
+class SessionPaused(SessionEvent):
+    """The session's runner was asleep or stopped, or its clock was changed. That time is not charged."""
+
+    NAME = "session.paused"
+    paused_s: float
 
 
 @frozen
@@ -157,6 +171,8 @@ def evolve(session: Session | None, event: Event) -> Session:
             return changed(session, strays=paths)
         case UsageReported(usage=usage):
             return changed(session, usage=session.usage + countable(usage))
+        case SessionPaused(paused_s=paused_s):
+            return changed(session, paused_s=session.paused_s + paused_s)
         case ProgressReported(note=note):
             return changed(session, progress=note)
         case QuestionOpened(approval=approval):

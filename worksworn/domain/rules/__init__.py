@@ -71,6 +71,7 @@ RULES: dict[type[commands.Command], Callable[[Transaction, Any], str]] = {
     work_reports.ClaimWork: work_claim.claim_work,
     work_reports.AwaitAgent: provider_waits.await_agent,
     work_reports.RecordConfinement: work_claim.record_confinement,
+    work_reports.RecordPause: work_claim.record_pause,
     work_reports.ReportUsage: work_claim.report_usage,
     work_reports.WithdrawQuestions: permission_requests.withdraw_permission_requests,
     work_reports.RecordRepositoryChanges: repository_changes.record_repository_changes,

@@ -2,9 +2,11 @@
 
 from worksworn.domain import due_work, limits
 from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.permission_request import Approval, ApprovalExtended
 from worksworn.domain.aggregates.session import (
     SessionConfined,
     SessionFellBack,
+    SessionPaused,
     SessionSpec,
     SessionStarted,
     UsageReported,
@@ -23,7 +25,7 @@ from worksworn.domain.rules.work_fencing import require_claim, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, exhausted, require_valid_usage
 from worksworn.domain.value_objects.ids import SubtaskId, WorktreeId, branch_name, derive_id, prefix_of
-from worksworn.domain.work_reports import ClaimWork, RecordConfinement, RecordFallback, ReportUsage
+from worksworn.domain.work_reports import ClaimWork, RecordConfinement, RecordFallback, RecordPause, ReportUsage
 
 
 def claim_work(tx: Transaction, command: ClaimWork) -> str:
@@ -68,6 +70,17 @@ def report_usage(tx: Transaction, report: ReportUsage) -> str:
     require_valid_usage(report.usage)
     session = tx.session(report.ticket.id)
     tx.emit(UsageReported(session.id, Usage(tokens=report.usage.tokens, cost=report.usage.cost)))
+    return session.id
+
+
+def record_pause(tx: Transaction, report: RecordPause) -> str:
+    """Take a pause out of a session's time, and out of the time that the user has to answer it (BU5)."""
+    require_claim(tx, report.ticket)
+    require_valid_usage(Usage(agent_time_s=abs(report.paused_s)))
+    session = tx.session(report.ticket.id)
+    tx.emit(SessionPaused(session.id, report.paused_s))
+    for approval in session.asking:
+        tx.emit(ApprovalExtended(approval, tx.get(Approval, approval).expires_at + report.paused_s))
     return session.id
 
 

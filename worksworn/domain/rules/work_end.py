@@ -19,7 +19,7 @@ from worksworn.domain.rules.work_fencing import expire_permission_requests, requ
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, require_valid_usage
 from worksworn.domain.value_objects.feedback import Feedback
-from worksworn.domain.work_reports import AGENT_CRASHED, EndWork, MergeFailure
+from worksworn.domain.work_reports import AGENT_CRASHED, DISK_FULL, EndWork, MergeFailure
 
 PLANNER_SESSIONS = 2
 """The task is blocked after this many planner sessions in a row end without a plan."""
@@ -28,6 +28,8 @@ USAGE_LIMITS = 30
 """The work fails after this many usage limits in a row, about a day of backing off. More waiting will not help."""
 OUTAGES = 8
 """The work fails after this many outages in a row, about an hour of backing off."""
+FULL_DISKS = 12
+"""The work fails after a full disk has stopped it this many times in a row, about half an hour of backing off."""
 
 _PROVIDER_DOWN = "provider_down"
 _PROVIDER_FAULTS = (_PROVIDER_DOWN, "login_required", "no_credit", "unknown_model")
@@ -41,9 +43,7 @@ def end_work(tx: Transaction, report: EndWork) -> str:
     streak = claim.streak_with(report.ending)
     report = _fail_if_repeated(tx, claim, evolve(report, detail=limits.excerpt(report.detail)), streak)
     backoff = tx.now + min(tx.policy.usage_backoff_s * 2 ** min(streak - 1, 20), LONGEST_BACKOFF_S)
-    # Only git can tell whether a prepared merge landed, so the merge is retried with backoff until git answers.
-    waits = report.ending == "failed" and _is_landing(tx, claim)
-    tx.emit(WorkEnded(claim.work.key, report.ending, report.detail, backoff if waits else 0.0))
+    tx.emit(WorkEnded(claim.work.key, report.ending, report.detail, _not_before(tx, claim, report, backoff)))
     if claim.work.is_session:
         _end_session(tx, claim, report, backoff)
     elif claim.work.kind == "merge":
@@ -53,11 +53,24 @@ def end_work(tx: Transaction, report: EndWork) -> str:
     return claim.work.subject
 
 
+def _not_before(tx: Transaction, claim: Claim, report: EndWork, backoff: float) -> float:
+    if _hit_full_disk(report):
+        return tx.now + 2.0 ** (min(claim.streak_with("released"), FULL_DISKS) - 1)
+    # Only git can tell whether a prepared merge landed, so the merge is retried with backoff until git answers.
+    return backoff if report.ending == "failed" and _is_landing(tx, claim) else 0.0
+
+
+def _hit_full_disk(report: EndWork) -> bool:
+    return report.ending == "released" and report.cause == DISK_FULL
+
+
 def _fail_if_repeated(tx: Transaction, claim: Claim, report: EndWork, streak: int) -> EndWork:
     """Turn an ending that would be retried into a failure, if it has happened too many times in a row."""
     if report.ending == "lost" and streak >= tx.policy.max_lost_claims and not _is_landing(tx, claim):
         detail = f"The work was interrupted {streak} times in a row. {report.detail}"
         return evolve(report, ending="failed", detail=detail)
+    if _hit_full_disk(report) and streak >= FULL_DISKS and not _is_landing(tx, claim):
+        return evolve(report, ending="failed", detail=f"The disk stayed full. Free some space. {report.detail}")
     if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
         detail = f"The agent hit a usage limit {streak} times in a row. {report.detail}"
     elif report.ending == "outage" and claim.outages + 1 >= OUTAGES:
@@ -122,14 +135,15 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
 def _usage(tx: Transaction, session: Session, report: EndWork) -> Usage:
     """Return the usage to charge for a session.
 
-    A session that never started, or that ended in a wait for its provider, does not count as a session unless it
-    submitted its result.
+    A session that never started, or that ended in a wait for its provider or for disk space, does not count as a
+    session unless it submitted its result.
     """
     usage = report.usage + session.usage
     if report.ending == "failed" and not (session.closed or session.usage != Usage() or report.cause == AGENT_CRASHED):
         return evolve(usage, sessions=0)
-    elapsed = usage.agent_time_s or max(tx.now - session.started_at, 0.0)
-    return evolve(usage, sessions=int(session.closed or report.ending not in WAITS), agent_time_s=elapsed)
+    elapsed = usage.agent_time_s or session.elapsed_s(tx.now)
+    waits = report.ending in WAITS or _hit_full_disk(report)
+    return evolve(usage, sessions=int(session.closed or not waits), agent_time_s=elapsed)
 
 
 def _ended_without(what: str, report: EndWork) -> str:

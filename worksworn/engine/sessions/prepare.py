@@ -11,7 +11,7 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.brief import Brief, brief_for, feedback_for
-from worksworn.domain.errors import WorkswornError
+from worksworn.domain.errors import WorkswornError, tells_of_full_disk
 from worksworn.domain.prompts import prompt_for
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.session_permissions import may_run_hooks
@@ -100,7 +100,9 @@ def unexpected_writes(deps: Dependencies, prepared: PreparedSession) -> tuple[st
     try:
         changes = deps.worktrees.status(repo, prepared.session.id, commit, None).changes
         return tuple(change.path for change in changes if not is_cache(change.path))
-    except WorkswornError:
+    except WorkswornError as error:
+        if tells_of_full_disk(error.message):
+            raise
         return ("(its checkout can no longer be read)",)
 
 

@@ -1,6 +1,7 @@
 """Supervises one session: starts its agent, enforces its timeouts and budget, relays its requests, records its end."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from math import inf
 from threading import Event as Stop
@@ -19,6 +20,7 @@ from worksworn.domain.work_reports import (
     EndWork,
     ExpireApproval,
     RecordConfinement,
+    RecordPause,
     ReportUsage,
     RequestApproval,
     WithdrawQuestions,
@@ -30,9 +32,12 @@ from worksworn.engine.sessions.agent_tools import SessionTools
 from worksworn.engine.sessions.log_outages import retry_while_log_is_down
 from worksworn.engine.sessions.permissions import screen
 from worksworn.engine.sessions.prepare import PreparedSession, prepare, unexpected_writes
+from worksworn.engine.sessions.timing import SessionTiming
+from worksworn.engine.sessions.transcript import Transcript
 from worksworn.engine.work.chore_runner import end_for_error
 from worksworn.engine.work.crash_recovery import clear_away, end_attempt
 from worksworn.engine.work.dispatcher import Dispatcher
+from worksworn.engine.work.machine_watch import MachineWatch
 from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import AgentExit, AgentSession, Json, Tool
@@ -42,11 +47,20 @@ ANSWER_POLL_S = 0.1
 BUDGET_POLL_S = 0.05
 LONGEST_WAIT_S = 60
 STOPPING_S = 60
+WAKING_S = 2
+"""After a pause, the log's times are wrong until each of the task's sessions has recorded it."""
 
 
 class Supervisor:
     def __init__(
-        self, deps: Dependencies, ledger: Ledger, dispatcher: Dispatcher, ticket: Ticket, stop: Stop, wakeup: Wakeup
+        self,
+        deps: Dependencies,
+        ledger: Ledger,
+        dispatcher: Dispatcher,
+        machine: MachineWatch,
+        ticket: Ticket,
+        stop: Stop,
+        wakeup: Wakeup,
     ) -> None:
         self._deps = deps
         self._ledger = ledger
@@ -54,12 +68,14 @@ class Supervisor:
         self._ticket = ticket
         self._stop = stop
         self._wakeup = wakeup
-        self._blocking = partial(retry_while_log_is_down, deps, stop)
+        self._blocking = partial(retry_while_log_is_down, deps, stop, machine=machine)
         self._blocking_once = deps.scheduler.blocking
         self._now = deps.clock.now
         self._usage = Usage()
-        self._last_activity = self._now()
-        self._closed_at = inf
+        self._machine = machine
+        self._timing = SessionTiming(deps.config, machine)
+        self._recording_pause = asyncio.Lock()
+        self._transcript = Transcript(deps.files, ticket.id, machine)
         self._open_requests = 0
         self._abandoned = False
 
@@ -74,7 +90,10 @@ class Supervisor:
         contained = (
             await self._blocking(partial(clear_away, self._deps, self._ledger, self._ticket)) and not self._abandoned
         )
-        await self._blocking(partial(end_attempt, self._ledger, evolve(report, usage=self._usage, contained=contained)))
+        await self._blocking(self._transcript.flush)
+        await self._record_pause()
+        report = evolve(self._timing.excused(report), usage=self._usage, contained=contained)
+        await self._blocking(partial(end_attempt, self._ledger, report))
 
     async def _supervise(self, prepared: PreparedSession) -> EndWork:
         # Setup can take minutes. If this runner froze meanwhile, another may have taken the session over.
@@ -83,21 +102,22 @@ class Supervisor:
             return EndWork(self._ticket, "released")
         if self._deps.isolation:
             prepared = await self._blocking_once(partial(_isolated, self._deps.isolation, world, prepared))
-        self._last_activity = self._now()
+        self._timing.note_activity()
         agent = asyncio.ensure_future(run_agent(self._deps.agents, self._session(prepared)))
         agent.add_done_callback(lambda _: self._wakeup.nudge())
         try:
             while not agent.done():
                 await self._record_usage()
+                await self._record_pause()
                 share_s = await self._blocking(partial(self._check_budget_and_questions, prepared))
-                deadline, reason = self._deadline()
+                left_s, reason = self._timing.time_left(asking=bool(self._open_requests))
                 if self._stop.is_set():
                     return EndWork(self._ticket, "released", "The session was stopped.")
-                if share_s <= 0:
+                if share_s <= 0 and not self._machine.woke_within(WAKING_S):
                     return EndWork(self._ticket, "released", "The task's budget ran out.")
-                if self._now() >= deadline:
+                if left_s <= 0:
                     return EndWork(self._ticket, "finished", reason)
-                await self._wakeup.wait(min(deadline - self._now(), max(share_s, BUDGET_POLL_S), LONGEST_WAIT_S))
+                await self._wakeup.wait(min(left_s, max(share_s, BUDGET_POLL_S), LONGEST_WAIT_S))
         finally:
             await self._stop_agent(agent)
         if agent.cancelled():
@@ -119,6 +139,13 @@ class Supervisor:
         if usage != Usage():
             await self._blocking(self._ledger.repeatable(ReportUsage(self._ticket, usage)))
 
+    async def _record_pause(self) -> None:
+        async with self._recording_pause:
+            if pause_s := self._timing.take_pause_s():
+                # Another runner may have taken the session over during the pause.
+                with suppress(Refused):
+                    await self._blocking(self._ledger.repeatable(RecordPause(self._ticket, pause_s)))
+
     def _check_budget_and_questions(self, prepared: PreparedSession) -> float:
         """Withdraw abandoned permission requests, and return how many seconds the task's budget is sure to last.
 
@@ -135,14 +162,6 @@ class Supervisor:
         left_s = task.budget.agent_time_s - spent.agent_time_s if task.budget.agent_time_s else inf
         share_s = left_s / max(len(task.subtasks), len(task.live), 1)
         return min(share_s, 1) if task.budget.tokens or task.budget.cost else share_s
-
-    def _deadline(self) -> tuple[float, str]:
-        config = self._deps.config
-        silence_ends = inf if self._open_requests else self._last_activity + config.silence_timeout_s
-        return min(
-            (silence_ends, f"The agent was silent for {config.silence_timeout_s:g} s, and was stopped."),
-            (self._closed_at + config.closing_grace_s, "The agent kept running after its result, and was stopped."),
-        )
 
     def _session(self, prepared: PreparedSession) -> AgentSession:
         spec = prepared.session.spec
@@ -171,17 +190,16 @@ class Supervisor:
         )
 
     async def _call(self, tools: SessionTools, name: str, arguments: Json) -> Json:
-        self._last_activity = self._now()
+        self._timing.note_activity()
         answer = await self._blocking(partial(tools.call, name, arguments))
         if name in CLOSING_TOOLS:
-            self._closed_at = self._now()
+            self._timing.note_result()
             self._wakeup.nudge()
         return answer
 
     async def _output(self, text: str) -> None:
-        self._last_activity = self._now()
-        # No retry here: the adapter retries by itself, and only it can tell whether a write got through.
-        await self._blocking_once(partial(self._deps.files.append_transcript, self._ticket.id, text))
+        self._timing.note_activity()
+        await self._blocking_once(partial(self._transcript.append, text))
 
     def _add_usage(self, usage: Usage) -> None:
         self._usage = countable(self._usage + countable_usage(usage))
@@ -191,7 +209,7 @@ class Supervisor:
         await self._blocking(partial(self._ledger.send, RecordConfinement(self._ticket)))
 
     async def _ask(self, prepared: PreparedSession, request: PermissionRequest) -> bool:
-        self._last_activity = self._now()
+        self._timing.note_activity()
         outcome = await self._blocking(partial(self._screened, prepared, request))
         return outcome if isinstance(outcome, bool) else await self._ask_user(outcome)
 
@@ -206,14 +224,16 @@ class Supervisor:
     async def _ask_user(self, request: PermissionRequest) -> bool:
         self._open_requests += 1
         try:
+            await self._record_pause()
             asked = await self._blocking(self._ledger.repeatable(RequestApproval(self._ticket, request)))
             while (answer := await self._blocking(partial(self._answer, asked.id))) is None:
                 await self._deps.scheduler.sleep(ANSWER_POLL_S)
+                await self._record_pause()
         except Refused:
             return False
         finally:
             self._open_requests -= 1
-            self._last_activity = self._now()
+            self._timing.note_activity()
             self._wakeup.nudge()
         return answer
 
@@ -221,7 +241,7 @@ class Supervisor:
         approval = self._ledger.now().get(Approval, approval_id)
         if approval.status != "pending":
             return approval.status == "allowed"
-        if self._now() >= approval.expires_at:
+        if self._now() >= approval.expires_at and not self._machine.woke_within(WAKING_S):
             self._ledger.send(ExpireApproval(approval_id))
         return None
 

@@ -3,18 +3,21 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
+from operator import call
 from threading import Event as Stop
 from threading import Thread
 
 from worksworn.domain.aggregates.work_claim import Ticket, Work
-from worksworn.domain.errors import Refused, StorageFault, WorkswornError
+from worksworn.domain.errors import Refused, StorageFault, WorkswornError, tells_of_full_disk
 from worksworn.domain.rules.work_fencing import require_live
-from worksworn.domain.work_reports import EndWork, FinishMerge, Report
+from worksworn.domain.work_reports import DISK_FULL, EndWork, FinishMerge, Report
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.work import chores
+from worksworn.engine.work import chores, full_disk
 from worksworn.engine.work.crash_recovery import clear_away, end_attempt, end_isolation
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
+from worksworn.engine.work.machine_watch import MachineWatch
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
 
@@ -32,6 +35,8 @@ _CHORES: dict[str, Callable[[Dependencies, World, Ticket, Stop], Report]] = {
 
 def end_for_error(error: Exception, ticket: Ticket, stop: Stop) -> EndWork:
     """Return the report that ends an attempt which raised this error."""
+    if isinstance(error, WorkswornError | OSError) and tells_of_full_disk(str(error)):
+        return EndWork(ticket, "released", str(error), cause=DISK_FULL)
     if not isinstance(error, WorkswornError):
         # This is a bug in the engine or an adapter, so keep its traceback.
         logging.getLogger("worksworn").error("A work item failed.", exc_info=error)
@@ -52,17 +57,19 @@ class ChoreRunner:
         self._ledger = ledger
         self._dispatcher = dispatcher
         self._merge = merge
+        self._machine = MachineWatch(deps.clock)
 
-    def perform(self, ticket: Ticket, stop: Stop) -> None:
+    def perform(self, ticket: Ticket, stop: Stop, *, wait_for_space: bool = False) -> None:
         """Perform a claimed chore. Raise only if the log cannot be written, which leaves the claim to recovery."""
+        write = partial(full_disk.when_there_is_space, stop) if wait_for_space else call
         try:
             report = self._deps.topology.with_exchange_retries(stop, lambda: self._report(ticket, stop))
             # Checks that were stopped prove nothing, but a branch that has moved must be recorded.
             if stop.is_set() and not (isinstance(report, FinishMerge) and report.landed):
                 report = EndWork(ticket, "released")
-            self._ledger.send(report)
+            write(self._ledger.repeatable(full_disk.excused(report)))
         except Exception as error:
-            end_attempt(self._ledger, end_for_error(error, ticket, stop))
+            write(partial(end_attempt, self._ledger, end_for_error(error, ticket, stop)))
 
     def _report(self, ticket: Ticket, stop: Stop) -> Report:
         world = self._ledger.now()
@@ -88,8 +95,9 @@ class ChoreRunner:
             elsewhere = refusal.code == "for_another_worker" and topology.runs_elsewhere(self._ledger.now(), work)
             if not (elsewhere or refusal.code in ("already_claimed", "worktree_busy")):
                 return False
-            self._dispatcher.recover()
+            self._dispatcher.recover(machine=self._machine)
             time.sleep(BUSY_S)
+            self._machine.tick(BUSY_S)
         else:
             self._perform_watched(ticket)
         return True
@@ -113,7 +121,7 @@ class ChoreRunner:
         renewed = clock.now()
         while not done.wait(min(WATCH_S, every_s)):
             try:
-                if clock.now() - renewed >= every_s:
+                if abs(clock.now() - renewed) >= every_s:
                     self._dispatcher.renew([ticket.id])
                     renewed = clock.now()
                 if self._dispatcher.must_stop(self._ledger.now(), ticket):

@@ -1,12 +1,12 @@
 """Takes over the work of a runner that died or froze, and cleans up after any attempt that has ended."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import Claim, Ticket
-from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
+from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError, tells_of_full_disk
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.work_reports import EndWork, RecordRepositoryChanges
 from worksworn.engine.dependencies import Dependencies
@@ -14,20 +14,23 @@ from worksworn.engine.git_operations import drop_checkout
 from worksworn.engine.write.ledger import Ledger
 
 
-def end_abandoned(deps: Dependencies, ledger: Ledger, claims: Sequence[Claim]) -> None:
-    """End each attempt whose owner has died or has let its heartbeat expire, which makes its work due again."""
+def end_abandoned(deps: Dependencies, ledger: Ledger, claims: Sequence[Claim], just_woke: Callable[[], bool]) -> None:
+    """End each attempt whose owner has died or has let its heartbeat expire, which makes its work due again.
+
+    Just after a pause every heartbeat has expired, so the owners get time to renew theirs.
+    """
     expiries = deps.leases.expiries() if claims else {}
     for claim in claims:
         assert claim.owner is not None
         dead = deps.processes.is_gone(claim.owner)
         now, until = deps.clock.now(), max(claim.lease_until, expiries.get(claim.ticket.id, 0))
-        if not (dead or now > until):
+        if not (dead or (now > until and not just_woke())):
             continue
         # The attempt is contained only if its owner was local and is dead: a frozen owner may wake and start an agent.
         contained = clear_away(deps, ledger, claim.ticket) and dead and deps.topology.is_local(claim.owner)
         detail = "Its runner died." if dead else "Its runner stopped responding."
         session = ledger.now().find(Session, claim.ticket.id)
-        usage = Usage(agent_time_s=max(min(now, until) - session.started_at, 0.0)) if session else Usage()
+        usage = Usage(agent_time_s=session.elapsed_s(min(now, until))) if session else Usage()
         end_attempt(ledger, EndWork(claim.ticket, "lost", detail, usage, contained=contained))
 
 
@@ -53,6 +56,8 @@ def end_isolation(deps: Dependencies, ledger: Ledger, ticket: Ticket) -> None:
     except StorageFault:
         raise
     except WorkswornError as error:
+        if tells_of_full_disk(error.message):
+            raise StorageFault("storage_failed", error.message) from error
         # This must not keep the claim taken. The next use of the checkout tries again, and reports the cause.
         logging.getLogger("worksworn").warning("%s", error.message)
 

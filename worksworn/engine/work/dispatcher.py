@@ -16,6 +16,7 @@ from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work.crash_recovery import end_abandoned
+from worksworn.engine.work.machine_watch import MachineWatch
 from worksworn.engine.write.ledger import Ledger
 from worksworn.projections import due_work_view
 from worksworn.projections.rows import Query
@@ -121,10 +122,11 @@ class Dispatcher:
         claim = world.claim(ticket.work)
         return claim.revoked or claim.owner is None or claim.attempt != ticket.attempt
 
-    def recover(self, mine: Collection[Ticket] = ()) -> None:
+    def recover(self, mine: Collection[Ticket] = (), machine: MachineWatch | None = None) -> None:
         """End every attempt whose owner has died or has let its heartbeat expire."""
         self._on_other_machines = set()
-        end_abandoned(self._deps, self._ledger, [claim for claim in self.held() if claim.ticket not in mine])
+        others, grace_s = [claim for claim in self.held() if claim.ticket not in mine], self._deps.config.lease_s / 3
+        end_abandoned(self._deps, self._ledger, others, lambda: bool(machine and machine.woke_within(grace_s)))
 
     def is_idle(self, scope: Scope) -> bool:
         """Return whether all remaining work in the scope waits for the user."""
@@ -133,7 +135,7 @@ class Dispatcher:
             return False
         now = self._deps.clock.now()
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
-            timely = (work for work in self.due(scope, bucket) if world.claim(work).not_before <= now)
+            timely = (work for work in self.due(scope, bucket) if _is_timely(world.claim(work), now))
             if not all(self._awaits_agent(world, work) for work in timely):
                 return False
         # Work that was claimed between the two queries above would be in neither result.
@@ -147,6 +149,11 @@ class Dispatcher:
     def has_runner(self) -> bool:
         now = self._deps.clock.now()
         return any(until > now for until in self._deps.leases.expiries(RUNNERS).values())
+
+
+def _is_timely(claim: Claim, now: float) -> bool:
+    """Work that a full disk released only waits for space, and does not need the user."""
+    return claim.not_before <= now or claim.ending == "released"
 
 
 def _is_working(world: World, claim: Claim, scope: Scope) -> bool:

@@ -8,6 +8,7 @@ import os
 import secrets
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -93,4 +94,6 @@ def _announce(url: str, token: str, schedules: list[str], webhook: bool, as_json
 
 
 def _warn(text: str) -> None:
-    print(f"warning: {plain(text)}", file=sys.stderr, flush=True)
+    # Standard error may be a file on a full disk, which must not end the server.
+    with suppress(OSError):
+        print(f"warning: {plain(text)}", file=sys.stderr, flush=True)

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from click import IntRange, argument, command, option
 
 import worksworn as ww
+from worksworn.domain.errors import tells_of_full_disk
 from worksworn.interfaces.cli.context import open_home, print_json, require_user
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
@@ -90,6 +91,10 @@ async def _work(
             except ww.StorageFault as fault:
                 # The runner reports a temporary fault itself, and waits for the log to come back.
                 if not fault.may_pass:
+                    raise
+            except OSError as error:
+                # The output may go to a file on a full disk. The progress is not worth stopping the work for.
+                if not tells_of_full_disk(str(error)):
                     raise
             await asyncio.wait([end], timeout=progress.poll_interval_s)
         end.result()

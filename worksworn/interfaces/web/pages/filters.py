@@ -49,6 +49,7 @@ _LABELS = {
     "approval.requested": "Permission requested",
     "approval.allowed": "Permission allowed",
     "approval.denied": "Permission denied",
+    "approval.extended": "Permission request extended",
     "approval.expired": "Permission request expired",
     "approval.policy_applied": "Permission decided by policy",
     "session.confined": "Session sandboxed",
