@@ -7,6 +7,8 @@ import pytest
 from tests.checks.support import Bench
 from tests.sandbox import install, tools
 from tests.support import commit, git, write
+from tests.web.client import TOKEN, served
+from worksworn.interfaces.web.app import create_app
 
 
 @pytest.fixture
@@ -76,6 +78,9 @@ def test_the_review_says_what_ran_unconfined_without_raising_a_flag(cli, monkeyp
     expected = ["planner", "worker", "final-check", "checks"] if sandbox == "off" else []
     assert (task["unconfined"], task["flags"]) == (expected, [])
     assert ("ran unconfined" in cli.text("show", task["id"])) == bool(expected)
+    with cli.engine() as engine, served(create_app(engine, cli.folder, token=TOKEN)) as client:
+        page = client.open("GET", f"/tasks/{task['id']}/review").read().decode()
+    assert ("Checks run by worksworn" in page, "ran unconfined" in page) == (True, bool(expected))
 
 
 @pytest.mark.full
