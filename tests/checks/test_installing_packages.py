@@ -89,14 +89,17 @@ def test_the_environment_of_a_check_checkout_is_removed_with_it(bench):
     assert not os.path.lexists(thin)
 
 
-def test_a_compiled_command_of_the_users_environment_still_runs(bench):
-    make_environment(bench.user / ".venv")
+@pytest.mark.parametrize("has_python", [True, False])
+def test_a_compiled_command_of_the_users_environment_still_runs(bench, has_python):
+    make_environment(bench.user / ".venv") if has_python else (bench.user / ".venv/bin").mkdir(parents=True)
     shutil.copy(shutil.which("echo"), bench.user / ".venv/bin/say")
     assert bench.passes("say 'two  words'").output == "two  words\n"
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("installer", ["pip", "python -m pip", "uv pip"])
+@pytest.mark.parametrize(
+    ("bench", "installer"), [("off", "pip"), ("required", "python -m pip"), ("off", "uv pip")], indirect=["bench"]
+)
 def test_real_installers_change_only_the_thin_environment(bench, monkeypatch, installer):
     tools.put_on_path(monkeypatch)
     constrain_pip(monkeypatch)

@@ -59,6 +59,24 @@ def test_an_editable_install_of_one_of_our_worktrees_is_redirected(bench):
     assert_that_the_commit_counts(bench, f"python -c '{SHOW}'")
 
 
+def install_with_a_finder(packages, name, project, init):
+    origin = json.dumps({"url": project.as_uri(), "dir_info": {"editable": True}})
+    finder = FINDER.format(init=str(init)).replace('"shop":', f'"shop" and os.path.exists({str(init)!r}):')
+    files = {"shop.pth": "import finder", "finder.py": f"import os{finder}"}
+    write(packages, {**files, f"{name}-1.dist-info/direct_url.json": origin})
+
+
+@pytest.mark.parametrize("source", ["a clone", "one of ours", "another project"])
+def test_an_editable_install_is_redirected_if_it_is_of_the_same_project(bench, source):
+    bench.commit({**package("shop"), "pyproject.toml": '[project]\nname = "My-Shop"'})
+    git(bench.root, "clone", "-q", bench.user, "clone")
+    project = bench.worktree("w1") if source == "one of ours" else bench.root / "clone"
+    name, value = ("shop", "1\n") if source == "another project" else ("my_shop", "2\n")
+    install_with_a_finder(make_environment(bench.user / ".venv"), name, project, project / "shop/__init__.py")
+    bench.commit(package("shop", "2"))
+    assert bench.passes(f"python -I -c '{SHOW}'").output == value
+
+
 def test_no_way_of_starting_python_loses_the_redirection(bench):
     bench.commit(package("src/shop"))
     write(make_environment(bench.user / ".venv"), {"shop.pth": str(bench.user / "src")})
@@ -123,6 +141,7 @@ def test_a_script_that_path_finds_in_the_users_checkout_is_the_commits(bench, mo
     write(bench.user, {"bin/tool": "#!/bin/sh\necho 1"})
     monkeypatch.setenv("PATH", f"{bench.user / 'bin'}{os.pathsep}{os.environ['PATH']}")
     assert bench.passes("tool", at=commit).output == "2\n"
+    assert "PATH" not in bench.set_up(bench.worktree("w1"))
 
 
 @pytest.mark.full

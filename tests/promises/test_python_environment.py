@@ -54,7 +54,9 @@ def test_no_role_installs_into_the_users_environment_and_ours_go_with_their_chec
 @pytest.mark.parametrize("inside", [True, False])
 def test_without_git_only_an_environment_inside_the_folder_is_changed(cli, project, packages, sandbox, inside):
     cli.folder = project if inside else project / "src"
-    cli.script({"plan": {"Work": []}, "Work": INSTALL}, sandbox=sandbox)
+    planner = INSTALL.replace("added", "planned") + " || true"
+    cli.script({"plan": {"Work": []}, "Work": INSTALL, "before planner": planner}, sandbox=sandbox)
     task = cli("run", "Work", "--no-git", "--check", INSTALL, "--yes")
     assert task["status"] == "review"
     assert (packages / "added.py").exists() == inside
+    assert not (packages / "planned.py").exists()

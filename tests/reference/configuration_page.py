@@ -36,17 +36,18 @@ VARIABLES_READ = {
     "WORKSWORN_SESSION": "If it is set, the command line acts as that session's agent, and refuses with `forbidden` "
     "what only a user may do.",
     "USER": "Your name, which is recorded as the actor of your commands.",
-    "VIRTUAL_ENV": "The Python environment for sessions and checks, if the repository has no `.venv` and no `setup`.",
+    "VIRTUAL_ENV": "The Python environment on which a checkout's own is layered, if there is a `setup` or no `.venv`.",
     "CLAUDE_PROJECT_DIR": "The workspace of `worksworn gate --hook`, unless you pass `--workspace`.",
 }
 VARIABLES_FOR_EVERY_PROCESS = {
     "WORKSWORN_HOME": "The engine's home.",
     "WORKSWORN_SESSION": "The id of the session or work item, by which the engine finds its processes.",
-    "PORT": "The first of 20 reserved ports. Of the sessions, only those in a worktree that was set up get ports.",
+    "PORT": "The first of 20 reserved ports. Of the sessions, only those in a checkout get ports.",
     "WORKSWORN_PORT": "The same as `PORT`.",
     "WORKSWORN_PORT_LAST": "The last of those ports.",
     "WORKSWORN_CHECKOUT": "With git, the checkout to which an editable Python install is redirected.",
     "WORKSWORN_USER_CHECKOUT": "Your own checkout, from which it is redirected.",
+    "WORKSWORN_OTHER_CHECKOUTS": "Every checkout from which it is redirected, one on each line.",
 }
 VARIABLES_FOR_AGENTS = {
     "WORKSWORN_BRIEF": "The path of a JSON file with the session's [`Brief`](python.md#brief).",
@@ -60,7 +61,8 @@ VARIABLES = {
     "Read by the command line": ("", VARIABLES_READ),
     "Set for sessions, setup commands and checks": (
         "These processes inherit the engine's environment, except for your own `WORKSWORN_` variables, the `PG` "
-        "variables, any variable that contains the database URL, and those that point git at a repository.",
+        "variables, any variable that contains the database URL, and those that point git at a repository. Agents "
+        "also get [no code host's token](../your-credentials.md).",
         VARIABLES_FOR_EVERY_PROCESS,
     ),
     "Set for agent programs": ("", VARIABLES_FOR_AGENTS),

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.git.support import write
-from tests.support import refused
+from tests.support import ROOT, refused
 from worksworn.adapters import sandbox
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
@@ -31,6 +31,12 @@ def test_doctor_and_the_refusal_name_apparmor_and_the_profile_to_load(machine, t
     assert found.level == "note"
     for said in found.detail, refusal:
         assert all(words in said for words in ("uid map", "AppArmor", "apparmor_parser -r", "bwrap-userns-restrict"))
+
+
+def test_the_docs_give_each_command_that_doctor_gives(machine):
+    commands = machine("1\n").detail.split("`")[1].split(" && ")
+    assert f"```sh\n{chr(10).join(commands)}\n```" in (ROOT / "docs/systems.md").read_text()
+    assert "AppArmor" in (ROOT / "docs/sandbox.md").read_text()
 
 
 @pytest.mark.parametrize("restriction", ["0\n", None])

@@ -176,7 +176,7 @@ class Sandbox:
 
     def _tool_paths(self, directory: Path) -> Iterator[Path]:
         """Yield the paths that the user's tools may need: their home directory, checkouts and Python environments."""
-        named = (os.environ.get(name) for name in ("HOME", "VIRTUAL_ENV", "CONDA_PREFIX"))
+        named = (os.environ.get(name) for name in ("HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"))
         folders = [Path(path) for path in (*named, *sys.path, *_NEEDED_FROM_RUN) if path]
         # Follow .git only in a checkout that worksworn made. Anywhere else, an agent may have written it.
         if self._is_managed(directory) and (context := context_at(self._git, directory)):

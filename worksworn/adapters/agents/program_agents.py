@@ -140,4 +140,4 @@ def _python_variables(session: AgentSession, folder: SessionDir) -> dict[str, st
     if "VIRTUAL_ENV" in session.environment:
         return {}
     with as_storage_fault("create the session's virtual environment"):
-        return variables_in_place(session.directory, active_environment(), folder.venv)
+        return variables_in_place(session.directory if session.writes else None, active_environment(), folder.venv)

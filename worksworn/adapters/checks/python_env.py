@@ -11,7 +11,7 @@ from worksworn.adapters.checks.state_files import digest, read_state, write_stat
 from worksworn.adapters.git.worktree.other_checkouts import other_checkouts
 from worksworn.adapters.python.environments import active_environment, installed_state, project_environment
 from worksworn.adapters.python.own_code import OwnCode
-from worksworn.adapters.python.thin_venv import ThinVenv
+from worksworn.adapters.python.thin_venv import ThinVenv, uv_variables
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.folders import TOP, up_to_top
 
@@ -40,11 +40,14 @@ class CheckoutPython:
 
     @classmethod
     def of(cls, checkout: Path, workspace: Path, base: Path | None) -> "CheckoutPython":
-        return cls(OwnCode.of(checkout, workspace), ThinVenv(venv_beside(checkout), base) if base else None)
+        return cls(OwnCode.of(checkout, workspace, base), ThinVenv(venv_beside(checkout), base) if base else None)
 
-    def variables(self) -> dict[str, str]:
-        variables = self.own_code.variables()
-        return variables | (self.venv.variables(variables.get("PATH")) if self.venv else {})
+    def variables(self, *, for_agent: bool = False) -> dict[str, str]:
+        # An agent's search paths stay as they are, or a worker could commit a `node` that runs as the final check.
+        variables = self.own_code.variables(*(() if for_agent else ("PATH", "NODE_PATH")))
+        if self.venv is None:
+            return variables | uv_variables(Path(".venv"))
+        return variables | self.venv.variables(variables.get("PATH", os.environ.get("PATH")))
 
     def create(self) -> None:
         if self.venv:

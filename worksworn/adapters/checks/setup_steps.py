@@ -57,7 +57,7 @@ def copy_files(source: Path, paths: Sequence[str], directory: Path) -> None:
             )
         try:
             if path in environments:
-                ThinVenv(target, source / path).create(own_code)
+                ThinVenv(target, source / path).create(OwnCode.of(directory, source, source / path))
             elif package := node_modules.own_package(source / path, own_code):
                 make_folder(target.parent)
                 target.symlink_to(os.path.relpath(package, target.parent.resolve()))

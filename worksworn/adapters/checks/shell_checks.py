@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 from itertools import count, groupby
 from pathlib import Path
 from threading import Event as Stop
@@ -75,7 +74,7 @@ class ShellChecks:
                 python.create_if_missing()
             shell = self._shell(repo, directory, python, tag, stop)
             self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
-        return shell.variables
+            return port_variables(self._folder, directory) | python.variables(for_agent=True)
 
     def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
         with as_storage_fault(f"list the files that setup created in {directory}"):
@@ -115,8 +114,8 @@ class ShellChecks:
             return [_not_started(check, failure) if failure else self._check(shell, check) for check in run.checks]
 
     def _run_on_commit(self, run: CheckRun, spec: CheckoutSpec, stop: Stop) -> list[CheckResult]:
-        environment = user_environment(Path(spec.repo.path), run.recipe)
-        cache_key = digest(spec.repo.id, spec.tree, spec.setup, spec.shape, python_env.fingerprint(environment))
+        base = user_environment(Path(spec.repo.path), run.recipe)
+        cache_key = digest(spec.repo.id, spec.tree, spec.setup, spec.shape, python_env.fingerprint(base))
         passes = {check: self._folder / "passes" / f"{digest(cache_key, check.run)}.json" for check in run.checks}
 
         def cached_pass(check: Check) -> CheckResult | None:
@@ -132,22 +131,20 @@ class ShellChecks:
                     results.append(result)
                 elif checkout is None or stop.is_set():
                     results.append(_not_started(check, _STOPPED))
+                elif failure := failure or _setup_failure(lambda: self._prepare(checkout, spec, base, run.tag, stop)):
+                    results.append(_not_started(check, failure))
                 else:
-                    python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), environment)
-                    prepare = partial(self._prepare, checkout, python, spec, run.tag, stop)
-                    if failure := failure or _setup_failure(prepare):
-                        results.append(_not_started(check, failure))
-                        continue
-                    results.append(
-                        self._check(self._shell(spec.repo, checkout.directory, python, run.tag, stop), check)
-                    )
+                    python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), base)
+                    shell = self._shell(spec.repo, checkout.directory, python, run.tag, stop)
+                    results.append(self._check(shell, check))
                     _cache_result(passes[check], results[-1])
         return results
 
-    def _prepare(self, checkout: Checkout, python: CheckoutPython, spec: CheckoutSpec, tag: str, stop: Stop) -> None:
+    def _prepare(self, checkout: Checkout, spec: CheckoutSpec, base: Path | None, tag: str, stop: Stop) -> None:
         # Reset before every check. Otherwise a check would see different files, depending on whether the previous check
         # ran or its cached pass was reused.
         state_file = self._folder / "checkouts" / f"{checkout.directory.name}.venv.json"
+        python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), base)
         reused = checkout.try_reuse()
         if reused and python.try_restore(state_file):
             return

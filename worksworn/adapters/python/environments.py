@@ -13,11 +13,12 @@ def project_environment(folders: Iterable[Path], fallback: Iterable[Path] = ()) 
 
 
 def active_environment() -> Path | None:
-    """Return the environment that ``pip install`` would change, unless that is a plain installation of Python."""
+    """Return the environment that an installer would change, unless that is a plain installation of Python."""
     # A container image often puts an environment on PATH without activating it.
     python = shutil.which("python") or shutil.which("python3")
-    on_path = python and Path(python).parent.parent
-    return _first_environment([os.environ.get("VIRTUAL_ENV"), on_path])
+    for_uv = os.environ.get("UV_PROJECT_ENVIRONMENT", "")
+    on_path = Path(python).parent.parent if python and is_environment(Path(python).parent.parent) else None
+    return _first_environment([os.environ.get("VIRTUAL_ENV"), for_uv if os.path.isabs(for_uv) else None, on_path])
 
 
 def is_environment(folder: Path) -> bool:
@@ -45,4 +46,4 @@ def installed_state(environment: Path | None) -> list[tuple[str, int]]:
 
 
 def _first_environment(candidates: Iterable[str | Path | None]) -> Path | None:
-    return next((Path(path).absolute() for path in candidates if path and is_environment(Path(path))), None)
+    return next((Path(path).absolute() for path in candidates if path and os.path.isdir(Path(path, "bin"))), None)

@@ -30,7 +30,8 @@ def _launcher(original: Path, python: Path) -> bytes:
     with original.open("rb") as file:
         content = file.read(_SCRIPT_BYTES) if file.peek(2).startswith(b"#!") else b""
     header = _PYTHON_HEADER.match(content)
-    if header is None:
+    # A link to a tool in another environment needs that environment's Python.
+    if header is None or not original.resolve().is_relative_to(original.parents[1].resolve()):
         return _forwarder(original)
     if len(content) == _SCRIPT_BYTES:
         return _forwarder(python, original)

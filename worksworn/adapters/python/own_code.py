@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from worksworn.adapters.git.worktree.other_checkouts import other_checkouts
+from worksworn.adapters.python.editables import other_clones
 
 HOOK = Path(__file__).with_name("startup") / "sitecustomize.py"
 
@@ -16,11 +17,14 @@ class OwnCode:
     """One of our checkouts, and the other checkouts of its repository, whose code it must not use."""
 
     checkout: Path
+    user_checkout: Path
     others: Sequence[Path]
 
     @classmethod
-    def of(cls, checkout: Path, user_checkout: Path) -> "OwnCode":
-        return cls(checkout.resolve(), other_checkouts(checkout, user_checkout))
+    def of(cls, checkout: Path, user_checkout: Path, environment: Path | None = None) -> "OwnCode":
+        clones = other_clones(environment, user_checkout) if environment else ()
+        others = dict.fromkeys((*other_checkouts(checkout, user_checkout), *clones))
+        return cls(checkout.resolve(), user_checkout, [path for path in others if path != checkout.resolve()])
 
     def counterpart(self, path: str | Path) -> Path | None:
         """Return the same place in our checkout, or None if ``path`` is not in another checkout."""
@@ -29,14 +33,13 @@ class OwnCode:
         top = next((top for top in (real, *real.parents) if top == self.checkout or top in self.others), None)
         return self.checkout / real.relative_to(top) if top and top != self.checkout else None
 
-    def variables(self) -> dict[str, str]:
-        """Return the variables that redirect Python's imports, and the search paths of programs and of Node.js."""
+    def variables(self, *search_paths: str) -> dict[str, str]:
+        """Return the variables that redirect Python's imports, and the named lists of folders, such as ``PATH``."""
         return {
-            **{
-                name: self._counterparts_first(os.environ[name]) for name in ("PATH", "NODE_PATH") if name in os.environ
-            },
+            **{name: self._counterparts_first(os.environ[name]) for name in search_paths if name in os.environ},
             "PYTHONPATH": os.pathsep.join(filter(None, (str(HOOK.parent), os.environ.get("PYTHONPATH")))),
             "WORKSWORN_CHECKOUT": str(self.checkout),
+            "WORKSWORN_USER_CHECKOUT": str(self.user_checkout),
             "WORKSWORN_OTHER_CHECKOUTS": "\n".join(map(str, self.others)),
         }
 

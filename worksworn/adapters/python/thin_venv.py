@@ -7,35 +7,45 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import frozen
 
 from worksworn.adapters.git.disk import delete, read_line
 from worksworn.adapters.private_files import make_folder
-from worksworn.adapters.python.environments import site_packages
+from worksworn.adapters.python.editables import import_folders
+from worksworn.adapters.python.environments import is_environment, site_packages
 from worksworn.adapters.python.launchers import write_launchers
 from worksworn.adapters.python.own_code import HOOK, OwnCode
 
 # Installers prefer these to VIRTUAL_ENV and PATH.
-_NAME_AN_ENVIRONMENT = ("UV_PROJECT_ENVIRONMENT", "UV_PYTHON", "PIP_PYTHON", "PIP_PREFIX", "PIP_TARGET")
+_NAME_AN_ENVIRONMENT = ("UV_PYTHON", "PIP_PYTHON", "PIP_PREFIX", "PIP_TARGET")
 
 
 @frozen
 class ThinVenv:
-    """The environment at ``path``, which is layered on the user's environment ``base``."""
+    """The environment at ``path``, which is layered on the user's environment ``base``.
+
+    A ``base`` that has commands but no Python takes no installs, so it is used as it is.
+    """
 
     path: Path
     base: Path
 
     def exists(self) -> bool:
-        return os.path.isfile(self._marker) and read_line(self._marker) == str(self.base)
+        """Return whether there is a finished environment on this base, or one that a tool made in its place."""
+        other_base = os.path.isfile(self._marker) and read_line(self._marker) != str(self.base)
+        return os.path.isfile(self.path / "pyvenv.cfg") and not other_base
 
     def create(self, own_code: OwnCode | None = None) -> None:
         """Replace whatever is at ``path`` with a new environment. With ``own_code``, it redirects imports."""
         delete(self.path)
+        if not is_environment(self.base):
+            return
         make_folder(self.path / "bin")
-        self._write_interpreter()
+        self._marker.write_bytes(os.fsencode(self.base))
+        self._link_interpreter()
         for packages in site_packages(self.base):
             _write_layer(self.path / packages.relative_to(self.base), packages, own_code)
         (self.path / "lib64").symlink_to("lib")
@@ -43,16 +53,18 @@ class ThinVenv:
         activate = f'export VIRTUAL_ENV={shlex.quote(str(self.path))}\nexport PATH="$VIRTUAL_ENV/bin:$PATH"\n'
         (self.path / "bin/activate").write_bytes(os.fsencode(activate))
         write_launchers(self.path / "bin", self.base / "bin")
-        self._marker.write_bytes(os.fsencode(self.base))
+        # This comes last, so that an unfinished environment is made again.
+        (self.path / "pyvenv.cfg").write_bytes(os.fsencode(f"{self._settings()}\n"))
 
     def variables(self, search_path: str | None) -> dict[str, str]:
         """Return the variables that activate this environment, given the value that ``PATH`` would otherwise have."""
+        if not is_environment(self.base):
+            return _activation_variables(self.base, search_path)
         named = {name: self._instead_of(os.environ[name]) for name in _NAME_AN_ENVIRONMENT if name in os.environ}
-        return named | _activation_variables(self.path, search_path)
+        return named | uv_variables(self.path) | _activation_variables(self.path, search_path)
 
     @property
     def _marker(self) -> Path:
-        """The file that names the base. It is written last, so that an unfinished environment is made again."""
         return self.path / "layered-on"
 
     def _instead_of(self, value: str) -> str:
@@ -61,11 +73,12 @@ class ThinVenv:
                 return str(self.path / Path(value).relative_to(base))
         return value
 
-    def _write_interpreter(self) -> None:
-        python = (self.base / "bin/python").resolve()
-        conda_settings = f"home = {python.parent}\ninclude-system-site-packages = true"
-        settings = read_line(self.base / "pyvenv.cfg") or conda_settings
-        (self.path / "pyvenv.cfg").write_bytes(os.fsencode(f"{settings}\n"))
+    def _settings(self) -> str:
+        for_conda = f"home = {(self.base / 'bin/python').resolve().parent}\ninclude-system-site-packages = true"
+        return read_line(self.base / "pyvenv.cfg") or for_conda
+
+    def _link_interpreter(self) -> None:
+        python, settings = (self.base / "bin/python").resolve(), self._settings()
         # An environment that was made with --copies has its own interpreter, from which no other can be made.
         if python.is_relative_to(self.base.resolve()) and (found := re.search(r"^executable = (.*)", settings, re.M)):
             python = Path(shutil.which(found[1]) or python)
@@ -75,18 +88,24 @@ class ThinVenv:
                 (self.path / "bin" / name).symlink_to("python")
 
 
-def variables_in_place(folder: Path, base: Path | None, thin_path: Path) -> dict[str, str]:
+def variables_in_place(writable: Path | None, base: Path | None, thin_path: Path) -> dict[str, str]:
     """Return the variables for work in the user's own folder, after creating an environment at ``thin_path`` if needed.
 
-    An environment inside the folder is used directly, because it is part of what the task was told to change.
+    An environment inside the ``writable`` folder is used directly: it is part of what the task was told to change.
     """
     if base is None:
         return {}
-    if base.resolve().is_relative_to(folder.resolve()):
+    if writable and base.resolve().is_relative_to(writable.resolve()):
         return _activation_variables(base, os.environ.get("PATH"))
     venv = ThinVenv(thin_path, base)
     venv.create()
     return venv.variables(os.environ.get("PATH"))
+
+
+def uv_variables(environment: Path) -> dict[str, str]:
+    """If the user told ``uv sync`` to use one fixed environment for every project, give it this one instead."""
+    is_fixed = os.path.isabs(os.environ.get("UV_PROJECT_ENVIRONMENT", ""))
+    return {"UV_PROJECT_ENVIRONMENT": str(environment)} if is_fixed else {}
 
 
 def _activation_variables(environment: Path, search_path: str | None) -> dict[str, str]:
@@ -102,15 +121,13 @@ def _write_layer(folder: Path, packages: Path, own_code: OwnCode | None) -> None
         arguments = f"{str(own_code.checkout)!a}, {list(map(str, own_code.others))!a}"
         redirect = f"import _worksworn_own_code; _worksworn_own_code.prefer_own_code({arguments})"
         # Before, for the .pth files that import the project, and after, for those that add a path or an import hook.
-        lines = [redirect, *_editable_paths(packages, own_code), *lines, redirect]
+        lines = [redirect, *_for_hidden_originals(packages, own_code), *lines, redirect]
     # The name sorts last, so that an editable install in this environment comes before the user's packages.
     (folder / "zz_worksworn.pth").write_text("".join(f"{line}\n" for line in lines))
 
 
-def _editable_paths(packages: Path, own_code: OwnCode) -> list[str]:
-    """Return lines that add our counterparts of editable installs. Python skips an original that the sandbox hides."""
-    lines = (line for file in sorted(packages.glob("*.pth")) for line in read_line(file).splitlines())
-    ours = (own_code.counterpart(line) for line in lines if os.path.isabs(line) and "\0" not in line)
-    return [
-        f"import sys; sys.path.append({str(path)!a})" for path in ours if path and "site-packages" not in path.parts
-    ]
+def _for_hidden_originals(packages: Path, own_code: OwnCode) -> Iterator[str]:
+    """Yield lines that add our counterpart of an editable install, if the sandbox hides the checkout that it names."""
+    for folder in import_folders(packages):
+        if ours := own_code.counterpart(folder):
+            yield f"import os, sys; os.path.exists({folder!a}) or sys.path.append({str(ours)!a})"
