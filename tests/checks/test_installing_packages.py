@@ -69,6 +69,13 @@ def test_setup_runs_again_if_a_check_removed_what_it_installed(bench, monkeypatc
     assert [result.outcome for result in results] == ["passed", "passed"]
 
 
+def test_an_environment_that_setup_links_becomes_a_thin_one(bench):
+    packages = make_environment(bench.user / ".venv")
+    setup = (f'ln -s "{bench.user}/.venv"', f'. .venv/bin/activate; touch "{SITE}/added.py"')
+    bench.passes(".venv/bin/python -c 'import added'", setup=setup)
+    assert list(packages.iterdir()) == []
+
+
 def test_a_worktree_keeps_its_installs_between_sessions_and_shares_them_with_no_other(bench):
     make_environment(bench.user / ".venv")
 

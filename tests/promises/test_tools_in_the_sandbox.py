@@ -8,6 +8,7 @@ from tests.checks.support import Bench
 from tests.sandbox import install, tools
 from tests.support import commit, git, write
 from tests.web.client import TOKEN, served
+from worksworn.interfaces.web import pages
 from worksworn.interfaces.web.app import create_app
 
 
@@ -67,6 +68,7 @@ def test_only_a_failure_to_write_is_blamed_on_the_sandbox(bench):
     commands = ("mkdir ~/.cargo/registry", "python3 -m zipfile -c ~/x.zip app.txt", "touch ~/x; true", "cat missing")
     blamed = ["sandbox_writable" in result.output for result in bench.run(*commands)]
     assert blamed == [True, True, False, False]
+    assert "git folder is read-only" in bench.check("git add app.txt").output
 
 
 @pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=pytest.mark.full)])
@@ -78,7 +80,10 @@ def test_the_review_says_what_ran_unconfined_without_raising_a_flag(cli, monkeyp
     expected = ["planner", "worker", "final-check", "checks"] if sandbox == "off" else []
     assert (task["unconfined"], task["flags"]) == (expected, [])
     assert ("ran unconfined" in cli.text("show", task["id"])) == bool(expected)
-    with cli.engine() as engine, served(create_app(engine, cli.folder, token=TOKEN)) as client:
+    with (
+        cli.engine() as engine,
+        served(create_app(engine, cli.folder, token=TOKEN, pages=pages.routes(engine, cli.folder))) as client,
+    ):
         page = client.open("GET", f"/tasks/{task['id']}/review").read().decode()
     assert ("Checks run by worksworn" in page, "ran unconfined" in page) == (True, bool(expected))
 

@@ -13,7 +13,7 @@ from worksworn.adapters.checks import node_modules
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.private_files import atomic_write, make_folder
-from worksworn.adapters.python.environments import environments_among
+from worksworn.adapters.python.environments import environments_among, is_environment
 from worksworn.adapters.python.own_code import OwnCode
 from worksworn.adapters.python.thin_venv import ThinVenv
 from worksworn.domain.errors import Fault
@@ -94,16 +94,16 @@ def _run_command(shell: Shell, command: str, timeout_s: float) -> None:
     if not result.passed:
         ending, log = result.outcome.replace("_", " "), shell.home / str(result.output_ref)
         raise Fault(SETUP_FAILED, f"The setup command {command!r} {ending} (see {log}):\n{result.output}".rstrip())
-    _replace_linked_modules(shell.directory, shell.workspace)
+    _replace_links(shell.directory, shell.workspace)
 
 
-def _replace_linked_modules(directory: Path, workspace: Path) -> None:
-    """If setup linked the user's ``node_modules``, whose workspace packages are the user's code, copy it instead."""
-    link = directory / node_modules.NAME
-    if directory == workspace or not link.is_symlink():
-        return
-    own_code, original = OwnCode.of(directory, workspace), link.resolve()
-    # Any other folder may be one that the sandbox hides from the command that made the link.
-    if original == (workspace / link.name).resolve() and node_modules.has_workspaces(original, own_code):
-        link.unlink()
-        copy_files(workspace, [link.name], directory)
+def _replace_links(directory: Path, workspace: Path) -> None:
+    """If setup linked the user's ``.venv``, or a ``node_modules`` with their workspace packages, copy it instead."""
+    links = [link for name in (".venv", node_modules.NAME) if (link := directory / name).is_symlink()]
+    for link in links if directory != workspace else ():
+        # Any other folder may be one that the sandbox hides from the command that made the link.
+        if os.path.realpath(link) != os.path.realpath(original := workspace / link.name):
+            continue
+        if is_environment(original) or node_modules.has_workspaces(original, OwnCode.of(directory, workspace)):
+            link.unlink()
+            copy_files(workspace, [link.name], directory)

@@ -41,6 +41,8 @@ def advice_on_failure(output: str, config_file: Path) -> str | None:
     if not lines:
         return None
     named = next((found[0] for line in lines if (found := _PATH.search(line))), None)
+    if named and "/.git/" in named:
+        return "this ran in the sandbox, where the repository's git folder is read-only, so git can only read"
     return (
         "this ran in the sandbox, where everything outside its checkout is read-only. If it needs to write"
         f" {f'to {named}' if named else 'elsewhere'}, create that tool's folder and add it to `sandbox_writable` in"
