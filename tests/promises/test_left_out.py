@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from tests.support import commit, files_at, git, write
+from tests.support import commit, files_at, git, make_repo, write
 
-JUNK = """
-echo work > app.py; echo A=1 > .env; echo key > id_rsa; mkdir -p __pycache__ web/lib node_modules/x
+TOKEN = "16C7e42F292c6912E7710c838347Ae178B4a"
+JUNK = f"""
+echo "work = 'ghp_{TOKEN}'" > app.py; echo A=1 > .env; echo key > id_rsa; mkdir -p __pycache__ web/lib node_modules/x
 echo pyc > __pycache__/app.pyc; echo util > web/lib/util.js; truncate -s 500M dump.bin
 printf '<<<<<<< ours\\na\\n=======\\nb\\n>>>>>>> theirs\\n' > merged.txt
 (cd node_modules/x; seq 5000 | xargs touch)
@@ -23,7 +24,7 @@ def flags(task, code):
 
 
 def saved_in(task):
-    return Path(re.search(r"Saved in (\S+)\.", flags(task, "left_out"))[1])
+    return Path(re.search(r"Saved in (/\S+)\.", flags(task, "left_out"))[1])
 
 
 def transcript(cli, task, role):
@@ -37,6 +38,7 @@ def test_what_is_not_work_is_flagged_and_saved_and_the_worker_is_warned(cli, pro
     names = [".env", "id_rsa", "web/lib/util.js", "dump.bin", "merged.txt", "node_modules/"]
     warning = transcript(cli, task, "worker")
     assert all(name in flags(task, "left_out") and name in warning for name in names)
+    assert "app.py:1" in warning
     assert "pyc" not in flags(task, "left_out")
     assert ".env, id_rsa" in flags(task, "secret_added")
     cli("approve", task["id"], "--land")
@@ -81,3 +83,28 @@ def test_an_untouched_file_does_not_land_and_no_reader_is_blamed_for_it(cli, pro
     task = run(cli, {"before planner": touch, "Work": f"{touch}; echo w > app.py", "before final-check": touch})
     assert flags(task, "read_only_wrote") == ""
     assert git(project, "diff", "--name-only", "main", task["commit"]) == "app.py"
+
+
+def test_a_stash_and_a_submodules_commit_are_saved_and_no_pointer_dangles(cli, project, tmp_path):
+    library = make_repo(tmp_path / "library", {"lib.txt": "lib\n"})
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", library, "sub")
+    commit(project, {".gitignore": ".env\n", "worksworn.toml": 'copy = [".env"]\n'})
+    write(project, {".env": "TOKEN=the user's own\n"})
+    work = f"""
+        echo draft > draft.txt; git stash --all; git -c protocol.file.allow=always submodule add {library} second
+        echo precious > sub/lib.txt; git -C sub -c user.name=A -c user.email=a@b commit -am edit; git commit -am bump
+    """
+    task = run(cli, {"Work": work})
+    assert git(project, "diff", "--name-only", "main", task["commit"]).split() == [".gitmodules", "second"]
+    stash = re.search(r"refs/worksworn/aside/[\w/-]+", flags(task, "left_out"))[0]
+    assert files_at(project, f"{stash}^3") == {"draft.txt": "draft"}
+    assert git(saved_in(task) / "sub", "show", "HEAD:lib.txt") == "precious"
+
+
+def test_what_a_repair_leaves_out_is_flagged_too(cli, project):
+    script = {"A": "echo a > same", "B": "echo b > same", "before repair": "echo both > same; echo key > id_rsa"}
+    wait = 'touch "{0}/$$"; until [ "$(ls "{0}" | wc -l)" -ge 2 ]; do sleep 0.1; done'.format(cli.home / "met")
+    (cli.home / "met").mkdir(parents=True)
+    task = run(cli, {"plan": {"A": [], "B": []}, **script, **{name: f"{wait}; {script[name]}" for name in "AB"}})
+    assert files_at(project, task["commit"]) == {"README.md": "A project.", "same": "both"}
+    assert (saved_in(task) / "id_rsa").read_text() == "key\n"

@@ -23,6 +23,7 @@ from worksworn.domain.events import SYSTEM
 from worksworn.domain.value_objects.checks import AgentSettings, Recipe
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
 from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.value_objects.left_out import LeftOut
 from worksworn.engine.write.ledger import Ledger
 from worksworn.testing.fakes import ManualClock
 
@@ -115,7 +116,7 @@ def manual_worktrees(t):
         worktree = t.do(commands.RetireWorktree(t.job(job).order.worktree, "a commit", force=True, acknowledge=True))
         ticket = t.claim("cleanup", worktree)
         t.end(ticket, ending, "busy") if ending else t.do(
-            work_reports.RecordRemoval(ticket, "refs/worksworn/rescue/mine")
+            work_reports.RecordRemoval(ticket, "refs/worksworn/rescue/mine", (LeftOut(".env", "copied", "/rescued"),))
         )
 
 

@@ -186,7 +186,7 @@ class _SharedWorktreesWithHandIns(SharedWorktrees):
     def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
         self._hand_ins.record_setup(self._clone(repo), name, exclude)
 
-    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> tuple[ports.LeftOut, ...]:
+    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> ports.HandInPreview:
         return self._hand_ins.preview(self._clone(repo), name, exclude)
 
     def left_out(self, repo: Repo, name: str) -> tuple[ports.LeftOut, ...]:

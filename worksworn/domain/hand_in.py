@@ -21,6 +21,7 @@ MOST_NEW_FILES = 2000
 """A folder with more new files than this was installed or generated."""
 _MOST_FILE_BYTES = MOST_FILE_MB * 1024 * 1024
 _MOST_SOURCE_BYTES = 256 * 1024
+_INSTALLED = file_names.DEPENDENCY_FOLDERS | file_names.VENDOR_FOLDERS
 
 
 class File(Protocol):
@@ -109,8 +110,10 @@ class Screen:
     def _by_name(self, file: File) -> Omission | None:
         if file_names.is_credential_name(file.path) and not file.moved:
             return Omission("credential")
+        if self._is_tagged(file.path):
+            return Omission("cache")
         if self._is_built(file):
-            return Omission("build" if file.size <= _MOST_SOURCE_BYTES and not self._is_tagged(file.path) else "cache")
+            return Omission("build" if file.size <= _MOST_SOURCE_BYTES else "cache")
         if (crowded := self._crowded_folder(file.path)) is not None:
             return Omission("ignored" if file.ignored else "dependencies", crowded)
         if file.ignored:
@@ -136,7 +139,7 @@ class Screen:
         ending = splitext(file.path)[1]
         if not file.ignored:
             return ending in file_names.OBJECT_ENDINGS and ending not in self._base_endings
-        if ending in file_names.BUILT_ENDINGS or self._is_tagged(file.path):
+        if ending in file_names.BUILT_ENDINGS:
             return True
         for folder in _folders(file.path):
             if basename(folder) == "src":
@@ -153,10 +156,13 @@ class Screen:
 
     def _is_tagged(self, path: str) -> bool:
         """Return whether the file is in a folder that its tool has marked as a cache."""
-        return any(f"{folder}/CACHEDIR.TAG" in self._added for folder in _folders(path))
+        new_folders = (folder for folder in _folders(path) if folder not in self._base_folders)
+        return any(f"{folder}/CACHEDIR.TAG" in self._added for folder in new_folders)
 
     def _crowded_folder(self, path: str) -> str | None:
         """Return the folder in which too many files were added, if the file is among them."""
+        if any(folder in self._base_folders and basename(folder) in _INSTALLED for folder in _folders(path)):
+            return None
         return next((folder for folder in ("", *_folders(path)) if self._is_crowded(folder, path)), None)
 
     def _is_crowded(self, folder: str, path: str) -> bool:

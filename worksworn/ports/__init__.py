@@ -13,7 +13,7 @@ from worksworn.domain.events import Record
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
-from worksworn.domain.value_objects.left_out import LeftOut, WorkRules
+from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
 from worksworn.ports.checks import CheckRun, Checks
@@ -54,6 +54,7 @@ __all__ = [
     "CopySources",
     "EventLog",
     "Files",
+    "HandInPreview",
     "HandIns",
     "Integrator",
     "Json",

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
-from worksworn.domain.value_objects.left_out import LeftOut, WorkRules
+from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretScan
 
 
@@ -205,8 +205,8 @@ class HandIns(Protocol):
     def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
         """Note that the ignored files, and those in ``exclude``, are not the worker's. Only the first call counts."""
 
-    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> tuple[LeftOut, ...]:
-        """Return what a commit would leave out now, except for caches and build output. Nothing is changed or saved."""
+    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> HandInPreview:
+        """Return what a commit of the files as they are now would leave out or give away. Nothing is changed."""
 
     def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
         """Return what the worktree's latest commit or its removal left out, and where that is saved."""

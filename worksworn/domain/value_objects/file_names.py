@@ -1,11 +1,12 @@
 """What a file's path alone says about it: that it is a credential, a cache or build output."""
 
 import re
+from posixpath import splitext
 
 _CREDENTIAL = re.compile(
     r"""(^|/)(
         \.env([._-][^/]+)? | [^/]+\.env
-        | [^/]*id_(rsa|dsa|ecdsa|ed25519)(_sk)?([_-][^/.]+|\.(bak|old|pem))?
+        | ([^/]*[._-])?id_(rsa|dsa|ecdsa|ed25519)(_sk)?([_-][^/.]+|\.(bak|old|pem))?
         | [^/]+\.(p12|pfx|ppk|jks|kdbx|tfstate|tfstate\.backup)
         | ([^/]*[._-])?(private|privkey|key)\.pem | ([^/]*[._-])?(private|server|client|tls|ssl|master|secret)\.key
         | [._]netrc | \.pgpass | \.pypirc | \.git-credentials | \.htpasswd | \.vault-token | \.s3cfg
@@ -27,7 +28,7 @@ _CACHE = re.compile(
     | (\.egg-info)/
     | (?:^|/)(\.DS_Store | Thumbs\.db | \.coverage | \.(?:eslint|stylelint)cache | \.phpunit\.result\.cache)$
     | (?:^|/)(\.coverage)\.[^/]+\.\d+\.[^/]+$
-    | (\.py[co] | \.tsbuildinfo | \.sw[op] | \.gc(?:da|no))$""",
+    | (\.py[co] | \.tsbuildinfo | \.sw[op] | \.gc(?:da|no) | ~)$""",
     re.VERBOSE,
 )
 
@@ -61,6 +62,11 @@ def is_cache(path: str) -> bool:
 def is_generated(path: str) -> bool:
     """Return whether the file is a cache, or part of an installed package."""
     return is_cache(path) or not DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
+
+
+def looks_built(path: str) -> bool:
+    """Return whether the file has the ending of a compiler's output, or is in a folder that usually holds it."""
+    return splitext(path)[1] in BUILT_ENDINGS or not BUILD_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 
 def is_credential_name(path: str) -> bool:

@@ -66,6 +66,15 @@ class LeftOut:
     """How many further paths were left out for this reason, and are not listed."""
 
 
+@frozen
+class HandInPreview:
+    """What a worker should know about the files that it is about to hand in."""
+
+    left_out: tuple[LeftOut, ...] = ()
+    credentials: tuple[str, ...] = ()
+    """Where the files that will be committed have something that looks like a credential."""
+
+
 def shortened(items: Iterable[LeftOut]) -> tuple[LeftOut, ...]:
     """Sort the items, and keep few enough of each reason to store and to read."""
     kept: list[LeftOut] = []
@@ -95,8 +104,10 @@ def left_out_flags(items: Sequence[LeftOut]) -> Iterator[Flag]:
             )
 
 
-def warnings_for_worker(items: Sequence[LeftOut]) -> Iterator[str]:
-    for group in _grouped(items, by_place=False):
+def warnings_for_worker(preview: HandInPreview) -> Iterator[str]:
+    if preview.credentials:
+        yield f"This looks like a credential, and will be flagged for the reviewer: {', '.join(preview.credentials)}."
+    for group in _grouped(shortened(preview.left_out), by_place=False):
         yield f"Left out of the commit: {_describe(group)}. It will be saved, and flagged for the reviewer."
 
 
@@ -117,4 +128,4 @@ def _names(group: Sequence[LeftOut]) -> str:
 
 
 def _is_within(path: str, place: str) -> bool:
-    return path == place or (place.endswith("/") and path.startswith(place))
+    return path == place or (place.endswith("/") and f"{path}/".startswith(place))

@@ -8,7 +8,7 @@ from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
-from worksworn.domain.value_objects.left_out import LeftOut, WorkRules, shortened, warnings_for_worker
+from worksworn.domain.value_objects.left_out import LeftOut, WorkRules, warnings_for_worker
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files
 from worksworn.engine.project.repo_config import recipe_at
@@ -50,8 +50,8 @@ def warnings(deps: Dependencies, worktree: Worktree) -> tuple[str, ...]:
         return ()
     repo = worktree.spec.repo
     try:
-        items = deps.worktrees.preview(repo, worktree.id, setup_files(deps, repo, worktree.id))
+        preview = deps.worktrees.preview(repo, worktree.id, setup_files(deps, repo, worktree.id))
     except WorkswornError as error:
         # The commit will meet the same error, and report it to the user.
         return (f"Your files could not be examined. {error}",)
-    return tuple(warnings_for_worker(shortened(items)))
+    return tuple(warnings_for_worker(preview))

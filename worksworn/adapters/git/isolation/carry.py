@@ -8,7 +8,8 @@ from worksworn.adapters.git.isolation.pin import OUR_IDENTITY
 from worksworn.adapters.git.isolation.private_dir import clear_state
 from worksworn.adapters.git.merge.conflicts import record_conflicts, unmerged
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
-from worksworn.adapters.git.worktree.staging import clear_index_flags, nul_terminated
+from worksworn.adapters.git.worktree.entries import nul_terminated
+from worksworn.adapters.git.worktree.staging import stage_all_but_content, stage_files
 
 _PROBLEM = "it was made after a switch or a reset to other history, and conflicts with the worktree's own branch"
 
@@ -23,8 +24,7 @@ def commit_change(linked: RepoContext, private: Path, fork: str, tip: str) -> st
     if not (private / "index").exists() or staged.run("ls-files", "--unmerged", ok=ANY_STATUS, truncate=True).code > 0:
         (private / "index").unlink(missing_ok=True)
         sparse.read_tree(staged, fork)
-    clear_index_flags(staged)
-    staged.run("add", "--update", "--sparse", slow=True)
+    stage_files(staged, stage_all_but_content(staged))
     if in_the_way := _in_the_way(staged, tip):
         listed = nul_terminated(b":(literal)" + os.fsencode(path) for path in in_the_way)
         options = ("--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")

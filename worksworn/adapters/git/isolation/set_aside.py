@@ -2,12 +2,13 @@
 
 import os
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
+from worksworn.adapters.git.worktree.own_commits import without_copies
 from worksworn.domain.value_objects.ids import CommitId
 
 ASIDE_REFS = "refs/worksworn/aside/"
@@ -25,6 +26,7 @@ class SetAside:
 
 def save(context: RepoContext, commits: dict[str, str]) -> None:
     """Give each of these described commits a ref. The refs outlive the worktree, as a rescue ref does."""
+    commits = {without_copies(context, context.directory.name, commit): what for commit, what in commits.items()}
     for commit in commits:
         refs.move(context, _ref(context, commit), None, CommitId(commit))
     if commits:
@@ -35,9 +37,11 @@ def save(context: RepoContext, commits: dict[str, str]) -> None:
 def set_aside(context: RepoContext) -> list[SetAside]:
     """Return what was saved from this worktree's sessions, and is still missing from its HEAD."""
     saved = read_metadata(context.git_dir).aside.items()
-    return [
-        SetAside(_ref(context, commit), commit, what) for commit, what in saved if not context.contains("HEAD", commit)
-    ]
+    # Git needs an existing working directory, and the worktree's folder may be gone.
+    own_refs = evolve(context, directory=context.git_dir)
+    head = own_refs.commit("HEAD") if saved else None
+    missing = ((commit, what) for commit, what in saved if not (head and own_refs.contains(head, commit)))
+    return [SetAside(_ref(context, commit), commit, what) for commit, what in missing]
 
 
 def _ref(context: RepoContext, commit: str) -> str:

@@ -3,37 +3,12 @@
 import os
 import re
 import stat
-from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 
-from attrs import frozen
-
-from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import SYMLINK, Entry, blob_id
-from worksworn.adapters.git.worktree.work_record import WorkRecord
+from worksworn.adapters.git.worktree.surroundings import Surroundings
 
-_MARKER = re.compile(rb"(<{7,}|>{7,})( .*)?\r?$")
-
-
-@frozen
-class Surroundings:
-    """What the files of one hand-in are compared with."""
-
-    context: RepoContext
-    record: WorkRecord
-    base: Mapping[str, Entry]
-    deleted_ids: Container[str]
-    copied_ids: Container[str]
-    excluded: Container[str]
-    """The files and folders that setup made."""
-    conflicted: Container[str]
-    """The files in which our own merge put markers. A commit is refused while those remain."""
-
-    def size(self, blob: str) -> int:
-        return int(self.context.run("cat-file", "-s", blob).line)
-
-    def conflicts_in(self, blob: str) -> int:
-        return _count_conflicts(self.context.run("cat-file", "blob", blob, truncate=True, slow=True).out.split(b"\n"))
+_MARKER = re.compile(rb"^(<{7,}|>{7,})(?: .*)?\r?$", re.MULTILINE)
 
 
 class _File:
@@ -44,7 +19,7 @@ class _File:
     @property
     def size_in_base(self) -> int:
         entry = self._around.base.get(self.path)
-        return self._around.size(entry.id) if entry and entry.is_file else 0
+        return int(self._around.context.run("cat-file", "-s", entry.id).line) if entry and entry.is_file else 0
 
     @property
     def from_setup(self) -> bool:
@@ -53,23 +28,21 @@ class _File:
             path = os.path.dirname(path)
         if path:
             return True
-        record, directory = self._around.record, self._around.context.directory
         # An edit to a file of the repository is work, even if setup changed that file first.
         if self.path in self._around.base:
-            return record.is_as_setup_left_it(directory, self.path)
-        return self.path in (record.from_setup or ())
+            return self._around.is_as_setup_left_it(self.path)
+        return self.path in (self._around.record.from_setup or ())
 
     @property
-    def _has_copied_path(self) -> bool:
+    def has_copied_path(self) -> bool:
         return self.path in self._around.record.copies and self.path not in self._around.base
 
 
 class DiskFile(_File):
     """Implements ``File`` for a file in the worktree."""
 
-    def __init__(self, around: Surroundings, path: str, any_id: str, ignored: bool) -> None:
+    def __init__(self, around: Surroundings, path: str, ignored: bool) -> None:
         super().__init__(around, path)
-        self._any_id = any_id
         self.ignored = ignored
 
     @cached_property
@@ -79,7 +52,7 @@ class DiskFile(_File):
     @cached_property
     def id(self) -> str:
         is_file = stat.S_ISREG(self._stat.st_mode)
-        return blob_id(self._around.context.directory / self.path, self._any_id) if is_file else self.link or ""
+        return blob_id(self._around.context.directory / self.path, self._around.head) if is_file else self.link or ""
 
     @property
     def size(self) -> int:
@@ -94,12 +67,12 @@ class DiskFile(_File):
         if self.path in self._around.conflicted or not stat.S_ISREG(self._stat.st_mode):
             return False
         content = (self._around.context.directory / self.path).read_bytes()
-        if b"<<<<<<<" not in content or b"\0" in content[:8000]:
+        if not _has_markers(content):
             return False
         old = self._around.base.get(self.path)
-        had = self._around.conflicts_in(old.id) if old and old.is_file else 0
         # A file that already shows conflicts is a fixture or a manual, and may well gain another.
-        return not had and _count_conflicts(content.split(b"\n")) > 0
+        blob = self._around.context.run("cat-file", "blob", old.id, truncate=True) if old and old.is_file else None
+        return not (blob and _has_markers(blob.out))
 
     @property
     def in_lfs(self) -> bool:
@@ -114,7 +87,7 @@ class DiskFile(_File):
     @property
     def copied(self) -> bool:
         sizes = self._around.record.copy_sizes
-        return self._has_copied_path or (bool(sizes) and self.size in sizes and self.id in self._around.copied_ids)
+        return self.has_copied_path or (bool(sizes) and self.size in sizes and self.id in self._around.copied_ids)
 
 
 class CommittedFile(_File):
@@ -130,9 +103,11 @@ class CommittedFile(_File):
         super().__init__(around, path)
         self.size = 0 if entry.mode == SYMLINK else size
         self.moved = entry.id in around.deleted_ids
-        self.copied = self._has_copied_path or entry.id in around.copied_ids
+        self.copied = self.has_copied_path or entry.id in around.copied_ids
 
 
-def _count_conflicts(lines: Iterable[bytes]) -> int:
-    markers = b"".join(line[:1] for line in lines if _MARKER.match(line))
-    return markers.count(b"<>")
+def _has_markers(content: bytes) -> bool:
+    """Return whether this is text in which an opening marker is followed by a closing one."""
+    if b"<<<<<<<" not in content or b"\0" in content[:8000]:
+        return False
+    return b"<>" in b"".join(marker[:1] for marker in _MARKER.findall(content))

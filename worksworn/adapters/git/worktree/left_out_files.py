@@ -3,15 +3,18 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import cattrs
 from attrs import evolve, frozen
 
+from worksworn.adapters.git.changes import merge_base
 from worksworn.adapters.git.command import Git, failure, readable
 from worksworn.adapters.git.disk import delete, home_subdir, read_line, write_line
+from worksworn.adapters.git.isolation.set_aside import set_aside
 from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.entries import listed, path_list
 from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_folder, copy_nested_repos, repositories
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.left_out import LeftOut
@@ -22,7 +25,7 @@ class _Listing:
     found: tuple[LeftOut, ...] = ()
     """What the latest commit left out."""
     removed: tuple[LeftOut, ...] = ()
-    """What was left out earlier, and then had to make way for a merge."""
+    """What is no longer in the worktree, so that no later commit will find it."""
 
 
 def flagged(omitted: Mapping[str, Omission], saved: str = "") -> tuple[LeftOut, ...]:
@@ -35,23 +38,37 @@ def flagged(omitted: Mapping[str, Omission], saved: str = "") -> tuple[LeftOut, 
     return tuple(sorted(items, key=lambda item: (item.path, item.reason)))
 
 
-def save(context: RepoContext, omitted: Mapping[str, Omission], *, keep_earlier: bool = False) -> None:
-    """Save everything but the caches. Unless ``keep_earlier`` is set, this replaces the list of the last call."""
+def save(context: RepoContext, omitted: Mapping[str, Omission], *, last: bool = False) -> None:
+    """Save everything but the caches, and list it in place of what the previous call listed.
+
+    With ``last``, the worktree is about to be deleted, so all that was ever listed stays on the list.
+    """
+    folders: set[str] = set()
     for path, why in omitted.items():
         if why.reason != "cache":
+            _make_folders(context, os.path.dirname(path), folders)
             _save(context, path)
-    listing, found = _read(context.git, context.directory.name), _as_saved(context, omitted)
-    if keep_earlier:
-        found = (*listing.found, *(item for item in found if item.path not in {old.path for old in listing.found}))
-    _write(context, listing, evolve(listing, found=found))
+    listing, found = _read(context.git, context.directory.name), (*_as_saved(context, omitted), *_set_aside(context))
+    gone = tuple(dict.fromkeys((*listing.removed, *listing.found, *found)))
+    _write(context, listing, _Listing(removed=gone) if last else evolve(listing, found=found))
 
 
-def remove_saved(context: RepoContext, omitted: Mapping[str, Omission]) -> None:
-    """Delete saved files from the worktree. They stay on the list, although no later commit will find them."""
-    listing = _read(context.git, context.directory.name)
-    _write(context, listing, evolve(listing, removed=(*listing.removed, *_as_saved(context, omitted))))
-    for path in omitted:
-        delete(context.directory / path)
+def make_way_for_merge(context: RepoContext, omitted: Mapping[str, Omission], head: str, theirs: str) -> None:
+    """Remove the saved files where a merge will write, because git would refuse to merge over them."""
+    base = merge_base(context, head, theirs) if omitted else theirs
+    written = set(listed(context, "diff-tree", "-r", "-z", "--name-only", base, theirs)) if base != theirs else set()
+    folders = {folder for path in written for folder in _parents(path)}
+    in_the_way = {
+        path: why
+        for path, why in omitted.items()
+        if why.folder != path and (path in folders or not written.isdisjoint((path, *_parents(path))))
+    }
+    if in_the_way:
+        listing = _read(context.git, context.directory.name)
+        _write(context, listing, evolve(listing, removed=(*listing.removed, *_as_saved(context, in_the_way))))
+        for path in in_the_way:
+            delete(context.directory / path)
+        context.run("checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=path_list(in_the_way), ok=(0, 1))
 
 
 def saved(git: Git, name: str) -> Iterable[LeftOut]:
@@ -63,9 +80,15 @@ def _as_saved(context: RepoContext, omitted: Mapping[str, Omission]) -> tuple[Le
     return flagged(omitted, readable(bytes(copies_path(context))))
 
 
+def _set_aside(context: RepoContext) -> Iterator[LeftOut]:
+    """Yield the stashes and other commits that are already saved under refs of their own."""
+    if context.git_dir != context.common_dir:
+        yield from (LeftOut(aside.what, "set_aside", aside.ref) for aside in set_aside(context))
+
+
 def _save(context: RepoContext, path: str) -> None:
     source, target = context.directory / path, copies_path(context) / path
-    _make_way(context, target)
+    delete(target)
     if source.is_symlink():
         target.symlink_to(source.readlink())
     elif source.is_dir():
@@ -79,16 +102,24 @@ def _save(context: RepoContext, path: str) -> None:
             shutil.copy2(source, target)
 
 
-def _make_way(context: RepoContext, target: Path) -> None:
-    """Make the folders above ``target``, and delete what an earlier save put in its place or in theirs."""
-    root = home_subdir(context.git, "rescued")
-    for name in target.parent.relative_to(root).parts:
-        root /= name
-        # Never write through a link that was saved earlier.
-        if root.is_symlink() or not root.is_dir():
-            delete(root)
-            root.mkdir(0o700)
-    delete(target)
+def _make_folders(context: RepoContext, path: str, made: set[str]) -> None:
+    """Make this folder among the saved files, in place of any file or link that was saved there earlier."""
+    if path in made:
+        return
+    if path:
+        _make_folders(context, os.path.dirname(path), made)
+    else:
+        home_subdir(context.git, "rescued")
+    folder = copies_path(context) / path
+    if folder.is_symlink() or not folder.is_dir():
+        delete(folder)
+        folder.mkdir(0o700)
+    made.add(path)
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path := os.path.dirname(path):
+        yield path
 
 
 def _file(git: Git, name: str) -> Path:
@@ -104,4 +135,5 @@ def _read(git: Git, name: str) -> _Listing:
 
 def _write(context: RepoContext, old: _Listing, new: _Listing) -> None:
     if new != old:
+        home_subdir(context.git, "rescued")
         write_line(_file(context.git, context.directory.name), json.dumps(cattrs.unstructure(new)))

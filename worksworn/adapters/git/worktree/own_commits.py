@@ -9,8 +9,8 @@ from worksworn.adapters.git.disk import scratch_dir
 from worksworn.adapters.git.merge.commits import read_merge_config
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import ABSENT, Entry, absent, differences, set_entries, tree_entries
-from worksworn.adapters.git.worktree.work_record import WorkRecord
-from worksworn.domain.value_objects.ids import OUR_PREFIXES
+from worksworn.adapters.git.worktree.work_record import WorkRecord, read_record
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 
 Version = tuple[str, Entry]
 """A path, and what it held."""
@@ -55,18 +55,6 @@ class OwnCommits:
         found = differences(self.context, "diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-c", stdin=commits)
         return {(change.path, change.new) for change in found if change.new.mode != ABSENT}
 
-    def without_copies(self, record: WorkRecord) -> dict[str, str]:
-        """Do as ``without`` for the copied files, and ask for no signature."""
-        ids = set(record.copies.values())
-        found = {(path, entry) for path, entry in self.versions() if path in record.copies or entry.id in ids}
-        if not found:
-            return {}
-        base = tree_entries(self.context, self.baseline())
-        known = {entry.id for entry in base.values()}
-        ids, paths = ids - known, record.copies.keys() - base
-        copies = {(path, entry) for path, entry in found if entry.id in ids or path in paths}
-        return self.without(copies, sign=False)
-
     def without(self, unwanted: Collection[Version], *, sign: bool = True) -> dict[str, str]:
         """Make the commits again without these versions, and map each commit that changed to its replacement."""
         replaced: dict[str, str] = {}
@@ -103,3 +91,16 @@ class OwnCommits:
         same_people = self.context.using(None, **dict(zip(names, map(os.fsdecode, values), strict=True)))
         links = (f"-p{parent}" for parent in dict.fromkeys(parents))
         return same_people.run("commit-tree", *options, *links, tree, stdin=message or b"\n").line
+
+
+def without_copies(context: RepoContext, name: str, commit: str) -> CommitId:
+    """Return a commit of the worktree ``name`` or, if its history has a copied file, an unsigned one that lacks it."""
+    record = read_record(context.git, name)
+    if not record.copies:
+        return CommitId(commit)
+    commits = OwnCommits.of(context, record, [commit])
+    base = tree_entries(context, commits.baseline())
+    ids = set(record.copies.values()) - {entry.id for entry in base.values()}
+    paths = record.copies.keys() - base.keys()
+    copies = {(path, entry) for path, entry in commits.versions() if entry.id in ids or path in paths}
+    return CommitId(commits.without(copies, sign=False).get(commit, commit) if copies else commit)

@@ -19,10 +19,10 @@ from worksworn.adapters.git.worktree import left_out_files
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
 from worksworn.adapters.git.worktree.metadata import WorktreeMetadata, read_metadata
 from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_nested_repos, nested_repos_with_work
-from worksworn.adapters.git.worktree.own_commits import OwnCommits
+from worksworn.adapters.git.worktree.own_commits import without_copies
 from worksworn.adapters.git.worktree.screening import Screening
 from worksworn.adapters.git.worktree.staging import temporary_index
-from worksworn.adapters.git.worktree.work_record import read_record, update_record
+from worksworn.adapters.git.worktree.work_record import update_record
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -168,10 +168,11 @@ def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) ->
         )
     if work:
         risk = at_risk(checkout, work, [kept_in, earlier, _base_if_referenced(checkout, branch)])
-        left_out_files.save(work.context, work.omitted, keep_earlier=True)
+        left_out_files.save(work.context, work.omitted, last=True)
         copy_nested_repos(work.context, risk.nested)
         if risk.tips or risk.dirty or risk.nested:
-            if not refs.move(user_repo, ref, earlier, _without_copies(checkout, _commit(user_repo, risk, earlier))):
+            commit = without_copies(user_repo, checkout.path.name, _commit(user_repo, risk, earlier))
+            if not refs.move(user_repo, ref, earlier, commit):
                 raise failure(f"Cannot save the work under {ref}: another process changed that ref. Try again.")
             return ref
     return ref if earlier else None
@@ -200,13 +201,6 @@ def save_leftovers(checkout: CheckoutDir, kept_in: CommitId) -> None:
     update_record(checkout.user_repo.git, checkout.path.name, from_setup=None)
 
 
-def _without_copies(checkout: CheckoutDir, commit: CommitId) -> CommitId:
-    """Return the commit or, if someone committed a copied file in its history, a replacement that lacks the file."""
-    record = read_record(checkout.user_repo.git, checkout.path.name)
-    replaced = OwnCommits.of(checkout.user_repo, record, [commit]).without_copies(record) if record.copies else {}
-    return CommitId(replaced.get(commit, commit))
-
-
 def _commit(user_repo: RepoContext, risk: Work, earlier: CommitId | None) -> CommitId:
     """Return one commit from which all the work at risk, and the earlier rescue commit, can be reached."""
     if risk.tips == (risk.head,) and not (risk.dirty or risk.nested or earlier):
@@ -218,7 +212,7 @@ def _commit(user_repo: RepoContext, risk: Work, earlier: CommitId | None) -> Com
         return CommitId(committer.run("commit-tree", *options, tree, stdin=message.encode(errors="replace")).line)
 
     message = f"Save the work of {risk.context.directory.name}\n"
-    if risk.nested:
-        message += f"\nIts nested repositories are copied to {readable(bytes(copies_path(risk.context)))}\n"
+    if risk.nested or left_out_files.flagged(risk.omitted):
+        message += f"\nWhat no commit can hold is saved in {readable(bytes(copies_path(risk.context)))}\n"
     staged = [commit(risk.staged, "Save what was staged\n", risk.head)] if risk.staged else []
     return commit(risk.tree, message, risk.head, *risk.tips, *staged, *([earlier] if earlier else []))

@@ -12,6 +12,7 @@ from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context
 from worksworn.adapters.git.worktree.entries import GITLINK, listed
 from worksworn.adapters.git.worktree.nested_repos import unsaved_files, without_filters
 from worksworn.adapters.git.worktree.submodules import user_has
+from worksworn.domain.value_objects.file_names import looks_built
 
 
 def gitlinks(context: RepoContext) -> dict[str, str]:
@@ -36,6 +37,7 @@ def files_written(context: RepoContext, path: str) -> Iterator[str]:
         )
         return
     ignored = listed(inner, "ls-files", "--others", "--ignored", "--exclude-standard", "-z")
+    ignored = [file for file in ignored if not looks_built(file)]
     nested = (file for link in gitlinks(inner) for file in files_written(inner, link))
     yield from (f"{path}/{file}" for file in (*unsaved_files(inner), *ignored, *nested))
 

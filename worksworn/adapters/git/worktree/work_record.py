@@ -29,10 +29,10 @@ class WorkRecord:
     from_setup: dict[str, str] | None = None
     """The stamp of each file that setup made or changed, and each submodule's commit. None until setup has run."""
 
-    def is_as_setup_left_it(self, directory: Path, path: str) -> bool:
-        return (
-            self.from_setup is not None and path in self.from_setup and self.from_setup[path] == stamp(directory / path)
-        )
+    @property
+    def keeps_everything(self) -> bool:
+        """Whether there is nothing to keep out but untouched files."""
+        return self.rules.by_hand and not self.copies
 
 
 def stamp(file: Path) -> str:

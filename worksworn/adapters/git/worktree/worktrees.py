@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from worksworn.adapters.git import refs, sparse
 from worksworn.adapters.git.changes import changes_between, merge_base
@@ -15,18 +15,17 @@ from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree import before_work, left_out_files, rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
 from worksworn.adapters.git.worktree.disposable_checkouts import GitCheckouts, reset
-from worksworn.adapters.git.worktree.entries import listed, path_list
+from worksworn.adapters.git.worktree.history_screening import clean_history
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
 from worksworn.adapters.git.worktree.own_branch import return_to_own_branch
-from worksworn.adapters.git.worktree.own_commits import OwnCommits
+from worksworn.adapters.git.worktree.preview import preview
 from worksworn.adapters.git.worktree.screening import Screening
-from worksworn.adapters.git.worktree.staging import temporary_index
 from worksworn.adapters.git.worktree.work_record import read_record, record_file, update_record
-from worksworn.domain.errors import Refused, WorkswornError
+from worksworn.domain.errors import WorkswornError
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
-from worksworn.domain.value_objects.left_out import LeftOut, WorkRules
+from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.ports import WorktreeStatus
 
 
@@ -64,7 +63,7 @@ class GitWorktrees:
             if earlier := unresolved(context):
                 return display_paths(earlier)
             head, omitted = _collect(checkout, context, "Save work before a merge", exclude, hooks)
-            _make_way(context, omitted, head, commit)
+            left_out_files.make_way_for_merge(context, omitted, head, commit)
             conflicts = start_merge(context, head, commit)
             sparse.check_out_work(context, checkout.user_repo)
             if conflicts:
@@ -143,15 +142,14 @@ class GitWorktrees:
         with checkout.locked():
             if read_record(self._git, name).from_setup is None:
                 context = checkout.ready()
-                before_work.record_setup(context, _head(context), exclude)
+                before_work.record_setup(context, context.run("rev-parse", "--verify", "HEAD").line, exclude)
 
     @translate_os_errors()
-    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> tuple[LeftOut, ...]:
+    def preview(self, repo: Repo, name: str, exclude: Sequence[str]) -> HandInPreview:
         checkout = self._checkout(repo, name)
         with checkout.locked():
             context = checkout.ready()
-            with temporary_index(context, head := _head(context)) as temporary:
-                return left_out_files.flagged(Screening(temporary, checkout.user_repo, head, exclude).judge().omitted)
+            return preview(context, checkout.user_repo, context.run("rev-parse", "--verify", "HEAD").line, exclude)
 
     @translate_os_errors()
     def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
@@ -195,42 +193,7 @@ def _collect(
         head = _commit(checkout, context, message, hooks)
     if metadata.merge:
         update_metadata(context.git_dir, merge=None)
-    return _clean_history(screening, head), screening.omitted
-
-
-def _head(context: RepoContext) -> CommitId:
-    if head := context.commit("HEAD"):
-        return head
-    problem = f"Cannot commit in {context.directory}: its branch is gone. Clean up the worktree to save what is left."
-    raise Refused("worktree_vanished", problem)
-
-
-def _clean_history(screening: Screening, head: CommitId) -> CommitId:
-    """Take what is not work out of the commits that the worker made itself, since landing brings them along."""
-    if screening.record.rules.by_hand and not screening.record.copies:
-        return head
-    commits = OwnCommits.of(screening.context, screening.record, [head])
-    if not (unwanted := screening.unwanted(commits, head)):
-        return head
-    clean = commits.without(unwanted)[head]
-    screening.context.run("update-ref", "-m", "worksworn", "HEAD", clean, head)
-    return CommitId(clean)
-
-
-def _make_way(context: RepoContext, omitted: Mapping[str, Omission], head: str, theirs: str) -> None:
-    """Remove the left-out files where a merge will write. They are saved, and git would refuse to merge over them."""
-    base = merge_base(context, head, theirs) if omitted else theirs
-    written = set(listed(context, "diff-tree", "-r", "-z", "--name-only", base, theirs)) if base != theirs else set()
-    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
-    in_the_way = {
-        path: why
-        for path, why in omitted.items()
-        if why.folder != path
-        and (path in folders or not written.isdisjoint(map(str, (path, *PurePosixPath(path).parents))))
-    }
-    if in_the_way:
-        left_out_files.remove_saved(context, in_the_way)
-        context.run("checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=path_list(in_the_way), ok=(0, 1))
+    return clean_history(screening.around, head, {*screening.omitted, *screening.unconverted}), screening.omitted
 
 
 def _commit(checkout: CheckoutDir, context: RepoContext, message: str, hooks: bool) -> CommitId:

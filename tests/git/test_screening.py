@@ -66,7 +66,7 @@ def test_what_is_not_work_is_saved_and_never_stored(project):
         "dump.bin": "too_large",
         "node_modules/": "dependencies",
     }
-    assert {item.path: item.reason for item in project.worktrees.preview(project.repo, "w", ())} == expected
+    assert {item.path: item.reason for item in project.worktrees.preview(project.repo, "w", ()).left_out} == expected
     head = project.collect()
     assert (ever_changed(project, head), project.collect()) == ({"new", ".env.example", "fine"}, head)
     assert project.remove(kept_in=head) is None
@@ -258,7 +258,7 @@ def test_a_new_submodule_is_work_only_at_a_commit_of_its_remote(project, library
     folder = start(project, "x")
     git(folder, "submodule", "add", "-q", library, "third")
     commit(folder / "third", {"lib.txt": "precious"})
-    assert project.collect("x") == project.base
+    assert project.collect("x") == project.collect("x") == project.base
     assert left_out(project, "x") == {".gitmodules": "submodule", "third/": "submodule"}
 
 
