@@ -49,6 +49,8 @@ def test_a_template_or_a_similar_name_is_no_credential(path):
         ("dist/app.js", [], "build"),
         ("src/build/plan.py", [], "ignored"),
         ("build/release.sh", ["build/test.sh"], "ignored"),
+        ("tools/build/plan.py", [], "ignored"),
+        ("api/build/lib/plan.py", ["api/pyproject.toml"], "build"),
         ("dist/.env", [], "credential"),
         ("web/vendor/patch.js", [], "ignored"),
         ("node_modules/a/.env", [], "cache"),

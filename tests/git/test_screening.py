@@ -175,6 +175,28 @@ def test_what_setup_made_is_flagged_only_once_the_worker_edits_it(project):
     assert left_out(project) == {"gen/b": "ignored", "made": "setup"}
 
 
+def test_dependencies_that_setup_installed_are_not_flagged_when_the_worktree_is_removed(project):
+    write(start(project), {"node_modules/x/i.js": "js", "new": "n"})
+    assert project.remove(kept_in=project.collect(exclude=["node_modules"])) is None
+    assert left_out(project) == {}
+
+
+def test_a_hook_that_stages_everything_brings_nothing_back(project):
+    project.hook("pre-commit", "echo formatted > new; git add --all")
+    write(start(project), {"new": "n", "id_rsa": "key"})
+    head = project.collect()
+    assert (ever_changed(project, head), project.show(head, "new")) == ({"new"}, "formatted")
+
+
+def test_the_users_newer_commits_are_not_judged_when_the_worker_merges_them(project):
+    folder = start(project)
+    commit(folder, {"new": "n"})
+    newer = project.commit({"test.env": "A=1"})
+    git(folder, "merge", "-q", "--no-edit", "main")
+    assert project.repositories.contains(project.repo, project.collect(), newer)
+    assert left_out(project) == {}
+
+
 EXPOSURES = {
     "unignored": "echo > .gitignore",
     "staged": "git add -f .env",

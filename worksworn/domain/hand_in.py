@@ -152,7 +152,12 @@ class Screen:
         # A folder such as `lib` holds sources in one repository, and what is compiled from `src` in another.
         source = join(dirname(folder), "src") + path.removeprefix(folder)
         compiled = basename(folder) in ("lib", "es", "esm", "cjs", "types", "bin") and _stem(source) in self._stems
-        return compiled or basename(folder) in file_names.BUILD_FOLDERS
+        if compiled or basename(folder) not in file_names.BUILD_FOLDERS:
+            return compiled
+        # Tools build beside their project's manifest. Elsewhere, as in `tools/build`, source code is written by hand.
+        parent = dirname(folder)
+        in_project = not parent or any(_stem(f"{parent}/{name}") in self._stems for name in file_names.MANIFESTS)
+        return in_project or splitext(path)[1] not in file_names.SOURCE_ENDINGS
 
     def _is_tagged(self, path: str) -> bool:
         """Return whether the file is in a folder that its tool has marked as a cache."""

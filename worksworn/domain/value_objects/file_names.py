@@ -46,6 +46,13 @@ BUILD_FOLDERS = frozenset(
 OBJECT_ENDINGS = frozenset({".o", ".lo", ".class", ".beam", ".elc", ".hi", ".rlib", ".gch", ".pch"})
 """The endings of a compiler's intermediate files."""
 BUILT_ENDINGS = OBJECT_ENDINGS | {".a", ".so", ".dylib", ".dll", ".exe", ".pyd", ".obj", ".jar", ".whl", ".map", ".d"}
+SOURCE_ENDINGS = frozenset(
+    {".py", ".sh", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".kt", ".c", ".cpp", ".cs", ".md"}
+)
+MANIFESTS = (
+    *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle"),
+    *("CMakeLists.txt", "Makefile", "meson.build"),
+)
 
 
 def cache_name(path: str) -> str | None:

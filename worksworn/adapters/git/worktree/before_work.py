@@ -39,7 +39,7 @@ def record_setup(context: RepoContext, head: str, exclude: Sequence[str]) -> Non
     paths = (*ignored, *inside, *_files_under(context, exclude, untracked))
     stamps = {path: stamp(context.directory / path) for path in paths if not is_generated(path)}
     commits = {link: commit for link, commit in links.items() if submodule_work.checked_out(context, link)}
-    update_record(context.git, context.directory.name, from_setup=stamps | commits)
+    update_record(context.git, context.directory.name, from_setup=stamps | commits, excluded=tuple(exclude))
 
 
 def _files_under(context: RepoContext, places: Sequence[str], untracked: set[str]) -> Iterator[str]:

@@ -28,9 +28,8 @@ class OwnCommits:
     def of(cls, context: RepoContext, record: WorkRecord, tips: Sequence[str]) -> "OwnCommits":
         if not record.given:
             return cls(context, {}, (tips[0],))
-        # The user may merge or rebase a manual worktree onto any of their branches.
-        users = ("--not", *(f"--exclude={prefix}*" for prefix in OUR_PREFIXES), "--branches", "--remotes")
-        theirs = users if record.rules.by_hand else ()
+        # The work may have been merged with any of the user's branches. A session's own branches are not among them.
+        theirs = ("--not", *(f"--exclude={prefix}*" for prefix in OUR_PREFIXES), "--branches", "--remotes")
         options = ("--parents", "--topo-order", "--reverse", "--ignore-missing")
         rows = context.run("rev-list", *options, *tips, *(f"^{commit}" for commit in record.given), *theirs, "--").line
         parents = {commit: rest for commit, *rest in map(str.split, rows.splitlines())}

@@ -18,7 +18,7 @@ class Surroundings:
         self.user_repo = user_repo
         self.head = head
         self.record = read_record(context.git, context.directory.name)
-        self.excluded = set(exclude)
+        self.excluded = set(exclude or self.record.excluded)
         """The files and folders that setup made."""
 
     @cached_property

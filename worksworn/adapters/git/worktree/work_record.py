@@ -28,6 +28,8 @@ class WorkRecord:
     copy_sizes: tuple[int, ...] = ()
     from_setup: dict[str, str] | None = None
     """The stamp of each file that setup made or changed, and each submodule's commit. None until setup has run."""
+    excluded: tuple[str, ...] = ()
+    """The latest ``exclude`` of a task's worktree, for the calls that are not given one."""
 
     @property
     def keeps_everything(self) -> bool:

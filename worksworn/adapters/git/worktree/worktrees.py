@@ -184,13 +184,19 @@ def _collect(
     metadata = read_metadata(context.git_dir)
     if not (context.git_dir / "index").exists():
         sparse.read_tree(context, head)
+    if not read_record(context.git, checkout.path.name).rules.by_hand:
+        update_record(context.git, checkout.path.name, excluded=tuple(exclude))
     screening = Screening(context, checkout.user_repo, head, exclude).stage()
     left_out_files.save(context, screening.omitted)
     if (
         read_heads(context, "MERGE_HEAD")
         or context.run("diff-index", "--cached", "--quiet", head, "--", ok=(0, 1)).code
     ):
+        screened = screening.tree() if hooks and screening.omitted else None
         head = _commit(checkout, context, message, hooks)
+        if screened and screened != context.tree(head):
+            # A hook staged files, as with `git add --all`, and they may be those that were left out.
+            return _collect(checkout, context, message, exclude, hooks=False)
     if metadata.merge:
         update_metadata(context.git_dir, merge=None)
     return clean_history(screening.around, head, {*screening.omitted, *screening.unconverted}), screening.omitted
