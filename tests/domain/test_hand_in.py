@@ -32,12 +32,12 @@ def many(pattern, count):
 @pytest.mark.parametrize(
     "path", [".env", "a/.env.local", "oops.env", "id_ed25519", "deploy_id_rsa", "tls.key", "a.p12"]
 )
-def test_a_credential_is_known_by_its_name(path):
+def test_WT8_a_credential_is_known_by_its_name(path):
     assert is_credential_name(path)
 
 
 @pytest.mark.parametrize("path", [".env.example", "sample.env", "id_rsa.pub", "valid_rsa", "env.py", ".env.d.ts"])
-def test_a_template_or_a_similar_name_is_no_credential(path):
+def test_WT8_a_template_or_a_similar_name_is_no_credential(path):
     assert not is_credential_name(path)
 
 
@@ -56,11 +56,11 @@ def test_a_template_or_a_similar_name_is_no_credential(path):
         ("node_modules/a/.env", [], "cache"),
     ],
 )
-def test_an_ignored_file_is_build_output_only_if_the_repository_suggests_it(path, others, reason):
+def test_WT8_an_ignored_file_is_build_output_only_if_the_repository_suggests_it(path, others, reason):
     assert judge(path, ignored=True, base=others).reason == reason
 
 
-def test_dependencies_are_known_by_a_marker_or_by_their_number():
+def test_WT8_dependencies_are_known_by_a_marker_or_by_their_number():
     assert judge("e/bin/pip", added=["e/pyvenv.cfg"]) == Omission("dependencies", "e")
     assert judge("vendor/a.go", added=many("vendor/{}.go", 101)) == Omission("dependencies", "vendor")
     installed = many("app/libs/{}/init.py", 3000)
@@ -68,16 +68,16 @@ def test_dependencies_are_known_by_a_marker_or_by_their_number():
     assert judge("app/main.py", added=installed) is None
 
 
-def test_a_moved_folder_is_work_however_large():
+def test_WT8_a_moved_folder_is_work_however_large():
     assert judge("new/1.py", added=many("new/{}.py", 3000), deleted=many("old/{}.py", 3000)) is None
 
 
-def test_a_repository_that_commits_its_dependencies_may_add_any_number():
+def test_WT8_a_repository_that_commits_its_dependencies_may_add_any_number():
     added = many("vendor/big/{}.go", 3000)
     assert judge(added[0], added=added, base=["vendor/modules.txt"]) is None
 
 
-def test_a_long_list_is_counted_in_the_flag():
+def test_WT8_a_long_list_is_counted_in_the_flag():
     items = shortened(LeftOut(path, "ignored", "/saved") for path in many("lib/{}", 5000))
     (flag,) = left_out_flags(items)
     assert (len(items), "and 4980 more (ignored by git). Saved in /saved." in flag.detail) == (20, True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from worksworn.domain.value_objects.git_facts import Change
-from worksworn.ports import WorktreeStatus
+from worksworn.ports import HandIns, WorkRules, WorktreeStatus
 from worksworn.testing.contracts.base import FIRST_FILES, GitContract, refusing
 
 BRANCH = "worksworn/w1"
@@ -26,6 +26,14 @@ class WorktreesContract(GitContract):
     @pytest.fixture
     def folder(self, worktrees, repo, base):
         return worktrees.open(repo, "w1", base, BRANCH)
+
+    @pytest.fixture
+    def hand_ins(self, worktrees, repo, base, folder):
+        """The adapter, with rules for ``folder``, if it has the optional methods of ``HandIns``."""
+        if not isinstance(worktrees, HandIns):
+            pytest.skip("this adapter does not offer HandIns, which is optional")
+        worktrees.set_rules(repo, "w1", WorkRules(work=("wanted.log",)), [base])
+        return worktrees
 
     @pytest.fixture
     def conflicting(self, worktrees, git, repo, folder):
@@ -105,6 +113,18 @@ class WorktreesContract(GitContract):
         assert git.history(repo, BRANCH)[0] == (head, (base,))
         assert git.files(repo, head) == {".gitignore": "*.log\n", "a.txt": "work\n", "new/c.txt": "new\n"}
         assert {"run.log", "deps/d.txt"} <= git.read_files(folder).keys()
+
+    def test_what_is_not_work_is_announced_left_out_and_listed_after_removal(self, hand_ins, git, repo, folder):
+        git.write(folder, {"setup.log": ""})
+        hand_ins.record_setup(repo, "w1", ())
+        git.write(folder, {"id_rsa": "key\n", "run.log": "", "wanted.log": "work\n", "a.pyc": ""})
+        hand_ins.record_setup(repo, "w1", ())
+        expected = {("id_rsa", "credential"), ("run.log", "ignored")}
+        assert {(item.path, item.reason) for item in hand_ins.preview(repo, "w1", ()).left_out} == expected
+        head = hand_ins.collect(repo, "w1", "Work")
+        assert git.files(repo, head) == {**FIRST_FILES, "wanted.log": "work\n"}
+        hand_ins.remove(repo, "w1", BRANCH, head)
+        assert {(item.path, item.reason) for item in hand_ins.left_out(repo, "w1") if item.saved} == expected
 
     def test_collecting_again_makes_no_commit(self, worktrees, git, repo, base, folder):
         assert worktrees.collect(repo, "w1", "Nothing") == base
