@@ -21,6 +21,7 @@ from worksworn.engine.coordinator.conversation import Conversation
 from worksworn.engine.coordinator.worktree_tools import ToolServices
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.maintenance.export_import import export_log, import_log
+from worksworn.engine.maintenance.relocation import follow_repository
 from worksworn.engine.maintenance.verify import Audit, Verifier
 from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
@@ -36,7 +37,6 @@ from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.host_claims import Claims
 from worksworn.engine.worktrees.manual import WorktreeDesk
 from worksworn.engine.write.ledger import Ledger
-from worksworn.engine.write.relocation import follow_repository
 from worksworn.engine.write.state_cache import pages
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import Relay

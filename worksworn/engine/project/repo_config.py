@@ -1,5 +1,6 @@
 """Reads a repository's ``worksworn.toml``: from a commit or, for a task without git, from its folder."""
 
+import tomllib
 from collections.abc import Iterator, Mapping
 from math import isfinite
 from pathlib import Path, PurePosixPath
@@ -42,8 +43,8 @@ class _RecipeFile:
     """Files, folders or globs that a worker may commit even if they are ignored, large or named like a credential."""
     setup: tuple[str, ...] = ()
     """Shell commands, such as ``npm ci``, that prepare each checkout."""
-    submodules: bool | None = None
-    """Whether each checkout gets all submodules, or none. By default, it gets those that you have checked out."""
+    submodules: bool = True
+    """Whether each checkout gets submodules: those that you have checked out or, if you write ``true``, all of them."""
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
     """The checks that work must pass, by name. Each is a shell command, or a table with ``run`` and other keys."""
 
@@ -77,8 +78,9 @@ def recipe_in(folder: Path) -> Recipe:
 def _parsed(content: bytes, name: str) -> Recipe:
     file = validation.parse_toml(_RecipeFile, content, name)
     checks = tuple(_check(key, entry) for key, entry in file.checks.items())
-    some, every = file.submodules is not False, file.submodules is True
-    recipe = Recipe(checks, file.setup, file.copy, some, all_submodules=every, work=file.work)
+    # The default follows the user's checkout. Only a file that says `submodules = true` asks for every submodule.
+    every = tomllib.loads(content.decode("utf-8-sig")).get("submodules") is True
+    recipe = Recipe(checks, file.setup, file.copy, file.submodules, all_submodules=every, work=file.work)
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
 
