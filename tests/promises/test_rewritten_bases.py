@@ -27,7 +27,7 @@ def landed_files(engine, project, task, branch="main"):
     job = land(engine, task, into=branch)
     assert job.state == "succeeded", job.error
     assert git(project, "rev-list", "--parents", "-1", branch).split()[1:-1] == [before]
-    return git(project, "diff", "--name-only", before, branch).split()
+    return git(project, "diff", "--name-only", "--no-renames", before, branch).split()
 
 
 def assert_never_had(project, path, branch="main"):
@@ -180,7 +180,7 @@ def merging_main(project, files, *options):
 
 
 def test_a_commit_that_the_agent_merged_and_the_user_dropped_needs_a_new_review(engine, create, agents, project):
-    agents.acts = {"one": merging_main(project, {"oops.env": "KEY=1"}), "Update": {}}
+    agents.acts = {"one": merging_main(project, {"oops.env": "KEY=1"}, "--no-ff"), "Update": {}}
     task = approved(engine, create)
     git(project, "reset", "--hard", "HEAD~1")
 
@@ -190,7 +190,7 @@ def test_a_commit_that_the_agent_merged_and_the_user_dropped_needs_a_new_review(
 
 
 def test_a_commit_that_the_agent_merged_and_the_user_reworded_stays_out(engine, create, agents, project):
-    agents.acts["one"] = merging_main(project, {"mine": ""})
+    agents.acts["one"] = merging_main(project, {"mine": ""}, "--no-ff")
     task = approved(engine, create)
     git(project, "commit", "--amend", "--message", "Reworded")
 
