@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.git.support import ODD_NAMES, Project, fault, refused, write
-from tests.support import ROOT, make_repo
+from tests.support import ROOT, Cli, git, make_repo
 
 NAMES = ["a", "b", "c.slow", "d", "folder/e", *ODD_NAMES]
 OLD = {
@@ -222,9 +222,14 @@ def in_namespace(options, function, folder):
     assert done.returncode == 0, done.stderr
 
 
-def land_on_a_full_disk(folder: Path):
+def small_disk(folder):
     (disk := folder / "disk").mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk], check=True)
+    return disk
+
+
+def land_on_a_full_disk(folder: Path):
+    disk = small_disk(folder)
     project = Project(make_repo(disk / "project", dict.fromkeys("abcdef", "old\n" * 5000)), folder / "home")
     merged = project.merge(project.base, project.side(dict.fromkeys("abcdef", "new\n" * 25_000)))
     before = state(project)
@@ -242,6 +247,25 @@ def land_on_a_full_disk(folder: Path):
 @pytest.mark.full
 def test_the_checkout_is_restored_when_the_disk_fills(tmp_path):
     in_namespace("-Urm", land_on_a_full_disk, tmp_path)
+
+
+def land_from_the_command_line_on_a_full_disk(folder: Path):
+    cli = Cli(folder / "home", make_repo(small_disk(folder) / "project", dict.fromkeys("abcdef", "old\n")))
+    cli.script({"Grow": "for name in a b c d e f; do yes $name | head -50000 >$name; done"})
+    cli("approve", task := cli("run", "Grow", "--no-plan", "--yes")["id"])
+    (ballast := folder / "disk/ballast").write_bytes(bytes(shutil.disk_usage(cli.folder).free - 250_000))
+
+    for _ in range(2):
+        said = " ".join(cli.text("land", task, code=3).split())
+        assert ("No space left" in said, "uncommitted" in said) == (True, False), said
+        assert git(cli.folder, "status", "--porcelain") == ""
+    ballast.unlink()
+    assert cli("land", task)["landed_commit"] == git(cli.folder, "rev-parse", "HEAD")
+
+
+@pytest.mark.full
+def test_land_names_the_full_disk_and_works_once_there_is_space(tmp_path):
+    in_namespace("-Urm", land_from_the_command_line_on_a_full_disk, tmp_path)
 
 
 def land_in_an_unwritable_folder(folder: Path):

@@ -180,13 +180,13 @@ def merging_main(project, files, *options):
 
 
 def test_a_commit_that_the_agent_merged_and_the_user_dropped_needs_a_new_review(engine, create, agents, project):
-    agents.acts = {"one": merging_main(project, {"oops.env": "KEY=1"}, "--no-ff"), "Update": {}}
+    agents.acts = {"one": merging_main(project, {"regretted": "x"}, "--no-ff"), "Update": {}}
     task = approved(engine, create)
     git(project, "reset", "--hard", "HEAD~1")
 
     assert land(engine, task).error.code == "base_rewritten"
     assert landed_files(engine, project, follow_advice(engine, create, project, task)) == ["one.txt"]
-    assert_never_had(project, "oops.env")
+    assert_never_had(project, "regretted")
 
 
 def test_a_commit_that_the_agent_merged_and_the_user_reworded_stays_out(engine, create, agents, project):

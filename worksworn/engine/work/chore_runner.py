@@ -67,7 +67,10 @@ class ChoreRunner:
             # Checks that were stopped prove nothing, but a branch that has moved must be recorded.
             if stop.is_set() and not (isinstance(report, FinishMerge) and report.landed):
                 report = EndWork(ticket, "released")
-            write(self._ledger.repeatable(full_disk.excused(report)))
+            # A caller that waits for a merge must learn why it failed, and be able to repeat it at once.
+            if wait_for_space or not isinstance(report, FinishMerge):
+                report = full_disk.excused(report)
+            write(self._ledger.repeatable(report))
         except Exception as error:
             write(partial(end_attempt, self._ledger, end_for_error(error, ticket, stop)))
 

@@ -5,7 +5,6 @@ leaves half-written files behind when it fails.
 """
 
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -126,12 +125,9 @@ def _write_files(checkout: RepoContext, ref: str, old: CommitId, new: CommitId) 
 
 def _undone(checkout: RepoContext, fault: Fault) -> Fault:
     """Put the files back after ``fault``, and return the error that says so."""
-    cause = "No space left on device." if shutil.disk_usage(checkout.directory).free == 0 else ""
     try:
         checkout_journal.roll_back(checkout, just_now=True)
         state = "Its files are as they were. Fix the cause, and try again."
     except (Fault, OSError):
         state = "Some of its files are missing or already updated. Fix the cause and try again, which repairs them."
-    return failure(
-        " ".join(filter(None, (f"Cannot update {checkout.directory}.", cause, state))) + f"\n{fault.message}"
-    )
+    return failure(f"Cannot update {checkout.directory}. {state}\n{fault.message}")
