@@ -1,1 +1,1 @@
-"""Operations on the whole log: verify, export and import."""
+"""Operations on the whole log: verify, export, import, and following a moved repository."""
