@@ -263,6 +263,16 @@ def test_what_the_user_does_meanwhile_raises_no_flag_and_loses_no_work(bench):
     assert (bench.delivered(task), changes(task)) == ({**DONE, "more.txt": "more"}, [])
 
 
+@pytest.mark.parametrize("linked", [False, True])
+def test_hooks_that_are_tracked_files_may_change_with_the_users_work(bench, linked):
+    commit(bench.project, {"hooks/pre-push": "one"})
+    if linked:
+        (bench.project / ".git/hooks/pre-push").symlink_to("../../hooks/pre-push")
+    else:
+        git(bench.project, "config", "core.hooksPath", "hooks")
+    assert changes(bench.run(EDIT, lambda: commit(bench.project, {"hooks/pre-push": "two"}))) == []
+
+
 @pytest.mark.parametrize("then", ["true", "git add -A; git commit -qm More"])
 def test_the_user_may_repair_or_prune_worktrees_under_a_session(bench, then):
     task = bench.run(
@@ -304,7 +314,7 @@ def test_a_setups_hooks_and_settings_last_in_its_checkout_and_nowhere_else(bench
 def test_a_setup_or_check_that_reaches_into_the_users_repository_is_flagged(bench, recipe, who):
     commit(bench.project, {"worksworn.toml": recipe.format(f"git -C {bench.project} config a.b c")})
     assert changes(bench.run(EDIT)) == [
-        f"{who} ran `git config a.b c` on your own repository, where this changed: the setting a.b"
+        f"{who} ran `git config` on your own repository, where this changed: the setting a.b"
     ]
 
 

@@ -33,11 +33,9 @@ class GitIsolation:
         self, repo: Repo, directory: Path, tag: str, who: str, *, keeps_work: bool, is_setup: bool = False
     ) -> Mapping[str, str]:
         """With ``is_setup``, the checkout's later loans start from the settings, hooks and refs that it leaves."""
-        roots = (self._git.home, self._git.checkout_root)
-        if self._confined() or directory.resolve().parent.parent not in roots:
-            return {}
         self.end_loan(tag)
-        checkout = CheckoutDir.of(self._git, repo, directory)
+        if self._confined() or (checkout := self._our_checkout(repo, directory)) is None:
+            return {}
         with checkout.locked():
             checkout.take_back()
             loan = Loan(checkout.ready())
@@ -53,6 +51,14 @@ class GitIsolation:
             if keeps_work and not is_setup and (tips := _other_tips(given, terms)):
                 pin(loan.linked, [terms.head, *tips])
         return {"GIT_CONFIG_GLOBAL": str(loan.private / GLOBAL_CONFIG), **watch.variables}
+
+    def _our_checkout(self, repo: Repo, directory: Path) -> CheckoutDir | None:
+        """Return the checkout, or None for a folder that a host's own ``Worktrees`` adapter made."""
+        roots = (self._git.home, self._git.checkout_root)
+        if directory.resolve().parent.parent not in roots or not (directory / ".git").is_file():
+            return None
+        checkout = CheckoutDir.of(self._git, repo, directory)
+        return checkout if checkout.intact() else None
 
     @translate_os_errors()
     def forget_setup(self, repo: Repo, directory: Path) -> None:

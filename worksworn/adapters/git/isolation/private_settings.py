@@ -111,12 +111,13 @@ def copy_hooks(linked: RepoContext, private: Path) -> None:
     target.mkdir()
     if source.is_relative_to(linked.directory) or not source.is_dir():
         return
-    for hook in source.iterdir():
-        if hook.is_file() and os.access(hook, os.X_OK) and (hook.is_symlink() or source.parent != linked.common_dir):
+    is_default = source == linked.common_dir / "hooks"
+    for hook in (hook for hook in source.iterdir() if hook.suffix != ".sample"):
+        if hook.is_file() and os.access(hook, os.X_OK) and (hook.is_symlink() or not is_default):
             # Such a hook often finds other files through its own path, so it must run where it is.
             (target / hook.name).write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n'))
             (target / hook.name).chmod(0o700)
-        elif hook.is_dir():
+        elif is_default and hook.is_dir():
             shutil.copytree(hook, target / hook.name, ignore_dangling_symlinks=True)
-        elif hook.is_file() and hook.suffix != ".sample":
+        elif is_default and hook.is_file():
             shutil.copy(hook, target)

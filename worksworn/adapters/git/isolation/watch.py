@@ -6,7 +6,6 @@ command that writes there, or if git cannot have made it: git replaces a configu
 
 import json
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
@@ -17,7 +16,6 @@ from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.isolation import git_trace
 from worksworn.adapters.git.isolation.private_dir import Ref, list_refs
 from worksworn.adapters.git.isolation.private_settings import global_config_files, hooks_folder, read_config
-from worksworn.adapters.git.isolation.ref_files import files_under
 from worksworn.adapters.git.refs import OUR_REFS
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 
@@ -38,7 +36,9 @@ class Watch:
         """Note the state now. ``nearby`` is a folder of ours on the repository's file system."""
         delete(self._folder)
         self._folder.mkdir(mode=0o700)
-        hooks = sorted({str(hooks_folder(self._repo)), str(self._repo.common_dir / "hooks")})
+        used = hooks_folder(self._repo)
+        # Hooks among the checkout's files change whenever the user switches branch.
+        hooks = [str(self._repo.common_dir / "hooks"), *([] if used.is_relative_to(self._repo.directory) else [str(used)])]
         links = {str(file): str(link) for file in self._config_files() if (link := _link(file, self._folder, nearby))}
         state = {"settings": self._settings(), "refs": self._refs(refs), "files": self._files(hooks, links)}
         write_line(self._folder / "before.json", json.dumps({"hooks": hooks, "links": links, **state}))
@@ -54,7 +54,8 @@ class Watch:
         places = [self._repo.directory, self._repo.common_dir, *self._config_files()]
         commands = list(git_trace.writing_commands(self._folder / "trace", [place.resolve() for place in places]))
         if commands and (changed := self._changed_by(commands, before)):
-            ran = dict.fromkeys(f"`git {shlex.join([c.name, *c.arguments])[:100]}`" for c in commands)
+            # The arguments are left out, because they may hold a token.
+            ran = dict.fromkeys(f"`git {command.name.replace('receive-pack', 'push')}`" for command in commands)
             yield f"{who} ran {_listed(list(ran))} on your own repository, where this changed: {_listed(changed)}"
 
     def stop(self) -> None:
@@ -89,7 +90,7 @@ class Watch:
 
     def _files(self, hooks: list[str], links: dict[str, str]) -> _State:
         files = [self._repo.common_dir / "info" / name for name in ("exclude", "attributes")]
-        files += [file for folder in hooks for file in files_under(Path(folder))]
+        files += [file for folder in hooks for file in Path(folder).glob("*") if file.suffix != ".sample"]
         digests = {str(file): _digest(file) for file in files} | {file: _digest(Path(links[file])) for file in links}
         return {file: digest for file, digest in digests.items() if digest}
 
@@ -106,6 +107,8 @@ def _link(file: Path, *folders: Path) -> Path | None:
 
 def _digest(file: Path) -> str:
     with suppress(OSError):
+        if file.is_symlink():
+            return os.readlink(file)
         content = file.read_bytes() if file.is_file() else b""
         # Git LFS installs its hooks by itself, whenever the user's git runs it.
         if content and not (b"\ngit lfs " in content and content.count(b"\n") <= 3):
