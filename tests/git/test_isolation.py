@@ -175,3 +175,28 @@ def test_an_agent_may_amend_what_an_earlier_session_committed(project):
     session(project, "echo better > mine.txt; git commit -qa --amend -m Better")
     assert project.git("log", "--format=%s", project.collect()).split() == ["Better", "start"]
     assert project.git("for-each-ref", "refs/worksworn") == ""
+
+
+@pytest.mark.parametrize("script", ["git switch -q other", "git commit -q --amend -m Reworded"])
+def test_a_change_is_carried_past_a_file_that_git_wrongly_calls_modified(project, script):
+    project.commit({"run.bat": b"one\r\n"})
+    project.git("config", "core.safecrlf", "false")
+    write(project.path, {".gitattributes": "*.bat text eol=crlf\n"})
+    project.git("add", ".gitattributes")
+    project.git("commit", "-m", "Attributes")
+    project.git("branch", "other")
+    write(project.path, {"b.txt": "later\n"})
+    project.git("commit", "-m", "Later", "b.txt")
+    project.base = project.git("rev-parse", "HEAD")
+    session(project, f"touch run.bat; {script}; echo mine > a.txt")
+    assert project.git("diff", "--name-only", project.base, project.collect()) == "a.txt"
+
+
+def test_both_versions_of_a_binary_file_survive_a_conflict_after_a_switch(project):
+    project.git("branch", "other")
+    project.base = project.commit({"b.txt": b"\0ours"})
+    session(project, "git switch -q other; printf '\\0mine' > b.txt")
+    with refused("unresolved_conflict", "after a switch", "b.txt"):
+        project.collect()
+    aside = project.git("for-each-ref", "--format=%(refname)", "refs/worksworn/aside")
+    assert ((project.open() / "b.txt").read_bytes(), project.show(aside, "b.txt")) == (b"\0ours", "\0mine")

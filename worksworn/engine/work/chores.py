@@ -23,7 +23,13 @@ from worksworn.domain.work_reports import (
 )
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import integration_tip, remove_task_refs, remove_worktree, setup_files
+from worksworn.engine.git_operations import (
+    integration_tip,
+    remove_task_refs,
+    remove_worktree,
+    setup_files,
+    warn_of_changes,
+)
 from worksworn.engine.reviewed_work import is_landed
 from worksworn.engine.work import hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
@@ -96,6 +102,8 @@ def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report
         remove_task_refs(deps, world, task, landed=not task.undone and is_landed(deps, world, task))
     if task.options.coordinator:
         # A conversation that was killed could not remove its own checkout.
+        if deps.isolation:
+            deps.isolation.release(task.options.coordinator, warn_of_changes)
         deps.worktrees.discard(task.source.repo, task.options.coordinator)
     deps.checks.forget(task.source.repo)
     return EndWork(ticket)

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from worksworn.adapters.git import sparse
-from worksworn.adapters.git.isolation.pin import OUR_IDENTITY
-from worksworn.adapters.git.isolation.private_dir import clear_state
-from worksworn.adapters.git.merge.conflicts import record_conflicts, unmerged
+from worksworn.adapters.git.isolation import set_aside
+from worksworn.adapters.git.merge.commits import OUR_IDENTITY
+from worksworn.adapters.git.merge.conflicts import record_conflicts
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.entries import nul_terminated
 from worksworn.adapters.git.worktree.staging import stage_all_but_content, stage_files
@@ -50,12 +50,30 @@ def _in_the_way(staged: RepoContext, tip: str) -> set[Path]:
 
 def apply_change(linked: RepoContext, tip: str, change: str) -> None:
     """Check out ``tip``, which is HEAD, with ``change`` staged on it. A clash leaves conflict markers."""
+    tree, stages = _merge(linked, tip, change)
+    paths = list(dict.fromkeys(stage.partition(b"\t")[2] for stage in stages))
+    if paths:
+        # Markers cannot hold both versions of a binary file.
+        set_aside.save(linked, {change: "a change that conflicted after a switch of branch"})
+    # The first call tells git which of the files on disk the second may replace or delete.
     linked.run("read-tree", "--reset", change, slow=True)
-    linked.run("read-tree", "--reset", "-u", tip, slow=True)
-    picked = linked.using(None, **OUR_IDENTITY).run("cherry-pick", "--no-commit", change, ok=ANY_STATUS, slow=True)
-    clear_state(linked.git_dir)
-    if paths := unmerged(linked):
-        # No ref will keep the change's commit, so it cannot be named as a side.
-        record_conflicts(linked, tip, tip, paths, problem=_PROBLEM)
-    elif picked.code:
-        raise picked.failure()
+    linked.run("read-tree", "--reset", "-u", tree, slow=True)
+    if paths:
+        options = ("--force", "--ignore-skip-worktree-bits", "-z", "--stdin")
+        linked.run("checkout-index", *options, stdin=nul_terminated(paths), ok=(0, 1), slow=True)
+        removals = (b"0 %s\t%s" % (b"0" * len(tip), path) for path in paths)
+        linked.run("update-index", "-z", "--index-info", stdin=nul_terminated([*removals, *stages]), slow=True)
+        # The change's commit may be pruned, so it cannot be named as a side.
+        record_conflicts(linked, tip, tip, map(os.fsdecode, paths), problem=_PROBLEM)
+
+
+def _merge(linked: RepoContext, tip: str, change: str) -> tuple[str, list[bytes]]:
+    """Return the merged tree, and the index entries of its conflicts. Unlike a cherry-pick, this reads no file."""
+    # Give our files the change's parent, which makes that the merge base.
+    options = ("-p", f"{change}^", "-m", "The worktree's own branch", f"{tip}^{{tree}}")
+    ours = linked.using(None, **OUR_IDENTITY).run("commit-tree", *options).line
+    done = linked.run("merge-tree", "--write-tree", "-z", "--no-messages", ours, change, ok=(0, 1), slow=True)
+    if not done.records:
+        raise done.failure()
+    # Any output of a merge driver comes before the tree's id.
+    return done.records[0][-len(tip) :].decode(), done.records[1:]

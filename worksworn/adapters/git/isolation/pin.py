@@ -7,14 +7,10 @@ footing as soon as the user deleted that branch and pruned.
 from collections.abc import Iterable
 
 from worksworn.adapters.git import refs
+from worksworn.adapters.git.merge.commits import OUR_IDENTITY
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.domain.value_objects.ids import CommitId
 
-OUR_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "worksworn"), ("EMAIL", "worksworn@localhost"))
-}
 _MOST_PARENTS = 1000
 
 

@@ -38,7 +38,10 @@ class Watch:
         self._folder.mkdir(mode=0o700)
         used = hooks_folder(self._repo)
         # Hooks among the checkout's files change whenever the user switches branch.
-        hooks = [str(self._repo.common_dir / "hooks"), *([] if used.is_relative_to(self._repo.directory) else [str(used)])]
+        hooks = [
+            str(self._repo.common_dir / "hooks"),
+            *([] if used.is_relative_to(self._repo.directory) else [str(used)]),
+        ]
         links = {str(file): str(link) for file in self._config_files() if (link := _link(file, self._folder, nearby))}
         state = {"settings": self._settings(), "refs": self._refs(refs), "files": self._files(hooks, links)}
         write_line(self._folder / "before.json", json.dumps({"hooks": hooks, "links": links, **state}))

@@ -9,6 +9,13 @@ from worksworn.domain.value_objects.ids import CommitId
 
 _FALSE = ("false", "no", "off", "0", "")
 
+OUR_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "worksworn"), ("EMAIL", "worksworn@localhost"))
+}
+"""The variables for a commit that must succeed without the user's identity."""
+
 
 @frozen
 class MergeConfig:

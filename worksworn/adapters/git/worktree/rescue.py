@@ -13,6 +13,7 @@ from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import failure, readable
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.locks import repository_lock
+from worksworn.adapters.git.merge.commits import OUR_IDENTITY
 from worksworn.adapters.git.merge.conflicts import display_paths, is_rebasing
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree import left_out_files
@@ -27,12 +28,6 @@ from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.ids import CommitId
 
 RESCUE_REFS = "refs/worksworn/rescue/"
-# A rescue must succeed without the user's identity or signing key.
-_RESCUE_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "worksworn"), ("EMAIL", "worksworn@localhost"))
-}
 
 
 @frozen
@@ -205,7 +200,7 @@ def _commit(user_repo: RepoContext, risk: Work, earlier: CommitId | None) -> Com
     """Return one commit from which all the work at risk, and the earlier rescue commit, can be reached."""
     if risk.tips == (risk.head,) and not (risk.dirty or risk.nested or earlier):
         return risk.head
-    committer = evolve(user_repo, env=_RESCUE_IDENTITY)
+    committer = evolve(user_repo, env=OUR_IDENTITY)
 
     def commit(tree: str, message: str, *parents: str) -> CommitId:
         options = [f"-p{parent}" for parent in dict.fromkeys(parents)]
