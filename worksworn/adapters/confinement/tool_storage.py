@@ -21,7 +21,7 @@ _CACHES = {
 _LFS_SETTING = "'lfs.storage=/tmp/.cache/lfs'"
 # Node.js reports ENOENT if it cannot create a folder with its parents.
 _CANNOT_WRITE = re.compile(r"read-?only (file ?system|database)|\bEROFS\b|ENOENT\b.{0,60}\bmkdir\b", re.IGNORECASE)
-_PATH = re.compile(r"""(?<![\w.:/])/[^\s'"`:,()\[\]\x1b]{2,200}""")
+_PATH = re.compile(r"""(?<=(['"`]))/.{1,300}?(?=\1(?!\w))|(?<![\w.:/])/[^\s'"`:,()\[\]\x1b]{2,300}""")
 
 
 def environment_options(mounts: MountTable) -> Iterator[str]:
