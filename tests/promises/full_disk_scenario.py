@@ -1,7 +1,7 @@
 """Runs a task to its landing while the disk is full for a while. ``test_full_disk.py`` starts it on a small disk.
 
-Usage: ``python -m tests.promises.full_disk_scenario FOLDER COMMAND MOMENT``. MOMENT is a place that asks for the disk to
-be filled, or else the position in the log after which it is.
+Usage: ``python -m tests.promises.full_disk_scenario FOLDER COMMAND MOMENT``. MOMENT is a place that asks for the disk
+to be filled, or else the position in the log after which it is.
 """
 
 import sys
