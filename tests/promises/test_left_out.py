@@ -1,5 +1,6 @@
 """Whole tasks: only work lands, and the rest is saved and flagged."""
 
+import os
 import re
 from pathlib import Path
 
@@ -10,7 +11,7 @@ JUNK = f"""
 echo "work = 'ghp_{TOKEN}'" > app.py; echo A=1 > .env; echo key > id_rsa; mkdir -p __pycache__ web/lib node_modules/x
 echo pyc > __pycache__/app.pyc; echo util > web/lib/util.js; truncate -s 500M dump.bin
 printf '<<<<<<< ours\\na\\n=======\\nb\\n>>>>>>> theirs\\n' > merged.txt
-(cd node_modules/x; seq 5000 | xargs touch)
+(cd node_modules/x; seq 3000 | xargs touch)
 """
 
 
@@ -79,9 +80,10 @@ def test_an_untouched_file_does_not_land_and_no_reader_is_blamed_for_it(cli, pro
     write(project, {".gitattributes": "*.bat text eol=crlf\n"})
     git(project, "add", ".gitattributes")
     git(project, "commit", "-m", "Add a rule")
+    os.utime(project / "run.bat", (0, 0))
     touch = "touch -d '1 hour ago' run.bat"
     task = run(cli, {"before planner": touch, "Work": f"{touch}; echo w > app.py", "before final-check": touch})
-    assert flags(task, "read_only_wrote") == ""
+    assert flags(task, "read_only_wrote") == flags(task, "uncommitted_left_out") == ""
     assert git(project, "diff", "--name-only", "main", task["commit"]) == "app.py"
 
 

@@ -17,6 +17,7 @@ from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext, context_at, locate
 from worksworn.adapters.git.secret_history import scan_history
 from worksworn.adapters.git.sparse import wanted_sparsity
+from worksworn.adapters.git.worktree.untouched import really_changed
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
@@ -177,5 +178,7 @@ def _named_commit(context: RepoContext, ref: str) -> CommitId:
     )
 
 
+@translate_os_errors()
 def _has_edits(context: RepoContext) -> bool:
-    return bool(context.run("status", "--porcelain", "-z", "--no-renames", "-unormal", truncate=True, slow=True).out)
+    rows = context.run("status", "--porcelain", "-z", "--no-renames", "-unormal", truncate=True, slow=True).paths
+    return any(not row.startswith(" M") for row in rows) or bool(really_changed(context, rows))

@@ -36,7 +36,7 @@ _WHY: dict[LeftOutReason, str] = {
     "link": "a link that is absolute or leads out of the repository",
     "submodule": "work in a submodule that neither your copy nor its remote has",
     "copied": "made from a file that `copy` brought in",
-    "setup": "an edit to a file that setup made",
+    "setup": "among the files that setup made",
     "set_aside": "not on the worker's branch",
 }
 _NEVER_WORK = ("submodule", "copied", "set_aside")
@@ -78,7 +78,7 @@ class HandInPreview:
 def shortened(items: Iterable[LeftOut]) -> tuple[LeftOut, ...]:
     """Sort the items, and keep few enough of each reason to store and to read."""
     kept: list[LeftOut] = []
-    for group in _grouped(items, by_place=False):
+    for group in _by_reason(items):
         *first, last = group[:_MOST_PATHS]
         kept += [*first, evolve(last, more=len(group[_MOST_PATHS:]))]
     return tuple(kept)
@@ -94,28 +94,31 @@ def still_missing(items: Sequence[LeftOut], changes: Sequence[Change], *, same_s
 
 
 def left_out_flags(items: Sequence[LeftOut]) -> Iterator[Flag]:
-    for group in _grouped(items, by_place=True):
-        first = group[0]
-        advice = "" if first.reason in _NEVER_WORK else f" If that is work, list it under `work` in {RECIPE_FILE}."
-        yield Flag("left_out", f"not committed: {_describe(group)}. Saved in {first.saved}.{advice}")
-        if first.reason == "credential":
-            yield Flag(
-                "secret_added", f"a worker wrote {_names(group)}, named like a credential. It was not committed."
-            )
+    places = dict.fromkeys(item.saved for item in items)
+    sentences = [_describe_place([item for item in items if item.saved == place]) for place in places]
+    if any(item.reason not in _NEVER_WORK for item in items):
+        sentences.append(f"If a path is work, list it under `work` in {RECIPE_FILE}.")
+    if items:
+        yield Flag("left_out", f"not committed: {' '.join(sentences)}")
+    if credentials := [item for item in items if item.reason == "credential"]:
+        names = _names(credentials)
+        yield Flag("secret_added", f"a worker wrote {names}, named like a credential. It was not committed.")
 
 
 def warnings_for_worker(preview: HandInPreview) -> Iterator[str]:
     if preview.credentials:
         yield f"This looks like a credential, and will be flagged for the reviewer: {', '.join(preview.credentials)}."
-    for group in _grouped(shortened(preview.left_out), by_place=False):
+    for group in _by_reason(shortened(preview.left_out)):
         yield f"Left out of the commit: {_describe(group)}. It will be saved, and flagged for the reviewer."
 
 
-def _grouped(items: Iterable[LeftOut], *, by_place: bool) -> Iterator[list[LeftOut]]:
-    def key(item: LeftOut) -> tuple[str, str]:
-        return item.reason, item.saved if by_place else ""
+def _by_reason(items: Iterable[LeftOut]) -> Iterator[list[LeftOut]]:
+    ordered = sorted(items, key=lambda item: (item.reason, item.path, item.saved))
+    return (list(group) for _, group in groupby(ordered, lambda item: item.reason))
 
-    return (list(group) for _, group in groupby(sorted(items, key=lambda item: (key(item), item.path)), key))
+
+def _describe_place(items: Sequence[LeftOut]) -> str:
+    return f"{'; '.join(map(_describe, _by_reason(items)))}. Saved in {items[0].saved}."
 
 
 def _describe(group: Sequence[LeftOut]) -> str:

@@ -10,7 +10,7 @@ from attrs import evolve
 from worksworn.adapters.git.disk import delete, home_subdir
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext, context_at
 from worksworn.adapters.git.worktree.entries import listed
-from worksworn.adapters.git.worktree.untouched import edits, untouched_edits
+from worksworn.adapters.git.worktree.untouched import really_changed
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.file_names import is_cache
 
@@ -39,8 +39,7 @@ def unsaved_files(nested: RepoContext) -> list[str]:
     """Return the paths that differ from the nested repository's HEAD, but for caches and untouched files."""
     # Do not recurse into submodules. They have their own configuration, and are checked separately.
     rows = listed(nested, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
-    same = untouched_edits(nested, [edit for edit in edits(nested) if edit.old.mode == edit.new.mode]) if rows else ()
-    return [row[3:] for row in rows if not (row[0] == " " and row[3:] in same) and not is_cache(row[3:])]
+    return [path for path in really_changed(nested, rows) if not is_cache(path)]
 
 
 def _has_unsaved_work(nested: RepoContext) -> bool:

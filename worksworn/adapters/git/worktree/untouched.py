@@ -27,6 +27,14 @@ def untouched_edits(context: RepoContext, found: list[Difference]) -> set[str]:
     return untouched(context, {edit.path: edit.old for edit in found if edit.status == "M" and edit.new.is_file})
 
 
+def really_changed(context: RepoContext, status: list[str]) -> list[str]:
+    """Return the paths in these rows of ``git status --porcelain``, except for the untouched files."""
+    suspects = {row[3:] for row in status if row.startswith(" M")}
+    found = [edit for edit in edits(context) if edit.path in suspects] if suspects else []
+    same = untouched_edits(context, [edit for edit in found if edit.old.mode == edit.new.mode])
+    return [row[3:] for row in status if row[3:] not in same]
+
+
 def untouched(context: RepoContext, entries: Mapping[str, Entry], tree: str | None = None) -> set[str]:
     """Return the files that match their entry in ``tree``, or else in the index, either raw or as checked out."""
     files = {path: context.directory / path for path, entry in entries.items() if entry.is_file}
