@@ -18,7 +18,7 @@ from attrs import astuple, frozen
 from worksworn.adapters.git.disk import home_subdir, read_line, write_line
 from worksworn.adapters.git.locks import clear_stale_locks, wait_for_git
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
-from worksworn.adapters.git.worktree.staging import nul_terminated
+from worksworn.adapters.git.worktree.entries import nul_terminated
 from worksworn.adapters.private_files import sync_to_disk
 from worksworn.domain.value_objects.ids import CommitId
 
