@@ -11,6 +11,7 @@ import worksworn as ww
 from tests.engine.agents import Agents, hand_in, hang, settle, step
 from tests.support import eventually, write
 from worksworn.engine.sessions.supervisor import WAKING_S
+from worksworn.testing.fakes import ManualClock
 
 NIGHT_S = 8 * 3600
 
@@ -135,6 +136,22 @@ def test_a_connection_that_broke_costs_no_attempt_but_the_next_failure_does(star
 
     assert endings(engine) == ["released", "finished"]
     assert engine.task(task).subtasks[0].blocked_code == "no_attempts_left"
+
+
+@pytest.mark.parametrize("clock", [ManualClock()])
+def test_moving_a_clock_that_stands_still_is_time_that_has_passed(start, project, clock):
+    async def work(session):
+        clock.time += NIGHT_S
+        session.report_usage(ww.Usage(tokens=1))
+        await hang(session)
+
+    engine = start({"a": work}, max_attempts=1)
+    task = create(engine, project, "a")
+
+    settle(engine)
+
+    assert not has_paused(engine)
+    assert "silent" in engine.task(task).subtasks[0].blocked_reason
 
 
 def test_an_agent_that_has_handed_in_keeps_its_time_to_close(start, project, clock):

@@ -16,6 +16,8 @@ class MachineWatch:
 
     A pause is a sleep of the machine, a stop of the process, or a change of the system's time. Each shows as a step in
     the ``Clock`` port, so any adapter will do. A monotonic clock would miss a stop and, on some systems, a sleep.
+
+    A clock that otherwise stands still is a test's, such as ``ManualClock``. Its steps are time that has passed.
     """
 
     def __init__(self, clock: Clock, disk_is_full: Callable[[], bool] = lambda: False) -> None:
@@ -23,6 +25,8 @@ class MachineWatch:
         self._disk_is_full = disk_is_full
         self._lock = Lock()
         self._last_reading = clock.now()
+        self._reading_at_tick = self._last_reading
+        self._clock_runs = False
         self._paused_s = 0.0
         self._awake_s = inf
         self._disk_full_at = -inf
@@ -31,7 +35,9 @@ class MachineWatch:
         """Return the clock's time, less all pauses so far."""
         with self._lock:
             reading = self._clock.now()
-            if abs(step_s := reading - self._last_reading) > PAUSE_S:
+            if abs(step_s := reading - self._last_reading) <= PAUSE_S:
+                self._clock_runs = self._clock_runs or step_s > 0
+            elif self._clock_runs:
                 self._paused_s, self._awake_s = self._paused_s + step_s, 0.0
             self._last_reading = reading
             return reading - self._paused_s
@@ -48,9 +54,11 @@ class MachineWatch:
 
     def tick(self, waited_s: float) -> None:
         """Take a reading, after waiting for ``waited_s`` since the last tick."""
+        self.now()
         with self._lock:
             self._awake_s += waited_s
-        self.now()
+            self._clock_runs = self._clock_runs and self._last_reading != self._reading_at_tick
+            self._reading_at_tick = self._last_reading
         self._look_at_disk()
 
     def note_full_disk(self) -> None:
