@@ -77,7 +77,7 @@ def target_tip(deps: Dependencies, world: World, worktree: Worktree) -> CommitId
 
 def _carried_over(deps: Dependencies, world: World, worktree: Worktree, tip: CommitId) -> CommitId | None:
     """Return the worktree's last merged commit, if ``tip`` has a copy of its change in place of the commit."""
-    job = world.job(worktree.merged_by) if worktree.merged_by and worktree.spec.by_hand else None
+    job = world.job(worktree.merged_by) if worktree.merged_by else None
     if job is None or job.commit is None or deps.repositories.contains(job.order.repo, tip, job.order.source):
         return None
     return job.order.source if deps.repositories.contains(job.order.repo, tip, job.commit) else None

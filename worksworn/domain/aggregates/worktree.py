@@ -60,7 +60,7 @@ class Worktree:
     rescue_ref: str | None = None
     error: str | None = None
     merged_by: JobId | None = None
-    """The latest of its jobs that landed."""
+    """For a manual worktree: the latest of its jobs that landed."""
     left_out: tuple[LeftOut, ...] = ()
     """What was made in the worktree and is in no commit of its task."""
 
@@ -136,7 +136,7 @@ def evolve(worktree: Worktree | None, event: Event) -> Worktree:
         return Worktree(WorktreeId(event.id), event.spec, event.created_at, status, event.spec.scene_of)
     assert worktree is not None
     match event:
-        case WorktreeMarked(status="merged"):
+        case WorktreeMarked(status="merged") if worktree.spec.by_hand:
             return changed(worktree, status="merged", merged_by=worktree.job)
         case WorktreeMarked():
             return changed(worktree, status=event.status, job=event.job or worktree.job)
