@@ -36,7 +36,7 @@ STATES = {
     "an open plan": 20655,
     "a conversation": 1222,
     "started by hand, without git": 9288,
-    "two worktrees made by hand": 1299,
+    "two worktrees made by hand": 1339,
     "two tasks, one slot, one branch": 446,
 }
 
