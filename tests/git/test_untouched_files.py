@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.git.support import commit, git, new_repository, write
+from tests.git.support import commit, fault, git, new_repository, write
 from worksworn.ports import WorkRules, WorktreeStatus
 
 RULES = {
@@ -55,6 +55,17 @@ def test_it_is_not_reported_committed_or_rescued(project, kind):
     head = project.collect()
     assert changed(project, head) == ["new"]
     assert project.remove(kept_in=head) is None
+
+
+def test_it_is_not_taken_for_an_edit_while_the_disk_is_too_full_to_compare_it(project):
+    with_late_rule(project, "mixed endings")
+    touch(project.open())
+    write(project.path, {".git/info/attributes": "*.bat filter=full\n"})
+    project.git("config", "filter.full.smudge", "echo No space left on device >&2; false")
+    project.git("config", "filter.full.clean", "cat")
+    project.git("config", "filter.full.required", "true")
+    with fault("No space left on device"):
+        project.collect()
 
 
 def test_a_real_edit_and_a_new_mode_are_committed(project):

@@ -13,6 +13,7 @@ from attrs import evolve
 from worksworn.adapters.git.disk import scratch_dir
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.entries import Difference, Entry, blob_id, differences, path_list
+from worksworn.domain.errors import tells_of_full_disk
 
 _CLOCK_TICK_S = 1.05
 
@@ -49,8 +50,10 @@ def untouched(context: RepoContext, entries: Mapping[str, Entry], tree: str | No
         if tree:
             empty = empty.using(GIT_INDEX_FILE=str(scratch / "index"))
             empty.run("read-tree", tree, slow=True)
-        # A file that cannot be checked out counts as edited.
-        empty.run("checkout-index", "-z", "--stdin", stdin=path_list(rest), ok=ANY_STATUS, slow=True)
+        # A file that cannot be checked out counts as edited, unless it could be once the disk has room.
+        done = empty.run("checkout-index", "-z", "--stdin", stdin=path_list(rest), ok=ANY_STATUS, slow=True)
+        if done.code and (tells_of_full_disk(done.cause) or b"unable to write file" in done.err):
+            raise done.failure()
         return raw | {path for path in rest if (folder / path).is_file() and filecmp.cmp(folder / path, files[path])}
 
 
