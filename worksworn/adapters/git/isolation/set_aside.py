@@ -6,9 +6,9 @@ from attrs import evolve, frozen
 
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import readable
+from worksworn.adapters.git.hand_in.own_commits import without_copies
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
-from worksworn.adapters.git.worktree.own_commits import without_copies
 from worksworn.domain.value_objects.ids import CommitId
 
 ASIDE_REFS = "refs/worksworn/aside/"

@@ -7,16 +7,17 @@ from attrs import frozen
 from worksworn.adapters.git import sparse
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
+from worksworn.adapters.git.hand_in import left_out_files
+from worksworn.adapters.git.hand_in.screening import screened_tree
 from worksworn.adapters.git.merge import advance_branch, carry, holds, vetoes
 from worksworn.adapters.git.merge.commits import MergeConfig, commit_tree, read_merge_config
 from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext, locate
-from worksworn.adapters.git.worktree import left_out_files, rescue
+from worksworn.adapters.git.worktree import rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
 from worksworn.adapters.git.worktree.metadata import CommittedState, read_metadata, update_metadata
-from worksworn.adapters.git.worktree.screening import screened_tree
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId

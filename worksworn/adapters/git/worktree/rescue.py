@@ -12,18 +12,18 @@ from attrs import evolve, field, frozen
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import failure, readable
 from worksworn.adapters.git.disk import read_line
+from worksworn.adapters.git.hand_in import left_out_files
+from worksworn.adapters.git.hand_in.own_commits import without_copies
+from worksworn.adapters.git.hand_in.screening import Screening
+from worksworn.adapters.git.hand_in.work_record import update_record
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.merge.commits import OUR_IDENTITY
 from worksworn.adapters.git.merge.conflicts import display_paths, is_rebasing
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree import left_out_files
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
 from worksworn.adapters.git.worktree.metadata import WorktreeMetadata, read_metadata
 from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_nested_repos, nested_repos_with_work
-from worksworn.adapters.git.worktree.own_commits import without_copies
-from worksworn.adapters.git.worktree.screening import Screening
 from worksworn.adapters.git.worktree.staging import temporary_index
-from worksworn.adapters.git.worktree.work_record import update_record
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.ids import CommitId
 

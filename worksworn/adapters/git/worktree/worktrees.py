@@ -8,19 +8,20 @@ from worksworn.adapters.git import refs, sparse
 from worksworn.adapters.git.changes import changes_between, merge_base
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
+from worksworn.adapters.git.hand_in import before_work, left_out_files
+from worksworn.adapters.git.hand_in.history_screening import clean_history
+from worksworn.adapters.git.hand_in.preview import preview
+from worksworn.adapters.git.hand_in.screening import Screening
+from worksworn.adapters.git.hand_in.work_record import read_record, record_file, update_record
 from worksworn.adapters.git.merge.commits import message_bytes
 from worksworn.adapters.git.merge.conflicts import display_paths, read_heads, refuse_unresolved, start_merge, unresolved
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree import before_work, left_out_files, rescue
+from worksworn.adapters.git.worktree import rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
 from worksworn.adapters.git.worktree.disposable_checkouts import GitCheckouts, reset
-from worksworn.adapters.git.worktree.history_screening import clean_history
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
 from worksworn.adapters.git.worktree.own_branch import return_to_own_branch
-from worksworn.adapters.git.worktree.preview import preview
-from worksworn.adapters.git.worktree.screening import Screening
-from worksworn.adapters.git.worktree.work_record import read_record, record_file, update_record
 from worksworn.domain.errors import WorkswornError
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.git_facts import Repo

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Collection, Sequence
 
+from worksworn.adapters.git.hand_in.file_facts import DiskFile
+from worksworn.adapters.git.hand_in.submodule_screening import judge_submodules, stage_new_submodules
+from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import GITLINK, Difference, Entry, differences, set_entries
-from worksworn.adapters.git.worktree.file_facts import DiskFile
 from worksworn.adapters.git.worktree.staging import (
     exclude_paths,
     stage_all_but_content,
@@ -13,8 +15,6 @@ from worksworn.adapters.git.worktree.staging import (
     temporary_index,
     untracked_files,
 )
-from worksworn.adapters.git.worktree.submodule_screening import judge_submodules, stage_new_submodules
-from worksworn.adapters.git.worktree.surroundings import Surroundings
 from worksworn.adapters.git.worktree.untouched import untouched
 from worksworn.domain.hand_in import Omission, Screen, is_listed_as_work
 from worksworn.domain.value_objects.file_names import DEPENDENCY_FOLDERS, is_generated

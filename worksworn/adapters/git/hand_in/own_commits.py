@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from attrs import frozen
 
 from worksworn.adapters.git.disk import scratch_dir
+from worksworn.adapters.git.hand_in.work_record import WorkRecord, read_record
 from worksworn.adapters.git.merge.commits import read_merge_config
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import ABSENT, Entry, absent, differences, set_entries, tree_entries
-from worksworn.adapters.git.worktree.work_record import WorkRecord, read_record
 from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 
 Version = tuple[str, Entry]

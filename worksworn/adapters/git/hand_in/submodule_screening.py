@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from worksworn.adapters.git.worktree import submodule_work
+from worksworn.adapters.git.hand_in import submodule_work
+from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.worktree.entries import GITLINK, Difference, Entry, absent, set_entries
-from worksworn.adapters.git.worktree.surroundings import Surroundings
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.file_names import is_generated
 

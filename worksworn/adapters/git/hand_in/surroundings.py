@@ -3,13 +3,13 @@
 from collections.abc import Collection, Container, Sequence
 from functools import cached_property
 
+from worksworn.adapters.git.hand_in.own_commits import OwnCommits
+from worksworn.adapters.git.hand_in.work_record import read_record, stamp
 from worksworn.adapters.git.merge.conflicts import read_heads
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import Entry, absent, differences, set_entries, tree_entries
 from worksworn.adapters.git.worktree.metadata import read_metadata
-from worksworn.adapters.git.worktree.own_commits import OwnCommits
 from worksworn.adapters.git.worktree.submodules import submodule_names
-from worksworn.adapters.git.worktree.work_record import read_record, stamp
 
 
 class Surroundings:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from worksworn.adapters.git.hand_in import submodule_work
+from worksworn.adapters.git.hand_in.work_record import read_record, stamp, update_record
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree import submodule_work
 from worksworn.adapters.git.worktree.entries import blob_id, listed
 from worksworn.adapters.git.worktree.staging import temporary_index, untracked_files
-from worksworn.adapters.git.worktree.work_record import read_record, stamp, update_record
 from worksworn.domain.value_objects.file_names import DEPENDENCY_FOLDERS, is_generated
 
 # Shorter content is too common to give a copy away, and longer content is no credential.

@@ -6,11 +6,11 @@ from contextlib import suppress
 from itertools import islice
 
 from worksworn.adapters.git.command import readable
+from worksworn.adapters.git.hand_in.left_out_files import flagged
+from worksworn.adapters.git.hand_in.screening import Screening
 from worksworn.adapters.git.isolation.loan import Loan
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import listed
-from worksworn.adapters.git.worktree.left_out_files import flagged
-from worksworn.adapters.git.worktree.screening import Screening
 from worksworn.adapters.git.worktree.staging import temporary_index
 from worksworn.adapters.secret_rules import secrets_in
 from worksworn.domain.errors import Fault

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Container, Iterator
 
+from worksworn.adapters.git.hand_in.file_facts import CommittedFile
+from worksworn.adapters.git.hand_in.own_commits import OwnCommits, Version
+from worksworn.adapters.git.hand_in.submodule_screening import may_point
+from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.worktree.entries import GITLINK, Entry, tree_entries
-from worksworn.adapters.git.worktree.file_facts import CommittedFile
-from worksworn.adapters.git.worktree.own_commits import OwnCommits, Version
-from worksworn.adapters.git.worktree.submodule_screening import may_point
-from worksworn.adapters.git.worktree.surroundings import Surroundings
 from worksworn.domain.hand_in import Screen
 from worksworn.domain.value_objects.ids import CommitId
 

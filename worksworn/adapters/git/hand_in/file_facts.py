@@ -5,8 +5,8 @@ import re
 import stat
 from functools import cached_property
 
+from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.worktree.entries import SYMLINK, Entry, blob_id
-from worksworn.adapters.git.worktree.surroundings import Surroundings
 
 _MARKER = re.compile(rb"^(<{7,}|>{7,})(?: .*)?\r?$", re.MULTILINE)
 
