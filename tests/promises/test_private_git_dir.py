@@ -388,3 +388,14 @@ def test_a_coordinator_has_a_private_git_directory_that_follows_its_checkout(ben
     conversation.close()
     assert (git(bench.project, "tag"), git(bench.project, "branch", "--list", "main")) == ("", "main")
     assert "[a]" not in (bench.project / ".git/config").read_text()
+
+
+@pytest.mark.parametrize("then", ["true", "git rebase --exec false HEAD~ || true"])
+def test_a_copied_file_that_an_agent_committed_is_on_no_branch_even_before_a_hand_in(bench, project, then):
+    commit(project, {".gitignore": ".env\n", "worksworn.toml": 'copy = [".env"]\n'})
+    write(project, {".env": "TOKEN=the user's own\n"})
+    script = f"echo $ATTEMPT >work.txt; git add --force .env work.txt; git commit -m All; {then}"
+    bench.agents.acts["idle"] = bench.sh(script, hands_in=False)
+    bench.run(others=["idle"])
+    assert "All" in git(project, "log", "--all", "--format=%s", "--", "work.txt")
+    assert git(project, "log", "--all", "--", ".env") == ""

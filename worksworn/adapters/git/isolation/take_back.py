@@ -21,6 +21,7 @@ from worksworn.adapters.git.isolation.pin import pin, unpin
 from worksworn.adapters.git.isolation.private_dir import clear_state, copy_state
 from worksworn.adapters.git.locks import clear_stale_locks
 from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.own_commits import without_copies
 from worksworn.domain.value_objects.ids import CommitId
 
 # Git takes a pack to be complete once it has an index, so the index comes last.
@@ -87,7 +88,16 @@ def _decide(loan: Loan, terms: Terms, has_files: bool) -> Outcome | None:
     outcome = history.outcome(has_files) if now in (terms.head, None) else None
     delivered = [outcome.tip, outcome.rebase_at, history.head if outcome.change else None] if outcome else [now]
     set_aside.save(loan.linked, history.other_work(list(filter(None, delivered))))
-    return outcome
+    return outcome and _without_copied_files(loan.linked, terms, outcome)
+
+
+def _without_copied_files(linked: RepoContext, terms: Terms, outcome: Outcome) -> Outcome:
+    """Keep a copied file that the borrower committed out of the user's repository, whether or not it hands in."""
+
+    def clean(commit: str) -> str:
+        return commit if commit == terms.tip else without_copies(linked, linked.directory.name, commit)
+
+    return evolve(outcome, tip=clean(outcome.tip), rebase_at=outcome.rebase_at and clean(outcome.rebase_at))
 
 
 def _point_head(context: RepoContext, terms: Terms, outcome: Outcome) -> None:
