@@ -1,12 +1,17 @@
-"""``make verify-deep``: the long run, on every core. Pass ``explore`` or ``simulate`` to run only that part."""
+"""``make verify-deep``: the long run, on every core. Name ``explore``, ``simulate`` or ``git`` to run one part."""
 
 import sys
+import traceback
+from argparse import ArgumentParser
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.kit.bounds import DEEP, QUICK
+from tests.real_git.machine import play
 from worksworn.testing import explore, simulate
 
-STATES, SEEDS = 1_000_000, 20_000
+STATES, SEEDS, GIT_RUNS = 1_000_000, 20_000, 2_000
 
 
 def explore_all(pool):
@@ -28,8 +33,36 @@ def simulate_all(pool):
     return not failed
 
 
+def play_or_print(seed):
+    try:
+        return play(seed)
+    except Exception:
+        print(traceback.format_exc(limit=-3), flush=True)
+        return Counter(failed=1)
+
+
+def play_all(pool, seeds):
+    total = Counter()
+    for done, tally in enumerate(pool.map(play_or_print, seeds), 1):
+        total += tally
+        if done % 100 == 0:
+            print(f"Played {done:,} of {len(seeds):,} runs. {total['failed']} failed.", flush=True)
+    failed = total.pop("failed", 0)
+    passed = ", ".join(f"{count:,} {name}" for name, count in total.items())
+    print(f"Played the seeds {seeds.start} to {seeds.stop - 1} on real git. {failed} failed. Passed: {passed}.")
+    return not failed
+
+
 if __name__ == "__main__":
-    parts = {"explore": explore_all, "simulate": simulate_all}
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--runs", type=int, default=GIT_RUNS, help="the number of runs on real git")
+    parser.add_argument("--first-seed", type=int, default=0, help="the seed of the first of them")
+    given = parser.parse_args()
+    seeds = range(given.first_seed, given.first_seed + given.runs)
+    parts = {"explore": explore_all, "simulate": simulate_all, "git": partial(play_all, seeds=seeds)}
+    if unknown := set(given.parts) - parts.keys():
+        parser.error(f"there is no part {unknown.pop()!r}")
     with ProcessPoolExecutor() as pool:
-        outcomes = [parts[part](pool) for part in sys.argv[1:] or parts]
+        outcomes = [parts[part](pool) for part in given.parts or parts]
     sys.exit(not all(outcomes))

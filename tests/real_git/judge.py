@@ -1,0 +1,131 @@
+"""Judges each step from git and the disk. Of the product's own records, it reads only what the user was shown."""
+
+from pathlib import Path
+
+from tests.real_git.belongings import Belongings
+from tests.real_git.landings import judge_landing
+from tests.real_git.project import COPIED
+from tests.real_git.reading import Broken, blob_id, content_of, differing, git, reachable, refs_in
+from tests.real_git.written_files import WrittenFiles
+
+
+class Judge:
+    """``views`` returns each task as the user sees it."""
+
+    def __init__(self, project: Path, views, *, confined):
+        self._project, self._views, self._confined = project, views, confined
+        self.belongings = Belongings(project)
+        self._theirs = self.belongings.read()
+        self._written = WrittenFiles(project)
+        self._refs, self._in_refs = None, set()
+        self._touched = set()
+        self._unflagged = {}
+        """What each session changed of the user's, until that session ends."""
+        self._deserved = set()
+        """The flags for which an agent has given a reason."""
+        self.to_land = {}
+        """The review of each task that the user approved and asked to land."""
+        self.landings = 0
+
+    def after_user(self, move, *, during_a_session):
+        changes = self._changes()
+        self._touched |= {name for kind, _, name in changes if kind == "file"}
+        # Nothing on the disk says who wrote a hook.
+        if during_a_session and any(name.startswith("hooks/") for _, _, name in changes):
+            self._deserved.add("repository_changed")
+        self._judge_work(may_lose=move.discards, reread=not move.discards)
+
+    def after_agent(self, move, session, mark, before, after):
+        """``before`` and ``after`` are the files in the session's folder."""
+        changed = differing(before, after)
+        self._touched |= {"library" if path.startswith("library/") else path for path in changed}
+        if session.writes:
+            self._written.add(session, after, mark, changed if move.edits else ())
+            if move.discards:
+                self._written.forget_discarded(session.directory)
+        else:
+            self._deserved.add("read_only_wrote")
+        if changes := self._changes():
+            if self._confined:
+                raise Broken("nothing_of_the_users_changes", f"an agent in the sandbox changed {sorted(changes)}")
+            self._deserved.add("repository_changed")
+            self._unflagged.setdefault(session.id, []).extend(changes)
+        self._judge_work(reread=not move.discards)
+
+    def after_engine(self, ended=None, tidied=None):
+        """``ended`` is the session that the step ended, and ``tidied`` the archived task that it cleaned up."""
+        before, changes = self._theirs, self._changes()
+        if changes := changes - self._landed(before, changes):
+            raise Broken("nothing_of_the_users_changes", f"the engine changed {sorted(changes)}")
+        self._judge_work()
+        if ended:
+            self._judge_flags(ended)
+        if tidied:
+            self._written.hand_over(tidied)
+
+    def at_the_end(self):
+        """Every task is archived, so a checkout is no longer a place where the user would look."""
+        self._judge_work(checkouts_count=False)
+        self._judge_flags()
+
+    def _changes(self):
+        before, self._theirs = self._theirs, self.belongings.read()
+        return differing(before, self._theirs)
+
+    def _landed(self, before, changes):
+        """Judge the landings among these changes, and return the changes that they account for."""
+        allowed = set()
+        for branch in {review.branch for review in self.to_land.values()}:
+            ref = "ref", "project", f"refs/heads/{branch}"
+            old, new = before.get(ref), self._theirs.get(ref)
+            if ref in changes and old and new and (reviews := self._take_reviews(branch, old, new)):
+                paths = judge_landing(self._project, reviews, old, new, self._touched)
+                self.landings += len(reviews)
+                allowed |= {ref, *self._updated_files(before, ref[2], paths)}
+        return allowed
+
+    def _take_reviews(self, branch, old, new):
+        """Return the reviews of the tasks that the branch's new commits name. Each allows one landing."""
+        trailers = "--format=%(trailers:key=Worksworn-Task,valueonly)"
+        named = git(self._project, "log", "--first-parent", "--reverse", trailers, f"{old}..{new}").split()
+        return [
+            self.to_land.pop(task) for task in named if task in self.to_land and self.to_land[task].branch == branch
+        ]
+
+    def _updated_files(self, before, ref, paths):
+        """Yield what a landing may change in the branch's checkout: its paths, unless the user was editing them."""
+        for checkout, git_dir in self.belongings.checkouts().items():
+            for path in paths if content_of(git_dir / "HEAD") == f"ref: {ref}\n".encode() else ():
+                file, staged = ("file", checkout.name, path), ("staged", checkout.name, path)
+                if file not in before or blob_id(before[file][0]) in before.get(staged, ""):
+                    yield from (file, staged)
+                elif before[file] == self._theirs.get(file):
+                    yield staged
+
+    def _judge_work(self, *, may_lose=False, reread=False, checkouts_count=True):
+        refs = (
+            refs_in(self._project / ".git"),
+            [content_of(each / "HEAD") for each in self.belongings.checkouts().values()],
+        )
+        if reread or refs != self._refs:
+            self._refs, self._in_refs = refs, reachable(self._project)
+        if self._in_refs is None:
+            raise Broken("nothing_of_the_users_changes", "their repository has lost objects that its refs need")
+        if blob_id(COPIED.encode()) in self._in_refs:
+            raise Broken("no_copied_file_is_committed", "a ref in the user's repository reaches their .env")
+        lost = self._written.lost(self._in_refs, self._shown, checkouts_count=checkouts_count)
+        if lost and not may_lose:
+            raise Broken("no_work_is_lost", f"nothing holds {lost}")
+
+    def _shown(self):
+        details = [flag.detail for view in self._views() for flag in view.flags]
+        return "\n".join([*details, *(each.rescue_ref or "" for view in self._views() for each in view.subtasks)])
+
+    def _judge_flags(self, ended=None):
+        for view in self._views():
+            flags = {flag.code: flag.detail for flag in view.flags}
+            for code in flags.keys() & {"repository_changed", "read_only_wrote"} - self._deserved:
+                raise Broken("nobody_is_blamed_wrongly", f"no agent gave a reason for {code}: {flags[code]}")
+            changes = self._unflagged.get(ended.id) if ended and ended.brief.task.id == view.id else None
+            if changes and "repository_changed" not in flags:
+                raise Broken("nothing_of_the_users_changes", f"an agent changed {sorted(changes)}, with no flag")
