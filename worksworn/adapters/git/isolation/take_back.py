@@ -13,6 +13,7 @@ from worksworn.adapters.file_lock import FileLock
 from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import failure
 from worksworn.adapters.git.disk import delete
+from worksworn.adapters.git.hand_in.own_commits import without_copies
 from worksworn.adapters.git.isolation import set_aside
 from worksworn.adapters.git.isolation.borrowed_history import BorrowedHistory
 from worksworn.adapters.git.isolation.carry import apply_change
@@ -21,7 +22,6 @@ from worksworn.adapters.git.isolation.pin import pin, unpin
 from worksworn.adapters.git.isolation.private_dir import clear_state, copy_state
 from worksworn.adapters.git.locks import clear_stale_locks
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree.own_commits import without_copies
 from worksworn.domain.value_objects.ids import CommitId
 
 # Git takes a pack to be complete once it has an index, so the index comes last.
