@@ -7,7 +7,8 @@ import pytest
 from tests.real_git.machine import play
 from tests.real_git.reading import Broken
 from worksworn.adapters.git import GitIsolation
-from worksworn.adapters.git.worktree import screening, untouched, worktrees
+from worksworn.adapters.git.hand_in import screening
+from worksworn.adapters.git.worktree import untouched, worktrees
 from worksworn.adapters.python import own_code
 from worksworn.engine import reviewed_work
 
