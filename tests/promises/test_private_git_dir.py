@@ -115,8 +115,7 @@ DONE = {**FEATURE, "app.txt": "ONE\ntwo\nthree\nfour\nfive", "new.txt": "new"}
         f"git checkout --orphan fresh; {COMMIT}",
         f"git bisect start HEAD HEAD~2; {EDIT}",
         f"git remote add up $OUT/up; git checkout main; git pull -q up main; {EDIT}",
-        f"{COMMIT}; rm .git",
-        f"{EDIT}; rm .git; git init -q; git add -A; git -c user.name=A -c user.email=a@b commit -qm Mine",
+        f"{COMMIT}; echo gitdir: elsewhere > .git",
         f"{COMMIT}; echo '[broken' > $(git rev-parse --git-dir)/config",
         f"{COMMIT}; rm -rf $(git rev-parse --git-dir)",
     ],
@@ -140,6 +139,16 @@ def test_commits_on_top_of_our_branch_are_delivered_as_they_are(bench, start):
     assert bench.delivered(task) == {**DONE, "more.txt": "more"}
     assert "Mine" in git(bench.project, "log", "--format=%s", task.integration_branch).splitlines()
     assert (git(bench.project, "branch", "--list", "fix"), bench.saved()) == ("", [])
+
+
+@pytest.mark.parametrize("damage", ["rm .git", "rm .git; git init -q"])
+def test_an_agent_that_removes_its_git_file_fails_the_attempt_and_loses_nothing(bench, damage):
+    before = bench.users_state()
+    task = bench.run(f"if [ $ATTEMPT = 1 ]; then {COMMIT}; echo more > more.txt; {damage}; else {EDIT}; fi")
+    assert (bench.delivered(task), bench.users_state(), len(bench.agents.of("work"))) == (DONE, before, 2)
+    rescued = git(bench.project, "for-each-ref", "--format=%(refname)", "refs/worksworn/rescue")
+    assert files_at(bench.project, rescued) == {**DONE, "more.txt": "more"}
+    assert "Mine" in git(bench.project, "log", "--format=%s", rescued).splitlines()
 
 
 @pytest.mark.parametrize("branch", ["main", "ahead"])

@@ -5,8 +5,6 @@ changes: during the loan it points to a private git directory.
 """
 
 import json
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from attrs import frozen
 
 from worksworn.adapters.checkout_root import parked_git_file
 from worksworn.adapters.git.command import failure
-from worksworn.adapters.git.disk import delete, home_subdir, read_line, write_line
+from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.private_files import make_folder
 from worksworn.adapters.processes import LocalProcesses
@@ -105,8 +103,10 @@ class Loan:
             write_line(self.linked.git_dir / "locked", _LOCK_REASON)
         parked = parked_git_file(self.linked.directory)
         make_folder(parked.parent)
+        # Write first, so that a full disk cannot leave the checkout without a `.git` file.
+        write_line(draft := parked.with_suffix(".draft"), f"gitdir: {self.private}")
         (self.linked.directory / ".git").replace(parked)
-        (self.linked.directory / ".git").write_bytes(b"gitdir: %s\n" % bytes(self.private))
+        draft.replace(self.linked.directory / ".git")
 
     def has_lender(self) -> bool:
         """Return whether the process that lent the checkout is alive, and has yet to ask for it back."""
@@ -120,23 +120,14 @@ class Loan:
         (self.folder / "lender").unlink(missing_ok=True)
 
     def restore_git_file(self) -> None:
-        """Make the checkout a linked worktree again, whatever has become of its ``.git``."""
-        parked, git_file = parked_git_file(self.linked.directory), self.linked.directory / ".git"
-        if not parked.exists():
-            return
-        if self.linked.directory.is_symlink() or not self.linked.directory.is_dir():
-            parked.unlink()
-            return
-        if git_file.is_dir() and not git_file.is_symlink():
-            self._move_away(git_file)
-        parked.replace(git_file)
+        """Make the checkout a linked worktree again.
 
-    def _move_away(self, repository: Path) -> None:
-        """Save a repository that the borrower made in the place of ``.git``."""
-        if self.terms().keeps_work:
-            name = f"{self.linked.directory.name}-{os.urandom(4).hex()}.git"
-            shutil.move(repository, home_subdir(self.linked.git, "rescued") / name)
-        delete(repository)
+        One whose ``.git`` was deleted or made a folder stays damaged, because git has since used another repository.
+        """
+        parked, git_file = parked_git_file(self.linked.directory), self.linked.directory / ".git"
+        if parked.exists() and git_file.is_file() and not self.linked.directory.is_symlink():
+            parked.replace(git_file)
+        parked.unlink(missing_ok=True)
 
     def close(self) -> None:
         terms = self.terms()
