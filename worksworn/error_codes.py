@@ -148,7 +148,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "Choose another name."
         ),
         "git_missing": "The `git` program is not on `PATH`. Install git 2.38 or later.",
-        "scan_failed": "The scanner for credentials failed on a file, or took too long.",
+        "scan_failed": "The scanner for credentials cannot be loaded, failed on a file, or took too long.",
         "git_too_old": "The installed git cannot merge without a checkout. Install git 2.38 or later.",
         "git_operation_failed": (
             "A git command failed, timed out or printed too much. "

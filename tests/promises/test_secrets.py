@@ -5,6 +5,7 @@ Each one is made up, and is assembled at run time so that no scanner finds it in
 
 import json
 import string
+import sys
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
@@ -12,7 +13,7 @@ from random import Random
 import pytest
 
 import worksworn as ww
-from tests.support import commit, files_at, git
+from tests.support import commit, files_at, git, write
 from worksworn.adapters import secret_rules
 from worksworn.adapters.git import Git, GitRepositories, secret_history
 from worksworn.adapters.secret_rules import secrets_in
@@ -198,6 +199,27 @@ def test_a_scanner_that_runs_out_of_time_says_so(project, scan, monkeypatch):
     commit(project, {"a.py": LINE})
 
     assert scan(base).not_scanned[0].startswith("a.py (the scanner failed: ")
+
+
+def test_without_the_scanner_names_are_still_judged_and_the_rest_is_said_once(project, scan, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kingfisher_sdk", None)
+    secret_rules._compiled.cache_clear()
+    base = git(project, "rev-parse", "HEAD")
+    commit(project, {"a.py": LINE, "b.py": "", ".env": "DEBUG=1\n"})
+
+    assert places(scan(base)) == [(".env", None, False)]
+    assert [text.partition(":")[0] for text in scan(base).not_scanned] == ["all content (the scanner cannot be loaded"]
+
+
+def test_a_scanner_that_cannot_be_imported_does_not_keep_a_task_from_review(cli, tmp_path):
+    write(tmp_path, {"broken/kingfisher_sdk.py": "raise ImportError('version GLIBC_2.28 not found')"})
+    cli.env["PYTHONPATH"] = str(tmp_path / "broken")
+    cli.script({"plan": {"A": []}, "A": "echo 1 > a.txt"})
+
+    task = cli("run", "--yes", "Work")
+
+    assert (task["status"], [flag["code"] for flag in task["flags"]]) == ("review", ["secrets_not_scanned"])
+    assert "GLIBC_2.28" in task["flags"][0]["detail"]
 
 
 def secret_flag(task):

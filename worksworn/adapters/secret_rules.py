@@ -51,15 +51,13 @@ def secrets_in(content: bytes, path: str) -> list[Match]:
 
     No comment in the file can silence a rule, since the author of the file is the one who is being checked.
     """
-    # Imported late, because most commands scan nothing.
+    scanner = load_scanner()
     from kingfisher_sdk import ScanInput
 
     # Some rules apply only to one type of file. The rest of the path is withheld, or the scanner would skip lock files,
     # images and folders such as "vendor".
     name = f"file.{typed[0]}" if (typed := _TYPE_WITH_RULES.search(path)) else "file"
     try:
-        with _loading:
-            scanner = _scanner()
         findings = scanner.scan_input(ScanInput(name, as_utf8(content)), timeout=TIMEOUT_S)
     except (OSError, RuntimeError, ValueError) as error:
         raise Fault("scan_failed", f"the scanner failed: {error}") from error
@@ -84,9 +82,19 @@ def as_utf8(content: bytes) -> bytes:
     return (content.decode(encoding, "replace").encode() if encoding else content).replace(b"\r\n", b"\n")
 
 
+def load_scanner() -> "Scanner":
+    """Return the process's scanner, which threads may share. Faults with ``scan_failed``."""
+    try:
+        with _loading:
+            return _compiled()
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        raise Fault("scan_failed", f"the scanner cannot be loaded: {error}") from error
+
+
 @cache
-def _scanner() -> "Scanner":
-    """Compile the rules once for the process. The library caches them on disk, and threads may share the scanner."""
+def _compiled() -> "Scanner":
+    """Compile the rules, which the library caches on disk if it can."""
+    # Imported late, because most commands scan nothing, and the native library may not load on this system.
     from kingfisher_sdk import Rules, Scanner
 
     return Scanner(Rules([_EXTRA_RULES]))

@@ -14,7 +14,7 @@ from worksworn.adapters.git.command import Git, readable
 from worksworn.adapters.git.commit_files import blob_contents
 from worksworn.adapters.git.partial_clones import present
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
-from worksworn.adapters.secret_rules import as_utf8, secrets_in
+from worksworn.adapters.secret_rules import as_utf8, load_scanner, secrets_in
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.file_names import is_credential_name
 from worksworn.domain.value_objects.ids import CommitId
@@ -50,8 +50,8 @@ class _Scan:
     _context: RepoContext
     _tip: CommitId
     _known: Sequence[CommitId]
-    _began: float = field(factory=time.process_time)
-    """Processor time, which does not pass while the machine sleeps."""
+    _began: float = 0.0
+    """This thread's processor time, which neither a sleep of the machine nor another task's work advances."""
     _places: dict[str, list[tuple[str, SecretFinding]]] = field(factory=dict)
     """Each secret's places, oldest first, with the blob that holds it. A commit message has the blob ""."""
     _not_scanned: list[str] = field(factory=list)
@@ -60,9 +60,10 @@ class _Scan:
         commits = self._commits()
         versions, inherited = _versions(self._context, commits)
         written = [version for version in versions if version.blob not in inherited]
-        self._scan_files(written)
-        self._scan_messages(commits)
-        self._forget_known_secrets(inherited)
+        if commits and self._has_scanner():
+            self._scan_files(written)
+            self._scan_messages(commits)
+            self._forget_known_secrets(inherited)
         named = {version.path: version for version in reversed(written) if _adds_credential_file(version)}
         return SecretScan(tuple(self._findings(named)), tuple(map(self._without_secrets, self._not_scanned)))
 
@@ -71,6 +72,15 @@ class _Scan:
         # A known commit may be gone, after the user rewrote its branch.
         options = "--ignore-missing", "--topo-order", "--reverse", "--stdin"
         return self._context.run("rev-list", *options, stdin=request.encode(), slow=True).line.split()
+
+    def _has_scanner(self) -> bool:
+        try:
+            load_scanner()
+        except Fault as fault:
+            self._not_scanned.append(f"all content ({fault.message})")
+            return False
+        self._began = time.thread_time()
+        return True
 
     def _scan_files(self, written: Sequence[_Version]) -> None:
         first = {version.blob: version for version in reversed(written)}
@@ -86,8 +96,7 @@ class _Scan:
 
     def _scan_messages(self, commits: Sequence[str]) -> None:
         options = "--no-walk=unsorted", "--no-commit-header", "--encoding=UTF-8", "--format=%H %B%x00", "--stdin"
-        output = self._context.run("rev-list", *options, stdin=_lines(commits), slow=True) if commits else None
-        for record in output.records if output else ():
+        for record in self._context.run("rev-list", *options, stdin=_lines(commits), slow=True).records:
             commit, _, message = record.lstrip().partition(b" ")
             self._scan(message, CommitId(commit.decode()), None, "")
 
@@ -97,7 +106,7 @@ class _Scan:
         return f"the scan stopped at {MOST_SECRETS} findings" if len(self._places) >= MOST_SECRETS else None
 
     def _is_out_of_time(self) -> bool:
-        return time.process_time() - self._began > self._context.git.config.git_merge_timeout_s
+        return time.thread_time() - self._began > self._context.git.config.git_merge_timeout_s
 
     def _scan(self, content: bytes, commit: CommitId, path: str | None, blob: str) -> None:
         try:
