@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -14,6 +15,7 @@ from tests.checks.support import write
 from tests.checks.test_python_environments import make_environment, package
 from tests.release.packages import constrain_pip
 from tests.sandbox import tools
+from worksworn.adapters.python.environments import is_environment
 
 SITE = """$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"""
 PROJECT = """
@@ -148,12 +150,46 @@ def test_pip_installs_into_the_thin_environment_although_the_users_has_no_pip(be
     assert contents(other) == before
 
 
-def test_an_installation_that_conda_marked_is_layered_too(bench, monkeypatch):
+@pytest.fixture
+def conda(bench, monkeypatch):
     conda, library = bench.root / "conda", f"lib/python{sysconfig.get_python_version()}"
     write(conda, {"conda-meta/history": "", f"{library}/site-packages/installed.py": ""})
     (conda / "bin").mkdir()
     (conda / "bin/python").symlink_to(os.path.realpath(sys.executable))
     activate(monkeypatch, conda, "CONDA_PREFIX")
+    monkeypatch.setenv("CONDA_SHLVL", "1")
+    return conda
+
+
+def test_conda_can_still_choose_another_environment(bench, conda):
+    write(conda, {"bin/conda": f"#!{conda}/bin/python\n", "bin/activate": "echo conda\n"})
+    for name in ("conda", "activate"):
+        (conda / "bin" / name).chmod(0o755)
+    # Conda puts an environment first on PATH only if it believes that none is active.
+    shown = bench.passes("command -v conda; bash -c '. activate'; echo $CONDA_SHLVL").output
+    assert shown.splitlines() == [f"{conda}/bin/conda", "conda", "0"]
+
+
+def test_an_installation_that_conda_marked_is_layered_too(bench, conda):
     before = contents(conda)
     assert bench.passes("python -c 'import installed, sys; print(sys.prefix)'").output.startswith(str(bench.home))
     assert contents(conda) == before
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("bench", "setup"), [("off", ()), ("off", ("true",))], indirect=["bench"])
+def test_without_an_environment_an_agents_pip_leaves_the_plain_python_alone(bench, monkeypatch, setup):
+    monkeypatch.setenv("PATH", os.pathsep.join(entry for entry in os.get_exec_path() if not _has_environment(entry)))
+    monkeypatch.delenv("PIP_REQUIRE_VIRTUALENV", raising=False)
+    environment = bench.processes.environment("x1", bench.set_up(bench.worktree("w1"), setup=setup))
+    venv.create(bench.root / "has-pip", symlinks=True, with_pip=True)
+    pip = next(bench.root.glob("has-pip/lib/*/site-packages/pip"))
+    command = [sys._base_executable, pip, "install", "--target", bench.root / "plain", wheel(bench.root, "greet", 1)]
+
+    assert "virtualenv" in subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    assert not (bench.root / "plain").exists()
+    bench.passes('test -z "$PIP_REQUIRE_VIRTUALENV"', setup=setup)
+
+
+def _has_environment(entry):
+    return is_environment(Path(entry).parent)

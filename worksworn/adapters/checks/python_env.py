@@ -15,6 +15,8 @@ from worksworn.adapters.python.thin_venv import ThinVenv, uv_variables
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.folders import TOP, up_to_top
 
+_PIP_GUARD = "PIP_REQUIRE_VIRTUALENV"
+
 
 def user_environment(workspace: Path, recipe: Recipe) -> Path | None:
     """Return the user's environment for this workspace. Setup commands make their own, so they get only the active."""
@@ -46,7 +48,9 @@ class CheckoutPython:
         # An agent's search paths stay as they are, or a worker could commit a `node` that runs as the final check.
         variables = self.own_code.variables(*(() if for_agent else ("PATH", "NODE_PATH")))
         if self.venv is None:
-            return variables | uv_variables(Path(".venv"))
+            # An agent's pip would install into the user's plain Python. A setup may be meant to, as in a container.
+            guard = {_PIP_GUARD: os.environ.get(_PIP_GUARD, "true")} if for_agent else {}
+            return variables | guard | uv_variables(Path(".venv"))
         return variables | self.venv.variables(variables.get("PATH", os.environ.get("PATH")))
 
     def create(self) -> None:

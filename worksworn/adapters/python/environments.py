@@ -22,8 +22,12 @@ def active_environment() -> Path | None:
 
 
 def is_environment(folder: Path) -> bool:
-    marked = os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
+    marked = os.path.isfile(folder / "pyvenv.cfg") or is_conda(folder)
     return marked and os.path.lexists(folder / "bin/python")
+
+
+def is_conda(folder: Path) -> bool:
+    return os.path.isdir(folder / "conda-meta")
 
 
 def environments_among(folder: Path, paths: Iterable[str]) -> list[str]:

@@ -9,16 +9,21 @@ import shlex
 import shutil
 from pathlib import Path
 
+from worksworn.adapters.python.environments import is_conda
+
 _SCRIPT_BYTES = 1024 * 1024
 _SHEBANG_BYTES = 127
 # Installers write the second form where a path is too long for a #! line, or has a space.
 _PYTHON_HEADER = re.compile(rb"#![^\n]*/(python|pypy)[^/\n]*\n|#!/bin/sh\n'''exec' [^\n]*\n' '''\n")
+# These are left to the rest of PATH: conda finds its environments from its Python, and a forwarder cannot be sourced.
+_CONDAS_OWN = re.compile(r"conda(-.*)?|mamba|(de)?activate")
 
 
 def write_launchers(folder: Path, originals: Path) -> None:
     """Write a command in ``folder`` for each one in ``originals`` that it lacks, and for ``pip``."""
     for original in originals.iterdir():
-        if os.path.isfile(original) and os.access(original, os.R_OK | os.X_OK):
+        is_command = os.path.isfile(original) and os.access(original, os.R_OK | os.X_OK)
+        if is_command and not (is_conda(originals.parent) and _CONDAS_OWN.fullmatch(original.name)):
             _write_if_missing(folder / original.name, _launcher(original, folder / "python"))
     # An environment that uv made has no pip, and the next one on PATH would install into its own environment.
     if pip := shutil.which("pip") or shutil.which("pip3"):

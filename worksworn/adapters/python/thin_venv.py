@@ -15,7 +15,7 @@ from attrs import frozen
 from worksworn.adapters.git.disk import delete, read_line
 from worksworn.adapters.private_files import make_folder
 from worksworn.adapters.python.editables import import_folders
-from worksworn.adapters.python.environments import is_environment, site_packages
+from worksworn.adapters.python.environments import is_conda, is_environment, site_packages
 from worksworn.adapters.python.launchers import write_launchers
 from worksworn.adapters.python.own_code import HOOK, OwnCode
 
@@ -50,8 +50,10 @@ class ThinVenv:
             _write_layer(self.path / packages.relative_to(self.base), packages, own_code)
         (self.path / "lib64").symlink_to("lib")
         (self.path / ".gitignore").write_text("*\n")
-        activate = f'export VIRTUAL_ENV={shlex.quote(str(self.path))}\nexport PATH="$VIRTUAL_ENV/bin:$PATH"\n'
-        (self.path / "bin/activate").write_bytes(os.fsencode(activate))
+        # With conda, `source activate NAME` must find conda's own script on PATH.
+        if not is_conda(self.base):
+            activate = f'export VIRTUAL_ENV={shlex.quote(str(self.path))}\nexport PATH="$VIRTUAL_ENV/bin:$PATH"\n'
+            (self.path / "bin/activate").write_bytes(os.fsencode(activate))
         write_launchers(self.path / "bin", self.base / "bin")
         # This comes last, so that an unfinished environment is made again.
         (self.path / "pyvenv.cfg").write_bytes(os.fsencode(f"{self._settings()}\n"))
@@ -61,6 +63,9 @@ class ThinVenv:
         if not is_environment(self.base):
             return _activation_variables(self.base, search_path)
         named = {name: self._instead_of(os.environ[name]) for name in _NAME_AN_ENVIRONMENT if name in os.environ}
+        if is_conda(self.base):
+            # Otherwise `conda run` and `conda activate` put their environment in place of the base, behind this one.
+            named["CONDA_SHLVL"] = "0"
         return named | uv_variables(self.path) | _activation_variables(self.path, search_path)
 
     @property
