@@ -1,11 +1,14 @@
 """A runner outlives a disk that is full for a while, loses nothing, and counts no attempt."""
 
 import asyncio
+import errno
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
 import pytest
@@ -14,6 +17,7 @@ import worksworn as ww
 from tests.engine.agents import Agents, hand_in, step
 from tests.sandbox.install import put_on_path
 from tests.support import ROOT, eventually, write
+from worksworn.adapters import disk_space
 
 NO_SPACE = "[Errno 28] No space left on device"
 UNLIMITED = resource.RLIM_INFINITY
@@ -122,3 +126,15 @@ def test_an_embedded_runner_waits_for_each_adapter(tmp_path, project, port, meth
         assert (view.status, view.flags, view.subtasks[0].attempt, failing.times) == ("review", (), 1, 0)
         assert engine.transcript(view.sessions[0].id)[0] == "One. "
         engine.close()
+
+
+@pytest.mark.parametrize(("used", "can_write", "full"), [(95, True, False), (95, False, True), (100, True, True)])
+def test_a_disk_is_not_full_for_a_user_who_may_write_to_its_reserve(tmp_path, monkeypatch, used, can_write, full):
+    def refuse(**_):
+        raise OSError(errno.ENOSPC, disk_space.NO_SPACE)
+
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=100 << 20, used=used << 20, free=0))
+    if not can_write:
+        monkeypatch.setattr(disk_space, "TemporaryFile", refuse)
+
+    assert (disk_space.is_full(tmp_path), list(tmp_path.iterdir())) == (full, [])

@@ -10,7 +10,9 @@ import pytest
 import worksworn as ww
 from tests.engine.agents import Agents, hand_in, hang, settle, step
 from tests.support import eventually, write
+from worksworn.engine.sessions import timing
 from worksworn.engine.sessions.supervisor import WAKING_S
+from worksworn.engine.work.machine_watch import PAUSE_S
 from worksworn.testing.fakes import ManualClock
 
 NIGHT_S = 8 * 3600
@@ -170,6 +172,21 @@ def test_an_agent_that_has_handed_in_keeps_its_time_to_close(start, project, clo
     settle(engine)
 
     assert closed == [True]
+
+
+def test_an_adapter_that_blocks_the_event_loop_is_not_taken_for_a_sleep(start, project, monkeypatch):
+    async def work(session):
+        if not endings(engine):
+            time.sleep(2 * PAUSE_S)  # noqa: ASYNC251
+
+    monkeypatch.setattr(timing, "SLEEP_S", PAUSE_S)
+    engine = start({"a": work}, max_attempts=1)
+    task = create(engine, project, "a")
+
+    settle(engine)
+
+    assert endings(engine) == ["finished"]
+    assert engine.task(task).spent.agent_time_s >= 2 * PAUSE_S
 
 
 LIMIT_S = 4

@@ -4,6 +4,9 @@ import errno
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryFile
+
+from worksworn.domain.errors import tells_of_full_disk
 
 NO_SPACE = os.strerror(errno.ENOSPC)
 LEAST_FREE_BYTES = 256 * 1024
@@ -21,4 +24,16 @@ def _is_full(folder: Path | str) -> bool:
     except OSError:
         return False
     # Some network and virtual file systems report no size at all.
-    return usage.total > 0 and usage.free < LEAST_FREE_BYTES
+    if usage.total == 0 or usage.free >= LEAST_FREE_BYTES:
+        return False
+    # The free space leaves out a reserve, often 5% of the disk, which root may use.
+    return usage.total - usage.used < LEAST_FREE_BYTES or _refuses_a_write(folder)
+
+
+def _refuses_a_write(folder: Path | str) -> bool:
+    try:
+        with TemporaryFile(dir=folder) as file:
+            file.write(bytes(LEAST_FREE_BYTES))
+    except OSError as error:
+        return tells_of_full_disk(str(error))
+    return False

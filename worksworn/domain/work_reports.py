@@ -25,6 +25,8 @@ AGENT_CRASHED = "agent_crashed"
 """The ``cause`` of a failed session whose adapter crashed after the session had started."""
 DISK_FULL = "disk_full"
 """The ``cause`` of an attempt that is ``released`` because a disk was full. The work is due again after a wait."""
+MACHINE_SLEPT = "machine_slept"
+"""The ``cause`` of a session that is ``released`` because it ended without a result soon after a sleep."""
 
 
 @frozen

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from threading import Event as Stop
+from threading import Thread
 from typing import Any
 
 from attrs import frozen
@@ -151,13 +152,22 @@ class Runner:
 
     async def _watch_machine(self) -> None:
         """After a pause, renew the heartbeats before others act on their expiry, and let the sessions record it."""
-        paused_s = 0.0
-        while True:
-            await self._deps.scheduler.sleep(TICK_S)
-            self._machine.tick(TICK_S)
-            if paused_s != (paused_s := self._machine.paused_s()):
-                for wakeup in self._heartbeat_due, *(attempt.wakeup for attempt in self._attempts.values()):
-                    wakeup.nudge()
+        paused_s, done = 0.0, Stop()
+        Thread(target=self._read_clock, args=(done,), name="worksworn-clock", daemon=True).start()
+        try:
+            while True:
+                await self._deps.scheduler.sleep(TICK_S)
+                self._machine.tick(TICK_S)
+                if paused_s != (paused_s := self._machine.paused_s()):
+                    for wakeup in self._heartbeat_due, *(attempt.wakeup for attempt in self._attempts.values()):
+                        wakeup.nudge()
+        finally:
+            done.set()
+
+    def _read_clock(self, done: Stop) -> None:
+        """Keep reading on a thread. An event loop that a host blocks would look like a pause, and escape all limits."""
+        while not done.wait(TICK_S):
+            self._machine.now()
 
     async def _send_heartbeats(self, runner_key: str) -> None:
         while True:

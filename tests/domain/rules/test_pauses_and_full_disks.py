@@ -5,7 +5,7 @@ import pytest
 from tests.domain.story import NOW, task
 from worksworn.domain.commands import DecideApproval
 from worksworn.domain.due_work import committed
-from worksworn.domain.work_reports import DISK_FULL, ExpireApproval, RecordPause
+from worksworn.domain.work_reports import DISK_FULL, MACHINE_SLEPT, ExpireApproval, RecordPause
 
 
 @pytest.mark.parametrize("paused_s", [8 * 3600, -600])
@@ -29,6 +29,17 @@ def test_BU5_only_a_live_attempt_records_a_pause_and_only_a_finite_one():
     ticket = t.claim("worker", "A")
     t.refuses(RecordPause(ticket, float("nan")), "invalid_usage")
     t.end(ticket, "released").refuses(RecordPause(ticket, 5), "stale_attempt")
+
+
+def test_BU5_sleeps_do_not_excuse_a_worker_for_ever():
+    t = task("A")
+    for _ in range(11):
+        t.end(t.claim("worker", "A"), "released", cause=MACHINE_SLEPT)
+    assert t["A"].failures == 0
+
+    t.end(t.claim("worker", "A"), "released", cause=MACHINE_SLEPT)
+
+    assert t["A"].failures == 1
 
 
 def test_CL7_a_full_disk_delays_the_work_at_no_cost_and_blocks_it_in_the_end():

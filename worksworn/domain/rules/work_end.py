@@ -19,7 +19,7 @@ from worksworn.domain.rules.work_fencing import expire_permission_requests, requ
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, require_valid_usage
 from worksworn.domain.value_objects.feedback import Feedback
-from worksworn.domain.work_reports import AGENT_CRASHED, DISK_FULL, EndWork, MergeFailure
+from worksworn.domain.work_reports import AGENT_CRASHED, DISK_FULL, MACHINE_SLEPT, EndWork, MergeFailure
 
 PLANNER_SESSIONS = 2
 """The task is blocked after this many planner sessions in a row end without a plan."""
@@ -30,6 +30,8 @@ OUTAGES = 8
 """The work fails after this many outages in a row, about an hour of backing off."""
 FULL_DISKS = 12
 """The work fails after a full disk has stopped it this many times in a row, about half an hour of backing off."""
+SLEEPS = 12
+"""A session that a sleep may have ended counts as an attempt after this many interruptions in a row."""
 
 _PROVIDER_DOWN = "provider_down"
 _PROVIDER_FAULTS = (_PROVIDER_DOWN, "login_required", "no_credit", "unknown_model")
@@ -71,6 +73,8 @@ def _fail_if_repeated(tx: Transaction, claim: Claim, report: EndWork, streak: in
         return evolve(report, ending="failed", detail=detail)
     if _hit_full_disk(report) and streak >= FULL_DISKS and not _is_landing(tx, claim):
         return evolve(report, ending="failed", detail=f"The disk stayed full. Free some space. {report.detail}")
+    if report.ending == "released" and report.cause == MACHINE_SLEPT and streak >= SLEEPS:
+        return evolve(report, ending="finished")
     if report.ending == "usage_limit" and streak >= USAGE_LIMITS:
         detail = f"The agent hit a usage limit {streak} times in a row. {report.detail}"
     elif report.ending == "outage" and claim.outages + 1 >= OUTAGES:

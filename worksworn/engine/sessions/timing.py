@@ -5,7 +5,7 @@ from math import inf
 from attrs import evolve
 
 from worksworn.config import Config
-from worksworn.domain.work_reports import DISK_FULL, EndWork
+from worksworn.domain.work_reports import DISK_FULL, MACHINE_SLEPT, EndWork
 from worksworn.engine.work.machine_watch import MachineWatch
 
 SLEEP_S = 10
@@ -55,5 +55,6 @@ class SessionTiming:
             return evolve(report, ending="released", detail=f"The disk was full. {report.detail}", cause=DISK_FULL)
         # An agent that hangs on a dead connection has shown no activity since, however long it has been.
         if self._active_at < self._woke_at + RECONNECT_S:
-            return evolve(report, ending="released", detail=f"The machine slept during the session. {report.detail}")
+            detail = f"The machine slept during the session. {report.detail}"
+            return evolve(report, ending="released", detail=detail, cause=MACHINE_SLEPT)
         return report
