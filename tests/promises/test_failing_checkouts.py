@@ -286,3 +286,136 @@ def land_in_an_unwritable_folder(folder: Path):
 def test_the_checkout_is_restored_when_a_folder_is_unwritable(tmp_path):
     # A namespace without a mapping takes away root's power to write anywhere.
     in_namespace("-U", land_in_an_unwritable_folder, tmp_path)
+
+
+def with_submodule(project, path):
+    """Return a commit on no branch that has a submodule at this path."""
+    project.git("checkout", "-q", "--detach")
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{project.base},{path}")
+    project.git("commit", "-qm", "Add a submodule")
+    made = project.git("rev-parse", "HEAD")
+    project.git("checkout", "-q", "main")
+    return made
+
+
+@pytest.mark.parametrize("path", ["vendor", "vendor/lib"])
+def test_an_ignored_file_is_in_the_way_of_a_new_submodule(project, path):
+    new = with_submodule(project, path)
+    write(project.path, {".git/info/exclude": "vendor", "vendor": "mine"})
+
+    with refused("checkout_clash", "vendor"):
+        project.advance("main", project.base, new)
+
+    assert (project.path / "vendor").read_text() == "mine"
+
+
+def test_a_submodules_files_are_in_the_way_of_a_file_that_replaces_it(project):
+    new = project.side({"vendor": "a file"})
+    project.git("merge", "-q", with_submodule(project, "vendor"))
+    old = project.git("rev-parse", "HEAD")
+    new = project.git("commit-tree", "-p", old, "-m", "Replace", f"{new}^{{tree}}")
+    write(project.path, {"vendor/unpushed": "mine"})
+
+    with refused("checkout_clash", "vendor"):
+        project.advance("main", old, new)
+
+    assert (project.path / "vendor/unpushed").read_text() == "mine"
+
+
+def test_a_folder_that_is_already_there_can_become_a_submodule(project):
+    new = with_submodule(project, "vendor")
+    write(project.path, {".git/info/exclude": "vendor", "vendor/file": "mine"})
+
+    assert project.advance("main", project.base, new)
+    assert (project.path / "vendor/file").read_text() == "mine"
+
+
+def test_a_tag_named_head_does_not_stop_a_landing(project, merged):
+    project.git("update-ref", "refs/tags/HEAD", project.base)
+    assert_lands(project, merged)
+
+
+def test_a_link_that_was_to_become_a_folder_is_restored(project):
+    (project.path / "link").symlink_to("folder")
+    old = project.commit({})
+    new = project.side({"link": None, "link/e": "new"}, on=old)
+    project.hook("reference-transaction", "! grep -q refs/heads/")
+    before = state(project)
+
+    with fault("as they were"):
+        project.advance("main", old, new)
+
+    assert state(project) == before
+
+
+@pytest.mark.parametrize("edit", ["", OLD["a"][:1024]], ids=["emptied", "cut at a block"])
+def test_what_may_be_an_edit_after_the_failure_is_saved(project, merged, interrupted, edit, caplog):
+    write(project.path, {"a": edit})
+    assert_lands(project, merged)
+
+    (saved,) = project.home.glob("rescued/*/a")
+    assert (saved.read_text(), str(saved.parent) in caplog.text) == (edit, True)
+
+
+def test_a_file_that_was_staged_after_the_failure_is_the_users(project, merged, interrupted):
+    (project.path / ".git/index.lock").unlink()
+    write(project.path, {"a": ""})
+    project.git("add", "a")
+
+    with refused("checkout_clash", "'a'"):
+        project.advance("main", project.base, merged)
+
+    assert project.git("status", "--porcelain") == "M  a\n M mine\n?? untracked"
+
+
+@pytest.mark.parametrize("bit", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_in_the_way(project, merged, bit):
+    project.git("update-index", bit, "a")
+    write(project.path, {"a": "mine"})
+
+    with refused("checkout_clash"):
+        project.advance("main", project.base, merged)
+
+    assert (project.path / "a").read_text() == "mine"
+
+
+def test_the_users_index_lock_is_left_alone(project, merged):
+    (lock := project.path / ".git/index.lock").touch()
+    os.utime(lock, (0, 0))
+
+    with refused("checkout_clash", "another git command"):
+        project.advance("main", project.base, merged)
+
+    assert lock.exists()
+
+
+def test_an_ignored_file_survives_in_a_checkout_that_has_no_index(project, merged):
+    (project.path / ".git/index").unlink()
+    new = project.git("commit-tree", "-p", project.base, "-m", "Nothing", "HEAD^{tree}")
+    write(project.path, {".git/info/exclude": "*"})
+
+    project.advance("main", project.base, new)
+
+    assert (project.path / "mine").read_text() == "edited"
+
+
+@pytest.mark.parametrize("edit", [None, "text", "mode"])
+def test_a_file_that_only_git_calls_modified_is_not_in_the_way(project, edit):
+    project.commit({"run.bat": b"old\r\n", "other.bat": b"old\r\n"})
+    new = project.side({"run.bat": b"new\r\n"}, on="HEAD")
+    write(project.path, {".git/info/attributes": "*.bat text eol=crlf", "run.bat": b"old\r\n"})
+    os.utime(project.path / "other.bat", (0, 0))
+    old = project.git("rev-parse", "HEAD")
+    if edit:
+        write(project.path, {"run.bat": b"mine\r\n"}) if edit == "text" else (project.path / "run.bat").chmod(0o755)
+        with refused("checkout_clash"):
+            project.advance("main", old, new)
+    else:
+        assert project.advance("main", old, new)
+        assert (project.path / "run.bat").read_bytes() == b"new\r\n"
+    assert (project.path / "other.bat").stat().st_mtime == 0
+
+
+def test_a_landing_may_change_more_files_than_gits_output_limit_can_list(project):
+    new = project.side({f"many/{number}": "" for number in range(100)})
+    assert project.limited(git_output_bytes=2000).advance("main", project.base, new)

@@ -5,20 +5,23 @@ journal was written, and holds nothing but what git was writing. Any other conte
 """
 
 import json
+import logging
 import os
 import re
+import shutil
 import stat
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-
-from attrs import astuple, frozen
+from tempfile import mkdtemp
+from typing import NamedTuple
 
 from worksworn.adapters.git.disk import home_subdir, read_line, write_line
 from worksworn.adapters.git.locks import clear_stale_locks, wait_for_git
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
-from worksworn.adapters.git.worktree.entries import nul_terminated
+from worksworn.adapters.git.worktree import entries
+from worksworn.adapters.git.worktree.entries import Difference, Entry, differences, path_list
 from worksworn.adapters.private_files import sync_to_disk
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -26,17 +29,16 @@ ABSENT, FOLDER = "", "folder"
 _BLOCK_BYTES = 512
 
 
-@frozen
-class FileUpdate:
-    """One path's old and new index entries, each as "MODE ID" or None, and its ``stamp`` before the update."""
+class FileUpdate(NamedTuple):
+    """One path's old and new index entries, and its ``stamp`` before the update."""
 
-    old: str | None
-    new: str | None
+    old: Entry
+    new: Entry
     stamp: str
 
     @property
-    def is_submodule(self) -> bool:
-        return (self.new or "").startswith("160000")
+    def is_added(self) -> bool:
+        return self.old.mode == entries.ABSENT
 
 
 def stamp(file: Path) -> str:
@@ -48,22 +50,20 @@ def stamp(file: Path) -> str:
     return FOLDER if stat.S_ISDIR(found.st_mode) else f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
 
 
-def plan(checkout: RepoContext, old: CommitId, new: CommitId) -> dict[str, FileUpdate]:
+def plan(checkout: RepoContext, old: CommitId, changes: Iterable[Difference]) -> dict[str, FileUpdate]:
     """Return the paths that an update would write. Git leaves a path with staged changes alone, or refuses."""
-    staged = set(checkout.run("diff-index", "--cached", "--name-only", "-z", old, "--", slow=True).paths)
-    listed = checkout.run("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new, slow=True).paths
-    updates = {}
-    for details, path in zip(listed[::2], listed[1::2], strict=True):
-        old_mode, new_mode, old_id, new_id, _ = details.removeprefix(":").split()
-        if path not in staged:
-            updates[path] = FileUpdate(
-                _entry(old_mode, old_id), _entry(new_mode, new_id), stamp(checkout.directory / path)
-            )
-    return updates
+    staged = _staged(checkout, old)
+    return {
+        change.path: FileUpdate(change.old, change.new, stamp(checkout.directory / change.path))
+        for change in changes
+        if change.path not in staged
+    }
 
 
-def _entry(mode: str, object_id: str) -> str | None:
-    return f"{mode} {object_id}" if int(mode) else None
+def _staged(checkout: RepoContext, head: CommitId) -> dict[str, Entry | None]:
+    """Return the index entries that differ from those of ``head``, with None for a conflict."""
+    found = differences(checkout, "diff-index", "--cached", "--ignore-submodules=none", head, "--")
+    return {change.path: None if change.status == "U" else change.new for change in found}
 
 
 def _journal(checkout: RepoContext) -> Path:
@@ -71,7 +71,7 @@ def _journal(checkout: RepoContext) -> Path:
 
 
 def record(checkout: RepoContext, updates: Mapping[str, FileUpdate]) -> None:
-    write_line(_journal(checkout), json.dumps({path: astuple(update) for path, update in updates.items()}))
+    write_line(_journal(checkout), json.dumps(updates))
     sync_to_disk(_journal(checkout))
 
 
@@ -80,7 +80,7 @@ def forget(checkout: RepoContext) -> None:
 
 
 def roll_back(checkout: RepoContext, *, just_now: bool = False) -> None:
-    """Undo the recorded update, if there is one, at each path that HEAD still has in its old version.
+    """Undo the recorded update, if there is one, except where another version has since been committed or staged.
 
     ``just_now`` means that the user has had no time to edit a file since git stopped. The journal stays if this fails.
     """
@@ -90,35 +90,60 @@ def roll_back(checkout: RepoContext, *, just_now: bool = False) -> None:
         # The git that wrote the files has either outlived our process or been killed.
         wait_for_git(checkout.git, checkout.directory)
         clear_stale_locks([lock])
-    updates = {path: FileUpdate(*fields) for path, fields in json.loads(recorded).items()}
-    committed = _entries(checkout, updates, "ls-tree", "-z", "-r", "HEAD")
-    updates = {path: update for path, update in updates.items() if committed.get(path) == update.old}
-    # Delete first, which frees the space that the other steps need.
-    for path in list(_written_by_git(checkout, updates, just_now)):
-        (checkout.directory / path).unlink()
-    for path in (path for path, update in updates.items() if update.stamp == ABSENT):
-        _remove_empty_folders(checkout.directory, Path(path))
-    restored = _restore_index(checkout, updates)
-    missing = [
-        path for path in restored if updates[path].stamp != ABSENT and stamp(checkout.directory / path) == ABSENT
-    ]
-    checkout.run("checkout-index", "-z", "--stdin", stdin=_terminated(missing), slow=True)
+    if head := checkout.commit("HEAD"):
+        rows = json.loads(recorded).items()
+        updates = {path: FileUpdate(Entry(*old), Entry(*new), before) for path, (old, new, before) in rows}
+        _restore(checkout, head, updates, just_now)
     forget(checkout)
 
 
-def _entries(checkout: RepoContext, paths: Container[str], *command: str) -> dict[str, str]:
-    """Return the entries that ``ls-tree`` or ``ls-files --stage`` lists for these paths. HEAD may be unborn."""
+def _restore(checkout: RepoContext, head: CommitId, updates: Mapping[str, FileUpdate], just_now: bool) -> None:
+    committed, staged = entries.tree_entries(checkout, head), _staged(checkout, head)
+    updates = {
+        path: update
+        for path, update in updates.items()
+        if committed.get(path, entries.absent(head)) == update.old and staged.get(path, update.new) == update.new
+    }
+    # Delete first, which frees the space that the other steps need.
+    _remove_written_files(checkout, updates, just_now)
+    _restore_index(checkout, {path: update for path, update in updates.items() if path in staged})
+    missing = (
+        path
+        for path, update in updates.items()
+        if not update.is_added and update.stamp != ABSENT and stamp(checkout.directory / path) == ABSENT
+    )
+    checkout.run("checkout-index", "-z", "--stdin", stdin=path_list(missing), slow=True)
 
-    def is_wanted(record: bytes) -> bool:
-        return os.fsdecode(record.partition(b"\t")[2]) in paths
 
-    listed = checkout.run(*command, ok=(0, 128) if "HEAD" in command else (0,), keep=is_wanted, slow=True).paths
-    found = (record.partition("\t") for record in listed)
-    return {path: " ".join(re.findall(r"\b[0-9a-f]{6,}", details)) for details, _, path in found}
+def _remove_written_files(checkout: RepoContext, updates: Mapping[str, FileUpdate], just_now: bool) -> None:
+    written = dict(_written_by_git(checkout, updates, just_now))
+    if not just_now and (partial := [path for path, is_whole in written.items() if not is_whole]):
+        _save(checkout, partial)
+    for path in written:
+        (checkout.directory / path).unlink(missing_ok=True)
+    for added in (Path(path) for path, update in updates.items() if update.is_added or update.stamp == ABSENT):
+        for folder in (added, *added.parents[:-1]):
+            with suppress(OSError):
+                (checkout.directory / folder).rmdir()
 
 
-def _written_by_git(checkout: RepoContext, updates: Mapping[str, FileUpdate], just_now: bool) -> Iterator[str]:
-    """Yield the paths at which there is a file with the new content, or with the start of the new or old content."""
+def _save(checkout: RepoContext, paths: Sequence[str]) -> None:
+    """Move the files to the home. Nothing tells a write that was cut off from an edit that deleted the rest."""
+    folder = Path(mkdtemp(prefix="landing-", dir=home_subdir(checkout.git, "rescued")))
+    for path in paths:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(checkout.directory / path, folder / path)
+    logging.getLogger("worksworn").warning(
+        "Files in %s looked half-written by an interrupted merge, and were replaced. They are saved in %s.",
+        checkout.directory,
+        folder,
+    )
+
+
+def _written_by_git(
+    checkout: RepoContext, updates: Mapping[str, FileUpdate], just_now: bool
+) -> Iterator[tuple[str, bool]]:
+    """Yield each file that has the new content, or the start of the new or old content, and whether it is whole."""
     top = checkout.directory.resolve()
     changed = [
         path
@@ -128,12 +153,12 @@ def _written_by_git(checkout: RepoContext, updates: Mapping[str, FileUpdate], ju
     ]
     hashes = _hashes(checkout, [path for path in changed if not (top / path).is_symlink()])
     for path in changed:
-        old, new = (entry and entry.split()[1] for entry in (updates[path].old, updates[path].new))
-        if path in hashes and hashes[path] in (old, new):
-            if hashes[path] == new:
-                yield path
-        elif any(_is_start_of(checkout, path, blob, just_now) for blob in filter(None, (new, old))):
-            yield path
+        old, new, _ = updates[path]
+        blobs = (entry.id for entry in (new, old) if entry.mode != entries.ABSENT)
+        if hashes.get(path) == new.id:
+            yield path, True
+        elif hashes.get(path) != old.id and any(_is_start_of(checkout, path, blob, just_now) for blob in blobs):
+            yield path, (top / path).is_symlink()
 
 
 def _hashes(checkout: RepoContext, paths: Sequence[str]) -> dict[str, str]:
@@ -159,24 +184,8 @@ def _is_start_of(checkout: RepoContext, path: str, blob: str, just_now: bool) ->
     return whole.out.startswith(start)
 
 
-def _remove_empty_folders(top: Path, path: Path) -> None:
-    for folder in (path, *path.parents[:-1]):
-        with suppress(OSError):
-            (top / folder).rmdir()
-
-
-def _restore_index(checkout: RepoContext, updates: Mapping[str, FileUpdate]) -> list[str]:
-    """Put back the entries that git has updated. Return the paths that the index then has in their old version."""
-    indexed = _entries(checkout, updates, "ls-files", "-z", "--stage")
-    updated = {path: update for path, update in updates.items() if indexed.get(path) == update.new}
-    if updated:
-        lines = (f"{update.old or '0 ' + indexed[path].split()[1]}\t{path}" for path, update in updated.items())
-        checkout.run("update-index", "-z", "--index-info", stdin=_terminated(lines), slow=True)
-        if checkout.run("config", "--type=bool", "core.sparseCheckout", ok=(0, 1)).line == "true":
-            outside = (path for path, update in updated.items() if update.old and update.stamp == ABSENT)
-            checkout.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=_terminated(outside), slow=True)
-    return [path for path, update in updates.items() if update.old and indexed.get(path) in (update.old, update.new)]
-
-
-def _terminated(lines: Iterable[str]) -> bytes:
-    return nul_terminated(map(os.fsencode, lines))
+def _restore_index(checkout: RepoContext, updated: Mapping[str, FileUpdate]) -> None:
+    entries.set_entries(checkout, {path: update.old for path, update in updated.items()})
+    outside = [path for path, update in updated.items() if not update.is_added and update.stamp == ABSENT]
+    if outside and checkout.run("config", "--type=bool", "core.sparseCheckout", ok=(0, 1)).line == "true":
+        checkout.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=path_list(outside), slow=True)

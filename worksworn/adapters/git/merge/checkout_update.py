@@ -14,6 +14,9 @@ from worksworn.adapters.git.merge.checkout_journal import ABSENT, FOLDER, FileUp
 from worksworn.adapters.git.merge.conflicts import read_heads
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
+from worksworn.adapters.git.worktree import untouched
+from worksworn.adapters.git.worktree.entries import ABSENT as NO_ENTRY
+from worksworn.adapters.git.worktree.entries import GITLINK, differences
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -35,9 +38,7 @@ def fast_forward(checkout: RepoContext, ref: str, old: CommitId, new: CommitId) 
     _undo_earlier_update(checkout)
     if not _is_at(checkout, ref, old) or vetoes.is_vetoed(checkout, new):
         return
-    updates = checkout_journal.plan(checkout, old, new)
-    _refuse_clashes(checkout, ref, old, new, updates)
-    checkout_journal.record(checkout, updates)
+    checkout_journal.record(checkout, _prepare(checkout, ref, old, new))
     try:
         _write_files(checkout, ref, old, new)
         moved = _is_at(checkout, ref, old) and vetoes.move_unless_vetoed(checkout, ref, old, new)
@@ -66,26 +67,32 @@ def _undo_earlier_update(checkout: RepoContext) -> None:
 
 
 def _is_at(checkout: RepoContext, ref: str, commit: CommitId) -> bool:
-    found = checkout.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
+    # A tag that is named HEAD would otherwise make git print no name.
+    unambiguous = checkout.using({"core.warnAmbiguousRefs": "false"})
+    found = unambiguous.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
     return found.line.split("\n")[:2] == [commit, ref]
 
 
-def _refuse_clashes(
-    checkout: RepoContext, ref: str, old: CommitId, new: CommitId, updates: Mapping[str, FileUpdate]
-) -> None:
+def _prepare(checkout: RepoContext, ref: str, old: CommitId, new: CommitId) -> dict[str, FileUpdate]:
+    """Return what the update will write. Refuses with ``checkout_clash`` if anything of the user's is in the way."""
     for name in "MERGE", "CHERRY_PICK":
         if read_heads(checkout, f"{name}_HEAD"):
             operation = name.lower().replace("_", "-")
             raise clash(ref, f"a {operation} is in progress in {checkout.directory}. Finish or abort it first.")
-    # A failure here shows again in the dry run, with its cause.
-    checkout.run("update-index", "-q", "--unmerged", "--refresh", ok=ANY_STATUS, slow=True)
+    if not (checkout.git_dir / "index").exists():
+        # read-tree would take this for a first checkout, and write every file.
+        checkout.run("read-tree", "--empty")
+    changes = list(differences(checkout, "diff-tree", "-r", "--ignore-submodules=none", old, new))
+    untouched.settle(checkout, only={change.path for change in changes})
     rehearsal = checkout.run("read-tree", "--dry-run", "-m", "-u", old, new, ok=ANY_STATUS, slow=True)
     if rehearsal.code:
         raise _refusal(checkout, ref, rehearsal) or rehearsal.failure()
-    # read-tree would overwrite ignored files.
+    updates = checkout_journal.plan(checkout, old, changes)
+    # read-tree would overwrite ignored files, and delete a submodule's.
     if untracked := next(_untracked_in_the_way(checkout.directory, updates), None):
         obstacle = f"it is checked out in {checkout.directory}, where {readable(bytes(untracked))} is in the way."
         raise clash(ref, f"{obstacle} Move that file away, and try again.")
+    return updates
 
 
 def _refusal(checkout: RepoContext, ref: str, done: Output) -> Refused | None:
@@ -101,14 +108,18 @@ def _refusal(checkout: RepoContext, ref: str, done: Output) -> Refused | None:
 def _untracked_in_the_way(top: Path, updates: Mapping[str, FileUpdate]) -> Iterator[Path]:
     """Yield the untracked files that are at a new file's path, under it, or in place of one of its folders."""
     # Compare files, not names, because a file system may ignore case.
-    harmless = {ABSENT, FOLDER, *(update.stamp for update in updates.values() if update.old)}
-    for path in (path for path, update in updates.items() if not update.old and not update.is_submodule):
+    harmless = {ABSENT, FOLDER, *(update.stamp for update in updates.values() if not update.is_added)}
+    for path, update in updates.items():
+        if update.new.mode == NO_ENTRY or update.old.mode not in (NO_ENTRY, GITLINK):
+            continue
         found = top
         for part in path.split("/"):
             found /= part
             if found.is_symlink() or not found.is_dir():
                 break
-        files = found.rglob("*") if found.is_dir() and not found.is_symlink() else (found,)
+        # A submodule takes over a folder as it is.
+        is_replaced = update.new.mode != GITLINK and checkout_journal.stamp(found) == FOLDER
+        files = found.rglob("*") if is_replaced else (found,)
         yield from (file for file in files if checkout_journal.stamp(file) not in harmless)
 
 

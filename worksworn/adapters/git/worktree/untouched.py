@@ -6,7 +6,7 @@ encoding or a filter came to apply to it, that conversion differs from the blob 
 
 import filecmp
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from attrs import evolve
 
@@ -57,10 +57,11 @@ def untouched(context: RepoContext, entries: Mapping[str, Entry], tree: str | No
         return raw | {path for path in rest if (folder / path).is_file() and filecmp.cmp(folder / path, files[path])}
 
 
-def settle(context: RepoContext) -> None:
+def settle(context: RepoContext, only: Container[str] | None = None) -> None:
     """Make git see the untouched files as unmodified, because it refuses to merge over a modified file."""
     context.run("update-index", "-q", "--refresh", ok=ANY_STATUS, slow=True)
-    if paths := untouched_edits(context, edits(context)):
+    found = [edit for edit in edits(context) if only is None or (edit.path in only and edit.old.mode == edit.new.mode)]
+    if paths := untouched_edits(context, found):
         context.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=path_list(paths), slow=True)
         # Git trusts a file's recorded time, and skips the comparison, only if the index is of a later second.
         time.sleep(_CLOCK_TICK_S)
