@@ -614,7 +614,7 @@ REVIEW_FLAGS: dict[str, str] = {
     "checks_failing": "Some checks do not pass on the commit under review.",
     "checks_overridden": "A user merged a subtask, or landed the task, with `--override-checks`.",
     "landing_undone": (
-        "When the task was archived, the branch that it had landed on no longer had that commit. "
+        "When the task was archived, the branch that it had landed on lacked that commit and some of its change. "
         "Its integration branch was kept."
     ),
     "flaky": "A check failed once and then passed on the same files.",

@@ -125,3 +125,62 @@ def test_the_command_line_says_where_the_work_is(engine, create, project, cli):
     git(project, "reset", "--hard", "HEAD~1")
 
     assert f"stays on the branch {engine.task(task).integration_branch}" in " ".join(cli.text("archive", task).split())
+
+
+def flag_codes(view):
+    return [flag.code for flag in view.flags]
+
+
+KEEPINGS = {
+    "rebase": "git switch -c upstream HEAD~1; git commit --allow-empty -m Theirs; git rebase upstream main",
+    "squash": "git reset --soft HEAD~1; git commit -m Squashed",
+}
+
+
+@pytest.mark.parametrize("keeping", KEEPINGS)
+def test_work_that_survived_a_rewrite_of_its_target_has_still_landed(engine, create, project, keeping):
+    task = approved(engine, create)
+    land(engine, task)
+    shell(KEEPINGS[keeping], project)
+    tip = commit(project, {"later": ""})
+
+    assert (land(engine, task).state, git(project, "rev-parse", "main")) == ("succeeded", tip)
+    assert "landing_undone" not in flag_codes(archive(engine, task))
+    assert "worksworn" not in git(project, "for-each-ref")
+
+
+def test_a_parent_that_landed_elsewhere_with_its_follow_up_has_landed(engine, create, project):
+    git(project, "branch", "release")
+    parent = approved(engine, create)
+    land(engine, approved(engine, create, "two", parents=(parent,)), into="release")
+
+    view = archive(engine, parent)
+
+    assert ("landing_undone" in flag_codes(view), git(project, "branch", "--list", view.integration_branch)) == (
+        False,
+        "",
+    )
+
+
+@pytest.mark.parametrize("landed", [False, True])
+def test_a_task_whose_commits_are_gone_for_good_can_be_tidied(engine, create, project, landed):
+    task = approved(engine, create)
+    if landed:
+        land(engine, task)
+        shell("git reset --hard HEAD~1; git update-ref -d ORIG_HEAD", project)
+    # An earlier release had no hidden refs.
+    shell("git for-each-ref --format='delete %(refname)' | grep worksworn | git update-ref --stdin", project)
+    collect_garbage(project)
+
+    archive(engine, task)
+
+    assert not engine.needs_runner(task)
+    assert [event for event in engine.events() if event.data.get("ending") == "failed"] == []
+
+
+def test_asking_whether_work_is_still_there_needs_no_signing_key(engine, create, project):
+    task = approved(engine, create)
+    land(engine, task)
+    shell("git reset --hard HEAD~1; git config commit.gpgsign true; git config gpg.program false", project)
+
+    assert "landing_undone" in flag_codes(archive(engine, task))

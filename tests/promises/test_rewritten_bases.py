@@ -206,6 +206,35 @@ def test_an_agent_that_merges_the_target_and_discards_its_change_does_not_undo_i
     assert landed_files(engine, project, task) == ["one.txt"]
 
 
+@pytest.mark.parametrize("reverted", [False, True])
+def test_an_agent_that_merges_the_target_cannot_undo_one_line_unseen(engine, create, agents, project, reverted):
+    def lines(first, middle, last):
+        return {"shared": "\n-\n-\n".join((first, middle, last))}
+
+    def worker(session):
+        git(session.directory, "merge", commit(project, lines("user", "user", "old")))
+        return lines("old", "user", "agent")
+
+    commit(project, lines("old", "old", "old"))
+    agents.acts["one"] = worker
+    task = approved(engine, create)
+    middle = "old" if reverted else "user"
+    commit(project, {**lines("user", middle, "old"), "later": ""})
+
+    assert landed_files(engine, project, task) == ["shared"]
+    assert (project / "shared").read_text() == lines("user", middle, "agent")["shared"]
+
+
+def test_a_follow_up_can_change_what_its_parent_landed_before_a_squash(engine, create, agents, project):
+    agents.acts["two"] = {"one.txt": "changed"}
+    parent = approved(engine, create)
+    child = approved(engine, create, "two", parents=(parent,))
+    land(engine, parent)
+    shell("git reset --soft HEAD~1; git commit -m Squashed", project)
+
+    assert landed_files(engine, project, child) == ["one.txt"]
+
+
 @pytest.mark.parametrize("undo", ["reset --hard HEAD~1", "revert --no-edit -m 1 HEAD"])
 @pytest.mark.parametrize("rewritten", [False, True])
 def test_a_landing_that_was_undone_lands_again_once(engine, create, project, oops, undo, rewritten):
@@ -319,3 +348,19 @@ def test_the_default_target_follows_a_rewrite_while_it_has_no_work_of_its_own(en
         assert engine.worktrees.merge(worktree.id).state == "succeeded"
 
     assert_never_had(project, "oops.env", "worksworn/integration")
+
+
+def test_each_further_worktree_of_a_batch_takes_two_git_calls(engine, project, monkeypatch):
+    calls, run = [], Git.run
+    monkeypatch.setattr(Git, "run", lambda git, *args, **options: calls.append(args) or run(git, *args, **options))
+
+    def calls_to_merge(*names):
+        for name in names:
+            worktree = engine.worktrees.create(name, repo=project)
+            write(worktree.path, {name: ""})
+            engine.worktrees.merge(worktree.id, drain=False)
+        calls.clear()
+        engine.queue.drain()
+        return len(calls)
+
+    assert calls_to_merge("a", "b", "c") - calls_to_merge("d") == 4

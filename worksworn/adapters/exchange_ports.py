@@ -4,7 +4,7 @@ Each call fetches the commits that it names, and then goes to the local adapter 
 the repository. A commit that the log may come to name is pushed before the call returns it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from threading import Event as Stop
 
@@ -230,8 +230,14 @@ class _SharedIntegratorWithLandings(SharedIntegrator):
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
         return self._pushed(repo, self._landings.graft(self._clone(repo, tip, base), tip, base))
 
-    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
-        return self._landings.dropped_tip(self._clone(repo, tip, source), branch, tip, source)
+    def merge_base(self, repo: Repo, tip: CommitId, source: CommitId) -> CommitId:
+        return self._landings.merge_base(self._clone(repo, tip, source), tip, source)
+
+    def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
+        return self._landings.arriving(self._clone(repo, tip, *sources), tip, sources)
+
+    def former_tips(self, repo: Repo, branch: str) -> Container[CommitId]:
+        return self._landings.former_tips(self._clone(repo), branch)
 
     def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
         self._landings.hold(self._clone(repo, commit), name, commit)

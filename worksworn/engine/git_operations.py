@@ -50,10 +50,12 @@ def remove_task_refs(deps: Dependencies, world: World, task: Task, *, landed: bo
     work = task.final.commit or (lane.tip if lane else None) or task.source.commit
     if landed or work == task.source.commit:
         deps.repositories.delete_branch(repo, branch, work)
-    elif not deps.repositories.contains(repo, deps.repositories.ensure_branch(repo, branch, work), work):
-        # The user has moved the branch, so only the hold keeps the work.
-        hold(deps, task, work)
-        return
+    elif deps.repositories.contains(repo, work, work):  # It may be gone, if the user deleted every ref to it.
+        tip = deps.repositories.ensure_branch(repo, branch, work)
+        if not deps.repositories.contains(repo, tip, work):
+            # The user has moved the branch, so only the hold keeps the work.
+            hold(deps, task, work)
+            return
     if isinstance(deps.integrator, Landings):
         for name in filter(None, (task.id, task.source.merges)):
             deps.integrator.release(repo, name)

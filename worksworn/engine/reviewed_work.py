@@ -62,7 +62,7 @@ def _bases(deps: Dependencies, world: World, task: Task, tip: CommitId) -> Itera
             break
         # A parent that landed only as a part of this task stays a part of it.
         together = parent.landings and set(parent.landings) <= set(task.landings)
-        if not together and has_task(deps, parent, tip):
+        if not together and has_task(deps, world, parent, tip):
             break
         source = parent.source
     yield source.commit
@@ -85,19 +85,48 @@ def worktree_work(deps: Dependencies, world: World, job: MergeJob, tip: CommitId
     return ReviewedWork(spec.repo, spec.name, base, source, built_on)
 
 
-def has_task(deps: Dependencies, task: Task, tip: CommitId) -> bool:
-    """Return whether the history of ``tip`` has the task's approved commit, or a landing that carried it over."""
-    commits = filter(None, (task.final.commit, *task.landings))
-    return task.source is not None and any(deps.repositories.contains(task.source.repo, tip, c) for c in commits)
+def merge_plainly(deps: Dependencies, world: World, jobs: Sequence[MergeJob], tip: CommitId) -> bool:
+    """Return True if no worktree of these jobs can need carrying over. This asks git twice, however many they are."""
+    if not isinstance(deps.integrator, Landings):
+        return False
+    repo, branch, bases = jobs[0].order.repo, jobs[0].order.branch, set[CommitId | None]()
+    for worktree in (world.worktree(job.order.worktree) for job in jobs if job.order.worktree):
+        bases |= {worktree.spec.base, world.job(worktree.merged_by).order.source if worktree.merged_by else None}
+    former = deps.integrator.former_tips(repo, branch)
+    arriving = deps.integrator.arriving(repo, tip, [job.order.source for job in jobs])
+    return not any(commit in bases or commit in former for commit in arriving)
+
+
+def has_task(deps: Dependencies, world: World, task: Task, tip: CommitId) -> bool:
+    """Return whether ``tip`` has the task's approved commit or a landing of it, or still has all that it landed."""
+    if task.source is None or task.final.commit is None:
+        return False
+    repo, approved = task.source.repo, task.final.commit
+    if any(deps.repositories.contains(repo, tip, commit) for commit in (approved, *task.landings)):
+        return True
+    if not task.landings or not deps.repositories.contains(repo, approved, approved):
+        # It never landed, or its commit is gone.
+        return False
+    # A rebase or a squash replaces the commits, and keeps the change.
+    return _trial(deps, approved_work(deps, world, task, tip), tip) == tip
+
+
+def _trial(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | None:
+    """Return a commit with the files that carrying the work over would give, or None if it cannot be carried."""
+    if not isinstance(deps.integrator, Landings):
+        return None
+    carried = deps.integrator.carry(work.repo, tip, work.base, work.source, "")
+    return None if isinstance(carried, Conflicted) else carried
 
 
 def is_landed(deps: Dependencies, world: World, task: Task) -> bool:
     """Return whether git still has the task's work on its target, or on the branch that it last landed on."""
     if task.source is None or task.landed is None:
         return False
-    branches = {task.source.target_branch, world.job(task.landing).order.branch if task.landing else None}
+    last = task.landed_on or (world.job(task.landing).order.branch if task.landing else None)
+    branches = {task.source.target_branch, last}
     tips = (deps.repositories.tip(task.source.repo, name) for name in branches - {task.integration_branch} if name)
-    return any(tip and has_task(deps, task, tip) for tip in tips)
+    return any(tip and has_task(deps, world, task, tip) for tip in tips)
 
 
 def commit_to_merge(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId | Uncarried:
@@ -118,11 +147,21 @@ def approved_commit_to_merge(
     if any(repositories.contains(work.repo, tip, commit) for commit in (work.source, *work.landings)):
         return carry(deps, work, tip) if is_absent(deps, work, tip) else tip
     commit = commit_to_merge(deps, work, branch, tip)
-    if commit != work.source:
-        return commit
-    # Work that merged the branch and then undid a change of it would undo that change here, unseen in its diff.
-    merged, reviewed = (_paths(repositories.changes(work.repo, old, work.source)) for old in (tip, work.base))
-    return commit if merged <= reviewed else carry(deps, work, tip)
+    return _undoing_nothing(deps, work, tip) if commit == work.source else commit
+
+
+def _undoing_nothing(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | Uncarried:
+    """Work that merged the branch and then undid a change of it would undo that change here, unseen in its diff."""
+    if isinstance(deps.integrator, Landings):
+        if (merged := deps.integrator.merge_base(work.repo, tip, work.source)) == work.base:
+            return work.source
+        message = f"Restore what {work.title} undid of {merged[:12]}"
+        restored = deps.integrator.carry(work.repo, work.source, work.base, merged, message)
+        if not isinstance(restored, Conflicted):
+            return restored
+    # The work may have edited the lines that it merged, so only whole files can be compared.
+    changed, reviewed = (_paths(deps.repositories.changes(work.repo, old, work.source)) for old in (tip, work.base))
+    return work.source if changed <= reviewed else carry(deps, work, tip)
 
 
 def carry(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | Uncarried:
@@ -141,8 +180,7 @@ def carry(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | U
 
 def is_absent(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> bool:
     """Return whether the files of ``tip`` have no part of the work's change, as after a reset or a revert."""
-    carried = carry(deps, work, tip) if isinstance(deps.integrator, Landings) else tip
-    if isinstance(carried, Uncarried) or carried == tip:
+    if (carried := _trial(deps, work, tip)) is None or carried == tip:
         return False
     changes = deps.repositories.changes
     return changes(work.repo, tip, carried) == changes(work.repo, work.base, work.source)
@@ -160,9 +198,11 @@ def tip_for_follow_up(deps: Dependencies, work: ReviewedWork, branch: str, tip: 
 
 
 def _dropped_tip(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId | None:
+    """Return the newest commit that the work contains and ``tip`` lacks, and that the branch was once at."""
     if not isinstance(deps.integrator, Landings):
         return None
-    dropped = deps.integrator.dropped_tip(work.repo, branch, tip, work.source)
+    former = deps.integrator.former_tips(work.repo, branch)
+    dropped = next((c for c in deps.integrator.arriving(work.repo, tip, [work.source]) if c in former), None)
     # If the branch was at the work itself, the user merged it by hand and undid that.
     return dropped if dropped != work.source else None
 
@@ -175,8 +215,8 @@ def _carry_without(deps: Dependencies, work: ReviewedWork, dropped: CommitId, ti
     without = carry(deps, evolve(work, base=dropped), tip)
     if isinstance(without, Uncarried):
         return without
-    whole, changes = carry(deps, work, tip), deps.repositories.changes
-    if isinstance(whole, Uncarried) or changes(work.repo, tip, whole) != changes(work.repo, tip, without):
+    whole, changes = _trial(deps, work, tip), deps.repositories.changes
+    if whole is None or changes(work.repo, tip, whole) != changes(work.repo, tip, without):
         return Uncarried(dropped)
     return without
 

@@ -1,6 +1,6 @@
 """The ports for repositories, worktrees and merges."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -272,6 +272,7 @@ class Landings(Protocol):
         """Return a new commit, whose only parent is ``onto``, that makes the change from ``base`` to ``source``.
 
         This is a three-way merge with ``base`` as the merge base. Return ``onto`` itself if no file would change.
+        With an empty ``message`` the commit is only for comparison, and is not signed.
         """
 
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
@@ -280,8 +281,14 @@ class Landings(Protocol):
         Merging it into work that was built on ``base`` replaces the files of ``base`` with those of ``tip``.
         """
 
-    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
-        """Return the newest commit that ``source`` contains and ``tip`` lacks, and that the branch was once at."""
+    def merge_base(self, repo: Repo, tip: CommitId, source: CommitId) -> CommitId:
+        """Return the newest commit that both contain, or ``tip`` if there is none."""
+
+    def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
+        """Return the commits that any of ``sources`` contains and ``tip`` lacks, each before its parents."""
+
+    def former_tips(self, repo: Repo, branch: str) -> Container[CommitId]:
+        """Return the commits that the branch is known to have been at. That may be none."""
 
     def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
         """Keep ``commit`` from garbage collection under ``name``, unless what that name holds already contains it."""

@@ -287,7 +287,7 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
     if task.undone:
         yield Flag(
             "landing_undone",
-            f"its target branch does not contain the commit that it landed as, so its work stays on the branch"
+            f"the branch that it landed on no longer has all of its change, so its work stays on the branch"
             f" {task.integration_branch}",
         )
     if landing := world.job(task.landing) if task.landing else None:

@@ -138,6 +138,8 @@ class Task:
     spent: Usage = Usage()
     landing: JobId | None = None
     landed: CommitId | None = None
+    landed_on: str | None = None
+    """The branch that the task last landed on, by itself or as a part of a follow-up."""
     landings: tuple[CommitId, ...] = ()
     """Every commit as which the task has landed, on any branch."""
     undone: bool = False

@@ -304,10 +304,11 @@ class LandingQueued(TaskEvent):
 
 @frozen
 class TaskLanded(TaskEvent):
-    """The task's approved work was merged into its target branch as ``commit``."""
+    """The task's approved work was merged into ``branch`` as ``commit``. Older events do not name the branch."""
 
     NAME = "task.landed"
     commit: CommitId
+    branch: str | None = None
 
 
 @frozen
@@ -475,8 +476,8 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, budget=event.budget, max_rounds=event.max_rounds)
         case LandingQueued(job=job):
             return changed(task, landing=job, landed=None)
-        case TaskLanded(commit=commit):
-            return changed(task, landed=commit, landings=(*task.landings, commit))
+        case TaskLanded(commit=commit, branch=branch):
+            return changed(task, landed=commit, landed_on=branch, landings=(*task.landings, commit))
         case RepositoryChanged(details=details):
             return changed(task, repository_changes=task.repository_changes + details)
         case TaskCancelled():

@@ -120,7 +120,7 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
     if goals != task.goals and task.status in UNFINISHED:
         tx.emit(GoalsSet(task.id, goals))
     if job.order.is_landing:
-        _mark_landed(tx, task.id, commit)
+        _mark_landed(tx, task.id, commit, job.order.branch)
     elif subtask := waiting_subtask(tx, job):
         if subtask.status == "blocked":
             tx.emit(SubtaskUnblocked(subtask.id))
@@ -128,12 +128,12 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
         retire(tx, subtask.worktree)
 
 
-def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId) -> None:
+def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId, branch: str) -> None:
     """Mark a task as landed, together with the parents whose unlanded commits it was built on."""
     while task_id:
         task = tx.task(task_id)
         if task.status == "done" and not task.landed:
-            tx.emit(TaskLanded(task.id, commit))
+            tx.emit(TaskLanded(task.id, commit, branch))
         task_id = task.source.carries if task.source else None
 
 

@@ -25,6 +25,7 @@ from worksworn.engine.git_operations import hold, integration_tip
 from worksworn.engine.merge.bisection import Bisection, bisect_chain
 from worksworn.engine.merge.job_merge import merge_job
 from worksworn.engine.project.repo_config import recipe_at
+from worksworn.engine.reviewed_work import merge_plainly
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CheckRun, Conflicted, Landings
 
@@ -86,13 +87,14 @@ class Batch:
 
         Only the first job can fail here. A later one waits until the jobs before it have landed.
         """
-        first = merge_job(self._deps, self._world, self._jobs[0], tip)
+        plainly = self._jobs[0].task is None and merge_plainly(self._deps, self._world, self._jobs, tip)
+        first = merge_job(self._deps, self._world, self._jobs[0], tip, plainly)
         if isinstance(first, Conflicted):
             return [], self._conflict(self._jobs[0], tip, first.files)
         commits = [first]
         for job in self._jobs[1:]:
             try:
-                merged = merge_job(self._deps, self._world, job, commits[-1])
+                merged = merge_job(self._deps, self._world, job, commits[-1], plainly)
             except WorkswornError:
                 break
             if isinstance(merged, Conflicted):

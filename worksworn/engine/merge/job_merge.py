@@ -12,8 +12,11 @@ from worksworn.engine.reviewed_work import ReviewedWork, Uncarried
 from worksworn.ports import Conflicted
 
 
-def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> CommitId | Conflicted:
-    """Return the job's merge commit on ``tip``. Refuses with ``base_rewritten`` or ``carry_unsupported``."""
+def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId, plainly: bool) -> CommitId | Conflicted:
+    """Return the job's merge commit on ``tip``. Refuses with ``base_rewritten`` or ``carry_unsupported``.
+
+    ``plainly`` means that the job's worktree is known to need no carrying over.
+    """
     order = job.order
     source: CommitId | Conflicted = order.source
     if job.resolving and job.conflict:
@@ -23,7 +26,7 @@ def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) ->
         source = resolved if job.task else _resolution_to_merge(deps, job, resolved, tip)
     elif order.is_landing:
         source = _task_to_merge(deps, world, job, tip)
-    elif job.task is None:
+    elif job.task is None and not plainly:
         source = _worktree_to_merge(deps, world, job, tip)
     return source if isinstance(source, Conflicted) else deps.integrator.merge(order.repo, tip, source, order.message)
 

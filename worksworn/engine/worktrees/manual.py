@@ -291,7 +291,7 @@ class WorktreeDesk:
         branch, integrator = self._deps.repositories.start(repo, None).branch, self._deps.integrator
         if branch is None or not isinstance(integrator, Landings):
             return False
-        return integrator.dropped_tip(repo, branch, head, commit) == commit
+        return commit in integrator.former_tips(repo, branch)
 
     def _require_trust(self, repo: Repo, recipe: Recipe, confirm: bool, actor: Actor) -> None:
         if is_trusted(self._ledger.now(), repo.id, recipe):

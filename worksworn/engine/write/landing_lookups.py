@@ -27,7 +27,7 @@ def _was_reset_away(deps: Dependencies, world: World, parent: Task, found: Sourc
         return False
     if not deps.topology.is_primary(found.repo) or reviewed_work.is_landed(deps, world, parent):
         return False
-    if reviewed_work.has_task(deps, parent, found.commit):
+    if reviewed_work.has_task(deps, world, parent, found.commit):
         return False
     return reviewed_work.is_absent(deps, reviewed_work.approved_work(deps, world, parent, found.commit), found.commit)
 
@@ -57,5 +57,5 @@ def was_removed_from_branch(deps: Dependencies, world: World, task: Task, into: 
     if landed is None:
         return False
     if not deps.repositories.contains(task.source.repo, tip, landed):
-        return True
+        return not reviewed_work.has_task(deps, world, task, tip)
     return reviewed_work.is_absent(deps, reviewed_work.approved_work(deps, world, task, tip), tip)

@@ -161,7 +161,14 @@ class IntegratorContract(GitContract):
         assert git.files(repo, merged) == {**FIRST_FILES, "a.txt": "ours\n", "c.txt": "theirs\n"}
 
     def test_a_branch_that_only_moved_forward_has_dropped_nothing(self, landings, repo, sides):
-        assert landings.dropped_tip(repo, "main", *sides) is None
+        assert sides[1] not in landings.former_tips(repo, "main")
+        assert sides[0] not in landings.former_tips(repo, "no-such-branch")
+
+    def test_a_merge_brings_the_commits_since_the_merge_base(self, landings, git, repo, base):
+        first, second = (git.commit(repo, "feature", {name: ""}) for name in ("c.txt", "d.txt"))
+        tip = git.commit(repo, "main", {"a.txt": "ours\n"})
+        assert landings.merge_base(repo, tip, second) == base
+        assert list(landings.arriving(repo, tip, [first, second])) == [second, first]
 
     @pytest.mark.parametrize("branch", ["main", "target"])
     def test_a_vetoed_commit_never_lands_but_its_merge_can_be_repeated(self, landings, git, repo, branch):

@@ -57,9 +57,12 @@ class History:
         bits = self._ancestry(tips) & ~self._ancestry(tuple(id for id in kept if id in self))
         return [commit for index, commit in enumerate(self._in_order) if bits >> index & 1] if bits else []
 
+    def merge_base(self, one: CommitId, other: CommitId) -> Commit:
+        """Return the newest common ancestor. One exists, since there is only one root commit."""
+        return self._in_order[(self[one].ancestry & self[other].ancestry).bit_length() - 1]
+
     def merge_base_files(self, one: CommitId, other: CommitId) -> Tree:
-        """Return the files of the newest common ancestor. One exists, since there is only one root commit."""
-        return self._in_order[(self[one].ancestry & self[other].ancestry).bit_length() - 1].files
+        return self.merge_base(one, other).files
 
     def merge(self, ours: CommitId, theirs: CommitId, since: CommitId | None = None) -> tuple[Tree, tuple[str, ...]]:
         """Return the merged files, and the paths of those that contain conflict markers."""

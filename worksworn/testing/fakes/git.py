@@ -308,8 +308,14 @@ class FakeGit:
             history = self._repository(repo).history
             return history.add(history[tip].files, f"Replace {base} with {tip}", tip, base)
 
-    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
-        return None
+    def merge_base(self, repo: Repo, tip: CommitId, source: CommitId) -> CommitId:
+        return self._repository(repo).history.merge_base(tip, source).id
+
+    def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
+        return [commit.id for commit in reversed(self._repository(repo).history.between((tip,), tuple(sources)))]
+
+    def former_tips(self, repo: Repo, branch: str) -> Sequence[CommitId]:
+        return ()
 
     def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
         with self._lock:

@@ -3,6 +3,7 @@
 from worksworn.adapters.git.merge.commits import MergeConfig, commit_tree
 from worksworn.adapters.git.merge.merge_tree import Merged, TreeMerger
 from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.entries import listed
 from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 
 _MERGES_OF_OURS = tuple(f"merge {prefix}" for prefix in OUR_PREFIXES)
@@ -17,11 +18,8 @@ def merge_from_base(
     return trees.merge(context, merge_config, ours, theirs)
 
 
-def dropped_tip(context: RepoContext, ref: str, tip: CommitId, source: CommitId) -> CommitId | None:
-    """Return the newest commit in ``tip..source`` that the reflog has as a former tip of ``ref``."""
-    log = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %gs", "--end-of-options", ref, "--")
-    entries = (entry.partition(" ") for entry in context.run(*log, ok=(0, 128), slow=True).paths)
+def former_tips(context: RepoContext, ref: str) -> set[CommitId]:
+    log = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %gs", "--ignore-missing", ref, "--")
+    entries = (entry.partition(" ") for entry in listed(context, *log))
     # A fast-forward to one of our branches puts the work's own commits in the reflog.
-    former = {commit for commit, _, action in entries if not action.startswith(_MERGES_OF_OURS)}
-    arriving = context.run("rev-list", "--topo-order", source, f"^{tip}", "--", slow=True).line.split()
-    return next((CommitId(commit) for commit in arriving if commit in former), None)
+    return {CommitId(commit) for commit, _, action in entries if not action.startswith(_MERGES_OF_OURS)}

@@ -1,10 +1,11 @@
 """The ``Integrator`` port on git. A clean merge needs no checkout, and takes two git calls within a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from attrs import frozen
 
 from worksworn.adapters.git import sparse
+from worksworn.adapters.git.changes import merge_base
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.hand_in import left_out_files
@@ -128,13 +129,22 @@ class GitIntegrator:
             return Conflicted(merged.conflicts)
         if merged.tree == context.tree(onto):
             return onto
-        return commit_tree(context, merged.tree, [onto], message, signed=merge_config.signs)
+        return commit_tree(context, merged.tree, [onto], message, signed=merge_config.signs and bool(message))
 
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
         return commit_tree(locate(self._git, repo), f"{tip}^{{tree}}", [tip, base], f"Replace {base} with {tip}")
 
-    def dropped_tip(self, repo: Repo, branch: str, tip: CommitId, source: CommitId) -> CommitId | None:
-        return carry.dropped_tip(locate(self._git, repo), HEADS + branch, tip, source)
+    def merge_base(self, repo: Repo, tip: CommitId, source: CommitId) -> CommitId:
+        return CommitId(merge_base(locate(self._git, repo), tip, source))
+
+    def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
+        # A source that is gone must fail its own job, and no other.
+        options = ("--topo-order", "--ignore-missing")
+        found = locate(self._git, repo).run("rev-list", *options, *sources, f"^{tip}", "--", slow=True)
+        return list(map(CommitId, found.line.split()))
+
+    def former_tips(self, repo: Repo, branch: str) -> Container[CommitId]:
+        return carry.former_tips(locate(self._git, repo), HEADS + branch)
 
     @translate_os_errors()
     def hold(self, repo: Repo, name: str, commit: CommitId) -> None:
