@@ -47,14 +47,18 @@ def parse(kind: type[T], value: object, code: str, subject: str) -> T:
 
 def parse_toml(kind: type[T], content: bytes, name: str) -> T:
     """Parse the TOML file ``name`` into an instance of ``kind``. Refuses with ``invalid_config``."""
+    return parse(kind, toml_table(content, name), "invalid_config", name)
+
+
+def toml_table(content: bytes, name: str) -> dict[str, Any]:
+    """Return the keys that the TOML file ``name`` sets. Refuses with ``invalid_config``."""
     try:
-        data = tomllib.loads(text := content.decode("utf-8-sig"))
+        return tomllib.loads(text := content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise Refused("invalid_config", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         message = f"{name} is not valid TOML: {error}{_describe_non_ascii(text, error)}. Fix the file and try again."
         raise Refused("invalid_config", message) from error
-    return parse(kind, data, "invalid_config", name)
 
 
 def loose_settings(name: str, content: bytes) -> dict[str, Any]:

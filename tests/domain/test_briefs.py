@@ -28,10 +28,10 @@ from worksworn.domain.prompts import wrapped
 from worksworn.domain.value_objects.contract import Criterion
 from worksworn.domain.value_objects.evidence import Artifact, Verdict, Verification
 from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, Change
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.domain.value_objects.plan import Plan
-from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.work_reports import SubmitEvidence, SubmitPlan
 
 

@@ -17,9 +17,10 @@ from worksworn.domain.events import EVENT_TYPES, SYSTEM, Actor, Event
 from worksworn.domain.limits import excerpt
 from worksworn.domain.rules import RULES, decide
 from worksworn.domain.transaction import Context
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change, DiffStat, diff_stat
 from worksworn.domain.value_objects.ids import branch_name, derive_id
-from worksworn.domain.value_objects.review_flags import Flag, change_flags
+from worksworn.domain.value_objects.review_flags import change_flags
 from worksworn.domain.world import KINDS, evolve
 
 

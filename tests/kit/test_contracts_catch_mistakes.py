@@ -42,11 +42,9 @@ def test_every_port_has_a_contract():
         "AgentCatalog",
         "CodeAgents",
         "CommitFiles",
-        "CopySources",
         "HandIns",
         "Landings",
         "MovableLog",
-        "MovableRepositories",
         "SecretScans",
     }
     assert required == set(CAUGHT_BY) == {name.removesuffix("Contract") for name in contracts.__all__} - {"drivers"}

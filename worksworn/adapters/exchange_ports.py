@@ -16,6 +16,7 @@ from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
 from worksworn.ports.isolation import Isolation
+from worksworn.ports.user_checkout import CopySources, MovableRepositories
 
 
 class _Wrapper:
@@ -46,7 +47,7 @@ class _SharedRepositories(_Wrapper):
     def __init__(self, local: ports.Repositories, exchange: Exchange) -> None:
         super().__init__(exchange)
         self._local = local
-        self._movable = local if isinstance(local, ports.MovableRepositories) else None
+        self._movable = local if isinstance(local, MovableRepositories) else None
 
     def find(self, path: Path) -> Repo:
         return self._exchange.with_shared_id(self._local.find(path))
@@ -90,7 +91,7 @@ class _SharedRepositories(_Wrapper):
 
     def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
         local = self._local
-        return local.copy_problems(self._clone(repo), patterns) if isinstance(local, ports.CopySources) else ()
+        return local.copy_problems(self._clone(repo), patterns) if isinstance(local, CopySources) else ()
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         return self._local.changes(self._clone(repo, old, new), old, new)

@@ -13,11 +13,11 @@ from worksworn.domain.transitions import AGENT, ENGINE
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change, DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId
 from worksworn.domain.value_objects.left_out import LeftOut
 from worksworn.domain.value_objects.plan import Plan
-from worksworn.domain.value_objects.review_flags import Flag
 
 CLOSING_TOOLS = ("submit_plan", "submit_evidence", "submit_triage", "report_blocker", "ask_person")
 """The tools with which a session submits its result. A session may call only one of them."""

@@ -7,7 +7,7 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.errors import WorkswornError
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.engine.dependencies import Dependencies
-from worksworn.ports import MovableRepositories
+from worksworn.ports.user_checkout import MovableRepositories
 
 
 def current(deps: Dependencies, repo: Repo) -> Repo:

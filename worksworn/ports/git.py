@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from attrs import frozen
 
 from worksworn.domain.value_objects.git_facts import Change, Repo
-from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretScan
 
@@ -78,14 +78,6 @@ class CommitFiles(Protocol):
 
 
 @runtime_checkable
-class CopySources(Protocol):
-    """An optional method of a ``Repositories`` adapter. Without it, the user gets no ``not_copied`` warning."""
-
-    def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
-        """Return a message, with the fix, for each entry of ``copy`` that misses files of the user's checkout."""
-
-
-@runtime_checkable
 class SecretScans(Protocol):
     """An optional method of a ``Repositories`` adapter. Without it, no commit is scanned for credentials."""
 
@@ -93,26 +85,6 @@ class SecretScans(Protocol):
         """Scan the files and messages of the commits that are in the history of ``tip``, but of no ``known`` commit.
 
         A credential that a known commit's files have is not reported. Nothing is sent over the network.
-        """
-
-
-@runtime_checkable
-class MovableRepositories(Protocol):
-    """Optional methods of a ``Repositories`` adapter, for following a repository whose folder was renamed or moved.
-
-    Such an adapter's ``find`` gives a moved repository the id that it had before, and gives a copy an id of its own.
-    """
-
-    def current(self, repo: Repo) -> Repo:
-        """Return the repository with the path that it has now. Faults with ``repo_unreachable``."""
-
-    def notice_move(self, path: Path) -> RepoId | None:
-        """Return the id of the repository that contains ``path``, once after each move. Otherwise return None."""
-
-    def reconnect(self, repo: Repo, path: Path, branch: str | None) -> None:
-        """Take the user's word that ``repo`` is now the repository at ``path``.
-
-        Do nothing if ``repo`` can still be found, or if that repository neither is a copy of it nor has ``branch``.
         """
 
 

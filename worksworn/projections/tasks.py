@@ -19,9 +19,9 @@ from worksworn.domain.value_objects.checks import CheckResult, Outcome
 from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
 from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.left_out import left_out_flags
-from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.world import World
 
 A_SLOT = "a slot"

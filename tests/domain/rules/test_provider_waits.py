@@ -12,7 +12,7 @@ from worksworn.domain.commands import RejectTask, RetryBlocked, UpdateContract
 from worksworn.domain.due_work import Wait
 from worksworn.domain.limits import duration
 from worksworn.domain.value_objects.budget import Budget, Usage
-from worksworn.domain.value_objects.review_flags import Flag
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.work_reports import AGENT_CRASHED, AwaitAgent, EndWork, ReportBlocker, ReportUsage
 from worksworn.domain.world import evolve
 from worksworn.projections.inbox import task_items

@@ -36,8 +36,8 @@ from worksworn.domain.commands import (
 )
 from worksworn.domain.value_objects.checks import Check, Recipe
 from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base
-from worksworn.domain.value_objects.review_flags import Flag
 from worksworn.domain.work_reports import FinishMerge, RecordCollection, RecordTip, SubmitEvidence, SubmitTriage
 
 LAST = ("earlier-attempt", "The last evidence (c1: pass) said: Did it")

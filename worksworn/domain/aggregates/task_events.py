@@ -12,9 +12,9 @@ from worksworn.domain.value_objects.checks import Check, CheckResult
 from worksworn.domain.value_objects.contract import Contract, TaskStatus
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId
-from worksworn.domain.value_objects.review_flags import Flag
 
 
 @frozen

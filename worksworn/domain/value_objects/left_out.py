@@ -7,8 +7,8 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change
-from worksworn.domain.value_objects.review_flags import Flag
 
 LeftOutReason = Literal[
     "credential",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from worksworn.domain.value_objects.checks import RECIPE_FILE
-from worksworn.domain.value_objects.flag import Flag as Flag
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change
 
 _TEST_PATH = re.compile(

@@ -7,7 +7,7 @@ from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.moved_repositories import last_known
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import MovableRepositories
+from worksworn.ports.user_checkout import MovableRepositories
 from worksworn.projections.board import COLUMNS
 from worksworn.projections.rows import Query
 

@@ -15,7 +15,8 @@ from worksworn.domain.value_objects.folders import TOP, up_to_top
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.engine.project.project_files import ProjectFiles
 from worksworn.engine.project.repo_config import recipe_in
-from worksworn.ports import CommitFiles, CopySources, Repositories
+from worksworn.ports import CommitFiles, Repositories
+from worksworn.ports.user_checkout import CopySources
 
 
 def base_warnings(repositories: Repositories, base: Base, top: Path) -> Iterator[Flag]:

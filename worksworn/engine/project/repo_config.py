@@ -1,6 +1,5 @@
 """Reads a repository's ``worksworn.toml``: from a commit or, for a task without git, from its folder."""
 
-import tomllib
 from collections.abc import Iterator, Mapping
 from math import isfinite
 from pathlib import Path, PurePosixPath
@@ -76,10 +75,11 @@ def recipe_in(folder: Path) -> Recipe:
 
 
 def _parsed(content: bytes, name: str) -> Recipe:
-    file = validation.parse_toml(_RecipeFile, content, name)
+    written = validation.toml_table(content, name)
+    file = validation.parse(_RecipeFile, written, "invalid_config", name)
     checks = tuple(_check(key, entry) for key, entry in file.checks.items())
     # The default follows the user's checkout. Only a file that says `submodules = true` asks for every submodule.
-    every = tomllib.loads(content.decode("utf-8-sig")).get("submodules") is True
+    every = file.submodules and "submodules" in written
     recipe = Recipe(checks, file.setup, file.copy, file.submodules, all_submodules=every, work=file.work)
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
