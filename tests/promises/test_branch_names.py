@@ -42,3 +42,16 @@ def test_a_name_that_cannot_be_avoided_is_refused_at_once_with_the_fix(cli, proj
     git(project, "branch", "worksworn-work")
     assert fix in cli.refused("invalid_branch", "add", "Work")
     assert fix in cli.text("doctor", code=1)
+
+
+def test_a_branch_that_is_created_after_the_task_stops_it_before_the_planner(cli, project, tmp_path):
+    cli.script({"plan": {"One": []}, "before planner": f"touch {tmp_path}/planned", "One": "echo a > a.txt"})
+    task = cli("add", "Work", "--yes")["id"]
+    git(project, "branch", "worksworn")
+    assert "git branch -m worksworn NEW-NAME" in " ".join(cli.text("work", "--until-idle").split())
+    assert not (tmp_path / "planned").exists()
+
+    git(project, "branch", "-m", "worksworn", "mine")
+    cli("retry", task)
+    cli.text("work", "--until-idle")
+    assert cli("show", task)["status"] == "review"

@@ -1,5 +1,6 @@
 """Tasks and worktrees follow a repository whose folder is renamed, and never follow a copy or a new clone."""
 
+import asyncio
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,7 @@ import pytest
 
 import worksworn as ww
 from tests.git.support import Project, fault
-from tests.support import commit, git, make_repo, write
+from tests.support import commit, git, make_repo, refused, write
 
 RUN = ("--yes", "--no-plan")
 
@@ -96,6 +97,81 @@ def test_a_manual_worktree_keeps_its_work_its_submodule_and_what_its_setup_made(
 
 
 @pytest.fixture
+def engine(cli):
+    cli.script({"Work": "echo a > a.txt"})
+    with cli.engine() as engine:
+        yield engine
+
+
+def add(engine, folder, **options):
+    return engine.send(ww.CreateTask("Work", workspace=str(folder), planner=False, confirm=True, **options)).id
+
+
+def work(engine, task):
+    async def until_idle():
+        async with engine.runner() as runner:
+            await runner.until_idle()
+
+    asyncio.run(until_idle())
+    return engine.task(task).status
+
+
+def clone_again(project):
+    moved = move(project)
+    git(moved, "clone", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", moved, project)
+    return moved
+
+
+def test_edit_accepts_a_new_clone_in_place_of_a_deleted_repository(engine, project):
+    task = add(engine, project)
+    shutil.rmtree(clone_again(project))
+    assert work(engine, task) == "blocked"
+    assert f"--repo {project}" in engine.task(task).blocked_reason
+
+    engine.send(ww.UpdateContract(task, workspace=str(project)))
+    engine.send(ww.RetryBlocked(task))
+    assert work(engine, task) == "review"
+
+
+def test_edit_does_not_accept_a_new_clone_that_lacks_the_work(engine, project):
+    task = add(engine, project)
+    assert work(engine, task) == "review"
+    moved = move(project)
+    make_repo(project, {"other": ""})
+    git(project, "fetch", "--no-tags", f"file://{moved}", "main")
+    refused("illegal_move", engine.send, ww.UpdateContract(task, workspace=str(project)))
+    engine.follow_repository(moved)
+    assert "+a" in engine.diff(task)
+
+
+@pytest.mark.parametrize("kind", ["separate git directory", "second worktree"])
+def test_edit_follows_a_checkout_that_moved_without_its_git_directory(engine, project, tmp_path, kind):
+    old, new = tmp_path / "old", tmp_path / "new"
+    if kind == "second worktree":
+        git(project, "worktree", "add", old)
+    else:
+        make_repo(old, {"README.md": ""}, f"--separate-git-dir={tmp_path}/store")
+    task = add(engine, old)
+    assert work(engine, task) == "review"
+    git(old.rename(new), "worktree", "repair")
+
+    engine.send(ww.UpdateContract(task, workspace=str(new)))
+    engine.send(ww.ApproveTask(task))
+    engine.send(ww.LandTask(task))
+    work(engine, task)
+    assert ((new / "a.txt").exists(), git(new, "status", "--short")) == (True, "")
+
+
+@pytest.mark.parametrize(("started", "target"), [(False, "main"), (True, "second")])
+def test_a_task_whose_checkout_is_deleted_keeps_its_branch_only_if_it_has_started(engine, project, started, target):
+    git(project, "worktree", "add", second := project.with_name("second"))
+    task = add(engine, second, auto_start=started)
+    git(project, "worktree", "remove", second)
+    engine.send(ww.UpdateContract(task, workspace=str(project)))
+    assert (engine.task(task).contract.pins.workspace, engine.task(task).target_branch) == (str(project), target)
+
+
+@pytest.fixture
 def ours(project):
     ours = Project(project, project.with_name("home"))
     ours.open()
@@ -111,13 +187,12 @@ def test_a_copy_is_not_taken_for_the_repository(ours, tmp_path, original):
     assert ours.repositories.find(copy).id != ours.repo.id
     assert (ours.worktrees.path("w") / ".git").read_text() == link
 
-    ours.repositories.reconnect(ours.repo, copy, None)
+    ours.repositories.reconnect(ours.repo, copy, None, None)
     assert ours.repositories.current(ours.repo).path == str(ours.path if original == "stays" else copy)
 
 
 def test_a_new_clone_at_the_old_path_is_another_repository(ours):
-    moved = move(ours.path)
-    git(moved, "clone", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", moved, ours.path)
+    moved = clone_again(ours.path)
     clone = ours.repositories.find(ours.path)
     assert clone.id != ours.repo.id
     with fault("that was at", code="repo_unreachable"):

@@ -75,6 +75,7 @@ def test_a_new_submodule_is_cloned_only_if_the_work_added_it(project, library, t
     git(project, "worktree", "add", "-b", branch, work := tmp_path / "work")
     git(work, "submodule", "add", library.with_name("deep"), "new")
     git(work, "config", "--file=.gitmodules", "submodule.new.update", update)
+    git(work, "config", "--remove-section", "submodule.new")
     assert filled(project, commit(work, {})) == {"lib/lib.txt", *found}
 
 
@@ -85,6 +86,15 @@ def test_a_submodule_that_the_work_moved_still_comes_from_the_users_copy(project
     git(project, "mv", "moved", "lib")
     commit(project, {})
     assert filled(project, moved) == {"moved/lib.txt"}
+
+
+@pytest.mark.parametrize("deinitialised", [False, True])
+def test_a_submodule_stays_while_the_user_is_on_a_branch_without_it(project, library, deinitialised):
+    shutil.rmtree(library.parent)
+    if deinitialised:
+        git(project, "submodule", "deinit", "lib")
+    git(project, "switch", "--recurse-submodules", "--create", "older", "main~1")
+    assert filled(project, git(project, "rev-parse", "main")) == (set() if deinitialised else {"lib/lib.txt"})
 
 
 def test_a_submodule_outside_the_sparse_patterns_stays_out(project):

@@ -59,9 +59,9 @@ class _SharedRepositories(_Wrapper):
     def notice_move(self, path: Path) -> RepoId | None:
         return self._movable.notice_move(path) if self._movable else None
 
-    def reconnect(self, repo: Repo, path: Path, branch: str | None) -> None:
+    def reconnect(self, repo: Repo, path: Path, branch: str | None, commit: CommitId | None) -> None:
         if self._movable and repo.id not in self._exchange.shared:
-            self._movable.reconnect(repo, path, branch)
+            self._movable.reconnect(repo, path, branch, commit)
 
     def start(self, repo: Repo, ref: str | None) -> ports.Start:
         start = self._local.start(self._clone(repo), ref)

@@ -1,8 +1,9 @@
 """Chooses where our branches go. Git cannot create ``worksworn/x`` in a repository that has a branch ``worksworn``."""
 
+from worksworn.domain.aggregates.task import Task
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
-from worksworn.domain.value_objects.ids import OUR_PREFIXES, BranchPrefix
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, BranchPrefix, prefix_of
 from worksworn.ports import Repositories
 
 
@@ -17,3 +18,9 @@ def free_prefix(repositories: Repositories, repo: Repo, among: tuple[BranchPrefi
         f"Cannot create branches under {among[0]} in {repo.path}: the branch {branch!r} is in the way."
         f" Run `git branch -m {branch} NEW-NAME`.",
     )
+
+
+def require_free_prefix(repositories: Repositories, repo: Repo, task: Task) -> None:
+    """Refuse with ``invalid_branch`` if a branch of the user's is in the way of the task's branch."""
+    if task.integration_branch:
+        free_prefix(repositories, repo, (prefix_of(task.integration_branch),))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.errors import WorkswornError
-from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.git_facts import Repo, Source
+from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.ports.user_checkout import MovableRepositories
 
@@ -27,12 +28,23 @@ def workspace_now(deps: Dependencies, task: Task) -> str:
     return current(deps, task.source.repo).path if task.source else task.contract.pins.workspace
 
 
-def new_workspace(deps: Dependencies, task: Task, folder: Path) -> str | None:
-    """If the task's own checkout is now the one that contains ``folder``, return its top. Otherwise return None."""
-    if task.source is None or not isinstance(deps.repositories, MovableRepositories):
+def new_workspace(deps: Dependencies, world: World, task: Task, folder: Path) -> str | None:
+    """If the checkout that contains ``folder`` takes the place of the task's own, return its top, or else None."""
+    source, repositories = task.source, deps.repositories
+    if source is None or not isinstance(repositories, MovableRepositories):
         return None
+    # Until its work has started, the task can instead start afresh from whatever that checkout has.
+    started = not task.editable or any(subtask.sessions for subtask in world.subtasks(task))
+    work = (task.final.commit or source.commit) if started else None
     with suppress(WorkswornError):
-        deps.repositories.reconnect(task.source.repo, folder, task.integration_branch)
-        if (found := deps.repositories.find(folder)) == current(deps, task.source.repo):
+        repositories.reconnect(source.repo, folder, task.integration_branch, work)
+        found, now = repositories.find(folder), repositories.current(source.repo)
+        replaces = found.id == now.id and now != source.repo and (started or _gives_same_base(deps, source, found))
+        if replaces or found == source.repo:
             return found.path
     return None
+
+
+def _gives_same_base(deps: Dependencies, source: Source, checkout: Repo) -> bool:
+    """Return whether the task named its base, or the checkout is on the branch that the task started from."""
+    return source.ref is not None or deps.repositories.start(checkout, None).branch == source.target_branch

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from worksworn.domain.value_objects.git_facts import Repo
-from worksworn.domain.value_objects.ids import RepoId
+from worksworn.domain.value_objects.ids import CommitId, RepoId
 
 
 @runtime_checkable
@@ -29,8 +29,9 @@ class MovableRepositories(Protocol):
     def notice_move(self, path: Path) -> RepoId | None:
         """Return the id of the repository that contains ``path``, once after each move. Otherwise return None."""
 
-    def reconnect(self, repo: Repo, path: Path, branch: str | None) -> None:
+    def reconnect(self, repo: Repo, path: Path, branch: str | None, commit: CommitId | None) -> None:
         """Take the user's word that ``repo`` is now the repository at ``path``.
 
-        Do nothing if ``repo`` can still be found, or if that repository neither is a copy of it nor has ``branch``.
+        Do nothing if ``repo`` can still be found. Otherwise that repository must be a copy of it, or have ``branch``,
+        or be at the same path and have ``commit``.
         """

@@ -83,6 +83,14 @@ def server(start, project):
     return server
 
 
+def test_a_schedule_names_the_folder_of_its_tasks(server, project):
+    (project / "api").mkdir()
+    lint = ww.Schedule(cron="0 8 * * *", timezone="UTC", title="Lint", folder="./api/")
+    running = server("0 9 * * *", "2027-01-04T07:59:30Z", others={"lint": lint})
+    running.tick("2027-01-04T08:00:00Z")
+    assert [task.folder for task in created(running.engine)] == ["api"]
+
+
 def test_a_minute_fires_once_among_racing_servers_and_restarts(server):
     racing = [server("0 9 * * *", "2027-01-04T08:59:30Z") for _ in range(4)]
     racing[0].tick("2027-01-04T08:59:59Z")

@@ -41,12 +41,12 @@ class Record:
 
 def record_of(git: Git, repo_id: RepoId) -> Record | None:
     """Return the home's record of the repository, if it has a readable one."""
-    return _read(git.home / "repositories" / f"{repo_id}.json")
+    return _parsed(read_line(git.home / "repositories" / f"{repo_id}.json"))
 
 
-def _read(file: Path) -> Record | None:
+def _parsed(line: str) -> Record | None:
     with suppress(ValueError, cattrs.BaseValidationError):
-        return cattrs.structure(json.loads(read_line(file)), Record)
+        return cattrs.structure(json.loads(line), Record)
     return None
 
 
@@ -69,7 +69,7 @@ def identify(git: Git, common_dir: Path) -> RepoId:
 
 def recognise(git: Git, common_dir: Path) -> Record | None:
     """Return the record of a repository that the home knows, after updating it if the repository has moved here."""
-    records = list(filter(None, map(_read, sorted((git.home / "repositories").glob("*.json")))))
+    records = _candidates(git, common_dir)
     here = [record for record in records if record.is_at(common_dir)]
     moved = [record for record in records if _was_renamed(record, common_dir)]
     if not (here or moved):
@@ -79,6 +79,13 @@ def recognise(git: Git, common_dir: Path) -> Record | None:
     # A repository has two records if it got a new id before its move was noticed. The older id has the lanes.
     record = max(here, key=lambda record: len(record.former), default=None)
     return save(git, seen) if record and (seen := _seen_at(record, common_dir)) != record else record
+
+
+def _candidates(git: Git, common_dir: Path) -> list[Record]:
+    """Return the records with this repository's path or token. Every command asks, so the others are not parsed."""
+    signs = [json.dumps(sign) for sign in (str(common_dir), _token(common_dir)) if sign]
+    lines = map(read_line, sorted((git.home / "repositories").glob("*.json")))
+    return [record for line in lines if any(sign in line for sign in signs) and (record := _parsed(line))]
 
 
 def move(git: Git, record: Record, common_dir: Path) -> Record:
@@ -120,8 +127,8 @@ def _changed_disk(record: Record, common_dir: Path) -> bool:
 
 def _unrecorded(git: Git, common_dir: Path) -> list[Record]:
     """Return a record for a repository that moved before it had one, if a checkout of ours says where it was."""
-    old = former_location(git, common_dir)
-    if old is None or record_of(git, repo_id := RepoId(derive_id("r", old))) or _token(common_dir):
+    old = None if _token(common_dir) else former_location(git, common_dir)
+    if old is None or record_of(git, repo_id := RepoId(derive_id("r", old))):
         return []
     return [Record(repo_id, str(old))]
 

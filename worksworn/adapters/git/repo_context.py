@@ -6,6 +6,7 @@ Otherwise a checkout that has lost its ``.git`` would resolve to whichever repos
 import os
 from collections.abc import Callable, Container, Mapping
 from pathlib import Path
+from shlex import quote
 
 from attrs import evolve, field, frozen
 
@@ -132,11 +133,15 @@ def locate(git: Git, repo: Repo) -> RepoContext:
     # A symlink at the old path may lead to the new one.
     if (context := context_at(git, Path(repo.path))) and identify(git, context.common_dir) == repo.id:
         return context.fetching()
+    otherwise = (
+        f"If it is gone and the new clone there replaces it, run `worksworn edit TASK --repo {quote(repo.path)}`."
+        if context
+        else "If it is another machine's repository, add a clone of it under `clones` in the configuration."
+    )
     raise Fault(
         "repo_unreachable",
         f"Cannot find the repository {'that was ' * bool(context)}at {repo.path}: it was moved or deleted. If it was"
-        " moved, run this command in its new folder, or run `worksworn edit TASK --repo NEW-FOLDER`. If it is"
-        " another machine's repository, add a clone of it under `clones` in the configuration.",
+        f" moved, run `worksworn edit TASK --repo NEW-FOLDER`. {otherwise}",
     )
 
 

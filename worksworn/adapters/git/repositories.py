@@ -59,7 +59,7 @@ class GitRepositories:
         return identity.save(self._git, evolve(record, move_reported=True)).id
 
     @translate_os_errors()
-    def reconnect(self, repo: Repo, path: Path, branch: str | None) -> None:
+    def reconnect(self, repo: Repo, path: Path, branch: str | None, commit: CommitId | None) -> None:
         if (context := _enclosing(self._git, path)) is None:
             return
         identity.recognise(self._git, context.common_dir)
@@ -67,7 +67,11 @@ class GitRepositories:
             locate(self._git, repo)
             return
         record = identity.record_of(self._git, repo.id) or identity.Record(repo.id, str(Path(repo.path, ".git")))
-        if identity.has_token_of(record, context.common_dir) or (branch and refs.value(context, HEADS + branch)):
+        if (
+            identity.has_token_of(record, context.common_dir)
+            or (branch and refs.value(context, HEADS + branch))
+            or (commit and record.common_dir == str(context.common_dir) and context.commit(commit))
+        ):
             identity.move(self._git, record, context.common_dir)
 
     @translate_os_errors()

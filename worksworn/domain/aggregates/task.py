@@ -169,6 +169,11 @@ class Task:
         return self.base.recipe.checks + self.given_checks
 
     @property
+    def editable(self) -> bool:
+        # A task at its round limit has evidence for the current contract, and the user may still approve it.
+        return self.status in ("draft", "decomposing", "ready", "blocked") and not self.held
+
+    @property
     def given_checks(self) -> tuple[Check, ...]:
         """The checks that were given with the task. One that names no folder has the task's."""
         folder, given = self.base.folder, self.options.checks

@@ -210,9 +210,7 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
         if command == UpdateContract(command.task_id, workspace=command.workspace, follows=True):
             return command.task_id
     task = tx.task(command.task_id)
-    # A task at its round limit has evidence for the current contract, and the user may still approve it.
-    editable = task.status in ("draft", "decomposing", "ready", "blocked") and not task.held
-    if not (editable or replaces_unavailable_agent(tx, task, command)):
+    if not (task.editable or replaces_unavailable_agent(tx, task, command)):
         raise _not_editable(task)
     problems = criteria_problems(command.acceptance or (), task.contract.acceptance)
     refuse_all("invalid_task", f"Cannot edit task {task.id}", [*_wording_problems(command), *problems])

@@ -67,7 +67,7 @@ def _missing_folders(repositories: Repositories, source: Source | None, named: l
         why = (
             "is not in the base commit, because it is untracked, ignored or on another branch. Commit it"
             if on_disk
-            else "does not exist. Correct its name"
+            else "does not exist, or is outside your sparse checkout. Correct its name"
         )
         yield Flag("folder_missing", f"the folder {folder} {why}, unless the work is meant to create it")
 

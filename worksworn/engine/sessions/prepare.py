@@ -22,6 +22,7 @@ from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 from worksworn.domain.work_reports import RecordFallback
 from worksworn.domain.world import World
+from worksworn.engine.branch_prefix import require_free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import integration_tip, setup_files
 from worksworn.engine.moved_repositories import workspace_now
@@ -109,6 +110,8 @@ def unexpected_writes(deps: Dependencies, prepared: PreparedSession) -> tuple[st
 def _commit_to_read(deps: Dependencies, world: World, session: Session, task: Task) -> CommitId:
     assert task.source is not None
     if session.spec.role == "planner":
+        # The task's branch is created later. Do not pay for a plan if a new branch of the user's is in its way.
+        require_free_prefix(deps.repositories, task.source.repo, task)
         return task.source.commit
     return (task.final.commit if session.spec.role == "final-check" else None) or integration_tip(deps, world, task)
 

@@ -17,9 +17,9 @@ from worksworn.domain.commands import (
 )
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Base, Repo, Source
-from worksworn.domain.value_objects.ids import OUR_BRANCHES, prefix_of
+from worksworn.domain.value_objects.ids import OUR_BRANCHES
 from worksworn.domain.world import World
-from worksworn.engine.branch_prefix import free_prefix
+from worksworn.engine.branch_prefix import free_prefix, require_free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution
 from worksworn.engine.moved_repositories import new_workspace, workspace_now
@@ -83,7 +83,7 @@ def _create(deps: Dependencies, world: World, command: CreateTask) -> CreateTask
 
 def _update(deps: Dependencies, world: World, command: UpdateContract) -> UpdateContract:
     task = world.task(command.task_id)
-    moved_to = new_workspace(deps, task, Path(command.workspace)) if command.workspace is not None else None
+    moved_to = new_workspace(deps, world, task, Path(command.workspace)) if command.workspace is not None else None
     command = evolve(command, follows=moved_to is not None)
     workspace, base = task.contract.pins.workspace, task.base
     path = workspace if command.workspace is None else command.workspace
@@ -91,8 +91,8 @@ def _update(deps: Dependencies, world: World, command: UpdateContract) -> Update
         workspace, found = _read_workspace(deps, path, task.source is not None, None)
         command = evolve(command, workspace=workspace)
         if not moved_to and (workspace != task.contract.pins.workspace or _repo(found) != _repo(base)):
-            if found.source and task.integration_branch:
-                free_prefix(deps.repositories, found.source.repo, (prefix_of(task.integration_branch),))
+            if found.source:
+                require_free_prefix(deps.repositories, found.source.repo, task)
             parent = world.task(task.options.parents[0]) if task.options.parents else None
             base = _base_for(deps, world, parent, found)
         elif command.folder is None:

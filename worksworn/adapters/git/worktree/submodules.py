@@ -29,7 +29,7 @@ def update_submodules(context: RepoContext, user_repo: RepoContext | None, every
     """Check out submodules, recursively, at exactly the commits that the index records.
 
     ``user_repo`` is the user's checkout of the same repository, if they have one. A submodule that they have not
-    checked out stays empty, unless the work added it or ``every`` is set.
+    checked out stays empty, unless they have it on another branch, the work added it or ``every`` is set.
     """
     submodules = list(_submodules(context))
     theirs = {found.name: found.path for found in _submodules(user_repo)} if user_repo and submodules else {}
@@ -84,10 +84,13 @@ def _settings(context: RepoContext, key: str) -> dict[str, str]:
 
 
 def _is_wanted_new(context: RepoContext, user_repo: RepoContext | None, submodule: _Submodule) -> bool:
-    """Return whether the work added the submodule, or the one around it, without setting ``update = none``."""
+    """Return whether to check out a submodule that the user's checkout does not list.
+
+    That is one that they initialised on another branch or that the work added, unless it has ``update = none``.
+    """
     if _settings(context, "update").get(submodule.name) == "none":
         return False
-    if user_repo is None:
+    if user_repo is None or user_repo.run("config", f"submodule.{submodule.name}.url", ok=(0, 1)).line:
         return True
     users = (*(f"--exclude={prefix}*" for prefix in OUR_PREFIXES), "--branches", "--remotes", "--tags")
     since = filter(None, [user_repo.commit("HEAD")] if user_repo.common_dir == context.common_dir else [])
