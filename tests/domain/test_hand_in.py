@@ -16,13 +16,15 @@ from worksworn.domain.work_reports import RecordCollection
 class File:
     path: str
     ignored: bool = False
+    start: bytes = b""
     size = size_in_base = 1
     link = None
     adds_markers = in_lfs = moved = copied = from_setup = False
 
 
-def judge(path, *, ignored=False, base=(), added=(), deleted=()):
-    return Screen(WorkRules(), set(base), {path, *added}, deleted).omission(File(path, ignored))
+def judge(path, *, ignored=False, start=b"", base=(), added=(), deleted=(), ignored_too=()):
+    screen = Screen(WorkRules(), set(base), {path, *added}, deleted, {*[path] * ignored, *ignored_too})
+    return screen.omission(File(path, ignored, start))
 
 
 def many(pattern, count):
@@ -81,6 +83,64 @@ def test_WT8_a_long_list_is_counted_in_the_flag():
     items = shortened(LeftOut(path, "ignored", "/saved") for path in many("lib/{}", 5000))
     (flag,) = left_out_flags(items)
     assert (len(items), "and 4980 more (ignored by git). Saved in /saved." in flag.detail) == (20, True)
+
+
+@pytest.mark.parametrize("path", ["public_key.pem", "jwt.pub.key.pem", "locales/en/credentials.json", ".xcode.env"])
+def test_WT8_a_public_key_or_a_projects_usual_file_is_no_credential(path):
+    assert not is_credential_name(path)
+
+
+def test_WT8_a_private_key_is_a_credential_whatever_its_name():
+    start = "-----BEGIN {}-----\n".format
+    assert judge("deploy", start=start("OPENSSH PRIVATE KEY").encode()) == Omission("credential")
+    assert [judge("a.pem", start=start(kind).encode()) for kind in ("CERTIFICATE", "PUBLIC KEY")] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("coverage.xml", "api/junit.xml", "cover.out", "log/test.log", "test.sqlite3", "app.db-wal", "uv.lock"),
+        *("next-env.d.ts", "playwright-report/index.html", "var/cache/a.bin", ".astro/types.d.ts", "dist/index.d.ts"),
+        *("src/web/dist/app.js", "src/Api/obj/Debug/Api.AssemblyInfo.cs", "src/Api/bin/Debug/Api.deps.json"),
+        *("src/web/a.js", "src/web/a.d.ts", "build/app.py"),
+    ],
+)
+def test_WT8_what_builds_and_tests_leave_in_ignored_places_raises_no_flag(path):
+    base = ["src/web/package.json", "src/web/a.ts", "src/Api/Api.csproj", "app.py"]
+    assert judge(path, ignored=True, base=base).reason in ("build", "cache")
+
+
+def test_WT8_a_builds_copy_of_a_committed_key_raises_no_flag():
+    assert judge("target/classes/a.jks", ignored=True, base=["src/main/resources/a.jks"]) == Omission("build")
+
+
+def test_WT8_an_ignored_program_is_build_output_but_a_script_is_not():
+    assert [judge("serve", ignored=True, start=start).reason for start in (b"\x7fELF", b"#!/")] == ["build", "ignored"]
+
+
+@pytest.mark.parametrize(
+    "path", ["build/release.sh", "coverage/models.py", "app/build/Page.vue", "tools/build/a/b.py", "src/cache/lru.js"]
+)
+def test_WT8_ignored_source_code_is_flagged_although_its_folder_is_named_like_output(path):
+    assert judge(path, ignored=True, base=["pyproject.toml", "tools/setup.sh"]) == Omission("ignored")
+
+
+@pytest.mark.parametrize("path", ["build/a.py", "env/a.py", "vendor/a.py", "cache/a.py", "a.log", ".m2/settings.xml"])
+def test_WT8_a_new_folder_that_is_not_ignored_is_work_whatever_it_is_called(path):
+    assert judge(path) is None
+
+
+def test_WT8_a_new_project_is_not_blamed_for_what_its_tools_made():
+    made = [*many("app/target/{}.bin", 1500), *many("app/dist/{}.js", 1500)]
+    assert judge("app/main.rs", added=made, ignored_too=made) is None
+    assert judge("app/main.rs", added=[*made, "app/target/CACHEDIR.TAG"]) is None
+
+
+@pytest.mark.parametrize("place", ["", "lib/"])
+def test_WT8_packages_that_are_installed_into_a_folder_of_the_repository_are_dependencies(place):
+    installed = [f"{place}{package}/{file}" for package in range(30) for file in range(100)]
+    assert judge(installed[0], added=installed, base=["lib/a.py"]) == Omission("dependencies", f"{place}0")
+    assert judge("lib/b.py", added=installed, base=["lib/a.py"]) is None
 
 
 def hand_in(t, title, left_out=(), changes=()):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 
 import pytest
@@ -135,6 +136,54 @@ def test_junk_is_taken_out_of_the_workers_own_commits(project):
     assert ever_changed(project, head) == {"one", "two"}
     assert project.git("log", "--format=%s", f"{project.base}..worksworn/w").split("\n") == ["Second", "First"]
     assert left_out(project) == {"id_rsa": "credential", "b.txt": "conflict_markers"}
+
+
+def test_junk_that_the_worker_committed_is_not_under_its_rescue_ref(project):
+    folder = start(project)
+    make_big(folder / "dump.bin", 51)
+    commit(folder, {"one": "1", "id_rsa": "key", "m.pyc": "pyc", "node_modules/x.js": "js", "b.txt": "good"})
+    write(folder, {"b.txt": MARKERS})
+    assert ever_changed(project, project.remove()) == {"one", "b.txt"}
+    assert is_reachable(project, "good")
+    assert (project.home / "rescued/w/id_rsa").read_text() == "key"
+
+
+def test_a_private_key_with_an_ordinary_name_is_left_out(project):
+    commit(start(project), {"deploy": "-----BEGIN {0}-----\nabc\n-----END {0}-----\n".format("EC PRIVATE KEY")})
+    assert (project.collect(), left_out(project)) == (project.base, {"deploy": "credential"})
+
+
+def test_text_that_only_shows_conflict_markers_is_work(project):
+    shown = {
+        "guide.md": f"Title\n=======\n\n```text\n{MARKERS}```\n",
+        "guide.rst": "Title\n=======\n\n>>>>>>> a\n",
+        "tests/fixtures/merge.txt": MARKERS,
+    }
+    write(start(project), {**shown, "real.md": f"```\ncode\n```\n{MARKERS}```\ncode\n```\n"})
+    assert (ever_changed(project, project.collect()), left_out(project)) == (
+        shown.keys(),
+        {"real.md": "conflict_markers"},
+    )
+
+
+def test_an_edit_of_the_same_size_is_committed_where_file_times_are_coarse(project, monkeypatch):
+    monkeypatch.setattr("filecmp._sig", lambda found: (stat.S_IFMT(found.st_mode), found.st_size, 0))
+    project.base = project.commit({"version": "1"})
+    write(start(project), {"version": "2"})
+    assert project.show(project.collect(), "version") == "2"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("place", ["node_modules", "libs", "lib"])
+def test_fifty_thousand_files_of_dependencies_are_left_out(project, place):
+    project.base = project.commit({"lib/own.py": "own"})
+    folder = start(project)
+    write(
+        folder, {"new": "n", **{f"{place}/p{package}/{file}.js": "" for package in range(500) for file in range(100)}}
+    )
+    assert ever_changed(project, project.collect()) == {"new"}
+    assert set(left_out(project).values()) == {"dependencies"}
+    assert sum(len(files) for *_, files in os.walk(project.home / "rescued/w")) == 50_000
 
 
 def test_clean_commits_of_the_worker_stay_as_they_are(project):

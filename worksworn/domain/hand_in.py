@@ -4,8 +4,9 @@ Wherever a name could mean either, the base has the last word: what a repository
 loses a file that a person could have written, because everything but a ``cache`` is saved.
 """
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Set
 from fnmatch import fnmatchcase
 from functools import cached_property
 from posixpath import basename, dirname, join, normpath, splitext
@@ -13,15 +14,17 @@ from typing import Literal, Protocol
 
 from attrs import frozen
 
+from worksworn.domain.build_output import BuildOutput, is_program
+from worksworn.domain.crowded_folders import CrowdedFolders
 from worksworn.domain.value_objects import file_names
+from worksworn.domain.value_objects.file_names import folders_of
 from worksworn.domain.value_objects.left_out import MOST_FILE_MB, LeftOutReason, WorkRules
 
 MOST_VENDORED_FILES = 100
-MOST_NEW_FILES = 2000
-"""A folder with more new files than this was installed or generated."""
 _MOST_FILE_BYTES = MOST_FILE_MB * 1024 * 1024
 _MOST_SOURCE_BYTES = 256 * 1024
 _INSTALLED = file_names.DEPENDENCY_FOLDERS | file_names.VENDOR_FOLDERS
+_PRIVATE_KEY = re.compile(rb"\s*(-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----|PuTTY-User-Key-File-)")
 
 
 class File(Protocol):
@@ -39,6 +42,10 @@ class File(Protocol):
     @property
     def ignored(self) -> bool:
         """Whether git ignores it, and the worker did not add it regardless."""
+
+    @property
+    def start(self) -> bytes:
+        """Its first few bytes."""
 
     @property
     def link(self) -> str | None:
@@ -73,12 +80,15 @@ class Omission:
 
 
 class Screen:
-    """Judges the files of one hand-in, given the paths of the base and of all the files that were added or deleted."""
+    """Judges the files of one hand-in, given the paths of the base, and those that were added, deleted or ignored."""
 
-    def __init__(self, rules: WorkRules, base: Collection[str], added: Collection[str], deleted: Iterable[str]) -> None:
+    def __init__(
+        self, rules: WorkRules, base: Set[str], added: Set[str], deleted: Iterable[str], ignored: Set[str] = frozenset()
+    ) -> None:
         self._rules = rules
         self._base = base
         self._added = added
+        self._ignored = ignored
         self._deleted_names = set(map(basename, deleted))
 
     def omission(self, file: File) -> Omission | None:
@@ -102,19 +112,19 @@ class Screen:
         cache = file_names.cache_name(file.path)
         if cache and not self._base_has_folder(file.path, cache):
             return None if any(cache in pattern for pattern in patterns) else Omission("cache")
-        folder = next((folder for folder in _folders(file.path) if self._holds_dependencies(folder)), None)
+        folder = self._dependency_folder(file.path)
         if folder and not any(basename(folder) in pattern for pattern in patterns):
             return Omission("cache") if file.ignored else Omission("dependencies", folder)
         return None
 
     def _by_name(self, file: File) -> Omission | None:
-        if file_names.is_credential_name(file.path) and not file.moved:
+        if file_names.is_credential_name(file.path) and not (file.moved or self._is_built_copy(file)):
             return Omission("credential")
         if self._is_tagged(file.path):
             return Omission("cache")
         if self._is_built(file):
             return Omission("build" if file.size <= _MOST_SOURCE_BYTES else "cache")
-        if (crowded := self._crowded_folder(file.path)) is not None:
+        if (crowded := self._crowded_folder(file)) is not None:
             return Omission("ignored" if file.ignored else "dependencies", crowded)
         if file.ignored:
             return Omission("ignored")
@@ -124,8 +134,11 @@ class Screen:
         return None
 
     def _base_has_folder(self, path: str, name: str) -> bool:
-        in_base = (folder for folder in _folders(path) if folder in self._base_folders)
+        in_base = (folder for folder in folders_of(path) if folder in self._base_folders)
         return name != "__pycache__" and any(basename(folder).endswith(name) for folder in in_base)
+
+    def _dependency_folder(self, path: str) -> str | None:
+        return next(filter(self._holds_dependencies, folders_of(path)), None)
 
     def _holds_dependencies(self, folder: str) -> bool:
         name = basename(folder)
@@ -136,45 +149,34 @@ class Screen:
         )
 
     def _is_built(self, file: File) -> bool:
+        if file.ignored:
+            return self._output.includes(file.path) or is_program(file.start)
         ending = splitext(file.path)[1]
-        if not file.ignored:
-            return ending in file_names.OBJECT_ENDINGS and ending not in self._base_endings
-        if ending in file_names.BUILT_ENDINGS:
-            return True
-        for folder in _folders(file.path):
-            if basename(folder) == "src":
-                return False
-            if folder not in self._base_folders and self._is_output_folder(folder, file.path):
-                return True
-        return False
+        return ending in file_names.OBJECT_ENDINGS and ending not in self._base_endings
 
-    def _is_output_folder(self, folder: str, path: str) -> bool:
-        # A folder such as `lib` holds sources in one repository, and what is compiled from `src` in another.
-        source = join(dirname(folder), "src") + path.removeprefix(folder)
-        compiled = basename(folder) in ("lib", "es", "esm", "cjs", "types", "bin") and _stem(source) in self._stems
-        if compiled or basename(folder) not in file_names.BUILD_FOLDERS:
-            return compiled
-        # Tools build beside their project's manifest. Elsewhere, as in `tools/build`, source code is written by hand.
-        parent = dirname(folder)
-        in_project = not parent or any(_stem(f"{parent}/{name}") in self._stems for name in file_names.MANIFESTS)
-        return in_project or splitext(path)[1] not in file_names.SOURCE_ENDINGS
+    def _is_built_copy(self, file: File) -> bool:
+        return file.ignored and self._output.includes(file.path) and self._output.may_be_a_copy(file.path)
 
     def _is_tagged(self, path: str) -> bool:
         """Return whether the file is in a folder that its tool has marked as a cache."""
-        new_folders = (folder for folder in _folders(path) if folder not in self._base_folders)
+        new_folders = (folder for folder in folders_of(path) if folder not in self._base_folders)
         return any(f"{folder}/CACHEDIR.TAG" in self._added for folder in new_folders)
 
-    def _crowded_folder(self, path: str) -> str | None:
-        """Return the folder in which too many files were added, if the file is among them."""
-        if any(folder in self._base_folders and basename(folder) in _INSTALLED for folder in _folders(path)):
+    def _crowded_folder(self, file: File) -> str | None:
+        if any(folder in self._base_folders and basename(folder) in _INSTALLED for folder in folders_of(file.path)):
             return None
-        return next((folder for folder in ("", *_folders(path)) if self._is_crowded(folder, path)), None)
+        return self._crowds[file.ignored].around(file.path)
 
-    def _is_crowded(self, folder: str, path: str) -> bool:
-        if folder == "" or folder in self._base_folders:
-            return folder == dirname(path) and self._siblings[folder, splitext(path)[1]] > MOST_NEW_FILES
-        # A new project's own files must not be blamed for a subfolder that has nearly all the files.
-        return self._counts[folder] > MOST_NEW_FILES and self._fullest[folder] < 0.9 * self._counts[folder]
+    @cached_property
+    def _output(self) -> BuildOutput:
+        return BuildOutput(self._base_folders, {*self._base, *(self._added - self._ignored)})
+
+    @cached_property
+    def _crowds(self) -> dict[bool, CrowdedFolders]:
+        """By whether the files are ignored, so that a new project is not blamed for what its tools made."""
+        new = {path for path in self._new if not (self._is_tagged(path) or self._dependency_folder(path))}
+        parts = {True: new & self._ignored, False: new - self._ignored}
+        return {ignored: CrowdedFolders(self._base_folders, paths) for ignored, paths in parts.items()}
 
     @cached_property
     def _new(self) -> list[str]:
@@ -184,16 +186,7 @@ class Screen:
 
     @cached_property
     def _counts(self) -> Counter[str]:
-        return Counter(folder for path in self._new for folder in _folders(path))
-
-    @cached_property
-    def _siblings(self) -> Counter[tuple[str, str]]:
-        return Counter((dirname(path), splitext(path)[1]) for path in self._new)
-
-    @cached_property
-    def _fullest(self) -> Counter[str]:
-        """For each folder, the number of new files in its fullest subfolder."""
-        return Counter({dirname(folder): count for folder, count in reversed(self._counts.most_common())})
+        return Counter(folder for path in self._new for folder in folders_of(path))
 
     @cached_property
     def _environments(self) -> set[str]:
@@ -203,15 +196,11 @@ class Screen:
 
     @cached_property
     def _base_folders(self) -> set[str]:
-        return {folder for parent in set(map(dirname, self._base)) for folder in _folders(f"{parent}/")}
+        return {folder for parent in set(map(dirname, self._base)) for folder in folders_of(f"{parent}/")}
 
     @cached_property
     def _base_endings(self) -> set[str]:
         return {splitext(path)[1] for path in self._base}
-
-    @cached_property
-    def _stems(self) -> set[str]:
-        return {_stem(path) for paths in (self._base, self._added) for path in paths}
 
 
 def _by_content(file: File, is_new: bool) -> Omission | None:
@@ -220,6 +209,10 @@ def _by_content(file: File, is_new: bool) -> Omission | None:
         reason = "link" if _leads_outside(file.path, file.link) else None
     elif file.size > _MOST_FILE_BYTES:
         reason = None if file.in_lfs or file.size_in_base > _MOST_FILE_BYTES else "too_large"
+    elif file_names.is_fixture(file.path) and is_new:
+        reason = None
+    elif is_new and _PRIVATE_KEY.match(file.start):
+        reason = "credential"
     else:
         reason = "conflict_markers" if file.adds_markers else None
     return Omission(reason) if reason and not (is_new and file.moved) else None
@@ -238,14 +231,3 @@ def _matches(path: str, pattern: str) -> bool:
     place = normpath(pattern)
     glob = place.replace("**/", "*")
     return f"{path}/".startswith(f"{place}/") or fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")
-
-
-def _folders(path: str) -> Iterator[str]:
-    """Yield the folders that the path is in, outermost first."""
-    end = 0
-    while (end := path.find("/", end + 1)) > 0:
-        yield path[:end]
-
-
-def _stem(path: str) -> str:
-    return join(dirname(path), basename(path).partition(".")[0])

@@ -1,6 +1,7 @@
 """What a file's path alone says about it: that it is a credential, a cache or build output."""
 
 import re
+from collections.abc import Iterator
 from posixpath import splitext
 
 _CREDENTIAL = re.compile(
@@ -15,10 +16,12 @@ _CREDENTIAL = re.compile(
     )$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_TEMPLATE = re.compile(
-    r"(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.(py|[cm]?[jt]s|md|j2)$",
-    re.IGNORECASE,
+_HARMLESS = re.compile(
+    r"""(^|[/._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-][^/]*)?$ | \.(py|[cm]?[jt]s|md|j2)$
+    | (^|[/._-])pub(lic)?([._-]key)?\.(pem|key)$ | (^|/)\.xcode\.env$ | (^|/)(locales?|i18n|translations)/.+\.json$""",
+    re.VERBOSE | re.IGNORECASE,
 )
+_FIXTURE = re.compile(r"(^|/)(fixtures?|__fixtures__|test[_-]?data|__snapshots__)/")
 _CACHE = re.compile(
     r"""(?:^|/)(
         __pycache__ | \.(?:pytest|mypy|ruff)_cache | \.(?:hypothesis|pytype|pyre|ipynb_checkpoints|tox|nox) | htmlcov
@@ -34,25 +37,33 @@ _CACHE = re.compile(
 
 DEPENDENCY_FOLDERS = frozenset(
     {"node_modules", "bower_components", "jspm_packages", ".pnpm-store", ".npm", ".venv", ".eggs", "site-packages"}
-    | {"__pypackages__", ".terraform", ".pixi", ".m2", "elm-stuff"}
+    | {"__pypackages__", ".terraform", ".pixi", "elm-stuff"}
 )
 """Folders that only a package manager fills."""
-VENDOR_FOLDERS = frozenset({"vendor", "vendored", "_vendor", "third_party", "deps", "Pods", "venv", ".yarn", ".bundle"})
+VENDOR_FOLDERS = frozenset(
+    {"vendor", "vendored", "_vendor", "third_party", "deps", "Pods", "venv", ".yarn", ".bundle", ".m2"}
+)
 """Folders that a package manager fills, but in which a person may also write a few files."""
 BUILD_FOLDERS = frozenset(
     {"build", "_build", ".build", "dist", "out", ".output", "target", "obj", "coverage", "_site", "zig-out"}
     | {"dist-newstyle", "DerivedData", "cmake-build-debug", "cmake-build-release", "storybook-static", "test-results"}
+    | {"playwright-report", "cache"}
 )
 OBJECT_ENDINGS = frozenset({".o", ".lo", ".class", ".beam", ".elc", ".hi", ".rlib", ".gch", ".pch"})
 """The endings of a compiler's intermediate files."""
 BUILT_ENDINGS = OBJECT_ENDINGS | {".a", ".so", ".dylib", ".dll", ".exe", ".pyd", ".obj", ".jar", ".whl", ".map", ".d"}
-SOURCE_ENDINGS = frozenset(
-    {".py", ".sh", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".kt", ".c", ".cpp", ".cs", ".md"}
-)
-MANIFESTS = (
-    *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle"),
-    *("CMakeLists.txt", "Makefile", "meson.build"),
-)
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """Yield the folders that the path is in, outermost first."""
+    end = 0
+    while (end := path.find("/", end + 1)) > 0:
+        yield path[:end]
+
+
+def is_fixture(path: str) -> bool:
+    """Return whether the file is a test's input, which may have any content on purpose."""
+    return bool(_FIXTURE.search(path))
 
 
 def cache_name(path: str) -> str | None:
@@ -77,5 +88,5 @@ def looks_built(path: str) -> bool:
 
 
 def is_credential_name(path: str) -> bool:
-    """Return whether files of this name usually hold a credential. A template such as ``.env.example`` does not."""
-    return bool(_CREDENTIAL.search(path)) and not _TEMPLATE.search(path.rpartition("/")[2])
+    """Return whether files of this name usually hold a credential. A template or a public key does not."""
+    return bool(_CREDENTIAL.search(path)) and not _HARMLESS.search(path)

@@ -28,7 +28,7 @@ MOST_FILE_MB = 50
 _MOST_PATHS = 20
 
 _WHY: dict[LeftOutReason, str] = {
-    "credential": "named like a credential",
+    "credential": "a private key, or named like a credential",
     "ignored": "ignored by git",
     "dependencies": "installed dependencies, or too many files to be written by hand",
     "too_large": f"over {MOST_FILE_MB} MB",
@@ -102,7 +102,7 @@ def left_out_flags(items: Sequence[LeftOut]) -> Iterator[Flag]:
         yield Flag("left_out", f"not committed: {' '.join(sentences)}")
     if credentials := [item for item in items if item.reason == "credential"]:
         names = _names(credentials)
-        yield Flag("secret_added", f"a worker wrote {names}, named like a credential. It was not committed.")
+        yield Flag("secret_added", f"a worker wrote what looks like a credential: {names}. It was not committed.")
 
 
 def warnings_for_worker(preview: HandInPreview) -> Iterator[str]:

@@ -9,6 +9,8 @@ from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.worktree.entries import SYMLINK, Entry, blob_id
 
 _MARKER = re.compile(rb"^(<{7,}|>{7,})(?: .*)?\r?$", re.MULTILINE)
+_FENCE = re.compile(rb"^ {0,3}(?:```|~~~).*$", re.MULTILINE)
+_START_BYTES = 100
 
 
 class _File:
@@ -59,6 +61,13 @@ class DiskFile(_File):
         return self._stat.st_size
 
     @property
+    def start(self) -> bytes:
+        if not stat.S_ISREG(self._stat.st_mode):
+            return b""
+        with (self._around.context.directory / self.path).open("rb") as content:
+            return content.read(_START_BYTES)
+
+    @property
     def link(self) -> str | None:
         return os.readlink(self._around.context.directory / self.path) if stat.S_ISLNK(self._stat.st_mode) else None
 
@@ -67,6 +76,9 @@ class DiskFile(_File):
         if self.path in self._around.conflicted or not stat.S_ISREG(self._stat.st_mode):
             return False
         content = (self._around.context.directory / self.path).read_bytes()
+        if self.path.endswith((".md", ".mdx")):
+            # A manual shows markers in a code block.
+            content = b"".join(_FENCE.split(content)[::2])
         if not _has_markers(content):
             return False
         old = self._around.base.get(self.path)
@@ -98,6 +110,7 @@ class CommittedFile(_File):
 
     ignored = adds_markers = in_lfs = False
     link = None
+    start = b""
 
     def __init__(self, around: Surroundings, path: str, entry: Entry, size: int) -> None:
         super().__init__(around, path)

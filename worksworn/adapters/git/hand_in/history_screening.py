@@ -30,7 +30,7 @@ def _unwanted(around: Surroundings, versions: set[Version], kept_out: Container[
     if not around.record.rules.by_hand:
         yield from ((path, entry) for path, entry in links if not may_point(around, path, entry.id))
     added = {path for path, _ in versions if path not in around.base}
-    screen = Screen(around.record.rules, around.base, added, around.deleted)
+    screen = Screen(around.record.rules, around.base.keys(), added, around.deleted)
     for path, entry, size in _with_sizes(around, versions - links):
         if path in kept_out or screen.omission(CommittedFile(around, path, entry, size)):
             yield path, entry

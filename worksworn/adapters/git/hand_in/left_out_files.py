@@ -17,6 +17,7 @@ from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import listed, path_list
 from worksworn.adapters.git.worktree.nested_repos import copies_path, copy_folder, copy_nested_repos, repositories
 from worksworn.domain.hand_in import Omission
+from worksworn.domain.value_objects.file_names import folders_of
 from worksworn.domain.value_objects.left_out import LeftOut
 
 
@@ -57,11 +58,11 @@ def make_way_for_merge(context: RepoContext, omitted: Mapping[str, Omission], he
     """Remove the saved files where a merge will write, because git would refuse to merge over them."""
     base = merge_base(context, head, theirs) if omitted else theirs
     written = set(listed(context, "diff-tree", "-r", "-z", "--name-only", base, theirs)) if base != theirs else set()
-    folders = {folder for path in written for folder in _parents(path)}
+    folders = {folder for path in written for folder in folders_of(path)}
     in_the_way = {
         path: why
         for path, why in omitted.items()
-        if why.folder != path and (path in folders or not written.isdisjoint((path, *_parents(path))))
+        if why.folder != path and (path in folders or not written.isdisjoint((path, *folders_of(path))))
     }
     if in_the_way:
         listing = _read(context.git, context.directory.name)
@@ -115,11 +116,6 @@ def _make_folders(context: RepoContext, path: str, made: set[str]) -> None:
         delete(folder)
         folder.mkdir(0o700)
     made.add(path)
-
-
-def _parents(path: str) -> Iterator[str]:
-    while path := os.path.dirname(path):
-        yield path
 
 
 def _file(git: Git, name: str) -> Path:

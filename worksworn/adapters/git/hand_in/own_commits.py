@@ -92,14 +92,17 @@ class OwnCommits:
         return same_people.run("commit-tree", *options, *links, tree, stdin=message or b"\n").line
 
 
-def without_copies(context: RepoContext, name: str, commit: str) -> CommitId:
-    """Return a commit of the worktree ``name`` or, if its history has a copied file, an unsigned one that lacks it."""
+def without_copies(context: RepoContext, name: str, commit: str, junk: Collection[str] = ()) -> CommitId:
+    """Return a commit of the worktree ``name`` or, if its history has a copied file, an unsigned one that lacks it.
+
+    The paths in ``junk`` are taken out in the same way.
+    """
     record = read_record(context.git, name)
-    if not record.copies:
+    if not (record.copies or junk):
         return CommitId(commit)
     commits = OwnCommits.of(context, record, [commit])
     base = tree_entries(context, commits.baseline())
     ids = set(record.copies.values()) - {entry.id for entry in base.values()}
-    paths = record.copies.keys() - base.keys()
+    paths = {*record.copies, *junk} - base.keys()
     copies = {(path, entry) for path, entry in commits.versions() if entry.id in ids or path in paths}
     return CommitId(commits.without(copies, sign=False).get(commit, commit) if copies else commit)

@@ -101,7 +101,8 @@ class Screening:
     def _judge_files(self, paths: set[str], ignored: set[str]) -> None:
         submodules = tuple(f"{path}/" for path in self.omitted)
         paths = {path for path in paths - self.omitted.keys() if not path.startswith(submodules)}
-        screen = Screen(self._rules, self.around.base, paths - self.around.base.keys(), self.around.deleted)
+        base = self.around.base.keys()
+        screen = Screen(self._rules, base, paths - base, self.around.deleted, ignored)
         for path in paths:
             file = DiskFile(self.around, path, path in ignored)
             if omission := _NOT_THE_WORKERS if self._was_given(file) else screen.omission(file):

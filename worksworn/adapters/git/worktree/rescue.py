@@ -28,6 +28,8 @@ from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.ids import CommitId
 
 RESCUE_REFS = "refs/worksworn/rescue/"
+# Of a file that is left out for another reason, such as markers, a committed version may be the only good one.
+_JUNK = ("credential", "dependencies", "too_large", "cache")
 
 
 @frozen
@@ -166,7 +168,8 @@ def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) ->
         left_out_files.save(work.context, work.omitted, last=True)
         copy_nested_repos(work.context, risk.nested)
         if risk.tips or risk.dirty or risk.nested:
-            commit = without_copies(user_repo, checkout.path.name, _commit(user_repo, risk, earlier))
+            junk = [path for path, why in work.omitted.items() if why.reason in _JUNK]
+            commit = without_copies(user_repo, checkout.path.name, _commit(user_repo, risk, earlier), junk)
             if not refs.move(user_repo, ref, earlier, commit):
                 raise failure(f"Cannot save the work under {ref}: another process changed that ref. Try again.")
             return ref

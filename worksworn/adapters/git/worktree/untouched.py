@@ -54,7 +54,8 @@ def untouched(context: RepoContext, entries: Mapping[str, Entry], tree: str | No
         done = empty.run("checkout-index", "-z", "--stdin", stdin=path_list(rest), ok=ANY_STATUS, slow=True)
         if done.code and (tells_of_full_disk(done.cause) or b"unable to write file" in done.err):
             raise done.failure()
-        return raw | {path for path in rest if (folder / path).is_file() and filecmp.cmp(folder / path, files[path])}
+        written = (path for path in rest if (folder / path).is_file())
+        return raw | {path for path in written if filecmp.cmp(folder / path, files[path], shallow=False)}
 
 
 def settle(context: RepoContext, only: Container[str] | None = None) -> None:
