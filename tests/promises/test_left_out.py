@@ -4,6 +4,9 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
+from tests.sandbox.install import put_on_path
 from tests.support import commit, files_at, git, make_repo, write
 
 TOKEN = "16C7e42F292c6912E7710c838347Ae178B4a"
@@ -15,8 +18,8 @@ printf '<<<<<<< ours\\na\\n=======\\nb\\n>>>>>>> theirs\\n' > merged.txt
 """
 
 
-def run(cli, script, config=""):
-    cli.script({"plan": {"Work": []}, **script}, config)
+def run(cli, script, config="", sandbox="off"):
+    cli.script({"plan": {"Work": []}, **script}, config, sandbox)
     return cli("run", "Do it", "--capability", "feature", "--yes")
 
 
@@ -32,10 +35,13 @@ def transcript(cli, task, role):
     return cli.text("transcript", next(session["id"] for session in task["sessions"] if session["role"] == role))
 
 
-def test_what_is_not_work_is_flagged_and_saved_and_the_worker_is_warned(cli, project, tmp_path):
+@pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=pytest.mark.full)])
+def test_what_is_not_work_is_flagged_and_saved_and_the_worker_is_warned(cli, project, tmp_path, monkeypatch, sandbox):
+    if sandbox == "required":
+        put_on_path(monkeypatch)
     write(tmp_path, {"config/git/ignore": "lib/\n"})
     cli.env["XDG_CONFIG_HOME"] = str(tmp_path / "config")
-    task = run(cli, {"Work": JUNK}, "git_output_bytes = 65536")
+    task = run(cli, {"Work": JUNK}, "git_output_bytes = 65536", sandbox)
     names = [".env", "id_rsa", "web/lib/util.js", "dump.bin", "merged.txt", "node_modules/"]
     warning = transcript(cli, task, "worker")
     assert all(name in flags(task, "left_out") and name in warning for name in names)
@@ -110,3 +116,15 @@ def test_what_a_repair_leaves_out_is_flagged_too(cli, project):
     task = run(cli, {"plan": {"A": [], "B": []}, **script, **{name: f"{wait}; {script[name]}" for name in "AB"}})
     assert files_at(project, task["commit"]) == {"README.md": "A project.", "same": "both"}
     assert (saved_in(task) / "id_rsa").read_text() == "key\n"
+    # The conflict worktree's cleanup may come after the review, or fail.
+    events = [event["type"] for event in cli("log")["events"]]
+    assert events.index("worktree.files_left_out") < events.index("job.resolved")
+
+
+def test_the_cleanup_of_a_manual_worktree_saves_the_ignored_files_that_its_user_wrote(cli, project):
+    commit(project, {".gitignore": "lib/\ndist/\n", "worksworn.toml": 'setup = ["mkdir lib; echo s > lib/made"]\n'})
+    made = cli("worktree", "create", "mine", "--yes")
+    write(Path(made["path"]), {"lib/util.js": "util", "dist/app.js": "built"})
+    saved = cli.home / "rescued" / made["id"]
+    assert f"are saved in {saved}" in cli.text("worktree", "cleanup", made["id"])
+    assert {file.name: file.read_text() for file in saved.glob("*/*")} == {"util.js": "util"}

@@ -263,6 +263,8 @@ class Merge:
     job: JobId
     commit: CommitId
     results: tuple[CheckResult, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    """What the commit lacks of the files in the job's conflict worktree."""
 
 
 @frozen

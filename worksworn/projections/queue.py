@@ -105,6 +105,8 @@ class WorktreeView:
     created_at: float
     start_warnings: tuple[Flag, ...] = ()
     """What the worktree lacks, such as a file that was not copied. Only the result of creating it has these."""
+    saved_in: tuple[str, ...] = ()
+    """The folders and git refs that hold what no commit of the worktree has, such as ignored files."""
 
 
 def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
@@ -153,6 +155,7 @@ def worktree_view(worktree: Worktree, path: str, repo_reachable: bool) -> Worktr
         rescue_ref=worktree.rescue_ref,
         error=worktree.error,
         created_at=worktree.created_at,
+        saved_in=tuple(dict.fromkeys(item.saved for item in worktree.left_out)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.worktree import FilesLeftOut, Worktree
 from worksworn.domain.transaction import Transaction
@@ -17,6 +18,12 @@ def record_hand_in(tx: Transaction, subtask: Subtask, items: Sequence[LeftOut], 
         else:
             same_subtask = worktree.spec.subtask == subtask.id
             record_left_out(tx, worktree, still_missing(worktree.left_out, changes, same_subtask=same_subtask))
+
+
+def record_resolution(tx: Transaction, job: MergeJob, items: Sequence[LeftOut]) -> None:
+    """Record what a repair left out before its merge lands, since the review does not wait for the cleanup."""
+    if job.conflict and items:
+        record_left_out(tx, tx.worktree(job.conflict.scene), shortened(items))
 
 
 def record_left_out(tx: Transaction, worktree: Worktree, items: tuple[LeftOut, ...]) -> None:

@@ -21,7 +21,7 @@ from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.errors import Refused
-from worksworn.domain.rules.left_out import record_hand_in
+from worksworn.domain.rules.left_out import record_hand_in, record_resolution
 from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
 from worksworn.domain.rules.work_fencing import finish_chore, require_live
@@ -86,7 +86,8 @@ def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
             "Cannot prepare these merges: they are already prepared, or are not the first jobs of their lane. Report"
             " each merge once, in the order of the lane.",
         )
-    for merge in report.merges:
+    for job, merge in zip(batch, report.merges, strict=True):
+        record_resolution(tx, job, merge.left_out)
         tx.emit(MergePrepared(merge.job, Prepared(report.old, merge.commit), merge.results))
     return lane
 

@@ -26,6 +26,7 @@ from worksworn.engine.merge.bisection import Bisection, bisect_chain
 from worksworn.engine.merge.job_merge import merge_job
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.reviewed_work import merge_plainly
+from worksworn.engine.work.hand_ins import left_out_of_resolution
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CheckRun, Conflicted, Landings
 
@@ -66,7 +67,10 @@ class Batch:
         if not outcome.passing:
             return FinishMerge(self._ticket, False, failures)
         jobs = self._jobs[: outcome.passing]
-        merges = tuple(Merge(job.id, commit, outcome.results) for job, commit in zip(jobs, commits, strict=False))
+        merges = tuple(
+            Merge(job.id, commit, outcome.results, left_out_of_resolution(self._deps, self._world, job))
+            for job, commit in zip(jobs, commits, strict=False)
+        )
         self._ledger.send(PrepareMerge(self._ticket, tip, merges))
         return self._land(jobs, tip, merges[-1].commit, failures)
 

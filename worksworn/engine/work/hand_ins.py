@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.errors import Refused, WorkswornError
@@ -9,6 +10,7 @@ from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import LeftOut, WorkRules, warnings_for_worker
+from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files
 from worksworn.engine.project.repo_config import recipe_at
@@ -40,8 +42,17 @@ def record_setup(deps: Dependencies, repo: Repo, worktree_id: str) -> None:
         deps.worktrees.record_setup(repo, worktree_id, setup_files(deps, repo, worktree_id))
 
 
+def record_manual_setup(deps: Dependencies, worktree: Worktree, recipe: Recipe) -> None:
+    if isinstance(deps.worktrees, HandIns) and recipe.setup:
+        deps.worktrees.record_setup(worktree.spec.repo, worktree.id, ())
+
+
 def left_out(deps: Dependencies, worktree: Worktree) -> tuple[LeftOut, ...]:
     return deps.worktrees.left_out(worktree.spec.repo, worktree.id) if isinstance(deps.worktrees, HandIns) else ()
+
+
+def left_out_of_resolution(deps: Dependencies, world: World, job: MergeJob) -> tuple[LeftOut, ...]:
+    return left_out(deps, world.worktree(job.conflict.scene)) if job.resolving and job.conflict else ()
 
 
 def warnings(deps: Dependencies, worktree: Worktree) -> tuple[str, ...]:

@@ -128,6 +128,7 @@ class WorktreeDesk:
             path = self._deps.worktrees.open(spec.repo, worktree.id, at, spec.branch)
             hand_ins.set_manual_rules(self._deps, worktree, recipe, at)
             self._deps.checks.set_up(spec.repo, path, recipe, worktree.id, self._stop)
+            hand_ins.record_manual_setup(self._deps, worktree, recipe)
         except WorkswornError as error:
             with suppress(WorkswornError):
                 self.cleanup(worktree.id, force=True, acknowledge=True)

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Collection, Sequence
 
+from attrs import evolve
+
 from worksworn.adapters.git.hand_in.file_facts import DiskFile
 from worksworn.adapters.git.hand_in.submodule_screening import judge_submodules, stage_new_submodules
 from worksworn.adapters.git.hand_in.surroundings import Surroundings
@@ -18,6 +20,7 @@ from worksworn.adapters.git.worktree.staging import (
 from worksworn.adapters.git.worktree.untouched import untouched
 from worksworn.domain.hand_in import Omission, Screen, is_listed_as_work
 from worksworn.domain.value_objects.file_names import DEPENDENCY_FOLDERS, is_generated
+from worksworn.domain.value_objects.left_out import WorkRules
 
 _NOT_THE_WORKERS = Omission("cache")
 
@@ -33,9 +36,13 @@ class Screening:
         """The files and submodules that are new or changed, and are not."""
         self.unconverted: set[str] = set()
         """The files that the worker had staged or committed, although it never edited them."""
+        self.ignored: set[str] = set()
         self._context = context
-        self._rules = self.around.record.rules
         self._unstaged: set[str] = set()
+
+    @property
+    def _rules(self) -> WorkRules:
+        return self.around.record.rules
 
     def judge(self, forced: Collection[str] = ()) -> "Screening":
         """Decide on every file, and take those that are not work out of the index. No content is stored yet.
@@ -48,11 +55,11 @@ class Screening:
             return self
         staged = self._staged() if self._rules.by_hand else self._staged_by_worker(edited)
         visible = self._untracked("--exclude-standard")
-        ignored = set() if self._rules.by_hand else self._ignored(visible)
-        self._unstaged = {*edited, *visible, *ignored}
+        self.ignored = set() if self._rules.by_hand else self._ignored(visible)
+        self._unstaged = {*edited, *visible, *self.ignored}
         # A sparse checkout may have staged files that are not on disk.
         in_index = {path for path, change in staged.items() if change.status != "D" and self._is_on_disk(path)}
-        self._judge_files(self._unstaged | in_index, ignored.difference(forced))
+        self._judge_files(self._unstaged | in_index, self.ignored.difference(forced))
         self.around.restore(self.omitted.keys() & (in_index | (visible & self.around.base.keys())))
         return self
 
@@ -122,6 +129,15 @@ class Screening:
 
     def _is_on_disk(self, path: str) -> bool:
         return os.path.lexists(f"{self._context.directory}/{path}")
+
+
+def ignored_by_hand(context: RepoContext, user_repo: RepoContext, head: str) -> dict[str, Omission]:
+    """Return the ignored files that someone wrote in a manual worktree, whose commits never look at ignored files."""
+    with temporary_index(context, head) as temporary:
+        screening = Screening(temporary, user_repo, head)
+        screening.around.record = evolve(screening.around.record, rules=WorkRules())
+        screening.judge()
+    return {path: why for path, why in screening.omitted.items() if path in screening.ignored and why.reason != "build"}
 
 
 def screened_tree(

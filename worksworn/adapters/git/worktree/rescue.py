@@ -14,8 +14,8 @@ from worksworn.adapters.git.command import failure, readable
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.hand_in import left_out_files
 from worksworn.adapters.git.hand_in.own_commits import without_copies
-from worksworn.adapters.git.hand_in.screening import Screening
-from worksworn.adapters.git.hand_in.work_record import update_record
+from worksworn.adapters.git.hand_in.screening import Screening, ignored_by_hand
+from worksworn.adapters.git.hand_in.work_record import read_record, update_record
 from worksworn.adapters.git.locks import repository_lock
 from worksworn.adapters.git.merge.commits import OUR_IDENTITY
 from worksworn.adapters.git.merge.conflicts import display_paths, is_rebasing
@@ -165,7 +165,7 @@ def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) ->
         )
     if work:
         risk = at_risk(checkout, work, [kept_in, earlier, _base_if_referenced(checkout, branch)])
-        left_out_files.save(work.context, work.omitted, last=True)
+        left_out_files.save(work.context, {**_ignored_by_hand(checkout, work), **work.omitted}, last=True)
         copy_nested_repos(work.context, risk.nested)
         if risk.tips or risk.dirty or risk.nested:
             junk = [path for path, why in work.omitted.items() if why.reason in _JUNK]
@@ -174,6 +174,11 @@ def save(checkout: CheckoutDir, branch: str | None, kept_in: CommitId | None) ->
                 raise failure(f"Cannot save the work under {ref}: another process changed that ref. Try again.")
             return ref
     return ref if earlier else None
+
+
+def _ignored_by_hand(checkout: CheckoutDir, work: Work) -> Mapping[str, Omission]:
+    by_hand = read_record(work.context.git, checkout.path.name).rules.by_hand
+    return ignored_by_hand(work.context, checkout.user_repo, work.head) if by_hand and checkout.intact() else {}
 
 
 def _base_if_referenced(checkout: CheckoutDir, branch: str | None) -> str | None:

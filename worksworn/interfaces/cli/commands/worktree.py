@@ -222,5 +222,6 @@ def cleanup(id_or_path: str, force: bool, acknowledge: bool, keep_branch: bool, 
         return print_json(removed)
     return echo(
         f"Removed worktree {removed.id}."
+        + (f" The files that no commit has are saved in {', '.join(removed.saved_in)}." if removed.saved_in else "")
         + (f" Its work is saved as {removed.rescue_ref}" if removed.rescue_ref else "")
     )
