@@ -90,6 +90,14 @@ def test_a_worktree_keeps_its_installs_between_sessions_and_shares_them_with_no_
     assert bench.check(use).outcome == "failed"
 
 
+def test_a_type_checker_that_runs_no_python_finds_the_users_packages_and_the_checkouts_code(bench):
+    bench.commit(package("src/shop"))
+    write(packages := make_environment(bench.user / ".venv"), {"shop.pth": f"{bench.user}/src\n{bench.root}\n"})
+    checkout, *listed = bench.passes(f'pwd; grep -h ^/ "{SITE}"/*.pth').output.splitlines()
+    assert listed == [str(packages), f"{checkout}/src", str(bench.root)]
+    bench.passes("python -c 'import sys; assert len(sys.path) == len(set(sys.path))'")
+
+
 def test_the_environment_of_a_check_checkout_is_removed_with_it(bench):
     make_environment(bench.user / ".venv")
     thin = bench.passes("printf %s $VIRTUAL_ENV").output

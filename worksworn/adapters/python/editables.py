@@ -14,10 +14,15 @@ from worksworn.adapters.python.environments import site_packages
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
-def import_folders(packages: Path) -> Iterator[str]:
-    """Yield the folders that the .pth files in a site-packages name, and then those of its editable projects."""
+def listed_folders(packages: Path) -> Iterator[str]:
+    """Yield the folders that the .pth files in a site-packages name."""
     lines = (line for file in sorted(packages.glob("*.pth")) for line in read_line(file).splitlines())
     yield from (line for line in lines if os.path.isabs(line) and "\0" not in line)
+
+
+def import_folders(packages: Path) -> Iterator[str]:
+    """Yield the listed folders of a site-packages, and then those of its editable projects."""
+    yield from listed_folders(packages)
     yield from (str(folder) for _, folder in _projects(packages))
 
 

@@ -7,14 +7,14 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from attrs import frozen
 
 from worksworn.adapters.git.disk import delete, read_line
 from worksworn.adapters.private_files import make_folder
-from worksworn.adapters.python.editables import import_folders
+from worksworn.adapters.python.editables import import_folders, listed_folders
 from worksworn.adapters.python.environments import is_conda, is_environment, site_packages
 from worksworn.adapters.python.launchers import write_launchers
 from worksworn.adapters.python.own_code import HOOK, OwnCode
@@ -120,15 +120,22 @@ def _activation_variables(environment: Path, search_path: str | None) -> dict[st
 def _write_layer(folder: Path, packages: Path, own_code: OwnCode | None) -> None:
     """Make the site-packages ``folder`` include ``packages``. Python reads a .pth file even with ``-I`` or ``-E``."""
     make_folder(folder)
-    lines = [f"import site; site.addsitedir({str(packages)!a})"]
+    lines = [*_as_path_lines([packages]), f"import site; site.addsitedir({str(packages)!a})"]
     if own_code:
         shutil.copyfile(HOOK, folder / "_worksworn_own_code.py")
         arguments = f"{str(own_code.checkout)!a}, {list(map(str, own_code.others))!a}"
         redirect = f"import _worksworn_own_code; _worksworn_own_code.prefer_own_code({arguments})"
+        lines += _as_path_lines(own_code.counterpart(each) or each for each in listed_folders(packages))
         # Before, for the .pth files that import the project, and after, for those that add a path or an import hook.
         lines = [redirect, *_for_hidden_originals(packages, own_code), *lines, redirect]
     # The name sorts last, so that an editable install in this environment comes before the user's packages.
     (folder / "zz_worksworn.pth").write_text("".join(f"{line}\n" for line in lines))
+
+
+def _as_path_lines(folders: Iterable[str | Path]) -> list[str]:
+    """Return lines for the tools that read a .pth file without running it, such as type checkers."""
+    # Python decodes the file in the locale's encoding, and would not start if it could not.
+    return [line for line in map(str, folders) if line.isascii() and line.isprintable()]
 
 
 def _for_hidden_originals(packages: Path, own_code: OwnCode) -> Iterator[str]:
