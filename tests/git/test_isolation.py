@@ -1,6 +1,5 @@
 """A private git directory behaves as the user's repository does, and its work comes back even after a crash."""
 
-import os
 import subprocess
 
 import pytest
@@ -9,6 +8,7 @@ from tests.git.support import Project, commit, git, new_repository, refused, wri
 from tests.sandbox import tools
 from worksworn.adapters.git import GitIsolation
 from worksworn.adapters.git.isolation import take_back
+from worksworn.adapters.processes import LocalProcesses
 from worksworn.domain.errors import Fault
 
 
@@ -17,7 +17,8 @@ def lend(project, folder, tag="x1"):
 
 
 def sh(folder, variables, script):
-    options = {"cwd": folder, "env": {**os.environ, **variables}, "capture_output": True, "text": True}
+    environment = LocalProcesses(folder).environment("x1", variables)
+    options = {"cwd": folder, "env": environment, "capture_output": True, "text": True}
     done = subprocess.run(["sh", "-ec", script], **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
@@ -51,14 +52,31 @@ def test_the_configuration_is_the_users_with_its_includes_and_odd_values(project
     assert project.git("log", "-1", "--format=%ae", "worksworn/w") == "work@example.com"
 
 
-def test_a_test_suite_that_sets_its_own_home_does_not_see_the_users_global_settings(project, tmp_path, monkeypatch):
+@pytest.fixture
+def config_in_home(project, tmp_path, monkeypatch):
     (tmp_path / "gitconfig").rename(tmp_path / ".gitconfig")
     monkeypatch.delenv("GIT_CONFIG_GLOBAL")
     monkeypatch.setenv("HOME", str(tmp_path))
-    write(tmp_path, {"other/.gitconfig": "[user]\nname = Other\n"})
-    script = f"git config user.name; HOME={tmp_path}/other git config user.name; git config --global user.name Agent"
-    assert session(project, script).split() == ["Tester", "Other"]
+
+
+def test_global_settings_can_be_read_and_are_written_privately(project, config_in_home):
+    script = "git config --global user.name; git config --global user.name Agent; git config user.name"
+    assert session(project, script).split() == ["Tester", "Agent"]
     assert project.git("config", "user.name") == "Tester"
+
+
+def test_each_test_that_sets_its_own_home_has_its_own_global_settings(project, tmp_path, config_in_home):
+    write(tmp_path, {"one/.gitconfig": "", "two/.gitconfig": "[user]\nname = Two\n"})
+    one, two = (f"HOME={tmp_path}/{name} git config" for name in ("one", "two"))
+    script = f"{one} --global user.name One; {two} user.name; git config user.name; env -u HOME git status -s"
+    assert session(project, script).split() == ["Two", "Tester"]
+    assert "One" in (tmp_path / "one/.gitconfig").read_text()
+
+
+def test_a_command_with_another_home_is_still_noticed_in_the_users_repository(project, tmp_path, config_in_home):
+    folder = project.open()
+    sh(folder, lend(project, folder), f"HOME={tmp_path}/other git -C {project.path} tag v1")
+    assert "refs/tags/v1" in release(project)[0]
 
 
 @pytest.mark.parametrize("options", [["--depth=1"], ["--filter=blob:none", "--sparse"], ["--shared"], []])
@@ -200,3 +218,39 @@ def test_both_versions_of_a_binary_file_survive_a_conflict_after_a_switch(projec
         project.collect()
     aside = project.git("for-each-ref", "--format=%(refname)", "refs/worksworn/aside")
     assert ((project.open() / "b.txt").read_bytes(), project.show(aside, "b.txt")) == (b"\0ours", "\0mine")
+
+
+def test_a_command_of_ours_that_is_run_in_an_isolated_checkout_finds_the_users_repository(project):
+    folder = project.open()
+    lend(project, folder)
+    found = project.repositories.find(folder)
+    assert (found.id, release(project)) == (project.repo.id, [])
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "submodule status",
+        "sparse-checkout list",
+        "config --type bool core.bare",
+        "config --file .git/config core.bare",
+        "branch --sort -committerdate --format '%(refname)'",
+        "branch --contains=HEAD main",
+        "tag -n 'v*'",
+        "notes",
+        "bisect log",
+    ],
+)
+def test_an_agent_that_only_reads_is_not_blamed_for_what_the_user_does(project, reading):
+    folder = project.open()
+    sh(folder, lend(project, folder), f"git -C {project.path} {reading} || true")
+    project.git("config", "a.b", "c")
+    project.commit({"mine.txt": "mine"})
+    assert release(project) == []
+
+
+@pytest.mark.parametrize("writing", ["config alias.ls list", "tag show", "branch -q list", "config --type int a.b 1"])
+def test_a_write_is_noticed_whatever_its_operands_are(project, writing):
+    folder = project.open()
+    sh(folder, lend(project, folder), f"git -C {project.path} {writing}")
+    assert len(release(project)) == 1

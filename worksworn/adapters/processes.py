@@ -29,6 +29,9 @@ On macOS, psutil 7.2.2 can raise ``SystemError`` for these, and earlier releases
 _READ_BYTES = 256 * 1024
 _ENDING = b"ending\n"
 
+PATH_PREFIX = "WORKSWORN_PATH_PREFIX"
+"""Among a child's extra variables, this names a folder to put before whichever PATH the child ends up with."""
+
 # These would point a child's git at whatever repository the engine was started from.
 _GIT_LOCATION = {
     "GIT_DIR",
@@ -64,7 +67,10 @@ class LocalProcesses:
     def environment(self, tag: str, extra: Mapping[str, str], without: Container[str] = ()) -> dict[str, str]:
         """Return a child's environment: ours less worksworn's secrets and ``without``, plus ``extra`` and a marker."""
         inherited = {k: v for k, v in os.environ.items() if k not in without and not self._is_withheld(k, v)}
-        return {**inherited, **extra, **self._marker(tag)}
+        variables = {**inherited, **extra, **self._marker(tag)}
+        if prefix := variables.pop(PATH_PREFIX, None):
+            variables["PATH"] = f"{prefix}{os.pathsep}{variables.get('PATH', os.defpath)}"
+        return variables
 
     def record(self, tag: str, pid: int) -> None:
         """Record a child that was just started in its own POSIX session (``start_new_session``)."""

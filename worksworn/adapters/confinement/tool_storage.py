@@ -41,6 +41,11 @@ def advice_on_failure(output: str, config_file: Path) -> str | None:
     if not lines:
         return None
     named = next((found[0] for line in lines if (found := _PATH.search(line))), None)
+    if named and re.search(r"/\.git/(hooks|config)\b", named):
+        return (
+            "this ran in the sandbox, where the repository's git folder is read-only, so it cannot install a hook or"
+            " change a setting. Remove that step from worksworn.toml, or let it fail: `pre-commit install || true`"
+        )
     if named and "/.git/" in named:
         return "this ran in the sandbox, where the repository's git folder is read-only, so git can only read"
     return (

@@ -110,6 +110,9 @@ def context_at(git: Git, directory: Path) -> RepoContext | None:
     git_dir = directory / ".git"
     if link := read_line(git_dir).removeprefix("gitdir: "):
         git_dir = directory / link
+    # A private git directory lasts only as long as one program. The checkout still belongs to the user's repository.
+    if git_dir.parts[-2:] == ("loan", "private") and os.path.isfile(git_dir.parent / "terms.json"):
+        git_dir = git_dir.parent.parent
     if not os.path.isfile(git_dir / "HEAD"):
         return None
     return RepoContext(git, directory, git_dir.resolve(), (git_dir / read_line(git_dir / "commondir")).resolve())

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,26 @@ from worksworn.adapters.git.isolation.private_settings import config_text
 _MARK = "worksworn.reached"
 _EVENTS = re.compile(rb'\{"event":"(?:start|def_repo|def_param|cmd_name|atexit)"')
 _WRITERS = re.compile(
-    "am|bisect.*|branch|checkout|cherry-pick|commit|config|fast-import|fetch|maintenance|merge|notes|pull|push|rebase"
+    "am|bisect|branch|checkout|cherry-pick|commit|config|fast-import|fetch|maintenance|merge|notes|pull|push|rebase"
     "|receive-pack|remote|replace|reset|revert|sparse-checkout|stash|submodule--helper|switch|symbolic-ref|tag"
     "|update-ref|worktree"
 )
-_READING_WORDS = re.compile(r"--get.*|get(-url)?|--list|-l|list|show|--(no-)?(contains|merged)|--points-at|--dry-run")
+_READING_OPTIONS = re.compile(r"--(get.*|list|(no-)?(contains|merged)|points-at)(=.*)?|-l")
 _WRITING_OPTIONS = re.compile(r"--(unset.*|remove-section|edit.*|set-upstream-to.*|delete)|-[ed]")
+_OPTIONS_WITH_VALUES = ("--file", "--blob", "--type", "--default", "--sort", "--format", "--ref")
 # With fewer operands than this, the command only prints something.
-_LEAST_OPERANDS = {"branch": 1, "tag": 1, "remote": 1, "config": 2, "symbolic-ref": 2}
+_LEAST_OPERANDS = {"branch": 1, "tag": 1, "remote": 1, "notes": 1, "config": 2, "symbolic-ref": 2}
+_READING_SUBCOMMANDS = {
+    "bisect": ("log", "visualize", "view", "terms"),
+    "config": ("get", "list"),
+    "notes": ("list", "show", "get-ref"),
+    "remote": ("show", "get-url"),
+    "sparse-checkout": ("list", "check-rules"),
+    "stash": ("list", "show"),
+    # Each git command that `foreach` runs is traced by itself.
+    "submodule--helper": ("status", "summary", "foreach"),
+    "worktree": ("list",),
+}
 
 
 @define
@@ -42,14 +55,24 @@ class TracedCommand:
     def arguments(self) -> list[str]:
         return self.words[self.words.index(self.name) + 1 :] if self.name in self.words else self.words[1:]
 
+    @property
+    def operands(self) -> list[str]:
+        with_values = (*_OPTIONS_WITH_VALUES, *(("-f", "-t") if self.name == "config" else ()))
+        pairs = pairwise(["", *self.arguments])
+        return [word for before, word in pairs if not word.startswith("-") and before not in with_values]
+
     def may_write(self) -> bool:
-        operands = [word for word in self.arguments if not word.startswith("-")]
-        if self.name in ("branch", "config", "notes", "remote", "stash", "tag", "worktree") and any(
-            map(_READING_WORDS.fullmatch, self.arguments)
-        ):
+        if not _WRITERS.fullmatch(self.name) or self._asks_to_read():
             return False
-        enough = len(operands) >= _LEAST_OPERANDS.get(self.name, 0)
-        return bool(_WRITERS.fullmatch(self.name)) and (enough or any(map(_WRITING_OPTIONS.fullmatch, self.arguments)))
+        enough = len(self.operands) >= _LEAST_OPERANDS.get(self.name, 0)
+        return enough or any(map(_WRITING_OPTIONS.fullmatch, self.arguments))
+
+    def _asks_to_read(self) -> bool:
+        if self.name == "tag" and any(re.fullmatch(r"-n\d*|-v|--verify", word) for word in self.arguments):
+            return True
+        if self.name in ("branch", "config", "tag") and any(map(_READING_OPTIONS.fullmatch, self.arguments)):
+            return True
+        return next(iter(self.operands), None) in _READING_SUBCOMMANDS.get(self.name, ())
 
     def names_a_path_in(self, places: list[Path]) -> bool:
         """Return whether it was given one of these paths, as are `git config --file` and the far end of a push."""
@@ -90,7 +113,8 @@ def writing_commands(log: Path, places: list[Path]) -> Iterator[TracedCommand]:
         command.words = event.get("argv", command.words)
         command.directory = event.get("worktree", command.directory)
         command.name = event.get("name", command.name)
-        command.marked |= event.get("param") == _MARK
+        # A command with a global configuration of its own lacks the mark, but still reports its checkout.
+        command.marked |= event.get("param") == _MARK or ("worktree" in event and Path(event["worktree"]) in places)
         if event["event"] == "atexit" and _reaches(running.pop(sid), places):
             yield command
     yield from (command for command in running.values() if _reaches(command, places))

@@ -8,6 +8,7 @@ from worksworn.adapters.git import refs
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import delete, home_subdir, read_line, translate_os_errors, write_line
 from worksworn.adapters.git.isolation import git_trace, private_dir
+from worksworn.adapters.git.isolation.git_wrapper import wrapper_variables
 from worksworn.adapters.git.isolation.loan import Loan, Terms
 from worksworn.adapters.git.isolation.pin import pin
 from worksworn.adapters.git.isolation.private_settings import GLOBAL_CONFIG
@@ -50,7 +51,11 @@ class GitIsolation:
             loan.open(terms)
             if keeps_work and not is_setup and (tips := _other_tips(given, terms)):
                 pin(loan.linked, [terms.head, *tips])
-        return {"GIT_CONFIG_GLOBAL": str(loan.private / GLOBAL_CONFIG), **watch.variables}
+        return {
+            "GIT_CONFIG_GLOBAL": str(loan.private / GLOBAL_CONFIG),
+            **watch.variables,
+            **wrapper_variables(self._git),
+        }
 
     def _our_checkout(self, repo: Repo, directory: Path) -> CheckoutDir | None:
         """Return the checkout, or None for a folder that a host's own ``Worktrees`` adapter made."""
