@@ -69,7 +69,7 @@ def test_only_a_failure_to_write_is_blamed_on_the_sandbox(bench):
     blamed = ["sandbox_writable" in result.output for result in bench.run(*commands)]
     assert blamed == [True, True, False, False]
     assert "git folder is read-only" in bench.check("git add app.txt").output
-    assert "Remove that step" in bench.check("touch $(git rev-parse --git-path hooks)/pre-commit").output
+    assert "Remove that step" in bench.check('touch "$(git rev-parse --git-path hooks)/pre-commit"').output
 
 
 @pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=pytest.mark.full)])
