@@ -40,7 +40,7 @@ class Judge:
         changed = differing(before, after)
         self._touched |= {"library" if path.startswith("library/") else path for path in changed}
         if session.writes:
-            self._written.add(session, after, mark, changed if move.edits else ())
+            self._written.add(session, mark, before, after, changed if move.edits else ())
             if move.discards:
                 self._written.forget_discarded(session.directory)
         else:

@@ -13,6 +13,7 @@ class Written:
     task: str
     checkout: Path
     path: str
+    mark: bytes
     content: bytes
 
     def is_in_place(self):
@@ -24,12 +25,16 @@ class WrittenFiles:
         self._project = project
         self._files = []
 
-    def add(self, session, files, mark, edited):
-        """Follow the files that have this mark, in place of the versions that the worker has overwritten or edited."""
-        marked = {path: content for path, (content, _) in files.items() if mark.encode() in content}
-        replaced = {(session.directory, path) for path in (*marked, *edited)}
-        self._files = [file for file in self._files if (file.checkout, file.path) not in replaced]
-        self._files += [Written(session.brief.task.id, session.directory, *each) for each in marked.items()]
+    def add(self, session, mark, before, after, edited):
+        """Follow the files that a move marked. They, and those that it ``edited``, replace the versions it found."""
+        task, checkout = session.brief.task.id, session.directory
+        marked = [path for path in after if mark.encode() in after[path][0]]
+        found = {path: before[path][0] for path in (*marked, *edited) if path in before}
+        replaced = [file for file in self._files if file.task == task and file.mark in found.get(file.path, b"")]
+        versions = [(path, mark.encode()) for path in marked]
+        versions += [(file.path, file.mark) for file in replaced if file.mark in after.get(file.path, [b""])[0]]
+        self._files = [file for file in self._files if file not in replaced]
+        self._files += [Written(task, checkout, path, line, after[path][0]) for path, line in versions]
 
     def forget_discarded(self, checkout):
         """Stop following what a worker has just thrown away, even if the engine still happens to hold a copy."""
@@ -68,7 +73,7 @@ class WrittenFiles:
 def _with_markers(file):
     """If a merge has put conflict markers around the file's content, return that version."""
     now = content_of(file.checkout / file.path) or b""
-    return evolve(file, content=now) if b"<<<<<<<" in now and file.content in now else file
+    return evolve(file, content=now) if b"<<<<<<<" in now and file.mark in now else file
 
 
 def _not_in(files, folders):
