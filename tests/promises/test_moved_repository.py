@@ -231,6 +231,22 @@ def test_work_from_the_users_second_worktree_follows_when_their_common_parent_mo
     assert ours.repositories.current(ours.repo).path == str(new / "second")
 
 
+def test_a_marker_that_is_still_empty_gets_its_token(project):
+    (project / ".git/worksworn-id").touch()
+    ours = Project(project, project.with_name("home"))
+    assert ours.repositories.find(move(project)).id == ours.repo.id
+
+
+def test_each_of_two_homes_follows_the_repository(ours, tmp_path):
+    theirs = Project(ours.path, tmp_path / "other home")
+    theirs.open("x")
+    moved = move(ours.path)
+    for home, name in (ours, "w"), (theirs, "x"):
+        assert home.repositories.notice_move(moved) == home.repo.id
+        git(moved, "worktree", "prune")
+        assert home.collect(name) == home.base
+
+
 def test_a_symlink_at_the_old_path_and_a_move_back_are_followed(ours):
     moved = move(ours.path)
     ours.path.symlink_to(moved)

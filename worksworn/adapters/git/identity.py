@@ -5,6 +5,7 @@ where each id is now. The repository has a marker file with a random token, whic
 but its marker has another inode and change time, which only a rename preserves.
 """
 
+import fcntl
 import json
 import os
 from contextlib import suppress
@@ -134,9 +135,12 @@ def _unrecorded(git: Git, common_dir: Path) -> list[Record]:
 
 
 def _mark(common_dir: Path) -> None:
-    # Either it has a marker, or it is read-only and can be known only by its path.
-    with suppress(OSError), (common_dir / MARKER).open("x") as marker:
-        marker.write(f"{os.urandom(16).hex()}\n")
+    # A read-only repository can be known only by its path.
+    with suppress(OSError), (common_dir / MARKER).open("a") as marker:
+        # Wait for another process that is writing the token. A full disk may also have left the file empty.
+        fcntl.flock(marker, fcntl.LOCK_EX)
+        if os.fstat(marker.fileno()).st_size == 0:
+            marker.write(f"{os.urandom(16).hex()}\n")
 
 
 def _token(common_dir: Path) -> str:
