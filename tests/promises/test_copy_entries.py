@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import worksworn as ww
+from tests.promises.in_process import run
 from tests.support import Cli, commit, git, make_repo, write
 
 
@@ -46,10 +47,10 @@ def test_every_command_names_a_file_that_is_not_ignored(cli, repo):
 def test_the_warning_is_no_flag_at_review(cli, repo):
     copy(repo, ".env")
 
-    task = cli("run", "Fix", "--no-plan", "--yes")
+    task = run(cli, "Fix")
 
-    assert [flag["code"] for flag in task["start_warnings"]] == ["not_copied"]
-    assert task["flags"] == []
+    assert [flag.code for flag in task.start_warnings] == ["not_copied"]
+    assert (task.status, task.flags) == ("review", ())
 
 
 @pytest.mark.parametrize("entry", ["./config/db.local", "config/", "config//db.local", "**/*.local"])

@@ -1,6 +1,5 @@
 """Tasks and worktrees follow a repository whose folder is renamed, and never follow a copy or a new clone."""
 
-import asyncio
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +8,7 @@ import pytest
 
 import worksworn as ww
 from tests.git.support import Project, fault
+from tests.promises.in_process import add, land, run, work
 from tests.support import commit, git, make_repo, refused, write
 
 RUN = ("--yes", "--no-plan")
@@ -31,7 +31,7 @@ def test_tasks_in_every_status_follow_when_a_command_runs_in_the_new_folder(cli,
     write(project, {".env": "A=1"})
     asks = 'echo c > c.txt; test -f "$FLAG"; git status'
     cli.script({"Reviewed": "echo a > a.txt", "Approved": "echo b > b.txt", "Blocked": asks}, "max_attempts = 1")
-    reviewed, approved = (cli("run", title, *RUN)["id"] for title in ("Reviewed", "Approved"))
+    reviewed, approved = (run(cli, title).id for title in ("Reviewed", "Approved"))
     cli("approve", approved)
     blocked = cli("run", "Blocked", *RUN, code=3)["id"]
 
@@ -60,20 +60,20 @@ def test_the_repository_may_move_under_a_running_worker(cli, project, tmp_path):
     cli("edit", task["id"], "--workspace", "moved")
     cli("retry", task["id"])
     cli("work", "--until-idle")
-    cli("approve", task["id"], "--land")
+    land(cli, task["id"])
     assert (tmp_path / "moved/a.txt").exists()
 
 
 def test_edit_follows_a_task_in_review_that_an_earlier_release_made(cli, project, tmp_path):
     cli.script({"Work": "echo a > a.txt"})
-    task = cli("run", "Work", *RUN)["id"]
+    task = run(cli).id
     forget_identity(cli.home, project)
     cli.folder, moved = tmp_path, move(project)
     git(tmp_path, "clone", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", moved, "clone")
     cli.refused("illegal_move", "edit", task, "--repo", "clone")
     assert "it was moved" in cli.refused("repo_unreachable", "diff", task)
     assert cli("edit", task, "--repo", moved)["status"] == "review"
-    cli("approve", task, "--land")
+    land(cli, task)
     assert (moved / "a.txt").exists()
 
 
@@ -103,19 +103,6 @@ def engine(cli):
         yield engine
 
 
-def add(engine, folder, **options):
-    return engine.send(ww.CreateTask("Work", workspace=str(folder), planner=False, confirm=True, **options)).id
-
-
-def work(engine, task):
-    async def until_idle():
-        async with engine.runner() as runner:
-            await runner.until_idle()
-
-    asyncio.run(until_idle())
-    return engine.task(task).status
-
-
 def clone_again(project):
     moved = move(project)
     git(moved, "clone", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", moved, project)
@@ -125,17 +112,17 @@ def clone_again(project):
 def test_edit_accepts_a_new_clone_in_place_of_a_deleted_repository(engine, project):
     task = add(engine, project)
     shutil.rmtree(clone_again(project))
-    assert work(engine, task) == "blocked"
+    assert work(engine, task).status == "blocked"
     assert f"--repo {project}" in engine.task(task).blocked_reason
 
     engine.send(ww.UpdateContract(task, workspace=str(project)))
     engine.send(ww.RetryBlocked(task))
-    assert work(engine, task) == "review"
+    assert work(engine, task).status == "review"
 
 
 def test_edit_does_not_accept_a_new_clone_that_lacks_the_work(engine, project):
     task = add(engine, project)
-    assert work(engine, task) == "review"
+    assert work(engine, task).status == "review"
     moved = move(project)
     make_repo(project, {"other": ""})
     git(project, "fetch", "--no-tags", f"file://{moved}", "main")
@@ -152,7 +139,7 @@ def test_edit_follows_a_checkout_that_moved_without_its_git_directory(engine, pr
     else:
         make_repo(old, {"README.md": ""}, f"--separate-git-dir={tmp_path}/store")
     task = add(engine, old)
-    assert work(engine, task) == "review"
+    assert work(engine, task).status == "review"
     git(old.rename(new), "worktree", "repair")
 
     engine.send(ww.UpdateContract(task, workspace=str(new)))

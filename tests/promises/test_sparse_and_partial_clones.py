@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.git.support import Project, fault
+from tests.promises.in_process import land, run
 from tests.sandbox.install import put_on_path
 from tests.support import commit, git, make_repo, write
 
@@ -159,9 +160,9 @@ def test_an_agents_own_git_fetches_commits_and_changes_its_patterns(cli, origin,
     git sparse-checkout set --cone far; test ! -e app
     """
     cli.script({"Work": work})
-    task = cli("run", "Work", "--yes", "--no-plan")
-    assert (task["status"], task["flags"]) == ("review", [])
-    cli("approve", task["id"], "--land")
+    task = run(cli)
+    assert (task.status, task.flags) == ("review", ())
+    land(cli, task.id)
     changed = git(user, "diff", "--name-status", "--no-renames", base).split()
     assert changed == ["A", "app/b.txt", "M", "far/big.txt", "D", "far/guide.md"]
     assert (git(user, "sparse-checkout", "list"), git(user, "status", "--short")) == (patterns, "")
@@ -233,14 +234,13 @@ def test_checks_follow_a_change_of_the_patterns_and_the_key_gives_every_file(cli
     cli.folder = user = clone(origin, BLOBLESS)
     script = {"Work": "echo b > app/b.txt"}
     cli.script(script)
-    run = ("run", "Work", "--yes", "--no-plan")
-    assert cli(*run)["status"] == "review"
+    assert run(cli).status == "review"
 
     git(user, "sparse-checkout", "add", "far")
-    blocked = cli(*run, code=3)
-    assert blocked["blocked_code"] == "base_failing"
-    assert "full_checkouts" in blocked["blocked_reason"]
+    blocked = run(cli)
+    assert blocked.blocked_code == "base_failing"
+    assert "full_checkouts" in blocked.blocked_reason
 
     git(user, "sparse-checkout", "set", "app")
     cli.script(script, "full_checkouts = true")
-    assert "sparse" not in cli(*run, code=3)["blocked_reason"]
+    assert "sparse" not in run(cli).blocked_reason

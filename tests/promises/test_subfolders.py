@@ -10,6 +10,7 @@ import pytest
 
 import worksworn as ww
 from tests.coordinator.support import Host, job, until
+from tests.promises.in_process import land, work
 from tests.sandbox.install import put_on_path
 from tests.support import Cli, commit, git, make_repo, refused, write
 from worksworn.domain.value_objects.folders import script_in
@@ -111,11 +112,11 @@ def test_a_task_with_a_folder_is_checked_there_until_it_lands_and_every_role_is_
             prompt = engine.transcript(session["id"])[0]
             assert f"The user was in `{API}`" in prompt
             assert f"- `cd {API} && sh test.sh`" in prompt
-    cli("approve", task["id"], "--land")
+    land(cli, task["id"])
     assert (repo / API / "api.txt").read_text() == "fixed\n"
 
 
-def test_a_failing_base_names_the_cause_and_edit_moves_the_check(cli):
+def test_a_failing_base_names_the_cause_and_edit_moves_the_check(cli, engine):
     commit(cli.folder, {"exec.sh": "true\n"})
     task = run(cli, "--check", "exec ./exec.sh", code=3)
     assert task["blocked_code"] == "base_failing"
@@ -123,8 +124,8 @@ def test_a_failing_base_names_the_cause_and_edit_moves_the_check(cli):
 
     edited = cli("edit", task["id"], "--folder", ".", "--check", "sh test.sh")
     assert (edited["folder"], edited["flags"], edited["confirmation"]) == (API, [], None)
-    cli("retry", task["id"])
-    cli.text("work", task["id"], "--until-idle")
+    engine.send(ww.RetryBlocked(task["id"]))
+    work(engine, task["id"])
 
     done = cli("show", task["id"])
     assert (done["folder"], done["started_in"], outcomes(done)) == (API, API, {"sh test.sh": "passed"})
@@ -270,8 +271,8 @@ def test_a_follow_up_inherits_the_folder_and_cannot_move_its_parents_check(cli, 
     assert (child.folder, child.started_in) == (API, API)
     engine.send(ww.UpdateContract(child.id, folder="packages/web"))
     engine.send(ww.StartImplementation(child.id))
-    cli.text("work", child.id, "--until-idle")
-    assert outcomes(cli("show", child.id)) == {f"sh test.sh (in {API})": "passed"}
+    checks = work(engine, child.id).checks
+    assert [(check.name, check.outcome) for check in checks] == [(f"sh test.sh (in {API})", "passed")]
 
     other = run(cli, "--based-on", parent, "--folder", "../web", "--check", "sh test.sh")
     assert outcomes(other) == {f"sh test.sh (in {API})": "passed", "sh test.sh": "passed"}
@@ -328,11 +329,11 @@ def test_an_adapter_that_knows_no_folder_still_runs_a_check_there(cli, repo):
             codes = {check.name: subprocess.call(check.run, shell=True, cwd=run.workspace) for check in run.checks}
             return tuple(CheckResult(name, "failed" if code else "passed") for name, code in codes.items())
 
-    async def work(engine):
+    async def checked(engine):
         async with engine.runner():
             return await until(lambda: engine.task(task.id).checks)
 
     with ww.open_engine(cli.home, ww.load_config(cli.home / "config.toml"), checks=PlainShell(None)) as engine:
         task = create(engine, repo, folder=API, checks=("test -f api.txt",), git=False, planner=False, confirm=True)
 
-        assert [check.outcome for check in asyncio.run(work(engine))] == ["passed"]
+        assert [check.outcome for check in asyncio.run(checked(engine))] == ["passed"]

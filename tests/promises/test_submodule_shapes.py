@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.git.support import Project
+from tests.promises.in_process import land, run
 from tests.support import commit, git, make_repo
 
 
@@ -37,9 +38,9 @@ def test_an_unreachable_submodule_that_the_user_never_initialised_breaks_nothing
     shutil.rmtree(library.parent)
     cli.script({"Work": "echo a > a.txt"})
     assert list(Path(cli("worktree", "create", "mine")["path"], "lib").iterdir()) == []
-    task = cli("run", "Work", "--yes", "--no-plan", "--check", "test ! -e lib/lib.txt")
-    assert (task["status"], task["flags"]) == ("review", [])
-    cli("approve", task["id"], "--land")
+    task = run(cli, checks=("test ! -e lib/lib.txt",))
+    assert (task.status, task.flags) == ("review", ())
+    land(cli, task.id)
     assert git(user, "diff", "--name-only", "origin/main") == "a.txt"
 
 
@@ -52,12 +53,11 @@ def test_a_nested_submodule_follows_the_user_too(project):
 def test_the_checks_notice_a_submodule_that_the_user_deinitialises(cli, project):
     commit(project, {"worksworn.toml": '[checks]\nlib = "test -f lib/lib.txt"\n'})
     cli.script({"Work": "echo a > a.txt"})
-    run = ("run", "Work", "--yes", "--no-plan")
-    assert cli(*run)["status"] == "review"
+    assert run(cli).status == "review"
     git(project, "submodule", "deinit", "lib")
-    blocked = cli(*run, code=3)
-    assert blocked["blocked_code"] == "base_failing"
-    assert "submodules were empty" in blocked["blocked_reason"]
+    blocked = run(cli)
+    assert blocked.blocked_code == "base_failing"
+    assert "submodules were empty" in blocked.blocked_reason
 
 
 def test_asking_for_submodules_gives_all_of_them(cli, project):
