@@ -24,6 +24,7 @@ from tests.support import ROOT, commit, files_at, git, make_repo
 from worksworn import validation
 from worksworn.domain.aggregates.subtask import SubtaskBlockCode
 from worksworn.domain.aggregates.task import BlockCode
+from worksworn.domain.value_objects.checks import Recipe
 from worksworn.engine.project.repo_config import recipe_in
 from worksworn.engine.sessions import agent_tools
 from worksworn.interfaces.cli.app import app
@@ -302,6 +303,8 @@ def test_each_example_of_a_file_is_valid(page, text, tmp_path):
 
     if "[checks]" in text:
         assert recipe_in(tmp_path).checks
+    elif text.startswith("# worksworn.toml"):
+        assert recipe_in(tmp_path) != Recipe()
     else:
         assert validation.parse_toml(ww.Config, text.encode(), page) != ww.Config()
 
