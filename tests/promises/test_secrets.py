@@ -5,6 +5,7 @@ Each one is made up, and is assembled at run time so that no scanner finds it in
 
 import json
 import string
+import subprocess
 import sys
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -230,6 +231,7 @@ def secret_flag(task):
 def test_the_flag_outlasts_a_round_that_removes_the_secret_and_its_way_out_works(cli, project):
     work = f'if [ "$ROUND" = 1 ]; then echo "token = \'{TOKEN}\'"; else echo "token = None"; fi > app.py'
     cli.script({"plan": {"A": []}, "A": work})
+    commit(project, {"oops.txt": "The user takes this back.\n"})
     task = cli("run", "--yes", "Call the API")
     assert "added: app.py:1 (github-pat)" in secret_flag(task)
 
@@ -238,10 +240,11 @@ def test_the_flag_outlasts_a_round_that_removes_the_secret_and_its_way_out_works
     assert "only in the history" in detail
     assert "app.py:1 in commit " in detail
 
+    git(project, "reset", "--hard", "HEAD~1")
     for command in detail.split("`")[1::2]:
-        git(project, *command.split()[1:])
+        subprocess.run(command, shell=True, cwd=project, check=True)
     cli("cancel", task["id"], "--yes")
-    assert files_at(project, "main")["app.py"] == "token = None"
+    assert files_at(project, "main") == {"README.md": "A project.", "app.py": "token = None"}
     assert TOKEN not in git(project, "log", "--patch", "main")
 
 

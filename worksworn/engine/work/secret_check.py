@@ -1,8 +1,11 @@
 """Scans a task's commits for credentials, before its review."""
 
+from collections.abc import Iterator
+
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.flag import Flag
+from worksworn.domain.value_objects.git_facts import Source
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.secret_scan import SecretScan, secret_flags
 from worksworn.domain.world import World
@@ -16,18 +19,20 @@ def check_for_secrets(deps: Dependencies, world: World, task: Task, tip: CommitI
     if not isinstance(deps.repositories, SecretScans):
         return ()
     repo, branch = task.source.repo, task.source.target_branch
-    known = _own_base(world, task), task.source.merges, deps.repositories.tip(repo, branch) if branch else None
+    sources = list(_sources(world, task.source))
+    known = sources[-1].commit, task.source.merges, deps.repositories.tip(repo, branch) if branch else None
     try:
         scan = deps.repositories.find_secrets(repo, tip, tuple(dict.fromkeys(filter(None, known))))
     except Fault as fault:
         if fault.code != "git_operation_failed":
             raise
         scan = SecretScan(not_scanned=(f"all of the work ({fault.message})",))
-    return tuple(secret_flags(scan, tip))
+    base = next((source.merges for source in sources if source.merges), sources[-1].commit)
+    return tuple(secret_flags(scan, base, tip))
 
 
-def _own_base(world: World, task: Task) -> CommitId | None:
-    """Return the user's commit that the work started from. A follow-up would also land its unlanded parents' work."""
-    while task.source and task.source.carries:
-        task = world.task(task.source.carries)
-    return task.source.commit if task.source else None
+def _sources(world: World, source: Source) -> Iterator[Source]:
+    """Yield the task's source, and then those of the unlanded parents whose work would land with it."""
+    yield source
+    if source.carries and (parents := world.task(source.carries).source):
+        yield from _sources(world, parents)
