@@ -15,7 +15,7 @@ from typing import Literal, Protocol
 from attrs import frozen
 
 from worksworn.domain.build_output import BuildOutput, is_program
-from worksworn.domain.crowded_folders import CrowdedFolders
+from worksworn.domain.crowded_folders import MOST_NEW_FILES, CrowdedFolders
 from worksworn.domain.value_objects import file_names
 from worksworn.domain.value_objects.file_names import folders_of
 from worksworn.domain.value_objects.left_out import MOST_FILE_MB, LeftOutReason, WorkRules
@@ -142,11 +142,11 @@ class Screen:
 
     def _holds_dependencies(self, folder: str) -> bool:
         name = basename(folder)
-        return folder not in self._base_folders and (
+        return (
             name in file_names.DEPENDENCY_FOLDERS
             or folder in self._environments
             or (name in file_names.VENDOR_FOLDERS and self._counts[folder] > MOST_VENDORED_FILES)
-        )
+        ) and folder not in self._base_folders
 
     def _is_built(self, file: File) -> bool:
         if file.ignored:
@@ -159,10 +159,12 @@ class Screen:
 
     def _is_tagged(self, path: str) -> bool:
         """Return whether the file is in a folder that its tool has marked as a cache."""
-        new_folders = (folder for folder in folders_of(path) if folder not in self._base_folders)
-        return any(f"{folder}/CACHEDIR.TAG" in self._added for folder in new_folders)
+        tagged = (folder for folder in folders_of(path) if f"{folder}/CACHEDIR.TAG" in self._added)
+        return any(folder not in self._base_folders for folder in tagged)
 
     def _crowded_folder(self, file: File) -> str | None:
+        if len(self._added) <= MOST_NEW_FILES:
+            return None
         if any(folder in self._base_folders and basename(folder) in _INSTALLED for folder in folders_of(file.path)):
             return None
         return self._crowds[file.ignored].around(file.path)

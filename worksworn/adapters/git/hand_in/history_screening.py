@@ -16,6 +16,8 @@ def clean_history(around: Surroundings, head: CommitId, kept_out: Container[str]
     if around.record.keeps_everything:
         return head
     commits = OwnCommits.of(around.context, around.record, [head])
+    if len(commits.parents) < 2:
+        return head
     versions = commits.versions()
     earlier = versions and versions - tree_entries(around.context, head).items()
     if not earlier or not (unwanted := set(_unwanted(around, earlier, kept_out))):

@@ -9,7 +9,7 @@ from worksworn.adapters.git.hand_in.file_facts import DiskFile
 from worksworn.adapters.git.hand_in.submodule_screening import judge_submodules, stage_new_submodules
 from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree.entries import GITLINK, Difference, Entry, differences, set_entries
+from worksworn.adapters.git.worktree.entries import ABSENT, GITLINK, Difference, Entry, differences, set_entries
 from worksworn.adapters.git.worktree.staging import (
     exclude_paths,
     stage_all_but_content,
@@ -55,6 +55,8 @@ class Screening:
             return self
         staged = self._staged() if self._rules.by_hand else self._staged_by_worker(edited)
         visible = self._untracked("--exclude-standard")
+        # Where nothing is staged, the base has what the index has.
+        self.around.base.note(dict.fromkeys(edited, True) | dict.fromkeys(visible, False))
         self.ignored = set() if self._rules.by_hand else self._ignored(visible)
         self._unstaged = {*edited, *visible, *self.ignored}
         # A sparse checkout may have staged files that are not on disk.
@@ -76,7 +78,9 @@ class Screening:
 
     def _staged(self) -> dict[str, Difference]:
         changes = differences(self._context, "diff-index", "--cached", self.around.baseline)
-        return {change.path: change for change in changes}
+        staged = {change.path: change for change in changes}
+        self.around.base.note({path: change.old.mode != ABSENT for path, change in staged.items()})
+        return staged
 
     def _staged_by_worker(self, edited: dict[str, Entry]) -> dict[str, Difference]:
         """Deal with the staged submodules and untouched files, and return the other staged changes."""
@@ -99,9 +103,10 @@ class Screening:
         """Return the ignored files, except those of the base that were merely taken out of the index."""
         base, patterns = self.around.base, "\0".join(self._rules.work)
         # Ignored dependencies are only a cache, so they need not be walked, unless the repository says otherwise.
-        tracked = {name for folder in set(map(os.path.dirname, base)) for name in folder.split("/")}
+        tracked = self.around.committed_packages
         skipped = (f"--exclude={name}/" for name in DEPENDENCY_FOLDERS - tracked if name not in patterns)
         ignored = self._untracked(*skipped) - visible
+        base.note(dict.fromkeys(ignored, False))
         known = {path: base[path] for path in ignored & base.keys()}
         return ignored - untouched(self._context, known, self.around.baseline)
 

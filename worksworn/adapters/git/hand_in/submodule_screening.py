@@ -23,7 +23,7 @@ def stage_new_submodules(around: Surroundings) -> None:
 
 def judge_submodules(around: Surroundings, moved: dict[str, Difference]) -> dict[str, Omission]:
     """Unstage those of the ``moved`` pointers that would dangle, and return what is left out."""
-    if not moved and all(entry.mode != GITLINK for entry in around.base.values()):
+    if not moved and GITLINK not in around.committed_packages:
         return {}
     added = {path for path, change in moved.items() if change.old.mode != GITLINK}
     new_submodules = added & around.submodule_names.keys()

@@ -1,15 +1,25 @@
 """What a worktree's files are compared with to tell whether they are work. Each part is looked up when first needed."""
 
-from collections.abc import Collection, Container, Sequence
+import os
+from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cached_property
 
+from worksworn.adapters.git.hand_in.base_tree import BaseTree
 from worksworn.adapters.git.hand_in.own_commits import OwnCommits
 from worksworn.adapters.git.hand_in.work_record import read_record, stamp
 from worksworn.adapters.git.merge.conflicts import read_heads
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree.entries import Entry, absent, differences, set_entries, tree_entries
+from worksworn.adapters.git.worktree.entries import GITLINK, absent, differences, set_entries
 from worksworn.adapters.git.worktree.metadata import read_metadata
 from worksworn.adapters.git.worktree.submodules import submodule_names
+from worksworn.domain.value_objects.file_names import DEPENDENCY_FOLDERS
+
+
+def _packages_in(row: bytes) -> Iterator[str]:
+    details, _, path = os.fsdecode(row).partition("\t")
+    yield from DEPENDENCY_FOLDERS.intersection(path.split("/")[:-1])
+    if details.startswith(GITLINK):
+        yield GITLINK
 
 
 class Surroundings:
@@ -28,9 +38,16 @@ class Surroundings:
         return OwnCommits.of(self.context, self.record, tips).baseline()
 
     @cached_property
-    def base(self) -> dict[str, Entry]:
+    def base(self) -> BaseTree:
         """The entries of ``baseline``."""
-        return tree_entries(self.context, self.baseline)
+        return BaseTree(self.context, self.baseline)
+
+    @cached_property
+    def committed_packages(self) -> set[str]:
+        """The names of the dependency folders that the index has, and ``GITLINK`` if it has a submodule."""
+        found: set[str] = set()
+        self.context.run("ls-files", "--stage", "-z", keep=lambda row: found.update(_packages_in(row)), slow=True)
+        return found
 
     @cached_property
     def deleted(self) -> dict[str, str]:
