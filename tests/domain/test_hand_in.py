@@ -4,7 +4,9 @@ import pytest
 from attrs import frozen
 
 from tests.domain.story import STAT, task
+from worksworn.domain.build_output import MOST_SAVED_BYTES, too_much_to_save
 from worksworn.domain.commands import RejectSubtask
+from worksworn.domain.copied_secrets import secrets_of
 from worksworn.domain.hand_in import Omission, Screen
 from worksworn.domain.value_objects.file_names import is_credential_name
 from worksworn.domain.value_objects.git_facts import Change
@@ -19,7 +21,7 @@ class File:
     start: bytes = b""
     size = size_in_base = 1
     link = None
-    adds_markers = in_lfs = moved = copied = from_setup = False
+    adds_markers = in_lfs = moved = copied = has_copied_secret = from_setup = False
 
 
 def judge(path, *, ignored=False, start=b"", base=(), added=(), deleted=(), ignored_too=()):
@@ -82,7 +84,7 @@ def test_WT8_a_repository_that_commits_its_dependencies_may_add_any_number():
 def test_WT8_a_long_list_is_counted_in_the_flag():
     items = shortened(LeftOut(path, "ignored", "/saved") for path in many("lib/{}", 5000))
     (flag,) = left_out_flags(items)
-    assert (len(items), "and 4980 more (ignored by git). Saved in /saved." in flag.detail) == (20, True)
+    assert (len(items), "and 4980 more.\nSaved in /saved." in flag.detail) == (20, True)
 
 
 @pytest.mark.parametrize("path", ["public_key.pem", "jwt.pub.key.pem", "locales/en/credentials.json", ".xcode.env"])
@@ -156,3 +158,51 @@ def test_WT7_what_is_left_out_stays_recorded_until_a_later_commit_delivers_it():
     assert hand_in(t, "B", changes=(Change("a.py", "modified"), Change("lib/b.js", "added"))) == ["a.py", "sub/"]
     t.check_tip().do(RejectSubtask(t["A"].id, "Again"))
     assert hand_in(t, "A", changes=(Change("sub", "modified"),)) == ["a.py"]
+
+
+@pytest.mark.parametrize("path", [".cache/notes.md", "tests/data/sample.o", "draft~", "Odd.class"])
+def test_WT8_a_guess_from_a_name_is_flagged_unless_git_ignores_the_file(path):
+    assert (judge(path).reason, judge(path, ignored=True).reason) == ("leftover", "build")
+
+
+@pytest.mark.parametrize("path", ["main.o", "src/main.c~", "out/App$1.class"])
+def test_WT8_what_was_made_from_a_source_is_saved_without_a_flag(path):
+    assert judge(path, base=["src/main.c", "App.java"]) == Omission("build")
+
+
+def test_WT8_text_and_small_files_are_saved_first():
+    sizes = {"data.csv": MOST_SAVED_BYTES - 10, "logo.png": 10, "blob": 11, "huge.txt": MOST_SAVED_BYTES + 1}
+    dropped = too_much_to_save(sizes, lambda path: b"a,b" if path.endswith((".csv", ".txt")) else b"\0")
+    assert set(dropped) == {"blob", "huge.txt"}
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ("export API_KEY='abc123def' # mine", "abc123def"),
+        ('"password": "hunter2hunter2",', "hunter2hunter2"),
+        ("DATABASE_URL=postgres://app:s3cretpw9@db/app", "s3cretpw9"),
+        ("DB_PASSWORD=postgres", "DB_PASSWORD=postgres"),
+        ("STRIPE=a1b2c3d4e5f6a1b2c3d4e5f6a1", "a1b2c3d4e5f6a1b2c3d4e5f6a1"),
+    ],
+)
+def test_WT8_a_copied_files_secrets_are_known_by_their_names_or_their_form(line, secret):
+    assert secrets_of(".env", line.encode()) == {secret.encode()}
+
+
+def test_WT8_a_copied_files_other_settings_are_no_secrets():
+    lines = "DEBUG=true PORT=8080 AUTH=false TOKEN= SECRET=changeme KEY=${OTHER} URL=http://localhost:8080/v1"
+    more = "TLS_KEY=./certs/a1.key REGION=eu-west-1 PUBLIC_KEY=abc123def456 TOKEN_TTL=3600"
+    assert secrets_of(".env", "\n".join(f"{lines} {more}".split()).encode()) == set()
+
+
+def test_WT8_the_flag_has_a_line_for_each_reason_and_only_advice_that_applies():
+    junk = [LeftOut(".env", "credential", "/s"), LeftOut("node_modules/", "dependencies", "/s")]
+    flag, _ = left_out_flags([*junk, LeftOut("a stash", "set_aside", "refs/a")])
+    assert flag.detail.splitlines()[1:] == [
+        "A private key, or named like a credential: .env.",
+        "Installed dependencies, or too many files to be written by hand: node_modules/.",
+        "Saved in /s.",
+        "Not on the worker's branch: a stash.",
+        "Saved in refs/a. To get at it, run `git stash apply refs/a`.",
+    ]

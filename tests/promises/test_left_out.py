@@ -128,3 +128,43 @@ def test_the_cleanup_of_a_manual_worktree_saves_the_ignored_files_that_its_user_
     saved = cli.home / "rescued" / made["id"]
     assert f"are saved in {saved}" in cli.text("worktree", "cleanup", made["id"])
     assert {file.name: file.read_text() for file in saved.glob("*/*")} == {"util.js": "util"}
+
+
+def test_no_guess_from_a_name_destroys_a_file_and_archive_says_where_it_is(cli, project):
+    commit(project, {".gitignore": "build/\ndist/\n"})
+    work = """
+        mkdir -p build/lib dist .cache tests/data; echo w | tee app.py build/lib/app.py; echo zip > dist/app-1-any.whl
+        echo FROM > build/Dockerfile; seq 100000 > build/data.csv; truncate -s 200M build/image
+        echo notes > .cache/notes.md; echo sample > tests/data/sample.o
+    """
+    task = run(cli, {"Work": work})
+    assert (".cache/, tests/data/sample.o" in flags(task, "left_out"), "build/" in flags(task, "left_out")) == (1, 0)
+    cli("approve", task["id"], "--land")
+    saved = saved_in(task)
+    assert str(saved) in cli.text("archive", task["id"])
+    kept = {str(file.relative_to(saved)) for file in saved.rglob("*") if file.is_file()}
+    assert kept == {"build/Dockerfile", "build/data.csv", ".cache/notes.md", "tests/data/sample.o"}
+
+
+def test_cancel_and_archive_name_what_a_blocked_task_saved_without_a_flag(cli, project):
+    commit(project, {".gitignore": "build/\n"})
+    cli.script({"plan": {"Work": []}, "Work": "mkdir -p build; echo a > build/data.csv; echo w > app.py; false"})
+    task = cli("run", "Do it", "--capability", "feature", "--yes", code=3)
+    worktree = task["subtasks"][0]["worktree_id"]
+    assert str(cli.home / "worktrees" / worktree) in cli.text("cancel", task["id"], "--yes")
+    said = cli.text("archive", task["id"])
+    assert all(text in said for text in (str(cli.home / "rescued" / worktree), f"rescue/{worktree}", "Delete these"))
+
+
+def test_a_secret_of_a_copied_file_is_in_no_commit_under_any_name(cli, project):
+    commit(project, {".gitignore": ".env\n", "worksworn.toml": 'copy = [".env"]\n', "ci.yml": "known1234"})
+    write(project, {".env": "DEBUG=true\nPORT=8080\nDB_PASSWORD=tr0ub4dor\nTEST_KEY=known1234\n"})
+    work = """
+        echo 'p = "tr0ub4dor"' > app.py; git add app.py; git commit -m first; echo w > app.py; git commit -am second
+        cp .env .env.example; echo NEW=1 >> .env.example; grep -v PASSWORD .env > settings.txt
+    """
+    task = run(cli, {"Work": work})
+    assert git(project, "diff", "--name-only", "main", task["commit"]).split() == ["app.py", "settings.txt"]
+    assert git(project, "log", "--all", "-Str0ub4dor") == ""
+    assert ".env.example" in flags(task, "secret_added")
+    assert ".env.example (holding a secret" in transcript(cli, task, "worker")

@@ -323,7 +323,7 @@ def test_a_setups_hooks_and_settings_last_in_its_checkout_and_nowhere_else(bench
 def test_a_setup_or_check_that_reaches_into_the_users_repository_is_flagged(bench, recipe, who):
     commit(bench.project, {"worksworn.toml": recipe.format(f"git -C {bench.project} config a.b c")})
     assert changes(bench.run(EDIT)) == [
-        f"{who} ran `git config` on your own repository, where this changed: the setting a.b"
+        f"{who} changed the setting a.b in your own repository, by running `git config`"
     ]
 
 

@@ -1,10 +1,13 @@
 """Tells what builds and test runs leave behind from ignored files that someone wrote."""
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from posixpath import basename, dirname, join, splitext
 
 from worksworn.domain.value_objects.file_names import BUILD_FOLDERS, BUILT_ENDINGS, folders_of
+
+MOST_SAVED_BYTES = 100 * 1024 * 1024
+"""How much of one worktree's build output is saved."""
 
 _BY_PRODUCT = re.compile(
     r"""(^|/)(
@@ -12,7 +15,7 @@ _BY_PRODUCT = re.compile(
         | [^/]+\.log(\.\d+)? | test[^/]*\.(db|sqlite3?) | [^/]+\.(db|sqlite3?)-(wal|shm|journal)
         | [^/]+\.lock | package-lock\.json | next-env\.d\.ts | \.pnp\.[^/]+ | install-state\.gz | \.dmypy\.json
         | _version\.py | compile_commands\.json | CMakeCache\.txt
-        | \.(astro|docusaurus|expo|wrangler|kotlin|bloop|metals|benchmarks|jekyll-cache)/.+
+        | [^/]+~ | \.(cache|astro|docusaurus|expo|wrangler|kotlin|bloop|metals|benchmarks|jekyll-cache)/.+
     )$""",
     re.VERBOSE,
 )
@@ -26,6 +29,8 @@ _COMPILED_ENDINGS = (".js", ".mjs", ".cjs", ".d.ts", ".css")
 _COMPILED_FROM = (".ts", ".tsx", ".mts", ".cts", ".scss", ".sass", ".less")
 _MIRRORS_OF_SRC = ("lib", "es", "esm", "cjs", "types", "bin")
 _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_PACKAGE = re.compile(r"\.(whl|egg|jar|war|gem|crate|nupkg|rlib|rmeta|js\.map|css\.map)$|-\d[^/]*\.(tar\.gz|tgz)$")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 class BuildOutput:
@@ -36,11 +41,26 @@ class BuildOutput:
         self._sources = sources
         self._names = set(map(basename, sources))
         self._stems = set(map(_stem, sources))
+        self._stem_names = {basename(_stem(path)) for path in sources if _SOURCE.search(path)}
         self._projects = {"", *(dirname(path) for path in sources if _MANIFEST.fullmatch(basename(path)))}
 
     def includes(self, path: str) -> bool:
         if splitext(path)[1] in BUILT_ENDINGS or _BY_PRODUCT.search(path) or self._is_beside_its_source(path):
             return True
+        return self._is_in_output(path)
+
+    def is_compiled(self, path: str, start: bytes) -> bool:
+        """Return whether both its place and its format show that a build made the file."""
+        return self._is_in_output(path) and bool(is_program(start) or _PACKAGE.search(path))
+
+    def has_source(self, path: str) -> bool:
+        """Return whether the file that this backup or object file was made from is there too."""
+        if path.endswith("~"):
+            return path[:-1] in self._sources
+        # A Java compiler names an inner class `Outer$Inner`.
+        return basename(_stem(path)).partition("$")[0] in self._stem_names
+
+    def _is_in_output(self, path: str) -> bool:
         return any(self._is_output(path, folder) for folder in folders_of(path) if folder not in self._base_folders)
 
     def may_be_a_copy(self, path: str) -> bool:
@@ -67,6 +87,17 @@ class BuildOutput:
 def is_program(start: bytes) -> bool:
     """Return whether a file that starts with these bytes is a compiled program, which often has no telling name."""
     return start.startswith(_PROGRAM_STARTS)
+
+
+def too_much_to_save(sizes: Mapping[str, int], start: Callable[[str], bytes]) -> Iterator[str]:
+    """Yield the build output that is over the limit. People write text and small files, so those are saved first."""
+    room = MOST_SAVED_BYTES
+    if sum(sizes.values()) > room:
+        for path in sorted(sizes, key=lambda path: (bool(_CONTROL.search(start(path))), sizes[path], path)):
+            if sizes[path] > room:
+                yield path
+            else:
+                room -= sizes[path]
 
 
 def _stem(path: str) -> str:

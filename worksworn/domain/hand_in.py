@@ -1,7 +1,7 @@
 """Decides which of a worker's files are work.
 
-Wherever a name could mean either, the base has the last word: what a repository already commits is work. A guess never
-loses a file that a person could have written, because everything but a ``cache`` is saved.
+Wherever a name could mean either, the base has the last word: what a repository already commits is work. Only what is
+certainly a ``cache`` is dropped. What is guessed at is saved, and is also flagged unless git ignores it.
 """
 
 import re
@@ -22,7 +22,8 @@ from worksworn.domain.value_objects.left_out import MOST_FILE_MB, LeftOutReason,
 
 MOST_VENDORED_FILES = 100
 _MOST_FILE_BYTES = MOST_FILE_MB * 1024 * 1024
-_MOST_SOURCE_BYTES = 256 * 1024
+_CACHE_TAGS = ("CACHEDIR.TAG", ".buildinfo")
+"""Files with which a tool marks a folder as its own. The second is Sphinx's."""
 _INSTALLED = file_names.DEPENDENCY_FOLDERS | file_names.VENDOR_FOLDERS
 _PRIVATE_KEY = re.compile(rb"\s*(-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----|PuTTY-User-Key-File-)")
 
@@ -67,6 +68,10 @@ class File(Protocol):
         """Whether it has the path or the content of a file that was copied from the user's checkout."""
 
     @property
+    def has_copied_secret(self) -> bool:
+        """Whether it holds a secret from such a file, which the base does not have."""
+
+    @property
     def from_setup(self) -> bool: ...
 
 
@@ -105,6 +110,8 @@ class Screen:
             return None
         if (file.ignored or is_new) and (named := self._by_name(file)):
             return named
+        if file.has_copied_secret:
+            return Omission("copied_secret")
         return Omission("setup") if file.from_setup else _by_content(file, is_new)
 
     def _generated(self, file: File, patterns: list[str]) -> Omission | None:
@@ -122,8 +129,8 @@ class Screen:
             return Omission("credential")
         if self._is_tagged(file.path):
             return Omission("cache")
-        if self._is_built(file):
-            return Omission("build" if file.size <= _MOST_SOURCE_BYTES else "cache")
+        if built := self._built(file) if file.ignored else self._leftover(file):
+            return built
         if (crowded := self._crowded_folder(file)) is not None:
             return Omission("ignored" if file.ignored else "dependencies", crowded)
         if file.ignored:
@@ -148,18 +155,28 @@ class Screen:
             or (name in file_names.VENDOR_FOLDERS and self._counts[folder] > MOST_VENDORED_FILES)
         ) and folder not in self._base_folders
 
-    def _is_built(self, file: File) -> bool:
-        if file.ignored:
-            return self._output.includes(file.path) or is_program(file.start)
+    def _built(self, file: File) -> Omission | None:
+        if self._output.includes(file.path) or is_program(file.start):
+            return Omission("cache" if self._output.is_compiled(file.path, file.start) else "build")
+        return None
+
+    def _leftover(self, file: File) -> Omission | None:
+        """Recognise what git does not ignore, but is named like a cache, a backup or an object file."""
+        for folder in folders_of(file.path):
+            if basename(folder) == ".cache" and folder not in self._base_folders:
+                return Omission("leftover", folder)
         ending = splitext(file.path)[1]
-        return ending in file_names.OBJECT_ENDINGS and ending not in self._base_endings
+        if file.path.endswith("~") or (ending in file_names.OBJECT_ENDINGS and ending not in self._base_endings):
+            is_made = self._output.has_source(file.path) and not file_names.is_fixture(file.path)
+            return Omission("build" if is_made else "leftover")
+        return None
 
     def _is_built_copy(self, file: File) -> bool:
         return file.ignored and self._output.includes(file.path) and self._output.may_be_a_copy(file.path)
 
     def _is_tagged(self, path: str) -> bool:
         """Return whether the file is in a folder that its tool has marked as a cache."""
-        tagged = (folder for folder in folders_of(path) if f"{folder}/CACHEDIR.TAG" in self._added)
+        tagged = (folder for folder in folders_of(path) for tag in _CACHE_TAGS if f"{folder}/{tag}" in self._added)
         return any(folder not in self._base_folders for folder in tagged)
 
     def _crowded_folder(self, file: File) -> str | None:

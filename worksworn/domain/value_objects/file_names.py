@@ -25,13 +25,14 @@ _FIXTURE = re.compile(r"(^|/)(fixtures?|__fixtures__|test[_-]?data|__snapshots__
 _CACHE = re.compile(
     r"""(?:^|/)(
         __pycache__ | \.(?:pytest|mypy|ruff)_cache | \.(?:hypothesis|pytype|pyre|ipynb_checkpoints|tox|nox) | htmlcov
-        | \.(?:parcel-|sass-|rollup\.|zig-)?cache | \.(?:next|nuxt|svelte-kit|turbo|vite|angular|nyc_output)
+        | \.(?:parcel-|sass-|rollup\.|zig-)cache | \.(?:next|nuxt|svelte-kit|turbo|vite|angular|nyc_output)
         | \.(?:gradle|dart_tool|stack-work|ccls-cache) | CMakeFiles
     )/
     | (\.egg-info)/
     | (?:^|/)(\.DS_Store | Thumbs\.db | \.coverage | \.(?:eslint|stylelint)cache | \.phpunit\.result\.cache)$
     | (?:^|/)(\.coverage)\.[^/]+\.\d+\.[^/]+$
-    | (\.py[co] | \.tsbuildinfo | \.sw[op] | \.gc(?:da|no) | ~)$""",
+    | (?:^|/)\.[^/]+(\.sw[op])$
+    | (\.py[co] | \.tsbuildinfo | \.gc(?:da|no) | \.doctree | doctrees/environment\.pickle)$""",
     re.VERBOSE,
 )
 

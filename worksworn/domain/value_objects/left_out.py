@@ -7,6 +7,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.file_names import is_generated
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change
 
@@ -21,6 +22,8 @@ LeftOutReason = Literal[
     "copied",
     "setup",
     "set_aside",
+    "leftover",
+    "copied_secret",
 ]
 
 MOST_FILE_MB = 50
@@ -34,12 +37,15 @@ _WHY: dict[LeftOutReason, str] = {
     "too_large": f"over {MOST_FILE_MB} MB",
     "conflict_markers": "conflict markers, or what a failed merge left",
     "link": "a link that is absolute or leads out of the repository",
-    "submodule": "work in a submodule that neither your copy nor its remote has",
+    "submodule": "edits or unpublished commits inside a submodule",
     "copied": "made from a file that `copy` brought in",
     "setup": "among the files that setup made",
     "set_aside": "not on the worker's branch",
+    "leftover": "named like a cache, a backup or a compiler's output",
+    "copied_secret": "holding a secret from a file that `copy` brought in",
 }
-_NEVER_WORK = ("submodule", "copied", "set_aside")
+_SECRET = ("credential", "copied_secret")
+_SELDOM_WORK = (*_SECRET, "submodule", "copied", "set_aside")
 
 
 @frozen
@@ -95,12 +101,16 @@ def still_missing(items: Sequence[LeftOut], changes: Sequence[Change], *, same_s
 
 def left_out_flags(items: Sequence[LeftOut]) -> Iterator[Flag]:
     places = dict.fromkeys(item.saved for item in items)
-    sentences = [_describe_place([item for item in items if item.saved == place]) for place in places]
-    if any(item.reason not in _NEVER_WORK for item in items):
-        sentences.append(f"If a path is work, list it under `work` in {RECIPE_FILE}.")
+    lines = [line for place in places for line in _describe_place([item for item in items if item.saved == place])]
+    if maybe := [item for item in items if item.reason not in _SELDOM_WORK and not is_generated(item.path)]:
+        lines.append(
+            f"If a path such as {maybe[0].path} is work, list it under `work` in {RECIPE_FILE}, commit that on the"
+            " target branch, and reject the task. Say in the rejection what to write again: the next worker does not"
+            " get the saved files, and in the sandbox it cannot read them."
+        )
     if items:
-        yield Flag("left_out", f"not committed: {' '.join(sentences)}")
-    if credentials := [item for item in items if item.reason == "credential"]:
+        yield Flag("left_out", "\n".join(["some of what a worker made was not committed.", *lines]))
+    if credentials := [item for item in items if item.reason in _SECRET]:
         names = _names(credentials)
         yield Flag("secret_added", f"a worker wrote what looks like a credential: {names}. It was not committed.")
 
@@ -117,8 +127,16 @@ def _by_reason(items: Iterable[LeftOut]) -> Iterator[list[LeftOut]]:
     return (list(group) for _, group in groupby(ordered, lambda item: item.reason))
 
 
-def _describe_place(items: Sequence[LeftOut]) -> str:
-    return f"{'; '.join(map(_describe, _by_reason(items)))}. Saved in {items[0].saved}."
+def _describe_place(items: Sequence[LeftOut]) -> Iterator[str]:
+    for group in _by_reason(items):
+        why = _WHY[group[0].reason]
+        yield f"{why[0].upper()}{why[1:]}: {_names(group)}."
+    place = items[0].saved
+    if items[0].reason == "set_aside":
+        verb = "stash apply" if items[0].path == "a stash" else "log --patch"
+        yield f"Saved in {place}. To get at it, run `git {verb} {place}`."
+    else:
+        yield f"Saved in {place}."
 
 
 def _describe(group: Sequence[LeftOut]) -> str:

@@ -143,6 +143,18 @@ class WorktreeDesk:
         rows = self._index.rows(Query("worktree", "kept", where=where))
         return [self._view(self._reconciled(self._load(row["id"]))) for row in rows]
 
+    def saved(self, task_id: str) -> Sequence[str]:
+        """Return the folders and git refs in which what the task's workers made was saved, with a flag or without."""
+        world = self._ledger.now()
+        places: dict[str | None, None] = {}
+        for worktree in world.worktrees(world.task(task_id)):
+            # What is saved without a flag is not in the log. Its folder is beside that of the worktrees.
+            folder = self._deps.worktrees.path(worktree.id).parent.parent / "rescued" / worktree.id
+            # The folder of a flagged file may be on another machine.
+            flagged = (item.saved for item in worktree.left_out)
+            places |= dict.fromkeys((worktree.rescue_ref, str(folder) if folder.is_dir() else None, *flagged))
+        return [place for place in places if place]
+
     def named(self, name: str, *, repo: str | Path = ".") -> WorktreeView | None:
         """Return the repository's worktree with this name, or None if there is none or its folder is gone."""
         found = dict(self._ledger.now().repository(self._find_repo(repo, USER).id).named).get(name)

@@ -5,6 +5,7 @@ import re
 import stat
 from functools import cached_property
 
+from worksworn.adapters.git.hand_in.pasted_secrets import MOST_SEARCHED_BYTES
 from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.worktree.entries import SYMLINK, Entry, blob_id
 
@@ -60,7 +61,7 @@ class DiskFile(_File):
     def size(self) -> int:
         return self._stat.st_size
 
-    @property
+    @cached_property
     def start(self) -> bytes:
         if not stat.S_ISREG(self._stat.st_mode):
             return b""
@@ -101,11 +102,18 @@ class DiskFile(_File):
         sizes = self._around.record.copy_sizes
         return self.has_copied_path or (bool(sizes) and self.size in sizes and self.id in self._around.copied_ids)
 
+    @property
+    def has_copied_secret(self) -> bool:
+        secrets = self._around.copied_secrets
+        if not secrets or not stat.S_ISREG(self._stat.st_mode) or self.size > MOST_SEARCHED_BYTES:
+            return False
+        return secrets.are_in((self._around.context.directory / self.path).read_bytes())
+
 
 class CommittedFile(_File):
     """Implements ``File`` for a version in one of the worker's commits.
 
-    A link or markers that the worker has since corrected harm nobody, so only names and sizes are judged.
+    A link or markers that the worker has since corrected harm nobody, so only names, sizes and secrets are judged.
     """
 
     ignored = adds_markers = in_lfs = False
@@ -117,6 +125,14 @@ class CommittedFile(_File):
         self.size = 0 if entry.mode == SYMLINK else size
         self.moved = entry.id in around.deleted_ids
         self.copied = self.has_copied_path or entry.id in around.copied_ids
+        self._id = entry.id
+
+    @property
+    def has_copied_secret(self) -> bool:
+        secrets = self._around.copied_secrets
+        if not secrets or not 0 < self.size <= MOST_SEARCHED_BYTES:
+            return False
+        return secrets.are_in(self._around.context.run("cat-file", "blob", self._id, truncate=True).out)
 
 
 def _has_markers(content: bytes) -> bool:

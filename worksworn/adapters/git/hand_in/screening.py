@@ -1,5 +1,6 @@
 """Stages the files of a worktree that are work, and reports the others. Those are never stored in the repository."""
 
+import filecmp
 import os
 from collections.abc import Collection, Sequence
 
@@ -18,6 +19,7 @@ from worksworn.adapters.git.worktree.staging import (
     untracked_files,
 )
 from worksworn.adapters.git.worktree.untouched import untouched
+from worksworn.domain.build_output import too_much_to_save
 from worksworn.domain.hand_in import Omission, Screen, is_listed_as_work
 from worksworn.domain.value_objects.file_names import DEPENDENCY_FOLDERS, is_generated
 from worksworn.domain.value_objects.left_out import WorkRules
@@ -121,6 +123,23 @@ class Screening:
                 self.omitted[path] = omission
             else:
                 self.work.add(path)
+        self.omitted |= dict.fromkeys(self._output_to_drop(), Omission("cache"))
+
+    def _output_to_drop(self) -> list[str]:
+        """Return the build output that only repeats a source file, or for which there is no room."""
+        built = {path: DiskFile(self.around, path, True) for path, why in self.omitted.items() if why.reason == "build"}
+        if not built:
+            return []
+        sources = {os.path.basename(path): path for path in (*self.around.base.keys(), *self.work)}
+        repeats = {path for path in built if self._are_alike(path, sources.get(os.path.basename(path)))}
+        sizes = {path: file.size for path, file in built.items() if path not in repeats}
+        return [*repeats, *too_much_to_save(sizes, lambda path: built[path].start)]
+
+    def _are_alike(self, path: str, source: str | None) -> bool:
+        if source is None or source in self.omitted:
+            return False
+        files = self._context.directory / path, self._context.directory / source
+        return all(file.is_file() and not file.is_symlink() for file in files) and filecmp.cmp(*files, shallow=False)
 
     def _was_given(self, file: DiskFile) -> bool:
         """Return whether the file was copied or made by setup, and nobody has edited it."""

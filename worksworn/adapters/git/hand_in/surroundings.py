@@ -6,6 +6,7 @@ from functools import cached_property
 
 from worksworn.adapters.git.hand_in.base_tree import BaseTree
 from worksworn.adapters.git.hand_in.own_commits import OwnCommits
+from worksworn.adapters.git.hand_in.pasted_secrets import PastedSecrets
 from worksworn.adapters.git.hand_in.work_record import read_record, stamp
 from worksworn.adapters.git.merge.conflicts import read_heads
 from worksworn.adapters.git.repo_context import RepoContext
@@ -63,6 +64,11 @@ class Surroundings:
     def copied_ids(self) -> set[str]:
         """The blobs of the copied files, except for content that the base has too."""
         return set(self.record.copies.values()) - {entry.id for entry in self.base.values()}
+
+    @cached_property
+    def copied_secrets(self) -> PastedSecrets:
+        copies = (path for path, blob in self.record.copies.items() if blob)
+        return PastedSecrets(self.context, self.user_repo, copies, self.baseline)
 
     @cached_property
     def conflicted(self) -> Container[str]:

@@ -59,7 +59,7 @@ class Watch:
         if commands and (changed := self._changed_by(commands, before)):
             # The arguments are left out, because they may hold a token.
             ran = dict.fromkeys(f"`git {command.name.replace('receive-pack', 'push')}`" for command in commands)
-            yield f"{who} ran {_listed(list(ran))} on your own repository, where this changed: {_listed(changed)}"
+            yield f"{who} changed {_listed(changed)} in your own repository, by running {_listed(list(ran))}"
 
     def stop(self) -> None:
         for link in json.loads(read_line(self._folder / "before.json"))["links"].values():

@@ -29,7 +29,7 @@ from worksworn.domain.value_objects.ids import CommitId
 
 RESCUE_REFS = "refs/worksworn/rescue/"
 # Of a file that is left out for another reason, such as markers, a committed version may be the only good one.
-_JUNK = ("credential", "dependencies", "too_large", "cache")
+_JUNK = ("credential", "copied_secret", "dependencies", "too_large", "cache")
 
 
 @frozen

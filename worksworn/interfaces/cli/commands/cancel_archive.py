@@ -30,6 +30,9 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
         require_cancellable(view.id, view.status, current_actor())
         if confirmed(f"Cancel {view.title!r}? Its agent sessions will stop, and it cannot be resumed.", yes):
             show_result(engine, send(engine, ww.CancelTask(view.id)), as_json)
+            if not as_json:
+                _show_worktrees(engine, view.id)
+                _show_saved(engine, view.id)
             return
         if as_json:
             print_json(view)
@@ -61,3 +64,20 @@ def archive(task: str, as_json: bool) -> None:
                 f"Its work {state}, and stays on the branch {archived.integration_branch}. To land it, "
                 f"carry it into a new task: worksworn run TITLE --based-on {task_id}"
             )
+        if not as_json:
+            _show_saved(engine, task_id)
+
+
+def _show_worktrees(engine: ww.Engine, task_id: str) -> None:
+    if paths := [worktree.path for worktree in engine.worktrees.list() if worktree.task_id == task_id]:
+        echo("Its unmerged work stays in these worktrees, until `worksworn archive` saves it and removes them:")
+        for path in paths:
+            echo("  ", path)
+
+
+def _show_saved(engine: ww.Engine, task_id: str) -> None:
+    if places := engine.worktrees.saved(task_id):
+        echo("What its workers made and did not deliver is saved here:")
+        for place in places:
+            echo("  ", place)
+        echo("Delete these when you no longer need them. For a ref, run `git update-ref -d REF`.")
