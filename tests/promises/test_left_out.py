@@ -168,3 +168,11 @@ def test_a_secret_of_a_copied_file_is_in_no_commit_under_any_name(cli, project):
     assert git(project, "log", "--all", "-Str0ub4dor") == ""
     assert ".env.example" in flags(task, "secret_added")
     assert ".env.example (holding a secret" in transcript(cli, task, "worker")
+
+
+def test_a_delivered_subtask_points_to_the_history_of_its_nested_repository(cli, project):
+    work = "git init app; cd app; echo m > main.py; git add .; git -c user.name=A -c user.email=a@b commit -m one"
+    task = run(cli, {"Work": work})
+    cli("work", "--until-idle")
+    ref = re.search(r"left\s+over,\s+run\s+`git\s+show\s+(\S+)`", cli.text("show", task["id"]))[1]
+    assert str(cli.home / "rescued") in git(project, "show", ref)

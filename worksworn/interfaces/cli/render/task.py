@@ -180,7 +180,10 @@ def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
         notes.append(f"waiting for {readable_wait(subtask.waiting_for)}")
     if subtask.blocked_reason:
         notes.append(subtask.blocked_reason)
-    if subtask.rescue_ref:
+    if subtask.rescue_ref and subtask.delivery in ("merged", "nothing_to_merge"):
+        # The ref may only say where a nested repository's history was saved.
+        notes.append(f"for what was left over, run `git show {subtask.rescue_ref}`")
+    elif subtask.rescue_ref:
         notes.append(f"saved as {subtask.rescue_ref}")
     title = styled(one_line(subtask.title)).append_text(styled(f"  {one_line(', '.join(notes))}".rstrip(), "dim"))
     return styled(subtask.id, "dim"), status_text(word), title
