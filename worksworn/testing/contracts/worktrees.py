@@ -115,11 +115,11 @@ class WorktreesContract(GitContract):
         assert {"run.log", "deps/d.txt"} <= git.read_files(folder).keys()
 
     def test_what_is_not_work_is_announced_left_out_and_listed_after_removal(self, hand_ins, git, repo, folder):
-        git.write(folder, {"setup.log": ""})
+        git.write(folder, {"setup.log/made.py": ""})
         hand_ins.record_setup(repo, "w1", ())
-        git.write(folder, {"id_rsa": "key\n", "run.log": "", "wanted.log": "work\n", "a.pyc": ""})
+        git.write(folder, {"id_rsa": "key\n", "audit.log/view.py": "", "wanted.log": "work\n", "a.pyc": ""})
         hand_ins.record_setup(repo, "w1", ())
-        expected = {("id_rsa", "credential"), ("run.log", "ignored")}
+        expected = {("id_rsa", "credential"), ("audit.log/view.py", "ignored")}
         assert {(item.path, item.reason) for item in hand_ins.preview(repo, "w1", ()).left_out} == expected
         head = hand_ins.collect(repo, "w1", "Work")
         assert git.files(repo, head) == {**FIRST_FILES, "wanted.log": "work\n"}
