@@ -67,17 +67,17 @@ def test_WT8_an_ignored_file_is_build_output_only_if_the_repository_suggests_it(
 def test_WT8_dependencies_are_known_by_a_marker_or_by_their_number():
     assert judge("e/bin/pip", added=["e/pyvenv.cfg"]) == Omission("dependencies", "e")
     assert judge("vendor/a.go", added=many("vendor/{}.go", 101)) == Omission("dependencies", "vendor")
-    installed = many("app/libs/{}/init.py", 3000)
+    installed = many("app/libs/{}/init.py", 12_000)
     assert judge(installed[0], added=installed) == Omission("dependencies", "app/libs")
     assert judge("app/main.py", added=installed) is None
 
 
 def test_WT8_a_moved_folder_is_work_however_large():
-    assert judge("new/1.py", added=many("new/{}.py", 3000), deleted=many("old/{}.py", 3000)) is None
+    assert judge("new/1.py", added=many("new/{}.py", 12_000), deleted=many("old/{}.py", 12_000)) is None
 
 
 def test_WT8_a_repository_that_commits_its_dependencies_may_add_any_number():
-    added = many("vendor/big/{}.go", 3000)
+    added = many("vendor/big/{}.go", 12_000)
     assert judge(added[0], added=added, base=["vendor/modules.txt"]) is None
 
 
@@ -133,7 +133,7 @@ def test_WT8_a_new_folder_that_is_not_ignored_is_work_whatever_it_is_called(path
 
 
 def test_WT8_a_new_project_is_not_blamed_for_what_its_tools_made():
-    made = [*many("app/target/{}.bin", 1500), *many("app/dist/{}.js", 1500)]
+    made = [*many("app/target/{}.bin", 7500), *many("app/dist/{}.js", 7500)]
     assert judge("app/main.rs", added=made, ignored_too=made) is None
     assert judge("app/main.rs", added=[*made, "app/target/CACHEDIR.TAG"]) is None
 
