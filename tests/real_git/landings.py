@@ -47,7 +47,8 @@ def judge_landing(project: Path, reviews: list[Review], old: str, new: str, touc
     after = _tree(project, new)
     for review in reviews:
         added, removed = lines_of(review.diff)
-        expected = expected - removed | added
+        renamed = dict(re.findall(r"(?m)^rename from (.*)\nrename to (.*)", review.diff))
+        expected = {(renamed.get(path, path), line) for path, line in expected - removed} | added
     if unexpected := after ^ expected:
         raise Broken("only_the_reviewed_diff_lands", f"{review.branch} differs from the review in {sorted(unexpected)}")
     for review in reviews:

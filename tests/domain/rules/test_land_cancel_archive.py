@@ -177,6 +177,15 @@ def test_T10_archiving_retires_what_is_left_and_then_nothing_changes():
         t.refuses(command(t.id), "illegal_move", "has been archived")
 
 
+def test_T10_archiving_retires_the_conflict_worktree_in_which_a_repair_worked():
+    t = task("A")
+    job = t.conflict("A")
+    t.end(t.claim("repair", "A"))
+    conflict_worktree = t.job(job).conflict.scene
+    assert t.given(CancelTask(t.id)).worktree(conflict_worktree).usable
+    assert not t.given(ArchiveTask(t.id)).worktree(conflict_worktree).usable
+
+
 def test_T10_an_archived_task_is_tidied_once_if_it_has_a_repository():
     for ending in "finished", "failed":
         t = done()

@@ -60,6 +60,9 @@ def archive_task(tx: Transaction, command: ArchiveTask) -> str:
         )
     for subtask in tx.subtasks(task):
         retire(tx, subtask.worktree)
+    # These include the conflict worktree of a repair whose job was abandoned or retried.
+    for worktree in tx.worktrees(task):
+        retire(tx, worktree.id)
     return task.id
 
 
