@@ -408,3 +408,11 @@ def test_a_copied_file_that_an_agent_committed_is_on_no_branch_even_before_a_han
     bench.run(others=["idle"])
     assert "All" in git(project, "log", "--all", "--format=%s", "--", "work.txt")
     assert git(project, "log", "--all", "--", ".env") == ""
+
+
+def test_a_hooks_path_inside_dot_git_works_although_that_is_a_file_in_a_worktree(cli, project, tmp_path):
+    git(project, "config", "core.hooksPath", ".git/hooks")
+    git(project, "worktree", "add", "-b", "second", tmp_path / "second")
+    cli.script({"plan": {"A": []}, "A": "echo new > new.txt"})
+    task = cli("run", "Add", "--yes", "--repo", tmp_path / "second", "--check", "true")
+    assert (task["status"], task["flags"]) == ("review", [])

@@ -47,6 +47,7 @@ VARIABLES_FOR_EVERY_PROCESS = {
     "WORKSWORN_PORT_LAST": "The last of those ports.",
     "WORKSWORN_CHECKOUT": "With git, the checkout to which an editable Python install is redirected.",
     "WORKSWORN_USER_CHECKOUT": "Your own checkout, from which it is redirected.",
+    "WORKSWORN_PATH_PREFIX": "Only in `AgentSession.environment`: a folder for an adapter to put first on `PATH`.",
     "WORKSWORN_OTHER_CHECKOUTS": "Every checkout from which it is redirected, one on each line.",
 }
 VARIABLES_FOR_AGENTS = {

@@ -193,6 +193,9 @@ class _SharedWorktreesWithHandIns(SharedWorktrees):
     def left_out(self, repo: Repo, name: str) -> tuple[ports.LeftOut, ...]:
         return self._hand_ins.left_out(self._clone(repo), name)
 
+    def rescue_folder(self, name: str) -> Path | None:
+        return self._hand_ins.rescue_folder(name)
+
 
 class SharedIntegrator(_Wrapper):
     def __init__(self, local: ports.Integrator, exchange: Exchange) -> None:

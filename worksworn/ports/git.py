@@ -183,6 +183,9 @@ class HandIns(Protocol):
     def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
         """Return what the worktree's latest commit or its removal left out, and where that is saved."""
 
+    def rescue_folder(self, name: str) -> Path | None:
+        """Return the folder on this machine that has files saved from the worktree, if any were."""
+
 
 @frozen
 class Conflicted:

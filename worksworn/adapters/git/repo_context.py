@@ -91,6 +91,12 @@ class RepoContext:
         found = self.offline().run("rev-parse", *options, f"{name}^{{commit}}", ok=(0, 1))
         return None if found.code else CommitId(found.line)
 
+    def hooks_folder(self) -> Path:
+        """Return the folder whose hooks the user's own git runs in this checkout. It may not exist."""
+        # `--path-format=absolute` fails for a path below a file, which `.git/hooks` is in a linked worktree.
+        path = evolve(self, settings={}).run("rev-parse", "--git-path", "hooks").line
+        return Path(os.path.realpath(self.directory / path))
+
     def tree(self, commit: str) -> str:
         return self.run("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}").line
 

@@ -33,7 +33,7 @@ from worksworn.engine.work import hand_ins
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.worktrees.reconcile import being_created, is_reachable, reconcile
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import Landings
+from worksworn.ports import HandIns, Landings
 from worksworn.projections.queue import JobView, WorktreeView, worktree_view
 from worksworn.projections.rows import Query
 
@@ -145,14 +145,14 @@ class WorktreeDesk:
 
     def saved(self, task_id: str) -> Sequence[str]:
         """Return the folders and git refs in which what the task's workers made was saved, with a flag or without."""
-        world = self._ledger.now()
+        world, adapter = self._ledger.now(), self._deps.worktrees
         places: dict[str | None, None] = {}
         for worktree in world.worktrees(world.task(task_id)):
-            # What is saved without a flag is not in the log. Its folder is beside that of the worktrees.
-            folder = self._deps.worktrees.path(worktree.id).parent.parent / "rescued" / worktree.id
+            # What is saved without a flag is not in the log.
+            folder = adapter.rescue_folder(worktree.id) if isinstance(adapter, HandIns) else None
             # The folder of a flagged file may be on another machine.
             flagged = (item.saved for item in worktree.left_out)
-            places |= dict.fromkeys((worktree.rescue_ref, str(folder) if folder.is_dir() else None, *flagged))
+            places |= dict.fromkeys((worktree.rescue_ref, str(folder) if folder else None, *flagged))
         return [place for place in places if place]
 
     def named(self, name: str, *, repo: str | Path = ".") -> WorktreeView | None:

@@ -125,6 +125,7 @@ class WorktreesContract(GitContract):
         assert git.files(repo, head) == {**FIRST_FILES, "wanted.log": "work\n"}
         hand_ins.remove(repo, "w1", BRANCH, head)
         assert {(item.path, item.reason) for item in hand_ins.left_out(repo, "w1") if item.saved} == expected
+        assert git.read_files(hand_ins.rescue_folder("w1"))["id_rsa"] == "key\n"
 
     def test_collecting_again_makes_no_commit(self, worktrees, git, repo, base, folder):
         assert worktrees.collect(repo, "w1", "Nothing") == base

@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from attrs import evolve
-
 from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.repo_context import RepoContext
 
@@ -99,15 +97,9 @@ def _quoted(text: str) -> str:
     return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
 
 
-def hooks_folder(context: RepoContext) -> Path:
-    """Return the folder whose hooks the user's git runs in this checkout."""
-    plain = evolve(context, settings={})
-    return Path(plain.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line)
-
-
 def copy_hooks(linked: RepoContext, private: Path) -> None:
     """Give the private directory the user's hooks, as files that can be replaced without changing the user's."""
-    source, target = hooks_folder(linked), private / "hooks"
+    source, target = linked.hooks_folder(), private / "hooks"
     target.mkdir()
     if source.is_relative_to(linked.directory) or not source.is_dir():
         return

@@ -15,7 +15,7 @@ from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.disk import delete, read_line, write_line
 from worksworn.adapters.git.isolation import git_trace
 from worksworn.adapters.git.isolation.private_dir import Ref, list_refs
-from worksworn.adapters.git.isolation.private_settings import global_config_files, hooks_folder, read_config
+from worksworn.adapters.git.isolation.private_settings import global_config_files, read_config
 from worksworn.adapters.git.refs import OUR_REFS
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 
@@ -36,7 +36,7 @@ class Watch:
         """Note the state now. ``nearby`` is a folder of ours on the repository's file system."""
         delete(self._folder)
         self._folder.mkdir(mode=0o700)
-        used = hooks_folder(self._repo)
+        used = self._repo.hooks_folder()
         # Hooks among the checkout's files change whenever the user switches branch.
         hooks = [
             str(self._repo.common_dir / "hooks"),

@@ -156,6 +156,10 @@ class GitWorktrees:
     def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
         return tuple(left_out_files.saved(self._git, name))
 
+    def rescue_folder(self, name: str) -> Path | None:
+        folder = self._git.home / "rescued" / name
+        return folder if folder.is_dir() else None
+
 
 def _create(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
     """Create the worktree and, if necessary, its branch. If that fails, delete a branch that this call created."""
@@ -206,8 +210,7 @@ def _collect(
 def _commit(checkout: CheckoutDir, context: RepoContext, message: str, hooks: bool) -> CommitId:
     refs.clear_stale_ref_lock(context, context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
     # Run the hooks of the user's own checkout, never hooks that the agent could have edited.
-    user_repo = checkout.user_repo
-    path = user_repo.run("rev-parse", "--path-format=absolute", "--git-path", "hooks").line if hooks else os.devnull
+    path = str(checkout.user_repo.hooks_folder()) if hooks else os.devnull
     options = ("--quiet", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
     context.using({"core.hooksPath": path}).run("commit", *options, stdin=message_bytes(message), slow=True)
     return CommitId(context.run("rev-parse", "HEAD").line)
