@@ -8,7 +8,9 @@ from worksworn.domain.value_objects.file_names import folders_of
 
 MOST_NEW_FILES = 10_000
 """A generator can write thousands of files that are work, and here only their number says otherwise."""
-_MOST_NEW_SUBFOLDERS, _MOST_FILES_IN_SUBFOLDERS = 10, 2000
+MOST_FILES_IN_SUBFOLDERS = 2000
+"""The limit is lower for many new folders side by side, which is how installed packages look."""
+_MOST_NEW_SUBFOLDERS = 10
 
 
 class CrowdedFolders:
@@ -40,5 +42,5 @@ class CrowdedFolders:
 
     def _had_packages_installed(self, folder: str) -> bool:
         """Return whether many new subfolders are crowded only together, as after ``pip install --target .``."""
-        small = [count for count in self._subfolder_counts[folder] if count <= _MOST_FILES_IN_SUBFOLDERS]
-        return len(small) > _MOST_NEW_SUBFOLDERS and sum(small) > _MOST_FILES_IN_SUBFOLDERS
+        small = [count for count in self._subfolder_counts[folder] if count <= MOST_FILES_IN_SUBFOLDERS]
+        return len(small) > _MOST_NEW_SUBFOLDERS and sum(small) > MOST_FILES_IN_SUBFOLDERS

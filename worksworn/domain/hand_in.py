@@ -15,7 +15,7 @@ from typing import Literal, Protocol
 from attrs import frozen
 
 from worksworn.domain.build_output import BuildOutput, is_program
-from worksworn.domain.crowded_folders import MOST_NEW_FILES, CrowdedFolders
+from worksworn.domain.crowded_folders import MOST_FILES_IN_SUBFOLDERS, CrowdedFolders
 from worksworn.domain.value_objects import file_names
 from worksworn.domain.value_objects.file_names import folders_of
 from worksworn.domain.value_objects.left_out import MOST_FILE_MB, LeftOutReason, WorkRules
@@ -180,7 +180,7 @@ class Screen:
         return any(folder not in self._base_folders for folder in tagged)
 
     def _crowded_folder(self, file: File) -> str | None:
-        if len(self._added) <= MOST_NEW_FILES:
+        if len(self._added) <= MOST_FILES_IN_SUBFOLDERS:
             return None
         if any(folder in self._base_folders and basename(folder) in _INSTALLED for folder in folders_of(file.path)):
             return None
