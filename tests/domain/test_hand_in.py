@@ -20,7 +20,7 @@ class File:
     ignored: bool = False
     start: bytes = b""
     size = size_in_base = 1
-    link = None
+    link = inner_worktree = None
     adds_markers = in_lfs = moved = copied = has_copied_secret = from_setup = False
 
 

@@ -55,6 +55,14 @@ def test_what_is_not_work_is_flagged_and_saved_and_the_worker_is_warned(cli, pro
     cli("verify")
 
 
+def test_a_worktree_or_a_copy_of_the_checkout_inside_it_does_not_land(cli, project, tmp_path):
+    copies = f"cp -r . {tmp_path}/copy; mv {tmp_path}/copy backup; git worktree add -q -b side tries/side"
+    task = run(cli, {"Work": f"{copies}; echo idea > tries/side/idea.txt; echo note > tries/note.txt"})
+    assert files_at(project, task["commit"]).keys() == {"README.md", "tries/note.txt"}
+    assert "backup/, tries/side/" in flags(task, "left_out")
+    assert (saved_in(task) / "tries/side/idea.txt").read_text() == "idea\n"
+
+
 def test_the_flag_goes_once_the_user_lists_the_path_and_a_later_round_delivers_it(cli, project):
     commit(project, {".gitignore": "lib/\n"})
     task = run(cli, {"Work": "mkdir lib; echo util > lib/util.js"})

@@ -74,6 +74,10 @@ class File(Protocol):
     @property
     def from_setup(self) -> bool: ...
 
+    @property
+    def inner_worktree(self) -> str | None:
+        """The folder that it is in, if that is another git worktree or a copy of this one."""
+
 
 @frozen
 class Omission:
@@ -108,6 +112,8 @@ class Screen:
             return generated
         if patterns:
             return None
+        if is_new and file.inner_worktree:
+            return Omission("checkout", file.inner_worktree)
         if (file.ignored or is_new) and (named := self._by_name(file)):
             return named
         if file.has_copied_secret:

@@ -24,6 +24,7 @@ LeftOutReason = Literal[
     "set_aside",
     "leftover",
     "copied_secret",
+    "checkout",
 ]
 
 MOST_FILE_MB = 50
@@ -43,9 +44,10 @@ _WHY: dict[LeftOutReason, str] = {
     "set_aside": "not on the worker's branch",
     "leftover": "named like a cache, a backup or a compiler's output",
     "copied_secret": "holding a secret from a file that `copy` brought in",
+    "checkout": "another git worktree, or a copy of this one",
 }
 _SECRET = ("credential", "copied_secret")
-_SELDOM_WORK = (*_SECRET, "submodule", "copied", "set_aside")
+_SELDOM_WORK = (*_SECRET, "submodule", "copied", "set_aside", "checkout")
 
 
 @frozen

@@ -8,6 +8,7 @@ from functools import cached_property
 from worksworn.adapters.git.hand_in.pasted_secrets import MOST_SEARCHED_BYTES
 from worksworn.adapters.git.hand_in.surroundings import Surroundings
 from worksworn.adapters.git.worktree.entries import SYMLINK, Entry, blob_id
+from worksworn.domain.value_objects.file_names import folders_of
 
 _MARKER = re.compile(rb"^(<{7,}|>{7,})(?: .*)?\r?$", re.MULTILINE)
 _FENCE = re.compile(rb"^ {0,3}(?:```|~~~).*$", re.MULTILINE)
@@ -35,6 +36,10 @@ class _File:
         if self.path in self._around.base:
             return self._around.is_as_setup_left_it(self.path)
         return self.path in (self._around.record.from_setup or ())
+
+    @property
+    def inner_worktree(self) -> str | None:
+        return next(filter(self._around.is_worktree, folders_of(self.path)), None)
 
     @property
     def has_copied_path(self) -> bool:

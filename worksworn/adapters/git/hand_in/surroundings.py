@@ -1,9 +1,11 @@
 """What a worktree's files are compared with to tell whether they are work. Each part is looked up when first needed."""
 
 import os
+import re
 from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cached_property
 
+from worksworn.adapters.git.disk import read_line
 from worksworn.adapters.git.hand_in.base_tree import BaseTree
 from worksworn.adapters.git.hand_in.own_commits import OwnCommits
 from worksworn.adapters.git.hand_in.pasted_secrets import PastedSecrets
@@ -14,6 +16,9 @@ from worksworn.adapters.git.worktree.entries import GITLINK, absent, differences
 from worksworn.adapters.git.worktree.metadata import read_metadata
 from worksworn.adapters.git.worktree.submodules import submodule_names
 from worksworn.domain.value_objects.file_names import DEPENDENCY_FOLDERS
+
+# A submodule's git directory is further down, under `modules`.
+_WORKTREE_LINK = re.compile(r"/worktrees/[^/]+(/loan/private)?$")
 
 
 def _packages_in(row: bytes) -> Iterator[str]:
@@ -31,6 +36,7 @@ class Surroundings:
         self.record = read_record(context.git, context.directory.name)
         self.excluded = set(exclude or self.record.excluded)
         """The files and folders that setup made."""
+        self._worktrees: dict[str, bool] = {}
 
     @cached_property
     def baseline(self) -> str:
@@ -79,6 +85,13 @@ class Surroundings:
     @cached_property
     def submodule_names(self) -> dict[str, str]:
         return submodule_names(self.context)
+
+    def is_worktree(self, folder: str) -> bool:
+        """Return whether the folder has a linked worktree's ``.git`` file, even if its git directory is gone."""
+        if folder not in self._worktrees:
+            git_file = self.context.directory / folder / ".git"
+            self._worktrees[folder] = git_file.is_file() and bool(_WORKTREE_LINK.search(read_line(git_file)))
+        return self._worktrees[folder]
 
     def is_as_setup_left_it(self, path: str) -> bool:
         stamps = self.record.from_setup or {}
