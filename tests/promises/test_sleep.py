@@ -140,6 +140,16 @@ def test_a_connection_that_broke_costs_no_attempt_but_the_next_failure_does(star
     assert engine.task(task).subtasks[0].blocked_code == "no_attempts_left"
 
 
+def test_a_pause_is_noticed_before_a_runners_first_tick(start, clock):
+    async def run():
+        async with start({}).runner() as runner:
+            await runner.until_idle()
+            clock.moved_s = NIGHT_S
+            return runner._machine.paused_s()
+
+    assert asyncio.run(run()) >= NIGHT_S
+
+
 @pytest.mark.parametrize("clock", [ManualClock()])
 def test_moving_a_clock_that_stands_still_is_time_that_has_passed(start, project, clock):
     async def work(session):

@@ -154,6 +154,8 @@ class Runner:
         """After a pause, renew the heartbeats before others act on their expiry, and let the sessions record it."""
         paused_s, done = 0.0, Stop()
         Thread(target=self._read_clock, args=(done,), name="worksworn-clock", daemon=True).start()
+        # This second reading shows that the clock runs, so that a pause before the first tick is noticed too.
+        self._machine.now()
         try:
             while True:
                 await self._deps.scheduler.sleep(TICK_S)
