@@ -142,15 +142,12 @@ def locate(git: Git, repo: Repo) -> RepoContext:
     # A symlink at the old path may lead to the new one.
     if (context := context_at(git, Path(repo.path))) and identify(git, context.common_dir) == repo.id:
         return context.fetching()
-    otherwise = (
-        f"If it is gone and the new clone there replaces it, run `worksworn edit TASK --repo {quote(repo.path)}`."
-        if context
-        else "If it is another machine's repository, add a clone of it under `clones` in the configuration."
-    )
+    replaced = f" If the new clone there replaces it, run `worksworn edit TASK --repo {quote(repo.path)}`."
     raise Fault(
         "repo_unreachable",
         f"Cannot find the repository {'that was ' * bool(context)}at {repo.path}: it was moved or deleted. If it was"
-        f" moved, run `worksworn edit TASK --repo NEW-FOLDER`. {otherwise}",
+        f" moved, run `worksworn edit TASK --repo NEW-FOLDER`.{replaced * bool(context)} If it is another machine's"
+        " repository, add a clone of it under `clones` in the configuration.",
     )
 
 
