@@ -10,19 +10,21 @@ Every wait has a timeout.
 
 from worksworn.domain.aggregates.work_claim import Owner
 from worksworn.domain.events import Record
+from worksworn.domain.value_objects.case_results import CaseResult, Counts, JUnitReport
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
-from worksworn.ports.checks import CheckRun, Checks
+from worksworn.ports.checks import CaseResults, CheckRun, Checks
 from worksworn.ports.git import (
     CommitFiles,
     Conflicted,
     HandIns,
     Integrator,
     Landings,
+    MixedCommits,
     Repositories,
     SecretScans,
     Start,
@@ -40,6 +42,8 @@ __all__ = [
     "AgentExit",
     "AgentSession",
     "Agents",
+    "CaseResult",
+    "CaseResults",
     "Change",
     "CheckResult",
     "CheckRun",
@@ -49,16 +53,19 @@ __all__ = [
     "CommitFiles",
     "CommitId",
     "Conflicted",
+    "Counts",
     "EventLog",
     "Files",
     "HandInPreview",
     "HandIns",
     "Integrator",
+    "JUnitReport",
     "Json",
     "Landings",
     "Leases",
     "LeftOut",
     "LogRow",
+    "MixedCommits",
     "MovableLog",
     "Notifier",
     "Owner",

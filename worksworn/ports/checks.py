@@ -1,12 +1,13 @@
 """The port that runs setup commands and checks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Event as Stop
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from attrs import frozen
 
+from worksworn.domain.value_objects.case_results import CaseResult, JUnitReport
 from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -27,6 +28,14 @@ class CheckRun:
     """The tag of every process that the run starts. See ``Processes``."""
     reuse: bool = True
     """Whether an earlier pass may be returned instead of running a check again."""
+    trial: int | None = None
+    """For a run that measures tests: 1, or 2 for the repeat after a failure. An adapter may ignore it.
+
+    With ``reuse``, a trial may return the earlier result of the same trial even if that failed, and trial 1 also that
+    of an ordinary run. An ordinary run never returns the result of trial 2.
+    """
+    set_up_at: CommitId | None = None
+    """The commit whose files the setup sees, if that is not ``commit``. An adapter may ignore it."""
 
 
 class Checks(Protocol):
@@ -50,3 +59,11 @@ class Checks(Protocol):
 
     def forget(self, repo: Repo) -> None:
         """Remove the checkouts that were kept for this repository's checks, except those in use."""
+
+
+@runtime_checkable
+class CaseResults(Protocol):
+    """An optional method of a ``Checks`` adapter. Without it, the proof has only each check's exit status."""
+
+    def case_results(self, report: JUnitReport) -> Sequence[CaseResult] | None:
+        """Return each test's result in a report that ``run`` returned, or None if this machine no longer has them."""

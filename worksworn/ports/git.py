@@ -78,6 +78,20 @@ class CommitFiles(Protocol):
 
 
 @runtime_checkable
+class MixedCommits(CommitFiles, Protocol):
+    """Optional methods of a ``Repositories`` adapter, for running one commit's tests on another's code.
+
+    Without them, the proof of a change is "not measured".
+    """
+
+    def mix(self, repo: Repo, onto: CommitId, source: CommitId, paths: Sequence[str]) -> CommitId:
+        """Return a commit with the files of ``onto``, except that ``paths`` are as ``source`` has them, or are absent.
+
+        The paths are written as ``changes`` gives them. The same arguments give the same commit, and no ref names it.
+        """
+
+
+@runtime_checkable
 class SecretScans(Protocol):
     """An optional method of a ``Repositories`` adapter. Without it, no commit is scanned for credentials."""
 

@@ -15,6 +15,7 @@ from worksworn.domain.confirmation import Question, question, settings_question
 from worksworn.domain.due_work import Wait, waits_of
 from worksworn.domain.start_warnings import ONLY_BEFORE_REVIEW, start_warnings
 from worksworn.domain.value_objects.budget import Budget, Usage
+from worksworn.domain.value_objects.case_results import JUnitReport
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
 from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
 from worksworn.domain.value_objects.delegation import WorkerKind
@@ -22,6 +23,7 @@ from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.left_out import left_out_flags
+from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.world import World
 
 A_SLOT = "a slot"
@@ -48,6 +50,8 @@ class CheckView:
     """Whether the check ran in a sandbox, or None if that is not known."""
     sparse: bool = False
     """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
+    report: JUnitReport | None = None
+    """The numbers in the JUnit report that the run wrote, or None if it wrote none."""
 
 
 @frozen
@@ -176,6 +180,8 @@ class TaskView:
     """What the user should know before any agent starts. ``flags`` has these too, and keeps some of them at review."""
     unconfined: tuple[str, ...] = ()
     """What ran without a sandbox: the roles of such sessions, and ``checks``. It is empty if nothing did."""
+    proof: Proof | None = None
+    """What the engine measured about the tests of the finished work. It is None until then, and without git."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
@@ -220,11 +226,12 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         started_in=task.base.started_in,
         start_warnings=tuple(start_warnings(task)),
         unconfined=tuple(dict.fromkeys(_unconfined(world, task))),
+        proof=final.proof,
     )
 
 
 def check_views(results: tuple[CheckResult, ...]) -> tuple[CheckView, ...]:
-    return tuple(CheckView(passed=result.passed, **asdict(result)) for result in results)
+    return tuple(CheckView(passed=result.passed, **asdict(result, recurse=False)) for result in results)
 
 
 def session_view(session: Session) -> SessionView:

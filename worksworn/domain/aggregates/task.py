@@ -12,6 +12,7 @@ from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, DiffStat, Source
 from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId, TaskId
+from worksworn.domain.value_objects.proof import Proof
 
 BlockCode = Literal[
     "planning_failed",
@@ -85,6 +86,7 @@ class FinalCheck:
     """True if the user asked for this run. Failing checks then cause no automatic rework."""
     reworded: bool = False
     """True if the verdicts refer to the planner's wording of the user's acceptance items."""
+    proof: Proof | None = None
 
 
 @frozen

@@ -38,7 +38,7 @@ from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.transitions import HUMAN, wrong_actor
 from worksworn.domain.value_objects.budget import Budget, budget_problems, with_limits
-from worksworn.domain.value_objects.checks import Check, Recipe
+from worksworn.domain.value_objects.checks import Check, Recipe, report_problems
 from worksworn.domain.value_objects.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
 from worksworn.domain.value_objects.folders import TOP, folder_problems
 from worksworn.domain.value_objects.git_facts import Base
@@ -101,6 +101,8 @@ def _check_problems(base: Base, given: tuple[str | Check, ...]) -> Iterator[str]
             yield f"The time limit of the check {check.name!r} must be a number above 0."
         if check.folder is not None:
             yield from folder_problems(f"The folder of the check {check.name!r}", check.folder)
+        if check.report is not None:
+            yield from report_problems(f"The report of the check {check.name!r}", check.report)
     if base.folder is not None:
         yield from folder_problems("The task's folder", base.folder)
     if len({check.name for check in checks}) < len(checks):

@@ -1,11 +1,13 @@
 """Checks, which are commands that the engine runs itself, and their results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from shlex import quote
 from typing import Literal
 
 from attrs import frozen
 
+from worksworn.domain import limits
+from worksworn.domain.value_objects.case_results import JUnitReport
 from worksworn.domain.value_objects.folders import TOP
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 
@@ -30,11 +32,22 @@ class Check:
     """A ``merge`` check runs on the base and for every merge. A ``final`` check runs only before review and landing."""
     folder: str | None = None
     """The folder to run in, as a path from the top of the repository. None means the task's folder, or else the top."""
+    report: str | None = None
+    """The JUnit XML file that the command writes, as a path or glob from its folder. pytest and Node.js need none."""
+    proof: bool | None = None
+    """Whether the check is run again for the proof. None means yes, unless it looks like a linter or a build."""
 
 
 def command_line(check: Check) -> str:
     """Return the check as a user would type it at the top of the repository."""
     return check.run if check.folder in (None, TOP) else f"cd {quote(str(check.folder))} && {check.run}"
+
+
+def report_problems(name: str, report: str) -> Iterator[str]:
+    """Yield a sentence for each problem with a check's ``report``. ``name`` starts the sentence."""
+    yield from limits.text_problems(name, report, limits.ITEM)
+    if report.startswith("/") or not {"..", ".git"}.isdisjoint(report.split("/")) or "\0" in report:
+        yield f"{name} must be a path from the check's folder, such as report.xml, without `..` or `.git`."
 
 
 @frozen
@@ -67,6 +80,12 @@ class Recipe:
     """Whether it also gets the submodules that the user has not checked out."""
     work: tuple[str, ...] = ()
     """The paths that are committed even if they do not look like work."""
+    proof: bool = True
+    """Whether the tests of a change are measured before its review."""
+    test_paths: tuple[str, ...] = ()
+    """Patterns for test files, in addition to the usual ones."""
+    protected: tuple[str, ...] | None = None
+    """Patterns for files whose change is flagged, in addition to CI workflows. An empty tuple protects nothing."""
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -99,6 +118,8 @@ class CheckResult:
     """Whether the check ran in a sandbox, or None if that is not known."""
     sparse: bool = False
     """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
+    report: JUnitReport | None = None
+    """The JUnit report that the run wrote, or None if it wrote none."""
 
     @property
     def passed(self) -> bool:

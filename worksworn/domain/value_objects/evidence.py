@@ -27,6 +27,8 @@ class Verdict:
     acceptance_id: str
     verdict: Literal["pass", "partial", "fail"]
     note: str = ""
+    tests: tuple[str, ...] = ()
+    """The names of the tests that show it. The engine confirms that they exist, pass, and failed on the old code."""
 
 
 @frozen
@@ -47,6 +49,8 @@ class Evidence:
     self_check: tuple[Verdict, ...]
     """Exactly one verdict for each acceptance item."""
     artifacts: tuple[Artifact, ...] = ()
+    changed_expectations: str = ""
+    """Why the work changes what existing tests expect, if it does. The review shows it beside that finding."""
 
     @property
     def failures(self) -> tuple[Verdict, ...]:

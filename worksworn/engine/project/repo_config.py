@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 from worksworn import validation
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused, refuse_all
-from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe, report_problems
 from worksworn.domain.value_objects.folders import folder_problems, normalized
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
@@ -30,6 +30,10 @@ class _CheckEntry:
     """All checks run before review and landing. A ``merge`` check also runs on the base and on every merge."""
     folder: str | None = None
     """The folder to run in, such as ``packages/api``. The default is the top of the repository."""
+    report: str | None = None
+    """The JUnit XML file that the command writes, as a path or glob from its folder. pytest and Node.js need none."""
+    proof: bool | None = None
+    """Whether the check is run again for the proof. By default it is, unless it looks like a linter or a build."""
 
 
 @frozen
@@ -44,6 +48,15 @@ class _RecipeFile:
     """Shell commands, such as ``npm ci``, that prepare each checkout."""
     submodules: bool = True
     """Whether each checkout gets submodules: those that you have checked out or, if you write ``true``, all of them."""
+    proof: bool = True
+    """Whether to measure the tests of each change before its review. ``false`` leaves only ``protected``."""
+    test_paths: tuple[str, ...] = ()
+    """Files, folders or globs that hold tests, in addition to the usual ones. ``!PATTERN`` says that they do not."""
+    protected: tuple[str, ...] | None = None
+    """Files, folders or globs whose change is flagged, in addition to CI workflows.
+
+    ``!PATTERN`` exempts files, and an empty list protects nothing.
+    """
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
     """The checks that work must pass, by name. Each is a shell command, or a table with ``run`` and other keys."""
 
@@ -81,6 +94,7 @@ def _parsed(content: bytes, name: str) -> Recipe:
     # The default follows the user's checkout. Only a file that says `submodules = true` asks for every submodule.
     every = file.submodules and "submodules" in written
     recipe = Recipe(checks, file.setup, file.copy, file.submodules, all_submodules=every, work=file.work)
+    recipe = evolve(recipe, proof=file.proof, test_paths=file.test_paths, protected=file.protected)
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
 
@@ -88,16 +102,18 @@ def _parsed(content: bytes, name: str) -> Recipe:
 def _check(name: str, entry: str | _CheckEntry) -> Check:
     if isinstance(entry, str):
         return Check(name, entry)
-    return Check(name, entry.run, entry.timeout_s, entry.when, entry.folder and normalized(entry.folder))
+    folder = entry.folder and normalized(entry.folder)
+    return Check(name, entry.run, entry.timeout_s, entry.when, folder, entry.report, entry.proof)
 
 
 def _problems(recipe: Recipe) -> Iterator[str]:
-    for key, entries in (
-        ("checks", recipe.checks),
-        ("setup", recipe.setup),
-        ("copy", recipe.copy),
-        ("work", recipe.work),
-    ):
+    paths = {
+        "copy": recipe.copy,
+        "work": recipe.work,
+        "test_paths": recipe.test_paths,
+        "protected": recipe.protected or (),
+    }
+    for key, entries in (("checks", recipe.checks), ("setup", recipe.setup), *paths.items()):
         yield from limits.count_problems(f"`{key}`", entries, limits.CHECKS)
     for check in recipe.checks[: limits.CHECKS]:
         yield from limits.text_problems(f"`checks.{check.name}`", check.run, limits.COMMENT)
@@ -105,9 +121,11 @@ def _problems(recipe: Recipe) -> Iterator[str]:
             yield f"`checks.{check.name}.timeout_s` must be above 0."
         if check.folder is not None:
             yield from folder_problems(f"`checks.{check.name}.folder`", check.folder)
+        if check.report is not None:
+            yield from report_problems(f"`checks.{check.name}.report`", check.report)
     for number, command in enumerate(recipe.setup[: limits.CHECKS], 1):
         yield from limits.text_problems(f"Entry {number} of `setup`", command, limits.COMMENT)
-    for key, patterns in ("copy", recipe.copy), ("work", recipe.work):
+    for key, patterns in paths.items():
         for number, path in enumerate(map(PurePosixPath, patterns[: limits.CHECKS]), 1):
             if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in str(path):
                 yield f"Entry {number} of `{key}` must be a path inside the repository."

@@ -1,0 +1,1 @@
+"""Reads changed source files for what no test run can show."""

@@ -1,0 +1,1 @@
+"""Makes the test runs and reads the files from which ``domain.proof`` judges a change."""
