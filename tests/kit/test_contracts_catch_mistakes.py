@@ -44,6 +44,7 @@ def test_every_port_has_a_contract():
         "CommitFiles",
         "HandIns",
         "Landings",
+        "MixedCommits",
         "MovableLog",
         "SecretScans",
     }

@@ -35,7 +35,9 @@ class _Wrapper:
 
 
 def shared_repositories(local: ports.Repositories, exchange: Exchange) -> ports.Repositories:
-    """Wrap the adapter, and offer ``CommitFiles`` exactly if it does."""
+    """Wrap the adapter, and offer ``CommitFiles`` and ``MixedCommits`` exactly if it does."""
+    if isinstance(local, ports.MixedCommits):
+        return _SharedRepositoriesWithMixes(local, local, exchange)
     if isinstance(local, ports.CommitFiles):
         return _SharedRepositoriesWithFiles(local, local, exchange)
     return _SharedRepositories(local, exchange)
@@ -118,6 +120,16 @@ class _SharedRepositoriesWithFiles(_SharedRepositories):
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
         return self._files.read_many(self._clone(repo, commit), commit, paths, most_bytes)
+
+
+class _SharedRepositoriesWithMixes(_SharedRepositoriesWithFiles):
+    def __init__(self, local: ports.Repositories, mixes: ports.MixedCommits, exchange: Exchange) -> None:
+        super().__init__(local, mixes, exchange)
+        self._mixes = mixes
+
+    def mix(self, repo: Repo, onto: CommitId, source: CommitId, paths: Sequence[str]) -> CommitId:
+        # It is not pushed, because any machine that needs it can make the same commit.
+        return self._mixes.mix(self._clone(repo, onto, source), onto, source, paths)
 
 
 class SharedWorktrees(_Wrapper):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from worksworn.adapters.git import commit_files, copy_entries, identity, refs
+from worksworn.adapters.git import commit_files, copy_entries, identity, mixed_commits, refs
 from worksworn.adapters.git.changes import changes_between, merge_base, patch, patch_for_files
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import translate_os_errors
@@ -122,6 +122,10 @@ class GitRepositories:
 
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
         return commit_files.read_files(locate(self._git, repo), commit, paths, most_bytes)
+
+    @translate_os_errors()
+    def mix(self, repo: Repo, onto: CommitId, source: CommitId, paths: Sequence[str]) -> CommitId:
+        return mixed_commits.mix(locate(self._git, repo), onto, source, paths)
 
     @translate_os_errors()
     def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:

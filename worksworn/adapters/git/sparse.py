@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from worksworn.adapters.git.disk import read_line, write_line
+from worksworn.adapters.git.mixed_commits import mixed_from
 from worksworn.adapters.git.partial_clones import present
 from worksworn.adapters.git.repo_context import RepoContext
+from worksworn.adapters.git.worktree.entries import GITLINK, differences, tree_entries
 
 _PATTERNS = "info/sparse-checkout"
 _ENABLED, _CONE = "core.sparseCheckout", "core.sparseCheckoutCone"
@@ -69,7 +71,7 @@ def check_out_work(context: RepoContext, user_repo: RepoContext) -> None:
     if not (context.git_dir / _PATTERNS).is_file():
         return
     base = common_history(user_repo, context.commit("HEAD") or "HEAD")
-    work = dict(_changed_files(context, base)) if base else {}
+    work = dict((*_changed_files(context, base), *_restored_files(context, base))) if base else {}
     # The submodules inside the patterns need this file.
     for entry in context.run("ls-files", "--stage", "-z", "--", ".gitmodules").paths:
         work[".gitmodules"] = entry.split()[1]
@@ -95,6 +97,16 @@ def _changed_files(context: RepoContext, base: str) -> Iterator[tuple[str, str]]
         _, mode, _, blob, _ = details.decode().split()
         if mode != "160000":
             yield os.fsdecode(path), blob
+
+
+def _restored_files(context: RepoContext, base: str) -> Iterator[tuple[str, str]]:
+    """For a mixed commit, yield the path and the blob of each file that the commits it was mixed from have changed."""
+    parents = mixed_from(context, "HEAD")
+    entries = tree_entries(context, "HEAD") if parents else {}
+    for parent in parents:
+        for change in differences(context, "diff-tree", "-r", "--diff-filter=AMT", base, parent):
+            if (entry := entries.get(change.path)) and entry.mode != GITLINK:
+                yield change.path, entry.id
 
 
 def read_tree(context: RepoContext, commit: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from worksworn.domain.value_objects.git_facts import Change
-from worksworn.ports import CommitFiles, Start
+from worksworn.ports import CommitFiles, MixedCommits, Start
 from worksworn.testing.contracts.base import NO_COMMIT, GitContract, refusing
 
 
@@ -14,7 +14,8 @@ class RepositoriesContract(GitContract):
     """Tests a ``Repositories`` adapter: finding repositories, managing branches, and reading files and diffs.
 
     Supply the fixture ``repositories``, which is the adapter. You may also override ``git``, a ``drivers.GitDriver``
-    that defaults to real git. The tests of ``CommitFiles`` are skipped if the adapter does not implement it.
+    that defaults to real git. The tests of ``CommitFiles`` and ``MixedCommits`` are skipped if the adapter does not
+    implement them.
     """
 
     @pytest.fixture
@@ -33,6 +34,12 @@ class RepositoriesContract(GitContract):
     def commit_files(self, repositories):
         if not isinstance(repositories, CommitFiles):
             pytest.skip("this adapter does not offer CommitFiles, which is optional")
+        return repositories
+
+    @pytest.fixture
+    def mixed_commits(self, repositories):
+        if not isinstance(repositories, MixedCommits):
+            pytest.skip("this adapter does not offer MixedCommits, which is optional")
         return repositories
 
     def test_a_repository_is_found_from_any_folder_in_it(self, repositories, repo, tmp_path):
@@ -152,6 +159,23 @@ class RepositoriesContract(GitContract):
         assert commit_files.list_files(repo, commit, lambda path: "." not in path) == links
         found = commit_files.read_many(repo, commit, [*links, "folder/c.txt"], 99)
         assert found == {"inner": b"one\n", "folder/c.txt": "naïve\n".encode()}
+
+    def test_a_mixed_commit_has_the_named_paths_from_the_source(self, mixed_commits, git, repo, base):
+        new = git.commit(repo, "feature", {"a.txt": "new\n", "b.txt": None, "*.txt": "star\n", "d.txt": "four\n"})
+        paths = ["b.txt", "*.txt", "in neither"]
+        forward, back = mixed_commits.mix(repo, base, new, paths), mixed_commits.mix(repo, new, base, paths)
+        assert git.files(repo, forward) == {"a.txt": "one\n", "*.txt": "star\n", "docs/c.txt": "naïve\n"}
+        assert git.files(repo, back) == git.files(repo, base) | {"a.txt": "new\n", "d.txt": "four\n"}
+
+    def test_a_named_path_replaces_a_file_or_a_folder_in_its_way(self, mixed_commits, git, repo, base):
+        new = git.commit(repo, "feature", {"a.txt": None, "docs/c.txt": None, "a.txt/in": "in\n", "docs": "file\n"})
+        mixed = mixed_commits.mix(repo, base, new, ["a.txt/in", "docs"])
+        assert git.files(repo, mixed) == {"a.txt/in": "in\n", "b.txt": "two\n", "docs": "file\n"}
+
+    def test_mixing_again_gives_the_same_commit_and_moves_no_branch(self, mixed_commits, git, repo, base):
+        new = git.commit(repo, "feature", {"a.txt": "new\n", "b.txt": "new\n"})
+        assert mixed_commits.mix(repo, base, new, ["a.txt"]) == mixed_commits.mix(repo, base, new, ["a.txt"])
+        assert (mixed_commits.tip(repo, "main"), mixed_commits.tip(repo, "feature")) == (base, new)
 
     def test_the_changes_are_those_since_the_two_parted(self, repositories, repo, parted):
         assert set(repositories.changes(repo, *parted)) == {

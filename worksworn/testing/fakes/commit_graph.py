@@ -1,9 +1,10 @@
 """``FakeGit``'s commit graph, merges and diffs. A file that both sides changed differently always conflicts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import unified_diff
 from hashlib import sha1
+from pathlib import PurePosixPath
 
 from attrs import frozen
 
@@ -84,6 +85,18 @@ class History:
 
 def edited(files: Tree, edits: Edits) -> dict[str, str]:
     return {path: text for path, text in {**files, **edits}.items() if text is not None}
+
+
+def mixed(onto: Tree, source: Tree, paths: Sequence[str]) -> dict[str, str]:
+    """Return ``onto`` with ``paths`` as ``source`` has them. Where a file and a folder clash, ``paths`` win."""
+    taken = {path: source[path] for path in paths if path in source}
+    replaced = {*paths, *(folder for path in taken for folder in _folders(path))}
+    kept = (path for path in onto if path not in replaced and taken.keys().isdisjoint(_folders(path)))
+    return {path: onto[path] for path in kept} | taken
+
+
+def _folders(path: str) -> Iterator[str]:
+    return map(str, PurePosixPath(path).parents)
 
 
 def edits_between(old: Tree, new: Tree) -> dict[str, str | None]:

@@ -9,7 +9,7 @@ from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
 from worksworn.ports import Conflicted, Start, WorktreeStatus
-from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, patch
+from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, mixed, patch
 from worksworn.testing.fakes.repository import Checkout, Repository
 
 WORKTREES = Path("/nonexistent/worksworn/worktrees")
@@ -148,6 +148,11 @@ class FakeGit:
     def read_many(self, repo: Repo, commit: CommitId, paths: Sequence[str], most_bytes: int) -> Mapping[str, bytes]:
         files = self._repository(repo).history[commit].files
         return {path: files[path].encode()[:most_bytes] for path in paths if path in files}
+
+    def mix(self, repo: Repo, onto: CommitId, source: CommitId, paths: Sequence[str]) -> CommitId:
+        with self._lock:
+            history = self._repository(repo).history
+            return history.add(mixed(history[onto].files, history[source].files, paths), "Mix", onto, source)
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         history = self._repository(repo).history
