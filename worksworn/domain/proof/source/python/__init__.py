@@ -1,0 +1,21 @@
+"""Reads Python, through its syntax tree."""
+
+from attrs import evolve
+
+from worksworn.domain.proof.source.outline import Outline
+from worksworn.domain.proof.source.python.detection import detection_signs
+from worksworn.domain.proof.source.python.discovery import find_tests
+from worksworn.domain.proof.source.python.syntax import digest, parse
+from worksworn.domain.proof.source.python.tampering import tampering_signs
+
+
+def outline_tests(path: str, text: str, product: frozenset[str]) -> Outline:
+    module = parse(text)
+    return evolve(find_tests(path, module, product), signs=tuple(tampering_signs(module, in_tests=True)))
+
+
+def outline_code(text: str) -> Outline:
+    module = parse(text)
+    signs = (*detection_signs(module), *tampering_signs(module, in_tests=False))
+    shebang = module.lines[0] if text.startswith("#!") else ""
+    return Outline(signs=signs, digest=hash((shebang, digest(module.tree))))
