@@ -1,5 +1,5 @@
-# Each target installs what it needs into .venv and .cache. Only test-all, test-agents and bench need more than
-# Python, git and make. Every Python package is installed at the version pinned in constraints.txt.
+# Each target installs what it needs into .venv and .cache. Only test-all, test-agents, proof-sets and bench need
+# more than Python, git and make. Every Python package is installed at the version pinned in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := install --quiet --disable-pip-version-check --constraint constraints.txt
@@ -8,7 +8,7 @@ BUILD_BACKEND := hatchling editables
 EDITABLE := --no-build-isolation --editable
 MUTMUT := mutmut==3.10.0
 
-.PHONY: demo test test-all test-agents verify-deep bench lint specs surface reference mutants pins tools
+.PHONY: demo test test-all test-agents proof-sets verify-deep bench lint specs surface reference mutants pins tools
 
 demo: .venv/product
 	@$(BIN)/worksworn demo
@@ -24,6 +24,7 @@ test-all: tools
 	$(BIN)/python tests/web/browser/install.py
 	$(BIN)/python tests/postgres/server.py
 	$(BIN)/python -m tests.coordinator.install
+	$(BIN)/python -m tests.proof.sets.vitest
 	$(BIN)/python tests/cluster/temporal.py
 	$(BIN)/pytest -q -n auto --dist worksteal -m full
 
@@ -32,6 +33,11 @@ test-agents: tools
 	TEST_AGENTS=all $(BIN)/python tests/real_agents/install.py
 	$(BIN)/python tests/sandbox/install.py
 	TEST_AGENTS=all $(BIN)/pytest -q -n auto --dist worksteal -m full tests/agents tests/real_agents
+
+# Runs `prove` on every faked pass and honest change of tests/proof/sets, or of one SET. The tests run only a sample.
+proof-sets: tools
+	$(BIN)/python -m tests.proof.sets.vitest
+	$(BIN)/python -m tests.proof.sets $(SET)
 
 verify-deep: .venv/tools
 	$(BIN)/python -m tests.kit.deep
