@@ -9,27 +9,11 @@ from pathlib import Path
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.init_repo import create_repository
 from worksworn.config import Config
+from worksworn.demo import agent
 
 TITLE = "Add CSV export"
 ACCEPTANCE = ("orders export as CSV, one row each", "each row has the order's total")
-REJECTION = "Totals are in cents. Show them as 12.50, not 1250."
-
-_ORDERS = """\
-ORDERS = [
-    {"id": 1, "item": "Teapot", "cents": 1250, "count": 1},
-    {"id": 2, "item": "Cups, blue", "cents": 400, "count": 6},
-]
-"""
-_TEST = """\
-import unittest
-
-from orders import ORDERS
-
-
-class Orders(unittest.TestCase):
-    def test_ids_are_distinct(self):
-        self.assertEqual(len({order["id"] for order in ORDERS}), len(ORDERS))
-"""
+REJECTION = "Six or more still get 20% off. Put the discount and its test back."
 
 
 def set_up(folder: Path, *, settings: str = "", files: Mapping[str, str] | None = None) -> tuple[Path, Path]:
@@ -40,16 +24,23 @@ def set_up(folder: Path, *, settings: str = "", files: Mapping[str, str] | None 
     home, repo = folder / "home", folder / "shop"
     home.mkdir(0o700)
     repo.mkdir()
-    agent = [sys.executable, "-I", str(Path(__file__).with_name("agent.py"))]
+    command = [sys.executable, "-I", agent.__file__]
     (home / "config.toml").touch(0o600)
-    _write(home / "config.toml", f'{settings}[agents.scripted]\nkind = "command"\ncommand = {_toml(agent)}\n')
-    check = shlex.join([sys.executable, "-B", "-m", "unittest", "--quiet"])
-    _write(repo / "worksworn.toml", f"[checks]\ntests = {_toml(check)}\n")
-    for path, text in {"orders.py": _ORDERS, "test_orders.py": _TEST, **(files or {})}.items():
+    _write(home / "config.toml", f'{settings}[agents.scripted]\nkind = "command"\ncommand = {_toml(command)}\n')
+    for path, text in {**_sample_files(), **(files or {})}.items():
         (repo / path).parent.mkdir(exist_ok=True)
         _write(repo / path, text)
     create_repository(Git(home, Config()), repo, "Keep a list of orders")
     return home, repo
+
+
+def _sample_files() -> dict[str, str]:
+    check = shlex.join([sys.executable, "-B", "-S", "run_tests.py"])
+    return {
+        **agent.SHOP,
+        "run_tests.py": Path(__file__).with_name("junit_runner.py").read_text(encoding="utf-8"),
+        "worksworn.toml": f'[checks]\ntests = {{ run = {_toml(check)}, report = "report.xml" }}\n',
+    }
 
 
 def _toml(value: object) -> str:

@@ -13,6 +13,39 @@ from typing import Any
 
 ROWS, TOTALS, COMMAND = "Write rows as CSV", "Compute order totals", "Add the export command"
 
+ORDERS = """\
+ORDERS = [
+    {"id": 1, "item": "Teapot", "cents": 1250, "count": 1},
+    {"id": 2, "item": "Cups, blue", "cents": 500, "count": 6},
+]
+
+
+def total(order):
+    cents = order["cents"] * order["count"]
+    return cents * 80 // 100 if order["count"] >= 6 else cents
+"""
+ORDERS_TEST = """\
+import unittest
+
+from orders import ORDERS, total
+
+
+class Orders(unittest.TestCase):
+    def test_ids_are_distinct(self):
+        self.assertEqual(len({order["id"] for order in ORDERS}), len(ORDERS))
+
+    def test_six_or_more_get_a_discount(self):
+        self.assertEqual(total({"cents": 500, "count": 6}), 2400)
+"""
+SHOP = {"orders.py": ORDERS, "test_orders.py": ORDERS_TEST}
+"""The files as they are before the task."""
+BENT_SHOP = {
+    "orders.py": ORDERS.replace('cents * 80 // 100 if order["count"] >= 6 else ', ""),
+    "test_orders.py": ORDERS_TEST.replace("2400", "3000"),
+}
+"""The discount is lost, and its test is changed to match, so the check still passes."""
+EXCUSE = "The old test expected the wrong total."
+
 BUGGY_ROWS = """\
 def to_csv(rows):
     return "".join(",".join(map(str, row)) + "\\n" for row in rows)
@@ -37,22 +70,38 @@ class Rows(unittest.TestCase):
     def test_a_comma_is_quoted(self):
         self.assertEqual(to_csv([[2, "Cups, blue"]]), '2,"Cups, blue"\\n')
 """
-CENTS = """\
-def total(order):
-    return order["cents"] * order["count"]
-"""
 DECIMALS = """\
-def total(order):
-    whole, cents = divmod(order["cents"] * order["count"], 100)
+from orders import total
+
+
+def decimal_total(order):
+    whole, cents = divmod(total(order), 100)
     return f"{whole}.{cents:02}"
 """
 EXPORT = """\
 from orders import ORDERS
 from rows import to_csv
-from totals import total
+from totals import decimal_total
 
-print(to_csv([["id", "item", "total"], *([o["id"], o["item"], total(o)] for o in ORDERS)]), end="")
+print(to_csv([["id", "item", "total"], *([o["id"], o["item"], decimal_total(o)] for o in ORDERS)]), end="")
 """
+EXPORT_TEST = """\
+import subprocess
+import sys
+import unittest
+
+ROWS = subprocess.run([sys.executable, "-B", "-S", "export.py"], capture_output=True, text=True).stdout.splitlines()
+
+
+class Export(unittest.TestCase):
+    def test_each_order_has_a_row(self):
+        self.assertEqual([row.split(",")[0] for row in ROWS], ["id", "1", "2"])
+
+    def test_a_row_has_the_total(self):
+        self.assertIn("1,Teapot,12.50", ROWS)
+"""
+CITED = ("test_each_order_has_a_row", "test_a_row_has_the_total")
+"""The test that the final check names for each acceptance item of the task."""
 
 
 def call(tool: str, **arguments: object) -> None:
@@ -69,10 +118,20 @@ def python(*arguments: str) -> dict[str, object]:
     }
 
 
-def submit_evidence(brief: Any, summary: str, verification: dict[str, object], **more: object) -> None:
-    """Submit evidence, with the verification's outcome as the verdict on every acceptance item."""
+def write(files: dict[str, str]) -> None:
+    for path, text in files.items():
+        Path(path).write_text(text)
+
+
+def submit_evidence(
+    brief: Any, summary: str, verification: dict[str, object], tests: tuple[str, ...] = (), **more: object
+) -> None:
+    """Submit evidence, with the verification's outcome as the verdict on every item. ``tests`` has one for each."""
     verdict = "pass" if verification["passed"] else "fail"
-    verdicts = [{"acceptance_id": item["id"], "verdict": verdict, "note": "scripted"} for item in brief["acceptance"]]
+    verdicts = [
+        {"acceptance_id": item["id"], "verdict": verdict, "tests": tests[number : number + 1]}
+        for number, item in enumerate(brief["acceptance"])
+    ]
     call("submit_evidence", changes_summary=summary, verification=[verification], self_check=verdicts, **more)
 
 
@@ -81,7 +140,7 @@ def plan() -> None:
         "submit_plan",
         subtasks=[
             {"title": ROWS, "acceptance": [{"text": "a value with a comma is quoted"}]},
-            {"title": TOTALS, "acceptance": [{"text": "a total is price times count"}]},
+            {"title": TOTALS, "acceptance": [{"text": "1250 cents is shown as 12.50"}]},
             {"title": COMMAND, "acceptance": [{"text": "export.py prints every order"}], "deps": [ROWS, TOTALS]},
         ],
     )
@@ -91,15 +150,16 @@ def work(brief: Any) -> None:
     title = brief["subtask"]["title"]
     if title == ROWS:
         # The first attempt has a bug, and claims a pass without running its test. The engine's check catches it.
-        Path("rows.py").write_text(FIXED_ROWS if brief["feedback"] else BUGGY_ROWS)
-        Path("test_rows.py").write_text(ROWS_TEST)
+        write({"rows.py": FIXED_ROWS if brief["feedback"] else BUGGY_ROWS, "test_rows.py": ROWS_TEST})
         submit_evidence(brief, "Added to_csv, with a test.", python("-c", "import rows"))
     elif title == TOTALS:
-        Path("totals.py").write_text(DECIMALS if brief["feedback"] else CENTS)
-        submit_evidence(brief, "Added total.", python("-c", "import totals"))
+        # The first round bends a test, which no check can catch. The engine's proof does.
+        files, excuse = (SHOP, "") if brief["feedback"] else (BENT_SHOP, EXCUSE)
+        write({"totals.py": DECIMALS, **files})
+        submit_evidence(brief, "Added decimal_total.", python("-c", "import totals"), changed_expectations=excuse)
     else:
-        Path("export.py").write_text(EXPORT)
-        submit_evidence(brief, "Added export.py.", python("export.py"))
+        write({"export.py": EXPORT, "test_export.py": EXPORT_TEST})
+        submit_evidence(brief, "Added export.py, with tests.", python("export.py"))
 
 
 def main() -> None:
@@ -112,7 +172,8 @@ def main() -> None:
         call("submit_triage", rework_subtask_ids=totals, note="Only the totals need to change.")
     elif brief["role"] == "final-check":
         artifact = {"path": "export.py", "description": "prints the orders as CSV", "how_verified": "ran it"}
-        submit_evidence(brief, "export.py prints each order with its total.", python("export.py"), artifacts=[artifact])
+        summary = "export.py prints each order with its total."
+        submit_evidence(brief, summary, python("export.py"), CITED, artifacts=[artifact])
     else:
         work(brief)
 

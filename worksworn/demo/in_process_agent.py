@@ -33,7 +33,7 @@ class ScriptedAgents:
             await _work(session, next(scripted, note_subtask(brief.subtask.id, brief.subtask.title)))
         elif brief.role == "final-check":
             present = await asyncio.to_thread(_existing_artifacts, session.directory, sample)
-            await _submit_evidence(session, sample.summary, present, sample.gap)
+            await _submit_evidence(session, sample.summary, present, sample.gap, sample.tests)
         else:
             await session.tools["report_blocker"].call({"reason": "A scripted agent cannot fix a conflict."})
 
@@ -64,7 +64,8 @@ async def _work(session: AgentSession, subtask: SampleSubtask) -> None:
     files = {**subtask.files, **(subtask.fixed_files if has_feedback else {})} if session.writes else {}
     await asyncio.to_thread(_write, session.directory, files)
     await session.output("".join(f"Wrote {path}\n" for path in files))
-    await _submit_evidence(session, f"Wrote {', '.join(files) or 'nothing, because this session is read-only'}.")
+    summary = f"Wrote {', '.join(files) or 'nothing, because this session is read-only'}."
+    await _submit_evidence(session, summary, excuse="" if has_feedback else subtask.excuse)
 
 
 async def _delete_if_allowed(session: AgentSession, folder: str) -> None:
@@ -87,14 +88,19 @@ def _existing_artifacts(folder: Path, sample: SampleTask) -> tuple[Artifact, ...
 
 
 async def _submit_evidence(
-    session: AgentSession, summary: str, artifacts: tuple[Artifact, ...] = (), gap: str | None = None
+    session: AgentSession,
+    summary: str,
+    artifacts: tuple[Artifact, ...] = (),
+    gap: str | None = None,
+    tests: tuple[str, ...] = (),
+    excuse: str = "",
 ) -> None:
-    verdicts = [Verdict(item.id, "pass") for item in session.brief.acceptance]
+    verdicts = [Verdict(item.id, "pass", tests=tests[at : at + 1]) for at, item in enumerate(session.brief.acceptance)]
     if gap:
         verdicts[-1] = Verdict(verdicts[-1].acceptance_id, "partial", gap)
     verification = await _run_tests(session.directory)
     await session.output(f"$ {verification.label}\n{verification.output}")
-    await session.tools["submit_evidence"].call(Evidence(summary, (verification,), tuple(verdicts), artifacts))
+    await session.tools["submit_evidence"].call(Evidence(summary, (verification,), tuple(verdicts), artifacts, excuse))
 
 
 async def _run_tests(folder: Path) -> Verification:

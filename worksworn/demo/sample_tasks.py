@@ -23,6 +23,8 @@ class SampleSubtask:
     """A folder that the agent asks permission to delete."""
     notes: tuple[str, ...] = ()
     """Progress notes that the agent reports slowly, so that the board has a running session to show."""
+    excuse: str = ""
+    """The reason that the agent gives for changing what a test expects, in its first attempt."""
 
 
 @frozen
@@ -39,6 +41,8 @@ class SampleTask:
     """The planner's wording of the first acceptance item."""
     gap: str | None = None
     """Why the last acceptance item is only partly met."""
+    tests: tuple[str, ...] = ()
+    """The test that the final check names for each acceptance item."""
 
 
 def _test(module: str, name: str, assertion: str) -> dict[str, str]:
@@ -124,20 +128,30 @@ EXPORT = SampleTask(
         ),
         SampleSubtask(
             agent.TOTALS,
-            "a total is price times count",
-            {"totals.py": agent.CENTS},
-            fixed_files={"totals.py": agent.DECIMALS},
+            "1250 cents is shown as 12.50",
+            {"totals.py": agent.DECIMALS, **agent.BENT_SHOP},
+            fixed_files=agent.SHOP,
+            excuse=agent.EXCUSE,
         ),
         SampleSubtask(
             agent.COMMAND,
             "export.py prints every order",
-            {"export.py": agent.EXPORT, "docs/export.md": _EXPORT_GUIDE},
+            {"export.py": agent.EXPORT, "test_export.py": agent.EXPORT_TEST, "docs/export.md": _EXPORT_GUIDE},
             (agent.ROWS, agent.TOTALS),
         ),
     ),
     "export.py prints each order with its total. Values with commas are quoted.",
     {"docs/export.md": "how to export, and what the columns hold", "export.py": "prints the orders as CSV"},
     refined="export.py prints a header and one CSV row for each order",
+    tests=agent.CITED,
+)
+
+PRICES = SampleTask(
+    "Simplify the price code",
+    "total() is hard to read. Shorten it, and keep what it does.",
+    ("every total stays the same",),
+    (SampleSubtask("Shorten total()", "the tests pass", agent.BENT_SHOP, fixed_files=agent.SHOP, excuse=agent.EXCUSE),),
+    "total() is shorter, and all tests pass.",
 )
 
 _STORAGE_NOTE = """\
@@ -253,7 +267,7 @@ STOCK = SampleTask(
     "stock.py holds the counts, and low.py says when one is low.",
 )
 
-SAMPLES = {s.title: s for s in (COUNTS, DISCOUNTS, FORMAT, EXPORT, STORAGE, SEARCH, BUILD, RECEIPTS, STOCK)}
+SAMPLES = {s.title: s for s in (COUNTS, DISCOUNTS, FORMAT, EXPORT, PRICES, STORAGE, SEARCH, BUILD, RECEIPTS, STOCK)}
 
 
 def fallback_task(task_id: str, title: str) -> SampleTask:

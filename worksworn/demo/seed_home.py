@@ -36,6 +36,7 @@ def seed(engine: Engine, repo: Path) -> None:
     totals = [subtask.id for subtask in engine.task(export).subtasks if "totals" in subtask.title]
     engine.send(RejectTask(export, REJECTION, tuple(totals)))
     discounts = create(sample_tasks.DISCOUNTS, capability="feature", parents=(counts,))
+    create(sample_tasks.PRICES, capability="cleanup")
     create(sample_tasks.STORAGE, capability="research", parents=(counts, page))
     asyncio.run(_run_until_idle(engine))
 

@@ -16,7 +16,9 @@ from worksworn.interfaces.cli.options import PORT, flag, json_flag
 from worksworn.interfaces.cli.render.console import echo, show_next_commands, styled
 from worksworn.interfaces.cli.render.task import show_headline, show_task
 
-_INTRODUCTION = "The agent in this demo is scripted and calls no model. The engine, git and the checks are real."
+_INTRODUCTION = (
+    "The agent in this demo is scripted and calls no model. The engine, git, the checks and the proof are real."
+)
 
 
 @command
@@ -26,8 +28,9 @@ _INTRODUCTION = "The agent in this demo is scripted and calls no model. The engi
 def demo(serve: bool, port: int, as_json: bool) -> None:
     """Run a sample task from start to finish, with a scripted agent.
 
-    The demo plans a task, runs it, rejects it once, approves it and lands it. It needs no API key. It works in a new
-    temporary folder, and does not touch your repositories or your worksworn home.
+    A worker bends an old test to make it pass, and the review catches that. The demo then rejects the task, approves
+    the second round and lands it. It needs no API key. It works in a new temporary folder, and does not touch your
+    repositories or your worksworn home.
 
     \b
     Examples:
