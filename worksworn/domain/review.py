@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from worksworn.domain.aggregates.task_events import TRANSITIONS, TaskCancelled
+from worksworn.domain.aggregates.task_events import TRANSITIONS, TaskApproved, TaskCancelled
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.contract import TaskStatus
@@ -11,6 +11,7 @@ from worksworn.domain.value_objects.evidence import Evidence
 
 NOTHING_RUNS: tuple[TaskStatus, ...] = ("review", "blocked", "done", "cancelled", "archived")
 """The statuses in which a task has ended, or waits for the user."""
+SHORTEST_COMMIT = 7
 
 
 def passed_review(status: TaskStatus, checks_passed: Iterable[bool], evidence: Evidence | None) -> bool:
@@ -32,3 +33,23 @@ def landing_branch(action: Literal["approve", "land"], task_id: str, into: str |
 def require_cancellable(task_id: str, status: TaskStatus, actor: Actor) -> None:
     """Raise the refusal that cancelling the task would meet, so that an interface can skip its prompt."""
     TRANSITIONS.require(TaskCancelled, task_id, status, actor)
+
+
+def require_approvable(task_id: str, status: TaskStatus, blocked_code: str | None, actor: Actor) -> None:
+    """Raise the refusal that approving the task would meet. A task at its round limit is still under review."""
+    TRANSITIONS.require(TaskApproved, task_id, "review" if blocked_code == "round_limit" else status, actor)
+
+
+def require_commit_under_review(task_id: str, named: str | None, commit: str | None) -> None:
+    """Refuse with ``stale_approval`` if the user named a commit, and it is not the one under review."""
+    if named is None:
+        return
+    if commit is None:
+        why = f"it ran without git, so it has no commit. Run `worksworn approve {task_id}` without naming one."
+    elif len(named) < SHORTEST_COMMIT:
+        why = f"that is too short to identify a commit. Use at least {SHORTEST_COMMIT} characters of {commit}."
+    elif not commit.startswith(named.lower()):
+        why = f"the commit under review is {commit}. Run `worksworn diff {task_id}` to read it."
+    else:
+        return
+    raise Refused("stale_approval", f"Cannot approve task {task_id} at {named}: {why}")

@@ -10,10 +10,19 @@ def plain(text: str) -> str:
 
     Tabs, newlines and CRLF pairs are kept.
     """
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _UNSAFE.sub(_escape, text)
 
 
 def one_line(text: str, max_length: int = 200) -> str:
     """Return the text escaped and on one line, truncated to ``max_length`` characters before escaping."""
     joined = " ".join(text[: max_length * 4].split())
     return plain(joined if len(joined) <= max_length else joined[: max_length - 1] + "…")
+
+
+def exact_line(text: str) -> str:
+    """Return a name on one line, with nothing lost: its tabs and line breaks become visible escapes too."""
+    return re.sub(r"[\t\r\n\u2028\u2029]", _escape, plain(text))
+
+
+def _escape(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]

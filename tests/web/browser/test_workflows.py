@@ -116,6 +116,30 @@ def test_an_approval_is_of_the_commit_that_was_on_screen(board, visit):
     assert board.engine.task(task_on(page)).parents == (task.id,)
 
 
+def test_every_way_to_approve_a_flagged_task_lists_its_flags_and_an_unflagged_one_takes_one_click(board, visit):
+    commit(board.project, {"test_<img>.py": "pass\n"})
+    board.agents.acts["Flagged"] = {"test_<img>.py": None}
+    flagged, clean = board.in_review("Flagged"), board.in_review("Clean")
+    flag = "Test files were deleted: test_<img>.py"
+
+    for tab, button in ("review", "Approve"), ("changes", "Approve and land"), ("artifacts", "Approve and follow up"):
+        page = visit(f"/tasks/{flagged.id}/{tab}")
+        press(page, button)
+        expect(page.locator("#confirm")).to_contain_text("despite 1 flag?")
+        expect(page.locator("#confirm").get_by_text(flag)).to_be_visible()
+        press(page, "Go back")
+    press(page, "Cancel task")
+    expect(page.locator("#confirm")).not_to_contain_text(flag)
+    press(visit(f"/tasks/{clean.id}/review"), "Approve")
+    board.reaches(clean.id, "done")
+    assert board.engine.task(flagged.id).status == "review"
+
+    visit("/?select=1").get_by_label("Select Flagged").check()
+    press(page, "Approve 1")
+    accept(page, flag)
+    board.reaches(flagged.id, "done")
+
+
 def test_the_form_sends_its_folder_model_and_limits_and_shows_a_refusal_in_place(board, visit):
     (board.project / "notes").mkdir()
     page = visit("/new")

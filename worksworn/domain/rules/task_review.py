@@ -13,14 +13,13 @@ from worksworn.domain.aggregates.task_events import (
 from worksworn.domain.brief import next_number
 from worksworn.domain.commands import ApproveSubtask, ApproveTask, GenerateTaskEvidence, RejectSubtask, RejectTask
 from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.review import require_commit_under_review
 from worksworn.domain.rules.retries import block_task
 from worksworn.domain.rules.task_plan import require_subtask
 from worksworn.domain.rules.task_rework import send_back
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.ids import SubtaskId
-
-SHORTEST_COMMIT = 7
 
 
 def approve_task(tx: Transaction, command: ApproveTask) -> str:
@@ -29,25 +28,7 @@ def approve_task(tx: Transaction, command: ApproveTask) -> str:
     if task.held:
         tx.emit(TaskResumed(task.id, "review"))
     tx.emit(TaskApproved(task.id, task.final.commit, tx.now))
-    named = command.commit
-    if named is not None and task.final.commit is None:
-        raise Refused(
-            "stale_approval",
-            f"Cannot approve task {task.id} at {named}: it ran without git, so it has no commit. Run `worksworn"
-            f" approve {task.id}` without naming one.",
-        )
-    if named is not None and len(named) < SHORTEST_COMMIT:
-        raise Refused(
-            "stale_approval",
-            f"Cannot approve task {task.id} at {named}: that is too short to identify a commit. Use at least"
-            f" {SHORTEST_COMMIT} characters of {task.final.commit}.",
-        )
-    if named is not None and not (task.final.commit or "").startswith(named.lower()):
-        raise Refused(
-            "stale_approval",
-            f"Cannot approve task {task.id} at {named}: the commit under review is {task.final.commit}. Run `worksworn"
-            f" diff {task.id}` to read it.",
-        )
+    require_commit_under_review(task.id, command.commit, task.final.commit)
     for subtask in tx.subtasks(task):
         if subtask.status == "review":
             tx.emit(SubtaskApproved(subtask.id))

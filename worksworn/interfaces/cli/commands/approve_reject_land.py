@@ -1,14 +1,17 @@
 """The ``approve``, ``reject`` and ``land`` commands."""
 
+import sys
+
 from click import UsageError, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.domain.review import landing_branch
+from worksworn.domain.review import landing_branch, require_approvable, require_commit_under_review
 from worksworn.interfaces.cli import NEEDS_USER
-from worksworn.interfaces.cli.context import open_home, send
+from worksworn.interfaces.cli.context import confirmed, current_actor, has_terminal, open_home, send
 from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable, task_argument
 from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.proof import warn_of_flags
 from worksworn.interfaces.cli.render.result import show_result
 
 into_option = option(
@@ -26,14 +29,20 @@ into_option = option(
 @flag("--land", help="After approving, merge the task into your branch, as `worksworn land` does.")
 @into_option
 @option("--subtask", metavar="ID", help="Approve only this subtask, not the task.")
+@flag("--yes", "-y", help="Approve a flagged task without a prompt.")
 @json_flag
-def approve(task: str, commit: str | None, land: bool, into: str | None, subtask: str | None, as_json: bool) -> None:
+def approve(
+    task: str, commit: str | None, land: bool, into: str | None, subtask: str | None, yes: bool, as_json: bool
+) -> None:
     """Approve a task that is in review.
 
     TASK is a task id, or a unique prefix of one. The task becomes done, and its work stays on its integration branch
     until you land it. --into implies --land.
 
-    Exits with 3 if the task was approved but the requested landing did not happen.
+    A flagged task's flags are printed first, to standard error. At a terminal, and without --json, you are then asked
+    whether to go on.
+
+    Exits with 3 if you decline, or if the task was approved but the requested landing did not happen.
 
     \b
     Example:
@@ -51,11 +60,37 @@ def approve(task: str, commit: str | None, land: bool, into: str | None, subtask
         if subtask:
             send(engine, ww.ApproveSubtask(_subtask_of(engine, task_id, subtask)))
         else:
-            send(engine, ww.ApproveTask(task_id, commit))
+            _approve_task(engine, view, commit, ask=not (yes or as_json) and has_terminal() and sys.stdout.isatty())
         if lands:
             _land(engine, ww.LandTask(task_id, into=into), as_json)
         else:
             show_result(engine, task_id, as_json)
+
+
+def _approve_task(engine: ww.Engine, view: ww.TaskView, named: str | None, *, ask: bool) -> None:
+    """Show the flags, and approve the commit that they belong to."""
+    # Do not prompt for a command that the engine will refuse anyway.
+    require_approvable(view.id, view.status, view.blocked_code, current_actor())
+    require_commit_under_review(view.id, named, view.commit)
+    if view.flags:
+        warn_of_flags(view)
+        if ask:
+            _confirm_flags(engine, view)
+    send(engine, ww.ApproveTask(view.id, view.commit))
+
+
+def _confirm_flags(engine: ww.Engine, view: ww.TaskView) -> None:
+    if not confirmed("Approve it anyway?", yes=False):
+        echo(f"The task was not approved. To read its review, run: worksworn show {view.id}")
+        raise Exit(NEEDS_USER)
+    # Naming the commit is not enough: a recheck can flag the same commit, and a task without git has none.
+    now = engine.task(view.id)
+    if (now.round, now.flags) != (view.round, view.flags):
+        raise ww.Refused(
+            "stale_approval",
+            f"Cannot approve task {view.id}: its review changed while you were asked. Run `worksworn show {view.id}`"
+            " to read it.",
+        )
 
 
 def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:

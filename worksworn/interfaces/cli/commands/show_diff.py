@@ -2,10 +2,12 @@
 
 import sys
 
+import attrs
 from click import command, option
 
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import flag, json_flag, task_argument
+from worksworn.interfaces.cli.render.changes import show_changes
 from worksworn.interfaces.cli.render.console import console, echo, styled
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.sanitize import plain
@@ -23,10 +25,10 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 )
 @json_flag
 def show(task: str, at: int | None, as_json: bool) -> None:
-    """Show a task's status, acceptance items, checks and subtasks.
+    """Show a task's proof, flags, acceptance items, checks and subtasks.
 
     TASK is a task id, or a unique prefix of one. This is the screen to read before you approve or reject a task. It
-    separates the checks that worksworn ran from what the agents claim, and ends with the commands that you can run
+    separates what worksworn measured from what the agents claim, and ends with the commands that you can run
     next.
     """
     with open_home() as engine:
@@ -42,19 +44,31 @@ def show(task: str, at: int | None, as_json: bool) -> None:
 @command
 @task_argument
 @flag("--since-rejection", help="Show only what changed since you last rejected the task.")
+@flag("--stat", help="List the changed files and their numbers of inserted and deleted lines, instead of the diff.")
 @json_flag
-def diff(task: str, since_rejection: bool, as_json: bool) -> None:
+def diff(task: str, since_rejection: bool, stat: bool, as_json: bool) -> None:
     """Show a task's changes as a git diff.
 
     TASK is a task id, or a unique prefix of one. The diff compares the commit that the task started from with what it
     has merged so far.
+
+    \b
+    Example:
+      worksworn diff TASK --stat --since-rejection
     """
     with open_home() as engine:
         task_id = engine.find("task", task)
+        if stat:
+            changes = engine.changes(task_id, since_rejection=since_rejection)
+            if as_json:
+                return print_json({"task_id": task_id, **attrs.asdict(changes)})
+            return show_changes(changes)
         patch = engine.diff(task_id, since_rejection=since_rejection)
-    if as_json:
-        print_json({"task_id": task_id, "diff": patch})
-    elif console.is_terminal:
+    return print_json({"task_id": task_id, "diff": patch}) if as_json else _show_patch(patch)
+
+
+def _show_patch(patch: str) -> None:
+    if console.is_terminal:
         for text in patch.removesuffix("\n").split("\n"):
             echo(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
     else:

@@ -37,6 +37,11 @@ _LABELS = {
     "checks_at_top": "Checks run at the top of the repository",
     "config_not_used": "Configuration not used",
     "config_edited": "Configuration edited",
+    "expectations_changed": "Old tests fail",
+    "protected_path": "Protected file changed",
+    "suspicious_test": "Suspicious test or code",
+    "tests_missing": "Tests removed or skipped",
+    "unproven": "No test notices the change",
     "repository_changed": "Your repository was changed",
     "left_out": "Not committed",
     "read_only_wrote": "A read-only agent wrote files",
@@ -57,6 +62,7 @@ _LABELS = {
     "task.decomposition_started": "Planning started",
     "task.evidence_missed": "No evidence submitted",
     "task.plan_missed": "No plan submitted",
+    "task.proof_measured": "Proof measured",
     "task.review_reached": "Ready for review",
 }
 _ENUM_KEYS = "delivery", "ending", "role"

@@ -1,7 +1,7 @@
 // The board page: filters that apply while the user types, and batch actions on the selected cards.
 import { sendAction } from "./api.js";
 import { all, counted, on, onRender, toast } from "./dom.js";
-import { confirmed, submitHandlers } from "./forms.js";
+import { confirmDetails, confirmed, submitHandlers } from "./forms.js";
 import { replaceUrl } from "./live.js";
 
 function filter(form, event) {
@@ -44,7 +44,8 @@ submitHandlers.batch = async ({ comment }, form, { verb }) => {
   const cards = selectedFor(verb).map((box) => ({ box, task_id: box.value, ...box.dataset }));
   const label = verb[0].toUpperCase() + verb.slice(1);
   const names = cards.map(({ title, commit }) => `• ${title}${commit ? ` (${commit.slice(0, 8)})` : ""}`).join("\n");
-  if (!(await confirmed(`${label} ${counted(cards.length, "task")}?`, `${consequence}\n\n${names}`, label))) return false;
+  const flags = verb === "approve" ? cards.flatMap(({ box }) => confirmDetails(box.closest(".card"))) : [];
+  if (!(await confirmed(`${label} ${counted(cards.length, "task")}?`, `${consequence}\n\n${names}`, label, flags))) return false;
   const failures = [];
   for (const { box, task_id, title, commit } of cards) {
     const more = { approve: { commit }, reject: { comment } }[verb];

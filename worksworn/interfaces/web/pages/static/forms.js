@@ -3,7 +3,8 @@
 //
 // On a form or a button:
 //   data-action      an action's type, or the name of a function in submitHandlers
-//   data-confirm     the text of a confirmation dialog to show before sending; data-question is its heading
+//   data-confirm     the text of a confirmation dialog to show before sending; data-question is its heading,
+//                    and the dialog also shows a copy of what is in the form's hidden data-confirm-details element
 //   data-success     the toast to show afterwards
 //   data-redirect    the URL to open afterwards; {task_id} is replaced with the response's task id
 // On a field:
@@ -44,10 +45,15 @@ export function valuesOf(form) {
   return values;
 }
 
-export function confirmed(question, consequence, label) {
+// Return copies of the nodes that a confirmation shows for a form or a card.
+export const confirmDetails = (within) => all("[data-confirm-details] > *", within).map((node) => node.cloneNode(true));
+
+export function confirmed(question, consequence, label, details = []) {
   const dialog = document.getElementById("confirm");
   dialog.querySelector("h2").textContent = question;
   dialog.querySelector("p").textContent = consequence;
+  dialog.querySelector("#confirm-details").replaceChildren(...details);
+  dialog.querySelector("#confirm-details").hidden = !details.length;
   dialog.querySelector("[value=yes]").textContent = label;
   dialog.returnValue = "";
   dialog.showModal();
@@ -69,7 +75,7 @@ on("submit", "form[data-action]", async (form, event) => {
   const button = event.submitter;
   const options = { ...form.dataset, ...button?.dataset };
   const values = valuesOf(form);
-  if (options.confirm && !(await confirmed(options.question, options.confirm, button.textContent.trim()))) return;
+  if (options.confirm && !(await confirmed(options.question, options.confirm, button.textContent.trim(), confirmDetails(form)))) return;
   for (const note of all(".refusal", form)) note.remove();
   form.setAttribute("aria-busy", "true");
   button?.setAttribute("aria-disabled", "true");
