@@ -15,8 +15,8 @@ from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
 from worksworn.adapters.disk_space import is_full
 from worksworn.adapters.exchange_ports import (
-    SharedChecks,
     SharedIsolation,
+    shared_checks,
     shared_integrator,
     shared_repositories,
     shared_worktrees,
@@ -113,7 +113,7 @@ def _in_cluster(deps: Dependencies, exchange: Exchange) -> Dependencies:
             repositories=shared_repositories(deps.repositories, exchange),
             worktrees=shared_worktrees(deps.worktrees, exchange),
             integrator=shared_integrator(deps.integrator, exchange),
-            checks=SharedChecks(deps.checks, exchange),
+            checks=shared_checks(deps.checks, exchange),
             isolation=deps.isolation and SharedIsolation(deps.isolation, exchange),
         )
     return Cluster(deps, exchange, _temporal(deps.config) if deps.config.temporal_address else None).deps

@@ -71,10 +71,12 @@ class Bench:
     def commit(self, files):
         return commit(self.user, files)
 
-    def run(self, *checks, at=None, reuse=True, stop=None, tag=None, in_git=True, **repo_config):
+    def run(
+        self, *checks, at=None, reuse=True, stop=None, tag=None, in_git=True, trial=None, set_up_at=None, **repo_config
+    ):
         checks = tuple(check if isinstance(check, Check) else Check(check, check) for check in checks)
         source = (self.repo, at or git(self.user, "rev-parse", "HEAD")) if in_git else (None, None)
-        run = CheckRun(self.user, *source, checks, Recipe(**repo_config), tag or _tag(), reuse)
+        run = CheckRun(self.user, *source, checks, Recipe(**repo_config), tag or _tag(), reuse, trial, set_up_at)
         return self.checks.run(run, stop or Event())
 
     def check(self, check, **options):
@@ -85,6 +87,16 @@ class Bench:
         result = self.check(check, **options)
         assert result.passed, result.output
         return result
+
+    def cases(self, check, **options):
+        """Run the check, and return each test's result by its id."""
+        result = self.check(check, **options)
+        assert result.report, result.output
+        assert result.report.state == "read", result.report.problem
+        return {case.id: case for case in self.checks.case_results(result.report)}
+
+    def outcomes(self, check, **options):
+        return {name: case.outcome for name, case in self.cases(check, **options).items()}
 
     def worktree(self, name):
         path = self.home / "worktrees" / name

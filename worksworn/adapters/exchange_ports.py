@@ -277,14 +277,21 @@ class SharedIsolation(_Wrapper):
         self._local.release(tag, report)
 
 
-class SharedChecks(_Wrapper):
+def shared_checks(local: ports.Checks, exchange: Exchange) -> ports.Checks:
+    """Wrap the adapter, and offer ``CaseResults`` exactly if it does."""
+    if isinstance(local, ports.CaseResults):
+        return _SharedChecksWithCases(local, local, exchange)
+    return _SharedChecks(local, exchange)
+
+
+class _SharedChecks(_Wrapper):
     def __init__(self, local: ports.Checks, exchange: Exchange) -> None:
         super().__init__(exchange)
         self._local = local
 
     def run(self, run: ports.CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
         if run.repo and run.commit:
-            clone = self._clone(run.repo, run.commit)
+            clone = self._clone(run.repo, run.commit, run.set_up_at)
             run = evolve(run, repo=clone, workspace=Path(clone.path))
         return self._local.run(run, stop)
 
@@ -296,3 +303,12 @@ class SharedChecks(_Wrapper):
 
     def forget(self, repo: Repo) -> None:
         self._local.forget(self._clone(repo))
+
+
+class _SharedChecksWithCases(_SharedChecks):
+    def __init__(self, local: ports.Checks, cases: ports.CaseResults, exchange: Exchange) -> None:
+        super().__init__(local, exchange)
+        self._cases = cases
+
+    def case_results(self, report: ports.JUnitReport) -> Sequence[ports.CaseResult] | None:
+        return self._cases.case_results(report)

@@ -114,6 +114,11 @@ class Checkout:
         state = {"setup": self._spec.setup, "made": changed_paths(before, after), "touched": touched, "inputs": inputs}
         self._save_state(state, after)
 
+    def switch_to(self, commit: CommitId) -> None:
+        """After setup, change the files in which ``commit`` differs, and keep everything else that setup made."""
+        self._checkouts.switch(self._repo, self._name, commit)
+        self._update_submodules()
+
     def _run_commands(self, shell: Shell, present: FileSnapshot, timeout_s: float) -> list[str] | None:
         """Run the setup commands, and return the paths that they read, or None if that is unknown."""
         git_file_copy = self._copy_git_file() if shell.sandbox.confines() else None
@@ -152,6 +157,9 @@ class Checkout:
                 self._drop_empty_parents(path, keep)
             elif stamp((self.directory / path).lstat()) == FOLDER:
                 self._remove_unlisted(f"{path}/", keep)
+        self._update_submodules()
+
+    def _update_submodules(self) -> None:
         if self._recipe.submodules and setup_steps.has_submodules(self.directory):
             setup_steps.update_submodules(self._checkouts, self._repo, self.directory, self._recipe)
 

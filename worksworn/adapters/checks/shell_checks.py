@@ -1,6 +1,6 @@
-"""Runs checks as shell commands. Concurrency is limited across all processes, and passing results are cached."""
+"""Runs checks as shell commands. Concurrency is limited across all processes, and results are cached."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count, groupby
 from pathlib import Path
@@ -14,8 +14,10 @@ from worksworn.adapters.checks.checkout import Checkout, CheckoutSpec
 from worksworn.adapters.checks.locks import hold_first_free, wait_for_free
 from worksworn.adapters.checks.port_ranges import port_variables
 from worksworn.adapters.checks.python_env import CheckoutPython, user_environment
+from worksworn.adapters.checks.reports.capture import run_with_report, stored_cases
+from worksworn.adapters.checks.result_cache import ResultCache, wants_report
 from worksworn.adapters.checks.shell import Shell
-from worksworn.adapters.checks.state_files import digest, read_state, write_state
+from worksworn.adapters.checks.state_files import digest
 from worksworn.adapters.checks.worktree_setup import WorktreeSetup
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.git.merge.conflicts import display_paths
@@ -27,6 +29,7 @@ from worksworn.config import Config
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault
 from worksworn.domain.markdown_files import shown_list
+from worksworn.domain.value_objects.case_results import CaseResult, JUnitReport
 from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.ports import CheckRun
@@ -35,7 +38,7 @@ _STOPPED = "stopped before it began"
 
 
 class ShellChecks:
-    """Implements ``Checks``, whose docstrings describe each method.
+    """Implements ``Checks`` and ``CaseResults``, whose docstrings describe each method.
 
     A check that is stopped while running has the outcome ``timed_out``. A check that never starts, because the run was
     stopped or setup failed, has the outcome ``cannot_start``. Neither counts as ``failed``, which would blame the code.
@@ -65,6 +68,9 @@ class ShellChecks:
                 spec = CheckoutSpec.of(self._checkouts, run.repo, run.commit, run.recipe)
                 results = [_with_shape(result, spec) for result in self._run_on_commit(run, spec, stop)]
         return tuple(attrs.evolve(result, commit=run.commit) for result in results)
+
+    def case_results(self, report: JUnitReport) -> Sequence[CaseResult] | None:
+        return stored_cases(self._home, report)
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
         repo, directory = self._checkouts.current(repo), directory.resolve()
@@ -115,30 +121,37 @@ class ShellChecks:
 
     def _run_on_commit(self, run: CheckRun, spec: CheckoutSpec, stop: Stop) -> list[CheckResult]:
         base = user_environment(Path(spec.repo.path), run.recipe)
-        cache_key = digest(spec.repo.id, spec.tree, spec.setup, spec.shape, python_env.fingerprint(base))
-        passes = {check: self._folder / "passes" / f"{digest(cache_key, check.run)}.json" for check in run.checks}
-
-        def cached_pass(check: Check) -> CheckResult | None:
-            state = read_state(passes[check]) if run.reuse else None
-            return CheckResult(check.name, "passed", reused=True, **state) if state else None
-
-        if all(reused := [cached_pass(check) for check in run.checks]):
+        for_setup = self._spec_for_setup(run, spec)
+        key = digest(spec.repo.id, spec.tree, for_setup.tree, spec.setup, spec.shape, python_env.fingerprint(base))
+        cache = ResultCache(self._folder / "passes", key, run)
+        if all(reused := [cache.get(check) for check in run.checks]):
             return list(filter(None, reused))
+
+        def prepare(checkout: Checkout) -> None:
+            self._prepare(checkout, for_setup, base, run.tag, stop)
+            if for_setup is not spec:
+                checkout.switch_to(spec.commit)
+
         results, failure = [], None
-        with self._checkout(spec, run.tag, stop) as checkout:
+        with self._checkout(for_setup, run.tag, stop) as checkout:
             for check in run.checks:
-                if result := cached_pass(check):
+                if result := cache.get(check):
                     results.append(result)
                 elif checkout is None or stop.is_set():
                     results.append(_not_started(check, _STOPPED))
-                elif failure := failure or _setup_failure(lambda: self._prepare(checkout, spec, base, run.tag, stop)):
+                elif failure := failure or _setup_failure(lambda: prepare(checkout)):
                     results.append(_not_started(check, failure))
                 else:
                     python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), base)
                     shell = self._shell(spec.repo, checkout.directory, python, run.tag, stop)
-                    results.append(self._check(shell, check))
-                    _cache_result(passes[check], results[-1])
+                    results.append(self._check(shell, check, with_report=wants_report(run, check)))
+                    cache.put(check, results[-1])
         return results
+
+    def _spec_for_setup(self, run: CheckRun, spec: CheckoutSpec) -> CheckoutSpec:
+        if run.set_up_at is None or run.set_up_at == spec.commit or not run.recipe.setup:
+            return spec
+        return CheckoutSpec.of(self._checkouts, spec.repo, run.set_up_at, run.recipe)
 
     def _prepare(self, checkout: Checkout, spec: CheckoutSpec, base: Path | None, tag: str, stop: Stop) -> None:
         # Reset before every check. Otherwise a check would see different files, depending on whether the previous check
@@ -158,8 +171,9 @@ class ShellChecks:
             python.create()
         python.save(state_file)
 
-    def _check(self, shell: Shell, check: Check) -> CheckResult:
-        return shell.run(check.name, check.run, check.timeout_s or self._config.check_timeout_s)
+    def _check(self, shell: Shell, check: Check, *, with_report: bool = False) -> CheckResult:
+        timeout_s = check.timeout_s or self._config.check_timeout_s
+        return run_with_report(shell, check, timeout_s) if with_report else shell.run(check.name, check.run, timeout_s)
 
     def _slot(self, tag: str, stop: Stop) -> AbstractContextManager[Path | None]:
         """Wait for one of the ``max_parallel_checks`` slots, and hold it."""
@@ -219,11 +233,3 @@ def _with_shape(result: CheckResult, spec: CheckoutSpec) -> CheckResult:
 
 def _not_started(check: Check, reason: str) -> CheckResult:
     return CheckResult(check.name, "cannot_start", output=limits.excerpt(reason))
-
-
-def _cache_result(file: Path, result: CheckResult) -> None:
-    """Cache a pass. A failure removes an earlier pass from the cache."""
-    if result.passed:
-        write_state(file, {name: getattr(result, name) for name in ("output", "output_ref", "duration_s", "confined")})
-    elif result.outcome == "failed":
-        file.unlink(missing_ok=True)

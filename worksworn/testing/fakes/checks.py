@@ -1,12 +1,16 @@
 """Fake checks, whose results a function computes from the files in a ``FakeGit``."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from threading import Event as Stop
 
+from attrs import evolve
+
 from worksworn.domain.errors import Fault
+from worksworn.domain.value_objects.case_results import CaseResult, JUnitReport, count
 from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import derive_id
 from worksworn.ports import CheckRun
 from worksworn.testing.fakes.git import FakeGit
 
@@ -16,7 +20,8 @@ class FakeChecks:
 
     ``passes(check, files)`` returns whether a check passes, given a mapping from each path to its text. It is also
     called for each setup command of the repository configuration, with a check named ``setup``. By default, everything
-    passes. ``makes`` maps a setup command to the files that the command writes.
+    passes. ``makes`` maps a setup command to the files that the command writes. ``cases(check, files)`` returns
+    each test's result, or None if the check writes no report, which is the default. It does not decide the outcome.
     """
 
     def __init__(
@@ -24,13 +29,16 @@ class FakeChecks:
         git: FakeGit,
         passes: Callable[[Check, Mapping[str, str]], bool] = lambda *_: True,
         makes: Mapping[str, Mapping[str, str]] | None = None,
+        cases: Callable[[Check, Mapping[str, str]], Sequence[CaseResult] | None] = lambda *_: None,
     ) -> None:
         self.runs: list[CheckRun] = []
         """Every run that was requested, in order."""
         self._git = git
         self._passes = passes
         self._makes = {} if makes is None else makes
-        self._passed: set[tuple[object, ...]] = set()
+        self._cases = cases
+        self._results: dict[tuple[object, ...], CheckResult] = {}
+        self._reports: dict[str, Sequence[CaseResult]] = {}
         self._set_up: dict[Path, tuple[Recipe, tuple[str, ...]]] = {}
 
     def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
@@ -40,19 +48,31 @@ class FakeChecks:
         return tuple(self._result(run, check, files, stop) for check in run.checks)
 
     def _result(self, run: CheckRun, check: Check, files: Mapping[str, str], stop: Stop) -> CheckResult:
-        key = run.repo and run.repo.id, frozenset(files.items()), check.run, run.recipe.setup
-        if run.reuse and run.commit and key in self._passed:
-            return CheckResult(check.name, "passed", run.commit, reused=True)
-        if problem := self._setup_problem(run.recipe, files, stop):
+        for_setup = self._git.files(run.repo, run.set_up_at) if run.repo and run.set_up_at else files
+        setup = run.recipe.setup and (run.recipe.setup, frozenset(for_setup.items()))
+        wants_report = bool(run.commit) and run.recipe.proof and check.proof is not False
+        key = run.repo and run.repo.id, frozenset(files.items()), check.run, setup, wants_report, run.trial or 1
+        earlier = self._results.get(key) if run.reuse and run.commit else None
+        if earlier and (earlier.passed or run.trial):
+            return evolve(earlier, name=check.name, commit=run.commit, reused=True)
+        if problem := self._setup_problem(run.recipe, for_setup, stop):
             return CheckResult(check.name, "cannot_start", run.commit, problem)
-        passed = self._passes(check, {**files, **self._setup_output(run.recipe)})
+        seen = {**files, **self._setup_output(run.recipe)}
+        passed = self._passes(check, seen)
         if stop.is_set():
             return CheckResult(check.name, "timed_out", run.commit, "stopped before it finished")
-        if not passed:
-            self._passed.discard(key)
-            return CheckResult(check.name, "failed", run.commit, f"{check.run} failed")
-        self._passed.add(key)
-        return CheckResult(check.name, "passed", run.commit)
+        cases = self._cases(check, seen) if wants_report else None
+        result = CheckResult(check.name, "passed", run.commit, report=None if cases is None else self._report(cases))
+        self._results[key] = result if passed else evolve(result, outcome="failed", output=f"{check.run} failed")
+        return self._results[key]
+
+    def _report(self, cases: Sequence[CaseResult]) -> JUnitReport:
+        ref = derive_id("cases", repr(cases))
+        self._reports[ref] = tuple(cases)
+        return JUnitReport("read", count(cases), ref)
+
+    def case_results(self, report: JUnitReport) -> Sequence[CaseResult] | None:
+        return self._reports.get(report.ref or "")
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
         if (recipe.setup or recipe.copy) and (directory not in self._set_up or self._set_up[directory][0] != recipe):

@@ -62,6 +62,16 @@ class GitCheckouts:
             return reset(checkout, commit).directory
 
     @translate_os_errors()
+    def switch(self, repo: Repo, name: str, commit: CommitId) -> None:
+        """Move a checkout to ``commit``. Only the files in which the two commits differ are touched."""
+        checkout = CheckoutDir.of(self._git, repo, self.path(name))
+        with checkout.locked():
+            context = checkout.ready()
+            context.run("read-tree", "--reset", "-u", "HEAD", commit, slow=True)
+            context.run("update-ref", "--no-deref", "--", "HEAD", commit)
+            sparse.check_out_work(context, checkout.user_repo)
+
+    @translate_os_errors()
     def ignored(self, repo: Repo, directory: Path) -> list[str]:
         """List the ignored paths in one of our checkouts. An ignored folder is one path, with no trailing slash."""
         options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", "--ignored=matching", "-unormal")

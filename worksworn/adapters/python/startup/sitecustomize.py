@@ -99,3 +99,5 @@ if __name__ == "sitecustomize":
     _run_shadowed_sitecustomize()
     if "WORKSWORN_CHECKOUT" in os.environ:
         prefer_own_code(os.environ["WORKSWORN_CHECKOUT"], os.environ.get("WORKSWORN_OTHER_CHECKOUTS", "").splitlines())
+    if "WORKSWORN_REPORTS" in os.environ:
+        __import__("_worksworn_pytest")

@@ -1,0 +1,1 @@
+"""Gets the result of each test from a run of a check."""
