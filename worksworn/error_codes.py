@@ -618,6 +618,17 @@ REVIEW_FLAGS: dict[str, str] = {
         "Its integration branch was kept."
     ),
     "flaky": "A check failed once and then passed on the same files.",
+    "expectations_changed": (
+        "Tests fail on the new code when they are run as the base had them. That may be intended: the review shows "
+        "the worker's reason, if it gave one."
+    ),
+    "tests_missing": "Fewer tests pass than on the base, or one that passed is now skipped.",
+    "unproven": "The code changed, and no added or changed test fails without that change.",
+    "suspicious_test": (
+        "A new test asserts nothing, new code detects that it is being tested or tampers with the test runner, or a "
+        "check passes although tests in its report fail."
+    ),
+    "protected_path": "A CI workflow changed, or a file that `protected` in `worksworn.toml` names.",
     "tests_deleted": "Test files were deleted, or renamed to paths that do not look like tests.",
     "config_edited": "`worksworn.toml` was edited. The checks that ran are those of the base commit.",
     "secret_added": "What looks like a credential was added: to a file, or to a commit that landing would bring along.",

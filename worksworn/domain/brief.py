@@ -7,11 +7,13 @@ from attrs import evolve, frozen
 from worksworn.domain import limits
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
-from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.task import FinalCheck, Task
 from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
 from worksworn.domain.value_objects.feedback import Feedback, by_user, in_order
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.ids import SubtaskId
+from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.world import World
 
 
@@ -80,12 +82,17 @@ class Brief:
     """The folder that the user was in, as a path from the session's own. It is empty if the user was at the top."""
     folder: str | None = None
     """The folder that the user named for the task, as a path from the session's own."""
+    proof: Proof | None = None
+    """For a final check: what the engine measured about the tests of the finished work."""
+    flags: tuple[Flag, ...] = ()
+    """For a final check: the warnings that checking the finished work raised."""
 
 
 def brief_for(world: World, session: Session) -> Brief:
     spec, task = session.spec, world.task(session.task)
     subtask = world.subtask(spec.subtask) if spec.subtask else None
     whole = _items(task.contract.acceptance)
+    final = task.final if spec.role == "final-check" else FinalCheck()
     return Brief(
         role=spec.role,
         round=(subtask or task).round,
@@ -104,6 +111,8 @@ def brief_for(world: World, session: Session) -> Brief:
         conversation=subtask.delegation.conversation if subtask and subtask.delegation else "",
         started_in=task.base.started_in,
         folder=task.base.folder,
+        proof=final.proof,
+        flags=final.flags,
     )
 
 

@@ -8,6 +8,7 @@ from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.confirmation import is_trusted
 from worksworn.domain.errors import Refused
+from worksworn.domain.proof.runs import has_report, requiring_report
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult, Recipe
 from worksworn.domain.value_objects.folders import TOP, normalized, script_in
 from worksworn.domain.world import World
@@ -23,6 +24,12 @@ class CheckSet:
     """The names of the checks whose failure does not stop a merge."""
     reuse: bool = True
     """Whether an earlier pass on the same files counts."""
+    reporting: tuple[str, ...] = ()
+    """The names of the checks that gave a report on the base, and so must give one again."""
+
+    def judged(self, results: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
+        """Return the results, in which a pass without its report has become a failure."""
+        return tuple(requiring_report(result) if result.name in self.reporting else result for result in results)
 
     def blocking(self, results: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
         """Return the results that stop a merge."""
@@ -51,7 +58,7 @@ def checks_for_base(task: Task) -> CheckSet:
 
 def checks_for_review(task: Task) -> CheckSet:
     """Run every check on the finished work. A user who asked for a recheck wants them run, not remembered."""
-    return CheckSet(task.base.recipe, runnable(task.checks), reuse=not task.final.repeated)
+    return CheckSet(task.base.recipe, runnable(task.checks), reuse=not task.final.repeated, reporting=_reporting(task))
 
 
 def checks_for_task_merge(task: Task, job: MergeJob) -> CheckSet:
@@ -60,7 +67,7 @@ def checks_for_task_merge(task: Task, job: MergeJob) -> CheckSet:
     Both use the configuration of the task's base, since the work may have edited ``worksworn.toml``.
     """
     if job.order.is_landing:
-        return CheckSet(task.base.recipe, runnable(task.checks))
+        return CheckSet(task.base.recipe, runnable(task.checks), reporting=_reporting(task))
     return CheckSet(task.base.recipe, runnable(merge_checks(task.checks)), may_fail=task.goals)
 
 
@@ -74,3 +81,9 @@ def checks_for_manual_merge(world: World, job: MergeJob, target_recipe: Recipe) 
             f" {'; '.join(target_recipe.commands)}. Merge the worktree again with --yes to confirm them.",
         )
     return CheckSet(target_recipe, runnable(checks))
+
+
+def _reporting(task: Task) -> tuple[str, ...]:
+    # A check with `when = "final"` first runs on the base for the proof.
+    measured = task.final.proof.checks if task.final.proof else ()
+    return (*(r.name for r in task.base_results if has_report(r)), *(c.check for c in measured if c.before is not None))

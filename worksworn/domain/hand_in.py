@@ -7,7 +7,6 @@ certainly a ``cache`` is dropped. What is guessed at is saved, and is also flagg
 import re
 from collections import Counter
 from collections.abc import Iterable, Set
-from fnmatch import fnmatchcase
 from functools import cached_property
 from posixpath import basename, dirname, join, normpath, splitext
 from typing import Literal, Protocol
@@ -17,7 +16,7 @@ from attrs import frozen
 from worksworn.domain.build_output import BuildOutput, is_program
 from worksworn.domain.crowded_folders import MOST_FILES_IN_SUBFOLDERS, CrowdedFolders
 from worksworn.domain.value_objects import file_names
-from worksworn.domain.value_objects.file_names import folders_of
+from worksworn.domain.value_objects.file_names import folders_of, matches
 from worksworn.domain.value_objects.left_out import MOST_FILE_MB, LeftOutReason, WorkRules
 
 MOST_VENDORED_FILES = 100
@@ -106,7 +105,7 @@ class Screen:
             return Omission("copied")
         if self._rules.by_hand:
             return None
-        patterns = [pattern for pattern in self._rules.work if _matches(file.path, pattern)]
+        patterns = [pattern for pattern in self._rules.work if matches(file.path, pattern)]
         is_new = file.path not in self._base
         if is_new and (generated := self._generated(file, patterns)):
             return generated
@@ -249,10 +248,4 @@ def _leads_outside(path: str, target: str) -> bool:
 
 
 def is_listed_as_work(rules: WorkRules, path: str) -> bool:
-    return any(_matches(path, pattern) for pattern in rules.work)
-
-
-def _matches(path: str, pattern: str) -> bool:
-    place = normpath(pattern)
-    glob = place.replace("**/", "*")
-    return f"{path}/".startswith(f"{place}/") or fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")
+    return any(matches(path, pattern) for pattern in rules.work)

@@ -6,6 +6,7 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.brief import Brief, BriefItem
+from worksworn.domain.proof.plain_text import claims_text, proof_text
 from worksworn.domain.start_warnings import checks_in_doubt
 from worksworn.domain.value_objects.checks import command_line
 from worksworn.domain.value_objects.contract import Capability
@@ -17,8 +18,8 @@ from worksworn.domain.value_objects.ids import derive_id
 
 _EVIDENCE = (
     'submit_evidence {"changes_summary", "verification": [{"label", "output", "passed"}],'
-    ' "self_check": [{"acceptance_id", "verdict": "pass" | "partial" | "fail", "note"}],'
-    ' "artifacts": [{"path", "description", "how_verified"}]}'
+    ' "self_check": [{"acceptance_id", "verdict": "pass" | "partial" | "fail", "note", "tests"?: [name]}],'
+    ' "artifacts": [{"path", "description", "how_verified"}], "changed_expectations"?}'
 )
 _BLOCKER = 'If you cannot go on without the user, call report_blocker {"reason"} instead, and put your question in it.'
 
@@ -102,8 +103,19 @@ _CAPABILITY_ADVICE: Mapping[Capability, str] = {
 }
 _WRITING = (
     "Never weaken, skip or delete a test, or loosen a check's configuration, to get a pass. Change what a test expects"
-    " only where the task changes that behaviour, and say so. Before you end, remove your scratch files and debug"
-    " output."
+    " only where the task changes that behaviour, and say why in changed_expectations. Before you end, remove your"
+    " scratch files and debug output."
+)
+_PROVING = (
+    "Before the review, the engine runs the old tests on your code, and your tests on the old code. Where you change"
+    " behaviour, add a test that fails without the change. In each verdict's tests, name the tests that show that item,"
+    " as the test runner prints them."
+)
+_MEASURED = (
+    "The engine ran the tests itself, so these results are facts, though names and output come from the work. A"
+    " worker's reason is only a claim. A flag is not yet a fault: read the change behind each one, and decide whether"
+    " the task asked for it. In each verdict's tests, name the tests that you have read and that show that item, as"
+    " they are named here or by the test runner. Leave changed_expectations out."
 )
 _COMMITTING = "Work only in this folder. The engine commits what you leave: never commit, push, stash or switch branch."
 _SUMMARY = (
@@ -135,6 +147,7 @@ def prompt_for(
         *_ground_rules(task, session, brief),
         *_assignment(task, session, brief),
         *_instructions(brief, in_order(by_user(feedback))),
+        *_proof(task, brief),
         *_changed_files(task, brief, changes),
         *_background(task, brief, feedback, conventions),
     )
@@ -175,7 +188,7 @@ def _ground_rules(task: Task, session: Session, brief: Brief) -> Iterator[str]:
     if spec.writes:
         if task.source:
             yield f"{_COMMITTING} {_SUMMARY}" if spec.role == "worker" else _COMMITTING
-        yield _WRITING
+        yield f"{_WRITING} {_PROVING}" if task.source and task.checks and task.base.recipe.proof else _WRITING
         if spec.role == "worker" and brief.round > 1:
             yield f"This is round {brief.round} of your subtask. What it delivered before is in this folder already."
     elif spec.subtask:
@@ -224,6 +237,13 @@ def _instructions(brief: Brief, comments: Sequence[Feedback]) -> Iterator[str]:
         note = f" {_FOR_OTHERS}" if brief.subtask and any(item.about for item in comments) else ""
         quoted = (_tagged("user", item.text, _meant_for(item)) for item in comments)
         yield "\n".join((f"## The user's instructions\n{_INSTRUCTIONS}{note}", *quoted))
+
+
+def _proof(task: Task, brief: Brief) -> Iterator[str]:
+    if brief.role == "final-check" and (proof := task.final.proof):
+        sections = [wrapped("test runs", proof_text(proof, task.final.flags))]
+        sections += [wrapped("workers", claims)] if (claims := claims_text(proof)) else []
+        yield "\n".join((f"## What the tests prove\n{_MEASURED}", *sections))
 
 
 def _changed_files(task: Task, brief: Brief, changes: Sequence[Change]) -> Iterator[str]:

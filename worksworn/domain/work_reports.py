@@ -3,12 +3,12 @@
 A report from an attempt that no longer holds its claim is refused with ``stale_attempt``.
 """
 
-from attrs import frozen
+from attrs import field, frozen
 
 from worksworn.domain.aggregates.merge_job import Conflict, JobError
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.work_claim import Ending, Owner, Ticket, Work
-from worksworn.domain.commands import Command
+from worksworn.domain.commands import OBSERVED, Command
 from worksworn.domain.transitions import AGENT, ENGINE
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.value_objects.checks import CheckResult
@@ -18,6 +18,7 @@ from worksworn.domain.value_objects.git_facts import Change, DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId
 from worksworn.domain.value_objects.left_out import LeftOut
 from worksworn.domain.value_objects.plan import Plan
+from worksworn.domain.value_objects.proof import CitedTest, Proof
 
 CLOSING_TOOLS = ("submit_plan", "submit_evidence", "submit_triage", "report_blocker", "ask_person")
 """The tools with which a session submits its result. A session may call only one of them."""
@@ -157,6 +158,7 @@ class SubmitEvidence(ToolCall):
     """
 
     evidence: Evidence
+    cited: tuple[CitedTest, ...] = field(default=(), metadata=OBSERVED)
 
 
 @frozen
@@ -236,6 +238,9 @@ class RecordTip(Report):
     results: tuple[CheckResult, ...]
     flags: tuple[Flag, ...] = ()
     stat: DiffStat | None = None
+    proof: Proof | None = None
+    cited: tuple[CitedTest, ...] = ()
+    """What was found for each test that a worker's evidence names."""
 
 
 @frozen

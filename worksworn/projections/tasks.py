@@ -24,6 +24,7 @@ from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.left_out import left_out_flags
 from worksworn.domain.value_objects.proof import Proof
+from worksworn.domain.value_objects.review_flags import failure_flags
 from worksworn.domain.world import World
 
 A_SLOT = "a slot"
@@ -272,8 +273,7 @@ def _flags(world: World, task: Task) -> Iterator[Flag]:
     yield from task.final.flags
     yield from (Flag("repository_changed", detail) for detail in task.repository_changes)
     yield from left_out_flags([item for worktree in world.worktrees(task) for item in worktree.left_out])
-    if failing := [result.name for result in task.final.results if not result.passed]:
-        yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
+    yield from failure_flags(task.final.results)
     if _has_reached_review(task) and task.options.final_check and task.final.evidence is None:
         yield Flag("no_evidence", "the final check submitted no evidence, so no agent has judged the finished work")
     if task.final.reworded:

@@ -86,6 +86,8 @@ class Subtask:
     delegation: Delegation | None = None
     unread: tuple[str, ...] = ()
     """The coordinator's messages that arrived after the session started, and that the worker has not read."""
+    changed_expectations: str = ""
+    """The latest reason that a worker gave for changing what tests expect. It outlasts a round, as the change does."""
 
 
 @frozen
@@ -341,6 +343,9 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
         case SubtaskResumed():
             return _retried(subtask)
         case EvidenceSubmitted(session=session, evidence=evidence):
+            subtask = changed(
+                subtask, changed_expectations=evidence.changed_expectations.strip() or subtask.changed_expectations
+            )
             return changed(
                 subtask, status="review", evidence=evidence, evidence_session=session, commit=None, stat=None
             )
@@ -363,6 +368,7 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
                 blocks=subtask.blocks,
                 ever_merged=subtask.ever_merged,
                 delegation=subtask.delegation,
+                changed_expectations=subtask.changed_expectations,
             )
         case SecondLookFlagged():
             return changed(subtask, second_look=True)

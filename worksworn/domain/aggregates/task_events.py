@@ -15,6 +15,7 @@ from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId
+from worksworn.domain.value_objects.proof import ItemTests, Proof
 
 
 @frozen
@@ -174,6 +175,16 @@ class TipChecked(TaskEvent):
 
 
 @frozen
+class ProofMeasured(TaskEvent):
+    """The engine measured the tests of the task's finished work. The proof names the commit that it is about."""
+
+    NAME = "task.proof_measured"
+    proof: Proof
+    attempt: SessionId
+    """The id of the attempt that measured it."""
+
+
+@frozen
 class TaskEvidenceSubmitted(TaskEvent):
     """The final-check session submitted its verdicts on the task's acceptance items."""
 
@@ -182,6 +193,8 @@ class TaskEvidenceSubmitted(TaskEvent):
     evidence: Evidence
     on_original_wording: bool = False
     """False in older logs, where the final check was given the planner's wording of the user's items."""
+    items: tuple[ItemTests, ...] = ()
+    """What the engine confirmed about the tests that the verdicts name."""
 
 
 @frozen
@@ -437,9 +450,13 @@ def evolve(task: Task | None, event: Event) -> Task:
         case TipChecked(commit=commit, results=results, flags=flags, stat=stat):
             final = changed(task.final, checked=True, commit=commit, results=results, flags=flags, stat=stat)
             return changed(task, final=final)
+        case ProofMeasured(proof=proof, attempt=attempt):
+            return changed(task, final=changed(task.final, proof=proof, measured_by=attempt))
         case TaskEvidenceSubmitted():
             reworded = not event.on_original_wording and any(item.original for item in task.contract.acceptance)
             final = changed(task.final, evidence=event.evidence, session=event.session, reworded=reworded)
+            if final.proof:
+                final = changed(final, proof=changed(final.proof, items=final.proof.items + event.items))
             return changed(task, final=final)
         case TaskEvidenceMissed():
             return changed(task, final=changed(task.final, misses=task.final.misses + 1))

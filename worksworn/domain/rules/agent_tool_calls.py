@@ -8,6 +8,7 @@ from worksworn.domain.aggregates.task_events import ContractUpdated, TaskEvidenc
 from worksworn.domain.aggregates.work_claim import ROLES
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.events import SYSTEM
+from worksworn.domain.proof.citations import items_of
 from worksworn.domain.rules.retries import block_subtask, conflict_reason, escalate_conflict, fail_attempt
 from worksworn.domain.rules.task_plan import set_plan
 from worksworn.domain.rules.task_rework import redo
@@ -48,7 +49,8 @@ def submit_evidence(tx: Transaction, call: SubmitEvidence) -> str:
     session = open_session(tx, call.ticket, "worker", "repair", "final-check")
     if session.spec.subtask is None:
         evidence = accepted(call.evidence, tx.task(session.task).contract.acceptance)
-        tx.emit(TaskEvidenceSubmitted(session.task, session.id, evidence, on_original_wording=True))
+        items = tuple(items_of(evidence, call.cited, "final-check"))
+        tx.emit(TaskEvidenceSubmitted(session.task, session.id, evidence, on_original_wording=True, items=items))
         return _close(tx, session)
     subtask = tx.subtask(session.spec.subtask)
     if subtask.unread:

@@ -1,10 +1,14 @@
 """The rules for the results of the checks on a task's base and on its finished work."""
 
+from collections.abc import Sequence
 from shlex import quote
+
+from attrs import evolve
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.task import Rejection, Task
-from worksworn.domain.aggregates.task_events import BaseChecked, GoalsSet, TipChecked
+from worksworn.domain.aggregates.task_events import BaseChecked, GoalsSet, ProofMeasured, TipChecked
+from worksworn.domain.proof.citations import items_of
 from worksworn.domain.rules.retries import block_task
 from worksworn.domain.rules.task_rework import send_back
 from worksworn.domain.rules.work_fencing import finish_chore, revoke
@@ -12,6 +16,7 @@ from worksworn.domain.start_warnings import start_warnings
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.checks import CheckResult, failure_report
 from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.proof import CitedTest, Proof, Reason
 from worksworn.domain.work_reports import RecordBase, RecordTip
 
 
@@ -60,7 +65,32 @@ def record_tip(tx: Transaction, report: RecordTip) -> str:
     """
     task = tx.task(finish_chore(tx, report.ticket, "check-tip"))
     tx.emit(TipChecked(task.id, report.commit, report.results, report.flags, report.stat))
-    failures = failure_report(report.results)
-    if failures and task.subtasks and not (task.auto_reworked or task.final.repeated):
-        send_back(tx, task, Rejection(Feedback("checks", limits.excerpt(failures, limits.SUMMARY))))
+    if is_sent_back(task, report.results):
+        failures = limits.excerpt(failure_report(report.results), limits.SUMMARY)
+        send_back(tx, task, Rejection(Feedback("checks", failures)))
+    elif report.proof:
+        tx.emit(ProofMeasured(task.id, _with_claims(tx, task, report.proof, report.cited), report.ticket.id))
     return task.id
+
+
+def is_sent_back(task: Task, results: Sequence[CheckResult]) -> bool:
+    """Return whether these results of the finished work cause an automatic rework, which makes a proof needless."""
+    failed = not all(result.passed for result in results)
+    return failed and bool(task.subtasks) and not (task.auto_reworked or task.final.repeated)
+
+
+def _with_claims(tx: Transaction, task: Task, proof: Proof, cited: Sequence[CitedTest]) -> Proof:
+    """Put the workers' reasons, and the tests that they name, beside what the engine measured (PF2, PF6)."""
+    subtasks = [each for each in tx.subtasks(task) if each.ever_merged or each.delivery != "waived"]
+    reasons = tuple(
+        Reason(each.id, each.assignment.title, each.changed_expectations)
+        for each in subtasks
+        if each.changed_expectations
+    )
+    items = tuple(
+        item
+        for each in subtasks
+        if each.evidence and each.delivery != "waived"
+        for item in items_of(each.evidence, cited, "worker", None if task.solo else each.id)
+    )
+    return evolve(proof, reasons=reasons, items=items)

@@ -71,6 +71,8 @@ def _problems(evidence: Evidence, acceptance: Sequence[AcceptanceItem]) -> Itera
     for number, record in enumerate(evidence.verification[: limits.VERIFICATIONS], 1):
         yield from limits.field_problems(f"verification {number}", "label", record.label, limits.NOTE)
     yield from _verdict_problems(evidence.self_check, acceptance)
+    name = "The reason in `changed_expectations`"
+    yield from limits.text_problems(name, evidence.changed_expectations, limits.ITEM, required=False)
     yield from limits.count_problems("The `artifacts` list", evidence.artifacts, limits.ARTIFACTS)
     for number, artifact in enumerate(evidence.artifacts[: limits.ARTIFACTS], 1):
         yield from limits.field_problems(f"artifact {number}", "path", artifact.path, limits.ITEM)
@@ -98,3 +100,6 @@ def _verdict_problems(verdicts: Sequence[Verdict], acceptance: Sequence[Acceptan
         yield from limits.text_problems(
             f"The note on {verdict.acceptance_id}", verdict.note, limits.NOTE, required=False
         )
+        yield from limits.count_problems(f"The `tests` of {verdict.acceptance_id}", verdict.tests, limits.TESTS_CITED)
+        for test in verdict.tests[: limits.TESTS_CITED]:
+            yield from limits.text_problems(f"A name in the `tests` of {verdict.acceptance_id}", test, limits.NOTE)

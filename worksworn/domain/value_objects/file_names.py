@@ -1,8 +1,9 @@
 """What a file's path alone says about it: that it is a credential, a cache or build output."""
 
 import re
-from collections.abc import Iterator
-from posixpath import splitext
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from posixpath import normpath, splitext
 
 _CREDENTIAL = re.compile(
     r"""(^|/)(
@@ -60,6 +61,18 @@ def folders_of(path: str) -> Iterator[str]:
     end = 0
     while (end := path.find("/", end + 1)) > 0:
         yield path[:end]
+
+
+def matches(path: str, pattern: str) -> bool:
+    """Return whether the path is the file, or in the folder, that a path or glob of ``worksworn.toml`` names."""
+    place = normpath(pattern)
+    glob = place.replace("**/", "*")
+    return f"{path}/".startswith(f"{place}/") or fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")
+
+
+def last_match(path: str, patterns: Sequence[str]) -> bool | None:
+    """Return True if the last matching pattern is plain, False if it starts with ``!``, and None without one."""
+    return next((each[:1] != "!" for each in reversed(patterns) if matches(path, each.removeprefix("!"))), None)
 
 
 def is_fixture(path: str) -> bool:

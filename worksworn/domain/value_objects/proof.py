@@ -77,12 +77,24 @@ class CheckProof:
     no_report: str = ""
     """Why the exit status is all that is known, or "" if there is a result for each test."""
     added: Names = Names()
+    """The new tests. Without a report, this and the next two fields come from reading the diff."""
     removed: Names = Names()
     """The tests that the base ran and the new commit does not. A renamed test is both removed and added."""
     now_skipped: Names = Names()
     """The tests that passed on the base and are skipped now."""
     flaky: Names = Names()
     """The tests that failed and then passed on the same files. They count neither for nor against the work."""
+    ignored: Names = Names()
+    """The tests that fail although the check passes, and did not fail on the base."""
+
+    @property
+    def lacks_tests(self) -> bool:
+        """Whether fewer tests pass than on the base, or one that passed is now skipped."""
+        if self.before and self.after:
+            fewer = self.after.passed + min(self.after.failed, self.flaky.total) < self.before.passed
+        else:
+            fewer = self.removed.total > self.added.total
+        return fewer or self.now_skipped.total > 0
 
 
 @frozen
@@ -145,5 +157,9 @@ class Proof:
     """The changed files that steer the tests, such as ``conftest.py``. They were swapped together with the tests."""
     suspicious: tuple[Suspicion, ...] = ()
     """The first 50 findings in the diff."""
+    unread: Names = Names()
+    """The changed files that were too large or too many to read for such findings."""
     reasons: tuple[Reason, ...] = ()
+    """What the workers say about changed expectations."""
     items: tuple[ItemTests, ...] = ()
+    """The tests that agents named for acceptance items, with what the engine confirmed about each."""

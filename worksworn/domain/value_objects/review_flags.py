@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.checks import RECIPE_FILE, CheckResult
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change
 
@@ -19,8 +19,17 @@ def change_flags(changes: Sequence[Change]) -> Iterator[Flag]:
     if gone:
         more = f" and {len(gone) - 20} more" if len(gone) > 20 else ""
         yield Flag("tests_deleted", f"test files were deleted: {', '.join(gone[:20])}{more}")
+    yield from config_flags(changes)
+
+
+def config_flags(changes: Sequence[Change]) -> Iterator[Flag]:
     if any(RECIPE_FILE in (change.path, change.old_path) for change in changes):
         yield Flag("config_edited", f"{RECIPE_FILE} was edited, but the checks that ran are those of the base commit")
+
+
+def failure_flags(results: Sequence[CheckResult]) -> Iterator[Flag]:
+    if failing := [result.name for result in results if not result.passed]:
+        yield Flag("checks_failing", f"these checks do not pass: {', '.join(failing)}")
 
 
 def _removed_test(change: Change) -> str | None:

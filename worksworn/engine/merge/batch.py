@@ -131,7 +131,7 @@ class Batch:
             results = self._deps.checks.run(check_run, self._stop)
             if self._stop.is_set():
                 raise _Stopped
-            return results
+            return selected.judged(results)
 
         try:
             if order.override_checks:

@@ -7,6 +7,7 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_for_review
 from worksworn.domain.errors import Refused
+from worksworn.domain.rules.task_checks import is_sent_back
 from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
@@ -33,6 +34,7 @@ from worksworn.engine.git_operations import (
 from worksworn.engine.reviewed_work import is_landed
 from worksworn.engine.work import hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
+from worksworn.engine.work.task_proof import with_proof
 from worksworn.ports import CheckRun
 
 
@@ -44,7 +46,7 @@ def check_base(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> 
 
 
 def check_tip(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:
-    """Run every check on the task's finished work, and measure what it changed."""
+    """Run every check on the task's finished work, and measure what it changed and what its tests prove."""
     task = world.task(ticket.work.subject)
     if task.source is None:
         return RecordTip(ticket, None, _run_checks(deps, task, None, checks_for_review(task), ticket, stop))
@@ -52,7 +54,8 @@ def check_tip(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> R
     changes = deps.repositories.changes(task.source.repo, task.source.compared_with, tip)
     results = _run_checks(deps, task, tip, checks_for_review(task), ticket, stop)
     flags = *change_flags(changes), *check_for_secrets(deps, world, task, tip)
-    return RecordTip(ticket, tip, results, flags, diff_stat(changes))
+    report = RecordTip(ticket, tip, results, flags, diff_stat(changes))
+    return report if stop.is_set() or is_sent_back(task, results) else with_proof(deps, world, report, changes, stop)
 
 
 def _run_checks(
@@ -62,7 +65,7 @@ def _run_checks(
         return ()
     repo, workspace = task.source.repo if task.source else None, Path(task.contract.pins.workspace)
     run = CheckRun(workspace, repo, commit, selected.checks, selected.recipe, ticket.id, selected.reuse)
-    return deps.checks.run(run, stop)
+    return selected.judged(deps.checks.run(run, stop))
 
 
 def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:

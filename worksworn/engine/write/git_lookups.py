@@ -18,6 +18,7 @@ from worksworn.domain.commands import (
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Base, Repo, Source
 from worksworn.domain.value_objects.ids import OUR_BRANCHES
+from worksworn.domain.work_reports import SubmitEvidence
 from worksworn.domain.world import World
 from worksworn.engine.branch_prefix import free_prefix, require_free_prefix
 from worksworn.engine.dependencies import Dependencies
@@ -26,6 +27,7 @@ from worksworn.engine.moved_repositories import new_workspace, workspace_now
 from worksworn.engine.paths import absolute, existing_folder, path_from, task_folder
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_for_agents
+from worksworn.engine.proof.stored_results import look_up_cited
 from worksworn.engine.write.landing_lookups import base_of_follow_up, has_lost_its_landing, was_removed_from_branch
 
 
@@ -56,6 +58,9 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
         case ArchiveTask():
             world = now()
             return evolve(command, undone=has_lost_its_landing(deps, world, world.task(command.task_id)))
+        case SubmitEvidence() if command.ticket.work.kind == "final-check":
+            task = now().task(command.ticket.work.subject)
+            return evolve(command, cited=look_up_cited(deps.files, task, command.evidence))
         case ResolveJob():
             job = now().job(command.job_id)
             if job.status == "conflicted" and deps.topology.is_primary(job.order.repo):

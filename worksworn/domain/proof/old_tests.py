@@ -1,0 +1,46 @@
+"""Judges the run of the base's tests on the new code: did the work change what they expect?"""
+
+from worksworn.domain import limits
+from worksworn.domain.proof.runs import Run
+from worksworn.domain.value_objects.proof import Failure, OldTests, names_of
+
+FAILURES_SHOWN = 10
+FAILURE_BYTES = 2_000
+
+
+def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | None) -> OldTests:
+    """Judge the run, and its repeat if there is one. A test counts only if it passed in neither (PF2, PF7).
+
+    A test that failed on the base counts too, unless it still fails. Otherwise the easiest way to "fix" a failing test,
+    which is to edit or skip it, would go unnoticed.
+    """
+    if unfinished := next((trial for trial in trials if not trial.finished), None):
+        return OldTests("not_measured", unfinished.why_unfinished("the run of the base's tests on the new code"))
+    failing = [
+        case
+        for case in trials[0].failures
+        if not (base.fails(case.id) and head.fails(case.id)) and not _passes_again(trials, case.id)
+    ]
+    if failing:
+        shown = (Failure(c.id, limits.excerpt(c.output, FAILURE_BYTES), base.fails(c.id)) for c in failing)
+        failures = tuple(failure for failure, _ in zip(shown, range(FAILURES_SHOWN), strict=False))
+        return OldTests("failed", failing=names_of(case.id for case in failing), failures=failures)
+    if all(trial.failed_otherwise for trial in trials):
+        return _judge_exit_status(base, head, trials[0], build_file)
+    return OldTests("passed")
+
+
+def _passes_again(trials: list[Run], test: str) -> bool:
+    # A file that failed to load has no entry of its own once it loads.
+    return any(again.passes(test) or (again.result.passed and not again.fails(test)) for again in trials[1:])
+
+
+def _judge_exit_status(base: Run, head: Run, trial: Run, build_file: str | None) -> OldTests:
+    if trial.cases and not head.result.passed:
+        # Another step of the check fails, and the review says so already.
+        return OldTests("passed")
+    if not (base.result.passed or head.result.passed):
+        return OldTests("not_measured", "the check fails on the base and on the new code, and no report says where")
+    if build_file:
+        return OldTests("not_measured", f"the base's {build_file} does not list the new code's source files")
+    return OldTests("failed", output=limits.excerpt(trial.result.output, FAILURE_BYTES))
