@@ -10,7 +10,7 @@ else:
 
     def __getattr__(name: str) -> object:
         # `from worksworn import ports` calls this first. Loading the engine then would be a circular import.
-        if name[:1].isupper() or name in ("open_engine", "load_config", "__all__"):
+        if name[:1].isupper() or name in ("open_engine", "load_config", "prove", "__all__"):
             return getattr(import_module("worksworn.public"), name)
         raise AttributeError(f"module 'worksworn' has no attribute {name!r}")
 

@@ -70,6 +70,7 @@ from worksworn.projections.settings import AgentOption, SettingsView
 from worksworn.projections.stats import Stats
 from worksworn.projections.tasks import SessionView, SubtaskView, TaskView
 from worksworn.projections.timeline import EventView
+from worksworn.prove_alone.api import ProveResult, prove
 from worksworn.storage_ports import Receipt
 from worksworn.wiring import open_engine
 
@@ -124,6 +125,7 @@ __all__ = [
     "LogCodec",
     "PermissionRequest",
     "Plan",
+    "ProveResult",
     "Queue",
     "QueuePage",
     "RaiseBudget",
@@ -166,4 +168,5 @@ __all__ = [
     "WorktreeView",
     "load_config",
     "open_engine",
+    "prove",
 ]

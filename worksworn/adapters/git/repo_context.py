@@ -18,6 +18,8 @@ from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
 
 ANY_STATUS = range(256)
+STAND_IN = RepoId("stand-in")
+"""The id of a repository that has the user's checkout, and a git directory in the home in place of theirs."""
 # An empty GIT_ASKPASS also turns off the programs that core.askPass and SSH_ASKPASS name.
 _FETCH_WITHOUT_PROMPTS = {
     "GIT_NO_LAZY_FETCH": "0",
@@ -91,6 +93,15 @@ class RepoContext:
         found = self.offline().run("rev-parse", *options, f"{name}^{{commit}}", ok=(0, 1))
         return None if found.code else CommitId(found.line)
 
+    def named_commit(self, name: str) -> CommitId | None:
+        """Resolve a revision as a user wrote it, or return None if it names no commit."""
+        if "\0" in name:
+            return None
+        # Resolve to a commit in a second call: in the form ":/text", a "^{commit}" suffix would become part of the
+        # text.
+        named = self.run("rev-parse", "--quiet", "--verify", "--end-of-options", name, ok=(0, 1, 128))
+        return self.commit(named.line) if named.code == 0 and named.line.isalnum() else None
+
     def hooks_folder(self) -> Path:
         """Return the folder whose hooks the user's own git runs in this checkout. It may not exist."""
         # `--path-format=absolute` fails for a path below a file, which `.git/hooks` is in a linked worktree.
@@ -130,6 +141,8 @@ def locate(git: Git, repo: Repo) -> RepoContext:
 
     A repository that is known to have moved is found at its new path. Faults with ``repo_unreachable``.
     """
+    if repo.id == STAND_IN:
+        return RepoContext(git, Path(repo.path), git.home / STAND_IN, git.home / STAND_IN).fetching()
     record = record_of(git, repo.id) or _first_record(git, repo)
     if record and record.is_at(common_dir := Path(record.common_dir)) and (common_dir / "HEAD").is_file():
         # The checkout is where it was, or else has moved together with the git directory.

@@ -33,12 +33,7 @@ class GitRepositories:
 
     @translate_os_errors()
     def find(self, path: Path) -> Repo:
-        if not os.path.exists(path):
-            raise Refused("not_a_git_repo", f"The path {path} does not exist. Name a folder in a git repository.")
-        top = self._git.run(path.parent if path.is_file() else path, "rev-parse", "--show-toplevel", ok=(0, 128))
-        context = None if top.code else context_at(self._git, Path(top.line))
-        if context is None:
-            raise Refused("not_a_git_repo", f"Cannot use {path} as a git checkout. Git says: {top.cause}")
+        context = checkout_at(self._git, path)
         if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
             raise Refused(
                 "no_identity",
@@ -148,6 +143,18 @@ class GitRepositories:
         return patch_for_files(context, merge_base(context, old, new), new, files) if files else ""
 
 
+@translate_os_errors()
+def checkout_at(git: Git, path: Path) -> RepoContext:
+    """Return the checkout that contains ``path``, without writing anything. Refuses with ``not_a_git_repo``."""
+    if not os.path.exists(path):
+        raise Refused("not_a_git_repo", f"The path {path} does not exist. Name a folder in a git repository.")
+    top = git.run(path.parent if path.is_file() else path, "rev-parse", "--show-toplevel", ok=(0, 128))
+    context = None if top.code else context_at(git, Path(top.line))
+    if context is None:
+        raise Refused("not_a_git_repo", f"Cannot use {path} as a git checkout. Git says: {top.cause}")
+    return context
+
+
 def _enclosing(git: Git, path: Path) -> RepoContext | None:
     """Return the checkout that contains ``path``, without running git."""
     with suppress(OSError, ValueError):
@@ -174,12 +181,8 @@ def _named_start(context: RepoContext, ref: str) -> Start:
 
 
 def _named_commit(context: RepoContext, ref: str) -> CommitId:
-    if "\0" not in ref:
-        # Resolve to a commit in a second call: in the form ":/text", a "^{commit}" suffix would become part of the
-        # text.
-        named = context.run("rev-parse", "--quiet", "--verify", "--end-of-options", ref, ok=(0, 1, 128))
-        if named.code == 0 and named.line.isalnum() and (commit := context.commit(named.line)):
-            return commit
+    if commit := context.named_commit(ref):
+        return commit
     raise Refused(
         "invalid_base_ref",
         f"Cannot start from {ref!r}: it names no commit in {context.directory}. Give a branch, a tag or a commit.",

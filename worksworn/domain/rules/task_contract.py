@@ -1,7 +1,6 @@
 """The rules for creating a task, changing its contract, and confirming what it may do."""
 
 from collections.abc import Iterator
-from math import isfinite
 
 from attrs import evolve
 
@@ -38,7 +37,7 @@ from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.transitions import HUMAN, wrong_actor
 from worksworn.domain.value_objects.budget import Budget, budget_problems, with_limits
-from worksworn.domain.value_objects.checks import Check, Recipe, report_problems
+from worksworn.domain.value_objects.checks import Check, Recipe, check_problems
 from worksworn.domain.value_objects.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
 from worksworn.domain.value_objects.folders import TOP, folder_problems
 from worksworn.domain.value_objects.git_facts import Base
@@ -94,19 +93,9 @@ def _creation_problems(command: CreateTask) -> Iterator[str]:
 
 def _check_problems(base: Base, given: tuple[str | Check, ...]) -> Iterator[str]:
     yield from limits.count_problems("The list of checks", given, limits.CHECKS)
-    checks = base.recipe.checks + _given_checks(given[: limits.CHECKS])
-    for check in checks:
-        yield from limits.text_problems("A check's command", check.run, limits.COMMENT)
-        if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
-            yield f"The time limit of the check {check.name!r} must be a number above 0."
-        if check.folder is not None:
-            yield from folder_problems(f"The folder of the check {check.name!r}", check.folder)
-        if check.report is not None:
-            yield from report_problems(f"The report of the check {check.name!r}", check.report)
+    yield from check_problems(base.recipe.checks + _given_checks(given[: limits.CHECKS]))
     if base.folder is not None:
         yield from folder_problems("The task's folder", base.folder)
-    if len({check.name for check in checks}) < len(checks):
-        yield "Two checks have the same name. Give each a different name."
 
 
 def _wording_problems(command: CreateTask | UpdateContract) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Checks, which are commands that the engine runs itself, and their results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from math import isfinite
 from shlex import quote
 from typing import Literal
 
@@ -8,7 +9,7 @@ from attrs import frozen
 
 from worksworn.domain import limits
 from worksworn.domain.value_objects.case_results import JUnitReport
-from worksworn.domain.value_objects.folders import TOP
+from worksworn.domain.value_objects.folders import TOP, folder_problems
 from worksworn.domain.value_objects.ids import CommitId, derive_id
 
 RECIPE_FILE = "worksworn.toml"
@@ -41,6 +42,20 @@ class Check:
 def command_line(check: Check) -> str:
     """Return the check as a user would type it at the top of the repository."""
     return check.run if check.folder in (None, TOP) else f"cd {quote(str(check.folder))} && {check.run}"
+
+
+def check_problems(checks: Sequence[Check]) -> Iterator[str]:
+    """Yield a sentence for each problem with checks that are to run together."""
+    for check in checks:
+        yield from limits.text_problems("A check's command", check.run, limits.COMMENT)
+        if check.timeout_s is not None and not (check.timeout_s > 0 and isfinite(check.timeout_s)):
+            yield f"The time limit of the check {check.name!r} must be a number above 0."
+        if check.folder is not None:
+            yield from folder_problems(f"The folder of the check {check.name!r}", check.folder)
+        if check.report is not None:
+            yield from report_problems(f"The report of the check {check.name!r}", check.report)
+    if len({check.name for check in checks}) < len(checks):
+        yield "Two checks have the same name. Give each a different name."
 
 
 def report_problems(name: str, report: str) -> Iterator[str]:

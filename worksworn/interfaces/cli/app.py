@@ -11,6 +11,7 @@ from worksworn.interfaces.cli import USAGE, fail
 # Each section of `worksworn --help`, with its commands and the module in commands/ that defines each one.
 _SECTIONS = {
     "Get started": {"demo": "demo", "init": "init_doctor", "doctor": "init_doctor"},
+    "Prove any change": {"prove": "prove"},
     "Create and run tasks": {
         "add": "add_run",
         "run": "add_run",

@@ -49,18 +49,24 @@ def build(loan: Loan, terms: Terms, refs: list[Ref]) -> None:
         _create(linked, private)
     (private / "objects/info/alternates").write_bytes(bytes(linked.common_dir / "objects") + b"\n")
     private_settings.write_config(linked, private)
-    _copy_refs(loan, refs)
+    write_refs(private, refs)
+    shutil.copyfile(private / "packed-refs", loan.given_refs)
     on_branch = terms.branch and not any((linked.git_dir / name).exists() for name in REBASE_DIRS)
     (private / "HEAD").write_bytes(os.fsencode(f"ref: {terms.branch}\n" if on_branch else f"{terms.head}\n"))
     copy_state(linked.git_dir, private)
 
 
-def _create(linked: RepoContext, private: Path) -> None:
+def create_empty(linked: RepoContext, private: Path) -> None:
+    """Create the folders of a git directory, with the files that say which history and files the checkout has."""
     for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
         (private / folder).mkdir(parents=True)
     shared = [linked.common_dir / name for name in ("shallow", "info/exclude", "info/attributes", "info/grafts")]
     for file in filter(Path.is_file, (*shared, linked.git_dir / "info/sparse-checkout")):
         shutil.copyfile(file, private / ("info" if file.parent.name == "info" else "") / file.name)
+
+
+def _create(linked: RepoContext, private: Path) -> None:
+    create_empty(linked, private)
     private_settings.copy_hooks(linked, private)
     # The submodules' git directories already belong to this worktree alone, and their `.git` files point there.
     (linked.git_dir / "modules").mkdir(exist_ok=True)
@@ -76,17 +82,16 @@ def _link_object_or_copy(source: str, target: str) -> None:
     shutil.copy2(source, target)
 
 
-def _copy_refs(loan: Loan, refs: list[Ref]) -> None:
+def write_refs(private: Path, refs: list[Ref]) -> None:
     """Write the user's refs as one packed file, which is quick however many there are."""
     packed = [PACKED_HEADER]
     for name, value, target in refs:
         if target:
-            (loan.private / name).parent.mkdir(parents=True, exist_ok=True)
-            (loan.private / name).write_bytes(os.fsencode(f"ref: {target}\n"))
+            (private / name).parent.mkdir(parents=True, exist_ok=True)
+            (private / name).write_bytes(os.fsencode(f"ref: {target}\n"))
         elif not name.startswith(_NOT_GIVEN):
             packed.append(f"{value} {name}\n")
-    for file in (loan.given_refs, loan.private / "packed-refs"):
-        file.write_bytes(os.fsencode("".join(packed)))
+    (private / "packed-refs").write_bytes(os.fsencode("".join(packed)))
 
 
 def list_refs(context: RepoContext) -> list[Ref]:

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
@@ -11,25 +13,16 @@ from click.exceptions import Exit
 
 import worksworn as ww
 from worksworn.doctor import Finding, diagnose, log_location, run_check
-from worksworn.domain.value_objects.folders import TOP, up_to_top
+from worksworn.domain.value_objects.file_names import is_generated
+from worksworn.domain.value_objects.folders import TOP
 from worksworn.interfaces.cli import FAILED
 from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.home import home
 from worksworn.interfaces.cli.options import json_flag
 from worksworn.interfaces.cli.render.console import console, echo, grid, show_next_commands, status_text
+from worksworn.project_guess import MOST_FILE_BYTES, Project, guess_tests
 
-# A file that identifies a kind of project, with its test command and its setup command. The first match wins.
-_PROJECT_GUESSES = (
-    ("pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile"),
-    ("yarn.lock", "yarn test", "yarn install --frozen-lockfile"),
-    ("package-lock.json", "npm test", "npm ci"),
-    ("package.json", "npm test", "npm install --no-package-lock"),
-    ("Cargo.toml", "cargo test", None),
-    ("go.mod", "go test ./...", None),
-    ("pyproject.toml", "pytest -q", None),
-    ("setup.py", "pytest -q", None),
-    ("Makefile", "make test", None),
-)
+_LEVELS_LISTED = 4
 
 _TEMPLATE = """\
 # Commit this file: worksworn reads it from the commit that a task starts from.
@@ -88,11 +81,28 @@ def init(as_json: bool) -> None:
 
 def _guess(root: Path, here: Path) -> tuple[str, str | None, str | None]:
     """Return a project's folder, test command and setup command: the top's, or else the nearest above the user."""
-    for folder in TOP, *up_to_top(here.relative_to(root).as_posix()):
-        for name, tests, setup in _PROJECT_GUESSES:
-            if (root / folder / name).exists():
-                return folder, tests, setup
-    return TOP, None, None
+    project = Project(set(_files(root, here)), lambda path: _start_of(root / path))
+    guess = guess_tests(project, here.relative_to(root).as_posix())
+    return (guess.folder, guess.tests, guess.setup) if guess else (TOP, None, None)
+
+
+def _files(root: Path, here: Path) -> Iterator[str]:
+    """Yield the files that are within a few levels of the top, or of a folder on the way to the user."""
+    on_the_way = {here, *here.parents}
+    for parent, folders, files in os.walk(root):
+        folder = Path(parent)
+        is_near = not on_the_way.isdisjoint((folder, *folder.parents)[: _LEVELS_LISTED - 1])
+        wanted = {name for name in folders if is_near and not (name.startswith(".") or is_generated(f"{name}/"))}
+        folders[:] = [name for name in folders if name in wanted or folder / name in on_the_way]
+        yield from (str(folder.relative_to(root) / name) for name in files)
+
+
+def _start_of(file: Path) -> bytes:
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as content:
+                return content.read(MOST_FILE_BYTES)
+    return b""
 
 
 @command

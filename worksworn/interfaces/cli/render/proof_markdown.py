@@ -1,0 +1,88 @@
+"""Writes the result of ``prove`` as GitHub Flavored Markdown.
+
+Any text that a change can influence goes into a code span or a code block. Only there does a code host leave HTML,
+links, @mentions and issue numbers alone.
+"""
+
+import re
+from collections.abc import Iterator
+
+import worksworn as ww
+from worksworn.domain.proof.summary import Line, proof_lines
+from worksworn.interfaces.sanitize import one_line, plain
+from worksworn.projections.tasks import CheckView
+
+NO_CHANGE = "Nothing changed, so there is nothing to prove. To prove the last commit, give `--base HEAD^`."
+MOST_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+
+_TEXT_CHARACTERS = 1_000
+_OUTPUT_LINES, _OUTPUT_CHARACTERS = 30, 3_000
+_MARKS = {"good": "✅ ", "bad": "❌ ", "unknown": "❔ ", "plain": ""}
+_CUT = "The rest is left out, because it is too long. `worksworn prove --json` has all of it.\n"
+# A word is plain if it has only letters, digits and inner hyphens, with brackets and punctuation around it.
+_PLAIN_WORD = re.compile(r"""[("]?(?!GH-)[+-]?[^\W_]+([-',][^\W_]+)*[)"]?[.,:;]?""", re.IGNORECASE)
+
+
+def proof_markdown(result: ww.ProveResult) -> str:
+    """Return the whole document. If it is too long, it ends after the last block that fits."""
+    document, room = "", MOST_BYTES - len(_CUT)
+    for block in _blocks(result):
+        if (room := room - len(block.encode()) - 2) < 0:
+            return document + _CUT
+        document += f"{block}\n\n"
+    return document.removesuffix("\n")
+
+
+def _blocks(result: ww.ProveResult) -> Iterator[str]:
+    yield f"### Proof: {_verdict(result)}"
+    yield from (f"- ⚠️ {_code(flag.code)}: {_prose(flag.detail)}" for flag in result.flags)
+    yield from map(_prose, result.notes)
+    if not result.proof.stat.files:
+        yield NO_CHANGE
+        return
+    lines = [*map(_check_line, result.checks), *proof_lines(result.proof)]
+    yield from map(_finding, lines)
+    yield from (_output(line.label, line.output) for line in lines if line.output.strip())
+
+
+def _verdict(result: ww.ProveResult) -> str:
+    if count := len(result.flags):
+        return f"{count} flag{'s' * (count > 1)}"
+    return "no flags" if result.proof.checks else "no flags, and no tests measured"
+
+
+def _check_line(check: CheckView) -> Line:
+    text = f"{check.outcome.replace('_', ' ')}: `{check.name}`"
+    return Line("good", "Check", text) if check.passed else Line("bad", "Check", text, output=check.output)
+
+
+def _finding(line: Line) -> str:
+    tests = (f"\n  - {_code(test)}" for test in line.tests)
+    return f"- {_MARKS[line.mark]}**{_prose(line.label)}**: {_prose(line.text)}{''.join(tests)}"
+
+
+def _output(label: str, output: str) -> str:
+    text = "\n".join(plain(output).rstrip().splitlines()[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
+    fence = _backticks(text, at_least=3)
+    return f"<details><summary>Output</summary>\n\n{_prose(label)}\n\n{fence}text\n{text}\n{fence}\n\n</details>"
+
+
+def _prose(text: str) -> str:
+    """Return a sentence whose quoted code, and any word that Markdown could interpret, is in a code span."""
+    words = re.findall(r"(?<!\S)`([^`]+)`([.,:;]?)(?!\S)|(\S+?)([.,:;]?)(?!\S)", one_line(text, _TEXT_CHARACTERS))
+    return " ".join(
+        word + end if _PLAIN_WORD.fullmatch(word + end) else _code(quoted or word) + after + end
+        for quoted, after, word, end in words
+    )
+
+
+def _code(text: str) -> str:
+    text = one_line(text, _TEXT_CHARACTERS) or " "
+    ticks, pad = _backticks(text, at_least=1), " " * ("`" in text)
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def _backticks(text: str, at_least: int) -> str:
+    """Return a run of backticks that is longer than any in the text, so that the text cannot end its span or block."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

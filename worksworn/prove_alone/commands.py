@@ -1,0 +1,81 @@
+"""Chooses the setup and the checks: those given, or else those of the base's worksworn.toml, or else a guess."""
+
+from collections.abc import Callable, Sequence
+from posixpath import basename, dirname, join
+
+from attrs import evolve, frozen
+
+from worksworn.adapters.git import GitRepositories
+from worksworn.adapters.git.stand_in.comparison import Comparison
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe, command_line
+from worksworn.domain.value_objects.file_names import is_generated
+from worksworn.domain.value_objects.folders import TOP
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
+from worksworn.engine.project.repo_config import recipe_at
+from worksworn.project_guess import MOST_FILE_BYTES, Project, guess_tests
+
+NODE_MODULES = "node_modules"
+Confirmation = bool | Callable[[Sequence[str]], bool]
+
+
+@frozen
+class Commands:
+    recipe: Recipe
+    """The base's configuration, with the setup and the checks that will run."""
+    to_confirm: tuple[str, ...]
+    note: str
+    """A sentence that says where the checks come from."""
+
+    def require(self, confirm: Confirmation) -> None:
+        """Refuse with ``unconfirmed`` unless the user accepts the commands that come from worksworn.toml."""
+        if self.to_confirm and not (confirm(self.to_confirm) if callable(confirm) else confirm):
+            lines = (f"Cannot run these commands from {RECIPE_FILE} until you confirm them:", *self.to_confirm)
+            raise Refused("unconfirmed", "\n  ".join(lines) + "\nTo confirm, pass --yes (in Python, `confirm=True`).")
+
+
+def choose_commands(
+    repositories: GitRepositories, change: Comparison, here: str, checks: tuple[Check, ...], setup: tuple[str, ...]
+) -> Commands:
+    """``here`` is the user's folder, as a path from the top. ``checks`` and ``setup`` replace those of the file."""
+    recipe = recipe_at(repositories, change.repo, change.base)
+    if repositories.read(change.repo, change.base, RECIPE_FILE) is None:
+        recipe = Recipe(copy=_installed_packages(repositories, change))
+    from_file = evolve(recipe, checks=() if checks else recipe.checks, setup=() if setup else recipe.setup)
+    if checks:
+        note = f"Checks, as given: {_listed(checks)}"
+    elif checks := recipe.checks:
+        note = f"Checks, from the base's {RECIPE_FILE}: {_listed(checks)}"
+    elif checks := _guessed(repositories, change, here):
+        note = f"Check, guessed from the project's files: {_listed(checks)}. To run another, give --check."
+    else:
+        note = "No test runs, because no test command was found. Name one with --check."
+    return Commands(
+        evolve(recipe, checks=checks, setup=setup or recipe.setup), from_file.commands if checks else (), note
+    )
+
+
+def _listed(checks: Sequence[Check]) -> str:
+    return ", ".join(f"`{command_line(check)}`" for check in checks)
+
+
+def _guessed(repositories: GitRepositories, change: Comparison, here: str) -> tuple[Check, ...]:
+    # The base decides if it has tests, so that a change cannot choose a more lenient command for itself.
+    for commit in change.base, change.head:
+        guess = guess_tests(_project(repositories, change.repo, commit), here)
+        if guess and guess.has_tests:
+            return (Check(guess.tests, guess.tests, folder=None if guess.folder == TOP else guess.folder),)
+    return ()
+
+
+def _project(repositories: GitRepositories, repo: Repo, commit: CommitId) -> Project:
+    paths = repositories.list_files(repo, commit, lambda path: not is_generated(path))
+    return Project(paths, lambda path: repositories.read_many(repo, commit, [path], MOST_FILE_BYTES).get(path, b""))
+
+
+def _installed_packages(repositories: GitRepositories, change: Comparison) -> tuple[str, ...]:
+    """Return ``copy`` patterns for the node_modules folder of each of the project's packages."""
+    manifests = repositories.list_files(change.repo, change.head, lambda path: basename(path) == "package.json")
+    folders = (join(dirname(path), NODE_MODULES) for path in manifests if not is_generated(path))
+    return tuple(dict.fromkeys((NODE_MODULES, *folders)))
