@@ -20,7 +20,7 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 import worksworn as ww
-from tests.support import ROOT, commit, files_at, git, make_repo
+from tests.support import ROOT, commit, files_at, git, make_repo, write
 from worksworn import validation
 from worksworn.domain.aggregates.subtask import SubtaskBlockCode
 from worksworn.domain.aggregates.task import BlockCode
@@ -89,6 +89,7 @@ def test_each_example_in_python_has_a_test_below():
         "docs/gate.md",
         "docs/how-to/answer-permission-requests.md",
         "docs/how-to/embed.md",
+        "docs/how-to/prove-a-pull-request.md",
         "docs/how-to/test-an-adapter.md",
         "specs/README.md",
     ]
@@ -158,6 +159,17 @@ def test_the_embedding_guide_rejects_and_then_lands(cli, project, capsys):
         cli("work", "--until-idle")
 
     assert (capsys.readouterr().out, files_at(project, "main")["export.csv"]) == ("succeeded\n", "2")
+
+
+def test_the_proving_guide_finds_a_weakened_test(project, monkeypatch, capsys):
+    commit(project, {"cart.py": "N = 2\n", "test_it.py": "import cart\ndef test(): assert cart.N == 2\n"})
+    write(project, {"cart.py": "N = 3\n", "test_it.py": "import cart\ndef test(): assert cart.N\n"})
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+    run_python("docs/how-to/prove-a-pull-request.md")
+
+    assert capsys.readouterr().out.startswith("expectations_changed ")
 
 
 def test_the_checks_guide_adds_a_check_that_fails_at_first(cli, sh, project):

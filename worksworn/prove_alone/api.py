@@ -43,11 +43,13 @@ class ProveResult:
 
 @frozen
 class _Request:
+    path: str
     base: str | None
     head: str | None
     checks: tuple[str | Check, ...]
     setup: tuple[str, ...]
     capability: Capability | None
+    confirm: bool
 
     @property
     def given_checks(self) -> tuple[Check, ...]:
@@ -86,11 +88,12 @@ def prove(
     ``unconfirmed`` or ``sandbox_unavailable``.
     """
     require_posix()
-    given = {"base": base, "head": head, "checks": checks, "setup": setup, "capability": capability}
+    path = os.fspath(path) if isinstance(path, os.PathLike) else path
+    given = _Request(path, base, head, checks, setup, capability, callable(confirm) or confirm)  # type: ignore[arg-type]
     request = validation.parse(_Request, given, "invalid_arguments", "the call of `prove`")
     refuse_all("invalid_arguments", "Cannot prove the change", request.problems())
     config = validation.parse(Config, config, "invalid_config", "the configuration") if config else Config()
-    folder = Path(os.path.realpath(os.path.expanduser(path)))
+    folder = Path(os.path.expanduser(request.path))
     user = checkout_at(Git(Path(os.devnull), config), folder)
     with scratch_home(user.directory) as home:
         try:
@@ -108,7 +111,7 @@ def _prove(
     if change.is_empty:
         return ProveResult((), Proof(change.base, change.head, why_not="nothing changed"), notes=(compared,))
     repositories = GitRepositories(user.git)
-    here = os.path.relpath(folder, user.directory)
+    here = os.path.relpath(folder.resolve(), user.directory)
     commands = choose_commands(repositories, change, here, request.given_checks, request.setup)
     commands.require(confirm)
     progress(commands.note)
