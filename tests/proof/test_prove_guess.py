@@ -50,7 +50,11 @@ def test_a_command_that_would_find_no_tests_is_known_as_such(files):
 
 def test_a_top_without_tests_gives_way_to_the_project_that_the_user_is_in():
     files = {"package.json": "{}", "web/package.json": SCRIPT, "api/pyproject.toml": "", "api/tests/test_a.py": ""}
-    assert [guessed(files, here) for here in ("web/src", "api", ".")] == [("web", "npm test"), ("api", "pytest -q"), None]
+    assert [guessed(files, here) for here in ("web/src", "api", ".")] == [
+        ("web", "npm test"),
+        ("api", "pytest -q"),
+        None,
+    ]
 
 
 def test_init_makes_the_same_guess_from_the_files_on_disk(cli, project):
