@@ -19,9 +19,10 @@ def one_line(text: str, max_length: int = 200) -> str:
     return plain(joined if len(joined) <= max_length else joined[: max_length - 1] + "…")
 
 
-def exact_line(text: str) -> str:
-    """Return a name on one line, with nothing lost: its tabs and line breaks become visible escapes too."""
-    return re.sub(r"[\t\r\n\u2028\u2029]", _escape, plain(text))
+def exact_line(text: str, max_length: int = 1000) -> str:
+    """Like ``one_line``, but for text in which white space matters: tabs and line breaks become visible escapes."""
+    cut = text if len(text) <= max_length else text[: max_length - 1] + "…"
+    return re.sub(r"[\t\r\n\u2028\u2029]", _escape, plain(cut))
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -46,13 +46,16 @@ def test_the_demo_has_tasks_in_every_state_and_accessible_pages(cli, tab, tmp_pa
         expect(tab.locator(f"#column-{column}")).to_contain_text(state)
     for state in "Blocked", "Needs permission", "In progress":
         expect(tab.locator("#column-in-progress .badge", has_text=state)).to_have_count(1)
-    export, search, stock, receipts = (
-        tab.get_by_role("link", name=name).get_attribute("href") for name in ("CSV", "Search", "stock", "receipt")
+    for title, badge in ("CSV", "Proven"), ("price code", "1 flag"):
+        expect(tab.locator(".card", has_text=title)).to_contain_text(badge)
+    export, prices, search, stock, receipts = (
+        tab.get_by_role("link", name=name).get_attribute("href")
+        for name in ("CSV", "price code", "Search", "stock", "receipt")
     )
     tab.goto(served["url"] + receipts)
     paths = ["/?select=1", "/?search=nothing", "/inbox", "/queue", "/lineage", "/stats", "/settings", "/new"]
     paths += [*(f"{export}/{name}" for name in TABS), search, f"{stock}/plan", f"{stock}/contract", "/tasks/nothing"]
-    paths += [tab.get_by_role("link", name="Open the transcript").get_attribute("href")]
+    paths += [prices, tab.get_by_role("link", name="Open the transcript").get_attribute("href")]
     tab.add_init_script(path=install.AXE)
     found = []
 
@@ -74,7 +77,7 @@ def test_the_demo_has_tasks_in_every_state_and_accessible_pages(cli, tab, tmp_pa
         tab.set_viewport_size({"width": 360, "height": 800})
         found += [(path, "wider than a phone")] * (tab.evaluate(OVERFLOW) > 0)
         tab.set_viewport_size({"width": 1280, "height": 800})
-    for path, button in ("/new", "Browse"), (export, "Cancel task"):
+    for path, button in ("/new", "Browse"), (export, "Cancel task"), (prices, "Approve and land"):
         tab.goto(served["url"] + path)
         tab.get_by_role("button", name=button).click()
         audit(button)

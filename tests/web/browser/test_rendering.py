@@ -216,7 +216,7 @@ def test_an_artifact_that_became_a_link_out_of_the_workspace_is_not_shown(board,
         assert "not for the board" not in board.html(f"/tasks/{task.id}/{tab}")
 
 
-def test_a_review_puts_artifacts_first_and_the_engines_checks_apart_from_claims(board):
+def test_a_review_puts_the_proof_and_flags_first_and_the_engines_checks_apart_from_claims(board):
     async def judge(session):
         seen, verdict = ww.Verification("my own run", "", True), ww.Verdict("a1", "partial", "half of it")
         await session.tools["submit_evidence"].call(
@@ -229,10 +229,12 @@ def test_a_review_puts_artifacts_first_and_the_engines_checks_apart_from_claims(
 
     text = Document(board.html(f"/tasks/{task.id}")).text
     order = (
+        "Proof",
+        "Changed files",
+        "Tests deleted",
         "A project.",
         "Partial",
         "half of it",
-        "Tests deleted",
         "Checks run by worksworn",
         "the real check",
         "agent reports",

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from worksworn.domain.proof.wording import listed, number
 from worksworn.domain.value_objects.case_results import Counts
-from worksworn.domain.value_objects.proof import CheckProof, CitedTest, Proof
+from worksworn.domain.value_objects.proof import CheckProof, CitedTest, Failure, Names, Proof
 
 
 @frozen
@@ -19,6 +19,12 @@ class Line:
     text: str
     tests: tuple[str, ...] = ()
     output: str = ""
+    more: int = 0
+    """How many tests the finding has beyond those in ``tests``."""
+    failures: tuple[Failure, ...] = ()
+    """``output``, test by test, if a report names the tests."""
+    flag: str = ""
+    """The code of the flag that this line explains, if that flag is raised."""
 
 
 def proof_lines(proof: Proof) -> Iterator[Line]:
@@ -29,10 +35,15 @@ def proof_lines(proof: Proof) -> Iterator[Line]:
             yield evolve(line, label=f"{line.label} ({check.check})") if len(proof.checks) > 1 else line
     if proof.settings.total and proof.checks:
         yield Line("plain", "Test settings", f"changed, and swapped with the tests: {listed(proof.settings)}")
-    for each in proof.suspicious:
-        yield Line("bad", "Suspicious", f"{each.path}:{each.line}: {each.reason}")
+    if places := tuple(f"{each.path}:{each.line}: {each.reason}" for each in proof.suspicious):
+        yield Line("bad", "Suspicious", f"{number(len(places), 'place')} in the diff", places, flag="suspicious_test")
     if proof.unread.total:
         yield Line("unknown", "Diff", f"too large to read for suspicious tests: {listed(proof.unread)}")
+
+
+def _naming(line: Line, *groups: Names) -> Line:
+    tests = tuple(name for group in groups for name in group.names)
+    return evolve(line, tests=tests, more=sum(group.total for group in groups) - len(tests))
 
 
 def _old_tests(check: CheckProof) -> Line:
@@ -41,11 +52,12 @@ def _old_tests(check: CheckProof) -> Line:
         return Line("unknown", label, f"not measured: {old.why_not}")
     if old.outcome == "passed":
         return Line("good", label, "no test of the base is broken")
+    flag = "expectations_changed"
     if not old.failing.total:
-        return Line("bad", label, "the check fails with the tests as the base had them", output=old.output)
-    text = f"{number(old.failing.total, 'test')} failed, when run as the base had them"
+        return Line("bad", label, "the check fails with the tests as the base had them", output=old.output, flag=flag)
+    text = f"{old.failing.total:,} of the base's tests failed"
     output = "\n".join(f"{each.test}\n{each.output}" for each in old.failures)
-    return Line("bad", label, text, old.failing.names, output)
+    return _naming(Line("bad", label, text, output=output, failures=old.failures, flag=flag), old.failing)
 
 
 def _new_tests(check: CheckProof) -> Line:
@@ -55,32 +67,46 @@ def _new_tests(check: CheckProof) -> Line:
     if new.outcome == "no_code_changed":
         return Line("plain", label, "not run, since no code changed")
     if new.outcome == "unnoticed":
-        return Line("plain", label, "no added or changed test fails without the change")
+        return Line("plain", label, "no added or changed test fails without the change", flag="unproven")
     if not (total := new.failing.total + new.not_loading.total):
         return Line("good", label, "the check fails without the change, and passes with it")
     unloaded = f" ({new.not_loading.total:,} by not loading at all)" * bool(new.not_loading.total)
     text = f"{number(total, 'test')} failed without the change{unloaded}, and passed with it"
-    return Line("good", label, text, (*new.failing.names, *new.not_loading.names))
+    line = _naming(Line("good", label, text), new.failing, new.not_loading)
+    # A bent test fails on the old code too, so it must not read as evidence for the change.
+    rewritten = [test for test in line.tests if test in check.old_tests.failing.names]
+    others = [test for test in line.tests if test not in rewritten]
+    tests = (*others, *(f"{test} (its expectation changed)" for test in rewritten))
+    return evolve(line, mark="good" if others else "plain", tests=tests)
 
 
 def _counts(check: CheckProof) -> Iterator[Line]:
     changes = (("added", check.added), ("removed", check.removed), ("now skipped", check.now_skipped))
     moved = ", ".join(f"{names.total:,} {word}" for word, names in changes if names.total)
-    gone = (*check.now_skipped.names, *check.removed.names)
     if check.after:
-        text = _results(check.after) + (f"; the base had {_results(check.before)}" if check.before else "")
-        yield Line("bad" if check.lacks_tests else "plain", "Tests", "; ".join(filter(None, (text, moved))), gone)
+        base = f"the base had {counts_text(check.before)}" if check.before else ""
+        yield _count_line(check, "; ".join(filter(None, (counts_text(check.after), base, moved))))
     elif moved:
-        yield Line("bad" if check.lacks_tests else "plain", "Tests", f"by the diff alone: {moved}", gone)
+        yield _count_line(check, f"by the diff alone: {moved}")
     if check.no_report:
         yield Line("unknown", "Report", f"the check's exit status is all we have, because {check.no_report}")
     if check.ignored.total:
-        yield Line("bad", "Ignored", "the check passes although these tests fail", check.ignored.names)
+        line = Line("bad", "Ignored", "the check passes although these tests fail", flag="suspicious_test")
+        yield _naming(line, check.ignored)
     if check.flaky.total:
-        yield Line("unknown", "Flaky", "failed once and then passed, so not counted", check.flaky.names)
+        yield _naming(Line("unknown", "Flaky", "failed once and then passed, so not counted"), check.flaky)
 
 
-def _results(counts: Counts) -> str:
+def _count_line(check: CheckProof, text: str) -> Line:
+    line = Line("bad", "Tests", text, flag="tests_missing") if check.lacks_tests else Line("plain", "Tests", text)
+    return _naming(line, _noted(check.now_skipped, "now skipped"), _noted(check.removed, "removed"))
+
+
+def _noted(tests: Names, note: str) -> Names:
+    return evolve(tests, names=tuple(f"{name} ({note})" for name in tests.names))
+
+
+def counts_text(counts: Counts) -> str:
     others = ((counts.failed, "failed"), (counts.skipped, "skipped"))
     return ", ".join((f"{counts.passed:,} passed", *(f"{count:,} {word}" for count, word in others if count)))
 

@@ -12,6 +12,7 @@ import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import COUNT, flag, json_flag
 from worksworn.interfaces.cli.render.console import format_time
+from worksworn.interfaces.proof_review import proof_outcome
 from worksworn.interfaces.sanitize import one_line, plain
 
 POLL_INTERVAL_S = 0.1
@@ -62,6 +63,8 @@ def _print_events(events: Iterable[ww.EventView]) -> None:
 
 def _event_line(event: ww.EventView) -> str:
     data = one_line(json.dumps(event.data, ensure_ascii=False), 100) if event.data else ""
+    if event.type == "task.proof_measured":
+        data = one_line(proof_outcome(event.data["proof"]))
     when = format_time(event.at, date=True)
     return plain(f"{event.position:>6}  {when}  {event.actor:<6}  {event.type:<28}  {event.subject}  {data}".rstrip())
 

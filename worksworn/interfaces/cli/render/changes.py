@@ -25,7 +25,7 @@ def file_lines(files: Sequence[Change]) -> Iterator[Text]:
             styled(f"+{file.insertions}".rjust(width), "green" if file.insertions else "dim"),
             " ",
             styled(f"-{file.deletions}".rjust(width), "red" if file.deletions else "dim"),
-            f"  {exact_line(path)}",
+            f"  {exact_line(path, len(path))}",
             styled("" if file.kind == "modified" else f"  {file.kind}", "dim"),
         )
 

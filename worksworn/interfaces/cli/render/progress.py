@@ -12,6 +12,7 @@ from rich.table import Table
 
 import worksworn as ww
 from worksworn.interfaces.cli.render.console import console, echo, format_time, pluralize, styled
+from worksworn.interfaces.proof_review import proof_outcome
 from worksworn.interfaces.sanitize import one_line
 
 REFRESH_S = 0.1
@@ -124,7 +125,7 @@ class Progress:
 _CHORE_LABELS = {
     "check-base": "checking the base commit",
     "merge": "merging and checking",
-    "check-tip": "checking the combined work",
+    "check-tip": "checking the combined work, and measuring its proof",
 }
 
 
@@ -160,6 +161,8 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
             if failing:
                 return "yellow", f"checks failed on {what}: {', '.join(failing)}"
             return "", f"checks passed on {what}"
+        case "task.proof_measured":
+            return "", proof_outcome(data["proof"])
         case "task.goals_set" if data["goals"]:
             return "", f"failing checks that the task must fix: {', '.join(data['goals'])}"
         case "task.plan_missed" | "task.evidence_missed":

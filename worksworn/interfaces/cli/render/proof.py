@@ -1,7 +1,7 @@
 """Prints what the engine measured about a change's tests, and the review's flags."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.padding import Padding
@@ -9,23 +9,81 @@ from rich.table import Table
 from rich.text import Text
 
 import worksworn as ww
-from worksworn.domain.proof.summary import Line, proof_lines
+from worksworn.domain.proof.summary import Line
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.proof import Proof
-from worksworn.interfaces.cli.render.console import grid, heading, indented, pluralize, styled
-from worksworn.interfaces.sanitize import one_line
+from worksworn.interfaces.cli.render.changes import file_lines, stat_text
+from worksworn.interfaces.cli.render.console import echo, grid, heading, indented, pluralize, styled
+from worksworn.interfaces.proof_review import Finding, findings, gist, other_flags
+from worksworn.interfaces.sanitize import exact_line, one_line
 
-_MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "unknown": ("?", "dim"), "plain": (" ", "")}
+FLAGGED_TESTS, OTHER_TESTS, OUTPUTS, CLAIMS, FILES = 10, 3, 3, 3, 8
+"""How many of each are shown. ``--json`` and the board have more."""
+
+_MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "unknown": ("?", "dim"), "plain": ("·", "dim")}
 
 
 def show_proof(proof: Proof | None, flags: Sequence[Flag]) -> None:
-    """Print the proof, if there is one, and then the flags."""
+    """Print the proof, if there is one, and then the flags that it does not explain."""
     if proof:
         heading("Proof", "measured by the engine, with no agent")
-        indented(grid(map(_row, proof_lines(proof))))
-    if flags:
+        for finding in findings(proof, flags):
+            _show_finding(finding)
+        _show_files(proof)
+    if others := other_flags(proof, flags):
         heading("Warnings")
-        indented(_flag_grid(flags))
+        indented(_flag_grid(others))
+
+
+def _show_finding(finding: Finding) -> None:
+    line = finding.line
+    code = styled(f"  [{line.flag}]" if line.flag else "", "yellow")
+    echo("  ", _mark(line), styled(f" {one_line(line.label)}: ", "bold"), one_line(line.text, 600), code)
+    for text in _details(line):
+        echo("      ", text)
+    for claim in finding.claims[:CLAIMS]:
+        who = f"The worker on {one_line(claim.title, 60)!r} claims: "
+        echo("      ", styled(who, "dim"), styled(one_line(claim.text, 600), "italic"))
+    if (more := len(finding.claims) - CLAIMS) > 0:
+        echo("      ", styled(f"and {pluralize(more, 'more claim')}", "dim"))
+
+
+def _details(line: Line) -> Iterator[Text]:
+    """Yield the line's tests, and the output of the first that failed."""
+    outputs = {failure.test: failure.output for failure in line.failures[:OUTPUTS]}
+    failed_before = {failure.test for failure in line.failures if failure.failed_on_base}
+    shown = line.tests[: FLAGGED_TESTS if line.mark == "bad" else OTHER_TESTS]
+    for test in shown:
+        yield styled(exact_line(test)) + styled("  failed on the base too" * (test in failed_before), "dim")
+        yield from _quoted(outputs.get(test, ""))
+    if more := len(line.tests) - len(shown) + line.more:
+        yield styled(f"and {more:,} more", "dim")
+    if not line.failures:
+        yield from _quoted(line.output)
+
+
+def _quoted(output: str) -> Iterator[Text]:
+    """Prefix each line with a bar, so that a test's output cannot be mistaken for a finding."""
+    return (styled(f"| {exact_line(text.expandtabs(4), 200)}", "dim") for text in gist(output))
+
+
+def _show_files(proof: Proof) -> None:
+    if not proof.files:
+        return
+    heading("Changed files")
+    for text in file_lines(proof.files[:FILES]):
+        echo("  ", text)
+    if (more := proof.stat.files - FILES) > 0:
+        echo("  ", styled(f"and {more:,} more; in all {stat_text(proof.stat)}", "dim"))
+
+
+def cited_text(line: Line) -> Text:
+    """Return what the engine confirmed about a test that an agent named, on one line."""
+    return Text.assemble(styled("engine: ", "bold"), _mark(line), f" {one_line(line.label)}: {line.text}")
+
+
+def _mark(line: Line) -> Text:
+    return styled(*_MARKS[line.mark])
 
 
 def warn_of_flags(task: ww.TaskView) -> None:
@@ -38,9 +96,3 @@ def warn_of_flags(task: ww.TaskView) -> None:
 
 def _flag_grid(flags: Sequence[Flag]) -> Table:
     return grid((styled(flag.code, "yellow"), flag.detail) for flag in flags)
-
-
-def _row(line: Line) -> tuple[Text, Text]:
-    mark, colour = _MARKS[line.mark]
-    label = Text.assemble(styled(mark, colour), " ", one_line(line.label, 40))
-    return label, styled("\n  ".join(map(one_line, (line.text, *line.tests))))

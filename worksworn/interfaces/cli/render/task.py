@@ -6,17 +6,22 @@ from rich.text import Text
 
 import worksworn as ww
 from worksworn.domain.confirmation import Question
+from worksworn.domain.limits import NOTE
+from worksworn.domain.proof.summary import counts_text
+from worksworn.domain.value_objects.proof import Proof
+from worksworn.interfaces.cli.render.changes import stat_text
 from worksworn.interfaces.cli.render.console import (
     echo,
     format_time,
     grid,
     heading,
     indented,
-    pluralize,
     show_next_commands,
     status_text,
     styled,
 )
+from worksworn.interfaces.cli.render.proof import cited_text, show_proof
+from worksworn.interfaces.proof_review import cited_lines
 from worksworn.interfaces.sanitize import one_line
 from worksworn.projections.tasks import CheckView, readable_wait
 
@@ -25,8 +30,9 @@ OUTPUT_LINES = 15
 
 def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bool = True) -> None:
     show_headline(task)
-    if task.description.strip() != task.title:
-        indented(task.description.strip())
+    description = "" if task.description.strip() == task.title else task.description.strip()
+    if description and not task.proof:
+        indented(description)
     if task.blocked_reason:
         heading("Blocked")
         indented(task.blocked_reason)
@@ -38,18 +44,19 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
     for request in (item for item in inbox if item.kind == "approval"):
         heading("Permission request")
         indented(request.summary)
+    show_proof(task.proof, task.flags)
+    if description and task.proof:
+        heading("Description")
+        indented(description)
     _show_acceptance(task)
     show_checks(task.checks)
     if task.unconfined:
         heading("Sandbox")
         indented(f"This work ran unconfined, with access to all your files: {', '.join(task.unconfined)}.")
-    if task.flags:
-        heading("Warnings")
-        indented(grid((styled(flag.code, "yellow"), flag.detail) for flag in task.flags))
     _show_evidence(task)
     if task.subtasks:
         heading("Subtasks")
-        indented(grid(map(subtask_row, task.subtasks), fixed=2))
+        indented(grid((subtask_row(subtask, task.proof) for subtask in task.subtasks), fixed=2))
     if task.comments:
         heading("Your comments")
         indented("\n".join(task.comments))
@@ -64,8 +71,8 @@ def show_headline(task: ww.TaskView) -> None:
         facts.append(f"folder {one_line(task.folder)}")
     if task.commit:
         facts.append(f"commit {task.commit[:12]} on {task.integration_branch}")
-    if stat := task.stat:
-        facts.append(f"{pluralize(stat.files, 'file')}, +{stat.insertions} -{stat.deletions}")
+    if task.stat:
+        facts.append(stat_text(task.stat))
     if task.landed_commit:
         facts.append(f"landed as {task.landed_commit[:12]}")
     echo(styled(" | ".join(facts), "dim"))
@@ -129,7 +136,11 @@ def _show_acceptance(task: ww.TaskView) -> None:
             )
             text.append_text(styled(f"\n{other}", "dim"))
         if verdict and verdict.note:
-            text.append_text(styled(f"\n{verdict.note}", "dim"))
+            text.append_text(styled(f"\nagent: {one_line(verdict.note, NOTE)}", "dim"))
+        cited = [cited_text(line) for line in cited_lines(task.proof, item.id)]
+        if not cited and verdict and task.proof and task.proof.checks:
+            cited = [styled("engine: no test was named for it", "dim")]
+        text = Text("\n").join((text, *cited))
         rows.append((styled(item.id, "dim"), status_text(verdict.verdict if verdict else "-"), text))
     indented(grid(rows, fixed=2))
 
@@ -140,8 +151,10 @@ def show_checks(checks: Sequence[CheckView]) -> None:
     commit = checks[0].commit
     heading("Checks", "run by the engine" + (f" on {commit[:12]}" if commit else ""))
     for check in checks:
-        how = "reused from an earlier run on the same files" if check.reused else f"{check.duration_s:.1f} s"
+        how = "in an earlier run on these same files" if check.reused else f"in {check.duration_s:.1f} s"
         how += ", in a sparse checkout (`full_checkouts = true` in config.toml gives it every file)" * check.sparse
+        if check.report and check.report.state == "read":
+            how = f"{counts_text(check.report.counts)}, {how}"
         echo(
             "  ",
             status_text("flaky" if check.flaky else check.outcome),
@@ -169,7 +182,7 @@ def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
     return status_text("passed" if record.passed else "failed"), text
 
 
-def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
+def subtask_row(subtask: ww.SubtaskView, proof: Proof | None = None) -> tuple[Text, Text, Text]:
     status = subtask.status
     word = subtask.delivery or ("merging" if status == "review" else status)
     notes = [f"round {subtask.round}"] if subtask.round > 1 else []
@@ -186,7 +199,15 @@ def subtask_row(subtask: ww.SubtaskView) -> tuple[Text, Text, Text]:
     elif subtask.rescue_ref:
         notes.append(f"saved as {subtask.rescue_ref}")
     title = styled(one_line(subtask.title)).append_text(styled(f"  {one_line(', '.join(notes))}".rstrip(), "dim"))
-    return styled(subtask.id, "dim"), status_text(word), title
+    return styled(subtask.id, "dim"), status_text(word), Text("\n").join((title, *_cited_items(subtask, proof)))
+
+
+def _cited_items(subtask: ww.SubtaskView, proof: Proof | None) -> Iterator[Text]:
+    """Yield the subtask's acceptance items for which its worker named tests, each with what the engine confirmed."""
+    for item in subtask.acceptance:
+        if lines := cited_lines(proof, item.id, subtask.id):
+            yield styled(f"{item.id}  {one_line(item.text)}", "dim")
+            yield from (Text("    ") + cited_text(line) for line in lines)
 
 
 def next_commands_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:

@@ -11,6 +11,8 @@ from typing import Any
 
 import attrs
 
+from worksworn.domain.proof.summary import counts_text
+from worksworn.interfaces.proof_review import cited_lines, findings, gist, is_proven, other_flags, proof_outcome
 from worksworn.interfaces.web.code_spans import code_spans
 from worksworn.projections.tasks import readable_wait
 
@@ -37,11 +39,11 @@ _LABELS = {
     "checks_at_top": "Checks run at the top of the repository",
     "config_not_used": "Configuration not used",
     "config_edited": "Configuration edited",
-    "expectations_changed": "Old tests fail",
+    "expectations_changed": "Test expectations changed",
     "protected_path": "Protected file changed",
     "suspicious_test": "Suspicious test or code",
-    "tests_missing": "Tests removed or skipped",
-    "unproven": "No test notices the change",
+    "tests_missing": "Tests missing or skipped",
+    "unproven": "Unproven change",
     "repository_changed": "Your repository was changed",
     "left_out": "Not committed",
     "read_only_wrote": "A read-only agent wrote files",
@@ -112,6 +114,8 @@ def _local(at: float) -> datetime:
 
 def event_summary(data: Mapping[str, Any]) -> str:
     """Return the most informative text in an event's data, or an empty string if it has none."""
+    if isinstance(proof := data.get("proof"), Mapping):
+        return proof_outcome(proof).removeprefix("proof measured: ")
     texts = ((key, value) for key in _SUMMARY_KEYS if isinstance(value := data.get(key), str))
     direct = (label(value).lower() if key in _ENUM_KEYS else value for key, value in texts)
     nested = (event_summary(value) for key in _NESTED_KEYS if isinstance(value := data.get(key), Mapping))
@@ -135,6 +139,7 @@ def slug(value: object) -> str:
 
 FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
+    **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, is_proven, other_flags)},
     "event_summary": event_summary,
     "code_spans": code_spans,
     "readable_wait": readable_wait,

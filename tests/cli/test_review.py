@@ -1,17 +1,20 @@
-"""What a reviewer is shown by ``diff --stat``, and before approving a flagged task."""
+"""What a reviewer is shown by ``show`` and ``diff --stat``, and before approving a flagged task."""
 
 import json
 import os
 import pty
+import re
 import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
+from attrs import evolve
 
 import worksworn as ww
 from tests.engine.agents import Agents, settle
 from tests.support import commit, refused
 from worksworn.interfaces.cli.app import run
+from worksworn.interfaces.cli.render.task import show_task
 
 FLAGGED = {"test_old.py": None}
 QUESTION = b"Approve it anyway?"
@@ -143,6 +146,26 @@ def test_a_task_at_its_round_limit_shows_its_flags_and_is_approved(home):
 
     assert "tests_deleted" in home.run("approve", task.id).err
     assert home.status(task) == "done"
+
+
+def test_a_review_leads_with_the_proof_and_one_from_an_old_log_has_none(home, capsys):
+    task = home.in_review(FLAGGED, description="For bookkeeping.")
+
+    screen = home.run("show", task.id).out
+    show_task(evolve(task, proof=None), ())
+    old = capsys.readouterr().out
+
+    order = (
+        "Proof",
+        "? Tests: not measured",
+        "+0 -1  test_old.py  deleted",
+        "tests_deleted",
+        "bookkeeping",
+        "Acceptance",
+    )
+    assert sorted(order, key=screen.index) == list(order)
+    assert ["Proof" in old, "tests_deleted" in old, "bookkeeping" in old] == [False, True, True]
+    assert re.search(r"task.proof_measured +\w+  the tests were not measured: \w", home.run("log", task.id).out)
 
 
 def test_diff_stat_lists_each_file_on_one_line_with_its_counts(home):

@@ -1,0 +1,84 @@
+"""Arranges a proof for a reviewer, in the same way for the terminal and the board.
+
+A flag that a line of the proof explains is named on that line, and is not listed again.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from worksworn.domain.proof.summary import Line, cited_line, proof_lines
+from worksworn.domain.value_objects.flag import Flag
+from worksworn.domain.value_objects.proof import Proof, Reason
+
+GIST_LINES = 4
+_ERROR = re.compile(r"E\s|\W*[\w.]*(Error|Exception)\b")
+_STACK_FRAME = re.compile(r"\s*(at|\u276f) .*:\d+")
+# The first outcome that any check has stands for all of them.
+_OLD_TESTS = {
+    "failed": "old tests fail on the new code",
+    "not_measured": "old tests were not measured",
+    "passed": "no old test is broken",
+}
+_NEW_TESTS = {
+    "noticed": "a test notices the change",
+    "not_measured": "new tests were not measured",
+    "unnoticed": "no test notices the change",
+    "no_code_changed": "no code changed",
+}
+
+
+@frozen
+class Finding:
+    """A line of the proof. Its ``flag`` is empty unless that flag was raised."""
+
+    line: Line
+    claims: tuple[Reason, ...] = ()
+    """The workers' reasons. They stand only beside a finding, since a later round may have undone what they explain."""
+
+
+def findings(proof: Proof, flags: Sequence[Flag]) -> list[Finding]:
+    raised = {flag.code for flag in flags}
+    lines = [evolve(line, mark="bad") if line.flag in raised else evolve(line, flag="") for line in proof_lines(proof)]
+    explained = next((line for line in lines if line.flag in ("expectations_changed", "tests_missing")), None)
+    return [Finding(line, proof.reasons if line is explained else ()) for line in lines]
+
+
+def other_flags(proof: Proof | None, flags: Sequence[Flag]) -> list[Flag]:
+    """Return the flags that no line of the proof explains."""
+    explained = {line.flag for line in proof_lines(proof)} if proof else set()
+    return [flag for flag in flags if flag.code not in explained]
+
+
+def cited_lines(proof: Proof | None, acceptance_id: str, subtask_id: str | None = None) -> list[Line]:
+    """Return what the engine confirmed about the tests that agents named for an item of the task or of a subtask."""
+    items = proof.items if proof else ()
+    own = (item for item in items if (item.acceptance_id, item.subtask_id) == (acceptance_id, subtask_id))
+    return list(dict.fromkeys(cited_line(test) for item in own for test in item.tests))
+
+
+def is_proven(proof: Proof | None) -> bool:
+    """Whether the base's tests are known to pass on the new code, and some test fails without the change."""
+    checks = proof.checks if proof else ()
+    unbroken = all(check.old_tests.outcome == "passed" for check in checks)
+    return unbroken and any(check.new_tests.outcome == "noticed" for check in checks)
+
+
+def proof_outcome(proof: Mapping[str, Any]) -> str:
+    """Describe in one line the proof in the data of a ``task.proof_measured`` event."""
+    if not (checks := proof["checks"]):
+        return f"the tests were not measured: {proof['why_not']}"
+    old, new = ({check[run]["outcome"] for check in checks} for run in ("old_tests", "new_tests"))
+    said = (
+        next(words[key] for key in words if key in found) for words, found in ((_OLD_TESTS, old), (_NEW_TESTS, new))
+    )
+    return f"proof measured: {'; '.join(said)}"
+
+
+def gist(output: str) -> list[str]:
+    """Return the few lines of a failure's output that say what is wrong: from its first error, or else its last."""
+    lines = [line.rstrip() for line in output.splitlines() if line.strip() and not _STACK_FRAME.match(line)]
+    start = next((at for at, line in enumerate(lines) if _ERROR.match(line)), None)
+    return lines[-GIST_LINES:] if start is None else lines[start : start + GIST_LINES]
