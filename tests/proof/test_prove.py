@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import worksworn as ww
+from tests.sandbox.install import put_on_path
 from tests.support import commit, eventually, git, make_repo, refused, write
 
 BENT = {"answer": "41\n", "tests/test.sh": "true\n"}
@@ -48,11 +49,13 @@ def test_a_bent_test_is_flagged_without_an_identity_and_without_touching_the_rep
         write(project, {f".git/hooks/{hook}": f"#!/bin/sh\ntouch {project}/hook-ran\n"})
         (project / ".git/hooks" / hook).chmod(0o755)
     before = contents(project)
+    said = []
 
-    result = ww.prove(project / "tests", checks=[f"touch made; git tag made; {CHECK}"])
+    result = ww.prove(project / "tests", checks=[f"touch made; git tag made; {CHECK}"], progress=said.append)
 
     assert "expectations_changed" in codes(result)
     assert [check.passed for check in result.checks] == [True]
+    assert any(line.endswith("again on the new code, with the old tests") for line in said)
     assert contents(project) == before
 
 
@@ -71,6 +74,15 @@ def test_a_failing_check_is_flagged_with_its_output_and_the_homes_configuration_
     assert "42000" in out
     assert "time limit of 0.2 s" in out
     assert list(cli.home.iterdir()) == [cli.home / "config.toml"]
+
+
+def test_a_report_belongs_to_one_check(cli, project):
+    write(project, {"notes.md": "New.\n"})
+    check = """echo '<testsuite><testcase name="one"/></testsuite>' > out.xml"""
+    cli.folder = project.parent
+    (found,) = cli("prove", "--repo", project, "--check", check, "--report", "out.xml")["checks"]
+    assert (found["report"]["counts"]["passed"], found["report"]["ref"]) == (1, None)
+    cli.refused("usage", "prove", "--report", "out.xml", code=2)
 
 
 def test_no_change_is_said_and_runs_nothing(cli):
@@ -110,7 +122,10 @@ def test_a_project_without_a_test_command_is_not_flagged_and_is_told_so(project)
 def test_the_runs_have_the_users_node_modules_but_no_other_ignored_file(project, ignored):
     commit(project, {".gitignore": f".env\n{ignored}", "app/[id]/package.json": "{}"})
     write(project, dict.fromkeys(["node_modules/a/i.js", "app/[id]/node_modules/b/i.js", ".env", "notes.md"], "1\n"))
-    result = ww.prove(project, checks=["cat node_modules/a/i.js 'app/[id]/node_modules/b/i.js' && test ! -e .env"])
+    write(project, {f"node_modules/a/{number}.js": "" for number in range(100)})
+    check = "cat node_modules/a/i.js 'app/[id]/node_modules/b/i.js' && test ! -e .env"
+    # A real node_modules has more names than fit in the limit on git's output.
+    result = ww.prove(project, checks=[check], config=ww.Config(git_output_bytes=1500))
     assert (result.checks[0].passed, result.proof.stat.files) == (True, 1)
 
 
@@ -133,6 +148,23 @@ def test_the_runs_have_the_users_submodules(project, tmp_path):
     before = contents(project)
     assert ww.prove(project, checks=["cat library/part"]).checks[0].passed
     assert contents(project) == before
+
+
+def test_a_sparse_checkouts_runs_have_its_files_and_those_that_changed(project):
+    commit(project, {"far/changed": "1\n", "far/same": "2\n"})
+    commit(project, {"far/changed": "3\n"})
+    git(project, "sparse-checkout", "set", "tests")
+    assert ww.prove(project, head="HEAD", checks=["ls far"]).checks[0].output.split() == ["changed"]
+
+
+@pytest.mark.full
+def test_a_sandboxed_check_reads_the_history_and_cannot_write_to_the_users_checkout(project, monkeypatch):
+    put_on_path(monkeypatch)
+    write(project, BENT)
+    check = f"git log --format=%s && ! touch {project}/made && {CHECK}"
+    result = ww.prove(project, checks=[check], config=ww.Config(sandbox="required"))
+    assert [(each.passed, each.confined, "Begin" in each.output) for each in result.checks] == [(True, True, True)]
+    assert "expectations_changed" in codes(result)
 
 
 def test_a_partial_clone_fetches_what_it_lacks_into_the_scratch_home(project, tmp_path):

@@ -11,12 +11,12 @@ from worksworn import validation
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.repositories import checkout_at
-from worksworn.adapters.git.stand_in.comparison import compare
+from worksworn.adapters.git.stand_in.comparison import Comparison, compare
 from worksworn.adapters.git.stand_in.directory import ignore
 from worksworn.config import Config
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused, refuse_all
-from worksworn.domain.value_objects.checks import Check, check_problems
+from worksworn.domain.value_objects.checks import Check, CheckResult, check_problems
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.proof import Proof
@@ -121,5 +121,11 @@ def _prove(
         ignore(locate(user.git, change.repo), NODE_MODULES)
     subject = Subject(change.repo, change.base, change.head, recipe.checks, recipe, request.capability, TAG)
     measured = measure_alone(repositories, ScratchChecks(user.git, change, progress), subject, Stop())
-    results = tuple(each if change.is_committed else evolve(each, commit=None) for each in measured.results)
+    results = tuple(_lasting(result, change) for result in measured.results)
     return ProveResult(measured.flags, measured.proof, check_views(results), (compared, commands.note))
+
+
+def _lasting(result: CheckResult, change: Comparison) -> CheckResult:
+    """Remove a result's references to what is deleted with the scratch home."""
+    report = result.report and evolve(result.report, ref=None)
+    return evolve(result, commit=result.commit if change.is_committed else None, output_ref=None, report=report)

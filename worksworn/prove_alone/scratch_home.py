@@ -13,10 +13,13 @@ from worksworn.adapters.checkout_root import needs_quotes
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.git import Git, GitCheckouts
 from worksworn.adapters.git.disk import delete
+from worksworn.adapters.git.mixed_commits import mixed_from
+from worksworn.adapters.git.repo_context import locate
 from worksworn.adapters.git.stand_in.comparison import Comparison
 from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.domain.value_objects.checks import CheckResult
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports import CheckRun
 
 TAG = "prove"
@@ -53,21 +56,24 @@ def without_home(text: str, home: Path) -> str:
 
 
 class ScratchChecks(ShellChecks):
-    """Says what it is about to run, and returns results that do not refer to the home."""
+    """Says what it is about to run, and returns output that does not refer to the home."""
 
     def __init__(self, git: Git, change: Comparison, progress: Callable[[str], object]) -> None:
         super().__init__(git.home, git.config, GitCheckouts(git), LocalProcesses(git.home, git.config.database_url))
+        self._git = git
         self._change = change
         self._progress = progress
 
     def run(self, run: CheckRun, stop: Stop) -> tuple[CheckResult, ...]:
-        if run.checks:
+        if run.checks and run.commit:
             names = ", ".join(f"`{check.name}`" for check in run.checks)
-            self._progress(f"Running {names}{' again' * (run.trial == 2)} on {self._files_of(run)}")
+            self._progress(f"Running {names}{' again' * (run.trial == 2)} on {self._files_of(run.commit)}")
         results = super().run(run, stop)
-        return tuple(evolve(each, output=without_home(each.output, self._home), output_ref=None) for each in results)
+        return tuple(evolve(each, output=without_home(each.output, self._home)) for each in results)
 
-    def _files_of(self, run: CheckRun) -> str:
-        if run.commit == self._change.base:
-            return "the base"
-        return "the change" if run.commit == self._change.head else "one side's code with the other side's tests"
+    def _files_of(self, commit: CommitId) -> str:
+        change = self._change
+        if commit in (change.base, change.head):
+            return "the base" if commit == change.base else "the change"
+        has_new_code = mixed_from(locate(self._git, change.repo), commit)[:1] == [change.head]
+        return "the new code, with the old tests" if has_new_code else "the old code, with the new tests"

@@ -11,6 +11,7 @@ from worksworn.adapters.git.disk import delete, translate_os_errors
 from worksworn.adapters.git.isolation.lender import GitIsolation
 from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, CheckoutDir, checkout_path
+from worksworn.adapters.git.worktree.entries import listed
 from worksworn.adapters.git.worktree.staging import clear_index_flags
 from worksworn.adapters.git.worktree.submodules import submodule_states, update_submodules
 from worksworn.domain.value_objects.git_facts import Repo
@@ -88,8 +89,8 @@ class GitCheckouts:
             return []
         globs = (f":(glob){pattern}" for pattern in patterns)
         options = ("--others", "--ignored", "--exclude-standard", "-z")
-        context = locate(self._git, repo)
-        return context.run("ls-files", *options, "--", *globs, keep=lambda path: path[-1:] != b"/", slow=True).paths
+        found = listed(locate(self._git, repo), "ls-files", *options, "--", *globs)
+        return [path for path in found if not path.endswith("/")]
 
     @translate_os_errors()
     def init_submodules(self, repo: Repo, directory: Path, *, every: bool = False) -> None:

@@ -112,7 +112,7 @@ def _interrupt_once() -> None:
 
 
 def _show(result: ww.ProveResult) -> None:
-    if not result.proof.stat.files:
+    if not (result.proof.stat.files or result.checks):
         return echo(NO_CHANGE)
     show_proof(result.proof, result.flags)
     return show_checks(result.checks)

@@ -38,7 +38,7 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
     yield f"### Proof: {_verdict(result)}"
     yield from (f"- ⚠️ {_code(flag.code)}: {_prose(flag.detail)}" for flag in result.flags)
     yield from map(_prose, result.notes)
-    if not result.proof.stat.files:
+    if not (result.proof.stat.files or result.checks):
         yield NO_CHANGE
         return
     lines = [*map(_check_line, result.checks), *proof_lines(result.proof)]
