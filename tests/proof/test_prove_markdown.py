@@ -46,6 +46,18 @@ def test_text_from_the_change_is_only_ever_code(text):
     assert {each.type for each in tokens} == {each.type for each in harmless}
 
 
+def test_the_flags_come_first_and_each_failing_test_has_its_output():
+    failure = Failure("tests/test_cart.py::test_total", "assert 3 == 4")
+    old = OldTests("failed", failing=Names(60, (failure.test,)), failures=(failure,))
+    proof = Proof("a" * 40, "b" * 40, (CheckProof("tests", old, NewTests("unnoticed")),), stat=DiffStat(1, 1, 1))
+    document = proof_markdown(ww.ProveResult((Flag("unproven", "no test notices cart.py"),), proof))
+
+    assert document.startswith("### Proof: 1 flag\n\n- ⚠️ `unproven`: no test notices `cart.py`\n")
+    assert "❌ **New tests, old code**" in document
+    assert f"  - `{failure.test}`\n  - and 59 more\n" in document
+    assert f"`{failure.test}`\n\n```text\nassert 3 == 4\n```" in document
+
+
 def test_a_huge_result_fits_in_a_comment_and_keeps_its_flags():
     document = proof_markdown(result_with("長い`" * 5000, times=50))
     assert len(document.encode()) < 65_536

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 
 import worksworn as ww
-from worksworn.domain.proof.summary import Line, proof_lines
+from worksworn.domain.proof.summary import Line
+from worksworn.interfaces.proof_review import findings
 from worksworn.interfaces.sanitize import one_line, plain
 from worksworn.projections.tasks import CheckView
 
@@ -16,6 +17,7 @@ NO_CHANGE = "Nothing changed, so there is nothing to prove. To prove the last co
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
 
+_TESTS_LISTED = 10
 _TEXT_CHARACTERS = 1_000
 _OUTPUT_LINES, _OUTPUT_CHARACTERS = 30, 3_000
 _MARKS = {"good": "✅ ", "bad": "❌ ", "unknown": "❔ ", "plain": ""}
@@ -41,9 +43,11 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
     if not (result.proof.stat.files or result.checks):
         yield NO_CHANGE
         return
-    lines = [*map(_check_line, result.checks), *proof_lines(result.proof)]
+    lines = [*map(_check_line, result.checks), *(each.line for each in findings(result.proof, result.flags))]
     yield from map(_finding, lines)
-    yield from (_output(line.label, line.output) for line in lines if line.output.strip())
+    for line in lines:
+        if outputs := "\n\n".join(_outputs(line)):
+            yield f"<details><summary>Output</summary>\n\n{outputs}\n\n</details>"
 
 
 def _verdict(result: ww.ProveResult) -> str:
@@ -58,14 +62,19 @@ def _check_line(check: CheckView) -> Line:
 
 
 def _finding(line: Line) -> str:
-    tests = (f"\n  - {_code(test)}" for test in line.tests)
-    return f"- {_MARKS[line.mark]}**{_prose(line.label)}**: {_prose(line.text)}{''.join(tests)}"
+    tests = [_code(test) for test in line.tests[:_TESTS_LISTED]]
+    if more := len(line.tests) - len(tests) + line.more:
+        tests.append(f"and {more:,} more")
+    return "\n  - ".join((f"- {_MARKS[line.mark]}**{_prose(line.label)}**: {_prose(line.text)}", *tests))
 
 
-def _output(label: str, output: str) -> str:
-    text = "\n".join(plain(output).rstrip().splitlines()[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
-    fence = _backticks(text, at_least=3)
-    return f"<details><summary>Output</summary>\n\n{_prose(label)}\n\n{fence}text\n{text}\n{fence}\n\n</details>"
+def _outputs(line: Line) -> Iterator[str]:
+    """Yield the end of what each failing test printed or, if no report names them, of what the check printed."""
+    titled = [(_code(failure.test), failure.output) for failure in line.failures]
+    for title, output in titled or [(_prose(f"{line.label}: {line.text}"), line.output)]:
+        if text := "\n".join(plain(output).rstrip().splitlines()[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]:
+            fence = _backticks(text, at_least=3)
+            yield f"{title}\n\n{fence}text\n{text}\n{fence}"
 
 
 def _prose(text: str) -> str:
