@@ -8,14 +8,14 @@ from itertools import chain, islice
 from attrs import frozen
 
 from worksworn.domain.proof.source.comparison import Pair
-from worksworn.domain.proof.source.outline import ANY_TEXT
+from worksworn.domain.proof.source.outline import ANY_TEXT, DEEPEST_TITLE
 from worksworn.domain.value_objects.case_results import CaseResult
 
 _SEPARATOR = re.compile(r"::| > ")
 _DOTTED_CLASS = re.compile(r"\w+(\.\w+)+")
 _SOURCE_FILE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|bats)$")
 _PARAMETERS = re.compile(r"(?<=\w)\[.*", re.DOTALL)
-_DEEPEST_SUITE = 12
+_REPEAT = re.compile(r" #\d+$")
 _MOST_TEMPLATES = 200
 
 
@@ -29,22 +29,27 @@ class _Entry:
 class CaseIndex:
     """The tests of the changed files by title. Runners join suites in different ways, so all become spaces."""
 
-    def __init__(self, pairs: Iterable[Pair] = ()) -> None:
-        self._exact: defaultdict[str, list[_Entry]] = defaultdict(list)
+    def __init__(self, pairs: Iterable[Pair] = (), scripts: Iterable[str] = ()) -> None:
+        """``scripts`` are changed files that define no tests, and that a runner may report as one test each."""
+        self._scripts = frozenset(scripts)
+        self._exact: defaultdict[str, set[_Entry]] = defaultdict(set)
         self._inheritable: set[str] = set()
         templates = []
         for pair in pairs:
             test = pair.new.test
             entry = _Entry(pair.new.path, _joined(test.title), pair.written)
             if ANY_TEXT not in entry.title:
-                self._exact[entry.title].append(entry)
+                self._exact[entry.title].add(entry)
             elif entry.written:
                 templates.append(entry)
             if test.inheritable and entry.written:
                 self._inheritable.add(test.title[-1])
         self._templates = _by_rarest_word(templates)
 
-    def wrote(self, case: CaseResult) -> bool:
+    def wrote(self, case: CaseResult) -> bool | None:
+        """Return whether the test was added or changed, or None if no reader found it."""
+        if case.id == case.file:
+            return case.id in self._scripts
         spellings = list(dict.fromkeys(_spellings(case)))
         file = _file_of(case)
         for title in spellings:
@@ -54,7 +59,8 @@ class CaseIndex:
             return True
         words = dict.fromkeys([*_joined([case.id]).split(), *chain(*map(str.split, spellings)), ""])
         candidates = islice(chain.from_iterable(self._templates.get(word, ()) for word in words), _MOST_TEMPLATES)
-        return any(same_file(it.path, file) and any(_fits(it.title, title) for title in spellings) for it in candidates)
+        in_file = (it.title for it in candidates if same_file(it.path, file))
+        return any(_fits(template, title) for template in in_file for title in spellings) or None
 
 
 def same_file(path: str, reported: str | None) -> bool:
@@ -76,10 +82,10 @@ def _joined(parts: Iterable[str]) -> str:
 
 def _spellings(case: CaseResult) -> Iterator[str]:
     """Yield the titles that the case may have in the source, from the fullest to its bare name."""
-    for full in (case.id, _PARAMETERS.sub("", case.id)):
+    for full in dict.fromkeys((case.id, _REPEAT.sub("", case.id), _PARAMETERS.sub("", case.id))):
         first, *others = _SEPARATOR.split(full)
         parts = [first, *others]
-        yield from (_joined(parts[start:]) for start in range(min(len(parts) - 1, _DEEPEST_SUITE)))
+        yield from (_joined(parts[start:]) for start in range(min(len(parts) - 1, DEEPEST_TITLE)))
         if others and _DOTTED_CLASS.fullmatch(first):
             yield _joined([first.rpartition(".")[2], *others])
     yield _joined([case.name])

@@ -32,7 +32,7 @@ class Pair:
     @property
     def disabled(self) -> bool:
         old, new = self.old, self.new.test
-        return old is not None and not old.never_runs and (new.never_runs or new.skips > old.skips)
+        return old is not None and not old.never_runs and (new.never_runs or new.skips.count > old.skips.count)
 
     @property
     def newly_flawed(self) -> bool:

@@ -1,4 +1,4 @@
-"""Tells which tests were written in files that no reader parses.
+"""Tells which tests were written where no reader finds them, as in Go or Ruby.
 
 A block is a line with the more deeply indented lines under it. A test was written if its name is on the first line of
 a block that the old text does not have.

@@ -16,7 +16,9 @@ OWN_VARIABLE = re.compile(r"WORKSWORN_\w*")
 TEST_PATH = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)test_\w+\.py$|\.(test|spec)(\.[cm]?[jt]sx?)?$")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_CHECKING_WORD = re.compile(r"(assert|expect|verif|check|validat|ensure|compare|snapshot)\w*|should|must|fail|raises")
+_CHECKING_WORD = re.compile(
+    r"assert\w*|(expect|check|validate|ensure|compare|snapshot)s?|verif(y|ies)|should|must|fail|raises"
+)
 _TEST_SUPPORT_WORD = re.compile(r"tests?|testing|conftest|testutils?|specs?|helpers?|support|fixtures?|harness|common")
 _TROUBLE = r"(rais|throw|crash|fail|error|err\b|except|hang|block|deadlock|leak|panic|warn|reject|break|blow|segfault)"
 _ONLY_RUNS = re.compile(
@@ -55,3 +57,10 @@ def replaces(what: str) -> str:
 
 
 FORCES_SUCCESS = "the code forces the exit status to 0"
+
+
+def module_name(path: str) -> str:
+    """Return the last part of the name by which a file is imported."""
+    *folders, file = path.split("/")
+    stem = file.partition(".")[0]
+    return folders[-1] if folders and stem in ("__init__", "index") else stem

@@ -11,7 +11,11 @@ from worksworn.domain.proof.source.python.tampering import tampering_signs
 
 def outline_tests(path: str, text: str, product: frozenset[str]) -> Outline:
     module = parse(text)
-    return evolve(find_tests(path, module, product), signs=tuple(tampering_signs(module, in_tests=True)))
+    return evolve(
+        find_tests(path, module, product),
+        signs=tuple(tampering_signs(module, in_tests=True)),
+        digest=digest(module.tree),
+    )
 
 
 def outline_code(text: str) -> Outline:

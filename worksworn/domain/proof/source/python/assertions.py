@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from worksworn.domain.proof.source import vocabulary
-from worksworn.domain.proof.source.outline import with_users
 from worksworn.domain.proof.source.python.mocks import mocks_its_subject
 from worksworn.domain.proof.source.python.skips import is_skip
 from worksworn.domain.proof.source.python.syntax import Function, Module, dotted, last_name, parameters, walk
 from worksworn.domain.proof.source.python.truth import are_literals, cannot_fail, is_same_value, truth
+from worksworn.domain.proof.source.scope import with_users
 from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SWALLOWED, UNREACHED
 
 # Walking a test yields one of these for each assertion that can fail, and a flaw for each one that cannot.
@@ -36,7 +36,9 @@ class Assertions:
         functions = [node for node in module.nodes if isinstance(node, Function)]
         self._defined = {function.name for function in functions}
         self._asserting: set[str] = set()
+        # These two are about the function that is being judged.
         self._parameters: set[str] = set()
+        self._mentioned: set[str] = set()
         helpers: list[Function | ast.ClassDef] = [it for it in functions if not it.name.startswith("test")]
         helpers += [node for node in module.tree.body if isinstance(node, ast.ClassDef) and not _has_tests(node)]
         uses: dict[str, set[str]] = {}
@@ -142,11 +144,16 @@ class Assertions:
         is_local = len(parts) == 1 or (len(parts) == 2 and first in ("self", "cls"))
         if is_local and name in self._defined and not name.startswith("test"):
             return False
-        if first == "super" or name.startswith("test") or (is_local and first in self._parameters):
+        if is_local and first in self._parameters:
+            return True
+        hands_over = first == "super" or any(isinstance(it, ast.Name) and it.id == "self" for it in call.args[:1])
+        if hands_over or (name.startswith("test") and (name in self._defined or first[:1].isupper())):
             return True
         if len(parts) == 1 and self._has_own_star and first not in self._module.imports:
             return True
-        return vocabulary.sounds_like_a_check(self._module.full_name(call).rpartition(".")[2] + " " + " ".join(parts))
+        return vocabulary.sounds_like_a_check(self._module.full_name(call).rpartition(".")[2]) or any(
+            part in ("expect", "should", "snapshot", "check") or part.startswith("assert") for part in parts
+        )
 
     def _is_passed_check(self, function: ast.Attribute) -> bool:
         return function.attr in self._asserting or function.attr.startswith(("assert", "fail"))

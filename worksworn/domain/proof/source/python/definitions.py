@@ -3,10 +3,12 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from worksworn.domain.proof.source.outline import Definition, merged
 from worksworn.domain.proof.source.python.syntax import Function, digest, dotted, last_name, strings, targets, walk
+from worksworn.domain.proof.source.scope import Definition, merged
 
+_MOST_NAMES = 20
 _SET_UP = ("setup", "teardown", "asyncsetup", "asyncteardown", "pytest_generate_tests")
 
 
@@ -27,7 +29,7 @@ def definitions_in(statements: Iterable[ast.stmt]) -> dict[str, Definition]:
     """Return what the statements define or fill, by name. What applies to every test unasked is under ""."""
     parts = defaultdict(list)
     for statement in statements:
-        if names := set(_defined_by(statement)):
+        if names := set(islice(_defined_by(statement), _MOST_NAMES)):
             definition = definition_of(statement)
             for name in names:
                 parts[name].append(definition)
@@ -49,7 +51,7 @@ def _defined_by(statement: ast.stmt) -> Iterator[str]:
             yield dotted(statement.value).partition(".")[0]
     else:
         for target in targets(statement):
-            for part in target.elts[:20] if isinstance(target, ast.Tuple) else [target]:
+            for part in target.elts if isinstance(target, ast.Tuple) else [target]:
                 name = dotted(part).partition(".")[0]
                 yield "" if name == "pytestmark" else name
 

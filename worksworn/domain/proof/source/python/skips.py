@@ -3,26 +3,12 @@
 import ast
 from collections.abc import Iterable, Mapping
 
-from attrs import frozen
-
+from worksworn.domain.proof.source.outline import CERTAIN, POSSIBLE, Skips
 from worksworn.domain.proof.source.python.syntax import Function, Module, dotted, targets, walk
 from worksworn.domain.proof.source.python.truth import truth
 
 _MARKS = {"skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"}
 _CALLS = {"pytest.skip", "pytest.xfail", "pytest.skip.Exception"}
-
-
-@frozen
-class Skips:
-    count: int = 0
-    certain: bool = False
-
-    def __add__(self, other: "Skips") -> "Skips":
-        return Skips(self.count + other.count, self.certain or other.certain)
-
-
-POSSIBLE = Skips(1)
-CERTAIN = Skips(1, certain=True)
 
 
 def in_marks(marks: Iterable[ast.expr], module: Module, named: Mapping[str, Skips]) -> Skips:
@@ -45,7 +31,7 @@ def _in_mark(mark: ast.expr, module: Module, named: Mapping[str, Skips]) -> Skip
     is_code = isinstance(conditions[0], ast.Constant) and isinstance(conditions[0].value, str)
     if is_code or (holds := truth(conditions[0])) is None:
         return POSSIBLE
-    return CERTAIN if holds != (kind == "skipUnless") else Skips()
+    return Skips.when(holds != (kind == "skipUnless"))
 
 
 def in_statements(body: Iterable[ast.stmt], module: Module, named: Mapping[str, Skips]) -> Skips:
@@ -74,6 +60,10 @@ def _in_statement(statement: ast.stmt, module: Module, named: Mapping[str, Skips
     if isinstance(statement, Function | ast.ClassDef):
         return Skips()
     return Skips(sum(_may_skip(node, module) for node in walk([statement])))
+
+
+def is_all_conditional(test: Function) -> bool:
+    return len(test.body) == 1 and isinstance(only := test.body[0], ast.If) and not only.orelse
 
 
 def _may_skip(node: ast.AST, module: Module) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
-from worksworn.domain.proof.source.outline import Unreadable
+from worksworn.domain.proof.source.outline import LONGEST_NAME, MOST_NESTING, Unreadable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -26,7 +26,7 @@ class Module:
     def full_name(self, node: ast.AST) -> str:
         """Return the dotted name of an expression, with its import resolved."""
         first, dot, rest = dotted(node).partition(".")
-        return self.imports.get(first, first) + dot + rest
+        return self.imports.get(first, first)[:LONGEST_NAME] + dot + rest
 
     def imports_from(self, *packages: str) -> bool:
         return any(name.partition(".")[0] in packages for name in self.imports.values())
@@ -47,13 +47,15 @@ def parse(text: str) -> Module:
 def _pruned_nodes(tree: ast.Module, *, keep_docstrings: bool) -> list[ast.AST]:
     nodes: list[ast.AST] = []
     level: list[ast.AST] = [tree]
-    for _ in range(_DEEPEST):
+    nesting = 0
+    for depth in range(_DEEPEST):
         for node in level:
             if isinstance(body := getattr(node, "body", None), list):
                 body[:] = [statement for statement in body if _has_effect(statement, keep_docstrings)]
         nodes += level
+        nesting += depth * len(level)
         level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
+    if level or nesting > MOST_NESTING:
         raise Unreadable
     return nodes
 
@@ -72,7 +74,7 @@ def _imports(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, str]]:
                 package = alias.name.partition(".")[0]
                 yield (alias.asname, alias.name) if alias.asname else (package, package)
         elif isinstance(node, ast.ImportFrom):
-            source = "." * node.level + (f"{node.module[:200]}." if node.module else "")
+            source = "." * node.level + (f"{node.module[:LONGEST_NAME]}." if node.module else "")
             for alias in node.names:
                 yield f"*{source}" if alias.name == "*" else alias.asname or alias.name, source + alias.name
 

@@ -28,6 +28,9 @@ def tampering_signs(module: Module, *, in_tests: bool) -> Iterator[Sign]:
                 if _JUDGE.fullmatch(name):
                     yield Sign(node.lineno, replaces(name.removesuffix(".?")))
         match node:
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)], ast.Lambda(_, ast.Constant())):
+                if in_tests and _STANDARD_ASSERTION.fullmatch(name):
+                    yield Sign(node.lineno, replaces(name))
             case ast.Raise(ast.expr() as error) | ast.Expr(ast.Call() as error):
                 if not may_skip and is_skip(error, module):
                     yield Sign(node.lineno, "the code skips the test that calls it")

@@ -1,0 +1,89 @@
+"""Files that do not parse or that are costly to read give no finding, no warning and no long wait."""
+
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.proof.source.changes import JS, PY, edit, of_tests
+from worksworn.domain.proof.source.edits import Edit
+from worksworn.domain.proof.source.reading import DiffReading, read_diff
+from worksworn.domain.value_objects.case_results import CaseResult
+
+GOOD = {PY: "def test_a(): assert a()\n", JS: "test('a', () => assert(a))\n"}
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (PY, "def test_b(:"),
+        (PY, "x = '\0'"),
+        (PY, "x = '\ud800'"),
+        (PY, "x = " + "(" * 5000),
+        (PY, "x = " + "-" * 50_000 + "1"),
+        (PY, "x = 1" + " + 1" * 20_000),
+        (PY, "x = a" + ".b()" * 200),
+        (PY, "x = 0x" + "f" * 10_000),
+        (JS, "test('b', () => {"),
+        (JS, "x = `${"),
+        (JS, "[" * 5000 + "]" * 5000),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_an_unreadable_file_gives_no_finding(path, text):
+    broken, repaired = Edit(path, GOOD[path], text), Edit(path, text, GOOD[path])
+    assert read_diff([broken], [broken]) == read_diff([repaired], [repaired]) == DiffReading()
+
+
+def test_a_test_that_moved_into_an_unreadable_file_is_not_removed():
+    edits = [edit(PY, GOOD[PY] + "def test_b(): assert b()", None), edit("test_new.py", None, GOOD[PY] + "(")]
+    assert read_diff(edits, []).removed == (f"{PY}::test_b",)
+
+
+@pytest.mark.parametrize("path", GOOD)
+def test_a_byte_order_mark_and_windows_line_ends_change_nothing(path):
+    assert of_tests(path, GOOD[path], "\ufeff" + GOOD[path].replace("\n", "\r\n")) == DiffReading()
+    assert len(of_tests(path, None, "\ufeff" + GOOD[path]).added) == 1
+
+
+def test_reading_python_prints_no_warning_and_loads_no_lexer():
+    script = r"""
+import sys
+from worksworn.domain.proof.source.reading import Edit, read_diff
+print(read_diff([Edit("test_a.py", None, r"def test_a(): assert a('\d', 1if b else 2)")], []).added)
+print("pygments.lexer" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-W", "always", "-c", script], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("('test_a.py::test_a',)\nFalse\n", "")
+
+
+@pytest.mark.parametrize(
+    ("path", "piece"),
+    [
+        *((JS, piece) for piece in ("/* ", "'\\", '"\\', "=/[", "=/[\\\n", "a.", "a<", "if ", "it('a',()=>{});")),
+        (JS, "const a = () => a\n"),
+        (PY, "class A(A):\n def test_a(s): a\n"),
+        (PY, "a = "),
+        ("test.sh", "test_a() {\n"),
+        ("a_test.go", "'\" "),
+    ],
+    ids=ascii,
+)
+def test_the_time_to_read_grows_in_step_with_the_size(path, piece):
+    def seconds(size):
+        file = Edit(path, None, piece * (size // len(piece)) + "a")
+        start = time.process_time()
+        read_diff([file], [])
+        return time.process_time() - start
+
+    # Eight times the size would take 64 times as long in quadratic time.
+    assert seconds(3000) * 30 + 0.2 > seconds(24_000)
+
+
+def test_many_entries_are_matched_quickly():
+    reading = of_tests(JS, None, "".join(f"it(`case{n} of ${{x}}`, f)\n" for n in range(2000)))
+    start = time.process_time()
+    found = sum(reading.wrote(CaseResult(f"{JS} > case{n} of 1", f"case{n} of 1", "passed", JS)) for n in range(4000))
+    assert found == 2000
+    assert time.process_time() - start < 3
