@@ -40,7 +40,7 @@ _DEPENDENCIES = re.compile(
 _PROSE = re.compile(
     r"""\.(md|mdx|markdown|rst|adoc|png|jpe?g|gif|svg|webp|ico|pdf)$
     | (^|/)(readme|licen[cs]e|copying|notice|authors|contribut\w+|change(s|log)|history|news|notes|todo)
-        ([._-][^/.]*)?(?<!\.py)(?<!\.js)(?<!\.ts)(?<!\.sh)(?<!\.go)(?<!\.rs)(?<!\.rb)$""",
+        (-[^/.]*)?(\.txt)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _NOT_THE_PRODUCT = re.compile(
