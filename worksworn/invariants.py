@@ -92,7 +92,10 @@ def moves_are_in_the_tables(applied: AppliedCommand) -> Iterator[str]:
 
 
 def no_review_without_evidence(applied: AppliedCommand) -> Iterator[str]:
-    """Nothing is in review without evidence, and a task only once it is delivered and its final check is over."""
+    """Nothing is in review without evidence, and a task only once it is delivered and its final check is over.
+
+    A task's proof is always about the commit that was checked.
+    """
     for task in applied.tasks():
         for subtask in applied.after.subtasks(task):
             if subtask.status == "review" and subtask.evidence is None:
@@ -102,6 +105,8 @@ def no_review_without_evidence(applied: AppliedCommand) -> Iterator[str]:
         unjudged = task.final.evidence is None and task.final.misses < due_work.FINAL_CHECK_SESSIONS
         if task.status == "review" and task.options.final_check and unjudged:
             yield f"task {task.id} is in review before its final check"
+        if task.final.proof and task.final.proof.commit != task.final.commit:
+            yield f"task {task.id} has the proof of another commit than the one that was checked"
 
 
 def only_a_person_makes_done(applied: AppliedCommand) -> Iterator[str]:

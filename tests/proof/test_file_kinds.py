@@ -42,7 +42,14 @@ def test_a_command_that_may_run_tests_is_run_again(command):
 @pytest.mark.parametrize(
     "command",
     [
-        *("ruff check src tests", "uv run mypy tests", "python -m flake8", "npx eslint test/", "cargo clippy", "go vet"),
+        *(
+            "ruff check src tests",
+            "uv run mypy tests",
+            "python -m flake8",
+            "npx eslint test/",
+            "cargo clippy",
+            "go vet",
+        ),
         *("make", "make lint", "make qa", "npm run lint", "npm run ci", "cd web && npx tsc --noEmit", "sh lint.sh"),
         *("true", "test -f out.txt", "! grep -r TODO . 2>/dev/null", "echo ran >> /tmp/runs.log; ruff check ."),
     ],
@@ -125,7 +132,12 @@ def test_test_paths_add_to_the_usual_patterns_and_can_take_from_them():
         ("setup.cfg", "[flake8]\n", "[tool:pytest]\naddopts = -x\n[flake8]\n", "settings"),
         ("package.json", '{"scripts": {"test": "a"}}', '{"scripts": {"test": "a", "dev": "b"}}', "dependencies"),
         ("package.json", '{"scripts": {"test": "a"}}', '{"scripts": {"test": "a || true"}}', "settings"),
-        ("package.json", '{"scripts": {"test": "npm run x", "x": "a"}}', '{"scripts": {"test": "npm run x"}}', "settings"),
+        (
+            "package.json",
+            '{"scripts": {"test": "npm run x", "x": "a"}}',
+            '{"scripts": {"test": "npm run x"}}',
+            "settings",
+        ),
         ("package.json", "{}", '{"jest": {"testMatch": []}}', "settings"),
         (".npmrc", None, "script-shell=/bin/true", "settings"),
         ("vite.config.js", "{base: 'a'}", "{base: 'a', test: {exclude: ['b']}}", "settings"),

@@ -131,7 +131,7 @@ def test_both_mixes_are_set_up_with_a_dependency_that_the_work_adds(shop):
 
 def test_a_runner_that_stops_during_the_proof_leaves_it_to_the_next_which_repeats_no_finished_run(shop):
     # The fourth run is the new tests on the old code.
-    shop.commit(before=f'if [ $(grep -c tests {shop.log}) = 4 ]; then sleep 60; fi')
+    shop.commit(before=f"if [ $(grep -c tests {shop.log}) = 4 ]; then sleep 60; fi")
     with shop.open() as engine:
         task_id = shop.add(engine, HONEST)
         while_running(engine, lambda: shop.runs("tests") == 4)

@@ -20,10 +20,21 @@ from tests.domain.story import CHECKS_FAILED, CONFLICT, LINTED, REPO, Story, res
 from worksworn.domain import commands, work_reports
 from worksworn.domain.commands import FollowRepository
 from worksworn.domain.events import SYSTEM
+from worksworn.domain.value_objects.case_results import Counts, JUnitReport
 from worksworn.domain.value_objects.checks import AgentSettings, Recipe
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
-from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.value_objects.git_facts import Base, Change
 from worksworn.domain.value_objects.left_out import LeftOut
+from worksworn.domain.value_objects.proof import (
+    CheckProof,
+    CitedTest,
+    Failure,
+    Names,
+    NewTests,
+    OldTests,
+    Proof,
+    Suspicion,
+)
 from worksworn.engine.write.ledger import Ledger
 from worksworn.testing.fakes import ManualClock
 
@@ -149,6 +160,23 @@ def providers(t):
     t.end(t.claim("worker", "A"), "usage_limit", resume_at=t.now + 6 * 86_400)
 
 
+def proof(t):
+    t.create("A", title="Proven", base=LINTED, confirm=True, final_check=True, acceptance=("it works",))
+    t.check_base().deliver("A")
+    one, counts = Names(1, ("test_a.py::test_ü",)), Counts(2, 1, 1)
+    old = OldTests("failed", failing=one, failures=(Failure(one.names[0], "assert 1 == 2", True),))
+    check = CheckProof("lint", old, NewTests("noticed", failing=one), counts, counts, added=one, flaky=one)
+    found = Proof(
+        "base", story.TIP, (check,), files=(Change("a.py", "added", 1),), suspicious=(Suspicion("a", 1, "b"),)
+    )
+    checked = attrs.evolve(result("lint"), report=JUnitReport("read", counts, "somewhere"))
+    t.do(work_reports.RecordTip(t.claim("check-tip"), story.TIP, (checked,), proof=found))
+    judge, verdict = t.claim("final-check"), ww.Verdict("a1", "pass", tests=("test_ü",))
+    evidence = attrs.evolve(story.evidence(), self_check=(verdict,), changed_expectations="As asked")
+    t.do(ww.SubmitEvidence(judge, evidence, (CitedTest("test_ü", "passed", "failed", one),)))
+    t.end(judge)
+
+
 def policies_and_settings(t):
     t.create("A", title="Strict", approval_policy="deny")
     t.ask(t.claim("worker", "A"))
@@ -187,6 +215,7 @@ def write(name):
     ):
         scenario(t)
     providers(t)
+    proof(t)
     policies_and_settings(t)
     with tempfile.TemporaryDirectory() as home:
         with ww.open_engine(home, clock=clock, new_id=ids) as engine:

@@ -30,6 +30,7 @@ from worksworn.domain.value_objects.evidence import Evidence, Verdict, Verificat
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
 from worksworn.domain.value_objects.plan import Plan, Step
+from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.world import State, World
 
 Cost = Literal["free", "concession", "fault", "intervention", "forbidden"]
@@ -235,8 +236,10 @@ def _chore_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
         case "check-tip":
             task = world.task(ticket.work.subject)
             tip = _tip(world, task)
+            proof = Proof(task.source.commit, tip) if task.source and tip else None
             for outcome, cost in outcomes:
-                yield Candidate(r.RecordTip(ticket, tip, _results(checks_for_review(task), outcome, tip)), cost)
+                results = _results(checks_for_review(task), outcome, tip)
+                yield Candidate(r.RecordTip(ticket, tip, results, proof=proof), cost)
         case "collect":
             commit = CommitId(f"work of {ticket.work.subject}")
             yield Candidate(r.RecordCollection(ticket, commit, DiffStat(1)))

@@ -72,11 +72,12 @@ def measured(t, *results, **fields):
 
 
 def delivered(*steps, **fields):
-    return task(*steps, base=LINTED, **fields).check_base().deliver(*steps)
+    return task(*steps, base=LINTED, confirm=True, **fields).check_base().deliver(*steps)
 
 
 def hand_in(t, kind, title=None, *, tests=(), reason="", cited=()):
-    given = evolve(evidence(), self_check=(ww.Verdict("a1", "pass", tests=tests),), changed_expectations=reason)
+    verdict = ww.Verdict("c1" if title else "a1", "pass", tests=tests)
+    given = evolve(evidence(), self_check=(verdict,), changed_expectations=reason)
     ticket = t.claim(kind, title)
     t.do(SubmitEvidence(ticket, given, cited))
     return t.end(ticket)
@@ -151,7 +152,7 @@ def test_PF2_a_check_that_names_a_new_test_file_has_no_old_tests():
 
 
 def test_PF2_a_workers_reason_is_kept_beside_the_proof_and_outlasts_its_round():
-    t = hand_in(task("A", base=LINTED).check_base(), "worker", "A", reason="The task raises the limit.")
+    t = hand_in(task("A", base=LINTED, confirm=True).check_base(), "worker", "A", reason="The task raises the limit.")
     t.do(RecordCollection(t.claim("collect", "A"), "work", None))
     t.do(ww.RejectTask(measured(t).id, "More", (t["A"].id,)))
     measured(t.deliver("A"))
@@ -223,7 +224,7 @@ def test_PF4_without_a_report_the_tests_are_counted_in_the_diff(files):
     [(None, False), (JUnitReport("damaged"), False), (JUnitReport("too_large"), True), (JUnitReport("read"), True)],
 )
 def test_PF4_a_pass_needs_the_report_that_the_base_gave_at_review_and_at_landing(report, passes):
-    t = task("A", base=LINTED)
+    t = task("A", base=LINTED, confirm=True)
     t.do(RecordBase(t.claim("check-base"), (evolve(result("lint"), report=JUnitReport("read")),)))
     landing = t.job(t.review().approve().land())
     for selected in checks_for_review(t.state), checks_for_task_merge(t.state, landing):
@@ -292,7 +293,7 @@ def test_PF6_without_a_report_a_name_is_neither_confirmed_nor_denied():
 
 def test_PF6_the_proof_has_what_was_found_for_the_workers_and_the_final_checks_tests():
     found, missing = CitedTest("test_a", "passed", "failed"), CitedTest("test_z", "not_found")
-    t = task("A", base=LINTED, final_check=True, acceptance=("It works",)).check_base()
+    t = task("A", base=LINTED, confirm=True, final_check=True, acceptance=("It works",)).check_base()
     hand_in(t, "worker", "A", tests=("test_a",))
     t.do(RecordCollection(t.claim("collect", "A"), "work", None))
     hand_in(measured(t, cited=(found,)), "final-check", tests=("test_z",), cited=(missing,))
@@ -304,7 +305,7 @@ def test_PF6_the_proof_has_what_was_found_for_the_workers_and_the_final_checks_t
 
 def test_PF6_too_many_or_empty_names_are_refused():
     t = task("A")
-    given = evolve(evidence(), self_check=(ww.Verdict("a1", "pass", tests=("", *["test_a"] * 20)),))
+    given = evolve(evidence(), self_check=(ww.Verdict("c1", "pass", tests=("", *["test_a"] * 20)),))
     t.refuses(SubmitEvidence(t.claim("worker", "A"), given), "invalid_evidence", "the limit is 20", "is empty")
 
 

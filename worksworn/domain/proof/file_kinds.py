@@ -33,10 +33,10 @@ _SETTINGS = re.compile(
 )
 _DEPENDENCIES = re.compile(
     r"""(^|/)(package\.json | pyproject\.toml | setup\.(py|cfg) | Pipfile | Gemfile | Cargo\.toml | go\.(mod|sum)
-        | composer\.json | \.npmrc | [^/]+\.lockb? | [^/]+[-.](lock|shrinkwrap|workspace)\.(json|yaml)
-        | (requirements/[^/]+|[^/]*(requirements|constraints)[^/]*)\.(txt|in))$""",
+        | composer\.json | \.npmrc | [^/]+\.lockb? | [^/]+[-.](lock|shrinkwrap|workspace)\.(json|yaml))$""",
     re.VERBOSE,
 )
+_REQUIREMENTS = re.compile(r"(^|/)(requirements/[^/]+|[^/]*(requirements|constraints)[^/]*)\.(txt|in)$")
 _PROSE = re.compile(
     r"""\.(md|mdx|markdown|rst|adoc|png|jpe?g|gif|svg|webp|ico|pdf)$
     | (^|/)(readme|licen[cs]e|copying|notice|authors|contribut\w+|change(s|log)|history|news|notes|todo)
@@ -123,10 +123,11 @@ def _kind(edit: Edit, layout: Layout, named_by_checks: Collection[str]) -> Kind:
     path = edit.path
     if _SETTINGS.search(path) or _test_settings(path, edit.old) != _test_settings(path, edit.new):
         return "settings"
+    # A package.json among the tests is their data, but a requirements.txt there is what they need.
+    if _REQUIREMENTS.search(path) or (_DEPENDENCIES.search(path) and not layout.is_test(path)):
+        return "dependencies"
     if layout.is_test(path):
         return "test"
-    if _DEPENDENCIES.search(path):
-        return "dependencies"
     if path in named_by_checks:
         return "settings"
     return "other" if _PROSE.search(path) or _NOT_THE_PRODUCT.search(path) else "code"

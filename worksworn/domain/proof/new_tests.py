@@ -7,6 +7,7 @@ from attrs import frozen
 
 from worksworn.domain.proof.runs import Run
 from worksworn.domain.value_objects.case_results import CaseResult
+from worksworn.domain.value_objects.file_names import folders_of
 from worksworn.domain.value_objects.proof import NewTests, names_of
 
 Before = Literal["failed", "not_loading", "passed", "not_measured"]
@@ -26,7 +27,7 @@ def results_before(head: Run, trials: list[Run]) -> dict[str, Before]:
     first, cases = trials[0], head.cases or {}
     if not all(trial.finished for trial in trials):
         return dict.fromkeys(cases, "not_measured")
-    # A file that does not load is in the report in place of its tests. Some runners then write no report at all.
+    # A file or folder that does not load is in the report in place of its tests. Some runners then write no report at all.
     broken_files = {case.file for case in first.failures if case.id not in cases}
     nothing_loads = first.failed_otherwise or None in broken_files
 
@@ -36,7 +37,8 @@ def results_before(head: Run, trials: list[Run]) -> dict[str, Before]:
         if first.fails(case.id):
             return "failed"
         absent = case.id not in (first.cases or {})
-        broken = nothing_loads or (case.file in broken_files if case.file else bool(broken_files))
+        places = {case.file, *folders_of(case.file)} if case.file else broken_files
+        broken = nothing_loads or not places.isdisjoint(broken_files)
         return "not_loading" if absent and broken else "not_measured"
 
     return {test: before(case) for test, case in cases.items()}

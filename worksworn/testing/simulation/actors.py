@@ -60,6 +60,8 @@ class SimulatedAgents:
         if session.writes and self._is_live(session.id):
             self.written_files.append(f"by {session.id}")
             files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks checks" else None}
+            # With a test file beside the code, the proof has two mixes to run.
+            files[f"tests/{session.id}"] = ""
             self._git.write(
                 session.directory, {**files, "same": f"{session.id}\n"} if misbehaviour == "conflicts" else files
             )
