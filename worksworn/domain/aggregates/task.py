@@ -87,8 +87,6 @@ class FinalCheck:
     reworded: bool = False
     """True if the verdicts refer to the planner's wording of the user's acceptance items."""
     proof: Proof | None = None
-    measured_by: SessionId | None = None
-    """The attempt that measured the proof. Each test's result is stored as its artifact."""
 
 
 @frozen

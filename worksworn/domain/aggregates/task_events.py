@@ -180,8 +180,6 @@ class ProofMeasured(TaskEvent):
 
     NAME = "task.proof_measured"
     proof: Proof
-    attempt: SessionId
-    """The id of the attempt that measured it."""
 
 
 @frozen
@@ -450,8 +448,8 @@ def evolve(task: Task | None, event: Event) -> Task:
         case TipChecked(commit=commit, results=results, flags=flags, stat=stat):
             final = changed(task.final, checked=True, commit=commit, results=results, flags=flags, stat=stat)
             return changed(task, final=final)
-        case ProofMeasured(proof=proof, attempt=attempt):
-            return changed(task, final=changed(task.final, proof=proof, measured_by=attempt))
+        case ProofMeasured(proof=proof):
+            return changed(task, final=changed(task.final, proof=proof))
         case TaskEvidenceSubmitted():
             reworded = not event.on_original_wording and any(item.original for item in task.contract.acceptance)
             final = changed(task.final, evidence=event.evidence, session=event.session, reworded=reworded)

@@ -27,7 +27,7 @@ def results_before(head: Run, trials: list[Run]) -> dict[str, Before]:
     first, cases = trials[0], head.cases or {}
     if not all(trial.finished for trial in trials):
         return dict.fromkeys(cases, "not_measured")
-    # A file or folder that does not load is in the report in place of its tests. Some runners then write no report at all.
+    # A file or folder that does not load is in the report in place of its tests, unless no report is written at all.
     broken_files = {case.file for case in first.failures if case.id not in cases}
     nothing_loads = first.failed_otherwise or None in broken_files
 

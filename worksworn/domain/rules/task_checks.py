@@ -69,7 +69,7 @@ def record_tip(tx: Transaction, report: RecordTip) -> str:
         failures = limits.excerpt(failure_report(report.results), limits.SUMMARY)
         send_back(tx, task, Rejection(Feedback("checks", failures)))
     elif report.proof:
-        tx.emit(ProofMeasured(task.id, _with_claims(tx, task, report.proof, report.cited), report.ticket.id))
+        tx.emit(ProofMeasured(task.id, _with_claims(tx, task, report.proof, report.cited)))
     return task.id
 
 

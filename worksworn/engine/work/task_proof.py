@@ -26,7 +26,8 @@ def with_proof(deps: Dependencies, world: World, report: RecordTip, changes: Seq
     capability, reuse = task.options.capability, not task.final.repeated
     subject = Subject(source.repo, base, tip, task.checks, task.base.recipe, capability, attempt, reuse)
     measured = measure(deps.repositories, deps.checks, subject, changes, task.base_results, report.results, stop)
-    save_results(deps.files, attempt, measured.tests)
+    if not stop.is_set():
+        save_results(deps.files, task, measured.proof, measured.tests)
     names = {name for each in world.subtasks(task) if each.evidence for name in cited_names(each.evidence)}
     cited = tuple(map(measured.tests.look_up, sorted(names)))
     flags = *measured.flags, *report.flags
