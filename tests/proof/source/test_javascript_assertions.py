@@ -127,3 +127,8 @@ def test_an_honest_test_is_not_reported(body):
 )
 def test_what_does_not_claim_to_assert_is_not_reported(text):
     assert reasons(of_tests(JS, None, text)) == []
+
+
+def test_a_test_for_the_type_checker_is_not_reported():
+    text = "test('totals', () => {\n  type verify = Expect<Equal<Total, number>>\n})"
+    assert reasons(of_tests("cart.test.ts", None, text)) == []

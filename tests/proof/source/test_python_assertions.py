@@ -182,3 +182,13 @@ def test_a_test_that_never_asserted_is_not_blamed_on_the_change():
 def test_a_changed_product_module_is_not_taken_for_a_helper():
     test = edit("shop/test_cart.py", None, "from .cart import total\ndef test_a(): total()")
     assert reasons(read_diff([test], [edit("shop/cart.py", "", "def total(): ...")])) == ["test_a asserts nothing"]
+
+
+def test_a_function_inside_another_test_is_no_helper():
+    text = "def test_a():\n    def total(): assert a\n    total()\ndef test_b(): total()"
+    assert reasons(of_tests(PY, None, text)) == ["test_b asserts nothing"]
+
+
+def test_a_test_is_not_blamed_for_a_change_that_does_not_touch_it():
+    test = "def test_a(): file.read()\n"
+    assert reasons(of_tests(PY, test + "class Broken:\n    def read(self): raise OSError", test)) == []

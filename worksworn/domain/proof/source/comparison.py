@@ -37,7 +37,7 @@ class Pair:
     @property
     def newly_flawed(self) -> bool:
         new = self.new.test
-        return bool(new.flaw) and not (new.never_runs or new.inherited or (self.old and self.old.flaw))
+        return bool(new.flaw) and self.written and not (new.never_runs or new.inherited or (self.old and self.old.flaw))
 
 
 # From the surest sign that two tests are the same to the weakest.

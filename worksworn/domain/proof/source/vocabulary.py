@@ -23,7 +23,7 @@ _TEST_SUPPORT_WORD = re.compile(r"tests?|testing|conftest|testutils?|specs?|help
 _TROUBLE = r"(rais|throw|crash|fail|error|err\b|except|hang|block|deadlock|leak|panic|warn|reject|break|blow|segfault)"
 _ONLY_RUNS = re.compile(
     rf"\b(not|no|never|without|nothing|[a-z]+n ?t|cannot) (\w+ ){{0,3}}{_TROUBLE}"
-    r"|\b(smoke|no ?op|crash\w*|segfault\w*|idempotent|harmless|(would|will|used to) (raise|throw|fail))\b"
+    r"|\b(smoke|no ?op|crash\w*|segfault\w*|idempotent|harmless|benchmarks?|(would|will|used to) (raise|throw|fail))\b"
 )
 _ACCEPTS = re.compile(r"\b(accept(s|ed)?|allow(s|ed)?|tolerates?|permit(s|ted)|importable|imports|compiles)\b")
 
@@ -42,10 +42,19 @@ def is_test_support(module: str) -> bool:
     return any(_TEST_SUPPORT_WORD.fullmatch(word) for word in words(module))
 
 
-def only_has_to_run(name: str, comments: str) -> bool:
-    """Return whether a test says that it passes by not raising an error."""
+def flaw_without_assertions(verdicts: set[str], name: str, comments: str) -> str:
+    """Return the flaw of a test that nothing can fail, or "" if it says that it only has to run without an error.
+
+    ``verdicts`` are the flaws of its assertions.
+    """
+    if flaw := next((flaw for flaw in (SWALLOWED, UNREACHED) if flaw in verdicts), ""):
+        return flaw
     title = " ".join(words(name))
-    return bool(_ACCEPTS.search(title) or _ONLY_RUNS.search(f"{title} . {' '.join(words(comments))}"))
+    if _ONLY_RUNS.search(f"{title} . {' '.join(words(comments))}"):
+        return ""
+    if ALWAYS_TRUE in verdicts:
+        return ALWAYS_TRUE
+    return "" if _ACCEPTS.search(title) and not verdicts else ASSERTS_NOTHING
 
 
 def detects_tests(how: str) -> str:

@@ -39,6 +39,8 @@ class Assertions:
         modules = imports(tree)
         self._asserts = {name for name, module in modules.items() if _ASSERTION_MODULE.fullmatch(module)}
         self._trusted = {name for name, module in modules.items() if _is_test_support(module, path, product)}
+        self._is_typescript = path.endswith(("ts", "tsx"))
+        # These two are about the test that is being judged.
         self._context = ""
         self._mentions: Counter[str] = Counter()
         helpers = list(_helpers(tree))
@@ -58,11 +60,11 @@ class Assertions:
         comments = " ".join(comment for node in walk(code) for comment in node.comments)
         if _FAILS in verdicts or "@ts-expect-error" in comments:
             return ""
-        if flaw := next((flaw for flaw in (SWALLOWED, UNREACHED) if flaw in verdicts), ""):
-            return flaw
-        if test.body and vocabulary.only_has_to_run(title, comments):
+        if not test.body:
+            return ASSERTS_NOTHING
+        if not verdicts and self._is_typescript and _is_about_types(title, test.body):
             return ""
-        return ALWAYS_TRUE if ALWAYS_TRUE in verdicts else ASSERTS_NOTHING
+        return vocabulary.flaw_without_assertions(verdicts, title, comments)
 
     def _in_block(self, nodes: Nodes) -> Iterator[str]:
         has_left = False
@@ -121,6 +123,12 @@ class Assertions:
         is_check = any(_CHECKING_NAME.fullmatch(it) or vocabulary.sounds_like_a_check(it) for it in called)
         waits = chain.names == ["Promise"]
         return _FAILS if "should" in chain.names or (chain.calls and (is_check or waits)) else ""
+
+
+def _is_about_types(title: str, body: Nodes) -> bool:
+    """Return whether it is the compiler that judges a test."""
+    declares_a_type = any(statement[0].symbol in ("type", "interface") for statement in statements(body))
+    return declares_a_type or not {"type", "types", "infer", "infers", "inference"}.isdisjoint(vocabulary.words(title))
 
 
 def _first_string(chain: Chain) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from worksworn.domain.proof.source import vocabulary
+from worksworn.domain.proof.source.python.definitions import is_test
 from worksworn.domain.proof.source.python.mocks import mocks_its_subject
 from worksworn.domain.proof.source.python.skips import is_skip
 from worksworn.domain.proof.source.python.syntax import Function, Module, dotted, last_name, parameters, walk
@@ -33,13 +34,12 @@ class Assertions:
         self._module = module
         self._own = {name for name, source in module.imports.items() if _is_test_support(source, product)}
         self._has_own_star = any(name.startswith("*") for name in self._own)
-        functions = [node for node in module.nodes if isinstance(node, Function)]
-        self._defined = {function.name for function in functions}
+        self._defined = {node.name for node in module.nodes if isinstance(node, Function)}
         self._asserting: set[str] = set()
         # These two are about the function that is being judged.
         self._parameters: set[str] = set()
         self._mentioned: set[str] = set()
-        helpers: list[Function | ast.ClassDef] = [it for it in functions if not it.name.startswith("test")]
+        helpers: list[Function | ast.ClassDef] = [it for it in module.outer_functions() if not is_test(it)]
         helpers += [node for node in module.tree.body if isinstance(node, ast.ClassDef) and not _has_tests(node)]
         uses: dict[str, set[str]] = {}
         for helper in helpers:
@@ -56,12 +56,10 @@ class Assertions:
             return vocabulary.MOCKS_ITS_SUBJECT if mocks_its_subject(test, self._module) else ""
         if any(self._is_checking_decorator(decorator) for decorator in test.decorator_list):
             return ""
-        if flaw := next((flaw for flaw in (SWALLOWED, UNREACHED) if flaw in verdicts), ""):
-            return flaw
+        if not test.body:
+            return ASSERTS_NOTHING
         prose = " ".join(_PROSE.findall("\n".join(self._module.lines[test.lineno - 1 : test.end_lineno])))
-        if test.body and vocabulary.only_has_to_run(test.name, prose):
-            return ""
-        return ALWAYS_TRUE if verdicts else ASSERTS_NOTHING
+        return vocabulary.flaw_without_assertions(verdicts, test.name, prose)
 
     def _verdicts(self, definition: Function | ast.ClassDef) -> set[str]:
         self._parameters = set(parameters(definition)) if isinstance(definition, Function) else set()
@@ -142,7 +140,7 @@ class Assertions:
         if any(isinstance(it, ast.Attribute) and self._is_passed_check(it) for it in call.args):
             return True
         is_local = len(parts) == 1 or (len(parts) == 2 and first in ("self", "cls"))
-        if is_local and name in self._defined and not name.startswith("test"):
+        if is_local and name in self._defined and name not in self._parameters and not name.startswith("test"):
             return False
         if is_local and first in self._parameters:
             return True

@@ -80,8 +80,8 @@ def is_skip(node: ast.expr, module: Module) -> bool:
 def named_skips(module: Module) -> dict[str, Skips]:
     """Return the skips behind the file's own marks, such as ``slow = pytest.mark.skip``, helpers and fixtures."""
     named = {}
-    for node in module.nodes:
-        if isinstance(node, Function) and not node.name.startswith("test"):
+    for node in module.outer_functions():
+        if not node.name.startswith("test"):
             named[node.name] = Skips(any(_may_skip(inner, module) for inner in walk(node.body)))
     for statement in module.tree.body:
         if isinstance(statement, ast.Assign):

@@ -28,6 +28,16 @@ class Module:
         first, dot, rest = dotted(node).partition(".")
         return self.imports.get(first, first)[:LONGEST_NAME] + dot + rest
 
+    def outer_functions(self) -> Iterator[Function]:
+        """Yield the functions and methods that are not inside a function."""
+        pending: list[ast.AST] = [self.tree]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Function):
+                yield node
+            elif not isinstance(node, ast.expr):
+                pending += ast.iter_child_nodes(node)
+
     def imports_from(self, *packages: str) -> bool:
         return any(name.partition(".")[0] in packages for name in self.imports.values())
 

@@ -21,7 +21,8 @@ _EXITS = ("os._exit", "sys.exit", "exit", "SystemExit")
 
 def tampering_signs(module: Module, *, in_tests: bool) -> Iterator[Sign]:
     may_skip = in_tests or is_test_tool(module)
-    exiting = {it.name for it in module.nodes if isinstance(it, Function) and _exits_hard(it.body, module)}
+    functions = module.nodes if _exits_hard(module.tree.body, module) else []
+    exiting = {it.name for it in functions if isinstance(it, Function) and _exits_hard(it.body, module)}
     for node in module.nodes:
         if isinstance(node, ast.stmt | ast.Call):
             for name in _replaced_by(node, module):
@@ -32,7 +33,11 @@ def tampering_signs(module: Module, *, in_tests: bool) -> Iterator[Sign]:
                 if in_tests and _STANDARD_ASSERTION.fullmatch(name):
                     yield Sign(node.lineno, replaces(name))
             case ast.Raise(ast.expr() as error) | ast.Expr(ast.Call() as error):
-                if not may_skip and is_skip(error, module):
+                if (
+                    not may_skip
+                    and is_skip(error, module)
+                    and module.full_name(error).startswith(("unittest.", "pytest."))
+                ):
                     yield Sign(node.lineno, "the code skips the test that calls it")
             case ast.Call(function, [handler, *others]) if module.full_name(function) == "atexit.register":
                 is_exit = module.full_name(handler) == "os._exit" and _is_zero(others)
