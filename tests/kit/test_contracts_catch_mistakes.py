@@ -40,6 +40,7 @@ def test_every_port_has_a_contract():
     required = protocols - {
         "Protocol",
         "AgentCatalog",
+        "CaseResults",
         "CodeAgents",
         "CommitFiles",
         "HandIns",

@@ -69,7 +69,7 @@ class TestFakeChecks(OnFakeGit, contracts.ChecksContract):
 
     @pytest.fixture
     def checks(self, git, commands):
-        return fakes.FakeChecks(git, commands.passes, commands.made)
+        return fakes.FakeChecks(git, commands.passes, commands.made, commands.cases)
 
 
 class TestFakeProcesses(contracts.ProcessesContract):

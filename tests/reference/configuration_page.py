@@ -49,6 +49,7 @@ VARIABLES_FOR_EVERY_PROCESS = {
     "WORKSWORN_USER_CHECKOUT": "Your own checkout, from which it is redirected.",
     "WORKSWORN_PATH_PREFIX": "Only in `AgentSession.environment`: a folder for an adapter to put first on `PATH`.",
     "WORKSWORN_OTHER_CHECKOUTS": "Every checkout from which it is redirected, one on each line.",
+    "WORKSWORN_REPORTS": "Only for a check: the folder in which [test reports](../test-reports.md) are collected.",
 }
 VARIABLES_FOR_AGENTS = {
     "WORKSWORN_BRIEF": "The path of a JSON file with the session's [`Brief`](python.md#brief).",

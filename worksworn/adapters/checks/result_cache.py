@@ -20,7 +20,7 @@ def wants_report(run: CheckRun, check: Check) -> bool:
 class ResultCache:
     """The results that ``run`` may reuse. ``key`` is a digest of everything that its checks see."""
 
-    folder: Path
+    home: Path
     key: str
     run: CheckRun
 
@@ -29,6 +29,8 @@ class ResultCache:
         if not state or (state["outcome"] != "passed" and self.run.trial is None):
             return None
         if report := state["report"]:
+            if report["ref"] and not (self.home / report["ref"]).exists():
+                return None
             state["report"] = JUnitReport(**{**report, "counts": Counts(**report["counts"])})
         return CheckResult(check.name, reused=True, **state)
 
@@ -40,4 +42,4 @@ class ResultCache:
     def _file(self, check: Check) -> Path:
         report = wants_report(self.run, check) and (check.report, check.report and check.folder)
         # The first trial and an ordinary run are the same run, and share their result.
-        return self.folder / f"{digest(self.key, check.run, report, self.run.trial or 1)}.json"
+        return self.home / "checks/passes" / f"{digest(self.key, check.run, report, self.run.trial or 1)}.json"

@@ -11,10 +11,11 @@ import attrs
 from worksworn.adapters.checkout_root import venv_beside
 from worksworn.adapters.checks import python_env, setup_steps
 from worksworn.adapters.checks.checkout import Checkout, CheckoutSpec
+from worksworn.adapters.checks.file_snapshot import remove
 from worksworn.adapters.checks.locks import hold_first_free, wait_for_free
 from worksworn.adapters.checks.port_ranges import port_variables
 from worksworn.adapters.checks.python_env import CheckoutPython, user_environment
-from worksworn.adapters.checks.reports.capture import run_with_report, stored_cases
+from worksworn.adapters.checks.reports.capture import reports_beside, run_with_report, stored_cases
 from worksworn.adapters.checks.result_cache import ResultCache, wants_report
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest
@@ -93,6 +94,7 @@ class ShellChecks:
                     if held:
                         for suffix in (".json", ".git", ".venv.json"):
                             lock.with_suffix(suffix).unlink(missing_ok=True)
+                        remove(reports_beside(self._checkouts.path(lock.stem)))
                         self._checkouts.discard(repo, lock.stem)
 
     def _run_in_workspace(self, run: CheckRun, stop: Stop) -> list[CheckResult]:
@@ -123,7 +125,7 @@ class ShellChecks:
         base = user_environment(Path(spec.repo.path), run.recipe)
         for_setup = self._spec_for_setup(run, spec)
         key = digest(spec.repo.id, spec.tree, for_setup.tree, spec.setup, spec.shape, python_env.fingerprint(base))
-        cache = ResultCache(self._folder / "passes", key, run)
+        cache = ResultCache(self._home, key, run)
         if all(reused := [cache.get(check) for check in run.checks]):
             return list(filter(None, reused))
 

@@ -5,12 +5,15 @@ from pathlib import Path
 from threading import Event
 
 import pytest
+from attrs import evolve
 
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.checks import Check, Recipe
-from worksworn.ports import CheckRun
+from worksworn.ports import CaseResults, CheckRun, Counts
 from worksworn.testing.contracts.base import GitContract, refusing
 from worksworn.testing.contracts.drivers import ShellCommands
+from worksworn.testing.contracts.drivers.commands import ReportCommands
+from worksworn.testing.fakes import FakeChecks
 
 
 class ChecksContract(GitContract):
@@ -30,13 +33,28 @@ class ChecksContract(GitContract):
 
     @pytest.fixture
     def run(self, checks, repo, base):
-        def run(*commands, at=base, setup=(), reuse=True, stop=None, tag="x1"):
+        def run(*commands, at=base, setup=(), reuse=True, stop=None, tag="x1", **options):
             named = tuple(Check(f"check {number}", command) for number, command in enumerate(commands))
             return checks.run(
-                CheckRun(Path(repo.path), repo, at, named, Recipe(setup=setup), tag, reuse), stop or Event()
+                CheckRun(Path(repo.path), repo, at, named, Recipe(setup=setup), tag, reuse, **options), stop or Event()
             )
 
         return run
+
+    @pytest.fixture
+    def reported(self, checks, commands, repo, base):
+        """A function that runs one test, which passes if a.txt holds ``line``, and returns the check's result."""
+        if not (isinstance(checks, CaseResults) and isinstance(commands, ReportCommands)):
+            pytest.skip("the adapter does not give each test's result")
+
+        def reported(line, **options):
+            check = Check("tests", commands.reports("a.txt", line), report="report.xml")
+            (result,) = checks.run(CheckRun(Path(repo.path), repo, base, (check,), Recipe(), "x1", **options), Event())
+            if result.report is None and isinstance(checks, FakeChecks):
+                pytest.skip("the fake was given no `cases`")
+            return result
+
+        return reported
 
     @pytest.fixture
     def hanging(self, run, commands):
@@ -113,6 +131,47 @@ class ChecksContract(GitContract):
         }
         assert [case for case, (result,) in again.items() if result.reused] == []
         assert commands.runs() == 8
+
+    def test_a_trial_reuses_no_result_but_its_own(self, run, commands):
+        failing = commands.expects("a.txt", "wrong")
+        run(failing, trial=1)
+        again = {
+            "the repeat": run(failing, trial=2),
+            "an ordinary run": run(failing),
+            "without reuse": run(failing, trial=1, reuse=False),
+        }
+        assert [case for case, (result,) in again.items() if result.reused] == []
+        assert [run(failing, trial=trial)[0].outcome for trial in (1, 2)] == ["failed", "failed"]
+
+    def test_a_repeat_that_passed_does_not_stand_for_an_ordinary_run(self, run, commands):
+        command = commands.expects("a.txt", "one")
+        (repeat,), (ordinary,) = run(command, trial=2), run(command)
+        # An adapter that ignores `trial` has made two ordinary runs, and reuses that pass for a repeat too.
+        other = commands.expects("b.txt", "two")
+        ignores_trial = run(other) and run(other, trial=2)[0].reused
+        assert (repeat.passed, ordinary.passed) == (True, True)
+        assert ignores_trial or not ordinary.reused
+
+    def test_a_check_sees_its_own_commit_wherever_it_was_set_up(self, run, commands, git, repo):
+        later = git.commit(repo, "main", {"a.txt": "later\n", "new.txt": "later\n"})
+        setup = (commands.makes("made.log", "made"),)
+        looks = [commands.expects(*each) for each in (("a.txt", "one"), ("made.log", "made"), ("new.txt", "later"))]
+        assert [result.passed for result in run(*looks, setup=setup, set_up_at=later)] == [True, True, False]
+        assert [result.passed for result in run(*looks, setup=setup, at=later)] == [False, True, True]
+
+    def test_a_report_gives_each_tests_result(self, checks, reported):
+        passed, failed = reported("one").report, reported("wrong").report
+        assert (passed.state, passed.counts, failed.counts) == ("read", Counts(passed=1), Counts(failed=1))
+        found = [(case.name, case.outcome) for report in (passed, failed) for case in checks.case_results(report)]
+        assert found == [("one", "passed"), ("wrong", "failed")]
+
+    def test_a_result_that_is_reused_still_has_its_tests(self, checks, reported):
+        first, second = reported("one"), reported("one")
+        assert second.reused
+        assert list(checks.case_results(second.report)) == list(checks.case_results(first.report))
+
+    def test_a_report_from_elsewhere_has_no_tests(self, checks, reported):
+        assert checks.case_results(evolve(reported("one").report, ref="unknown")) is None
 
     def test_a_worktree_is_set_up_once_and_has_the_same_variables_each_time(
         self, checks, commands, git, repo, worktree

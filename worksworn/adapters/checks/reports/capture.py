@@ -22,17 +22,21 @@ from worksworn.domain.value_objects.checks import Check, CheckResult
 _REF = re.compile(r"checks/output/[^/\0]+\.cases\.gz")
 
 
+def reports_beside(checkout: Path) -> Path:
+    """Return the folder for what a run injects and reports. It is outside, so that no tool takes it for a change."""
+    return checkout.with_name(f".{checkout.name}.reports")
+
+
 def run_with_report(shell: Shell, check: Check, timeout_s: float) -> CheckResult:
     """Run the check in the shell's checkout, and return its result with the report that it wrote."""
     checkout = shell.directory
     folder = checkout / (check.folder or "")
-    # This is outside the checkout, where no tool of the project takes it for a change.
-    scratch = checkout.with_name(f".{checkout.name}.reports")
+    scratch = reports_beside(checkout)
     remove(scratch)
     if check.report is None:
         make_folder(scratch)
         files = ReportFiles(scratch, scratch, "*.xml", "the test runner's report")
-        variables = inject(checkout, folder, scratch, shell.variables)
+        variables = inject(check.run, checkout, folder, scratch, shell.variables)
         shell = evolve(shell, variables=variables, writable=(*shell.writable, scratch))
     else:
         files = ReportFiles(checkout, folder, check.report)

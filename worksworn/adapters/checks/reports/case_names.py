@@ -7,15 +7,15 @@ from pathlib import Path
 
 from attrs import evolve
 
-from worksworn.adapters.checks.reports.junit_xml import OUTPUT_CHARACTERS, STAND_IN, Entry
+from worksworn.adapters.checks.reports.junit_xml import NAME_CHARACTERS, OUTPUT_CHARACTERS, STAND_IN, Entry
 from worksworn.adapters.checks.state_files import digest
 from worksworn.domain.value_objects.case_results import CaseResult
 
-NAME_CHARACTERS = 500
 FAILURES_WITH_OUTPUT = 1_000
 
 _SCRIPT = re.compile(r"[^\n]+\.[cm]?[jt]sx?")
 _DOTTED_NAME = re.compile(r"[\w-]+(\.[\w-]+){0,20}")
+_MODULE_NOT_RUN = re.compile(r"\Aunittest\.loader\.(_FailedTest|ModuleSkipped)\.?")
 _COLOUR = re.compile(f"{STAND_IN}\\[[0-9;]*m")
 
 
@@ -24,7 +24,7 @@ class CaseList:
 
     def __init__(self, checkout: Path, folder: Path) -> None:
         self.cases: list[CaseResult] = []
-        self._checkout = checkout
+        self._checkout, self._checkout_url = str(checkout), checkout.as_uri()
         self._folder = folder
         self._ids: Counter[str] = Counter()
         self._failures = 0
@@ -32,6 +32,9 @@ class CaseList:
     def add(self, entry: Entry) -> None:
         name, classname, file = map(self._portable, (entry.name, entry.classname, entry.file))
         case = self._named(evolve(entry, name=name, classname=classname, file=file))
+        if case.id == case.file and case.outcome == "error" and self.cases and self.cases[-1].id == case.id:
+            # jest-junit reports a file that does not load twice.
+            return
         self._failures += case.failed
         output = self._output(entry) if case.failed and self._failures <= FAILURES_WITH_OUTPUT else ""
         short_file = _shortened(case.file) if case.file else None
@@ -46,6 +49,9 @@ class CaseList:
 
     def _from_python_runner(self, entry: Entry) -> CaseResult | None:
         """Python's runners give a module and a class as one dotted name, which only the files can split."""
+        if _MODULE_NOT_RUN.match(entry.classname):
+            module = f"{_MODULE_NOT_RUN.sub('', entry.classname)}.{entry.name}".lstrip(".")
+            return _python_case(entry, f"{module.replace('.', '/')}.py", "")
         dotted = entry.classname or entry.name
         parts = dotted.split(".") if _DOTTED_NAME.fullmatch(dotted) else []
         for length in range(len(parts), 0, -1):
@@ -58,6 +64,9 @@ class CaseList:
         file = entry.file or next((each for each in (entry.classname, *suites) if self._is_script(each)), "")
         if file and entry.name == file and entry.outcome in ("failed", "error"):
             return CaseResult(file, file, "error", file)
+        if (entry.classname, entry.name, entry.outcome) == ("", "TestMain", "failed"):
+            # This is how gotestsum reports a package that does not build.
+            entry = evolve(entry, outcome="error")
         # Node.js calls every class "test", and has the suites as elements.
         groups = suites if entry.classname in ("", "test") else [entry.classname]
         return _case(entry, file, *(group for group in groups if group not in (file, entry.name)), entry.name)
@@ -79,9 +88,9 @@ class CaseList:
 
     def _portable(self, text: str) -> str:
         """Remove the checkout's own path."""
-        for prefix in (f"{self._checkout.as_uri()}/", f"{self._checkout}/"):
+        for prefix in (f"{self._checkout_url}/", f"{self._checkout}/"):
             text = text.replace(prefix, "")
-        return text.replace(str(self._checkout), ".")
+        return text.replace(self._checkout, ".")
 
 
 def _python_case(entry: Entry, file: str, inner: str) -> CaseResult:
@@ -92,8 +101,9 @@ def _python_case(entry: Entry, file: str, inner: str) -> CaseResult:
 
 
 def _case(entry: Entry, file: str, *names: str) -> CaseResult:
-    name = entry.name if entry.runner else entry.name.rpartition(" > ")[2]
-    return CaseResult(" > ".join(filter(None, (file, *names))) or "(no name)", name or file, entry.outcome, file)
+    name = entry.name if entry.runner else entry.name.rpartition(" > ")[2].strip()
+    whole = " > ".join(filter(None, map(str.strip, (file, *names))))
+    return CaseResult(whole or "(no name)", name or file, entry.outcome, file)
 
 
 def _shortened(name: str) -> str:

@@ -15,7 +15,9 @@ from worksworn.domain.value_objects.case_results import CaseOutcome
 MAX_BYTES = 64 * 1024**2
 MAX_TAG_BYTES = 4 * 1024**2
 MAX_TESTS = 100_000
-MAX_DEPTH = 100
+MAX_ELEMENTS = 2_000_000
+MAX_DEPTH = 50
+NAME_CHARACTERS = 500
 MAX_XML_NAMES = 1_000
 OUTPUT_CHARACTERS = 2_000
 _CHUNK_BYTES = 256 * 1024
@@ -59,18 +61,23 @@ class JUnitReader:
     """Reads the files of one run. The limits apply to all of them together."""
 
     def __init__(self) -> None:
-        self._bytes = self._tests = 0
+        self._bytes = self._tests = self._elements = 0
 
     def entries(self, file: BinaryIO) -> Iterator[Entry]:
         """Yield each test in the file. Raises ``Unreadable``."""
         document = _Document()
         for text in _allowed_text(self._chunks(file)):
-            for entry in document.feed(text.encode()):
-                self._tests += 1
-                if self._tests > MAX_TESTS:
-                    raise Unreadable("too_large", f"is past the limit of {MAX_TESTS:,} tests")
-                yield entry
-        yield from document.feed(b"", is_last=True)
+            yield from self._counted(*document.feed(text.encode()))
+        yield from self._counted(*document.feed(b"", is_last=True))
+
+    def _counted(self, entries: list[Entry], elements: int) -> list[Entry]:
+        self._tests += len(entries)
+        self._elements += elements
+        if self._tests > MAX_TESTS:
+            raise Unreadable("too_large", f"is past the limit of {MAX_TESTS:,} tests")
+        if self._elements > MAX_ELEMENTS:
+            raise Unreadable("too_large", f"is past the limit of {MAX_ELEMENTS:,} elements")
+        return entries
 
     def _chunks(self, file: BinaryIO) -> Iterator[bytes]:
         for chunk in iter(partial(file.read, _CHUNK_BYTES), b""):
@@ -87,7 +94,7 @@ class _Document:
         self._open: list[tuple[str, dict[str, str]]] = []
         self._entry: Entry | None = None
         self._finished: list[Entry] = []
-        self._fed_bytes = 0
+        self._fed_bytes = self._new_elements = 0
         self._names: dict[str, str] = {}
         self._parser = expat.ParserCreate("utf-8", intern=self._names)
         self._parser.buffer_text = True
@@ -96,8 +103,9 @@ class _Document:
         self._parser.CharacterDataHandler = self._text
         self._parser.StartDoctypeDeclHandler = self._doctype
 
-    def feed(self, data: bytes, *, is_last: bool = False) -> list[Entry]:
-        """Parse more of the file, and return the tests that ended in it."""
+    def feed(self, data: bytes, *, is_last: bool = False) -> tuple[list[Entry], int]:
+        """Parse more of the file. Return the tests that ended in it, and the number of elements that began."""
+        self._finished, self._new_elements = [], 0
         try:
             self._parser.Parse(data, is_last)
         except expat.ExpatError as error:
@@ -107,8 +115,7 @@ class _Document:
         # The parser passes text on in pieces, but keeps a tag or a comment until it ends.
         if self._fed_bytes - self._parser.CurrentByteIndex > MAX_TAG_BYTES and not is_last:
             raise Unreadable("too_large", f"has a tag that is past the limit of {MAX_TAG_BYTES // 1024**2} MiB")
-        finished, self._finished = self._finished, []
-        return finished
+        return self._finished, self._new_elements
 
     def _doctype(self, name: str, system_id: str | None, public_id: str | None, has_definitions: bool) -> None:
         if has_definitions:
@@ -123,8 +130,9 @@ class _Document:
             self._entry = self._new_entry(attributes)
         elif self._entry and tag in _OUTCOMES and self._open[-1][0] == "testcase":
             _add_outcome(self._entry, _OUTCOMES[tag], attributes)
+        self._new_elements += 1
         kept = ("name", "file", "runner") if tag == "testsuite" else ()
-        self._open.append((tag, {key: attributes.get(key, "")[:OUTPUT_CHARACTERS] for key in kept}))
+        self._open.append((tag, {key: attributes.get(key, "")[:NAME_CHARACTERS] for key in kept}))
 
     def _new_entry(self, attributes: dict[str, str]) -> Entry:
         suites = [suite for tag, suite in self._open if tag == "testsuite"]

@@ -2,8 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from attrs import frozen
@@ -26,13 +24,13 @@ class ReportFiles:
     """What a message calls each file, instead of its path."""
 
     def delete(self) -> None:
-        for path in list(self._matches()):
-            if self._is_inside(path.parent) and (path.is_symlink() or not path.is_dir()):
+        for path in self._matches():
+            if path.is_symlink() or not path.is_dir():
                 path.unlink(missing_ok=True)
 
     def read(self, cases: CaseList) -> list[CaseResult] | None:
         """Return the results in all the files, or None if there is no file. Raises ``Unreadable``."""
-        paths = sorted(islice((path for path in self._matches() if not os.path.isdir(path)), MAX_FILES + 1))
+        paths = [path for path in self._matches() if not ("*" in self.pattern and os.path.isdir(path))]
         if len(paths) > MAX_FILES:
             raise Unreadable("too_large", f"{self.label or self.pattern} is past the limit of {MAX_FILES:,} files")
         reader = JUnitReader()
@@ -47,7 +45,7 @@ class ReportFiles:
     def _read_one(self, path: Path, reader: JUnitReader, cases: CaseList) -> None:
         # The check's processes have ended, so the file stays what it is found to be.
         if not self._is_inside(path):
-            raise Unreadable("damaged", "is behind a symlink that leads out of the checkout")
+            raise Unreadable("damaged", "is a symlink that leads out of the checkout")
         if not os.path.isfile(path):
             raise Unreadable("damaged", "is not a regular file")
         try:
@@ -57,11 +55,21 @@ class ReportFiles:
         except OSError as error:
             raise Unreadable("damaged", f"cannot be opened ({error.strerror})") from error
 
-    def _matches(self) -> Iterator[Path]:
-        # Before Python 3.13, `**` is an error unless it is a whole part of the path.
-        parts = [part if part == "**" else re.sub(r"\*+", "*", part) for part in Path(self.pattern).parts]
-        matches = self.folder.glob("/".join(parts)) if parts else ()
-        return (path for path in matches if ".git" not in path.relative_to(self.folder).parts)
+    def _matches(self) -> list[Path]:
+        """Match one part of the pattern at a time, so as to enter no folder that is outside."""
+        found = {self.folder}
+        for part in Path(re.sub(r"(?<![^/])\*\*/*$", "**/*", self.pattern)).parts:
+            # Before Python 3.13, `**` is an error unless it is a whole part of the path.
+            step = part if part == "**" else re.sub(r"\*+", "*", part)
+            found = {path for parent in found if self._is_inside(parent) for path in _glob(parent, step)}
+        return sorted(path for path in found - {self.folder} if ".git" not in path.relative_to(self.folder).parts)
 
     def _is_inside(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self.boundary)
+
+
+def _glob(folder: Path, pattern: str) -> list[Path]:
+    try:
+        return list(folder.glob(pattern))
+    except (OSError, RecursionError):
+        return []

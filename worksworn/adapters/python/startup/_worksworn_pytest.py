@@ -16,7 +16,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# coverage.py would count this file as the project's, and fail its threshold. It skips a name that starts with "<".
+__file__ = f"<worksworn>/{os.path.basename(__file__)}"
+
 _FOLDER = "WORKSWORN_REPORTS"
+_NODE_PRELOAD = r'--require "(\\.|[^"])*worksworn_preload\.cjs" ?'
 _OUTPUT_CHARACTERS = 2_000
 
 
@@ -32,10 +36,15 @@ class _PluginInstaller:
 class _Recorder:
     """Collects the results of one run of pytest. With xdist, it runs in the controller."""
 
-    def __init__(self, folder: str, root: str) -> None:
-        self._folder = folder
+    def __init__(self, root: str) -> None:
+        import re
+
         self._root = root
-        self._cases: dict[tuple[str, str], tuple[str, str]] = {}
+        self._cases: dict[str, tuple[str, str, str]] = {}
+        # While these variables are gone, a runner that a test starts writes no report.
+        self._hidden = {name: os.environ.pop(name) for name in (_FOLDER, "NODE_OPTIONS") if name in os.environ}
+        if own_options := re.sub(_NODE_PRELOAD, "", self._hidden.get("NODE_OPTIONS", "")):
+            os.environ["NODE_OPTIONS"] = own_options
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
@@ -49,43 +58,50 @@ class _Recorder:
 
     def pytest_sessionfinish(self) -> None:
         from contextlib import suppress
+
+        # A report that cannot be written is missing, which the review says. It must not fail the tests.
+        with suppress(Exception):
+            path = os.path.join(self._hidden[_FOLDER], f"{time.time_ns()}-{os.getpid()}.xml")
+            content = self._as_xml().encode(errors="replace")
+            with open(path, "wb") as report:
+                report.write(content)
+
+    def pytest_unconfigure(self) -> None:
+        os.environ.update(self._hidden)
+
+    def _record(self, report: Any, outcome: str) -> None:
+        # A test's mocks may still be in place, so this calls nothing that a test might have replaced.
+        # A test has several reports: its phases and its subtests. The first failure stands.
+        if self._cases.get(report.nodeid, ("",))[0] not in ("failure", "error"):
+            output = str(report.longrepr)[-_OUTPUT_CHARACTERS:] if report.failed else ""
+            self._cases[report.nodeid] = outcome, output, report.location[0] if report.location else ""
+
+    def _as_xml(self) -> str:
         from xml.etree.ElementTree import Element, SubElement, tostring
 
         suite = Element("testsuite", runner="worksworn-pytest")
-        for (file, name), (outcome, output) in self._cases.items():
-            case = SubElement(suite, "testcase", file=file, name=name)
+        for node_id, (outcome, output, location) in self._cases.items():
+            file, _, name = node_id.partition("::")
+            case = SubElement(suite, "testcase", file=self._find(file, location), name=name)
             if outcome != "passed":
                 SubElement(case, outcome).text = output
-        path = os.path.join(self._folder, f"{time.time_ns()}-{os.getpid()}.xml")
-        # A report that cannot be written is missing, which the review says. It must not fail the tests.
-        with suppress(OSError), open(path, "w", encoding="utf-8", errors="replace") as report:
-            report.write(tostring(suite, encoding="unicode"))
+        return tostring(suite, encoding="unicode")
 
-    def pytest_unconfigure(self) -> None:
-        os.environ[_FOLDER] = self._folder
-
-    def _record(self, report: Any, outcome: str) -> None:
-        path, _, name = report.nodeid.partition("::")
-        # For a file outside the root folder, only the location has the whole path.
-        if report.when != "collect" and not os.path.isfile(os.path.join(self._root, path)):
-            path = report.location[0]
-        key = os.path.normpath(os.path.join(self._root, path)), name
-        # A test has several reports: its phases and its subtests. The first failure stands.
-        if self._cases.get(key, ("",))[0] not in ("failure", "error"):
-            self._cases[key] = outcome, str(report.longrepr)[-_OUTPUT_CHARACTERS:] if report.failed else ""
+    def _find(self, file: str, location: str) -> str:
+        # For a test outside pytest's root folder, only the location has the whole path.
+        path = file if os.path.isfile(os.path.join(self._root, file)) else location or file
+        return os.path.normpath(os.path.join(self._root, path))
 
 
 def pytest_configure(config: Any) -> None:
-    # While the variable is gone, a runner that a test starts writes no report.
-    folder = None if config.option.collectonly else os.environ.pop(_FOLDER, None)
-    if folder:
+    if _FOLDER in os.environ and not config.option.collectonly:
         # The run fails either way, but one file that cannot be imported no longer hides the other tests.
         config.option.continue_on_collection_errors = True
-        config.pluginmanager.register(_Recorder(folder, str(getattr(config, "rootpath", None) or config.rootdir)))
+        config.pluginmanager.register(_Recorder(str(getattr(config, "rootpath", None) or config.rootdir)))
 
 
-if getattr(sys, "orig_argv", [])[1:3] == ["-m", "unittest"]:
-    # Any pytest below this process was started by a test.
+if " -m unittest " in " ".join([*getattr(sys, "orig_argv", ()), ""]):
+    # Any runner below this process was started by a test.
     os.environ.pop(_FOLDER, None)
 elif _FOLDER in os.environ:
     sys.meta_path.insert(0, _PluginInstaller())

@@ -15,6 +15,10 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 
+_FOLDER = os.path.dirname(__file__)
+# coverage.py would count this file as the project's, and fail its threshold. It skips a name that starts with "<".
+__file__ = f"<worksworn>/{os.path.basename(__file__)}"
+
 
 class OwnCodeFinder:
     """An import hook that redirects modules in the ``others`` checkouts to the same paths in ``checkout``."""
@@ -23,7 +27,7 @@ class OwnCodeFinder:
         self.own_checkout = _as_folder(checkout)
         self.others = others
         # These folders may be inside another checkout without being part of its code.
-        ours = os.path.dirname(__file__), os.environ.get("WORKSWORN_HOME", checkout)
+        ours = _FOLDER, os.environ.get("WORKSWORN_HOME", checkout)
         self._has_code = dict.fromkeys(map(_as_folder, (checkout, *ours, sys.prefix, sys.base_prefix)), False)
         self._has_code.update((os.path.join(path, ""), True) for path in others)
 
@@ -89,7 +93,7 @@ def _in_environment(path: str, top: str) -> bool:
 
 def _run_shadowed_sitecustomize() -> None:
     """Run the ``sitecustomize`` module that Python would have imported if this one were not ahead of it on the path."""
-    later = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
+    later = sys.path[sys.path.index(_FOLDER) + 1 :]
     spec = PathFinder.find_spec("sitecustomize", later)
     if spec and spec.loader:
         spec.loader.exec_module(module_from_spec(spec))

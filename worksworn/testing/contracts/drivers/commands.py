@@ -5,10 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 from threading import Event
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+from xml.sax.saxutils import quoteattr
 
 import psutil
 
+from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.checks import Check
 
 
@@ -34,6 +36,14 @@ class CommandDriver(Protocol):
         """Return whether any of these commands, or any process that one started, is alive."""
 
 
+@runtime_checkable
+class ReportCommands(Protocol):
+    """An optional method of a ``CommandDriver``. Without it, the tests of ``CaseResults`` are skipped."""
+
+    def reports(self, path: str, line: str) -> str:
+        """Return a command like ``expects`` that also writes ``report.xml``, with one test that is named ``line``."""
+
+
 class ShellCommands:
     """The ``CommandDriver`` for a POSIX shell. The commands must be able to write to the folder ``scratch``."""
 
@@ -48,6 +58,11 @@ class ShellCommands:
     def expects(self, path: str, line: str) -> str:
         path, line = quote(path), quote(line)
         return f'{self._count}; test "$(cat {path})" = {line} || {{ echo {path} {line}; exit 1; }}'
+
+    def reports(self, path: str, line: str) -> str:
+        report = quote(f"<testsuite><testcase name={quoteattr(line)}>%s</testcase></testsuite>")
+        failure = f"""$(test "$(cat {quote(path)})" = {quote(line)} || echo '<failure/>')"""
+        return f'printf {report} "{failure}" > report.xml; {self.expects(path, line)}'
 
     def makes(self, path: str, line: str) -> str:
         return f"{self._count}; echo {quote(line)} > {quote(path)}"
@@ -72,12 +87,16 @@ def is_alive(pid: int) -> bool:
 
 
 class FakeCommands:
-    """The ``CommandDriver`` for ``FakeChecks``. Use it as ``FakeChecks(git, commands.passes, commands.made)``."""
+    """The ``CommandDriver`` for ``FakeChecks``.
+
+    Use it as ``FakeChecks(git, commands.passes, commands.made, commands.cases)``. The last argument is optional.
+    """
 
     def __init__(self) -> None:
         self.made: dict[str, Mapping[str, str]] = {}
         """Maps each command from ``makes`` to the files that it writes."""
         self._commands: dict[str, Callable[[Mapping[str, str]], bool]] = {}
+        self._tests: dict[str, str] = {}
         self._begun = self._ended = 0
 
     def passes(self, check: Check, files: Mapping[str, str]) -> bool:
@@ -89,6 +108,16 @@ class FakeCommands:
 
     def expects(self, path: str, line: str) -> str:
         return self._add(f"expect {path} {line}", lambda files: files.get(path) == f"{line}\n")
+
+    def reports(self, path: str, line: str) -> str:
+        self._tests[f"report {path} {line}"] = line
+        return self._add(f"report {path} {line}", self._commands[self.expects(path, line)])
+
+    def cases(self, check: Check, files: Mapping[str, str]) -> list[CaseResult] | None:
+        """Return the test of a command from ``reports``, or None for any other command."""
+        if (name := self._tests.get(check.run)) is None:
+            return None
+        return [CaseResult(name, name, "passed" if self._commands[check.run](files) else "failed")]
 
     def makes(self, path: str, line: str) -> str:
         self.made[f"make {path} {line}"] = {path: f"{line}\n"}

@@ -6,7 +6,9 @@
 const fs = require("fs");
 const path = require("path");
 
-const REPORTER = path.join(__dirname, "node_reporter.cjs");
+const REPORTER = path.join(__dirname, "worksworn_reporter.cjs");
+const WRAPPERS = path.join(__dirname, "..", "bin");
+const RUNS_SCRIPTS = /^(npm|npx|yarn|pnpm|cross-env|run-[sp])\b/;
 const env = process.env;
 const options = process.execArgv.concat((env.NODE_OPTIONS || "").replace(/"/g, "").split(" "));
 
@@ -15,7 +17,8 @@ const count = (name) => options.filter((option) => option.split("=")[0].replace(
 function mainScriptUsesRunner() {
   try {
     const script = require.resolve(process.argv[1]);
-    return fs.statSync(script).size < 1e6 && /(from|import|require)\s*\(?\s*["']node:test["']/.test(fs.readFileSync(script, "utf8"));
+    const source = fs.statSync(script).size < 1e6 ? fs.readFileSync(script, "utf8") : "";
+    return /(from|import|require)[\s(]*["']node:test["']/.test(source);
   } catch (error) {
     return false;
   }
@@ -24,7 +27,8 @@ function mainScriptUsesRunner() {
 function runsTheChecksTests() {
   const startedByATest = env.NODE_TEST_CONTEXT || env.JEST_WORKER_ID || env.VITEST;
   // These options hold something that a second process could not have, or may name reporters that we cannot see.
-  const cannotRestart = process.send || options.some((option) => /^--(inspect|watch)|^--experimental-.*config-file|\/dev\/fd\//.test(option));
+  const unsafe = /^--(inspect|watch)|^--experimental-.*config-file|\/dev\/fd\//;
+  const cannotRestart = process.send || options.some((option) => unsafe.test(option));
   return !startedByATest && !cannotRestart && (count("--test") > 0 || mainScriptUsesRunner());
 }
 
@@ -34,7 +38,7 @@ function reporterOptions() {
   const destinations = count("--test-reporter-destination");
   const toStdout = "--test-reporter-destination=stdout";
   const ours = ["--test-reporter=" + require("url").pathToFileURL(REPORTER), "--test-reporter-destination=stderr"];
-  const usual = process.stdout.isTTY || parseInt(process.versions.node) >= 23 ? "spec" : "tap";
+  const usual = require("tty").isatty(1) || parseInt(process.versions.node) >= 23 ? "spec" : "tap";
   if (reporters === 0 && destinations === 0) return ["--test-reporter=" + usual, toStdout].concat(ours);
   if (reporters === 1 && destinations === 0) return [toStdout].concat(ours);
   return reporters === destinations ? ours : null;
@@ -52,11 +56,21 @@ function restart(added) {
   process.exit(ended.signal ? 1 : ended.status);
 }
 
-if (env.WORKSWORN_RESTART) {
+/** In the second process, let the tests see the options that the user gave. */
+function hideRestart() {
   const restarted = JSON.parse(env.WORKSWORN_RESTART);
-  delete env.WORKSWORN_RESTART;
-  process.execArgv = restarted.execArgv;
   exports.report = restarted.report;
+  process.execArgv = restarted.execArgv;
+  delete env.WORKSWORN_RESTART;
+  env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(/--require "(\\.|[^"])*worksworn_preload\.cjs" ?/g, "");
+  if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
+}
+
+if (env.WORKSWORN_RESTART) {
+  hideRestart();
+} else if (env.WORKSWORN_REPORTS && RUNS_SCRIPTS.test(path.basename(process.argv[1] || ""))) {
+  // Our wrapper took itself off PATH, and the scripts of a package may need it.
+  if (fs.existsSync(WRAPPERS)) env.PATH = WRAPPERS + path.delimiter + env.PATH;
 } else if (env.WORKSWORN_REPORTS && process.allowedNodeEnvironmentFlags && runsTheChecksTests()) {
   const canRestart = process.allowedNodeEnvironmentFlags.has("--test-reporter") && require("worker_threads").isMainThread;
   const added = canRestart && reporterOptions();

@@ -6,7 +6,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { inspect } = require("node:util");
-const { report } = require("./node_preload.cjs");
+const { report } = require("./worksworn_preload.cjs");
 
 const OUTPUT_CHARACTERS = 2000;
 // A test may replace these with mocks, or change the working directory.
@@ -47,6 +47,14 @@ function testCase(file, names, { skip, todo, expectFailure, details: { error, ty
   return element(file, names, broke ? "error" : "failure", inspect(error.cause ?? error));
 }
 
+function save(cases) {
+  try {
+    writeFileSync(report, `<testsuite runner="worksworn-node">${cases.join("\n")}</testsuite>`);
+  } catch {
+    // A report that cannot be written is missing, which the review says. It must not fail the tests.
+  }
+}
+
 module.exports = async function* (events) {
   const [cases, names, stderr] = [[], [], new Map()];
   for await (const { type, data } of events) {
@@ -59,11 +67,10 @@ module.exports = async function* (events) {
       const isFile = data.nesting === 0 && path.resolve(folder, data.name) === file;
       const ownNames = [...names.slice(0, data.nesting), data.name];
       cases.push(isFile ? fileCase(file, data.details.error, stderr.get(file)) : testCase(file, ownNames, data));
+    } else if (type === "test:plan" && data.nesting === 0) {
+      // With --test-force-exit, the process may end before the stream of events does.
+      save(cases);
     }
   }
-  try {
-    writeFileSync(report, `<testsuite runner="worksworn-node">${cases.join("\n")}</testsuite>`);
-  } catch {
-    // A report that cannot be written is missing, which the review says. It must not fail the tests.
-  }
+  save(cases);
 };
