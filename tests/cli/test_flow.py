@@ -37,7 +37,7 @@ def test_a_task_goes_from_contract_through_a_rejection_to_the_users_branch(cli, 
     assert (task["status"], task["round"], git(project, "rev-parse", "main")) == ("review", 1, before)
     assert [(check["passed"], check["commit"]) for check in task["checks"]] == [(True, task["commit"])]
     assert "2 passed" in task["checks"][0]["output"]
-    assert task["evidence"]["self_check"] == [{"acceptance_id": "a1", "verdict": "pass", "note": ""}]
+    assert task["evidence"]["self_check"] == [{"acceptance_id": "a1", "verdict": "pass", "note": "", "tests": []}]
     assert task["subtasks"][2]["deps"] == [task["subtasks"][0]["id"]]
     screen = cli.text("show", task["id"][:5])
     assert "a1  pass  orders export as CSV" in screen

@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 from tests.release.packages import constrain_pip, copy_of_the_project, install, python
-from tests.support import ROOT
+from tests.support import ROOT, Cli
 
 
 @pytest.mark.parametrize(
@@ -38,11 +38,20 @@ assert handlers == [signal.getsignal(number) for number in (signal.SIGINT, signa
     python("-c", program)
 
 
-def test_the_demo_repairs_a_failed_check_takes_a_rejection_and_lands(cli, tmp_path):
+def test_the_demo_catches_a_bent_test_as_the_readme_shows_and_lands_a_proven_second_round(cli, tmp_path):
     cli.env = {"TMPDIR": str(tmp_path)}
 
-    task = cli("demo")
+    first, second = cli.text("demo").split("$ worksworn reject")
 
+    assert (ROOT / "README.md").read_text().partition("```text\n")[2].partition("```")[0] in first
+    assert ("✗" in second, "Warnings" in second, "✓ Old tests" in second, "✓ New tests" in second) == (
+        False,
+        False,
+        True,
+        True,
+    )
+    (home,) = tmp_path.glob("worksworn-demo-*/home")
+    task = Cli(home, tmp_path)("show", "t")
     assert (task["status"], task["round"], task["subtasks"][0]["attempt"]) == ("done", 2, 2)
     assert '"Cups, blue",24.00' in python("-B", "export.py", cwd=task["contract"]["pins"]["workspace"])
     assert not cli.home.exists()
