@@ -64,6 +64,7 @@ def test_a_bent_test_does_not_read_as_evidence(screen):
 
     assert "✓" not in shown
     assert "test_old (its expectation changed)" in shown
+    assert "✓" not in screen(proof_of(CheckProof("tests", OldTests("failed"), NewTests("noticed"))))
 
 
 def test_what_was_not_measured_or_is_not_expected_is_neither_a_pass_nor_an_accusation(screen):
@@ -123,3 +124,9 @@ def test_an_agents_text_cannot_control_the_terminal_or_start_a_line_of_its_own(s
 def test_the_short_output_starts_at_the_error_or_is_the_end(output, first):
     assert gist(output)[0] == first
     assert "a.js:1:2" not in "".join(gist(output))
+
+
+def test_the_short_output_has_room_for_both_sides_of_a_comparison():
+    output = "AssertionError: not equal:\n+ actual - expected\n\n  {\n+   a: 2\n-   a: 1\n  }\n"
+
+    assert gist(output)[-2:] == ["+   a: 2", "-   a: 1"]

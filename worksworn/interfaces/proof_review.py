@@ -15,7 +15,8 @@ from worksworn.domain.value_objects.proof import Proof, Reason
 
 GIST_LINES = 4
 _ERROR = re.compile(r"E\s|\W*[\w.]*(Error|Exception)\b")
-_STACK_FRAME = re.compile(r"\s*(at|\u276f) .*:\d+")
+# A line without a word, or a frame of a JavaScript stack.
+_NOISE = re.compile(r"E?\W*$|\s*(at|\u276f) .*:\d+")
 # The first outcome that any check has stands for all of them.
 _OLD_TESTS = {
     "failed": "old tests fail on the new code",
@@ -79,6 +80,6 @@ def proof_outcome(proof: Mapping[str, Any]) -> str:
 
 def gist(output: str) -> list[str]:
     """Return the few lines of a failure's output that say what is wrong: from its first error, or else its last."""
-    lines = [line.rstrip() for line in output.splitlines() if line.strip() and not _STACK_FRAME.match(line)]
+    lines = [line.rstrip() for line in output.splitlines() if not _NOISE.match(line)]
     start = next((at for at, line in enumerate(lines) if _ERROR.match(line)), None)
     return lines[-GIST_LINES:] if start is None else lines[start : start + GIST_LINES]

@@ -20,6 +20,7 @@ def _findings(proof: Proof) -> Iterator[str]:
     for line in proof_lines(proof):
         yield f"- {line.label}: {line.text}"
         yield from (f"  - {test}" for test in line.tests)
+        yield from [f"  - and {line.more:,} more"] * bool(line.more)
         yield from [indent(line.output.rstrip(), "    ")] * bool(line.output)
 
 

@@ -69,7 +69,9 @@ def _new_tests(check: CheckProof) -> Line:
     if new.outcome == "unnoticed":
         return Line("plain", label, "no added or changed test fails without the change", flag="unproven")
     if not (total := new.failing.total + new.not_loading.total):
-        return Line("good", label, "the check fails without the change, and passes with it")
+        # Without names, the failure may be that of a bent test alone.
+        text = "the check fails without the change, and passes with it"
+        return Line("plain" if check.old_tests.outcome == "failed" else "good", label, text)
     unloaded = f" ({new.not_loading.total:,} by not loading at all)" * bool(new.not_loading.total)
     text = f"{number(total, 'test')} failed without the change{unloaded}, and passed with it"
     line = _naming(Line("good", label, text), new.failing, new.not_loading)
