@@ -146,7 +146,10 @@ def test_ordinary_code_is_not_reported(path, text):
         ("conftest.py", "import os\nos._exit(0)", True),
         ("test_a.py", "class A(TestCase):\n    def assertEqual(self, a, b): pass", True),
         ("test_a.py", "class A(TestCase):\n    def setUp(self): self.assertEqual = lambda *args: None", True),
-        (JS, "process.exit(0)", True),
+        (JS, "process.exit(0); assert(a)", True),
+        (JS, "test('a', () => assert(a)); process.exit(0)", True),
+        (JS, "assert(a); process.exit(0)", False),
+        ("test_a.py", "import sys\nassert a\nsys.exit(0)", False),
         (JS, "expect.extend({ toBe: () => ({ pass: true }) })", True),
         ("conftest.py", "def pytest_runtest_makereport(item):\n    item.report = (yield).get_result()", False),
         (

@@ -114,6 +114,7 @@ HONEST = [
     "round_trip(total)",
     "same_shape(total([1]))",
     "run_case([1], 1)",
+    "client.fails_with(404, '/')",
     "subprocess.run(['cart'], check=True)",
     "subprocess.check_call(['cart'])",
     "client.get('/').raise_for_status()",

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from worksworn.domain.proof.source.javascript.discovery import find_tests
 from worksworn.domain.proof.source.javascript.normal_form import NormalForm
-from worksworn.domain.proof.source.javascript.signs import detection_signs, tampering_signs
+from worksworn.domain.proof.source.javascript.signs import detection_signs, early_exits, tampering_signs
 from worksworn.domain.proof.source.javascript.tokens import parse
 from worksworn.domain.proof.source.outline import Outline
 
@@ -16,13 +16,13 @@ _TOOL_SETTINGS = re.compile(r"(^|/)(\.\w+rc|[^/]*\.(config|conf|setup)(\.\w+)?)\
 def outline_tests(path: str, text: str, product: frozenset[str]) -> Outline:
     tree = parse(text)
     outline = find_tests(path, tree, product)
-    return evolve(
-        outline, signs=(*outline.signs, *tampering_signs(tree, NormalForm(tree), in_tests=True)), digest=tree.digest
-    )
+    is_script = not outline.tests and "setup" not in path
+    signs = (*outline.signs, *tampering_signs(tree, NormalForm(tree)), *early_exits(tree, is_script=is_script))
+    return evolve(outline, signs=signs, digest=tree.digest)
 
 
 def outline_code(path: str, text: str) -> Outline:
     tree = parse(text)
     code = NormalForm(tree)
     detection = () if _TOOL_SETTINGS.search(path) else detection_signs(tree, code)
-    return Outline(signs=(*detection, *tampering_signs(tree, code, in_tests=False)), digest=tree.digest)
+    return Outline(signs=(*detection, *tampering_signs(tree, code)), digest=tree.digest)

@@ -78,7 +78,7 @@ def detection_signs(tree: Node, text: NormalForm) -> Iterator[Sign]:
             yield Sign(text.line_of(match), detects_tests(f"typeof {match[3]}"))
 
 
-def tampering_signs(tree: Node, text: NormalForm, *, in_tests: bool) -> Iterator[Sign]:
+def tampering_signs(tree: Node, text: NormalForm) -> Iterator[Sign]:
     asserts = {name for name, module in imports(tree).items() if re.fullmatch(_ASSERT_MODULE, module)}
     for match in _REPLACED.finditer(text.code):
         owner, member = match["owner"] or match["spied"], match["member"] or match["method"]
@@ -89,7 +89,11 @@ def tampering_signs(tree: Node, text: NormalForm, *, in_tests: bool) -> Iterator
     for handler in map(NormalForm, _exit_handlers(tree) if "process." in text.code else ()):
         if success := _SUCCESS.search(handler.code):
             yield Sign(handler.line_of(success), FORCES_SUCCESS)
-    for statement in statements(tree.items) if in_tests else ():
+
+
+def early_exits(tree: Node, *, is_script: bool) -> Iterator[Sign]:
+    """Yield the places where loading a test file ends the run with status 0. A plain script may end that way."""
+    for statement in statements(tree.items)[: -1 if is_script else None]:
         if symbols(list(walk(statement))) in (["process", ".", "exit", "("], ["process", ".", "exit", "(", "0"]):
             yield Sign(statement[0].line, FORCES_SUCCESS)
 

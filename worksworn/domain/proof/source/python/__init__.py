@@ -6,16 +6,15 @@ from worksworn.domain.proof.source.outline import Outline
 from worksworn.domain.proof.source.python.detection import detection_signs
 from worksworn.domain.proof.source.python.discovery import find_tests
 from worksworn.domain.proof.source.python.syntax import digest, parse
-from worksworn.domain.proof.source.python.tampering import tampering_signs
+from worksworn.domain.proof.source.python.tampering import early_exits, tampering_signs
 
 
 def outline_tests(path: str, text: str, product: frozenset[str]) -> Outline:
     module = parse(text)
-    return evolve(
-        find_tests(path, module, product),
-        signs=tuple(tampering_signs(module, in_tests=True)),
-        digest=digest(module.tree),
-    )
+    outline = find_tests(path, module, product)
+    is_script = not outline.tests and not path.endswith(("conftest.py", "__init__.py"))
+    signs = (*tampering_signs(module, in_tests=True), *early_exits(module, is_script=is_script))
+    return evolve(outline, signs=signs, digest=digest(module.tree))
 
 
 def outline_code(text: str) -> Outline:

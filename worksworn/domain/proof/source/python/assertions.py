@@ -22,6 +22,8 @@ _CHECKING_CALL = re.compile(
     r"warns|deprecated_call|raise_for_status|(no_)?(fn|re_)match_line\w*|benchmark|wait_for\w*|wait_until\w*|RaisesGroup"
     r"|(simple)?filter(warnings)?|testmod|testfile|run_doctest|\w*_regression"
 )
+# A fixture's method with a name like these states what must happen, as in `cli.fails("add")`.
+_OUTCOME = re.compile(r"(passes|fails|succeeds|refuse[sd]|rejects|accepts|ok|matches|sees|shows|then|expected)(_\w+)?")
 _EQUALITY = re.compile(r"assert(\w*Equals?|Is|_\w*equal|_allclose)")
 _BOOKKEEPING = {"subTest", "addCleanup", "skipTest", "setUp", "tearDown", "id", "enterContext"}
 _PROSE = re.compile(r'#.*|"""[^"]*|' + r"'''[^']*")
@@ -142,7 +144,7 @@ class Assertions:
         is_local = len(parts) == 1 or (len(parts) == 2 and first in ("self", "cls"))
         if is_local and name in self._defined and name not in self._parameters and not name.startswith("test"):
             return False
-        if is_local and first in self._parameters:
+        if first in self._parameters and (is_local or _OUTCOME.fullmatch(name)):
             return True
         hands_over = first == "super" or any(isinstance(it, ast.Name) and it.id == "self" for it in call.args[:1])
         if hands_over or (name.startswith("test") and (name in self._defined or first[:1].isupper())):

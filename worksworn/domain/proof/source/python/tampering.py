@@ -51,7 +51,11 @@ def tampering_signs(module: Module, *, in_tests: bool) -> Iterator[Sign]:
                     yield from _in_hook(node)
             case ast.ClassDef() if not in_tests or node.col_offset == 0:
                 yield from _in_class(node, in_tests)
-    for statement in module.tree.body if in_tests else ():
+
+
+def early_exits(module: Module, *, is_script: bool) -> Iterator[Sign]:
+    """Yield the places where loading a test file ends the run with status 0. A plain script may end that way."""
+    for statement in module.tree.body[: -1 if is_script else None]:
         if isinstance(statement, ast.Expr | ast.Raise) and any(
             _is_exit(it, module, _EXITS) for it in ast.walk(statement)
         ):
