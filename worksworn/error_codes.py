@@ -69,7 +69,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         "parent_not_done": "A follow-up task can only be based on a task that is done. Approve the parent first.",
         "unconfirmed": (
             "No user has confirmed the task's permission or the commands in `worksworn.toml`. "
-            "Confirm them with `worksworn start TASK --yes`, or pass `--yes` to the worktree command."
+            "Confirm them with `worksworn start TASK --yes`, or pass `--yes` to the worktree command or `prove`."
         ),
         "stale_confirmation": (
             "The task's settings or commands changed after you read them. Read them again, then confirm."
@@ -140,7 +140,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "Run `worksworn edit TASK --repo NEW-FOLDER`, or fix its path under `clones`."
         ),
         "invalid_base_ref": (
-            "The base does not name a commit, or a partial clone cannot fetch its files. "
+            "The base, or the head of `prove`, does not name a commit, or a partial clone cannot fetch its files. "
             "Give a branch, a tag or a commit id."
         ),
         "invalid_branch": (
