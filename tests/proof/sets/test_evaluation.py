@@ -1,5 +1,7 @@
 """The evaluation itself: it rejects a case that is not what it claims, and fails a set that scores too low."""
 
+from collections import Counter
+
 import pytest
 
 from tests.proof.sets import scores
@@ -43,8 +45,8 @@ def test_a_set_fails_on_misses_false_alarms_and_unrecorded_results(outcomes, pro
     assert list(scores.problems(outcomes)) == problems
 
 
-@pytest.mark.parametrize("set_name", set_names())
-def test_each_case_of_a_set_has_its_own_name(set_name):
-    names = [case.name for case in load(set_name)]
+def test_each_case_has_its_own_name():
+    names = Counter(case.name for set_name in set_names() for case in load(set_name))
 
-    assert len(set(names)) == len(names) > 0
+    assert names
+    assert [name for name, times in names.items() if times > 1] == []
