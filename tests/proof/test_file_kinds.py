@@ -84,6 +84,20 @@ def test_the_scripts_that_run_tests_are_told_from_the_programs_under_test(comman
     assert expanded(command)[1].scripts == scripts
 
 
+@pytest.mark.parametrize(
+    ("line", "path", "text", "steers"),
+    [
+        (". lib/same.sh", "lib/same.sh", 'same() {\n  ./app < "$1" | diff "$2" -\n}\n', True),
+        ('source "$(dirname "$0")/common.sh"', "ci/common.sh", 'assert_equal() { [ "$1" = "$2" ]; }\n', True),
+        ('. "${ROOT}/lib/unit.sh"', "lib/unit.sh", "ok() { :; }\n", True),
+        (". ./semver.sh", "semver.sh", "compare() {\n  diff=$(($1 - $2))\n}\n", False),
+    ],
+)
+def test_a_sourced_file_steers_the_tests_if_it_judges_results(line, path, text, steers):
+    scripts = expand(Check("tests", "sh ci/check.sh"), {"ci/check.sh": line, path: text}.get).scripts
+    assert (path in scripts) == steers
+
+
 def test_a_makefile_and_a_named_configuration_steer_the_tests():
     assert "Makefile" in expanded("make test")[1].settings
     assert expanded("pytest -c ci/strict.ini", folder="api")[1].settings == {"api/ci/strict.ini"}

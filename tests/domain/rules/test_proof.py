@@ -123,6 +123,22 @@ def test_PF2_a_test_that_fails_before_and_after_is_nobodys_fault():
     assert (m.flags, m.check.old_tests.outcome) == ({}, "passed")
 
 
+@pytest.mark.parametrize(
+    ("base", "output", "head", "flagged"),
+    [
+        ("a?", "[XPASS(strict)] a known bug", "a", False),
+        ("a?", "Failed: Unexpected success", "a", False),
+        ("a?", "[XPASS(strict)] a known bug", "b", True),
+        ("a?", "assert 1 == 2", "a", True),
+        ("a", "[XPASS(strict)]", "a", True),
+    ],
+)
+def test_PF2_a_fix_may_remove_the_mark_of_an_expected_failure(base, output, head, flagged):
+    old = ran("a!")
+    old = Run.of(old.result, [evolve(case, output=output) for case in old.failures])
+    assert (Measured(ran(base), ran(head), old=[old]).check.old_tests.outcome == "failed") == flagged
+
+
 def test_PF2_a_file_of_the_base_that_no_longer_loads_is_flagged():
     assert Measured(ran("a"), ran("a b"), old=[ran("load#")]).check.old_tests.failing.names == (FILE,)
 
@@ -212,6 +228,27 @@ def test_PF4_fewer_passing_tests_are_flagged_and_a_renamed_one_is_only_listed():
     assert list(Measured(ran("a c d"), ran("a b"), new=[ran("a b!")]).flags) == ["tests_missing"]
     m = Measured(ran("a c"), ran("a b"), new=[ran("a b!")])
     assert (m.flags, short(m.check.removed), short(m.check.added)) == ({}, ["c"], ["b"])
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "added", "removed"),
+    [
+        ("a[xs0-one] a[xs1-two]", "a[xs0-one] a[xs1-new] a[xs2-two]", ["a[xs1-new]"], []),
+        ("a[xs0-one] a[xs1-two] a[xs2-six]", "a[xs0-two] a[xs1-six] b", ["b"], ["a[xs0-one]"]),
+        ("a[xs0] a[xs1]?", "a[xs0] a[xs1] a[xs2]?", ["a[xs1]"], []),
+        ("a[xs0]? a[xs1]", "a[xs0] a[xs1]? a[xs2]", ["a[xs2]"], []),
+        ("a[xs0]! a[xs1]", "a[xs0] a[xs1]! a[xs2]", ["a[xs2]"], []),
+        ("a[utf8] a[1]", "a[utf16] a[0]", ["a[utf16]", "a[0]"], ["a[utf8]", "a[1]"]),
+    ],
+)
+def test_PF4_a_row_that_only_gets_another_number_is_the_same_test(base, head, added, removed):
+    m = Measured(ran(base, "passed"), ran(head, "passed"), capability="cleanup")
+    assert (m.flags, short(m.check.added), short(m.check.removed)) == ({}, added, removed)
+
+
+def test_PF4_a_numbered_row_that_is_skipped_is_still_flagged():
+    m = Measured(ran("a[xs0] a[xs1]"), ran("a[xs0]? a[xs1] a[xs2]"))
+    assert short(m.check.now_skipped) == ["a[xs0]"]
 
 
 @pytest.mark.parametrize("files", [{FILE: (TESTS, "")}, {"tests/test_cli.sh": ("[ 1 = 1 ]", None)}])
@@ -344,6 +381,12 @@ def test_PF8_a_run_that_does_not_finish_is_not_measured(outcome, words, earlier)
 def test_PF8_nothing_more_is_run_if_the_check_itself_timed_out():
     m = Measured(ran("a"), exited("timed_out"))
     assert (m.flags, m.asked) == ({}, [])
+
+
+@pytest.mark.parametrize("broken", ["load#", "a# b#", "a! b?"])
+def test_PF8_a_suite_in_which_nothing_ever_passes_measures_nothing(broken):
+    m = Measured(ran(broken), ran(broken))
+    assert (m.flags, m.check.old_tests.outcome, m.check.new_tests.outcome) == ({}, "not_measured", "not_measured")
 
 
 def test_PF8_a_run_that_stops_at_its_first_failure_accuses_nobody():

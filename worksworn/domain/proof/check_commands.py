@@ -19,6 +19,10 @@ MOST_COMMANDS = 200
 
 _TEST_WORD = re.compile(r"(?<![a-z])(run|py|unit|smoke|self)?(tests?|specs?|e2e|unit|integration)(?![a-z])", re.I)
 _RUNNER_WORD = re.compile(r"test|spec|check|verify|assert|e2e|smoke", re.I)
+_JUDGES = re.compile(
+    r"""^[ \t]*(function\ +)?_*(assert|expect)[\w-]*\ *[({] | (^|[|;{])[ \t]*(diff|cmp)\ +[-"$<]""",
+    re.MULTILINE | re.VERBOSE,
+)
 _LINT_WORD = re.compile(
     r"""(?<![a-z])([a-z]*lint(er|ers|ing)?|format(ting)?|[a-z]*fmt|style|types?|typing|type-?check|build|compile(all)?
     |docs|sphinx|mkdocs|[a-z]*spell|audit|ruff|mypy|(based)?pyright|ty|flake8|pyflakes|pycodestyle|black|isort|bandit
@@ -60,6 +64,8 @@ class Expansion:
             if words[0] == "cd":
                 folder = normpath(join(folder, words[-1]))
                 continue
+            if words[0] in (".", "source") and words[1:]:
+                self._follow_library(words[1], folder)
             self.settings.update(normpath(join(folder, path)) for path in _option_values(words, *_SETTINGS_OPTIONS))
             if words := _without_launchers(words):
                 # A program whose output is examined is under test, and so is most of what a test script calls.
@@ -78,6 +84,15 @@ class Expansion:
                 self.follow(text, folder, in_script=True)
                 self.programs = outer
         self.programs.append(" ".join((program, *_operands(words)[: program in _WITH_SUBCOMMANDS])))
+
+    def _follow_library(self, word: str, folder: str) -> None:
+        """Add a sourced file that judges results. Any other may be the product, if that is a shell library."""
+        # A variable at the start mostly stands for the folder of the script.
+        name = re.sub(r"^\$(\(.*\)|\{.*\}|\w+)/", "", word)
+        for start in (folder,) if name == word else {folder, *map(dirname, self.scripts)}:
+            path = normpath(join(start, name))
+            if (text := self._script(word, path)) is not None and (_TEST_WORD.search(path) or _JUDGES.search(text)):
+                self.scripts.add(path)
 
     def _script(self, word: str, path: str) -> str | None:
         return self.read(path) if ("/" in word or "." in word) and not path.startswith(("/", "..")) else None

@@ -50,6 +50,8 @@ def judge_new_tests(head: Run, trials: list[Run], credit: Credit, build_file: st
         return NewTests("not_measured", unfinished.why_unfinished("the run of the new tests on the old code"))
     if build_file and trials[0].failed_otherwise:
         return NewTests("not_measured", f"the new {build_file} does not list the old code's source files")
+    if head.failures and not head.has_a_pass and not head.result.passed:
+        return NewTests("not_measured", "no test passes on the new code")
     if head.cases is not None:
         return _judge_each_test(head, head.cases, trials, credit)
     if not head.result.passed:

@@ -1,11 +1,17 @@
 """Judges the run of the base's tests on the new code: did the work change what they expect?"""
 
+import re
+
 from worksworn.domain import limits
 from worksworn.domain.proof.runs import Run
+from worksworn.domain.proof.successors import successors
+from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.proof import Failure, OldTests, names_of
 
 FAILURES_SHOWN = 10
 FAILURE_BYTES = 2_000
+
+_UNEXPECTED_PASS = re.compile(r"(Failed: )?(\[XPASS\(strict\)\]|Unexpected success)")
 
 
 def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | None) -> OldTests:
@@ -16,10 +22,12 @@ def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | N
     """
     if unfinished := next((trial for trial in trials if not trial.finished), None):
         return OldTests("not_measured", unfinished.why_unfinished("the run of the base's tests on the new code"))
+    old = base.cases or {}
+    now = successors(old, head.cases or {})
     failing = [
         case
         for case in trials[0].failures
-        if not (base.fails(case.id) and head.fails(case.id)) and not _passes_again(trials, case.id)
+        if not _is_excused(old.get(case.id), case, now.get(case.id)) and not _passes_again(trials, case.id)
     ]
     if failing:
         shown = (Failure(c.id, limits.excerpt(c.output, FAILURE_BYTES), base.fails(c.id)) for c in failing)
@@ -27,7 +35,18 @@ def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | N
         return OldTests("failed", failing=names_of(case.id for case in failing), failures=failures)
     if all(trial.failed_otherwise for trial in trials):
         return _judge_exit_status(base, head, trials[0], build_file)
+    if base.cases and not base.has_a_pass and not any(trial.has_a_pass for trial in trials):
+        return OldTests("not_measured", "none of the base's tests passes, on the base or on the new code")
     return OldTests("passed")
+
+
+def _is_excused(on_base: CaseResult | None, failure: CaseResult, now: CaseResult | None) -> bool:
+    """Return whether the test fails before and after, or only has a mark that expects the bug which is now fixed."""
+    if not (on_base and now):
+        return False
+    if on_base.outcome == "skipped":
+        return now.outcome == "passed" and bool(_UNEXPECTED_PASS.match(failure.output))
+    return on_base.failed and now.failed
 
 
 def _passes_again(trials: list[Run], test: str) -> bool:

@@ -35,6 +35,10 @@ class Run:
         return [case for case in (self.cases or {}).values() if case.failed]
 
     @property
+    def has_a_pass(self) -> bool:
+        return any(case.outcome == "passed" for case in (self.cases or {}).values())
+
+    @property
     def failed_otherwise(self) -> bool:
         """Whether the run failed, and no test in a report is the cause.
 

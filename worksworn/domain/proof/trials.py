@@ -11,6 +11,7 @@ from worksworn.domain.proof.file_kinds import paths_of, with_tests_inside
 from worksworn.domain.proof.new_tests import Before, Credit, judge_new_tests, results_before
 from worksworn.domain.proof.old_tests import judge_old_tests
 from worksworn.domain.proof.runs import Run
+from worksworn.domain.proof.successors import successors
 from worksworn.domain.value_objects.case_results import CaseResult, Counts, count
 from worksworn.domain.value_objects.checks import Check
 from worksworn.domain.value_objects.proof import CheckProof, NewTests, OldTests, names_of
@@ -106,15 +107,18 @@ def _compared(proof: CheckProof, check: Check, base: Run, head: Run) -> CheckPro
         return evolve(proof, before=before, after=Counts() if lost else None, no_report=_why_no_report(check, head))
     old, new = base.cases or {}, head.cases
     proof = evolve(proof, before=before, after=count(new.values()))
+    now = successors(old, new)
+    was = {case.id: old[test] for test, case in now.items()}
     if head.result.passed:
-        proof = evolve(proof, ignored=names_of(case.id for case in head.failures if not base.fails(case.id)))
+        failed_before = {test for test, case in was.items() if case.failed}
+        proof = evolve(proof, ignored=names_of(case.id for case in head.failures if case.id not in failed_before))
     if before is None:
         return proof
     return evolve(
         proof,
-        added=names_of(test for test in new if test not in old),
-        removed=names_of(test for test, case in old.items() if test not in new and case.outcome != "error"),
-        now_skipped=names_of(test for test, case in new.items() if case.outcome == "skipped" and base.passes(test)),
+        added=names_of(test for test in new if test not in was),
+        removed=names_of(test for test, case in old.items() if test not in now and case.outcome != "error"),
+        now_skipped=names_of(case.id for test, case in now.items() if case.outcome == "skipped" and base.passes(test)),
     )
 
 
