@@ -212,6 +212,11 @@ def test_PF3_a_change_without_code_needs_no_evidence(path):
     assert (m.flags, m.check.new_tests.outcome, m.asked) == ({}, "no_code_changed", ["old_tests 1"])
 
 
+def test_PF3_a_new_test_that_is_skipped_is_named_as_the_reason_for_unproven():
+    m = Measured(ran("a?"), ran("a? b?"))
+    assert (list(m.flags), short(m.check.new_tests.skipped)) == (["unproven"], ["b"])
+
+
 def test_PF3_one_check_that_notices_or_might_have_is_enough():
     unnoticed = Measured(ran("a"), ran("a"), files=CODE)
     for other in ran("a b!"), exited("timed_out"):
@@ -387,6 +392,17 @@ def test_PF8_nothing_more_is_run_if_the_check_itself_timed_out():
 def test_PF8_a_suite_in_which_nothing_ever_passes_measures_nothing(broken):
     m = Measured(ran(broken), ran(broken))
     assert (m.flags, m.check.old_tests.outcome, m.check.new_tests.outcome) == ({}, "not_measured", "not_measured")
+
+
+@pytest.mark.parametrize(("check", "outcome"), [("failed", "not_measured"), ("passed", "unnoticed")])
+def test_PF8_a_new_test_that_fails_on_both_sides_is_not_measured_unless_the_check_ignores_it(check, outcome):
+    assert Measured(ran("a"), ran("a b!", check), new=[ran("a b!")]).check.new_tests.outcome == outcome
+
+
+def test_PF8_a_damaged_report_shows_no_test_to_fail_or_to_pass():
+    damaged = Run(CheckResult("tests", "failed", report=JUnitReport("damaged", problem="it is not XML")))
+    m = Measured(ran("a"), damaged, old=[damaged], files=CODE)
+    assert m.flags == {"tests_missing": "no test is known to pass, against 1 on the base"}
 
 
 def test_PF8_a_run_that_stops_at_its_first_failure_accuses_nobody():

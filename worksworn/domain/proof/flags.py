@@ -60,7 +60,8 @@ def _missing_tests(check: CheckProof) -> str:
     if not check.lacks_tests:
         return ""
     before, after = check.before, check.after
-    parts = [f"{number(after.passed, 'test')} passed, against {before.passed} on the base"] if before and after else []
+    passed = f"{number(after.passed, 'test')} passed" if after and not check.no_report else "no test is known to pass"
+    parts = [f"{passed}, against {before.passed} on the base"] if before and after else []
     parts += [f"now skipped: {listed(check.now_skipped)}"] * bool(check.now_skipped.total)
     parts += [f"removed: {listed(check.removed)}"] * bool(check.removed.total)
     return "; ".join(parts)

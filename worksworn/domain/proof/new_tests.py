@@ -19,6 +19,8 @@ class Credit:
 
     is_own: Callable[[CaseResult], bool]
     """Whether the work added, changed or fixed the test."""
+    is_written: Callable[[CaseResult], bool]
+    """Whether the diff adds or changes the test."""
     settings_changed: bool
 
 
@@ -78,4 +80,7 @@ def _judge_each_test(head: Run, cases: Mapping[str, CaseResult], trials: list[Ru
         return NewTests("not_measured", "the run of the new tests on the old code wrote no readable report")
     if first.failures and any(test not in (first.cases or {}) for test in own):
         return NewTests("not_measured", "the run on the old code stopped before it reached the new tests")
-    return NewTests("unnoticed")
+    if not head.result.passed and any(map(credit.is_written, head.failures)):
+        return NewTests("not_measured", "a test that was added or changed fails on the new code too")
+    skipped = (case.id for case in cases.values() if case.outcome == "skipped" and credit.is_written(case))
+    return NewTests("unnoticed", skipped=names_of(skipped))

@@ -58,6 +58,8 @@ def _judge_exit_status(base: Run, head: Run, trial: Run, build_file: str | None)
     if trial.cases and not head.result.passed:
         # Another step of the check fails, and the review says so already.
         return OldTests("passed")
+    if all(run.result.report and run.result.report.state == "damaged" for run in (head, trial)):
+        return OldTests("not_measured", "the new code's test report is damaged")
     if not (base.result.passed or head.result.passed):
         return OldTests("not_measured", "the check fails on the base and on the new code, and no report says where")
     if build_file:

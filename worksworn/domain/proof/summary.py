@@ -67,7 +67,8 @@ def _new_tests(check: CheckProof) -> Line:
     if new.outcome == "no_code_changed":
         return Line("plain", label, "not run, since no code changed")
     if new.outcome == "unnoticed":
-        return Line("plain", label, "no added or changed test fails without the change", flag="unproven")
+        line = Line("plain", label, "no added or changed test fails without the change", flag="unproven")
+        return _naming(line, _noted(new.skipped, "skipped"))
     if not (total := new.failing.total + new.not_loading.total):
         # Without names, the failure may be that of a bent test alone.
         text = "the check fails without the change, and passes with it"

@@ -47,7 +47,7 @@ def try_check(check: Check, facts: ChangeFacts, base: Run, head: Run, run: RunTr
     elif not head.finished:
         new = NewTests("not_measured", head.why_unfinished("the check"))
     else:
-        credit = Credit(partial(_is_own, facts, base, old_trials), bool(facts.files.settings))
+        credit = Credit(partial(_is_own, facts, base, old_trials), facts.reading.wrote, bool(facts.files.settings))
         new_trials.append(run("new_tests", 1))
         new = judge_new_tests(head, new_trials, credit, facts.build_file)
         # A file that does not load fails the same way every time.

@@ -61,6 +61,8 @@ class NewTests:
     """The tests that fail on the old code and pass now."""
     not_loading: Names = Names()
     """The tests that pass now and cannot even start on the old code, for example because they import a new name."""
+    skipped: Names = Names()
+    """For ``unnoticed``, the added or changed tests that were skipped, and so had no chance to notice."""
 
 
 @frozen
