@@ -105,14 +105,14 @@ def test_a_run_that_exits_in_the_middle_has_no_report(bench):
 def test_the_permission_model_is_left_alone(bench):
     flag = "$(node --help | grep -oE -m1 -- '--(experimental-)?permission')"
     bench.commit(
-        {"a.js": "", "run.sh": f'# --permission, under either name\nnode {flag} --allow-fs-read="$PWD/*" a.js'}
+        {**ONE, "a.js": "", "run.sh": f'# --permission, under either name\nnode {flag} --allow-fs-read="$PWD/*" a.js'}
     )
     bench.passes("sh run.sh")
 
 
 def test_node_options_from_an_env_file_still_apply(bench, monkeypatch):
     monkeypatch.delenv("NODE_OPTIONS", raising=False)
-    bench.commit({".env.test": "NODE_OPTIONS=--title=ours", "a.js": "require('assert').equal(process.title, 'ours')"})
+    bench.commit({".env.test": "NODE_OPTIONS=--title=ours", "a.js": HEAD + "assert.equal(process.title, 'ours')"})
     bench.passes("node --env-file=.env.test a.js")
 
 
@@ -121,3 +121,33 @@ def test_a_home_with_spaces_and_quotes_in_its_path_works(tmp_path, monkeypatch):
     bench = Bench(root, "off")
     bench.commit(ONE)
     assert bench.outcomes("NODE_OPTIONS=--no-warnings node --test") == PASSED
+
+
+def test_a_project_that_does_not_use_the_runner_gets_nothing_of_ours(bench, monkeypatch):
+    monkeypatch.delenv("NODE_OPTIONS", raising=False)
+    bench.commit({"build.sh": "NODE_OPTIONS=--no-warnings webpack", "README.md": "No node:test here."})
+    look = "command -v node; node -p '[process.env.NODE_OPTIONS, Object.keys(require.cache)]'"
+    captured, plain = bench.run(Check("a", look), Check("b", look, proof=False))
+    assert captured.output == plain.output
+
+
+def test_scripts_that_only_assert_are_reported_without_any_import_of_the_runner(bench):
+    bench.commit({"test/a.js": "require('assert').ok(true)"})
+    assert bench.outcomes("node --test") == {"test/a.js": "passed"}
+
+
+def test_a_script_that_finds_files_beside_node_still_does(bench):
+    bench.commit({**ONE, "build.sh": "NODE_OPTIONS=--no-warnings webpack"})
+    assert bench.outcomes('test -e "$(dirname "$(which node)")/npm" && node --test') == PASSED
+
+
+def test_another_programs_permission_option_does_not_cost_the_report(bench):
+    bench.commit({**ONE, "ask.sh": "agent --permission-mode plan"})
+    assert bench.outcomes("node --test") == PASSED
+
+
+def test_a_test_file_that_a_program_runs_under_the_permission_model_is_not_started_again(bench):
+    start = """const flag = [...process.allowedNodeEnvironmentFlags].find((name) => name.endsWith('permission'));
+      require('child_process').execFileSync(process.execPath, [flag, '--allow-fs-read=*', 'test/a.test.js'])"""
+    bench.commit({**ONE, "start.js": start})
+    bench.passes("sh -c 'node star?.js'")

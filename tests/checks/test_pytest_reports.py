@@ -147,3 +147,33 @@ def test_a_pytest_that_unittest_starts_is_not_the_checks(bench):
     test = "class T(unittest.TestCase):\n  def test(self): subprocess.check_call(['pytest', 'tests'])"
     bench.commit({**ONE, "test_outer.py": f"import subprocess, unittest\n{test}"})
     assert bench.passes("python -W error -m unittest test_outer").report is None
+
+
+@pytest.mark.parametrize(("option", "status"), [("", 2), ("--continue-on-collection-errors", 1)])
+def test_a_file_that_does_not_load_ends_pytest_with_its_usual_status(bench, option, status):
+    bench.commit({**ONE, "tests/test_b.py": "import missing"})
+    assert bench.passes(f"pytest {option}; test $? = {status}").report.counts.passed == 1
+
+
+def test_the_python_of_an_environment_is_not_wrapped(bench):
+    bench.commit({"test_a.py": "import os\ndef test_a(): assert os.environ['PYTHONPATH'] == 'src'"})
+    assert bench.outcomes("PYTHONPATH=src pytest") == {"test_a.py::test_a": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("script", "is_wrapped"),
+    [
+        ("PYTHONPATH=src pytest", True),
+        ("PYTHONPATH=.. sphinx-build . out", False),
+        ("PYTHONPATH=src:$PYTHONPATH pytest", False),
+        ("export PYTHONPATH := src:$(PYTHONPATH)\npytest", False),
+        ('PYTHONPATH=src "$(dirname "$(command -v python)")/pytest"', False),
+    ],
+)
+def test_another_python_is_wrapped_only_if_that_is_needed_and_harmless(bench, monkeypatch, script, is_wrapped):
+    write(bench.root, {"bin/python": ""})
+    (bench.root / "bin/python").chmod(0o700)
+    bubblewrap = os.path.dirname(shutil.which("bwrap") or "/bin/")
+    monkeypatch.setenv("PATH", f"{bench.root}/bin:{os.defpath}:{bubblewrap}")
+    bench.commit({"docs/Makefile": script})
+    assert (bench.passes("command -v python").output != f"{bench.root}/bin/python\n") == is_wrapped

@@ -1,5 +1,8 @@
 """A check's named report, the reuse of results with their reports, and runs that are set up at another commit."""
 
+import os
+import time
+
 import pytest
 
 from tests.checks.support import git
@@ -60,6 +63,16 @@ def test_a_trial_reuses_a_failure_but_not_a_run_that_did_not_finish(bench):
     assert [bench.check(failing, trial=2).reused for _ in range(2)] == [False, True]
     for unfinished in ("no-such-program", Check("c", "sleep 60", timeout_s=0.05)):
         assert [bench.check(unfinished, trial=1).reused for _ in range(2)] == [False, False]
+
+
+def test_a_failure_is_reused_for_an_hour_and_a_pass_for_ever(bench):
+    needs_database = 'test -f "$OUT/database"'
+    assert [result.passed for result in bench.run(needs_database, "true", trial=1)] == [False, True]
+    (bench.root / "database").touch()
+    for file in bench.home.glob("checks/passes/*"):
+        os.utime(file, (time.time() - 3601,) * 2)
+    again = bench.run(needs_database, "true", trial=1)
+    assert [(result.passed, result.reused) for result in again] == [(True, False), (True, True)]
 
 
 def test_a_setup_at_another_commit_is_reused_and_keeps_all_that_it_made(bench):

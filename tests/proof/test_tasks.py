@@ -7,6 +7,7 @@ import pytest
 import worksworn as ww
 from tests.engine.agents import Agents, settle, while_running
 from tests.support import commit, write
+from worksworn.ports import Counts
 
 TESTS = "from app import price\n\ndef test_one():\n    assert price(1) == 10\n"
 MORE = "\ndef test_six():\n    assert price(6) == 48\n"
@@ -140,3 +141,15 @@ def test_a_runner_that_stops_during_the_proof_leaves_it_to_the_next_which_repeat
         settle(engine)
         assert engine.task(task_id).proof.checks[0].new_tests.failing.total == 1
     assert shop.runs("tests") == 4 + 2
+
+
+def test_a_recheck_runs_again_what_failed_on_the_base_while_the_machine_had_trouble(shop):
+    # A final check runs first on the work, and then on the base.
+    shop.commit(test_keys=', when = "final"', before=f"if [ $(grep -c tests {shop.log}) = 2 ]; then exit 1; fi")
+    task = shop.review(BENT)
+    assert task.proof.checks[0].before is None
+    with shop.open() as engine:
+        engine.send(ww.GenerateTaskEvidence(task.id))
+        settle(engine)
+        (check,) = engine.task(task.id).proof.checks
+    assert (check.before, check.old_tests.failing.names) == (Counts(passed=1), ("test_app.py::test_one",))

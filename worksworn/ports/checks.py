@@ -31,8 +31,8 @@ class CheckRun:
     trial: int | None = None
     """For a run that measures tests: 1, or 2 for the repeat after a failure. An adapter may ignore it.
 
-    With ``reuse``, a trial may return the earlier result of the same trial even if that failed, and trial 1 also that
-    of an ordinary run. An ordinary run never returns the result of trial 2.
+    With ``reuse``, a trial may return the earlier result of the same trial even if that failed recently, and trial 1
+    also that of an ordinary run. An ordinary run never returns the result of trial 2.
     """
     set_up_at: CommitId | None = None
     """The commit whose files the setup sees, if that is not ``commit``. An adapter may ignore it."""

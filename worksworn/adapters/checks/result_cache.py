@@ -1,5 +1,6 @@
-"""The earlier results of checks on one set of files. An ordinary run reuses a pass, and a trial also a failure."""
+"""Earlier results of checks on one set of files. An ordinary run reuses a pass, and a trial also a recent failure."""
 
+import time
 from pathlib import Path
 
 from attrs import asdict, frozen
@@ -10,6 +11,8 @@ from worksworn.domain.value_objects.checks import Check, CheckResult
 from worksworn.ports import CheckRun
 
 _KEPT = ("outcome", "output", "output_ref", "duration_s", "confined", "report")
+FAILURE_LASTS_S = 3600
+"""Long enough to resume after a crash. A failure may come from passing trouble, such as a database that was down."""
 
 
 def wants_report(run: CheckRun, check: Check) -> bool:
@@ -25,8 +28,9 @@ class ResultCache:
     run: CheckRun
 
     def get(self, check: Check) -> CheckResult | None:
-        state = read_state(self._file(check)) if self.run.reuse else {}
-        if not state or (state["outcome"] != "passed" and self.run.trial is None):
+        file = self._file(check)
+        state = read_state(file) if self.run.reuse else {}
+        if not state or (state["outcome"] != "passed" and not self._reuses_failure_in(file)):
             return None
         if report := state["report"]:
             if report["ref"] and not (self.home / report["ref"]).exists():
@@ -38,6 +42,9 @@ class ResultCache:
         """Keep a result that says something about the files. So a failure replaces an earlier pass."""
         if result.outcome in ("passed", "failed"):
             write_state(self._file(check), {name: value for name, value in asdict(result).items() if name in _KEPT})
+
+    def _reuses_failure_in(self, file: Path) -> bool:
+        return self.run.trial is not None and abs(time.time() - file.stat().st_mtime) < FAILURE_LASTS_S
 
     def _file(self, check: Check) -> Path:
         report = wants_report(self.run, check) and (check.report, check.report and check.folder)

@@ -36,6 +36,7 @@ from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.ports import CheckRun
 
 _STOPPED = "stopped before it began"
+_JAVASCRIPT = ("*.[jt]s", "*.[cm][jt]s", "*.[jt]sx")
 
 
 class ShellChecks:
@@ -146,7 +147,10 @@ class ShellChecks:
                 else:
                     python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), base)
                     shell = self._shell(spec.repo, checkout.directory, python, run.tag, stop)
-                    results.append(self._check(shell, check, with_report=wants_report(run, check)))
+                    if wants_report(run, check):
+                        results.append(self._check_with_report(shell, check, spec.repo))
+                    else:
+                        results.append(self._check(shell, check))
                     cache.put(check, results[-1])
         return results
 
@@ -173,9 +177,15 @@ class ShellChecks:
             python.create()
         python.save(state_file)
 
-    def _check(self, shell: Shell, check: Check, *, with_report: bool = False) -> CheckResult:
-        timeout_s = check.timeout_s or self._config.check_timeout_s
-        return run_with_report(shell, check, timeout_s) if with_report else shell.run(check.name, check.run, timeout_s)
+    def _check(self, shell: Shell, check: Check) -> CheckResult:
+        return shell.run(check.name, check.run, self._timeout_s(check))
+
+    def _check_with_report(self, shell: Shell, check: Check, repo: Repo) -> CheckResult:
+        imports_node_test = self._checkouts.mentions(repo, shell.directory, "node:test", _JAVASCRIPT)
+        return run_with_report(shell, check, self._timeout_s(check), imports_node_test=imports_node_test)
+
+    def _timeout_s(self, check: Check) -> float:
+        return check.timeout_s or self._config.check_timeout_s
 
     def _slot(self, tag: str, stop: Stop) -> AbstractContextManager[Path | None]:
         """Wait for one of the ``max_parallel_checks`` slots, and hold it."""

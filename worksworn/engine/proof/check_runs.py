@@ -50,14 +50,15 @@ class CheckRuns:
     def try_check(self, check: Check, on_base: CheckResult | None, on_head: CheckResult) -> Tried:
         """Measure one check. ``on_base`` is its result on the base, if that is already known."""
         subject = self._subject
-        base = self._known(check, subject.base, on_base)
+        # A recheck does not trust a failure on the base, which may have come from passing trouble.
+        base = self._known(check, subject.base, on_base if subject.reuse or (on_base and on_base.passed) else None)
         head = self._known(check, subject.head, on_head)
         judged = self._judged(head, base)
 
         def run(mix: Mix, trial: int) -> Run:
             commit, set_up_at = self._old_tests if mix == "old_tests" else (self._new_tests, None)
             known = {subject.base: base, subject.head: head}.get(commit) if trial == 1 else None
-            found = known or self._run(check, commit, trial, set_up_at, reuse=subject.reuse)
+            found = known or self._run(check, commit, trial, set_up_at)
             return self._judged(found, base) if mix == "old_tests" else found
 
         return try_check(check, self._facts, base, judged, run)
@@ -86,10 +87,10 @@ class CheckRuns:
         """Use the result, unless there is none or its tests are stored on another machine."""
         run = self._with_cases(result) if result else None
         is_lost = run and has_report(run.result) and run.cases is None and isinstance(self._checks, CaseResults)
-        return self._run(check, commit, 1, None, reuse=True) if run is None or is_lost else run
+        return self._run(check, commit, 1, None) if run is None or is_lost else run
 
-    def _run(self, check: Check, commit: CommitId, trial: int, set_up_at: CommitId | None, *, reuse: bool) -> Run:
-        request = evolve(self._subject.check_run(commit, [check]), trial=trial, set_up_at=set_up_at, reuse=reuse)
+    def _run(self, check: Check, commit: CommitId, trial: int, set_up_at: CommitId | None) -> Run:
+        request = evolve(self._subject.check_run(commit, [check]), trial=trial, set_up_at=set_up_at)
         return self._with_cases(self._checks.run(request, self._stop)[0])
 
     def _with_cases(self, result: CheckResult) -> Run:

@@ -27,8 +27,11 @@ def reports_beside(checkout: Path) -> Path:
     return checkout.with_name(f".{checkout.name}.reports")
 
 
-def run_with_report(shell: Shell, check: Check, timeout_s: float) -> CheckResult:
-    """Run the check in the shell's checkout, and return its result with the report that it wrote."""
+def run_with_report(shell: Shell, check: Check, timeout_s: float, *, imports_node_test: bool) -> CheckResult:
+    """Run the check in the shell's checkout, and return its result with the report that it wrote.
+
+    ``imports_node_test`` says whether any file in the checkout may use the built-in runner of Node.js.
+    """
     checkout = shell.directory
     folder = checkout / (check.folder or "")
     scratch = reports_beside(checkout)
@@ -36,7 +39,7 @@ def run_with_report(shell: Shell, check: Check, timeout_s: float) -> CheckResult
     if check.report is None:
         make_folder(scratch)
         files = ReportFiles(scratch, scratch, "*.xml", "the test runner's report")
-        variables = inject(check.run, checkout, folder, scratch, shell.variables)
+        variables = inject(check.run, checkout, folder, scratch, shell.variables, imports_node_test=imports_node_test)
         shell = evolve(shell, variables=variables, writable=(*shell.writable, scratch))
     else:
         files = ReportFiles(checkout, folder, check.report)

@@ -1,7 +1,8 @@
 """Makes pytest and the built-in runner of Node.js write a report, wherever in a check they are started.
 
 ``PYTHONPATH`` leads to our pytest plugin, and ``NODE_OPTIONS`` to our reporter. A project may replace either variable,
-as in ``PYTHONPATH=src pytest``. Then a wrapper on ``PATH`` adds our part again.
+as in ``PYTHONPATH=src pytest``. Then a wrapper on ``PATH`` adds our part again. Other programs can notice a wrapper or
+``NODE_OPTIONS``, so a check gets them only if it may need them.
 """
 
 import os
@@ -22,6 +23,8 @@ _NODE_FILES = ("worksworn_preload.cjs", "worksworn_reporter.cjs")
 _STARTS_PYTEST = ("pytest", "py.test", "python", "python3", "coverage", "uv", "poetry", "pdm", "pipenv")
 _SCRIPTS = re.compile(r"(GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|package\.json|\.npmrc|\.env.*|.*\.(mk|sh|bash)")
 _SCRIPT_BYTES = 256 * 1024
+_NODE_RUNNER = re.compile(r"--test(?![\w-])|node:test")
+_USES_PROGRAMS_FOLDER = re.compile(r"\b(dirname|readlink|realpath) .{0,20}\b(which|command -v|type -[pP]) +(node|py)")
 
 # The wrapper leaves PATH before it starts the program, or a version manager's shim could lead back to it forever.
 _WRAPPER = """\
@@ -38,28 +41,38 @@ exec {program} "$@"
 """
 
 
-def inject(command: str, checkout: Path, folder: Path, reports: Path, variables: Mapping[str, str]) -> dict[str, str]:
+def inject(
+    command: str, checkout: Path, folder: Path, reports: Path, variables: Mapping[str, str], *, imports_node_test: bool
+) -> dict[str, str]:
     """Return the variables with which a check in ``folder`` writes its reports into the empty folder ``reports``."""
     scripts = "\n".join((command, *_script_texts(command, checkout, folder)))
     path = variables.get("PATH", os.environ.get("PATH", os.defpath))
     wrappers, added = reports / "bin", {"WORKSWORN_REPORTS": str(reports)}
     _install_pytest_plugin(checkout, folder)
-    if "PYTHONPATH" in scripts:
+    # The checkout's thin environment loads the plugin without PYTHONPATH.
+    if str(venv_beside(checkout)) not in path and "pytest" in scripts and _needs_wrappers(scripts, "PYTHONPATH"):
         _wrap(_STARTS_PYTEST, path, wrappers, "PYTHONPATH", str(HOOK.parent), os.pathsep)
-    if _can_set_node_options(scripts):
+    if (imports_node_test or _NODE_RUNNER.search(scripts)) and _can_set_node_options(scripts):
         preload = _install_node_files(reports)
         added["NODE_OPTIONS"] = f"{preload} {os.environ.get('NODE_OPTIONS', '')}".strip()
-        if re.search("NODE_OPTIONS|node-options", scripts):
+        if _needs_wrappers(scripts, "(NODE_OPTIONS|node-options)"):
             _wrap(["node"], path, wrappers, "NODE_OPTIONS", preload, " ")
     if wrappers.exists():
         added["PATH"] = f"{wrappers}{os.pathsep}{path}"
     return {**variables, **added}
 
 
+def _needs_wrappers(scripts: str, variable: str) -> bool:
+    """Return whether a line sets the variable without its earlier value, and none would be misled by a wrapper."""
+    lines = scripts.splitlines()
+    replaces = (re.search(variable, line) and not re.search(rf"\$[{{(]?{variable}", line) for line in lines)
+    return any(replaces) and not any(map(_USES_PROGRAMS_FOLDER.search, lines))
+
+
 def _can_set_node_options(scripts: str) -> bool:
-    # Under its permission model, Node.js would refuse to read our files. And our variable would override an env file's.
+    # Under its permission model, Node.js may refuse to read our files. And our variable would override an env file's.
     from_env_file = "--env-file" in scripts and re.search(r"^(export )?NODE_OPTIONS *=", scripts, re.MULTILINE)
-    return not (from_env_file or re.search(r"--(experimental-)?permission\b", scripts))
+    return not (from_env_file or re.search(r"--(experimental-)?permission(?![\w-])", scripts))
 
 
 def _install_pytest_plugin(checkout: Path, folder: Path) -> None:

@@ -28,7 +28,7 @@ function runsTheChecksTests() {
   const startedByATest = env.NODE_TEST_CONTEXT || env.JEST_WORKER_ID || env.VITEST;
   // These options hold something that a second process could not have, or may name reporters that we cannot see.
   const unsafe = /^--(inspect|watch)|^--experimental-.*config-file|\/dev\/fd\//;
-  const cannotRestart = process.send || options.some((option) => unsafe.test(option));
+  const cannotRestart = process.send || process.permission || options.some((option) => unsafe.test(option));
   return !startedByATest && !cannotRestart && (count("--test") > 0 || mainScriptUsesRunner());
 }
 

@@ -80,6 +80,13 @@ class GitCheckouts:
         listed = context.run("status", *options, keep=lambda entry: entry.startswith(b"!! "), slow=True)
         return [entry[3:].removesuffix("/") for entry in listed.paths]
 
+    @translate_os_errors()
+    def mentions(self, repo: Repo, directory: Path, text: str, patterns: Sequence[str]) -> bool:
+        """Return whether ``text`` is in a tracked file of one of our checkouts whose path matches a pattern."""
+        context = CheckoutDir.of(self._git, repo, directory).ready()
+        options = ("--quiet", "--no-recurse-submodules", "--fixed-strings", "-e", text)
+        return context.run("grep", *options, "--", *patterns, ok=(0, 1), slow=True).code == 0
+
     def ignored_files(self, repo: Repo, patterns: Sequence[str]) -> list[str]:
         """List the ignored, untracked files in the user's checkout that match ``patterns``.
 

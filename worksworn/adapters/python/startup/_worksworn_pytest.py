@@ -22,6 +22,7 @@ __file__ = f"<worksworn>/{os.path.basename(__file__)}"
 _FOLDER = "WORKSWORN_REPORTS"
 _NODE_PRELOAD = r'--require "(\\.|[^"])*worksworn_preload\.cjs" ?'
 _OUTPUT_CHARACTERS = 2_000
+_TESTS_FAILED, _INTERRUPTED = 1, 2
 
 
 class _PluginInstaller:
@@ -93,10 +94,24 @@ class _Recorder:
         return os.path.normpath(os.path.join(self._root, path))
 
 
+class _PastCollectionErrors:
+    """Keeps one file that cannot be imported from hiding the other tests. The run still ends with its usual status."""
+
+    _had_errors = False
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        option = session.config.option
+        self._had_errors = session.testsfailed and not option.continue_on_collection_errors
+        option.continue_on_collection_errors = True
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if self._had_errors and session.exitstatus == _TESTS_FAILED:
+            session.exitstatus = _INTERRUPTED
+
+
 def pytest_configure(config: Any) -> None:
     if _FOLDER in os.environ and not config.option.collectonly:
-        # The run fails either way, but one file that cannot be imported no longer hides the other tests.
-        config.option.continue_on_collection_errors = True
+        config.pluginmanager.register(_PastCollectionErrors())
         config.pluginmanager.register(_Recorder(str(getattr(config, "rootpath", None) or config.rootdir)))
 
 
