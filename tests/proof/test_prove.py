@@ -101,6 +101,35 @@ def test_the_bases_commands_run_only_once_they_are_confirmed(cli, project):
     assert ww.prove(project, checks=["test -f mine"], setup=["touch mine"]).checks[0].passed
 
 
+def test_commands_that_were_confirmed_in_the_home_are_not_asked_about_again(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKSWORN_HOME", str(home := tmp_path / "own home"))
+    commit(project, {"worksworn.toml": f'[checks]\ntests = "{CHECK}"\n'})
+    git(tmp_path, "clone", project, "other")
+    with ww.open_engine(home, ww.Config(sandbox="off")) as engine:
+        engine.send(ww.CreateTask("Answer", workspace=str(project), confirm=True))
+    for folder in project, tmp_path / "other":
+        write(folder, {"notes.md": "New.\n"})
+    before = contents(project), (home / "log.sqlite").read_bytes()
+
+    assert ww.prove(project).checks[0].passed
+    assert (contents(project), (home / "log.sqlite").read_bytes()) == before
+    refused("unconfirmed", ww.prove, tmp_path / "other")
+    (home / "log.sqlite").write_text("damaged")
+    refused("unconfirmed", ww.prove, project)
+    (home / "log.sqlite").write_bytes(before[1])
+    commit(project, {"worksworn.toml": '[checks]\ntests = "true"\n'})
+    write(project, {"notes.md": "Newer.\n"})
+    refused("unconfirmed", ww.prove, project)
+
+
+@pytest.mark.parametrize("options", [(), ("--markdown",)])
+def test_the_output_starts_by_saying_that_no_test_was_measured(cli, project, options):
+    write(project, {"answer": "41\n"})
+    first, *rest = cli.text("prove", *options).strip().splitlines()
+    assert "no test was measured" in first.lower()
+    assert "--check" in "".join((first, *rest))
+
+
 def test_the_bases_files_decide_the_guess_and_it_is_said(project):
     commit(project, {"Makefile": f"test:\n\t{CHECK}\n"})
     write(project, {"package.json": '{"scripts": {"test": "true"}}'})
@@ -165,6 +194,21 @@ def test_a_sandboxed_check_reads_the_history_and_cannot_write_to_the_users_check
     result = ww.prove(project, checks=[check], config=ww.Config(sandbox="required"))
     assert [(each.passed, each.confined, "Begin" in each.output) for each in result.checks] == [(True, True, True)]
     assert "expectations_changed" in codes(result)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("inside", ["", "data/worksworn/worktrees/one"], ids=["in a checkout", "in a task's worktree"])
+def test_a_sandboxed_check_cannot_read_the_users_worksworn_home(project, tmp_path, monkeypatch, inside):
+    put_on_path(monkeypatch)
+    monkeypatch.setenv("HOME", str(user := tmp_path / "user"))
+    monkeypatch.setenv("WORKSWORN_HOME", str(user / "data/worksworn"))
+    write(user, {"data/worksworn/token": "hidden\n", "data/other": "seen\n"})
+    if inside:
+        git(project, "worktree", "add", "--detach", project := user / inside)
+    write(project, {"notes.md": "New.\n"})
+    check = f"cat {user}/data/other {user}/data/worksworn/token 2>/dev/null; git log -1 --format=%an >/dev/null"
+    (result,) = ww.prove(project, checks=[check], config=ww.Config(sandbox="required")).checks
+    assert (result.passed, result.output) == (True, "seen\n")
 
 
 def test_a_partial_clone_fetches_what_it_lacks_into_the_scratch_home(project, tmp_path):

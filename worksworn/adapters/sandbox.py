@@ -44,10 +44,14 @@ _probe_lock = Lock()
 
 
 class Sandbox:
-    """Wraps commands in bubblewrap according to the ``sandbox`` setting. Its methods block, and are thread-safe."""
+    """Wraps commands in bubblewrap according to the ``sandbox`` setting. Its methods block, and are thread-safe.
 
-    def __init__(self, home: Path, config: Config) -> None:
+    ``other_homes`` are hidden as ``home`` is.
+    """
+
+    def __init__(self, home: Path, config: Config, other_homes: Iterable[Path] = ()) -> None:
         self._home = real_path(home)
+        self._other_homes = [real_path(path) for path in other_homes if os.path.isdir(path)]
         self._config = config
         self._git = Git(home, config)
         self._program: str | None = None
@@ -111,7 +115,7 @@ class Sandbox:
         with as_storage_fault(f"prepare the sandbox for {directory}"):
             make_folder(self._home)
             make_folder(root := self._git.checkout_root)
-            mounts = MountTable(self._home, root)
+            mounts = MountTable((self._home, root, *self._other_homes))
             own = [directory, *([venv_beside(directory)] if self._is_managed(directory) else [])]
             mounts.make_writable(
                 [*(own if writes else []), *writable, *(() if offline else self.configured_paths("sandbox_writable"))]

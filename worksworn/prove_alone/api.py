@@ -24,6 +24,7 @@ from worksworn.engine.proof.measure import Subject, measure_alone
 from worksworn.platform_check import require_posix
 from worksworn.projections.tasks import CheckView, check_views
 from worksworn.prove_alone.commands import NODE_MODULES, Confirmation, choose_commands
+from worksworn.prove_alone.confirmed import is_confirmed
 from worksworn.prove_alone.scratch_home import TAG, ScratchChecks, scratch_home, without_home
 
 
@@ -81,7 +82,8 @@ def prove(
     ``base`` (default: the default branch) to ``head`` (default: the working tree). ``checks`` and ``setup`` replace
     those of the base's ``worksworn.toml``. Without any check, the test command is guessed.
 
-    Commands from ``worksworn.toml`` run only if ``confirm`` is true, or is a function that accepts their list.
+    Commands from ``worksworn.toml`` run only if ``confirm`` is true or is a function that accepts their list, or if you
+    have confirmed them in your home, which is ``$WORKSWORN_HOME`` or the command line's default. The sandbox hides it.
     ``progress`` is called with a sentence before each step. No file is read for ``config``.
 
     Refuses with ``invalid_arguments``, ``not_a_git_repo``, ``no_commit``, ``invalid_base_ref``, ``invalid_config``,
@@ -113,7 +115,8 @@ def _prove(
     repositories = GitRepositories(user.git)
     here = os.path.relpath(folder.resolve(), user.directory)
     commands = choose_commands(repositories, change, here, request.given_checks, request.setup)
-    commands.require(confirm)
+    if commands.to_confirm and not is_confirmed(user, commands.fingerprint):
+        commands.require(confirm)
     progress(commands.note)
     recipe = commands.recipe
     if NODE_MODULES in recipe.copy:

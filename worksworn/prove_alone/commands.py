@@ -25,12 +25,14 @@ class Commands:
     recipe: Recipe
     """The base's configuration, with the setup and the checks that will run."""
     to_confirm: tuple[str, ...]
+    fingerprint: str
+    """That of all the commands in the base's worksworn.toml, under which a task's confirmation is stored."""
     note: str
     """A sentence that says where the checks come from."""
 
     def require(self, confirm: Confirmation) -> None:
         """Refuse with ``unconfirmed`` unless the user accepts the commands that come from worksworn.toml."""
-        if self.to_confirm and not (confirm(self.to_confirm) if callable(confirm) else confirm):
+        if not (confirm(self.to_confirm) if callable(confirm) else confirm):
             lines = (f"Cannot run these commands from {RECIPE_FILE} until you confirm them:", *self.to_confirm)
             raise Refused("unconfirmed", "\n  ".join(lines) + "\nTo confirm, pass --yes (in Python, `confirm=True`).")
 
@@ -50,10 +52,9 @@ def choose_commands(
     elif checks := _guessed(repositories, change, here):
         note = f"Check, guessed from the project's files: {_listed(checks)}. To run another, give --check."
     else:
-        note = "No test runs, because no test command was found. Name one with --check."
-    return Commands(
-        evolve(recipe, checks=checks, setup=setup or recipe.setup), from_file.commands if checks else (), note
-    )
+        note = "No test command was found. Name one with --check."
+    chosen = evolve(recipe, checks=checks, setup=setup or recipe.setup)
+    return Commands(chosen, from_file.commands if checks else (), recipe.fingerprint, note)
 
 
 def _listed(checks: Sequence[Check]) -> str:

@@ -18,8 +18,10 @@ from worksworn.adapters.git.repo_context import locate
 from worksworn.adapters.git.stand_in.comparison import Comparison
 from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
+from worksworn.adapters.sandbox import Sandbox
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.home_folder import home as users_home
 from worksworn.ports import CheckRun
 
 TAG = "prove"
@@ -56,10 +58,11 @@ def without_home(text: str, home: Path) -> str:
 
 
 class ScratchChecks(ShellChecks):
-    """Says what it is about to run, and returns output that does not refer to the home."""
+    """Says what it is about to run, hides the user's own home, and returns output that does not refer to the home."""
 
     def __init__(self, git: Git, change: Comparison, progress: Callable[[str], object]) -> None:
         super().__init__(git.home, git.config, GitCheckouts(git), LocalProcesses(git.home, git.config.database_url))
+        self._sandbox = Sandbox(git.home, git.config, other_homes=[users_home()])
         self._git = git
         self._change = change
         self._progress = progress

@@ -17,10 +17,10 @@ class MountTable:
     ``private`` is an empty writable folder, and ``hidden`` is an empty read-only one.
     """
 
-    def __init__(self, home: Path, checkout_root: Path) -> None:
+    def __init__(self, hidden: Iterable[Path]) -> None:
         private = (*_PRIVATE, os.environ.get("XDG_RUNTIME_DIR", ""))
         self._mounts: dict[Path, _Access] = {real_path(path): "private" for path in private if os.path.isdir(path)}
-        self._mounts |= {Path("/"): "read", home: "hidden", checkout_root: "hidden"}
+        self._mounts |= {Path("/"): "read", **dict.fromkeys(hidden, "hidden")}
         self._links: dict[Path, str] = {}
         self._replacements: dict[Path, Path] = {}
 

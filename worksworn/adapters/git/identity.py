@@ -82,6 +82,11 @@ def recognise(git: Git, common_dir: Path) -> Record | None:
     return save(git, seen) if record and (seen := _seen_at(record, common_dir)) != record else record
 
 
+def recorded_ids(git: Git, common_dir: Path) -> list[RepoId]:
+    """Return the ids that the home has for the repository at this place. Unlike ``recognise``, this writes nothing."""
+    return [record.id for record in _candidates(git, common_dir) if record.is_at(common_dir)]
+
+
 def _candidates(git: Git, common_dir: Path) -> list[Record]:
     """Return the records with this repository's path or token. Every command asks, so the others are not parsed."""
     signs = [json.dumps(sign) for sign in (str(common_dir), _token(common_dir)) if sign]

@@ -13,7 +13,7 @@ import attrs
 import click
 
 import worksworn as ww
-from worksworn.interfaces.cli.home import home
+from worksworn.home_folder import home
 from worksworn.interfaces.sanitize import plain
 
 

@@ -15,7 +15,7 @@ from attrs import asdict
 from worksworn.config import load_config
 from worksworn.domain.errors import Refused
 from worksworn.gate import Gate, Ruling
-from worksworn.interfaces.cli.home import home
+from worksworn.home_folder import home
 
 Shell = Literal["bash", "pwsh"]
 

@@ -12,8 +12,8 @@ from click import Choice, command, option
 # `load_config` and `TaskStatus` are public, but importing them from `worksworn` would load the engine.
 from worksworn.config import load_config
 from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.home_folder import home
 from worksworn.interfaces.cli.context import open_home, print_json
-from worksworn.interfaces.cli.home import home
 from worksworn.interfaces.cli.options import COUNT, json_flag
 from worksworn.read_only_wiring import ViewQueries, open_reader
 

@@ -15,9 +15,9 @@ import worksworn as ww
 from worksworn.doctor import Finding, diagnose, log_location, run_check
 from worksworn.domain.value_objects.file_names import is_generated
 from worksworn.domain.value_objects.folders import TOP
+from worksworn.home_folder import home
 from worksworn.interfaces.cli import FAILED
 from worksworn.interfaces.cli.context import print_json
-from worksworn.interfaces.cli.home import home
 from worksworn.interfaces.cli.options import json_flag
 from worksworn.interfaces.cli.render.console import console, echo, grid, show_next_commands, status_text
 from worksworn.project_guess import MOST_FILE_BYTES, Project, guess_tests

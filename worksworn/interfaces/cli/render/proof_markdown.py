@@ -43,6 +43,8 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
     if not (result.proof.stat.files or result.checks):
         yield NO_CHANGE
         return
+    if warning := unmeasured_warning(result):
+        yield f"❔ **{warning}**"
     lines = [*map(_check_line, result.checks), *(each.line for each in findings(result.proof, result.flags))]
     yield from map(_finding, lines)
     for line in lines:
@@ -50,10 +52,19 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
             yield f"<details><summary>Output</summary>\n\n{outputs}\n\n</details>"
 
 
+def unmeasured_warning(result: ww.ProveResult) -> str:
+    """Return a warning if no test was measured, since a result without flags would then look like a pass."""
+    runs = ((check.old_tests.outcome, check.new_tests.outcome) for check in result.proof.checks)
+    if any(old != "not_measured" or new in ("noticed", "unnoticed") for old, new in runs):
+        return ""
+    advice = "" if result.checks else " No test command was found, so name one with `--check`."
+    return f"No test was measured, so this is not a pass.{advice}"
+
+
 def _verdict(result: ww.ProveResult) -> str:
-    if count := len(result.flags):
-        return f"{count} flag{'s' * (count > 1)}"
-    return "no flags" if result.proof.checks else "no flags, and no tests measured"
+    count = len(result.flags)
+    flags = f"{count or 'no'} flag{'s' * (count != 1)}"
+    return f"no test was measured{f', {flags}' * bool(count)}" if unmeasured_warning(result) else flags
 
 
 def _check_line(check: CheckView) -> Line:

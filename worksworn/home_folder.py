@@ -1,4 +1,4 @@
-"""Finds the home folder. This is separate from ``context`` so that the gate's hook need not import click."""
+"""Finds the user's home folder for worksworn. It imports little, because the gate's hook has to start quickly."""
 
 import os
 from pathlib import Path
