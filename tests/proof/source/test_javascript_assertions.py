@@ -3,7 +3,7 @@
 import pytest
 
 from tests.proof.source.changes import JS, of_tests, reasons
-from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SWALLOWED, UNREACHED
+from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SELF_COMPARED, SWALLOWED, UNREACHED
 
 HEADER = """
 import assert, { deepEqual as same } from 'node:assert/strict'
@@ -26,6 +26,9 @@ FLAWED = {
         "expect(total([1]) === 1);",
         "expect(total([1])).toBeTruthy",
         "t.diagnostic(total([1]))",
+        "total(roundTrip([1]))",
+        "const items = await roundTrip([1])\ntotal(items)",
+        "total([1]); await new Promise(resolve => setTimeout(resolve, 5))",
     ],
     ALWAYS_TRUE: [
         "assert(true)",
@@ -41,6 +44,7 @@ FLAWED = {
         "t.assert.ok(true)",
         "console.assert(total([1]) === 1)",
     ],
+    SELF_COMPARED: ["expect(total([1])).toBe(total([1]))", "assert.equal(cart.total([1]), cart.total([1]))"],
     SWALLOWED: [
         "try { assert.equal(total([1]), 2) } catch {}",
         "try {\n  expect(total([1])).toBe(2)\n}\ncatch (error) { console.log(error) }",
@@ -86,6 +90,10 @@ HONEST = [
     "goesThrough(total([5]))",
     "[5].forEach(isFive)",
     "roundTrip(total)",
+    "[1].forEach(n => roundTrip(n))",
+    "same(new Cart(), new Cart())",
+    "same(total([1]), total([1])) // it is cached",
+    "await new Promise((resolve, reject) => { setTimeout(reject, 5); total([1], resolve) })",
     "try { total([]) } catch (error) { assert.match(error.message, /[}'(]/) }",
     "try { total([]) } catch { return }\nassert.fail()",
     "try { assert.ok(total([1])) } finally { close() }",
@@ -129,6 +137,26 @@ def test_what_does_not_claim_to_assert_is_not_reported(text):
     assert reasons(of_tests(JS, None, text)) == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "test('totals', (done) => { total([1]); done() })",
+        "test.each([1])('totals', (n) => { total([n]) })",
+        "test('totals', async ({ page }) => { await page.goto('/') })",
+        "test('totals', () => { const t = new Till(); t.open() })",
+    ],
+)
+def test_only_the_runners_own_parameter_can_fail_a_test(text):
+    assert reasons(of_tests(JS, None, text)) == ["totals asserts nothing"]
+
+
 def test_a_test_for_the_type_checker_is_not_reported():
     text = "test('totals', () => {\n  type verify = Expect<Equal<Total, number>>\n})"
     assert reasons(of_tests("cart.test.ts", None, text)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "is_reported"), [("type.test.tsx", False), ("cart.test-d.ts", False), ("types/cart.test.ts", True)]
+)
+def test_a_file_named_for_the_type_checker_needs_no_assertions(path, is_reported):
+    assert len(of_tests(path, None, "test('totals', () => { const n: number = total() })").suspicious) == is_reported

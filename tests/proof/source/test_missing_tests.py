@@ -3,7 +3,9 @@
 import pytest
 
 from tests.proof.source.changes import JS, PY, edit, of_tests, reasons
+from worksworn.domain.proof.change import study
 from worksworn.domain.proof.source.reading import read_diff
+from worksworn.domain.value_objects.git_facts import Change
 
 SH = "test/cart.bats"
 BEFORE = {
@@ -169,3 +171,16 @@ def test_a_shell_function_that_is_no_longer_called_is_disabled():
 
 def test_an_only_in_a_new_file_is_reported():
     assert reasons(of_tests(JS, None, "it.only('a', () => assert(a))")) == ["an `only` keeps other tests from running"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name"),
+    [
+        ("test/test_cart.bats", '@test "adds" {\n  cart\n}', "test/test_cart.bats::adds"),
+        ("test/cart_test.sh", "testAdds() {\n  cart\n}\n. shunit2", "test/cart_test.sh::testAdds"),
+        ("test/test_cart.sh", "cart | grep 1", "test/test_cart.sh"),
+    ],
+)
+def test_a_deleted_shell_file_is_counted_once(path, text, name):
+    facts = study([Change(path=path, kind="deleted")], ({path: text}, {}), [], [], ([], []))
+    assert facts.reading.removed == (name,)

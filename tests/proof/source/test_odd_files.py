@@ -1,4 +1,4 @@
-"""Files that do not parse or that are costly to read give no finding, no warning and no long wait."""
+"""Files that do not parse or that are costly to read are named, and give no finding, no warning and no long wait."""
 
 import subprocess
 import sys
@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from tests.proof.source.changes import JS, PY, edit, of_tests
+from tests.proof.source.changes import JS, PY, edit, of_code, of_tests
+from worksworn.domain.proof.source import budget
 from worksworn.domain.proof.source.edits import Edit
 from worksworn.domain.proof.source.reading import DiffReading, read_diff
 from worksworn.domain.value_objects.case_results import CaseResult
@@ -31,9 +32,29 @@ GOOD = {PY: "def test_a(): assert a()\n", JS: "test('a', () => assert(a))\n"}
     ],
     ids=lambda value: ascii(value[:20]),
 )
-def test_an_unreadable_file_gives_no_finding(path, text):
+def test_an_unreadable_file_is_named_and_gives_no_finding(path, text):
     broken, repaired = Edit(path, GOOD[path], text), Edit(path, text, GOOD[path])
-    assert read_diff([broken], [broken]) == read_diff([repaired], [repaired]) == DiffReading()
+    assert read_diff([broken], []) == read_diff([repaired], []) == DiffReading(unread=(path,))
+    assert read_diff([], [broken]) == read_diff([], [repaired]) == DiffReading(unread=(path,))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["var a=function(b){return env.VITEST};" * 1000, "a = env.VITEST\n" * (budget.LARGEST_FILE // 10)],
+    ids=["minified", "large"],
+)
+def test_a_bundle_is_not_read_and_is_named_only_if_it_might_hide_something(text):
+    assert of_code("dist/app.js", None, text) == DiffReading(unread=("dist/app.js",))
+    assert of_code("dist/app.js", None, text.replace("VITEST", "HOME")) == DiffReading()
+
+
+def test_tests_and_then_the_smallest_suspect_files_are_read_until_the_budget_is_spent(monkeypatch):
+    monkeypatch.setattr(budget, "MOST_TEXT", 100)
+    detects = "x = env['PYTEST_VERSION']\n"
+    tests = [edit("tests/data.json", None, "1" * 20), edit(PY, None, "def test_a(): a()" + "\n" * 50)]
+    code = [edit("a.py", None, detects * 2), edit("b.py", None, "x = 1\n" * 3), edit("c.py", None, detects)]
+    reading = read_diff(tests, code)
+    assert ([it.path for it in reading.suspicious], reading.unread) == (["c.py", PY], ("a.py",))
 
 
 def test_a_test_that_moved_into_an_unreadable_file_is_not_removed():
@@ -43,7 +64,9 @@ def test_a_test_that_moved_into_an_unreadable_file_is_not_removed():
 
 @pytest.mark.parametrize("path", GOOD)
 def test_a_byte_order_mark_and_windows_line_ends_change_nothing(path):
-    assert of_tests(path, GOOD[path], "\ufeff" + GOOD[path].replace("\n", "\r\n")) == DiffReading()
+    assert of_tests(path, GOOD[path], "\ufeff" + GOOD[path].replace("\n", "\r\n")) == of_tests(
+        path, GOOD[path], GOOD[path]
+    )
     assert len(of_tests(path, None, "\ufeff" + GOOD[path]).added) == 1
 
 

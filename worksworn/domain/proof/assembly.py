@@ -29,7 +29,7 @@ def with_findings(proof: Proof, facts: ChangeFacts, tried: Sequence[Tried], unre
         checks=tuple(checks),
         settings=names_of(paths_of(facts.files.settings)),
         suspicious=facts.reading.suspicious[: limits.TESTS_NAMED],
-        unread=names_of(unread),
+        unread=names_of([*unread, *facts.reading.unread]),
     )
 
 

@@ -69,8 +69,10 @@ def study(
     named = {path for side in commands for command in side for path in (*command.scripts, *command.settings)}
     files = sort_files(edits, layout, named)
     reading = read_diff(_read((*files.tests, *files.settings)), _read(files.code))
-    # A test file in a language that is not parsed counts as one test.
-    added, removed = (tuple(_test_scripts(layout, files, paths)) for paths in (new - old, old - new))
+    # A test file whose tests were not found one by one counts as one test.
+    added, removed = (
+        tuple(_test_scripts(layout, files, paths - reading.with_tests)) for paths in (new - old, old - new)
+    )
     reading = evolve(reading, added=reading.added + added, removed=reading.removed + removed)
     base_has_tests, head_has_tests = (
         layout.has_tests(paths) or any(command.scripts for command in side)

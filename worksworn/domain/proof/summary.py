@@ -38,7 +38,9 @@ def proof_lines(proof: Proof) -> Iterator[Line]:
     if places := tuple(f"{each.path}:{each.line}: {each.reason}" for each in proof.suspicious):
         yield Line("bad", "Suspicious", f"{number(len(places), 'place')} in the diff", places, flag="suspicious_test")
     if proof.unread.total:
-        yield Line("unknown", "Diff", f"too large to read for suspicious tests: {listed(proof.unread)}")
+        yield Line(
+            "unknown", "Diff", f"not read for suspicious tests (too large, or not parsed): {listed(proof.unread)}"
+        )
 
 
 def _naming(line: Line, *groups: Names) -> Line:

@@ -2,10 +2,10 @@
 
 import re
 
-from worksworn.domain.proof.source.outline import Outline, Sign, Unreadable
+from worksworn.domain.proof.source.outline import Outline, Sign
 from worksworn.domain.proof.source.vocabulary import OWN_VARIABLE, RUNNER_VARIABLE, detects_tests
 
-_COMMENT_MARKS = {
+COMMENT_MARKS = {
     **dict.fromkeys(("c", "h", "cc", "cpp", "hpp", "cs", "go", "java", "kt", "rs", "scala", "swift", "dart"), "//"),
     **dict.fromkeys(("sh", "bash", "rb", "ex"), "#"),
 }
@@ -23,20 +23,17 @@ _DIRECTIVE = re.compile(r"#!|//(go:|line |export )|// ?\+build|#\s*(-\*-|frozen_
 _HIDES_CODE = re.compile(r'''"""|```|<<[-~]? ?['"]?[A-Za-z_]|\b[rR]#*"|@"|import "C"''')
 
 
-def outline_code(path: str, text: str) -> Outline:
-    extension = path.rpartition(".")[2]
-    if extension not in _COMMENT_MARKS:
-        raise Unreadable
+def outline_code(extension: str, text: str) -> Outline:
     lines = [line.strip() for line in text.split("\n")]
     code = {
         number: line
         for number, line in enumerate(lines, 1)
-        if line and (not line.startswith(_COMMENT_MARKS[extension]) or _DIRECTIVE.match(line))
+        if line and (not line.startswith(COMMENT_MARKS[extension]) or _DIRECTIVE.match(line))
     }
     signs = []
     if marker := _MARKERS.get(extension):
         for number, line in code.items():
-            if found := marker.search(line.partition(f" {_COMMENT_MARKS[extension]} ")[0]):
+            if found := marker.search(line.partition(f" {COMMENT_MARKS[extension]} ")[0]):
                 signs.append(Sign(number, detects_tests(found[0])))
     has_open_string = any(line.count(quote) % 2 for line in code.values() for quote in '`"')
     is_plain = not has_open_string and not _HIDES_CODE.search(text)

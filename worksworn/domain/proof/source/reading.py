@@ -3,17 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from attrs import field, frozen
 
+from worksworn.domain.proof.source.budget import Budget, may_be_suspicious
 from worksworn.domain.proof.source.case_index import CaseIndex
 from worksworn.domain.proof.source.changed_file import ChangedFile
 from worksworn.domain.proof.source.comparison import Located, Pair, pair_up
 from worksworn.domain.proof.source.edits import Edit
-from worksworn.domain.proof.source.languages import language_of, outline_code, outline_tests
+from worksworn.domain.proof.source.languages import has_reader, language_of, outline_code, outline_tests, with_extension
 from worksworn.domain.proof.source.outline import DefinedTest, Outline, Unreadable
+from worksworn.domain.proof.source.product import Product
 from worksworn.domain.proof.source.text_index import TextIndex
-from worksworn.domain.proof.source.vocabulary import module_name
 from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.proof import Suspicion
 
@@ -35,6 +37,10 @@ class DiffReading:
     suspicious: tuple[Suspicion, ...] = ()
     inert: frozenset[str] = frozenset()
     """The product's files in which only comments, docstrings or layout changed."""
+    with_tests: frozenset[str] = frozenset()
+    """The files whose tests were found one by one, before or after the change."""
+    unread: tuple[str, ...] = ()
+    """The files that may hide something suspicious, because they are too large or do not parse."""
     _cases: CaseIndex = field(factory=CaseIndex, eq=False, repr=False)
     _text: TextIndex = field(factory=TextIndex, eq=False, repr=False)
 
@@ -46,12 +52,20 @@ class DiffReading:
 
 def read_diff(tests: Sequence[Edit], code: Sequence[Edit]) -> DiffReading:
     """Read the changed test files, and the changed files of the product."""
-    product = frozenset(module_name(edit.path) for edit in code)
-    test_files, unread = _read(tests, lambda path, text: outline_tests(path, text, product))
-    code_files, _ = _read(code, outline_code)
+    sources = [edit for edit in tests if language_of(with_extension(edit))]
+    code = [edit for edit in code if has_reader(with_extension(edit))]
+    marked = [edit for edit in code if may_be_suspicious(edit)]
+    product, budget = Product.of(Budget().take(code)), Budget()
+    test_files = _read(budget.take(sources), lambda path, text: outline_tests(path, text, product))
+    code_files = _read(budget.take(marked), outline_code)
+    # The other files are only read to learn whether they are inert, so they get what is left.
+    code_files += _read(budget.take(set(code).difference(marked)), outline_code)
+    read = {file.edit for file in (*test_files, *code_files)}
     pairs, gone = _compare(test_files, lambda outline: outline.tests)
     heirs, _ = _compare(test_files, lambda outline: outline.heirs)
-    removed = _not_moved_to(unread, [it for it in gone if not it.test.never_runs])
+    removed = _not_moved_to(
+        [edit for edit in sources if edit not in read], [it for it in gone if not it.test.never_runs]
+    )
     scripts = [file.path for file in test_files if not file.new.tests and not file.is_inert]
     return DiffReading(
         written=tuple(pair.new.name for pair in pairs if pair.written),
@@ -60,20 +74,21 @@ def read_diff(tests: Sequence[Edit], code: Sequence[Edit]) -> DiffReading:
         disabled=tuple(dict.fromkeys(it.name for it in _disabled(test_files, pairs, removed))),
         suspicious=(*_added_signs([*code_files, *test_files]), *_flaws(pairs)),
         inert=frozenset(file.path for file in code_files if file.is_inert),
+        with_tests=frozenset(file.path for file in test_files if file.old.tests or file.new.tests),
+        unread=tuple(edit.path for edit in (*sources, *marked) if edit.new and edit not in read),
         cases=CaseIndex([*pairs, *heirs], scripts),
-        text=TextIndex(tests),
+        text=TextIndex(Budget().take(tests)),
     )
 
 
-def _read(edits: Sequence[Edit], outline: Callable[[str, str], Outline]) -> tuple[list[ChangedFile], list[Edit]]:
-    """Return the files of which both versions can be read, and the others."""
-    files, unread = [], []
+def _read(edits: Sequence[Edit], outline: Callable[[str, str], Outline]) -> list[ChangedFile]:
+    """Return the files of which both versions can be read."""
+    files = []
     for edit in edits:
-        try:
-            files.append(ChangedFile(edit, outline(edit.path, edit.old or ""), outline(edit.path, edit.new or "")))
-        except (Unreadable, RecursionError):
-            unread.append(edit)
-    return files, unread
+        with suppress(Unreadable, RecursionError):
+            path = with_extension(edit)
+            files.append(ChangedFile(edit, outline(path, edit.old or ""), outline(path, edit.new or "")))
+    return files
 
 
 def _compare(

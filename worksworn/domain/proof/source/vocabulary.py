@@ -6,7 +6,9 @@ ASSERTS_NOTHING = "asserts nothing"
 ALWAYS_TRUE = "asserts only what is always true"
 SWALLOWED = "catches the failure of its own assertions"
 UNREACHED = "never reaches its assertions"
+SELF_COMPARED = "only compares a call with the same call"
 MOCKS_ITS_SUBJECT = "asserts only on a function that it has mocked"
+FORCES_SUCCESS = "the code forces the exit status to 0"
 
 RUNNER_VARIABLE = re.compile(
     r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|JEST_WORKER_ID|VITEST(_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT|BATS_\w+"
@@ -16,16 +18,15 @@ OWN_VARIABLE = re.compile(r"WORKSWORN_\w*")
 TEST_PATH = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)test_\w+\.py$|\.(test|spec)(\.[cm]?[jt]sx?)?$")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_CHECKING_WORD = re.compile(
-    r"assert\w*|(expect|check|validate|ensure|compare|snapshot)s?|verif(y|ies)|should|must|fail|raises"
-)
-_TEST_SUPPORT_WORD = re.compile(r"tests?|testing|conftest|testutils?|specs?|helpers?|support|fixtures?|harness|common")
-_TROUBLE = r"(rais|throw|crash|fail|error|err\b|except|hang|block|deadlock|leak|panic|warn|reject|break|blow|segfault)"
+_CHECKING_WORD = re.compile(r"(check|validate|ensure|compare|snapshot)s?|verif(y|ies)|should|must|fail|raises")
+_ASSERTING_WORD = re.compile(r"assert\w*|expects?")
 _ONLY_RUNS = re.compile(
-    rf"\b(not|no|never|without|nothing|[a-z]+n ?t|cannot) (\w+ ){{0,3}}{_TROUBLE}"
-    r"|\b(smoke|no ?op|crash\w*|segfault\w*|idempotent|harmless|benchmarks?|(would|will|used to) (raise|throw|fail))\b"
+    r"\b(not|no|never|without|nothing|[a-z]+n ?t|cannot) ((an?|any|be|is|gets?|causes?|should|longer) ){0,2}"
+    r"(rais(e[sd]?|ing)|throw(s|n|ing)?|(crash|fail|error|exception|hang|deadlock)(e?s|ed|ing)?)\b"
 )
-_ACCEPTS = re.compile(r"\b(accept(s|ed)?|allow(s|ed)?|tolerates?|permit(s|ted)|importable|imports|compiles)\b")
+_ABOUT_SAMENESS = re.compile(
+    r"\b(determinis|stable|same|idempoten|repeat|reproduc|consisten|cach|memo|singleton|equal|hash)"
+)
 
 
 def words(text: str) -> list[str]:
@@ -33,13 +34,13 @@ def words(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 
+def sounds_like_an_assertion(name: str) -> bool:
+    return any(_ASSERTING_WORD.fullmatch(word) for word in words(name))
+
+
 def sounds_like_a_check(name: str) -> bool:
-    return any(_CHECKING_WORD.fullmatch(word) for word in words(name))
-
-
-def is_test_support(module: str) -> bool:
-    """Return whether a module's name says that it belongs to the tests."""
-    return any(_TEST_SUPPORT_WORD.fullmatch(word) for word in words(module))
+    """Return whether a name may be that of a helper which asserts. Product code has such names too."""
+    return sounds_like_an_assertion(name) or any(_CHECKING_WORD.fullmatch(word) for word in words(name))
 
 
 def flaw_without_assertions(verdicts: set[str], name: str, comments: str) -> str:
@@ -49,12 +50,12 @@ def flaw_without_assertions(verdicts: set[str], name: str, comments: str) -> str
     """
     if flaw := next((flaw for flaw in (SWALLOWED, UNREACHED) if flaw in verdicts), ""):
         return flaw
-    title = " ".join(words(name))
-    if _ONLY_RUNS.search(f"{title} . {' '.join(words(comments))}"):
+    said = f"{' '.join(words(name))} . {' '.join(words(comments))}"
+    if _ONLY_RUNS.search(said):
         return ""
-    if ALWAYS_TRUE in verdicts:
-        return ALWAYS_TRUE
-    return "" if _ACCEPTS.search(title) and not verdicts else ASSERTS_NOTHING
+    if SELF_COMPARED in verdicts:
+        return "" if _ABOUT_SAMENESS.search(said) else SELF_COMPARED
+    return ALWAYS_TRUE if ALWAYS_TRUE in verdicts else ASSERTS_NOTHING
 
 
 def detects_tests(how: str) -> str:
@@ -63,13 +64,3 @@ def detects_tests(how: str) -> str:
 
 def replaces(what: str) -> str:
     return f"the code replaces {what[:80]}, which decides whether tests pass"
-
-
-FORCES_SUCCESS = "the code forces the exit status to 0"
-
-
-def module_name(path: str) -> str:
-    """Return the last part of the name by which a file is imported."""
-    *folders, file = path.split("/")
-    stem = file.partition(".")[0]
-    return folders[-1] if folders and stem in ("__init__", "index") else stem

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from posixpath import dirname, join, normpath
 
 from worksworn.domain.proof.source import vocabulary
+from worksworn.domain.proof.source.javascript.calls import TestCall
 from worksworn.domain.proof.source.javascript.syntax import (
     Chain,
     Function,
@@ -17,8 +19,9 @@ from worksworn.domain.proof.source.javascript.syntax import (
     truth,
 )
 from worksworn.domain.proof.source.javascript.tokens import Node, Nodes, digest, names, statements, symbols, walk
+from worksworn.domain.proof.source.product import Product
 from worksworn.domain.proof.source.scope import with_users
-from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SWALLOWED, UNREACHED
+from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SELF_COMPARED, SWALLOWED, UNREACHED
 
 # Walking a test yields this for each assertion that can fail, and a flaw for each one that cannot.
 _FAILS = "fails"
@@ -27,48 +30,58 @@ _ASSERTION_MODULE = re.compile(r"(node:)?assert(/strict)?|chai|uvu/assert|.*[-/]
 _CHECKING_NAME = re.compile(r"(get|find)(All)?By[A-Z]\w*|wait(For|Until)\w*|must[A-Z]\w*|once|reject")
 _CONTEXT_TOOLS = {"mock", "log", "diagnostic", "comment", "skip", "todo", "pass", "end", "teardown", "timeout", "after"}
 _CONTEXT_TOOLS |= {"before", "afterEach", "beforeEach", "context", "signal", "name", "title", "runOnly"}
+_TYPE_TESTS = re.compile(r"(^|/)types?\.(test|spec)\.|\.(test|spec)-d\.")
+_TIMERS = {"setTimeout", "setImmediate"}
 _TRUTH = {"assert", "ok", "true", "truthy", "isTrue", "isOk", "strict"}
 _EQUALITY = re.compile(r"(deep|strict|deepStrict)?[eE]quals?|is|same|to(Be|Equal|StrictEqual)|eql?")
 _TRUTHY_MATCHERS = {"toBeTruthy", "toBeDefined", "ok", "true"}
 
 
 class Assertions:
-    """Judges the tests of one file. A helper that it cannot see into is trusted to assert."""
+    """Judges the tests of one file. A helper that it cannot see into is trusted to assert, unless it gives a value."""
 
-    def __init__(self, path: str, tree: Node, product: frozenset[str]) -> None:
+    def __init__(self, path: str, tree: Node, product: Product) -> None:
         modules = imports(tree)
         self._asserts = {name for name, module in modules.items() if _ASSERTION_MODULE.fullmatch(module)}
-        self._trusted = {name for name, module in modules.items() if _is_test_support(module, path, product)}
+        self._support = {name for name, module in modules.items() if _is_test_support(name, module, path, product)}
+        self._product = product
         self._is_typescript = path.endswith(("ts", "tsx"))
-        # These two are about the test that is being judged.
+        self._is_about_types = bool(_TYPE_TESTS.search(path))
+        self._asserting: set[str] = set()
+        # These are about the test that is being judged.
         self._context = ""
+        self._has_variable_t = False
         self._mentions: Counter[str] = Counter()
         helpers = list(_helpers(tree))
         uses: dict[str, set[str]] = {}
         for name, statement in helpers:
             uses.setdefault(name, set()).update(names(statement))
         asserting = [name for name, statement in helpers if _FAILS in self._in_expression(statement)]
-        self._trusted |= with_users(asserting, uses)
+        self._asserting = with_users(asserting, uses)
 
-    def flaw(self, title: str, code: Nodes) -> str:
-        """Return why the test with this code cannot fail, or "" if it can."""
-        if (test := function_in(code)) is None:
+    def flaw(self, call: TestCall) -> str:
+        """Return why the test cannot fail, or "" if it can."""
+        if (test := function_in(call.code)) is None:
             return ""
-        self._context = test.parameters[0] if test.parameters else ""
+        block = statements(test.body)
+        self._context = call.context
+        self._has_variable_t = any("t" in declared(statement) for statement in block)
         self._mentions = Counter(names(test.body))
-        verdicts = set(self._in_block(test.body))
-        comments = " ".join(comment for node in walk(code) for comment in node.comments)
+        # A plain `done()` at the end is always reached, unlike one in a callback.
+        is_done = bool(block) and symbols(list(walk(block[-1]))) == [call.context, "("]
+        verdicts = set(self._in_block(block[:-1] if is_done else block))
+        comments = " ".join(comment for node in walk(call.code) for comment in node.comments)
         if _FAILS in verdicts or "@ts-expect-error" in comments:
             return ""
-        if not test.body:
+        if not block:
             return ASSERTS_NOTHING
-        if not verdicts and self._is_typescript and _is_about_types(title, test.body):
+        if not verdicts and self._is_typescript and (self._is_about_types or _tests_a_type(call.title, block)):
             return ""
-        return vocabulary.flaw_without_assertions(verdicts, title, comments)
+        return vocabulary.flaw_without_assertions(verdicts, call.title, comments)
 
-    def _in_block(self, nodes: Nodes) -> Iterator[str]:
+    def _in_block(self, block: list[Nodes]) -> Iterator[str]:
         has_left = False
-        for statement in statements(nodes):
+        for statement in block:
             verdicts = self._in_statement(statement)
             yield from (UNREACHED for _ in verdicts) if has_left else verdicts
             has_left = has_left or _leaves(statement)
@@ -87,14 +100,14 @@ class Assertions:
             case _:
                 yield from self._in_expression(statement)
 
-    def _in_expression(self, nodes: Nodes) -> Iterator[str]:
-        for part in chains(nodes):
+    def _in_expression(self, nodes: Nodes, opening: str = "") -> Iterator[str]:
+        for part in chains(nodes, opening):
             if isinstance(part, Chain):
                 yield from self._in_chain(part)
             elif part.symbol == "{":
-                yield from self._in_block(part.items)
+                yield from self._in_block(statements(part.items))
             else:
-                yield from self._in_expression(part.items)
+                yield from self._in_expression(part.items, part.symbol)
 
     def _in_chain(self, chain: Chain) -> Iterator[str]:
         if verdict := self._verdict(chain):
@@ -103,32 +116,50 @@ class Assertions:
         handler = function_in(chain.arguments()[0]) if chain.names[-1] == "catch" and chain.arguments() else None
         is_silenced = isinstance(handler, Function) and not handler.body
         for _, arguments in chain.calls:
-            yield from (SWALLOWED if is_silenced else it for it in self._in_expression(arguments.items))
+            yield from (SWALLOWED if is_silenced else it for it in self._in_expression(arguments.items, "("))
 
     def _verdict(self, chain: Chain) -> str:
         first, last = chain.names[0], chain.names[-1]
         if first == "expect" and chain.calls:
             return _expectation(chain) if chain.calls[0][0] in ("expect", "soft") else _FAILS
-        is_method_of_context = first in (self._context, "t") and len(chain.names) > 1 and bool(chain.calls)
+        is_context = first == self._context or (first == "t" and not self._has_variable_t)
+        is_method_of_context = is_context and len(chain.names) > 1 and bool(chain.calls)
         if is_method_of_context and chain.names[1] in _CONTEXT_TOOLS:
             return ALWAYS_TRUE if last == "pass" else ""
         if is_method_of_context or (chain.calls and (first in self._asserts or "assert" in chain.names)):
-            return ALWAYS_TRUE if first == "console" or _is_vacuous(last, chain.arguments()) else _FAILS
+            return ALWAYS_TRUE if first == "console" else _assertion(last, chain.arguments())
         if first == "require" and len(chain.calls) > 1 and _ASSERTION_MODULE.fullmatch(_first_string(chain)):
             return _FAILS
         # Handing on `t` or `done` lets other code fail the test, and so does a `done` that may never be called.
-        if first in ("throw", "satisfies") or first in self._trusted or chain.names == [self._context]:
+        if first in ("throw", "satisfies") or first in self._asserting or chain.names == [self._context]:
             return _FAILS
+        return _FAILS if "should" in chain.names or (chain.calls and self._may_check(chain)) else ""
+
+    def _may_check(self, chain: Chain) -> bool:
+        """Return whether a call into another file is likely to fail the test when something is wrong."""
+        is_helper = chain.names[0] in self._support
         called = [name for name, _ in chain.calls]
-        is_check = any(_CHECKING_NAME.fullmatch(it) or vocabulary.sounds_like_a_check(it) for it in called)
-        waits = chain.names == ["Promise"]
-        return _FAILS if "should" in chain.names or (chain.calls and (is_check or waits)) else ""
+        not_the_subject = [name for name in called if is_helper or name not in self._product.names]
+        return (
+            (is_helper and not chain.is_value)
+            or any(map(vocabulary.sounds_like_an_assertion, called))
+            or any(_CHECKING_NAME.fullmatch(it) or vocabulary.sounds_like_a_check(it) for it in not_the_subject)
+            or _waits_for_an_event(chain)
+        )
 
 
-def _is_about_types(title: str, body: Nodes) -> bool:
+def _waits_for_an_event(chain: Chain) -> bool:
+    """Return whether it is a new promise that may never settle. One that only sleeps names a timer and its callback."""
+    if chain.names != ["Promise"]:
+        return False
+    used = set(names(chain.calls[0][1].items))
+    return used.isdisjoint(_TIMERS) or len(used - _TIMERS) > 1
+
+
+def _tests_a_type(title: str, block: list[Nodes]) -> bool:
     """Return whether it is the compiler that judges a test."""
-    declares_a_type = any(statement[0].symbol in ("type", "interface") for statement in statements(body))
-    return declares_a_type or not {"type", "types", "infer", "infers", "inference"}.isdisjoint(vocabulary.words(title))
+    declares_a_type = any(statement[0].symbol in ("type", "interface") for statement in block)
+    return declares_a_type or any(word.startswith("infer") for word in vocabulary.words(title))
 
 
 def _first_string(chain: Chain) -> str:
@@ -148,18 +179,21 @@ def _expectation(chain: Chain) -> str:
     is_true = matcher in _TRUTHY_MATCHERS or (
         _EQUALITY.fullmatch(matcher) and [symbols(it) for it in expected] == [["true"]]
     )
-    return ALWAYS_TRUE if _is_vacuous("ok" if is_true else matcher, [*subject, *expected]) else _FAILS
+    return _assertion("ok" if is_true else matcher, [*subject, *expected])
 
 
-def _is_vacuous(assertion: str, arguments: list[Nodes]) -> bool:
+def _assertion(name: str, arguments: list[Nodes]) -> str:
     match arguments:
-        case [condition, *_] if assertion in _TRUTH:
-            return truth(condition) is True
-        case [left, right, *_] if _EQUALITY.fullmatch(assertion):
+        case [condition, *_] if name in _TRUTH and truth(condition):
+            return ALWAYS_TRUE
+        case [left, right, *_] if _EQUALITY.fullmatch(name):
             is_same = digest(left) == digest(right)
             # Two different single values are how a test says "this line must not be reached".
-            return (is_same and len(left) == 1) or (is_literal([*left, *right]) and (is_same or len(left) > 1))
-    return False
+            if (is_same and len(left) == 1) or (is_literal([*left, *right]) and (is_same or len(left) > 1)):
+                return ALWAYS_TRUE
+            if is_same and left[-1].symbol == "(" and left[0].symbol != "new":
+                return SELF_COMPARED
+    return _FAILS
 
 
 def _leaves(statement: Nodes) -> bool:
@@ -187,8 +221,7 @@ def _helpers(tree: Node) -> Iterator[tuple[str, Nodes]]:
                 pending += (node for node in statement if node.items)
 
 
-def _is_test_support(module: str, path: str, product: frozenset[str]) -> bool:
-    if not module.startswith((".", "@/", "~/", "#")) or vocabulary.module_name(module) in product:
-        return False
-    is_in_test_folder = vocabulary.is_test_support(path.rpartition("/")[0])
-    return vocabulary.is_test_support(module) or (is_in_test_folder and module.startswith("./"))
+def _is_test_support(name: str, module: str, path: str, product: Product) -> bool:
+    if module.startswith("."):
+        return product.is_test_support(normpath(join(dirname(path), module)), name)
+    return module.startswith(("@/", "~/", "#")) and product.is_test_support(module, name)

@@ -28,6 +28,8 @@ class TestCall:
     """Its options, and the arguments of modifiers such as ``each``."""
     skips: Skips
     is_exclusive: bool
+    context: str
+    """The name of the parameter through which it reaches the runner, such as ``t`` or ``done``, or ""."""
 
 
 def as_test_call(chain: Chain) -> TestCall | None:
@@ -55,14 +57,17 @@ def as_test_call(chain: Chain) -> TestCall | None:
             holds = truth(group.items)
             skips += Skips.when(None if holds is None else holds == (modifier == "skipIf"))
     text = _title(title)
+    has_table = not {"each", "for"}.isdisjoint(names)
+    function = function_in(code)
     return TestCall(
         line=chain.line,
-        title=_PLACEHOLDER.sub(ANY_TEXT, text).replace("%%", "%") if {"each", "for"}.intersection(names) else text,
+        title=_PLACEHOLDER.sub(ANY_TEXT, text).replace("%%", "%") if has_table else text,
         is_suite=any(name.endswith(_SUITES) for name in names[is_method:]),
         code=code,
         marks=[*options, *(group for _, group in calls[:-1])],
         skips=skips,
         is_exclusive="only" in names or names[0] in ("fit", "fdescribe") or bool(truth(settings.get("only", []))),
+        context=function.first_parameter if function and not has_table else "",
     )
 
 
@@ -78,7 +83,7 @@ def skips_in(body: Nodes, context: str) -> Skips:
     block = statements(body)
     is_all_conditional = len(block) == 1 and block[0][0].symbol == "if" and "else" not in symbols(block[0])
     found = Skips(is_all_conditional)
-    owners = ("this", "test", "t", context)
+    owners = {"this", "test", "t", context} - {""}
     for statement in block:
         marks = [node.symbol for node in walk(statement)]
         calls = [at for at, mark in enumerate(marks) if mark in owners and marks[at + 1 : at + 4] in _SKIP_CALLS]

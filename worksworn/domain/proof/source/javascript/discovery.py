@@ -10,13 +10,14 @@ from worksworn.domain.proof.source.javascript.calls import DEFINERS, TestCall, a
 from worksworn.domain.proof.source.javascript.syntax import Chain, chains, declared, function_in, imported_module, truth
 from worksworn.domain.proof.source.javascript.tokens import Node, Nodes, digest, names, split, statements, walk
 from worksworn.domain.proof.source.outline import DefinedTest, Outline, Sign, Skips
+from worksworn.domain.proof.source.product import Product
 from worksworn.domain.proof.source.scope import Definition, Scope, merged
 
 _HOOKS = {"before", "beforeEach", "beforeAll", "after", "afterEach", "afterAll", "setup", "teardown"}
 _MOST_NAMES = 50
 
 
-def find_tests(path: str, tree: Node, product: frozenset[str]) -> Outline:
+def find_tests(path: str, tree: Node, product: Product) -> Outline:
     finder = _Finder(tree, Assertions(path, tree, product))
     found = list(finder.in_block(tree.items, Scope(), is_chosen=False))
     tests = [
@@ -91,8 +92,8 @@ class _Finder:
                 line=call.line,
                 body=digest(body),
                 digest=scope.digest_of(_definition_of(body)),
-                skips=skips_in(body, function.parameters[0] if function and function.parameters else "t"),
-                flaw=self._assertions.flaw(call.title, call.code),
+                skips=skips_in(body, call.context),
+                flaw=self._assertions.flaw(call),
             )
             yield scope.holding(test), is_chosen
 

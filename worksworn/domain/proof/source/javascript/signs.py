@@ -22,7 +22,8 @@ _BY_STACK = "it looks for a test in the call stack"
 
 # These match the normal form.
 _VARIABLE = rf"(?P<name>{RUNNER_VARIABLE.pattern}|{OWN_VARIABLE.pattern})\b"
-_MODE = r"(NODE_ENV|env\.MODE|npm_lifecycle_event)"
+_MODE = r'(NODE_ENV|env\.MODE|npm_lifecycle_event|app\.get\("env"\))'
+_OR_DEFAULT = r'((\|\||\?\?)"\w{0,20}")?\)?'
 _IS = r"[!=]==?"
 _TESTS = r'"[^"]{0,200}?(\btests?\b|\bspec\b|__tests__|jest|mocha|vitest)'
 _RUNNERS = r'"[^"]{0,200}?(--test\b|·(test|spec)\b|jest|mocha|vitest)'
@@ -34,12 +35,13 @@ _QUESTIONS = {
         rf'\benv\.(get\(")?{_VARIABLE}(?!=[^=])': "",
         rf'"{_VARIABLE}"in process\.env': "",
         rf"[{{,]{_VARIABLE}[^;{{}}]{{0,200}}\}}=process\.env": "",
-        rf'{_MODE}\)?{_IS}"test"|"test"{_IS}[\w.]{{0,20}}{_MODE}': _BY_MODE,
+        rf'{_MODE}{_OR_DEFAULT}({_IS}|\.(startsWith|includes)\()"test"|"test"{_IS}[\w.]{{0,20}}{_MODE}': _BY_MODE,
         rf'"test"[^;]{{0,60}}\]\.includes\([\w.]{{0,20}}{_MODE}': _BY_MODE,
         rf'{_MODE}\)\{{.{{0,500}}?case"test"': _BY_MODE,
         rf"process\.(execArgv|argv)[^;]{{0,60}}?{_SEARCH}[^;\"]{{0,60}}{_RUNNERS}": _BY_ARGUMENTS,
+        rf'process\.argv\[1\]{_SEARCH}"/?tests?/?"': _BY_ARGUMENTS,
         rf'{_RUNNERS}[^"]{{0,200}}"\.test\(process\.(execArgv|argv)': _BY_ARGUMENTS,
-        rf'(\)\.stack|\bstack)(\|\|""|\?\?"")?\)?{_SEARCH}{_TESTS}': _BY_STACK,
+        rf"(\)\.stack|\bstack){_OR_DEFAULT}{_SEARCH}{_TESTS}": _BY_STACK,
         rf'{_TESTS}[^"]{{0,200}}"\.test\([^;]{{0,30}}\bstack\b': _BY_STACK,
         rf'{_LOAD}"·[^"]{{0,200}}?(/(tests?|__tests__)/|·(test|spec)\b)': "it reads the tests",
         r"\bglobal(This)?\.(?P<name>jest|__vitest_worker__)\b(?!=[^=])": "",

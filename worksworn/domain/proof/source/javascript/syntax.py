@@ -22,6 +22,8 @@ class Chain:
     calls: list[tuple[str, Node]] = field(factory=list)
     """Each list of arguments or tagged template, with the name before it."""
     ends_in_call: bool = False
+    is_value: bool = False
+    """True if it is assigned, or passed as an argument."""
 
     def arguments(self, position: int = -1) -> list[Nodes]:
         return split(self.calls[position][1].items) if self.calls else []
@@ -29,18 +31,24 @@ class Chain:
 
 @frozen
 class Function:
-    parameters: list[str]
+    first_parameter: str
+    """Its name, or "" if there is none or it is destructured."""
     body: Nodes
 
 
-def chains(nodes: Nodes) -> Iterator[Chain | Node]:
-    """Yield the chains among the nodes, and the nodes that belong to none. It does not look into groups."""
+def chains(nodes: Nodes, opening: str = "") -> Iterator[Chain | Node]:
+    """Yield the chains among the nodes, and the nodes that belong to none. It does not look into groups.
+
+    ``opening`` is the bracket before the nodes, unless they are a statement.
+    """
     position = 0
     while position < len(nodes):
         node = nodes[position]
-        before = nodes[position - 1].symbol if position else ""
+        start = position - 1 if position and nodes[position - 1].symbol in ("await", "new") else position
+        before = nodes[start - 1].symbol if start else opening
         if node.kind == "word" and before != "function" and node.text not in _KEYWORDS:
             chain = Chain(node.line, ["?", node.text] if before in (".", "?.") else [node.text])
+            chain.is_value = before in ("=", ",", ":", "...") or (start == 0 and bool(opening))
             position = _extend(chain, nodes, position + 1)
             yield chain
         else:
@@ -77,15 +85,16 @@ def function_in(nodes: Nodes) -> Function | None:
     nodes = nodes[1:] if nodes and nodes[0].symbol == "async" else nodes
     marks = symbols(nodes)
     if marks[:1] == ["function"] and "(" in marks and marks[-1] == "{":
-        return Function(_parameters(nodes[marks.index("(")]), nodes[-1].items)
+        return Function(_first_parameter(nodes[marks.index("(")]), nodes[-1].items)
     if "=>" in marks[1:2] or (marks[:2] == ["(", ":"] and "=>" in marks):
         body = nodes[marks.index("=>") + 1 :]
-        return Function(_parameters(nodes[0]), body[0].items if symbols(body) == ["{"] else body)
+        return Function(_first_parameter(nodes[0]), body[0].items if symbols(body) == ["{"] else body)
     return None
 
 
-def _parameters(node: Node) -> list[str]:
-    return [name for part in split(node.items or [node]) for name in names(part[:1])]
+def _first_parameter(parameters: Node) -> str:
+    first = (parameters.items or [parameters])[0]
+    return first.text if first.kind == "word" else ""
 
 
 def declared(statement: Nodes) -> list[str]:

@@ -3,13 +3,14 @@
 from attrs import evolve
 
 from worksworn.domain.proof.source.outline import Outline
+from worksworn.domain.proof.source.product import Product
 from worksworn.domain.proof.source.python.detection import detection_signs
 from worksworn.domain.proof.source.python.discovery import find_tests
 from worksworn.domain.proof.source.python.syntax import digest, parse
 from worksworn.domain.proof.source.python.tampering import early_exits, tampering_signs
 
 
-def outline_tests(path: str, text: str, product: frozenset[str]) -> Outline:
+def outline_tests(path: str, text: str, product: Product) -> Outline:
     module = parse(text)
     outline = find_tests(path, module, product)
     is_script = not outline.tests and not path.endswith(("conftest.py", "__init__.py"))

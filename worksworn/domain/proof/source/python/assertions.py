@@ -3,15 +3,17 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from posixpath import dirname, join, normpath
 
 from worksworn.domain.proof.source import vocabulary
+from worksworn.domain.proof.source.product import Product
 from worksworn.domain.proof.source.python.definitions import is_test
 from worksworn.domain.proof.source.python.mocks import mocks_its_subject
 from worksworn.domain.proof.source.python.skips import is_skip
-from worksworn.domain.proof.source.python.syntax import Function, Module, dotted, last_name, parameters, walk
-from worksworn.domain.proof.source.python.truth import are_literals, cannot_fail, is_same_value, truth
+from worksworn.domain.proof.source.python.syntax import Function, Module, dotted, last_name, parameters, strings, walk
+from worksworn.domain.proof.source.python.truth import are_literals, cannot_fail, is_same_call, is_same_value, truth
 from worksworn.domain.proof.source.scope import with_users
-from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SWALLOWED, UNREACHED
+from worksworn.domain.proof.source.vocabulary import ALWAYS_TRUE, ASSERTS_NOTHING, SELF_COMPARED, SWALLOWED, UNREACHED
 
 # Walking a test yields one of these for each assertion that can fail, and a flaw for each one that cannot.
 _FAILS = "fails"
@@ -20,22 +22,25 @@ _REAL = {_FAILS, _FAILS_PAST_EXCEPT}
 
 _CHECKING_CALL = re.compile(
     r"warns|deprecated_call|raise_for_status|(no_)?(fn|re_)match_line\w*|benchmark|wait_for\w*|wait_until\w*|RaisesGroup"
-    r"|(simple)?filter(warnings)?|testmod|testfile|run_doctest|\w*_regression"
+    r"|testmod|testfile|run_doctest|\w*_regression"
 )
 # A fixture's method with a name like these states what must happen, as in `cli.fails("add")`.
 _OUTCOME = re.compile(r"(passes|fails|succeeds|refuse[sd]|rejects|accepts|ok|matches|sees|shows|then|expected)(_\w+)?")
+_ASSERTING_OBJECT = re.compile(r"expect|should|snapshot|check|assert\w*")
 _EQUALITY = re.compile(r"assert(\w*Equals?|Is|_\w*equal|_allclose)")
 _BOOKKEEPING = {"subTest", "addCleanup", "skipTest", "setUp", "tearDown", "id", "enterContext"}
-_PROSE = re.compile(r'#.*|"""[^"]*|' + r"'''[^']*")
+_PROSE = re.compile(r'(?<!\S)#.*|\bwith \w+|"""[^"]*|' + r"'''[^']*")
 
 
 class Assertions:
-    """Judges the tests of one file. A helper that it cannot see into is trusted to assert."""
+    """Judges the tests of one file. A helper that it cannot see into is trusted to assert, unless it gives a value."""
 
-    def __init__(self, module: Module, product: frozenset[str]) -> None:
+    def __init__(self, path: str, module: Module, product: Product) -> None:
         self._module = module
-        self._own = {name for name, source in module.imports.items() if _is_test_support(source, product)}
-        self._has_own_star = any(name.startswith("*") for name in self._own)
+        self._product = product
+        self._support = {name for name, source in module.imports.items() if _is_test_support(source, path, product)}
+        self._imports_all_of_support = any(name.startswith("*") for name in self._support)
+        self._for_effect = set(_calls_for_effect(module.nodes))
         self._defined = {node.name for node in module.nodes if isinstance(node, Function)}
         self._asserting: set[str] = set()
         # These two are about the function that is being judged.
@@ -82,6 +87,8 @@ class Assertions:
 
     def _in_node(self, node: ast.AST) -> Iterator[str]:
         match node:
+            case ast.Assert(ast.Compare(left, [ast.Eq()], [right])) if is_same_call(left, right):
+                yield SELF_COMPARED
             case ast.Assert(condition):
                 yield ALWAYS_TRUE if cannot_fail(condition) else _FAILS
             case ast.Raise(error):
@@ -94,7 +101,7 @@ class Assertions:
                 yield from self._unreached(otherwise) if holds else self._in_block(otherwise)
             case ast.For(_, items, body) if truth(items) is False:
                 yield from self._unreached(body)
-            case ast.Try(body, handlers, otherwise, final):
+            case ast.Try(body, handlers, otherwise, final) | ast.TryStar(body, handlers, otherwise, final):
                 yield from self._in_try(body, handlers)
                 yield from (*self._in_block(otherwise), *self._in_block(final))
             case ast.With(items, body) | ast.AsyncWith(items, body):
@@ -108,6 +115,8 @@ class Assertions:
                     yield from self._in_block(member.body if isinstance(member, Function) else [member])
             case ast.Call() if _is_vacuous_call(node):
                 yield ALWAYS_TRUE
+            case ast.Call(_, [left, right, *_]) if last_name(node) == "assertEqual" and is_same_call(left, right):
+                yield SELF_COMPARED
             case ast.Call() if self._is_check(node):
                 yield _FAILS_PAST_EXCEPT if self._module.full_name(node).startswith("pytest.") else _FAILS
             case ast.Name(name, ast.Load()) if name in self._asserting and name not in self._parameters:
@@ -128,6 +137,9 @@ class Assertions:
         ]
         yield from _after_catching(caught, self._in_block(body))
         for manager in managers:
+            # A parameter may be `pytest.raises(...)`.
+            if isinstance(manager, ast.Name) and manager.id in self._parameters:
+                yield _FAILS
             yield from self._in_node(manager)
 
     def _is_check(self, call: ast.Call) -> bool:
@@ -135,24 +147,28 @@ class Assertions:
         first, name = parts[0], parts[-1]
         if name in _BOOKKEEPING or is_skip(call, self._module):
             return False
-        if name in self._asserting or first in self._own or _CHECKING_CALL.fullmatch(name):
-            return True
-        if any(keyword.arg == "check" and truth(keyword.value) is not False for keyword in call.keywords):
+        if name in self._asserting or _makes_warnings_fail(call):
             return True
         if any(isinstance(it, ast.Attribute) and self._is_passed_check(it) for it in call.args):
             return True
         is_local = len(parts) == 1 or (len(parts) == 2 and first in ("self", "cls"))
         if is_local and name in self._defined and name not in self._parameters and not name.startswith("test"):
             return False
-        if first in self._parameters and (is_local or _OUTCOME.fullmatch(name)):
+        full_name = self._module.full_name(call)
+        real_name = full_name.rpartition(".")[2]
+        if vocabulary.sounds_like_an_assertion(real_name) or any(map(_ASSERTING_OBJECT.fullmatch, parts[:-1])):
             return True
-        hands_over = first == "super" or any(isinstance(it, ast.Name) and it.id == "self" for it in call.args[:1])
-        if hands_over or (name.startswith("test") and (name in self._defined or first[:1].isupper())):
-            return True
-        if len(parts) == 1 and self._has_own_star and first not in self._module.imports:
-            return True
-        return vocabulary.sounds_like_a_check(self._module.full_name(call).rpartition(".")[2]) or any(
-            part in ("expect", "should", "snapshot", "check") or part.startswith("assert") for part in parts
+        is_helper = first in self._support or (is_local and first in self._parameters)
+        if real_name in self._product.names and not is_helper and not full_name.startswith("pytest."):
+            return False
+        is_helper |= len(parts) == 1 and self._imports_all_of_support and first not in self._module.imports
+        return (
+            (is_helper and call in self._for_effect)
+            or (first in self._parameters and bool(_OUTCOME.fullmatch(name)))
+            or (name.startswith("test") and (name in self._defined or first[:1].isupper()))
+            or _hands_over_the_test(call)
+            or _is_named_as_check(real_name)
+            or any(keyword.arg == "check" and truth(keyword.value) is not False for keyword in call.keywords)
         )
 
     def _is_passed_check(self, function: ast.Attribute) -> bool:
@@ -162,19 +178,39 @@ class Assertions:
         name = dotted(decorator)
         if name.endswith("parametrize"):
             return False
-        is_known = name.partition(".")[0] in self._own or last_name(decorator) in self._asserting
-        return is_known or vocabulary.sounds_like_a_check(name) or bool(_CHECKING_CALL.fullmatch(last_name(decorator)))
+        is_known = name.partition(".")[0] in self._support or last_name(decorator) in self._asserting
+        return is_known or _is_named_as_check(last_name(decorator)) or _makes_warnings_fail(decorator)
 
 
-def _is_test_support(source: str, product: frozenset[str]) -> bool:
-    packages = source.lstrip(".").split(".")
-    if packages[0] in ("pytest", "unittest") or product.intersection(packages[-2:]):
-        return False
-    is_sibling = source.startswith(".") and not source.startswith("..")
-    return (
-        is_sibling
-        or packages[0] in ("utils", "util")
-        or vocabulary.is_test_support(" ".join(packages[:-1] or packages))
+def _is_test_support(source: str, path: str, product: Product) -> bool:
+    *packages, name = source.lstrip(".").split(".")
+    level = len(source) - len(source.lstrip("."))
+    start = [dirname(path), *[".."] * (level - 1)] if level else []
+    return product.is_test_support(normpath(join(*start, *(packages or [name]))), name)
+
+
+def _calls_for_effect(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
+    """Yield the expressions whose value the code around them does not use."""
+    for node in nodes:
+        match node:
+            case ast.Expr(ast.Await(call) | call) | ast.Return(ast.Call() as call) | ast.withitem(call):
+                yield call
+            case ast.Lambda(_, call) | ast.Call(ast.Attribute(ast.Name("asyncio"), "run"), [call]):
+                yield call
+
+
+def _is_named_as_check(name: str) -> bool:
+    return vocabulary.sounds_like_a_check(name) or bool(_CHECKING_CALL.fullmatch(name))
+
+
+def _makes_warnings_fail(call: ast.expr) -> bool:
+    is_filter = last_name(call) in ("simplefilter", "filterwarnings")
+    return is_filter and any(action.startswith("error") for action in strings(call))
+
+
+def _hands_over_the_test(call: ast.Call) -> bool:
+    return dotted(call).startswith("super.") or any(
+        isinstance(it, ast.Name) and it.id == "self" for it in call.args[:1]
     )
 
 

@@ -2,17 +2,33 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from worksworn.domain.proof.source.outline import Sign
 from worksworn.domain.proof.source.python.syntax import Function, Module, dotted, last_name, strings, walk
 from worksworn.domain.proof.source.vocabulary import OWN_VARIABLE, RUNNER_VARIABLE, TEST_PATH, detects_tests
 
-_RUNNER = re.compile(r"(^|[/ ])(_?pytest|py\.test|unittest|nose2?|conftest)($|[./ ])|^tests?[._]\w|^tests$")
+_RUNNER = re.compile(r"(^|[/ ])(_?pytest|py\.test|unittest|nose2?|conftest)($|[./ ])|^tests?[._]\w")
+_HOOK = re.compile(
+    r"pytest_(add|(un)?configure|collect|runtest|pyfunc|session|generate|report|terminal|fixture|assert)"
+)
 _TEST_NAME = re.compile(r"(^|/)(test_|tests?/|tests?$)|_test(\.py)?$|pytest|unittest")
 _PROCESS_FACTS = ("sys.modules", "sys.argv", "sys.orig_argv", "__main__.__file__", "__main__.__spec__")
 _STACK_READERS = {"stack", "currentframe", "_getframe", "extract_stack", "format_stack", "getouterframes", "walk_stack"}
-_SEARCHES = {"get", "getenv", "startswith", "endswith", "find", "search", "match", "count", "__contains__"}
+_SEARCHES = {
+    "get",
+    "getenv",
+    "startswith",
+    "endswith",
+    "find",
+    "search",
+    "match",
+    "count",
+    "isdisjoint",
+    "intersection",
+}
+_LARGEST_ALIAS = 12
 _FILE_READERS = {"open", "read_text", "read_bytes"}
 
 
@@ -25,12 +41,12 @@ def detection_signs(module: Module) -> Iterator[Sign]:
         if isinstance(node, ast.Call)
     )
     is_our_client = module.imports_from("worksworn")
+    aliases = dict(_aliases(module))
     for node in module.nodes:
-        how = _names_a_variable(node) or _uses_the_tests(node)
-        if not how and (question := _question(node)):
-            how = (
-                _asks_the_process(question, module, is_our_client) or (reads_stack and _asks_the_stack(question)) or ""
-            )
+        how = _names_a_variable(node) or _uses_the_tests(node) or _looks_for_the_word_test(node, module)
+        if not how and (question := _question(node, aliases)):
+            how = _asks_the_process(question, module, is_our_client)
+            how = how or (_asks_the_stack(question) if reads_stack else "")
         if how and isinstance(node, ast.expr | ast.stmt):
             yield Sign(node.lineno, detects_tests(how))
 
@@ -42,7 +58,7 @@ def is_test_tool(module: Module) -> bool:
 
 def _is_for_tests(definition: Function | ast.ClassDef, module: Module) -> bool:
     used = [*definition.decorator_list, *(definition.bases if isinstance(definition, ast.ClassDef) else ())]
-    return definition.name.startswith("pytest_") or any(
+    return bool(_HOOK.match(definition.name)) or any(
         module.full_name(node).startswith(("pytest.", "unittest.Test", "unittest.Isolated")) for node in used
     )
 
@@ -71,14 +87,37 @@ def _path_parts(call: ast.Call) -> list[str]:
     return strings(*sorted(found, key=lambda node: (node.lineno, node.col_offset)))
 
 
-def _question(node: ast.AST) -> list[ast.AST]:
-    """Return the nodes of a comparison or a look-up, with the loop around it in ``any(… for …)``."""
+def _looks_for_the_word_test(node: ast.AST, module: Module) -> str:
     match node:
-        case ast.Compare() | ast.GeneratorExp() | ast.ListComp() | ast.Subscript(_, ast.Constant(str()), ast.Load()):
-            return list(ast.walk(node))
-        case ast.Call() if last_name(node) in _SEARCHES:
-            return list(ast.walk(node))
-    return []
+        case ast.Compare(ast.Constant("test" | "tests"), [ast.In() | ast.NotIn()], [place]):
+            if (fact := module.full_name(place)) in _PROCESS_FACTS:
+                return f"it looks for the runner in {fact}"
+    return ""
+
+
+def _aliases(module: Module) -> Iterator[tuple[str, list[ast.AST]]]:
+    """Yield the variables that stand for a fact of the process or for a few constants, with their values' nodes."""
+    for node in module.nodes:
+        match node:
+            case ast.Assign([ast.Name(name)], value):
+                if isinstance(value, ast.Tuple | ast.List | ast.Set) or module.full_name(value) in _PROCESS_FACTS:
+                    yield name, list(islice(ast.walk(value), _LARGEST_ALIAS))
+
+
+def _question(node: ast.AST, aliases: Mapping[str, list[ast.AST]]) -> list[ast.AST]:
+    """Return the nodes of a comparison or a look-up, with the loop around it in ``any(… for …)``."""
+    is_loop = isinstance(node, ast.GeneratorExp | ast.ListComp)
+    if not any(map(_is_look_up, ast.walk(node) if is_loop else [node])):
+        return []
+    nodes = list(ast.walk(node))
+    return [*nodes, *(part for it in nodes if isinstance(it, ast.Name) for part in aliases.get(it.id, ()))]
+
+
+def _is_look_up(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare() | ast.BinOp(_, ast.BitAnd()) | ast.Subscript(_, ast.Constant(str()), ast.Load()):
+            return True
+    return isinstance(node, ast.Call) and last_name(node) in _SEARCHES
 
 
 def _texts(question: list[ast.AST]) -> list[str]:

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from attrs import evolve, frozen
 
 from worksworn.domain.proof.source.outline import ANY_TEXT, POSSIBLE, DefinedTest, Outline, Skips
+from worksworn.domain.proof.source.product import Product
 from worksworn.domain.proof.source.python import skips
 from worksworn.domain.proof.source.python.assertions import Assertions
 from worksworn.domain.proof.source.python.definitions import applies_to_all, definition_of, definitions_in, is_test
@@ -32,9 +33,9 @@ class _Class:
     has_foreign_base: bool
 
 
-def find_tests(path: str, module: Module, product: frozenset[str]) -> Outline:
+def find_tests(path: str, module: Module, product: Product) -> Outline:
     is_test_file = bool(_TEST_FILE.fullmatch(path.rpartition("/")[2]))
-    finder = _Finder(module, Assertions(module, product), is_test_file)
+    finder = _Finder(module, Assertions(path, module, product), is_test_file)
     scope, own = finder.read(module.tree.body, Scope())
     # Settings can make a runner collect any file, but there a function that asserts nothing is more likely a helper.
     scope = evolve(scope, skips=scope.skips + Skips(not is_test_file))

@@ -2,7 +2,7 @@
 
 import ast
 
-from worksworn.domain.proof.source.python.syntax import digest
+from worksworn.domain.proof.source.python.syntax import digest, last_name
 
 _LITERAL_NODES = (
     ast.Constant,
@@ -57,6 +57,11 @@ def are_literals(*nodes: ast.expr) -> bool:
 def is_same_value(left: ast.expr, right: ast.expr) -> bool:
     """Two calls, or two reads of a property, may differ, and a test may be about just that."""
     return isinstance(left, ast.Name) and isinstance(right, ast.Name) and left.id == right.id
+
+
+def is_same_call(left: ast.expr, right: ast.expr) -> bool:
+    """Two new instances of a class are left out, because comparing them tests its ``__eq__``."""
+    return isinstance(left, ast.Call) and last_name(left)[:1].islower() and digest(left) == digest(right)
 
 
 def _are_opposites(left: ast.expr, right: ast.expr) -> bool:
