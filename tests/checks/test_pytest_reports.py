@@ -155,6 +155,16 @@ def test_a_file_that_does_not_load_ends_pytest_with_its_usual_status(bench, opti
     assert bench.passes(f"pytest {option}; test $? = {status}").report.counts.passed == 1
 
 
+def test_a_run_that_stops_at_the_first_file_that_does_not_load_ends_with_its_usual_status(bench):
+    bench.commit({**ONE, "tests/test_0.py": "import missing"})
+    bench.passes("pytest -x; test $? = 1")
+
+
+def test_a_committed_sample_of_an_environment_gets_no_plugin(bench):
+    bench.commit({"sample/pyvenv.cfg": "", "sample/lib/python3.11/site-packages/a.py": ""})
+    assert bench.passes("git status --porcelain").output == ""
+
+
 def test_the_python_of_an_environment_is_not_wrapped(bench):
     bench.commit({"test_a.py": "import os\ndef test_a(): assert os.environ['PYTHONPATH'] == 'src'"})
     assert bench.outcomes("PYTHONPATH=src pytest") == {"test_a.py::test_a": "passed"}

@@ -10,6 +10,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from shlex import quote
 
@@ -22,7 +23,7 @@ _PYTEST_PLUGIN = HOOK.with_name("_worksworn_pytest.py")
 _NODE_FILES = ("worksworn_preload.cjs", "worksworn_reporter.cjs")
 _STARTS_PYTEST = ("pytest", "py.test", "python", "python3", "coverage", "uv", "poetry", "pdm", "pipenv")
 _SCRIPTS = re.compile(r"(GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|package\.json|\.npmrc|\.env.*|.*\.(mk|sh|bash)")
-_SCRIPT_BYTES = 256 * 1024
+_MOST_SCRIPTS, _SCRIPT_BYTES = 500, 256 * 1024
 _NODE_RUNNER = re.compile(r"--test(?![\w-])|node:test")
 _USES_PROGRAMS_FOLDER = re.compile(r"\b(dirname|readlink|realpath) .{0,20}\b(which|command -v|type -[pP]) +(node|py)")
 
@@ -78,7 +79,9 @@ def _can_set_node_options(scripts: str) -> bool:
 def _install_pytest_plugin(checkout: Path, folder: Path) -> None:
     """Make the checkout's own environments load the plugin, however they are started. The next reset removes it."""
     files = {_PYTEST_PLUGIN.name: _PYTEST_PLUGIN.read_bytes(), "zz_worksworn_pytest.pth": b"import _worksworn_pytest\n"}
-    made_by_setup = {settings.parent for parent in (checkout, folder) for settings in parent.glob("*/pyvenv.cfg")}
+    found = {settings.parent for parent in (checkout, folder) for settings in parent.glob("*/pyvenv.cfg")}
+    # A folder without a Python is a sample that the project has committed.
+    made_by_setup = [environment for environment in found if os.path.exists(environment / "bin/python")]
     for environment in (venv_beside(checkout), *made_by_setup):
         for packages in site_packages(environment):
             if any(map(Path(os.path.realpath(packages)).is_relative_to, (checkout, venv_beside(checkout)))):
@@ -111,10 +114,11 @@ def _script_texts(command: str, checkout: Path, folder: Path) -> Iterator[str]:
     """Yield the text of the files that the command names, and of the scripts and Makefiles near its folder."""
     named = (parent / word for parent in (checkout, folder) for word in re.findall(r"[\w./+@-]+", command))
     nearby = (path for parent in {checkout, folder} for path in _scripts_in(parent, depth=2))
-    for path in {*named, *nearby}:
-        if os.path.isfile(path) and Path(os.path.realpath(path)).is_relative_to(checkout):
-            with suppress(OSError), path.open("rb") as file:
-                yield file.read(_SCRIPT_BYTES).decode(errors="replace")
+    paths = dict.fromkeys((*named, *sorted(nearby, key=lambda path: (len(path.parts), path))))
+    own = (path for path in paths if os.path.isfile(path) and Path(os.path.realpath(path)).is_relative_to(checkout))
+    for path in islice(own, _MOST_SCRIPTS):
+        with suppress(OSError), path.open("rb") as file:
+            yield file.read(_SCRIPT_BYTES).decode(errors="replace")
 
 
 def _scripts_in(folder: Path, depth: int) -> Iterator[Path]:

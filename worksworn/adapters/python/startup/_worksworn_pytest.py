@@ -101,8 +101,8 @@ class _PastCollectionErrors:
 
     def pytest_collection_finish(self, session: Any) -> None:
         option = session.config.option
-        self._had_errors = session.testsfailed and not option.continue_on_collection_errors
-        option.continue_on_collection_errors = True
+        if session.testsfailed and not (option.continue_on_collection_errors or session.shouldfail):
+            self._had_errors = option.continue_on_collection_errors = True
 
     def pytest_sessionfinish(self, session: Any) -> None:
         if self._had_errors and session.exitstatus == _TESTS_FAILED:

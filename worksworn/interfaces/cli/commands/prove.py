@@ -15,7 +15,7 @@ from worksworn.interfaces.cli.context import confirmed, print_json
 from worksworn.interfaces.cli.options import flag, json_flag, repeatable
 from worksworn.interfaces.cli.render.console import echo, styled
 from worksworn.interfaces.cli.render.proof import show_proof
-from worksworn.interfaces.cli.render.proof_markdown import NO_CHANGE, proof_markdown, unmeasured_warning
+from worksworn.interfaces.cli.render.proof_markdown import NO_CHANGE, NOT_MEASURED, measured_tests, proof_markdown
 from worksworn.interfaces.cli.render.task import show_checks
 from worksworn.interfaces.sanitize import one_line
 
@@ -114,7 +114,7 @@ def _interrupt_once() -> None:
 def _show(result: ww.ProveResult) -> None:
     if not (result.proof.stat.files or result.checks):
         return echo(NO_CHANGE)
-    if warning := unmeasured_warning(result):
-        echo(styled(warning, "bold yellow"))
+    if not measured_tests(result):
+        echo(styled(NOT_MEASURED, "bold yellow"))
     show_proof(result.proof, result.flags)
     return show_checks(result.checks)

@@ -14,6 +14,7 @@ from worksworn.interfaces.sanitize import one_line, plain
 from worksworn.projections.tasks import CheckView
 
 NO_CHANGE = "Nothing changed, so there is nothing to prove. To prove the last commit, give `--base HEAD^`."
+NOT_MEASURED = "No test was measured, so this is not a pass."
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
 
@@ -43,8 +44,8 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
     if not (result.proof.stat.files or result.checks):
         yield NO_CHANGE
         return
-    if warning := unmeasured_warning(result):
-        yield f"❔ **{warning}**"
+    if not measured_tests(result):
+        yield f"❔ **{NOT_MEASURED}**"
     lines = [*map(_check_line, result.checks), *(each.line for each in findings(result.proof, result.flags))]
     yield from map(_finding, lines)
     for line in lines:
@@ -52,19 +53,16 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
             yield f"<details><summary>Output</summary>\n\n{outputs}\n\n</details>"
 
 
-def unmeasured_warning(result: ww.ProveResult) -> str:
-    """Return a warning if no test was measured, since a result without flags would then look like a pass."""
+def measured_tests(result: ww.ProveResult) -> bool:
+    """Return whether any test was measured. If none was, a result without flags would look like a pass."""
     runs = ((check.old_tests.outcome, check.new_tests.outcome) for check in result.proof.checks)
-    if any(old != "not_measured" or new in ("noticed", "unnoticed") for old, new in runs):
-        return ""
-    advice = "" if result.checks else " No test command was found, so name one with `--check`."
-    return f"No test was measured, so this is not a pass.{advice}"
+    return any(old != "not_measured" or new in ("noticed", "unnoticed") for old, new in runs)
 
 
 def _verdict(result: ww.ProveResult) -> str:
     count = len(result.flags)
     flags = f"{count or 'no'} flag{'s' * (count != 1)}"
-    return f"no test was measured{f', {flags}' * bool(count)}" if unmeasured_warning(result) else flags
+    return flags if measured_tests(result) else "no test was measured" + f", {flags}" * bool(count)
 
 
 def _check_line(check: CheckView) -> Line:
