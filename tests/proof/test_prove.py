@@ -158,6 +158,15 @@ def test_the_runs_have_the_users_node_modules_but_no_other_ignored_file(project,
     assert (result.checks[0].passed, result.proof.stat.files) == (True, 1)
 
 
+def test_the_runs_have_the_version_files_that_installing_a_package_wrote(project):
+    written = ["src/app/_version.py", "lib/version.py", "ns/tool/__version__.py"]
+    packages = {f"{os.path.dirname(path)}/__init__.py": "" for path in written}
+    commit(project, {".gitignore": "*version*.py\nlocal.py\n", **packages})
+    write(project, dict.fromkeys([*written, "src/app/local.py", "notes.md"], "1\n"))
+    result = ww.prove(project, checks=[f"cat {' '.join(written)} && test ! -e src/app/local.py"])
+    assert (result.checks[0].passed, result.proof.stat.files) == (True, 1)
+
+
 def test_the_runs_import_their_own_code_although_the_users_checkout_is_installed(project):
     code = {"src/answer.py": "VALUE = 42\n", "tests/test.py": "import answer\nassert answer.VALUE == 42\n"}
     commit(project, code)

@@ -17,6 +17,8 @@ from worksworn.engine.project.repo_config import recipe_at
 from worksworn.project_guess import MOST_FILE_BYTES, Project, guess_tests
 
 NODE_MODULES = "node_modules"
+VERSION_FILES = ("_version.py", "version.py", "__version__.py")
+MOST_PACKAGES = 200
 Confirmation = bool | Callable[[Sequence[str]], bool]
 
 
@@ -43,7 +45,7 @@ def choose_commands(
     """``here`` is the user's folder, as a path from the top. ``checks`` and ``setup`` replace those of the file."""
     recipe = recipe_at(repositories, change.repo, change.base)
     if repositories.read(change.repo, change.base, RECIPE_FILE) is None:
-        recipe = Recipe(copy=_installed_packages(repositories, change))
+        recipe = Recipe(copy=(*_installed_packages(repositories, change), *_version_files(repositories, change)))
     from_file = evolve(recipe, checks=() if checks else recipe.checks, setup=() if setup else recipe.setup)
     if checks:
         note = f"Checks, as given: {_listed(checks)}"
@@ -80,3 +82,11 @@ def _installed_packages(repositories: GitRepositories, change: Comparison) -> tu
     manifests = repositories.list_files(change.repo, change.head, lambda path: basename(path) == "package.json")
     folders = (join(dirname(path), NODE_MODULES) for path in manifests if not is_generated(path))
     return tuple(dict.fromkeys((NODE_MODULES, *folders)))
+
+
+def _version_files(repositories: GitRepositories, change: Comparison) -> tuple[str, ...]:
+    """Return ``copy`` patterns for the ignored file that hatch-vcs or setuptools-scm writes into a Python package."""
+    markers = repositories.list_files(change.repo, change.head, lambda path: basename(path) == "__init__.py")
+    packages = {dirname(path) for path in markers if not is_generated(path)}
+    outermost = sorted((package for package in packages if dirname(package) not in packages), key=len)
+    return tuple(join(package, name) for package in outermost[:MOST_PACKAGES] for name in VERSION_FILES)
