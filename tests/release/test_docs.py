@@ -20,6 +20,7 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 import worksworn as ww
+from tests.proof.source.changes import of_tests
 from tests.support import ROOT, commit, files_at, git, make_repo, write
 from worksworn import validation
 from worksworn.domain.aggregates.subtask import SubtaskBlockCode
@@ -91,8 +92,16 @@ def test_each_example_in_python_has_a_test_below():
         "docs/how-to/embed.md",
         "docs/how-to/prove-a-pull-request.md",
         "docs/how-to/test-an-adapter.md",
+        "docs/suspicious-tests.md",
         "specs/README.md",
     ]
+
+
+def test_the_tests_that_say_that_they_must_not_raise_are_not_flagged():
+    (source,) = blocks("python", "docs/suspicious-tests.md")
+    assert of_tests("test_cart.py", None, source).suspicious == ()
+    silent = source.replace("raise", "")
+    assert len(of_tests("test_cart.py", None, silent).suspicious) == 2
 
 
 @pytest.mark.parametrize("page", ["docs/gate.md", "specs/README.md"])

@@ -160,7 +160,7 @@ class Proof:
     suspicious: tuple[Suspicion, ...] = ()
     """The first 50 findings in the diff."""
     unread: Names = Names()
-    """The changed files that were too large or too many to read for such findings."""
+    """The changed files that were not read for such findings: too large, too many, or not parsed."""
     reasons: tuple[Reason, ...] = ()
     """What the workers say about changed expectations."""
     items: tuple[ItemTests, ...] = ()
