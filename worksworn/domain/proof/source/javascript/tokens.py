@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from attrs import define, field
+from attrs import define, evolve, field
 from pygments.token import Token
 
 from worksworn.domain.proof.source.javascript.lexer import Lexer
@@ -53,9 +53,23 @@ class _Open:
             return Node("string", "".join(item.text for item in items), first.line, first.starts_line)
         if items and items[-1].symbol in (",", ";"):
             items.pop()
+        content = digest(list(_without_needless_brackets(items)) if first.text in ("{", "") else items)
         return Node(
-            "group", first.text, first.line, first.starts_line, items, self.comments, hash((first.text, digest(items)))
+            "group", first.text, first.line, first.starts_line, items, self.comments, hash((first.text, content))
         )
+
+
+def _without_needless_brackets(block: Nodes) -> Iterator[Node]:
+    """Leave out the brackets that a formatter puts around a returned or assigned value, or around `a(), b()`."""
+    edge = Node("mark", ";", 0)
+    for before, node, after in zip([edge, *block], block, [*block[1:], edge], strict=False):
+        starts = ("return", ";", "{") if "," in symbols(node.items) else ("return", "=")
+        is_whole = before.symbol in starts and after.symbol == ";"
+        if node.symbol == "(" and node.items and is_whole:
+            yield evolve(node.items[0], starts_line=node.starts_line)
+            yield from node.items[1:]
+        else:
+            yield node
 
 
 def parse(text: str) -> Node:

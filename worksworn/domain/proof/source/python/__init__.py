@@ -4,6 +4,7 @@ from attrs import evolve
 
 from worksworn.domain.proof.source.outline import Outline
 from worksworn.domain.proof.source.product import Product
+from worksworn.domain.proof.source.python.annotations import drop_local_annotations
 from worksworn.domain.proof.source.python.detection import detection_signs
 from worksworn.domain.proof.source.python.discovery import find_tests
 from worksworn.domain.proof.source.python.syntax import digest, parse
@@ -21,5 +22,6 @@ def outline_tests(path: str, text: str, product: Product) -> Outline:
 def outline_code(text: str) -> Outline:
     module = parse(text)
     signs = (*detection_signs(module), *tampering_signs(module, in_tests=False))
+    drop_local_annotations(module.tree)
     shebang = module.lines[0] if text.startswith("#!") else ""
     return Outline(signs=signs, digest=hash((shebang, digest(module.tree))))
