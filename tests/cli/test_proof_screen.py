@@ -4,12 +4,15 @@ import pytest
 from attrs import evolve
 
 from worksworn.domain.proof.flags import proof_flags
+from worksworn.domain.proof.summary import is_proven
 from worksworn.domain.value_objects.case_results import Counts
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change, diff_stat
 from worksworn.domain.value_objects.proof import (
     CheckProof,
+    CitedTest,
     Failure,
+    ItemTests,
     NewTests,
     OldTests,
     Proof,
@@ -18,7 +21,7 @@ from worksworn.domain.value_objects.proof import (
     names_of,
 )
 from worksworn.interfaces.cli.render.proof import show_proof
-from worksworn.interfaces.proof_review import gist, is_proven
+from worksworn.interfaces.proof_review import cited_lines, gist
 
 CLEAN = CheckProof(
     "tests", OldTests("passed"), NewTests("noticed", failing=names_of(["test_new"])), Counts(2), Counts(3)
@@ -65,6 +68,28 @@ def test_a_bent_test_does_not_read_as_evidence(screen):
     assert "✓" not in shown
     assert "test_old (its expectation changed)" in shown
     assert "✓" not in screen(proof_of(CheckProof("tests", OldTests("failed"), NewTests("noticed"))))
+
+
+def test_a_bent_test_is_not_counted_among_the_honest_ones_nor_confirmed_for_an_item(screen):
+    both = NewTests("noticed", failing=names_of(["test_old", "test_new"]))
+    cited = tuple(CitedTest(name, "passed", "failed", names_of([name])) for name in both.failing.names)
+    proof = proof_of(evolve(CLEAN, old_tests=BENT, new_tests=both), items=(ItemTests("a1", "worker", cited),))
+
+    assert "1 test failed without the change, and passed with it\n      test_new\n  ·" in screen(proof)
+    assert [(line.mark, line.text) for line in cited_lines(proof, "a1")] == [
+        ("plain", "passes, but fails as the base had it"),
+        ("good", "passes, and fails without the change"),
+    ]
+
+
+@pytest.mark.parametrize(("now", "proven"), [("passed", True), ("not_found", False), ("skipped", False)])
+def test_a_change_is_not_proven_if_a_test_that_an_agent_named_did_not_pass(now, proven):
+    assert is_proven(proof_of(CLEAN, items=(ItemTests("a1", "worker", (CitedTest("test_a", now),)),))) == proven
+
+
+def test_a_base_without_tests_earns_no_tick_and_a_lost_report_gives_no_count(screen):
+    assert "· Old tests, new code: the base has no tests" in screen(proof_of(evolve(CLEAN, before=Counts())))
+    assert "Tests: no result was reported;" in screen(proof_of(evolve(CLEAN, after=Counts(), no_report="it is cut")))
 
 
 def test_what_was_not_measured_or_is_not_expected_is_neither_a_pass_nor_an_accusation(screen):
@@ -117,9 +142,12 @@ def test_an_agents_text_cannot_control_the_terminal_or_start_a_line_of_its_own(s
             "[Error [ERR_TEST_FAILURE]: not equal\n    at run (a.js:1:2)\n3 !== 2",
             "[Error [ERR_TEST_FAILURE]: not equal",
         ),
+        ("ImportError while importing\nHint: a\nTraceback:\nb\nc\nE   No module named 'd'", "E   No module named 'd'"),
+        ("a\n\x1b[1m\x1b[31mE   assert 0\x1b[0m", "E   assert 0"),
+        ("a\n#x1B[1;31mE   assert \ufffd[32m0", "E   assert 0"),
         ("1\n2\n3\n4\n5\n6\n", "3"),
     ],
-    ids=["pytest", "unittest", "node", "script"],
+    ids=["pytest", "unittest", "node", "not loading", "coloured", "coloured in a report", "script"],
 )
 def test_the_short_output_starts_at_the_error_or_is_the_end(output, first):
     assert gist(output)[0] == first

@@ -156,16 +156,38 @@ def test_a_review_leads_with_the_proof_and_one_from_an_old_log_has_none(home, ca
     old = capsys.readouterr().out
 
     order = (
+        "review  ✗ 1 flag",
         "Proof",
         "? Tests: not measured",
-        "+0 -1  test_old.py  deleted",
         "tests_deleted",
+        "+0 -1  test_old.py  deleted",
         "bookkeeping",
         "Acceptance",
     )
     assert sorted(order, key=screen.index) == list(order)
     assert ["Proof" in old, "tests_deleted" in old, "bookkeeping" in old] == [False, True, True]
     assert re.search(r"task.proof_measured +\w+  the tests were not measured: \w", home.run("log", task.id).out)
+
+
+def test_the_board_and_the_inbox_mark_a_flagged_review_until_it_is_decided(home):
+    flagged, clean = home.in_review(FLAGGED), home.in_review({"new": ""})
+
+    board, inbox = (home.run(command).out for command in ("board", "inbox"))
+    items = json.loads(home.run("inbox", "--json").out)["items"]
+
+    assert [line.split()[0] for line in board.splitlines() if line.endswith("Export  ✗ 1 flag")] == [flagged.id]
+    assert f"{flagged.id}  ✗ 1 flag: tests_deleted\n" in inbox
+    assert f"review  {clean.id}\n" in inbox
+    assert {item["task_id"]: item["flags"] for item in items} == {flagged.id: ["tests_deleted"], clean.id: []}
+    assert " \n" not in board
+    home.engine.send(ww.ApproveTask(flagged.id))
+    assert "flag" not in home.run("board").out
+
+
+def test_a_failing_checks_output_is_shown_without_its_colour_codes(home):
+    task = home.in_review({"new": ""}, checks=(r"printf '\033[31mred\033[0m \033[2J'; false",))
+
+    assert "\n    red \\x1b[2J\n" in home.run("show", task.id).out
 
 
 def test_diff_stat_lists_each_file_on_one_line_with_its_counts(home):

@@ -12,9 +12,11 @@ from attrs import evolve, frozen
 from worksworn.domain.proof.summary import Line, cited_line, proof_lines
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.proof import Proof, Reason
+from worksworn.interfaces.sanitize import without_colours
 
 GIST_LINES = 4
-_ERROR = re.compile(r"E\s|\W*[\w.]*(Error|Exception)\b")
+# pytest marks the lines that matter, and its other lines can name an error too.
+_ERRORS = re.compile(r"E\s"), re.compile(r"\W*[\w.]*(Error|Exception)\b")
 # A line without a word, or a frame of a JavaScript stack.
 _NOISE = re.compile(r"E?\W*$|\s*(at|\u276f) .*:\d+")
 # The first outcome that any check has stands for all of them.
@@ -55,16 +57,10 @@ def other_flags(proof: Proof | None, flags: Sequence[Flag]) -> list[Flag]:
 
 def cited_lines(proof: Proof | None, acceptance_id: str, subtask_id: str | None = None) -> list[Line]:
     """Return what the engine confirmed about the tests that agents named for an item of the task or of a subtask."""
-    items = proof.items if proof else ()
-    own = (item for item in items if (item.acceptance_id, item.subtask_id) == (acceptance_id, subtask_id))
-    return list(dict.fromkeys(cited_line(test) for item in own for test in item.tests))
-
-
-def is_proven(proof: Proof | None) -> bool:
-    """Whether the base's tests are known to pass on the new code, and some test fails without the change."""
-    checks = proof.checks if proof else ()
-    unbroken = all(check.old_tests.outcome == "passed" for check in checks)
-    return unbroken and any(check.new_tests.outcome == "noticed" for check in checks)
+    if proof is None:
+        return []
+    own = (item for item in proof.items if (item.acceptance_id, item.subtask_id) == (acceptance_id, subtask_id))
+    return list(dict.fromkeys(cited_line(test, proof) for item in own for test in item.tests))
 
 
 def proof_outcome(proof: Mapping[str, Any]) -> str:
@@ -80,6 +76,6 @@ def proof_outcome(proof: Mapping[str, Any]) -> str:
 
 def gist(output: str) -> list[str]:
     """Return the few lines of a failure's output that say what is wrong: from its first error, or else its last."""
-    lines = [line.rstrip() for line in output.splitlines() if not _NOISE.match(line)]
-    start = next((at for at, line in enumerate(lines) if _ERROR.match(line)), None)
+    lines = [line.rstrip() for line in without_colours(output).splitlines() if not _NOISE.match(line)]
+    start = next((at for error in _ERRORS for at, line in enumerate(lines) if error.match(line)), None)
     return lines[-GIST_LINES:] if start is None else lines[start : start + GIST_LINES]

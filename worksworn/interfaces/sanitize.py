@@ -3,6 +3,8 @@
 import re
 
 _UNSAFE = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# XML cannot hold the escape character, so a test report has one of the other two in its place.
+_COLOUR = re.compile(r"(\x1b|#x1B|\ufffd)\[[0-9;:]*m")
 
 
 def plain(text: str) -> str:
@@ -23,6 +25,11 @@ def exact_line(text: str, max_length: int = 1000) -> str:
     """Like ``one_line``, but for text in which white space matters: tabs and line breaks become visible escapes."""
     cut = text if len(text) <= max_length else text[: max_length - 1] + "…"
     return re.sub(r"[\t\r\n\u2028\u2029]", _escape, plain(cut))
+
+
+def without_colours(output: str) -> str:
+    """Remove the colour codes from a program's output. The result still needs ``plain``."""
+    return _COLOUR.sub("", output)
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """The board, which has one card for each task. A blocked task's card stays in the column that it was in."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, frozen
 
@@ -47,6 +48,11 @@ class Card:
     workspace: str
     last_activity: float
     """The Unix time of the task's latest event."""
+    flags: tuple[str, ...] = ()
+    """For a task in review: the code of each flag."""
+    proven: bool = False
+    """For a task in review: True if it has no flag and no failing verdict, no old test is broken, and a test fails
+    without the change."""
 
 
 @frozen
@@ -67,7 +73,11 @@ class Board:
     columns: tuple[Column, ...]
 
 
-def card_row(world: "World", task: "Task", last_activity: float) -> Row:
+def card_from(document: Mapping[str, Any]) -> Card:
+    return Card(**{**document, "flags": tuple(document["flags"])})
+
+
+def card_row(world: "World", task: "Task", last_activity: float, flags: tuple[str, ...], proven: bool) -> Row:
     subtasks = world.subtasks(task)
     card = Card(
         task.id,
@@ -81,6 +91,8 @@ def card_row(world: "World", task: "Task", last_activity: float) -> Row:
         task.options.depth,
         task.contract.pins.workspace,
         last_activity,
+        flags,
+        proven,
     )
     texts = [task.title, task.description, *(f"{s.assignment.title}\n{s.assignment.detail}" for s in subtasks)]
     column = _COLUMN_OF[task.block.resume if task.block else task.status]

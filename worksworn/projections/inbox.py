@@ -15,6 +15,7 @@ from worksworn.domain.start_warnings import start_warnings
 from worksworn.domain.value_objects.budget import exhausted
 from worksworn.domain.world import World
 from worksworn.projections.inbox_item import InboxItem
+from worksworn.projections.review_marks import review_marks
 
 
 def task_items(world: World, task: Task) -> Iterator[InboxItem]:
@@ -26,8 +27,9 @@ def task_items(world: World, task: Task) -> Iterator[InboxItem]:
         summary = f"{task.title}: {task.block.detail}"
         yield InboxItem(f"{task.id}-blocked-{task.waits}", "blocked", task.id, summary, _next_step(task, task.block))
     elif task.status == "review":
-        summary = f"{task.title} is ready for review"
-        yield InboxItem(f"{task.id}-review-{task.waits}", "review", task.id, summary, f"worksworn show {task.id}")
+        key, summary = f"{task.id}-review-{task.waits}", f"{task.title} is ready for review"
+        flags, proven = review_marks(world, task)
+        yield InboxItem(key, "review", task.id, summary, f"worksworn show {task.id}", flags=flags, proven=proven)
     elif task.status == "done" and task.unlanded:
         yield from _unlanded(world, task)
 

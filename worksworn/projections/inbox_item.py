@@ -23,6 +23,11 @@ class InboxItem:
     """For a permission request: the session that asked."""
     request: PermissionRequest | None = None
     """For a permission request: the call that the agent wants to make."""
+    flags: tuple[str, ...] = ()
+    """For a review: the code of each flag."""
+    proven: bool = False
+    """For a review: True if it has no flag and no failing verdict, no old test is broken, and a test fails
+    without the change."""
 
 
 class Inbox(list[InboxItem]):
@@ -36,7 +41,7 @@ class Inbox(list[InboxItem]):
 def item_from(document: Mapping[str, Any]) -> InboxItem:
     asked = document["request"]
     request = asked and PermissionRequest(**{**asked, "paths": tuple(asked["paths"])})
-    return InboxItem(**{**document, "request": request})
+    return InboxItem(**{**document, "request": request, "flags": tuple(document["flags"])})
 
 
 def inbox_row(item: InboxItem, since: float) -> Row:

@@ -17,6 +17,7 @@ from worksworn.domain.world import State, World
 from worksworn.projections import due_work_view, inbox, queue, timeline
 from worksworn.projections.board import card_row
 from worksworn.projections.inbox_item import inbox_row
+from worksworn.projections.review_marks import review_marks
 from worksworn.projections.rows import Row, ViewUpdate
 from worksworn.projections.stats import tally_row
 
@@ -50,7 +51,7 @@ def _touched(world: World, record: Record) -> Iterator[str]:
 def _rows(world: World, state: State | None, last_activity: float) -> Iterator[Row]:
     match state:
         case Task():
-            yield card_row(world, state, last_activity)
+            yield card_row(world, state, last_activity, *review_marks(world, state))
             yield tally_row(state)
             yield from (inbox_row(item, state.created_at) for item in inbox.task_items(world, state))
             yield from due_work_view.due_rows(world, due_work.task_work(world, state), [state.id], state.created_at)

@@ -209,7 +209,7 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         evidence=final.evidence,
         checks=check_views(task.base_results if task.awaits_base else final.results),
         goals=task.goals,
-        flags=tuple(_flags(world, task)),
+        flags=tuple(flags_of(world, task)),
         comments=tuple(item.text for item in comments if item.source == "person"),
         subtasks=tuple(_subtask_view(world, task, subtask, now) for subtask in world.subtasks(task)),
         sessions=tuple(session_view(world.session(session)) for session in task.sessions),
@@ -267,7 +267,7 @@ def _unconfined(world: World, task: Task) -> Iterator[str]:
         yield "checks"
 
 
-def _flags(world: World, task: Task) -> Iterator[Flag]:
+def flags_of(world: World, task: Task) -> Iterator[Flag]:
     past = ONLY_BEFORE_REVIEW if _has_reached_review(task) else ()
     yield from (warning for warning in start_warnings(task) if warning.code not in past)
     yield from task.final.flags

@@ -6,6 +6,7 @@ import worksworn as ww
 from tests.engine.agents import evidence, step
 from tests.support import ROOT, commit, write
 from tests.web.browser.test_rendering import Document, assert_inert
+from worksworn.interfaces.cli.render.tables import show_board, show_inbox
 from worksworn.interfaces.cli.render.task import show_task
 
 MARKUP = "<img src=x onerror=alert(1)>\u202e"
@@ -81,14 +82,25 @@ def test_a_bent_test_is_shown_with_its_output_the_workers_claim_and_what_the_eng
         assert sorted(order, key=text.index) == list(order)
     assert ("and 10 more" in page.text, "flags" in page.values("id")) == (True, False)
     assert "Test expectations changed" in Document(board.html("/inbox")).text
-    assert "1 flag" in Document(board.html("/")).text
+    assert ["1 flag" in text for text in (page.text, Document(board.html("/")).text)] == [True, True]
 
 
-def test_only_a_review_with_evidence_and_no_flag_looks_proven(board):
+def test_only_a_review_with_evidence_and_no_flag_looks_proven(board, capsys):
     commit(board.project, PROJECT)
     board.agents.acts |= {"Tax": {"price.py": "CENTS = 1\nTAX = 20\n", "test_tax.py": NEW_TEST}, "Docs": {"a.md": "a"}}
     proven, _ = (board.in_review(title, final_check=False) for title in ("Tax", "Docs"))
 
     assert [Document(board.html(path)).text.count("Proven") for path in ("/", "/inbox")] == [1, 1]
+    show_board(board.engine.board(), filtered=False)
+    show_inbox(board.engine.inbox())
+    assert capsys.readouterr().out.count("✓ proven") == 2
     board.engine.send(ww.CancelTask(proven.id))
     assert "Proven" not in board.html("/")
+
+
+def test_the_board_shows_flags_without_loading_the_tasks(board, monkeypatch):
+    board.agents.acts["Flagged"] = {"worksworn.toml": "# Edited."}
+    board.in_review("Flagged", final_check=False)
+    monkeypatch.delattr(ww.Engine, "task")
+
+    assert "1 flag" in Document(board.html("/")).text

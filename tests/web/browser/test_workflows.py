@@ -3,10 +3,11 @@
 import re
 
 import pytest
+from attrs import evolve
 from playwright.sync_api import expect
 
 import worksworn as ww
-from tests.engine.agents import hand_in, hang, step
+from tests.engine.agents import evidence, hand_in, hang, step
 from tests.support import commit, eventually, git, refused, write
 
 pytestmark = pytest.mark.full
@@ -138,6 +139,34 @@ def test_every_way_to_approve_a_flagged_task_lists_its_flags_and_an_unflagged_on
     press(page, "Approve 1")
     accept(page, flag)
     board.reaches(flagged.id, "done")
+
+
+@pytest.mark.parametrize("in_a_batch", [False, True])
+def test_a_yes_does_not_approve_a_commit_that_was_flagged_during_the_question(board, visit, in_a_batch):
+    task = board.in_review()
+    page = visit("/?select=1" if in_a_batch else f"/tasks/{task.id}/review")
+    if in_a_batch:
+        page.get_by_label("Select Export").check()
+    button = "Approve 1" if in_a_batch else "Approve and land"
+    press(page, button)
+
+    async def doubt(session):
+        failed = (ww.Verification("by hand", "It crashes.", False),)
+        await session.tools["submit_evidence"].call(evolve(evidence(session.brief), verification=failed))
+
+    board.agents.acts["final-check"] = doubt
+    board.engine.send(ww.GenerateTaskEvidence(task.id))
+    eventually(lambda: "verification_failed" in [flag.code for flag in board.engine.task(task.id).flags])
+    assert board.reaches(task.id, "review").commit == task.commit
+    accept(page, task.commit[:8])
+
+    expect(page.get_by_text("The review has changed")).to_be_visible()
+    assert board.engine.task(task.id).status == "review"
+    if in_a_batch:
+        page.get_by_label("Select Export").check()
+    press(page, button)
+    accept(page, "It crashes.")
+    board.reaches(task.id, "done")
 
 
 def test_the_form_sends_its_folder_model_and_limits_and_shows_a_refusal_in_place(board, visit):

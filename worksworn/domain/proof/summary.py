@@ -52,6 +52,8 @@ def _old_tests(check: CheckProof) -> Line:
     old, label = check.old_tests, "Old tests, new code"
     if old.outcome == "not_measured":
         return Line("unknown", label, f"not measured: {old.why_not}")
+    if old.outcome == "passed" and check.before == Counts():
+        return Line("plain", label, "the base has no tests")
     if old.outcome == "passed":
         return Line("good", label, "no test of the base is broken")
     flag = "expectations_changed"
@@ -71,18 +73,28 @@ def _new_tests(check: CheckProof) -> Line:
     if new.outcome == "unnoticed":
         line = Line("plain", label, "no added or changed test fails without the change", flag="unproven")
         return _naming(line, _noted(new.skipped, "skipped"))
-    if not (total := new.failing.total + new.not_loading.total):
+    if not (new.failing.total or new.not_loading.total):
         # Without names, the failure may be that of a bent test alone.
         text = "the check fails without the change, and passes with it"
         return Line("plain" if check.old_tests.outcome == "failed" else "good", label, text)
-    unloaded = f" ({new.not_loading.total:,} by not loading at all)" * bool(new.not_loading.total)
-    text = f"{number(total, 'test')} failed without the change{unloaded}, and passed with it"
-    line = _naming(Line("good", label, text), new.failing, new.not_loading)
     # A bent test fails on the old code too, so it must not read as evidence for the change.
-    rewritten = [test for test in line.tests if test in check.old_tests.failing.names]
-    others = [test for test in line.tests if test not in rewritten]
-    tests = (*others, *(f"{test} (its expectation changed)" for test in rewritten))
-    return evolve(line, mark="good" if others else "plain", tests=tests)
+    failing, not_loading = (_without(tests, check.old_tests.failing) for tests in (new.failing, new.not_loading))
+    if failing.names or not_loading.names:
+        return _noticing(Line("good", label, ""), failing, not_loading)
+    note = "its expectation changed"
+    return _noticing(Line("plain", label, ""), _noted(new.failing, note), _noted(new.not_loading, note))
+
+
+def _without(tests: Names, others: Names) -> Names:
+    kept = tuple(name for name in tests.names if name not in others.names)
+    return Names(tests.total - len(tests.names) + len(kept), kept)
+
+
+def _noticing(line: Line, failing: Names, not_loading: Names) -> Line:
+    unloaded = f" ({not_loading.total:,} by not loading at all)" * bool(not_loading.total)
+    tests = number(failing.total + not_loading.total, "test")
+    text = f"{tests} failed without the change{unloaded}, and passed with it"
+    return _naming(evolve(line, text=text), failing, not_loading)
 
 
 def _counts(check: CheckProof) -> Iterator[Line]:
@@ -90,7 +102,8 @@ def _counts(check: CheckProof) -> Iterator[Line]:
     moved = ", ".join(f"{names.total:,} {word}" for word, names in changes if names.total)
     if check.after:
         base = f"the base had {counts_text(check.before)}" if check.before else ""
-        yield _count_line(check, "; ".join(filter(None, (counts_text(check.after), base, moved))))
+        now = "no result was reported" if check.no_report and check.after == Counts() else counts_text(check.after)
+        yield _count_line(check, "; ".join(filter(None, (now, base, moved))))
     elif moved:
         yield _count_line(check, f"by the diff alone: {moved}")
     if check.no_report:
@@ -116,9 +129,12 @@ def counts_text(counts: Counts) -> str:
     return ", ".join((f"{counts.passed:,} passed", *(f"{count:,} {word}" for count, word in others if count)))
 
 
-def cited_line(test: CitedTest) -> Line:
+def cited_line(test: CitedTest, proof: Proof) -> Line:
     """Say what the engine confirmed about a test that an agent named. The label is that name."""
     several = f" ({test.matches.total:,} tests)" * (test.matches.total > 1)
+    bent = {name for check in proof.checks for name in check.old_tests.failing.names}
+    if test.now == "passed" and test.matches.names and bent.issuperset(test.matches.names):
+        return Line("plain", test.name, f"passes, but fails as the base had it{several}")
     if test.now == "passed":
         before = {
             "failed": "passes, and fails without the change",
@@ -133,3 +149,12 @@ def cited_line(test: CitedTest) -> Line:
         return Line("unknown", test.name, "not confirmed: no report names each test")
     now = {"failed": "fails", "skipped": "is skipped", "not_found": "no check ran a test of this name"}
     return Line("bad", test.name, now[test.now] + several)
+
+
+def is_proven(proof: Proof | None) -> bool:
+    """Whether no old test is broken, some test fails without the change, and each test that an agent named passes."""
+    if proof is None:
+        return False
+    unbroken = all(check.old_tests.outcome == "passed" for check in proof.checks)
+    refuted = any(cited_line(test, proof).mark == "bad" for item in proof.items for test in item.tests)
+    return unbroken and not refuted and any(check.new_tests.outcome == "noticed" for check in proof.checks)

@@ -6,7 +6,7 @@ from typing import Self
 
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.engine.read.view_index import ViewIndex
-from worksworn.projections.board import COLUMNS, OFF_BOARD, Board, Card, Column
+from worksworn.projections.board import COLUMNS, OFF_BOARD, Board, Column, card_from
 from worksworn.projections.inbox_item import Inbox, item_from
 from worksworn.projections.rows import Query
 from worksworn.projections.stats import Stats, summarise
@@ -45,7 +45,7 @@ class ViewQueries:
         found = self._index.pages(
             *(Query("task", b, max(limit, 0), max(offset, 0), True, search.casefold(), where) for b in buckets)
         )
-        cards = [(total, tuple(Card(**row) for row in rows)) for total, rows in found]
+        cards = [(total, tuple(map(card_from, rows))) for total, rows in found]
         return Board(tuple(Column(name, *page) for name, page in zip(COLUMNS, cards, strict=True)))
 
     def workspace_of(self, path: str | Path) -> str:

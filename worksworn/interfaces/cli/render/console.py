@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -40,6 +40,13 @@ def inbox_kind(kind: str) -> Text:
     return status_text(_INBOX_LABELS.get(kind, kind))
 
 
+def review_mark(flags: Sequence[str], proven: bool = False) -> Text:
+    """Return the number of a review's flags, or that it is proven, to put at the end of a line."""
+    if flags:
+        return styled(f"  ✗ {pluralize(len(flags), 'flag')}", "red")
+    return styled("  ✓ proven" * proven, "green")
+
+
 def echo(*pieces: str | Text) -> None:
     """Print one line without inserting line breaks, so that a command in it can be copied."""
     console.print(Text.assemble(*(p if isinstance(p, Text) else styled(p) for p in pieces)), soft_wrap=True)
@@ -55,8 +62,13 @@ def heading(title: str, note: str = "") -> None:
     echo("\n", styled(title, "bold"), styled(f"  {note}" if note else "", "dim"))
 
 
-def indented(content: RenderableType | str, by: int = 2) -> None:
-    console.print(Padding(styled(content) if isinstance(content, str) else content, (0, 0, 0, by), expand=False))
+def indented(content: RenderableType | str, by: int = 2, *, to: Console = console) -> None:
+    block = Padding(styled(content) if isinstance(content, str) else content, (0, 0, 0, by), expand=False)
+    for segments in to.render_lines(block, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        # Rich fills each line of a block with spaces.
+        line.rstrip()
+        to.print(line, soft_wrap=True)
 
 
 def grid(rows: Iterable[Iterable[object]], *, fixed: int = 1) -> Table:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -24,15 +23,16 @@ _MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "unknown": ("?", "dim
 
 
 def show_proof(proof: Proof | None, flags: Sequence[Flag]) -> None:
-    """Print the proof, if there is one, and then the flags that it does not explain."""
+    """Print the proof, if there is one, then the flags that it does not explain, and then the changed files."""
     if proof:
         heading("Proof", "measured by the engine, with no agent")
         for finding in findings(proof, flags):
             _show_finding(finding)
-        _show_files(proof)
     if others := other_flags(proof, flags):
         heading("Warnings")
         indented(_flag_grid(others))
+    if proof:
+        _show_files(proof)
 
 
 def _show_finding(finding: Finding) -> None:
@@ -43,7 +43,7 @@ def _show_finding(finding: Finding) -> None:
         echo("      ", text)
     for claim in finding.claims[:CLAIMS]:
         who = f"The worker on {one_line(claim.title, 60)!r} claims: "
-        echo("      ", styled(who, "dim"), styled(one_line(claim.text, 600), "italic"))
+        indented(Text.assemble(styled(who, "dim"), styled(one_line(claim.text, 600), "italic")), 6)
     if (more := len(finding.claims) - CLAIMS) > 0:
         echo("      ", styled(f"and {pluralize(more, 'more claim')}", "dim"))
 
@@ -91,7 +91,7 @@ def warn_of_flags(task: ww.TaskView) -> None:
     errors = Console(stderr=True, highlight=False, width=None if sys.stderr.isatty() else 120)
     at = f" at commit {task.commit[:12]}" if task.commit else ""
     errors.print(styled(f"Task {task.id}{at} has {pluralize(len(task.flags), 'flag')}:", "bold"))
-    errors.print(Padding(_flag_grid(task.flags), (0, 0, 0, 2), expand=False))
+    indented(_flag_grid(task.flags), to=errors)
 
 
 def _flag_grid(flags: Sequence[Flag]) -> Table:

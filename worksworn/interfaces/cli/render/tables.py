@@ -13,6 +13,7 @@ from worksworn.interfaces.cli.render.console import (
     heading,
     inbox_kind,
     indented,
+    review_mark,
     show_next_commands,
     status_text,
     styled,
@@ -34,6 +35,7 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
                 status_text(card.status),
                 f"{card.delivered}/{card.subtasks}",
                 styled(f"{'↳ ' * bool(card.depth)}{one_line(card.title)}")
+                + review_mark(card.flags, card.proven)
                 + styled(f"  round {card.round}" * (card.round > 1), "dim")
                 + styled(f"  {one_line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
             )
@@ -47,7 +49,9 @@ def show_inbox(items: Sequence[ww.InboxItem]) -> None:
     if not items:
         echo("Nothing is waiting for you.")
     for item in items:
-        echo("\n", inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"))
+        mark = review_mark(item.flags, item.proven)
+        codes = styled(f": {', '.join(dict.fromkeys(item.flags))}" * bool(item.flags), "yellow")
+        echo("\n", inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"), mark, codes)
         # Never truncate a request or a confirmation: the user must be able to read everything that they allow.
         indented(item.summary if item.kind in ("approval", "confirmation") else _start_and_end(item.summary))
         echo("  ", styled(item.next, "cyan"))

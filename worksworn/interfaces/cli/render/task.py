@@ -16,13 +16,14 @@ from worksworn.interfaces.cli.render.console import (
     grid,
     heading,
     indented,
+    review_mark,
     show_next_commands,
     status_text,
     styled,
 )
 from worksworn.interfaces.cli.render.proof import cited_text, show_proof
 from worksworn.interfaces.proof_review import cited_lines
-from worksworn.interfaces.sanitize import one_line
+from worksworn.interfaces.sanitize import one_line, without_colours
 from worksworn.projections.tasks import CheckView, readable_wait
 
 OUTPUT_LINES = 15
@@ -65,7 +66,8 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
 
 
 def show_headline(task: ww.TaskView) -> None:
-    echo(styled(task.id, "dim"), "  ", styled(one_line(task.title), "bold"), "  ", status_text(task.status))
+    mark = review_mark([flag.code for flag in task.flags if task.status == "review"])
+    echo(styled(task.id, "dim"), "  ", styled(one_line(task.title), "bold"), "  ", status_text(task.status), mark)
     facts = [f"round {task.round}" + (f" of {task.max_rounds}" if task.max_rounds else "")]
     if task.folder:
         facts.append(f"folder {one_line(task.folder)}")
@@ -162,7 +164,8 @@ def show_checks(checks: Sequence[CheckView]) -> None:
             styled(how, "dim"),
         )
         if not check.passed:
-            indented(styled("\n".join(check.output.rstrip().splitlines()[-OUTPUT_LINES:]), "dim"), 4)
+            last_lines = without_colours(check.output).rstrip().splitlines()[-OUTPUT_LINES:]
+            indented(styled("\n".join(last_lines), "dim"), 4)
 
 
 def _show_evidence(task: ww.TaskView) -> None:

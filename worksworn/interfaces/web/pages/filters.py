@@ -6,15 +6,17 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
 import attrs
 
 from worksworn.domain.proof.summary import counts_text
-from worksworn.interfaces.proof_review import cited_lines, findings, gist, is_proven, other_flags, proof_outcome
+from worksworn.interfaces.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
+from worksworn.interfaces.sanitize import without_colours
 from worksworn.interfaces.web.code_spans import code_spans
-from worksworn.projections.tasks import readable_wait
+from worksworn.projections.tasks import TaskView, readable_wait
 
 _TONES = {
     "busy": "decomposing in-progress active applying merging running",
@@ -137,9 +139,15 @@ def slug(value: object) -> str:
     return hashlib.blake2s(ascii(value).encode(), digest_size=8).hexdigest()
 
 
+def review_digest(task: TaskView) -> str:
+    """Return a digest of what can change in a review while its commit stays the same."""
+    failures = task.evidence.failures if task.evidence else ()
+    return sha256(ascii((task.flags, failures, None if task.commit else task.round)).encode()).hexdigest()[:16]
+
+
 FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
-    **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, is_proven, other_flags)},
+    **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, review_digest, without_colours)},
     "event_summary": event_summary,
     "code_spans": code_spans,
     "readable_wait": readable_wait,

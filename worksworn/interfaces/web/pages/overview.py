@@ -28,7 +28,7 @@ def board(context: PageContext, request: Request) -> Response:
     page = page.with_total(_columns(engine, query, 0, 0)[0].total if query["column"] else 0)
     columns = _columns(engine, query, page.size, page.offset)
     cards = [card for column in columns for card in column.cards]
-    reviews = (engine.task(card.id) for card in cards if card.status == "review")
+    reviews = (engine.task(card.id) for card in cards if query["select"] and card.status == "review")
     # A card's badge shows the last of its task's items. Permission requests sort last because they expire.
     inbox_items = sorted(engine.inbox(limit=INBOX_ITEMS_FOR_BADGES), key=lambda item: item.kind == "approval")
     return context.page(

@@ -1,8 +1,8 @@
 // The board page: filters that apply while the user types, and batch actions on the selected cards.
 import { sendAction } from "./api.js";
 import { all, counted, on, onRender, toast } from "./dom.js";
-import { confirmDetails, confirmed, submitHandlers } from "./forms.js";
-import { replaceUrl } from "./live.js";
+import { confirmDetails, confirmed, requireSameReview, submitHandlers } from "./forms.js";
+import { refresh, replaceUrl } from "./live.js";
 
 function filter(form, event) {
   if (event.type === "submit") event.preventDefault();
@@ -46,6 +46,10 @@ submitHandlers.batch = async ({ comment }, form, { verb }) => {
   const names = cards.map(({ title, commit }) => `• ${title}${commit ? ` (${commit.slice(0, 8)})` : ""}`).join("\n");
   const flags = verb === "approve" ? cards.flatMap(({ box }) => confirmDetails(box.closest(".card"))) : [];
   if (!(await confirmed(`${label} ${counted(cards.length, "task")}?`, `${consequence}\n\n${names}`, label, flags))) return false;
+  if (verb === "approve") {
+    await refresh();
+    for (const { box, review } of cards) requireSameReview(box.id, review);
+  }
   const failures = [];
   for (const { box, task_id, title, commit } of cards) {
     const more = { approve: { commit }, reject: { comment } }[verb];

@@ -1,7 +1,8 @@
 // Approving and rejecting a task. Line comments are kept in localStorage, per commit, and are sent with the rejection.
 import { sendAction } from "./api.js";
 import { all, cloneTemplate, counted, make, on, onRender } from "./dom.js";
-import { confirmed, submitHandlers } from "./forms.js";
+import { confirmed, requireSameReview, submitHandlers } from "./forms.js";
+import { refresh } from "./live.js";
 
 const rejectForm = () => document.getElementById("reject");
 const storageKey = () => `comments/${rejectForm()?.dataset.reviewKey}`;
@@ -82,6 +83,8 @@ submitHandlers.approve = async (values, form, options) => {
   const [key, unsent] = [storageKey(), unsentComments().length];
   const consequence = `Comments are sent only with a rejection. Approving discards your ${counted(unsent, "line comment")}.`;
   if (unsent && !(await confirmed("Approve without your comments?", consequence, "Approve"))) return false;
+  await refresh();
+  requireSameReview("approve", options.review);
   const result = await sendAction({ type: "approve_task", ...values });
   localStorage.removeItem(key);
   if (options.then) await sendAction({ type: options.then, task_id: values.task_id });
