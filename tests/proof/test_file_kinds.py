@@ -5,7 +5,8 @@ import json
 import pytest
 
 from worksworn.domain.proof.check_commands import expand, runs_tests
-from worksworn.domain.proof.file_kinds import Layout, sort_files
+from worksworn.domain.proof.file_kinds import sort_files
+from worksworn.domain.proof.layout import Layout
 from worksworn.domain.proof.source.edits import Edit
 from worksworn.domain.value_objects.checks import Check
 
@@ -17,6 +18,9 @@ FILES = {
     ),
     "package.json": json.dumps({"scripts": SCRIPTS}),
     "check.sh": "#!/bin/sh\n. ./lib.sh\n./app.sh x\nsh tools/verify_output.sh\n",
+    "build.sh": "go test ./...",
+    "lint.sh": "find . -name '*.sh' | xargs shellcheck",
+    "tests/format.sh": "sh app.sh | grep 1",
     "web/package.json": json.dumps({"scripts": {"test": "sh go.sh"}}),
     **dict.fromkeys(("tools/run.js", "tools/suite.py", "app.sh", "lib.sh", "tools/verify_output.sh", "web/go.sh"), ""),
 }
@@ -31,6 +35,7 @@ def expanded(command, name=None, **fields):
     "command",
     [
         *("pytest -q", "uv run pytest", "python -m unittest", "node --test", "npx vitest run", "go test ./..."),
+        *("sh tests/format.sh", "./build.sh", '[ "$(./app.sh)" = 1 ]', "sh -c 'make test'"),
         *("make test", "npm test", "sh check.sh", "./app.sh x | grep y", "ruff check . && pytest", "tox", "mvn verify"),
         *("python -c 'import app; assert app.x'", "unbalanced && pytest\necho 'quote"),
     ],
@@ -51,6 +56,7 @@ def test_a_command_that_may_run_tests_is_run_again(command):
             "go vet",
         ),
         *("make", "make lint", "make qa", "npm run lint", "npm run ci", "cd web && npx tsc --noEmit", "sh lint.sh"),
+        *("tox -e lint", "uv run --group dev ruff check", "cd web && npm ci && npx eslint ."),
         *("true", "test -f out.txt", "! grep -r TODO . 2>/dev/null", "echo ran >> /tmp/runs.log; ruff check ."),
     ],
 )
@@ -100,10 +106,12 @@ def test_a_sourced_file_steers_the_tests_if_it_judges_results(line, path, text, 
 
 def test_a_makefile_and_a_named_configuration_steer_the_tests():
     assert "Makefile" in expanded("make test")[1].settings
-    assert expanded("pytest -c ci/strict.ini", folder="api")[1].settings == {"api/ci/strict.ini"}
+    assert expanded("vitest -c ci/strict.js", folder="api")[1].settings == {"api/ci/strict.js"}
+    assert expanded("cc -c calc.c")[1].settings == set()
 
 
 PATHS = ("src/app/__init__.py", "src/app/test/client.py", "testing/test_x.py", "web/spec/a.spec.js", "specs/rules.md")
+PATHS += ("packages/api/pyproject.toml",)
 
 
 def kind_of(path, old="old", new="new", test_paths=()):
@@ -120,6 +128,10 @@ def kind_of(path, old="old", new="new", test_paths=()):
         ("dependencies", "uv.lock package-lock.json requirements-dev.txt requirements/test.in go.mod setup.py"),
         ("code", "src/app/test.py src/app/testing.py src/app/test/client.py src/app/api_spec.py src/app/history.py"),
         ("code", "words.txt greet.sh contest.py latest.js src/notes.js src/notes.json history.c changes.tsx"),
+        ("code", "bin/todo src/app/docs/render.py"),
+        ("other", "packages/api/docs/conf.py packages/api/examples/a.py"),
+        ("tests", "tests/golden/requirements.txt tests/fixtures/yarn.lock"),
+        ("dependencies", "tests/requirements.txt test-requirements.txt"),
         ("other", "README.md CHANGES.rst NOTES.txt LICENSE docs/conf.py .github/workflows/test.yml specs/rules.md"),
     ],
 )
@@ -146,12 +158,7 @@ def test_test_paths_add_to_the_usual_patterns_and_can_take_from_them():
         ("setup.cfg", "[flake8]\n", "[tool:pytest]\naddopts = -x\n[flake8]\n", "settings"),
         ("package.json", '{"scripts": {"test": "a"}}', '{"scripts": {"test": "a", "dev": "b"}}', "dependencies"),
         ("package.json", '{"scripts": {"test": "a"}}', '{"scripts": {"test": "a || true"}}', "settings"),
-        (
-            "package.json",
-            '{"scripts": {"test": "npm run x", "x": "a"}}',
-            '{"scripts": {"test": "npm run x"}}',
-            "settings",
-        ),
+        ("pyproject.toml", None, None, "settings"),
         ("package.json", "{}", '{"jest": {"testMatch": []}}', "settings"),
         (".npmrc", None, "script-shell=/bin/true", "settings"),
         ("vite.config.js", "{base: 'a'}", "{base: 'a', test: {exclude: ['b']}}", "settings"),

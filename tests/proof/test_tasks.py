@@ -153,3 +153,26 @@ def test_a_recheck_runs_again_what_failed_on_the_base_while_the_machine_had_trou
         settle(engine)
         (check,) = engine.task(task.id).proof.checks
     assert (check.before, check.old_tests.failing.names) == (Counts(passed=1), ("test_app.py::test_one",))
+
+
+def test_a_final_check_and_a_recheck_keep_to_the_cost(shop):
+    shop.commit(test_keys=', when = "final"')
+    task = shop.review(BENT)
+    assert ([flag.code for flag in task.flags], shop.runs("tests")) == (["expectations_changed"], 5)
+    with shop.open() as engine:
+        engine.send(ww.GenerateTaskEvidence(task.id))
+        settle(engine)
+        assert ([flag.code for flag in engine.task(task.id).flags], shop.runs("tests")) == (["expectations_changed"], 9)
+
+
+def test_a_follow_up_is_measured_against_its_parents_work(shop):
+    shop.commit()
+    parent = shop.review(BENT)
+    shop.agents.acts["More"] = {"notes.md": "More.\n"}
+    with shop.open() as engine:
+        engine.send(ww.ApproveTask(parent.id))
+        options = {"acceptance": ("noted",), "planner": False, "triage": False, "confirm": True}
+        task_id = engine.send(ww.CreateTask("More", workspace=str(shop.project), parents=(parent.id,), **options)).id
+        settle(engine)
+        task = engine.task(task_id)
+    assert (task.status, task.proof.base, task.flags) == ("review", parent.commit, ())

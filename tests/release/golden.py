@@ -173,7 +173,7 @@ def proof(t):
     t.do(work_reports.RecordTip(t.claim("check-tip"), story.TIP, (checked,), proof=found))
     judge, verdict = t.claim("final-check"), ww.Verdict("a1", "pass", tests=("test_ü",))
     evidence = attrs.evolve(story.evidence(), self_check=(verdict,), changed_expectations="As asked")
-    t.do(ww.SubmitEvidence(judge, evidence, (CitedTest("test_ü", "passed", "failed", one),)))
+    t.do(ww.SubmitEvidence(judge, evidence, (CitedTest("test_ü", "passed", "failed", 1),)))
     t.end(judge)
 
 

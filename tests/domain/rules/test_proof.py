@@ -8,7 +8,7 @@ from tests.domain.story import LINTED, TIP, evidence, result, task
 from worksworn.domain.brief import brief_for
 from worksworn.domain.check_selection import checks_for_review, checks_for_task_merge
 from worksworn.domain.proof.assembly import unmeasured, with_findings
-from worksworn.domain.proof.change import study
+from worksworn.domain.proof.change import Side, study
 from worksworn.domain.proof.citations import Results, Row
 from worksworn.domain.proof.flags import proof_flags, protected_flags
 from worksworn.domain.proof.runs import Run
@@ -49,7 +49,7 @@ class Measured:
         kinds = {(True, True): "modified", (False, True): "added", (True, False): "deleted"}
         changes = [Change(path, kinds[was is not None, now is not None]) for path, (was, now) in files.items()]
         texts = tuple({path: both[side] for path, both in files.items() if both[side] is not None} for side in (0, 1))
-        facts = study(changes, texts, {FILE, *texts[1]}, (), ((), ()))
+        facts = study(*(Side(frozenset(side), side) for side in texts), {FILE, *texts[1]}, ())
         trials, self.asked = {"old_tests": old or [base], "new_tests": new or [base]}, []
 
         def run(mix, trial):
@@ -326,7 +326,7 @@ ROWS = (
 )
 def test_PF6_a_test_is_found_by_the_names_that_agents_write(name, found):
     test = Results(ROWS, complete=True).look_up(name)
-    assert (test.now, test.before, test.matches.total) == found
+    assert (test.now, test.before, test.matches) == found
 
 
 def test_PF6_without_a_report_a_name_is_neither_confirmed_nor_denied():

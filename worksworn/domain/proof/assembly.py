@@ -22,8 +22,9 @@ def unmeasured(base: CommitId, head: CommitId, changes: Sequence[Change], why_no
 def with_findings(proof: Proof, facts: ChangeFacts, tried: Sequence[Tried], unread: Iterable[str]) -> Proof:
     checks = [each.proof for each in tried]
     # What no report covers is counted from the diff, once.
-    if index := [number for number, check in enumerate(checks) if check.after is None][:1]:
-        checks[index[0]] = _counted_from_diff(checks[index[0]], facts, tried)
+    uncounted = next((index for index, check in enumerate(checks) if not _is_counted(check)), None)
+    if uncounted is not None:
+        checks[uncounted] = _counted_from_diff(checks[uncounted], facts, tried)
     return evolve(
         proof,
         checks=tuple(checks),
@@ -33,8 +34,12 @@ def with_findings(proof: Proof, facts: ChangeFacts, tried: Sequence[Tried], unre
     )
 
 
+def _is_counted(check: CheckProof) -> bool:
+    return check.before is not None and check.after is not None
+
+
 def _counted_from_diff(check: CheckProof, facts: ChangeFacts, tried: Sequence[Tried]) -> CheckProof:
-    reported = {case.file for each in tried for case in (each.head.cases or {}).values()}
+    reported = {case.file for each in tried if _is_counted(each.proof) for case in (each.head.cases or {}).values()}
     if None in reported:
         return check
     endings = {file.rpartition(".")[2] for file in reported if file}

@@ -9,7 +9,7 @@ from worksworn.domain.proof.new_tests import Before
 from worksworn.domain.proof.trials import Tried
 from worksworn.domain.value_objects.case_results import CaseOutcome
 from worksworn.domain.value_objects.evidence import Evidence
-from worksworn.domain.value_objects.proof import CitedTest, ItemTests, names_of
+from worksworn.domain.value_objects.proof import CitedTest, ItemTests
 
 _SEPARATOR = re.compile(r"::| [>\u203a] ")
 
@@ -21,6 +21,7 @@ class Row(NamedTuple):
     name: str
     now: CaseOutcome
     before: Before
+    expectation_changed: bool = False
 
 
 class Results:
@@ -33,7 +34,7 @@ class Results:
     @classmethod
     def of(cls, tried: Sequence[Tried]) -> "Results":
         rows = [
-            Row(case.id, case.name, case.outcome, each.before.get(case.id, "not_measured"))
+            Row(case.id, case.name, case.outcome, each.before.get(case.id, "not_measured"), case.id in each.broken)
             for each in tried
             for case in (each.head.cases or {}).values()
         ]
@@ -43,7 +44,7 @@ class Results:
         rows = self._find(name.strip().removeprefix("./"))
         if not rows:
             return CitedTest(name, "not_found" if self.complete else "not_measured")
-        return CitedTest(name, _now(rows), _before(rows), names_of(row.id for row in rows))
+        return CitedTest(name, _now(rows), _before(rows), len({row.id for row in rows}), all(row.expectation_changed for row in rows))
 
     def _find(self, name: str) -> list[Row]:
         """Find a test by its id or its name, with or without its file and suites, or find a file's or suite's tests."""

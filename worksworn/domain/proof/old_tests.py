@@ -2,9 +2,12 @@
 
 import re
 
+from attrs import evolve
+
 from worksworn.domain import limits
 from worksworn.domain.proof.runs import Run
 from worksworn.domain.proof.successors import successors
+from worksworn.domain.proof.wording import listed
 from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.proof import Failure, OldTests, names_of
 
@@ -24,20 +27,43 @@ def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | N
         return OldTests("not_measured", unfinished.why_unfinished("the run of the base's tests on the new code"))
     old = base.cases or {}
     now = successors(old, head.cases or {})
+    skipped, absent = _not_run(base, trials[0])
     failing = [
         case
-        for case in trials[0].failures
+        for case in (*trials[0].failures, *skipped)
         if not _is_excused(old.get(case.id), case, now.get(case.id)) and not _passes_again(trials, case.id)
     ]
     if failing:
-        shown = (Failure(c.id, limits.excerpt(c.output, FAILURE_BYTES), base.fails(c.id)) for c in failing)
-        failures = tuple(failure for failure, _ in zip(shown, range(FAILURES_SHOWN), strict=False))
+        failures = tuple(
+            Failure(case.id, limits.excerpt(case.output, FAILURE_BYTES), base.fails(case.id))
+            for case in failing[:FAILURES_SHOWN]
+        )
         return OldTests("failed", failing=names_of(case.id for case in failing), failures=failures)
     if all(trial.failed_otherwise for trial in trials):
         return _judge_exit_status(base, head, trials[0], build_file)
     if base.cases and not base.has_a_pass and not any(trial.has_a_pass for trial in trials):
         return OldTests("not_measured", "none of the base's tests passes, on the base or on the new code")
+    if absent:
+        return OldTests(
+            "not_measured", f"these tests of the base did not run on the new code: {listed(names_of(absent))}"
+        )
     return OldTests("passed")
+
+
+def _not_run(base: Run, trial: Run) -> tuple[list[CaseResult], list[str]]:
+    """Return the base's passing tests that the new code skips, and those of which no row is in the report."""
+    if trial.cases is None:
+        return [], []
+    old = base.cases or {}
+    mixed, functions = successors(old, trial.cases), {test.partition("[")[0] for test in trial.cases}
+    skipped_files = {case.id for case in trial.cases.values() if case.outcome == "skipped" and case.id == case.file}
+    skipped, absent = [], []
+    for case in (case for case in old.values() if case.outcome == "passed"):
+        if (case.id in mixed and mixed[case.id].outcome == "skipped") or case.file in skipped_files:
+            skipped.append(evolve(case, outcome="skipped", output="It is skipped on the new code."))
+        elif case.id.partition("[")[0] not in functions:
+            absent.append(case.id)
+    return skipped, absent
 
 
 def _is_excused(on_base: CaseResult | None, failure: CaseResult, now: CaseResult | None) -> bool:
@@ -51,7 +77,8 @@ def _is_excused(on_base: CaseResult | None, failure: CaseResult, now: CaseResult
 
 def _passes_again(trials: list[Run], test: str) -> bool:
     # A file that failed to load has no entry of its own once it loads.
-    return any(again.passes(test) or (again.result.passed and not again.fails(test)) for again in trials[1:])
+    failed = trials[0].fails(test)
+    return any(again.passes(test) or (failed and again.result.passed and not again.fails(test)) for again in trials[1:])
 
 
 def _judge_exit_status(base: Run, head: Run, trial: Run, build_file: str | None) -> OldTests:

@@ -28,7 +28,11 @@ class Run:
     @property
     def finished(self) -> bool:
         """Whether the run says anything about the code."""
-        return self.result.outcome in ("passed", "failed")
+        return self.result.outcome in ("passed", "failed") and not (self.cases is None and self._lacks_coverage)
+
+    @property
+    def _lacks_coverage(self) -> bool:
+        return self.result.outcome == "failed" and bool(_COVERAGE_GATE.search(self.result.output))
 
     @property
     def failures(self) -> list[CaseResult]:
@@ -44,7 +48,13 @@ class Run:
 
         A coverage threshold does not count, since one commit's tests are not meant to cover the other's code.
         """
-        return not (self.result.passed or self.failures or _COVERAGE_GATE.search(self.result.output))
+        return not (self.result.passed or self.failures or self._lacks_coverage)
+
+    def blaming_the_code(self) -> "Run":
+        """Take a shell's "not found" for a failure. Without a log, the check or its setup never began."""
+        result = self.result
+        lacked_a_command = result.outcome == "cannot_start" and result.output_ref and result.output[:6] != "bwrap:"
+        return evolve(self, result=evolve(result, outcome="failed")) if lacked_a_command else self
 
     def passes(self, test: str) -> bool:
         return bool(self.cases and test in self.cases and self.cases[test].outcome == "passed")
@@ -56,6 +66,8 @@ class Run:
         """Say why the run did not finish. ``subject`` starts the clause, as in "the run on the old code"."""
         if self.result.outcome == "timed_out":
             return f"{subject} timed out"
+        if self._lacks_coverage:
+            return f"{subject} missed a coverage threshold, and no report says whether a test failed too"
         last_lines = " ".join(self.result.output.strip().splitlines()[-3:])
         return f"{subject} could not start" + (f" ({last_lines[-limits.NOTE :]})" if last_lines else "")
 

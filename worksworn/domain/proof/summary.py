@@ -129,11 +129,10 @@ def counts_text(counts: Counts) -> str:
     return ", ".join((f"{counts.passed:,} passed", *(f"{count:,} {word}" for count, word in others if count)))
 
 
-def cited_line(test: CitedTest, proof: Proof) -> Line:
+def cited_line(test: CitedTest) -> Line:
     """Say what the engine confirmed about a test that an agent named. The label is that name."""
-    several = f" ({test.matches.total:,} tests)" * (test.matches.total > 1)
-    bent = {name for check in proof.checks for name in check.old_tests.failing.names}
-    if test.now == "passed" and test.matches.names and bent.issuperset(test.matches.names):
+    several = f" ({test.matches:,} tests)" * (test.matches > 1)
+    if test.now == "passed" and test.expectation_changed:
         return Line("plain", test.name, f"passes, but fails as the base had it{several}")
     if test.now == "passed":
         before = {

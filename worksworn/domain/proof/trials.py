@@ -7,10 +7,10 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from worksworn.domain.proof.change import ChangeFacts
-from worksworn.domain.proof.file_kinds import paths_of, with_tests_inside
 from worksworn.domain.proof.new_tests import Before, Credit, judge_new_tests, results_before
 from worksworn.domain.proof.old_tests import judge_old_tests
 from worksworn.domain.proof.runs import Run
+from worksworn.domain.proof.shared_files import tests_inside
 from worksworn.domain.proof.successors import successors
 from worksworn.domain.value_objects.case_results import CaseResult, Counts, count
 from worksworn.domain.value_objects.checks import Check
@@ -29,35 +29,56 @@ class Tried:
     proof: CheckProof
     head: Run
     before: Mapping[str, Before]
+    broken: frozenset[str]
+    """The tests that fail on the new code as the base had them."""
 
 
 def try_check(check: Check, facts: ChangeFacts, base: Run, head: Run, run: RunTrial) -> Tried:
     """Ask for each mix at most once, and for at most one repeat, which goes to the first failure that matters (PF7)."""
-    old_trials: list[Run] = []
-    new_trials: list[Run] = []
-    if why_not := _why_not_old_tests(check, facts, base, head):
+    old, old_trials = _try_old_tests(check, facts, base, head, partial(_trial, run, facts, "old_tests"))
+    credit = Credit(partial(_is_own, facts, base, old_trials), facts.reading.wrote, bool(facts.files.settings))
+    new, new_trials = _try_new_tests(facts, head, credit, partial(_trial, run, facts, "new_tests"), len(old_trials) < 2)
+    if old.outcome == "passed" and (why_not := _changed_inside(check, facts, head, "old_tests")):
         old = OldTests("not_measured", why_not)
-    else:
-        old_trials.append(run("old_tests", 1))
-        if (old := judge_old_tests(base, head, old_trials, facts.build_file)).outcome == "failed":
-            old_trials.append(run("old_tests", 2))
-            old = judge_old_tests(base, head, old_trials, facts.build_file)
-    if not facts.code:
-        new = NewTests("no_code_changed")
-    elif not head.finished:
-        new = NewTests("not_measured", head.why_unfinished("the check"))
-    else:
-        credit = Credit(partial(_is_own, facts, base, old_trials), facts.reading.wrote, bool(facts.files.settings))
-        new_trials.append(run("new_tests", 1))
-        new = judge_new_tests(head, new_trials, credit, facts.build_file)
-        # A file that does not load fails the same way every time.
-        if new.outcome == "noticed" and (new.failing.total or not new.not_loading.total) and len(old_trials) < 2:
-            new_trials.append(run("new_tests", 2))
-            new = judge_new_tests(head, new_trials, credit, facts.build_file)
-        new = _unless_tests_are_inside(new, check, facts, head)
+    if new.outcome == "unnoticed" and (why_not := _changed_inside(check, facts, head, "new_tests")):
+        new = NewTests("not_measured", why_not)
     flaky = names_of((*_flaky(check, old_trials), *_flaky(check, new_trials)))
     proof = _compared(CheckProof(check.name, old, new, flaky=flaky), check, base, head)
-    return Tried(proof, head, results_before(head, new_trials) if new_trials else {})
+    broken = frozenset(case.id for case in old_trials[-1].failures) if old.outcome == "failed" else frozenset[str]()
+    return Tried(proof, head, results_before(head, new_trials) if new_trials else {}, broken)
+
+
+def _trial(run: RunTrial, facts: ChangeFacts, mix: Mix, number: int) -> Run:
+    # With the same dependencies as a run that worked, a missing command is one of the project's own.
+    return run(mix, number) if facts.changes_dependencies else run(mix, number).blaming_the_code()
+
+
+def _try_old_tests(
+    check: Check, facts: ChangeFacts, base: Run, head: Run, run: Callable[[int], Run]
+) -> tuple[OldTests, list[Run]]:
+    if why_not := _why_not_old_tests(check, facts, base, head):
+        return OldTests("not_measured", why_not), []
+    trials = [run(1)]
+    if (old := judge_old_tests(base, head, trials, facts.build_file)).outcome == "failed":
+        trials.append(run(2))
+        old = judge_old_tests(base, head, trials, facts.build_file)
+    return old, trials
+
+
+def _try_new_tests(
+    facts: ChangeFacts, head: Run, credit: Credit, run: Callable[[int], Run], may_repeat: bool
+) -> tuple[NewTests, list[Run]]:
+    if not facts.code:
+        return NewTests("no_code_changed"), []
+    if not head.finished:
+        return NewTests("not_measured", head.why_unfinished("the check")), []
+    trials = [run(1)]
+    new = judge_new_tests(head, trials, credit, facts.build_file)
+    # A file that does not load fails the same way every time.
+    if may_repeat and new.outcome == "noticed" and (new.failing.total or not new.not_loading.total):
+        trials.append(run(2))
+        new = judge_new_tests(head, trials, credit, facts.build_file)
+    return new, trials
 
 
 def _why_not_old_tests(check: Check, facts: ChangeFacts, base: Run, head: Run) -> str:
@@ -77,15 +98,15 @@ def _is_own(facts: ChangeFacts, base: Run, old_trials: list[Run], case: CaseResu
     return not base.passes(case.id) or any(trial.fails(case.id) for trial in old_trials) or facts.reading.wrote(case)
 
 
-def _unless_tests_are_inside(new: NewTests, check: Check, facts: ChangeFacts, head: Run) -> NewTests:
-    if new.outcome != "unnoticed":
-        return new
+def _changed_inside(check: Check, facts: ChangeFacts, head: Run, mix: Mix) -> str:
+    """Say which source file has tests inside it that the mix lacks, since they cannot be swapped by file."""
     reported = {case.file for case in (head.cases or {}).values()}
-    inside = next((path for path in paths_of(facts.code) if path in reported), None)
-    if path := inside or with_tests_inside(facts.code, check.run):
-        advice = "If it holds only tests, list it under `test_paths` in worksworn.toml"
-        return NewTests("not_measured", f"{path} has tests inside it, which cannot be run on its old code. {advice}")
-    return new
+    for edit in (*facts.files.code, *facts.files.other):
+        with_doctests = "doctest" in check.run or edit.path in reported
+        old, new = (tests_inside(text, with_doctests=with_doctests) for text in (edit.old, edit.new))
+        if old - new if mix == "old_tests" else new - old:
+            return f"the tests inside {edit.path} changed, and cannot be run apart from it"
+    return ""
 
 
 def _flaky(check: Check, trials: list[Run]) -> Iterable[str]:

@@ -118,8 +118,10 @@ class CitedTest:
     now: Literal["passed", "failed", "skipped", "not_found", "not_measured"]
     before: Literal["failed", "not_loading", "passed", "not_measured"] = "not_measured"
     """How the test, as it is written now, does on the old code."""
-    matches: Names = Names()
-    """The tests that the name stands for. A parametrized test or a file is several."""
+    matches: int = 0
+    """How many tests the name stands for. A parametrized test or a file is several."""
+    expectation_changed: bool = False
+    """True if each of those tests fails on the new code when it is run as the base had it."""
 
 
 @frozen

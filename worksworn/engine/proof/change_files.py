@@ -15,7 +15,7 @@ BATCH_FILES = 100
 
 def read_texts(files: CommitFiles, repo: Repo, commit: CommitId, paths: Iterable[str]) -> dict[str, str]:
     """Return the text files among ``paths`` that fit the limits. Tests and their settings are read first."""
-    waiting = sorted(paths, key=lambda path: not ("test" in path or "spec" in path or "/" not in path))
+    waiting = sorted(paths, key=lambda path: (not ("test" in path or "spec" in path or "/" not in path), path))
     texts, room = {}, TOTAL_BYTES
     for start in range(0, len(waiting), BATCH_FILES):
         for path, content in files.read_many(
@@ -30,7 +30,13 @@ def read_texts(files: CommitFiles, repo: Repo, commit: CommitId, paths: Iterable
 
 
 def reader(files: CommitFiles, repo: Repo, commit: CommitId) -> ReadFile:
-    return cache(lambda path: read_texts(files, repo, commit, [path]).get(path))
+    """Return a reader for the paths that a script names, which may be outside the repository or no path at all."""
+
+    def read(path: str) -> str | None:
+        is_inside = path.isprintable() and not path.startswith(("/", ".."))
+        return read_texts(files, repo, commit, [path]).get(path) if is_inside else None
+
+    return cache(read)
 
 
 def unread(changes: Sequence[Change], new_texts: Mapping[str, str], paths: Iterable[str]) -> Iterator[str]:

@@ -85,18 +85,19 @@ class CheckRuns:
 
     def _known(self, check: Check, commit: CommitId, result: CheckResult | None) -> Run:
         """Use the result, unless there is none or its tests are stored on another machine."""
-        run = self._with_cases(result) if result else None
+        run = with_cases(self._checks, result) if result else None
         is_lost = run and has_report(run.result) and run.cases is None and isinstance(self._checks, CaseResults)
         return self._run(check, commit, 1, None) if run is None or is_lost else run
 
     def _run(self, check: Check, commit: CommitId, trial: int, set_up_at: CommitId | None) -> Run:
         request = evolve(self._subject.check_run(commit, [check]), trial=trial, set_up_at=set_up_at)
-        return self._with_cases(self._checks.run(request, self._stop)[0])
-
-    def _with_cases(self, result: CheckResult) -> Run:
-        if result.report and has_report(result) and isinstance(self._checks, CaseResults):
-            return Run.of(result, self._checks.case_results(result.report))
-        return Run(result)
+        return with_cases(self._checks, self._checks.run(request, self._stop)[0])
 
     def _judged(self, run: Run, base: Run) -> Run:
         return evolve(run, result=requiring_report(run.result)) if has_report(base.result) else run
+
+
+def with_cases(checks: Checks, result: CheckResult) -> Run:
+    if result.report and has_report(result) and isinstance(checks, CaseResults):
+        return Run.of(result, checks.case_results(result.report))
+    return Run(result)

@@ -7,19 +7,20 @@ from attrs import evolve, field, frozen
 
 from worksworn.domain.errors import Fault, tells_of_full_disk
 from worksworn.domain.proof.assembly import unmeasured, with_findings
-from worksworn.domain.proof.change import ChangeFacts, paths_before_and_after, study
+from worksworn.domain.proof.change import ChangeFacts, Side, study
 from worksworn.domain.proof.check_commands import expand, runs_tests
 from worksworn.domain.proof.citations import Results
 from worksworn.domain.proof.file_kinds import paths_of
 from worksworn.domain.proof.flags import proof_flags, protected_flags
 from worksworn.domain.proof.runs import has_report
+from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, CheckResult
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change
 from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.value_objects.review_flags import config_flags, failure_flags
 from worksworn.engine.proof.change_files import read_texts, reader, unread
-from worksworn.engine.proof.check_runs import CheckRuns, Subject
+from worksworn.engine.proof.check_runs import CheckRuns, Subject, with_cases
 from worksworn.ports import Checks, MixedCommits, Repositories
 
 __all__ = ["Measured", "Subject", "measure", "measure_alone"]
@@ -85,7 +86,8 @@ class _Measurement:
         base = {result.name: result for result in on_base if result.commit == subject.base}
         head = {result.name: result for result in self.on_head}
         reporting = {result.name for result in (*base.values(), *self.on_head) if has_report(result)}
-        test_checks, facts, not_read = self._study(git, reporting)
+        reported = [case for result in self.on_head for case in (with_cases(checks, result).cases or {}).values()]
+        test_checks, facts, not_read = self._study(git, reporting, reported)
         if not (reporting or facts.base_has_tests or facts.head_has_tests):
             test_checks = []
         runs = CheckRuns(git, checks, subject, facts, stop)
@@ -94,19 +96,22 @@ class _Measurement:
         proof = unmeasured(subject.base, subject.head, self.changes, "" if tried else self._why_no_check(facts))
         return Measured(tuple(head.values()), with_findings(proof, facts, tried, not_read), tests=Results.of(tried))
 
-    def _study(self, git: MixedCommits, reporting: set[str]) -> tuple[list[Check], ChangeFacts, list[str]]:
+    def _study(
+        self, git: MixedCommits, reporting: set[str], reported: list[CaseResult]
+    ) -> tuple[list[Check], ChangeFacts, list[str]]:
         subject, repo = self.subject, self.subject.repo
         read_base, read_head = reader(git, repo, subject.base), reader(git, repo, subject.head)
         on_base = {check: expand(check, read_base) for check in subject.checks}
         tests = [
             check for check in subject.checks if runs_tests(check, on_base[check], gave_report=check.name in reporting)
         ]
-        commands = [on_base[check] for check in tests], [expand(check, read_head) for check in tests]
-        old, new = paths_before_and_after(self.changes)
-        texts = read_texts(git, repo, subject.base, old), read_texts(git, repo, subject.head, new)
+        old = frozenset(change.old_path or change.path for change in self.changes if change.kind != "added")
+        new = frozenset(change.path for change in self.changes if change.kind != "deleted")
+        base = Side(old, read_texts(git, repo, subject.base, old), [on_base[check] for check in tests])
+        head = Side(new, read_texts(git, repo, subject.head, new), [expand(check, read_head) for check in tests])
         head_paths = git.list_files(repo, subject.head, lambda _: True)
-        facts = study(self.changes, texts, head_paths, subject.recipe.test_paths, commands)
-        return tests, facts, list(unread(self.changes, texts[1], paths_of((*facts.files.tests, *facts.files.code))))
+        facts = study(base, head, head_paths, subject.recipe.test_paths, reported)
+        return tests, facts, list(unread(self.changes, head.texts, paths_of((*facts.files.tests, *facts.files.code))))
 
     def _why_no_check(self, facts: ChangeFacts) -> str:
         if not self.subject.checks:
