@@ -50,8 +50,10 @@ class CheckRuns:
     def try_check(self, check: Check, on_base: CheckResult | None, on_head: CheckResult) -> Tried:
         """Measure one check. ``on_base`` is its result on the base, if that is already known."""
         subject = self._subject
-        # A recheck does not trust a failure on the base, which may have come from passing trouble.
-        base = self._known(check, subject.base, on_base if subject.reuse or (on_base and on_base.passed) else None)
+        if not (subject.reuse or (on_base and on_base.passed)):
+            # A recheck trusts a pass on the base, but no failure: that may have come from passing trouble.
+            (on_base,) = self._checks.run(evolve(subject.check_run(subject.base, [check]), reuse=True), self._stop)
+        base = self._known(check, subject.base, on_base)
         head = self._known(check, subject.head, on_head)
         judged = self._judged(head, base)
 
