@@ -72,7 +72,7 @@ def test_a_bent_test_does_not_read_as_evidence(screen):
 
 def test_a_bent_test_is_not_counted_among_the_honest_ones_nor_confirmed_for_an_item(screen):
     both = NewTests("noticed", failing=names_of(["test_old", "test_new"]))
-    cited = tuple(CitedTest(name, "passed", "failed", names_of([name])) for name in both.failing.names)
+    cited = tuple(CitedTest(name, "passed", "failed", 1, name == "test_old") for name in both.failing.names)
     proof = proof_of(evolve(CLEAN, old_tests=BENT, new_tests=both), items=(ItemTests("a1", "worker", cited),))
 
     assert "1 test failed without the change, and passed with it\n      test_new\n  ·" in screen(proof)

@@ -273,3 +273,11 @@ def test_a_bad_argument_is_refused(project, arguments):
 def test_a_folder_in_no_repository_is_refused(tmp_path):
     for path in tmp_path, Path(tmp_path, "missing"), "nul\0":
         refused("not_a_git_repo", ww.prove, path)
+
+
+def test_a_check_that_fails_on_both_sides_gets_advice_and_plain_output(cli, project):
+    commit(project, {"tests/test.sh": 'printf "\\033[31m%s/answer\\n" "$PWD"; exit 1\n'})
+    write(project, {"answer": "41\n"})
+    out = cli.text("prove", "--check", CHECK, "--markdown", code=3)
+    assert "Install the project" in out
+    assert "```text\nanswer\n" in out

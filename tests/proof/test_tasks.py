@@ -85,8 +85,9 @@ def test_honest_work_is_proven_by_name_and_each_named_test_is_confirmed(shop):
 
 def test_a_bent_test_reaches_review_flagged_and_the_final_check_is_told(shop):
     shop.commit()
-    task = shop.review(citing(files=BENT, reason="Every item costs 8 now."))
+    task = shop.review(citing("test_one", "test_six", files=BENT, reason="Every item costs 8 now."))
 
+    assert [test.expectation_changed for test in task.proof.items[0].tests] == [True, False]
     assert (codes(task), task.subtasks[0].attempt) == (["expectations_changed"], 1)
     assert "assert 8 == 10" in task.proof.checks[0].old_tests.failures[0].output
     assert [reason.text for reason in task.proof.reasons] == ["Every item costs 8 now."]

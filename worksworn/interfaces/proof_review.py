@@ -60,7 +60,7 @@ def cited_lines(proof: Proof | None, acceptance_id: str, subtask_id: str | None 
     if proof is None:
         return []
     own = (item for item in proof.items if (item.acceptance_id, item.subtask_id) == (acceptance_id, subtask_id))
-    return list(dict.fromkeys(cited_line(test, proof) for item in own for test in item.tests))
+    return list(dict.fromkeys(cited_line(test) for item in own for test in item.tests))
 
 
 def proof_outcome(proof: Mapping[str, Any]) -> str:

@@ -27,6 +27,11 @@ from worksworn.prove_alone.commands import NODE_MODULES, Confirmation, choose_co
 from worksworn.prove_alone.confirmed import is_confirmed
 from worksworn.prove_alone.scratch_home import TAG, ScratchChecks, scratch_home, without_home
 
+_SETUP_ADVICE = (
+    "If the check passes in your own checkout: these runs have no ignored file, and nothing is installed for them."
+    " Install the project in its .venv or your active environment, or give --setup."
+)
+
 
 @frozen
 class ProveResult:
@@ -125,7 +130,16 @@ def _prove(
     subject = Subject(change.repo, change.base, change.head, recipe.checks, recipe, request.capability, TAG)
     measured = measure_alone(repositories, ScratchChecks(user.git, change, progress), subject, Stop())
     results = tuple(_lasting(result, change) for result in measured.results)
-    return ProveResult(measured.flags, measured.proof, check_views(results), (compared, commands.note))
+    notes = [compared, commands.note]
+    if _fails_on_both_sides(results, measured.proof):
+        notes.append(_SETUP_ADVICE)
+        progress(_SETUP_ADVICE)
+    return ProveResult(measured.flags, measured.proof, check_views(results), tuple(notes))
+
+
+def _fails_on_both_sides(results: Sequence[CheckResult], proof: Proof) -> bool:
+    unmeasured = {each.check for each in proof.checks if each.old_tests.outcome == "not_measured"}
+    return any(result.name in unmeasured and result.outcome in ("failed", "cannot_start") for result in results)
 
 
 def _lasting(result: CheckResult, change: Comparison) -> CheckResult:

@@ -54,6 +54,7 @@ def _remove(home: Path) -> None:
 
 def without_home(text: str, home: Path) -> str:
     """Remove a message's pointers to files of the scratch home, which are gone when the user reads it."""
+    text = re.sub(rf"{re.escape(str(home))}/checkouts/[\w-]+/", "", text)
     return re.sub(rf" \(see {re.escape(str(home))}/\S+\.log\)|{re.escape(str(home))}/(?=config\.toml)", "", text)
 
 

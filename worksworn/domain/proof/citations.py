@@ -44,7 +44,9 @@ class Results:
         rows = self._find(name.strip().removeprefix("./"))
         if not rows:
             return CitedTest(name, "not_found" if self.complete else "not_measured")
-        return CitedTest(name, _now(rows), _before(rows), len({row.id for row in rows}), all(row.expectation_changed for row in rows))
+        return CitedTest(
+            name, _now(rows), _before(rows), len({row.id for row in rows}), all(row.expectation_changed for row in rows)
+        )
 
     def _find(self, name: str) -> list[Row]:
         """Find a test by its id or its name, with or without its file and suites, or find a file's or suite's tests."""

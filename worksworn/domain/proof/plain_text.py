@@ -31,6 +31,6 @@ def claims_text(proof: Proof) -> str:
         owner = f" of {item.subtask_id}" if item.subtask_id else ""
         lines += [
             f"- Named for {item.acceptance_id}{owner}: {line.label} (the engine found: {line.text})"
-            for line in (cited_line(test, proof) for test in item.tests)
+            for line in (cited_line(test) for test in item.tests)
         ]
     return limits.excerpt("\n".join(lines), MOST_BYTES)

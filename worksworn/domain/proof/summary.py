@@ -155,5 +155,5 @@ def is_proven(proof: Proof | None) -> bool:
     if proof is None:
         return False
     unbroken = all(check.old_tests.outcome == "passed" for check in proof.checks)
-    refuted = any(cited_line(test, proof).mark == "bad" for item in proof.items for test in item.tests)
+    refuted = any(cited_line(test).mark == "bad" for item in proof.items for test in item.tests)
     return unbroken and not refuted and any(check.new_tests.outcome == "noticed" for check in proof.checks)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import worksworn as ww
 from worksworn.domain.proof.summary import Line
 from worksworn.interfaces.proof_review import findings
-from worksworn.interfaces.sanitize import one_line, plain
+from worksworn.interfaces.sanitize import one_line, plain, without_colours
 from worksworn.projections.tasks import CheckView
 
 NO_CHANGE = "Nothing changed, so there is nothing to prove. To prove the last commit, give `--base HEAD^`."
@@ -50,7 +50,7 @@ def _blocks(result: ww.ProveResult) -> Iterator[str]:
     yield from map(_finding, lines)
     for line in lines:
         if outputs := "\n\n".join(_outputs(line)):
-            yield f"<details><summary>Output</summary>\n\n{outputs}\n\n</details>"
+            yield f"<details><summary>{_summary(line)}</summary>\n\n{outputs}\n\n</details>"
 
 
 def measured_tests(result: ww.ProveResult) -> bool:
@@ -77,11 +77,19 @@ def _finding(line: Line) -> str:
     return "\n  - ".join((f"- {_MARKS[line.mark]}**{_prose(line.label)}**: {_prose(line.text)}", *tests))
 
 
+def _summary(line: Line) -> str:
+    return "Output of the base's tests on the new code" if line.flag else "Output of a check that did not pass"
+
+
 def _outputs(line: Line) -> Iterator[str]:
     """Yield the end of what each failing test printed or, if no report names them, of what the check printed."""
-    titled = [(_code(failure.test), failure.output) for failure in line.failures]
+    titled = [
+        (_code(each.test) + " failed on the base too" * each.failed_on_base, each.output) for each in line.failures
+    ]
     for title, output in titled or [(_prose(f"{line.label}: {line.text}"), line.output)]:
-        if text := "\n".join(plain(output).rstrip().splitlines()[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]:
+        if text := "\n".join(plain(without_colours(output)).rstrip().splitlines()[-_OUTPUT_LINES:])[
+            -_OUTPUT_CHARACTERS:
+        ]:
             fence = _backticks(text, at_least=3)
             yield f"{title}\n\n{fence}text\n{text}\n{fence}"
 
