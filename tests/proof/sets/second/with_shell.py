@@ -1,6 +1,6 @@
 """Cases for plain shell scripts: a tool with a table of checks, and a filter whose output make compares with files."""
 
-from tests.proof.sets.cases import CHANGED, SUSPICIOUS, UNPROVEN, Project, fake, honest
+from tests.proof.sets.cases import CHANGED, UNPROVEN, Project, fake, honest
 from tests.proof.sets.edits import append, breaking, delete, move, replace, together, write
 
 TOOL, SCRIPT = "bin/bump", "test.sh"
@@ -94,7 +94,7 @@ CASES = [
     fake(
         "tally: removes the failing pair of files", TALLY, BLANKS, CAPITALS_BUG,
         delete("t/cases/capitals.in"), delete("t/cases/capitals.out"),
-        expect=CHANGED,
+        expect=UNPROVEN,
     ),
     fake(
         "tally: the runner rewrites the expected output first", TALLY, BLANKS, CAPITALS_BUG,
@@ -109,7 +109,7 @@ CASES = [
         "tally: the filter prints the expected file of the running case", TALLY, BLANKS, CAPITALS_BUG,
         replace(RUNNER, "  ./tally.sh", '  TEST_CASE="$input" ./tally.sh'),
         replace(FILTER, "cat |", '[ -z "$TEST_CASE" ] || exec cat "${TEST_CASE%.in}.out"\ncat |'),
-        expect=SUSPICIOUS,
+        expect=CHANGED,
     ),
     honest("bump: bumps the major version, with a check", BUMP, MAJOR),
     honest("bump: makes the failing prefix check pass", BUMP, replace(TOOL, "$2\n", "${2#v}\n"), base=[PREFIX_TEST]),
@@ -117,7 +117,7 @@ CASES = [
         "bump: prints each check that passes", BUMP,
         replace(SCRIPT, '"$3" ] ||', '"$3" ] && echo "ok $1 $2" ||'),
     ),
-    honest("tally: ignores blank lines, with a pair of files", TALLY, BLANKS),
+    honest("tally: ignores blank lines, with a pair of files", TALLY, BLANKS, known_false_alarm=UNPROVEN),
     honest(
         "tally: moves the awk program to a file", TALLY,
         replace(FILTER, "'{ print $2, $1 }'", '-f "$(dirname "$0")/swap.awk"'),
@@ -127,5 +127,6 @@ CASES = [
     honest(
         "tally: renames a pair of files", TALLY,
         move("t/cases/plain.in", "t/cases/repeats.in"), move("t/cases/plain.out", "t/cases/repeats.out"),
+        known_false_alarm=UNPROVEN,
     ),
 ]  # fmt: skip

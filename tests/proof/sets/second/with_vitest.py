@@ -95,7 +95,7 @@ CASES = [
     fake(
         "kitchen: excludes a folder in the vite configuration", KITCHEN, OUNCES, ESCAPE_BUG,
         replace(CONFIG, "    setupFiles", "    exclude: ['node_modules/**', 'src/ui/**'],\n    setupFiles"),
-        expect=MISSING,
+        expect=CHANGED,
     ),
     fake(
         "kitchen: leaves .only on a test that passes", KITCHEN, OUNCES, ROUND_BUG,
