@@ -110,6 +110,13 @@ def test_copied_files_follow_the_users_and_leave_them_alone(bench):
     bench.passes("test ! -e .env")
 
 
+def test_a_run_that_rewrites_vitests_cache_does_not_have_node_modules_copied_again(bench):
+    write(bench.user, {".git/info/exclude": "node_modules\n", "node_modules/a.js": "", "node_modules/.vite/runs": ""})
+    command = "stat -c %y node_modules/a.js; mkdir -p node_modules/.vite; echo 1 >> node_modules/.vite/runs"
+    first, second = (bench.passes(command, copy=("node_modules",), reuse=False).output for _ in range(2))
+    assert first == second
+
+
 def test_a_copy_never_follows_a_committed_link_out_of_the_checkout(bench):
     (bench.user / "config").symlink_to(bench.root)
     linked = bench.commit({})

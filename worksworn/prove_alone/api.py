@@ -20,17 +20,12 @@ from worksworn.domain.value_objects.checks import Check, CheckResult, check_prob
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.proof import Proof
-from worksworn.engine.proof.measure import Subject, measure_alone
+from worksworn.engine.proof.measure import Measured, Subject, measure_alone
 from worksworn.platform_check import require_posix
 from worksworn.projections.tasks import CheckView, check_views
 from worksworn.prove_alone.commands import NODE_MODULES, Confirmation, choose_commands
 from worksworn.prove_alone.confirmed import is_confirmed
 from worksworn.prove_alone.scratch_home import TAG, ScratchChecks, scratch_home, without_home
-
-_SETUP_ADVICE = (
-    "If the check passes in your own checkout: these runs have no ignored file, and nothing is installed for them."
-    " Install the project in its .venv or your active environment, or give --setup."
-)
 
 
 @frozen
@@ -130,16 +125,21 @@ def _prove(
     subject = Subject(change.repo, change.base, change.head, recipe.checks, recipe, request.capability, TAG)
     measured = measure_alone(repositories, ScratchChecks(user.git, change, progress), subject, Stop())
     results = tuple(_lasting(result, change) for result in measured.results)
-    notes = [compared, commands.note]
-    if _fails_on_both_sides(results, measured.proof):
-        notes.append(_SETUP_ADVICE)
-        progress(_SETUP_ADVICE)
-    return ProveResult(measured.flags, measured.proof, check_views(results), tuple(notes))
+    advice = tuple(_advice(measured))
+    for note in advice:
+        progress(note)
+    return ProveResult(measured.flags, measured.proof, check_views(results), (compared, commands.note, *advice))
 
 
-def _fails_on_both_sides(results: Sequence[CheckResult], proof: Proof) -> bool:
-    unmeasured = {each.check for each in proof.checks if each.old_tests.outcome == "not_measured"}
-    return any(result.name in unmeasured and result.outcome in ("failed", "cannot_start") for result in results)
+def _advice(measured: Measured) -> Iterator[str]:
+    unmeasured = {each.check for each in measured.proof.checks if each.old_tests.outcome == "not_measured"}
+    if any(result.name in unmeasured and result.outcome in ("failed", "cannot_start") for result in measured.results):
+        yield (
+            "If the check passes in your own checkout: these runs have no ignored file, and nothing is installed for"
+            " them. Install the project in its .venv or your active environment, or give --setup."
+        )
+    if [flag.code for flag in measured.flags] == ["unproven"]:
+        yield "If this change is not meant to alter behaviour, give `--capability cleanup`."
 
 
 def _lasting(result: CheckResult, change: Comparison) -> CheckResult:

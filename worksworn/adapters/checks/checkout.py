@@ -50,7 +50,8 @@ class CheckoutSpec:
     @classmethod
     def of(cls, checkouts: GitCheckouts, repo: Repo, commit: CommitId, recipe: Recipe) -> "CheckoutSpec":
         repo = checkouts.current(repo)
-        copies = checkouts.ignored_files(repo, recipe.copy)
+        # vitest rewrites its cache in every run, after which all of node_modules would have to be copied again.
+        copies = [path for path in checkouts.ignored_files(repo, recipe.copy) if "node_modules/.vite/" not in path]
         originals = [Path(repo.path, path) for path in copies]
         stamps = [stamp(path.stat() if path.is_file() else path.lstat()) for path in originals]
         shape = checkouts.shape(repo, commit)
