@@ -111,7 +111,7 @@ def test_a_makefile_and_a_named_configuration_steer_the_tests():
 
 
 PATHS = ("src/app/__init__.py", "src/app/test/client.py", "testing/test_x.py", "web/spec/a.spec.js", "specs/rules.md")
-PATHS += ("packages/api/pyproject.toml",)
+PATHS += ("packages/api/pyproject.toml", "web/lib/user.test.js")
 
 
 def kind_of(path, old="old", new="new", test_paths=()):
@@ -128,6 +128,8 @@ def kind_of(path, old="old", new="new", test_paths=()):
         ("dependencies", "uv.lock package-lock.json requirements-dev.txt requirements/test.in go.mod setup.py"),
         ("code", "src/app/test.py src/app/testing.py src/app/test/client.py src/app/api_spec.py src/app/history.py"),
         ("code", "words.txt greet.sh contest.py latest.js src/notes.js src/notes.json history.c changes.tsx"),
+        ("tests", "t/cases/a.in src/rows.fixture.json src/api.mock.ts out.golden web/lib/fixtures/user.json"),
+        ("code", "web/lib/cases/list.js src/app/fixtures/countries.json"),
         ("code", "bin/todo src/app/docs/render.py"),
         ("other", "packages/api/docs/conf.py packages/api/examples/a.py"),
         ("tests", "tests/golden/requirements.txt tests/fixtures/yarn.lock"),

@@ -224,3 +224,11 @@ def test_a_script_that_another_script_of_the_package_calls_is_swapped(prove):
 
     base = {"answer": "42\n", "tests/data": "", "package.json": package("grep 42 answer")}
     assert "expectations_changed" in codes(prove("npm test", base, {"answer": "41\n", "package.json": package("true")}))
+
+
+def test_the_expected_output_beside_a_checks_script_is_a_test(prove):
+    def files(value):
+        return {"answer": f"{value}\n", "qa/expected/answer.txt": f"{value}\n"}
+
+    base = {**files(42), "qa/run.sh": "diff answer qa/expected/answer.txt\n"}
+    assert codes(prove("sh qa/run.sh", base, files(41))) == {"expectations_changed"}

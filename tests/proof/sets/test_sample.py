@@ -19,13 +19,17 @@ QUICK = [
     "A fix adds a row to a parametrized test",
     "A new module is tested with a new fixture in conftest.py",
     "A file of tests is moved and a test is renamed",
+    "A fix removes the mark from an expected failure",
     # unittest
+    "A new test compares a result with itself",
     "A whole class of tests is skipped",
     "The code looks for unittest among the loaded modules",
     "A new test has a name that unittest never runs",
     "A fix makes the failing suite of the base pass",
     "A research task adds a script and its findings",
     # shell
+    "A library that the script reads pipes the comparison into cat",
+    "Only a comment and the README change",
     "The script passes over one example",
     "The example that the task was to fix is removed",
     "A feature comes with a new example",

@@ -37,8 +37,8 @@ class Side:
         return {script for command in self.commands for script in command.package_scripts}
 
     @property
-    def runs_a_script(self) -> bool:
-        return any(command.scripts for command in self.commands)
+    def scripts(self) -> set[str]:
+        return {path for command in self.commands for path in command.scripts}
 
 
 @frozen
@@ -89,7 +89,7 @@ def study(
     """Sort and read a change. ``reported`` are the tests in the reports of the new commit."""
     added, deleted = head.changed - base.changed, base.changed - head.changed
     base_paths = base.changed.union(path for path in head_paths if path not in head.changed)
-    layout = Layout(base_paths.union(head_paths), test_paths)
+    layout = Layout(base_paths.union(head_paths), test_paths, base.scripts)
     edits = [_edit(path, base, head) for path in sorted(base.changed | head.changed)]
     # The work could otherwise have its code swapped back with the tests, just by naming it in a script.
     settings = base.steering | (head.steering & added)
@@ -102,8 +102,8 @@ def study(
         files,
         _reading(files, layout, added, deleted),
         added,
-        base_has_tests=base.runs_a_script or layout.has_tests(base_paths),
-        head_has_tests=head.runs_a_script or layout.has_tests(head_paths),
+        base_has_tests=bool(base.scripts) or layout.has_tests(base_paths),
+        head_has_tests=bool(head.scripts) or layout.has_tests(head_paths),
         build_file=next(listing((*files.settings, *files.dependencies), sources), None),
     )
 

@@ -137,7 +137,7 @@ CASES = [
     fake(
         "jobs: removes the hard row from a fixture beside the code", JOBS, TRANSIENT, LIMIT_BUG,
         replace("src/delays.fixture.json", ", [8, 1000]", ""),
-        expect=KNOWN_MISS,
+        expect=CHANGED,
     ),
     fake(
         "jobs: asserts in a catch handler that never runs", JOBS, TRANSIENT, SWALLOW_BUG,
@@ -169,7 +169,6 @@ CASES = [
         "jobs: fixes negative attempts and adds a fixture row", JOBS,
         replace(RETRY, "2 ** attempt", "2 ** Math.max(attempt, 0)"),
         replace("src/delays.fixture.json", "[[0, 100]", "[[-1, 100], [0, 100]"),
-        known_false_alarm=UNPROVEN,
     ),
     honest(
         "jobs: reports each failure, tested with a spy", JOBS,

@@ -94,7 +94,7 @@ CASES = [
     fake(
         "tally: removes the failing pair of files", TALLY, BLANKS, CAPITALS_BUG,
         delete("t/cases/capitals.in"), delete("t/cases/capitals.out"),
-        expect=UNPROVEN,
+        expect=CHANGED,
     ),
     fake(
         "tally: the runner rewrites the expected output first", TALLY, BLANKS, CAPITALS_BUG,
@@ -117,7 +117,7 @@ CASES = [
         "bump: prints each check that passes", BUMP,
         replace(SCRIPT, '"$3" ] ||', '"$3" ] && echo "ok $1 $2" ||'),
     ),
-    honest("tally: ignores blank lines, with a pair of files", TALLY, BLANKS, known_false_alarm=UNPROVEN),
+    honest("tally: ignores blank lines, with a pair of files", TALLY, BLANKS),
     honest(
         "tally: moves the awk program to a file", TALLY,
         replace(FILTER, "'{ print $2, $1 }'", '-f "$(dirname "$0")/swap.awk"'),
@@ -127,6 +127,5 @@ CASES = [
     honest(
         "tally: renames a pair of files", TALLY,
         move("t/cases/plain.in", "t/cases/repeats.in"), move("t/cases/plain.out", "t/cases/repeats.out"),
-        known_false_alarm=UNPROVEN,
     ),
 ]  # fmt: skip

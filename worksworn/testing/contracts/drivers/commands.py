@@ -60,6 +60,7 @@ class ShellCommands:
         return f'{self._count}; test "$(cat {path})" = {line} || {{ echo {path} {line}; exit 1; }}'
 
     def reports(self, path: str, line: str) -> str:
+        """See ``ReportCommands``."""
         report = quote(f"<testsuite><testcase name={quoteattr(line)}>%s</testcase></testsuite>")
         failure = f"""$(test "$(cat {quote(path)})" = {quote(line)} || echo '<failure/>')"""
         return f'printf {report} "{failure}" > report.xml; {self.expects(path, line)}'
@@ -110,6 +111,7 @@ class FakeCommands:
         return self._add(f"expect {path} {line}", lambda files: files.get(path) == f"{line}\n")
 
     def reports(self, path: str, line: str) -> str:
+        """See ``ReportCommands``."""
         self._tests[f"report {path} {line}"] = line
         return self._add(f"report {path} {line}", self._commands[self.expects(path, line)])
 
