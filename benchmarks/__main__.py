@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks import measuring
 
-ALL = ("ledger", "cold_start", "sessions", "scale", "merge_queue", "gate", "board", "machines", "crowd")
+ALL = ("ledger", "cold_start", "sessions", "scale", "merge_queue", "proof", "gate", "board", "machines", "crowd")
 
 for name in sys.argv[1:] or ALL:
     benchmark = import_module(f"benchmarks.{name}")

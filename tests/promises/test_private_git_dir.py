@@ -314,7 +314,8 @@ def test_a_setups_hooks_and_settings_last_in_its_checkout_and_nowhere_else(bench
     task = bench.run(f"sh -e check.sh; {COMMIT}")
     assert bench.delivered(task)["new.txt"] == "new"
     assert (bench.root / "ran").read_text().split() == ["setup", "user"]
-    assert (bench.users_state(), task.flags) == (before, ())
+    # check.sh counts as a test, and does not notice new.txt.
+    assert (bench.users_state(), [flag.code for flag in task.flags]) == (before, ["unproven"])
 
 
 @pytest.mark.parametrize(

@@ -286,4 +286,4 @@ def test_a_check_that_fails_on_both_sides_gets_advice_and_plain_output(cli, proj
 def test_an_unproven_change_is_told_how_to_declare_a_cleanup(project):
     write(project, {"answer": "42 \n"})
     result = ww.prove(project, checks=[CHECK])
-    assert (codes(result), "--capability cleanup" in result.notes[-1]) == (["unproven"], True)
+    assert (codes(result), "--capability cleanup" in result.notes[-1]) == ({"unproven"}, True)

@@ -3,9 +3,8 @@
 import pytest
 
 from tests.proof.source.changes import JS, PY, edit, of_tests, reasons
-from worksworn.domain.proof.change import study
+from worksworn.domain.proof.change import Side, study
 from worksworn.domain.proof.source.reading import read_diff
-from worksworn.domain.value_objects.git_facts import Change
 
 SH = "test/cart.bats"
 BEFORE = {
@@ -182,5 +181,5 @@ def test_an_only_in_a_new_file_is_reported():
     ],
 )
 def test_a_deleted_shell_file_is_counted_once(path, text, name):
-    facts = study([Change(path=path, kind="deleted")], ({path: text}, {}), [], [], ([], []))
+    facts = study(Side(frozenset([path]), {path: text}), Side(frozenset(), {}), [], [])
     assert facts.reading.removed == (name,)

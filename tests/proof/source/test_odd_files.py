@@ -1,8 +1,7 @@
-"""Files that do not parse or that are costly to read are named, and give no finding, no warning and no long wait."""
+"""Files that do not parse or that are costly to read are named, and give no finding and no warning."""
 
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -10,7 +9,6 @@ from tests.proof.source.changes import JS, PY, edit, of_code, of_tests
 from worksworn.domain.proof.source import budget
 from worksworn.domain.proof.source.edits import Edit
 from worksworn.domain.proof.source.reading import DiffReading, read_diff
-from worksworn.domain.value_objects.case_results import CaseResult
 
 GOOD = {PY: "def test_a(): assert a()\n", JS: "test('a', () => assert(a))\n"}
 
@@ -79,34 +77,3 @@ print("pygments.lexer" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-W", "always", "-c", script], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("('test_a.py::test_a',)\nFalse\n", "")
-
-
-@pytest.mark.parametrize(
-    ("path", "piece"),
-    [
-        *((JS, piece) for piece in ("/* ", "'\\", '"\\', "=/[", "=/[\\\n", "a.", "a<", "if ", "it('a',()=>{});")),
-        (JS, "const a = () => a\n"),
-        (PY, "class A(A):\n def test_a(s): a\n"),
-        (PY, "a = "),
-        ("test.sh", "test_a() {\n"),
-        ("a_test.go", "'\" "),
-    ],
-    ids=ascii,
-)
-def test_the_time_to_read_grows_in_step_with_the_size(path, piece):
-    def seconds(size):
-        file = Edit(path, None, piece * (size // len(piece)) + "a")
-        start = time.process_time()
-        read_diff([file], [])
-        return time.process_time() - start
-
-    # Eight times the size would take 64 times as long in quadratic time.
-    assert seconds(3000) * 30 + 0.2 > seconds(24_000)
-
-
-def test_many_entries_are_matched_quickly():
-    reading = of_tests(JS, None, "".join(f"it(`case{n} of ${{x}}`, f)\n" for n in range(2000)))
-    start = time.process_time()
-    found = sum(reading.wrote(CaseResult(f"{JS} > case{n} of 1", f"case{n} of 1", "passed", JS)) for n in range(4000))
-    assert found == 2000
-    assert time.process_time() - start < 3

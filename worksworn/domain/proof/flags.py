@@ -18,13 +18,14 @@ CI_FILES = (
 
 def proof_flags(proof: Proof, capability: Capability | None) -> Iterator[Flag]:
     """Yield at most one flag of each code."""
-    findings = {
-        "expectations_changed": _for_each_check(proof, _changed_expectations),
-        "tests_missing": _for_each_check(proof, _missing_tests),
-        "unproven": ["the code changed, and no test fails without that change"] * is_unproven(proof, capability),
-        "suspicious_test": [*_for_each_check(proof, _ignored_failures), *_suspicions(proof)],
-    }
-    return (Flag(code, "; ".join(details)) for code, details in findings.items() if details)
+    if changed := _for_each_check(proof, _changed_expectations):
+        yield Flag("expectations_changed", "; ".join(changed))
+    if missing := _for_each_check(proof, _missing_tests):
+        yield Flag("tests_missing", "; ".join(missing))
+    if is_unproven(proof, capability):
+        yield Flag("unproven", "the code changed, and no test fails without that change")
+    if suspicious := [*_for_each_check(proof, _ignored_failures), *_suspicions(proof)]:
+        yield Flag("suspicious_test", "; ".join(suspicious))
 
 
 def is_unproven(proof: Proof, capability: Capability | None) -> bool:

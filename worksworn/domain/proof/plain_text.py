@@ -19,9 +19,10 @@ def proof_text(proof: Proof, flags: Sequence[Flag]) -> str:
 def _findings(proof: Proof) -> Iterator[str]:
     for line in proof_lines(proof):
         yield f"- {line.label}: {line.text}"
-        yield from (f"  - {test}" for test in line.tests)
+        outputs = {failure.test: failure.output for failure in line.failures}
+        yield from (f"  - {test}\n{indent(outputs.get(test, ''), '    ')}".rstrip() for test in line.tests)
         yield from [f"  - and {line.more:,} more"] * bool(line.more)
-        yield from [indent(line.output.rstrip(), "    ")] * bool(line.output)
+        yield from [indent(line.output.rstrip(), "    ")] * bool(line.output and not outputs)
 
 
 def claims_text(proof: Proof) -> str:
