@@ -181,7 +181,9 @@ class ShellChecks:
         return shell.run(check.name, check.run, self._timeout_s(check))
 
     def _check_with_report(self, shell: Shell, check: Check, repo: Repo) -> CheckResult:
-        imports_node_test = self._checkouts.mentions(repo, shell.directory, "node:test", _JAVASCRIPT)
+        # Nothing is injected into a check that names its report, so the tree need not be searched.
+        injects = check.report is None
+        imports_node_test = injects and self._checkouts.mentions(repo, shell.directory, "node:test", _JAVASCRIPT)
         return run_with_report(shell, check, self._timeout_s(check), imports_node_test=imports_node_test)
 
     def _timeout_s(self, check: Check) -> float:

@@ -47,13 +47,13 @@ class CheckRuns:
         self._facts = facts
         self._stop = stop
 
-    def try_check(self, check: Check, on_base: CheckResult | None, on_head: CheckResult) -> Tried:
+    def try_check(self, check: Check, on_base: CheckResult | None, on_head: Run) -> Tried:
         """Measure one check. ``on_base`` is its result on the base, if that is already known."""
         subject = self._subject
         if not (subject.reuse or (on_base and on_base.passed)):
             # A recheck trusts a pass on the base, but no failure: that may have come from passing trouble.
             (on_base,) = self._checks.run(evolve(subject.check_run(subject.base, [check]), reuse=True), self._stop)
-        base = self._known(check, subject.base, on_base)
+        base = self._known(check, subject.base, with_cases(self._checks, on_base) if on_base else None)
         head = self._known(check, subject.head, on_head)
         judged = self._judged(head, base)
 
@@ -85,9 +85,8 @@ class CheckRuns:
     def _mix(self, onto: CommitId, source: CommitId, paths: Sequence[str]) -> CommitId:
         return self._git.mix(self._subject.repo, onto, source, paths) if paths else onto
 
-    def _known(self, check: Check, commit: CommitId, result: CheckResult | None) -> Run:
-        """Use the result, unless there is none or its tests are stored on another machine."""
-        run = with_cases(self._checks, result) if result else None
+    def _known(self, check: Check, commit: CommitId, run: Run | None) -> Run:
+        """Use the run, unless there is none or its tests are stored on another machine."""
         is_lost = run and has_report(run.result) and run.cases is None and isinstance(self._checks, CaseResults)
         return self._run(check, commit, 1, None) if run is None or is_lost else run
 

@@ -84,17 +84,18 @@ class _Measurement:
     def run(self, git: MixedCommits, checks: Checks, on_base: Sequence[CheckResult], stop: Stop) -> Measured:
         subject = self.subject
         base = {result.name: result for result in on_base if result.commit == subject.base}
-        head = {result.name: result for result in self.on_head}
+        head = {result.name: with_cases(checks, result) for result in self.on_head}
         reporting = {result.name for result in (*base.values(), *self.on_head) if has_report(result)}
-        reported = [case for result in self.on_head for case in (with_cases(checks, result).cases or {}).values()]
+        reported = [case for run in head.values() for case in (run.cases or {}).values()]
         test_checks, facts, not_read = self._study(git, reporting, reported)
         if not (reporting or facts.base_has_tests or facts.head_has_tests):
             test_checks = []
         runs = CheckRuns(git, checks, subject, facts, stop)
         tried = [runs.try_check(check, base.get(check.name), head[check.name]) for check in test_checks]
-        head |= {each.proof.check: each.head.result for each in tried}
+        head |= {each.proof.check: each.head for each in tried}
+        results = tuple(run.result for run in head.values())
         proof = unmeasured(subject.base, subject.head, self.changes, "" if tried else self._why_no_check(facts))
-        return Measured(tuple(head.values()), with_findings(proof, facts, tried, not_read), tests=Results.of(tried))
+        return Measured(results, with_findings(proof, facts, tried, not_read), tests=Results.of(tried))
 
     def _study(
         self, git: MixedCommits, reporting: set[str], reported: list[CaseResult]
