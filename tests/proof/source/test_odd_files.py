@@ -77,3 +77,10 @@ print("pygments.lexer" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-W", "always", "-c", script], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("('test_a.py::test_a',)\nFalse\n", "")
+
+
+def test_loading_the_engine_loads_no_reader_of_source_files():
+    script = "import sys, worksworn.wiring; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "worksworn.engine.proof.measure" in loaded
+    assert "worksworn.domain.proof.source.languages" not in loaded

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
@@ -10,9 +11,11 @@ from worksworn.domain.proof.file_kinds import MANIFEST, SortedFiles, paths_of, s
 from worksworn.domain.proof.layout import Layout
 from worksworn.domain.proof.shared_files import defines_a_test, is_build_file, listing
 from worksworn.domain.proof.source.edits import Edit
-from worksworn.domain.proof.source.reading import DiffReading, read_diff
 from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.checks import Check
+
+if TYPE_CHECKING:
+    from worksworn.domain.proof.source.reading import DiffReading
 
 _TEST_SCRIPT = re.compile(r"\.(sh|bash|bats|t|go|rs|rb|php|java|kt|cs|swift|exs|lua|c|cc|cpp)$")
 
@@ -46,7 +49,7 @@ class ChangeFacts:
     """The changed files, sorted by kind and read."""
 
     files: SortedFiles
-    reading: DiffReading
+    reading: "DiffReading"
     added: frozenset[str]
     base_has_tests: bool
     head_has_tests: bool
@@ -124,7 +127,10 @@ def _reported_test_files(base: Side, head: Side, reported: Sequence[CaseResult])
     return (path for path in names if defines_a_test(base.texts.get(path, head.texts[path]), names[path]))
 
 
-def _reading(files: SortedFiles, layout: Layout, added: frozenset[str], deleted: frozenset[str]) -> DiffReading:
+def _reading(files: SortedFiles, layout: Layout, added: frozenset[str], deleted: frozenset[str]) -> "DiffReading":
+    # Imported late, since its parsers would slow the start of every command.
+    from worksworn.domain.proof.source.reading import read_diff
+
     reading = read_diff(_read((*files.tests, *files.settings)), _read(files.code))
     # A test file whose tests were not found one by one counts as one test.
     whole = [
