@@ -87,9 +87,8 @@ def _outputs(line: Line) -> Iterator[str]:
         (_code(each.test) + " failed on the base too" * each.failed_on_base, each.output) for each in line.failures
     ]
     for title, output in titled or [(_prose(f"{line.label}: {line.text}"), line.output)]:
-        if text := "\n".join(plain(without_colours(output)).rstrip().splitlines()[-_OUTPUT_LINES:])[
-            -_OUTPUT_CHARACTERS:
-        ]:
+        last_lines = plain(without_colours(output)).rstrip().splitlines()[-_OUTPUT_LINES:]
+        if text := "\n".join(last_lines)[-_OUTPUT_CHARACTERS:]:
             fence = _backticks(text, at_least=3)
             yield f"{title}\n\n{fence}text\n{text}\n{fence}"
 
