@@ -112,6 +112,10 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "There is no diff since the last rejection, because the task has never been rejected. "
             "Ask for the whole diff."
         ),
+        "never_updated": (
+            "There is no diff since the last update, because the task has not been updated in this round. "
+            "Ask for the whole diff."
+        ),
         "invalid_paths": (
             "Too many paths were given for a diff, or nothing changed at them. "
             "Give paths from the list of changed files."
@@ -218,6 +222,9 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         "carry_unsupported": (
             "A plain merge would bring along more than the work's own change, and the `Integrator` adapter lacks "
             "the `Landings` methods. Apply the change with the command in the message."
+        ),
+        "squash_unsupported": (
+            "The `Integrator` adapter lacks the `Landings` methods, which a squash needs. Land the task as a merge."
         ),
         "unresolved_conflict": (
             "A merge still has unmerged paths or conflict markers, or was aborted. "

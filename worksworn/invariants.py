@@ -98,9 +98,11 @@ def no_review_without_evidence(applied: AppliedCommand) -> Iterator[str]:
     """
     for task in applied.tasks():
         for subtask in applied.after.subtasks(task):
-            if subtask.status == "review" and subtask.evidence is None:
+            # An update hands in the target branch's own commit, and not an agent's.
+            is_backed = subtask.evidence or (subtask.assignment.updates and subtask.commit is None)
+            if subtask.status == "review" and not is_backed:
                 yield f"subtask {subtask.id} is in review with no evidence"
-            if task.status == "review" and not (subtask.delivery and (subtask.evidence or subtask.waiver)):
+            if task.status == "review" and not (subtask.delivery and (is_backed or subtask.waiver)):
                 yield f"task {task.id} is in review, and subtask {subtask.id} has delivered nothing"
         unjudged = task.final.evidence is None and task.final.misses < due_work.FINAL_CHECK_SESSIONS
         if task.status == "review" and task.options.final_check and unjudged:

@@ -35,6 +35,7 @@ from worksworn.domain.commands import (
     StartImplementation,
     StepEdit,
     UpdateContract,
+    UpdateTask,
     WaiveSubtask,
 )
 from worksworn.domain.config import AgentChoice, RoleConfig
@@ -64,6 +65,7 @@ from worksworn.projections.board import Board
 from worksworn.projections.changes import ArtifactPreview, Changes
 from worksworn.projections.flow import Flow
 from worksworn.projections.inbox_item import Inbox, InboxItem
+from worksworn.projections.landing import LandingPreview
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.queue import JobView, Queue, QueuePage, WorktreeView
 from worksworn.projections.settings import AgentOption, SettingsView
@@ -119,6 +121,7 @@ __all__ = [
     "InboxItem",
     "JobView",
     "LandTask",
+    "LandingPreview",
     "Lease",
     "Lineage",
     "LineageMarks",
@@ -159,6 +162,7 @@ __all__ = [
     "Ticket",
     "UpdateContract",
     "UpdateProgress",
+    "UpdateTask",
     "Usage",
     "Verdict",
     "Verification",

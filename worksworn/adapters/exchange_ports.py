@@ -243,6 +243,12 @@ class _SharedIntegratorWithLandings(SharedIntegrator):
     ) -> CommitId | ports.Conflicted:
         return self._landings.carry(self._clone(repo, onto, base, source), onto, base, source, message)
 
+    def squash(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | ports.Conflicted:
+        return self._landings.squash(self._clone(repo, tip, source), tip, source, message)
+
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> ports.TrialMerge:
+        return self._landings.try_merge(self._clone(repo, tip, source), tip, source)
+
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
         return self._pushed(repo, self._landings.graft(self._clone(repo, tip, base), tip, base))
 

@@ -11,7 +11,7 @@ from worksworn.domain.config import AgentChoice
 from worksworn.domain.events import ActorKind
 from worksworn.domain.transitions import AGENT, ANYONE, ENGINE, HUMAN
 from worksworn.domain.value_objects.budget import Budget
-from worksworn.domain.value_objects.checks import Check, Recipe
+from worksworn.domain.value_objects.checks import Check, LandingStyle, Recipe
 from worksworn.domain.value_objects.contract import ApprovalPolicy, Capability, Criterion, Permission
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
 from worksworn.domain.value_objects.git_facts import Base, Repo
@@ -319,8 +319,31 @@ class LandTask(TaskCommand):
     """The branch to merge into. Defaults to the branch that the task started from."""
     override_checks: str | None = None
     """A reason to merge even if checks fail. The reason is recorded."""
+    style: LandingStyle | None = None
+    """``merge`` or ``squash``. Defaults to the one last named for this task, or else ``landing`` in worksworn.toml."""
+    message: str | None = None
+    """The commit message. Defaults to the one last given for this task, or else an agent's, or else the title."""
     undone: bool = field(default=False, metadata=OBSERVED)
     """True if the task landed before and the branch has since lost or reverted that merge. The engine fills this in."""
+    configured: LandingStyle | None = field(default=None, metadata=OBSERVED)
+    """The style in the worksworn.toml of the branch's tip. The engine fills this in."""
+
+
+@frozen(kw_only=True)
+class UpdateTask(TaskCommand):
+    """Merge the target branch into a task's work, have any conflict repaired, and return the task to review.
+
+    The task must be in review, or approved and not landed (``illegal_move``), and an approval is withdrawn. If the work
+    already has the branch's tip, nothing changes, unless its landing has failed. Also refused with ``no_git``,
+    ``no_target_branch``, and ``task_busy`` while its landing is queued.
+    """
+
+    into: str | None = None
+    """The branch to bring in, and to land on afterwards. Defaults to that of its last landing, or else its target."""
+    tip: CommitId | None = field(default=None, metadata=OBSERVED)
+    """The commit to merge. The engine fills this in."""
+    is_current: bool = field(default=False, metadata=OBSERVED)
+    """True if the work already contains that commit. The engine fills this in."""
 
 
 @frozen(kw_only=True)

@@ -19,13 +19,15 @@ def passed_review(status: TaskStatus, checks_passed: Iterable[bool], evidence: E
     return status in ("review", "done") and all(checks_passed) and not (evidence and evidence.failures)
 
 
-def landing_branch(action: Literal["approve", "land"], task_id: str, into: str | None, target: str | None) -> str:
+def landing_branch(
+    action: Literal["approve", "land", "update"], task_id: str, into: str | None, target: str | None
+) -> str:
     """Return the branch that the user named, or else the task's target branch. Refuses with ``no_target_branch``."""
     if branch := into or target:
         return branch
     raise Refused(
         "no_target_branch",
-        f"Cannot land task {task_id}: it did not start from a local branch."
+        f"Cannot {'update' if action == 'update' else 'land'} task {task_id}: it did not start from a local branch."
         f" Run `worksworn {action} {task_id} --into BRANCH` to choose one.",
     )
 

@@ -20,6 +20,7 @@ from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.engine.coordinator.conversation import Conversation
 from worksworn.engine.coordinator.worktree_tools import ToolServices
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.landing_preview import preview_landing
 from worksworn.engine.maintenance.export_import import export_log, import_log
 from worksworn.engine.maintenance.relocation import follow_repository
 from worksworn.engine.maintenance.verify import Audit, Verifier
@@ -27,7 +28,7 @@ from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.paths import path_from
 from worksworn.engine.read.agent_options import agent_options
-from worksworn.engine.read.diffs_and_artifacts import DiffReader
+from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
 from worksworn.engine.read.lineage import LineageIndex
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
@@ -42,6 +43,7 @@ from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import Relay
 from worksworn.projections.changes import ArtifactPreview, Changes
 from worksworn.projections.flow import Flow, flow_of
+from worksworn.projections.landing import LandingPreview
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.settings import AgentOption, SettingsView, settings_view
 from worksworn.projections.tasks import SessionView, TaskView, session_view, task_view
@@ -166,21 +168,43 @@ class Engine(ViewQueries):
         return agent_options(self._deps, self._index, self._ledger.now())
 
     def changes(
-        self, task_id: str, *, since_rejection: bool = False, limit: int | None = None, offset: int = 0
+        self,
+        task_id: str,
+        *,
+        since_rejection: bool = False,
+        since_update: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
     ) -> Changes:
         """Return a page of the files in the task's ``diff``, with their counts of inserted and deleted lines.
 
-        Refuses with ``no_git`` or ``never_rejected``.
+        Refuses with ``no_git``, ``never_rejected`` or ``never_updated``.
         """
-        return self._diffs.changes(task_id, since_rejection, limit, offset)
+        return self._diffs.changes(task_id, compared_with(since_rejection, since_update), limit, offset)
 
-    def diff(self, task_id: str, *, since_rejection: bool = False, paths: Sequence[str] | None = None) -> str:
+    def diff(
+        self,
+        task_id: str,
+        *,
+        since_rejection: bool = False,
+        since_update: bool = False,
+        paths: Sequence[str] | None = None,
+    ) -> str:
         """Return what the task has changed so far, or since the commit that was last rejected, as a unified diff.
 
+        ``since_update`` gives only what was changed beyond git's own merge of the target branch, such as a repair.
         ``paths`` selects up to 200 files from ``changes``, and each file's part is then cut at 256 KiB. Refuses with
-        ``no_git``, ``never_rejected`` or ``invalid_paths``.
+        ``no_git``, ``never_rejected``, ``never_updated`` or ``invalid_paths``.
         """
-        return self._diffs.diff(task_id, since_rejection, paths)
+        return self._diffs.diff(task_id, compared_with(since_rejection, since_update), paths)
+
+    def landing(self, task_id: str, *, into: str | None = None) -> LandingPreview | None:
+        """Return the style and message with which the task would land now, and whether it merges with the branch.
+
+        Return None unless the task has git, and is in review or approved and not landed.
+        """
+        world = self._ledger.now()
+        return preview_landing(self._deps, world, world.task(task_id), into)
 
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
         """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was submitted.

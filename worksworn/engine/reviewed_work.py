@@ -186,15 +186,13 @@ def is_absent(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> bool:
     return changes(work.repo, tip, carried) == changes(work.repo, work.base, work.source)
 
 
-def tip_for_follow_up(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId:
-    """Return the commit that a follow-up merges to bring the work up to ``tip``, losing what the branch has dropped."""
+def tip_to_bring_in(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId:
+    """Return the commit to merge into the work to bring it up to ``tip``, losing what the branch has dropped."""
     dropped = _dropped_tip(deps, work, branch, tip)
     base = dropped if dropped and not deps.repositories.contains(work.repo, work.base, dropped) else work.base
     if not isinstance(deps.integrator, Landings) or deps.repositories.contains(work.repo, tip, base):
         return tip
-    grafted = deps.integrator.graft(work.repo, tip, base)
-    deps.integrator.hold(work.repo, grafted, grafted)
-    return grafted
+    return deps.integrator.graft(work.repo, tip, base)
 
 
 def _dropped_tip(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId | None:

@@ -28,6 +28,7 @@ from worksworn.ports.git import (
     Repositories,
     SecretScans,
     Start,
+    TrialMerge,
     Worktrees,
     WorktreeStatus,
 )
@@ -87,6 +88,7 @@ __all__ = [
     "Snapshot",
     "Start",
     "Tool",
+    "TrialMerge",
     "ViewUpdate",
     "Views",
     "WorkRules",

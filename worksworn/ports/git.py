@@ -209,6 +209,16 @@ class Conflicted:
     """The paths that conflict."""
 
 
+@frozen
+class TrialMerge:
+    """What git makes of a merge by itself."""
+
+    commit: CommitId
+    """A commit without parents that has the merged files, with any conflict markers. It is only for comparison."""
+    conflicts: tuple[str, ...] | None
+    """The paths that conflict, or None if the merge is clean."""
+
+
 class Integrator(Protocol):
     """Makes merge commits and moves branches for the merge queue.
 
@@ -252,8 +262,15 @@ class Landings(Protocol):
     """Optional methods of an ``Integrator`` adapter, for landing in a repository that others change meanwhile.
 
     Without them, work whose base was rewritten is refused with ``carry_unsupported``, only a task's branch keeps its
-    commits, and a runner that froze just before ``advance`` can still move the branch when it wakes.
+    commits, and a runner that froze just before ``advance`` can still move the branch when it wakes. A squash is
+    refused with ``squash_unsupported``, and the review cannot say whether the work still merges.
     """
+
+    def squash(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
+        """Like ``merge``, but the commit's only parent is ``tip``. Return ``tip`` itself if no file would change."""
+
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
+        """Merge ``source`` into ``tip`` for comparison. The same arguments give the same commit, which is unsigned."""
 
     def carry(
         self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str

@@ -26,6 +26,7 @@ from worksworn.domain.value_objects.left_out import left_out_flags
 from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.value_objects.review_flags import failure_flags
 from worksworn.domain.world import World
+from worksworn.projections.landing import UpdateView, update_view
 
 A_SLOT = "a slot"
 
@@ -183,6 +184,8 @@ class TaskView:
     """What ran without a sandbox: the roles of such sessions, and ``checks``. It is empty if nothing did."""
     proof: Proof | None = None
     """What the engine measured about the tests of the finished work. It is None until then, and without git."""
+    update: UpdateView | None = None
+    """The latest update in this round, if there was one."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
@@ -228,6 +231,7 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         start_warnings=tuple(start_warnings(task)),
         unconfined=tuple(dict.fromkeys(_unconfined(world, task))),
         proof=final.proof,
+        update=update_view(world, task),
     )
 
 

@@ -32,6 +32,8 @@ class MergeOrder:
     override_checks: str | None = None
     origin: str | None = None
     correlation_id: str | None = None
+    squash: bool = False
+    """True if the job lands as one ordinary commit instead of a merge commit."""
 
     @property
     def is_landing(self) -> bool:
@@ -86,6 +88,8 @@ class MergeJob:
     retries: int = 0
     repairs: int = 0
     error: JobError | None = None
+    repair: Evidence | None = None
+    """The evidence of its last repair session."""
 
     @property
     def task(self) -> TaskId | None:
@@ -277,8 +281,8 @@ def evolve(job: MergeJob | None, event: Event) -> MergeJob:
             return changed(job, status="queued", prepared=None)
         case MergeRetried(override_checks=reason):
             return MergeJob(job.id, job.lane, _overridden(job.order, reason), job.queued_at, retries=job.retries + 1)
-        case RepairEnded(error=error):
-            return changed(job, repairs=job.repairs + 1, error=error)
+        case RepairEnded(error=error, evidence=evidence):
+            return changed(job, repairs=job.repairs + 1, error=error, repair=evidence)
         case ResolutionOffered(override_checks=reason):
             return changed(job, status="applying", resolving=True, order=_overridden(job.order, reason))
         case MergeCancelled() | MergeWithdrawn():

@@ -42,6 +42,8 @@ class Assignment:
     deps: tuple[SubtaskId, ...]
     merges: CommitId | None = None
     """A commit to merge into the subtask's worktree before it starts. Any conflicts are left for the worker."""
+    updates: str | None = None
+    """For an update: the branch whose tip ``merges`` is."""
 
 
 @frozen
@@ -114,6 +116,16 @@ class SubtaskDelegated(SubtaskEvent):
     task: TaskId
     assignment: Assignment
     delegation: Delegation
+
+
+@frozen
+class UpdateAdded(SubtaskEvent):
+    """A subtask was added to update its task. It needs no worker at first: ``job`` merges the target branch."""
+
+    NAME = "subtask.update_added"
+    task: TaskId
+    assignment: Assignment
+    job: JobId
 
 
 @frozen
@@ -319,6 +331,7 @@ TRANSITIONS = TransitionTable(
     Transition("S10", SubtaskRemoved,     ("pending",),                         "cancelled",   HUMAN),
     Transition("S11", SubtaskDelegated,   (NEW,),                               "pending",     AGENT),
     Transition("S12", SubtaskResumed,     ("blocked",),                         "pending",     AGENT),
+    Transition("S13", UpdateAdded,        (NEW,),                               "review",      HUMAN),
 )
 # fmt: on
 
@@ -328,6 +341,8 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
         return Subtask(SubtaskId(event.id), event.task, event.assignment)
     if isinstance(event, SubtaskDelegated):
         return Subtask(SubtaskId(event.id), event.task, event.assignment, delegation=event.delegation)
+    if isinstance(event, UpdateAdded):
+        return Subtask(SubtaskId(event.id), event.task, event.assignment, "review", job=event.job)
     assert subtask is not None
     match event:
         case SubtaskChanged(assignment=assignment):

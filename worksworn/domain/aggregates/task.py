@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from attrs import evolve, frozen
 
 from worksworn.domain.value_objects.budget import Budget, Usage
-from worksworn.domain.value_objects.checks import Check, CheckResult
+from worksworn.domain.value_objects.checks import Check, CheckResult, LandingStyle
 from worksworn.domain.value_objects.contract import Capability, Contract, TaskStatus
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.feedback import Feedback
@@ -87,6 +87,19 @@ class FinalCheck:
     reworded: bool = False
     """True if the verdicts refer to the planner's wording of the user's acceptance items."""
     proof: Proof | None = None
+    outdated: bool = False
+    """True if the evidence is older than the task's last update."""
+
+
+@frozen
+class Update:
+    """A merge of ``tip``, from the target ``branch``, into a task's finished work. ``subtask`` carries it out."""
+
+    subtask: SubtaskId
+    branch: str
+    tip: CommitId
+    reviewed: CommitId
+    """The task's commit before the update, with which the next review compares."""
 
 
 @frozen
@@ -153,6 +166,19 @@ class Task:
     """The ids of the acceptance items that the user wrote. A planner added the others."""
     repository_changes: tuple[str, ...] = ()
     """What its sessions, setups and checks changed in the user's repository. Rework does not undo that."""
+    update: Update | None = None
+    """The latest update in this round."""
+    updates: tuple[SubtaskId, ...] = ()
+    """Those of its subtasks that are updates."""
+    chosen_style: LandingStyle | None = None
+    """The style that the user last named for a landing. It also applies to the next one."""
+    chosen_message: str | None = None
+    """The commit message that the user last gave for a landing."""
+
+    @property
+    def planned(self) -> tuple[SubtaskId, ...]:
+        """The subtasks that do the task's own work, which its updates do not."""
+        return tuple(id for id in self.subtasks if id not in self.updates) if self.updates else self.subtasks
 
     @property
     def approved(self) -> bool:

@@ -3,12 +3,12 @@
 import attrs
 from attrs import frozen
 
-from worksworn.domain.aggregates.task import ACTIVE, UNFINISHED, Block, FinalCheck, Options, Rejection, Task
+from worksworn.domain.aggregates.task import ACTIVE, UNFINISHED, Block, FinalCheck, Options, Rejection, Task, Update
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
 from worksworn.domain.transitions import ENGINE, HUMAN, NEW, StatusTexts, Transition, TransitionTable
 from worksworn.domain.value_objects.budget import Budget, Usage, countable
-from worksworn.domain.value_objects.checks import Check, CheckResult
+from worksworn.domain.value_objects.checks import Check, CheckResult, LandingStyle
 from worksworn.domain.value_objects.contract import Contract, TaskStatus
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.feedback import Feedback
@@ -219,6 +219,23 @@ class RecheckStarted(TaskEvent):
 
 
 @frozen
+class UpdateStarted(TaskEvent):
+    """The user asked for the target branch to be merged into the task's work, which withdrew any approval."""
+
+    NAME = "task.update_started"
+    update: Update
+
+
+@frozen
+class TargetMerged(TaskEvent):
+    """An update merged ``tip`` into the task's work, which is now compared with it and lands on ``branch``."""
+
+    NAME = "task.target_merged"
+    branch: str
+    tip: CommitId
+
+
+@frozen
 class TaskApproved(TaskEvent):
     """The user approved the task at ``commit``."""
 
@@ -311,6 +328,10 @@ class LandingQueued(TaskEvent):
 
     NAME = "task.landing_queued"
     job: JobId
+    style: LandingStyle | None = None
+    """The style that the user named, if any."""
+    message: str | None = None
+    """The commit message that the user gave, if any."""
 
 
 @frozen
@@ -355,6 +376,7 @@ _ACTIONS = {
     TaskArchived: "archive",
     TaskResumed: "retry",
     RecheckStarted: "recheck",
+    UpdateStarted: "update",
 }
 _STATUSES: StatusTexts = {
     "draft": "it is still a draft. Run `worksworn start {id}` to have it planned.",
@@ -395,6 +417,7 @@ TRANSITIONS = TransitionTable(
     Transition("T10", TaskArchived,         ("done", "cancelled"),  "archived",          HUMAN),
     Transition("T11", TaskResumed,          ("blocked",),           "where it left off", HUMAN + ENGINE),
     Transition("T12", RecheckStarted,       ("review",),            "in-progress",       HUMAN),
+    Transition("T13", UpdateStarted,        ("review", "done"),     "in-progress",       HUMAN),
 )
 # fmt: on
 
@@ -462,6 +485,11 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, status="review", waits=task.waits + 1)
         case RecheckStarted():
             return changed(task, status="in-progress", final=FinalCheck(repeated=True))
+        case UpdateStarted(update=update):
+            return _updating(task, update)
+        case TargetMerged(branch=branch, tip=tip):
+            assert task.source is not None
+            return changed(task, base=changed(task.base, source=changed(task.source, merges=tip, target_branch=branch)))
         case TaskApproved(approved_at=approved_at):
             return changed(task, status="done", approved_at=approved_at, held=None)
         case TaskRejected(rejection=rejection):
@@ -473,6 +501,7 @@ def evolve(task: Task | None, event: Event) -> Task:
                 rejected_commit=task.final.commit,
                 final=FinalCheck(),
                 held=None,
+                update=None,
                 auto_reworked=False,
                 ever_rejected=True,
             )
@@ -490,7 +519,8 @@ def evolve(task: Task | None, event: Event) -> Task:
         case LimitsChanged():
             return changed(task, budget=event.budget, max_rounds=event.max_rounds)
         case LandingQueued(job=job):
-            return changed(task, landing=job, landed=None)
+            style, message = event.style or task.chosen_style, event.message or task.chosen_message
+            return changed(task, landing=job, landed=None, chosen_style=style, chosen_message=message)
         case TaskLanded(commit=commit, branch=branch):
             return changed(task, landed=commit, landed_on=branch, landings=(*task.landings, commit))
         case RepositoryChanged(details=details):
@@ -500,6 +530,23 @@ def evolve(task: Task | None, event: Event) -> Task:
         case TaskArchived(undone=undone):
             return changed(task, status="archived", undone=undone)
     raise TypeError(f"{event!r} is not an event of a task")
+
+
+def _updating(task: Task, update: Update) -> Task:
+    """The checks run again after an update, but the final check's verdicts are kept."""
+    last = task.final
+    final = FinalCheck(evidence=last.evidence, session=last.session, misses=last.misses, reworded=last.reworded)
+    return changed(
+        task,
+        status="in-progress",
+        approved_at=None,
+        landing=None,
+        final=changed(final, outdated=last.evidence is not None),
+        update=update,
+        updates=(*task.updates, update.subtask),
+        subtasks=(*task.subtasks, update.subtask),
+        subtasks_issued=task.subtasks_issued + 1,
+    )
 
 
 def _item_ids(contract: Contract) -> tuple[str, ...]:

@@ -18,8 +18,9 @@ from worksworn.domain.aggregates.merge_job import (
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.subtask import SubtaskDelivered, SubtaskUnblocked, WorkCollected
 from worksworn.domain.aggregates.task import UNFINISHED
-from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
+from worksworn.domain.aggregates.task_events import GoalsSet, TargetMerged, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
+from worksworn.domain.commit_message import merge_subject, with_trailer
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.left_out import record_hand_in, record_resolution
 from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
@@ -44,7 +45,7 @@ def record_collection(tx: Transaction, report: RecordCollection) -> str:
         retire(tx, subtask.worktree)
         return subtask.id
     spec = tx.worktree(subtask.worktree).spec
-    message = f"Merge {subtask.assignment.title}\n\nWorksworn-Task: {subtask.task}\nWorksworn-Subtask: {subtask.id}"
+    message = f"{with_trailer(merge_subject(subtask.assignment.title), subtask.task)}\nWorksworn-Subtask: {subtask.id}"
     order = MergeOrder(
         spec.repo, spec.integration_branch, report.commit, message, spec.task, subtask.id, subtask.worktree
     )
@@ -120,6 +121,8 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
     goals = tuple(goal for goal in task.goals if not any(r.name == goal and r.passed for r in job.results))
     if goals != task.goals and task.status in UNFINISHED:
         tx.emit(GoalsSet(task.id, goals))
+    if task.update and task.update.subtask == job.order.subtask:
+        tx.emit(TargetMerged(task.id, task.update.branch, task.update.tip))
     if job.order.is_landing:
         _mark_landed(tx, task.id, commit, job.order.branch)
     elif subtask := waiting_subtask(tx, job):

@@ -1,10 +1,13 @@
 """The rules for landing, cancelling and archiving a task."""
 
+from attrs import evolve
+
 from worksworn.domain.aggregates import subtask as subtasks
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeOrder
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import TRANSITIONS, LandingQueued, TaskArchived, TaskCancelled
 from worksworn.domain.commands import ArchiveTask, CancelTask, LandTask
+from worksworn.domain.commit_message import commit_message, with_trailer
 from worksworn.domain.errors import Refused
 from worksworn.domain.review import landing_branch
 from worksworn.domain.rules.merge_commands import checked_override
@@ -27,12 +30,11 @@ def land_task(tx: Transaction, command: LandTask) -> str:
     last = tx.job(task.landing) if task.landing else None
     if last and (last.status in IN_LANE or (last.commit and last.order.branch == branch and not command.undone)):
         return last.id
-    message = f"Merge {task.title}\n\nWorksworn-Task: {task.id}"
-    override = checked_override(tx, command.override_checks)
-    job = enqueue(
-        tx, MergeOrder(task.source.repo, branch, task.final.commit, message, task.id, override_checks=override)
-    )
-    tx.emit(LandingQueued(task.id, job))
+    style = command.style or task.chosen_style or command.configured or task.base.recipe.landing
+    message = with_trailer(command.message or commit_message(tx, task, style).text, task.id)
+    order = MergeOrder(task.source.repo, branch, task.final.commit, message, task.id, squash=style == "squash")
+    job = enqueue(tx, evolve(order, override_checks=checked_override(tx, command.override_checks)))
+    tx.emit(LandingQueued(task.id, job, command.style, command.message))
     return job
 
 

@@ -17,7 +17,7 @@ from worksworn.domain.value_objects.ids import SubtaskId
 
 def send_back(tx: Transaction, task: Task, rejection: Rejection) -> None:
     """Redo the named subtasks, or let triage pick them. Triage is skipped if it is off or there is one subtask."""
-    if rejection.subtasks or not task.options.triage or len(task.subtasks) < 2:
+    if rejection.subtasks or not task.options.triage or len(task.planned) < 2:
         redo(tx, task, rejection.subtasks, (rejection.feedback,))
     else:
         tx.follow(TriageOpened(task.id, rejection))
@@ -25,7 +25,7 @@ def send_back(tx: Transaction, task: Task, rejection: Rejection) -> None:
 
 def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tuple[Feedback, ...]) -> None:
     """Redo the ``named`` subtasks, or all if none are named, and those that were built on them (S5)."""
-    named = named or task.subtasks
+    named = named or task.planned
     revoke(tx, task.id, "check-tip", "final-check")
     subtasks = tx.subtasks(task)
     reached = {id: _with_dependants(subtasks, id) for id in named}

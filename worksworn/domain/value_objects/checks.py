@@ -19,6 +19,7 @@ SPARSE_NOTE = (
 )
 
 Outcome = Literal["passed", "failed", "timed_out", "cannot_start"]
+LandingStyle = Literal["merge", "squash"]
 
 
 @frozen
@@ -101,6 +102,8 @@ class Recipe:
     """Patterns for test files, in addition to the usual ones."""
     protected: tuple[str, ...] | None = None
     """Patterns for files whose change is flagged, in addition to CI workflows. An empty tuple protects nothing."""
+    landing: LandingStyle = "merge"
+    """Whether a task lands as a merge commit, or as one ordinary commit."""
 
     @property
     def commands(self) -> tuple[str, ...]:

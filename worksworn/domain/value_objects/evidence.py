@@ -51,6 +51,8 @@ class Evidence:
     artifacts: tuple[Artifact, ...] = ()
     changed_expectations: str = ""
     """Why the work changes what existing tests expect, if it does. The review shows it beside that finding."""
+    commit_message: str = ""
+    """A proposed message for the commit as which the whole task lands."""
 
     @property
     def failures(self) -> tuple[Verdict, ...]:

@@ -9,7 +9,7 @@ from worksworn.engine import reviewed_work
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution
 from worksworn.engine.reviewed_work import ReviewedWork, Uncarried
-from worksworn.ports import Conflicted
+from worksworn.ports import Conflicted, Landings
 
 
 def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId, plainly: bool) -> CommitId | Conflicted:
@@ -28,7 +28,16 @@ def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId, pl
         source = _task_to_merge(deps, world, job, tip)
     elif job.task is None and not plainly:
         source = _worktree_to_merge(deps, world, job, tip)
-    return source if isinstance(source, Conflicted) else deps.integrator.merge(order.repo, tip, source, order.message)
+    if isinstance(source, Conflicted):
+        return source
+    if not order.squash:
+        return deps.integrator.merge(order.repo, tip, source, order.message)
+    if isinstance(deps.integrator, Landings):
+        return deps.integrator.squash(order.repo, tip, source, order.message)
+    raise Refused(
+        "squash_unsupported",
+        f"Cannot land task {job.task}: this git adapter cannot squash. Run `worksworn land {job.task} --merge`.",
+    )
 
 
 def _task_to_merge(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> CommitId | Conflicted:

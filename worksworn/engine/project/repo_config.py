@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 from worksworn import validation
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused, refuse_all
-from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe, report_problems
+from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, LandingStyle, Recipe, report_problems
 from worksworn.domain.value_objects.folders import folder_problems, normalized
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
@@ -57,6 +57,8 @@ class _RecipeFile:
 
     ``!PATTERN`` exempts files, and an empty list protects nothing.
     """
+    landing: LandingStyle = "merge"
+    """How a task lands: as a merge commit, or squashed into one ordinary commit. This is read from the target's tip."""
     checks: Mapping[str, str | _CheckEntry] = field(factory=dict)
     """The checks that work must pass, by name. Each is a shell command, or a table with ``run`` and other keys."""
 
@@ -94,7 +96,9 @@ def _parsed(content: bytes, name: str) -> Recipe:
     # The default follows the user's checkout. Only a file that says `submodules = true` asks for every submodule.
     every = file.submodules and "submodules" in written
     recipe = Recipe(checks, file.setup, file.copy, file.submodules, all_submodules=every, work=file.work)
-    recipe = evolve(recipe, proof=file.proof, test_paths=file.test_paths, protected=file.protected)
+    recipe = evolve(
+        recipe, proof=file.proof, test_paths=file.test_paths, protected=file.protected, landing=file.landing
+    )
     refuse_all("invalid_config", f"{name} is not valid", _problems(recipe))
     return recipe
 

@@ -3,19 +3,23 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from worksworn.domain import limits
+from worksworn.domain.aggregates.task import Task
 from worksworn.domain.errors import Refused, StorageFault, refuse_all
 from worksworn.domain.value_objects.evidence import Artifact
-from worksworn.domain.value_objects.git_facts import Repo, diff_stat
+from worksworn.domain.value_objects.git_facts import Repo, Source, diff_stat
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import Json
+from worksworn.ports import Json, Landings
 from worksworn.projections.changes import ArtifactPreview, Changes
+
+Since = Literal["base", "rejection", "update"]
 
 PREVIEW_BYTES = 256 * 1024
 DIFF_PATHS = 200
@@ -30,14 +34,14 @@ class DiffReader:
         # Commits never change, and each page of one diff needs the same list.
         self._changes_between = lru_cache(maxsize=4)(lambda repo, old, new: deps.repositories.changes(repo, old, new))
 
-    def changes(self, task_id: str, since_rejection: bool, limit: int | None, offset: int) -> Changes:
-        repo, old, new = self._commit_range(task_id, since_rejection)
+    def changes(self, task_id: str, since: Since, limit: int | None, offset: int) -> Changes:
+        repo, old, new = self._commit_range(task_id, since)
         files = self._changes_between(repo, old, new)
         page = files[max(offset, 0) :][: None if limit is None else max(limit, 0)]
         return Changes(old, new, diff_stat(files), tuple(page))
 
-    def diff(self, task_id: str, since_rejection: bool, paths: Sequence[str] | None) -> str:
-        span = self._commit_range(task_id, since_rejection)
+    def diff(self, task_id: str, since: Since, paths: Sequence[str] | None) -> str:
+        span = self._commit_range(task_id, since)
         if paths is None:
             return self._deps.repositories.diff(*span)
         refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("`paths`", paths, DIFF_PATHS))
@@ -46,7 +50,7 @@ class DiffReader:
 
     def diff_page(self, task_id: str, paths: Sequence[str], offset: int) -> Json:
         """Return a page of the diff that fits in a tool result. ``paths`` may name folders; empty means all."""
-        diff = "".join(self._diff_under(task_id, paths)) if paths else self.diff(task_id, False, None)
+        diff = "".join(self._diff_under(task_id, paths)) if paths else self.diff(task_id, "base", None)
         if not 0 <= offset <= len(diff):
             raise Refused("invalid_arguments", f"The diff has {len(diff):,} characters. Give an offset within it.")
         end = offset + DIFF_PAGE
@@ -58,7 +62,7 @@ class DiffReader:
 
     def _diff_under(self, task_id: str, paths: Sequence[str]) -> Iterator[str]:
         refuse_all("invalid_paths", "Cannot show the diff", limits.count_problems("`paths`", paths, DIFF_PATHS))
-        span, found = self._commit_range(task_id, False), []
+        span, found = self._commit_range(task_id, "base"), []
         for path in map(PurePosixPath, paths):
             under = [c for c in self._changes_between(*span) if _is_under(c.path, path) or _is_under(c.old_path, path)]
             if not under:
@@ -69,20 +73,23 @@ class DiffReader:
         for start in range(0, len(files), DIFF_PATHS):
             yield self._deps.repositories.diff_of(*span, files[start : start + DIFF_PATHS])
 
-    def _commit_range(self, task_id: str, since_rejection: bool) -> tuple[Repo, CommitId, CommitId]:
+    def _commit_range(self, task_id: str, since: Since) -> tuple[Repo, CommitId, CommitId]:
         world = self._ledger.now()
         task = world.task(task_id)
         if task.source is None:
             raise Refused("no_git", f"Task {task.id} runs without git, so it has no diff. Look in its folder instead.")
-        if since_rejection and task.rejected_commit is None:
-            raise Refused(
-                "never_rejected",
-                f"Task {task.id} has not been rejected. Run `worksworn diff {task.id}` for the whole diff.",
-            )
         lane = world.lane_of(task)
         tip = task.final.commit or (lane.tip if lane else None) or task.source.commit
-        old = task.rejected_commit if since_rejection and task.rejected_commit else task.source.compared_with
-        return task.source.repo, old, tip
+        if since == "base":
+            return task.source.repo, task.source.compared_with, tip
+        return task.source.repo, self._with_target(task.source, _last_read(task, since), tip), tip
+
+    def _with_target(self, source: Source, old: CommitId, tip: CommitId) -> CommitId:
+        """Merge into ``old`` what ``tip`` has since taken from the target branch, which nobody need review again."""
+        contains, integrator = partial(self._deps.repositories.contains, source.repo), self._deps.integrator
+        if source.merges and isinstance(integrator, Landings) and contains(tip, source.merges):
+            return old if contains(old, source.merges) else integrator.try_merge(source.repo, old, source.merges).commit
+        return old
 
     def artifact(self, task_id: str, path: str, subtask_id: str | None) -> ArtifactPreview:
         for owner, session, artifact in _declared(self._ledger.now(), task_id):
@@ -94,6 +101,24 @@ class DiffReader:
             "artifact_not_found",
             f"Task {task_id} has no artifact {path[: limits.NOTE]!r}. Its evidence lists its artifacts.",
         )
+
+
+def compared_with(since_rejection: bool, since_update: bool) -> Since:
+    if since_rejection and since_update:
+        raise Refused("invalid_arguments", "Cannot show the diff since both the rejection and the update. Choose one.")
+    return "rejection" if since_rejection else "update" if since_update else "base"
+
+
+def _last_read(task: Task, since: Since) -> CommitId:
+    """Return the commit that was under review before the task's last rejection or update."""
+    whole = f"Run `worksworn diff {task.id}` for the whole diff."
+    if since == "update":
+        if task.update is None:
+            raise Refused("never_updated", f"Task {task.id} has not been updated in this round. {whole}")
+        return task.update.reviewed
+    if task.rejected_commit is None:
+        raise Refused("never_rejected", f"Task {task.id} has not been rejected. {whole}")
+    return task.rejected_commit
 
 
 def _is_under(name: str | None, path: PurePosixPath) -> bool:

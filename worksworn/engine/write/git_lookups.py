@@ -14,6 +14,7 @@ from worksworn.domain.commands import (
     ResolveJob,
     RetryBlocked,
     UpdateContract,
+    UpdateTask,
 )
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Base, Repo, Source
@@ -28,7 +29,12 @@ from worksworn.engine.paths import absolute, existing_folder, path_from, task_fo
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_for_agents
 from worksworn.engine.proof.stored_results import look_up_cited
-from worksworn.engine.write.landing_lookups import base_of_follow_up, has_lost_its_landing, was_removed_from_branch
+from worksworn.engine.write.landing_lookups import (
+    base_of_follow_up,
+    has_lost_its_landing,
+    observe_landing,
+    observe_update,
+)
 
 
 def with_absolute_workspace(command: Command) -> Command:
@@ -51,10 +57,9 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
             task = now().task(command.task_id)
             return evolve(command, base=_retried_base(deps, task) if task.awaits_base else None)
         case LandTask():
-            world = now()
-            return evolve(
-                command, undone=was_removed_from_branch(deps, world, world.task(command.task_id), command.into)
-            )
+            return observe_landing(deps, now(), command)
+        case UpdateTask():
+            return observe_update(deps, now(), command)
         case ArchiveTask():
             world = now()
             return evolve(command, undone=has_lost_its_landing(deps, world, world.task(command.task_id)))

@@ -1,12 +1,19 @@
 """Asks git what became of a task's landing, for the commands that must not take the log's word for it."""
 
+from attrs import evolve
+
 from worksworn.domain.aggregates.task import Task
+from worksworn.domain.commands import LandTask, UpdateTask
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.follow_up_base import branch_to_merge, follow_up_base
+from worksworn.domain.rules.task_update import branch_to_bring_in
 from worksworn.domain.value_objects.git_facts import Base, Source
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
 from worksworn.engine import reviewed_work
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.landing_preview import configured_style
+from worksworn.ports import Landings
 
 
 def base_of_follow_up(deps: Dependencies, world: World, parent: Task, found: Base) -> Base:
@@ -16,9 +23,46 @@ def base_of_follow_up(deps: Dependencies, world: World, parent: Task, found: Bas
     if branch := branch_to_merge(world, parent, found, undone=undone):
         deps.topology.require_primary(repo, "create a follow-up that must merge its target branch")
         if tip := deps.repositories.tip(repo, branch):
-            work = reviewed_work.approved_work(deps, world, parent, tip)
-            tip = reviewed_work.tip_for_follow_up(deps, work, branch, tip)
+            tip = _held_tip(deps, reviewed_work.approved_work(deps, world, parent, tip), branch, tip)
     return follow_up_base(world, parent, found, tip, undone=undone)
+
+
+def observe_update(deps: Dependencies, world: World, command: UpdateTask) -> UpdateTask:
+    task = world.task(command.task_id)
+    if task.source is None or task.status not in ("review", "done") or task.landed:
+        return evolve(command, tip=None, is_current=False)
+    deps.topology.require_primary(task.source.repo, "update a task")
+    branch = branch_to_bring_in(world, task, command.into)
+    tip = _existing_tip(deps, task, branch, "update")
+    work = reviewed_work.approved_work(deps, world, task, tip)
+    tip = _held_tip(deps, work, branch, tip)
+    return evolve(command, tip=tip, is_current=deps.repositories.contains(work.repo, work.source, tip))
+
+
+def observe_landing(deps: Dependencies, world: World, command: LandTask) -> LandTask:
+    task, command = world.task(command.task_id), evolve(command, undone=False, configured=None)
+    if task.status != "done" or task.source is None or not (branch := command.into or task.source.target_branch):
+        return command
+    if not deps.topology.is_primary(task.source.repo):
+        return command
+    tip = _existing_tip(deps, task, branch, "land")
+    return evolve(command, undone=_was_removed(deps, world, task, tip), configured=configured_style(deps, task, tip))
+
+
+def _existing_tip(deps: Dependencies, task: Task, branch: str, action: str) -> CommitId:
+    assert task.source is not None
+    if tip := deps.repositories.tip(task.source.repo, branch):
+        return tip
+    raise Refused(
+        "no_target_branch", f"Cannot {action} task {task.id}: there is no branch {branch!r}. Name another with --into."
+    )
+
+
+def _held_tip(deps: Dependencies, work: reviewed_work.ReviewedWork, branch: str, tip: CommitId) -> CommitId:
+    commit = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
+    if commit != tip and isinstance(deps.integrator, Landings):
+        deps.integrator.hold(work.repo, commit, commit)
+    return commit
 
 
 def _was_reset_away(deps: Dependencies, world: World, parent: Task, found: Source) -> bool:
@@ -42,17 +86,9 @@ def has_lost_its_landing(deps: Dependencies, world: World, task: Task) -> bool:
         return False
 
 
-def was_removed_from_branch(deps: Dependencies, world: World, task: Task, into: str | None) -> bool:
-    """Return whether the task landed, but the branch has since lost or reverted its work."""
-    if task.status != "done" or task.source is None or not (branch := into or task.source.target_branch):
-        return False
-    if not deps.topology.is_primary(task.source.repo):
-        return False
-    tip = deps.repositories.tip(task.source.repo, branch)
-    if tip is None:
-        raise Refused(
-            "no_target_branch", f"Cannot land task {task.id}: there is no branch {branch!r}. Name another with --into."
-        )
+def _was_removed(deps: Dependencies, world: World, task: Task, tip: CommitId) -> bool:
+    """Return whether the task landed, but the branch at ``tip`` has since lost or reverted its work."""
+    assert task.source is not None
     landed = world.job(task.landing).commit if task.landing else None
     if landed is None:
         return False

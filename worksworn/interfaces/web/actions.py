@@ -32,6 +32,7 @@ _COMMANDS = (
     ww.ApproveTask,
     ww.RejectTask,
     ww.LandTask,
+    ww.UpdateTask,
     ww.CancelTask,
     ww.ArchiveTask,
     ww.RetryBlocked,

@@ -59,8 +59,9 @@ class History:
         return [commit for index, commit in enumerate(self._in_order) if bits >> index & 1] if bits else []
 
     def merge_base(self, one: CommitId, other: CommitId) -> Commit:
-        """Return the newest common ancestor. One exists, since there is only one root commit."""
-        return self._in_order[(self[one].ancestry & self[other].ancestry).bit_length() - 1]
+        """Return the newest common ancestor, or ``one`` if there is none."""
+        common = self[one].ancestry & self[other].ancestry
+        return self._in_order[common.bit_length() - 1] if common else self[one]
 
     def merge_base_files(self, one: CommitId, other: CommitId) -> Tree:
         return self.merge_base(one, other).files

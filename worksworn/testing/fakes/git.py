@@ -8,7 +8,7 @@ from threading import RLock
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
-from worksworn.ports import Conflicted, Start, WorktreeStatus
+from worksworn.ports import Conflicted, Start, TrialMerge, WorktreeStatus
 from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, mixed, patch
 from worksworn.testing.fakes.repository import Checkout, Repository
 
@@ -297,6 +297,20 @@ class FakeGit:
         return tip is not None and self.contains(repo, tip, commit)
 
     # Landings
+
+    def squash(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
+        with self._lock:
+            repository = self._repository(repo)
+            files, conflicts = repository.history.merge(tip, source)
+            if conflicts:
+                return Conflicted(conflicts)
+            return tip if files == repository.history[tip].files else repository.merge_commit(files, message, tip)
+
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
+        with self._lock:
+            history = self._repository(repo).history
+            files, conflicts = history.merge(tip, source)
+            return TrialMerge(history.add(files, "Try a merge"), conflicts or None)
 
     def carry(
         self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str

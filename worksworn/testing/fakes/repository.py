@@ -109,8 +109,8 @@ class Repository:
             raise Refused("invalid_base_ref", f"Cannot find {ref!r} in the repository. Name a branch or a commit.")
         return found or CommitId(ref)
 
-    def merge_commit(self, files: Tree, message: str, tip: CommitId, source: CommitId) -> CommitId:
-        while (commit := self.history.add(files, message, tip, source)) in self.vetoed:
+    def merge_commit(self, files: Tree, message: str, *parents: CommitId) -> CommitId:
+        while (commit := self.history.add(files, message, *parents)) in self.vetoed:
             message += f"\nReplaces {commit}"
         return commit
 

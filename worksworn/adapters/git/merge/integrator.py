@@ -11,7 +11,7 @@ from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.hand_in import left_out_files
 from worksworn.adapters.git.hand_in.screening import screened_tree
 from worksworn.adapters.git.merge import advance_branch, carry, holds, vetoes
-from worksworn.adapters.git.merge.commits import MergeConfig, commit_tree, read_merge_config
+from worksworn.adapters.git.merge.commits import OUR_IDENTITY, MergeConfig, commit_tree, read_merge_config
 from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS
@@ -22,7 +22,7 @@ from worksworn.adapters.git.worktree.metadata import CommittedState, read_metada
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
-from worksworn.ports import Conflicted
+from worksworn.ports import Conflicted, TrialMerge
 
 
 @frozen
@@ -55,15 +55,33 @@ class GitIntegrator:
         # If the merge changed the tree, the tip cannot already contain the source, so that check is skipped.
         if (last is None or last.tree == merged.tree) and context.contains(tip, source):
             return tip
-        commit = self._merge_commit(context, merge_config, merged.tree, tip, source, message)
+        commit = self._commit_to_land(context, merge_config, merged.tree, [tip, source], message)
         self._last_merges[repo] = _LastMerge(commit, merged.tree, merge_config)
         return commit
 
-    def _merge_commit(
-        self, context: RepoContext, config: MergeConfig, tree: str, tip: CommitId, source: CommitId, message: str
+    @translate_os_errors()
+    def squash(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
+        context = locate(self._git, repo)
+        merge_config = read_merge_config(context)
+        merged = self._trees.merge(context, merge_config, tip, source)
+        if merged.conflicts is not None:
+            return Conflicted(merged.conflicts)
+        if merged.tree == context.tree(tip):
+            return tip
+        return self._commit_to_land(context, merge_config, merged.tree, [tip], message)
+
+    @translate_os_errors()
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
+        context = locate(self._git, repo)
+        merged = self._trees.merge(context, read_merge_config(context), tip, source)
+        fixed = context.using(None, **OUR_IDENTITY, GIT_AUTHOR_DATE="@0 +0000", GIT_COMMITTER_DATE="@0 +0000")
+        return TrialMerge(commit_tree(fixed, merged.tree, [], "Try a merge"), merged.conflicts)
+
+    def _commit_to_land(
+        self, context: RepoContext, config: MergeConfig, tree: str, parents: Sequence[CommitId], message: str
     ) -> CommitId:
         # The same merge in the same second gives the same commit, which could never land.
-        while (commit := commit_tree(context, tree, [tip, source], message, signed=config.signs)) in self._vetoed:
+        while (commit := commit_tree(context, tree, parents, message, signed=config.signs)) in self._vetoed:
             message += f"\nWorksworn-Replaces: {commit}"
         return commit
 
@@ -98,8 +116,8 @@ class GitIntegrator:
             work, omitted = screened_tree(context, checkout.user_repo, head, exclude)
             left_out_files.save(context, omitted)
             tree = screened_tree(context, checkout.user_repo, head)[0] if exclude else work
-            commit = self._merge_commit(
-                checkout.user_repo, read_merge_config(checkout.user_repo), work, tip, source, message
+            commit = self._commit_to_land(
+                checkout.user_repo, read_merge_config(checkout.user_repo), work, [tip, source], message
             )
             update_metadata(
                 context.git_dir, settled=(*read_metadata(context.git_dir).settled, CommittedState(head, tree, commit))

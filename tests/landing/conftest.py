@@ -1,0 +1,1 @@
+from tests.engine.conftest import agents, create, engine, start  # noqa: F401
