@@ -11,7 +11,7 @@ from worksworn.domain.aggregates.merge_job import Conflict, JobError
 from worksworn.domain.aggregates.merge_lane import Lane, lane_id
 from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Owner, Ticket, Work
-from worksworn.domain.commands import ApproveTask, CreateTask, LandTask, OrderWorktree, QueueWorktree
+from worksworn.domain.commands import ApproveTask, CreateTask, LandTask, OrderWorktree, QueueWorktree, UpdateTask
 from worksworn.domain.config import Policy
 from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
 from worksworn.domain.value_objects.contract import Criterion
@@ -310,6 +310,11 @@ class Story(Scenario):
     def land(self, **fields):
         """Land the task, and return the merge job."""
         return self.do(LandTask(self.id, **fields))
+
+    def update(self, tip="newer", **fields):
+        """Update the task from its target branch, which is at ``tip``, and return the merge job."""
+        self.do(UpdateTask(self.id, tip=tip, **fields))
+        return self.subtasks[-1].job
 
     def order(self, name="mine", branch=OURS, **fields):
         """Create a manual worktree, and return its id."""

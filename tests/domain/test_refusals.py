@@ -81,6 +81,8 @@ def task_situations():
     yield (t := in_review(max_rounds=1)).given(c.RejectTask(t.id, "No"))
     yield (t := in_review("A", "B")).given(c.RejectTask(t.id, "No"))
     yield (t := done()).given(c.ArchiveTask(t.id))
+    yield (t := done()).given(c.LandTask(t.id))
+    yield (t := done()).merge(t.land())
     yield (t := task("A", budget=Budget(1))).end(t.claim("worker", "A"))
     yield (t := task("A", agent="x")).end(t.claim("worker", "A"), "usage_limit")
     for fields in {"max_sessions": 1}, {"policy": {"max_sessions": 1}}:
@@ -143,7 +145,7 @@ def commands_for(t):
             yield kind(id)
         yield from (c.LandTask(id), c.CancelTask(id), c.ArchiveTask(id), c.ApproveTask(id, "1234567"))
         yield from (c.UpdateContract(id, title=""), c.UpdateContract(id, checks=()), c.ConfirmPermission(id, "old"))
-        yield c.FollowRepository(id, "/moved")
+        yield from (c.FollowRepository(id, "/moved"), c.UpdateTask(id, tip="newer"))
         yield from (c.EditSubtasks(id, add=(Step(""),)), c.EditSubtasks(id, remove=("unknown",)))
         yield from (c.RetryBlocked(id, goals=goals) for goals in ((), ("unit",), ("unknown",)))
         yield from (c.RejectTask(id, ""), c.RaiseMaxRounds(id, 0), c.RaiseBudget(id, Budget(0)))

@@ -24,6 +24,8 @@ LEGAL = {
     "task.archived": ("done cancelled", "human"),
     "task.resumed": ("blocked", "human system"),
     "task.recheck_started": ("review", "human"),
+    "task.update_started": ("review done", "human"),
+    "subtask.update_added": ("new", "human"),
     "subtask.planned": ("new", "human system"),
     "subtask.started": ("pending", "system"),
     "subtask.evidence_submitted": ("in-progress", "agent"),
