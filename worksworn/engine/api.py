@@ -16,6 +16,7 @@ from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
 from worksworn.domain.commands import Command
 from worksworn.domain.errors import Refused, StorageFault
 from worksworn.domain.events import Actor
+from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.engine.coordinator.conversation import Conversation
 from worksworn.engine.coordinator.worktree_tools import ToolServices
@@ -198,13 +199,16 @@ class Engine(ViewQueries):
         """
         return self._diffs.diff(task_id, compared_with(since_rejection, since_update), paths)
 
-    def landing(self, task_id: str, *, into: str | None = None) -> LandingPreview | None:
+    def landing(
+        self, task_id: str, *, into: str | None = None, style: LandingStyle | None = None
+    ) -> LandingPreview | None:
         """Return the style and message with which the task would land now, and whether it merges with the branch.
 
-        Return None unless the task has git, and is in review or approved and not landed.
+        ``into`` and ``style`` are as in ``LandTask``. Return None unless the task has git, and is in review or approved
+        and not landed.
         """
         world = self._ledger.now()
-        return preview_landing(self._deps, world, world.task(task_id), into)
+        return preview_landing(self._deps, world, world.task(task_id), into, style)
 
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
         """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was submitted.

@@ -17,10 +17,12 @@ from worksworn.ports import Landings
 from worksworn.projections.landing import LandingPreview
 
 
-def preview_landing(deps: Dependencies, world: World, task: Task, into: str | None) -> LandingPreview | None:
+def preview_landing(
+    deps: Dependencies, world: World, task: Task, into: str | None, named: LandingStyle | None
+) -> LandingPreview | None:
     if task.source is None or not (task.status in ("review", "done") or task.held) or task.landed:
         return None
-    branch, style = into or task.source.target_branch, task.chosen_style or task.base.recipe.landing
+    branch, style = into or task.source.target_branch, named or task.chosen_style or task.base.recipe.landing
     unknown = LandingPreview(branch, style, commit_message(world, task, style), "unknown")
     if branch is None:
         return evolve(unknown, detail="the task did not start from a local branch")
@@ -28,8 +30,8 @@ def preview_landing(deps: Dependencies, world: World, task: Task, into: str | No
         return evolve(unknown, detail=f"only the repository's primary machine has {branch}")
     try:
         if (tip := deps.repositories.tip(task.source.repo, branch)) is None:
-            return evolve(unknown, detail=f"there is no branch {branch}")
-        style = task.chosen_style or configured_style(deps, task, tip)
+            return evolve(unknown, state="missing", detail=f"there is no branch {branch}")
+        style = named or task.chosen_style or configured_style(deps, task, tip)
         found = evolve(unknown, style=style, message=commit_message(world, task, style), tip=tip)
         return _with_state(deps, world, task, found, branch, tip)
     except Fault as fault:

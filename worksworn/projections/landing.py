@@ -9,7 +9,7 @@ from worksworn.domain.commit_message import CommitMessage
 from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.world import World
 
-Mergeability = Literal["current", "merges", "conflicts", "present", "unknown"]
+Mergeability = Literal["current", "merges", "conflicts", "present", "missing", "unknown"]
 
 
 @frozen
@@ -27,6 +27,7 @@ class LandingPreview:
     - ``merges``: the branch has moved, and the work still merges without a conflict.
     - ``conflicts``: the work conflicts with the tip in ``conflicts``. ``UpdateTask`` has that repaired.
     - ``present``: the branch already has the task's change.
+    - ``missing``: the repository has no such branch.
     - ``unknown``: git cannot tell, and ``detail`` says why.
     """
     tip: str | None = None

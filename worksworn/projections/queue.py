@@ -5,6 +5,7 @@ from attrs import frozen
 from worksworn.domain.aggregates.merge_job import JobError, JobState, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
+from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.world import World
 from worksworn.projections.rows import Row
@@ -41,6 +42,8 @@ class JobView:
     origin: str | None
     correlation_id: str | None
     queued_at: float
+    style: LandingStyle = "merge"
+    """Whether the job lands as a merge commit, or squashed into an ordinary one."""
 
 
 @frozen
@@ -131,6 +134,7 @@ def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
         origin=order.origin,
         correlation_id=order.correlation_id,
         queued_at=job.queued_at,
+        style="squash" if order.squash else "merge",
     )
 
 
