@@ -26,13 +26,16 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         "invalid_comment": (
             "A rejection's comment, a retry's note, a reason or a merge message is empty or too long. Rewrite it."
         ),
+        "invalid_message": "A commit message is empty, is too long or has a control character. Rewrite it.",
         "invalid_request_id": "The request id is not a string, is empty or is too long. Choose another.",
         "request_id_reused": (
             "This request id was already used for a different command. Use a new id for each distinct command."
         ),
     },
     "Unknown ids": {
-        "task_not_found": "No task has this id or prefix. `worksworn board` lists the tasks.",
+        "task_not_found": (
+            "No task has this id or prefix, or landed as this commit. `worksworn board` lists the tasks."
+        ),
         "subtask_not_found": (
             "No subtask has this id or prefix, or it belongs to another task. "
             "`worksworn show TASK` lists a task's subtasks."
@@ -99,6 +102,10 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         "job_prepared": (
             "The subtask cannot be waived, because its merge has passed its checks and is landing. "
             "Reject the subtask afterwards if its work must change."
+        ),
+        "landing_differs": (
+            "The task's landing is already queued or done, with another style or message. "
+            "Cancel its job and land it again, or change the landed commit with git."
         ),
         "nothing_to_land": (
             "The task ran without git, so its work is already in its workspace. There is nothing more to do."

@@ -104,6 +104,17 @@ class _SharedRepositories(_Wrapper):
     def diff_of(self, repo: Repo, old: CommitId, new: CommitId, files: Sequence[Change]) -> str:
         return self._local.diff_of(self._clone(repo, old, new), old, new, files)
 
+    def named_commit(self, path: Path, revision: str) -> tuple[CommitId, str] | None:
+        return self._local.named_commit(path, revision) if isinstance(self._local, ports.CommitMessages) else None
+
+    def commit_style(self, repo: Repo, commit: CommitId) -> ports.CommitStyle:
+        if not isinstance(self._local, ports.CommitMessages):
+            return ports.CommitStyle()
+        return self._local.commit_style(self._clone(repo, commit), commit)
+
+    def secrets_in_message(self, message: str) -> Sequence[str]:
+        return self._local.secrets_in_message(message) if isinstance(self._local, ports.SecretScans) else ()
+
     def find_secrets(self, repo: Repo, tip: CommitId, known: Sequence[CommitId]) -> ports.SecretScan:
         if not isinstance(self._local, ports.SecretScans):
             return ports.SecretScan()

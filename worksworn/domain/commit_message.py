@@ -1,19 +1,20 @@
 """The message of the commit as which a task lands, and the subjects of the merges on the way there."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 from attrs import frozen
 
+from worksworn.domain.aggregates.merge_job import IN_LANE
+from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.value_objects.checks import LandingStyle
+from worksworn.domain.value_objects.message_text import TASK_TRAILER, as_subject, tidied, with_trailers
 from worksworn.domain.world import World
-
-TASK_TRAILER = "Worksworn-Task"
 
 # A merge's own subject, or one that starts with a type or a scope, such as "feat(cli): ".
 _COMPLETE_SUBJECT = re.compile(r"merge\s|[\w./-]+(\(.*?\))?!?:\s", re.IGNORECASE)
-_TRAILERS = re.compile(r"((BREAKING CHANGE|[\w-]+): .*(\n[ \t].*)*(\n|$))+")
 
 
 @frozen
@@ -25,24 +26,70 @@ class CommitMessage:
     """Where it comes from: the user wrote it, an agent proposed it, or it is the task's title."""
 
 
-def commit_message(world: World, task: Task, style: LandingStyle) -> CommitMessage:
-    """Return the user's message, or else an agent's proposal, or else the task's title."""
+def commit_message(world: World, task: Task, style: LandingStyle, branch: str | None = None) -> CommitMessage:
+    """Return the user's message, or else an agent's proposal, or else the task's title (LD5)."""
     if task.chosen_message:
         return CommitMessage(task.chosen_message, "user")
-    # A worker can speak for the whole change only if it made all of it.
-    only_worker = world.subtask(task.planned[0]).evidence if len(task.planned) == 1 else None
-    for evidence in task.final.evidence, only_worker:
-        if evidence and evidence.commit_message:
-            return CommitMessage(evidence.commit_message, "agent")
-    return CommitMessage(task.title if style == "squash" else merge_subject(task.title), "title")
+    proposed = _proposal(world, task)
+    if style == "merge":
+        return CommitMessage(proposed or merge_subject(task.title), "agent" if proposed else "title")
+    subject, gap, body = (proposed or as_subject(task.title)).partition("\n\n")
+    # No session of this task saw its parents' changes, and after a squash no other commit tells of them.
+    parents = "".join(f"\n- {_subject_of(world, parent)}" for parent in _included(world, task, branch))
+    included = f"\n\nThis includes the earlier work that it builds on:{parents}" if parents else ""
+    return CommitMessage(tidied(subject + included + gap + body), "agent" if proposed else "title")
+
+
+def landing_message(world: World, task: Task, text: str, style: LandingStyle, branch: str) -> str:
+    """Add the trailers that name the task and, for a squash, the parents whose work is in the same commit."""
+    parents = _included(world, task, branch) if style == "squash" else ()
+    return with_trailer(text, task.id, *(f"Worksworn-Includes: {parent.id}" for parent in parents))
+
+
+def proposes_message(world: World, session: Session) -> bool:
+    """Return whether the session sees the task's whole change, and so is asked for its message (BR8)."""
+    task, spec = world.task(session.task), session.spec
+    is_only_worker = spec.role == "worker" and spec.writes and not spec.kind and task.planned == (spec.subtask,)
+    return task.source is not None and (spec.role == "final-check" or is_only_worker)
+
+
+def _proposal(world: World, task: Task) -> str:
+    if task.final.evidence and task.final.evidence.commit_message:
+        return task.final.evidence.commit_message
+    # A worker can speak for the whole change only if it made all of it, and its work was taken.
+    only = world.subtask(task.planned[0]) if len(task.planned) == 1 else None
+    return only.evidence.commit_message if only and only.evidence and not only.waiver else ""
+
+
+def _subject_of(world: World, task: Task) -> str:
+    return (task.chosen_message or _proposal(world, task) or as_subject(task.title)).partition("\n")[0]
+
+
+def _included(world: World, task: Task, branch: str | None) -> Iterator[Task]:
+    """Yield the parents whose work reaches the branch only with this task, nearest first."""
+    source = task.source
+    branch = branch or (source.target_branch if source else None)
+    while source and source.carries:
+        parent = world.task(source.carries)
+        job = world.job(parent.landing) if parent.landing else None
+        is_ahead = job and job.status in IN_LANE and job.order.branch == branch
+        has_landed = parent.landed not in (None, *task.landings) and parent.landed_on in (None, branch)
+        if is_ahead or has_landed:
+            return
+        yield parent
+        source = parent.source
 
 
 def merge_subject(title: str) -> str:
-    return title if _COMPLETE_SUBJECT.match(title) else f"Merge {title}"
+    title = as_subject(title)
+    return title if _COMPLETE_SUBJECT.match(title) else f"Merge {quoted(title)}"
 
 
-def with_trailer(message: str, task_id: str) -> str:
-    """Name the task at the end of the message. Git reads trailers only from the last paragraph."""
-    earlier, _, last = message.rpartition("\n\n")
-    gap = "\n" if earlier and _TRAILERS.fullmatch(last) else "\n\n"
-    return f"{message}{gap}{TASK_TRAILER}: {task_id}"
+def quoted(title: str) -> str:
+    """Set a title of several words apart from the subject around it, as ``git revert`` does."""
+    title = as_subject(title)
+    return f'"{title}"' if " " in title else title
+
+
+def with_trailer(message: str, task_id: str, *others: str) -> str:
+    return with_trailers(message, f"{TASK_TRAILER}: {task_id}", *others)

@@ -30,6 +30,7 @@ from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.paths import path_from
 from worksworn.engine.read.agent_options import agent_options
 from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
+from worksworn.engine.read.landed_commits import find_task
 from worksworn.engine.read.lineage import LineageIndex
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
@@ -90,8 +91,20 @@ class Engine(ViewQueries):
         """
         return self._ledger.submit(command, actor, request_id)
 
-    def find(self, kind: Literal["task", "subtask", "job", "worktree", "session", "approval"], prefix: str) -> str:
-        """Return the full id that starts with ``prefix``. Refuses with ``<kind>_not_found`` or ``ambiguous_id``."""
+    def find(
+        self,
+        kind: Literal["task", "subtask", "job", "worktree", "session", "approval"],
+        prefix: str,
+        *,
+        repo: str | Path | None = None,
+    ) -> str:
+        """Return the full id that starts with ``prefix``. Refuses with ``<kind>_not_found`` or ``ambiguous_id``.
+
+        A task is also found from the hash of a commit as which it landed, or a prefix of that. With ``repo``, a folder
+        in a checkout, ``prefix`` may be any revision there whose message names a task, such as ``HEAD~2``.
+        """
+        if kind == "task":
+            return find_task(self._deps, self._index, prefix, None if repo is None else Path(repo))
         return self._index.complete(kind, prefix)
 
     @property

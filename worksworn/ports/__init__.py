@@ -12,7 +12,7 @@ from worksworn.domain.aggregates.work_claim import Owner
 from worksworn.domain.events import Record
 from worksworn.domain.value_objects.case_results import CaseResult, Counts, JUnitReport
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
-from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.git_facts import Change, CommitStyle, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
@@ -20,6 +20,7 @@ from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession
 from worksworn.ports.checks import CaseResults, CheckRun, Checks
 from worksworn.ports.git import (
     CommitFiles,
+    CommitMessages,
     Conflicted,
     HandIns,
     Integrator,
@@ -53,6 +54,8 @@ __all__ = [
     "CodeAgents",
     "CommitFiles",
     "CommitId",
+    "CommitMessages",
+    "CommitStyle",
     "Conflicted",
     "Counts",
     "EventLog",

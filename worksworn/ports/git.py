@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from attrs import frozen
 
-from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.git_facts import Change, CommitStyle, Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.secret_scan import SecretScan
@@ -92,8 +92,32 @@ class MixedCommits(CommitFiles, Protocol):
 
 
 @runtime_checkable
+class CommitMessages(Protocol):
+    """Optional methods of a ``Repositories`` adapter, for reading commit messages.
+
+    Without them, agents see no examples for the message that they propose, and a task is found only from the very
+    commit as which it landed.
+    """
+
+    def named_commit(self, path: Path, revision: str) -> tuple[CommitId, str] | None:
+        """Return the commit that ``revision`` names in the checkout that contains ``path``, and its message.
+
+        Return None if there is no such checkout or commit. Nothing is written or fetched.
+        """
+
+    def commit_style(self, repo: Repo, commit: CommitId) -> CommitStyle:
+        """Return how messages are written at ``commit``, with up to 20 subjects from its history.
+
+        Merges are left out, and so are the commits that came with a task's merge.
+        """
+
+
+@runtime_checkable
 class SecretScans(Protocol):
-    """An optional method of a ``Repositories`` adapter. Without it, no commit is scanned for credentials."""
+    """Optional methods of a ``Repositories`` adapter. Without them, no commit is scanned for credentials."""
+
+    def secrets_in_message(self, message: str) -> Sequence[str]:
+        """Return the kind of each credential in a commit message, such as ``github-pat``."""
 
     def find_secrets(self, repo: Repo, tip: CommitId, known: Sequence[CommitId]) -> SecretScan:
         """Scan the files and messages of the commits that are in the history of ``tip``, but of no ``known`` commit.

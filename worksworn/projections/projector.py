@@ -62,6 +62,7 @@ def _rows(world: World, state: State | None, last_activity: float) -> Iterator[R
             )
         case MergeJob():
             yield queue.job_row(state, waits=state.status in IN_LANE)
+            yield from queue.landing_rows(state)
             yield from (inbox_row(item, state.queued_at) for item in inbox.job_items(state))
         case Worktree():
             yield queue.worktree_row(state)

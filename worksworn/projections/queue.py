@@ -172,6 +172,12 @@ def job_row(job: MergeJob, waits: bool) -> Row:
     return Row("job", job.id, document, "waiting" if waits else "ended", job.queued_at)
 
 
+def landing_rows(job: MergeJob) -> list[Row]:
+    """Return the row that leads from a landed commit to its task. A landing that had nothing to add made no commit."""
+    made = job.order.is_landing and job.commit and job.prepared and job.commit != job.prepared.old
+    return [Row("landing", f"{job.commit} {job.task}", None)] if made else []
+
+
 def worktree_row(worktree: Worktree) -> Row:
     document = {"id": worktree.id, "repo": worktree.spec.repo.id}
     return Row("worktree", worktree.id, document, "removed" if worktree.removed else "kept", worktree.created_at)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from worksworn.adapters.git import commit_files, copy_entries, identity, mixed_commits, refs
+from worksworn.adapters.git import commit_files, commit_messages, copy_entries, identity, mixed_commits, refs
 from worksworn.adapters.git.changes import changes_between, merge_base, patch, patch_for_files
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import translate_os_errors
@@ -18,8 +18,9 @@ from worksworn.adapters.git.repo_context import RepoContext, context_at, locate
 from worksworn.adapters.git.secret_history import scan_history
 from worksworn.adapters.git.sparse import wanted_sparsity
 from worksworn.adapters.git.worktree.untouched import really_changed
+from worksworn.adapters.secret_rules import secrets_in
 from worksworn.domain.errors import Fault, Refused
-from worksworn.domain.value_objects.git_facts import Change, Repo
+from worksworn.domain.value_objects.git_facts import Change, CommitStyle, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
 from worksworn.domain.value_objects.secret_scan import SecretScan
 from worksworn.ports import Start
@@ -125,6 +126,19 @@ class GitRepositories:
     @translate_os_errors()
     def copy_problems(self, repo: Repo, patterns: Sequence[str]) -> Sequence[str]:
         return tuple(copy_entries.copy_problems(locate(self._git, repo), patterns))
+
+    @translate_os_errors()
+    def named_commit(self, path: Path, revision: str) -> tuple[CommitId, str] | None:
+        context = _enclosing(self._git, path)
+        commit = context.named_commit(revision) if context else None
+        return (commit, commit_messages.message_of(context, commit)) if context and commit else None
+
+    @translate_os_errors()
+    def commit_style(self, repo: Repo, commit: CommitId) -> CommitStyle:
+        return commit_messages.commit_style(locate(self._git, repo), commit)
+
+    def secrets_in_message(self, message: str) -> Sequence[str]:
+        return [match.kind for match in secrets_in(message.encode(errors="replace"), "")]
 
     def find_secrets(self, repo: Repo, tip: CommitId, known: Sequence[CommitId]) -> SecretScan:
         return scan_history(locate(self._git, repo), tip, known)

@@ -45,7 +45,7 @@ def record_collection(tx: Transaction, report: RecordCollection) -> str:
         retire(tx, subtask.worktree)
         return subtask.id
     spec = tx.worktree(subtask.worktree).spec
-    message = f"{with_trailer(merge_subject(subtask.assignment.title), subtask.task)}\nWorksworn-Subtask: {subtask.id}"
+    message = with_trailer(merge_subject(subtask.assignment.title), subtask.task, f"Worksworn-Subtask: {subtask.id}")
     order = MergeOrder(
         spec.repo, spec.integration_branch, report.commit, message, spec.task, subtask.id, subtask.worktree
     )

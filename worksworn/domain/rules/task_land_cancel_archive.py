@@ -3,17 +3,19 @@
 from attrs import evolve
 
 from worksworn.domain.aggregates import subtask as subtasks
-from worksworn.domain.aggregates.merge_job import IN_LANE, MergeOrder
+from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob, MergeOrder
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import TRANSITIONS, LandingQueued, TaskArchived, TaskCancelled
 from worksworn.domain.commands import ArchiveTask, CancelTask, LandTask
-from worksworn.domain.commit_message import commit_message, with_trailer
+from worksworn.domain.commit_message import commit_message, landing_message
 from worksworn.domain.errors import Refused
 from worksworn.domain.review import landing_branch
 from worksworn.domain.rules.merge_commands import checked_override
 from worksworn.domain.rules.merge_lanes import enqueue, retire, stop_subtask
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
+from worksworn.domain.value_objects.checks import LandingStyle
+from worksworn.domain.value_objects.message_text import checked_message, tidied
 
 
 def land_task(tx: Transaction, command: LandTask) -> str:
@@ -27,15 +29,35 @@ def land_task(tx: Transaction, command: LandTask) -> str:
             f" {task.contract.pins.workspace}.",
         )
     branch = landing_branch("land", task.id, command.into, task.source.target_branch)
+    given = None if command.message is None else checked_message(command.message, f"Cannot land task {task.id}")
     last = tx.job(task.landing) if task.landing else None
     if last and (last.status in IN_LANE or (last.commit and last.order.branch == branch and not command.undone)):
+        _require_same_form(last, command.style, given)
         return last.id
     style = command.style or task.chosen_style or command.configured or task.base.recipe.landing
-    message = with_trailer(command.message or commit_message(tx, task, style).text, task.id)
+    message = landing_message(tx, task, given or commit_message(tx, task, style, branch).text, style, branch)
     order = MergeOrder(task.source.repo, branch, task.final.commit, message, task.id, squash=style == "squash")
     job = enqueue(tx, evolve(order, override_checks=checked_override(tx, command.override_checks)))
-    tx.emit(LandingQueued(task.id, job, command.style, command.message))
+    tx.emit(LandingQueued(task.id, job, command.style, given))
     return job
+
+
+def _require_same_form(job: MergeJob, style: LandingStyle | None, message: str | None) -> None:
+    """A repeated landing gives the earlier job, which must not pass for one with another style or message (LD6)."""
+    used = "squash" if job.order.squash else "merge"
+    if style not in (None, used):
+        form = f"as a {used}"
+    elif message not in (None, tidied(job.order.message)):
+        form = "with another message"
+    else:
+        return
+    if job.status == "queued":
+        why = f"it is already queued {form}. Run `worksworn queue cancel {job.id}`, then land it again."
+    elif job.commit is None:
+        why = f"it is being landed {form}. Run `worksworn show {job.task}` to see the result."
+    else:
+        why = f"it has already landed {form}, in commit {job.commit[:12]}. Change that commit with git."
+    raise Refused("landing_differs", f"Cannot land task {job.task} that way: {why}")
 
 
 def cancel_task(tx: Transaction, command: CancelTask) -> str:

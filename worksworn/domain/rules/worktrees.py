@@ -13,6 +13,7 @@ from worksworn.domain.aggregates.worktree import (
     WorktreeSpec,
 )
 from worksworn.domain.commands import MarkVanished, OrderWorktree, QueueWorktree, RetireWorktree
+from worksworn.domain.commit_message import merge_subject
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.left_out import record_left_out
 from worksworn.domain.rules.merge_commands import checked_override, require_target
@@ -77,7 +78,7 @@ def queue_worktree(tx: Transaction, command: QueueWorktree) -> str:
             "active_job_exists",
             f"Cannot merge worktree {worktree.id}: an earlier merge of it is still in the queue. {_how_to_end(last)}",
         )
-    message = command.message or f"Merge {spec.name}"
+    message = command.message or merge_subject(spec.name)
     problems = limits.text_problems("The merge message", message, limits.COMMENT)
     refuse_all("invalid_comment", f"Cannot merge worktree {worktree.id}", problems)
     order = MergeOrder(

@@ -87,5 +87,17 @@ class DiffStat:
     deletions: int = 0
 
 
+@frozen
+class CommitStyle:
+    """What shows how a repository's commit messages are written."""
+
+    subjects: tuple[str, ...] = ()
+    """The subjects of recent commits, newest first."""
+    rule_files: tuple[str, ...] = ()
+    """The files that hold rules for messages, such as commitlint's configuration."""
+    has_hook: bool = False
+    """Whether the user's checkout has a commit-msg hook."""
+
+
 def diff_stat(changes: Sequence[Change]) -> DiffStat:
     return DiffStat(len(changes), sum(c.insertions for c in changes), sum(c.deletions for c in changes))

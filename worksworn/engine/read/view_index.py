@@ -82,12 +82,15 @@ class ViewIndex:
         source, position = self._views.checkpoint()
         return source == self._source and position >= reached
 
+    def keys(self, view: str, prefix: str, limit: int) -> list[str]:
+        self.catch_up()
+        return self._views.keys(view, prefix, limit)
+
     def complete(self, kind: str, prefix: str) -> str:
         """Return the one id of this kind that starts with ``prefix``."""
         if self._states and self._states.now().read(f"{kind}/{prefix}"):
             return prefix
-        self.catch_up()
-        found = self._views.keys(kind, prefix, 6) if prefix else []
+        found = self.keys(kind, prefix, 6) if prefix else []
         noun, advice = _WHERE_TO_LOOK.get(kind, (kind, ""))
         if not found:
             others = (name for other, (name, _) in _WHERE_TO_LOOK.items() if self._views.keys(other, prefix, 1))

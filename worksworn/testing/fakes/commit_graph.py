@@ -26,6 +26,7 @@ class Commit:
     parents: tuple[CommitId, ...]
     ancestry: int
     """A bit set of this commit and its ancestors. Bit N stands for the Nth commit that was created."""
+    message: str
 
 
 class History:
@@ -46,7 +47,7 @@ class History:
         id = CommitId(sha1(ascii((sorted(files.items()), message, parents)).encode()).hexdigest())
         if id not in self._by_id:
             ancestry = 1 << len(self._in_order) | self._ancestry(parents)
-            self._by_id[id] = Commit(id, files, parents, ancestry)
+            self._by_id[id] = Commit(id, files, parents, ancestry, message)
             self._in_order.append(self._by_id[id])
         return id
 

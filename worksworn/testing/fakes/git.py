@@ -1,14 +1,17 @@
 """An in-memory git."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from os import fspath
 from pathlib import Path
 from threading import RLock
 
+from worksworn.domain import limits
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
-from worksworn.ports import Conflicted, Start, TrialMerge, WorktreeStatus
+from worksworn.domain.value_objects.message_text import task_named_in
+from worksworn.ports import CommitStyle, Conflicted, Start, TrialMerge, WorktreeStatus
 from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, mixed, patch
 from worksworn.testing.fakes.repository import Checkout, Repository
 
@@ -153,6 +156,22 @@ class FakeGit:
         with self._lock:
             history = self._repository(repo).history
             return history.add(mixed(history[onto].files, history[source].files, paths), "Mix", onto, source)
+
+    def named_commit(self, path: Path, revision: str) -> tuple[CommitId, str] | None:
+        with self._lock, suppress(Refused):
+            repository = self._repository(self.find(path))
+            commit = repository.main_checkout.head if revision == "HEAD" else repository.resolve(revision)
+            return commit, repository.history[commit].message
+        return None
+
+    def commit_style(self, repo: Repo, commit: CommitId) -> CommitStyle:
+        with self._lock:
+            wanted, subjects = {commit}, []
+            for each in reversed(self._repository(repo).history.between((), (commit,))):
+                if each.id in wanted:
+                    wanted.update(each.parents[:1] if task_named_in(each.message) else each.parents)
+                    subjects += [each.message.partition("\n")[0]] if len(each.parents) < 2 else []
+            return CommitStyle(tuple(subjects[: limits.SUBJECTS]))
 
     def changes(self, repo: Repo, old: CommitId, new: CommitId) -> Sequence[Change]:
         history = self._repository(repo).history

@@ -8,6 +8,7 @@ from attrs import define, field
 
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
+from worksworn.domain.value_objects.message_text import with_trailers
 from worksworn.testing.fakes.commit_graph import MARKER, History, Tree, edited, edits_between
 
 # The names that git-check-ref-format(1) forbids.
@@ -111,7 +112,7 @@ class Repository:
 
     def merge_commit(self, files: Tree, message: str, *parents: CommitId) -> CommitId:
         while (commit := self.history.add(files, message, *parents)) in self.vetoed:
-            message += f"\nReplaces {commit}"
+            message = with_trailers(message, f"Worksworn-Replaces: {commit}")
         return commit
 
     def checkout_of(self, branch: str) -> Checkout | None:

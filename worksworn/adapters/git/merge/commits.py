@@ -15,6 +15,8 @@ OUR_IDENTITY = {
     for part, value in (("NAME", "worksworn"), ("EMAIL", "worksworn@localhost"))
 }
 """The variables for a commit that must succeed without the user's identity."""
+IN_UTF8 = {"i18n.commitEncoding": "UTF-8"}
+"""The setting for committing ``message_bytes``. Git does not convert a message: it only labels it with this."""
 
 
 @frozen
@@ -46,4 +48,4 @@ def commit_tree(
 ) -> CommitId:
     # commit-tree ignores commit.gpgsign, so signing must be requested explicitly.
     options = [*(f"-p{parent}" for parent in parents), *(["-S"] if signed else [])]
-    return CommitId(context.run("commit-tree", *options, tree, stdin=message_bytes(message)).line)
+    return CommitId(context.using(IN_UTF8).run("commit-tree", *options, tree, stdin=message_bytes(message)).line)

@@ -22,6 +22,7 @@ from worksworn.adapters.git.worktree.metadata import CommittedState, read_metada
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.message_text import with_trailers
 from worksworn.ports import Conflicted, TrialMerge
 
 
@@ -82,7 +83,7 @@ class GitIntegrator:
     ) -> CommitId:
         # The same merge in the same second gives the same commit, which could never land.
         while (commit := commit_tree(context, tree, parents, message, signed=config.signs)) in self._vetoed:
-            message += f"\nWorksworn-Replaces: {commit}"
+            message = with_trailers(message.rstrip(), f"Worksworn-Replaces: {commit}")
         return commit
 
     def _conflict_worktree(self, repo: Repo, name: str) -> CheckoutDir:

@@ -1,0 +1,71 @@
+"""The text of a commit message: what it may hold, how it is tidied, and the trailers that name its task."""
+
+import re
+from collections.abc import Iterator
+
+from worksworn.domain import limits
+from worksworn.domain.errors import refuse_all
+
+TASK_TRAILER = "Worksworn-Task"
+
+# These would control the terminal of whoever reads the log, or reorder a line of it.
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_OUR_TRAILER = re.compile(r"\s*worksworn-[a-z-]+\s*:", re.IGNORECASE)
+# Git takes a patch's divider and the editor's scissors line for the end of the message, and reads no trailer below.
+_END_OF_MESSAGE = re.compile(r"---(\s|$)|\S -{24} >8 -{24}")
+_TRAILER = re.compile(r"[A-Za-z0-9-]+[ \t]*:(?!//)")
+_TRAILERS_OF_GIT = ("Signed-off-by: ", "(cherry picked from commit ")
+# `git merge --squash` indents the messages that it quotes.
+_NAMED_TASK = re.compile(rf"\n[ \t]*{TASK_TRAILER}:[ \t]*(\w+)[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
+
+
+def tidied(text: str) -> str:
+    """Return the message without stray white space, and without trailers that only worksworn may write.
+
+    A line that starts with ``#`` stays, as it does with ``git commit -m``.
+    """
+    subject, *body = re.split(r"\r\n?|\n", text.replace("\ufeff", "").strip())
+    lines = (line.rstrip() for line in (subject, *(line for line in body if not _OUR_TRAILER.match(line))))
+    joined = "\n".join(f" {line}" if _END_OF_MESSAGE.match(line) else line for line in lines)
+    return re.sub(r"\n{3,}", "\n\n", joined).rstrip()
+
+
+def message_problems(name: str, text: str) -> Iterator[str]:
+    """Yield a sentence for each reason why a tidied message cannot be used. ``name`` starts the sentence."""
+    yield from limits.text_problems(name, text, limits.MESSAGE)
+    if found := _CONTROL.search(text):
+        yield f"{name} has the control character {found[0]!a} in line {text.count(chr(10), 0, found.start()) + 1}."
+
+
+def checked_message(text: str, heading: str = "Cannot use the commit message") -> str:
+    """Return the user's message, tidied. Refuses with ``invalid_message``."""
+    refuse_all("invalid_message", heading, message_problems("The commit message", message := tidied(text)))
+    return message
+
+
+def printable(text: str) -> str:
+    """Make a message of text that was not written as one, and so cannot be refused."""
+    return tidied(_CONTROL.sub(" ", text))
+
+
+def as_subject(title: str) -> str:
+    return " ".join(_CONTROL.sub(" ", title).split())
+
+
+def with_trailers(message: str, *trailers: str) -> str:
+    """Append the trailers. Git reads only the last paragraph, so they join any that the message ends with."""
+    earlier, _, last = message.rpartition("\n\n")
+    return message + ("\n" if earlier and _is_trailer_block(last) else "\n\n") + "\n".join(trailers)
+
+
+def _is_trailer_block(paragraph: str) -> bool:
+    """Apply the rule in git-interpret-trailers(1): all lines are trailers, or a quarter are and git wrote one."""
+    entries = re.split(r"\n(?![ \t])", paragraph)
+    trailers = [entry for entry in entries if _TRAILER.match(entry) or entry.startswith(_TRAILERS_OF_GIT)]
+    others = sum(entry.count("\n") + 1 for entry in entries if entry not in trailers)
+    return not others or (any(entry.startswith(_TRAILERS_OF_GIT) for entry in trailers) and others <= 3 * len(trailers))
+
+
+def task_named_in(message: str) -> str | None:
+    """Return the id in the last line that names a task. A forge may have added paragraphs below that trailer."""
+    return next(reversed(_NAMED_TASK.findall(message)), None)
