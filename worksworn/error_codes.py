@@ -480,6 +480,10 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "An operating system call failed, for example because the current folder was deleted. "
             "Fix the cause in the message."
         ),
+        "editor_failed": (
+            "The editor that `--edit` opened could not start, or exited with an error. Nothing was approved or landed. "
+            "Set `core.editor` in git, or use `-m`."
+        ),
         "invalid_file": (
             "The file given with `--file` cannot be read, is empty or is not UTF-8 text. "
             "Fix the file, or use `--description`."

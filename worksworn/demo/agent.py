@@ -102,6 +102,7 @@ class Export(unittest.TestCase):
 """
 CITED = ("test_each_order_has_a_row", "test_a_row_has_the_total")
 """The test that the final check names for each acceptance item of the task."""
+COMMIT_MESSAGE = "Export orders as CSV\n\nEach row has the order's total. A value with a comma is quoted."
 
 
 def call(tool: str, **arguments: object) -> None:
@@ -173,7 +174,7 @@ def main() -> None:
     elif brief["role"] == "final-check":
         artifact = {"path": "export.py", "description": "prints the orders as CSV", "how_verified": "ran it"}
         summary = "export.py prints each order with its total."
-        submit_evidence(brief, summary, python("export.py"), CITED, artifacts=[artifact])
+        submit_evidence(brief, summary, python("export.py"), CITED, artifacts=[artifact], commit_message=COMMIT_MESSAGE)
     else:
         work(brief)
 

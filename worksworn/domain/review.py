@@ -42,6 +42,12 @@ def require_approvable(task_id: str, status: TaskStatus, blocked_code: str | Non
     TRANSITIONS.require(TaskApproved, task_id, "review" if blocked_code == "round_limit" else status, actor)
 
 
+def require_landable(task_id: str, status: TaskStatus) -> None:
+    """Refuse to land a task that is not approved."""
+    if status != "done":
+        raise TRANSITIONS.wrong_status("land", task_id, status)
+
+
 def require_commit_under_review(task_id: str, named: str | None, commit: str | None) -> None:
     """Refuse with ``stale_approval`` if the user named a commit, and it is not the one under review."""
     if named is None:

@@ -1,6 +1,6 @@
 """A task as a graph: the plan, the subtasks in layers by their dependencies, the final check and the review."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
 from typing import Literal
 
@@ -43,19 +43,29 @@ def flow_of(world: World, task: Task) -> Flow:
         return tuple(session for session in task.sessions if world.session(session).spec.role == role)
 
     subtasks = world.subtasks(task)
-    needed = {dep for subtask in subtasks for dep in subtask.assignment.deps}
+    deps = _dependencies(task, subtasks)
+    needed = {dep for each in deps.values() for dep in each}
     last = tuple(subtask.id for subtask in subtasks if subtask.id not in needed) or ("plan",)
     plan = FlowNode("plan", "plan", "Plan", _plan_state(task), f"{task.id}/planner", sessions("planner"), ())
     state, subject = _final_state(world, task), f"{task.id}/final-check"
     final = FlowNode("final-check", "final-check", "Final check", state, subject, sessions("final-check"), last)
     review = FlowNode("review", "review", "Review", _review_state(task), task.id, sessions("triage"), (final.id,))
-    middle = (tuple(_subtask_node(world, task, subtask) for subtask in layer) for layer in _layers(subtasks))
+    middle = (tuple(_subtask_node(world, task, s, deps[s.id]) for s in layer) for layer in _layers(subtasks, deps))
     return Flow(task.id, ((plan,), *middle, (final,), (review,)))
 
 
-def _layers(subtasks: Sequence[Subtask]) -> list[list[Subtask]]:
+def _dependencies(task: Task, subtasks: Sequence[Subtask]) -> dict[str, tuple[str, ...]]:
+    """Return what each subtask is drawn after. An update has no dependencies, but follows all the work before it."""
+    deps: dict[str, tuple[str, ...]] = {s.id: s.assignment.deps for s in subtasks if s.id not in task.updates}
+    for update in (s.id for s in subtasks if s.id in task.updates):
+        needed = {dep for each in deps.values() for dep in each}
+        deps[update] = tuple(id for id in deps if id not in needed)
+    return deps
+
+
+def _layers(subtasks: Sequence[Subtask], deps: Mapping[str, tuple[str, ...]]) -> list[list[Subtask]]:
     """Put each subtask one layer after its deepest dependency. Within a layer, keep the order of the plan."""
-    sorter = TopologicalSorter({subtask.id: subtask.assignment.deps for subtask in subtasks})
+    sorter = TopologicalSorter(deps)
     sorter.prepare()
     layers = []
     while ready := sorter.get_ready():
@@ -64,8 +74,8 @@ def _layers(subtasks: Sequence[Subtask]) -> list[list[Subtask]]:
     return layers
 
 
-def _subtask_node(world: World, task: Task, subtask: Subtask) -> FlowNode:
-    title, after = subtask.assignment.title, subtask.assignment.deps or ("plan",)
+def _subtask_node(world: World, task: Task, subtask: Subtask, deps: tuple[str, ...]) -> FlowNode:
+    title, after = subtask.assignment.title, deps or ("plan",)
     state = _subtask_state(world, task, subtask)
     return FlowNode(subtask.id, "subtask", title, state, subtask.id, subtask.sessions, after)
 

@@ -34,6 +34,7 @@ _SECTIONS = {
         "approve": "approve_reject_land",
         "reject": "approve_reject_land",
         "land": "approve_reject_land",
+        "update": "update",
         "retry": "retry_recheck_waive",
         "recheck": "retry_recheck_waive",
         "waive": "retry_recheck_waive",

@@ -53,6 +53,13 @@ class InboxPage:
 
 
 @frozen
+class Landing:
+    """``landing`` is null unless the task has git, and is in review or approved and not landed."""
+
+    landing: ww.LandingPreview | None
+
+
+@frozen
 class Diff:
     patch: str
 
@@ -121,16 +128,22 @@ def flow(context: ApiContext, id: str) -> ww.Flow:
     return context.engine.flow(id)
 
 
+@_route("GET", "/api/tasks/{id}/landing")
+def landing(context: ApiContext, id: str, query: query_params.LandingQuery) -> Landing:
+    """Return the style and message with which a task would land now, and whether it merges with the branch's tip."""
+    return Landing(context.engine.landing(id, into=query.into, style=query.style))
+
+
 @_route("GET", "/api/tasks/{id}/changes")
 def changes(context: ApiContext, id: str, query: query_params.ChangesQuery) -> ww.Changes:
     """Return a page of the files that a task has changed."""
-    return context.engine.changes(id, since_rejection=query.since_rejection, limit=query.limit, offset=query.offset)
+    return context.engine.changes(id, since_rejection=query.since_rejection, since_update=query.since_update, limit=query.limit, offset=query.offset)
 
 
 @_route("GET", "/api/tasks/{id}/diff")
 def diff(context: ApiContext, id: str, query: query_params.DiffQuery) -> Diff:
     """Return the patch for up to 200 changed files. Repeat `path` for each. Each file's patch is cut at 256 KiB."""
-    return Diff(context.engine.diff(id, since_rejection=query.since_rejection, paths=query.path))
+    return Diff(context.engine.diff(id, since_rejection=query.since_rejection, since_update=query.since_update, paths=query.path))
 
 
 @_route("GET", "/api/artifact/preview")

@@ -11,6 +11,7 @@ from starlette.datastructures import QueryParams
 
 import worksworn as ww
 from worksworn import validation
+from worksworn.domain.value_objects.checks import LandingStyle
 
 T = TypeVar("T")
 
@@ -47,14 +48,22 @@ class TaskQuery:
 
 
 @frozen(kw_only=True)
+class LandingQuery:
+    into: str | None = None
+    style: LandingStyle | None = None
+
+
+@frozen(kw_only=True)
 class ChangesQuery(Page):
     since_rejection: bool = False
+    since_update: bool = False
 
 
 @frozen(kw_only=True)
 class DiffQuery:
     path: tuple[str, ...]
     since_rejection: bool = False
+    since_update: bool = False
 
 
 @frozen(kw_only=True)

@@ -188,6 +188,6 @@ def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
         print_json(task)
     else:
         echo()
-        show_task(task, engine.inbox(task_id=task_id))
+        show_task(task, engine.inbox(task_id=task_id), engine=engine)
     if not passed_review(task.status, (check.passed for check in task.checks), task.evidence):
         raise Exit(NEEDS_USER)

@@ -1,22 +1,23 @@
 """The ``approve``, ``reject`` and ``land`` commands."""
 
 import sys
+from typing import Any
 
+from attrs import evolve
 from click import UsageError, command, option
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.domain.review import landing_branch, require_approvable, require_commit_under_review
+from worksworn.domain.review import landing_branch, require_approvable, require_commit_under_review, require_landable
 from worksworn.interfaces.cli import NEEDS_USER
-from worksworn.interfaces.cli.context import confirmed, current_actor, has_terminal, open_home, send
+from worksworn.interfaces.cli.context import confirmed, current_actor, has_terminal, open_home, require_user, send
+from worksworn.interfaces.cli.landing_choice import LandingChoice, landing_options
 from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable, task_argument
-from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.console import echo, warn
+from worksworn.interfaces.cli.render.landing import show_landed
 from worksworn.interfaces.cli.render.proof import warn_of_flags
 from worksworn.interfaces.cli.render.result import show_result
-
-into_option = option(
-    "--into", metavar="BRANCH", help="The branch to land on. Default: the one that the task started from."
-)
+from worksworn.interfaces.landing_review import mergeability
 
 
 @command
@@ -26,71 +27,103 @@ into_option = option(
     metavar="OID",
     help="Refuse unless this is the commit under review. A prefix needs at least 7 characters.",
 )
-@flag("--land", help="After approving, merge the task into your branch, as `worksworn land` does.")
-@into_option
+@flag("--land", help="After approving, put the work on your branch, as `worksworn land` does.")
+@landing_options
 @option("--subtask", metavar="ID", help="Approve only this subtask, not the task.")
 @flag("--yes", "-y", help="Approve a flagged task without a prompt.")
 @json_flag
 def approve(
-    task: str, commit: str | None, land: bool, into: str | None, subtask: str | None, yes: bool, as_json: bool
+    task: str, commit: str | None, land: bool, subtask: str | None, yes: bool, as_json: bool, **options: Any
 ) -> None:
     """Approve a task that is in review.
 
     TASK is a task id, or a unique prefix of one. The task becomes done, and its work stays on its integration branch
-    until you land it. --into implies --land.
+    until you land it. --into, --squash, --merge, -m and --edit each imply --land.
 
     A flagged task's flags are printed first, to standard error. At a terminal, and without --json, you are then asked
-    whether to go on.
+    whether to go on. You are also told if the work conflicts with your branch.
 
     Exits with 3 if you decline, or if the task was approved but the requested landing did not happen.
 
     \b
     Example:
-      worksworn approve TASK --land
+      worksworn approve TASK --land --squash
     """
-    if subtask and (commit or land or into):
-        raise UsageError("--subtask cannot be combined with --commit, --land or --into, which apply to a whole task.")
+    choice = LandingChoice.from_options(**options)
+    lands = land or choice != LandingChoice()
+    if subtask and (commit or lands):
+        raise UsageError(
+            "--subtask cannot be combined with --commit, --land or the options of a landing, which apply to a whole"
+            " task."
+        )
     with open_home() as engine:
-        task_id = engine.find("task", task)
-        view = engine.task(task_id)
-        lands = (land or into) and view.commit
-        if lands:
-            # Refuse before approving, so that the task is not left approved with nowhere to land.
-            landing_branch("approve", task_id, into, view.target_branch)
+        view = engine.task(engine.find("task", task))
+        ask = not (yes or as_json) and has_terminal() and sys.stdout.isatty()
         if subtask:
-            send(engine, ww.ApproveSubtask(_subtask_of(engine, task_id, subtask)))
+            send(engine, ww.ApproveSubtask(_subtask_of(engine, view.id, subtask)))
+        elif lands and (view.commit or choice.shapes_commit):
+            return _finish_landing(engine, view, _approve_and_queue(engine, view, commit, choice, ask=ask), as_json)
         else:
-            _approve_task(engine, view, commit, ask=not (yes or as_json) and has_terminal() and sys.stdout.isatty())
-        if lands:
-            _land(engine, ww.LandTask(task_id, into=into), as_json)
-        else:
-            show_result(engine, task_id, as_json)
+            _require_under_review(view, commit)
+            _warn(engine.landing(view.id), view, ask=ask)
+            _approve_as_shown(engine, view)
+        show_result(engine, view.id, as_json)
+    return None
 
 
-def _approve_task(engine: ww.Engine, view: ww.TaskView, named: str | None, *, ask: bool) -> None:
-    """Show the flags, and approve the commit that they belong to."""
-    # Do not prompt for a command that the engine will refuse anyway.
+def _approve_and_queue(
+    engine: ww.Engine, view: ww.TaskView, named: str | None, choice: LandingChoice, *, ask: bool
+) -> str:
+    """Approve the task and return its landing's job. Refuse first, so that it is not left approved but unable to land."""
+    _require_under_review(view, named)
+    preview = engine.landing(view.id, into=choice.into, style=choice.style)
+    if preview is None:
+        raise ww.Refused(
+            "nothing_to_land",
+            f"Cannot land task {view.id}: it ran without git, so it has no commit. Run `worksworn approve {view.id}`.",
+        )
+    landing_branch("approve", view.id, choice.into, view.target_branch)
+    if preview.state == "missing":
+        raise ww.Refused("no_target_branch", f"Cannot land task {view.id}: {preview.detail}. Name another with --into.")
+    _warn(preview, view, ask=ask)
+    with choice.edited(engine, view) as choice:
+        _approve_as_shown(engine, view)
+        return send(engine, choice.command(engine, view.id))
+
+
+def _require_under_review(view: ww.TaskView, named: str | None) -> None:
+    """Do not prompt for a command that the engine will refuse anyway."""
     require_approvable(view.id, view.status, view.blocked_code, current_actor())
     require_commit_under_review(view.id, named, view.commit)
+
+
+def _warn(preview: ww.LandingPreview | None, view: ww.TaskView, *, ask: bool) -> None:
+    """Show a conflict and the flags, and ask whether to approve a flagged task."""
+    if preview and preview.state == "conflicts":
+        warn(f"{mergeability(preview).text}, so it cannot land until you run `worksworn update {view.id}`.", True)
     if view.flags:
         warn_of_flags(view)
-        if ask:
-            _confirm_flags(engine, view)
-    send(engine, ww.ApproveTask(view.id, view.commit))
+        if ask and not confirmed("Approve it anyway?", yes=False):
+            echo(f"The task was not approved. To read its review, run: worksworn show {view.id}")
+            raise Exit(NEEDS_USER)
 
 
-def _confirm_flags(engine: ww.Engine, view: ww.TaskView) -> None:
-    if not confirmed("Approve it anyway?", yes=False):
-        echo(f"The task was not approved. To read its review, run: worksworn show {view.id}")
-        raise Exit(NEEDS_USER)
-    # Naming the commit is not enough: a recheck can flag the same commit, and a task without git has none.
+def _approve_as_shown(engine: ww.Engine, view: ww.TaskView) -> None:
+    """Approve the task, unless its review has changed while the user was at a prompt or in their editor."""
+    # Naming the commit is not enough: a recheck can flag the same commit or propose another message for it, and a task
+    # without git has no commit.
     now = engine.task(view.id)
-    if (now.round, now.flags) != (view.round, view.flags):
+    if (now.round, now.flags, _proposal(now)) != (view.round, view.flags, _proposal(view)):
         raise ww.Refused(
             "stale_approval",
             f"Cannot approve task {view.id}: its review changed while you were asked. Run `worksworn show {view.id}`"
             " to read it.",
         )
+    send(engine, ww.ApproveTask(view.id, view.commit))
+
+
+def _proposal(view: ww.TaskView) -> str | None:
+    return (view.evidence.commit_message or None) if view.evidence else None
 
 
 def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:
@@ -136,29 +169,41 @@ def reject(task: str, message: str, subtask: tuple[str, ...], as_json: bool) -> 
 
 @command
 @task_argument
-@into_option
+@landing_options
 @override_option
 @json_flag
-def land(task: str, into: str | None, override_checks: str | None, as_json: bool) -> None:
-    """Merge an approved task into your branch.
+def land(task: str, override_checks: str | None, as_json: bool, **options: Any) -> None:
+    """Put an approved task's work on your branch, as one commit or as a merge.
 
-    TASK is a task id, or a unique prefix of one. The checks run on the merged files before the branch is updated.
-    Nothing is pushed.
+    TASK is a task id, or a unique prefix of one. It lands with the style and the message that `worksworn show` gives,
+    unless you name others. If the landing fails, the task remembers those for the next. The checks run on the merged
+    files before the branch is updated. Nothing is pushed.
 
     Exits with 3 if the task did not land, for example because of a conflict or a failing check.
 
     \b
-    Example:
-      worksworn land TASK --into release
+    Examples:
+      worksworn land TASK --squash -m "feat: export orders as CSV"
+      worksworn land TASK --into release --edit
     """
+    choice = LandingChoice.from_options(**options)
     with open_home() as engine:
-        _land(engine, ww.LandTask(engine.find("task", task), into=into, override_checks=override_checks), as_json)
+        view = engine.task(engine.find("task", task))
+        if choice.edit:
+            require_user("edit a commit message")
+            require_landable(view.id, view.status)
+        with choice.edited(engine, view) as choice:
+            job_id = send(engine, evolve(choice.command(engine, view.id), override_checks=override_checks))
+        _finish_landing(engine, view, job_id, as_json)
 
 
-def _land(engine: ww.Engine, landing: ww.LandTask, as_json: bool) -> None:
-    """Queue the landing, run its merge job in this process, and show the task. Exit with 3 if it did not land."""
-    job = engine.queue.finish(send(engine, landing))
-    show_result(engine, landing.task_id, as_json)
+def _finish_landing(engine: ww.Engine, before: ww.TaskView, job_id: str, as_json: bool) -> None:
+    """Run the landing's merge job in this process, and show the task. Exit with 3 if it did not land."""
+    is_repeat = job_id == before.landing_job_id
+    job = engine.queue.finish(job_id)
+    show_result(engine, before.id, as_json)
+    if is_repeat and not as_json:
+        echo(f"The task {'had already landed' if before.landed_commit else 'was already queued'}, and that stands.")
     if job.integrated_commit is None:
         if job.state == "queued" and not as_json:
             echo(
@@ -166,3 +211,5 @@ def _land(engine: ww.Engine, landing: ww.LandTask, as_json: bool) -> None:
                 "for the repository's primary machine. See `worksworn queue list`."
             )
         raise Exit(NEEDS_USER)
+    if not as_json:
+        show_landed(job)

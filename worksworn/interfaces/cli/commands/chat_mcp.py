@@ -80,7 +80,7 @@ def chat(repo: str | None, yes: bool, as_json: bool) -> None:
         if as_json:
             print_json(task)
         elif task:
-            show_task(task, engine.inbox(task_id=task.id))
+            show_task(task, engine.inbox(task_id=task.id), engine=engine)
     if task and (task.confirmation or task.status == "blocked"):
         raise Exit(NEEDS_USER)
 

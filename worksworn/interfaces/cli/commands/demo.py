@@ -14,6 +14,7 @@ from worksworn.interfaces.cli.commands.work import run_in_foreground
 from worksworn.interfaces.cli.context import has_terminal, open_home, print_json
 from worksworn.interfaces.cli.options import PORT, flag, json_flag
 from worksworn.interfaces.cli.render.console import echo, show_next_commands, styled
+from worksworn.interfaces.cli.render.landing import show_landed
 from worksworn.interfaces.cli.render.task import show_headline, show_task
 
 _INTRODUCTION = (
@@ -29,8 +30,8 @@ def demo(serve: bool, port: int, as_json: bool) -> None:
     """Run a sample task from start to finish, with a scripted agent.
 
     A worker bends an old test to make it pass, and the review catches that. The demo then rejects the task, approves
-    the second round and lands it. It needs no API key. It works in a new temporary folder, and does not touch your
-    repositories or your worksworn home.
+    the second round and lands it as one commit. It needs no API key. It works in a new temporary folder, and does not
+    touch your repositories or your worksworn home.
 
     \b
     Examples:
@@ -82,14 +83,15 @@ class _Walkthrough:
         self._announce(f'reject {task.id} -m "{sample.REJECTION}" && worksworn work --until-idle')
         task = self._run_until_review(engine.send(ww.RejectTask(task.id, sample.REJECTION)).id)
 
-        self._announce(f"approve {task.id} --land")
+        self._announce(f"approve {task.id} --land --squash")
         engine.send(ww.ApproveTask(task.id, task.commit))
-        job = engine.queue.finish(engine.send(ww.LandTask(task.id)).id)
+        job = engine.queue.finish(engine.send(ww.LandTask(task.id, style="squash")).id)
         if job.integrated_commit is None:
             raise ww.Fault("demo_failed", f"The demo's task did not land: {job.error and job.error.message}")
         task = engine.task(task.id)
         if not self._quiet:
             show_headline(task)
+            show_landed(job)
         return task
 
     def _announce(self, command: str, *, pause: bool = True) -> None:
@@ -107,5 +109,5 @@ class _Walkthrough:
             )
         if not self._quiet:
             echo()
-            show_task(task, (), with_next=False)
+            show_task(task, (), engine=self._engine, with_next=False)
         return task

@@ -3,16 +3,14 @@
 import sys
 
 import attrs
-from click import command, option
+from click import UsageError, command, option
 
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import flag, json_flag, task_argument
-from worksworn.interfaces.cli.render.changes import show_changes
-from worksworn.interfaces.cli.render.console import console, echo, styled
+from worksworn.interfaces.cli.render.changes import patch_lines, show_changes
+from worksworn.interfaces.cli.render.console import console, echo
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.sanitize import plain
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
 @command
@@ -27,16 +25,19 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 def show(task: str, at: int | None, as_json: bool) -> None:
     """Show a task's proof, flags, acceptance items, checks and subtasks.
 
-    TASK is a task id, or a unique prefix of one. This is the screen to read before you approve or reject a task. It
-    separates what worksworn measured from what the agents claim, and ends with the commands that you can run
-    next.
+    TASK is a task id, a unique prefix of one, or the commit as which a task landed. This is the screen to read before
+    you approve or reject a task. It separates what worksworn measured from what the agents claim. It ends with the
+    message that would land, whether the work still merges with your branch, and the commands that you can run next.
     """
     with open_home() as engine:
         view = engine.task(engine.find("task", task), at=at)
         if as_json:
-            return print_json(view)
-        show_task(view, engine.inbox(task_id=view.id) if at is None else ())
-        if at is None and engine.needs_runner(view.id):
+            landing = engine.landing(view.id) if at is None else None
+            return print_json({**attrs.asdict(view, recurse=False), "landing": landing})
+        if at is not None:
+            return show_task(view, ())
+        show_task(view, engine.inbox(task_id=view.id), engine=engine)
+        if engine.needs_runner(view.id):
             echo(f"\nThis task has work to do, but no runner is active. Run: worksworn work {view.id} --until-idle")
     return None
 
@@ -44,32 +45,35 @@ def show(task: str, at: int | None, as_json: bool) -> None:
 @command
 @task_argument
 @flag("--since-rejection", help="Show only what changed since you last rejected the task.")
+@flag("--since-update", help="Show only what the last `update` changed beyond git's own merge, such as a repair.")
 @flag("--stat", help="List the changed files and their numbers of inserted and deleted lines, instead of the diff.")
 @json_flag
-def diff(task: str, since_rejection: bool, stat: bool, as_json: bool) -> None:
+def diff(task: str, since_rejection: bool, since_update: bool, stat: bool, as_json: bool) -> None:
     """Show a task's changes as a git diff.
 
-    TASK is a task id, or a unique prefix of one. The diff compares the commit that the task started from with what it
-    has merged so far.
+    TASK is a task id, or a unique prefix of one. The diff compares the commit that the task started from, or that
+    `update` last brought in, with what the task has merged so far.
 
     \b
     Example:
       worksworn diff TASK --stat --since-rejection
     """
+    if since_rejection and since_update:
+        raise UsageError("Give --since-rejection or --since-update, not both.")
     with open_home() as engine:
         task_id = engine.find("task", task)
         if stat:
-            changes = engine.changes(task_id, since_rejection=since_rejection)
+            changes = engine.changes(task_id, since_rejection=since_rejection, since_update=since_update)
             if as_json:
                 return print_json({"task_id": task_id, **attrs.asdict(changes)})
             return show_changes(changes)
-        patch = engine.diff(task_id, since_rejection=since_rejection)
+        patch = engine.diff(task_id, since_rejection=since_rejection, since_update=since_update)
     return print_json({"task_id": task_id, "diff": patch}) if as_json else _show_patch(patch)
 
 
 def _show_patch(patch: str) -> None:
     if console.is_terminal:
-        for text in patch.removesuffix("\n").split("\n"):
-            echo(styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], "")))
+        for line in patch_lines(patch):
+            echo(line)
     else:
         sys.stdout.write(plain(patch))

@@ -56,14 +56,19 @@ def work(task: str | None, until_idle: bool, temporal: str | None, slots: int | 
             print_json(engine.task(task_id) if task_id else {"items": inbox})
         elif task_id:
             echo()
-            show_task(engine.task(task_id), inbox)
+            show_task(engine.task(task_id), inbox, engine=engine)
         else:
             show_inbox(inbox)
 
 
-def run_in_foreground(engine: ww.Engine, task_id: str | None, *, until_idle: bool, quiet: bool) -> None:
-    """Run a runner with live progress, for one task or all. Raise ``KeyboardInterrupt`` if a signal stops it."""
-    progress = Progress(engine, task_id, quiet)
+def run_in_foreground(
+    engine: ww.Engine, task_id: str | None, *, until_idle: bool, quiet: bool, after: int | None = None
+) -> None:
+    """Run a runner with live progress, for one task or all. Raise ``KeyboardInterrupt`` if a signal stops it.
+
+    The progress starts at the log position ``after``, or else now.
+    """
+    progress = Progress(engine, task_id, quiet, after)
     try:
         with nullcontext() if quiet else progress.live:
             asyncio.run(

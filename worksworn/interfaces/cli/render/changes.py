@@ -1,4 +1,4 @@
-"""Prints the changed files of a diff, with their numbers of inserted and deleted lines."""
+"""Prints a diff, or its changed files with their numbers of inserted and deleted lines."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +8,8 @@ from worksworn.domain.value_objects.git_facts import Change, DiffStat
 from worksworn.interfaces.cli.render.console import echo, pluralize, styled
 from worksworn.interfaces.sanitize import exact_line
 from worksworn.projections.changes import Changes
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
 def show_changes(changes: Changes) -> None:
@@ -28,6 +30,11 @@ def file_lines(files: Sequence[Change]) -> Iterator[Text]:
             f"  {exact_line(path, len(path))}",
             styled("" if file.kind == "modified" else f"  {file.kind}", "dim"),
         )
+
+
+def patch_lines(patch: str) -> Iterator[Text]:
+    for text in patch.removesuffix("\n").split("\n"):
+        yield styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], ""))
 
 
 def stat_text(stat: DiffStat) -> str:

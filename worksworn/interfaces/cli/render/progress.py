@@ -37,11 +37,11 @@ _RESUMES_LATER = "The work will resume later, without using up an attempt."
 class Progress:
     """Polls the log and prints the new events of one task, or of all tasks. With ``quiet``, it prints nothing."""
 
-    def __init__(self, engine: ww.Engine, task_id: str | None, quiet: bool) -> None:
+    def __init__(self, engine: ww.Engine, task_id: str | None, quiet: bool, after: int | None = None) -> None:
         self._engine = engine
         self._task_id = task_id
         self._quiet = quiet
-        self._position = engine.position
+        self._position = engine.position if after is None else after
         self._running: dict[str, tuple[str, float, str]] = {}
         self._paused = False
         self._last_event_at = time.monotonic()
@@ -173,6 +173,10 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
             # The first line says what failed, and the last is where a program prints why.
             first, *rest = data["reason"]["text"].strip().split("\n")
             return "red", " ".join(["the attempt failed.", first, *rest[-1:]])
+        case "task.update_started":
+            return "", f"bringing in {data['update']['branch']} at {data['update']['tip'][:12]}"
+        case "task.target_merged":
+            return "", f"up to date with {data['branch']}"
         case "subtask.delivered":
             return "green", data["delivery"].replace("_", " ")
     return None

@@ -19,7 +19,7 @@ from worksworn.interfaces.sanitize import exact_line, one_line
 FLAGGED_TESTS, OTHER_TESTS, OUTPUTS, CLAIMS, FILES = 10, 3, 3, 3, 8
 """How many of each are shown. ``--json`` and the board have more."""
 
-_MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "unknown": ("?", "dim"), "plain": ("·", "dim")}
+MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "unknown": ("?", "dim"), "plain": ("·", "dim")}
 
 
 def show_proof(proof: Proof | None, flags: Sequence[Flag]) -> None:
@@ -83,7 +83,7 @@ def cited_text(line: Line) -> Text:
 
 
 def _mark(line: Line) -> Text:
-    return styled(*_MARKS[line.mark])
+    return styled(*MARKS[line.mark])
 
 
 def warn_of_flags(task: ww.TaskView) -> None:

@@ -28,7 +28,7 @@ def show_result(engine: ww.Engine, task_id: str, as_json: bool) -> ww.TaskView:
     show_settings_question(task)
     for flag in (flag for flag in task.flags if flag.code in _WARNINGS):
         warn(flag.detail, as_json)
-    commands = list(next_commands_for(task, engine.inbox(task_id=task.id)))
+    commands = list(next_commands_for(task, engine.inbox(task_id=task.id), engine.landing(task.id)))
     if engine.needs_runner(task.id):
         echo("This task has work to do, but no runner is active.")
         commands.append(f"worksworn work {task.id} --until-idle")

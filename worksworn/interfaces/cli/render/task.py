@@ -21,15 +21,20 @@ from worksworn.interfaces.cli.render.console import (
     status_text,
     styled,
 )
+from worksworn.interfaces.cli.render.landing import show_landing, show_update
 from worksworn.interfaces.cli.render.proof import cited_text, show_proof
 from worksworn.interfaces.proof_review import cited_lines
 from worksworn.interfaces.sanitize import one_line, without_colours
+from worksworn.projections.landing import Mergeability
 from worksworn.projections.tasks import CheckView, readable_wait
 
 OUTPUT_LINES = 15
 
 
-def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bool = True) -> None:
+def show_task(
+    task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, engine: ww.Engine | None = None, with_next: bool = True
+) -> None:
+    """Print the task. With an ``engine``, add what only git knows: what an update changed, and how it would land."""
     show_headline(task)
     description = "" if task.description.strip() == task.title else task.description.strip()
     if description and not task.proof:
@@ -45,6 +50,8 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
     for request in (item for item in inbox if item.kind == "approval"):
         heading("Permission request")
         indented(request.summary)
+    if engine:
+        show_update(engine, task)
     show_proof(task.proof, task.flags)
     if description and task.proof:
         heading("Description")
@@ -61,8 +68,21 @@ def show_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, with_next: bo
     if task.comments:
         heading("Your comments")
         indented("\n".join(task.comments))
+    landing = engine.landing(task.id) if engine else None
+    show_landing(landing)
     if with_next:
-        show_next_commands(*next_commands_for(task, inbox))
+        show_next_commands(*next_commands_for(task, inbox, landing))
+
+
+def show_updated_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, engine: ww.Engine) -> None:
+    """Print only what is new in the review of a task that an update has returned."""
+    show_headline(task)
+    show_update(engine, task, with_patch=True)
+    show_proof(None, task.flags)
+    show_checks(task.checks)
+    landing = engine.landing(task.id)
+    show_landing(landing)
+    show_next_commands(f"worksworn show {task.id}", *next_commands_for(task, inbox, landing))
 
 
 def show_headline(task: ww.TaskView) -> None:
@@ -125,7 +145,8 @@ def _show_acceptance(task: ww.TaskView) -> None:
         return
     verdicts = {verdict.acceptance_id: verdict for verdict in task.evidence.self_check} if task.evidence else {}
     origin = {"human": "", "ai-drafted": "drafted by the planner", "ai-refined": "refined by the planner"}
-    notes = origin[task.contract.acceptance_origin], "verdicts by the final check agent" if verdicts else ""
+    when = ", before the update" if task.update and task.update.earlier_verdicts else ""
+    notes = origin[task.contract.acceptance_origin], f"verdicts by the final check agent{when}" if verdicts else ""
     heading("Acceptance", "; ".join(filter(None, notes)))
     rows, reworded = [], any(flag.code == "reworded" for flag in task.flags)
     for item in task.contract.acceptance:
@@ -213,20 +234,32 @@ def _cited_items(subtask: ww.SubtaskView, proof: Proof | None) -> Iterator[Text]
             yield from (Text("    ") + cited_text(line) for line in lines)
 
 
-def next_commands_for(task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> Iterator[str]:
-    """Yield the commands that answer the task's inbox items. A review gets diff, approve and reject."""
+def next_commands_for(
+    task: ww.TaskView, inbox: Sequence[ww.InboxItem], landing: ww.LandingPreview | None
+) -> Iterator[str]:
+    """Yield the commands that answer the task's inbox items."""
+    state = landing.state if landing else None
     for item in inbox:
-        if item.kind != "review":
+        if item.kind == "review":
+            yield from _review_commands(task, state)
+        elif item.kind == "unlanded" and state == "conflicts" and not task.landing_job_id:
+            yield f"worksworn update {task.id}"
+        else:
             yield item.next
             if item.kind == "approval":
                 yield f"worksworn deny {item.id}"
-            continue
-        land = "--land" if task.target_branch else "--land --into BRANCH"
-        pinned = f" --commit {task.commit[:12]} {land}" if task.commit else ""
-        yield from [f"worksworn diff {task.id}"] * bool(task.commit)
-        yield f"worksworn approve {task.id}{pinned}"
-        yield f'worksworn reject {task.id} -m "what to change"'
     yield from _other_answers(task)
+
+
+def _review_commands(task: ww.TaskView, state: Mergeability | None) -> Iterator[str]:
+    """Yield diff, approve and reject. Work that conflicts cannot land, so it gets update instead of approve."""
+    yield from [f"worksworn diff {task.id}"] * bool(task.commit)
+    if state == "conflicts":
+        yield f"worksworn update {task.id}"
+    else:
+        land = "--land" if task.target_branch and state != "missing" else "--land --into BRANCH"
+        yield f"worksworn approve {task.id}" + (f" --commit {task.commit[:12]} {land}" if task.commit else "")
+    yield f'worksworn reject {task.id} -m "what to change"'
 
 
 def _other_answers(task: ww.TaskView) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 from attrs import evolve, frozen
 from markupsafe import Markup, escape
@@ -14,6 +14,8 @@ from pygments.token import Token
 
 import worksworn as ww
 from worksworn.interfaces.sanitize import plain
+
+Since = Literal["base", "rejection", "update"]
 
 WINDOW = 400
 MAX_HIGHLIGHTED_LENGTH = 400
@@ -62,21 +64,26 @@ class Diffs:
         # Every live update renders the page again. The key includes both commits, so an entry never goes stale.
         self._window = lru_cache(maxsize=64)(self._read)
 
-    def window(self, task_id: str, since_rejection: bool, changes: ww.Changes, path: str, offset: int = 0) -> Window:
+    def window(self, task_id: str, since: Since, changes: ww.Changes, path: str, offset: int = 0) -> Window:
         """Return the lines of one file's diff, starting at ``offset``.
 
         Refuses with ``diff_moved`` if the branch has moved since ``changes`` was read, so that a page never mixes two
         commits.
         """
-        return self._window(task_id, since_rejection, changes.old, changes.new, path, offset)
+        return self._window(task_id, since, changes.old, changes.new, path, offset)
 
-    def _read(self, task_id: str, since_rejection: bool, old: str, new: str, path: str, offset: int) -> Window:
-        patch = self._engine.diff(task_id, since_rejection=since_rejection, paths=[path])
-        now = self._engine.changes(task_id, since_rejection=since_rejection, limit=0)
+    def _read(self, task_id: str, since: Since, old: str, new: str, path: str, offset: int) -> Window:
+        patch = self._engine.diff(task_id, paths=[path], **compared_since(since))
+        now = self._engine.changes(task_id, limit=0, **compared_since(since))
         if (now.old, now.new) != (old, new):
             raise ww.Refused("diff_moved", "The task's branch changed while its diff was being read. Reload the page.")
         lines = list(parse(patch))
         return Window(tuple(highlighted(lines[offset : offset + WINDOW], path)), len(lines))
+
+
+def compared_since(since: Since) -> dict[str, Any]:
+    """Return the arguments with which the engine's ``diff`` and ``changes`` compare with ``since``."""
+    return {"since_rejection": since == "rejection", "since_update": since == "update"}
 
 
 def parse(patch: str) -> Iterator[Line]:

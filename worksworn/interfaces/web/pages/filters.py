@@ -13,6 +13,7 @@ from typing import Any
 import attrs
 
 from worksworn.domain.proof.summary import counts_text
+from worksworn.interfaces.landing_review import ORIGINS, mergeability, update_outcome
 from worksworn.interfaces.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
 from worksworn.interfaces.sanitize import without_colours
 from worksworn.interfaces.web.code_spans import code_spans
@@ -63,11 +64,14 @@ _LABELS = {
     "approval.policy_applied": "Permission decided by policy",
     "session.confined": "Session sandboxed",
     "session.strays_discarded": "Unexpected writes discarded",
+    "subtask.update_added": "Update queued",
     "task.decomposition_started": "Planning started",
     "task.evidence_missed": "No evidence submitted",
     "task.plan_missed": "No plan submitted",
     "task.proof_measured": "Proof measured",
     "task.review_reached": "Ready for review",
+    "task.target_merged": "Target branch merged",
+    "task.update_started": "Update started",
 }
 _ENUM_KEYS = "delivery", "ending", "role"
 _SUMMARY_KEYS = "text", "note", "reason", "detail", "message", "changes_summary", "command", *_ENUM_KEYS
@@ -118,6 +122,8 @@ def event_summary(data: Mapping[str, Any]) -> str:
     """Return the most informative text in an event's data, or an empty string if it has none."""
     if isinstance(proof := data.get("proof"), Mapping):
         return proof_outcome(proof).removeprefix("proof measured: ")
+    if isinstance(merged := data.get("update", data), Mapping) and merged.get("branch") and merged.get("tip"):
+        return f"{merged['branch']} at {merged['tip'][:8]}"
     texts = ((key, value) for key in _SUMMARY_KEYS if isinstance(value := data.get(key), str))
     direct = (label(value).lower() if key in _ENUM_KEYS else value for key, value in texts)
     nested = (event_summary(value) for key in _NESTED_KEYS if isinstance(value := data.get(key), Mapping))
@@ -149,6 +155,9 @@ FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
     **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, review_digest, without_colours)},
     "event_summary": event_summary,
+    "mergeability": mergeability,
+    "message_origin": ORIGINS.get,
+    "update_outcome": update_outcome,
     "code_spans": code_spans,
     "readable_wait": readable_wait,
     "json": to_json,

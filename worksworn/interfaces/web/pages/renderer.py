@@ -16,17 +16,19 @@ from worksworn.interfaces.sanitize import plain
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
 from worksworn.interfaces.web.pages.diffs import Diffs
+from worksworn.interfaces.web.pages.landing_panel import LandingPanels
 
 View = Callable[["PageContext", Request], Response]
 
 
 class PageContext:
-    """The engine, the default workspace, the diff cache and the templates, which every page's view receives."""
+    """The engine, the default workspace, the caches of git's answers and the templates, which every page's view receives."""
 
     def __init__(self, engine: ww.Engine, workspace: Path) -> None:
         self.engine = engine
         self.workspace = workspace
         self.diffs = Diffs(engine)
+        self.landings = LandingPanels(engine)
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from itertools import takewhile
+from typing import get_args
 from urllib.parse import urlencode
 
 from attrs import frozen
@@ -11,7 +12,8 @@ from starlette.responses import RedirectResponse, Response
 
 import worksworn as ww
 from worksworn.domain.value_objects.git_facts import Change
-from worksworn.interfaces.web.pages.diffs import WINDOW, Window
+from worksworn.interfaces.landing_review import changes_since_update
+from worksworn.interfaces.web.pages.diffs import WINDOW, Since, Window, compared_since
 from worksworn.interfaces.web.pages.filters import label
 from worksworn.interfaces.web.pages.graph import Node, draw
 from worksworn.interfaces.web.pages.inbox_cards import cards_for
@@ -23,6 +25,8 @@ from worksworn.projections.tasks import readable_wait
 
 FILES, EVENTS, TRANSCRIPT_CHARACTERS = 20, 100, 40_000
 Values = dict[str, object]
+
+_DECIDING_TABS = "review", "changes", "artifacts"
 
 
 def default_tab(context: PageContext, request: Request) -> Response:
@@ -36,12 +40,17 @@ def tab(context: PageContext, request: Request) -> Response:
     engine, task, name = context.engine, _task(context, request), request.path_params["tab"]
     if name not in _TABS:
         raise ww.Refused("page_not_found", f"A task has no tab {name[:40]!r}. Its tabs are {', '.join(_TABS)}.")
+    cards, deciding = cards_for(engine, engine.inbox(task_id=task.id), task), name in _DECIDING_TABS
+    lands = any(card.item.kind == "unlanded" for card in cards) or (deciding and _is_under_review(task))
     shared: Values = {
         "task": task,
         "tab": name,
         "has_review": _has_review(task),
         "commit": task.commit,
-        "cards": cards_for(engine, engine.inbox(task_id=task.id), task),
+        "cards": cards,
+        "deciding": deciding,
+        "under_review": _is_under_review(task),
+        "panel": context.landings.of(task, is_live_update="X-Live-Update" in request.headers) if lands else None,
         "landing": engine.queue.job(task.landing_job_id) if task.landing_job_id else None,
         "marks": engine.lineage_marks([task.id]).get(task.id),
     }
@@ -62,6 +71,10 @@ def _task(context: PageContext, request: Request) -> ww.TaskView:
 
 def _has_review(task: ww.TaskView) -> bool:
     return bool(task.commit) or task.status in ("review", "done") or task.blocked_code == "round_limit"
+
+
+def _is_under_review(task: ww.TaskView) -> bool:
+    return task.status == "review" or task.blocked_code == "round_limit"
 
 
 def _contract(context: PageContext, request: Request, task: ww.TaskView) -> Values:
@@ -134,7 +147,10 @@ def _preview(engine: ww.Engine, task: ww.TaskView, path: str, subtask_id: str | 
 
 def _review(context: PageContext, request: Request, task: ww.TaskView) -> Values:
     first = task.evidence.artifacts[:1] if task.evidence else ()
-    return {"preview": _preview(context.engine, task, first[0].path, None) if first else None}
+    return {
+        "preview": _preview(context.engine, task, first[0].path, None) if first else None,
+        "repair": changes_since_update(context.engine, task) if task.update and task.status == "review" else None,
+    }
 
 
 def _artifacts(context: PageContext, request: Request, task: ww.TaskView) -> Values:
@@ -151,14 +167,13 @@ def _artifacts(context: PageContext, request: Request, task: ww.TaskView) -> Val
 def _changes(context: PageContext, request: Request, task: ww.TaskView) -> Values:
     """Return the values for the Changes tab.
 
-    In the query, ``since=rejection`` compares with the rejected commit, and ``file`` shows one file with its lines
-    paginated.
+    In the query, ``since`` says what to compare with, and ``file`` shows one file with its lines paginated.
     """
     if task.base_commit is None:
         return {"changes": None}
-    since, path = request.query_params.get("since") == "rejection", request.query_params.get("file")
+    since, path = _since(request, task), request.query_params.get("file")
     try:
-        changes = context.engine.changes(task.id, since_rejection=since)
+        changes = context.engine.changes(task.id, **compared_since(since))
     except ww.Fault as fault:
         if fault.code != "repo_unreachable":
             raise
@@ -183,10 +198,19 @@ def _changes(context: PageContext, request: Request, task: ww.TaskView) -> Value
         "page": page,
         "since": since,
         "single_file": path is not None,
-        "rejected": since or _was_rejected(context.engine, task),
+        "rejected": since == "rejection" or _was_rejected(context.engine, task),
         # Approving from this tab must approve the commit whose diff is displayed.
         "commit": task.commit and changes.new,
     }
+
+
+def _since(request: Request, task: ww.TaskView) -> Since:
+    """After an update, the tab opens on what that changed: the user has had the rest to read already."""
+    named = request.query_params.get("since")
+    # A rejection ends the update's round while a tab may still be open on it.
+    offered: tuple[Since, ...] = tuple(since for since in get_args(Since) if since != "update" or task.update)
+    is_updated = task.update and task.status == "review" and "file" not in request.query_params
+    return next((since for since in offered if since == named), "update" if is_updated else "base")
 
 
 def _was_rejected(engine: ww.Engine, task: ww.TaskView) -> bool:

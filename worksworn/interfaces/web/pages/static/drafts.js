@@ -9,6 +9,8 @@ let editedBeforeUpdate = [];
 
 export const draftText = (form) => all(DRAFT_FIELDS, form).filter(isEdited).map((field) => field.value).join("\n\n");
 
+export const hasDraft = (field) => sessionStorage.getItem(keyOf(field)) !== null;
+
 export function clearDrafts(form) {
   for (const field of all(DRAFT_FIELDS, form)) sessionStorage.removeItem(keyOf(field));
   form.reset();

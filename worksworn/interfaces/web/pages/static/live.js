@@ -59,7 +59,7 @@ export function refresh() {
 async function fetchAndRender() {
   const [address, resolvers] = [location.href, waiters.splice(0)];
   try {
-    const response = await fetch(address, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
+    const response = await fetch(address, { headers: { "X-Live-Update": "1" }, signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.status === 401) {
       reconnectLater("You are signed out. Open the link that `worksworn serve` printed, and this page will update.");

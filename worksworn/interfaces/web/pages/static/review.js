@@ -2,6 +2,7 @@
 import { sendAction } from "./api.js";
 import { all, cloneTemplate, counted, make, on, onRender } from "./dom.js";
 import { confirmed, requireSameReview, submitHandlers } from "./forms.js";
+import { land, requireSameLanding } from "./landing.js";
 import { refresh } from "./live.js";
 
 const rejectForm = () => document.getElementById("reject");
@@ -85,8 +86,9 @@ submitHandlers.approve = async (values, form, options) => {
   if (unsent && !(await confirmed("Approve without your comments?", consequence, "Approve"))) return false;
   await refresh();
   requireSameReview("approve", options.review);
+  if ("land" in options) requireSameLanding();
   const result = await sendAction({ type: "approve_task", ...values });
   localStorage.removeItem(key);
-  if (options.then) await sendAction({ type: options.then, task_id: values.task_id });
+  if ("land" in options) await land({ task_id: values.task_id });
   return result;
 };

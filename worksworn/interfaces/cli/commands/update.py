@@ -1,0 +1,62 @@
+"""The ``update`` command."""
+
+from click import command, option
+from click.exceptions import Exit
+
+import worksworn as ww
+from worksworn.domain.review import passed_review
+from worksworn.interfaces.cli import NEEDS_USER
+from worksworn.interfaces.cli.commands.work import run_in_foreground
+from worksworn.interfaces.cli.context import open_home, print_json, send
+from worksworn.interfaces.cli.options import flag, json_flag, task_argument
+from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.result import show_result
+from worksworn.interfaces.cli.render.task import show_task, show_updated_task
+
+
+@command
+@task_argument
+@option(
+    "--into",
+    metavar="BRANCH",
+    help="The branch to bring in, and to land on afterwards. Default: the one that the task would land on.",
+)
+@flag("--no-wait", help="Only start the update, and leave the work to a runner, such as `worksworn work`.")
+@json_flag
+def update(task: str, into: str | None, no_wait: bool, as_json: bool) -> None:
+    """Bring your branch's new commits into a task, and return it to review.
+
+    TASK is a task id, or a unique prefix of one. The task must be in review, or approved and not landed. An agent
+    repairs any conflict, the checks run again, and you are shown only what the repair changed. An approval is
+    withdrawn, since you have not read that yet. Your own branch does not change.
+
+    Exits as `worksworn run` does: with 3 unless the task is back in review with no failing check or verdict. If there
+    is nothing to bring in, it changes nothing and exits with 0.
+
+    \b
+    Example:
+      worksworn update TASK
+    """
+    with open_home() as engine:
+        before, position = engine.task(engine.find("task", task)), engine.position
+        send(engine, ww.UpdateTask(before.id, into=into))
+        started = engine.task(before.id)
+        is_current = len(started.subtasks) == len(before.subtasks)
+        if is_current and not as_json:
+            echo(f"There is nothing to bring in: the work already has all of {into or started.target_branch}.")
+        if is_current or no_wait:
+            show_result(engine, before.id, as_json)
+        else:
+            run_in_foreground(engine, before.id, until_idle=True, quiet=as_json, after=position)
+            _show_outcome(engine, engine.task(before.id), as_json)
+
+
+def _show_outcome(engine: ww.Engine, task: ww.TaskView, as_json: bool) -> None:
+    if as_json:
+        print_json(task)
+    else:
+        echo()
+        inbox = engine.inbox(task_id=task.id)
+        (show_updated_task if task.status == "review" else show_task)(task, inbox, engine=engine)
+    if not passed_review(task.status, (check.passed for check in task.checks), task.evidence):
+        raise Exit(NEEDS_USER)

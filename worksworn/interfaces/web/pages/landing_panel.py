@@ -1,0 +1,46 @@
+"""Loads what a task's Landing panel shows, without asking git again for every event in the log."""
+
+import time
+from collections.abc import Mapping
+
+from attrs import frozen
+
+import worksworn as ww
+from worksworn.interfaces.landing_review import STYLES
+
+FRESH_S = 10
+KEPT = 32
+
+
+@frozen
+class LandingPanel:
+    """A task's landing by default, and its message in each style. Those differ only if the message is its title."""
+
+    preview: ww.LandingPreview
+    messages: Mapping[str, str]
+
+
+class LandingPanels:
+    def __init__(self, engine: ww.Engine) -> None:
+        self._engine = engine
+        self._recent: dict[str, tuple[ww.TaskView, float, LandingPanel | None]] = {}
+
+    def of(self, task: ww.TaskView, *, is_live_update: bool) -> LandingPanel | None:
+        """Return the task's panel. A live update reuses a recent one, unless the task itself has changed."""
+        seen, at, panel = self._recent.get(task.id, (None, 0.0, None))
+        if is_live_update and seen == task and time.monotonic() - at < FRESH_S:
+            return panel
+        panel = self._load(task)
+        if len(self._recent) >= KEPT:
+            self._recent.clear()
+        self._recent[task.id] = task, time.monotonic(), panel
+        return panel
+
+    def _load(self, task: ww.TaskView) -> LandingPanel | None:
+        if (preview := self._engine.landing(task.id)) is None:
+            return None
+        messages = dict.fromkeys(STYLES, preview.message.text)
+        if preview.message.origin == "title":
+            other = self._engine.landing(task.id, style="merge" if preview.style == "squash" else "squash") or preview
+            messages[other.style] = other.message.text
+        return LandingPanel(preview, messages)
