@@ -3,6 +3,7 @@
 In the script, ``plan`` maps each subtask's title to its dependencies, and ``triage`` lists the titles to rework. A
 subtask's title, or ``before ROLE``, maps to shell commands, which get the variables ROUND, ATTEMPT and FEEDBACK. If
 they succeed, the agent submits its result. ``verdict`` sets the final check's verdicts; all others are ``pass``.
+``message`` is the commit message that it proposes.
 """
 
 import json
@@ -36,6 +37,7 @@ else:
     call(
         "submit_evidence",
         changes_summary=script.get("summary", "Done."),
+        commit_message=script.get("message", ""),
         verification=[{"label": "looked", "output": "fine", "passed": True}],
         self_check=[{"acceptance_id": item["id"], "verdict": verdict, "note": ""} for item in brief["acceptance"]],
     )

@@ -24,10 +24,10 @@ class Home:
     """Brings tasks to review, and runs commands, in the test's own process."""
 
     def __init__(self, engine, agents, project, capsys):
-        self.engine, self._agents, self._project, self._capsys = engine, agents, project, capsys
+        self.engine, self.agents, self._project, self._capsys = engine, agents, project, capsys
 
     def in_review(self, files, **options):
-        self._agents.acts["Export"] = files
+        self.agents.acts["Export"] = files
         create = ww.CreateTask("Export", workspace=str(self._project), confirm=True, planner=False, **options)
         task_id = self.engine.send(create).id
         settle(self.engine)

@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 from tests.release.packages import constrain_pip, copy_of_the_project, install, python
-from tests.support import ROOT, Cli
+from tests.support import ROOT, Cli, git
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,10 @@ def test_the_demo_catches_a_bent_test_as_the_readme_shows_and_lands_a_proven_sec
     task = Cli(home, tmp_path)("show", "t")
     assert (task["status"], task["round"], task["subtasks"][0]["attempt"]) == ("done", 2, 2)
     assert '"Cups, blue",24.00' in python("-B", "export.py", cwd=task["contract"]["pins"]["workspace"])
+    assert git(task["contract"]["pins"]["workspace"], "log", "--format=%s").splitlines() == [
+        "Export orders as CSV",
+        "Keep a list of orders",
+    ]
     assert not cli.home.exists()
 
 

@@ -22,6 +22,7 @@ END_OF_BLOCK = "--- end of block ---"
 VARIES = re.compile(r"\d\d:\d\d:\d\d|\b[ts](?=[a-z]*\d)[a-z2-7]{11}\b|\b[0-9a-f]{7,40}\b|…")
 SCRIPT = {
     "plan": {"Write CONTRIBUTING.md": []},
+    "message": "Say how to run the tests in CONTRIBUTING.md",
     "Write CONTRIBUTING.md": """
         echo 'Run the tests with `pytest -q`.' > CONTRIBUTING.md
         case "$FEEDBACK" in *"a single test"*)

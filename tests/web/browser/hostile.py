@@ -29,7 +29,7 @@ code
 FIELDS = (
     *("title", "description", "objective", "wish", "refined", "step", "detail", "criterion", "model", "origin"),
     *("summary", "label", "output", "note", "about", "verified", "progress", "said", "code", "comment"),
-    *("command", "blocker", "template", "check"),
+    *("command", "blocker", "template", "check", "message"),
 )
 
 
@@ -51,7 +51,10 @@ async def _work(session):
     verdicts = tuple(ww.Verdict(item.id, "pass", marked("note")) for item in session.brief.acceptance)
     seen = ww.Verification(marked("label"), marked("output"), True)
     artifact = ww.Artifact(FILE, marked("about"), marked("verified"))
-    await session.tools["submit_evidence"].call(ww.Evidence(marked("summary"), (seen,), verdicts, (artifact,)))
+    # A commit message cannot hold control characters.
+    message = marked("message").partition("\x1b")[0]
+    evidence = ww.Evidence(marked("summary"), (seen,), verdicts, (artifact,), commit_message=message)
+    await session.tools["submit_evidence"].call(evidence)
 
 
 async def _ask(session):

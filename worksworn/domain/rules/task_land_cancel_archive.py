@@ -5,11 +5,11 @@ from attrs import evolve
 from worksworn.domain.aggregates import subtask as subtasks
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob, MergeOrder
 from worksworn.domain.aggregates.task import Task
-from worksworn.domain.aggregates.task_events import TRANSITIONS, LandingQueued, TaskArchived, TaskCancelled
+from worksworn.domain.aggregates.task_events import LandingQueued, TaskArchived, TaskCancelled
 from worksworn.domain.commands import ArchiveTask, CancelTask, LandTask
 from worksworn.domain.commit_message import commit_message, landing_message
 from worksworn.domain.errors import Refused
-from worksworn.domain.review import landing_branch
+from worksworn.domain.review import landing_branch, require_landable
 from worksworn.domain.rules.merge_commands import checked_override
 from worksworn.domain.rules.merge_lanes import enqueue, retire, stop_subtask
 from worksworn.domain.rules.work_fencing import revoke
@@ -20,8 +20,7 @@ from worksworn.domain.value_objects.message_text import checked_message, tidied
 
 def land_task(tx: Transaction, command: LandTask) -> str:
     task = tx.task(command.task_id)
-    if task.status != "done":
-        raise TRANSITIONS.wrong_status("land", task.id, task.status)
+    require_landable(task.id, task.status)
     if task.source is None or task.final.commit is None:
         raise Refused(
             "nothing_to_land",

@@ -9,8 +9,8 @@ from attrs import evolve, frozen
 from click import UsageError, option
 
 import worksworn as ww
-from worksworn.domain.commit_message import checked_message
 from worksworn.domain.value_objects.checks import LandingStyle
+from worksworn.domain.value_objects.message_text import checked_message
 from worksworn.interfaces.cli.message_editor import edited_message
 from worksworn.interfaces.cli.options import flag, repeatable
 from worksworn.interfaces.sanitize import plain
@@ -18,7 +18,9 @@ from worksworn.interfaces.sanitize import plain
 _OPTIONS = (
     option("--into", metavar="BRANCH", help="The branch to land on. Default: the one that the task started from."),
     flag("--squash", help="Land the whole change as one commit. Default: `landing` in worksworn.toml."),
-    flag("--merge", help="Land a merge commit, which keeps the workers' commits. Default: `landing` in worksworn.toml."),
+    flag(
+        "--merge", help="Land a merge commit, which keeps the workers' commits. Default: `landing` in worksworn.toml."
+    ),
     repeatable(
         "--message",
         "-m",

@@ -137,13 +137,23 @@ def landing(context: ApiContext, id: str, query: query_params.LandingQuery) -> L
 @_route("GET", "/api/tasks/{id}/changes")
 def changes(context: ApiContext, id: str, query: query_params.ChangesQuery) -> ww.Changes:
     """Return a page of the files that a task has changed."""
-    return context.engine.changes(id, since_rejection=query.since_rejection, since_update=query.since_update, limit=query.limit, offset=query.offset)
+    return context.engine.changes(
+        id,
+        since_rejection=query.since_rejection,
+        since_update=query.since_update,
+        limit=query.limit,
+        offset=query.offset,
+    )
 
 
 @_route("GET", "/api/tasks/{id}/diff")
 def diff(context: ApiContext, id: str, query: query_params.DiffQuery) -> Diff:
     """Return the patch for up to 200 changed files. Repeat `path` for each. Each file's patch is cut at 256 KiB."""
-    return Diff(context.engine.diff(id, since_rejection=query.since_rejection, since_update=query.since_update, paths=query.path))
+    return Diff(
+        context.engine.diff(
+            id, since_rejection=query.since_rejection, since_update=query.since_update, paths=query.path
+        )
+    )
 
 
 @_route("GET", "/api/artifact/preview")

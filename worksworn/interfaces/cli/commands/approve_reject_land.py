@@ -62,7 +62,7 @@ def approve(
         if subtask:
             send(engine, ww.ApproveSubtask(_subtask_of(engine, view.id, subtask)))
         elif lands and (view.commit or choice.shapes_commit):
-            return _finish_landing(engine, view, _approve_and_queue(engine, view, commit, choice, ask=ask), as_json)
+            return _finish_landing(engine, view.id, _approve_and_queue(engine, view, commit, choice, ask=ask), as_json)
         else:
             _require_under_review(view, commit)
             _warn(engine.landing(view.id), view, ask=ask)
@@ -74,7 +74,7 @@ def approve(
 def _approve_and_queue(
     engine: ww.Engine, view: ww.TaskView, named: str | None, choice: LandingChoice, *, ask: bool
 ) -> str:
-    """Approve the task and return its landing's job. Refuse first, so that it is not left approved but unable to land."""
+    """Approve the task and return its landing's job. Refuse first, so that bad input does not leave it approved."""
     _require_under_review(view, named)
     preview = engine.landing(view.id, into=choice.into, style=choice.style)
     if preview is None:
@@ -194,16 +194,13 @@ def land(task: str, override_checks: str | None, as_json: bool, **options: Any) 
             require_landable(view.id, view.status)
         with choice.edited(engine, view) as choice:
             job_id = send(engine, evolve(choice.command(engine, view.id), override_checks=override_checks))
-        _finish_landing(engine, view, job_id, as_json)
+        _finish_landing(engine, view.id, job_id, as_json)
 
 
-def _finish_landing(engine: ww.Engine, before: ww.TaskView, job_id: str, as_json: bool) -> None:
+def _finish_landing(engine: ww.Engine, task_id: str, job_id: str, as_json: bool) -> None:
     """Run the landing's merge job in this process, and show the task. Exit with 3 if it did not land."""
-    is_repeat = job_id == before.landing_job_id
     job = engine.queue.finish(job_id)
-    show_result(engine, before.id, as_json)
-    if is_repeat and not as_json:
-        echo(f"The task {'had already landed' if before.landed_commit else 'was already queued'}, and that stands.")
+    show_result(engine, task_id, as_json)
     if job.integrated_commit is None:
         if job.state == "queued" and not as_json:
             echo(

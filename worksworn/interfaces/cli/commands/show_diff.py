@@ -30,7 +30,7 @@ def show(task: str, at: int | None, as_json: bool) -> None:
     message that would land, whether the work still merges with your branch, and the commands that you can run next.
     """
     with open_home() as engine:
-        view = engine.task(engine.find("task", task), at=at)
+        view = engine.task(engine.find("task", task, repo="."), at=at)
         if as_json:
             landing = engine.landing(view.id) if at is None else None
             return print_json({**attrs.asdict(view, recurse=False), "landing": landing})
@@ -51,8 +51,8 @@ def show(task: str, at: int | None, as_json: bool) -> None:
 def diff(task: str, since_rejection: bool, since_update: bool, stat: bool, as_json: bool) -> None:
     """Show a task's changes as a git diff.
 
-    TASK is a task id, or a unique prefix of one. The diff compares the commit that the task started from, or that
-    `update` last brought in, with what the task has merged so far.
+    TASK is a task id, a unique prefix of one, or the commit as which a task landed. The diff compares the commit that
+    the task started from, or that `update` last brought in, with what the task has merged so far.
 
     \b
     Example:
@@ -61,7 +61,7 @@ def diff(task: str, since_rejection: bool, since_update: bool, stat: bool, as_js
     if since_rejection and since_update:
         raise UsageError("Give --since-rejection or --since-update, not both.")
     with open_home() as engine:
-        task_id = engine.find("task", task)
+        task_id = engine.find("task", task, repo=".")
         if stat:
             changes = engine.changes(task_id, since_rejection=since_rejection, since_update=since_update)
             if as_json:

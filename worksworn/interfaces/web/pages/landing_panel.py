@@ -14,7 +14,7 @@ KEPT = 32
 
 @frozen
 class LandingPanel:
-    """A task's landing by default, and its message in each style. Those differ only if the message is its title."""
+    """A task's landing by default, and its message in each style. The user's own is the same in both."""
 
     preview: ww.LandingPreview
     messages: Mapping[str, str]
@@ -40,7 +40,7 @@ class LandingPanels:
         if (preview := self._engine.landing(task.id)) is None:
             return None
         messages = dict.fromkeys(STYLES, preview.message.text)
-        if preview.message.origin == "title":
+        if preview.message.origin != "user":
             other = self._engine.landing(task.id, style="merge" if preview.style == "squash" else "squash") or preview
             messages[other.style] = other.message.text
         return LandingPanel(preview, messages)

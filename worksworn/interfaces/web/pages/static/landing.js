@@ -14,7 +14,7 @@ function render() {
   if (!form) return;
   const { message, style } = form.elements;
   style.value = sessionStorage.getItem(styleKey(form)) ?? form.querySelector("[name=style][checked]").value;
-  // A message made from the title depends on the style. As the field's default, it does not count as an edit.
+  // A proposed message can depend on the style. As the field's default, it does not count as an edit.
   const proposed = form.querySelector("[name=style]:checked").dataset.message;
   if (message.defaultValue !== proposed) message.defaultValue = proposed;
   if (!hasDraft(message) && message.value !== proposed) message.value = proposed;
