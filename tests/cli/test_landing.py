@@ -15,7 +15,8 @@ PROPOSAL = "Export orders\n\nOne row each."
 
 
 @pytest.fixture
-def task(home, monkeypatch):  # noqa: F811
+def task(home, project, monkeypatch):  # noqa: F811
+    monkeypatch.chdir(project)
     for name in "GIT_EDITOR", "VISUAL", "EDITOR":
         monkeypatch.delenv(name, raising=False)
 
@@ -61,12 +62,10 @@ def test_bad_input_approves_nothing(home, task, monkeypatch, capsys):  # noqa: F
         ("invalid_message", r"printf 'My long text \377' >", "--edit"),
     ):
         monkeypatch.setenv("EDITOR", editor)
-        with refused(code):
-            run(["approve", task.id, *options])
+        refused(code, run, ["approve", task.id, *options])
         assert home.status(task) == "review"
     assert "Your message was:\nMy long text" in capsys.readouterr().err
-    with refused("illegal_move"):
-        run(["land", task.id, "--edit"])
+    refused("illegal_move", run, ["land", task.id, "--edit"])
 
 
 def test_gits_editor_edits_the_message_and_a_failed_landing_keeps_it(home, task, project, monkeypatch):  # noqa: F811
@@ -102,8 +101,7 @@ def test_a_task_that_changes_while_the_editor_is_open_is_not_approved(home, task
 
     monkeypatch.setenv("EDITOR", "true")
     monkeypatch.setattr("click.edit", recheck_meanwhile)
-    with refused("stale_approval"):
-        run(["approve", task.id, "--edit"])
+    refused("stale_approval", run, ["approve", task.id, "--edit"])
 
     assert (home.status(task), "Your message was:\nMine" in capsys.readouterr().err) == ("review", True)
 
@@ -120,7 +118,7 @@ def test_a_clean_update_says_that_no_agent_changed_anything(home, task, project)
     assert "verdicts by the final check agent, before the update" in home.run("show", task.id).out
 
 
-def test_a_long_repair_is_listed_and_the_review_opens_without_its_repository(home, task, project):  # noqa: F811
+def test_a_long_repair_is_listed_and_the_review_opens_without_its_repository(home, task, project, monkeypatch):  # noqa: F811
     commit(project, {"CHANGES": "theirs\n"})
     home.agents.acts["repair"] = {"CHANGES": "both\n" * 100}
     assert json.loads(home.run("update", task.id, "--no-wait", "--json").out)["status"] == "in-progress"
@@ -130,6 +128,7 @@ def test_a_long_repair_is_listed_and_the_review_opens_without_its_repository(hom
 
     assert f"1 file, +100 -5. Read it with: worksworn diff {task.id} --since-update" in shown
     assert home.run("diff", task.id, "--since-update").out.count("+both") == 100
+    monkeypatch.chdir(project.parent)
     project.rename(project.with_name("gone"))
     assert "? Not known whether it merges" in home.run("show", task.id).out
 

@@ -29,7 +29,7 @@ code
 FIELDS = (
     *("title", "description", "objective", "wish", "refined", "step", "detail", "criterion", "model", "origin"),
     *("summary", "label", "output", "note", "about", "verified", "progress", "said", "code", "comment"),
-    *("command", "blocker", "template", "check", "message"),
+    *("command", "blocker", "template", "check"),
 )
 
 
@@ -52,7 +52,7 @@ async def _work(session):
     seen = ww.Verification(marked("label"), marked("output"), True)
     artifact = ww.Artifact(FILE, marked("about"), marked("verified"))
     # A commit message cannot hold control characters.
-    message = marked("message").partition("\x1b")[0]
+    message = MARKUP.partition("\x1b")[0]
     evidence = ww.Evidence(marked("summary"), (seen,), verdicts, (artifact,), commit_message=message)
     await session.tools["submit_evidence"].call(evidence)
 

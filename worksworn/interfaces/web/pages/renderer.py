@@ -22,7 +22,7 @@ View = Callable[["PageContext", Request], Response]
 
 
 class PageContext:
-    """The engine, the default workspace, the caches of git's answers and the templates, which every page's view receives."""
+    """The engine, the default workspace, the caches and the templates, which every page's view receives."""
 
     def __init__(self, engine: ww.Engine, workspace: Path) -> None:
         self.engine = engine
