@@ -76,8 +76,11 @@ def _layers(subtasks: Sequence[Subtask], deps: Mapping[str, tuple[str, ...]]) ->
 
 def _subtask_node(world: World, task: Task, subtask: Subtask, deps: tuple[str, ...]) -> FlowNode:
     title, after = subtask.assignment.title, deps or ("plan",)
-    state = _subtask_state(world, task, subtask)
-    return FlowNode(subtask.id, "subtask", title, state, subtask.id, subtask.sessions, after)
+    state, sessions = _subtask_state(world, task, subtask), subtask.sessions
+    if subtask.id in task.updates:
+        # An update's work is mostly its repair, which is not among a subtask's own sessions.
+        sessions = tuple(id for id in task.sessions if world.session(id).spec.subtask == subtask.id)
+    return FlowNode(subtask.id, "subtask", title, state, subtask.id, sessions, after)
 
 
 def _subtask_state(world: World, task: Task, subtask: Subtask) -> NodeState:

@@ -24,6 +24,7 @@ def test_a_conflict_is_previewed_updated_and_squashed(api, engine, create, agent
     assert "-theirs" in api.get(f"{path}/diff?since_update=true&path=one.txt")["patch"]
     _, work, (update,), (final,), _ = api.get(f"{path}/flow")["layers"]
     assert (update["after"], final["after"]) == ([node["id"] for node in work], [update["id"]])
+    assert [engine.session(session).role for session in update["session_ids"]] == ["repair"]
     api.act("approve_task", task_id=task)
     engine.queue.finish(api.act("land_task", task_id=task, style="squash", message="Add both")["job_id"])
     assert git(project, "log", "-1", "--format=%P %s").split()[1:] == ["Add", "both"]
