@@ -1,15 +1,17 @@
 """Checks that the invariants cannot make, because they look outside the log: at git, processes and agents' files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from worksworn.domain.aggregates.merge_job import MergePrepared, MergeResolved, MergeSucceeded
 from worksworn.domain.aggregates.merge_lane import LaneOpened
 from worksworn.domain.aggregates.permission_request import ApprovalAllowed, PolicyApplied
 from worksworn.domain.aggregates.session import SessionStarted
+from worksworn.domain.aggregates.subtask import UpdateAdded
 from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.worktree import WorktreeRemoved
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
 from worksworn.engine.api import Engine
 from worksworn.engine.work.dispatcher import Scope
@@ -17,7 +19,9 @@ from worksworn.engine.write.state_cache import pages
 from worksworn.invariants import Invariant
 from worksworn.projections import due_work_view
 from worksworn.testing.fakes import FakeGit, FakeMachine
-from worksworn.testing.simulation.actors import BROKEN, SimulatedAgents
+from worksworn.testing.fakes.commit_graph import Tree
+from worksworn.testing.simulation.agents import BROKEN, SimulatedAgents
+from worksworn.testing.simulation.landing_judge import LandingJudge
 
 
 def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
@@ -40,8 +44,10 @@ def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
                 yield f"the log says that job {job.id} is {job.status}, and git says that its merge {verdict}"
 
 
-def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) -> Iterator[str]:
-    """Yield a problem unless each branch has exactly the merges that the log records, once each and in order.
+def _merges_out_of_order(
+    events: Sequence[Event], world: World, git: FakeGit, by_hand: Container[CommitId]
+) -> Iterator[str]:
+    """Yield a problem unless each branch has exactly the commits that the log records, once each and in order.
 
     Call this only when no merge is in progress.
     """
@@ -53,8 +59,8 @@ def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) ->
         if any(task.status == "archived" and task.integration_branch == lane.branch for task in tasks):
             continue
         history = git.history(lane.repo, lane.branch) if git.tip(lane.repo, lane.branch) else []
-        merges = [commit for commit, parents in reversed(history) if len(parents) == 2]
-        # If the branch already contained a job's work, the job made no merge commit and recorded the existing tip.
+        merges = [commit for commit, parents in reversed(history) if parents and commit not in by_hand]
+        # If the branch already contained a job's work, the job made no commit and recorded the existing tip.
         recorded = [e.commit for e in landed if (job := world.job(e.id)).prepared and job.prepared.old != e.commit]
         if merges != list(dict.fromkeys(recorded)):
             yield f"the log says that {recorded} landed on {lane.branch}, and git says {merges}"
@@ -63,27 +69,45 @@ def _merges_out_of_order(events: Sequence[Event], world: World, git: FakeGit) ->
 class Postconditions:
     """The checks that the simulator makes after each side effect and at the end of a run."""
 
-    def __init__(self, engine: Engine, git: FakeGit, repo: Repo, machine: FakeMachine, agents: SimulatedAgents) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        git: FakeGit,
+        repo: Repo,
+        machine: FakeMachine,
+        agents: SimulatedAgents,
+        landings: LandingJudge,
+    ) -> None:
         self._engine = engine
         self._git = git
         self._repo = repo
         self._machine = machine
         self._agents = agents
+        self._landings = landings
+        self._checked: list[Tree] = []
         self.cleanup_was_interrupted = False
         """Whether a fault hit a cleanup that nothing retries, in which case leftovers are expected.
 
         For example, a runner that resumes after its work was taken over is the only one that knows what it started.
         """
 
+    def passes(self, command: str, files: Tree) -> bool:
+        """Decide a check, and remember the files that it ran on."""
+        self._checked.append(dict(files))
+        return BROKEN not in files
+
     def problems_after(self, effect: str) -> Iterator[str]:
-        """Yield a problem if this side effect moved a branch to a commit that fails its task's checks."""
+        """Yield a problem if this side effect moved a branch to a commit that has not passed its task's checks."""
         if effect == "integrator.advance":
             world = self._engine._ledger.now()
             for job in (world.job(view.job_id) for view in self._engine.queue.list(ended=0).jobs):
                 task, branch = world.task(job.task or ""), job.order.branch
                 moved = job.prepared and job.prepared.old != job.prepared.new == self._git.tip(self._repo, branch)
-                if moved and task.checks and not task.goals and BROKEN in self._git.files(self._repo, branch):
-                    yield f"{branch} moved to a commit that fails its checks"
+                if moved and task.checks and not task.goals:
+                    if BROKEN in (files := self._git.files(self._repo, branch)):
+                        yield f"{branch} moved to a commit that fails its checks"
+                    elif files not in self._checked:
+                        yield f"{branch} moved to files that no check has run on"
 
     def is_idle(self) -> bool:
         """Return whether no work is claimed or due."""
@@ -97,11 +121,14 @@ class Postconditions:
         events = [record.event for record in engine._deps.log.records(0, world.position, 10**9)]
         yield from engine.verify(invariants).problems
         yield from the_log_says_landed_exactly_when_git_does(engine)
-        yield from _merges_out_of_order(events, world, git)
+        yield from _merges_out_of_order(events, world, git, self._landings.by_hand)
+        yield from self._landings.problems(events, [world.task(task) for task in tasks])
         yield from self._agents.problems
         for task in map(world.task, tasks):
             if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
                 yield f"task {task.id} stays {task.status}, and the inbox has nothing for it"
+            if task.status == "archived" and task.landed and git.tip(self._repo, task.integration_branch or ""):
+                yield f"task {task.id} has landed and is archived, and its branch was left behind"
         yield from (
             f"the file {name!r} was lost" for name in self._agents.written_files if not git.is_kept(self._repo, name)
         )
@@ -110,6 +137,15 @@ class Postconditions:
             isinstance(event, ApprovalAllowed) or event == PolicyApplied(event.id, True) for event in events
         ):
             yield "an agent was allowed a call that the user did not allow"
+
+    def reached(self) -> Iterator[str]:
+        """Yield the ways of landing and updating that the run went through. Call this after ``problems``."""
+        yield from self._landings.reached
+        world = self._engine._ledger.now()
+        for event in (record.event for record in self._engine._deps.log.records(0, world.position, 10**9)):
+            if isinstance(event, UpdateAdded) and (update := world.subtask(event.id)).delivery:
+                repaired = world.job(event.job).status == "resolved" and world.job(event.job).repairs
+                yield "update with a worker" if update.evidence else "update with a repair" if repaired else "update"
 
     def _leftovers(self, events: Sequence[Event]) -> Iterator[str]:
         yield from (f"a process of {tag} was left running" for tag in self._machine.running)

@@ -22,8 +22,10 @@ from worksworn.engine.api import Engine
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing import fakes
-from worksworn.testing.simulation.actors import BROKEN, SimulatedAgents, SimulatedUser
+from worksworn.testing.simulation.agents import SimulatedAgents
+from worksworn.testing.simulation.landing_judge import LandingJudge
 from worksworn.testing.simulation.postconditions import Postconditions
+from worksworn.testing.simulation.user import SimulatedUser
 from worksworn.testing.simulation.virtual_loop import Killed, Process, VirtualLoop
 
 Trouble = Literal["error", "kill", "freeze", "delay"]
@@ -44,7 +46,7 @@ _STORES = ("log", "views", "leases", "files")
 _EFFECTS = {
     *("append", "advance", "ensure_branch", "delete_branch", "open", "merge_in", "collect", "remove", "discard"),
     *("merge", "stage_conflict", "resolution", "run", "set_up", "forget", "end", "notify"),
-    *("carry", "graft", "hold", "release", "veto"),
+    *("squash", "carry", "graft", "hold", "release", "veto"),
 }
 # No error is injected into these methods, since no adapter is expected to fail in them.
 _NEVER_FAIL = {"path", "me", "is_gone", "close"}
@@ -66,6 +68,8 @@ class Run:
     """The number of points just before or just after a log write or a side effect, where a fault could occur."""
     fingerprint: str
     """A hash of every event's name, id and time. Two runs with the same fingerprint had the same history."""
+    reached: tuple[str, ...] = ()
+    """The ways of landing and updating that the run went through, such as ``"squash landing"``."""
 
 
 def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
@@ -73,11 +77,12 @@ def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
 
     One to three real runners share a log, on fake ports and in virtual time. At any call of a port, a runner may get an
     error, be killed, freeze until its claims expire, or be delayed. Meanwhile the agents misbehave, and a simulated
-    user sends random commands. Then the faults stop, and the simulator checks that:
+    user sends random commands and commits to the target branch. Then the faults stop, and the simulator checks that:
 
     - ``invariants`` held after every command, and the log agrees with git.
     - Every task has finished, or has an inbox item for the user.
-    - No branch moved to a commit that fails its checks.
+    - No branch moved to a commit that has not passed its checks.
+    - A task landed at most once, in the style that the user asked for, with the change that they approved last.
     - No file that an agent wrote was lost, and no process or checkout was left behind.
     """
     return _Simulation(seed, tuple(invariants), None).run()
@@ -111,13 +116,16 @@ class _Simulation:
             "repositories": self._git,
             "worktrees": self._git,
             "integrator": self._git,
-            "checks": fakes.FakeChecks(self._git, lambda _, files: BROKEN not in files),
+            "checks": fakes.FakeChecks(self._git, lambda command, files: self._postconditions.passes(command, files)),
         }
         self._new_id = map(str, count()).__next__
         self._engine = fakes.fake_engine(_CONFIG, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
         self._agents = SimulatedAgents(rng, self._git, self._machine, self._is_live)
-        self._user = SimulatedUser(rng, self._engine, self._git, self._repo)
-        self._postconditions = Postconditions(self._engine, self._git, self._repo, self._machine, self._agents)
+        landings = LandingJudge(self._git, self._repo)
+        self._user = SimulatedUser(rng, self._engine, self._git, self._repo, landings)
+        self._postconditions = Postconditions(
+            self._engine, self._git, self._repo, self._machine, self._agents, landings
+        )
         self._fault_rate = 0 if single_fault else rng.choice((0.005, 0.02, 0.05))
         self._faults_end_at = self._clock.time + FAULT_PERIOD_S
         self._runners: list[tuple[Process, fakes.FakeProcesses, asyncio.Task[None]]] = []
@@ -137,7 +145,8 @@ class _Simulation:
                 self._loop.close()
         records = self._ports["log"].records(0, self._engine.position, 10**9)
         fingerprint = sha256(repr([(r.event.NAME, r.event.id, r.at) for r in records]).encode()).hexdigest()[:16]
-        return Run(self._seed, tuple(self._problems), len(records), tuple(self._troubles), self._effects, fingerprint)
+        problems, reached = tuple(self._problems), tuple(sorted(set(self._postconditions.reached())))
+        return Run(self._seed, problems, len(records), tuple(self._troubles), self._effects, fingerprint, reached)
 
     def _simulate(self) -> None:
         for _ in range(self._rng.choice((1, 1, 2))):

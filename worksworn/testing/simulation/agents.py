@@ -1,4 +1,4 @@
-"""The simulated agents and the simulated user. During the fault period, both behave unpredictably."""
+"""The simulated agents. During the fault period, they behave unpredictably."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,15 +6,10 @@ from contextlib import suppress
 from math import inf
 from random import Random
 
-from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.permission_request import PermissionRequest
-from worksworn.domain.commands import Command, CreateTask, ResolveJob, RetryBlocked
 from worksworn.domain.errors import Refused
-from worksworn.domain.value_objects.budget import Budget, Usage
-from worksworn.domain.value_objects.git_facts import Repo
-from worksworn.engine.api import Engine
+from worksworn.domain.value_objects.budget import Usage
 from worksworn.ports import AgentExit, AgentSession, Scheduler
-from worksworn.testing import candidate_commands
 from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 
 BROKEN = "broken"
@@ -24,7 +19,6 @@ _MISBEHAVIOURS = (
     *("conflicts", "conflicts", "breaks checks", "asks permission", "submits nothing", "hangs", "is blocked"),
     *("fails", "hits a limit", "hits a long limit", "hits an outage", "refuses", "cannot start"),
 )
-_PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
 
 
 class SimulatedAgents:
@@ -89,71 +83,3 @@ class SimulatedAgents:
                 await self._well_behaved.hand_in(session, "fail")
                 return None
         return await self._well_behaved.behave(session) if session.id in self._machine.running else None
-
-
-class SimulatedUser:
-    """Creates random tasks, and sends random commands for them."""
-
-    def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo) -> None:
-        self.tasks: list[str] = []
-        self._rng = rng
-        self._engine = engine
-        self._git = git
-        self._repo = repo
-
-    def create_task(self) -> None:
-        roll, titles = self._rng.random, self._rng.choice(_PLANS)
-        steps = tuple(
-            candidate_commands.step(title, *titles[:index][: roll() < 0.3]) for index, title in enumerate(titles)
-        )
-        command = CreateTask(
-            "Task",
-            workspace=self._repo.path,
-            subtasks=steps,
-            checks=("tests",) * (roll() < 0.8),
-            confirm=roll() < 0.9,
-            final_check=roll() < 0.5,
-            approval_policy=self._rng.choice((None, None, None, "deny", "allow")),
-            max_rounds=self._rng.choice((None, None, 1)),
-            budget=self._rng.choice(
-                (Budget(), Budget(), Budget(sessions=3), Budget(agent_time_s=1), Budget(tokens=30))
-            ),
-        )
-        self.tasks.append(self._engine.send(command).id)
-
-    def act(self) -> None:
-        """Take one action: usually answer the inbox, but sometimes intervene or commit directly to ``main``."""
-        world, roll = self._engine._ledger.now(), self._rng.random()
-        if roll < 0.03:
-            self._git.commit(self._repo, "main", {self._rng.choice(("same", "theirs")): f"{roll}\n"})
-            return
-        task = world.task(self._rng.choice(self.tasks))
-        offered = candidate_commands.user_candidates(world, task)
-        commands = [
-            candidate.command
-            for candidate in offered
-            if (candidate.cost in ("intervention", "forbidden")) == (roll > 0.9)
-        ]
-        self._rng.shuffle(commands)
-        for command in commands:
-            if isinstance(command, ResolveJob):
-                self._resolve_conflict(world.job(command.job_id))
-            if self._changes_something(command):
-                return
-
-    def end_long_waits(self) -> None:
-        """Retry each task that a long usage limit has blocked. Its work would otherwise stay due forever."""
-        for task in map(self._engine._ledger.now().task, self.tasks):
-            if task.block and task.block.code == "usage_limit":
-                self._changes_something(RetryBlocked(task.id))
-
-    def _resolve_conflict(self, job: MergeJob) -> None:
-        if job.status == "conflicted" and job.conflict:
-            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "resolved\n"))
-
-    def _changes_something(self, command: Command) -> bool:
-        """Send the command, and return whether it produced any events."""
-        position = self._engine.position
-        with suppress(Refused):
-            return self._engine.send(command).position > position + 1
-        return False

@@ -1,0 +1,150 @@
+"""The simulated user, who sends random commands, and works on ``main`` while their tasks wait to land."""
+
+from contextlib import suppress
+from random import Random
+
+from attrs import evolve
+
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.commands import (
+    ApproveTask,
+    Command,
+    CreateTask,
+    LandTask,
+    ResolveJob,
+    RetryBlocked,
+    RetryJob,
+    UpdateTask,
+)
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.budget import Budget
+from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
+from worksworn.engine.api import Engine
+from worksworn.ports import Conflicted
+from worksworn.testing import candidate_commands
+from worksworn.testing.fakes import FakeGit
+from worksworn.testing.fakes.commit_graph import Edits, edits_between
+from worksworn.testing.simulation.agents import BROKEN
+from worksworn.testing.simulation.landing_judge import TARGET, LandingJudge, Review
+
+_PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
+
+
+class SimulatedUser:
+    """Creates random tasks and acts on them. It tells ``landings`` what it approved, asked for and committed."""
+
+    def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo, landings: LandingJudge) -> None:
+        self.tasks: list[str] = []
+        self._rng = rng
+        self._engine = engine
+        self._git = git
+        self._repo = repo
+        self._landings = landings
+        self._landing_jobs: list[str] = []
+
+    def create_task(self) -> None:
+        roll, titles = self._rng.random, self._rng.choice(_PLANS)
+        steps = tuple(
+            candidate_commands.step(title, *titles[:index][: roll() < 0.3]) for index, title in enumerate(titles)
+        )
+        command = CreateTask(
+            "Task",
+            workspace=self._repo.path,
+            subtasks=steps,
+            checks=("tests",) * (roll() < 0.8),
+            confirm=roll() < 0.9,
+            final_check=roll() < 0.5,
+            approval_policy=self._rng.choice((None, None, None, "deny", "allow")),
+            max_rounds=self._rng.choice((None, None, 1)),
+            budget=self._rng.choice(
+                (Budget(), Budget(), Budget(sessions=3), Budget(agent_time_s=1), Budget(tokens=30))
+            ),
+        )
+        self.tasks.append(self._engine.send(command).id)
+
+    def act(self) -> None:
+        """Take one action: usually answer the inbox, but sometimes intervene or work on ``main``."""
+        task, roll = self._engine._ledger.now().task(self._rng.choice(self.tasks)), self._rng.random()
+        waits = task.status in ("review", "done") and not task.landed
+        if roll < 0.03:
+            self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
+        elif roll < 0.3 and waits and not task.updates:
+            self._move_the_target(task)
+            if roll < 0.2:
+                self._send(UpdateTask(task.id))
+        elif roll < 0.45 and waits and task.approved:
+            self._bring_by_hand(task) if roll > 0.3 else self._send(UpdateTask(task.id))
+        else:
+            self._send_a_candidate(task, unasked=roll > 0.9)
+        # The id of a failed landing stays in the user's terminal, whatever has become of its task since.
+        if self._landing_jobs and self._rng.random() < 0.1:
+            self._send(RetryJob(self._rng.choice(self._landing_jobs)))
+
+    def end_long_waits(self) -> None:
+        """Retry each task that a long usage limit has blocked. Its work would otherwise stay due forever."""
+        for task in map(self._engine._ledger.now().task, self.tasks):
+            if task.block and task.block.code == "usage_limit":
+                self._send(RetryBlocked(task.id))
+
+    def _send_a_candidate(self, task: Task, *, unasked: bool) -> None:
+        world = self._engine._ledger.now()
+        offered = candidate_commands.user_candidates(world, task)
+        commands = [each.command for each in offered if (each.cost in ("intervention", "forbidden")) == unasked]
+        self._rng.shuffle(commands)
+        for command in commands:
+            if isinstance(command, ResolveJob):
+                self._resolve_conflict(world.job(command.job_id))
+            if self._send(command):
+                return
+
+    def _move_the_target(self, task: Task) -> None:
+        """Commit something that merges with the task's work, or conflicts with it, or fails its checks."""
+        clashing = [change.path for change in self._engine.changes(task.id).files if change.path.endswith(".txt")]
+        self._commit({self._rng.choice(("theirs", BROKEN, *clashing[:1] * 2)): f"{self._rng.random()}\n"})
+
+    def _bring_by_hand(self, task: Task) -> None:
+        """Merge the approved work into ``main``, or squash it, or pick its files one commit at a time."""
+        git, repo, how = self._git, self._repo, self._rng.choice(("merge", "squash", "cherry-pick"))
+        tip, work = git.history(repo, TARGET)[0][0], CommitId(self._engine.changes(task.id).new)
+        merged = git.merge(repo, tip, work, "By hand")
+        if isinstance(merged, Conflicted):
+            return
+        edits = edits_between(git.files(repo, tip), git.files(repo, merged))
+        if how == "merge":
+            git.advance(repo, TARGET, old=tip, new=merged)
+            self._landings.by_hand.add(merged)
+        elif how == "squash":
+            self._commit(edits)
+        else:
+            for path, text in edits.items():
+                self._commit({path: text})
+        self._landings.reached.add(f"{how} by hand")
+
+    def _commit(self, edits: Edits) -> None:
+        self._landings.by_hand.add(self._git.commit(self._repo, TARGET, edits))
+
+    def _resolve_conflict(self, job: MergeJob) -> None:
+        if job.status == "conflicted" and job.conflict:
+            self._git.write(self._git.path(job.conflict.scene), dict.fromkeys(job.conflict.files, "resolved\n"))
+
+    def _send(self, command: Command) -> bool:
+        """Send the command, and return whether it produced any events."""
+        if isinstance(command, LandTask):
+            command = evolve(command, style=self._rng.choice((None, "merge", "squash", "squash")))
+        position = self._engine.position
+        with suppress(Refused):
+            result = self._engine.send(command)
+            if result.position > position + 1:
+                self._remember(command, result.id)
+                return True
+        return False
+
+    def _remember(self, command: Command, answer: str) -> None:
+        if isinstance(command, ApproveTask):
+            shown = self._engine.changes(command.task_id)
+            self._landings.approved[command.task_id] = Review(CommitId(shown.old), CommitId(shown.new))
+        elif isinstance(command, LandTask) and answer not in self._landing_jobs:
+            self._landing_jobs.append(answer)
+            self._landings.asked(command.task_id, answer, command.style)
