@@ -1,11 +1,13 @@
 """Judges each step from git and the disk. Of the product's own records, it reads only what the user was shown."""
 
+from collections import Counter
 from pathlib import Path
 
 from tests.real_git.belongings import Belongings
-from tests.real_git.landings import judge_landing
+from tests.real_git.landings import has_change, judge_landing
+from tests.real_git.leftovers import judge_leftovers
 from tests.real_git.project import COPIED
-from tests.real_git.reading import Broken, blob_id, content_of, differing, git, reachable, refs_in
+from tests.real_git.reading import Broken, blob_id, contains, content_of, differing, git, reachable, refs_in
 from tests.real_git.written_files import WrittenFiles
 
 
@@ -23,9 +25,15 @@ class Judge:
         """What each session changed of the user's, until that session ends."""
         self._deserved = set()
         """The flags for which an agent has given a reason."""
+        self.approved = {}
+        """The review of each task, from its approval until the user updates it."""
         self.to_land = {}
         """The review of each task that the user approved and asked to land."""
-        self.landings = 0
+        self.landings = Counter()
+        """The number of landings in each style, and of those that needed no commit."""
+        self._committed, self._arrived = set(), set()
+        """The tasks that landed as a commit of the engine's, and those that landed without one."""
+        self._archived_on_branch = set()
 
     def after_user(self, move, *, during_a_session):
         changes = self._changes()
@@ -55,13 +63,20 @@ class Judge:
     def after_engine(self, ended=None, tidied=None):
         """``ended`` is the session that the step ended, and ``tidied`` the archived task that it cleaned up."""
         before, changes = self._theirs, self._changes()
-        if changes := changes - self._landed(before, changes):
+        if changes := changes - self._landings(before, changes):
             raise Broken("nothing_of_the_users_changes", f"the engine changed {sorted(changes)}")
+        self._judge_landed()
         self._judge_work()
         if ended:
             self._judge_flags(ended)
         if tidied:
             self._written.hand_over(tidied)
+            self._note_tidied(next(view for view in self._views() if view.id == tidied))
+
+    def after_the_last_step(self):
+        for view in self._views():
+            if view.id in self._archived_on_branch:
+                judge_leftovers(self._project, view)
 
     def at_the_end(self):
         """Every task is archived, so a checkout is no longer a place where the user would look."""
@@ -72,7 +87,7 @@ class Judge:
         before, self._theirs = self._theirs, self.belongings.read()
         return differing(before, self._theirs)
 
-    def _landed(self, before, changes):
+    def _landings(self, before, changes):
         """Judge the landings among these changes, and return the changes that they account for."""
         allowed = set()
         for branch in {review.branch for review in self.to_land.values()}:
@@ -80,14 +95,36 @@ class Judge:
             old, new = before.get(ref), self._theirs.get(ref)
             if ref in changes and old and new and (reviews := self._take_reviews(branch, old, new)):
                 paths = judge_landing(self._project, reviews, old, new, self._touched)
-                self.landings += len(reviews)
+                self.landings.update(f"{review.style} landings" for review in reviews)
                 allowed |= {ref, *self._updated_files(before, ref[2], paths)}
         return allowed
+
+    def _judge_landed(self):
+        """A task that no commit of the engine's names may be called landed only if its branch has the change."""
+        for view in self._views():
+            if view.id in self._committed and not view.landed_commit:
+                raise Broken("landed_means_landed", f"task {view.id} is on its branch, and is not shown as landed")
+            if view.landed_commit and view.id not in self._committed | self._arrived:
+                review, commit = self.approved.get(view.id), view.landed_commit
+                has_it = review and (
+                    contains(self._project, commit, review.commit) or has_change(self._project, review, commit)
+                )
+                if not (has_it and contains(self._project, review.branch, commit)):
+                    raise Broken("landed_means_landed", f"task {view.id} is shown as landed, and git does not have it")
+                self._arrived.add(view.id)
+                self.landings["landings without a commit"] += bool(review.diff)
+
+    def _note_tidied(self, view):
+        review = self.approved.get(view.id)
+        if review and view.landed_commit and contains(self._project, review.branch, view.landed_commit):
+            if has_change(self._project, review, review.branch):
+                self._archived_on_branch.add(view.id)
 
     def _take_reviews(self, branch, old, new):
         """Return the reviews of the tasks that the branch's new commits name. Each allows one landing."""
         trailers = "--format=%(trailers:key=Worksworn-Task,valueonly)"
         named = git(self._project, "log", "--first-parent", "--reverse", trailers, f"{old}..{new}").split()
+        self._committed.update(named)
         return [
             self.to_land.pop(task) for task in named if task in self.to_land and self.to_land[task].branch == branch
         ]

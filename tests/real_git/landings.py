@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from tests.real_git.reading import Broken, git
+from tests.real_git.reading import Broken, contains, git
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -22,6 +22,10 @@ class Review:
     base: str
     """The commit that the diff starts from."""
     branch: str
+    commit: str
+    style: str = "merge"
+    subject: str | None = None
+    """The user names these two when they ask for the landing."""
 
 
 def lines_of(diff: str) -> tuple[set, set]:
@@ -37,14 +41,14 @@ def lines_of(diff: str) -> tuple[set, set]:
     return added, removed
 
 
-def _tree(project, commit):
+def lines_in(project, commit):
     return lines_of(git(project, "diff-tree", "--patch", _EMPTY_TREE, commit))[0]
 
 
 def judge_landing(project: Path, reviews: list[Review], old: str, new: str, touched: set[str]) -> set[str]:
     """Judge the move of a branch from ``old`` to ``new``, and return the paths that it changed."""
-    expected = before = _tree(project, old)
-    after = _tree(project, new)
+    expected = before = lines_in(project, old)
+    after = lines_in(project, new)
     for review in reviews:
         added, removed = lines_of(review.diff)
         renamed = dict(re.findall(r"(?m)^rename from (.*)\nrename to (.*)", review.diff))
@@ -53,6 +57,7 @@ def judge_landing(project: Path, reviews: list[Review], old: str, new: str, touc
         raise Broken("only_the_reviewed_diff_lands", f"{review.branch} differs from the review in {sorted(unexpected)}")
     for review in reviews:
         _judge_history(project, review, old, new)
+    _judge_commits(project, reviews, old, new)
     changed = {path for path, _ in before ^ after}
     if untouched := changed - touched:
         raise Broken("untouched_files_stay_out", f"{sorted(untouched)} landed changed, though nobody touched them")
@@ -66,11 +71,40 @@ def judge_landing(project: Path, reviews: list[Review], old: str, new: str, touc
 
 
 def _judge_history(project, review, old, new):
-    if git(project, "merge-base", "--is-ancestor", old, new) is None:
+    if not contains(project, new, old):
         raise Broken("only_the_reviewed_diff_lands", f"the landing dropped commits of {review.branch}")
     brought = set(git(project, "rev-list", new, f"^{old}").split())
     if hidden := brought & set((git(project, "rev-list", review.base) or "").split()):
         raise Broken("only_the_reviewed_diff_lands", f"{sorted(hidden)} came along, and the diff started after them")
+
+
+def _judge_commits(project, reviews, old, new):
+    """The reviews were found by the trailers of these commits, so each commit must have exactly one."""
+    commits = git(project, "rev-list", "--first-parent", "--reverse", f"{old}..{new}").split()
+    if len(commits) != len(reviews):
+        raise Broken("one_commit_lands_as_asked", f"{len(reviews)} tasks landed as {commits}")
+    for commit, review in zip(commits, reviews, strict=True):
+        parents, subject = git(project, "show", "--no-patch", "--format=%P%n%s", commit).splitlines()
+        if len(parents.split()) != (1 if review.style == "squash" else 2):
+            raise Broken("one_commit_lands_as_asked", f"the {review.style} {commit} has the parents {parents}")
+        if review.subject not in (None, subject):
+            raise Broken("one_commit_lands_as_asked", f"the subject is {subject!r}, and not {review.subject!r}")
+        if review.style == "squash" and not git(project, "diff-tree", f"{commit}~", commit):
+            raise Broken("one_commit_lands_as_asked", f"the squash {commit} is empty")
+
+
+def has_change(project: Path, review: Review, commit: str) -> bool:
+    """Return whether the commit's files have the whole of the reviewed change."""
+    lines, (added, removed) = lines_in(project, commit), lines_of(review.diff)
+    return added <= lines and not (removed - added) & lines
+
+
+def judge_preview(preview, job, *, moved: bool):
+    """``job`` is a landing that was tried on the tip of ``preview``, and ``moved`` whether it made a commit."""
+    code = job.error.code if job.state == "failed" else None
+    conflicts = code in ("conflict", "base_rewritten")
+    if conflicts != (preview.state == "conflicts") or (moved and preview.state == "present"):
+        raise Broken("the_preview_is_right", f"it said {preview.state}, and the landing is {job.state}: {job.error}")
 
 
 def _passes(tree):

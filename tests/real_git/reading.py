@@ -19,6 +19,10 @@ def git(folder, *arguments):
     return None if done.returncode else os.fsdecode(done.stdout)
 
 
+def contains(folder, commit, ancestor) -> bool:
+    return git(folder, "merge-base", "--is-ancestor", ancestor, commit) is not None
+
+
 def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
 

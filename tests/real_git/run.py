@@ -11,18 +11,23 @@ from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
+from attrs import evolve
+
 import worksworn as ww
 from tests.engine.agents import step
-from tests.real_git import agent_moves, project, user_moves
+from tests.real_git import agent_moves, habits, project, user_moves
 from tests.real_git.judge import Judge
-from tests.real_git.landings import Review
+from tests.real_git.landings import Review, judge_preview, lines_in, lines_of
 from tests.real_git.moves import PRELUDE, WITH_GIT
-from tests.real_git.reading import files_in
+from tests.real_git.reading import files_in, git
 from tests.real_git.stepper import Puppets, Stepper
+from tests.real_git.updates import Update, judge_update
 
 MOST_TASKS = 2
 MOST_STEPS = 400
 _ONE_WORKER = {"planner": False, "final_check": False}
+_HABIT = "follows their habit"
+_STYLES = (None, "merge", "squash", "squash", "squash")
 _PLANS = (
     *[_ONE_WORKER] * 3,
     {"planner": False, "final_check": True},
@@ -38,7 +43,10 @@ class Run:
 
     def __init__(self, shape, salt):
         self.steps, self.tally = [], Counter()
-        self._tasks, self._reviews, self._tries = [], {}, Counter()
+        self._tasks, self._tries = [], Counter()
+        self._whims = random.Random(f"{shape} {salt}")
+        """Chooses each task's habit, and the style and message of each landing."""
+        self._habits, self._asked, self._updates = {}, {}, {}
         self._waiting = []
         """The moves for the next worker, since no session was open when they were drawn."""
         self._marks = count(100)
@@ -63,9 +71,9 @@ class Run:
         branch = ("trunk", "feature")[pick % 2]
         return {"MARK": f"{player}-{next(self._marks)}", "BRANCH": branch, "PROJECT": str(self._project)}
 
-    def user_plays(self, name, move, pick=0, checkout=None):
+    def user_plays(self, name, move, pick=0, checkout=None, **given):
         checkout = checkout or _one_of(list(self.judge.belongings.checkouts()), pick // 2)
-        variables = self._variables("user", pick) | user_moves.VARIABLES
+        variables = self._variables("user", pick) | user_moves.VARIABLES | given
         self.steps.append(f"user in {checkout.name}: {name} ({variables['MARK']}, {variables['BRANCH']})")
         command = ["sh", "-c", PRELUDE + move.script]
         subprocess.run(command, cwd=checkout, env=os.environ | variables, capture_output=True, timeout=60)
@@ -95,7 +103,10 @@ class Run:
         self.steps.append(f"user in {checkout.name}: starts a task with plan {_PLANS.index(options)}")
         with suppress(ww.Refused):
             command = ww.CreateTask("Task", workspace=str(checkout), confirm=True, triage=False, **options)
-            self._tasks.append(self._engine.send(command).id)
+            self._tasks.append(task := self._engine.send(command).id)
+            habit = self._whims.choice(habits.HABITS)
+            self._habits |= {(task, "review"): list(habit.review), (task, "done"): list(habit.done)}
+            self._waiting += [(habit.worker, agent_moves.MOVES[habit.worker], 0)] if habit.worker else []
         self.judge.after_engine()
 
     def command(self, make, pick):
@@ -104,21 +115,49 @@ class Run:
             self._send(make(_one_of(self._tasks, pick)))
 
     def _send(self, command):
-        self.steps.append(f"user: {type(command).__name__} {command.task_id}")
+        task, before = command.task_id, self._engine.task(command.task_id)
+        self.steps.append(f"user: {type(command).__name__} {task}")
+        if isinstance(command, ww.LandTask):
+            style, message = self._whims.choice(_STYLES), self._whims.choice((None, f"feat: step {len(self.steps)}"))
+            command = evolve(command, style=style, message=message)
+            self.steps[-1] += f" with {style} and {message}"
         try:
-            review = self._review(command.task_id) if isinstance(command, ww.ApproveTask) else None
+            reads = isinstance(command, ww.ApproveTask | ww.UpdateTask)
+            review = self._review(before) if reads and before.status in ("review", "done") else None
             self._engine.send(command)
         except ww.WorkswornError as refusal:
             self.steps[-1] += f", refused with {refusal.code}"
         else:
-            if review:
-                self._reviews[command.task_id] = review
-            elif isinstance(command, ww.LandTask):
-                self.judge.to_land[command.task_id] = self._reviews[command.task_id]
+            self._remember(command, review, before, self._engine.task(task))
         self.judge.after_engine()
 
-    def _review(self, task):
-        return Review(self._engine.diff(task), self._engine.changes(task).old, self._engine.task(task).target_branch)
+    def _review(self, view):
+        if update := self._updates.get(view.id):
+            since = self._engine.diff(view.id, since_update=True)
+            judge_update(self._project, update, view.commit, since)
+            self.tally["repaired updates" if since else "clean updates"] += 1
+        changes = self._engine.changes(view.id)
+        return Review(self._engine.diff(view.id), changes.old, view.target_branch, changes.new)
+
+    def _remember(self, command, review, before, after):
+        """Note what the user has read and asked for, by which the judge goes."""
+        task = command.task_id
+        match command:
+            case ww.ApproveTask():
+                self.judge.approved[task] = review
+                self._updates.pop(task, None)
+            case ww.RejectTask():
+                self._updates.pop(task, None)
+            case ww.LandTask(style=style, message=subject) if after.landing_job_id != before.landing_job_id:
+                named = {name: value for name, value in {"style": style, "subject": subject}.items() if value}
+                self._asked[task] = self._asked.get(task, {}) | named
+                self.judge.to_land[task] = evolve(self.judge.approved[task], **self._asked[task])
+            case ww.UpdateTask() if after.status == "in-progress":
+                self.judge.approved.pop(task, None)
+                self.judge.to_land.pop(task, None)
+                read = Update(lines_in(self._project, review.commit), lines_of(review.diff)[0], set())
+                update = self._updates.get(task, read)
+                self._updates[task] = evolve(update, tips=update.tips | lines_in(self._project, review.branch))
 
     def go_on(self, pick) -> bool:
         """Take a step of the engine's, or one that a task expects of the user. Return whether there was any."""
@@ -131,13 +170,28 @@ class Run:
     def _engine_step(self, name, take):
         self.steps.append(f"engine: {name}")
         before = dict(self._stepper.sessions)
+        previewed = self._preview() if name == "starts a merge" else None
         take()
+        if previewed:
+            self._judge_preview(*previewed)
         after = self._stepper.sessions
         self.tally["steps of the engine"] += 1
         ended = next((before[key] for key in before.keys() - after.keys()), None)
         self.judge.after_engine(ended, tidied=name.partition("starts tidy:")[2])
         for key in after.keys() - before.keys():
             self._begin(after[key])
+
+    def _preview(self):
+        """Return the only landing that is queued, and what the user is told of it now."""
+        jobs = [self._engine.queue.job(view.landing_job_id) for view in self._views() if view.landing_job_id]
+        queued = [job for job in jobs if job.state == "queued"]
+        return (queued[0].job_id, self._engine.landing(queued[0].task_id)) if len(queued) == 1 else None
+
+    def _judge_preview(self, job_id, preview):
+        job = self._engine.queue.job(job_id)
+        if preview and preview.tip and job.state != "queued":
+            judge_preview(preview, job, moved=job.state == "applying")
+            self.tally[f"previews that say {preview.state}"] += 1
 
     def _begin(self, session):
         if not session.writes:
@@ -149,38 +203,55 @@ class Run:
             self.agent_plays(*self._waiting.pop(0), session=session)
 
     def _expected(self, view):
-        """Return what a patient user would do next: approve, land and archive, and retry a failure once."""
+        """Return what a patient user would do next: approve, land and archive, and update or retry after a failure."""
         tries = self._tries[view.id, view.status]
+        if self._habits.get((view.id, view.status)) and not view.landed_commit:
+            return _HABIT
         if view.status == "review":
             return ww.CancelTask if tries > 2 else ww.ApproveTask
         if view.status == "blocked":
             return ww.CancelTask if tries else ww.RetryBlocked
         if view.status == "done":
-            if view.landing_job_id and self._engine.queue.job(view.landing_job_id).state in ("queued", "applying"):
+            job = self._engine.queue.job(view.landing_job_id) if view.landing_job_id else None
+            if job and job.state in ("queued", "applying"):
                 return None
-            if not view.landed_commit and tries < 2:
-                return ww.LandTask
+            if not view.landed_commit and tries < 4:
+                needs_update = job and job.error and job.error.code in ("conflict", "checks_failed", "base_rewritten")
+                return ww.UpdateTask if needs_update else ww.LandTask
         busy = any(session.brief.task.id == view.id for session in self._stepper.sessions.values())
         return ww.ArchiveTask if view.status in ("done", "cancelled") and not busy else None
 
     def _answer(self, view, command):
+        if command is _HABIT:
+            return self._follow_habit(view, self._habits[view.id, view.status].pop(0))
         self._tries[view.id, view.status] += 1
         if command is ww.LandTask and view.landing_job_id:
             for checkout in self.judge.belongings.checkouts():
                 self.user_plays("clears the way", user_moves.CLEAR_THE_WAY, checkout=checkout)
-        self._send(command(view.id))
+        return self._send(command(view.id))
+
+    def _follow_habit(self, view, name):
+        if name == habits.UPDATE:
+            return self._send(ww.UpdateTask(view.id))
+        changes, on_target = self._engine.changes(view.id), f"{view.target_branch}\n"
+        written = [change.path for change in changes.files if change.path.startswith(("work-", "shared"))]
+        given = {"BASE": changes.old, "WORK": changes.new, "FILE": _one_of(written, 0) or "shared.txt"}
+        for checkout in self.judge.belongings.checkouts():
+            if git(checkout, "branch", "--show-current") == on_target:
+                self.user_plays(name, habits.ON_THE_TARGET[name], checkout=checkout, **given)
+                self.tally[name] += 1
+        return None
 
     def finish(self):
         """Take every task to its end, and see what is left once git has collected its garbage."""
         while self.go_on(0):
             assert len(self.steps) < MOST_STEPS, "the tasks never end"
         assert {view.status for view in self._views()} <= {"archived"}, "a task is stuck"
+        self.judge.after_the_last_step()
         self.user_plays("collects_garbage", WITH_GIT["collects_garbage"])
         self.judge.at_the_end()
         landings = self.judge.landings
-        self.tally.update(
-            {"runs": 1, "runs that land": bool(landings), "landings": landings, "tasks": len(self._tasks)}
-        )
+        self.tally.update({"runs": 1, "runs that land": bool(landings.total()), **landings, "tasks": len(self._tasks)})
 
 
 def _one_of(options, pick):
