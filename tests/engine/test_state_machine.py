@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 import worksworn as ww
 from tests.engine.agents import Agents, Clock, evidence, settle, step
-from tests.support import make_repo
+from tests.support import commit, make_repo
 from worksworn.adapters.sqlite_views import FILE_NAME
 
 picks = st.integers(0, 11)
@@ -20,9 +20,9 @@ ACTS = {"clash": {"same": "a"}, "clash too": {"same": "b"}, "bad": {"broken": ""
 TRANSITIONS = {
     "draft": [ww.StartDecompose],
     "ready": [ww.StartImplementation, lambda task: ww.EditSubtasks(task, add=(step("more"),))],
-    "review": [ww.ApproveTask, lambda task: ww.RejectTask(task, "Again."), ww.GenerateTaskEvidence],
+    "review": [ww.ApproveTask, lambda task: ww.RejectTask(task, "Again."), ww.GenerateTaskEvidence, ww.UpdateTask],
     "blocked": [ww.RetryBlocked, lambda task: ww.RaiseMaxRounds(task, 9), ww.CancelTask, ww.ApproveTask],
-    "done": [ww.LandTask, ww.ArchiveTask],
+    "done": [ww.LandTask, lambda task: ww.LandTask(task, style="squash"), ww.UpdateTask, ww.ArchiveTask],
     "cancelled": [ww.ArchiveTask],
 }
 
@@ -79,6 +79,10 @@ class RealEngine(RuleBasedStateMachine):
     def a_person_moves_a_subtask(self, pick, which, move):
         if subtasks := self.task(pick).subtasks:
             self.attempt(move(subtasks[which % len(subtasks)].id, "Because."))
+
+    @rule(name=st.sampled_from(["theirs", "same"]))
+    def a_person_commits(self, name):
+        commit(self.repo, {name: str(len(self.history))})
 
     @rule()
     def a_host_claims(self):

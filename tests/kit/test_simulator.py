@@ -15,6 +15,12 @@ from worksworn.engine.work import chores, crash_recovery, dispatcher
 from worksworn.testing import simulate, simulate_every_moment
 
 SEEDS, CHUNK = 1000, 100
+FIRST_CALM, MOST_MOMENTS = 0, 250
+IN_EACH_CHUNK = {
+    **dict.fromkeys(("squash landing", "merge landing", "landed after an update"), 5),
+    **dict.fromkeys(("update", "update with a repair", "update with a worker"), 3),
+    **dict.fromkeys(("merge by hand", "squash by hand", "cherry-pick by hand", "landed without a commit"), 1),
+}
 
 
 def assert_clean(runs):
@@ -24,17 +30,28 @@ def assert_clean(runs):
 
 @pytest.mark.parametrize("first", range(0, SEEDS, CHUNK))
 def test_every_task_reaches_review_or_the_user_once_the_faults_stop(first):
-    assert_clean(map(simulate, range(first, first + CHUNK)))
+    runs = [simulate(seed) for seed in range(first, first + CHUNK)]
+
+    assert_clean(runs)
+    reached = Counter(way for run in runs for way in run.reached)
+    assert all(reached[way] >= least for way, least in IN_EACH_CHUNK.items()), reached
+
+
+def seed_with_a_repair_and_a_squash():
+    """Return the seed of a short run without faults. If the simulator changes, the search only takes longer."""
+    runs = (next(simulate_every_moment(seed)) for seed in range(FIRST_CALM, FIRST_CALM + SEEDS))
+    wanted = {"update with a repair", "squash landing", "landed after an update"}
+    return next(run.seed for run in runs if wanted <= set(run.reached) and run.effects < MOST_MOMENTS)
 
 
 @pytest.mark.parametrize("trouble", ["kill", "error", "freeze"])
 def test_trouble_before_and_after_every_log_write_and_side_effect_of_one_run(trouble):
-    calm, *troubled = simulate_every_moment(0, trouble)
+    calm, *troubled = simulate_every_moment(seed_with_a_repair_and_a_squash(), trouble)
 
     assert_clean([calm, *troubled])
     assert [len(run.troubles) for run in troubled] == [1] * calm.effects
     assert {
-        f"{trouble} {when} {what}" for when in ("before", "after") for what in ("log.append", "integrator.advance")
+        f"{trouble} {when} {what}" for when in ("before", "after") for what in ("log.append", "integrator.advance", "integrator.squash", "integrator.resolution")
     } <= {run.troubles[0] for run in troubled}
 
 
@@ -83,6 +100,25 @@ def a_takeover_ends_no_process(patch):
 
 def nothing_is_ever_taken_over(patch):
     patch(dispatcher.Dispatcher, "recover", lambda *_: None)
+
+
+def a_squash_is_a_merge(patch):
+    patch(FakeGit, "squash", FakeGit.merge)
+
+
+def a_squash_takes_the_tasks_tree(patch):
+    def squash(git, repo, tip, source, message):
+        return git._repository(repo).merge_commit(git.files(repo, source), message, tip)
+
+    patch(FakeGit, "squash", squash)
+
+
+def a_landing_is_not_checked(patch):
+    patch(batch, "checks_for_task_merge", lambda task, job: evolve(checks_for_task_merge(task, job), checks=()))
+
+
+def a_failed_landing_is_retried_after_an_update(patch):
+    pass
 
 
 @pytest.mark.parametrize(

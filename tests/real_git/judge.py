@@ -116,9 +116,9 @@ class Judge:
 
     def _note_tidied(self, view):
         review = self.approved.get(view.id)
-        if review and view.landed_commit and contains(self._project, review.branch, view.landed_commit):
-            if has_change(self._project, review, review.branch):
-                self._archived_on_branch.add(view.id)
+        is_there = review and view.landed_commit and contains(self._project, review.branch, view.landed_commit)
+        if is_there and has_change(self._project, review, review.branch):
+            self._archived_on_branch.add(view.id)
 
     def _take_reviews(self, branch, old, new):
         """Return the reviews of the tasks that the branch's new commits name. Each allows one landing."""

@@ -19,7 +19,7 @@ from tests.real_git import agent_moves, habits, project, user_moves
 from tests.real_git.judge import Judge
 from tests.real_git.landings import Review, judge_preview, lines_in, lines_of
 from tests.real_git.moves import PRELUDE, WITH_GIT
-from tests.real_git.reading import files_in, git
+from tests.real_git.reading import files_in
 from tests.real_git.stepper import Puppets, Stepper
 from tests.real_git.updates import Update, judge_update
 
@@ -205,7 +205,7 @@ class Run:
     def _expected(self, view):
         """Return what a patient user would do next: approve, land and archive, and update or retry after a failure."""
         tries = self._tries[view.id, view.status]
-        if self._habits.get((view.id, view.status)) and not view.landed_commit:
+        if self._habits.get((view.id, view.status)) and view.target_branch and not view.landed_commit:
             return _HABIT
         if view.status == "review":
             return ww.CancelTask if tries > 2 else ww.ApproveTask
@@ -233,14 +233,13 @@ class Run:
     def _follow_habit(self, view, name):
         if name == habits.UPDATE:
             return self._send(ww.UpdateTask(view.id))
-        changes, on_target = self._engine.changes(view.id), f"{view.target_branch}\n"
+        changes, move = self._engine.changes(view.id), habits.ON_THE_TARGET[name]
         written = [change.path for change in changes.files if change.path.startswith(("work-", "shared"))]
-        given = {"BASE": changes.old, "WORK": changes.new, "FILE": _one_of(written, 0) or "shared.txt"}
-        for checkout in self.judge.belongings.checkouts():
-            if git(checkout, "branch", "--show-current") == on_target:
-                self.user_plays(name, habits.ON_THE_TARGET[name], checkout=checkout, **given)
-                self.tally[name] += 1
-        return None
+        given = {"TARGET": view.target_branch, "BASE": changes.old, "WORK": changes.new}
+        checkout = self._project.with_name("second") if view.target_branch == "second" else self._project
+        move = evolve(move, script=f"git switch $TARGET || exit; {move.script}")
+        self.tally[name] += 1
+        return self.user_plays(name, move, checkout=checkout, FILE=_one_of(written, 0) or "shared.txt", **given)
 
     def finish(self):
         """Take every task to its end, and see what is left once git has collected its garbage."""
