@@ -8,11 +8,15 @@ import pytest
 
 from tests.support import ROOT
 from worksworn.domain.aggregates.merge_job import JobError
+from worksworn.domain.rules import merge_commands
+from worksworn.domain.rules.retries import waiting_subtask
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Bisection
 from worksworn.engine.work import chores, crash_recovery, dispatcher
+from worksworn.engine.write import landing_lookups
 from worksworn.testing import simulate, simulate_every_moment
+from worksworn.testing.fakes import FakeGit
 
 SEEDS, CHUNK = 1000, 100
 FIRST_CALM, MOST_MOMENTS = 0, 250
@@ -50,9 +54,10 @@ def test_trouble_before_and_after_every_log_write_and_side_effect_of_one_run(tro
 
     assert_clean([calm, *troubled])
     assert [len(run.troubles) for run in troubled] == [1] * calm.effects
-    assert {
-        f"{trouble} {when} {what}" for when in ("before", "after") for what in ("log.append", "integrator.advance", "integrator.squash", "integrator.resolution")
-    } <= {run.troubles[0] for run in troubled}
+    effects = "log.append", "integrator.advance", "integrator.squash", "integrator.resolution"
+    assert {f"{trouble} {when} {what}" for when in ("before", "after") for what in effects} <= {
+        run.troubles[0] for run in troubled
+    }
 
 
 def test_the_seeds_strike_every_port_and_take_tasks_to_their_end():
@@ -113,12 +118,23 @@ def a_squash_takes_the_tasks_tree(patch):
     patch(FakeGit, "squash", squash)
 
 
-def a_landing_is_not_checked(patch):
-    patch(batch, "checks_for_task_merge", lambda task, job: evolve(checks_for_task_merge(task, job), checks=()))
+def a_squash_is_not_recognised_afterwards(patch):
+    a_squash_takes_the_tasks_tree(patch)
+    patch(landing_lookups, "_was_removed", lambda deps, world, task, tip: bool(task.landed))
+    patch(landing_lookups.reviewed_work, "approved_commit_to_merge", lambda deps, work, branch, tip: work.source)
+
+
+def a_squash_is_not_checked(patch):
+    run_checks = batch.Batch._run_checks
+
+    def unless_squashed(batch, tip, commits):
+        return Bisection(len(commits)) if batch._jobs[0].order.squash else run_checks(batch, tip, commits)
+
+    patch(batch.Batch, "_run_checks", unless_squashed)
 
 
 def a_failed_landing_is_retried_after_an_update(patch):
-    pass
+    patch(merge_commands, "_is_superseded", lambda tx, job: job.order.subtask and not waiting_subtask(tx, job))
 
 
 @pytest.mark.parametrize(
@@ -129,6 +145,11 @@ def a_failed_landing_is_retried_after_an_update(patch):
         (cleanup_saves_nothing, "was lost"),
         (a_takeover_ends_no_process, "left running"),
         (nothing_is_ever_taken_over, "still due"),
+        (a_squash_is_a_merge, "has 2 parents"),
+        (a_squash_takes_the_tasks_tree, "other files than the user approved"),
+        (a_squash_is_not_recognised_afterwards, "landed 2 times"),
+        (a_squash_is_not_checked, "no check has run on"),
+        (a_failed_landing_is_retried_after_an_update, "other files than the user approved"),
     ],
 )
 def test_a_seeded_bug_in_the_engine_is_caught(monkeypatch, bug, finding):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.merge_job import MergePrepared
+from worksworn.domain.aggregates.merge_job import MergePrepared, MergeSucceeded
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.checks import LandingStyle
@@ -52,6 +52,8 @@ class LandingJudge:
     def problems(self, events: Sequence[Event], tasks: Sequence[Task]) -> Iterator[str]:
         """Yield a problem unless each task that the log calls landed is on the branch once, and no other is."""
         jobs = {event.prepared.new: event.id for event in events if isinstance(event, MergePrepared)}
+        # A job that changes nothing records the commit of the job before it.
+        jobs |= {event.commit: event.id for event in reversed(events) if isinstance(event, MergeSucceeded)}
         *history, _ = self._git.history(self._repo, TARGET)
         landed = []
         for commit, parents in (each for each in history if each[0] not in self.by_hand):

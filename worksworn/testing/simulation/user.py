@@ -67,20 +67,10 @@ class SimulatedUser:
     def act(self) -> None:
         """Take one action: usually answer the inbox, but sometimes intervene or work on ``main``."""
         task, roll = self._engine._ledger.now().task(self._rng.choice(self.tasks)), self._rng.random()
-        waits = task.status in ("review", "done") and not task.landed
         if roll < 0.03:
             self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
-        elif roll < 0.3 and waits and not task.updates:
-            self._move_the_target(task)
-            if roll < 0.2:
-                self._send(UpdateTask(task.id))
-        elif roll < 0.45 and waits and task.approved:
-            self._bring_by_hand(task) if roll > 0.3 else self._send(UpdateTask(task.id))
-        else:
+        elif roll > 0.7 or task.status not in ("review", "done") or task.landed or not self._work_on_main(task):
             self._send_a_candidate(task, unasked=roll > 0.9)
-        # The id of a failed landing stays in the user's terminal, whatever has become of its task since.
-        if self._landing_jobs and self._rng.random() < 0.1:
-            self._send(RetryJob(self._rng.choice(self._landing_jobs)))
 
     def end_long_waits(self) -> None:
         """Retry each task that a long usage limit has blocked. Its work would otherwise stay due forever."""
@@ -98,6 +88,23 @@ class SimulatedUser:
                 self._resolve_conflict(world.job(command.job_id))
             if self._send(command):
                 return
+
+    def _work_on_main(self, task: Task) -> bool:
+        """Do something about a task that waits to land. Return False if there is nothing but to carry on."""
+        roll = self._rng.random()
+        if task.updates:
+            # The id of a failed landing stays in the user's terminal, whatever has become of its task since.
+            return any(self._send(RetryJob(job)) for job in self._landing_jobs)
+        if task.landing and roll < 0.8:
+            return self._send(UpdateTask(task.id))
+        if task.approved and roll > 0.7:
+            self._bring_by_hand(task)
+        elif task.approved or roll < 0.3:
+            self._move_the_target(task)
+            self._send(LandTask(task.id) if task.approved and roll > 0.1 else UpdateTask(task.id))
+        else:
+            return False
+        return True
 
     def _move_the_target(self, task: Task) -> None:
         """Commit something that merges with the task's work, or conflicts with it, or fails its checks."""
@@ -132,7 +139,7 @@ class SimulatedUser:
     def _send(self, command: Command) -> bool:
         """Send the command, and return whether it produced any events."""
         if isinstance(command, LandTask):
-            command = evolve(command, style=self._rng.choice((None, "merge", "squash", "squash")))
+            command = evolve(command, style=self._rng.choice((None, "merge", "squash", "squash", "squash")))
         position = self._engine.position
         with suppress(Refused):
             result = self._engine.send(command)
