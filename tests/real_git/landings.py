@@ -99,11 +99,11 @@ def has_change(project: Path, review: Review, commit: str) -> bool:
     return added <= lines and not (removed - added) & lines
 
 
-def judge_preview(preview, job, *, moved: bool):
-    """``job`` is a landing that was tried on the tip of ``preview``, and ``moved`` whether it made a commit."""
+def judge_preview(preview, job):
+    """``job`` is a landing that was tried on the tip of ``preview``. It is applying if it will move the branch."""
     code = job.error.code if job.state == "failed" else None
     conflicts = code in ("conflict", "base_rewritten")
-    if conflicts != (preview.state == "conflicts") or (moved and preview.state == "present"):
+    if conflicts != (preview.state == "conflicts") or (job.state == "applying" and preview.state == "present"):
         raise Broken("the_preview_is_right", f"it said {preview.state}, and the landing is {job.state}: {job.error}")
 
 

@@ -17,17 +17,15 @@ import worksworn as ww
 from tests.engine.agents import step
 from tests.real_git import agent_moves, habits, project, user_moves
 from tests.real_git.judge import Judge
-from tests.real_git.landings import Review, judge_preview, lines_in, lines_of
 from tests.real_git.moves import PRELUDE, WITH_GIT
 from tests.real_git.reading import files_in
+from tests.real_git.reviewer import Reviewer
 from tests.real_git.stepper import Puppets, Stepper
-from tests.real_git.updates import Update, judge_update
 
 MOST_TASKS = 2
 MOST_STEPS = 400
 _ONE_WORKER = {"planner": False, "final_check": False}
 _HABIT = "follows their habit"
-_STYLES = (None, "merge", "squash", "squash", "squash")
 _PLANS = (
     *[_ONE_WORKER] * 3,
     {"planner": False, "final_check": True},
@@ -46,7 +44,8 @@ class Run:
         self._tasks, self._tries = [], Counter()
         self._whims = random.Random(f"{shape} {salt}")
         """Chooses each task's habit, and the style and message of each landing."""
-        self._habits, self._asked, self._updates = {}, {}, {}
+        self._habits = {}
+        """What the user has yet to do with each task, by the task and its status."""
         self._waiting = []
         """The moves for the next worker, since no session was open when they were drawn."""
         self._marks = count(100)
@@ -59,6 +58,7 @@ class Run:
             self._stepper = Stepper(folder / "home", lambda: ids.randbytes(10).hex(), self._agents, config, undo)
             self._engine = self._stepper.engine
             self.judge = Judge(self._project, self._views, confined=config.sandbox != "off")
+            self._reviewer = Reviewer(self._engine, self._project, self.judge, self._whims, self.steps, self.tally)
             self.close = undo.pop_all().close
 
     def make_agents(self, folder):
@@ -112,52 +112,7 @@ class Run:
     def command(self, make, pick):
         """Send a command about one of the tasks, whether or not it makes sense."""
         if self._tasks:
-            self._send(make(_one_of(self._tasks, pick)))
-
-    def _send(self, command):
-        task, before = command.task_id, self._engine.task(command.task_id)
-        self.steps.append(f"user: {type(command).__name__} {task}")
-        if isinstance(command, ww.LandTask):
-            style, message = self._whims.choice(_STYLES), self._whims.choice((None, f"feat: step {len(self.steps)}"))
-            command = evolve(command, style=style, message=message)
-            self.steps[-1] += f" with {style} and {message}"
-        try:
-            reads = isinstance(command, ww.ApproveTask | ww.UpdateTask)
-            review = self._review(before) if reads and before.status in ("review", "done") else None
-            self._engine.send(command)
-        except ww.WorkswornError as refusal:
-            self.steps[-1] += f", refused with {refusal.code}"
-        else:
-            self._remember(command, review, before, self._engine.task(task))
-        self.judge.after_engine()
-
-    def _review(self, view):
-        if update := self._updates.get(view.id):
-            since = self._engine.diff(view.id, since_update=True)
-            judge_update(self._project, update, view.commit, since)
-            self.tally["repaired updates" if since else "clean updates"] += 1
-        changes = self._engine.changes(view.id)
-        return Review(self._engine.diff(view.id), changes.old, view.target_branch, changes.new)
-
-    def _remember(self, command, review, before, after):
-        """Note what the user has read and asked for, by which the judge goes."""
-        task = command.task_id
-        match command:
-            case ww.ApproveTask():
-                self.judge.approved[task] = review
-                self._updates.pop(task, None)
-            case ww.RejectTask():
-                self._updates.pop(task, None)
-            case ww.LandTask(style=style, message=subject) if after.landing_job_id != before.landing_job_id:
-                named = {name: value for name, value in {"style": style, "subject": subject}.items() if value}
-                self._asked[task] = self._asked.get(task, {}) | named
-                self.judge.to_land[task] = evolve(self.judge.approved[task], **self._asked[task])
-            case ww.UpdateTask() if after.status == "in-progress":
-                self.judge.approved.pop(task, None)
-                self.judge.to_land.pop(task, None)
-                read = Update(lines_in(self._project, review.commit), lines_of(review.diff)[0], set())
-                update = self._updates.get(task, read)
-                self._updates[task] = evolve(update, tips=update.tips | lines_in(self._project, review.branch))
+            self._reviewer.send(make(_one_of(self._tasks, pick)))
 
     def go_on(self, pick) -> bool:
         """Take a step of the engine's, or one that a task expects of the user. Return whether there was any."""
@@ -170,28 +125,16 @@ class Run:
     def _engine_step(self, name, take):
         self.steps.append(f"engine: {name}")
         before = dict(self._stepper.sessions)
-        previewed = self._preview() if name == "starts a merge" else None
-        take()
-        if previewed:
-            self._judge_preview(*previewed)
+        if name == "starts a merge":
+            self._reviewer.watch_a_merge(self._views(), take)
+        else:
+            take()
         after = self._stepper.sessions
         self.tally["steps of the engine"] += 1
         ended = next((before[key] for key in before.keys() - after.keys()), None)
         self.judge.after_engine(ended, tidied=name.partition("starts tidy:")[2])
         for key in after.keys() - before.keys():
             self._begin(after[key])
-
-    def _preview(self):
-        """Return the only landing that is queued, and what the user is told of it now."""
-        jobs = [self._engine.queue.job(view.landing_job_id) for view in self._views() if view.landing_job_id]
-        queued = [job for job in jobs if job.state == "queued"]
-        return (queued[0].job_id, self._engine.landing(queued[0].task_id)) if len(queued) == 1 else None
-
-    def _judge_preview(self, job_id, preview):
-        job = self._engine.queue.job(job_id)
-        if preview and preview.tip and job.state != "queued":
-            judge_preview(preview, job, moved=job.state == "applying")
-            self.tally[f"previews that say {preview.state}"] += 1
 
     def _begin(self, session):
         if not session.writes:
@@ -228,11 +171,11 @@ class Run:
         if command is ww.LandTask and view.landing_job_id:
             for checkout in self.judge.belongings.checkouts():
                 self.user_plays("clears the way", user_moves.CLEAR_THE_WAY, checkout=checkout)
-        return self._send(command(view.id))
+        return self._reviewer.send(command(view.id))
 
     def _follow_habit(self, view, name):
         if name == habits.UPDATE:
-            return self._send(ww.UpdateTask(view.id))
+            return self._reviewer.send(ww.UpdateTask(view.id))
         changes, move = self._engine.changes(view.id), habits.ON_THE_TARGET[name]
         written = [change.path for change in changes.files if change.path.startswith(("work-", "shared"))]
         given = {"TARGET": view.target_branch, "BASE": changes.old, "WORK": changes.new}
