@@ -18,7 +18,7 @@ import worksworn as ww
 from tests.domain import story
 from tests.domain.story import CHECKS_FAILED, CONFLICT, LINTED, REPO, Story, result
 from worksworn.domain import commands, work_reports
-from worksworn.domain.commands import FollowRepository
+from worksworn.domain.commands import FollowRepository, RecordArrival, RecordLostLanding
 from worksworn.domain.events import SYSTEM
 from worksworn.domain.value_objects.case_results import Counts, JUnitReport
 from worksworn.domain.value_objects.checks import AgentSettings, Recipe
@@ -100,6 +100,8 @@ def review_and_landing(t):
     t.end(triage).deliver("A").check_tip().run("final-check")
     t.do(ww.RejectTask(t.id, "Once more"))
     t.approve().merge(t.land())
+    t.do(RecordLostLanding(t.id, t.state.landed))
+    t.do(RecordArrival(t.id, t.state.final.commit, "main", "by hand", "before"))
     t.do(ww.ArchiveTask(t.id))
 
 

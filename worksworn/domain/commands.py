@@ -177,6 +177,30 @@ class FollowRepository(TaskCommand):
 
 
 @frozen
+class RecordArrival(TaskCommand):
+    """Record that ``branch`` has had the change of a task's ``approved`` commit since ``commit``."""
+
+    BY = ENGINE
+
+    approved: CommitId
+    branch: str
+    commit: CommitId
+    since: CommitId | None = None
+    """The commit before the first one that has a part of the change, if that is known."""
+    replaces: CommitId | None = None
+    """The commit that the task had landed as, if the branch was rewritten and has kept the change."""
+
+
+@frozen
+class RecordLostLanding(TaskCommand):
+    """Record that the branch no longer has ``commit``, as which a task landed, or any of the task's change."""
+
+    BY = ENGINE
+
+    commit: CommitId
+
+
+@frozen
 class StepEdit:
     """Changes to one subtask, for ``EditSubtasks``. Fields that are None keep their values."""
 

@@ -1,5 +1,7 @@
 """Which commit and which checks a follow-up task starts from."""
 
+from collections.abc import Iterator
+
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.value_objects.ids import CommitId
@@ -11,8 +13,12 @@ def branch_to_merge(world: World, parent: Task, found: Base, *, undone: bool = F
 
     ``undone`` means that the parent landed, and git no longer has its work there. That counts as a failed landing.
     """
-    landing = world.job(parent.landing) if parent.landing and _builds_on(parent, found, undone) else None
-    return landing.order.branch if landing and (undone or landing.status == "failed") else None
+    if not _builds_on(parent, found, undone):
+        return None
+    landing = world.job(parent.landing) if parent.landing else None
+    if undone or parent.undone:
+        return parent.landed_on or (landing.order.branch if landing else None)
+    return landing.order.branch if landing and landing.status == "failed" else None
 
 
 def follow_up_base(
@@ -34,6 +40,15 @@ def follow_up_base(
     source = Source(found.source.repo, commit, target, commit, carries=parent.id, merges=tip_to_merge)
     # Use the parent's original checks: its unmerged commits may have edited worksworn.toml.
     return Base(source, parent.base.recipe)
+
+
+def carried_parents(world: World, task: Task) -> Iterator[Task]:
+    """Yield the parents whose whole work the task's commits contain, nearest first."""
+    while task.source and task.source.carries:
+        start, task = task.source.commit, world.task(task.source.carries)
+        # A parent that was updated after its follow-up began has work that the follow-up lacks.
+        if task.final.commit == start:
+            yield task
 
 
 def _builds_on(parent: Task, found: Base, undone: bool) -> bool:

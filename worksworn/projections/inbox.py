@@ -105,7 +105,11 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
     if job and job.status in IN_LANE:
         return
     summary, command = f"{task.title} is approved, but has not landed", f"land {task.id}"
-    if job and job.error:
+    if task.undone and task.source:
+        summary = f"{task.title} had landed, but {task.landed_on or 'its branch'} has since lost its work"
+        if task.landed_on and task.landed_on != task.source.target_branch:
+            command += f" --into {quote(task.landed_on)}"
+    elif job and job.error:
         summary += f". {job.error.message}"
         if job.error.code in ("conflict", "checks_failed", "base_rewritten"):
             title = f"Merge {job.order.branch} into {task.title}"[: limits.TITLE]

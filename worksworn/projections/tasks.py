@@ -302,7 +302,7 @@ def flags_of(world: World, task: Task) -> Iterator[Flag]:
             f" {task.integration_branch}",
         )
     if landing := world.job(task.landing) if task.landing else None:
-        if landing.error and not task.landed:
+        if landing.error and not (task.landed or task.undone):
             yield Flag("landing_failed", f"it did not land on {landing.order.branch}. {landing.error.message}")
         elif landing.order.override_checks:
             yield Flag("checks_overridden", f"the task's landing overrides its checks: {landing.order.override_checks}")

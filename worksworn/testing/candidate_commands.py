@@ -71,6 +71,7 @@ def all_candidates(world: World, states: list[State], plan: tuple[Step, ...]) ->
             case Task():
                 yield from _for_task(world, state)
                 yield from _for_coordinator(world, state)
+                yield from _from_git(state)
                 yield from _claims(due_work.task_work(world, state), world)
             case Subtask():
                 yield from _for_subtask(state)
@@ -127,6 +128,14 @@ def _for_task(world: World, task: Task) -> Iterator[Candidate]:
         c.EditSubtasks(task.id, remove=task.subtasks[-1:]),
     ):
         yield Candidate(command, "intervention")
+
+
+def _from_git(task: Task) -> Iterator[Candidate]:
+    """Yield what the engine may notice after the user has merged or reset a branch by hand."""
+    if task.unlanded and task.final.commit:
+        yield Candidate(c.RecordArrival(task.id, task.final.commit, "main", CommitId("by hand")), "intervention")
+    if task.landed:
+        yield Candidate(c.RecordLostLanding(task.id, task.landed), "intervention")
 
 
 def _for_coordinator(world: World, task: Task) -> Iterator[Candidate]:

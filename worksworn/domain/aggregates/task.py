@@ -158,7 +158,7 @@ class Task:
     landings: tuple[CommitId, ...] = ()
     """Every commit as which the task has landed, on any branch."""
     undone: bool = False
-    """True if the task had landed, but no branch that it landed on had its work when it was archived."""
+    """True if the task had landed, but no branch that it landed on had its work when git was last asked."""
     approved_at: float | None = None
     plan_edited: bool = False
     ever_rejected: bool = False
@@ -174,6 +174,10 @@ class Task:
     """The style that the user last named for a landing. It also applies to the next one."""
     chosen_message: str | None = None
     """The commit message that the user last gave for a landing."""
+    landed_since: CommitId | None = None
+    """If its work arrived without a merge job: the commit before the first one that has a part of it."""
+    carrier: TaskId | None = None
+    """The follow-up as a part of which it last landed, if any."""
 
     @property
     def planned(self) -> tuple[SubtaskId, ...]:

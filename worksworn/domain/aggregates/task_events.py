@@ -14,7 +14,7 @@ from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, DiffStat
-from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId
+from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId, TaskId
 from worksworn.domain.value_objects.proof import ItemTests, Proof
 
 
@@ -336,11 +336,22 @@ class LandingQueued(TaskEvent):
 
 @frozen
 class TaskLanded(TaskEvent):
-    """The task's approved work was merged into ``branch`` as ``commit``. Older events do not name the branch."""
+    """The task's approved work reached ``branch`` as ``commit``. Older events do not name the branch."""
 
     NAME = "task.landed"
     commit: CommitId
     branch: str | None = None
+    since: CommitId | None = None
+    """If the work arrived without a merge job, perhaps in several commits: the commit before the first of them."""
+    carrier: TaskId | None = None
+    """The follow-up as a part of which it landed, if any."""
+
+
+@frozen
+class LandingUndone(TaskEvent):
+    """The branch that the task had landed on lost the task's work, so the task can land again."""
+
+    NAME = "task.landing_undone"
 
 
 @frozen
@@ -520,16 +531,26 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, budget=event.budget, max_rounds=event.max_rounds)
         case LandingQueued(job=job):
             style, message = event.style or task.chosen_style, event.message or task.chosen_message
-            return changed(task, landing=job, landed=None, chosen_style=style, chosen_message=message)
-        case TaskLanded(commit=commit, branch=branch):
-            return changed(task, landed=commit, landed_on=branch, landings=(*task.landings, commit))
+            return changed(task, landing=job, landed=None, undone=False, chosen_style=style, chosen_message=message)
+        case TaskLanded():
+            return _landed(task, event)
+        case LandingUndone():
+            kept = tuple(commit for commit in task.landings if commit != task.landed)
+            return changed(task, landed=None, landings=kept, undone=True)
         case RepositoryChanged(details=details):
             return changed(task, repository_changes=task.repository_changes + details)
         case TaskCancelled():
             return changed(task, status="cancelled", block=None, held=None, triage=None)
         case TaskArchived(undone=undone):
-            return changed(task, status="archived", undone=undone)
+            return changed(task, status="archived", undone=undone or task.undone)
     raise TypeError(f"{event!r} is not an event of a task")
+
+
+def _landed(task: Task, event: TaskLanded) -> Task:
+    task = changed(task, landed=event.commit, landed_on=event.branch, undone=False)
+    if task.landings[-1:] == (event.commit,):
+        return task
+    return changed(task, landings=(*task.landings, event.commit), landed_since=event.since, carrier=event.carrier)
 
 
 def _updating(task: Task, update: Update) -> Task:
@@ -541,6 +562,7 @@ def _updating(task: Task, update: Update) -> Task:
         status="in-progress",
         approved_at=None,
         landing=None,
+        undone=False,
         final=changed(final, outdated=last.evidence is not None),
         update=update,
         updates=(*task.updates, update.subtask),

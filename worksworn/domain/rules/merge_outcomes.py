@@ -17,7 +17,7 @@ from worksworn.domain.aggregates.merge_job import (
 )
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.subtask import SubtaskDelivered, SubtaskUnblocked, WorkCollected
-from worksworn.domain.aggregates.task import UNFINISHED
+from worksworn.domain.aggregates.task import UNFINISHED, Task
 from worksworn.domain.aggregates.task_events import GoalsSet, TargetMerged, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.commit_message import merge_subject, with_trailer
@@ -25,12 +25,13 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.rules.left_out import record_hand_in, record_resolution
 from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
+from worksworn.domain.rules.task_arrival import mark_parents_landed
 from worksworn.domain.rules.work_fencing import finish_chore, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.checks import failure_report
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.git_facts import DiffStat
-from worksworn.domain.value_objects.ids import CommitId, TaskId
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.work_reports import FinishMerge, MergeFailure, PrepareMerge, RecordCollection, RejectCollection
 from worksworn.domain.world import World
 
@@ -124,7 +125,7 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
     if task.update and task.update.subtask == job.order.subtask:
         tx.emit(TargetMerged(task.id, task.update.branch, task.update.tip))
     if job.order.is_landing:
-        _mark_landed(tx, task.id, commit, job.order.branch)
+        _mark_landed(tx, task, job, commit)
     elif subtask := waiting_subtask(tx, job):
         if subtask.status == "blocked":
             tx.emit(SubtaskUnblocked(subtask.id))
@@ -132,13 +133,14 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
         retire(tx, subtask.worktree)
 
 
-def _mark_landed(tx: Transaction, task_id: TaskId | None, commit: CommitId, branch: str) -> None:
-    """Mark a task as landed, together with the parents whose unlanded commits it was built on."""
-    while task_id:
-        task = tx.task(task_id)
-        if task.status == "done" and not task.landed:
-            tx.emit(TaskLanded(task.id, commit, branch))
-        task_id = task.source.carries if task.source else None
+def _mark_landed(tx: Transaction, task: Task, job: MergeJob, commit: CommitId) -> None:
+    # A job that found the work already there made no commit. The tip that it reports may be anyone's.
+    if job.prepared and job.prepared.old == commit and task.landings and task.landed_on == job.order.branch:
+        commit = task.landings[-1]
+    landed = TaskLanded(task.id, commit, job.order.branch)
+    if task.status == "done" and not task.landed:
+        tx.emit(landed)
+    mark_parents_landed(tx, landed)
 
 
 def record_merge_failure(tx: Transaction, job: MergeJob, failure: MergeFailure) -> None:

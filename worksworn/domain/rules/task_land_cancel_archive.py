@@ -30,7 +30,8 @@ def land_task(tx: Transaction, command: LandTask) -> str:
     branch = landing_branch("land", task.id, command.into, task.source.target_branch)
     given = None if command.message is None else checked_message(command.message, f"Cannot land task {task.id}")
     last = tx.job(task.landing) if task.landing else None
-    if last and (last.status in IN_LANE or (last.commit and last.order.branch == branch and not command.undone)):
+    undone = command.undone or task.undone
+    if last and (last.status in IN_LANE or (last.commit and last.order.branch == branch and not undone)):
         _require_same_form(last, command.style, given)
         return last.id
     style = command.style or task.chosen_style or command.configured or task.base.recipe.landing

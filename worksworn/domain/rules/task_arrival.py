@@ -1,0 +1,42 @@
+"""The rules for when a task counts as landed, whether its merge job or someone else put its work on the branch."""
+
+from attrs import evolve
+
+from worksworn.domain.aggregates.merge_job import IN_LANE
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.task_events import LandingUndone, TaskLanded
+from worksworn.domain.commands import RecordArrival, RecordLostLanding
+from worksworn.domain.follow_up_base import carried_parents
+from worksworn.domain.transaction import Transaction
+from worksworn.domain.world import World
+
+
+def record_arrival(tx: Transaction, command: RecordArrival) -> str:
+    """Count a task as landed, unless it has changed since git was asked (AR1)."""
+    task = tx.task(command.task_id)
+    if follows_git(tx, task) and (task.final.commit, task.landed) == (command.approved, command.replaces):
+        landed = TaskLanded(task.id, command.commit, command.branch, command.since)
+        tx.emit(landed)
+        mark_parents_landed(tx, landed)
+    return task.id
+
+
+def record_lost_landing(tx: Transaction, command: RecordLostLanding) -> str:
+    """Count a task as not landed, unless it has landed again since git was asked (AR2)."""
+    task = tx.task(command.task_id)
+    if follows_git(tx, task) and task.landed == command.commit:
+        tx.emit(LandingUndone(task.id))
+    return task.id
+
+
+def follows_git(world: World, task: Task) -> bool:
+    """Return whether git's answer decides if the task has landed. While its landing is queued, the queue decides."""
+    is_queued = task.landing and world.job(task.landing).status in IN_LANE
+    return task.status == "done" and bool(task.unlanded or task.landed) and not is_queued
+
+
+def mark_parents_landed(tx: Transaction, landed: TaskLanded) -> None:
+    """Mark the parents whose unlanded commits a task was built on as having landed with it."""
+    for parent in carried_parents(tx, tx.task(landed.id)):
+        if parent.status == "done" and not parent.landed:
+            tx.emit(evolve(landed, id=parent.id, carrier=landed.id))
