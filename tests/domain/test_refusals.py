@@ -146,6 +146,7 @@ def commands_for(t):
         yield from (c.LandTask(id), c.CancelTask(id), c.ArchiveTask(id), c.ApproveTask(id, "1234567"))
         yield from (c.UpdateContract(id, title=""), c.UpdateContract(id, checks=()), c.ConfirmPermission(id, "old"))
         yield from (c.FollowRepository(id, "/moved"), c.UpdateTask(id, tip="newer"))
+        yield from (c.RecordArrival(id, "tip", "main", "theirs"), c.RecordLostLanding(id, "theirs"))
         yield from (c.EditSubtasks(id, add=(Step(""),)), c.EditSubtasks(id, remove=("unknown",)))
         yield from (c.RetryBlocked(id, goals=goals) for goals in ((), ("unit",), ("unknown",)))
         yield from (c.RejectTask(id, ""), c.RaiseMaxRounds(id, 0), c.RaiseBudget(id, Budget(0)))

@@ -269,6 +269,12 @@ class _SharedIntegratorWithLandings(SharedIntegrator):
     def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
         return self._landings.arriving(self._clone(repo, tip, *sources), tip, sources)
 
+    def arrival(self, repo: Repo, tip: CommitId, base: CommitId, source: CommitId) -> ports.Arrival | None:
+        return self._landings.arrival(self._clone(repo, tip, base, source), tip, base, source)
+
+    def new_name(self, repo: Repo, branch: str) -> str | None:
+        return self._landings.new_name(self._clone(repo), branch)
+
     def former_tips(self, repo: Repo, branch: str) -> Container[CommitId]:
         return self._landings.former_tips(self._clone(repo), branch)
 

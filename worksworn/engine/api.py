@@ -35,6 +35,7 @@ from worksworn.engine.read.lineage import LineageIndex
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
 from worksworn.engine.runner import Runner, running
+from worksworn.engine.work.branch_watch import BranchWatch
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.host_claims import Claims
@@ -72,6 +73,7 @@ class Engine(ViewQueries):
         self._dispatcher = Dispatcher(deps, self._ledger, self._index)
         self._chores = ChoreRunner(deps, self._ledger, self._dispatcher, partial(apply_batch, deps, self._ledger))
         self._lineage = LineageIndex(deps.log, self._ledger, self._index)
+        self._branches = BranchWatch(deps, self._ledger, self._index)
         self._diffs = DiffReader(deps, self._ledger)
         self.claims = Claims(self._ledger, self._dispatcher)
         self.queue = MergeQueue(deps, self._ledger, self._index, self._chores)
@@ -160,6 +162,15 @@ class Engine(ViewQueries):
         This does nothing for a copy, a new clone or any other folder.
         """
         follow_repository(self._deps, self._ledger, self._index, Path(path))
+
+    def notice_landings(self, task_id: str | None = None) -> None:
+        """Record that approved work has reached its branch by another way, or that a landing was reset away.
+
+        This looks at one task or, without an id, at the 100 newest that have not landed and the 20 that finished last.
+        A runner does it by itself, as do the commands that depend on it. Queries read only the log, so without a runner
+        call this first. It is cheap while no branch has moved, and skips a repository that it cannot read.
+        """
+        self._branches.look(task_id and self._ledger.now().task(task_id).id)
 
     @property
     def config(self) -> Config:
@@ -288,7 +299,8 @@ class Engine(ViewQueries):
         any process to answer.
         """
         scope = Scope(task_id, validation.parse(tuple[WorkKind, ...], [*kinds], "invalid_arguments", "kinds"))
-        return running(Runner(self._deps, self._ledger, self._index, self._dispatcher, self._chores, scope, relay))
+        parts = self._deps, self._ledger, self._index, self._dispatcher, self._chores, self._branches
+        return running(Runner(*parts, scope, relay))
 
     def conversation(self, workspace: str | Path | None = None, *, confirmed_by: Actor | None = None) -> Conversation:
         """Start a conversation in which a coordinator delegates work in a repository. The work needs a live runner.

@@ -11,10 +11,13 @@ from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
-from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.landed_work import exists, has_changes_of
 from worksworn.ports import Landings
+
+_TARGET = "-target"
 
 
 def integration_tip(deps: Dependencies, world: World, task: Task) -> CommitId:
@@ -42,39 +45,69 @@ def hold(deps: Dependencies, task: Task, commit: CommitId) -> None:
         deps.integrator.hold(task.source.repo, task.id, commit)
 
 
-def remove_task_refs(deps: Dependencies, world: World, task: Task, *, landed: bool) -> None:
-    """Delete an archived task's branch if its work has ``landed``, and otherwise make sure that the branch has it."""
+def hold_starting_points(deps: Dependencies, task: Task) -> None:
+    """Keep the commits that the task has yet to build on, and that perhaps no branch has: a parent's, and a graft."""
+    source = task.source
+    if source is None or task.status == "archived" or not deps.topology.is_primary(source.repo):
+        return
+    if source.carries:
+        hold(deps, task, source.commit)
+    if (merged := task.update.tip if task.update else source.merges) and isinstance(deps.integrator, Landings):
+        deps.integrator.hold(source.repo, task.id + _TARGET, merged)
+
+
+def remove_task_refs(deps: Dependencies, world: World, task: Task, landed_on: Sequence[CommitId]) -> None:
+    """Delete an archived task's branch if its work is on the tips ``landed_on``. If there are none, keep its work."""
     assert task.source is not None
     assert task.integration_branch is not None
     repo, branch, lane = task.source.repo, task.integration_branch, world.lane_of(task)
     work = task.final.commit or (lane.tip if lane else None) or task.source.commit
-    if landed or work == task.source.commit:
-        deps.repositories.delete_branch(repo, branch, work)
-    elif deps.repositories.contains(repo, work, work):  # It may be gone, if the user deleted every ref to it.
+    # An earlier release held a graft under the graft's own id.
+    unneeded = [task.id + _TARGET, task.source.merges, task.id]
+    if landed_on or work == task.source.commit:
+        head = deps.repositories.tip(repo, branch)
+        # The user may have added to the branch, or rebased it, and landed that.
+        is_kept = head != work and head and any(has_changes_of(deps, repo, tip, head, [work]) for tip in landed_on)
+        if head and (is_kept or exists(deps, repo, work)):
+            deps.repositories.delete_branch(repo, branch, head if is_kept else work)
+    elif exists(deps, repo, work):  # It may be gone, if the user deleted every ref to it.
         tip = deps.repositories.ensure_branch(repo, branch, work)
         if not deps.repositories.contains(repo, tip, work):
             # The user has moved the branch, so only the hold keeps the work.
             hold(deps, task, work)
-            return
+            unneeded.remove(task.id)
     if isinstance(deps.integrator, Landings):
-        for name in filter(None, (task.id, task.source.merges)):
+        for name in filter(None, unneeded):
             deps.integrator.release(repo, name)
 
 
 def target_tip(deps: Dependencies, world: World, worktree: Worktree) -> CommitId | None:
     """Return the commit that has the worktree's merged work.
 
-    That is normally the tip of the branch that it was last merged into or, before any merge, is meant for.
+    That is normally the tip of the branch that it was last merged into or, before any merge, is meant for. If that
+    branch has the worktree's changes in other commits, as after a squash, it is the worktree's own commit.
     """
     job = world.job(worktree.job) if worktree.job else None
-    branch = job.order.branch if job and job.commit else worktree.spec.integration_branch
-    lane = world.find(Lane, lane_id(worktree.spec.repo, branch))
-    if deps.topology.is_secondary(worktree.spec.repo):
+    spec, source = worktree.spec, world.task(worktree.task).source if worktree.task else None
+    branch = job.order.branch if job and job.commit else spec.integration_branch
+    lane = world.find(Lane, lane_id(spec.repo, branch))
+    in_log = (lane.tip if lane else None) or (source.commit if source else None)
+    if deps.topology.is_secondary(spec.repo):
         # This clone lacks the branch, but the log has its tip.
-        source = world.task(worktree.task).source if worktree.task else None
-        return (lane.tip if lane else None) or (source.commit if source else None)
-    tip = deps.repositories.tip(worktree.spec.repo, branch)
-    return tip and (_carried_over(deps, world, worktree, tip) or tip)
+        return in_log
+    tip = deps.repositories.tip(spec.repo, branch)
+    if tip is None and source and exists(deps, spec.repo, in_log):
+        # A task's branch may be deleted before its last worktree is.
+        tip = in_log
+    merged = tip and (_carried_over(deps, world, worktree, tip) or tip)
+    head = deps.repositories.tip(spec.repo, spec.branch) if spec.branch else None
+    if head is None or (merged and deps.repositories.contains(spec.repo, merged, head)):
+        return merged
+    # Work that is meant for a branch of ours is in the end meant for the user's.
+    final = source.target_branch if source else spec.base_branch if branch.startswith(OUR_PREFIXES) else None
+    tips = filter(None, (tip, deps.repositories.tip(spec.repo, final) if final else None))
+    starts = [start for start in (merged, spec.base) if start]
+    return head if any(has_changes_of(deps, spec.repo, each, head, starts) for each in tips) else merged
 
 
 def _carried_over(deps: Dependencies, world: World, worktree: Worktree, tip: CommitId) -> CommitId | None:

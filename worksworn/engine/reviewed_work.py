@@ -4,7 +4,7 @@ A plain merge brings every commit that the work was built on. That is right only
 Otherwise the work's change alone is carried over, as one new commit on the tip.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
@@ -15,7 +15,7 @@ from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.ports import Conflicted, Landings
+from worksworn.ports import Arrival, Conflicted, Landings
 
 
 @frozen
@@ -43,29 +43,35 @@ class Uncarried:
 
 def approved_work(deps: Dependencies, world: World, task: Task, tip: CommitId) -> ReviewedWork:
     """Return what the user approved: the task's diff, and those of the parents that it carries and ``tip`` lacks."""
-    assert task.source is not None
     assert task.final.commit is not None
-    bases = tuple(_bases(deps, world, task, tip))
-    return ReviewedWork(task.source.repo, task.title, bases[0], task.final.commit, bases, task.landings)
+    return _work_up_to(deps, world, task, task.final.commit, tip)
 
 
-def _bases(deps: Dependencies, world: World, task: Task, tip: CommitId) -> Iterator[CommitId]:
-    """Yield the commits that the reviews of the task and of its parents compared with, newest first."""
-    source, approved = task.source, task.final.commit
+def _work_up_to(deps: Dependencies, world: World, task: Task, commit: CommitId, tip: CommitId) -> ReviewedWork:
+    source, contains = task.source, deps.repositories.contains
     assert source is not None
-    assert approved is not None
-    while True:
-        if source.merges and deps.repositories.contains(source.repo, approved, source.merges):
-            yield source.merges
-        parent = world.task(source.carries) if source.carries else None
-        if parent is None or parent.source is None:
-            break
-        # A parent that landed only as a part of this task stays a part of it.
-        together = parent.landings and set(parent.landings) <= set(task.landings)
-        if not together and has_task(deps, world, parent, tip):
-            break
-        source = parent.source
-    yield source.commit
+    bases = _inherited_bases(deps, world, task, tip) or (source.commit,)
+    if source.merges and contains(source.repo, commit, source.merges):
+        bases = (source.merges, *bases)
+    base = bases[0]
+    if len(bases) > 1 and isinstance(deps.integrator, Landings) and not contains(source.repo, base, bases[-1]):
+        # The work took in the branch before its parent landed there, so it is a change to the two together.
+        base = deps.integrator.try_merge(source.repo, base, bases[-1]).commit
+    return ReviewedWork(source.repo, task.title, base, commit, bases, task.landings)
+
+
+def _inherited_bases(deps: Dependencies, world: World, task: Task, tip: CommitId) -> tuple[CommitId, ...]:
+    """If the task's parent must land with it, return the commits that its parents' reviews compared with."""
+    if task.source is None or task.source.carries is None:
+        return ()
+    parent = world.task(task.source.carries)
+    # A parent that landed only as a part of this task stays a part of it.
+    together = parent.landings and set(parent.landings) <= set(task.landings)
+    if not together and has_commit_of(deps, parent, tip):
+        return ()
+    work = _work_up_to(deps, world, parent, task.source.commit, tip)
+    found = None if together else arrival_of_task(deps, world, parent, work, tip)
+    return () if found and (parent.landings or not found.reverted) else work.built_on
 
 
 def worktree_work(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> ReviewedWork:
@@ -97,18 +103,30 @@ def merge_plainly(deps: Dependencies, world: World, jobs: Sequence[MergeJob], ti
     return not any(commit in bases or commit in former for commit in arriving)
 
 
-def has_task(deps: Dependencies, world: World, task: Task, tip: CommitId) -> bool:
-    """Return whether ``tip`` has the task's approved commit or a landing of it, or still has all that it landed."""
-    if task.source is None or task.final.commit is None:
-        return False
-    repo, approved = task.source.repo, task.final.commit
-    if any(deps.repositories.contains(repo, tip, commit) for commit in (approved, *task.landings)):
-        return True
-    if not task.landings or not deps.repositories.contains(repo, approved, approved):
-        # It never landed, or its commit is gone.
-        return False
-    # A rebase or a squash replaces the commits, and keeps the change.
-    return _trial(deps, approved_work(deps, world, task, tip), tip) == tip
+def has_commit_of(deps: Dependencies, task: Task, tip: CommitId) -> bool:
+    """Return whether ``tip`` contains the task's approved commit, or one as which it has landed."""
+    source, commits = task.source, filter(None, (*task.landings, task.final.commit))
+    return source is not None and any(deps.repositories.contains(source.repo, tip, commit) for commit in commits)
+
+
+def arrival(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> Arrival | None:
+    """Return where the history of ``tip`` got the work's whole change, if it did."""
+    if tip == work.base != work.source:
+        return None
+    if isinstance(deps.integrator, Landings):
+        return deps.integrator.arrival(work.repo, tip, work.base, work.source)
+    return Arrival(work.source) if deps.repositories.contains(work.repo, tip, work.source) else None
+
+
+def arrival_of_task(deps: Dependencies, world: World, task: Task, work: ReviewedWork, tip: CommitId) -> Arrival | None:
+    """Like ``arrival``, but also finds work that was squashed together with a follow-up's edits to it."""
+    if (found := arrival(deps, work, tip)) or not (task.carrier and task.landings):
+        return found
+    carrier = world.task(task.carrier)
+    whole = carrier.final.commit
+    if not (carrier.source and whole and deps.repositories.contains(work.repo, whole, whole)):
+        return None
+    return arrival(deps, evolve(work, base=carrier.source.merges or work.base, source=whole), tip)
 
 
 def _trial(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | None:
@@ -119,20 +137,10 @@ def _trial(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | 
     return None if isinstance(carried, Conflicted) else carried
 
 
-def is_landed(deps: Dependencies, world: World, task: Task) -> bool:
-    """Return whether git still has the task's work on its target, or on the branch that it last landed on."""
-    if task.source is None or task.landed is None:
-        return False
-    last = task.landed_on or (world.job(task.landing).order.branch if task.landing else None)
-    branches = {task.source.target_branch, last}
-    tips = (deps.repositories.tip(task.source.repo, name) for name in branches - {task.integration_branch} if name)
-    return any(tip and has_task(deps, world, task, tip) for tip in tips)
-
-
 def commit_to_merge(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId | Uncarried:
     """Return the commit whose merge into ``tip`` adds exactly this work. Refuses with ``carry_unsupported``."""
     dropped = _dropped_tip(deps, work, branch, tip)
-    if dropped and not deps.repositories.contains(work.repo, work.base, dropped):
+    if dropped and not _is_built_on(deps, work, dropped):
         return _carry_without(deps, work, dropped, tip)
     if dropped or not all(deps.repositories.contains(work.repo, tip, commit) for commit in work.built_on):
         return carry(deps, work, tip)
@@ -143,9 +151,11 @@ def approved_commit_to_merge(
     deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId
 ) -> CommitId | Uncarried:
     """Like ``commit_to_merge``, for work that may have landed before, and whose merge must match its reviewed diff."""
-    repositories = deps.repositories
-    if any(repositories.contains(work.repo, tip, commit) for commit in (work.source, *work.landings)):
-        return carry(deps, work, tip) if is_absent(deps, work, tip) else tip
+    found = arrival(deps, work, tip)
+    if found and not found.reverted:
+        return tip
+    if any(deps.repositories.contains(work.repo, tip, commit) for commit in (work.source, *work.landings)):
+        return carry(deps, work, tip) if found or is_absent(deps, work, tip) else tip
     commit = commit_to_merge(deps, work, branch, tip)
     return _undoing_nothing(deps, work, tip) if commit == work.source else commit
 
@@ -153,12 +163,13 @@ def approved_commit_to_merge(
 def _undoing_nothing(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | Uncarried:
     """Work that merged the branch and then undid a change of it would undo that change here, unseen in its diff."""
     if isinstance(deps.integrator, Landings):
-        if (merged := deps.integrator.merge_base(work.repo, tip, work.source)) == work.base:
+        if (merged := deps.integrator.merge_base(work.repo, tip, work.source)) in work.built_on:
             return work.source
-        message = f"Restore what {work.title} undid of {merged[:12]}"
-        restored = deps.integrator.carry(work.repo, work.source, work.base, merged, message)
-        if not isinstance(restored, Conflicted):
-            return restored
+        if deps.repositories.contains(work.repo, merged, work.base):
+            message = f"Restore what {work.title} undid of {merged[:12]}"
+            restored = deps.integrator.carry(work.repo, work.source, work.base, merged, message)
+            if not isinstance(restored, Conflicted):
+                return restored
     # The work may have edited the lines that it merged, so only whole files can be compared.
     changed, reviewed = (_paths(deps.repositories.changes(work.repo, old, work.source)) for old in (tip, work.base))
     return work.source if changed <= reviewed else carry(deps, work, tip)
@@ -188,11 +199,22 @@ def is_absent(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> bool:
 
 def tip_to_bring_in(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId:
     """Return the commit to merge into the work to bring it up to ``tip``, losing what the branch has dropped."""
-    dropped = _dropped_tip(deps, work, branch, tip)
-    base = dropped if dropped and not deps.repositories.contains(work.repo, work.base, dropped) else work.base
-    if not isinstance(deps.integrator, Landings) or deps.repositories.contains(work.repo, tip, base):
+    if not isinstance(deps.integrator, Landings):
         return tip
-    return deps.integrator.graft(work.repo, tip, base)
+    repo, contains, changes = work.repo, deps.repositories.contains, deps.repositories.changes
+    dropped = _dropped_tip(deps, work, branch, tip)
+    if dropped and not _is_built_on(deps, work, dropped):
+        return deps.integrator.graft(repo, tip, dropped)
+    for base in work.built_on:
+        if not contains(repo, tip, base):
+            # The base may be the graft that an earlier update made of this very tip.
+            is_graft = base != work.built_on[-1] and contains(repo, base, tip) and not changes(repo, tip, base)
+            tip = base if is_graft else deps.integrator.graft(repo, tip, base)
+    return tip
+
+
+def _is_built_on(deps: Dependencies, work: ReviewedWork, commit: CommitId) -> bool:
+    return any(deps.repositories.contains(work.repo, base, commit) for base in {work.base, *work.built_on})
 
 
 def _dropped_tip(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> CommitId | None:

@@ -16,6 +16,7 @@ from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.sessions.supervisor import Supervisor
 from worksworn.engine.topology import Handoff
+from worksworn.engine.work.branch_watch import BranchWatch
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import RUNNERS, Dispatcher, Scope
 from worksworn.engine.work.inbox_relay import InboxRelay
@@ -31,6 +32,8 @@ IDLE_POLL_S, IDLE_AFTER_S = 0.25, 3.0
 """A runner with no work polls less often once the log has been quiet for a while."""
 SWEEP_S = 1.0
 """How often to look for changes that write no event: owners that died, and waits that ended."""
+BRANCHES_S = 5.0
+"""How often to look whether the branches that approved tasks land on have moved."""
 
 
 @frozen
@@ -56,6 +59,7 @@ class Runner:
         index: ViewIndex,
         dispatcher: Dispatcher,
         chores: ChoreRunner,
+        branches: BranchWatch,
         scope: Scope,
         relay: Relay | None,
     ) -> None:
@@ -64,6 +68,7 @@ class Runner:
         self._index = index
         self._dispatcher = dispatcher
         self._chores = chores
+        self._look_at_branches = partial(deps.scheduler.blocking, partial(branches.look, scope.task))
         self._scope = scope
         self._relay = InboxRelay(deps, ledger, index, relay, scope.task)
         self._blocking = deps.scheduler.blocking
@@ -72,6 +77,7 @@ class Runner:
         self._machine = MachineWatch(deps.clock, deps.disk_is_full)
         self._outages = Outages(self._machine)
         self._heartbeat_due = Wakeup(deps.scheduler)
+        self._branches_due = Wakeup(deps.scheduler)
         # An executor may deliver any session, so a runner with a narrower scope claims from the log instead.
         self._handoff = deps.topology.handoff(dispatcher) if scope == Scope() else Handoff()
         self._claiming = asyncio.Lock()
@@ -85,6 +91,12 @@ class Runner:
     async def _wait_until_idle(self) -> None:
         while self._attempts or not await self._blocking(partial(self._dispatcher.is_idle, self._scope)):
             await self._deps.scheduler.sleep(POLL_S)
+        await self._look_at_branches()
+
+    async def _watch_branches(self) -> None:
+        while not self._closing:
+            await self._look_at_branches()
+            await self._branches_due.wait(BRANCHES_S)
 
     async def _run(self) -> None:
         # A thread may be in the middle of a claim, so a cancellation only asks the loop to close.
@@ -107,8 +119,9 @@ class Runner:
         )
         watch = asyncio.ensure_future(self._watch_machine())
         relay = asyncio.ensure_future(self._retry_while_log_is_down(self._relay.run))
+        branches = asyncio.ensure_future(self._retry_while_log_is_down(self._watch_branches))
         handoff_jobs = [asyncio.ensure_future(job) for job in self._handoff.background_jobs(self._run_handed_over)]
-        for task in heartbeat, watch, relay, *handoff_jobs:
+        for task in heartbeat, watch, relay, branches, *handoff_jobs:
             task.add_done_callback(self._record_failure)
         try:
             await self._retry_while_log_is_down(
@@ -127,7 +140,8 @@ class Runner:
             heartbeat.cancel()
             watch.cancel()
             self._relay.close()
-            await asyncio.wait([relay])
+            self._branches_due.nudge()
+            await asyncio.wait([relay, branches])
             # If the heartbeat cannot be dropped, it expires.
             with suppress(StorageFault):
                 await self._blocking(partial(self._deps.leases.drop, runner_key))

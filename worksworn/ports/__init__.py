@@ -19,6 +19,7 @@ from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
 from worksworn.ports.checks import CaseResults, CheckRun, Checks
 from worksworn.ports.git import (
+    Arrival,
     CommitFiles,
     CommitMessages,
     Conflicted,
@@ -44,6 +45,7 @@ __all__ = [
     "AgentExit",
     "AgentSession",
     "Agents",
+    "Arrival",
     "CaseResult",
     "CaseResults",
     "Change",

@@ -243,6 +243,18 @@ class TrialMerge:
     """The paths that conflict, or None if the merge is clean."""
 
 
+@frozen
+class Arrival:
+    """Where the history of a branch got a change."""
+
+    commit: CommitId
+    """The first commit that has all of the change."""
+    since: CommitId | None = None
+    """The commit before the first one that has a part of it, if that is known."""
+    reverted: bool = False
+    """True if all of the change has been undone since."""
+
+
 class Integrator(Protocol):
     """Makes merge commits and moves branches for the merge queue.
 
@@ -316,6 +328,16 @@ class Landings(Protocol):
 
     def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
         """Return the commits that any of ``sources`` contains and ``tip`` lacks, each before its parents."""
+
+    def arrival(self, repo: Repo, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
+        """Return where the history of ``tip`` got all of the change from ``base`` to ``source``, or None if it did not.
+
+        The change may be in ``source`` itself or in other commits, and later commits may have edited it. If it came
+        again after a revert, that is its arrival. The search of a long history may be cut short.
+        """
+
+    def new_name(self, repo: Repo, branch: str) -> str | None:
+        """Return the branch that ``branch`` was renamed to, if that is known."""
 
     def former_tips(self, repo: Repo, branch: str) -> Container[CommitId]:
         """Return the commits that the branch is known to have been at. That may be none."""

@@ -30,18 +30,19 @@ def test_AR1_an_arrival_ends_a_failed_landings_flag_and_inbox_item():
 
 
 def test_AR1_the_parents_that_it_carries_land_too():
-    parent = done()
-    child = follow_up(parent, "A").review().approve()
-    child.when(arrival(child)).gives("task.landed task.landed")
-    assert (parent.state.landed, parent.state.carrier) == ("theirs", child.id)
+    t = done()
+    parent = t.id
+    follow_up(t, "A").review().approve()
+    t.when(arrival(t)).gives("task.landed task.landed")
+    assert (t.world.task(parent).landed, t.world.task(parent).carrier) == ("theirs", t.id)
 
 
 def test_AR1_a_parent_whose_work_changed_after_the_follow_up_began_does_not():
-    parent = done()
-    source = evolve(SOURCE, commit="its earlier commit", carries=parent.id)
-    child = parent.create("A", parents=(parent.id,), base=Base(source)).review().approve()
-    child.when(arrival(child)).gives("task.landed")
-    assert parent.state.unlanded
+    t = done()
+    source = evolve(SOURCE, commit="its earlier commit", carries=t.id)
+    t.create("A", parents=(t.id,), base=Base(source)).review().approve()
+    t.when(arrival(t)).gives("task.landed")
+    assert t.world.task(source.carries).unlanded
 
 
 def test_AR1_an_answer_that_is_out_of_date_is_ignored():

@@ -85,6 +85,16 @@ def is_being_rewritten(context: RepoContext, ref: str) -> bool:
     return ref in named or ref.removeprefix(HEADS) in named
 
 
+def new_name(context: RepoContext, branch: str) -> str | None:
+    """Return the only branch whose reflog says that it once had this name. ``git branch -m`` moves the reflog along."""
+    if "\0" in branch:
+        return None
+    wanted = ("--fixed-strings", f"--grep-reflog=Branch: renamed {HEADS}{branch} to ")
+    found = context.run("log", "--walk-reflogs", "--no-show-signature", "--format=%gD", *wanted, "--branches", "--")
+    names = {entry.rpartition("@{")[0].removeprefix(HEADS) for entry in found.line.splitlines()}
+    return names.pop() if len(names) == 1 else None
+
+
 def clear_stale_ref_lock(context: RepoContext, ref: str) -> None:
     """Remove the lock file that a killed git left on one of our refs. Locks on other refs are never removed."""
     lock = context.common_dir / f"{ref}.lock"

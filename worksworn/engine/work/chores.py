@@ -7,6 +7,7 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_for_review
 from worksworn.domain.errors import Refused
+from worksworn.domain.follow_up_base import carried_parents
 from worksworn.domain.rules.task_checks import is_sent_back
 from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.checks import CheckResult
@@ -31,7 +32,7 @@ from worksworn.engine.git_operations import (
     setup_files,
     warn_of_changes,
 )
-from worksworn.engine.reviewed_work import is_landed
+from worksworn.engine.landed_work import landed_on
 from worksworn.engine.work import hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.engine.work.task_proof import with_proof
@@ -102,7 +103,12 @@ def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report
     task = world.task(ticket.work.subject)
     assert task.source is not None
     if task.integration_branch:
-        remove_task_refs(deps, world, task, landed=not task.undone and is_landed(deps, world, task))
+        tips = [] if task.undone else landed_on(deps, world, task)
+        remove_task_refs(deps, world, task, tips)
+        # A parent that was archived before it landed has kept its branch until now.
+        for parent in carried_parents(world, task) if tips else ():
+            if parent.status == "archived" and not parent.landed:
+                remove_task_refs(deps, world, parent, tips)
     if task.options.coordinator:
         # A conversation that was killed could not remove its own checkout.
         if deps.isolation:

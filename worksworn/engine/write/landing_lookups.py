@@ -1,5 +1,7 @@
 """Asks git what became of a task's landing, for the commands that must not take the log's word for it."""
 
+from shlex import quote
+
 from attrs import evolve
 
 from worksworn.domain.aggregates.task import Task
@@ -10,10 +12,9 @@ from worksworn.domain.rules.task_update import branch_to_bring_in
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
-from worksworn.engine import reviewed_work
+from worksworn.engine import landed_work, reviewed_work
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.landing_preview import configured_style
-from worksworn.ports import Landings
 
 
 def base_of_follow_up(deps: Dependencies, world: World, parent: Task, found: Base) -> Base:
@@ -23,7 +24,9 @@ def base_of_follow_up(deps: Dependencies, world: World, parent: Task, found: Bas
     if branch := branch_to_merge(world, parent, found, undone=undone):
         deps.topology.require_primary(repo, "create a follow-up that must merge its target branch")
         if tip := deps.repositories.tip(repo, branch):
-            tip = _held_tip(deps, reviewed_work.approved_work(deps, world, parent, tip), branch, tip)
+            tip = reviewed_work.tip_to_bring_in(
+                deps, reviewed_work.approved_work(deps, world, parent, tip), branch, tip
+            )
     return follow_up_base(world, parent, found, tip, undone=undone)
 
 
@@ -35,7 +38,7 @@ def observe_update(deps: Dependencies, world: World, command: UpdateTask) -> Upd
     branch = branch_to_bring_in(world, task, command.into)
     tip = _existing_tip(deps, task, branch, "update")
     work = reviewed_work.approved_work(deps, world, task, tip)
-    tip = _held_tip(deps, work, branch, tip)
+    tip = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
     return evolve(command, tip=tip, is_current=deps.repositories.contains(work.repo, work.source, tip))
 
 
@@ -53,34 +56,26 @@ def _existing_tip(deps: Dependencies, task: Task, branch: str, action: str) -> C
     assert task.source is not None
     if tip := deps.repositories.tip(task.source.repo, branch):
         return tip
-    raise Refused(
-        "no_target_branch", f"Cannot {action} task {task.id}: there is no branch {branch!r}. Name another with --into."
-    )
-
-
-def _held_tip(deps: Dependencies, work: reviewed_work.ReviewedWork, branch: str, tip: CommitId) -> CommitId:
-    commit = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
-    if commit != tip and isinstance(deps.integrator, Landings):
-        deps.integrator.hold(work.repo, commit, commit)
-    return commit
+    why = f"there is no branch {branch!r}. Name another with --into."
+    if new := landed_work.new_name(deps, task.source.repo, branch):
+        why = f"the branch {branch!r} was renamed. Run `worksworn {action} {task.id} --into {quote(new)}`."
+    raise Refused("no_target_branch", f"Cannot {action} task {task.id}: {why}")
 
 
 def _was_reset_away(deps: Dependencies, world: World, parent: Task, found: Source) -> bool:
     """Return whether the parent has landed, but neither its branch nor the ``found`` commit has any of its work."""
     if not (parent.landed and parent.source and parent.source.repo.id == found.repo.id):
         return False
-    if not deps.topology.is_primary(found.repo) or reviewed_work.is_landed(deps, world, parent):
+    if not deps.topology.is_primary(found.repo) or landed_work.landed_on(deps, world, parent):
         return False
-    if reviewed_work.has_task(deps, world, parent, found.commit):
-        return False
-    return reviewed_work.is_absent(deps, reviewed_work.approved_work(deps, world, parent, found.commit), found.commit)
+    return landed_work.has_lost(deps, world, parent, found.commit)
 
 
 def has_lost_its_landing(deps: Dependencies, world: World, task: Task) -> bool:
     if not (task.landed and task.source and deps.topology.is_primary(task.source.repo)):
         return False
     try:
-        return not reviewed_work.is_landed(deps, world, task)
+        return not landed_work.landed_on(deps, world, task)
     except Fault:
         # A task can be archived without its repository. Git is asked again before anything is deleted.
         return False
@@ -92,6 +87,6 @@ def _was_removed(deps: Dependencies, world: World, task: Task, tip: CommitId) ->
     landed = world.job(task.landing).commit if task.landing else None
     if landed is None:
         return False
-    if not deps.repositories.contains(task.source.repo, tip, landed):
-        return not reviewed_work.has_task(deps, world, task, tip)
+    if not landed_work.has_task(deps, world, task, tip):
+        return True
     return reviewed_work.is_absent(deps, reviewed_work.approved_work(deps, world, task, tip), tip)

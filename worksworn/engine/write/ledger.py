@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from hashlib import sha256
 from threading import Lock
@@ -11,13 +12,15 @@ import attrs
 
 from worksworn import validation
 from worksworn.domain import limits
-from worksworn.domain.commands import Command, ResolveJob
+from worksworn.domain.commands import Command, CreateTask, ResolveJob, UpdateContract, UpdateTask
 from worksworn.domain.errors import Refused, StorageFault, WorkswornError, refuse_all
 from worksworn.domain.events import Actor, Record
 from worksworn.domain.rules import Decision, decide, require_sender
 from worksworn.domain.transaction import Context
 from worksworn.domain.work_reports import ToolCall
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import hold_starting_points
+from worksworn.engine.write.arrivals import Arrivals
 from worksworn.engine.write.git_lookups import observe, with_absolute_workspace
 from worksworn.engine.write.state_cache import StateAt, StateCache
 from worksworn.ports import Request, Snapshot
@@ -46,6 +49,14 @@ class Ledger:
     def submit(self, command: Command, actor: Actor | None = None, request_id: str | None = None) -> Receipt:
         """Commit a command from outside, after validating its types and looking up the git facts for its rule."""
         command, actor = _validated(command, actor)
+        receipt = self._submit(command, actor, request_id)
+        if isinstance(command, CreateTask | UpdateContract | UpdateTask):
+            # Only an accepted command holds anything. Nothing would ever release what a refused one held.
+            with suppress(WorkswornError):
+                hold_starting_points(self._deps, self.now().task(receipt.id))
+        return receipt
+
+    def _submit(self, command: Command, actor: Actor, request_id: str | None) -> Receipt:
         if request_id is None:
             return self.send(self._observed(command, actor), actor)
         request_id = validation.parse(str, request_id, "invalid_request_id", "the request's id")
@@ -67,6 +78,7 @@ class Ledger:
         if isinstance(command, ResolveJob):
             # Inspecting a resolution makes a git commit, so the rules must accept the command first.
             self.rehearse(command, actor)
+        Arrivals(self._deps, self.now, self.send).notice_before(command)
         return observe(self._deps, self.now, command)
 
     def rehearse(self, command: Command, actor: Actor) -> Decision:

@@ -6,11 +6,12 @@ from difflib import unified_diff
 from hashlib import sha1
 from pathlib import PurePosixPath
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.git_facts import Change
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.ports import Arrival
 
 Tree = Mapping[str, str]
 Edits = Mapping[str, str | None]
@@ -77,6 +78,24 @@ class History:
             sides = [text.removesuffix("\n") for text in (left.get(path, ""), right.get(path, ""))]
             edits[path] = f"<<<<<<< {ours}\n{sides[0]}\n=======\n{sides[1]}\n>>>>>>> {theirs}\n"
         return edited(left, edits), conflicts
+
+    def arrival(self, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
+        """Follow the tip's first parents from the oldest on, and return where they last got the change."""
+        paths, line = edits_between(self[base].files, self[source].files), [self[tip]]
+        while line[-1].parents and not self.contains(base, line[-1].parents[0]):
+            line.append(self[line[-1].parents[0]])
+        found, was_merged = None, False
+
+        def matches(commit: Commit, other: CommitId) -> bool:
+            return all(commit.files.get(path) == self[other].files.get(path) for path in paths)
+
+        for commit in reversed(line):
+            merges = not was_merged and (was_merged := self.contains(commit.id, source))
+            if (found is None or found.reverted) and (merges or matches(commit, source)):
+                found = Arrival(commit.id, None if merges else next(iter(commit.parents), None))
+            if found and paths and matches(commit, base):
+                found = evolve(found, reverted=True)
+        return found
 
     def _ancestry(self, commits: tuple[CommitId, ...]) -> int:
         bits = 0

@@ -11,7 +11,7 @@ from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
 from worksworn.domain.value_objects.message_text import task_named_in
-from worksworn.ports import CommitStyle, Conflicted, Start, TrialMerge, WorktreeStatus
+from worksworn.ports import Arrival, CommitStyle, Conflicted, Start, TrialMerge, WorktreeStatus
 from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, mixed, patch
 from worksworn.testing.fakes.repository import Checkout, Repository
 
@@ -351,6 +351,13 @@ class FakeGit:
 
     def arriving(self, repo: Repo, tip: CommitId, sources: Sequence[CommitId]) -> Sequence[CommitId]:
         return [commit.id for commit in reversed(self._repository(repo).history.between((tip,), tuple(sources)))]
+
+    def arrival(self, repo: Repo, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
+        with self._lock:
+            return self._repository(repo).history.arrival(tip, base, source)
+
+    def new_name(self, repo: Repo, branch: str) -> str | None:
+        return None
 
     def former_tips(self, repo: Repo, branch: str) -> Sequence[CommitId]:
         return ()

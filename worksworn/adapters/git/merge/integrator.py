@@ -11,10 +11,11 @@ from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.hand_in import left_out_files
 from worksworn.adapters.git.hand_in.screening import screened_tree
 from worksworn.adapters.git.merge import advance_branch, carry, holds, vetoes
+from worksworn.adapters.git.merge.arrival import find_arrival
 from worksworn.adapters.git.merge.commits import OUR_IDENTITY, MergeConfig, commit_tree, read_merge_config
 from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
-from worksworn.adapters.git.refs import HEADS
+from worksworn.adapters.git.refs import HEADS, new_name
 from worksworn.adapters.git.repo_context import RepoContext, locate
 from worksworn.adapters.git.worktree import rescue
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_path
@@ -23,7 +24,7 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.message_text import with_trailers
-from worksworn.ports import Conflicted, TrialMerge
+from worksworn.ports import Arrival, Conflicted, TrialMerge
 
 
 @frozen
@@ -75,8 +76,7 @@ class GitIntegrator:
     def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
         context = locate(self._git, repo)
         merged = self._trees.merge(context, read_merge_config(context), tip, source)
-        fixed = context.using(None, **OUR_IDENTITY, GIT_AUTHOR_DATE="@0 +0000", GIT_COMMITTER_DATE="@0 +0000")
-        return TrialMerge(commit_tree(fixed, merged.tree, [], "Try a merge"), merged.conflicts)
+        return TrialMerge(commit_tree(_reproducible(context), merged.tree, [], "Try a merge"), merged.conflicts)
 
     def _commit_to_land(
         self, context: RepoContext, config: MergeConfig, tree: str, parents: Sequence[CommitId], message: str
@@ -162,6 +162,13 @@ class GitIntegrator:
         found = locate(self._git, repo).run("rev-list", *options, *sources, f"^{tip}", "--", slow=True)
         return list(map(CommitId, found.line.split()))
 
+    @translate_os_errors()
+    def arrival(self, repo: Repo, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
+        return find_arrival(self._trees, _reproducible(locate(self._git, repo)), tip, base, source)
+
+    def new_name(self, repo: Repo, branch: str) -> str | None:
+        return new_name(locate(self._git, repo), branch)
+
     def former_tips(self, repo: Repo, branch: str) -> Container[CommitId]:
         return carry.former_tips(locate(self._git, repo), HEADS + branch)
 
@@ -176,6 +183,11 @@ class GitIntegrator:
     @translate_os_errors()
     def veto(self, repo: Repo, commit: CommitId) -> None:
         vetoes.veto(locate(self._git, repo), commit)
+
+
+def _reproducible(context: RepoContext) -> RepoContext:
+    """Return a context in which repeating a comparison makes the same commits, and needs no identity of the user's."""
+    return context.using(None, **OUR_IDENTITY, GIT_AUTHOR_DATE="@0 +0000", GIT_COMMITTER_DATE="@0 +0000")
 
 
 def _require_both_sides(context: RepoContext, tip: CommitId, source: CommitId) -> CommitId:
