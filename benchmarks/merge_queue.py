@@ -2,8 +2,11 @@
 
 In each round, ten worktrees change three files each. All three methods merge those same ten commits onto the same tip,
 and the order of the methods rotates. All three sync their objects and refs to disk.
+
+It also compares the landing of a task as a squash with its landing as a merge.
 """
 
+import asyncio
 import os
 import tempfile
 from collections import defaultdict
@@ -13,6 +16,8 @@ from statistics import median
 
 import worksworn as ww
 from benchmarks.measuring import git, make_repo, report, seconds, source_file
+from worksworn.domain.value_objects.checks import LandingStyle
+from worksworn.ports import AgentSession
 
 JOBS, ROUNDS = 10, 5
 SYNC = ("-c", "core.fsync=committed,reference")
@@ -93,6 +98,46 @@ class Bench:
         return median(self.times[way])
 
 
+class Worker:
+    """Changes the three files that start at the number in its task's title."""
+
+    async def run(self, session: AgentSession) -> None:
+        for offset in range(3):
+            Path(session.directory, source_file(int(session.brief.task.title) + offset)).write_text("changed = 1\n")
+        verdicts = tuple(ww.Verdict(item.id, "pass") for item in session.brief.acceptance)
+        await session.tools["submit_evidence"].call(ww.Evidence("Done", (ww.Verification("read", "", True),), verdicts))
+
+
+async def approved_tasks(engine: ww.Engine, repo: Path, files: int) -> list[str]:
+    create = partial(ww.CreateTask, workspace=str(repo), planner=False, final_check=False, confirm=True)
+    tasks = [engine.send(create(str(job * files // JOBS))).id for job in range(JOBS)]
+    async with engine.runner() as runner:
+        await runner.until_idle()
+    return [engine.send(ww.ApproveTask(task)).id for task in tasks]
+
+
+def landing_times(folder: Path, repo: Path, files: int) -> dict[LandingStyle, float]:
+    """Land the same tasks in each style, on a new branch each time, and return the median seconds for one job."""
+    styles: list[LandingStyle] = ["merge", "squash"]
+    times = defaultdict(list)
+    with ww.open_engine(folder, ww.Config(sandbox="off"), agents=Worker()) as engine:
+        tasks = asyncio.run(approved_tasks(engine, repo, files))
+        for round in range(ROUNDS):
+            for style in styles[:: -1 if round % 2 else 1]:
+                # A commit of its own makes each job write a new tree, which the other style cannot have left behind.
+                git(repo, "switch", "--create", branch := f"{style}-{round}")
+                (repo / "branch.txt").write_text(branch)
+                git(repo, "add", "branch.txt")
+                git(repo, "commit", "--message", branch)
+                git(repo, "switch", "main")
+                for task in tasks:
+                    engine.send(ww.LandTask(task, into=branch, style=style))
+                os.sync()
+                times[style].append(seconds(engine.queue.drain) / JOBS)
+                assert git(repo, "rev-list", "--count", "--first-parent", f"main..{branch}") == str(JOBS + 1)
+    return {style: median(times[style]) for style in styles}
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (Bench(Path(scratch, str(files)), files) for files in (100, 10_000))
@@ -103,10 +148,13 @@ def main() -> None:
             ways = ", ".join(f"{way} {bench.per_job(way) * 1000:.1f}" for way in ("ours", "plumbing", "fresh"))
             print(f"Milliseconds for a job at {bench.files:,} files: {ways}")
             bench.engine.close()
+        landing = landing_times(Path(scratch, "tasks"), large.repo, large.files)
+        print("Milliseconds for a task's landing:", ", ".join(f"{s} {t * 1000:.1f}" for s, t in landing.items()))
     ours = large.per_job("ours")
     report("A fresh worktree and `git merge --no-ff`, over ours", large.per_job("fresh") / ours, at_least=25)
     report("Ours, over the three plumbing calls", ours / large.per_job("plumbing"), at_most=3)
     report("Ours at 10,000 files, over ours at 100", ours / small.per_job("ours"), at_most=2)
+    report("A task's landing as a squash, over as a merge", landing["squash"] / landing["merge"], at_most=1.5)
 
 
 if __name__ == "__main__":

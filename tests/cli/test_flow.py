@@ -6,6 +6,7 @@ import pty
 import shlex
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -204,4 +205,14 @@ def test_init_writes_a_file_that_the_engine_reads_and_never_overwrites_one(cli, 
     commit(project, {})
 
     assert cli("add", "Count")["confirmation"]["commands"] == ["npm ci", "npm test"]
-    cli.refused("already_exists", "init")
+    assert tomllib.loads((project / "worksworn.toml").read_text())["landing"] == "squash"
+    assert "landing" not in cli.refused("already_exists", "init").rpartition("worksworn.toml")[2]
+
+
+def test_init_chooses_squash_without_any_check_and_only_suggests_it_for_an_existing_file(cli, project):
+    assert cli("init")["checks"] == {}
+    assert tomllib.loads((project / "worksworn.toml").read_text()) == {"landing": "squash", "checks": {}}
+
+    (project / "worksworn.toml").write_text("[checks]\n")
+    assert 'add `landing = "squash"` at its top' in cli.refused("already_exists", "init")
+    assert (project / "worksworn.toml").read_text() == "[checks]\n"

@@ -131,11 +131,13 @@ def test_BR3_a_prompt_has_only_the_sections_that_it_has_something_for():
         "What the whole task must meet",
         "Subtask",
         "Acceptance",
+        "The commit message",
     ]
     assert headings(prompt(in_review(final_check=True), "final-check")) == [
         "Task: Shop",
         "Acceptance",
         "Changed files",
+        "The commit message",
         "All subtasks",
     ]
 

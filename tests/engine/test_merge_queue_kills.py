@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import worksworn as ww
+from tests.engine.agents import settle, step
 from tests.support import commit, eventually, files_at, git, write
 
 TARGET = "worksworn/integration"
+SOAK_KILLS, SOAK_SEED = int(os.environ.get("SOAK_KILLS", "24")), int(os.environ.get("SOAK_SEED", "1"))
 
 # Forked from a clean server that has the engine loaded, so a kill falls in the work and not in the imports.
 processes = multiprocessing.get_context("forkserver")
@@ -98,28 +100,78 @@ def test_sixteen_worktrees_start_at_once_from_a_remote_tracking_base(start, proj
     assert {worktree.state for worktree in engines[0].worktrees.list()} == {"active"}
 
 
+def waiting(engine):
+    return engine.queue.list(ended=0).jobs
+
+
+def kill_two(engine, drainer, chance, most_events):
+    """Kill two draining processes a few events from now, and return whether that hit the middle of a job."""
+    goal = engine.position + chance.randint(1, most_events)
+    pair = [drainer(check_batch_size=chance.randint(1, 3)) for _ in range(2)]
+    eventually(lambda: engine.position >= goal or not waiting(engine))
+    for process in pair:
+        time.sleep(chance.uniform(0, 0.03))
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+    return any(job.state == "applying" for job in waiting(engine))
+
+
 def test_no_job_is_lost_doubled_reordered_or_recorded_wrongly_under_kills(start, project, drainer):
-    wanted, chance = int(os.environ.get("SOAK_KILLS", "25")), random.Random(int(os.environ.get("SOAK_SEED", "1")))
-    engine, jobs, kills = start(max_worktrees=100_000, max_lost_claims=1000), [], 0
+    engine, chance = start(max_worktrees=100_000, max_lost_claims=1000), random.Random(SOAK_SEED)
     commit(project, {"worksworn.toml": "[checks]\nt = '! ls *bad'"})
+    jobs, kills = [], 0
 
-    def waiting():
-        return engine.queue.list(ended=0).jobs
-
-    while kills < wanted:
-        names = (f"{len(jobs) + n}{'bad' * (chance.random() < 0.1)}" for n in range(6 - len(waiting())))
+    while kills < SOAK_KILLS * 2 // 3:
+        names = (f"{len(jobs) + n}{'bad' * (chance.random() < 0.1)}" for n in range(6 - len(waiting(engine))))
         jobs += list(queue(engine, project, names))
-        goal = engine.position + chance.randint(1, 20)
-        pair = [drainer(check_batch_size=chance.randint(1, 3)) for _ in range(2)]
-        eventually(lambda: engine.position >= goal or not waiting())  # noqa: B023
-        for process in pair:
-            time.sleep(chance.uniform(0, 0.03))
-            process.kill()
-            process.join()
-            assert process.exitcode in (0, -signal.SIGKILL)
-        # Only a kill that hit a process in the middle of a job counts.
-        kills += any(job.state == "applying" for job in waiting())
+        kills += kill_two(engine, drainer, chance, 20)
     engine.queue.drain()
 
     print(f"{kills} kills over {len(jobs)} jobs")
     assert_landed_once_in_order(engine, project, jobs)
+
+
+def update_and_squash(engine, create, project, name, interrupt):
+    """Take a task through an update and a squash, and check that each happened once despite ``interrupt``."""
+    task = create(engine, step(name), final_check=False)
+    settle(engine)
+    reviewed, tip = engine.task(task).commit, commit(project, {"mine": name})
+
+    engine.send(ww.UpdateTask(task))
+    interrupt()
+    settle(engine)
+    assert git(project, "rev-parse", f"{engine.task(task).commit}^@").split() == [reviewed, tip]
+
+    engine.send(ww.ApproveTask(task))
+    job = engine.send(ww.LandTask(task, style="squash")).id
+    interrupt()
+    engine.queue.drain()
+    assert git(project, "rev-list", "--parents", f"{tip}..main").split() == [
+        engine.queue.job(job).integrated_commit,
+        tip,
+    ]
+    assert (f"{name}.txt" in files_at(project, "main"), git(project, "status", "--porcelain")) == (True, "")
+    assert engine.find("task", git(project, "rev-parse", "main")) == task
+
+
+@pytest.mark.parametrize("moment", ["preparing", "moving"])
+def test_a_kill_on_either_side_of_moving_the_branch_updates_and_squashes_once(engine, create, project, drainer, moment):
+    def kill():
+        (killed := drainer(die_after=moment)).join()
+        assert (killed.exitcode, [job.state for job in waiting(engine)]) == (-signal.SIGKILL, ["applying"])
+
+    update_and_squash(engine, create, project, "one", kill)
+
+
+def test_no_update_or_squash_is_lost_or_doubled_under_kills(start, create, project, drainer):
+    engine, chance, hits, tasks = start(max_lost_claims=1000), random.Random(SOAK_SEED), [], 0
+
+    def kill():
+        for _ in range(4):
+            hits.append(bool(waiting(engine)) and kill_two(engine, drainer, chance, 6))
+
+    while sum(hits) < SOAK_KILLS // 3:
+        update_and_squash(engine, create, project, f"part{(tasks := tasks + 1)}", kill)
+
+    print(f"{sum(hits)} kills over {tasks} tasks")

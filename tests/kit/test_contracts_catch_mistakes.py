@@ -43,6 +43,7 @@ def test_every_port_has_a_contract():
         "CaseResults",
         "CodeAgents",
         "CommitFiles",
+        "CommitMessages",
         "HandIns",
         "Landings",
         "MixedCommits",

@@ -25,9 +25,9 @@ class Interrupted(GitIntegrator):
         return super().advance(*arguments, **options)
 
 
-@pytest.mark.parametrize("checked_out", [True, False])
+@pytest.mark.parametrize(("checked_out", "style"), [(True, "merge"), (False, "merge"), (True, "squash")])
 def test_a_frozen_runner_does_not_land_a_job_that_failed_for_its_successor(
-    start, create, project, tmp_path, checked_out
+    start, create, project, tmp_path, checked_out, style
 ):
     first, second = (Interrupted(Git(tmp_path / "home", ww.Config())) for _ in range(2))
     now, later = Clock(), Clock()
@@ -42,7 +42,7 @@ def test_a_frozen_runner_does_not_land_a_job_that_failed_for_its_successor(
 
     first.interruption, second.interruption = successor.queue.drain, fail
 
-    assert land(frozen, task).state == "failed"
+    assert land(frozen, task, style=style).state == "failed"
     assert (list(files_at(project, "main")), git(project, "status", "--porcelain")) == (["README.md"], "")
     assert land(frozen, task).state == "succeeded"
 

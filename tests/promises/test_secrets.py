@@ -5,7 +5,6 @@ Each one is made up, and is assembled at run time so that no scanner finds it in
 
 import json
 import string
-import subprocess
 import sys
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -241,9 +240,8 @@ def test_the_flag_outlasts_a_round_that_removes_the_secret_and_its_way_out_works
     assert "app.py:1 in commit " in detail
 
     git(project, "reset", "--hard", "HEAD~1")
-    for command in detail.split("`")[1::2]:
-        subprocess.run(command, shell=True, cwd=project, check=True)
-    cli("cancel", task["id"], "--yes")
+    cli("approve", task["id"])
+    cli(*detail.split("`")[1].split()[1:])
     assert files_at(project, "main") == {"README.md": "A project.", "app.py": "token = None"}
     assert TOKEN not in git(project, "log", "--patch", "main")
 

@@ -207,6 +207,9 @@ class _SharedWorktreesWithHandIns(SharedWorktrees):
     def set_rules(self, repo: Repo, name: str, rules: ports.WorkRules, given: Sequence[CommitId]) -> None:
         self._hand_ins.set_rules(self._clone(repo, *given), name, rules, given)
 
+    def set_subjects(self, repo: Repo, name: str, subjects: ports.MergeSubjects) -> None:
+        self._hand_ins.set_subjects(self._clone(repo), name, subjects)
+
     def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
         self._hand_ins.record_setup(self._clone(repo), name, exclude)
 

@@ -9,9 +9,11 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import FinalCheck, Task
 from worksworn.domain.aggregates.work_claim import AnyRole
+from worksworn.domain.commit_message import proposes_message
 from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
 from worksworn.domain.value_objects.feedback import Feedback, by_user, in_order
 from worksworn.domain.value_objects.flag import Flag
+from worksworn.domain.value_objects.git_facts import CommitStyle
 from worksworn.domain.value_objects.ids import SubtaskId
 from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.world import World
@@ -86,6 +88,8 @@ class Brief:
     """For a final check: what the engine measured about the tests of the finished work."""
     flags: tuple[Flag, ...] = ()
     """For a final check: the warnings that checking the finished work raised."""
+    commit_style: CommitStyle | None = None
+    """How the repository writes its commit messages, if this session is asked to propose the task's."""
 
 
 def brief_for(world: World, session: Session) -> Brief:
@@ -113,6 +117,7 @@ def brief_for(world: World, session: Session) -> Brief:
         folder=task.base.folder,
         proof=final.proof,
         flags=final.flags,
+        commit_style=CommitStyle() if proposes_message(world, session) else None,
     )
 
 

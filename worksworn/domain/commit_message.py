@@ -8,9 +8,11 @@ from attrs import frozen
 
 from worksworn.domain.aggregates.merge_job import IN_LANE
 from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.value_objects.checks import LandingStyle
-from worksworn.domain.value_objects.message_text import TASK_TRAILER, as_subject, tidied, with_trailers
+from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.message_text import TASK_TRAILER, MergeSubjects, as_subject, tidied, with_trailers
 from worksworn.domain.world import World
 
 # A merge's own subject, or one that starts with a type or a scope, such as "feat(cli): ".
@@ -34,7 +36,7 @@ def commit_message(world: World, task: Task, style: LandingStyle, branch: str | 
     if style == "merge":
         return CommitMessage(proposed or merge_subject(task.title), "agent" if proposed else "title")
     subject, gap, body = (proposed or as_subject(task.title)).partition("\n\n")
-    # No session of this task saw its parents' changes, and after a squash no other commit tells of them.
+    # After a squash, no other commit tells of the parents' changes.
     parents = "".join(f"\n- {_subject_of(world, parent)}" for parent in _included(world, task, branch))
     included = f"\n\nThis includes the earlier work that it builds on:{parents}" if parents else ""
     return CommitMessage(tidied(subject + included + gap + body), "agent" if proposed else "title")
@@ -83,6 +85,21 @@ def _included(world: World, task: Task, branch: str | None) -> Iterator[Task]:
 def merge_subject(title: str) -> str:
     title = as_subject(title)
     return title if _COMPLETE_SUBJECT.match(title) else f"Merge {quoted(title)}"
+
+
+def update_subject(branch: str, title: str) -> str:
+    return as_subject(title) if title.lower().startswith("merge ") else f"Merge {branch} into {quoted(title)}"
+
+
+def subjects_for_merging_in(task: Task, subtask: Subtask, commit: CommitId) -> MergeSubjects:
+    """Name the commits that bring ``commit`` into a subtask's worktree, before its worker starts."""
+    assert task.source is not None
+    assignment, title = subtask.assignment, quoted(subtask.assignment.title)
+    if commit == assignment.merges:
+        merged = update_subject(assignment.updates or task.source.target_branch or "the target branch", task.title)
+    else:
+        merged = f"Merge {'an earlier attempt' if commit == subtask.commit else 'finished subtasks'} into {title}"
+    return MergeSubjects(f"Add the work so far on {title}", merged)
 
 
 def quoted(title: str) -> str:

@@ -130,6 +130,12 @@ _FOR_OTHERS = (
     "One marked for-subtasks went to those subtasks, whose workers carry it out. Do not apply it to your own work"
     " unless it speaks of that work, and do not undo what it asked for."
 )
+_PROPOSING = (
+    'Add "commit_message" to submit_evidence: the message with which the whole task lands in the project\'s history.'
+    " Write a subject of at most 72 characters and, unless that says it all, a blank line and a short body that says"
+    " why. Describe the finished change as a whole: say nothing of rounds, subtasks, reviews or agents. Follow what the"
+    " project's conventions, or a file such as CONTRIBUTING.md, say of commit messages."
+)
 FILES_LISTED = 200
 
 
@@ -149,6 +155,7 @@ def prompt_for(
         *_instructions(brief, in_order(by_user(feedback))),
         *_proof(task, brief),
         *_changed_files(task, brief, changes),
+        *_commit_message(brief),
         *_background(task, brief, feedback, conventions),
     )
     return "\n\n".join(sections) + "\n"
@@ -262,6 +269,19 @@ def _changed_files(task: Task, brief: Brief, changes: Sequence[Change]) -> Itera
             + wrapped("git", "\n".join(lines))
             + more
         )
+
+
+def _commit_message(brief: Brief) -> Iterator[str]:
+    if style := brief.commit_style:
+        lines = [f"## The commit message\n{_PROPOSING}"]
+        lines += ["A commit-msg hook will judge it."] * style.has_hook
+        lines += [f"Keep to the rules in {', '.join(style.rule_files)}."] * bool(style.rule_files)
+        if style.subjects:
+            lines += [
+                "Match the style of these recent subjects:",
+                wrapped("git", "\n".join(style.subjects)),
+            ]
+        yield "\n".join(lines)
 
 
 def _change_line(change: Change) -> str:

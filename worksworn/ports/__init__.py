@@ -15,6 +15,7 @@ from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, CommitStyle, Repo
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
+from worksworn.domain.value_objects.message_text import MergeSubjects
 from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
 from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
 from worksworn.ports.checks import CaseResults, CheckRun, Checks
@@ -71,6 +72,7 @@ __all__ = [
     "Leases",
     "LeftOut",
     "LogRow",
+    "MergeSubjects",
     "MixedCommits",
     "MovableLog",
     "Notifier",

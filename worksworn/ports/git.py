@@ -9,6 +9,7 @@ from attrs import frozen
 from worksworn.domain.value_objects.git_facts import Change, CommitStyle, Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
+from worksworn.domain.value_objects.message_text import MergeSubjects
 from worksworn.domain.value_objects.secret_scan import SecretScan
 
 
@@ -211,6 +212,9 @@ class HandIns(Protocol):
 
         The history of the commits in ``given``, of which there is at least one, is not the worker's and is not judged.
         """
+
+    def set_subjects(self, repo: Repo, name: str, subjects: MergeSubjects) -> None:
+        """Give these subjects to the commits that a later ``merge_in`` makes in this worktree."""
 
     def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:
         """Note that the ignored files, and those in ``exclude``, are not the worker's. Only the first call counts."""

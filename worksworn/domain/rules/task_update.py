@@ -9,6 +9,7 @@ from worksworn.domain.aggregates.subtask import Assignment, UpdateAdded
 from worksworn.domain.aggregates.task import Task, Update
 from worksworn.domain.aggregates.task_events import UpdateStarted
 from worksworn.domain.commands import UpdateTask
+from worksworn.domain.commit_message import update_subject, with_trailer
 from worksworn.domain.errors import Refused
 from worksworn.domain.review import landing_branch
 from worksworn.domain.rules.merge_lanes import enqueue
@@ -36,7 +37,7 @@ def update_task(tx: Transaction, command: UpdateTask) -> str:
     # What an earlier update changed stays in view until the user has approved it.
     reviewed = task.update.reviewed if task.update and not task.approved else task.final.commit
     tx.emit(UpdateStarted(task.id, Update(subtask, branch, command.tip, reviewed)))
-    message = f"Merge {branch} into {task.integration_branch}"
+    message = with_trailer(update_subject(branch, task.title), task.id)
     job = enqueue(tx, MergeOrder(task.source.repo, task.integration_branch, command.tip, message, task.id, subtask))
     tx.emit(UpdateAdded(subtask, task.id, _assignment(branch, command.tip), job))
     return task.id

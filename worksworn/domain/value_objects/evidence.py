@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from worksworn.domain import limits
 from worksworn.domain.errors import refuse_all
 from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
+from worksworn.domain.value_objects.message_text import message_problems, tidied
 
 
 @frozen
@@ -52,7 +53,7 @@ class Evidence:
     changed_expectations: str = ""
     """Why the work changes what existing tests expect, if it does. The review shows it beside that finding."""
     commit_message: str = ""
-    """A proposed message for the commit as which the whole task lands."""
+    """A proposed message for the commit as which the whole task lands. One that cannot be used is dropped."""
 
     @property
     def failures(self) -> tuple[Verdict, ...]:
@@ -64,7 +65,18 @@ def accepted(evidence: Evidence, acceptance: Sequence[AcceptanceItem]) -> Eviden
     """Validate the evidence, and return it with long outputs shortened. Refuses with ``invalid_evidence``."""
     refuse_all("invalid_evidence", "Cannot accept the evidence", _problems(evidence, acceptance))
     records = tuple(evolve(v, output=limits.excerpt(v.output)) for v in evidence.verification)
-    return evolve(evidence, verification=records)
+    return evolve(evidence, verification=records, commit_message=_usable_proposal(evidence))
+
+
+def proposal_problems(evidence: Evidence) -> list[str]:
+    message = tidied(evidence.commit_message)
+    return list(message_problems("The `commit_message`", message)) if message else []
+
+
+def _usable_proposal(evidence: Evidence) -> str:
+    # Without a blank line, git would join the body to the subject.
+    subject, _, body = tidied(evidence.commit_message).partition("\n")
+    return "" if proposal_problems(evidence) else tidied(f"{subject}\n\n{body}")
 
 
 def _problems(evidence: Evidence, acceptance: Sequence[AcceptanceItem]) -> Iterator[str]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from worksworn.domain import limits
 from worksworn.domain.errors import refuse_all
 
@@ -17,6 +19,15 @@ _TRAILER = re.compile(r"[A-Za-z0-9-]+[ \t]*:(?!//)")
 _TRAILERS_OF_GIT = ("Signed-off-by: ", "(cherry picked from commit ")
 # `git merge --squash` indents the messages that it quotes.
 _NAMED_TASK = re.compile(rf"\n[ \t]*{TASK_TRAILER}:[ \t]*(\w+)[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
+
+
+@frozen
+class MergeSubjects:
+    """The subjects of the commits that merging into a worktree makes."""
+
+    saved: str = "Add the work so far"
+    """For the worktree's uncommitted changes, which are committed first."""
+    merged: str = "Merge newer work"
 
 
 def tidied(text: str) -> str:

@@ -35,17 +35,17 @@ class SecretScan:
     """What the scan left out, each with the reason."""
 
 
-def secret_flags(scan: SecretScan, base: CommitId, tip: CommitId) -> Iterator[Flag]:
-    """Flag what was found in the work from ``base`` to ``tip``, with the way out, and what was not scanned."""
+def secret_flags(scan: SecretScan, task_id: str) -> Iterator[Flag]:
+    """Flag what was found in the task's work, with the way out, and what was not scanned."""
     present = [f"{_place(found)} ({found.kind})" for found in scan.findings if not found.only_in_history]
     past = [f"{_past_place(found)} ({found.kind})" for found in scan.findings if found.only_in_history]
     if present or past:
-        yield Flag("secret_added", " ".join(_sentences(present, past, base, tip)))
+        yield Flag("secret_added", " ".join(_sentences(present, past, task_id)))
     if scan.not_scanned:
         yield Flag("secrets_not_scanned", f"not scanned for credentials: {_listed(scan.not_scanned)}")
 
 
-def _sentences(present: Sequence[str], past: Sequence[str], base: CommitId, tip: CommitId) -> Iterator[str]:
+def _sentences(present: Sequence[str], past: Sequence[str], task_id: str) -> Iterator[str]:
     if present:
         yield f"what looks like a credential was added: {_listed(present)}."
     if past:
@@ -55,11 +55,9 @@ def _sentences(present: Sequence[str], past: Sequence[str], base: CommitId, tip:
     if present:
         yield "If it is real, revoke it, and reject the task to have it removed from the files."
     else:
-        # `git merge --squash` would also bring back any commit that the user has since dropped from the base.
         yield (
-            "If it is real, revoke it. To take the work without its history instead of landing it, run"
-            f" `git diff-tree -p --binary {base[:12]} {tip[:12]} | git apply --3way` and `git commit -m MESSAGE` at the"
-            " top of the target branch's checkout, and cancel the task."
+            "If it is real, revoke it. To land the work without its history, approve the task and run"
+            f" `worksworn land {task_id} --squash`."
         )
 
 

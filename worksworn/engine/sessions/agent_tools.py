@@ -33,6 +33,7 @@ from worksworn.engine.tool_schemas import arguments_schema
 from worksworn.engine.work import hand_ins
 from worksworn.engine.write.git_lookups import observe
 from worksworn.engine.write.ledger import Ledger
+from worksworn.engine.write.proposed_message import proposal_warnings
 from worksworn.ports import Json
 
 MOST_PATHS = 1000
@@ -80,7 +81,8 @@ _TOOLS: Mapping[str, tuple[type, str]] = {
         Evidence,
         "Hand in your result, which ends your job. Give what you ran and saw in `verification`, and exactly one"
         " verdict for each acceptance item in `self_check`, with the `tests` that show it. Artifact paths are relative"
-        " to your folder. If you changed what existing tests expect, say why in `changed_expectations`.",
+        " to your folder. If you changed what existing tests expect, say why in `changed_expectations`. Give a"
+        " `commit_message` if your prompt asks for one.",
     ),
     "submit_triage": (_Triage, "Name the subtasks that must be redone, which ends your job."),
     "report_blocker": (_Blocker, "Say what stops you, or ask the user a question. This ends your job."),
@@ -145,7 +147,7 @@ class SessionTools:
             diffs = DiffReader(self._deps, self._ledger)
             return diffs.diff_page(self._session.task, given.paths, given.offset)
         # Look first, because a session has only a short time left once its result is accepted.
-        warnings = self._warnings() if isinstance(given, Evidence) else ()
+        warnings = (*self._warnings(), *proposal_warnings(self._deps, given)) if isinstance(given, Evidence) else ()
         self._ledger.send(observe(self._deps, self._ledger.now, self._command(given)))
         answer = {"accepted": True, "next": "End your turn now." if name in CLOSING_TOOLS else "Go on."}
         return {**answer, "warnings": list(warnings)} if warnings else answer

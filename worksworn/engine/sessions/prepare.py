@@ -11,6 +11,7 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.brief import Brief, brief_for, feedback_for
+from worksworn.domain.commit_message import subjects_for_merging_in
 from worksworn.domain.errors import WorkswornError, tells_of_full_disk
 from worksworn.domain.prompts import prompt_for
 from worksworn.domain.rules.work_fencing import require_live
@@ -30,7 +31,7 @@ from worksworn.engine.paths import existing_folder
 from worksworn.engine.project.session_context import for_session
 from worksworn.engine.work import hand_ins
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import CodeAgents, Project
+from worksworn.ports import CodeAgents, CommitMessages, Project
 
 
 @frozen
@@ -84,9 +85,17 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     )
     feedback = (*feedback_for(world, session), *notes)
     brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
+    if brief.commit_style and task.source and isinstance(deps.repositories, CommitMessages):
+        brief = evolve(brief, commit_style=deps.repositories.commit_style(task.source.repo, _own_base(world, task)))
     conventions, project = for_session(deps, world, session, directory)
     prompt = prompt_for(task, session, brief, feedback, conventions, changes)
     return PreparedSession(session, directory, environment, brief, prompt, read_only_checkout, project)
+
+
+def _own_base(world: World, task: Task) -> CommitId:
+    """Return the user's commit that the work began at. A follow-up starts from its parent's work, which is not one."""
+    assert task.source is not None
+    return _own_base(world, world.task(task.source.carries)) if task.source.carries else task.source.commit
 
 
 def _runs_code(deps: Dependencies) -> bool:
@@ -133,6 +142,7 @@ def _open_worktree(deps: Dependencies, world: World, session: Session, task: Tas
     # The earlier attempt may have run on another machine, and then only the commit that it handed in is available.
     handed_in = subtask.commit if deps.topology.is_shared(repo) else None
     for commit in filter(None, (handed_in, None if is_new else tip, subtask.assignment.merges)):
+        hand_ins.set_subjects(deps, repo, name, subjects_for_merging_in(task, subtask, commit))
         if files := deps.worktrees.merge_in(repo, name, commit, setup_files(deps, repo, name), hooks=hooks):
             listed = "\n".join(files)
             note = f"Newer work was merged into your folder. Remove the conflict markers from these files:\n{listed}"

@@ -10,6 +10,7 @@ from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo, Source
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import LeftOut, WorkRules, warnings_for_worker
+from worksworn.domain.value_objects.message_text import MergeSubjects
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files
@@ -35,6 +36,11 @@ def _work_on_target(deps: Dependencies, source: Source) -> tuple[str, ...]:
 def set_manual_rules(deps: Dependencies, worktree: Worktree, recipe: Recipe, base: CommitId) -> None:
     if isinstance(deps.worktrees, HandIns) and recipe.copy:
         deps.worktrees.set_rules(worktree.spec.repo, worktree.id, WorkRules(recipe.copy, by_hand=True), [base])
+
+
+def set_subjects(deps: Dependencies, repo: Repo, worktree_id: str, subjects: MergeSubjects) -> None:
+    if isinstance(deps.worktrees, HandIns):
+        deps.worktrees.set_subjects(repo, worktree_id, subjects)
 
 
 def record_setup(deps: Dependencies, repo: Repo, worktree_id: str) -> None:

@@ -27,8 +27,7 @@ def check_for_secrets(deps: Dependencies, world: World, task: Task, tip: CommitI
         if fault.code != "git_operation_failed":
             raise
         scan = SecretScan(not_scanned=(f"all of the work ({fault.message})",))
-    base = next((source.merges for source in sources if source.merges), sources[-1].commit)
-    return tuple(secret_flags(scan, base, tip))
+    return tuple(secret_flags(scan, task.id))
 
 
 def _sources(world: World, source: Source) -> Iterator[Source]:

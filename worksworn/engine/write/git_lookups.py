@@ -35,6 +35,7 @@ from worksworn.engine.write.landing_lookups import (
     observe_landing,
     observe_update,
 )
+from worksworn.engine.write.proposed_message import without_secret_proposal
 
 
 def with_absolute_workspace(command: Command) -> Command:
@@ -63,9 +64,11 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
         case ArchiveTask():
             world = now()
             return evolve(command, undone=has_lost_its_landing(deps, world, world.task(command.task_id)))
-        case SubmitEvidence() if command.ticket.work.kind == "final-check":
-            task = now().task(command.ticket.work.subject)
-            return evolve(command, cited=look_up_cited(deps.files, task, command.evidence))
+        case SubmitEvidence():
+            command = evolve(command, evidence=without_secret_proposal(deps, command.evidence))
+            if command.ticket.work.kind == "final-check":
+                task = now().task(command.ticket.work.subject)
+                return evolve(command, cited=look_up_cited(deps.files, task, command.evidence))
         case ResolveJob():
             job = now().job(command.job_id)
             if job.status == "conflicted" and deps.topology.is_primary(job.order.repo):

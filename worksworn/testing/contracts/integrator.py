@@ -142,6 +142,38 @@ class IntegratorContract(GitContract):
         assert integrator.has_landed(repo, by_another, on="main")
         assert not integrator.has_landed(repo, NO_COMMIT, on="main")
 
+    def test_a_squash_is_one_commit_on_the_tip_with_the_files_of_the_merge(self, landings, git, repo):
+        git.commit(repo, "feature", {"b.txt": None, "scratch.txt": ""})
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n", "scratch.txt": None})
+        tip = git.commit(repo, "main", {"a.txt": "ours\n"})
+        squashed = landings.squash(repo, tip, source, "Squash")
+        assert git.history(repo, squashed)[0] == (squashed, (tip,))
+        assert git.files(repo, squashed) == git.files(repo, landings.merge(repo, tip, source, "Merge"))
+        assert [git.history(repo, branch)[0][0] for branch in ("main", "feature")] == [tip, source]
+
+    def test_a_squash_that_would_change_no_file_is_the_tip_itself(self, landings, git, repo, base):
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
+        squashed = landings.squash(repo, base, source, "Squash")
+        assert [landings.squash(repo, squashed, again, "Again") for again in (source, base)] == [squashed] * 2
+
+    def test_a_squash_can_conflict(self, landings, repo, sides):
+        assert landings.squash(repo, *sides, "Squash") == Conflicted(("a.txt",))
+
+    def test_a_trial_has_the_merged_files_and_no_parent_and_can_be_repeated(self, landings, git, repo):
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
+        tip = git.commit(repo, "main", {"a.txt": "ours\n"})
+        trial = landings.try_merge(repo, tip, source)
+        assert (trial.conflicts, git.history(repo, trial.commit)) == (None, [(trial.commit, ())])
+        assert git.files(repo, trial.commit) == {**FIRST_FILES, "a.txt": "ours\n", "c.txt": "theirs\n"}
+        assert (landings.try_merge(repo, tip, source), git.history(repo, "main")[0][0]) == (trial, tip)
+
+    def test_a_trial_that_conflicts_names_the_files_and_has_their_markers(self, landings, git, repo, sides):
+        trial = landings.try_merge(repo, *sides)
+        files = git.files(repo, trial.commit)
+        assert (trial.conflicts, files["c.txt"]) == (("a.txt",), "clean\n")
+        assert {"ours", "=======", "theirs"} <= set(files["a.txt"].splitlines())
+        assert landings.try_merge(repo, *sides) == trial
+
     def test_a_carried_change_is_one_commit_without_its_base(self, landings, git, repo, base):
         dropped = git.commit(repo, "feature", {"dropped.txt": "dropped\n"})
         source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
@@ -171,11 +203,12 @@ class IntegratorContract(GitContract):
         assert list(landings.arriving(repo, tip, [first, second])) == [second, first]
 
     @pytest.mark.parametrize("branch", ["main", "target"])
-    def test_a_vetoed_commit_never_lands_but_its_merge_can_be_repeated(self, landings, git, repo, branch):
+    @pytest.mark.parametrize("style", ["merge", "squash"])
+    def test_a_vetoed_commit_never_lands_but_its_merge_can_be_repeated(self, landings, git, repo, branch, style):
         source = git.commit(repo, "feature", {"c.txt": "theirs\n"})
         tip = git.commit(repo, branch, {"a.txt": "ours\n"})
-        vetoed = landings.merge(repo, tip, source, "Merge")
+        vetoed = getattr(landings, style)(repo, tip, source, "Merge")
         landings.veto(repo, vetoed)
         landings.veto(repo, vetoed)
         assert landings.advance(repo, branch, old=tip, new=vetoed) is False
-        assert landings.advance(repo, branch, old=tip, new=landings.merge(repo, tip, source, "Merge")) is True
+        assert landings.advance(repo, branch, old=tip, new=getattr(landings, style)(repo, tip, source, "Merge")) is True

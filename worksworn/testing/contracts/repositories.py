@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from worksworn.domain.value_objects.git_facts import Change
-from worksworn.ports import CommitFiles, MixedCommits, Start
+from worksworn.ports import CommitFiles, CommitMessages, MixedCommits, Start
 from worksworn.testing.contracts.base import NO_COMMIT, GitContract, refusing
 
 
@@ -14,8 +14,8 @@ class RepositoriesContract(GitContract):
     """Tests a ``Repositories`` adapter: finding repositories, managing branches, and reading files and diffs.
 
     Supply the fixture ``repositories``, which is the adapter. You may also override ``git``, a ``drivers.GitDriver``
-    that defaults to real git. The tests of ``CommitFiles`` and ``MixedCommits`` are skipped if the adapter does not
-    implement them.
+    that defaults to real git. The tests of ``CommitFiles``, ``MixedCommits`` and ``CommitMessages`` are skipped if the
+    adapter does not implement them.
     """
 
     @pytest.fixture
@@ -40,6 +40,12 @@ class RepositoriesContract(GitContract):
     def mixed_commits(self, repositories):
         if not isinstance(repositories, MixedCommits):
             pytest.skip("this adapter does not offer MixedCommits, which is optional")
+        return repositories
+
+    @pytest.fixture
+    def commit_messages(self, repositories):
+        if not isinstance(repositories, CommitMessages):
+            pytest.skip("this adapter does not offer CommitMessages, which is optional")
         return repositories
 
     def test_a_repository_is_found_from_any_folder_in_it(self, repositories, repo, tmp_path):
@@ -200,3 +206,16 @@ class RepositoriesContract(GitContract):
         new = git.commit(repo, "feature", {"huge.txt": f"{'x' * 999}\n" * 2000, "small.txt": "small\n"})
         diff = repositories.diff_of(repo, base, new, repositories.changes(repo, base, new))
         assert (len(diff) < 2_000_000, "cut" in diff, "\n+small\n" in diff) == (True, True, True)
+
+    def test_a_revision_gives_its_commit_and_message_or_nothing(self, commit_messages, git, repo, tmp_path):
+        new = git.commit(repo, "feature", {"a.txt": "new\n"})
+        commit, message = commit_messages.named_commit(Path(repo.path, "docs"), "feature")
+        assert (commit, "feature" in message) == (new, True)
+        assert commit_messages.named_commit(Path(repo.path), "no-such-branch") is None
+        assert commit_messages.named_commit(tmp_path, "feature") is None
+
+    def test_the_style_has_the_newest_twenty_subjects_of_a_commit(self, commit_messages, git, repo, base):
+        *_, tip = (git.commit(repo, "feature", {"a.txt": f"{number}\n"}) for number in range(21))
+        subjects = commit_messages.commit_style(repo, tip).subjects
+        assert ["feature" in subject for subject in subjects] == [True] * 20
+        assert len(commit_messages.commit_style(repo, base).subjects) == 1

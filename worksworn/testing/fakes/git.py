@@ -10,7 +10,7 @@ from worksworn.domain import limits
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId, derive_id
-from worksworn.domain.value_objects.message_text import task_named_in
+from worksworn.domain.value_objects.message_text import MergeSubjects, task_named_in
 from worksworn.ports import Arrival, CommitStyle, Conflicted, Start, TrialMerge, WorktreeStatus
 from worksworn.testing.fakes.commit_graph import Edits, Tree, changes_between, edited, edits_between, mixed, patch
 from worksworn.testing.fakes.repository import Checkout, Repository
@@ -211,10 +211,10 @@ class FakeGit:
             checkout = self._worktree(repo, name)
             if earlier := checkout.unresolved():
                 return earlier
-            checkout.collect("Save work before a merge", exclude)
+            checkout.collect(MergeSubjects().saved, exclude)
             if conflicts := checkout.start_merge(commit):
                 return conflicts
-            checkout.collect(f"Merge {commit}", exclude)
+            checkout.collect(MergeSubjects().merged, exclude)
             return ()
 
     def collect(
@@ -344,7 +344,7 @@ class FakeGit:
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
         with self._lock:
             history = self._repository(repo).history
-            return history.add(history[tip].files, f"Replace {base} with {tip}", tip, base)
+            return history.add(history[tip].files, "Follow the rewritten branch", tip, base)
 
     def merge_base(self, repo: Repo, tip: CommitId, source: CommitId) -> CommitId:
         return self._repository(repo).history.merge_base(tip, source).id

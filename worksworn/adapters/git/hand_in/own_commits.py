@@ -7,7 +7,7 @@ from attrs import frozen
 
 from worksworn.adapters.git.disk import scratch_dir
 from worksworn.adapters.git.hand_in.work_record import WorkRecord, read_record
-from worksworn.adapters.git.merge.commits import read_merge_config
+from worksworn.adapters.git.merge.commits import IN_UTF8, read_merge_config
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import ABSENT, Entry, absent, differences, set_entries, tree_entries
 from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
@@ -86,8 +86,9 @@ class OwnCommits:
     def _commit_like(self, commit: str, tree: str, parents: Sequence[str], options: Sequence[str]) -> str:
         names = [f"GIT_{role}_{part}" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL", "DATE")]
         template = "--format=format:%an%x00%ae%x00%aI%x00%cn%x00%ce%x00%cI%x00%B"
-        *values, message = self.context.run("log", "-1", "--no-show-signature", template, commit, "--").out.split(b"\0")
-        same_people = self.context.using(None, **dict(zip(names, map(os.fsdecode, values), strict=True)))
+        shown = self.context.run("log", "-1", "--no-show-signature", "--encoding=UTF-8", template, commit, "--")
+        *values, message = shown.out.split(b"\0")
+        same_people = self.context.using(IN_UTF8, **dict(zip(names, map(os.fsdecode, values), strict=True)))
         links = (f"-p{parent}" for parent in dict.fromkeys(parents))
         return same_people.run("commit-tree", *options, *links, tree, stdin=message or b"\n").line
 

@@ -14,6 +14,7 @@ from attrs import evolve, field, frozen
 from worksworn.adapters.git.command import Git, failure
 from worksworn.adapters.git.disk import home_subdir, read_line, write_line
 from worksworn.domain.value_objects.left_out import WorkRules
+from worksworn.domain.value_objects.message_text import MergeSubjects
 
 _FOLDER = "work-rules"
 
@@ -30,6 +31,7 @@ class WorkRecord:
     """The stamp of each file that setup made or changed, and each submodule's commit. None until setup has run."""
     excluded: tuple[str, ...] = ()
     """The latest ``exclude`` of a task's worktree, for the calls that are not given one."""
+    subjects: MergeSubjects = MergeSubjects()
 
     @property
     def keeps_everything(self) -> bool:

@@ -151,7 +151,8 @@ class GitIntegrator:
         return commit_tree(context, merged.tree, [onto], message, signed=merge_config.signs and bool(message))
 
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
-        return commit_tree(locate(self._git, repo), f"{tip}^{{tree}}", [tip, base], f"Replace {base} with {tip}")
+        message = f"Follow the rewritten branch\n\nThe work was built on {base[:12]}, which the branch does not have."
+        return commit_tree(locate(self._git, repo), f"{tip}^{{tree}}", [tip, base], message)
 
     def merge_base(self, repo: Repo, tip: CommitId, source: CommitId) -> CommitId:
         return CommitId(merge_base(locate(self._git, repo), tip, source))

@@ -27,6 +27,7 @@ from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
+from worksworn.domain.value_objects.message_text import MergeSubjects
 from worksworn.ports import WorktreeStatus
 
 
@@ -63,13 +64,14 @@ class GitWorktrees:
             context = checkout.ready()
             if earlier := unresolved(context):
                 return display_paths(earlier)
-            head, omitted = _collect(checkout, context, "Save work before a merge", exclude, hooks)
+            subjects = read_record(self._git, name).subjects
+            head, omitted = _collect(checkout, context, subjects.saved, exclude, hooks)
             left_out_files.make_way_for_merge(context, omitted, head, commit)
             conflicts = start_merge(context, head, commit)
             sparse.check_out_work(context, checkout.user_repo)
             if conflicts:
                 return conflicts
-            _collect(checkout, context, f"Merge {commit}", exclude, hooks)
+            _collect(checkout, context, subjects.merged, exclude, hooks)
             return ()
 
     @translate_os_errors()
@@ -136,6 +138,11 @@ class GitWorktrees:
             if rules.copy and read_record(self._git, name).from_setup is None:
                 copies = GitCheckouts(self._git).ignored_files(repo, rules.copy)
                 before_work.record_copies(checkout.user_repo, name, copies, given[0])
+
+    @translate_os_errors()
+    def set_subjects(self, repo: Repo, name: str, subjects: MergeSubjects) -> None:
+        with self._checkout(repo, name).locked():
+            update_record(self._git, name, subjects=subjects)
 
     @translate_os_errors()
     def record_setup(self, repo: Repo, name: str, exclude: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,9 @@ _TEMPLATE = """\
 # Commit this file: worksworn reads it from the commit that a task starts from.
 # None of these commands runs until you have confirmed them.
 
+# A task lands as one commit. With "merge", it lands as a merge commit that keeps the agents' own commits.
+landing = "squash"
+
 # Git-ignored files to copy into each worktree. They are never committed.
 # copy = [".env"]
 
@@ -48,7 +52,8 @@ def init(as_json: bool) -> None:
     """Create a starter worksworn.toml at the root of this repository.
 
     The file lists the setup commands and checks for the repository. They are guessed from files such as package.json or
-    pyproject.toml, so review the file and then commit it. An existing file is never overwritten.
+    pyproject.toml, so review the file and then commit it. It also makes each task land as one commit. An
+    existing file is never overwritten.
     """
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
@@ -68,6 +73,8 @@ def init(as_json: bool) -> None:
     except FileExistsError as error:
         hint = "" if here == root else f' A check with `folder = "{here.relative_to(root)}"` runs in this folder.'
         message = f"Cannot create {path}: it already exists. Edit it instead.{hint}"
+        if not re.search(rb"(?m)^\s*landing\s*=", _start_of(path)):
+            message += ' To land each task as one commit, add `landing = "squash"` at its top.'
         raise ww.Refused("already_exists", message) from error
     except OSError as error:
         raise ww.Fault("write_failed", f"Cannot write {path}: {error.strerror}.") from error
