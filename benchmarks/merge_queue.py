@@ -103,7 +103,7 @@ class Worker:
 
     async def run(self, session: AgentSession) -> None:
         for offset in range(3):
-            Path(session.directory, source_file(int(session.brief.task.title) + offset)).write_text("changed = 1\n")
+            (session.directory / source_file(int(session.brief.task.title) + offset)).write_text("changed = 1\n")
         verdicts = tuple(ww.Verdict(item.id, "pass") for item in session.brief.acceptance)
         await session.tools["submit_evidence"].call(ww.Evidence("Done", (ww.Verification("read", "", True),), verdicts))
 

@@ -147,7 +147,8 @@ def update_and_squash(engine, create, project, name, interrupt):
     job = engine.send(ww.LandTask(task, style="squash")).id
     interrupt()
     engine.queue.drain()
-    assert git(project, "rev-list", "--parents", f"{tip}..main").split() == [
+    landed = git(project, "rev-list", "--parents", f"{tip}..main").split()
+    assert landed == [
         engine.queue.job(job).integrated_commit,
         tip,
     ]

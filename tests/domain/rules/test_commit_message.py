@@ -28,18 +28,19 @@ def shown(t, style="squash"):
 
 
 def test_LD4_the_style_is_the_one_named_or_last_named_or_else_the_branchs():
-    assert not (t := done()).job(t.land()).order.squash
-    assert (t := done()).job(t.land(configured="squash")).order.squash
+    for configured in None, "merge", "squash":
+        t = done()
+        assert t.job(t.land(configured=configured)).order.squash == (configured == "squash")
     t = done()
-    first = t.land(style="merge", message="fix: it", configured="squash")
-    order = t.fail_merge(first, error=CLASH).job(t.land(configured="squash")).order
+    t.fail_merge(t.land(style="merge", message="fix: it", configured="squash"), error=CLASH)
+    order = t.job(t.land(configured="squash")).order
     assert (order.squash, order.message) == (False, f"fix: it\n\nWorksworn-Task: {t.id}")
 
 
 def test_LD3_LD4_a_retried_job_keeps_its_style_and_message():
     t = done()
     order = t.job(job := t.land(style="squash", message="fix: it")).order
-    t.fail_merge(job, error=CLASH).do(RetryJob(job))
+    t.do(RetryJob(t.fail_merge(job, error=CLASH)))
     assert (t.job(job).status, t.job(job).order) == ("queued", order)
 
 
@@ -91,7 +92,8 @@ def test_LD5_a_squash_names_the_parents_that_land_only_with_it():
     t = propose(in_review(final_check=True), "feat: add a cart\n\nWhy.").approve()
     parent = t.id
     propose(follow_up(t, "A", final_check=True).review(), "feat: pay\n\nRefs: #7").approve()
-    assert t.job(job := t.land(style="squash")).order.message == (
+    job = t.land(style="squash")
+    assert t.job(job).order.message == (
         "feat: pay\n\nThis includes the earlier work that it builds on:\n- feat: add a cart\n\n"
         f"Refs: #7\nWorksworn-Task: {t.id}\nWorksworn-Includes: {parent}"
     )
