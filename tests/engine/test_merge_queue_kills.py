@@ -170,7 +170,7 @@ def test_no_update_or_squash_is_lost_or_doubled_under_kills(start, create, proje
 
     def kill():
         for _ in range(4):
-            hits.append(bool(waiting(engine)) and kill_two(engine, drainer, chance, 6))
+            hits.append(bool(waiting(engine)) and kill_two(engine, drainer, chance, 3))
 
     while sum(hits) < SOAK_KILLS // 3:
         update_and_squash(engine, create, project, f"part{(tasks := tasks + 1)}", kill)

@@ -40,9 +40,10 @@ def proposing(message, answers):
         ("Fix\n\nmy_key: nor an underscore", []),
         (f"Fix\n\nAbove\n\n---\n\nBelow\n\n{SIGNED}", [SIGNED]),
         (f"Fix\n\n# {'-' * 24} >8 {'-' * 24}\nBelow", []),
+        ("Fix\n\n# Links\nRefs: #1", ["Refs: #1"]),
         ("#12 is fixed\n\n# A heading", []),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_git_reads_the_messages_own_trailers_and_exactly_one_of_ours(given, kept):
     message = checked_message(given)

@@ -71,10 +71,11 @@ def with_trailers(message: str, *trailers: str) -> str:
 
 def _is_trailer_block(paragraph: str) -> bool:
     """Apply the rule in git-interpret-trailers(1): all lines are trailers, or a quarter are and git wrote one."""
-    entries = re.split(r"\n(?![ \t])", paragraph)
+    entries = [entry for entry in re.split(r"\n(?![ \t])", paragraph) if not entry.startswith("#")]
     trailers = [entry for entry in entries if _TRAILER.match(entry) or entry.startswith(_TRAILERS_OF_GIT)]
     others = sum(entry.count("\n") + 1 for entry in entries if entry not in trailers)
-    return not others or (any(entry.startswith(_TRAILERS_OF_GIT) for entry in trailers) and others <= 3 * len(trailers))
+    by_git = any(entry.startswith(_TRAILERS_OF_GIT) for entry in trailers)
+    return bool(trailers) and others <= (3 * len(trailers) if by_git else 0)
 
 
 def task_named_in(message: str) -> str | None:
