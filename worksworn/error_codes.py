@@ -123,6 +123,10 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "There is no diff since the last update, because the task has not been updated in this round. "
             "Ask for the whole diff."
         ),
+        "commits_gone": (
+            "The task is archived, and `git gc` has deleted its own commits. If it has landed, ask for the whole diff, "
+            "which then shows what landed."
+        ),
         "invalid_paths": (
             "Too many paths were given for a diff, or nothing changed at them. "
             "Give paths from the list of changed files."
@@ -632,8 +636,8 @@ REVIEW_FLAGS: dict[str, str] = {
     "checks_failing": "Some checks do not pass on the commit under review.",
     "checks_overridden": "A user merged a subtask, or landed the task, with `--override-checks`.",
     "landing_undone": (
-        "When the task was archived, the branch that it had landed on lacked that commit and some of its change. "
-        "Its integration branch was kept."
+        "The branch that the task had landed on has lost that commit and all of its change or, when the task was "
+        "archived, some of it. Its integration branch is kept."
     ),
     "flaky": "A check failed once and then passed on the same files.",
     "expectations_changed": (

@@ -10,7 +10,7 @@ from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
-from worksworn.engine import reviewed_work
+from worksworn.engine import landed_work, reviewed_work
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.ports import Landings
@@ -30,7 +30,9 @@ def preview_landing(
         return evolve(unknown, detail=f"only the repository's primary machine has {branch}")
     try:
         if (tip := deps.repositories.tip(task.source.repo, branch)) is None:
-            return evolve(unknown, state="missing", detail=f"there is no branch {branch}")
+            new = landed_work.new_name(deps, task.source.repo, branch)
+            detail = f"{branch} was renamed to {new}" if new else f"there is no branch {branch}"
+            return evolve(unknown, state="missing", detail=detail)
         style = named or task.chosen_style or configured_style(deps, task, tip)
         found = evolve(unknown, style=style, message=commit_message(world, task, style), tip=tip)
         return _with_state(deps, world, task, found, branch, tip)
@@ -51,6 +53,8 @@ def _with_state(
     deps: Dependencies, world: World, task: Task, found: LandingPreview, branch: str, tip: CommitId
 ) -> LandingPreview:
     work = reviewed_work.approved_work(deps, world, task, tip)
+    if (arrival := reviewed_work.arrival(deps, work, tip)) and not arrival.reverted:
+        return evolve(found, state="present")
     target = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
     if deps.repositories.contains(work.repo, work.source, target):
         return evolve(found, state="current")
@@ -59,4 +63,4 @@ def _with_state(
     trial = deps.integrator.try_merge(work.repo, work.source, target)
     if trial.conflicts is not None:
         return evolve(found, state="conflicts", conflicts=trial.conflicts)
-    return evolve(found, state="merges" if deps.repositories.changes(work.repo, trial.commit, tip) else "present")
+    return evolve(found, state="merges")

@@ -66,7 +66,8 @@ def _inherited_bases(deps: Dependencies, world: World, task: Task, tip: CommitId
         return ()
     parent = world.task(task.source.carries)
     # A parent that landed only as a part of this task stays a part of it.
-    together = parent.landings and set(parent.landings) <= set(task.landings)
+    is_carried = parent.carrier is not None and parent.carrier in (task.id, task.carrier)
+    together = parent.landings and (is_carried or set(parent.landings) <= set(task.landings))
     if not together and has_commit_of(deps, parent, tip):
         return ()
     work = _work_up_to(deps, world, parent, task.source.commit, tip)

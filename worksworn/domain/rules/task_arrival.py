@@ -15,7 +15,9 @@ def record_arrival(tx: Transaction, command: RecordArrival) -> str:
     """Count a task as landed, unless it has changed since git was asked (AR1)."""
     task = tx.task(command.task_id)
     if follows_git(tx, task) and (task.final.commit, task.landed) == (command.approved, command.replaces):
-        landed = TaskLanded(task.id, command.commit, command.branch, command.since)
+        landed = TaskLanded(
+            task.id, command.commit, command.branch, command.since, task.carrier if task.landed else None
+        )
         tx.emit(landed)
         mark_parents_landed(tx, landed)
     return task.id

@@ -15,6 +15,7 @@ from worksworn.domain.value_objects.git_facts import Repo, Source, diff_stat
 from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.landed_work import exists
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import Json, Landings
 from worksworn.projections.changes import ArtifactPreview, Changes
@@ -80,6 +81,8 @@ class DiffReader:
             raise Refused("no_git", f"Task {task.id} runs without git, so it has no diff. Look in its folder instead.")
         lane = world.lane_of(task)
         tip = task.final.commit or (lane.tip if lane else None) or task.source.commit
+        if task.status == "archived" and not exists(self._deps, task.source.repo, tip):
+            return self._landed_range(task, task.source.repo, since)
         if since == "base":
             return task.source.repo, task.source.compared_with, tip
         return task.source.repo, self._with_target(task.source, _last_read(task, since), tip), tip
@@ -90,6 +93,19 @@ class DiffReader:
         if source.merges and isinstance(integrator, Landings) and contains(tip, source.merges):
             return old if contains(old, source.merges) else integrator.try_merge(source.repo, old, source.merges).commit
         return old
+
+    def _landed_range(self, task: Task, repo: Repo, since: Since) -> tuple[Repo, CommitId, CommitId]:
+        """After a squash, ``git gc`` deletes an archived task's own commits. What landed is then all there is."""
+        if not (task.landed and exists(self._deps, repo, task.landed)):
+            raise Refused("commits_gone", f"Cannot show the diff of task {task.id}: git no longer has its commits.")
+        if since != "base":
+            _last_read(task, since)
+            raise Refused(
+                "commits_gone",
+                f"Cannot show the diff of task {task.id} since its {since}: git no longer has the commits of its"
+                f" rounds. Run `worksworn diff {task.id}` for what landed.",
+            )
+        return repo, task.landed_since or self._deps.repositories.start(repo, f"{task.landed}^").commit, task.landed
 
     def artifact(self, task_id: str, path: str, subtask_id: str | None) -> ArtifactPreview:
         for owner, session, artifact in _declared(self._ledger.now(), task_id):

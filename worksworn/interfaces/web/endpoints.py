@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar
 from attrs import frozen
 
 import worksworn as ww
+from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web import query_params, webhook
 from worksworn.interfaces.web.actions import ACTIONS, BOARD_USER, ActionResult, perform
 from worksworn.interfaces.web.allowed_roots import AllowedRoots, Folders
@@ -109,6 +110,7 @@ def state(context: ApiContext, query: query_params.BoardQuery) -> BoardState:
     """Return a page of each column of the board. Archived tasks appear only with `status=archived`."""
     # A filter only narrows the results, so its workspace does not have to be within the allowed roots.
     workspace = query.workspace and str(context.roots.resolve(query.workspace))
+    notice_landings(context.engine)
     board = context.engine.board(
         limit=query.limit, offset=query.offset, search=query.search, status=query.status, workspace=workspace
     )
@@ -119,6 +121,7 @@ def state(context: ApiContext, query: query_params.BoardQuery) -> BoardState:
 @_route("GET", "/api/tasks/{id}")
 def task(context: ApiContext, id: str, query: query_params.TaskQuery) -> ww.TaskView:
     """Return a task as it is now, or as it was at the revision `at`."""
+    notice_landings(context.engine, id)
     return context.engine.task(id, at=query.at)
 
 
@@ -190,6 +193,7 @@ def queue(context: ApiContext, query: query_params.Page) -> ww.QueuePage:
 @_route("GET", "/api/inbox")
 def inbox(context: ApiContext, query: query_params.InboxQuery) -> InboxPage:
     """Return a page of the items that are waiting for the user."""
+    notice_landings(context.engine)
     found = context.engine.inbox(limit=query.limit, offset=query.offset, task_id=query.task_id)
     return InboxPage(found.total, tuple(found))
 

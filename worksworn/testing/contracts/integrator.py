@@ -192,6 +192,17 @@ class IntegratorContract(GitContract):
         merged = landings.merge(repo, source, landings.graft(repo, tip, dropped), "Merge")
         assert git.files(repo, merged) == {**FIRST_FILES, "a.txt": "ours\n", "c.txt": "theirs\n"}
 
+    def test_a_change_arrives_with_the_first_commit_that_has_all_of_it(self, landings, git, repo, base):
+        source = git.commit(repo, "feature", {"c.txt": "theirs\n", "d.txt": "theirs\n"})
+        assert landings.arrival(repo, git.commit(repo, "main", {"c.txt": "theirs\n"}), base, source) is None
+        whole = git.commit(repo, "main", {"d.txt": "theirs\n", "e.txt": "ours\n"})
+        edited = landings.arrival(repo, git.commit(repo, "main", {"c.txt": "ours\n"}), base, source)
+        undone = landings.arrival(repo, git.commit(repo, "main", {"c.txt": None, "d.txt": None}), base, source)
+        assert [(found.commit, found.reverted) for found in (edited, undone)] == [(whole, False), (whole, True)]
+
+    def test_a_branch_that_never_existed_has_no_new_name(self, landings, repo):
+        assert landings.new_name(repo, "no-such-branch") is None
+
     def test_a_branch_that_only_moved_forward_has_dropped_nothing(self, landings, repo, sides):
         assert sides[1] not in landings.former_tips(repo, "main")
         assert sides[0] not in landings.former_tips(repo, "no-such-branch")

@@ -1,9 +1,10 @@
 """The ``board``, ``inbox`` and ``stats`` commands.
 
-Shell prompts and status bars poll these commands, so they read the views without loading the engine. They import the
-text renderer only when they need it.
+Shell prompts and status bars poll these commands, so they read the views without loading the engine, unless an
+approved task has yet to land. They import the text renderer only when they need it.
 """
 
+from contextlib import ExitStack
 from typing import Any, get_args
 
 import attrs
@@ -15,11 +16,25 @@ from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.home_folder import home
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import COUNT, json_flag
+from worksworn.interfaces.landings import notice_landings
 from worksworn.read_only_wiring import ViewQueries, open_reader
 
 
 def _reader() -> ViewQueries:
     return open_reader(home(), load_config(home() / "config.toml"))
+
+
+def _with_landings(*, full: bool = False) -> ViewQueries:
+    """Return views that know of work that has landed by another way. Only asking git needs the engine."""
+    if not full:
+        with ExitStack() as undo:
+            views = undo.enter_context(_reader())
+            if not any(item.kind == "unlanded" for item in views.inbox()):
+                undo.pop_all()
+                return views
+    engine = open_home()
+    notice_landings(engine)
+    return engine
 
 
 @command
@@ -45,7 +60,7 @@ def board(limit: int, as_json: bool, **filters: Any) -> None:
       worksworn board --repo . --status blocked
     """
     # --repo needs the full engine, which asks git for the root of the checkout.
-    with open_home() if filters["workspace"] else _reader() as views:
+    with _with_landings(full=bool(filters["workspace"])) as views:
         view = views.board(limit=limit, **filters)
     if as_json:
         return print_json(view)
@@ -62,7 +77,7 @@ def inbox(as_json: bool) -> None:
     This includes confirmations, permission requests, blocked tasks, merge conflicts, reviews, and approved tasks that
     have not landed. Each item comes with the command to run next.
     """
-    with _reader() as views:
+    with _with_landings() as views:
         items = views.inbox()
     if as_json:
         return print_json({"items": items})

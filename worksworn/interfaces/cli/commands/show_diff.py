@@ -10,6 +10,7 @@ from worksworn.interfaces.cli.options import flag, json_flag, task_argument
 from worksworn.interfaces.cli.render.changes import patch_lines, show_changes
 from worksworn.interfaces.cli.render.console import console, echo
 from worksworn.interfaces.cli.render.task import show_task
+from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.sanitize import plain
 
 
@@ -30,7 +31,9 @@ def show(task: str, at: int | None, as_json: bool) -> None:
     message that would land, whether the work still merges with your branch, and the commands that you can run next.
     """
     with open_home() as engine:
-        view = engine.task(engine.find("task", task, repo="."), at=at)
+        task_id = engine.find("task", task, repo=".")
+        notice_landings(engine, task_id)
+        view = engine.task(task_id, at=at)
         if as_json:
             landing = engine.landing(view.id) if at is None else None
             return print_json({**attrs.asdict(view, recurse=False), "landing": landing})

@@ -12,6 +12,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 import worksworn as ww
+from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.sanitize import plain
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
@@ -45,6 +46,7 @@ class PageContext:
 
         def respond(request: Request) -> Response:
             try:
+                notice_landings(self.engine)
                 # Read the position first. A page that listens from it then gets every event that the view lacks.
                 request.state.position = self.engine.position
                 return view(self, request)

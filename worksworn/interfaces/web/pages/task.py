@@ -13,6 +13,7 @@ from starlette.responses import RedirectResponse, Response
 import worksworn as ww
 from worksworn.domain.value_objects.git_facts import Change
 from worksworn.interfaces.landing_review import changes_since_update
+from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web.pages.diffs import WINDOW, Since, Window, compared_since
 from worksworn.interfaces.web.pages.filters import label
 from worksworn.interfaces.web.pages.graph import Node, draw
@@ -66,7 +67,9 @@ def session(context: PageContext, request: Request) -> Response:
 
 
 def _task(context: PageContext, request: Request) -> ww.TaskView:
-    return context.engine.task(context.engine.find("task", request.path_params["task"]))
+    task_id = context.engine.find("task", request.path_params["task"])
+    notice_landings(context.engine, task_id)
+    return context.engine.task(task_id)
 
 
 def _has_review(task: ww.TaskView) -> bool:
