@@ -10,9 +10,11 @@ from attrs import evolve, frozen
 
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
+from worksworn.domain.commit_message import quoted
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.message_text import printable
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.ports import Arrival, Conflicted, Landings
@@ -167,7 +169,7 @@ def _undoing_nothing(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> C
         if (merged := deps.integrator.merge_base(work.repo, tip, work.source)) in work.built_on:
             return work.source
         if deps.repositories.contains(work.repo, merged, work.base):
-            message = f"Restore what {work.title} undid of {merged[:12]}"
+            message = f"Restore changes that {quoted(work.title)} undid\n\nThey came from the merge of {merged[:12]}."
             restored = deps.integrator.carry(work.repo, work.source, work.base, merged, message)
             if not isinstance(restored, Conflicted):
                 return restored
@@ -185,7 +187,7 @@ def carry(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | U
             f" carry a change over. Run `git diff --binary {work.base} {work.source} | git apply --3way` in a checkout"
             " of the branch, and commit the result.",
         )
-    message = f"{work.title}\n\nWorksworn-Carried-From: {work.source}"
+    message = f"{printable(work.title)}\n\nWorksworn-Carried-From: {work.source}"
     carried = deps.integrator.carry(work.repo, tip, work.base, work.source, message)
     return Uncarried(work.base, carried.files) if isinstance(carried, Conflicted) else carried
 

@@ -23,7 +23,7 @@ def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId, pl
         resolved = commit_resolution(deps, job)
         if tip == job.conflict.tip:
             return resolved
-        source = resolved if job.task else _resolution_to_merge(deps, job, resolved, tip)
+        source = resolved if job.task else _resolution_to_merge(deps, world, job, resolved, tip)
     elif order.is_landing:
         source = _task_to_merge(deps, world, job, tip)
     elif job.task is None and not plainly:
@@ -69,12 +69,15 @@ def _worktree_to_merge(deps: Dependencies, world: World, job: MergeJob, tip: Com
     return source
 
 
-def _resolution_to_merge(deps: Dependencies, job: MergeJob, resolved: CommitId, tip: CommitId) -> CommitId:
+def _resolution_to_merge(
+    deps: Dependencies, world: World, job: MergeJob, resolved: CommitId, tip: CommitId
+) -> CommitId:
     """The resolution was made on an earlier tip, which the branch may have dropped since."""
     assert job.conflict is not None
     if deps.repositories.contains(job.order.repo, tip, job.conflict.tip):
         return resolved
-    work = ReviewedWork(job.order.repo, job.order.message, job.conflict.tip, resolved)
+    assert job.order.worktree is not None
+    work = ReviewedWork(job.order.repo, world.worktree(job.order.worktree).spec.name, job.conflict.tip, resolved)
     source = reviewed_work.carry(deps, work, tip)
     if isinstance(source, Uncarried):
         raise Refused(

@@ -13,6 +13,7 @@ from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.message_text import printable
 from worksworn.domain.value_objects.review_flags import change_flags
 from worksworn.domain.work_reports import (
     EndWork,
@@ -76,7 +77,7 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
     assert subtask.evidence is not None
     task, worktree = world.task(subtask.task), world.worktree(subtask.worktree)
     repo = worktree.spec.repo
-    message = f"{subtask.assignment.title}\n\n{subtask.evidence.changes_summary}"
+    message = printable(f"{subtask.assignment.title}\n\n{subtask.evidence.changes_summary}")
     if deps.topology.was_last_used_elsewhere(world, worktree):
         return RejectCollection(ticket, "The machine that ran it went away before its work could be committed.")
     exclude = setup_files(deps, repo, subtask.worktree)
