@@ -220,15 +220,20 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         ),
         "checks_failed": (
             "The merged files failed a check, so the branch did not move. "
-            "Fix the work and merge it again, or retry with `--override-checks REASON`."
+            "Fix the work and merge it again, or retry with `--override-checks REASON`. "
+            "For a task's landing, run `worksworn update TASK`."
+        ),
+        "target_failing": (
+            "The branch that an update was to bring in fails the task's checks by itself. "
+            "Commit a fix there, and run `worksworn update TASK` again."
         ),
         "conflict": (
             "A task's approved commit conflicts with the branch that it should land on. "
-            "Create a follow-up task with `--based-on TASK`, which merges that branch."
+            "Run `worksworn update TASK`, which merges that branch and has the conflict repaired."
         ),
         "base_rewritten": (
             "The work was built on a commit that the branch has dropped, and cannot be merged without that commit. "
-            "For a task, create a follow-up with `--based-on TASK`; for a worktree, rebase as the message says."
+            "For a task, run `worksworn update TASK`; for a worktree, rebase as the message says."
         ),
         "carry_unsupported": (
             "A plain merge would bring along more than the work's own change, and the `Integrator` adapter lacks "
@@ -623,6 +628,10 @@ SUBTASK_BLOCKS: dict[str, str] = {
     ),
     "job_ended": (
         "The subtask's merge job failed, or was cancelled or abandoned. Fix the cause, and retry or waive the subtask."
+    ),
+    "target_failing": (
+        "The branch that an update was to bring in fails the task's checks by itself. Commit a fix there and run "
+        "`worksworn update TASK`, or have an agent fix it with `worksworn retry TASK`."
     ),
     "work_failed": "The subtask's work could not be committed. Fix the cause, and run `worksworn retry TASK`.",
     "interrupted": (

@@ -9,7 +9,15 @@ from typing import TypeVar
 from attrs import frozen
 
 from worksworn.domain import due_work
-from worksworn.domain.aggregates.merge_job import IN_LANE, LANDED, MergeJob, MergeQueued, MergeResolved, MergeSucceeded
+from worksworn.domain.aggregates.merge_job import (
+    IN_LANE,
+    LANDED,
+    MergeJob,
+    MergeQueued,
+    MergeResolved,
+    MergeStarted,
+    MergeSucceeded,
+)
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.session_slots import SlotTaken
@@ -213,6 +221,12 @@ def what_is_approved_was_checked(applied: AppliedCommand) -> Iterator[str]:
             task = world.task(queued.order.task)
             if not task.approved or queued.order.source != task.final.commit:
                 yield f"job {queued.id} would land a commit that was not approved"
+    for started, world in applied.on(MergeStarted):
+        order = world.job(started.id).order
+        if order.task and order.is_landing:
+            task = world.task(order.task)
+            if not task.approved or order.source != task.final.commit:
+                yield f"job {started.id} is landing a commit whose approval was withdrawn"
 
 
 def an_approval_allows_one_call(applied: AppliedCommand) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import get_args
 
-from tests.domain.story import BASE, Story, done, result, task
+from tests.domain.story import BASE, CHECKS_FAILED, CONFLICT, Story, done, result, task
 from worksworn.domain.aggregates.task_events import TaskBlocked, TaskResumed
 from worksworn.domain.brief import brief_for, feedback_for
 from worksworn.domain.commands import Delegate, OpenConversation, RejectTask, RetryBlocked
@@ -94,6 +94,14 @@ def _examples():
     t = task("Cart", **shop)
     t.conflict("Cart")
     yield "A repair", prompt(t, "repair", "Cart")
+
+    t = task("Cart", **shop).review()
+    t.fail_merge(t.update(), conflict=CONFLICT)
+    yield "A repair in an update", prompt(t, "repair", "Update from main")
+
+    t = task("Cart", checks=("make test",), **shop).review()
+    t.fail_merge(t.update(), error=CHECKS_FAILED, results=(result("make test", "failed"),))
+    yield "A worker in an update", prompt(t, "worker", "Update from main")
 
     t = task("Cart", "Pay:Cart", **shop).review()
     t.do(RejectTask(t.id, "Keep the cart in the session, not in a cookie.", (t["Cart"].id,)))

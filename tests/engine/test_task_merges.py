@@ -147,7 +147,7 @@ def test_a_task_that_cannot_land_frees_the_lane_and_its_follow_up_merges_the_tar
 
     assert (job.state, job.conflict_files, engine.queue.list().holders) == ("failed", ("same",), ())
     assert agents.of("repair") == []
-    assert f"--based-on {second}" in engine.inbox()[0].next
+    assert engine.inbox()[0].next == f"worksworn update {second}"
 
     follow_up = create(engine, title="Merge main", parents=(second,), planner=False)
     settle(engine)

@@ -16,7 +16,15 @@ def task(*steps, **options):
 
 
 def bounds(
-    *tasks, faults, interventions, plan=(A, B), prompt_cleanup=True, worktrees=0, repository_checks=(), **limits
+    *tasks,
+    faults,
+    interventions,
+    plan=(A, B),
+    prompt_cleanup=True,
+    worktrees=0,
+    repository_checks=(),
+    moving_target=False,
+    **limits,
 ):
     """Return bounds with low retry limits, so that a few faults are enough to reach every kind of block."""
     short = {"max_sessions": 2, "max_attempts": 1, "max_repair_attempts": 1, "max_lost_claims": 2}
@@ -28,13 +36,16 @@ def bounds(
         repository_checks=repository_checks,
         faults=faults,
         interventions=interventions,
+        moving_target=moving_target,
         prompt_cleanup=prompt_cleanup,
         policy=policy,
     )
 
 
 QUICK = {
-    "one subtask": bounds(task(A), faults=1, interventions=1),
+    "one subtask, on a moving branch": bounds(
+        task(A, final_check=False), faults=1, interventions=1, moving_target=True
+    ),
     "one subtask, failing twice": bounds(task(A), faults=2, interventions=0),
     "one subtask, at its round limit": bounds(task(A, max_rounds=1), faults=0, interventions=2),
     "one subtask, cleaned up at any time": bounds(task(A), faults=1, interventions=0, prompt_cleanup=False),
@@ -56,6 +67,7 @@ QUICK = {
     ),
 }
 DEEP = {
+    "one subtask and a final check, on a moving branch": bounds(task(A), faults=1, interventions=1, moving_target=True),
     "two worktrees made by hand, failing twice": bounds(worktrees=2, faults=2, interventions=1),
     "a conversation that fails": bounds(CONVERSATION, faults=1, interventions=1, permission="workspace-write"),
     "one subtask, failing three times": bounds(task(A, **BARE), faults=3, interventions=0, max_attempts=2),

@@ -26,7 +26,7 @@ from worksworn.domain.world import KINDS
 from worksworn.testing import explore
 
 STATES = {
-    "one subtask": 21632,
+    "one subtask, on a moving branch": 23503,
     "one subtask, failing twice": 28342,
     "one subtask, at its round limit": 3700,
     "one subtask, cleaned up at any time": 3370,

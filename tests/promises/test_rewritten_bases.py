@@ -1,6 +1,5 @@
 """Only the reviewed change lands, in the files and in the history, whatever happened to the commit it was built on."""
 
-import shlex
 import subprocess
 
 import pytest
@@ -23,7 +22,8 @@ def oops(project):
 
 def landed_files(engine, project, task, branch="main"):
     """Land the task, and return the files that this changed, after checking that it took one merge commit."""
-    before = git(project, "rev-parse", branch)
+    before, preview = git(project, "rev-parse", branch), engine.landing(task, into=branch)
+    assert preview.state in ("current", "merges") if preview else engine.task(task).landed_commit
     job = land(engine, task, into=branch)
     assert job.state == "succeeded", job.error
     assert git(project, "rev-list", "--parents", "-1", branch).split()[1:-1] == [before]
@@ -97,8 +97,8 @@ def test_landing_on_another_branch_leaves_the_first_ones_commits_behind(engine, 
     assert_never_had(project, "oops.env", "release")
 
 
-def follow_advice(engine, create, project, parent):
-    assert shlex.split(engine.inbox()[0].next)[3:] == ["--based-on", parent, "--no-plan"]
+def followed_up(engine, create, project, parent):
+    assert engine.inbox()[0].next == f"worksworn update {parent}"
     follow_up = create(engine, title="Update", parents=(parent,), planner=False, final_check=False)
     git(project, "gc", "--prune=now")
     settle(engine)
@@ -112,9 +112,9 @@ def test_after_a_conflict_the_follow_up_lands_without_the_dropped_commit(engine,
     write(project, {"shared": "user\n"})
     git(project, "add", "shared")
     amend_away(project)
-    assert land(engine, task).conflict_files == ("shared",)
+    assert engine.landing(task).conflicts == land(engine, task).conflict_files == ("shared",)
 
-    follow_up = follow_advice(engine, create, project, task)
+    follow_up = followed_up(engine, create, project, task)
 
     assert "oops.env" not in engine.diff(follow_up)
     assert landed_files(engine, project, follow_up) == ["one.txt", "shared"]
@@ -185,7 +185,7 @@ def test_a_commit_that_the_agent_merged_and_the_user_dropped_needs_a_new_review(
     git(project, "reset", "--hard", "HEAD~1")
 
     assert land(engine, task).error.code == "base_rewritten"
-    assert landed_files(engine, project, follow_advice(engine, create, project, task)) == ["one.txt"]
+    assert landed_files(engine, project, followed_up(engine, create, project, task)) == ["one.txt"]
     assert_never_had(project, "regretted")
 
 

@@ -18,6 +18,7 @@ import worksworn as ww
 from tests.domain import story
 from tests.domain.story import CHECKS_FAILED, CONFLICT, LINTED, REPO, Story, result
 from worksworn.domain import commands, work_reports
+from worksworn.domain.aggregates.merge_job import JobError
 from worksworn.domain.commands import FollowRepository, RecordArrival, RecordLostLanding
 from worksworn.domain.events import SYSTEM
 from worksworn.domain.value_objects.case_results import Counts, JUnitReport
@@ -179,6 +180,14 @@ def proof(t):
     t.end(judge)
 
 
+def updates(t):
+    t.create("A", title="Updated", base=LINTED, confirm=True).review().approve()
+    t.fail_merge(t.land(style="squash", message="feat: add A"), error=CHECKS_FAILED)
+    t.fail_merge(t.update(), error=JobError("target_failing", "main fails by itself"))
+    job = t.fail_merge(t.update("newest", stand_in="graft"), conflict=attrs.evolve(CONFLICT, scene="update"))
+    t.run("repair", "Update from main").merge(job).check_tip()
+
+
 def policies_and_settings(t):
     t.create("A", title="Strict", approval_policy="deny")
     t.ask(t.claim("worker", "A"))
@@ -218,6 +227,7 @@ def write(name):
         scenario(t)
     providers(t)
     proof(t)
+    updates(t)
     policies_and_settings(t)
     with tempfile.TemporaryDirectory() as home:
         with ww.open_engine(home, clock=clock, new_id=ids) as engine:

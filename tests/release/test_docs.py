@@ -251,14 +251,12 @@ def test_the_worktree_guide_merges_and_cleans_up(cli, sh, project):
 
 
 def test_troubleshooting_lands_a_task_that_conflicts_with_its_branch(cli, sh, project):
-    cli.script({**SCRIPT, "Merge main into the CSV export": "echo both > export.csv"})
+    cli.script({**SCRIPT, "before repair": "echo both > export.csv"})
     task_id = cli("run", "Export", "--yes")["id"]
     commit(project, {"export.csv": "mine\n"})
     cli("approve", task_id, "--land", code=3)
 
-    sh(block_with("--based-on", "docs/troubleshooting.md"), {"TASK": task_id})
-    (review,) = (item for item in cli("inbox")["items"] if item["kind"] == "review")
-    cli("approve", review["task_id"], "--land")
+    sh(block_with("worksworn update", "docs/troubleshooting.md"), {"TASK": task_id})
 
     assert (files_at(project, "main")["export.csv"], cli("inbox")["items"]) == ("both", [])
 

@@ -260,8 +260,8 @@ class _SharedIntegratorWithLandings(SharedIntegrator):
     def squash(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | ports.Conflicted:
         return self._landings.squash(self._clone(repo, tip, source), tip, source, message)
 
-    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> ports.TrialMerge:
-        return self._landings.try_merge(self._clone(repo, tip, source), tip, source)
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId, base: CommitId | None = None) -> ports.TrialMerge:
+        return self._landings.try_merge(self._clone(repo, tip, source, base), tip, source, base)
 
     def graft(self, repo: Repo, tip: CommitId, base: CommitId) -> CommitId:
         return self._pushed(repo, self._landings.graft(self._clone(repo, tip, base), tip, base))

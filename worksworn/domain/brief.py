@@ -46,6 +46,8 @@ class BriefSubtask:
     id: str
     title: str
     detail: str
+    updates: str | None = None
+    """If the subtask is an update: the branch that is being merged into the task's finished work."""
 
 
 @frozen
@@ -73,7 +75,7 @@ class Brief:
     acceptance: tuple[BriefItem, ...]
     """The items that this session is responsible for: its subtask's, otherwise the task's."""
     subtasks: tuple[BriefSibling, ...]
-    """All subtasks of the task, including the session's own."""
+    """All subtasks of the task, including the session's own. Other updates are listed only if they had a worker."""
     feedback: tuple[str, ...]
     """The user's comments, and the reasons why earlier attempts failed or were sent back."""
     handoffs: tuple[str, ...] = ()
@@ -102,13 +104,14 @@ def brief_for(world: World, session: Session) -> Brief:
         round=(subtask or task).round,
         attempt=_attempt(world, session, task),
         task=BriefTask(task.id, task.title, task.description, task.contract.objective, whole),
-        subtask=BriefSubtask(subtask.id, subtask.assignment.title, subtask.assignment.detail) if subtask else None,
+        subtask=_own_subtask(subtask) if subtask else None,
         acceptance=_items(subtask.assignment.acceptance) if subtask else whole,
         subtasks=tuple(
             BriefSibling(
                 s.id, s.assignment.title, s.status, s.evidence.changes_summary[: limits.HANDOFF] if s.evidence else None
             )
             for s in world.subtasks(task)
+            if s.id in task.planned or s.id == spec.subtask or s.evidence
         ),
         feedback=tuple(item.text for item in feedback_for(world, session)),
         handoffs=tuple(handoff(world.task(parent)) for parent in task.options.parents),
@@ -119,6 +122,11 @@ def brief_for(world: World, session: Session) -> Brief:
         flags=final.flags,
         commit_style=CommitStyle() if proposes_message(world, session) else None,
     )
+
+
+def _own_subtask(subtask: Subtask) -> BriefSubtask:
+    assignment = subtask.assignment
+    return BriefSubtask(subtask.id, assignment.title, assignment.detail, assignment.updates)
 
 
 def _items(acceptance: Sequence[AcceptanceItem]) -> tuple[BriefItem, ...]:

@@ -64,11 +64,29 @@ def checks_for_review(task: Task) -> CheckSet:
 def checks_for_task_merge(task: Task, job: MergeJob) -> CheckSet:
     """A landing must pass every check. A subtask's merge must pass the merge checks, except for the task's goals.
 
-    Both use the configuration of the task's base, since the work may have edited ``worksworn.toml``.
+    An update must pass every check that the reviewed work passed. All use the configuration of the task's base, since
+    the work may have edited ``worksworn.toml``.
     """
     if job.order.is_landing:
         return CheckSet(task.base.recipe, runnable(task.checks), reporting=_reporting(task))
+    if task.update and task.update.subtask == job.order.subtask:
+        failing = task.update.reviewed.failing
+        return CheckSet(task.base.recipe, runnable(task.checks), may_fail=failing, reporting=_reporting(task))
     return CheckSet(task.base.recipe, runnable(merge_checks(task.checks)), may_fail=task.goals)
+
+
+def checks_for_target(task: Task, job: MergeJob) -> CheckSet:
+    """Return the checks that the tip which this job brings in must pass by itself, before an agent is asked (UP3).
+
+    A check that needs the task's work proves nothing there. A worker's job has none, because the user asked for it.
+    """
+    order, selected = job.order, checks_for_task_merge(task, job)
+    if order.subtask not in task.updates or order.worktree or order.override_checks or job.resolving:
+        return evolve(selected, checks=())
+    passed = {result.name: result.passed for result in task.base_results}
+    given = {check.name for check in task.options.checks}
+    fair = (c for c in selected.checks if passed.get(c.name, c.name not in given) and c.name not in selected.may_fail)
+    return evolve(selected, checks=tuple(fair))
 
 
 def checks_for_manual_merge(world: World, job: MergeJob, target_recipe: Recipe) -> CheckSet:

@@ -357,17 +357,22 @@ class LandTask(TaskCommand):
 class UpdateTask(TaskCommand):
     """Merge the target branch into a task's work, have any conflict repaired, and return the task to review.
 
-    The task must be in review, or approved and not landed (``illegal_move``), and an approval is withdrawn. If the work
-    already has the branch's tip, nothing changes, unless its landing has failed. Also refused with ``no_git``,
-    ``no_target_branch``, and ``task_busy`` while its landing is queued.
+    The task must be in review, approved and not landed, or blocked in an update (``illegal_move``). An approval is
+    withdrawn. If the work already has its target's tip, nothing changes, unless it is blocked or its landing has
+    failed. Also refused with ``no_git``, ``no_target_branch``, ``nothing_to_land`` if the task changed nothing, and
+    ``task_busy`` while its landing is queued.
     """
 
     into: str | None = None
     """The branch to bring in, and to land on afterwards. Defaults to that of its last landing, or else its target."""
     tip: CommitId | None = field(default=None, metadata=OBSERVED)
-    """The commit to merge. The engine fills this in."""
+    """The branch's tip. The engine fills this in."""
+    stand_in: CommitId | None = field(default=None, metadata=OBSERVED)
+    """A commit with the tip's files to merge instead, if the branch was rewritten. The engine fills this in."""
+    base: CommitId | None = field(default=None, metadata=OBSERVED)
+    """The commit that the reviewed change starts from. The engine fills this in."""
     is_current: bool = field(default=False, metadata=OBSERVED)
-    """True if the work already contains that commit. The engine fills this in."""
+    """True if the work already has the tip. The engine fills this in."""
 
 
 @frozen(kw_only=True)

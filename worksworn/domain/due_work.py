@@ -91,6 +91,12 @@ def is_delivered(world: World, task: Task) -> bool:
     return all(job.task != task.id for job in world.jobs(world.lane_of(task)))
 
 
+def is_blocked_in_update(world: World, task: Task) -> bool:
+    """Return whether the task is blocked with its own work finished, and an update since its last review."""
+    is_finished = task.triage is None and all(world.subtask(id).delivery for id in task.planned)
+    return bool(task.block and task.update and is_finished)
+
+
 def is_reviewable(world: World, task: Task) -> bool:
     """Return whether the task can go to review (T5)."""
     return task.triage is None and _tip_is_checked(task) and _final_check_is_over(task) and is_delivered(world, task)

@@ -95,6 +95,27 @@ _JOBS: Mapping[AnyRole, str] = {
         'End by calling submit_triage {"rework_subtask_ids", "note"}. Their workers get your note.'
     ),
 }
+_UPDATING = (
+    "The task below is finished, and the user has reviewed it. Meanwhile the branch that it will land on has moved, and"
+    " its new commits are being merged into the task's work."
+)
+_UPDATE_LIMITS = (
+    "Keep both the task's change and the branch's changes. Change nothing else: do not redo, extend or tidy either"
+    " side, because the user reviews every line that you change. Say in changes_summary what clashed, and what you did."
+    f"\nEnd by calling {_EVIDENCE}, with one verdict for each item under Acceptance.\n{_BLOCKER}"
+)
+_UPDATE_JOBS: Mapping[AnyRole, str] = {
+    "repair": (
+        "This folder is in the middle of that merge, which conflicts. In each conflict, HEAD's side is the task's work"
+        " and the other side is the user's branch. Edit those files until no markers are left, and any other file only"
+        " if the checks need it. Do not abort the merge."
+    ),
+    "worker": (
+        "This folder has that merge. Feedback, or the user's instructions, say what is wrong with it: fix that. If a"
+        " file has conflict markers, HEAD's side is the task's work and the other side is the user's branch. Do not"
+        " abort or undo the merge."
+    ),
+}
 _CAPABILITY_ADVICE: Mapping[Capability, str] = {
     "bugfix": "This is a bug fix: have the bug reproduced by a test, and its cause fixed, in one subtask.",
     "feature": "This is a feature: have each subtask bring its own tests.",
@@ -149,7 +170,7 @@ def prompt_for(
 ) -> str:
     """Return a session's prompt. ``changes`` lists the files that the whole task changed, for a final check."""
     sections = (
-        f"# Role: {brief.role}\n{_job(session)}",
+        f"# Role: {brief.role}\n{_job(session, brief)}",
         *_ground_rules(task, session, brief),
         *_assignment(task, session, brief),
         *_instructions(brief, in_order(by_user(feedback))),
@@ -181,8 +202,14 @@ def where_the_user_was(started_in: str, folder: str | None = None) -> str:
     return " ".join(sentences)
 
 
-def _job(session: Session) -> str:
+def _is_update(brief: Brief) -> bool:
+    return brief.subtask is not None and brief.subtask.updates is not None
+
+
+def _job(session: Session, brief: Brief) -> str:
     role, kind = session.spec.role, session.spec.kind
+    if _is_update(brief):
+        return f"{_UPDATING} {_UPDATE_JOBS[role]}\n{_UPDATE_LIMITS}"
     if kind:
         return f"{_JOBS[role]}\n{_KINDS[kind]}\n{_DELEGATED}"
     return f"{_JOBS[role]}\n{_BLOCKER}" if role == "worker" else _JOBS[role]
@@ -195,7 +222,8 @@ def _ground_rules(task: Task, session: Session, brief: Brief) -> Iterator[str]:
     if spec.writes:
         if task.source:
             yield f"{_COMMITTING} {_SUMMARY}" if spec.role == "worker" else _COMMITTING
-        yield f"{_WRITING} {_PROVING}" if task.source and task.checks and task.base.recipe.proof else _WRITING
+        proves = task.source and task.checks and task.base.recipe.proof and not _is_update(brief)
+        yield f"{_WRITING} {_PROVING}" if proves else _WRITING
         if spec.role == "worker" and brief.round > 1:
             yield f"This is round {brief.round} of your subtask. What it delivered before is in this folder already."
     elif spec.subtask:
@@ -212,8 +240,10 @@ def _assignment(task: Task, session: Session, brief: Brief) -> Iterator[str]:
     yield f"## Task: {task.title}\nObjective: {task.contract.objective}\n\n{task.description}"
     if place := where_the_user_was(brief.started_in, brief.folder):
         yield f"## Where the user was\n{place}"
-    own_part = brief.subtask is not None and not task.solo
-    if own_part and brief.task.acceptance:
+    own_part = brief.subtask is not None and (not task.solo or _is_update(brief))
+    if _is_update(brief):
+        yield "## What the task must still meet\nGive no verdicts on these.\n" + _task_items(task, brief)
+    elif own_part and brief.task.acceptance:
         yield (
             "## What the whole task must meet\nThe finished task is judged on these exact words. Meet the part that"
             " falls in your subtask, even where the subtask asks for less. Give no verdicts on them.\n"
@@ -221,7 +251,7 @@ def _assignment(task: Task, session: Session, brief: Brief) -> Iterator[str]:
         )
     if brief.conversation:
         yield "## The conversation so far\n" + wrapped("conversation", brief.conversation)
-    author = "coordinator" if session.spec.kind else "plan"
+    author = "coordinator" if session.spec.kind else "engine" if _is_update(brief) else "plan"
     if brief.subtask:
         yield "## Subtask\n" + wrapped(author, f"Your subtask: {brief.subtask.title}\n{brief.subtask.detail}")
     if brief.acceptance:

@@ -45,14 +45,15 @@ def hold(deps: Dependencies, task: Task, commit: CommitId) -> None:
         deps.integrator.hold(task.source.repo, task.id, commit)
 
 
-def hold_starting_points(deps: Dependencies, task: Task) -> None:
+def hold_starting_points(deps: Dependencies, world: World, task: Task) -> None:
     """Keep the commits that the task has yet to build on, and that perhaps no branch has: a parent's, and a graft."""
     source = task.source
     if source is None or task.status == "archived" or not deps.topology.is_primary(source.repo):
         return
     if source.carries:
         hold(deps, task, source.commit)
-    if (merged := task.update.tip if task.update else source.merges) and isinstance(deps.integrator, Landings):
+    merged = world.subtask(task.update.subtask).assignment.merges if task.update else source.merges
+    if merged and isinstance(deps.integrator, Landings):
         deps.integrator.hold(source.repo, task.id + _TARGET, merged)
 
 
@@ -63,7 +64,7 @@ def remove_task_refs(deps: Dependencies, world: World, task: Task, landed_on: Se
     repo, branch, lane = task.source.repo, task.integration_branch, world.lane_of(task)
     work = task.final.commit or (lane.tip if lane else None) or task.source.commit
     # An earlier release held a graft under the graft's own id.
-    unneeded = [task.id + _TARGET, task.source.merges, task.id]
+    unneeded = [task.id + _TARGET, *task.source.all_merges, task.id]
     if landed_on or work == task.source.commit:
         head = deps.repositories.tip(repo, branch)
         # The user may have added to the branch, or rebased it, and landed that.
@@ -77,7 +78,7 @@ def remove_task_refs(deps: Dependencies, world: World, task: Task, landed_on: Se
             hold(deps, task, work)
             unneeded.remove(task.id)
     if isinstance(deps.integrator, Landings):
-        for name in filter(None, unneeded):
+        for name in unneeded:
             deps.integrator.release(repo, name)
 
 

@@ -1,6 +1,7 @@
 """Asks git how a task would land on its branch as that is now. No ref moves, and nothing is signed."""
 
 from contextlib import suppress
+from functools import partial
 
 from attrs import evolve
 
@@ -13,6 +14,7 @@ from worksworn.domain.world import World
 from worksworn.engine import landed_work, reviewed_work
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.project.repo_config import recipe_at
+from worksworn.engine.reviewed_work import Uncarried
 from worksworn.ports import Landings
 from worksworn.projections.landing import LandingPreview
 
@@ -52,15 +54,23 @@ def configured_style(deps: Dependencies, task: Task, tip: CommitId) -> LandingSt
 def _with_state(
     deps: Dependencies, world: World, task: Task, found: LandingPreview, branch: str, tip: CommitId
 ) -> LandingPreview:
-    work = reviewed_work.approved_work(deps, world, task, tip)
+    """Take the landing's own steps, so that the two agree."""
+    work = evolve(reviewed_work.approved_work(deps, world, task, tip), for_comparison=True)
     if (arrival := reviewed_work.arrival(deps, work, tip)) and not arrival.reverted:
         return evolve(found, state="present")
-    target = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
-    if deps.repositories.contains(work.repo, work.source, target):
+    has = partial(deps.repositories.contains, work.repo, work.source)
+    if has(tip) and has(reviewed_work.tip_to_bring_in(deps, work, branch, tip)):
         return evolve(found, state="current")
     if not isinstance(deps.integrator, Landings):
         return evolve(found, detail="this git adapter cannot try a merge")
-    trial = deps.integrator.try_merge(work.repo, work.source, target)
+    source = reviewed_work.approved_commit_to_merge(deps, work, branch, tip)
+    if isinstance(source, Uncarried) and source.files:
+        return evolve(found, state="conflicts", conflicts=source.files)
+    if isinstance(source, Uncarried):
+        files = tuple(change.path for change in deps.repositories.changes(work.repo, work.base, source.base))
+        detail = f"its changes include commit {source.base[:12]}, which {branch} has since dropped"
+        return evolve(found, state="conflicts", conflicts=files, detail=detail)
+    trial = deps.integrator.try_merge(work.repo, tip, source)
     if trial.conflicts is not None:
         return evolve(found, state="conflicts", conflicts=trial.conflicts)
     return evolve(found, state="merges")

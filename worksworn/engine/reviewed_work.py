@@ -32,6 +32,12 @@ class ReviewedWork:
     """The commits in the history of ``source`` that must not come along to a branch that lacks them."""
     landings: tuple[CommitId, ...] = ()
     """The commits as which this work has landed before."""
+    for_comparison: bool = False
+    """True if no commit that is made from it will land, so that none is signed."""
+
+    def carry_message(self, message: str) -> str:
+        """Return the message to give ``carry``, for which an empty one means a commit for comparison."""
+        return "" if self.for_comparison else message
 
 
 @frozen
@@ -53,8 +59,9 @@ def _work_up_to(deps: Dependencies, world: World, task: Task, commit: CommitId, 
     source, contains = task.source, deps.repositories.contains
     assert source is not None
     bases = _inherited_bases(deps, world, task, tip) or (source.commit,)
-    if source.merges and contains(source.repo, commit, source.merges):
-        bases = (source.merges, *bases)
+    # A follow-up has its parent's work as that was before any later update.
+    if merged := next((each for each in source.all_merges if contains(source.repo, commit, each)), None):
+        bases = (merged, *bases)
     base = bases[0]
     if len(bases) > 1 and isinstance(deps.integrator, Landings) and not contains(source.repo, base, bases[-1]):
         # The work took in the branch before its parent landed there, so it is a change to the two together.
@@ -170,7 +177,7 @@ def _undoing_nothing(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> C
             return work.source
         if deps.repositories.contains(work.repo, merged, work.base):
             message = f"Restore changes that {quoted(work.title)} undid\n\nThey came from the merge of {merged[:12]}."
-            restored = deps.integrator.carry(work.repo, work.source, work.base, merged, message)
+            restored = deps.integrator.carry(work.repo, work.source, work.base, merged, work.carry_message(message))
             if not isinstance(restored, Conflicted):
                 return restored
     # The work may have edited the lines that it merged, so only whole files can be compared.
@@ -188,7 +195,7 @@ def carry(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | U
             " of the branch, and commit the result.",
         )
     message = f"{printable(work.title)}\n\nWorksworn-Carried-From: {work.source}"
-    carried = deps.integrator.carry(work.repo, tip, work.base, work.source, message)
+    carried = deps.integrator.carry(work.repo, tip, work.base, work.source, work.carry_message(message))
     return Uncarried(work.base, carried.files) if isinstance(carried, Conflicted) else carried
 
 
@@ -205,6 +212,12 @@ def tip_to_bring_in(deps: Dependencies, work: ReviewedWork, branch: str, tip: Co
     if not isinstance(deps.integrator, Landings):
         return tip
     repo, contains, changes = work.repo, deps.repositories.contains, deps.repositories.changes
+    if _has_reverted(deps, deps.integrator, work, tip):
+        # Merging the branch's history would revert the work here too, so only its files are taken.
+        base = work.built_on[0]
+        copy = deps.integrator.carry(repo, base, base, tip, "")
+        assert not isinstance(copy, Conflicted)
+        return base if copy == base else deps.integrator.graft(repo, copy, base)
     dropped = _dropped_tip(deps, work, branch, tip)
     if dropped and not _is_built_on(deps, work, dropped):
         return deps.integrator.graft(repo, tip, dropped)
@@ -214,6 +227,16 @@ def tip_to_bring_in(deps: Dependencies, work: ReviewedWork, branch: str, tip: Co
             is_graft = base != work.built_on[-1] and contains(repo, base, tip) and not changes(repo, tip, base)
             tip = base if is_graft else deps.integrator.graft(repo, tip, base)
     return tip
+
+
+def _has_reverted(deps: Dependencies, landings: Landings, work: ReviewedWork, tip: CommitId) -> bool:
+    """Return whether ``tip`` merged the work, as it is now or as it was before an update, and has reverted it."""
+    shared = landings.merge_base(work.repo, tip, work.source)
+    if shared != work.source and (len(work.built_on) == 1 or _is_built_on(deps, work, shared)):
+        return False
+    return is_absent(
+        deps, evolve(work, base=landings.merge_base(work.repo, work.built_on[0], shared), source=shared), tip
+    )
 
 
 def _is_built_on(deps: Dependencies, work: ReviewedWork, commit: CommitId) -> bool:

@@ -309,8 +309,11 @@ class Landings(Protocol):
     def squash(self, repo: Repo, tip: CommitId, source: CommitId, message: str) -> CommitId | Conflicted:
         """Like ``merge``, but the commit's only parent is ``tip``. Return ``tip`` itself if no file would change."""
 
-    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
-        """Merge ``source`` into ``tip`` for comparison. The same arguments give the same commit, which is unsigned."""
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId, base: CommitId | None = None) -> TrialMerge:
+        """Merge ``source`` into ``tip`` for comparison. The same arguments give the same commit, which is unsigned.
+
+        A ``base`` is the merge base, whatever their histories are.
+        """
 
     def carry(
         self, repo: Repo, onto: CommitId, base: CommitId, source: CommitId, message: str

@@ -11,10 +11,12 @@ from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import UNFINISHED, Block, Task
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.confirmation import question
+from worksworn.domain.due_work import is_blocked_in_update
 from worksworn.domain.start_warnings import start_warnings
 from worksworn.domain.value_objects.budget import exhausted
 from worksworn.domain.world import World
 from worksworn.projections.inbox_item import InboxItem
+from worksworn.projections.landing import update_view
 from worksworn.projections.review_marks import review_marks
 
 
@@ -28,6 +30,8 @@ def task_items(world: World, task: Task) -> Iterator[InboxItem]:
         yield InboxItem(f"{task.id}-blocked-{task.waits}", "blocked", task.id, summary, _next_step(task, task.block))
     elif task.status == "review":
         key, summary = f"{task.id}-review-{task.waits}", f"{task.title} is ready for review"
+        if (update := update_view(world, task)) and update.merged:
+            summary += f" again, after its update from {update.branch}"
         flags, proven = review_marks(world, task)
         yield InboxItem(key, "review", task.id, summary, f"worksworn show {task.id}", flags=flags, proven=proven)
     elif task.status == "done" and task.unlanded:
@@ -82,6 +86,8 @@ def _blocked_subtask(world: World, task: Task, subtask: Subtask) -> InboxItem:
     key, summary = f"{subtask.id}-blocked-{subtask.blocks}", f"{subtask.assignment.title}: {subtask.block.detail}"
     if subtask.job and world.job(subtask.job).status == "conflicted":
         return InboxItem(key, "conflict", task.id, summary, f"worksworn queue resolve {subtask.job}")
+    if subtask.block.code in ("target_failing", "job_ended") and is_blocked_in_update(world, task):
+        return InboxItem(key, "blocked", task.id, summary, f"worksworn update {task.id}")
     # The workers of a conversation are independent, so the answer to one must not restart the others.
     which = f" --subtask {subtask.id}" if subtask.delegation else ""
     answer = " -m ANSWER" if subtask.block.code in ("blocker", "question") else ""
@@ -112,8 +118,7 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
     elif job and job.error:
         summary += f". {job.error.message}"
         if job.error.code in ("conflict", "checks_failed", "base_rewritten"):
-            title = f"Merge {job.order.branch} into {task.title}"[: limits.TITLE]
-            command = f"run {quote(title)} --based-on {task.id} --no-plan"
+            command = f"update {task.id}"
         elif job.error.code == "carry_unsupported":
             command = f"show {task.id}"
     elif task.source and task.source.target_branch is None:

@@ -1,9 +1,11 @@
 """What the user is told about a task's landing beforehand, and about its last update."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from attrs import frozen
 
+from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commit_message import CommitMessage
 from worksworn.domain.value_objects.checks import LandingStyle
@@ -25,7 +27,8 @@ class LandingPreview:
 
     - ``current``: the work contains the tip.
     - ``merges``: the branch has moved, and the work still merges without a conflict.
-    - ``conflicts``: the work conflicts with the tip in ``conflicts``. ``UpdateTask`` has that repaired.
+    - ``conflicts``: the work conflicts with the tip in ``conflicts``. ``UpdateTask`` has that repaired. If the
+      work includes a commit that the branch has dropped, those are that commit's files, and ``detail`` says so.
     - ``present``: the branch already has the task's change.
     - ``missing``: the repository has no such branch.
     - ``unknown``: git cannot tell, and ``detail`` says why.
@@ -37,11 +40,14 @@ class LandingPreview:
 
 @frozen
 class UpdateView:
-    """The latest time that a task's target branch was merged into its work."""
+    """The latest time that a task's target branch was merged into its work.
+
+    It includes the conflicts and repairs of any earlier updates that the user has not approved.
+    """
 
     branch: str
     tip: str
-    """The commit that was merged."""
+    """The branch's commit that was merged."""
     reviewed_commit: str
     """The task's commit before the update. ``diff`` with ``since_update`` shows what agents have changed since."""
     subtask_id: str
@@ -50,24 +56,35 @@ class UpdateView:
     conflicts: tuple[str, ...]
     """The files that conflicted."""
     summary: str | None
-    """What the agent says that it changed, or None if no agent was needed."""
+    """What the agents say that they changed, or None if no agent's work was merged."""
     earlier_verdicts: bool
-    """True if the final check's verdicts were given before the update."""
+    """True if the final check's verdicts were given before the update, on another commit."""
 
 
 def update_view(world: World, task: Task) -> UpdateView | None:
     if (update := task.update) is None or task.source is None:
         return None
-    subtask = world.subtask(update.subtask)
-    job = world.job(subtask.job) if subtask.job else None
-    evidence = subtask.evidence or (job.repair if job else None)
+    subtask, jobs = world.subtask(update.subtask), [world.job(job) for job in update.jobs]
     return UpdateView(
         update.branch,
         update.tip,
-        update.reviewed,
+        update.reviewed.commit,
         subtask.id,
-        task.source.merges == update.tip,
-        job.conflict.files if job and job.conflict else (),
-        evidence.changes_summary if evidence else None,
-        task.final.outdated,
+        subtask.delivery is not None and task.source.merges == subtask.assignment.merges,
+        tuple(dict.fromkeys(path for job in jobs for path in _conflicts(job))),
+        "\n\n".join(dict.fromkeys(summary for job in jobs for summary in _summaries(world, job))) or None,
+        task.final.judged not in (None, task.final.commit),
     )
+
+
+def _conflicts(job: MergeJob) -> tuple[str, ...]:
+    return job.conflict.files if job.conflict else job.error.files if job.error else ()
+
+
+def _summaries(world: World, job: MergeJob) -> Iterator[str]:
+    """Yield what the agents of this job's update say of the work that was merged."""
+    assert job.order.subtask is not None
+    subtask = world.subtask(job.order.subtask)
+    for evidence in job.repair if job.commit else None, subtask.evidence if subtask.delivery == "merged" else None:
+        if evidence and not evidence.failures:
+            yield evidence.changes_summary

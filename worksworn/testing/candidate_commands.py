@@ -20,7 +20,13 @@ from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Claim, Owner, Ticket, Work
 from worksworn.domain.aggregates.worktree import Worktree
-from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_for_review, checks_for_task_merge
+from worksworn.domain.check_selection import (
+    CheckSet,
+    checks_for_base,
+    checks_for_review,
+    checks_for_target,
+    checks_for_task_merge,
+)
 from worksworn.domain.rules.merge_outcomes import applying
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
@@ -64,12 +70,15 @@ def step(title: str, *deps: str) -> Step:
     return Step(title, acceptance=(Criterion("it works"),), deps=deps)
 
 
-def all_candidates(world: World, states: list[State], plan: tuple[Step, ...]) -> Iterator[Candidate]:
-    """Yield the candidates for each aggregate in ``states``. ``plan`` is the plan that a planner submits."""
+def all_candidates(
+    world: World, states: list[State], plan: tuple[Step, ...], moving_target: bool = False
+) -> Iterator[Candidate]:
+    """Yield the candidates for each aggregate in ``states``. ``plan`` and ``moving_target`` are those of ``Bounds``."""
     for state in states:
         match state:
             case Task():
                 yield from _for_task(world, state)
+                yield from _for_moving_target(world, state) if moving_target else ()
                 yield from _for_coordinator(world, state)
                 yield from _from_git(state)
                 yield from _claims(due_work.task_work(world, state), world)
@@ -95,6 +104,7 @@ def user_candidates(world: World, task: Task) -> Iterator[Candidate]:
     """Yield every command that the user might send for a task, its subtasks, merge jobs and permission requests."""
     subtasks = world.subtasks(task)
     yield from _for_task(world, task)
+    yield from _for_moving_target(world, task)
     yield from (candidate for subtask in subtasks for candidate in _for_subtask(subtask))
     for job in filter(None, (task.landing, *(subtask.job for subtask in subtasks))):
         yield from _for_job(world.job(job))
@@ -136,6 +146,15 @@ def _from_git(task: Task) -> Iterator[Candidate]:
         yield Candidate(c.RecordArrival(task.id, task.final.commit, "main", CommitId("by hand")), "intervention")
     if task.landed:
         yield Candidate(c.RecordLostLanding(task.id, task.landed), "intervention")
+
+
+def _for_moving_target(world: World, task: Task) -> Iterator[Candidate]:
+    """Yield a squash and an update. The update is free where it answers a failed landing or a block."""
+    yield Candidate(c.LandTask(task.id, style="squash"))
+    lane = world.lane_of(task)
+    is_answer = task.block or (task.landing and world.job(task.landing).status == "failed")
+    tip = CommitId(f"target {lane.joined if lane else 0}")
+    yield Candidate(c.UpdateTask(task.id, tip=tip), "free" if is_answer else "intervention")
 
 
 def _for_coordinator(world: World, task: Task) -> Iterator[Candidate]:
@@ -285,6 +304,9 @@ def _merge_reports(world: World, ticket: Ticket) -> Iterator[Candidate]:
             merges = tuple(r.Merge(job.id, CommitId(f"merge of {job.id}"), passed) for job in batch[:size])
             yield Candidate(r.PrepareMerge(ticket, tip, merges))
         yield Candidate(r.FinishMerge(ticket, False, (failure,)), "fault")
+        if first.task and checks_for_target(world.task(first.task), first).checks:
+            broken = r.MergeFailure(first.id, JobError("target_failing", ""))
+            yield Candidate(r.FinishMerge(ticket, False, (broken,)), "fault")
         if not batch[0].order.is_landing:
             conflict = Conflict(("same",), tip, WorktreeId(derive_id("w", batch[0].id, batch[0].retries)))
             yield Candidate(r.FinishMerge(ticket, False, (r.MergeFailure(batch[0].id, conflict=conflict),)), "fault")

@@ -62,6 +62,8 @@ class Bounds:
 
     Examples are rejecting, cancelling or editing a task, and having it checked again.
     """
+    moving_target: bool = False
+    """Whether the user may also update a task from its target branch, and land it as a squash."""
     prompt_cleanup: bool = False
     """Whether a worktree's cleanup always runs as soon as it is allowed, and always succeeds.
 
@@ -168,7 +170,7 @@ class _Search:
         numbers = {self._aggregate_states[value][0]: value for value in key[2:]}
         streams = dict(self._aggregate_states[value] for value in key[2:])
         world = World(streams.get)
-        candidates = list(all_candidates(world, list(streams.values()), self._bounds.plan))
+        candidates = list(all_candidates(world, list(streams.values()), self._bounds.plan, self._bounds.moving_target))
         for candidate in (
             self._next_cleanup(streams, candidates) if self._bounds.prompt_cleanup else None
         ) or candidates:

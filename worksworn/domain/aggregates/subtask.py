@@ -10,7 +10,7 @@ from worksworn.domain.transitions import AGENT, ENGINE, HUMAN, NEW, StatusTexts,
 from worksworn.domain.value_objects.contract import AcceptanceItem
 from worksworn.domain.value_objects.delegation import Delegation
 from worksworn.domain.value_objects.evidence import Evidence
-from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.feedback import Feedback, by_user
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId, TaskId, WorktreeId
 
@@ -26,6 +26,7 @@ SubtaskBlockCode = Literal[
     "work_failed",
     "question",
     "interrupted",
+    "target_failing",
 ]
 
 UNFINISHED: tuple[SubtaskStatus, ...] = ("pending", "in-progress", "review", "blocked")
@@ -91,6 +92,11 @@ class Subtask:
     changed_expectations: str = ""
     """The latest reason that a worker gave for changing what tests expect. It outlasts a round, as the change does."""
 
+    @property
+    def had_worker(self) -> bool:
+        """Whether a worker has attempted it. An update's first merge is no attempt, so its failure costs none."""
+        return not self.assignment.updates or self.status == "in-progress" or self.evidence is not None
+
 
 @frozen
 class SubtaskEvent(Event):
@@ -120,7 +126,7 @@ class SubtaskDelegated(SubtaskEvent):
 
 @frozen
 class UpdateAdded(SubtaskEvent):
-    """A subtask was added to update its task. It needs no worker at first: ``job`` merges the target branch."""
+    """An update's subtask was added, or started over. It needs no worker at first: ``job`` merges the target branch."""
 
     NAME = "subtask.update_added"
     task: TaskId
@@ -331,7 +337,7 @@ TRANSITIONS = TransitionTable(
     Transition("S10", SubtaskRemoved,     ("pending",),                         "cancelled",   HUMAN),
     Transition("S11", SubtaskDelegated,   (NEW,),                               "pending",     AGENT),
     Transition("S12", SubtaskResumed,     ("blocked",),                         "pending",     AGENT),
-    Transition("S13", UpdateAdded,        (NEW,),                               "review",      HUMAN),
+    Transition("S13", UpdateAdded,        (NEW, *UNFINISHED, "done"),           "review",      HUMAN),
 )
 # fmt: on
 
@@ -342,7 +348,8 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
     if isinstance(event, SubtaskDelegated):
         return Subtask(SubtaskId(event.id), event.task, event.assignment, delegation=event.delegation)
     if isinstance(event, UpdateAdded):
-        return Subtask(SubtaskId(event.id), event.task, event.assignment, "review", job=event.job)
+        fresh = _started_over(subtask) if subtask else Subtask(SubtaskId(event.id), event.task, event.assignment)
+        return changed(fresh, assignment=event.assignment, status="review", job=event.job)
     assert subtask is not None
     match event:
         case SubtaskChanged(assignment=assignment):
@@ -373,26 +380,15 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
         case SubtaskRejected(feedback=feedback):
             return changed(subtask, status="rejected", feedback=feedback)
         case ReworkBegan():
-            return Subtask(
-                subtask.id,
-                subtask.task,
-                subtask.assignment,
-                round=subtask.round + 1,
-                feedback=subtask.feedback,
-                sessions=subtask.sessions,
-                blocks=subtask.blocks,
-                ever_merged=subtask.ever_merged,
-                delegation=subtask.delegation,
-                changed_expectations=subtask.changed_expectations,
-            )
+            return changed(_started_over(subtask), round=subtask.round + 1, feedback=subtask.feedback)
         case SecondLookFlagged():
             return changed(subtask, second_look=True)
         case AttemptFailed(reason=reason):
             return changed(
                 subtask,
                 status="pending",
-                attempt=subtask.attempt + 1,
-                failures=subtask.failures + 1,
+                attempt=subtask.attempt + subtask.had_worker,
+                failures=subtask.failures + subtask.had_worker,
                 feedback=(*subtask.feedback, reason),
                 job=None,
             )
@@ -409,6 +405,20 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
         case SubtaskCancelled() | SubtaskRemoved():
             return changed(subtask, status="cancelled", block=None, job=None)
     raise TypeError(f"{event!r} is not an event of a subtask")
+
+
+def _started_over(subtask: Subtask) -> Subtask:
+    return Subtask(
+        subtask.id,
+        subtask.task,
+        subtask.assignment,
+        feedback=tuple(by_user(subtask.feedback)),
+        sessions=subtask.sessions,
+        blocks=subtask.blocks,
+        ever_merged=subtask.ever_merged,
+        delegation=subtask.delegation,
+        changed_expectations=subtask.changed_expectations,
+    )
 
 
 def _retried(subtask: Subtask, note: str = "", number: int = 0) -> Subtask:

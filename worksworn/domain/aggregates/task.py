@@ -87,8 +87,19 @@ class FinalCheck:
     reworded: bool = False
     """True if the verdicts refer to the planner's wording of the user's acceptance items."""
     proof: Proof | None = None
-    outdated: bool = False
-    """True if the evidence is older than the task's last update."""
+    after_update: bool = False
+    """True if only updates have changed the work since its review. Failing checks then cause no automatic rework."""
+    judged: CommitId | None = None
+    """The commit that the evidence is about, if an update has kept it."""
+
+
+@frozen
+class Review:
+    """What the user has read of a task: the change from ``base`` to ``commit``, whose ``failing`` checks failed."""
+
+    commit: CommitId
+    base: CommitId
+    failing: tuple[str, ...] = ()
 
 
 @frozen
@@ -98,8 +109,10 @@ class Update:
     subtask: SubtaskId
     branch: str
     tip: CommitId
-    reviewed: CommitId
-    """The task's commit before the update, with which the next review compares."""
+    reviewed: Review
+    """The work before this update, and before any earlier ones that the user has not approved."""
+    jobs: tuple[JobId, ...]
+    """The first job of each of those updates."""
 
 
 @frozen

@@ -413,6 +413,8 @@ _STATUSES: StatusTexts = {
     ("archive", "review"): "it is waiting for review. Run `worksworn approve {id}` or `worksworn cancel {id}` first.",
 }
 
+UPDATABLE: tuple[TaskStatus, ...] = ("review", "done", "blocked")
+
 # fmt: off
 TRANSITIONS = TransitionTable(
     "task", "illegal_move", _ACTIONS, _STATUSES,
@@ -428,7 +430,7 @@ TRANSITIONS = TransitionTable(
     Transition("T10", TaskArchived,         ("done", "cancelled"),  "archived",          HUMAN),
     Transition("T11", TaskResumed,          ("blocked",),           "where it left off", HUMAN + ENGINE),
     Transition("T12", RecheckStarted,       ("review",),            "in-progress",       HUMAN),
-    Transition("T13", UpdateStarted,        ("review", "done"),     "in-progress",       HUMAN),
+    Transition("T13", UpdateStarted,        UPDATABLE,              "in-progress",       HUMAN),
 )
 # fmt: on
 
@@ -445,6 +447,8 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, live=live, spent=task.spent + countable(usage))
         case ContractUpdated(contract=contract):
             own = _item_ids(contract) if contract.acceptance_origin == "human" else task.own_items
+            if task.final.judged and contract.acceptance != task.contract.acceptance:
+                task = changed(task, final=changed(task.final, evidence=None, session=None, judged=None))
             return changed(task, title=event.title, description=event.description, contract=contract, own_items=own)
         case BaseMoved(base=base):
             return changed(task, base=base, base_results=(), base_checked=False)
@@ -500,7 +504,8 @@ def evolve(task: Task | None, event: Event) -> Task:
             return _updating(task, update)
         case TargetMerged(branch=branch, tip=tip):
             assert task.source is not None
-            return changed(task, base=changed(task.base, source=changed(task.source, merges=tip, target_branch=branch)))
+            # The work is no longer what landed, so git must not be asked for those landings in its place.
+            return changed(task, base=changed(task.base, source=task.source.updated(branch, tip)), landings=())
         case TaskApproved(approved_at=approved_at):
             return changed(task, status="done", approved_at=approved_at, held=None)
         case TaskRejected(rejection=rejection):
@@ -556,18 +561,21 @@ def _landed(task: Task, event: TaskLanded) -> Task:
 def _updating(task: Task, update: Update) -> Task:
     """The checks run again after an update, but the final check's verdicts are kept."""
     last = task.final
+    judged = (last.judged or last.commit) if last.evidence else None
     final = FinalCheck(evidence=last.evidence, session=last.session, misses=last.misses, reworded=last.reworded)
+    added = () if update.subtask in task.updates else (update.subtask,)
     return changed(
         task,
         status="in-progress",
+        block=None,
         approved_at=None,
         landing=None,
         undone=False,
-        final=changed(final, outdated=last.evidence is not None),
+        final=changed(final, after_update=True, judged=judged),
         update=update,
-        updates=(*task.updates, update.subtask),
-        subtasks=(*task.subtasks, update.subtask),
-        subtasks_issued=task.subtasks_issued + 1,
+        updates=task.updates + added,
+        subtasks=task.subtasks + added,
+        subtasks_issued=task.subtasks_issued + len(added),
     )
 
 

@@ -18,7 +18,7 @@ from worksworn.domain.aggregates.merge_job import (
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.subtask import SubtaskDelivered, SubtaskUnblocked, WorkCollected
 from worksworn.domain.aggregates.task import UNFINISHED, Task
-from worksworn.domain.aggregates.task_events import GoalsSet, TargetMerged, TaskLanded
+from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.commit_message import merge_subject, with_trailer
 from worksworn.domain.errors import Refused
@@ -26,6 +26,7 @@ from worksworn.domain.rules.left_out import record_hand_in, record_resolution
 from worksworn.domain.rules.merge_lanes import enqueue, leave, mark_worktree, retire
 from worksworn.domain.rules.retries import block_subtask, escalate_conflict, fail_attempt, waiting_subtask
 from worksworn.domain.rules.task_arrival import mark_parents_landed
+from worksworn.domain.rules.task_update import record_target
 from worksworn.domain.rules.work_fencing import finish_chore, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.checks import failure_report
@@ -42,6 +43,7 @@ def record_collection(tx: Transaction, report: RecordCollection) -> str:
     record_hand_in(tx, subtask, report.left_out, report.changes)
     if report.stat is None:
         tx.emit(WorkCollected(subtask.id, report.commit, DiffStat(), None))
+        record_target(tx, subtask)
         tx.emit(SubtaskDelivered(subtask.id, "nothing_to_merge"))
         retire(tx, subtask.worktree)
         return subtask.id
@@ -122,8 +124,8 @@ def _land(tx: Transaction, job: MergeJob, commit: CommitId) -> None:
     goals = tuple(goal for goal in task.goals if not any(r.name == goal and r.passed for r in job.results))
     if goals != task.goals and task.status in UNFINISHED:
         tx.emit(GoalsSet(task.id, goals))
-    if task.update and task.update.subtask == job.order.subtask:
-        tx.emit(TargetMerged(task.id, task.update.branch, task.update.tip))
+    if job.order.subtask:
+        record_target(tx, tx.subtask(job.order.subtask))
     if job.order.is_landing:
         _mark_landed(tx, task, job, commit)
     elif subtask := waiting_subtask(tx, job):
@@ -163,5 +165,7 @@ def record_merge_failure(tx: Transaction, job: MergeJob, failure: MergeFailure) 
     if subtask and subtask.status == "review" and failure.error.code == "checks_failed":
         report = failure_report(failure.results)
         fail_attempt(tx, subtask, Feedback("checks", limits.excerpt(report, limits.SUMMARY)))
+    elif subtask and failure.error.code == "target_failing":
+        block_subtask(tx, subtask, "target_failing", failure.error.message)
     elif subtask:
         block_subtask(tx, subtask, "job_ended", f"Its merge failed: {failure.error.message}")

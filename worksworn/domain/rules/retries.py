@@ -39,8 +39,12 @@ def waiting_subtask(tx: Transaction, job: MergeJob) -> Subtask | None:
 def escalate_conflict(tx: Transaction, job: MergeJob) -> None:
     """Block a conflicted subtask for the user to fix, once it has no repair attempts left."""
     subtask = waiting_subtask(tx, job)
-    if subtask and job.conflict and job.repairs >= tx.policy.max_repair_attempts:
+    if subtask is None or job.conflict is None:
+        return
+    if job.repairs >= tx.policy.max_repair_attempts:
         block_subtask(tx, subtask, "conflict", conflict_reason(job.conflict, "No repair succeeded."))
+    elif subtask.assignment.updates and tx.task(subtask.task).contract.pins.permission == "read-only":
+        block_subtask(tx, subtask, "conflict", conflict_reason(job.conflict, "The task's agents may only read."))
 
 
 def conflict_reason(conflict: Conflict, why_unrepaired: str) -> str:

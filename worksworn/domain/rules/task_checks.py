@@ -76,7 +76,7 @@ def record_tip(tx: Transaction, report: RecordTip) -> str:
 def is_sent_back(task: Task, results: Sequence[CheckResult]) -> bool:
     """Return whether these results of the finished work cause an automatic rework, which makes a proof needless."""
     failed = not all(result.passed for result in results)
-    return failed and bool(task.subtasks) and not (task.auto_reworked or task.final.repeated)
+    return failed and bool(task.subtasks) and not (task.auto_reworked or task.final.repeated or task.final.after_update)
 
 
 def _with_claims(tx: Transaction, task: Task, proof: Proof, cited: Sequence[CitedTest]) -> Proof:
@@ -91,6 +91,8 @@ def _with_claims(tx: Transaction, task: Task, proof: Proof, cited: Sequence[Cite
         item
         for each in subtasks
         if each.evidence and each.delivery != "waived"
-        for item in items_of(each.evidence, cited, "worker", None if task.solo else each.id)
+        for item in items_of(each.evidence, cited, "worker", None if task.solo and each.id in task.planned else each.id)
     )
-    return evolve(proof, reasons=reasons, items=items)
+    # An update keeps the final check's verdicts, so their tests are looked up again.
+    kept = items_of(task.final.evidence, cited, "final-check") if task.final.evidence else ()
+    return evolve(proof, reasons=reasons, items=(*items, *kept))

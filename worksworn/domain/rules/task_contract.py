@@ -243,7 +243,7 @@ def _not_editable(task: Task) -> Refused:
 
 
 def _change_base_and_checks(tx: Transaction, task: Task, base: Base, checks: tuple[str | Check, ...] | None) -> None:
-    if any(subtask.sessions for subtask in tx.subtasks(task)):
+    if task.updates or any(subtask.sessions for subtask in tx.subtasks(task)):
         raise Refused(
             "illegal_move",
             f"Cannot change the workspace, folder or checks of task {task.id}: a worker has already started. Create a"

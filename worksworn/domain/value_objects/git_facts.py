@@ -34,11 +34,22 @@ class Source:
     carries: TaskId | None = None
     """The parent task whose approved commit is ``commit``, if that parent had not landed."""
     merges: CommitId | None = None
-    """The tip of the target branch, if the parent could not land on it and this task must merge it.
+    """The tip of the target branch, if an update merged it, or the parent could not land on it and this task must.
 
     If that branch was rewritten, this is a graft of its tip onto the parent's base, so that merging it removes whatever
     the branch has dropped.
     """
+    merged_before: tuple[CommitId, ...] = ()
+    """What ``merges`` was before each update, newest first."""
+
+    @property
+    def all_merges(self) -> tuple[CommitId, ...]:
+        """Every commit that ``merges`` has been, newest first."""
+        return (self.merges, *self.merged_before) if self.merges else ()
+
+    def updated(self, branch: str, tip: CommitId) -> "Source":
+        """Return this source after ``tip`` of ``branch`` was merged into the work."""
+        return evolve(self, target_branch=branch, merges=tip, merged_before=self.all_merges)
 
     @property
     def compared_with(self) -> CommitId:

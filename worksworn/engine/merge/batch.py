@@ -4,6 +4,7 @@ The branch moves only to a commit that passed, and only from the tip that the co
 """
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from threading import Event as Stop
 
@@ -13,7 +14,7 @@ from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import Conflict, JobError, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.work_claim import Ticket
-from worksworn.domain.check_selection import CheckSet, checks_for_manual_merge, checks_for_task_merge
+from worksworn.domain.check_selection import CheckSet, checks_for_manual_merge, checks_for_target, checks_for_task_merge
 from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.rules.merge_outcomes import applying
 from worksworn.domain.value_objects.checks import CheckResult, failure_report
@@ -55,14 +56,16 @@ class Batch:
             tip = self._tip()
             commits, failure = self._chain(tip)
             outcome = self._run_checks(tip, commits) if commits else Bisection(0)
+            if outcome.failures:
+                failure = self._check_failure(self._jobs[outcome.passing], outcome)
+        except _Stopped:
+            return EndWork(self._ticket, "released")
         except StorageFault:
             raise
         except WorkswornError as error:
             return FinishMerge(self._ticket, False, (MergeFailure(self._jobs[0].id, _job_error(error)),))
         if self._stop.is_set():
             return EndWork(self._ticket, "released")
-        if outcome.failures:
-            failure = self._check_failure(self._jobs[outcome.passing], outcome)
         failures = (failure,) if failure else ()
         if not outcome.passing:
             return FinishMerge(self._ticket, False, failures)
@@ -110,10 +113,12 @@ class Batch:
         if job.order.is_landing:
             named = limits.excerpt(", ".join(files), limits.NOTE)
             message = (
-                f"The work conflicts with {job.order.branch} in {named}."
-                f" Create a follow-up task with --based-on {job.task}, which merges that branch."
+                f"The work conflicts with {job.order.branch} in {named}. Run `worksworn update {job.task}` to have"
+                " that repaired."
             )
             return MergeFailure(job.id, JobError("conflict", message, files))
+        if failure := self._target_failure(job, files):
+            return failure
         worktree_id = WorktreeId(derive_id("w", job.id, job.retries, tip))
         self._deps.integrator.stage_conflict(job.order.repo, worktree_id, tip, job.order.source)
         return MergeFailure(job.id, conflict=Conflict(files, tip, worktree_id))
@@ -123,26 +128,37 @@ class Batch:
         selected = self._checks(tip)
         if not selected.checks or commits[-1] == tip:
             return Bisection(len(commits))
-
-        def run(commit: CommitId) -> tuple[CheckResult, ...]:
-            check_run = CheckRun(
-                Path(order.repo.path), order.repo, commit, selected.checks, selected.recipe, self._ticket.id
-            )
-            results = self._deps.checks.run(check_run, self._stop)
-            if self._stop.is_set():
-                raise _Stopped
-            return selected.judged(results)
-
-        try:
-            if order.override_checks:
-                return Bisection(len(commits), run(commits[-1]))
-            outcome = bisect_chain(commits, run, selected.blocking)
-            # A subtask's base was checked before the task began. For any other job, the target itself may be broken.
-            if outcome.failures and not outcome.passing and order.subtask is None:
-                return evolve(outcome, base_fails=not all(result.passed for result in run(tip)))
-        except _Stopped:
-            return Bisection(0)
+        run = partial(self._run, selected)
+        if order.override_checks:
+            return Bisection(len(commits), run(commits[-1]))
+        outcome = bisect_chain(commits, run, selected.blocking)
+        # A subtask's base was checked before the task began. For any other job, the target itself may be broken.
+        if outcome.failures and not outcome.passing and order.subtask is None:
+            return evolve(outcome, base_fails=not all(result.passed for result in run(tip)))
         return outcome
+
+    def _run(self, selected: CheckSet, commit: CommitId) -> tuple[CheckResult, ...]:
+        repo = self._jobs[0].order.repo
+        check_run = CheckRun(Path(repo.path), repo, commit, selected.checks, selected.recipe, self._ticket.id)
+        results = self._deps.checks.run(check_run, self._stop)
+        if self._stop.is_set():
+            raise _Stopped
+        return selected.judged(results)
+
+    def _target_failure(self, job: MergeJob, conflicts: tuple[str, ...] = ()) -> MergeFailure | None:
+        """Return a failure if the job is an update, and the branch that it brings in fails its checks by itself."""
+        task = self._world.task(job.task) if job.task else None
+        if task is None or task.update is None or not (selected := checks_for_target(task, job)).checks:
+            return None
+        failures = bisect_chain([job.order.source], partial(self._run, selected), selected.blocking).failures
+        if not failures:
+            return None
+        message = (
+            f"{task.update.branch} fails the task's checks by itself, at commit {task.update.tip[:12]}. Commit a fix"
+            f" there, and run `worksworn update {task.id}` again. To have an agent fix it as a part of this task, run"
+            f" `worksworn retry {task.id}`.\n{failure_report(failures)}"
+        )
+        return MergeFailure(job.id, JobError("target_failing", limits.excerpt(message), conflicts), results=failures)
 
     def _checks(self, tip: CommitId) -> CheckSet:
         first = self._jobs[0]
@@ -151,6 +167,8 @@ class Batch:
         return checks_for_manual_merge(self._world, first, recipe_at(self._deps.repositories, self._lane.repo, tip))
 
     def _check_failure(self, job: MergeJob, outcome: Bisection) -> MergeFailure:
+        if failure := self._target_failure(job):
+            return failure
         code, blame = "checks_failed", ""
         if outcome.base_fails:
             blame = f"{job.order.branch} fails its checks even without this merge. "

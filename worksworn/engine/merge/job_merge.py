@@ -50,8 +50,8 @@ def _task_to_merge(deps: Dependencies, world: World, job: MergeJob, tip: CommitI
         return Conflicted(source.files)
     raise Refused(
         "base_rewritten",
-        f"Cannot land task {job.task}: {_obstacle(job, source)}. Create a follow-up task with --based-on {job.task},"
-        " which leaves that commit out.",
+        f"Cannot land task {job.task}: {_obstacle(job, source)}. Run `worksworn update {job.task}`, which leaves"
+        " that commit out.",
     )
 
 

@@ -34,6 +34,7 @@ class DiffReader:
         self._ledger = ledger
         # Commits never change, and each page of one diff needs the same list.
         self._changes_between = lru_cache(maxsize=4)(lambda repo, old, new: deps.repositories.changes(repo, old, new))
+        self._with_target = lru_cache(maxsize=4)(self._merge_target)
 
     def changes(self, task_id: str, since: Since, limit: int | None, offset: int) -> Changes:
         repo, old, new = self._commit_range(task_id, since)
@@ -85,14 +86,20 @@ class DiffReader:
             return self._landed_range(task, task.source.repo, since)
         if since == "base":
             return task.source.repo, task.source.compared_with, tip
-        return task.source.repo, self._with_target(task.source, _last_read(task, since), tip), tip
+        return task.source.repo, self._with_target(task.source, *_last_read(task, since), tip), tip
 
-    def _with_target(self, source: Source, old: CommitId, tip: CommitId) -> CommitId:
-        """Merge into ``old`` what ``tip`` has since taken from the target branch, which nobody need review again."""
+    def _merge_target(self, source: Source, old: CommitId, base: CommitId | None, tip: CommitId) -> CommitId:
+        """Merge into ``old`` what ``tip`` has since taken from the target branch, which nobody need review again.
+
+        With the ``base`` that ``old`` was shown against, the result has only the change that the user read. Without it,
+        whatever an agent had undone of a commit that it merged from the target would stay out of sight.
+        """
         contains, integrator = partial(self._deps.repositories.contains, source.repo), self._deps.integrator
-        if source.merges and isinstance(integrator, Landings) and contains(tip, source.merges):
-            return old if contains(old, source.merges) else integrator.try_merge(source.repo, old, source.merges).commit
-        return old
+        if not (source.merges and isinstance(integrator, Landings) and contains(tip, source.merges)):
+            return old
+        if source.merges == base or (base is None and contains(old, source.merges)):
+            return old
+        return integrator.try_merge(source.repo, old, source.merges, base).commit
 
     def _landed_range(self, task: Task, repo: Repo, since: Since) -> tuple[Repo, CommitId, CommitId]:
         """After a squash, ``git gc`` deletes an archived task's own commits. What landed is then all there is."""
@@ -125,16 +132,16 @@ def compared_with(since_rejection: bool, since_update: bool) -> Since:
     return "rejection" if since_rejection else "update" if since_update else "base"
 
 
-def _last_read(task: Task, since: Since) -> CommitId:
-    """Return the commit that was under review before the task's last rejection or update."""
+def _last_read(task: Task, since: Since) -> tuple[CommitId, CommitId | None]:
+    """Return the commit that was under review before the task's last rejection or update, and its base if known."""
     whole = f"Run `worksworn diff {task.id}` for the whole diff."
     if since == "update":
         if task.update is None:
             raise Refused("never_updated", f"Task {task.id} has not been updated in this round. {whole}")
-        return task.update.reviewed
+        return task.update.reviewed.commit, task.update.reviewed.base
     if task.rejected_commit is None:
         raise Refused("never_rejected", f"Task {task.id} has not been rejected. {whole}")
-    return task.rejected_commit
+    return task.rejected_commit, None
 
 
 def _is_under(name: str | None, path: PurePosixPath) -> bool:

@@ -85,10 +85,13 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
         commit = deps.worktrees.collect(repo, subtask.worktree, message, exclude, hooks=may_run_hooks(world, subtask))
     except Refused as refusal:
         return RejectCollection(ticket, refusal.message)
+    updates, merges = subtask.assignment.updates, subtask.assignment.merges
+    if updates and merges and not deps.repositories.contains(repo, commit, merges):
+        return RejectCollection(ticket, f"The merge of {updates} was aborted or undone. Finish it, and keep it.")
     tip = integration_tip(deps, world, task)
     changes = deps.repositories.changes(repo, tip, commit)
     # A merge of the target counts even if it changed no file, or the conflict would come back.
-    merged_target = subtask.assignment.merges and not deps.repositories.contains(repo, tip, commit)
+    merged_target = merges and not deps.repositories.contains(repo, tip, commit)
     stat = diff_stat(changes) if changes or merged_target else None
     return RecordCollection(ticket, commit, stat, hand_ins.left_out(deps, worktree), tuple(changes))
 

@@ -28,7 +28,8 @@ def with_proof(deps: Dependencies, world: World, report: RecordTip, changes: Seq
     measured = measure(deps.repositories, deps.checks, subject, changes, task.base_results, report.results, stop)
     if not stop.is_set():
         save_results(deps.files, task, measured.proof, measured.tests)
-    names = {name for each in world.subtasks(task) if each.evidence for name in cited_names(each.evidence)}
+    claims = task.final.evidence, *(each.evidence for each in world.subtasks(task))
+    names = {name for evidence in claims if evidence for name in cited_names(evidence)}
     cited = tuple(map(measured.tests.look_up, sorted(names)))
     flags = *measured.flags, *report.flags
     return evolve(report, results=measured.results, flags=flags, proof=measured.proof, cited=cited)

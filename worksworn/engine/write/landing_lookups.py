@@ -8,12 +8,13 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commands import LandTask, UpdateTask
 from worksworn.domain.errors import Fault, Refused
 from worksworn.domain.follow_up_base import branch_to_merge, follow_up_base
-from worksworn.domain.rules.task_update import branch_to_bring_in
+from worksworn.domain.rules.task_update import branch_to_bring_in, require_updatable
 from worksworn.domain.value_objects.git_facts import Base, Source
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
 from worksworn.engine import landed_work, reviewed_work
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import integration_tip
 from worksworn.engine.landing_preview import configured_style
 
 
@@ -32,14 +33,18 @@ def base_of_follow_up(deps: Dependencies, world: World, parent: Task, found: Bas
 
 def observe_update(deps: Dependencies, world: World, command: UpdateTask) -> UpdateTask:
     task = world.task(command.task_id)
-    if task.source is None or task.status not in ("review", "done") or task.landed:
-        return evolve(command, tip=None, is_current=False)
+    require_updatable(world, task)
+    assert task.source is not None
     deps.topology.require_primary(task.source.repo, "update a task")
     branch = branch_to_bring_in(world, task, command.into)
     tip = _existing_tip(deps, task, branch, "update")
-    work = reviewed_work.approved_work(deps, world, task, tip)
-    tip = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
-    return evolve(command, tip=tip, is_current=deps.repositories.contains(work.repo, work.source, tip))
+    # A task that is blocked in an update has no checked commit.
+    checked = evolve(task.final, commit=task.final.commit or integration_tip(deps, world, task))
+    work = reviewed_work.approved_work(deps, world, evolve(task, final=checked), tip)
+    merges = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
+    is_current = deps.repositories.contains(work.repo, work.source, merges)
+    stand_in = merges if merges != tip else None
+    return evolve(command, tip=tip, stand_in=stand_in, base=work.built_on[0], is_current=is_current)
 
 
 def observe_landing(deps: Dependencies, world: World, command: LandTask) -> LandTask:

@@ -53,7 +53,8 @@ class Ledger:
         if isinstance(command, CreateTask | UpdateContract | UpdateTask):
             # Only an accepted command holds anything. Nothing would ever release what a refused one held.
             with suppress(WorkswornError):
-                hold_starting_points(self._deps, self.now().task(receipt.id))
+                world = self.now()
+                hold_starting_points(self._deps, world, world.task(receipt.id))
         return receipt
 
     def _submit(self, command: Command, actor: Actor, request_id: str | None) -> Receipt:

@@ -325,10 +325,10 @@ class FakeGit:
                 return Conflicted(conflicts)
             return tip if files == repository.history[tip].files else repository.merge_commit(files, message, tip)
 
-    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId, base: CommitId | None = None) -> TrialMerge:
         with self._lock:
             history = self._repository(repo).history
-            files, conflicts = history.merge(tip, source)
+            files, conflicts = history.merge(tip, source, since=base)
             return TrialMerge(history.add(files, "Try a merge"), conflicts or None)
 
     def carry(

@@ -13,9 +13,13 @@ def merge_from_base(
     trees: TreeMerger, context: RepoContext, merge_config: MergeConfig, onto: CommitId, base: CommitId, source: CommitId
 ) -> Merged:
     """Merge the trees of ``onto`` and ``source``, with ``base`` as the merge base whatever their histories are."""
+    return trees.merge(context, merge_config, *stand_ins(context, base, onto, source))
+
+
+def stand_ins(context: RepoContext, base: CommitId, one: CommitId, other: CommitId) -> tuple[CommitId, CommitId]:
     # merge-tree has --merge-base only from git 2.40. Two stand-ins whose only parent is the base have the same effect.
-    ours, theirs = (commit_tree(context, f"{side}^{{tree}}", [base], f"Stand in for {side}") for side in (onto, source))
-    return trees.merge(context, merge_config, ours, theirs)
+    ours, theirs = (commit_tree(context, f"{side}^{{tree}}", [base], f"Stand in for {side}") for side in (one, other))
+    return ours, theirs
 
 
 def former_tips(context: RepoContext, ref: str) -> set[CommitId]:

@@ -73,10 +73,12 @@ class GitIntegrator:
         return self._commit_to_land(context, merge_config, merged.tree, [tip], message)
 
     @translate_os_errors()
-    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId) -> TrialMerge:
+    def try_merge(self, repo: Repo, tip: CommitId, source: CommitId, base: CommitId | None = None) -> TrialMerge:
         context = locate(self._git, repo)
-        merged = self._trees.merge(context, read_merge_config(context), tip, source)
-        return TrialMerge(commit_tree(_reproducible(context), merged.tree, [], "Try a merge"), merged.conflicts)
+        fixed = _reproducible(context)
+        sides = carry.stand_ins(fixed, base, tip, source) if base else (tip, source)
+        merged = self._trees.merge(context, read_merge_config(context), *sides)
+        return TrialMerge(commit_tree(fixed, merged.tree, [], "Try a merge"), merged.conflicts)
 
     def _commit_to_land(
         self, context: RepoContext, config: MergeConfig, tree: str, parents: Sequence[CommitId], message: str
