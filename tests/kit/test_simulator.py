@@ -13,8 +13,9 @@ from worksworn.domain.rules.retries import waiting_subtask
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Bisection
-from worksworn.engine.work import chores, crash_recovery, dispatcher
+from worksworn.engine.work import branch_watch, chores, crash_recovery, dispatcher
 from worksworn.engine.write import landing_lookups
+from worksworn.ports import Arrival
 from worksworn.testing import simulate, simulate_every_moment
 from worksworn.testing.fakes import FakeGit
 
@@ -67,7 +68,8 @@ def test_the_seeds_strike_every_port_and_take_tasks_to_their_end():
 
 
 def test_a_seed_replays_exactly_in_another_process():
-    program = "from worksworn.testing import simulate; print([simulate(seed) for seed in range(12)])"
+    program = "from worksworn.ports import Arrival
+from worksworn.testing import simulate; print([simulate(seed) for seed in range(12)])"
     elsewhere = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True)
 
     runs = [simulate(seed) for seed in range(12)]
@@ -137,6 +139,14 @@ def a_failed_landing_is_retried_after_an_update(patch):
     patch(merge_commands, "_is_superseded", lambda tx, job: job.order.subtask and not waiting_subtask(tx, job))
 
 
+def nobody_looks_at_the_branch(patch):
+    patch(branch_watch.BranchWatch, "look", lambda *_: None)
+
+
+def any_commit_counts_as_the_tasks(patch):
+    patch(FakeGit, "arrival", lambda git, repo, tip, base, source: Arrival(tip, None))
+
+
 @pytest.mark.parametrize(
     ("bug", "finding"),
     [
@@ -150,6 +160,8 @@ def a_failed_landing_is_retried_after_an_update(patch):
         (a_squash_is_not_recognised_afterwards, "landed 2 times"),
         (a_squash_is_not_checked, "no check has run on"),
         (a_failed_landing_is_retried_after_an_update, "other files than the user approved"),
+        (nobody_looks_at_the_branch, "has not landed, and git says that it has"),
+        (any_commit_counts_as_the_tasks, "never had its change"),
     ],
 )
 def test_a_seeded_bug_in_the_engine_is_caught(monkeypatch, bug, finding):

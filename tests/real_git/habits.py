@@ -4,7 +4,7 @@ from attrs import frozen
 
 from tests.real_git.moves import Move
 
-UPDATE = "updates"
+UPDATE, LOOK = "updates", "looks at the inbox"
 
 # The user first switches to the task's target branch. $FILE is in the diff from $BASE to $WORK.
 ON_THE_TARGET = {
@@ -38,7 +38,7 @@ HABITS = (
     # These two landings fail, and the user then updates the task.
     Habit(done=("clashes with the task",)),
     Habit(done=("breaks the task's check",), worker="writes_half_of_a_clash"),
-    Habit(done=("merges by hand",)),
-    Habit(done=("squashes by hand",)),
+    Habit(done=("merges by hand", LOOK)),
+    Habit(done=("squashes by hand", LOOK)),
     Habit(done=("moves the target", "cherry-picks by hand")),
 )

@@ -31,8 +31,9 @@ class Judge:
         """The review of each task that the user approved and asked to land."""
         self.landings = Counter()
         """The number of landings in each style, and of those that needed no commit."""
-        self._committed, self._arrived = set(), set()
-        """The tasks that landed as a commit of the engine's, and those that landed without one."""
+        self._committed = set()
+        """The tasks that the engine has put on a branch in this step."""
+        self._landed_as = {}
         self._archived_on_branch = set()
 
     def after_user(self, move, *, during_a_session):
@@ -73,6 +74,13 @@ class Judge:
             self._written.hand_over(tidied)
             self._note_tidied(next(view for view in self._views() if view.id == tidied))
 
+    def after_a_look(self, view, inbox):
+        """The engine has just compared the task with its branch."""
+        self.after_engine()
+        review = self.approved[view.id]
+        if review.diff and has_change(self._project, review, review.branch) and (inbox or not view.landed_commit):
+            raise Broken("landed_means_landed", f"{review.branch} has task {view.id}, which still asks to land")
+
     def after_the_last_step(self):
         for view in self._views():
             if view.id in self._archived_on_branch:
@@ -100,19 +108,20 @@ class Judge:
         return allowed
 
     def _judge_landed(self):
-        """A task that no commit of the engine's names may be called landed only if its branch has the change."""
+        """Compare each change in what a task says of its landing with git."""
+        committed, self._committed = self._committed, set()
         for view in self._views():
-            if view.id in self._committed and not view.landed_commit:
+            commit, review = view.landed_commit, self.approved.get(view.id)
+            is_new, self._landed_as[view.id] = commit and commit != self._landed_as.get(view.id), commit
+            if view.id in committed and not is_new:
                 raise Broken("landed_means_landed", f"task {view.id} is on its branch, and is not shown as landed")
-            if view.landed_commit and view.id not in self._committed | self._arrived:
-                review, commit = self.approved.get(view.id), view.landed_commit
-                has_it = review and (
-                    contains(self._project, commit, review.commit) or has_change(self._project, review, commit)
-                )
-                if not (has_it and contains(self._project, review.branch, commit)):
+            if is_new and view.id not in committed:
+                if not (review and contains(self._project, review.branch, commit) and self._has(review, commit)):
                     raise Broken("landed_means_landed", f"task {view.id} is shown as landed, and git does not have it")
-                self._arrived.add(view.id)
                 self.landings["landings without a commit"] += bool(review.diff)
+
+    def _has(self, review, commit):
+        return contains(self._project, commit, review.commit) or has_change(self._project, review, commit)
 
     def _note_tidied(self, view):
         review = self.approved.get(view.id)

@@ -41,6 +41,11 @@ class Reviewer:
             self._remember(command, review, before, self._engine.task(before.id))
         self._judge.after_engine()
 
+    def look(self, task):
+        self._steps.append("user: looks at the inbox")
+        self._engine.notice_landings()
+        self._judge.after_a_look(self._engine.task(task), self._engine.inbox(task_id=task))
+
     def _read(self, view):
         if update := self._updates.get(view.id):
             since = self._engine.diff(view.id, since_update=True)

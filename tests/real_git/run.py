@@ -176,6 +176,8 @@ class Run:
     def _follow_habit(self, view, name):
         if name == habits.UPDATE:
             return self._reviewer.send(ww.UpdateTask(view.id))
+        if name == habits.LOOK:
+            return self._reviewer.look(view.id)
         changes, move = self._engine.changes(view.id), habits.ON_THE_TARGET[name]
         written = [change.path for change in changes.files if change.path.startswith(("work-", "shared"))]
         given = {"TARGET": view.target_branch, "BASE": changes.old, "WORK": changes.new}

@@ -65,6 +65,11 @@ class LandingJudge:
         for task in tasks:
             yield from self._judge_task(task, landed.count(task.id))
 
+    def is_unnoticed(self, task: Task) -> bool:
+        """Return whether the branch has an approved change, and the log does not say so."""
+        review = self.approved.get(task.id) if task.approved and not task.landed else None
+        return bool(review and self._change(review) and self._had(review))
+
     def _judge_commit(self, request: Request, commit: CommitId, parents: tuple[CommitId, ...]) -> Iterator[str]:
         self.reached.add(f"{request.style} landing")
         before, after = self._files(parents[0]), self._files(commit)
@@ -80,7 +85,7 @@ class LandingJudge:
     def _judge_task(self, task: Task, commits: int) -> Iterator[str]:
         if commits > 1:
             yield f"task {task.id} landed {commits} times"
-        if commits and not task.landed:
+        if (commits and not task.landed) or self.is_unnoticed(task):
             yield f"the log says that task {task.id} has not landed, and git says that it has"
         if task.landed and not commits:
             if task.id not in self.approved or not self._had(self.approved[task.id]):

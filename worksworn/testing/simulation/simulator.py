@@ -19,6 +19,7 @@ from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.config import Config
 from worksworn.domain.errors import Fault, StorageFault
 from worksworn.engine.api import Engine
+from worksworn.engine.runner import BRANCHES_S
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing import fakes
@@ -83,6 +84,7 @@ def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
     - Every task has finished, or has an inbox item for the user.
     - No branch moved to a commit that has not passed its checks.
     - A task landed at most once, in the style that the user asked for, with the change that they approved last.
+    - The log says that a task has landed exactly if the branch has its change, even if the user put it there.
     - No file that an agent wrote was lost, and no process or checkout was left behind.
     """
     return _Simulation(seed, tuple(invariants), None).run()
@@ -121,7 +123,7 @@ class _Simulation:
         self._new_id = map(str, count()).__next__
         self._engine = fakes.fake_engine(_CONFIG, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
         self._agents = SimulatedAgents(rng, self._git, self._machine, self._is_live)
-        landings = LandingJudge(self._git, self._repo)
+        self._landings = landings = LandingJudge(self._git, self._repo)
         self._user = SimulatedUser(rng, self._engine, self._git, self._repo, landings)
         self._postconditions = Postconditions(
             self._engine, self._git, self._repo, self._machine, self._agents, landings
@@ -164,10 +166,16 @@ class _Simulation:
                 # A runner that has just woken from a freeze may still be cleaning up.
                 self._loop.run_for(0.3)
             if self._postconditions.is_idle():
+                self._wait_for_arrivals()
                 self._problems += self._postconditions.problems(self._user.tasks, self._invariants)
                 return
             self._loop.run_for(0.2)
         self._problems.append(f"work was still due {RECOVERY_TIMEOUT_S} s after the faults stopped")
+
+    def _wait_for_arrivals(self) -> None:
+        """Give the runners time to look at a branch on which the user has put a task's work."""
+        if any(map(self._landings.is_unnoticed, map(self._engine._ledger.now().task, self._user.tasks))):
+            self._loop.run_for(BRANCHES_S + 0.5)
 
     async def _supervise(self, supervisor: Process, runners: int) -> None:
         """Replace runners that have ended. During the fault period, also stop some and make the user act."""
