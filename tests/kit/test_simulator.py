@@ -56,9 +56,8 @@ def test_trouble_before_and_after_every_log_write_and_side_effect_of_one_run(tro
     assert_clean([calm, *troubled])
     assert [len(run.troubles) for run in troubled] == [1] * calm.effects
     effects = "log.append", "integrator.advance", "integrator.squash", "integrator.resolution"
-    assert {f"{trouble} {when} {what}" for when in ("before", "after") for what in effects} <= {
-        run.troubles[0] for run in troubled
-    }
+    struck = {run.troubles[0] for run in troubled}
+    assert {f"{trouble} {when} {what}" for when in ("before", "after") for what in effects} <= struck
 
 
 def test_the_seeds_strike_every_port_and_take_tasks_to_their_end():
@@ -68,8 +67,7 @@ def test_the_seeds_strike_every_port_and_take_tasks_to_their_end():
 
 
 def test_a_seed_replays_exactly_in_another_process():
-    program = "from worksworn.ports import Arrival
-from worksworn.testing import simulate; print([simulate(seed) for seed in range(12)])"
+    program = "from worksworn.testing import simulate; print([simulate(seed) for seed in range(12)])"
     elsewhere = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True)
 
     runs = [simulate(seed) for seed in range(12)]
