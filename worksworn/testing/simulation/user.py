@@ -43,6 +43,8 @@ class SimulatedUser:
         self._repo = repo
         self._landings = landings
         self._landing_jobs: list[str] = []
+        self._forgotten: set[str] = set()
+        """The tasks that the user thinks no more of, having brought their work to ``main`` by hand."""
 
     def create_task(self) -> None:
         roll, titles = self._rng.random, self._rng.choice(_PLANS)
@@ -69,6 +71,8 @@ class SimulatedUser:
         task, roll = self._engine._ledger.now().task(self._rng.choice(self.tasks)), self._rng.random()
         if roll < 0.03:
             self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
+        elif task.id in self._forgotten:
+            return
         elif roll > 0.7 or task.status not in ("review", "done") or task.landed or not self._work_on_main(task):
             self._send_a_candidate(task, unasked=roll > 0.9)
 
@@ -128,6 +132,8 @@ class SimulatedUser:
             for path, text in edits.items():
                 self._commit({path: text})
         self._landings.reached.add(f"{how} by hand")
+        if self._rng.random() < 0.4:
+            self._forgotten.add(task.id)
 
     def _commit(self, edits: Edits) -> None:
         self._landings.by_hand.add(self._git.commit(self._repo, TARGET, edits))
