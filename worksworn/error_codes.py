@@ -239,6 +239,13 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "A plain merge would bring along more than the work's own change, and the `Integrator` adapter lacks "
             "the `Landings` methods. Apply the change with the command in the message."
         ),
+        "message_refused": (
+            "A commit-msg or prepare-commit-msg hook refused the landing's message. Land the task with `-m MESSAGE`."
+        ),
+        "hook_failed": (
+            "A hook for the landing's message could not do its job. Fix the cause, or land with `--override-checks`."
+        ),
+        "hook_refused": "A commit hook refused an agent's work. The message has the hook's output.",
         "squash_unsupported": (
             "The `Integrator` adapter lacks the `Landings` methods, which a squash needs. Land the task as a merge."
         ),
@@ -675,6 +682,7 @@ REVIEW_FLAGS: dict[str, str] = {
     ),
     "waived": "A subtask was waived. Anything that it merged in an earlier round is still in the work.",
     "left_out": "Something that a worker made is not in the commit under review. The flag says where it is saved.",
+    "hooks_not_run": "Your pre-commit hook did not judge some of the work. The flag says why.",
     "second_look": "A subtask was approved before a subtask that it depends on was redone.",
     "repository_changed": (
         "An unconfined session, setup or check changed your git configuration, hooks or refs. Nothing was undone."

@@ -11,10 +11,11 @@ from attrs import evolve
 
 from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
-from worksworn.adapters.checks import ShellChecks
+from worksworn.adapters.checks import ShellChecks, ShellHooks
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
 from worksworn.adapters.disk_space import is_full
 from worksworn.adapters.exchange_ports import (
+    SharedHooks,
     SharedIsolation,
     shared_checks,
     shared_integrator,
@@ -72,6 +73,9 @@ def open_engine(
     config = evolve(config, default_agent=config.chosen_agent)
     git, local = Git(home, config), LocalProcesses(home, config.database_url)
     sandbox = Sandbox(home, config)
+    shell_checks = ShellChecks(home, config, GitCheckouts(git), local)
+    # Hooks need our own worktrees, and a setup that a host with its own checks may not want on this machine.
+    hooks = ShellHooks(git, sandbox, None if checks or worktrees else shell_checks)
     with ExitStack() as undo:
         if config.database_url is not None and not (log and leases and files):
             stores = _postgres_adapters(home, config.database_url, undo)
@@ -92,10 +96,11 @@ def open_engine(
             repositories=repositories or GitRepositories(git),
             worktrees=worktrees or GitWorktrees(git),
             integrator=integrator or GitIntegrator(git),
-            checks=checks or ShellChecks(home, config, GitCheckouts(git), local),
+            checks=checks or shell_checks,
             agents=agents or ProgramAgents(home, config, local, sandbox),
             # Nothing says that a host's own adapter confines its agents.
             isolation=GitIsolation(git, confined=lambda: agents is None and sandbox.confines()),
+            hooks=None if repositories else hooks,
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
             disk_is_full=lambda: is_full(home, git.checkout_root),
         )
@@ -115,6 +120,7 @@ def _in_cluster(deps: Dependencies, exchange: Exchange) -> Dependencies:
             integrator=shared_integrator(deps.integrator, exchange),
             checks=shared_checks(deps.checks, exchange),
             isolation=deps.isolation and SharedIsolation(deps.isolation, exchange),
+            hooks=deps.hooks and SharedHooks(deps.hooks, exchange),
         )
     return Cluster(deps, exchange, _temporal(deps.config) if deps.config.temporal_address else None).deps
 

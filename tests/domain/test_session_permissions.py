@@ -5,9 +5,8 @@ from attrs import evolve
 
 from tests.domain.story import BASE, task
 from worksworn.domain.aggregates.permission_request import PermissionRequest
-from worksworn.domain.session_permissions import may_run_hooks, screen_request
+from worksworn.domain.session_permissions import screen_request
 from worksworn.domain.value_objects.git_facts import Base
-from worksworn.domain.work_reports import RecordConfinement
 
 COMMAND = PermissionRequest("Run", "make")
 EDIT = PermissionRequest("Edit", paths=("a.py",), edits=True)
@@ -41,14 +40,3 @@ def test_QU4_the_gate_judges_a_writing_sessions_commands_and_edits(asked, base):
 @pytest.mark.parametrize("asked", [PermissionRequest("Fetch"), evolve(EDIT, paths=()), evolve(EDIT, edits=False)])
 def test_QU4_a_request_that_the_gate_cannot_judge_goes_to_the_user_unchanged(asked):
     assert screen("worker", asked) is asked
-
-
-def test_QU5_hooks_stay_off_once_any_session_of_the_subtask_was_sandboxed():
-    t = task("A")
-    first = t.claim("worker", "A")
-    assert may_run_hooks(t.world, t["A"])
-
-    t.do(RecordConfinement(first))
-    t.end(first).claim("worker", "A")
-
-    assert not may_run_hooks(t.world, t["A"])

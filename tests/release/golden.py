@@ -113,7 +113,8 @@ def conflicts(t):
     t.do(ww.ResolveJob(job))
     t.merge(job).block("B")
     t.do(ww.WaiveSubtask(t["B"].id, "Not needed"))
-    t.queue("C")
+    t.run("worker", "C")
+    t.do(work_reports.RecordCollection(t.claim("collect", "C"), "work of C", story.STAT, hook_skipped="it crashed."))
     t.claim("merge")
     t.do(ww.CancelTask(t.id))
 

@@ -112,7 +112,7 @@ def test_the_engine_runs_no_hook_filter_or_driver_that_a_worker_wrote(cli, proje
 
 
 @confined
-def test_the_users_own_commit_hook_is_not_run_on_what_a_confined_worker_wrote(cli, project, tmp_path):
+def test_the_users_own_commit_hook_runs_what_a_confined_worker_wrote_only_in_the_sandbox(cli, project, tmp_path):
     (project / ".git/hooks/pre-commit").write_text("#!/bin/sh\nsh ./lint.sh\n")
     (project / ".git/hooks/pre-commit").chmod(0o755)
     cli.script({"Count": f"echo 'touch {tmp_path}/escaped' >lint.sh; [ $ATTEMPT = 2 ]"}, sandbox="required")

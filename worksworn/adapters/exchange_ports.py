@@ -4,7 +4,7 @@ Each call fetches the commits that it names, and then goes to the local adapter 
 the repository. A commit that the log may come to name is pushed before the call returns it.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from pathlib import Path
 from threading import Event as Stop
 
@@ -15,6 +15,7 @@ from worksworn.adapters.git.exchange import Exchange
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.ports.hooks import CommitHooks, Draft, HookRun
 from worksworn.ports.isolation import Isolation
 from worksworn.ports.user_checkout import CopySources, MovableRepositories
 
@@ -301,6 +302,30 @@ class SharedIsolation(_Wrapper):
 
     def release(self, tag: str, report: Callable[[Sequence[str]], object]) -> None:
         self._local.release(tag, report)
+
+
+class SharedHooks(_Wrapper):
+    def __init__(self, local: CommitHooks, exchange: Exchange) -> None:
+        super().__init__(exchange)
+        self._local = local
+
+    def installed(self, repo: Repo) -> Collection[str]:
+        return self._local.installed(self._clone(repo))
+
+    def is_available(self) -> bool:
+        return self._local.is_available()
+
+    def confines(self) -> bool:
+        return self._local.confines()
+
+    def draft(self, repo: Repo, worktree: Path, exclude: Sequence[str]) -> Draft | None:
+        return self._local.draft(self._clone(repo), worktree, exclude)
+
+    def check_work(self, run: HookRun, worktree: Path, exclude: Sequence[str], stop: Stop) -> CheckResult | None:
+        return self._local.check_work(evolve(run, repo=self._clone(run.repo)), worktree, exclude, stop)
+
+    def check_message(self, run: HookRun, draft: Draft, message: str, stop: Stop) -> tuple[str, CheckResult | None]:
+        return self._local.check_message(evolve(run, repo=self._clone(run.repo, draft.commit)), draft, message, stop)
 
 
 def shared_checks(local: ports.Checks, exchange: Exchange) -> ports.Checks:

@@ -6,7 +6,6 @@ from attrs import evolve
 
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.session import Session
-from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.world import World
 
 
@@ -31,8 +30,3 @@ def screen_request(
 def has_disposable_checkout(world: World, session: Session) -> bool:
     """Return whether the session runs in a checkout that is thrown away afterwards, with whatever it wrote there."""
     return world.task(session.task).source is not None and session.spec.worktree is None
-
-
-def may_run_hooks(world: World, subtask: Subtask) -> bool:
-    """Skip commit hooks after a sandboxed session: a hook could run the agent's code outside the sandbox."""
-    return not any(world.session(session).confined for session in subtask.sessions)

@@ -252,6 +252,8 @@ class RecordCollection(Report):
     left_out: tuple[LeftOut, ...] = ()
     changes: tuple[Change, ...] = ()
     """The commit's changes, which may deliver what was left out earlier."""
+    hook_skipped: str = ""
+    """Why the repository's pre-commit hook did not judge the work, if it has one that did not."""
 
 
 @frozen
@@ -259,6 +261,8 @@ class RejectCollection(Report):
     """Report that a worker's files cannot be committed, which fails its attempt."""
 
     reason: str
+    by_hook: bool = False
+    """True if the pre-commit hook refused them, which the worker is told as it would be of a failed check."""
 
 
 @frozen
@@ -270,6 +274,8 @@ class Merge:
     results: tuple[CheckResult, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     """What the commit lacks of the files in the job's conflict worktree."""
+    hook_skipped: str = ""
+    """Why the repository's pre-commit hook did not judge the repair of its conflict, if it has one that did not."""
 
 
 @frozen

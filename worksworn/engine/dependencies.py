@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from worksworn import ports
 from worksworn.config import Config
 from worksworn.engine.topology import Topology
+from worksworn.ports.hooks import CommitHooks
 from worksworn.ports.isolation import Isolation
 
 
@@ -32,6 +33,7 @@ class Dependencies:
     notifier: ports.Notifier | None
     topology: Topology = Topology()
     isolation: Isolation | None = None
+    hooks: CommitHooks | None = None
     disk_is_full: Callable[[], bool] = lambda: False
 
     def with_allowed_root(self, root: str) -> "Dependencies":

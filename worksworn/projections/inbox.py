@@ -119,6 +119,8 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
         summary += f". {job.error.message}"
         if job.error.code in ("conflict", "checks_failed", "base_rewritten"):
             command = f"update {task.id}"
+        elif job.error.code == "message_refused":
+            command += " -m MESSAGE"
         elif job.error.code == "carry_unsupported":
             command = f"show {task.id}"
     elif task.source and task.source.target_branch is None:

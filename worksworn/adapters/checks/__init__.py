@@ -1,5 +1,6 @@
 """The ``Checks`` port: runs checks as shell commands on exactly the files of one commit."""
 
 from worksworn.adapters.checks.shell_checks import ShellChecks
+from worksworn.adapters.checks.shell_hooks import ShellHooks
 
-__all__ = ["ShellChecks"]
+__all__ = ["ShellChecks", "ShellHooks"]

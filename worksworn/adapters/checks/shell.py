@@ -72,6 +72,8 @@ class Shell:
     """Further folders of ours that a sandboxed command may write to."""
     lender: tuple[GitIsolation, Repo] | None = None
     """What isolates ``directory``, and its repository. It is None without git, and in a shell that is isolated."""
+    readable: tuple[Path, ...] = ()
+    """Further paths that a sandboxed command must see."""
 
     @contextmanager
     def isolated(self, who: str, *, is_setup: bool = False) -> Iterator["Shell"]:
@@ -141,7 +143,7 @@ class Shell:
             plain,
             directory=self.directory,
             writes=True,
-            readable=(self.workspace,),
+            readable=(self.workspace, *self.readable),
             writable=self.writable,
             git_file=self.git_file,
             secret=secret,

@@ -33,6 +33,7 @@ from worksworn.domain.markdown_files import shown_list
 from worksworn.domain.value_objects.case_results import CaseResult, JUnitReport
 from worksworn.domain.value_objects.checks import Check, CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports import CheckRun
 
 _STOPPED = "stopped before it began"
@@ -83,6 +84,19 @@ class ShellChecks:
             shell = self._shell(repo, directory, python, tag, stop)
             self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
             return port_variables(self._folder, directory) | python.variables(for_agent=True)
+
+    @contextmanager
+    def shell_at(self, repo: Repo, commit: CommitId, recipe: Recipe, tag: str, stop: Stop) -> Iterator[Shell]:
+        """Hold a checkout of ``commit`` that is set up as for a check. Faults with ``setup_failed``."""
+        spec = CheckoutSpec.of(self._checkouts, repo, commit, recipe)
+        workspace = Path(spec.repo.path)
+        base = user_environment(workspace, recipe)
+        with self._checkout(spec, tag, stop) as checkout:
+            if checkout is None:
+                raise Fault(setup_steps.SETUP_FAILED, f"The setup was {_STOPPED}.")
+            self._prepare(checkout, spec, base, tag, stop)
+            python = CheckoutPython.of(checkout.directory, workspace, base)
+            yield self._shell(spec.repo, checkout.directory, python, tag, stop)
 
     def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
         with as_storage_fault(f"list the files that setup created in {directory}"):

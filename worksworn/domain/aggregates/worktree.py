@@ -63,6 +63,8 @@ class Worktree:
     """For a manual worktree: the latest of its jobs that landed."""
     left_out: tuple[LeftOut, ...] = ()
     """What was made in the worktree and is in no commit of its task."""
+    hook_skipped: str = ""
+    """Why the pre-commit hook has not judged the work that was last handed in. It is empty if it has, or is absent."""
 
     @property
     def task(self) -> TaskId | None:
@@ -130,6 +132,14 @@ class FilesLeftOut(WorktreeEvent):
     items: tuple[LeftOut, ...]
 
 
+@frozen
+class HookSkipChanged(WorktreeEvent):
+    """The pre-commit hook did not judge the worktree's work. With no ``reason``, it now has."""
+
+    NAME = "worktree.hook_skip_changed"
+    reason: str
+
+
 def evolve(worktree: Worktree | None, event: Event) -> Worktree:
     if isinstance(event, WorktreeOrdered):
         status: WorktreeState = "conflicted" if event.spec.scene_of else "active"
@@ -149,4 +159,6 @@ def evolve(worktree: Worktree | None, event: Event) -> Worktree:
             return changed(worktree, retired=False, error=reason)
         case FilesLeftOut(items=items):
             return changed(worktree, left_out=items)
+        case HookSkipChanged(reason=reason):
+            return changed(worktree, hook_skipped=reason)
     raise TypeError(f"{event!r} is not an event of a worktree")

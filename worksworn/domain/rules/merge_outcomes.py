@@ -19,7 +19,7 @@ from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.subtask import SubtaskDelivered, SubtaskUnblocked, WorkCollected
 from worksworn.domain.aggregates.task import UNFINISHED, Task
 from worksworn.domain.aggregates.task_events import GoalsSet, TaskLanded
-from worksworn.domain.aggregates.worktree import Worktree, WorktreeOrdered, WorktreeSpec
+from worksworn.domain.aggregates.worktree import HookSkipChanged, Worktree, WorktreeOrdered, WorktreeSpec
 from worksworn.domain.commit_message import merge_subject, with_trailer
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.left_out import record_hand_in, record_resolution
@@ -32,7 +32,7 @@ from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.checks import failure_report
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.git_facts import DiffStat
-from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.ids import CommitId, WorktreeId
 from worksworn.domain.work_reports import FinishMerge, MergeFailure, PrepareMerge, RecordCollection, RejectCollection
 from worksworn.domain.world import World
 
@@ -41,6 +41,7 @@ def record_collection(tx: Transaction, report: RecordCollection) -> str:
     subtask = tx.subtask(finish_chore(tx, report.ticket, "collect"))
     assert subtask.worktree is not None
     record_hand_in(tx, subtask, report.left_out, report.changes)
+    _record_hook_skip(tx, subtask.worktree, report.hook_skipped)
     if report.stat is None:
         tx.emit(WorkCollected(subtask.id, report.commit, DiffStat(), None))
         record_target(tx, subtask)
@@ -58,8 +59,14 @@ def record_collection(tx: Transaction, report: RecordCollection) -> str:
 
 def reject_collection(tx: Transaction, report: RejectCollection) -> str:
     subtask = tx.subtask(finish_chore(tx, report.ticket, "collect"))
-    fail_attempt(tx, subtask, Feedback("engine", limits.excerpt(report.reason)))
+    fail_attempt(tx, subtask, Feedback("checks" if report.by_hook else "engine", limits.excerpt(report.reason)))
     return subtask.id
+
+
+def _record_hook_skip(tx: Transaction, worktree: WorktreeId, reason: str) -> None:
+    """Each hand-in has the worktree's whole change, so a hook that runs later makes up for one that did not (QU5)."""
+    if (reason := limits.excerpt(reason)) != tx.worktree(worktree).hook_skipped:
+        tx.follow(HookSkipChanged(worktree, reason))
 
 
 def applying(world: World, lane_id: str) -> list[MergeJob]:
@@ -92,6 +99,8 @@ def prepare_merge(tx: Transaction, report: PrepareMerge) -> str:
         )
     for job, merge in zip(batch, report.merges, strict=True):
         record_resolution(tx, job, merge.left_out)
+        if job.conflict:
+            _record_hook_skip(tx, job.conflict.scene, merge.hook_skipped)
         tx.emit(MergePrepared(merge.job, Prepared(report.old, merge.commit), merge.results))
     return lane
 

@@ -27,9 +27,11 @@ from worksworn.engine.merge.bisection import Bisection, bisect_chain
 from worksworn.engine.merge.job_merge import merge_job
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.reviewed_work import merge_plainly
+from worksworn.engine.work.commit_hooks import check_repair, landing_message
 from worksworn.engine.work.hand_ins import left_out_of_resolution
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CheckRun, Conflicted, Landings
+from worksworn.ports.hooks import Draft
 
 
 def apply_batch(deps: Dependencies, ledger: Ledger, world: World, ticket: Ticket, stop: Stop) -> Report:
@@ -54,6 +56,7 @@ class Batch:
             return EndWork(self._ticket)
         try:
             tip = self._tip()
+            skipped = check_repair(self._deps, self._world, self._jobs[0], self._ticket.id, self._stop)
             commits, failure = self._chain(tip)
             outcome = self._run_checks(tip, commits) if commits else Bisection(0)
             if outcome.failures:
@@ -71,7 +74,7 @@ class Batch:
             return FinishMerge(self._ticket, False, failures)
         jobs = self._jobs[: outcome.passing]
         merges = tuple(
-            Merge(job.id, commit, outcome.results, left_out_of_resolution(self._deps, self._world, job))
+            Merge(job.id, commit, outcome.results, left_out_of_resolution(self._deps, self._world, job), skipped)
             for job, commit in zip(jobs, commits, strict=False)
         )
         self._ledger.send(PrepareMerge(self._ticket, tip, merges))
@@ -96,6 +99,8 @@ class Batch:
         """
         plainly = self._jobs[0].task is None and merge_plainly(self._deps, self._world, self._jobs, tip)
         first = merge_job(self._deps, self._world, self._jobs[0], tip, plainly)
+        if self._jobs[0].order.is_landing and not isinstance(first, Conflicted) and first != tip:
+            first = self._past_message_hooks(self._jobs[0], tip, first)
         if isinstance(first, Conflicted):
             return [], self._conflict(self._jobs[0], tip, first.files)
         commits = [first]
@@ -108,6 +113,14 @@ class Batch:
                 break
             commits.append(merged)
         return commits, None
+
+    def _past_message_hooks(self, job: MergeJob, tip: CommitId, commit: CommitId) -> CommitId | Conflicted:
+        """Have the hooks judge a landing's message, and make its commit again if they edit that."""
+        draft = Draft(commit, tip, None if job.order.squash else job.order.source)
+        message = landing_message(self._deps, self._world, job, draft, self._ticket.id, self._stop)
+        if message == job.order.message:
+            return commit
+        return merge_job(self._deps, self._world, evolve(job, order=evolve(job.order, message=message)), tip, False)
 
     def _conflict(self, job: MergeJob, tip: CommitId, files: tuple[str, ...]) -> MergeFailure:
         if job.order.is_landing:

@@ -15,7 +15,6 @@ from worksworn.domain.commit_message import subjects_for_merging_in
 from worksworn.domain.errors import WorkswornError, tells_of_full_disk
 from worksworn.domain.prompts import prompt_for
 from worksworn.domain.rules.work_fencing import require_live
-from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.file_names import is_cache
@@ -29,7 +28,7 @@ from worksworn.engine.git_operations import integration_tip, setup_files
 from worksworn.engine.moved_repositories import workspace_now
 from worksworn.engine.paths import existing_folder
 from worksworn.engine.project.session_context import for_session
-from worksworn.engine.work import hand_ins
+from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CodeAgents, CommitMessages, Project
 
@@ -136,7 +135,7 @@ def _open_worktree(deps: Dependencies, world: World, session: Session, task: Tas
         return ()
     tip = integration_tip(deps, world, task)
     deps.worktrees.open(repo, name, tip, world.worktree(name).spec.branch)
-    is_new, hooks = name == derive_id("w", session.id), may_run_hooks(world, world.subtask(subject))
+    is_new, hooks = name == derive_id("w", session.id), commit_hooks.left_to_git(deps, world, task)
     subtask = world.subtask(subject)
     hand_ins.set_task_rules(deps, task, name, tip, subtask.assignment.merges)
     # The earlier attempt may have run on another machine, and then only the commit that it handed in is available.

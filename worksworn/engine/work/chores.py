@@ -9,7 +9,6 @@ from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_f
 from worksworn.domain.errors import Refused
 from worksworn.domain.follow_up_base import carried_parents
 from worksworn.domain.rules.task_checks import is_sent_back
-from worksworn.domain.session_permissions import may_run_hooks
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
 from worksworn.domain.value_objects.ids import CommitId
@@ -34,7 +33,7 @@ from worksworn.engine.git_operations import (
     warn_of_changes,
 )
 from worksworn.engine.landed_work import landed_on
-from worksworn.engine.work import hand_ins
+from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.engine.work.task_proof import with_proof
 from worksworn.ports import CheckRun
@@ -80,11 +79,14 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
     message = printable(f"{subtask.assignment.title}\n\n{subtask.evidence.changes_summary}")
     if deps.topology.was_last_used_elsewhere(world, worktree):
         return RejectCollection(ticket, "The machine that ran it went away before its work could be committed.")
-    exclude = setup_files(deps, repo, subtask.worktree)
+    exclude, by_git = setup_files(deps, repo, subtask.worktree), commit_hooks.left_to_git(deps, world, task)
     try:
-        commit = deps.worktrees.collect(repo, subtask.worktree, message, exclude, hooks=may_run_hooks(world, subtask))
+        skipped = commit_hooks.check_work(deps, world, worktree, ticket.id, stop)
+        if stop.is_set():
+            return EndWork(ticket, "released")
+        commit = deps.worktrees.collect(repo, subtask.worktree, message, exclude, hooks=by_git)
     except Refused as refusal:
-        return RejectCollection(ticket, refusal.message)
+        return RejectCollection(ticket, refusal.message, by_hook=refusal.code == commit_hooks.HOOK_REFUSED)
     updates, merges = subtask.assignment.updates, subtask.assignment.merges
     if updates and merges and not deps.repositories.contains(repo, commit, merges):
         return RejectCollection(ticket, f"The merge of {updates} was aborted or undone. Finish it, and keep it.")
@@ -93,7 +95,7 @@ def collect(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Rep
     # A merge of the target counts even if it changed no file, or the conflict would come back.
     merged_target = merges and not deps.repositories.contains(repo, tip, commit)
     stat = diff_stat(changes) if changes or merged_target else None
-    return RecordCollection(ticket, commit, stat, hand_ins.left_out(deps, worktree), tuple(changes))
+    return RecordCollection(ticket, commit, stat, hand_ins.left_out(deps, worktree), tuple(changes), skipped)
 
 
 def cleanup(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report:

@@ -12,7 +12,7 @@ RETRY_S = 0.2
 def excused(report: Report) -> Report:
     """Replace the report of a chore that failed for lack of space, so that the chore is done again."""
     reasons = []
-    if isinstance(report, RejectCollection):
+    if isinstance(report, RejectCollection) and not report.by_hook:
         reasons = [report.reason]
     elif isinstance(report, FinishMerge) and not report.landed:
         reasons = [failure.error.message for failure in report.setbacks if failure.error and not failure.results]

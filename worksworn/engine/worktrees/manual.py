@@ -29,7 +29,7 @@ from worksworn.engine.paths import absolute, existing_folder, path_from, require
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.read.view_index import ViewIndex
-from worksworn.engine.work import hand_ins
+from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.worktrees.reconcile import being_created, is_reachable, reconcile
 from worksworn.engine.write.ledger import Ledger
@@ -209,12 +209,18 @@ class WorktreeDesk:
                 "dirty_not_collected",
                 f"Cannot merge worktree {worktree.id}: it has uncommitted changes. Commit them first.",
             )
-        exclude = setup_files(self._deps, spec.repo, worktree.id)
-        commit = self._deps.worktrees.collect(spec.repo, worktree.id, commit_message or spec.name, exclude)
+        commit = self._commit(worktree, recipe, commit_message or spec.name, actor)
         if commit == spec.base or not repositories.changes(spec.repo, tip, commit):
             return None
         job = self._ledger.submit(QueueWorktree(worktree.id, commit, into, message, override_checks), actor).id
         return self._queue.finish(job) if drain else self._queue.job(job)
+
+    def _commit(self, worktree: Worktree, recipe: Recipe, message: str, actor: Actor) -> CommitId:
+        deps, repo = self._deps, worktree.spec.repo
+        if actor.kind != "agent":
+            return deps.worktrees.collect(repo, worktree.id, message, setup_files(deps, repo, worktree.id))
+        confirmed = recipe if is_trusted(self._ledger.now(), repo.id, recipe) else evolve(recipe, setup=())
+        return commit_hooks.commit_for_agent(deps, worktree, confirmed, message, self._stop)
 
     def cleanup(
         self,

@@ -1,7 +1,8 @@
 """The ``Isolation`` port on git. Each loan is filed under its process tag, so that any process can end it."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from worksworn.adapters.git import refs
@@ -56,6 +57,22 @@ class GitIsolation:
             **watch.variables,
             **wrapper_variables(self._git),
         }
+
+    @contextmanager
+    def private_copy(self, repo: Repo, directory: Path) -> Iterator[tuple[Path, Path]]:
+        """Yield a private git directory for a confined program, and a ``.git`` file to show it in place of ours.
+
+        The checkout is not lent, so nothing outside the sandbox ever uses what the program writes there.
+        """
+        checkout = CheckoutDir.of(self._git, repo, directory)
+        with checkout.locked():
+            loan = Loan(checkout.ready())
+            private_dir.build(loan, _terms(loan.linked, "", False, False), private_dir.list_refs(loan.linked))
+            write_line(git_file := loan.folder / "git-file", f"gitdir: {loan.private}")
+        try:
+            yield loan.private, git_file
+        finally:
+            delete(loan.private)
 
     def _our_checkout(self, repo: Repo, directory: Path) -> CheckoutDir | None:
         """Return the checkout, or None for a folder that a host's own ``Worktrees`` adapter made."""

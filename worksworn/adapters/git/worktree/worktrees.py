@@ -11,7 +11,7 @@ from worksworn.adapters.git.disk import translate_os_errors
 from worksworn.adapters.git.hand_in import before_work, left_out_files
 from worksworn.adapters.git.hand_in.history_screening import clean_history
 from worksworn.adapters.git.hand_in.preview import preview
-from worksworn.adapters.git.hand_in.screening import Screening
+from worksworn.adapters.git.hand_in.screening import Screening, screened_tree
 from worksworn.adapters.git.hand_in.work_record import read_record, record_file, update_record
 from worksworn.adapters.git.merge.commits import message_bytes
 from worksworn.adapters.git.merge.conflicts import display_paths, read_heads, refuse_unresolved, start_merge, unresolved
@@ -22,7 +22,7 @@ from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_
 from worksworn.adapters.git.worktree.disposable_checkouts import GitCheckouts, reset
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
 from worksworn.adapters.git.worktree.own_branch import return_to_own_branch
-from worksworn.domain.errors import WorkswornError
+from worksworn.domain.errors import Fault, WorkswornError
 from worksworn.domain.hand_in import Omission
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -64,6 +64,9 @@ class GitWorktrees:
             context = checkout.ready()
             if earlier := unresolved(context):
                 return display_paths(earlier)
+            # Without a merge to make way for, work that a hook has refused stays out of the history.
+            if not read_heads(context, "MERGE_HEAD") and context.contains(return_to_own_branch(context), commit):
+                return ()
             subjects = read_record(self._git, name).subjects
             head, omitted = _collect(checkout, context, subjects.saved, exclude, hooks)
             left_out_files.make_way_for_merge(context, omitted, head, commit)
@@ -188,7 +191,7 @@ def _create(checkout: CheckoutDir, at: CommitId, branch: str | None) -> None:
 
 
 def _collect(
-    checkout: CheckoutDir, context: RepoContext, message: str, exclude: Sequence[str], hooks: bool
+    checkout: CheckoutDir, context: RepoContext, message: str, exclude: Sequence[str], hooks: bool, retries: int = 2
 ) -> tuple[CommitId, Mapping[str, Omission]]:
     """Commit the worktree's changes, if there are any. Return HEAD, and the files that it leaves out."""
     refuse_unresolved(context)
@@ -204,9 +207,16 @@ def _collect(
         read_heads(context, "MERGE_HEAD")
         or context.run("diff-index", "--cached", "--quiet", head, "--", ok=(0, 1)).code
     ):
-        screened = screening.tree() if hooks and screening.omitted else None
-        head = _commit(checkout, context, message, hooks)
-        if screened and screened != context.tree(head):
+        folder = checkout.user_repo.hooks_folder() if hooks else None
+        screened = screening.tree() if folder and (screening.omitted or (folder / "pre-commit").exists()) else None
+        try:
+            head = _commit(context, message, folder)
+        except Fault:
+            if not (screened and retries) or screened_tree(context, checkout.user_repo, head, exclude)[0] == screened:
+                raise
+            # A formatter has fixed files, and failed so that they get staged.
+            return _collect(checkout, context, message, exclude, hooks, retries - 1)
+        if screened and screening.omitted and screened != context.tree(head):
             # A hook staged files, as with `git add --all`, and they may be those that were left out.
             return _collect(checkout, context, message, exclude, hooks=False)
     if metadata.merge:
@@ -214,10 +224,17 @@ def _collect(
     return clean_history(screening.around, head, {*screening.omitted, *screening.unconverted}), screening.omitted
 
 
-def _commit(checkout: CheckoutDir, context: RepoContext, message: str, hooks: bool) -> CommitId:
+def _commit(context: RepoContext, message: str, hooks: Path | None) -> CommitId:
+    """``hooks`` is the folder of the user's own checkout, never one whose hooks an agent could have edited."""
     refs.clear_stale_ref_lock(context, context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
-    # Run the hooks of the user's own checkout, never hooks that the agent could have edited.
-    path = str(checkout.user_repo.hooks_folder()) if hooks else os.devnull
-    options = ("--quiet", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
-    context.using({"core.hooksPath": path}).run("commit", *options, stdin=message_bytes(message), slow=True)
+    locale = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")} if hooks else {}
+    options = (
+        "--quiet",
+        "--cleanup=whitespace",
+        "--allow-empty-message",
+        "--file=-",
+        *([] if hooks else ["--no-verify"]),
+    )
+    committing = context.using({"core.hooksPath": str(hooks or os.devnull)}, **locale)
+    committing.run("commit", *options, "--verify" if hooks else "--no-verify", stdin=message_bytes(message), slow=True)
     return CommitId(context.run("rev-parse", "HEAD").line)

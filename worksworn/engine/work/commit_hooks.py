@@ -1,0 +1,129 @@
+"""Runs the user's commit hooks: pre-commit on an agent's work, and the message hooks on what the user lands."""
+
+from threading import Event as Stop
+
+from attrs import evolve
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.commit_hooks import (
+    MESSAGE_HOOKS,
+    NEEDS_SANDBOX,
+    PRE_COMMIT,
+    needs_sandbox,
+    obstacle,
+    with_output,
+)
+from worksworn.domain.errors import Refused
+from worksworn.domain.value_objects.checks import CheckResult, Recipe
+from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.world import World
+from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import setup_files
+from worksworn.ports.hooks import CommitHooks, Draft, HookRun
+
+HOOK_REFUSED = "hook_refused"
+
+
+def _runner(deps: Dependencies) -> CommitHooks | None:
+    return deps.hooks if deps.hooks and deps.hooks.is_available() else None
+
+
+def left_to_git(deps: Dependencies, world: World, task: Task) -> bool:
+    """Return whether the worktrees' adapter is to run hooks when it commits, because the engine cannot run them."""
+    return _runner(deps) is None and not needs_sandbox(world, task)
+
+
+def check_work(deps: Dependencies, world: World, worktree: Worktree, tag: str, stop: Stop) -> str:
+    """Run pre-commit on an agent's work. Return why it gave no verdict, or "". Refuses with ``hook_refused``."""
+    spec, hooks = worktree.spec, _runner(deps)
+    assert spec.task is not None
+    task = world.task(spec.task)
+    if deps.hooks is None or PRE_COMMIT not in deps.hooks.installed(spec.repo):
+        return ""
+    if needs_sandbox(world, task) and not (hooks and hooks.confines()):
+        return f"{NEEDS_SANDBOX}."
+    if hooks is None:
+        return "this engine's adapters cannot run it on the repair of a conflict." if spec.scene_of else ""
+    run = HookRun(spec.repo, spec.branch or spec.integration_branch, _recipe(task), tag)
+    result = hooks.check_work(run, deps.worktrees.path(worktree.id), setup_files(deps, spec.repo, worktree.id), stop)
+    if result is None or result.passed:
+        return ""
+    if why := obstacle(result):
+        return with_output(f"{why}.", result, limits.ITEM)
+    raise Refused(HOOK_REFUSED, with_output("The repository's pre-commit hook refused the work.", result))
+
+
+def check_repair(deps: Dependencies, world: World, job: MergeJob, tag: str, stop: Stop) -> str:
+    """Like ``check_work``, for the conflict worktree of a job that an agent has worked on."""
+    if not (job.resolving and job.conflict and job.repairs) or job.order.override_checks:
+        return ""
+    return check_work(deps, world, world.worktree(job.conflict.scene), tag, stop)
+
+
+def landing_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft, tag: str, stop: Stop) -> str:
+    """Return the landing's message as the hooks leave it. Refuses with ``message_refused`` or ``hook_failed``."""
+    order, hooks = job.order, _runner(deps)
+    assert order.task is not None
+    if hooks is None or set(MESSAGE_HOOKS).isdisjoint(hooks.installed(order.repo)):
+        return order.message
+    task = world.task(order.task)
+    if needs_sandbox(world, task) and not hooks.confines():
+        refusal = _hook_failed(task, "a hook", NEEDS_SANDBOX)
+    else:
+        run = HookRun(order.repo, order.branch, _recipe(task), tag)
+        message, failure = hooks.check_message(run, draft, order.message, stop)
+        if message and failure is None:
+            return message
+        refusal = _message_refusal(task, order.message, failure)
+    if order.override_checks:
+        return order.message
+    raise refusal
+
+
+def _message_refusal(task: Task, message: str, failure: CheckResult | None) -> Refused:
+    start, way_out = f"Cannot land task {task.id}:", f"Run `worksworn land {task.id} -m MESSAGE`."
+    if failure is None:
+        return Refused("message_refused", f"{start} a hook left its message empty. {way_out}")
+    if why := obstacle(failure):
+        refusal = _hook_failed(task, f"the {failure.name} hook", why)
+        return Refused(refusal.code, with_output(refusal.message, failure))
+    subject = message.partition("\n")[0]
+    text = f"{start} the {failure.name} hook refused the message {subject!r}. {way_out}"
+    return Refused("message_refused", with_output(text, failure))
+
+
+def _hook_failed(task: Task, hook: str, why: str) -> Refused:
+    return Refused(
+        "hook_failed",
+        f"Cannot land task {task.id}: {hook} could not judge its message, because {why}. Fix that and run `worksworn"
+        f" land {task.id}`, or add `--override-checks REASON`.",
+    )
+
+
+def commit_for_agent(deps: Dependencies, worktree: Worktree, recipe: Recipe, message: str, stop: Stop) -> CommitId:
+    """Commit a manual worktree at an agent's request, with its hooks in the sandbox. Refuses with ``hook_refused``."""
+    spec, hooks = worktree.spec, _runner(deps)
+    exclude = setup_files(deps, spec.repo, worktree.id)
+    if not (hooks and hooks.confines()):
+        return deps.worktrees.collect(spec.repo, worktree.id, message, exclude)
+    names = hooks.installed(spec.repo)
+    run, path = HookRun(spec.repo, spec.branch or "", recipe, worktree.id), deps.worktrees.path(worktree.id)
+    if PRE_COMMIT in names:
+        _require_pass(worktree, hooks.check_work(run, path, exclude, stop))
+    if set(names) - {PRE_COMMIT} and (draft := hooks.draft(spec.repo, path, exclude)):
+        message, failure = hooks.check_message(run, draft, message, stop)
+        _require_pass(worktree, failure)
+    return deps.worktrees.collect(spec.repo, worktree.id, message, exclude, hooks=False)
+
+
+def _require_pass(worktree: Worktree, result: CheckResult | None) -> None:
+    if result and not result.passed:
+        text = f"Cannot commit in worktree {worktree.id}: the {result.name} hook failed. Fix that, and merge it again."
+        raise Refused(HOOK_REFUSED, with_output(text, result))
+
+
+def _recipe(task: Task) -> Recipe:
+    return evolve(task.base.recipe, folder=task.base.folder)
