@@ -171,9 +171,10 @@ def test_opening_over_a_damaged_worktree_saves_its_files_first(project):
 
 
 def test_a_hook_that_fails_and_says_conflict_is_a_fault_and_the_work_stays(project):
+    newer = project.commit({"newer": "n"})
     project.hook("pre-commit", "echo 'CONFLICT (content): lint says no'; exit 1")
     write(project.open(), {"new": "n"})
-    for call in (project.collect, lambda: project.worktrees.merge_in(project.repo, "w", project.base)):
+    for call in (project.collect, lambda: project.worktrees.merge_in(project.repo, "w", newer)):
         with fault("lint says no"):
             call()
     assert project.show(project.remove(), "new") == "n"

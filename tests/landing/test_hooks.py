@@ -183,6 +183,13 @@ def test_hooks_edit_the_message_in_a_set_up_checkout_of_what_lands(engine, creat
     ]
 
 
+def test_a_hook_that_replaces_the_message_does_not_remove_the_tasks_name(engine, create, project, hook):
+    task = approved(engine, create)
+    hook("prepare-commit-msg", 'echo "Made by $2" >"$1"')
+    land(engine, task, style="merge")
+    assert git(project, "log", "-1", "--format=%B") == f"Made by merge\n\nWorksworn-Task: {task}"
+
+
 def test_only_an_override_lands_past_a_broken_hook(engine, create, hook):
     task = approved(engine, create)
     hook("commit-msg", "no-such-linter")

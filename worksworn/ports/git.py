@@ -166,7 +166,7 @@ class Worktrees(Protocol):
         """Commit the worktree's changes as ``collect`` does, merge ``commit``, and return the conflicting paths.
 
         Conflict markers are left in those files. If an earlier merge is still unresolved, nothing changes, and the
-        conflicting paths of that merge are returned.
+        conflicting paths of that merge are returned. If HEAD contains ``commit``, the changes need not be committed.
         """
 
     def collect(

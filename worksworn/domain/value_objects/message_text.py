@@ -69,6 +69,13 @@ def with_trailers(message: str, *trailers: str) -> str:
     return message + ("\n" if earlier and _is_trailer_block(last) else "\n\n") + "\n".join(trailers)
 
 
+def with_trailers_of(original: str, edited: str) -> str:
+    """Put back those of our trailers that a hook has dropped from the message."""
+    lines = edited.split("\n")
+    dropped = [line for line in original.split("\n")[1:] if _OUR_TRAILER.match(line) and line not in lines]
+    return with_trailers(edited, *dropped) if dropped else edited
+
+
 def _is_trailer_block(paragraph: str) -> bool:
     """Apply the rule in git-interpret-trailers(1): all lines are trailers, or a quarter are and git wrote one."""
     entries = [entry for entry in re.split(r"\n(?![ \t])", paragraph) if not entry.startswith("#")]

@@ -27,7 +27,7 @@ from worksworn.engine.merge.bisection import Bisection, bisect_chain
 from worksworn.engine.merge.job_merge import merge_job
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.reviewed_work import merge_plainly
-from worksworn.engine.work.commit_hooks import check_repair, landing_message
+from worksworn.engine.work.commit_hooks import check_repair, judged_message
 from worksworn.engine.work.hand_ins import left_out_of_resolution
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CheckRun, Conflicted, Landings
@@ -117,7 +117,7 @@ class Batch:
     def _past_message_hooks(self, job: MergeJob, tip: CommitId, commit: CommitId) -> CommitId | Conflicted:
         """Have the hooks judge a landing's message, and make its commit again if they edit that."""
         draft = Draft(commit, tip, None if job.order.squash else job.order.source)
-        message = landing_message(self._deps, self._world, job, draft, self._ticket.id, self._stop)
+        message = judged_message(self._deps, self._world, job, draft, self._ticket.id, self._stop)
         if message == job.order.message:
             return commit
         return merge_job(self._deps, self._world, evolve(job, order=evolve(job.order, message=message)), tip, False)

@@ -19,6 +19,7 @@ from worksworn.domain.commit_hooks import (
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.message_text import with_trailers_of
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files
@@ -63,7 +64,7 @@ def check_repair(deps: Dependencies, world: World, job: MergeJob, tag: str, stop
     return check_work(deps, world, world.worktree(job.conflict.scene), tag, stop)
 
 
-def landing_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft, tag: str, stop: Stop) -> str:
+def judged_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft, tag: str, stop: Stop) -> str:
     """Return the landing's message as the hooks leave it. Refuses with ``message_refused`` or ``hook_failed``."""
     order, hooks = job.order, _runner(deps)
     assert order.task is not None
@@ -76,7 +77,7 @@ def landing_message(deps: Dependencies, world: World, job: MergeJob, draft: Draf
         run = HookRun(order.repo, order.branch, _recipe(task), tag)
         message, failure = hooks.check_message(run, draft, order.message, stop)
         if message and failure is None:
-            return message
+            return with_trailers_of(order.message, message)
         refusal = _message_refusal(task, order.message, failure)
     if order.override_checks:
         return order.message

@@ -13,7 +13,7 @@ from worksworn.adapters.git.hand_in.history_screening import clean_history
 from worksworn.adapters.git.hand_in.preview import preview
 from worksworn.adapters.git.hand_in.screening import Screening, screened_tree
 from worksworn.adapters.git.hand_in.work_record import read_record, record_file, update_record
-from worksworn.adapters.git.merge.commits import message_bytes
+from worksworn.adapters.git.merge.commits import IN_UTF8, message_bytes
 from worksworn.adapters.git.merge.conflicts import display_paths, read_heads, refuse_unresolved, start_merge, unresolved
 from worksworn.adapters.git.refs import HEADS
 from worksworn.adapters.git.repo_context import RepoContext
@@ -228,13 +228,7 @@ def _commit(context: RepoContext, message: str, hooks: Path | None) -> CommitId:
     """``hooks`` is the folder of the user's own checkout, never one whose hooks an agent could have edited."""
     refs.clear_stale_ref_lock(context, context.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).line)
     locale = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")} if hooks else {}
-    options = (
-        "--quiet",
-        "--cleanup=whitespace",
-        "--allow-empty-message",
-        "--file=-",
-        *([] if hooks else ["--no-verify"]),
-    )
-    committing = context.using({"core.hooksPath": str(hooks or os.devnull)}, **locale)
+    options = ("--quiet", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
+    committing = context.using({**IN_UTF8, "core.hooksPath": str(hooks or os.devnull)}, **locale)
     committing.run("commit", *options, "--verify" if hooks else "--no-verify", stdin=message_bytes(message), slow=True)
     return CommitId(context.run("rev-parse", "HEAD").line)
