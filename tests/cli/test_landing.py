@@ -118,6 +118,22 @@ def test_a_clean_update_says_that_no_agent_changed_anything(home, task, project)
     assert "verdicts by the final check agent, before the update" in home.run("show", task.id).out
 
 
+def test_update_continues_one_that_is_under_way(home, task, project):  # noqa: F811
+    commit(project, {"other.txt": "theirs\n"})
+    home.run("update", task.id, "--no-wait")
+
+    updated = json.loads(home.run("update", task.id, "--json").out)
+
+    assert (updated["status"], len(updated["subtasks"])) == ("review", 2)
+
+
+def test_landing_what_the_branch_already_has_claims_no_commit(home, task, project):  # noqa: F811
+    commit(project, {"CHANGES": "ours\n"})
+
+    assert "This change is already on main" in home.run("show", task.id).out
+    assert "main already has this change, so no commit was made." in home.run("approve", task.id, "--squash").out
+
+
 def test_a_long_repair_is_listed_and_the_review_opens_without_its_repository(home, task, project, monkeypatch):  # noqa: F811
     commit(project, {"CHANGES": "theirs\n"})
     home.agents.acts["repair"] = {"CHANGES": "both\n" * 100}

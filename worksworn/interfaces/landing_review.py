@@ -30,11 +30,12 @@ def mergeability(preview: ww.LandingPreview) -> Standing:
         case "merges":
             return Standing("good", f"Still merges with {branch}, which has moved")
         case "conflicts":
-            return Standing("bad", f"Conflicts with {branch}{_in_files(preview.conflicts)}")
+            why = f": {preview.detail}" if preview.detail else ""
+            return Standing("bad", f"Conflicts with {branch}{_in_files(preview.conflicts)}{why}")
         case "present":
             return Standing("plain", f"This change is already on {branch}")
         case "missing":
-            return Standing("bad", f"There is no branch {branch} to land on")
+            return Standing("bad", f"Cannot land as it is: {preview.detail}")
     return Standing("unknown", f"Not known whether it merges: {preview.detail}")
 
 

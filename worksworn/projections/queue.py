@@ -44,6 +44,8 @@ class JobView:
     queued_at: float
     style: LandingStyle = "merge"
     """Whether the job lands as a merge commit, or squashed into an ordinary one."""
+    added_nothing: bool = False
+    """True if the job ended without a commit of its own, because the branch already had its work."""
 
 
 @frozen
@@ -135,6 +137,7 @@ def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
         correlation_id=order.correlation_id,
         queued_at=job.queued_at,
         style="squash" if order.squash else "merge",
+        added_nothing=job.prepared is not None and job.commit == job.prepared.old,
     )
 
 

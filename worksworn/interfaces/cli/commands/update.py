@@ -7,7 +7,7 @@ import worksworn as ww
 from worksworn.domain.review import passed_review
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.commands.work import run_in_foreground
-from worksworn.interfaces.cli.context import open_home, print_json, send
+from worksworn.interfaces.cli.context import open_home, print_json, require_user, send
 from worksworn.interfaces.cli.options import flag, json_flag, task_argument
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
@@ -31,24 +31,30 @@ def update(task: str, into: str | None, no_wait: bool, as_json: bool) -> None:
     withdrawn, since you have not read that yet. Your own branch does not change.
 
     Exits as `worksworn run` does: with 3 unless the task is back in review with no failing check or verdict. If there
-    is nothing to bring in, it changes nothing and exits with 0.
+    is nothing to bring in, it changes nothing and exits with 0. If an update was interrupted, this continues it.
 
     \b
     Example:
       worksworn update TASK
     """
+    require_user("update a task")
     with open_home() as engine:
         before, position = engine.task(engine.find("task", task)), engine.position
-        send(engine, ww.UpdateTask(before.id, into=into))
-        started = engine.task(before.id)
-        is_current = len(started.subtasks) == len(before.subtasks)
+        if not _is_under_way(before, into):
+            send(engine, ww.UpdateTask(before.id, into=into))
+        now = engine.task(before.id)
+        is_current = now.status in ("review", "done") and (now.status, now.update) == (before.status, before.update)
         if is_current and not as_json:
-            echo(f"There is nothing to bring in: the work already has all of {into or started.target_branch}.")
+            echo(f"There is nothing to bring in: the work already has all of {into or now.target_branch}.")
         if is_current or no_wait:
-            show_result(engine, before.id, as_json)
+            show_result(engine, now.id, as_json)
         else:
-            run_in_foreground(engine, before.id, until_idle=True, quiet=as_json, after=position)
-            _show_outcome(engine, engine.task(before.id), as_json)
+            run_in_foreground(engine, now.id, until_idle=True, quiet=as_json, after=position)
+            _show_outcome(engine, engine.task(now.id), as_json)
+
+
+def _is_under_way(task: ww.TaskView, into: str | None) -> bool:
+    return task.status == "in-progress" and task.update is not None and into in (None, task.update.branch)
 
 
 def _show_outcome(engine: ww.Engine, task: ww.TaskView, as_json: bool) -> None:

@@ -27,7 +27,9 @@ def show_landing(preview: ww.LandingPreview | None) -> None:
 
 def show_landed(job: ww.JobView) -> None:
     assert job.integrated_commit is not None
-    echo(
+    if job.added_nothing:
+        return echo(f"{one_line(job.integration_branch)} already has this change, so no commit was made.")
+    return echo(
         f"Landed on {one_line(job.integration_branch)} as {STYLES[job.style]}: ",
         styled(job.integrated_commit[:12], "dim"),
         f" {one_line(job.title)}",

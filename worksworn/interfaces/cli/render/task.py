@@ -244,8 +244,12 @@ def next_commands_for(
             yield from _review_commands(task, state)
         elif item.kind == "unlanded" and state == "conflicts" and not task.landing_job_id:
             yield f"worksworn update {task.id}"
+        elif item.kind == "unlanded" and state == "missing":
+            yield f"worksworn land {task.id} --into BRANCH"
         else:
             yield item.next
+            if item.kind == "unlanded" and item.next.endswith("-m MESSAGE"):
+                yield f"worksworn land {task.id} --edit"
             if item.kind == "approval":
                 yield f"worksworn deny {item.id}"
     yield from _other_answers(task)

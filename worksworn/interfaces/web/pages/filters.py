@@ -67,6 +67,7 @@ _LABELS = {
     "subtask.update_added": "Update queued",
     "task.decomposition_started": "Planning started",
     "task.evidence_missed": "No evidence submitted",
+    "task.landing_undone": "Landing undone",
     "task.plan_missed": "No plan submitted",
     "task.proof_measured": "Proof measured",
     "task.review_reached": "Ready for review",
