@@ -67,6 +67,7 @@ def test_commands_notice_an_arrival_and_archiving_leaves_nothing(engine, create,
 def test_a_renamed_branch_is_named_and_a_revert_does_not_nag(engine, create, project):
     task = approved(engine, create)
     git(project, "branch", "--move", "trunk")
+    assert engine.landing(task).detail == "main was renamed to trunk"
     with pytest.raises(ww.Refused) as refusal:
         land(engine, task)
     assert advice(refusal.value.message) == f"worksworn land {task} --into trunk"
@@ -123,6 +124,19 @@ def test_a_follow_up_that_was_updated_before_its_parent_landed_adds_only_its_own
     assert landed_files(engine, project, child) == ["one.txt"]
     assert [flag_codes(archive(engine, task)) for task in (parent, child)] == [[], []]
     assert refs(project) == ["main"]
+
+
+def test_work_that_was_merged_and_reverted_survives_updates_and_a_follow_up(engine, create, project):
+    task = approved(engine, create)
+    shell(f"git merge --no-ff {engine.task(task).integration_branch}; git revert --no-edit -m 1 HEAD", project)
+    for name in "ab":
+        commit(project, {name: ""})
+        engine.send(ww.UpdateTask(task))
+        settle(engine)
+        engine.send(ww.ApproveTask(task))
+        assert [change.path for change in engine.changes(task).files] == ["one.txt"]
+
+    assert landed_files(engine, project, approved(engine, create, "two", parents=(task,))) == ["one.txt", "two.txt"]
 
 
 @pytest.mark.parametrize("into", ["main", None])

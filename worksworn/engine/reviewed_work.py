@@ -77,11 +77,11 @@ def _inherited_bases(deps: Dependencies, world: World, task: Task, tip: CommitId
     # A parent that landed only as a part of this task stays a part of it.
     is_carried = parent.carrier is not None and parent.carrier in (task.id, task.carrier)
     together = parent.landings and (is_carried or set(parent.landings) <= set(task.landings))
-    if not together and has_commit_of(deps, parent, tip):
+    if parent.landed and not together and has_commit_of(deps, parent, tip):
         return ()
     work = _work_up_to(deps, world, parent, task.source.commit, tip)
     found = None if together else arrival_of_task(deps, world, parent, work, tip)
-    return () if found and (parent.landings or not found.reverted) else work.built_on
+    return () if found and (parent.landed or not found.reverted) else work.built_on
 
 
 def worktree_work(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> ReviewedWork:
@@ -166,8 +166,23 @@ def approved_commit_to_merge(
         return tip
     if any(deps.repositories.contains(work.repo, tip, commit) for commit in (work.source, *work.landings)):
         return carry(deps, work, tip) if found or is_absent(deps, work, tip) else tip
+    if _was_merged_and_reverted(deps, work, branch, tip):
+        return carry(deps, work, tip)
     commit = commit_to_merge(deps, work, branch, tip)
     return _undoing_nothing(deps, work, tip) if commit == work.source else commit
+
+
+def _was_merged_and_reverted(deps: Dependencies, work: ReviewedWork, branch: str, tip: CommitId) -> bool:
+    """Return whether ``tip`` contains some of the work's own commits, undone. A merge would leave them undone."""
+    if not isinstance(integrator := deps.integrator, Landings):
+        return False
+    shared = integrator.merge_base(work.repo, tip, work.source)
+    if shared in work.built_on or _is_built_on(deps, work, shared):
+        return False
+    found = integrator.arrival(work.repo, tip, integrator.merge_base(work.repo, work.built_on[0], shared), shared)
+    # A commit that the branch was once at may be the user's own, which an agent merged.
+    is_own = shared == work.source or shared not in integrator.former_tips(work.repo, branch)
+    return is_own and found is not None and found.reverted
 
 
 def _undoing_nothing(deps: Dependencies, work: ReviewedWork, tip: CommitId) -> CommitId | Uncarried:
@@ -212,14 +227,13 @@ def tip_to_bring_in(deps: Dependencies, work: ReviewedWork, branch: str, tip: Co
     if not isinstance(deps.integrator, Landings):
         return tip
     repo, contains, changes = work.repo, deps.repositories.contains, deps.repositories.changes
-    if _has_reverted(deps, deps.integrator, work, tip):
-        # Merging the branch's history would revert the work here too, so only its files are taken.
+    if _was_merged_and_reverted(deps, work, branch, tip):
+        # Bring in the tip's files without its history, in which the work would be undone too.
         base = work.built_on[0]
-        copy = deps.integrator.carry(repo, base, base, tip, "")
-        assert not isinstance(copy, Conflicted)
-        return base if copy == base else deps.integrator.graft(repo, copy, base)
-    dropped = _dropped_tip(deps, work, branch, tip)
-    if dropped and not _is_built_on(deps, work, dropped):
+        files = deps.integrator.carry(repo, base, base, tip, "")
+        assert not isinstance(files, Conflicted)
+        tip = base if files == base else deps.integrator.graft(repo, files, base)
+    elif (dropped := _dropped_tip(deps, work, branch, tip)) and not _is_built_on(deps, work, dropped):
         return deps.integrator.graft(repo, tip, dropped)
     for base in work.built_on:
         if not contains(repo, tip, base):
@@ -227,16 +241,6 @@ def tip_to_bring_in(deps: Dependencies, work: ReviewedWork, branch: str, tip: Co
             is_graft = base != work.built_on[-1] and contains(repo, base, tip) and not changes(repo, tip, base)
             tip = base if is_graft else deps.integrator.graft(repo, tip, base)
     return tip
-
-
-def _has_reverted(deps: Dependencies, landings: Landings, work: ReviewedWork, tip: CommitId) -> bool:
-    """Return whether ``tip`` merged the work, as it is now or as it was before an update, and has reverted it."""
-    shared = landings.merge_base(work.repo, tip, work.source)
-    if shared != work.source and (len(work.built_on) == 1 or _is_built_on(deps, work, shared)):
-        return False
-    return is_absent(
-        deps, evolve(work, base=landings.merge_base(work.repo, work.built_on[0], shared), source=shared), tip
-    )
 
 
 def _is_built_on(deps: Dependencies, work: ReviewedWork, commit: CommitId) -> bool:

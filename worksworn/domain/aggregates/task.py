@@ -169,7 +169,7 @@ class Task:
     landed_on: str | None = None
     """The branch that the task last landed on, by itself or as a part of a follow-up."""
     landings: tuple[CommitId, ...] = ()
-    """Every commit as which the task has landed, on any branch."""
+    """Every commit as which the task has landed, on any branch, since its last update."""
     undone: bool = False
     """True if the task had landed, but no branch that it landed on had its work when git was last asked."""
     approved_at: float | None = None

@@ -570,6 +570,7 @@ def _updating(task: Task, update: Update) -> Task:
         block=None,
         approved_at=None,
         landing=None,
+        landings=(),
         undone=False,
         final=changed(final, after_update=True, judged=judged),
         update=update,
