@@ -30,7 +30,7 @@ class LandingPreview:
     - ``conflicts``: the work conflicts with the tip in ``conflicts``. ``UpdateTask`` has that repaired. If the
       work includes a commit that the branch has dropped, those are that commit's files, and ``detail`` says so.
     - ``present``: the branch already has the task's change.
-    - ``missing``: the repository has no such branch.
+    - ``missing``: the repository has no such branch. If it was renamed, ``detail`` says to what.
     - ``unknown``: git cannot tell, and ``detail`` says why.
     """
     tip: str | None = None

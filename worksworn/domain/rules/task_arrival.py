@@ -39,6 +39,7 @@ def follows_git(world: World, task: Task) -> bool:
 
 def mark_parents_landed(tx: Transaction, landed: TaskLanded) -> None:
     """Mark the parents whose unlanded commits a task was built on as having landed with it."""
-    for parent in carried_parents(tx, tx.task(landed.id)):
+    task = tx.task(landed.id)
+    for parent in carried_parents(tx, task):
         if parent.status == "done" and not parent.landed:
-            tx.emit(evolve(landed, id=parent.id, carrier=landed.id))
+            tx.emit(evolve(landed, id=parent.id, carrier=task.id))
