@@ -8,7 +8,7 @@ import pytest
 import worksworn as ww
 from tests.engine.agents import hand_in, settle
 from tests.landing.hook_support import CONVENTIONAL, FORMAT, LINT, by_attempt, install, not_run, worked
-from tests.promises.landing_support import approved, land, shell
+from tests.promises.landing_support import advice, approved, land, shell
 from tests.support import commit, files_at, git, write
 from worksworn.adapters.checks import ShellChecks
 from worksworn.adapters.git import Git, GitCheckouts
@@ -46,6 +46,17 @@ def test_a_formatters_fixes_are_committed_without_another_session(engine, create
 
     assert (files_at(project, task.commit), task.flags) == ({"README.md": "A project.", "a": "pretty"}, ())
     assert (len(agents.sessions), "ugly" in git(project, "log", "--patch", task.commit)) == (1, False)
+
+
+def test_a_formatter_costs_no_file_outside_a_sparse_checkout(engine, create, agents, project, hook):
+    commit(project, {"in/a": "old", "out/a": "old"})
+    git(project, "sparse-checkout", "set", "--sparse-index", "in")
+    hook("pre-commit", f'{FORMAT}[ -z "$fixed" ]')
+    agents.acts["one"] = {"in/a": "ugly", "new/a": "ugly", "new/b": "fine"}
+
+    files = files_at(project, worked(engine, create).commit)
+
+    assert [files[path] for path in ("in/a", "out/a", "new/a", "new/b")] == ["pretty", "old", "pretty", "fine"]
 
 
 def test_of_other_files_only_those_that_a_hook_stages_and_that_are_work_count(engine, create, agents, project, hook):
@@ -165,6 +176,14 @@ def test_the_commit_msg_hook_judges_only_the_message_that_lands(engine, create, 
     assert [item.next for item in engine.inbox()] == [f"worksworn land {task} -m MESSAGE"]
     assert land(engine, task, message="feat: add one").state == "succeeded"
     assert git(project, "log", "-1", "--format=%s") == "feat: add one"
+
+
+def test_the_way_out_of_a_refusal_keeps_the_branch(engine, create, project, hook):
+    hook("commit-msg", CONVENTIONAL)
+    git(project, "branch", "release")
+    task = approved(engine, create)
+    error = land(engine, task, into="release").error
+    assert advice(error.message) == engine.inbox()[0].next == f"worksworn land {task} --into release -m MESSAGE"
 
 
 def test_hooks_edit_the_message_in_a_set_up_checkout_of_what_lands(engine, create, project, hook):

@@ -1,8 +1,10 @@
 """Which commit hooks run, and whether one that failed has judged the work or could not do its job."""
 
 import re
+from shlex import quote
 
 from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.world import World
@@ -39,6 +41,12 @@ def obstacle(result: CheckResult) -> str | None:
         return "it did not finish within `git_merge_timeout_s`"
     found = (why for pattern, why in _OBSTACLES.items() if re.search(pattern, result.output, re.MULTILINE))
     return next(found, "it could not start" if result.outcome == "cannot_start" else None)
+
+
+def land_again(task: Task, job: MergeJob) -> str:
+    """Return the arguments of ``worksworn`` that repeat a landing, on the same branch."""
+    is_usual = task.source and task.source.target_branch == job.order.branch
+    return f"land {task.id}" if is_usual else f"land {task.id} --into {quote(job.order.branch)}"
 
 
 def with_output(sentence: str, result: CheckResult, limit: int = limits.OUTPUT_BYTES) -> str:

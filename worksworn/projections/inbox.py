@@ -10,6 +10,7 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import UNFINISHED, Block, Task
 from worksworn.domain.aggregates.worktree import Worktree
+from worksworn.domain.commit_hooks import land_again
 from worksworn.domain.confirmation import question
 from worksworn.domain.due_work import is_blocked_in_update
 from worksworn.domain.start_warnings import start_warnings
@@ -120,9 +121,11 @@ def _unlanded(world: World, task: Task) -> Iterator[InboxItem]:
         if job.error.code in ("conflict", "checks_failed", "base_rewritten"):
             command = f"update {task.id}"
         elif job.error.code == "message_refused":
-            command += " -m MESSAGE"
+            command = f"{land_again(task, job)} -m MESSAGE"
         elif job.error.code == "carry_unsupported":
             command = f"show {task.id}"
+        else:
+            command = land_again(task, job)
     elif task.source and task.source.target_branch is None:
         command += " --into BRANCH"
     yield InboxItem(

@@ -140,7 +140,9 @@ class _Commit:
     def run(self, name: str, *arguments: str) -> CheckResult:
         # The hook may have been removed in the meantime.
         command = shlex.join((*self.hooks.commands.get(name, ("true",)), *arguments))
-        return self.shell.run(name, self.pending.script(command), self.timeout_s)
+        result = self.shell.run(name, self.pending.script(command), self.timeout_s)
+        # A worker must look for these files in its own folder.
+        return evolve(result, output=result.output.replace(f"{self.shell.directory}/", ""))
 
 
 def _failed_setup(name: str, fault: Fault) -> CheckResult:

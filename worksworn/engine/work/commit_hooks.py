@@ -12,6 +12,7 @@ from worksworn.domain.commit_hooks import (
     MESSAGE_HOOKS,
     NEEDS_SANDBOX,
     PRE_COMMIT,
+    land_again,
     needs_sandbox,
     obstacle,
     with_output,
@@ -72,35 +73,35 @@ def judged_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft
         return order.message
     task = world.task(order.task)
     if needs_sandbox(world, task) and not hooks.confines():
-        refusal = _hook_failed(task, "a hook", NEEDS_SANDBOX)
+        refusal = _hook_failed(task, job, "a hook", NEEDS_SANDBOX)
     else:
         run = HookRun(order.repo, order.branch, _recipe(task), tag)
         message, failure = hooks.check_message(run, draft, order.message, stop)
         if message and failure is None:
             return with_trailers_of(order.message, message)
-        refusal = _message_refusal(task, order.message, failure)
+        refusal = _message_refusal(task, job, failure)
     if order.override_checks:
         return order.message
     raise refusal
 
 
-def _message_refusal(task: Task, message: str, failure: CheckResult | None) -> Refused:
-    start, way_out = f"Cannot land task {task.id}:", f"Run `worksworn land {task.id} -m MESSAGE`."
+def _message_refusal(task: Task, job: MergeJob, failure: CheckResult | None) -> Refused:
+    start, way_out = f"Cannot land task {task.id}:", f"Run `worksworn {land_again(task, job)} -m MESSAGE`."
     if failure is None:
         return Refused("message_refused", f"{start} a hook left its message empty. {way_out}")
     if why := obstacle(failure):
-        refusal = _hook_failed(task, f"the {failure.name} hook", why)
+        refusal = _hook_failed(task, job, f"the {failure.name} hook", why)
         return Refused(refusal.code, with_output(refusal.message, failure))
-    subject = message.partition("\n")[0]
+    subject = job.order.message.partition("\n")[0]
     text = f"{start} the {failure.name} hook refused the message {subject!r}. {way_out}"
     return Refused("message_refused", with_output(text, failure))
 
 
-def _hook_failed(task: Task, hook: str, why: str) -> Refused:
+def _hook_failed(task: Task, job: MergeJob, hook: str, why: str) -> Refused:
     return Refused(
         "hook_failed",
         f"Cannot land task {task.id}: {hook} could not judge its message, because {why}. Fix that and run `worksworn"
-        f" land {task.id}`, or add `--override-checks REASON`.",
+        f" {land_again(task, job)}`, or add `--override-checks REASON`.",
     )
 
 

@@ -11,7 +11,7 @@ from worksworn.adapters.git.hand_in.screening import Screening
 from worksworn.adapters.git.merge.commits import OUR_IDENTITY, commit_tree
 from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved
 from worksworn.adapters.git.repo_context import RepoContext
-from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
+from worksworn.adapters.git.worktree.checkout_dirs import NOT_SPARSE, CheckoutDir
 from worksworn.adapters.git.worktree.entries import GITLINK, Entry, differences, listed, set_entries
 from worksworn.adapters.git.worktree.own_branch import return_to_own_branch
 from worksworn.adapters.git.worktree.staging import stage_files, temporary_index
@@ -49,7 +49,8 @@ def apply_edits(worktree: CheckoutDir, exclude: Sequence[str], fixes: Mapping[st
             with temporary_index(context, before, copied=False) as fixed:
                 set_entries(fixed, {path: entry for path, entry in fixes.items() if path not in screening.omitted})
                 after = fixed.run("write-tree", slow=True).line
-            temporary.run("read-tree", "--reset", "-u", before, after, slow=True)
+            # Otherwise git would delete the worker's files that are outside a sparse checkout's patterns.
+            temporary.using(NOT_SPARSE).run("read-tree", "--reset", "-u", before, after, slow=True)
 
 
 @frozen
