@@ -4,7 +4,7 @@ Shell prompts and status bars poll these commands, so they read the views withou
 approved task has yet to land. They import the text renderer only when they need it.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any, get_args
 
 import attrs
@@ -12,11 +12,11 @@ from click import Choice, command, option
 
 # `load_config` and `TaskStatus` are public, but importing them from `worksworn` would load the engine.
 from worksworn.config import load_config
+from worksworn.domain.errors import WorkswornError
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.home_folder import home
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import COUNT, json_flag
-from worksworn.interfaces.landings import notice_landings
 from worksworn.read_only_wiring import ViewQueries, open_reader
 
 
@@ -24,17 +24,16 @@ def _reader() -> ViewQueries:
     return open_reader(home(), load_config(home() / "config.toml"))
 
 
-def _with_landings(*, full: bool = False) -> ViewQueries:
+def _with_landings() -> ViewQueries:
     """Return views that know of work that has landed by another way. Only asking git needs the engine."""
-    if not full:
-        with ExitStack() as undo:
-            views = undo.enter_context(_reader())
-            if not any(item.kind == "unlanded" for item in views.inbox()):
-                undo.pop_all()
-                return views
-    engine = open_home()
-    notice_landings(engine)
-    return engine
+    with ExitStack() as undo:
+        views = undo.enter_context(_reader())
+        if any(item.kind == "unlanded" for item in views.inbox()):
+            # Without git, for example, the log's word must do.
+            with suppress(WorkswornError), open_home() as engine:
+                engine.notice_landings()
+        undo.pop_all()
+    return views
 
 
 @command
@@ -60,7 +59,7 @@ def board(limit: int, as_json: bool, **filters: Any) -> None:
       worksworn board --repo . --status blocked
     """
     # --repo needs the full engine, which asks git for the root of the checkout.
-    with _with_landings(full=bool(filters["workspace"])) as views:
+    with _with_landings() as reader, open_home() if filters["workspace"] else nullcontext(reader) as views:
         view = views.board(limit=limit, **filters)
     if as_json:
         return print_json(view)
