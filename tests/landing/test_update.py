@@ -53,6 +53,25 @@ def test_the_review_shows_all_that_two_repairs_did_and_nothing_of_the_branch(eng
     assert files_at(project, "main") == {**before, "CHANGES": "both", "extra": "unasked"}
 
 
+def test_a_conflict_without_markers_shows_the_side_that_the_repair_gave_up(engine, create, agents, project):
+    def keep_what_git_left(session):
+        git(session.directory, "add", "--all")
+        return {}
+
+    commit(project, {"logo": "\0old", "they deleted": "old\n", "we deleted": "old\n"})
+    agents.acts = {
+        "one": {"logo": "\0ours", "they deleted": "ours\n", "we deleted": None},
+        "repair": keep_what_git_left,
+    }
+    task = approved(engine, create)
+    commit(project, {"logo": "\0theirs", "they deleted": None, "we deleted": "theirs\n"})
+
+    update(engine, task)
+
+    shown = {change.path: change.kind for change in engine.changes(task, since_update=True).files}
+    assert shown == {"logo": "modified", "they deleted": "added", "we deleted": "added"}
+
+
 def test_a_final_check_that_the_merge_breaks_goes_to_the_updates_worker(engine, create, agents, project):
     def undo_the_merge_once(session):
         if session.brief.attempt == 1:

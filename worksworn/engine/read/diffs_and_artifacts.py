@@ -17,7 +17,7 @@ from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.landed_work import exists
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import Json, Landings
+from worksworn.ports import Json, Landings, MixedCommits, TrialMerge
 from worksworn.projections.changes import ArtifactPreview, Changes
 
 Since = Literal["base", "rejection", "update"]
@@ -99,7 +99,25 @@ class DiffReader:
             return old
         if source.merges == base or (base is None and contains(old, source.merges)):
             return old
-        return integrator.try_merge(source.repo, old, source.merges, base).commit
+        trial = integrator.try_merge(source.repo, old, source.merges, base)
+        return self._showing(source.repo, trial, tip, (source.merges, old))
+
+    def _showing(self, repo: Repo, trial: TrialMerge, tip: CommitId, sides: Sequence[CommitId]) -> CommitId:
+        """Return the trial's commit, in which each conflict that has no markers has the side that ``tip`` gave up.
+
+        A binary file, or one that a side deleted, is resolved by leaving it alone, which no diff would show.
+        """
+        repositories, commit, unseen = self._deps.repositories, trial.commit, set(trial.conflicts or ())
+        integrator = self._deps.integrator
+        if not (unseen and isinstance(repositories, MixedCommits) and isinstance(integrator, Landings)):
+            return commit
+        for side in sides:
+            unseen -= {path for c in repositories.changes(repo, commit, tip) for path in (c.path, c.old_path)}
+            if unseen:
+                # A diff starts at the merge base. A trial has no parents, so its own files are compared.
+                mixed = repositories.mix(repo, commit, side, sorted(unseen))
+                commit = integrator.try_merge(repo, mixed, mixed).commit
+        return commit
 
     def _landed_range(self, task: Task, repo: Repo, since: Since) -> tuple[Repo, CommitId, CommitId]:
         """After a squash, ``git gc`` deletes an archived task's own commits. What landed is then all there is."""
