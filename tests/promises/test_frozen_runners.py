@@ -1,12 +1,12 @@
-"""A runner that wakes after its merge was taken over cannot land what the log says has failed."""
+"""A runner that wakes after its merge was taken over cannot land what the log says has failed, and leaves nothing."""
 
 import pytest
 
 import worksworn as ww
-from tests.engine.agents import Clock
+from tests.engine.agents import Clock, settle, step
 from tests.engine.conftest import agents, create, start  # noqa: F401
 from tests.promises.landing_support import approved, land
-from tests.support import files_at, git
+from tests.support import commit, files_at, git
 from worksworn.adapters.git import Git, GitIntegrator
 from worksworn.testing import simulate
 
@@ -45,6 +45,29 @@ def test_a_frozen_runner_does_not_land_a_job_that_failed_for_its_successor(
     assert land(frozen, task, style=style).state == "failed"
     assert (list(files_at(project, "main")), git(project, "status", "--porcelain")) == (["README.md"], "")
     assert land(frozen, task).state == "succeeded"
+
+
+def test_a_frozen_runner_leaves_no_worktree_for_a_conflict_that_is_long_repaired(
+    start, create, agents, project, tmp_path
+):
+    class Slow(GitIntegrator):
+        def stage_conflict(self, *arguments):
+            settle(successor)
+            super().stage_conflict(*arguments)
+
+    later = Clock()
+    later.time += 10_000
+    frozen, successor = start(integrator=Slow(Git(tmp_path / "home", ww.Config())), clock=Clock()), start(clock=later)
+    agents.acts |= {"one": {"same": "ours\n"}, "repair": {"same": "both\n"}}
+    task = create(frozen, step("one"))
+    settle(frozen)
+    commit(project, {"same": "theirs\n"})
+    frozen.send(ww.UpdateTask(task))
+
+    frozen.queue.drain()
+
+    assert successor.task(task).status == "review"
+    assert list((tmp_path / "home" / "worktrees").iterdir()) == []
 
 
 def test_the_seed_that_found_this():

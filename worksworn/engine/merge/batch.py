@@ -14,6 +14,7 @@ from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import Conflict, JobError, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.work_claim import Ticket
+from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.check_selection import CheckSet, checks_for_manual_merge, checks_for_target, checks_for_task_merge
 from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.rules.merge_outcomes import applying
@@ -134,6 +135,9 @@ class Batch:
             return failure
         worktree_id = WorktreeId(derive_id("w", job.id, job.retries, tip))
         self._deps.integrator.stage_conflict(job.order.repo, worktree_id, tip, job.order.source)
+        # If this runner was frozen, another may have made the same worktree and removed it again by now.
+        if (worktree := self._ledger.now().find(Worktree, worktree_id)) and worktree.removed:
+            self._deps.worktrees.discard(job.order.repo, worktree_id)
         return MergeFailure(job.id, conflict=Conflict(files, tip, worktree_id))
 
     def _run_checks(self, tip: CommitId, commits: list[CommitId]) -> Bisection:
