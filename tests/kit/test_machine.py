@@ -34,7 +34,7 @@ def test_the_machine_takes_tasks_to_their_end_on_the_fakes():
 
     run_state_machine_as_test(Watching, settings=QUICK)
 
-    assert seen >= {"job.succeeded", "task.approved", "task.landed"}
+    assert seen >= {"job.succeeded", "task.approved", "task.landed", "task.update_started"}
 
 
 def test_the_machine_runs_on_real_adapters(tmp_path_factory):

@@ -11,14 +11,21 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.ports import AgentExit, AgentSession, Scheduler
 from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
+from worksworn.testing.fakes.commit_graph import Tree
 
 BROKEN = "broken"
 """The checks fail if a file with this name exists."""
+STRICT = "strict"
+"""The checks fail if this file exists beside a test. So a branch with it may pass, and fail with a task's work."""
 
 _MISBEHAVIOURS = (
     *("conflicts", "conflicts", "breaks checks", "asks permission", "submits nothing", "hangs", "is blocked"),
     *("fails", "hits a limit", "hits a long limit", "hits an outage", "refuses", "cannot start"),
 )
+
+
+def passes_the_checks(files: Tree) -> bool:
+    return BROKEN not in files and not (STRICT in files and any(path.startswith("tests/") for path in files))
 
 
 class SimulatedAgents:
@@ -53,7 +60,7 @@ class SimulatedAgents:
     async def _act(self, session: AgentSession, misbehaviour: str | None) -> AgentExit | None:
         if session.writes and self._is_live(session.id):
             self.written_files.append(f"by {session.id}")
-            files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks checks" else None}
+            files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks checks" else None, STRICT: None}
             # With a test file beside the code, the proof has two mixes to run.
             files[f"tests/{session.id}"] = ""
             self._git.write(

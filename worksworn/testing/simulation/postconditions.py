@@ -8,6 +8,7 @@ from worksworn.domain.aggregates.permission_request import ApprovalAllowed, Poli
 from worksworn.domain.aggregates.session import SessionStarted
 from worksworn.domain.aggregates.subtask import UpdateAdded
 from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import WorktreeRemoved
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.git_facts import Repo
@@ -20,7 +21,7 @@ from worksworn.invariants import Invariant
 from worksworn.projections import due_work_view
 from worksworn.testing.fakes import FakeGit, FakeMachine
 from worksworn.testing.fakes.commit_graph import Tree
-from worksworn.testing.simulation.agents import BROKEN, SimulatedAgents
+from worksworn.testing.simulation.agents import SimulatedAgents, passes_the_checks
 from worksworn.testing.simulation.landing_judge import LandingJudge
 
 
@@ -94,7 +95,7 @@ class Postconditions:
     def passes(self, command: str, files: Tree) -> bool:
         """Decide a check, and remember the files that it ran on."""
         self._checked.append(dict(files))
-        return BROKEN not in files
+        return passes_the_checks(files)
 
     def problems_after(self, effect: str) -> Iterator[str]:
         """Yield a problem if this side effect moved a branch to a commit that has not passed its task's checks."""
@@ -104,7 +105,7 @@ class Postconditions:
                 task, branch = world.task(job.task or ""), job.order.branch
                 moved = job.prepared and job.prepared.old != job.prepared.new == self._git.tip(self._repo, branch)
                 if moved and task.checks and not task.goals:
-                    if BROKEN in (files := self._git.files(self._repo, branch)):
+                    if not passes_the_checks(files := self._git.files(self._repo, branch)):
                         yield f"{branch} moved to a commit that fails its checks"
                     elif files not in self._checked:
                         yield f"{branch} moved to files that no check has run on"
@@ -127,7 +128,7 @@ class Postconditions:
         for task in map(world.task, tasks):
             if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
                 yield f"task {task.id} stays {task.status}, and the inbox has nothing for it"
-            if task.status == "archived" and task.landed and self._has_a_branch(task):
+            if task.landed and world.claim(Work("tidy", task.id)).ending == "finished" and self._has_a_branch(task):
                 yield f"task {task.id} has landed and is archived, and its branch was left behind"
         yield from (
             f"the file {name!r} was lost" for name in self._agents.written_files if not git.is_kept(self._repo, name)

@@ -26,7 +26,7 @@ from worksworn.ports import Conflicted
 from worksworn.testing import candidate_commands
 from worksworn.testing.fakes import FakeGit
 from worksworn.testing.fakes.commit_graph import Edits, edits_between
-from worksworn.testing.simulation.agents import BROKEN
+from worksworn.testing.simulation.agents import BROKEN, STRICT
 from worksworn.testing.simulation.landing_judge import TARGET, LandingJudge, Review
 
 _PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
@@ -71,6 +71,8 @@ class SimulatedUser:
         task, roll = self._engine._ledger.now().task(self._rng.choice(self.tasks)), self._rng.random()
         if roll < 0.03:
             self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
+        elif roll < 0.5 and task.block and task.updates and BROKEN in self._git.files(self._repo, TARGET):
+            self._commit({BROKEN: None})
         elif task.id in self._forgotten:
             return
         elif roll > 0.7 or task.status not in ("review", "done") or task.landed or not self._work_on_main(task):
@@ -113,7 +115,8 @@ class SimulatedUser:
     def _move_the_target(self, task: Task) -> None:
         """Commit something that merges with the task's work, or conflicts with it, or fails its checks."""
         clashing = [change.path for change in self._engine.changes(task.id).files if change.path.endswith(".txt")]
-        self._commit({self._rng.choice(("theirs", BROKEN, *clashing[:1] * 2)): f"{self._rng.random()}\n"})
+        path = self._rng.choice(("theirs", "theirs", BROKEN, STRICT, STRICT, *clashing[:1] * 4))
+        self._commit({path: f"{self._rng.random()}\n"})
 
     def _bring_by_hand(self, task: Task) -> None:
         """Merge the approved work into ``main``, or squash it, or pick its files one commit at a time."""
