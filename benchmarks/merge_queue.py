@@ -148,7 +148,7 @@ def main() -> None:
             ways = ", ".join(f"{way} {bench.per_job(way) * 1000:.1f}" for way in ("ours", "plumbing", "fresh"))
             print(f"Milliseconds for a job at {bench.files:,} files: {ways}")
             bench.engine.close()
-        landing = landing_times(Path(scratch, "tasks"), large.repo, large.files)
+        landing = landing_times(Path(scratch, "tasks"), small.repo, small.files)
         print("Milliseconds for a task's landing:", ", ".join(f"{s} {t * 1000:.1f}" for s, t in landing.items()))
     ours = large.per_job("ours")
     report("A fresh worktree and `git merge --no-ff`, over ours", large.per_job("fresh") / ours, at_least=25)
