@@ -73,7 +73,7 @@ def judged_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft
         return order.message
     task = world.task(order.task)
     if needs_sandbox(world, task) and not hooks.confines():
-        refusal = _hook_failed(task, job, "a hook", NEEDS_SANDBOX)
+        refusal = Refused("hook_failed", _no_verdict(task, job, "a hook", NEEDS_SANDBOX))
     else:
         run = HookRun(order.repo, order.branch, _recipe(task), tag)
         message, failure = hooks.check_message(run, draft, order.message, stop)
@@ -90,18 +90,17 @@ def _message_refusal(task: Task, job: MergeJob, failure: CheckResult | None) -> 
     if failure is None:
         return Refused("message_refused", f"{start} a hook left its message empty. {way_out}")
     if why := obstacle(failure):
-        refusal = _hook_failed(task, job, f"the {failure.name} hook", why)
-        return Refused(refusal.code, with_output(refusal.message, failure))
+        text = _no_verdict(task, job, f"the {failure.name} hook", why)
+        return Refused("hook_failed", with_output(text, failure))
     subject = job.order.message.partition("\n")[0]
     text = f"{start} the {failure.name} hook refused the message {subject!r}. {way_out}"
     return Refused("message_refused", with_output(text, failure))
 
 
-def _hook_failed(task: Task, job: MergeJob, hook: str, why: str) -> Refused:
-    return Refused(
-        "hook_failed",
+def _no_verdict(task: Task, job: MergeJob, hook: str, why: str) -> str:
+    return (
         f"Cannot land task {task.id}: {hook} could not judge its message, because {why}. Fix that and run `worksworn"
-        f" {land_again(task, job)}`, or add `--override-checks REASON`.",
+        f" {land_again(task, job)}`, or add `--override-checks REASON`."
     )
 
 
