@@ -115,5 +115,5 @@ def test_a_window_that_shows_the_commit_before_an_update_cannot_approve_it(board
 
     accept(page, f"approves commit {task.commit[:8]}")
 
-    expect(page.locator("#toasts")).to_contain_text("has changed")
+    expect(page.locator("#toasts")).to_contain_text("the commit under review is")
     assert board.engine.task(task.id).status == "review"
