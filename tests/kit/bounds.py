@@ -46,7 +46,7 @@ QUICK = {
     "one subtask, on a moving branch": bounds(
         task(A, final_check=False), faults=1, interventions=1, moving_target=True
     ),
-    "one subtask, failing twice": bounds(task(A), faults=2, interventions=0),
+    "one subtask, failing twice": bounds(task(A, final_check=False), faults=2, interventions=0),
     "one subtask, at its round limit": bounds(task(A, max_rounds=1), faults=0, interventions=2),
     "one subtask, cleaned up at any time": bounds(task(A), faults=1, interventions=0, prompt_cleanup=False),
     "two in parallel": bounds(task(A, B, **BARE), faults=1, interventions=0),

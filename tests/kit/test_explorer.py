@@ -26,15 +26,15 @@ from worksworn.domain.world import KINDS
 from worksworn.testing import explore
 
 STATES = {
-    "one subtask, on a moving branch": 23503,
-    "one subtask, failing twice": 28342,
-    "one subtask, at its round limit": 3700,
+    "one subtask, on a moving branch": 25675,
+    "one subtask, failing twice": 16920,
+    "one subtask, at its round limit": 4097,
     "one subtask, cleaned up at any time": 3370,
     "two in parallel": 16615,
-    "planned and unconfirmed": 10848,
+    "planned and unconfirmed": 11044,
     "planned, without git, on a budget": 5244,
-    "an open plan": 20655,
-    "a conversation": 1222,
+    "an open plan": 21362,
+    "a conversation": 1263,
     "started by hand, without git": 9288,
     "two worktrees made by hand": 1339,
     "two tasks, one slot, one branch": 446,

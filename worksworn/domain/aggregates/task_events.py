@@ -504,8 +504,7 @@ def evolve(task: Task | None, event: Event) -> Task:
             return _updating(task, update)
         case TargetMerged(branch=branch, tip=tip):
             assert task.source is not None
-            # The work is no longer what landed, so git must not be asked for those landings in its place.
-            return changed(task, base=changed(task.base, source=task.source.updated(branch, tip)), landings=())
+            return changed(task, base=changed(task.base, source=task.source.updated(branch, tip)))
         case TaskApproved(approved_at=approved_at):
             return changed(task, status="done", approved_at=approved_at, held=None)
         case TaskRejected(rejection=rejection):
