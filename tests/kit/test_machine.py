@@ -29,12 +29,13 @@ def test_the_machine_takes_tasks_to_their_end_on_the_fakes():
 
     class Watching(EngineMachine):
         def teardown(self):
+            seen.update(f"{job.style} {job.state}" for job in self.engine.queue.list().jobs)
             seen.update(event.type for event in self.engine.events())
             super().teardown()
 
     run_state_machine_as_test(Watching, settings=QUICK)
 
-    assert seen >= {"job.succeeded", "task.approved", "task.landed", "task.update_started"}
+    assert seen >= {"job.succeeded", "task.approved", "task.landed", "task.target_merged", "squash succeeded"}
 
 
 def test_the_machine_runs_on_real_adapters(tmp_path_factory):

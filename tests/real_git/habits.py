@@ -6,7 +6,7 @@ from tests.real_git.moves import Move
 
 UPDATE, LOOK = "updates", "looks at the inbox"
 
-# The user first switches to the task's target branch. $FILE is in the diff from $BASE to $WORK.
+# The user first stashes their edits and switches to the target branch. $FILE is in the diff from $BASE to $WORK.
 ON_THE_TARGET = {
     "moves the target": Move("put $MARK.txt; git add $MARK.txt; git commit -m $MARK $MARK.txt"),
     "clashes with the task": Move('put "$FILE"; git add "$FILE"; git commit -m $MARK "$FILE"'),

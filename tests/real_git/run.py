@@ -182,8 +182,7 @@ class Run:
         written = [change.path for change in changes.files if change.path.startswith(("work-", "shared"))]
         given = {"TARGET": view.target_branch, "BASE": changes.old, "WORK": changes.new}
         checkout = self._project.with_name("second") if view.target_branch == "second" else self._project
-        move = evolve(move, script=f"git switch $TARGET || exit; {move.script}")
-        self.tally[name] += 1
+        move = evolve(move, script=f"{user_moves.CLEAR_THE_WAY.script}; git switch $TARGET || exit; {move.script}")
         return self.user_plays(name, move, checkout=checkout, FILE=_one_of(written, 0) or "shared.txt", **given)
 
     def finish(self):

@@ -2,14 +2,15 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.domain.aggregates.work_claim import WorkKind
-from worksworn.domain.commands import Command, CreateTask, DecideApproval
+from worksworn.domain.commands import Command, CreateTask, DecideApproval, UpdateTask
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.engine.api import Engine
@@ -41,10 +42,21 @@ class EngineMachine(RuleBasedStateMachine):
         The default engine runs on the fakes. The state machine closes the engine at the end of the run.
         """
         git = fakes.FakeGit()
-        return fakes.fake_engine(git=git), strategies.tasks(git.init(os.path.realpath(os.sep), {"README": ""}).path)
+        repo = git.init(os.path.realpath(os.sep), {"README": ""})
+        self._commit = partial(git.commit, repo, "main")
+        return fakes.fake_engine(git=git), strategies.tasks(repo.path)
+
+    def move_target(self) -> None:
+        """Commit to the branch that the tasks land on, so that the update which follows has something to merge.
+
+        If you override ``open``, override this too. Otherwise your branch moves only when a task lands.
+        """
+        if self._commit:
+            self._commit({"README": str(self.engine.position)})
 
     def __init__(self) -> None:
         super().__init__()
+        self._commit: Callable[[dict[str, str]], object] | None = None
         self.engine, self._task_strategy = self.open()
         self._tasks: list[str] = []
 
@@ -59,7 +71,7 @@ class EngineMachine(RuleBasedStateMachine):
         """Either send a user command that the rules currently accept, or run one kind of work that is due."""
         offered = list(self._accepted_candidates())
         # Favour normal progress. Interventions are always possible, so a uniform choice would end most tasks early.
-        expected = [*self._due(), *(candidate.command for candidate in offered if candidate.cost == "free")]
+        expected = [*self._due(), *(candidate.command for candidate in offered if self._is_expected(candidate))]
         choices = (
             expected if expected and data.draw(st.integers(0, 7)) < 7 else [candidate.command for candidate in offered]
         )
@@ -70,6 +82,11 @@ class EngineMachine(RuleBasedStateMachine):
             self._send(choice)
         else:
             asyncio.run(self._work(choice, allow=data.draw(st.booleans(), "allow")))
+
+    def _is_expected(self, candidate: candidate_commands.Candidate) -> bool:
+        command = candidate.command
+        is_first_update = isinstance(command, UpdateTask) and self.engine.task(command.task_id).update is None
+        return candidate.cost == "free" or is_first_update
 
     def _due(self) -> list[WorkKind]:
         buckets = (
@@ -92,6 +109,8 @@ class EngineMachine(RuleBasedStateMachine):
                 continue
 
     def _send(self, command: Command) -> None:
+        if isinstance(command, UpdateTask):
+            self.move_target()
         position = self.engine.position
         try:
             self.engine.send(command)
