@@ -81,10 +81,12 @@ class Judge:
         if review.diff and has_change(self._project, review, review.branch) and (inbox or not view.landed_commit):
             raise Broken("landed_means_landed", f"{review.branch} has task {view.id}, which still asks to land")
 
-    def after_the_last_step(self):
-        for view in self._views():
-            if view.id in self._archived_on_branch:
-                judge_leftovers(self._project, view)
+    def count_clean_archives(self) -> int:
+        """Judge what is left of the tasks that were archived while their branch had their work."""
+        views = [view for view in self._views() if view.id in self._archived_on_branch]
+        for view in views:
+            judge_leftovers(self._project, view)
+        return len(views)
 
     def at_the_end(self):
         """Every task is archived, so a checkout is no longer a place where the user would look."""

@@ -190,7 +190,7 @@ class Run:
         while self.go_on(0):
             assert len(self.steps) < MOST_STEPS, "the tasks never end"
         assert {view.status for view in self._views()} <= {"archived"}, "a task is stuck"
-        self.judge.after_the_last_step()
+        self.tally["tasks that left nothing"] += self.judge.count_clean_archives()
         self.user_plays("collects_garbage", WITH_GIT["collects_garbage"])
         self.judge.at_the_end()
         landings = self.judge.landings

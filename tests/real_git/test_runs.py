@@ -10,6 +10,7 @@ from tests.real_git.run import Run
 from tests.sandbox.install import put_on_path
 
 RUNS = 8
+IN_EACH_GROUP = ("squash landings", "merge landings", "clean updates", "repaired updates", "tasks that left nothing")
 
 
 def assert_runs_get_far(first_seed, make_run=Run):
@@ -17,11 +18,17 @@ def assert_runs_get_far(first_seed, make_run=Run):
     assert tally["runs"] == RUNS
     assert tally["runs that land"] >= RUNS / 2, tally
     assert min(tally["moves of the user"], tally["moves of agents"]) >= 4 * RUNS, tally
+    return tally
 
 
-@pytest.mark.parametrize("first_seed", range(0, 3 * RUNS, RUNS))
-def test_the_promises_hold_whatever_users_and_agents_do(first_seed):
-    assert_runs_get_far(first_seed)
+@pytest.mark.parametrize(
+    ("first_seed", "rare"),
+    [(0, "landings without a commit"), (RUNS, "previews that say present"), (2 * RUNS, "previews that say conflicts")],
+)
+def test_the_promises_hold_whatever_users_and_agents_do(first_seed, rare):
+    tally = assert_runs_get_far(first_seed)
+
+    assert all(tally[way] for way in (*IN_EACH_GROUP, rare)), tally
 
 
 @pytest.mark.full

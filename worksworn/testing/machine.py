@@ -35,6 +35,7 @@ class EngineMachine(RuleBasedStateMachine):
     """The invariants to check. The name avoids a clash with Hypothesis's own ``invariants``."""
     most_tasks = 2
     """The maximum number of tasks in one run."""
+    _commit: Callable[[dict[str, str]], object] | None = None
 
     def open(self) -> tuple[Engine, st.SearchStrategy[CreateTask]]:
         """Return a new, empty engine, and a strategy for the tasks to create in it.
@@ -56,7 +57,6 @@ class EngineMachine(RuleBasedStateMachine):
 
     def __init__(self) -> None:
         super().__init__()
-        self._commit: Callable[[dict[str, str]], object] | None = None
         self.engine, self._task_strategy = self.open()
         self._tasks: list[str] = []
 

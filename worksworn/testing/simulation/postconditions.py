@@ -92,7 +92,7 @@ class Postconditions:
         For example, a runner that resumes after its work was taken over is the only one that knows what it started.
         """
 
-    def passes(self, command: str, files: Tree) -> bool:
+    def passes(self, files: Tree) -> bool:
         """Decide a check, and remember the files that it ran on."""
         self._checked.append(dict(files))
         return passes_the_checks(files)

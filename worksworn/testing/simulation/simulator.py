@@ -118,7 +118,7 @@ class _Simulation:
             "repositories": self._git,
             "worktrees": self._git,
             "integrator": self._git,
-            "checks": fakes.FakeChecks(self._git, lambda command, files: self._postconditions.passes(command, files)),
+            "checks": fakes.FakeChecks(self._git, lambda _, files: self._postconditions.passes(files)),
         }
         self._new_id = map(str, count()).__next__
         self._engine = fakes.fake_engine(_CONFIG, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
