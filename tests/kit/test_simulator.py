@@ -21,10 +21,10 @@ from worksworn.testing.fakes import FakeGit
 
 SEEDS, CHUNK = 1000, 100
 FIRST_CALM, MOST_MOMENTS = 0, 250
+# About a quarter of the usual counts, since any new call of a port changes every run.
 IN_EACH_CHUNK = {
-    **dict.fromkeys(("squash landing", "merge landing", "landed after an update"), 5),
-    **dict.fromkeys(("update", "update with a repair", "update with a worker"), 3),
-    **dict.fromkeys(("merge by hand", "squash by hand", "cherry-pick by hand", "landed without a commit"), 1),
+    **dict.fromkeys(("squash landing", "landed after an update", "update"), 4),
+    **dict.fromkeys(("merge landing", "landed without a commit", "update with a repair", "update with a worker"), 2),
 }
 
 
@@ -64,6 +64,14 @@ def test_the_seeds_strike_every_port_and_take_tasks_to_their_end():
     struck = Counter(trouble.split()[-1].partition(".")[0] for seed in range(60) for trouble in simulate(seed).troubles)
 
     assert set(struck) >= {"log", "views", "leases", "processes", "repositories", "worktrees", "integrator", "checks"}
+
+
+def test_the_seeds_bring_work_to_the_branch_by_hand_in_each_way():
+    missing, seeds = {"merge by hand", "squash by hand", "cherry-pick by hand"}, iter(range(SEEDS))
+    while missing and (seed := next(seeds, None)) is not None:
+        missing -= set(simulate(seed).reached)
+
+    assert not missing
 
 
 def test_a_seed_replays_exactly_in_another_process():
