@@ -108,7 +108,8 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "Cancel its job and land it again, or change the landed commit with git."
         ),
         "nothing_to_land": (
-            "The task ran without git, so its work is already in its workspace. There is nothing more to do."
+            "The task ran without git, or changed nothing, or the branch already has its change. There is nothing to"
+            " merge."
         ),
         "no_target_branch": (
             "The branch to merge into does not exist, or the task did not start from a local branch. "

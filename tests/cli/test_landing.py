@@ -131,7 +131,23 @@ def test_landing_what_the_branch_already_has_claims_no_commit(home, task, projec
     commit(project, {"CHANGES": "ours\n"})
 
     assert "This change is already on main" in home.run("show", task.id).out
-    assert "main already has this change, so no commit was made." in home.run("approve", task.id, "--squash").out
+    assert "main already has its change" in refused("nothing_to_land", run, ["approve", task.id, "--edit"])
+    said = home.run("approve", task.id, "--squash", "-m", "Export")
+    assert "main already has this change, so no commit was made." in said.out
+    assert "Your message was not used" in said.out + said.err
+
+
+def test_the_message_of_a_second_landing_can_be_edited(home, task, project, monkeypatch):  # noqa: F811
+    git(project, "branch", "release")
+    home.run("approve", task.id, "--squash")
+    git(project, "revert", "--no-edit", "HEAD")
+    monkeypatch.setenv("EDITOR", "sed -i '1s/^/Again: /'")
+
+    home.run("land", task.id, "--edit")
+    home.run("land", task.id, "--into", "release", "--edit")
+
+    assert landed(project) == (1, f"Again: {PROPOSAL}")
+    assert git(project, "log", "-1", "--format=%s", "release") == "Again: Again: Export orders"
 
 
 def test_a_long_repair_is_listed_and_the_review_opens_without_its_repository(home, task, project, monkeypatch):  # noqa: F811

@@ -85,11 +85,31 @@ def test_a_squash_that_was_undone_lands_again_once(engine, create, project):
     assert (land(engine, task).state, git(project, "rev-parse", "main")) == ("succeeded", tip)
 
 
+@pytest.mark.parametrize("meanwhile", ["landed", "cancelled"])
+def test_a_squash_names_a_parent_only_if_git_shows_that_it_brings_its_work(engine, create, project, meanwhile):
+    parent = approved(engine, create)
+    child = approved(engine, create, "two", parents=(parent,))
+    assert "includes the earlier work" in engine.landing(child, style="squash").message.text
+    ahead = engine.send(ww.LandTask(parent, style="squash")).id if meanwhile == "cancelled" else None
+    job = engine.send(ww.LandTask(child, style="squash")).id
+    if ahead:
+        engine.send(ww.CancelJob(ahead))
+    else:
+        commit(project, {"one.txt": "round 1"})
+
+    engine.queue.finish(job)
+
+    said = git(project, "show", "--name-only", "--format=%B", "main")
+    named = [text in said for text in ("one.txt", "includes the earlier work", f"Worksworn-Includes: {parent}")]
+    assert named == [meanwhile == "cancelled"] * 3
+
+
 def test_a_squash_with_nothing_to_add_makes_no_commit(engine, create, project):
     task = approved(engine, create)
     tip = commit(project, {"one.txt": "round 1"})
 
     assert (land(engine, task, style="squash").state, git(project, "rev-parse", "main")) == ("succeeded", tip)
+    assert land(engine, task, style="merge", message="In another form").added_nothing
 
 
 def test_an_adapter_that_cannot_squash_refuses_with_a_way_out(start, create, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 import worksworn as ww
-from tests.engine.agents import settle
+from tests.engine.agents import settle, step
 from tests.promises.landing_support import approved, land, shell
 from tests.promises.test_rewritten_bases import REWRITES, assert_never_had, merging_main
 from tests.support import commit, files_at, git, refused
@@ -125,6 +125,8 @@ def test_an_update_leaves_out_what_the_branch_dropped(engine, create, project, r
     assert len(update(engine, task).subtasks) == 2
     approve_and_land(engine, task)
     assert_never_had(project, "oops.env")
+    # The graft is not signed, so it must not land.
+    assert "Follow the rewritten branch" not in git(project, "log", "--format=%s", "main")
     assert refs_after_archive(engine, project, task) == ["refs/heads/main"]
 
 
@@ -151,6 +153,21 @@ def test_what_an_agent_undid_of_the_branch_comes_into_view(engine, create, agent
     update(engine, task)
 
     assert changed(engine, task, since_update=True) == ["mine"]
+
+
+def test_an_update_from_a_branch_that_has_the_change_does_not_empty_the_task(engine, create, project):
+    task = create(engine, step("one"), final_check=False)
+    settle(engine)
+    view = engine.task(task)
+    refused("nothing_to_land", engine.send, ww.UpdateTask(task, into=view.integration_branch))
+    for trial in "git merge --no-ff --no-edit {}", "git merge --squash {}; git commit -m Try":
+        shell(trial.format(view.commit), project)
+        assert "main already has its change" in refused("nothing_to_land", engine.send, ww.UpdateTask(task))
+        git(project, "reset", "--hard", "HEAD~1")
+
+    approve_and_land(engine, task)
+
+    assert "one.txt" in files_at(project, "main")
 
 
 def test_a_follow_up_of_a_squashed_parent_is_updated_without_a_conflict(engine, create, agents, project):

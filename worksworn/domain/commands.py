@@ -359,8 +359,8 @@ class UpdateTask(TaskCommand):
 
     The task must be in review, approved and not landed, or blocked in an update (``illegal_move``). An approval is
     withdrawn. If the work already has its target's tip, nothing changes, unless it is blocked or its landing has
-    failed. Also refused with ``no_git``, ``no_target_branch``, ``nothing_to_land`` if the task changed nothing, and
-    ``task_busy`` while its landing is queued.
+    failed. Also refused with ``no_git``, ``no_target_branch``, ``nothing_to_land`` if the task changed nothing or the
+    branch already has its change, and ``task_busy`` while its landing is queued.
     """
 
     into: str | None = None

@@ -1,12 +1,11 @@
 """The message of the commit as which a task lands, and the subjects of the merges on the way there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Literal
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.merge_job import IN_LANE
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
@@ -28,23 +27,25 @@ class CommitMessage:
     """Where it comes from: the user wrote it, an agent proposed it, or it is the task's title."""
 
 
-def commit_message(world: World, task: Task, style: LandingStyle, branch: str | None = None) -> CommitMessage:
-    """Return the user's message, or else an agent's proposal, or else the task's title (LD5)."""
+def commit_message(world: World, task: Task, style: LandingStyle, parents: Sequence[Task] = ()) -> CommitMessage:
+    """Return the user's message, or else an agent's proposal, or else the task's title (LD5).
+
+    ``parents`` are the tasks whose work is in the same squash. No other commit will tell of their changes.
+    """
     if task.chosen_message:
         return CommitMessage(task.chosen_message, "user")
     proposed = _proposal(world, task)
     if style == "merge":
         return CommitMessage(proposed or merge_subject(task.title), "agent" if proposed else "title")
     subject, gap, body = (proposed or as_subject(task.title)).partition("\n\n")
-    # After a squash, no other commit tells of the parents' changes.
-    parents = "".join(f"\n- {_subject_of(world, parent)}" for parent in _included(world, task, branch))
-    included = f"\n\nThis includes the earlier work that it builds on:{parents}" if parents else ""
+    listed = "".join(f"\n- {_subject_of(world, parent)}" for parent in parents)
+    included = f"\n\nThis includes the earlier work that it builds on:{listed}" if listed else ""
     return CommitMessage(tidied(subject + included + gap + body), "agent" if proposed else "title")
 
 
-def landing_message(world: World, task: Task, text: str, style: LandingStyle, branch: str) -> str:
-    """Add the trailers that name the task and, for a squash, the parents whose work is in the same commit."""
-    parents = _included(world, task, branch) if style == "squash" else ()
+def squash_message(world: World, task: Task, parents: Sequence[Task]) -> str:
+    """Return the whole message of a squash, with the trailers that name the task and its ``parents``."""
+    text = commit_message(world, task, "squash", parents).text
     return with_trailer(text, task.id, *(f"Worksworn-Includes: {parent.id}" for parent in parents))
 
 
@@ -63,23 +64,10 @@ def _proposal(world: World, task: Task) -> str:
     return only.evidence.commit_message if only and only.evidence and not only.waiver else ""
 
 
-def _subject_of(world: World, task: Task) -> str:
-    return (task.chosen_message or _proposal(world, task) or as_subject(task.title)).partition("\n")[0]
-
-
-def _included(world: World, task: Task, branch: str | None) -> Iterator[Task]:
-    """Yield the parents whose work reaches the branch only with this task, nearest first."""
-    source = task.source
-    branch = branch or (source.target_branch if source else None)
-    while source and source.carries:
-        parent = world.task(source.carries)
-        job = world.job(parent.landing) if parent.landing else None
-        is_ahead = job and job.status in IN_LANE and job.order.branch == branch
-        has_landed = parent.landed not in (None, *task.landings) and parent.landed_on in (None, branch)
-        if is_ahead or has_landed:
-            return
-        yield parent
-        source = parent.source
+def _subject_of(world: World, parent: Task) -> str:
+    # An update takes a parent back to review, where an agent can propose a message that the user has yet to read.
+    proposed = _proposal(world, parent) if parent.approved else ""
+    return (parent.chosen_message or proposed or as_subject(parent.title)).partition("\n")[0]
 
 
 def merge_subject(title: str) -> str:

@@ -228,8 +228,8 @@ class Engine(ViewQueries):
     ) -> LandingPreview | None:
         """Return the style and message with which the task would land now, and whether it merges with the branch.
 
-        ``into`` and ``style`` are as in ``LandTask``. Return None unless the task has git, and is in review or approved
-        and not landed.
+        ``into`` and ``style`` are as in ``LandTask``. Return None unless the task has git, and is in review or
+        approved. Once it has landed, also return None without ``into``.
         """
         world = self._ledger.now()
         return preview_landing(self._deps, world, world.task(task_id), into, style)

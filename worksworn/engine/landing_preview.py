@@ -22,10 +22,10 @@ from worksworn.projections.landing import LandingPreview
 def preview_landing(
     deps: Dependencies, world: World, task: Task, into: str | None, named: LandingStyle | None
 ) -> LandingPreview | None:
-    if task.source is None or not (task.status in ("review", "done") or task.held) or task.landed:
+    if task.source is None or not (task.status in ("review", "done") or task.held) or (task.landed and not into):
         return None
     branch, style = into or task.source.target_branch, named or task.chosen_style or task.base.recipe.landing
-    unknown = LandingPreview(branch, style, commit_message(world, task, style, branch), "unknown")
+    unknown = LandingPreview(branch, style, commit_message(world, task, style), "unknown")
     if branch is None:
         return evolve(unknown, detail="the task did not start from a local branch")
     if not deps.topology.is_primary(task.source.repo):
@@ -36,7 +36,8 @@ def preview_landing(
             detail = f"{branch} was renamed to {new}" if new else f"there is no branch {branch}"
             return evolve(unknown, state="missing", detail=detail)
         style = named or task.chosen_style or configured_style(deps, task, tip)
-        found = evolve(unknown, style=style, message=commit_message(world, task, style, branch), tip=tip)
+        parents = reviewed_work.included_parents(deps, world, task, tip) if style == "squash" else ()
+        found = evolve(unknown, style=style, message=commit_message(world, task, style, parents), tip=tip)
         return _with_state(deps, world, task, found, branch, tip)
     except Fault as fault:
         return evolve(unknown, detail=fault.message)

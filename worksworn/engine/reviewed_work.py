@@ -84,6 +84,17 @@ def _inherited_bases(deps: Dependencies, world: World, task: Task, tip: CommitId
     return () if found and (parent.landed or not found.reverted) else work.built_on
 
 
+def included_parents(deps: Dependencies, world: World, task: Task, tip: CommitId) -> list[Task]:
+    """Return the parents whose work would reach ``tip`` as a part of the task's, nearest first."""
+    source = task.source
+    if source is None or source.carries is None:
+        return []
+    if not all(_inherited_bases(deps, world, task, commit) for commit in (tip, source.merges) if commit):
+        return []
+    parent = world.task(source.carries)
+    return [parent, *included_parents(deps, world, parent, tip)]
+
+
 def worktree_work(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> ReviewedWork:
     """Return what a manual worktree has changed since it was created, or since it was last merged into ``tip``."""
     assert job.order.worktree is not None

@@ -6,8 +6,8 @@ from attrs import evolve
 from tests.domain.generate import prompt
 from tests.domain.rules.test_land_cancel_archive import CLASH, follow_up
 from tests.domain.story import done, evidence, in_review, task
-from worksworn.domain.commands import CancelJob, LandTask, RejectTask, RetryJob, WaiveSubtask
-from worksworn.domain.commit_message import CommitMessage, commit_message
+from worksworn.domain.commands import LandTask, RejectTask, RetryJob, WaiveSubtask
+from worksworn.domain.commit_message import CommitMessage, commit_message, squash_message
 from worksworn.domain.value_objects.git_facts import Base
 from worksworn.domain.work_reports import RecordCollection, SubmitEvidence
 
@@ -88,20 +88,32 @@ def test_LD5_a_merges_subject_reads_well_whatever_the_title(title, subject):
     assert shown(task("A", title=title), "merge").text == subject
 
 
-def test_LD5_a_squash_names_the_parents_that_land_only_with_it():
-    t = propose(in_review(final_check=True), "feat: add a cart\n\nWhy.").approve()
-    parent = t.id
-    propose(follow_up(t, "A", final_check=True).review(), "feat: pay\n\nRefs: #7").approve()
-    job = t.land(style="squash")
-    assert t.job(job).order.message == (
+def test_LD5_a_proposal_with_text_that_the_review_cannot_show_is_dropped():
+    hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "unread")
+    assert shown(propose(in_review(final_check=True), f"Add a cart{hidden}")).origin == "title"
+    assert shown(propose(in_review(final_check=True), "Add a \U0001f469\u200d\U0001f4bb")).origin == "agent"
+
+
+def test_LD5_the_users_message_outlives_a_rejection():
+    t = done()
+    t.fail_merge(t.land(message="fix: it"), error=CLASH)
+    t.merge(t.update()).check_tip().do(RejectTask(t.id, "Again"))
+    assert shown(t) == CommitMessage("fix: it", "user")
+
+
+def test_LD5_a_squash_lists_a_parent_by_its_proposal_only_once_that_is_approved():
+    t = propose(in_review(final_check=True), "feat: add a cart\n\nWhy.")
+    unread, parent = t.state, t.approve().state
+    propose(follow_up(t, "A", final_check=True).review(), "feat: pay\n\nRefs: #7")
+    assert squash_message(t.world, t.state, [parent]) == (
         "feat: pay\n\nThis includes the earlier work that it builds on:\n- feat: add a cart\n\n"
-        f"Refs: #7\nWorksworn-Task: {t.id}\nWorksworn-Includes: {parent}"
+        f"Refs: #7\nWorksworn-Task: {t.id}\nWorksworn-Includes: {parent.id}"
     )
-    t.do(CancelJob(job))
-    ahead = t.do(LandTask(parent))
-    assert shown(t).text == shown(t.merge(ahead)).text == "feat: pay\n\nRefs: #7"
-    elsewhere = t.job(t.land(into="release", message="Mine")).order.message
-    assert elsewhere == f"Mine\n\nWorksworn-Task: {t.id}\nWorksworn-Includes: {parent}"
+    assert "builds on:\n- Shop\n" in squash_message(t.world, t.state, [unread])
+    t.approve().land(style="squash", message="Mine")
+    assert squash_message(t.world, t.state, [parent]) == (
+        f"Mine\n\nWorksworn-Task: {t.id}\nWorksworn-Includes: {parent.id}"
+    )
 
 
 def test_LD6_landing_again_in_another_form_is_refused_and_not_ignored():

@@ -7,7 +7,7 @@ from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob, MergeOrder
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import LandingQueued, TaskArchived, TaskCancelled
 from worksworn.domain.commands import ArchiveTask, CancelTask, LandTask
-from worksworn.domain.commit_message import commit_message, landing_message
+from worksworn.domain.commit_message import commit_message, with_trailer
 from worksworn.domain.errors import Refused
 from worksworn.domain.review import landing_branch, require_landable
 from worksworn.domain.rules.merge_commands import checked_override
@@ -35,7 +35,7 @@ def land_task(tx: Transaction, command: LandTask) -> str:
         _require_same_form(last, command.style, given)
         return last.id
     style = command.style or task.chosen_style or command.configured or task.base.recipe.landing
-    message = landing_message(tx, task, given or commit_message(tx, task, style, branch).text, style, branch)
+    message = with_trailer(given or commit_message(tx, task, style).text, task.id)
     order = MergeOrder(task.source.repo, branch, task.final.commit, message, task.id, squash=style == "squash")
     job = enqueue(tx, evolve(order, override_checks=checked_override(tx, command.override_checks)))
     tx.emit(LandingQueued(task.id, job, command.style, given))
@@ -44,6 +44,9 @@ def land_task(tx: Transaction, command: LandTask) -> str:
 
 def _require_same_form(job: MergeJob, style: LandingStyle | None, message: str | None) -> None:
     """A repeated landing gives the earlier job, which must not pass for one with another style or message (LD6)."""
+    if job.prepared and job.prepared.old == job.commit:
+        # The branch already had the work, so the job made no commit, in any form.
+        return
     used = "squash" if job.order.squash else "merge"
     if style not in (None, used):
         form = f"as a {used}"

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 from worksworn.domain import limits
 from worksworn.domain.errors import refuse_all
 from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
-from worksworn.domain.value_objects.message_text import message_problems, tidied
+from worksworn.domain.value_objects.message_text import hidden_text_problems, message_problems, tidied
 
 
 @frozen
@@ -69,8 +69,8 @@ def accepted(evidence: Evidence, acceptance: Sequence[AcceptanceItem]) -> Eviden
 
 
 def proposal_problems(evidence: Evidence) -> list[str]:
-    message = tidied(evidence.commit_message)
-    return list(message_problems("The `commit_message`", message)) if message else []
+    name, message = "The `commit_message`", tidied(evidence.commit_message)
+    return [*message_problems(name, message), *hidden_text_problems(name, message)] if message else []
 
 
 def _usable_proposal(evidence: Evidence) -> str:

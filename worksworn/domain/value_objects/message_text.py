@@ -12,6 +12,8 @@ TASK_TRAILER = "Worksworn-Task"
 
 # These would control the terminal of whoever reads the log, or reorder a line of it.
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# No screen shows these, and they can spell out a whole text. The joiners that scripts need are not among them.
+_INVISIBLE = re.compile(r"[\u200b\u2060-\u2064\U000e0000-\U000e0fff]")
 _OUR_TRAILER = re.compile(r"\s*worksworn-[a-z-]+\s*:", re.IGNORECASE)
 # Git takes a patch's divider and the editor's scissors line for the end of the message, and reads no trailer below.
 _END_OF_MESSAGE = re.compile(r"---(\s|$)|\S -{24} >8 -{24}")
@@ -46,6 +48,12 @@ def message_problems(name: str, text: str) -> Iterator[str]:
     yield from limits.text_problems(name, text, limits.MESSAGE)
     if found := _CONTROL.search(text):
         yield f"{name} has the control character {found[0]!a} in line {text.count(chr(10), 0, found.start()) + 1}."
+
+
+def hidden_text_problems(name: str, text: str) -> Iterator[str]:
+    """Yield a sentence if a message would land with more than its reviewer can read."""
+    if found := _INVISIBLE.search(text):
+        yield f"{name} has the invisible character {found[0]!a}."
 
 
 def checked_message(text: str, heading: str = "Cannot use the commit message") -> str:

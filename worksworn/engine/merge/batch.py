@@ -25,7 +25,7 @@ from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import hold, integration_tip
 from worksworn.engine.merge.bisection import Bisection, bisect_chain
-from worksworn.engine.merge.job_merge import merge_job
+from worksworn.engine.merge.job_merge import merge_job, naming_parents
 from worksworn.engine.project.repo_config import recipe_at
 from worksworn.engine.reviewed_work import merge_plainly
 from worksworn.engine.work.commit_hooks import check_repair, judged_message
@@ -98,12 +98,13 @@ class Batch:
 
         Only the first job can fail here. A later one waits until the jobs before it have landed.
         """
-        plainly = self._jobs[0].task is None and merge_plainly(self._deps, self._world, self._jobs, tip)
-        first = merge_job(self._deps, self._world, self._jobs[0], tip, plainly)
-        if self._jobs[0].order.is_landing and not isinstance(first, Conflicted) and first != tip:
-            first = self._past_message_hooks(self._jobs[0], tip, first)
+        job = naming_parents(self._deps, self._world, self._jobs[0], tip)
+        plainly = job.task is None and merge_plainly(self._deps, self._world, self._jobs, tip)
+        first = merge_job(self._deps, self._world, job, tip, plainly)
+        if job.order.is_landing and not isinstance(first, Conflicted) and first != tip:
+            first = self._past_message_hooks(job, tip, first)
         if isinstance(first, Conflicted):
-            return [], self._conflict(self._jobs[0], tip, first.files)
+            return [], self._conflict(job, tip, first.files)
         commits = [first]
         for job in self._jobs[1:]:
             try:

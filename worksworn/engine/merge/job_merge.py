@@ -1,7 +1,10 @@
 """Makes one job's merge commit, which adds the job's own work and no commit that the branch has dropped."""
 
+from attrs import evolve
+
 from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import MergeJob
+from worksworn.domain.commit_message import squash_message
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.world import World
@@ -38,6 +41,14 @@ def merge_job(deps: Dependencies, world: World, job: MergeJob, tip: CommitId, pl
         "squash_unsupported",
         f"Cannot land task {job.task}: this git adapter cannot squash. Run `worksworn land {job.task} --merge`.",
     )
+
+
+def naming_parents(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> MergeJob:
+    """Name in a squash's message the parents that land with it, which may have changed since it was queued."""
+    task = world.task(job.task) if job.task and job.order.squash else None
+    if task and (parents := reviewed_work.included_parents(deps, world, task, tip)):
+        return evolve(job, order=evolve(job.order, message=squash_message(world, task, parents)))
+    return job
 
 
 def _task_to_merge(deps: Dependencies, world: World, job: MergeJob, tip: CommitId) -> CommitId | Conflicted:

@@ -16,6 +16,7 @@ from worksworn.engine import landed_work, reviewed_work
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import integration_tip
 from worksworn.engine.landing_preview import configured_style
+from worksworn.engine.reviewed_work import ReviewedWork
 
 
 def base_of_follow_up(deps: Dependencies, world: World, parent: Task, found: Base) -> Base:
@@ -41,10 +42,22 @@ def observe_update(deps: Dependencies, world: World, command: UpdateTask) -> Upd
     # A task that is blocked in an update has no checked commit.
     checked = evolve(task.final, commit=task.final.commit or integration_tip(deps, world, task))
     work = reviewed_work.approved_work(deps, world, evolve(task, final=checked), tip)
+    _require_absent(deps, task, work, branch, tip)
     merges = reviewed_work.tip_to_bring_in(deps, work, branch, tip)
     is_current = deps.repositories.contains(work.repo, work.source, merges)
     stand_in = merges if merges != tip else None
     return evolve(command, tip=tip, stand_in=stand_in, base=work.built_on[0], is_current=is_current)
+
+
+def _require_absent(deps: Dependencies, task: Task, work: ReviewedWork, branch: str, tip: CommitId) -> None:
+    """Compared with a tip that has it, the task's change would be empty, and lost if the branch then dropped it."""
+    if (found := reviewed_work.arrival(deps, work, tip)) and not found.reverted:
+        step = f"waive {task.update.subtask} -m REASON" if task.block and task.update else f"show {task.id}"
+        raise Refused(
+            "nothing_to_land",
+            f"Cannot update task {task.id}: {branch} already has its change. Run `worksworn {step}` to review it as it"
+            " is.",
+        )
 
 
 def observe_landing(deps: Dependencies, world: World, command: LandTask) -> LandTask:

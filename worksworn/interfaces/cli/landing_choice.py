@@ -80,15 +80,20 @@ class LandingChoice:
                 print(f"Your message was:\n{plain(text.strip())}\n", file=sys.stderr)
             raise
 
-    def command(self, engine: ww.Engine, task_id: str) -> ww.LandTask:
-        now = engine.landing(task_id, into=self.into, style=self.style) if self.is_proposal else None
+    def command(self, engine: ww.Engine, task: ww.TaskView) -> ww.LandTask:
+        now = self._preview(engine, task) if self.is_proposal else None
         message = None if now and now.message.text == self.message else self.message
-        return ww.LandTask(task_id, into=self.into, style=self.style, message=message)
+        return ww.LandTask(task.id, into=self.into, style=self.style, message=message)
+
+    def _preview(self, engine: ww.Engine, task: ww.TaskView) -> ww.LandingPreview | None:
+        # A task that has landed can land again, on another branch or after a revert.
+        return engine.landing(task.id, into=self.into or task.target_branch, style=self.style)
 
     def _proposal(self, engine: ww.Engine, task: ww.TaskView) -> str:
-        if preview := engine.landing(task.id, into=self.into, style=self.style):
+        preview = self._preview(engine, task)
+        if preview and preview.state != "present":
             return preview.message.text
-        why = "it has landed" if task.landed_commit else "it has no commit to land"
+        why = f"{preview.branch} already has its change" if preview else "it has no commit to land"
         raise ww.Refused(
             "nothing_to_land", f"Cannot edit the message of task {task.id}: {why}. Run `worksworn show {task.id}`."
         )

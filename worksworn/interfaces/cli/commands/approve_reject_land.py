@@ -62,7 +62,8 @@ def approve(
         if subtask:
             send(engine, ww.ApproveSubtask(_subtask_of(engine, view.id, subtask)))
         elif lands and (view.commit or choice.shapes_commit):
-            return _finish_landing(engine, view.id, _approve_and_queue(engine, view, commit, choice, ask=ask), as_json)
+            job_id = _approve_and_queue(engine, view, commit, choice, ask=ask)
+            return _finish_landing(engine, view.id, job_id, choice, as_json)
         else:
             _require_under_review(view, commit)
             _warn(engine.landing(view.id), view, ask=ask)
@@ -88,7 +89,7 @@ def _approve_and_queue(
     _warn(preview, view, ask=ask)
     with choice.edited(engine, view) as choice:
         _approve_as_shown(engine, view)
-        return send(engine, choice.command(engine, view.id))
+        return send(engine, choice.command(engine, view))
 
 
 def _require_under_review(view: ww.TaskView, named: str | None) -> None:
@@ -193,11 +194,11 @@ def land(task: str, override_checks: str | None, as_json: bool, **options: Any) 
             require_user("edit a commit message")
             require_landable(view.id, view.status)
         with choice.edited(engine, view) as choice:
-            job_id = send(engine, evolve(choice.command(engine, view.id), override_checks=override_checks))
-        _finish_landing(engine, view.id, job_id, as_json)
+            job_id = send(engine, evolve(choice.command(engine, view), override_checks=override_checks))
+        _finish_landing(engine, view.id, job_id, choice, as_json)
 
 
-def _finish_landing(engine: ww.Engine, task_id: str, job_id: str, as_json: bool) -> None:
+def _finish_landing(engine: ww.Engine, task_id: str, job_id: str, choice: LandingChoice, as_json: bool) -> None:
     """Run the landing's merge job in this process, and show the task. Exit with 3 if it did not land."""
     job = engine.queue.finish(job_id)
     show_result(engine, task_id, as_json)
@@ -210,3 +211,5 @@ def _finish_landing(engine: ww.Engine, task_id: str, job_id: str, as_json: bool)
         raise Exit(NEEDS_USER)
     if not as_json:
         show_landed(job)
+    if job.added_nothing and choice.message:
+        warn("Your message was not used, because there was nothing to commit.", as_json)

@@ -19,7 +19,7 @@ from worksworn.interfaces.cli.render.task import show_task, show_updated_task
 @option(
     "--into",
     metavar="BRANCH",
-    help="The branch to bring in, and to land on afterwards. Default: the one that the task would land on.",
+    help="The branch to bring in, and to land on afterwards. Default: the one last tried, or else the task's target.",
 )
 @flag("--no-wait", help="Only start the update, and leave the work to a runner, such as `worksworn work`.")
 @json_flag
