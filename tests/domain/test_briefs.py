@@ -5,7 +5,7 @@ from attrs import evolve
 from tests.domain.generate import SPECS, prompt, prompts
 from tests.domain.story import CHECKS_FAILED, TIP, done, evidence, in_review, result, step, task
 from worksworn.domain.aggregates.task_events import TaskEvidenceSubmitted
-from worksworn.domain.aggregates.task_events import evolve as apply
+from worksworn.domain.aggregates.task_transitions import evolve as apply
 from worksworn.domain.brief import (
     Brief,
     BriefItem,

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from worksworn.domain.aggregates.task_events import TRANSITIONS, TaskApproved, TaskCancelled
+from worksworn.domain.aggregates.task_events import TaskApproved, TaskCancelled
+from worksworn.domain.aggregates.task_transitions import TRANSITIONS
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.contract import TaskStatus

@@ -14,7 +14,7 @@ from worksworn.domain.aggregates import (
     session_slots,
     settings,
     subtask,
-    task_events,
+    task_transitions,
     templates,
     work_claim,
     worktree,
@@ -64,7 +64,7 @@ class Kind:
 KINDS = {
     kind.state.STREAM: kind
     for kind in (
-        Kind(Task, task_events.evolve, task_events.TRANSITIONS),
+        Kind(Task, task_transitions.evolve, task_transitions.TRANSITIONS),
         Kind(Subtask, subtask.evolve, subtask.TRANSITIONS),
         Kind(MergeJob, merge_job.evolve, merge_job.TRANSITIONS),
         Kind(Approval, permission_request.evolve, permission_request.TRANSITIONS),

@@ -1,4 +1,4 @@
-"""The state of a task. Its events and status transitions are in ``task_events``."""
+"""The state of a task. Its events are in ``task_events``, and their effects in ``task_transitions``."""
 
 from typing import ClassVar, Literal
 

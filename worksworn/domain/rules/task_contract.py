@@ -9,7 +9,6 @@ from worksworn.domain.aggregates.repository import CommandsConfirmed
 from worksworn.domain.aggregates.subtask import SubtaskRetried
 from worksworn.domain.aggregates.task import UNFINISHED, Options, Task
 from worksworn.domain.aggregates.task_events import (
-    TRANSITIONS,
     BaseMoved,
     ChecksChanged,
     ConfirmationAsked,
@@ -20,6 +19,7 @@ from worksworn.domain.aggregates.task_events import (
     TaskResumed,
     WorkspaceMoved,
 )
+from worksworn.domain.aggregates.task_transitions import TRANSITIONS
 from worksworn.domain.commands import (
     ConfirmCommands,
     ConfirmPermission,

@@ -7,13 +7,13 @@ from attrs import evolve
 from worksworn.domain.aggregates.subtask import Assignment, Subtask, SubtaskChanged, SubtaskPlanned, SubtaskRemoved
 from worksworn.domain.aggregates.task import UNFINISHED, Task
 from worksworn.domain.aggregates.task_events import (
-    TRANSITIONS,
     ContractUpdated,
     DecompositionStarted,
     PlanClosed,
     PlanSet,
     TaskStarted,
 )
+from worksworn.domain.aggregates.task_transitions import TRANSITIONS
 from worksworn.domain.commands import ClosePlan, EditSubtasks, StartDecompose, StartImplementation, StepEdit
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.events import Actor

@@ -4,13 +4,13 @@ from worksworn.domain import limits
 from worksworn.domain.aggregates.subtask import SubtaskRetried, SubtaskWaived
 from worksworn.domain.aggregates.task import UNFINISHED, Task
 from worksworn.domain.aggregates.task_events import (
-    TRANSITIONS,
     BaseMoved,
     ConfirmationAsked,
     GoalsSet,
     LimitsChanged,
     TaskResumed,
 )
+from worksworn.domain.aggregates.task_transitions import TRANSITIONS
 from worksworn.domain.brief import next_number
 from worksworn.domain.commands import RaiseBudget, RaiseMaxRounds, RetryBlocked, WaiveSubtask
 from worksworn.domain.confirmation import is_trusted, repository_id

@@ -7,7 +7,8 @@ gets a repair session, and a failing check gets a worker, as for any other subta
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob, MergeOrder
 from worksworn.domain.aggregates.subtask import Assignment, Subtask, UpdateAdded
 from worksworn.domain.aggregates.task import Review, Task, Update
-from worksworn.domain.aggregates.task_events import TRANSITIONS, TargetMerged, UpdateStarted
+from worksworn.domain.aggregates.task_events import TargetMerged, UpdateStarted
+from worksworn.domain.aggregates.task_transitions import TRANSITIONS
 from worksworn.domain.commands import UpdateTask
 from worksworn.domain.commit_message import update_subject, with_trailer
 from worksworn.domain.due_work import is_blocked_in_update
