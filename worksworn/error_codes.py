@@ -221,8 +221,8 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         ),
         "checks_failed": (
             "The merged files failed a check, so the branch did not move. "
-            "Fix the work and merge it again, or retry with `--override-checks REASON`. "
-            "For a task's landing, run `worksworn update TASK`."
+            "Fix the work and merge it again (for a task's landing, run `worksworn update TASK`), "
+            "or retry with `--override-checks REASON`."
         ),
         "target_failing": (
             "The branch that an update was to bring in fails the task's checks by itself. "
@@ -498,7 +498,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "Fix the cause in the message."
         ),
         "editor_failed": (
-            "The editor that `--edit` opened could not start, or exited with an error. Nothing was approved or landed. "
+            "The editor that `--edit` opened could not start or exited with an error, so nothing was changed. "
             "Set `core.editor` in git, or use `-m`."
         ),
         "invalid_file": (
