@@ -47,6 +47,20 @@ def test_every_reader_notices_an_arrival_and_its_loss(engine, create, project, c
     assert task in cli.text("inbox")
 
 
+def test_a_renamed_branch_is_watched_and_a_timeout_leaves_tasks_to_the_next_look(engine, create, project):
+    tasks = [approved(engine, create, name) for name in ("one", "two")]
+    git(project, "branch", "--move", "trunk")
+    engine.notice_landings()
+    for task in tasks:
+        squash_by_hand(engine, project, task)
+
+    engine.notice_landings(timeout_s=0)
+    assert len(engine.inbox()) == 1
+    for _ in tasks:
+        engine.notice_landings(timeout_s=0)
+    assert engine.inbox() == []
+
+
 def test_commands_notice_an_arrival_and_archiving_leaves_nothing(engine, create, project):
     task = approved(engine, create)
     branch = engine.task(task).integration_branch

@@ -9,6 +9,9 @@ from worksworn.adapters.git import Git, GitIntegrator, GitRepositories
 from worksworn.adapters.git.merge import arrival
 
 APP = "".join(f"line {number}\n" for number in range(1, 10))
+MOST = "git checkout work .; git checkout main app"
+OURS = "echo 'app merge=ours' >.gitattributes; git add .; git config merge.ours.driver true"
+UNION = "mkdir -p .git/info; echo 'app merge=union' >.git/info/attributes"
 SQUASH = "git merge --squash work; git commit -m Squash"
 OTHER = "echo more >>other; git add other; git commit -m Other"
 EDIT = "sed -i s/changed/edited/ app; git commit -am Edit"
@@ -24,6 +27,8 @@ ARRIVALS = {
     "beside another entry": "git checkout work .; sed -i '1a theirs' log; git commit -am Both; git tag here",
     "pulled after an edit": f"git switch -c up; {SQUASH}; git tag here; {EDIT}; git switch -; {OTHER}; git merge up",
     "into a renamed file": f"git mv app moved; git commit -m Move; {SQUASH}; git tag here",
+    "beside an edited line": "git checkout work .; sed -i 's/line 3/theirs/' app; git commit -am Both; git tag here",
+    "with a merge driver": f"{OURS}; git checkout work .; echo x >>app; git commit -am Both; git tag here",
     "again after a revert": f"{SQUASH}; {REVERT} HEAD; {REVERT} HEAD; git tag here; {EDIT}",
 }
 REVERTS = {
@@ -37,8 +42,16 @@ PARTS = {
     "another wording": f"git checkout work .; {EDIT}",
     "a line edited, not deleted": "git checkout work .; sed -i '/line 5/a edited 6' app; git commit -am Edit",
     "without the mode": "git checkout work .; chmod -x run; git commit -am Most",
+    "hidden by a merge driver": f"{MOST}; {OURS}; echo x >>app; git commit -am Most",
+    "hidden by a union": f"git checkout work .; {UNION}; sed -i '/line 5/a edited 6' app; git commit -am Most",
+    "the same line further on": "git checkout work .; printf 'a\\nb\\nours\\n' >log; git commit -am Most",
     "on another branch": f"git switch -c side; {SQUASH}; git switch main; {OTHER}",
 }
+
+
+def look_for(project, tmp_path, base, source):
+    adapter, commits = Git(tmp_path / "home", ww.Config()), git(project, "rev-parse", "main", base, source).split()
+    return GitIntegrator(adapter).arrival(GitRepositories(adapter).find(project), *commits)
 
 
 @pytest.fixture
@@ -48,12 +61,11 @@ def find(project, tmp_path):
     git(project, "switch", "--create", "work")
     commit(project, {"app": APP.replace("line 2", "changed").replace("line 6\n", ""), "new": "new\n"})
     shell("chmod +x run; sed -i '1i ours' log; git commit -am More; git switch main", project)
-    source, adapter = git(project, "rev-parse", "work"), Git(tmp_path / "home", ww.Config())
+    source = git(project, "rev-parse", "work")
 
     def find(script):
         shell(script, project)
-        repo = GitRepositories(adapter).find(project)
-        return GitIntegrator(adapter).arrival(repo, git(project, "rev-parse", "main"), base, source)
+        return look_for(project, tmp_path, base, source)
 
     return find
 
@@ -72,6 +84,32 @@ def test_a_revert_is_seen(find, way):
 @pytest.mark.parametrize("way", PARTS)
 def test_a_part_of_a_change_is_no_arrival(find, way):
     assert find(PARTS[way]) is None
+
+
+def test_a_file_that_was_renamed_was_not_deleted(project, tmp_path):
+    without, added = git(project, "rev-parse", "HEAD"), commit(project, {"app": APP})
+    shell("git switch -c gone; git rm app; git commit -m Delete; git switch main", project)
+    shell("git mv app moved; git commit -m Move", project)
+
+    assert look_for(project, tmp_path, added, "gone") is None
+    assert not look_for(project, tmp_path, without, added).reverted
+
+
+def test_a_partial_clone_is_searched_without_its_server(find, project, tmp_path):
+    find(f"echo a >>app; git commit -am A; {SQUASH}; git config uploadpack.allowFilter true")
+    clone, base = tmp_path / "clone", git(project, "merge-base", "main", "work")
+    git(
+        tmp_path,
+        "clone",
+        "--filter=blob:none",
+        "-cuser.name=Me",
+        "-cuser.email=me@example.org",
+        f"file://{project}",
+        clone,
+    )
+    shell(f"git diff {base} origin/work; git remote set-url origin {tmp_path}/gone", clone)
+
+    assert look_for(clone, tmp_path, base, "origin/work").commit == git(clone, "rev-parse", "main")
 
 
 def test_other_commits_to_the_same_file_use_up_no_trials(find, project, monkeypatch):

@@ -163,14 +163,15 @@ class Engine(ViewQueries):
         """
         follow_repository(self._deps, self._ledger, self._index, Path(path))
 
-    def notice_landings(self, task_id: str | None = None) -> None:
+    def notice_landings(self, task_id: str | None = None, *, timeout_s: float | None = None) -> None:
         """Record that approved work has reached its branch by another way, or that a landing was reset away.
 
         This looks at one task or, without an id, at the 100 newest that have not landed and the 20 that finished last.
         A runner does it by itself, as do the commands that depend on it. Queries read only the log, so without a runner
-        call this first. It is cheap while no branch has moved, and skips a repository that it cannot read.
+        call this first. It is cheap while no branch has moved, and skips a repository that it cannot read. Once
+        ``timeout_s`` has passed, it starts on no further task, and the next call goes on from there.
         """
-        self._branches.look(task_id and self._ledger.now().task(task_id).id)
+        self._branches.look(task_id and self._ledger.now().task(task_id).id, timeout_s)
 
     @property
     def config(self) -> Config:

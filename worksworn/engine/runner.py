@@ -68,7 +68,7 @@ class Runner:
         self._index = index
         self._dispatcher = dispatcher
         self._chores = chores
-        self._look_at_branches = partial(deps.scheduler.blocking, partial(branches.look, scope.task))
+        self._look_at_branches = partial(branches.look, scope.task, stop=lambda: self._closing)
         self._scope = scope
         self._relay = InboxRelay(deps, ledger, index, relay, scope.task)
         self._blocking = deps.scheduler.blocking
@@ -91,11 +91,11 @@ class Runner:
     async def _wait_until_idle(self) -> None:
         while self._attempts or not await self._blocking(partial(self._dispatcher.is_idle, self._scope)):
             await self._deps.scheduler.sleep(POLL_S)
-        await self._look_at_branches()
+        await self._blocking(self._look_at_branches)
 
     async def _watch_branches(self) -> None:
         while not self._closing:
-            await self._look_at_branches()
+            await self._blocking(self._look_at_branches)
             await self._branches_due.wait(BRANCHES_S)
 
     async def _run(self) -> None:

@@ -20,7 +20,7 @@ from worksworn.domain.transaction import Context
 from worksworn.domain.work_reports import ToolCall
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import hold_starting_points
-from worksworn.engine.write.arrivals import Arrivals
+from worksworn.engine.write.arrivals import notice_before
 from worksworn.engine.write.git_lookups import observe, with_absolute_workspace
 from worksworn.engine.write.state_cache import StateAt, StateCache
 from worksworn.ports import Request, Snapshot
@@ -79,7 +79,7 @@ class Ledger:
         if isinstance(command, ResolveJob):
             # Inspecting a resolution makes a git commit, so the rules must accept the command first.
             self.rehearse(command, actor)
-        Arrivals(self._deps, self.now, self.send).notice_before(command)
+        notice_before(self._deps, self.now, self.send, command)
         return observe(self._deps, self.now, command)
 
     def rehearse(self, command: Command, actor: Actor) -> Decision:

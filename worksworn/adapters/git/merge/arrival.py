@@ -11,9 +11,9 @@ from functools import cached_property
 from attrs import evolve
 
 from worksworn.adapters.git.merge import patches
-from worksworn.adapters.git.merge.carry import merge_from_base
+from worksworn.adapters.git.merge.carry import stand_ins
 from worksworn.adapters.git.merge.commits import read_merge_config
-from worksworn.adapters.git.merge.merge_tree import TreeMerger
+from worksworn.adapters.git.merge.merge_tree import merge_as_text
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports import Arrival
@@ -27,19 +27,20 @@ MOST_PATHS = 200
 MOST_CLASHES = 20
 """In how many files a commit may have edits of its own right beside the change's."""
 
+_NO_FILE = "000000"
+
 
 class _Change:
     """The change from ``base`` to ``source``."""
 
-    def __init__(self, trees: TreeMerger, context: RepoContext, base: CommitId, source: CommitId) -> None:
-        self._trees = trees
+    def __init__(self, context: RepoContext, base: CommitId, source: CommitId) -> None:
         self._context = context
         self._base = base
         self._source = source
 
     @cached_property
     def inverse(self) -> "_Change":
-        return _Change(self._trees, self._context, self._source, self._base)
+        return _Change(self._context, self._source, self._base)
 
     @cached_property
     def files(self) -> dict[str, list[str]]:
@@ -57,10 +58,11 @@ class _Change:
         theirs = self._differences(self._base, commit, self.paths if len(self.files) <= MOST_PATHS else ())
         if not self.files.keys() <= theirs.keys():
             return False
-        if self.files == theirs:
+        # Only a merge tells a file that was deleted from one that was renamed.
+        if self.files == theirs and all(mode != _NO_FILE for mode, _ in theirs.values()):
             return True
         context, base, source = self._context, self._base, self._source
-        merged = merge_from_base(self._trees, context, read_merge_config(context), commit, base, source)
+        merged = merge_as_text(context, read_merge_config(context), *stand_ins(context, base, commit, source))
         # Git calls edits to neighbouring lines a conflict, such as two entries at the top of a changelog.
         clashes = {*self._differences(commit, merged.tree), *(merged.conflicts or ())}
         if merged.conflicts == () or len(clashes) > MOST_CLASHES or not clashes <= self.files.keys():
@@ -75,10 +77,8 @@ class _Change:
         return {path: entry.split()[1:4:2] for entry, path in zip(found[::2], found[1::2], strict=True)}
 
 
-def find_arrival(
-    trees: TreeMerger, context: RepoContext, tip: CommitId, base: CommitId, source: CommitId
-) -> Arrival | None:
-    change, merged = _Change(trees, context, base, source), _first_to_contain(context, tip, source)
+def find_arrival(context: RepoContext, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
+    change, merged = _Change(context, base, source), _first_to_contain(context, tip, source)
     if not change.files:
         return Arrival(merged or tip)
     # A merge can also discard what it brings, as with `--strategy=ours`.

@@ -167,7 +167,7 @@ class GitIntegrator:
 
     @translate_os_errors()
     def arrival(self, repo: Repo, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
-        return find_arrival(self._trees, _reproducible(locate(self._git, repo)), tip, base, source)
+        return find_arrival(_reproducible(locate(self._git, repo)), tip, base, source)
 
     def new_name(self, repo: Repo, branch: str) -> str | None:
         return new_name(locate(self._git, repo), branch)

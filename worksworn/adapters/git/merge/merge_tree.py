@@ -58,6 +58,13 @@ class TreeMerger:
             return _merge_tree(reset(checkout, tip), tip, source)
 
 
+def merge_as_text(context: RepoContext, merge_config: MergeConfig, tip: CommitId, source: CommitId) -> Merged:
+    """Merge without anything that could drop one side's edit. A file that would need a merge driver conflicts."""
+    # A configured driver takes the place of the built-in one of the same name.
+    settings = dict.fromkeys((*merge_config.drivers, "merge.union.driver"), "false") | {"merge.renormalize": "false"}
+    return _merge_tree(_with_attributes(context, b"").using(settings), tip, source)
+
+
 def _with_attributes(context: RepoContext, entries: bytes) -> RepoContext:
     """Return a context in a folder that holds only these index entries. Such folders are cached by content."""
     folder = home_subdir(context.git, "attributes") / hashlib.sha256(entries).hexdigest()[:32]

@@ -32,9 +32,16 @@ class _Hunk:
     added: bytes
 
     def includes(self, other: "_Hunk") -> bool:
-        covers = self.start <= other.start and other.end <= self.end
-        # To edit a line is not to delete it.
-        return covers and (b"\n" + other.added in b"\n" + self.added if other.added else not self.added)
+        if other.start < self.start or self.end < other.end:
+            return False
+        if not other.added:
+            # To edit a line is not to delete it.
+            return not self.added
+        # The lines count only next to a line that was kept. Amid rewritten ones, they may be there by chance.
+        made, wanted = b"\n" + self.added, b"\n" + other.added
+        if self.start == other.start:
+            return wanted in made if self.end == other.end else made.startswith(wanted)
+        return self.end == other.end and made.endswith(wanted)
 
 
 def literal(paths: Sequence[str]) -> list[str]:
@@ -54,7 +61,9 @@ def _opposite(line: bytes) -> bytes:
 def steps(context: RepoContext, parents: dict[CommitId, CommitId], paths: Sequence[str]) -> Iterator[Step]:
     """Yield those commits that change one of the paths. ``parents`` maps each commit to its first parent."""
     request = "".join(f"{commit} {parent}\n" for commit, parent in parents.items()).encode()
-    patches = context.run(*_PATCH, "--stdin", "--", *literal(paths), stdin=request, truncate=True, slow=True).out
+    # A partial clone would fetch the files of one commit after another. Instead, git stops at the first that it lacks.
+    arguments = *_PATCH, "--stdin", "--", *literal(paths)
+    patches = context.offline().run(*arguments, stdin=request, ok=(0, 128), truncate=True, slow=True).out
     parts = re.split(rb"(?m)^([0-9a-f]{40,64})\n", patches)
     for commit, patch in zip((CommitId(name.decode()) for name in parts[1::2]), parts[2::2], strict=True):
         yield Step(commit, parents[commit], frozenset(_marked(patch)))

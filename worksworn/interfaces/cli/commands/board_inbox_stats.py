@@ -17,6 +17,7 @@ from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.home_folder import home
 from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.options import COUNT, json_flag
+from worksworn.interfaces.landings import notice_landings
 from worksworn.read_only_wiring import ViewQueries, open_reader
 
 
@@ -31,7 +32,7 @@ def _with_landings() -> ViewQueries:
         if any(item.kind == "unlanded" for item in views.inbox()):
             # Without git, for example, the log's word must do.
             with suppress(WorkswornError), open_home() as engine:
-                engine.notice_landings()
+                notice_landings(engine)
         undo.pop_all()
     return views
 

@@ -1,5 +1,6 @@
 """Loads the task, subtask, session and job that each inbox item refers to, so that its card can show them."""
 
+import shlex
 from collections.abc import Iterable
 
 from attrs import frozen
@@ -27,6 +28,15 @@ class InboxCard:
     subtask: ww.SubtaskView | None
     session: ww.SessionView | None
     job: ww.JobView | None
+
+    @property
+    def landing_branch(self) -> str | None:
+        """For a task that has not landed: the branch that lost its work or that it last tried, or else its target."""
+        target = self.task.target_branch if self.task else None
+        words = shlex.split(self.item.next)
+        if target and "--into" in words:
+            return words[words.index("--into") + 1]
+        return self.job.integration_branch if self.job else target
 
 
 def cards_for(engine: ww.Engine, items: Iterable[ww.InboxItem], task: ww.TaskView | None = None) -> list[InboxCard]:

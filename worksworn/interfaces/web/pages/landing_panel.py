@@ -25,22 +25,22 @@ class LandingPanels:
         self._engine = engine
         self._recent: dict[str, tuple[ww.TaskView, float, LandingPanel | None]] = {}
 
-    def of(self, task: ww.TaskView, *, is_live_update: bool) -> LandingPanel | None:
+    def of(self, task: ww.TaskView, into: str | None, *, is_live_update: bool) -> LandingPanel | None:
         """Return the task's panel. A live update reuses a recent one, unless the task itself has changed."""
         seen, at, panel = self._recent.get(task.id, (None, 0.0, None))
         if is_live_update and seen == task and time.monotonic() - at < FRESH_S:
             return panel
-        panel = self._load(task)
+        panel = self._load(task, into)
         if len(self._recent) >= KEPT:
             self._recent.clear()
         self._recent[task.id] = task, time.monotonic(), panel
         return panel
 
-    def _load(self, task: ww.TaskView) -> LandingPanel | None:
-        if (preview := self._engine.landing(task.id)) is None:
+    def _load(self, task: ww.TaskView, into: str | None) -> LandingPanel | None:
+        if (preview := self._engine.landing(task.id, into=into)) is None:
             return None
         messages = dict.fromkeys(STYLES, preview.message.text)
         if preview.message.origin != "user":
-            other = self._engine.landing(task.id, style="merge" if preview.style == "squash" else "squash") or preview
-            messages[other.style] = other.message.text
+            other = self._engine.landing(task.id, into=into, style="merge" if preview.style == "squash" else "squash")
+            messages |= {other.style: other.message.text} if other else {}
         return LandingPanel(preview, messages)

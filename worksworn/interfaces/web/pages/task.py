@@ -42,7 +42,8 @@ def tab(context: PageContext, request: Request) -> Response:
     if name not in _TABS:
         raise ww.Refused("page_not_found", f"A task has no tab {name[:40]!r}. Its tabs are {', '.join(_TABS)}.")
     cards, deciding = cards_for(engine, engine.inbox(task_id=task.id), task), name in _DECIDING_TABS
-    lands = any(card.item.kind == "unlanded" for card in cards) or (deciding and _is_under_review(task))
+    unlanded = next((card for card in cards if card.item.kind == "unlanded"), None)
+    lands, into = unlanded or (deciding and _is_under_review(task)), unlanded.landing_branch if unlanded else None
     shared: Values = {
         "task": task,
         "tab": name,
@@ -51,7 +52,7 @@ def tab(context: PageContext, request: Request) -> Response:
         "cards": cards,
         "deciding": deciding,
         "under_review": _is_under_review(task),
-        "panel": context.landings.of(task, is_live_update="X-Live-Update" in request.headers) if lands else None,
+        "panel": context.landings.of(task, into, is_live_update="X-Live-Update" in request.headers) if lands else None,
         "landing": engine.queue.job(task.landing_job_id) if task.landing_job_id else None,
         "marks": engine.lineage_marks([task.id]).get(task.id),
     }
