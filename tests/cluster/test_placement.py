@@ -199,6 +199,21 @@ def test_landing_from_elsewhere_does_not_wait_for_a_primary_that_is_down(machine
     assert primary.engine.queue.finish(job).integrated_commit == git(primary.clone, "rev-parse", "main")
 
 
+def test_only_the_primarys_branch_says_whether_a_task_has_landed(machine):
+    primary, secondary = machine("home"), machine("helper")
+    task = primary.add(step("one"))
+    primary.until(task, "review")
+    primary.engine.send(ww.ApproveTask(task))
+    for each, has_landed in (secondary, False), (primary, True):
+        commit(each.clone, {"one.txt": "round 1"})
+        each.engine.notice_landings()
+        assert bool(each.engine.task(task).landed_commit) == has_landed
+
+    git(secondary.clone, "reset", "--hard", "HEAD~1")
+    secondary.engine.notice_landings()
+    assert secondary.engine.inbox() == []
+
+
 def test_a_machine_with_no_slots_leaves_shared_work_to_the_others(machine):
     primary, board = machine("home"), machine("board", worker_sessions=0)
     task = primary.add(step("one"), checks=("true",))

@@ -95,6 +95,13 @@ def test_a_file_that_was_renamed_was_not_deleted(project, tmp_path):
     assert not look_for(project, tmp_path, without, added).reverted
 
 
+def test_one_line_does_not_stand_for_two(project, tmp_path):
+    base = commit(project, {"app": "a\nb\nc\n"})
+    shell("git switch -c work; sed -i '1,2a x' app; git commit -am Two; git switch main", project)
+    commit(project, {"app": "a\nx\nc\n"})
+    assert look_for(project, tmp_path, base, "work") is None
+
+
 def test_a_partial_clone_is_searched_without_its_server(find, project, tmp_path):
     find(f"echo a >>app; git commit -am A; {SQUASH}; git config uploadpack.allowFilter true")
     clone, base = tmp_path / "clone", git(project, "merge-base", "main", "work")

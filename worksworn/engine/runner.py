@@ -68,7 +68,7 @@ class Runner:
         self._index = index
         self._dispatcher = dispatcher
         self._chores = chores
-        self._look_at_branches = partial(branches.look, scope.task, stop=lambda: self._closing)
+        self._branches = branches
         self._scope = scope
         self._relay = InboxRelay(deps, ledger, index, relay, scope.task)
         self._blocking = deps.scheduler.blocking
@@ -92,6 +92,9 @@ class Runner:
         while self._attempts or not await self._blocking(partial(self._dispatcher.is_idle, self._scope)):
             await self._deps.scheduler.sleep(POLL_S)
         await self._blocking(self._look_at_branches)
+
+    def _look_at_branches(self) -> None:
+        self._branches.look(self._scope.task, stop=lambda: self._closing)
 
     async def _watch_branches(self) -> None:
         while not self._closing:

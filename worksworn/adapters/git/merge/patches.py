@@ -31,7 +31,12 @@ class _Hunk:
     end: int
     added: bytes
 
-    def includes(self, other: "_Hunk") -> bool:
+    def edits_among(self, edits: Sequence["_Hunk"]) -> list["_Hunk"]:
+        """Return those of the edits that this hunk makes. No line of it counts for two of them."""
+        found = [edit for edit in edits if self._includes(edit)]
+        return found if sum(len(edit.added) for edit in found) <= len(self.added) else []
+
+    def _includes(self, other: "_Hunk") -> bool:
         if other.start < self.start or self.end < other.end:
             return False
         if not other.added:
@@ -72,7 +77,8 @@ def steps(context: RepoContext, parents: dict[CommitId, CommitId], paths: Sequen
 def has_edits(context: RepoContext, commit: str, base: str, source: str, path: str) -> bool:
     """Return whether ``commit`` makes each edit that ``source`` makes to a text file, among any others."""
     wanted, made = (list(_hunks(context, base, side, path)) for side in (source, commit))
-    return bool(wanted) and all(any(hunk.includes(edit) for hunk in made) for edit in wanted)
+    included = [edit for hunk in made for edit in hunk.edits_among(wanted)]
+    return bool(wanted) and included == wanted
 
 
 def _hunks(context: RepoContext, old: str, new: str, path: str) -> Iterator[_Hunk]:
