@@ -7,9 +7,11 @@ from collections import Counter
 import pytest
 
 from tests.support import ROOT
+from worksworn.domain import rules
 from worksworn.domain.aggregates.merge_job import JobError
-from worksworn.domain.rules import merge_commands
-from worksworn.domain.rules.retries import waiting_subtask
+from worksworn.domain.aggregates.task_events import TaskApproved
+from worksworn.domain.commands import LandTask
+from worksworn.domain.rules.task_land_cancel_archive import land_task
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Bisection
@@ -141,8 +143,13 @@ def a_squash_is_not_checked(patch):
     patch(batch.Batch, "_run_checks", unless_squashed)
 
 
-def a_failed_landing_is_retried_after_an_update(patch):
-    patch(merge_commands, "_is_superseded", lambda tx, job: job.order.subtask and not waiting_subtask(tx, job))
+def an_update_needs_no_new_approval(patch):
+    def land(tx, command):
+        if (task := tx.task(command.task_id)).status == "review" and task.updates:
+            tx.emit(TaskApproved(task.id, task.final.commit, tx.now))
+        return land_task(tx, command)
+
+    patch(rules, "RULES", rules.RULES | {LandTask: land})
 
 
 def nobody_looks_at_the_branch(patch):
@@ -165,7 +172,7 @@ def any_commit_counts_as_the_tasks(patch):
         (a_squash_takes_the_tasks_tree, "other files than the user approved"),
         (a_squash_is_not_recognised_afterwards, "landed 2 times"),
         (a_squash_is_not_checked, "no check has run on"),
-        (a_failed_landing_is_retried_after_an_update, "other files than the user approved"),
+        (an_update_needs_no_new_approval, "other files than the user approved"),
         (nobody_looks_at_the_branch, "has not landed, and git says that it has"),
         (any_commit_counts_as_the_tasks, "never had its change"),
     ],

@@ -38,7 +38,7 @@ def commit_whatever_git_calls_modified(monkeypatch):
     ("take_out_the_fix", "first_seed", "finding"),
     [
         (commit_wherever_head_points, 8, r"nothing_of_the_users_changes: the engine changed .*'refs/heads/trunk'"),
-        (merge_the_work_with_its_old_base, 10, r"only_the_reviewed_diff_lands: .* differs .*'oops.txt'"),
+        (merge_the_work_with_its_old_base, 14, r"only_the_reviewed_diff_lands: .* differs .*'oops.txt'"),
         (redirect_imports_from_the_workspace_only, 25, r"what_lands_passes_the_checks: .*WORKS = False"),
         (commit_whatever_git_calls_modified, 17, r"untouched_files_stay_out: \['build.bat'\]"),
     ],

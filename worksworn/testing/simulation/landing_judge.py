@@ -78,7 +78,7 @@ class LandingJudge:
         if request.style == "squash" and before == after:
             yield f"task {request.task} landed as an empty commit"
         if request.review is None or request.review != self.approved[request.task]:
-            yield f"task {request.task} landed by a request that is older than its last approval"
+            yield f"task {request.task} landed without an approval, or by a request that is older than its last one"
         elif surprises := edits_between(edited(before, self._change(request.review)), after):
             yield f"task {request.task} landed other files than the user approved: {sorted(surprises)}"
 
