@@ -74,8 +74,7 @@ def open_engine(
     git, local = Git(home, config), LocalProcesses(home, config.database_url)
     sandbox = Sandbox(home, config)
     shell_checks = ShellChecks(home, config, GitCheckouts(git), local)
-    # Hooks need our own worktrees, and a setup that a host with its own checks may not want on this machine.
-    hooks = ShellHooks(git, sandbox, None if checks or worktrees else shell_checks)
+    hooks = ShellHooks(git, sandbox, shell_checks, runs_setup=checks is None, knows_worktrees=worktrees is None)
     with ExitStack() as undo:
         if config.database_url is not None and not (log and leases and files):
             stores = _postgres_adapters(home, config.database_url, undo)

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.domain.rules.test_land_cancel_archive import follow_up
 from tests.domain.story import CHECKS_FAILED, sources_and_texts, task
-from worksworn.domain.commit_hooks import needs_sandbox, obstacle
+from worksworn.domain.commit_hooks import adds_nothing_to, needs_sandbox, obstacle
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.work_reports import RecordCollection, RecordConfinement, RejectCollection
@@ -17,6 +18,16 @@ def test_QU5_hooks_need_the_sandbox_once_any_worker_of_the_task_had_it():
 
     t.do(RecordConfinement(first))
     t.end(first).claim("worker", "B")
+
+    assert needs_sandbox(t.world, t.state)
+
+
+def test_QU5_they_need_it_for_a_follow_up_that_carries_such_work():
+    t = task("A")
+    t.do(RecordConfinement(first := t.claim("worker", "A")))
+    t.end(first).review().approve()
+
+    follow_up(t, "B")
 
     assert needs_sandbox(t.world, t.state)
 
@@ -44,6 +55,14 @@ def test_QU5_a_hook_that_did_not_run_is_flagged_until_it_has_judged_that_work():
     [
         ("a.py:1:1: F821 name `x` not found", None),
         ("a.py:3: error: module not found", None),
+        ("+# sh: 1: jq: not found", None),
+        ("a.sh:3:# bash: jq: command not found", None),
+        ('a.py:1:89: E501\n1 |     raise Error("Could not resolve host")', None),
+        ("a.c: 12: header x.h: not found", None),
+        ("`parse` not found in module a", None),
+        ("+    open('.git/x: Not a directory')", None),
+        ("xargs: ruff: No such file or directory", "missing"),
+        ("/a b/pre-commit: 2: cannot create .git/log: Directory nonexistent", "folder"),
         ("ruff....Failed\n- exit code: 1\n\nExecutable `ruff` not found\n", "missing"),
         ("`pre-commit` not found.  Did you forget to activate your virtualenv?", "missing"),
         ("hook: line 3: eslint: command not found\n", "missing"),
@@ -54,3 +73,16 @@ def test_QU5_a_hook_that_did_not_run_is_flagged_until_it_has_judged_that_work():
 def test_only_a_failure_that_no_edit_could_fix_is_an_obstacle(output, why):
     found = obstacle(CheckResult("pre-commit", "failed", output=output))
     assert found.endswith(why) if why else found is None
+
+
+@pytest.mark.parametrize(
+    ("output", "is_old"),
+    [
+        ("ruff......Passed\nmypy......Failed\na.py:14: bad\n1 error in 9 files", True),
+        ("ruff......Passed\nmypy......Failed\na.py:3: bad\na.py:4: bad\n1 error in 9 files", False),
+        ("ruff......Failed\nmypy......Failed\na.py:3: bad\n1 error in 8 files", False),
+    ],
+)
+def test_a_failure_is_the_bases_only_if_it_has_no_further_complaint(output, is_old):
+    base = "ruff...(no files to check)Skipped\nmypy......Failed\na.py:3: bad\n1 error in 8 files"
+    assert adds_nothing_to(*(CheckResult("pre-commit", "failed", output=text) for text in (base, output))) == is_old

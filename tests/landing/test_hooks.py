@@ -1,17 +1,18 @@
 """The user's commit hooks, on an agent's work and on the message that lands."""
 
 import os
+import venv
 from pathlib import Path
 
 import pytest
 
 import worksworn as ww
-from tests.engine.agents import hand_in, settle
+from tests.engine.agents import hand_in, settle, step
 from tests.landing.hook_support import CONVENTIONAL, FORMAT, LINT, by_attempt, install, not_run, worked
 from tests.promises.landing_support import advice, approved, land, shell
 from tests.support import commit, files_at, git, write
 from worksworn.adapters.checks import ShellChecks
-from worksworn.adapters.git import Git, GitCheckouts
+from worksworn.adapters.git import Git, GitCheckouts, GitWorktrees
 from worksworn.adapters.processes import LocalProcesses
 
 
@@ -135,6 +136,45 @@ def test_a_hook_that_gives_no_verdict_costs_no_attempt_and_is_flagged(start, cre
     assert [why in detail for detail in not_run(task)] == [True]
 
 
+@pytest.mark.parametrize("script", [f"no-such-linter; {LINT}", "git diff --cached | grep '^+BAD'; no-such-linter"])
+def test_a_missing_program_does_not_hide_a_complaint_about_the_work(engine, create, agents, project, hook, script):
+    hook("pre-commit", script)
+    agents.acts["one"] = by_attempt({"a": "BAD"}, {"a": "good"})
+
+    assert files_at(project, worked(engine, create).commit)["a"] == "good"
+
+
+def test_a_retry_goes_past_a_fault_that_the_base_has_but_not_past_a_new_one(engine, create, agents, project, hook):
+    commit(project, {"old": "BAD\n"})
+    hook("pre-commit", "! git grep -n BAD")
+    agents.acts["one"] = by_attempt({"a": "BAD"}, {"a": "good"}, {"a": "BAD"}, {"a": "good", "old": "moved\nBAD\n"})
+    task = create(engine, step("one"), step("two", "one"), final_check=False)
+    settle(engine)
+    assert "fails in the same way without the work" in engine.task(task).blocked_reason
+
+    engine.send(ww.RetryBlocked(task))
+    settle(engine)
+
+    task = engine.task(task)
+    assert (task.status, len(agents.of("one")), len(agents.of("two"))) == ("review", 4, 1)
+    assert ["without the work" in detail and "old:2:BAD" in detail for detail in not_run(task)] == [True]
+
+
+def test_a_hook_finds_the_tools_that_are_installed_in_the_users_checkout(engine, create, agents, project, hook):
+    commit(project, {".gitignore": ".venv/\nnode_modules/\n"})
+    venv.create(project / ".venv", symlinks=True)
+    install(project / ".venv/bin", "lint", LINT)
+    install(project / "node_modules/.bin", "format", f"mkdir node_modules/.cache; {FORMAT}")
+    hook("pre-commit", "set -e; .venv/bin/python -V; .venv/bin/lint; node_modules/.bin/format; git add -A")
+    agents.acts["one"] = by_attempt({"a": "BAD"}, {"a": "ugly"})
+
+    task = worked(engine, create)
+
+    files = files_at(project, task.commit)
+    assert (task.flags, files["a"], sorted(files)) == ((), "pretty", [".gitignore", "README.md", "a"])
+    assert os.listdir(project / "node_modules") == [".bin"]
+
+
 def test_a_hook_sees_what_it_does_for_the_user(engine, create, agents, project, tmp_path, monkeypatch):
     install(tmp_path / "bin", "tool", "echo found")
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
@@ -227,13 +267,37 @@ def test_without_commit_hooks_no_checkout_is_made_and_no_other_hook_runs(engine,
     assert [*tmp_path.glob("home/checkouts/*"), *tmp_path.glob("ran")] == []
 
 
-def test_with_a_hosts_own_checks_git_runs_the_hook(start, create, agents, project, tmp_path, hook):
+@pytest.fixture
+def hosts(start, tmp_path):
+    """Return a function that opens an engine with a host's own adapter for one port."""
     home, config = tmp_path / "home", ww.Config(sandbox="off")
-    checks = ShellChecks(home, config, GitCheckouts(Git(home, config)), LocalProcesses(home))
+    checks = ShellChecks(tmp_path / "host", config, GitCheckouts(Git(tmp_path / "host", config)), LocalProcesses(home))
+    adapters = {"checks": checks, "worktrees": GitWorktrees(Git(home, config))}
+    return lambda port: start(**{port: adapters[port]})
+
+
+def test_with_a_hosts_own_worktrees_git_runs_the_hook(hosts, create, agents, project, hook):
     hook("pre-commit", f'{FORMAT}[ -z "$fixed" ]')
     agents.acts["one"] = {"a": "ugly"}
 
-    assert files_at(project, worked(start(checks=checks), create).commit)["a"] == "pretty"
+    assert files_at(project, worked(hosts("worktrees"), create).commit)["a"] == "pretty"
+
+
+@pytest.mark.parametrize(("port", "flags"), [("checks", 0), ("worktrees", 1)])
+def test_with_a_hosts_own_adapter_the_commit_msg_hook_judges_only_the_landing(
+    hosts, create, project, hook, port, flags
+):
+    hook("pre-commit", LINT)
+    hook("commit-msg", CONVENTIONAL)
+    engine = hosts(port)
+    task = approved(engine, create)
+
+    assert len(not_run(engine.task(task))) == flags
+    assert land(engine, task).error.code == "message_refused"
+    assert land(engine, task, message="feat: add one").state == "succeeded"
+    engine.send(ww.ArchiveTask(task))
+    settle(engine)
+    assert len(git(project, "worktree", "list").splitlines()) == 1
 
 
 def test_a_manual_worktree_is_committed_again_after_a_formatter(engine, project, tmp_path, hook):

@@ -312,8 +312,8 @@ class SharedHooks(_Wrapper):
     def installed(self, repo: Repo) -> Collection[str]:
         return self._local.installed(self._clone(repo))
 
-    def is_available(self) -> bool:
-        return self._local.is_available()
+    def knows_worktrees(self) -> bool:
+        return self._local.knows_worktrees()
 
     def confines(self) -> bool:
         return self._local.confines()
@@ -323,6 +323,12 @@ class SharedHooks(_Wrapper):
 
     def check_work(self, run: HookRun, worktree: Path, exclude: Sequence[str], stop: Stop) -> CheckResult | None:
         return self._local.check_work(evolve(run, repo=self._clone(run.repo)), worktree, exclude, stop)
+
+    def check_base(self, run: HookRun, commit: CommitId, stop: Stop) -> CheckResult:
+        return self._local.check_base(evolve(run, repo=self._clone(run.repo, commit)), commit, stop)
+
+    def forget(self, repo: Repo) -> None:
+        self._local.forget(self._clone(repo))
 
     def check_message(self, run: HookRun, draft: Draft, message: str, stop: Stop) -> tuple[str, CheckResult | None]:
         return self._local.check_message(evolve(run, repo=self._clone(run.repo, draft.commit)), draft, message, stop)

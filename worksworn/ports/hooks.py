@@ -39,8 +39,8 @@ class CommitHooks(Protocol):
     def installed(self, repo: Repo) -> Collection[str]:
         """Return which of ``COMMIT_HOOKS`` the user's own commit would run. This needs no checkout."""
 
-    def is_available(self) -> bool:
-        """Return whether the other methods can be used. They cannot with a host's own worktrees or checks."""
+    def knows_worktrees(self) -> bool:
+        """Return whether ``draft`` and ``check_work`` can be used. They cannot with a host's own worktrees."""
 
     def confines(self) -> bool:
         """Return whether hooks run in a sandbox."""
@@ -53,6 +53,12 @@ class CommitHooks(Protocol):
 
         Return the last run's result, or None if there is no change.
         """
+
+    def check_base(self, run: HookRun, commit: CommitId, stop: Stop) -> CheckResult:
+        """Run pre-commit on ``commit`` with nothing staged, and drop what it edits."""
+
+    def forget(self, repo: Repo) -> None:
+        """Remove the checkouts in which hooks ran, apart from those in use."""
 
     def check_message(self, run: HookRun, draft: Draft, message: str, stop: Stop) -> tuple[str, CheckResult | None]:
         """Run prepare-commit-msg and commit-msg. Return the message as they left it, and the result of any failure."""

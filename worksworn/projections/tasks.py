@@ -278,7 +278,7 @@ def flags_of(world: World, task: Task) -> Iterator[Flag]:
     yield from (Flag("repository_changed", detail) for detail in task.repository_changes)
     yield from left_out_flags([item for worktree in world.worktrees(task) for item in worktree.left_out])
     skips = dict.fromkeys(worktree.hook_skipped for worktree in world.worktrees(task) if worktree.hook_skipped)
-    yield from (Flag("hooks_not_run", f"the pre-commit hook did not run on the work, because {why}") for why in skips)
+    yield from (Flag("hooks_not_run", f"the pre-commit hook did not judge the work, because {why}") for why in skips)
     yield from failure_flags(task.final.results)
     if _has_reached_review(task) and task.options.final_check and task.final.evidence is None:
         yield Flag("no_evidence", "the final check submitted no evidence, so no agent has judged the finished work")

@@ -10,6 +10,7 @@ from threading import Event as Stop
 
 from attrs import evolve, frozen
 
+from worksworn.adapters.checks.linked_tools import linked_tools
 from worksworn.adapters.checks.setup_steps import SETUP_FAILED
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.shell_checks import ShellChecks
@@ -29,6 +30,7 @@ from worksworn.domain.commit_hooks import MESSAGE_HOOKS, PRE_COMMIT
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import Repo
+from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports.hooks import Draft, HookRun
 
 RUNS = 3
@@ -36,19 +38,26 @@ RUNS = 3
 
 
 class ShellHooks:
-    """Implements ``CommitHooks``, whose docstrings describe each method. Without ``checks`` it can only list hooks."""
+    """Implements ``CommitHooks``, whose docstrings describe each method.
 
-    def __init__(self, git: Git, sandbox: Sandbox, checks: ShellChecks | None) -> None:
+    ``runs_setup`` is false for a host with its own checks, which may not want the setup commands on this machine.
+    """
+
+    def __init__(
+        self, git: Git, sandbox: Sandbox, checks: ShellChecks, *, runs_setup: bool, knows_worktrees: bool
+    ) -> None:
         self._git = git
         self._sandbox = sandbox
         self._checks = checks
+        self._runs_setup = runs_setup
+        self._knows_worktrees = knows_worktrees
 
     @translate_os_errors()
     def installed(self, repo: Repo) -> Collection[str]:
         return installed_hooks(locate(self._git, repo)).commands.keys()
 
-    def is_available(self) -> bool:
-        return self._checks is not None
+    def knows_worktrees(self) -> bool:
+        return self._knows_worktrees
 
     def confines(self) -> bool:
         return self._sandbox.confines()
@@ -69,6 +78,13 @@ class ShellHooks:
             if result.passed or not fixes:
                 break
         return result
+
+    @translate_os_errors()
+    def check_base(self, run: HookRun, commit: CommitId, stop: Stop) -> CheckResult:
+        return self._pre_commit(run, Draft(commit, commit), stop)[0]
+
+    def forget(self, repo: Repo) -> None:
+        self._checks.forget(repo)
 
     def _pre_commit(self, run: HookRun, draft: Draft, stop: Stop) -> tuple[CheckResult, dict[str, Entry]]:
         try:
@@ -97,12 +113,13 @@ class ShellHooks:
 
     @contextmanager
     def _committing(self, run: HookRun, draft: Draft, message: str | None, stop: Stop) -> Iterator["_Commit"]:
-        assert self._checks is not None
+        recipe = run.recipe if self._runs_setup else evolve(run.recipe, setup=())
         user_repo = locate(self._git, run.repo)
         hooks = installed_hooks(user_repo)
         with (
             as_storage_fault("run the commit hooks"),
-            self._checks.shell_at(run.repo, draft.commit, run.recipe, run.tag, stop) as plain,
+            self._checks.shell_at(run.repo, draft.commit, recipe, run.tag, stop) as plain,
+            linked_tools(plain.workspace, plain.directory),
             self._with_own_git(plain, run.repo) as shell,
         ):
             pending = PendingCommit(CheckoutDir(user_repo, shell.directory).ready(), draft)

@@ -121,4 +121,6 @@ def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report
             deps.isolation.release(task.options.coordinator, warn_of_changes)
         deps.worktrees.discard(task.source.repo, task.options.coordinator)
     deps.checks.forget(task.source.repo)
+    if deps.hooks:
+        deps.hooks.forget(task.source.repo)
     return EndWork(ticket)

@@ -11,10 +11,16 @@ from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.commit_hooks import (
     MESSAGE_HOOKS,
     NEEDS_SANDBOX,
+    OLD_FAULT,
     PRE_COMMIT,
+    WORK_REFUSED,
+    accepts_old_faults,
+    adds_nothing_to,
+    cites_the_work,
     land_again,
     needs_sandbox,
     obstacle,
+    refusals,
     with_output,
 )
 from worksworn.domain.errors import Refused
@@ -24,38 +30,49 @@ from worksworn.domain.value_objects.message_text import with_trailers_of
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import setup_files
-from worksworn.ports.hooks import CommitHooks, Draft, HookRun
+from worksworn.ports.hooks import Draft, HookRun
 
 HOOK_REFUSED = "hook_refused"
 
 
-def _runner(deps: Dependencies) -> CommitHooks | None:
-    return deps.hooks if deps.hooks and deps.hooks.is_available() else None
-
-
 def left_to_git(deps: Dependencies, world: World, task: Task) -> bool:
     """Return whether the worktrees' adapter is to run hooks when it commits, because the engine cannot run them."""
-    return _runner(deps) is None and not needs_sandbox(world, task)
+    hooks = deps.hooks
+    if (hooks and hooks.knows_worktrees()) or needs_sandbox(world, task):
+        return False
+    assert task.source is not None
+    # Git would also run the message hooks, which are to judge only what lands.
+    return hooks is None or set(MESSAGE_HOOKS).isdisjoint(hooks.installed(task.source.repo))
 
 
 def check_work(deps: Dependencies, world: World, worktree: Worktree, tag: str, stop: Stop) -> str:
     """Run pre-commit on an agent's work. Return why it gave no verdict, or "". Refuses with ``hook_refused``."""
-    spec, hooks = worktree.spec, _runner(deps)
+    spec, hooks = worktree.spec, deps.hooks
     assert spec.task is not None
     task = world.task(spec.task)
-    if deps.hooks is None or PRE_COMMIT not in deps.hooks.installed(spec.repo):
+    if hooks is None or PRE_COMMIT not in hooks.installed(spec.repo):
         return ""
-    if needs_sandbox(world, task) and not (hooks and hooks.confines()):
+    if needs_sandbox(world, task) and not hooks.confines():
         return f"{NEEDS_SANDBOX}."
-    if hooks is None:
-        return "this engine's adapters cannot run it on the repair of a conflict." if spec.scene_of else ""
+    if not hooks.knows_worktrees():
+        by_git = left_to_git(deps, world, task) and not spec.scene_of
+        return "" if by_git else "this engine has the host's own worktrees, in which it cannot run that hook by itself."
     run = HookRun(spec.repo, spec.branch or spec.integration_branch, _recipe(task), tag)
-    result = hooks.check_work(run, deps.worktrees.path(worktree.id), setup_files(deps, spec.repo, worktree.id), stop)
-    if result is None or result.passed:
+    path, exclude = deps.worktrees.path(worktree.id), setup_files(deps, spec.repo, worktree.id)
+    result = hooks.check_work(run, path, exclude, stop)
+    if result is None or result.passed or (draft := hooks.draft(spec.repo, path, exclude)) is None:
         return ""
+    refusal = WORK_REFUSED
     if why := obstacle(result):
-        return with_output(f"{why}.", result, limits.ITEM)
-    raise Refused(HOOK_REFUSED, with_output("The repository's pre-commit hook refused the work.", result))
+        # The hook may have found a fault as well, so in doubt the agent gets one attempt at that.
+        changed = [change.path for change in deps.repositories.changes(spec.repo, draft.parent, draft.commit)]
+        if refusals(world, worktree) or not cites_the_work(result, changed):
+            return with_output(f"{why}.", result, limits.ITEM)
+    elif adds_nothing_to(hooks.check_base(run, draft.parent, stop), result):
+        if accepts_old_faults(world, task, worktree):
+            return with_output(f"{OLD_FAULT}.", result, limits.ITEM)
+        refusal += f" But {OLD_FAULT}. If the work cannot fix that, a retry by the user lets it go on, with a flag."
+    raise Refused(HOOK_REFUSED, with_output(refusal, result))
 
 
 def check_repair(deps: Dependencies, world: World, job: MergeJob, tag: str, stop: Stop) -> str:
@@ -67,7 +84,7 @@ def check_repair(deps: Dependencies, world: World, job: MergeJob, tag: str, stop
 
 def judged_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft, tag: str, stop: Stop) -> str:
     """Return the landing's message as the hooks leave it. Refuses with ``message_refused`` or ``hook_failed``."""
-    order, hooks = job.order, _runner(deps)
+    order, hooks = job.order, deps.hooks
     assert order.task is not None
     if hooks is None or set(MESSAGE_HOOKS).isdisjoint(hooks.installed(order.repo)):
         return order.message
@@ -106,10 +123,12 @@ def _no_verdict(task: Task, job: MergeJob, hook: str, why: str) -> str:
 
 def commit_for_agent(deps: Dependencies, worktree: Worktree, recipe: Recipe, message: str, stop: Stop) -> CommitId:
     """Commit a manual worktree at an agent's request, with its hooks in the sandbox. Refuses with ``hook_refused``."""
-    spec, hooks = worktree.spec, _runner(deps)
+    spec, hooks = worktree.spec, deps.hooks
     exclude = setup_files(deps, spec.repo, worktree.id)
     if not (hooks and hooks.confines()):
         return deps.worktrees.collect(spec.repo, worktree.id, message, exclude)
+    if not hooks.knows_worktrees():
+        return deps.worktrees.collect(spec.repo, worktree.id, message, exclude, hooks=False)
     names = hooks.installed(spec.repo)
     run, path = HookRun(spec.repo, spec.branch or "", recipe, worktree.id), deps.worktrees.path(worktree.id)
     if PRE_COMMIT in names:
