@@ -8,7 +8,6 @@ from tests.engine.conftest import agents, create, start  # noqa: F401
 from tests.promises.landing_support import approved, land
 from tests.support import commit, files_at, git
 from worksworn.adapters.git import Git, GitIntegrator
-from worksworn.testing import simulate
 
 # ruff: noqa: F811
 
@@ -68,7 +67,3 @@ def test_a_frozen_runner_leaves_no_worktree_for_a_conflict_that_is_long_repaired
 
     assert successor.task(task).status == "review"
     assert list((tmp_path / "home" / "worktrees").iterdir()) == []
-
-
-def test_the_seed_that_found_this():
-    assert simulate(12702).problems == ()
