@@ -44,8 +44,11 @@ def test_the_message_that_is_shown_lands_and_leads_back_to_its_task(home, task, 
     assert (preview["state"], preview["message"]) == ("current", {"text": PROPOSAL, "origin": "agent"})
     assert landed(project) == (1, PROPOSAL)
     assert f"Landed on main as one commit: {git(project, 'rev-parse', 'HEAD')[:12]} Export orders" in said
+    assert said.endswith(f"Next\n  worksworn archive {task.id}\n")
     found = json.loads(home.run("show", "HEAD", "--json").out)
     assert (found["id"], found["landing"]) == (task.id, None)
+    follow_up = json.loads(home.run("add", "Export more", "--based-on", "HEAD", "--json").out)
+    assert follow_up["parents"] == [task.id]
 
 
 def test_bad_input_approves_nothing(home, task, monkeypatch, capsys):  # noqa: F811

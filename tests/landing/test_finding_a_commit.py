@@ -51,3 +51,16 @@ def test_a_commit_that_landed_a_follow_up_with_its_parent_finds_the_follow_up(en
         "Add two\n\nThis includes the earlier work that it builds on:\n- Add one\n\n"
         f"Worksworn-Task: {follow_up}\nWorksworn-Includes: {parent}"
     )
+
+
+def test_a_commit_made_by_hand_finds_the_task_that_it_brought_or_names_all_of_them(engine, create, project):
+    one, two, three = (approved(engine, create, name, title=f"Add {name}") for name in ("one", "two", "three"))
+    for tasks in [one], [two, three]:
+        git(project, "merge", "--squash", *(engine.task(task).commit for task in tasks))
+        git(project, "commit", "-m", "By hand")
+    engine.notice_landings()
+    assert land(engine, two).added_nothing
+
+    assert engine.find("task", "HEAD~1", repo=project) == one
+    assert engine.find("task", git(project, "rev-parse", "--short", "HEAD~1")) == one
+    assert ", ".join(sorted([two, three])) in refused("ambiguous_id", engine.find, "task", "HEAD", repo=project)

@@ -53,6 +53,7 @@ def _rows(world: World, state: State | None, last_activity: float) -> Iterator[R
         case Task():
             yield card_row(world, state, last_activity, *review_marks(world, state))
             yield tally_row(state)
+            yield from queue.arrival_rows(world, state)
             yield from (inbox_row(item, state.created_at) for item in inbox.task_items(world, state))
             yield from due_work_view.due_rows(world, due_work.task_work(world, state), [state.id], state.created_at)
         case Lane():

@@ -4,6 +4,7 @@ from attrs import frozen
 
 from worksworn.domain.aggregates.merge_job import JobError, JobState, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
+from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
 from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.flag import Flag
@@ -179,6 +180,13 @@ def landing_rows(job: MergeJob) -> list[Row]:
     """Return the row that leads from a landed commit to its task. A landing that had nothing to add made no commit."""
     made = job.order.is_landing and job.commit and job.prepared and job.commit != job.prepared.old
     return [Row("landing", f"{job.commit} {job.task}", None)] if made else []
+
+
+def arrival_rows(world: World, task: Task) -> list[Row]:
+    """Return the row that leads to a task from the commit in which someone else put its work on the branch."""
+    key = f"{task.landed} {task.id}"
+    by_job = task.landing and any(row.key == key for row in landing_rows(world.job(task.landing)))
+    return [Row("arrival", key, None)] if task.landed and not (by_job or task.carrier) else []
 
 
 def worktree_row(worktree: Worktree) -> Row:

@@ -86,7 +86,7 @@ def test_a_task_goes_from_creation_through_a_permission_request_and_a_line_comme
     follow(page, "Open the review")
     expect(page.locator("#commit")).to_have_text(task.commit[:8])
     press(page, "Approve and land")
-    accept(page, f"approves commit {task.commit[:8]}, and merges it into main")
+    accept(page, f"approves commit {task.commit[:8]}, and lands it on main")
     expect(page.locator("#status")).to_contain_text("Landed as")
     assert git(board.project, "show", "main:price.py").endswith("PRICE = 2")
 

@@ -21,8 +21,8 @@ def find_task(deps: Dependencies, index: ViewIndex, name: str, folder: Path | No
         if refusal.code != "task_not_found":
             raise
         if found := _commit_named(deps, folder, name) if folder else None:
-            return _landed_as(index, found[0]) or _named_by_trailer(index, *found)
-        if task := _landed_as(index, name):
+            return _task_of_commit(index, *found)
+        if task := _indexed_task(index, "landing", name) or _indexed_task(index, "arrival", name):
             return task
         if not _HASH.fullmatch(name):
             raise
@@ -37,17 +37,20 @@ def _commit_named(deps: Dependencies, folder: Path, name: str) -> tuple[str, str
     return deps.repositories.named_commit(folder, name) if isinstance(deps.repositories, CommitMessages) else None
 
 
-def _landed_as(index: ViewIndex, prefix: str) -> str | None:
-    keys = index.keys("landing", prefix.lower(), 5) if _HASH.fullmatch(prefix) else []
-    tasks = {key.split()[1] for key in keys}
+def _indexed_task(index: ViewIndex, view: str, prefix: str) -> str | None:
+    keys = index.keys(view, prefix.lower(), 5) if _HASH.fullmatch(prefix) else []
+    tasks = sorted({key.split()[1] for key in keys})
+    if len(tasks) > 1 and len({key.split()[0] for key in keys}) == 1:
+        raise Refused("ambiguous_id", f"Commit {keys[0][:12]} brought several tasks: {', '.join(tasks)}. Name one.")
     if len(tasks) > 1:
         commits = ", ".join(key[: max(12, len(prefix) + 4)] for key in keys)
         raise Refused("ambiguous_id", f"{prefix!r} matches more than one landed commit: {commits}. Type more of it.")
     return next(iter(tasks), None)
 
 
-def _named_by_trailer(index: ViewIndex, commit: str, message: str) -> str:
-    task = task_named_in(message)
+def _task_of_commit(index: ViewIndex, commit: str, message: str) -> str:
+    # The task that made a commit comes before any other whose change happens to be in it.
+    task = _indexed_task(index, "landing", commit) or task_named_in(message) or _indexed_task(index, "arrival", commit)
     if task is None:
         why = f"it has no {TASK_TRAILER} trailer. Run `git log --grep={TASK_TRAILER}` to list those that have one."
     elif index.keys("task", task, 1) == [task]:

@@ -103,14 +103,14 @@ def judged_message(deps: Dependencies, world: World, job: MergeJob, draft: Draft
 
 
 def _message_refusal(task: Task, job: MergeJob, failure: CheckResult | None) -> Refused:
-    start, way_out = f"Cannot land task {task.id}:", f"Run `worksworn {land_again(task, job)} -m MESSAGE`."
+    way_out = f"Run `worksworn {land_again(task, job)} -m MESSAGE`."
     if failure is None:
-        return Refused("message_refused", f"{start} a hook left its message empty. {way_out}")
+        return Refused("message_refused", f"A hook left its message empty. {way_out}")
     if why := obstacle(failure):
         text = _no_verdict(task, job, f"the {failure.name} hook", why)
         return Refused("hook_failed", with_output(text, failure))
     subject = job.order.message.partition("\n")[0]
-    text = f"{start} the {failure.name} hook refused the message {subject!r}. {way_out}"
+    text = f"The {failure.name} hook refused the message {subject!r}. {way_out}"
     return Refused("message_refused", with_output(text, failure))
 
 

@@ -129,7 +129,7 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
     ) -> None:
         text, limits = description_from(description, file), budget_from(budget)
         with open_home() as engine:
-            parents = tuple(engine.find("task", parent) for parent in based_on)
+            parents = tuple(engine.find("task", parent, repo=fields["workspace"] or ".") for parent in based_on)
             inherits = parents and fields["workspace"] is None
             task = ww.CreateTask(
                 description=text,

@@ -13,7 +13,7 @@ from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, has_terminal, open_home, require_user, send
 from worksworn.interfaces.cli.landing_choice import LandingChoice, landing_options
 from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable, task_argument
-from worksworn.interfaces.cli.render.console import echo, warn
+from worksworn.interfaces.cli.render.console import echo, show_next_commands, warn
 from worksworn.interfaces.cli.render.landing import show_landed
 from worksworn.interfaces.cli.render.proof import warn_of_flags
 from worksworn.interfaces.cli.render.result import show_result
@@ -213,3 +213,5 @@ def _finish_landing(engine: ww.Engine, task_id: str, job_id: str, choice: Landin
         show_landed(job)
     if job.added_nothing and choice.message:
         warn("Your message was not used, because there was nothing to commit.", as_json)
+    if not as_json:
+        show_next_commands(f"worksworn archive {task_id}")

@@ -62,4 +62,6 @@ def _show_short_patch(engine: ww.Engine, task: ww.TaskView, changes: ww.Changes)
         return False
     for line in patch_lines(patch):
         echo("  ", line)
+    if task.update and task.update.conflicts:
+        indented(styled("This compares the result with git's own merge, where the task's side comes first.", "dim"))
     return True
