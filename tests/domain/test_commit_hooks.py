@@ -70,7 +70,7 @@ def test_QU5_a_hook_that_did_not_run_is_flagged_until_it_has_judged_that_work():
         ("An unexpected error has occurred: CalledProcessError\nfatal: Could not resolve host: a.example", "network"),
     ],
 )
-def test_only_a_failure_that_no_edit_could_fix_is_an_obstacle(output, why):
+def test_QU5_only_a_failure_that_no_edit_could_fix_is_an_obstacle(output, why):
     found = obstacle(CheckResult("pre-commit", "failed", output=output))
     assert found.endswith(why) if why else found is None
 
@@ -83,6 +83,6 @@ def test_only_a_failure_that_no_edit_could_fix_is_an_obstacle(output, why):
         ("ruff......Failed\nmypy......Failed\na.py:3: bad\n1 error in 8 files", False),
     ],
 )
-def test_a_failure_is_the_bases_only_if_it_has_no_further_complaint(output, is_old):
+def test_QU5_a_failure_is_the_bases_only_if_it_has_no_further_complaint(output, is_old):
     base = "ruff...(no files to check)Skipped\nmypy......Failed\na.py:3: bad\n1 error in 8 files"
     assert adds_nothing_to(*(CheckResult("pre-commit", "failed", output=text) for text in (base, output))) == is_old

@@ -153,7 +153,7 @@ def an_update_needs_no_new_approval(patch):
 
 
 def nobody_looks_at_the_branch(patch):
-    patch(branch_watch.BranchWatch, "look", lambda *_: None)
+    patch(branch_watch.BranchWatch, "look", lambda *_, **__: None)
 
 
 def any_commit_counts_as_the_tasks(patch):

@@ -10,11 +10,12 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.errors import Refused
+from worksworn.domain.follow_up_base import carried_parents
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.landed_work import exists, has_changes_of
+from worksworn.engine.landed_work import exists, has_changes_of, landed_on
 from worksworn.ports import Landings
 
 _TARGET = "-target"
@@ -57,18 +58,30 @@ def hold_starting_points(deps: Dependencies, world: World, task: Task) -> None:
         deps.integrator.hold(source.repo, task.id + _TARGET, merged)
 
 
-def remove_task_refs(deps: Dependencies, world: World, task: Task, landed_on: Sequence[CommitId]) -> None:
-    """Delete an archived task's branch if its work is on the tips ``landed_on``. If there are none, keep its work."""
+def tidy_refs(deps: Dependencies, world: World, task: Task) -> None:
+    """Remove the branch and the hidden refs of an archived task, unless they keep work that has not landed."""
+    if task.integration_branch is None:
+        return
+    tips = [] if task.undone else landed_on(deps, world, task)
+    _remove_refs(deps, world, task, tips)
+    # A parent that was archived before it landed has kept its branch until now.
+    for parent in carried_parents(world, task) if tips else ():
+        if parent.status == "archived" and not parent.landed:
+            _remove_refs(deps, world, parent, tips)
+
+
+def _remove_refs(deps: Dependencies, world: World, task: Task, tips: Sequence[CommitId]) -> None:
+    """Delete an archived task's branch if its work is on these ``tips``. If there are none, keep its work."""
     assert task.source is not None
     assert task.integration_branch is not None
     repo, branch, lane = task.source.repo, task.integration_branch, world.lane_of(task)
     work = task.final.commit or (lane.tip if lane else None) or task.source.commit
     # An earlier release held a graft under the graft's own id.
     unneeded = [task.id + _TARGET, *task.source.all_merges, task.id]
-    if landed_on or work == task.source.commit:
+    if tips or work == task.source.commit:
         head = deps.repositories.tip(repo, branch)
         # The user may have added to the branch, or rebased it, and landed that.
-        is_kept = head != work and head and any(has_changes_of(deps, repo, tip, head, [work]) for tip in landed_on)
+        is_kept = head != work and head and any(has_changes_of(deps, repo, tip, head, [work]) for tip in tips)
         if head and (is_kept or exists(deps, repo, work)):
             deps.repositories.delete_branch(repo, branch, head if is_kept else work)
     elif exists(deps, repo, work):  # It may be gone, if the user deleted every ref to it.

@@ -15,7 +15,7 @@ from worksworn.domain.work_reports import DISK_FULL, EndWork, FinishMerge, Repor
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.work import chores, full_disk
-from worksworn.engine.work.crash_recovery import clear_away, end_attempt, end_isolation
+from worksworn.engine.work.crash_recovery import clear_away, end_attempt, end_isolation, tidy_after_waking
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.machine_watch import MachineWatch
 from worksworn.engine.write.ledger import Ledger
@@ -84,6 +84,7 @@ class ChoreRunner:
             return _CHORES[ticket.work.kind](self._deps, world, ticket, stop)
         finally:
             end_isolation(self._deps, self._ledger, ticket)
+            tidy_after_waking(self._deps, self._ledger.now(), ticket)
 
     def do_due(self, scope: Scope) -> None:
         for work in tuple(self._dispatcher.due(scope, due_work_view.CHORES)):

@@ -7,7 +7,6 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_for_review
 from worksworn.domain.errors import Refused
-from worksworn.domain.follow_up_base import carried_parents
 from worksworn.domain.rules.task_checks import is_sent_back
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
@@ -27,12 +26,11 @@ from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import (
     integration_tip,
-    remove_task_refs,
     remove_worktree,
     setup_files,
+    tidy_refs,
     warn_of_changes,
 )
-from worksworn.engine.landed_work import landed_on
 from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.engine.work.task_proof import with_proof
@@ -108,13 +106,7 @@ def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report
     """Remove the branch and the checkouts that a finished task no longer needs."""
     task = world.task(ticket.work.subject)
     assert task.source is not None
-    if task.integration_branch:
-        tips = [] if task.undone else landed_on(deps, world, task)
-        remove_task_refs(deps, world, task, tips)
-        # A parent that was archived before it landed has kept its branch until now.
-        for parent in carried_parents(world, task) if tips else ():
-            if parent.status == "archived" and not parent.landed:
-                remove_task_refs(deps, world, parent, tips)
+    tidy_refs(deps, world, task)
     if task.options.coordinator:
         # A conversation that was killed could not remove its own checkout.
         if deps.isolation:

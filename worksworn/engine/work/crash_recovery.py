@@ -9,8 +9,9 @@ from worksworn.domain.aggregates.work_claim import Claim, Ticket
 from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError, tells_of_full_disk
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.domain.work_reports import EndWork, RecordRepositoryChanges
+from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import drop_checkout
+from worksworn.engine.git_operations import drop_checkout, tidy_refs
 from worksworn.engine.write.ledger import Ledger
 
 
@@ -44,7 +45,18 @@ def clear_away(deps: Dependencies, ledger: Ledger, ticket: Ticket) -> bool:
         # An unreachable repository must not keep the session's slot taken.
         with suppress(Fault, Refused):
             drop_checkout(deps, world, session)
+        tidy_after_waking(deps, world, ticket)
     return contained
+
+
+def tidy_after_waking(deps: Dependencies, world: World, ticket: Ticket) -> None:
+    """Tidy a task again if it was archived while this attempt was frozen, since that may have restored its branch."""
+    claim = world.claim(ticket.work)
+    was_taken_over = claim.owner is None or claim.ticket != ticket
+    if was_taken_over and claim.task and (task := world.task(claim.task)).status == "archived":
+        with suppress(Fault, Refused):
+            if task.source and deps.topology.is_primary(task.source.repo):
+                tidy_refs(deps, world, task)
 
 
 def end_isolation(deps: Dependencies, ledger: Ledger, ticket: Ticket) -> None:

@@ -7,7 +7,7 @@ from worksworn.domain.aggregates.merge_lane import LaneOpened
 from worksworn.domain.aggregates.permission_request import ApprovalAllowed, PolicyApplied
 from worksworn.domain.aggregates.session import SessionStarted
 from worksworn.domain.aggregates.subtask import UpdateAdded
-from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import WorktreeRemoved
 from worksworn.domain.events import Event
@@ -128,7 +128,8 @@ class Postconditions:
         for task in map(world.task, tasks):
             if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
                 yield f"task {task.id} stays {task.status}, and the inbox has nothing for it"
-            if task.landed and world.claim(Work("tidy", task.id)).ending == "finished" and self._has_a_branch(task):
+            is_tidied = world.claim(Work("tidy", task.id)).ending == "finished" and not self.cleanup_was_interrupted
+            if task.landed and is_tidied and git.tip(self._repo, task.integration_branch or ""):
                 yield f"task {task.id} has landed and is archived, and its branch was left behind"
         yield from (
             f"the file {name!r} was lost" for name in self._agents.written_files if not git.is_kept(self._repo, name)
@@ -147,11 +148,6 @@ class Postconditions:
             if isinstance(event, UpdateAdded) and (update := world.subtask(event.id)).delivery:
                 repaired = world.job(event.job).status == "resolved" and world.job(event.job).repairs
                 yield "update with a worker" if update.evidence else "update with a repair" if repaired else "update"
-
-    def _has_a_branch(self, task: Task) -> bool:
-        """A runner that wakes after the task was archived may create its branch again, with no work on it."""
-        assert task.source is not None
-        return self._git.tip(self._repo, task.integration_branch or "") not in (None, task.source.commit)
 
     def _leftovers(self, events: Sequence[Event]) -> Iterator[str]:
         yield from (f"a process of {tag} was left running" for tag in self._machine.running)
