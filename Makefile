@@ -14,8 +14,9 @@ demo: .venv/product
 	@$(BIN)/worksworn demo
 	@echo "To run these from this clone, first: . $(BIN)/activate"
 
+# One process more than there are cores, since many tests wait for a subprocess or a timeout.
 test: tools
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n $$(($$(nproc) + 1)) --dist worksteal
 
 test-all: tools
 	$(BIN)/python tests/real_agents/install.py
