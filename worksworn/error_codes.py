@@ -111,6 +111,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "The task ran without git, or changed nothing, or the branch already has its change. There is nothing to"
             " merge."
         ),
+        "nothing_to_adopt": "You have made no edits to the task's work, in `worksworn try` or on its branch.",
         "no_target_branch": (
             "The branch to merge into does not exist, or the task did not start from a local branch. "
             "Create the branch, or name one with `--into`."
@@ -331,6 +332,10 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "Try again after the time in the message."
         ),
         "no_slot": "All `max_sessions` session slots are in use. Wait for a session to end, or raise the limit.",
+        "review_limit": (
+            "`max_waiting_reviews` tasks are in review or on their way there, so no new task starts. "
+            "Approve or cancel one, or raise the limit."
+        ),
         "task_cap": "The task already has as many sessions as it may have at one time. Wait for one to end.",
         "usage_limit": (
             "The agent is waiting for its provider's usage limit or outage to end. "
@@ -365,7 +370,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         ),
         "session_closed": "The session has already submitted its result. End the turn.",
         "unread_message": (
-            "The coordinator sent a message that the worker has not seen. "
+            "The user or the coordinator sent a message that the worker has not seen. "
             "Take the message into account, then call the tool again."
         ),
         "unknown_skill": "The session has no skill with this name. Use one of the names in the message.",
@@ -393,7 +398,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         "worker_not_found": "The conversation has no worker with this id or name. Use one from `list_agents`.",
         "worker_finished": (
             "The worker has finished, so it cannot be messaged or interrupted. "
-            "Read its result, and delegate again if more is needed."
+            "Read its result, then reject it or delegate again if more is needed."
         ),
         "needs_person": (
             "The worker is blocked on something that only the user can answer. "

@@ -9,6 +9,7 @@ from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.brief import Brief
 from worksworn.domain.commands import (
     AbandonJob,
+    AdoptEdits,
     ApproveSubtask,
     ApproveTask,
     ArchiveTask,
@@ -34,6 +35,7 @@ from worksworn.domain.commands import (
     StartDecompose,
     StartImplementation,
     StepEdit,
+    TellWorkers,
     UpdateContract,
     UpdateTask,
     WaiveSubtask,
@@ -79,6 +81,7 @@ from worksworn.wiring import open_engine
 __all__ = [
     "AbandonJob",
     "Actor",
+    "AdoptEdits",
     "AgentChoice",
     "AgentConfig",
     "AgentExit",
@@ -158,6 +161,7 @@ __all__ = [
     "SubtaskView",
     "TaskStatus",
     "TaskView",
+    "TellWorkers",
     "Template",
     "Ticket",
     "UpdateContract",

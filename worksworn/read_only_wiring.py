@@ -21,4 +21,4 @@ def open_reader(home: Path, config: Config) -> ViewQueries:
             undo.callback(database.close)
         log = select_backend.shared_log(home, database) if database else select_backend.local_log(home)
         undo.pop_all()
-    return ViewQueries(ViewIndex(log, SqliteViews(home)), time.time)
+    return ViewQueries(ViewIndex(log, SqliteViews(home)), time.time, config.max_waiting_reviews)

@@ -323,6 +323,34 @@ class RejectTask(TaskCommand):
 
 
 @frozen
+class TellWorkers(TaskCommand):
+    """Give an instruction to a task's workers. They keep their files, and no attempt is charged.
+
+    A running worker gets the message with its next call of a worksworn tool, or when its turn ends. Later sessions and
+    the final check get it in their briefs. If it goes to one worker that has stopped to ask, that worker continues.
+    Refused with ``invalid_comment``, ``subtask_not_found``, ``worker_finished`` or ``illegal_move``.
+    """
+
+    text: str
+    subtask_ids: tuple[str, ...] = ()
+    """The subtasks whose workers get the message. If there are none, it is for the whole task."""
+    interrupt: bool = False
+    """Whether to stop the running workers now, and start them again with the message."""
+
+
+@frozen
+class AdoptEdits(TaskCommand):
+    """Take the user's own edits into a task, check them, and return the task to review without a worker.
+
+    The task must be in review, or approved and not landed (``illegal_move``). An approval is withdrawn. Also refused
+    with ``nothing_to_adopt``.
+    """
+
+    commit: CommitId | None = field(default=None, kw_only=True, metadata=OBSERVED)
+    """The task's work with the edits, or None if there are none. The engine fills this in."""
+
+
+@frozen
 class GenerateTaskEvidence(TaskCommand):
     """Discard the results of a task's checks and final check, and run both again.
 
@@ -475,6 +503,8 @@ class DecideApproval(Command):
     approval_id: str
     """The id of the permission request."""
     allow: bool
+    for_task: bool = False
+    """Whether to allow the same command, in the same folder, for the rest of the task."""
 
 
 @frozen(kw_only=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from attrs import field, frozen
-from attrs.validators import ge, gt
+from attrs.validators import ge, gt, optional
 
 from worksworn.domain.aggregates.work_claim import AnyRole, Role
 from worksworn.domain.errors import Refused
@@ -72,6 +72,8 @@ class Policy:
     """Whether a planned and confirmed task starts automatically."""
     max_sessions: int = field(default=4, validator=ge(1))
     """The most agent sessions that may run at the same time, across all tasks and processes."""
+    max_waiting_reviews: int | None = field(default=None, validator=optional(ge(1)), kw_only=True)
+    """No new task starts while this many are in review or on their way there. By default there is no limit."""
     max_attempts: int = field(default=2, validator=ge(1))
     """The number of failed attempts after which a subtask is blocked."""
     max_repair_attempts: int = field(default=2, validator=ge(0))
@@ -123,3 +125,11 @@ class Policy:
         for choice in overrides:
             agent, model = choice.agent or agent, choice.model or (model if choice.agent in (None, agent) else None)
         return agent, model
+
+
+def hold_reason(underway: int, limit: int | None) -> str | None:
+    """Return why no new task starts while so many are under way, or None if one may start."""
+    if limit is None or underway < limit:
+        return None
+    tasks = "1 task is in review or on its" if underway == 1 else f"{underway} tasks are in review or on their"
+    return f"{tasks} way there, and `max_waiting_reviews` is {limit}"

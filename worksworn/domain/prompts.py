@@ -355,6 +355,14 @@ def _meant_for(item: Feedback) -> str:
     return f' for-subtasks="{" ".join(item.about)}"' if item.about else ""
 
 
+def messages_text(messages: Sequence[Feedback]) -> str:
+    """Return the text with which a running worker gets new messages. Only the user's are instructions."""
+    told = [_tagged("user", message.text, "") for message in by_user(messages)]
+    said = [wrapped(message.source, message.text) for message in messages if message.source != "person"]
+    heading = "The user has a new instruction for you. Follow it, and keep the work that is still right:"
+    return "\n".join((*(said and ["The coordinator says:", *said]), *(told and [heading, *told])))
+
+
 def wrapped(source: str, text: str, attributes: str = "") -> str:
     """Wrap text in a tag that marks it as information from ``source``, not as an instruction."""
     return _tagged("unreviewed", text, f' source="{source}"{attributes}')

@@ -15,7 +15,7 @@ from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Change, DiffStat
-from worksworn.domain.value_objects.ids import CommitId, JobId
+from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, TaskId
 from worksworn.domain.value_objects.left_out import LeftOut
 from worksworn.domain.value_objects.plan import Plan
 from worksworn.domain.value_objects.proof import CitedTest, Proof
@@ -35,13 +35,15 @@ class ClaimWork(Command):
     """Claim a due work item, and return the attempt's number.
 
     Refused with ``already_claimed``, ``not_due``, ``backing_off`` or ``worktree_busy``. A session can also be refused
-    with ``no_slot``, ``task_cap``, ``budget_spent`` or ``usage_limit``.
+    with ``no_slot``, ``task_cap``, ``budget_spent``, ``usage_limit`` or ``review_limit``.
     """
 
     BY = ENGINE
 
     work: Work
     owner: Owner
+    underway: tuple[TaskId, ...] = field(default=(), metadata=OBSERVED)
+    """The tasks that count towards ``max_waiting_reviews``, if that is set. The engine fills this in."""
 
 
 @frozen
@@ -124,6 +126,15 @@ class RecordConfinement(Report):
 
 
 @frozen
+class RecordContext(Report):
+    """Record the id under which the agent's program keeps a session's context, so that a later session can resume."""
+
+    context: str
+    resumed: SessionId | None = None
+    """The earlier session whose context it continues, if any."""
+
+
+@frozen
 class RecordRepositoryChanges(Report):
     """Record that an attempt's session, setup or check changed the user's git settings, hooks or refs."""
 
@@ -153,7 +164,7 @@ class SubmitPlan(ToolCall):
 class SubmitEvidence(ToolCall):
     """Submit the evidence of a worker, a repair or a final check.
 
-    Refused with ``invalid_evidence``, with ``unread_message`` if a coordinator's message is waiting, and with
+    Refused with ``invalid_evidence``, with ``unread_message`` if a message for the worker is waiting, and with
     ``session_closed`` after an earlier result.
     """
 

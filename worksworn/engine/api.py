@@ -69,7 +69,8 @@ class Engine(ViewQueries):
     def __init__(self, deps: Dependencies) -> None:
         self._deps = deps
         self._ledger = Ledger(deps)
-        super().__init__(ViewIndex(deps.log, deps.views, self._ledger.cache), deps.clock.now)
+        index = ViewIndex(deps.log, deps.views, self._ledger.cache)
+        super().__init__(index, deps.clock.now, deps.config.max_waiting_reviews)
         self._dispatcher = Dispatcher(deps, self._ledger, self._index)
         self._chores = ChoreRunner(deps, self._ledger, self._dispatcher, partial(apply_batch, deps, self._ledger))
         self._lineage = LineageIndex(deps.log, self._ledger, self._index)
@@ -117,7 +118,8 @@ class Engine(ViewQueries):
     def task(self, task_id: str, *, at: int | None = None) -> TaskView:
         """Return the task as it is now, or as it was after the command at the log position ``at``."""
         world = self._ledger.now() if at is None else self._ledger.cache.at(at)
-        return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config)
+        held = self._hold_reason() if at is None else None
+        return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config, held)
 
     def task_of(self, part_id: str) -> str:
         """Return the id of the task that a subtask or a permission request belongs to."""

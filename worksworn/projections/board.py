@@ -53,6 +53,8 @@ class Card:
     proven: bool = False
     """For a task in review: True if it has no flag and no failing verdict, no old test is broken, and a test fails
     without the change."""
+    hold_reason: str | None = None
+    """Why the task does not start, if ``max_waiting_reviews`` holds it back."""
 
 
 @frozen
@@ -73,11 +75,22 @@ class Board:
     columns: tuple[Column, ...]
 
 
-def card_from(document: Mapping[str, Any]) -> Card:
-    return Card(**{**document, "flags": tuple(document["flags"])})
+def card_from(document: Mapping[str, Any], hold_reason: str | None = None) -> Card:
+    """Return a row's card. ``hold_reason`` depends on other tasks and on the configuration, so no row has it."""
+    fields = {**document, "flags": tuple(document["flags"])}
+    fields["hold_reason"] = hold_reason if fields.pop("awaits_first_session") else None
+    return Card(**fields)
 
 
-def card_row(world: "World", task: "Task", last_activity: float, flags: tuple[str, ...], proven: bool) -> Row:
+def card_row(
+    world: "World",
+    task: "Task",
+    last_activity: float,
+    flags: tuple[str, ...],
+    proven: bool,
+    *,
+    awaits_first_session: bool,
+) -> Row:
     subtasks = world.subtasks(task)
     card = Card(
         task.id,
@@ -96,4 +109,5 @@ def card_row(world: "World", task: "Task", last_activity: float, flags: tuple[st
     )
     texts = [task.title, task.description, *(f"{s.assignment.title}\n{s.assignment.detail}" for s in subtasks)]
     column = _COLUMN_OF[task.block.resume if task.block else task.status]
-    return Row("task", task.id, asdict(card), column, last_activity, "\n".join(texts).casefold())
+    document = {**asdict(card), "awaits_first_session": awaits_first_session}
+    return Row("task", task.id, document, column, last_activity, "\n".join(texts).casefold())

@@ -6,7 +6,7 @@ Rows are always derived afresh from the aggregates' state, never patched, so a v
 
 from collections.abc import Iterator, Sequence
 
-from worksworn.domain import due_work
+from worksworn.domain import due_work, review_limit
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.task import Task
@@ -51,7 +51,10 @@ def _touched(world: World, record: Record) -> Iterator[str]:
 def _rows(world: World, state: State | None, last_activity: float) -> Iterator[Row]:
     match state:
         case Task():
-            yield card_row(world, state, last_activity, *review_marks(world, state))
+            is_next = review_limit.awaits_first_session(world, state)
+            yield card_row(world, state, last_activity, *review_marks(world, state), awaits_first_session=is_next)
+            if review_limit.is_underway(state):
+                yield Row("underway", state.id, state.id)
             yield tally_row(state)
             yield from queue.arrival_rows(world, state)
             yield from (inbox_row(item, state.created_at) for item in inbox.task_items(world, state))

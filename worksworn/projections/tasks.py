@@ -8,11 +8,12 @@ from attrs import asdict, frozen
 from worksworn.domain import due_work, limits
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Delivery, Subtask, SubtaskBlockCode, SubtaskStatus
-from worksworn.domain.aggregates.task import UNFINISHED, BlockCode, Task
+from worksworn.domain.aggregates.task import UNFINISHED, Adoption, AllowedCommand, BlockCode, Task
 from worksworn.domain.aggregates.work_claim import Ending, Role
 from worksworn.domain.config import Policy
 from worksworn.domain.confirmation import Question, question, settings_question
 from worksworn.domain.due_work import Wait, waits_of
+from worksworn.domain.review_limit import awaits_first_session
 from worksworn.domain.start_warnings import ONLY_BEFORE_REVIEW, start_warnings
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.case_results import JUnitReport
@@ -26,6 +27,7 @@ from worksworn.domain.value_objects.left_out import left_out_flags
 from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.value_objects.review_flags import failure_flags
 from worksworn.domain.world import World
+from worksworn.projections.instructions import InstructionView, instruction_views
 from worksworn.projections.landing import UpdateView, update_view
 
 A_SLOT = "a slot"
@@ -88,6 +90,8 @@ class SessionView:
     usage: Usage
     kind: WorkerKind | None
     """The kind of worker, if a coordinator delegated to it."""
+    resumed: str | None = None
+    """The earlier session whose context it continued, or None if it started afresh."""
 
 
 @frozen
@@ -159,7 +163,7 @@ class TaskView:
     flags: tuple[Flag, ...]
     """Warnings for the reviewer."""
     comments: tuple[str, ...]
-    """The user's rejection comments and retry notes on the whole task."""
+    """The user's rejection comments, messages and retry notes on the whole task."""
     subtasks: tuple[SubtaskView, ...]
     sessions: tuple[SessionView, ...]
     budget: Budget
@@ -186,9 +190,19 @@ class TaskView:
     """What the engine measured about the tests of the finished work. It is None until then, and without git."""
     update: UpdateView | None = None
     """The latest update in this round, if there was one."""
+    hold_reason: str | None = None
+    """Why the task does not start, if ``max_waiting_reviews`` holds it back."""
+    instructions: tuple[InstructionView, ...] = ()
+    """All that the user has told its agents, oldest first."""
+    adopted: tuple[Adoption, ...] = ()
+    """The user's own edits that are a part of its work, oldest first."""
+    allowed_commands: tuple[AllowedCommand, ...] = ()
+    """The commands that the user has allowed for the rest of the task."""
 
 
-def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
+def task_view(world: World, task: Task, now: float, policy: Policy, hold_reason: str | None = None) -> TaskView:
+    """Return a task's view. ``hold_reason`` is why no new task may start, if that is so."""
+    held = hold_reason if hold_reason and awaits_first_session(world, task) else None
     contract, source, final = task.contract, task.source, task.final
     comments = (*task.feedback, *([task.held.feedback] if task.held else ()), *task.notes)
     return TaskView(
@@ -214,7 +228,7 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         goals=task.goals,
         flags=tuple(flags_of(world, task)),
         comments=tuple(item.text for item in comments if item.source == "person"),
-        subtasks=tuple(_subtask_view(world, task, subtask, now) for subtask in world.subtasks(task)),
+        subtasks=tuple(_subtask_view(world, subtask, now, is_held=bool(held)) for subtask in world.subtasks(task)),
         sessions=tuple(session_view(world.session(session)) for session in task.sessions),
         budget=task.budget,
         spent=task.spent,
@@ -232,6 +246,10 @@ def task_view(world: World, task: Task, now: float, policy: Policy) -> TaskView:
         unconfined=tuple(dict.fromkeys(_unconfined(world, task))),
         proof=final.proof,
         update=update_view(world, task),
+        hold_reason=held,
+        instructions=instruction_views(world, task),
+        adopted=task.adopted,
+        allowed_commands=task.allowed_commands,
     )
 
 
@@ -254,6 +272,7 @@ def session_view(session: Session) -> SessionView:
         session.detail,
         session.usage,
         spec.kind,
+        session.resumed,
     )
 
 
@@ -327,8 +346,9 @@ def flags_of(world: World, task: Task) -> Iterator[Flag]:
                 )
 
 
-def _subtask_view(world: World, task: Task, subtask: Subtask, now: float) -> SubtaskView:
+def _subtask_view(world: World, subtask: Subtask, now: float, *, is_held: bool) -> SubtaskView:
     assignment = subtask.assignment
+    wait = waiting_for(world, subtask, now) if subtask.status == "pending" else None
     return SubtaskView(
         id=subtask.id,
         title=assignment.title,
@@ -338,7 +358,7 @@ def _subtask_view(world: World, task: Task, subtask: Subtask, now: float) -> Sub
         attempt=subtask.attempt,
         deps=assignment.deps,
         acceptance=assignment.acceptance,
-        waiting_for=waiting_for(world, subtask, now) if subtask.status == "pending" else None,
+        waiting_for="another task to be reviewed" if is_held and wait == A_SLOT else wait,
         blocked_code=subtask.block.code if subtask.block else None,
         blocked_reason=subtask.block.detail if subtask.block else None,
         delivery=subtask.delivery,

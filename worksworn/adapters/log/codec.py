@@ -34,7 +34,7 @@ Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
 UPCASTERS: dict[tuple[str, int], Upcaster] = {}
 """Maps an event's name and version to a function that converts its fields to the next version."""
 
-SNAPSHOT_VERSION = 4
+SNAPSHOT_VERSION = 5
 """Increase this when an ``evolve`` function gives old events a different result.
 
 Changes to the fields of a state class are detected automatically.

@@ -53,6 +53,10 @@ class Session:
     usage: Usage = Usage()
     paused_s: float = 0.0
     """How far the clock has moved while its runner was not running."""
+    context: str | None = None
+    """The id under which the agent's program keeps the session's context, if it can resume it."""
+    resumed: SessionId | None = None
+    """The earlier session whose context this one continues."""
 
     def elapsed_s(self, now: float) -> float:
         """Return how long the session has run, without its pauses."""
@@ -84,6 +88,15 @@ class SessionConfined(SessionEvent):
     """The session was put in a sandbox."""
 
     NAME = "session.confined"
+
+
+@frozen
+class ContextOpened(SessionEvent):
+    """The agent's program opened a context that it can resume later: a new one, or that of the ``resumed`` session."""
+
+    NAME = "session.context_opened"
+    context: str
+    resumed: SessionId | None = None
 
 
 @frozen
@@ -165,6 +178,8 @@ def evolve(session: Session | None, event: Event) -> Session:
     match event:
         case SessionConfined():
             return changed(session, confined=True)
+        case ContextOpened(context=context, resumed=resumed):
+            return changed(session, context=context, resumed=resumed)
         case SessionFellBack():
             return changed(session, spec=changed(session.spec, kind="full"))
         case StraysDiscarded(paths=paths):

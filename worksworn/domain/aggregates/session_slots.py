@@ -6,7 +6,7 @@ from attrs import frozen
 
 from worksworn.domain.events import Event
 from worksworn.domain.fast_evolve import changed
-from worksworn.domain.value_objects.ids import SessionId
+from worksworn.domain.value_objects.ids import SessionId, TaskId
 
 SLOTS = "all"
 
@@ -20,6 +20,8 @@ class Slots:
     taken: tuple[SessionId, ...] = ()
     limited: tuple[tuple[str | None, float], ...] = ()
     """Each agent that hit a usage limit or an outage, with the Unix time at which its sessions may start again."""
+    admitted: tuple[TaskId, ...] = ()
+    """The latest task that started under ``max_waiting_reviews``, and those that were under way then."""
 
     def limited_until(self, agent: str | None) -> float:
         return dict(self.limited).get(agent, 0)
@@ -58,6 +60,15 @@ class AgentLimited(SlotsEvent):
     until: float
 
 
+@frozen
+class TaskAdmitted(SlotsEvent):
+    """A task started its first session, because the ``others`` under way were fewer than ``max_waiting_reviews``."""
+
+    NAME = "slots.task_admitted"
+    task: TaskId
+    others: tuple[TaskId, ...]
+
+
 def evolve(slots: Slots | None, event: Event) -> Slots:
     slots = slots or Slots()
     match event:
@@ -65,6 +76,8 @@ def evolve(slots: Slots | None, event: Event) -> Slots:
             return changed(slots, taken=(*slots.taken, session))
         case SlotFreed(session=session):
             return changed(slots, taken=tuple(s for s in slots.taken if s != session))
+        case TaskAdmitted(task=task, others=others):
+            return changed(slots, admitted=(*others, task))
         case AgentLimited(agent=agent, until=until):
             return changed(slots, limited=tuple({**dict(slots.limited), agent: until}.items()))
     raise TypeError(f"{event!r} is not an event of the slots")

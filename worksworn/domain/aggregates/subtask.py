@@ -31,6 +31,7 @@ SubtaskBlockCode = Literal[
 
 UNFINISHED: tuple[SubtaskStatus, ...] = ("pending", "in-progress", "review", "blocked")
 REDOABLE: tuple[SubtaskStatus, ...] = ("in-progress", "review", "done", "blocked")
+_LIFTED_BY_A_MESSAGE: tuple[SubtaskBlockCode, ...] = ("blocker", "question", "interrupted", "no_attempts_left")
 
 
 @frozen
@@ -87,10 +88,27 @@ class Subtask:
     second_look: bool = False
     """True if a dependency was redone after this subtask was approved."""
     delegation: Delegation | None = None
-    unread: tuple[str, ...] = ()
-    """The coordinator's messages that arrived after the session started, and that the worker has not read."""
+    messages: tuple[Feedback, ...] = ()
+    """The coordinator's and the user's messages that arrived after the latest session started."""
+    messages_read: int = 0
+    """How many of ``messages`` the worker has read."""
     changed_expectations: str = ""
     """The latest reason that a worker gave for changing what tests expect. It outlasts a round, as the change does."""
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        return tuple(message.text for message in self.messages[self.messages_read :])
+
+    @property
+    def needs_worker(self) -> bool:
+        """Whether a worker is running, or has yet to run."""
+        return self.status in ("pending", "in-progress", "blocked")
+
+    @property
+    def awaits_message(self) -> bool:
+        """Whether its worker has stopped, and a message can make it continue."""
+        # A blocked subtask that has a job was stopped in its merge, and the user may already be fixing the conflict.
+        return self.block is not None and self.job is None and self.block.code in _LIFTED_BY_A_MESSAGE
 
     @property
     def had_worker(self) -> bool:
@@ -140,6 +158,22 @@ class MessageSent(SubtaskEvent):
 
     NAME = "subtask.message_sent"
     text: str
+
+
+@frozen
+class WorkerTold(SubtaskEvent):
+    """The user gave an instruction to this subtask's worker, and not to the task's other workers."""
+
+    NAME = "subtask.told"
+    message: Feedback
+
+
+@frozen
+class MessageQueued(SubtaskEvent):
+    """The user's message was left for the running worker, which cannot submit a result before it has read it."""
+
+    NAME = "subtask.message_queued"
+    message: Feedback
 
 
 @frozen
@@ -228,6 +262,8 @@ class ReworkBegan(SubtaskEvent):
     """The rejected subtask entered its next round, and is pending again."""
 
     NAME = "subtask.rework_began"
+    worktree: WorktreeId | None = None
+    """The worktree that it keeps, because the work in it has not been merged."""
 
 
 @frozen
@@ -356,12 +392,17 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
             return changed(subtask, assignment=assignment)
         case SubtaskStarted(session=session, worktree=worktree):
             sessions = (*subtask.sessions, session)
-            return changed(subtask, status="in-progress", sessions=sessions, worktree=worktree, unread=())
+            subtask = changed(subtask, messages=(), messages_read=0)
+            return changed(subtask, status="in-progress", sessions=sessions, worktree=worktree)
         case MessageSent(text=text):
-            feedback = (*subtask.feedback, Feedback("coordinator", text))
-            return changed(subtask, feedback=feedback, unread=(*subtask.unread, text))
+            message = Feedback("coordinator", text)
+            return changed(subtask, feedback=(*subtask.feedback, message), messages=(*subtask.messages, message))
+        case WorkerTold(message=message):
+            return changed(subtask, feedback=(*subtask.feedback, message))
+        case MessageQueued(message=message):
+            return changed(subtask, messages=(*subtask.messages, message))
         case MessagesTaken(count=count):
-            return changed(subtask, unread=subtask.unread[count:])
+            return changed(subtask, messages_read=min(subtask.messages_read + count, len(subtask.messages)))
         case SubtaskResumed():
             return _retried(subtask)
         case EvidenceSubmitted(session=session, evidence=evidence):
@@ -379,8 +420,8 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
             return changed(subtask, status="done")
         case SubtaskRejected(feedback=feedback):
             return changed(subtask, status="rejected", feedback=feedback)
-        case ReworkBegan():
-            return changed(_started_over(subtask), round=subtask.round + 1, feedback=subtask.feedback)
+        case ReworkBegan(worktree=kept):
+            return changed(_started_over(subtask), round=subtask.round + 1, feedback=subtask.feedback, worktree=kept)
         case SecondLookFlagged():
             return changed(subtask, second_look=True)
         case AttemptFailed(reason=reason):

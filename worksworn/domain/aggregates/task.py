@@ -116,6 +116,25 @@ class Update:
 
 
 @frozen
+class Adoption:
+    """The user's own edits to a task's work: the change from ``base`` to ``commit``."""
+
+    base: CommitId
+    commit: CommitId
+
+
+@frozen
+class AllowedCommand:
+    """A command that a task's sessions may run without asking."""
+
+    command: str
+    folder: str
+    """Where it may run: a path from the top of the session's checkout, or an absolute path outside it."""
+    read_only: bool = False
+    """Whether the user allowed it to a read-only session, as opposed to one that may write."""
+
+
+@frozen
 class Task:
     """The current state of one task."""
 
@@ -148,7 +167,7 @@ class Task:
     """Checks that fail on the base and have not passed yet. A failing goal does not prevent a subtask's merge."""
     feedback: tuple[Feedback, ...] = ()
     notes: tuple[Feedback, ...] = ()
-    """The user's notes from retries of the whole task. Every later session gets them."""
+    """The user's messages to the whole task, and notes from retries of it. Every later session gets them."""
     held: Rejection | None = None
     """A rejection at the round limit. It takes effect if the limit is raised."""
     triage: Rejection | None = None
@@ -191,6 +210,8 @@ class Task:
     """If its work arrived without a merge job: the commit before the first one that has a part of it."""
     carrier: TaskId | None = None
     """The follow-up as a part of which it last landed, if any."""
+    adopted: tuple[Adoption, ...] = ()
+    allowed_commands: tuple[AllowedCommand, ...] = ()
 
     @property
     def planned(self) -> tuple[SubtaskId, ...]:

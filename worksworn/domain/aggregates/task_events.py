@@ -2,12 +2,13 @@
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.task import Block, Options, Rejection, Task, Update
+from worksworn.domain.aggregates.task import Adoption, AllowedCommand, Block, Options, Rejection, Task, Update
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import Check, CheckResult, LandingStyle
 from worksworn.domain.value_objects.contract import Contract, TaskStatus
 from worksworn.domain.value_objects.evidence import Evidence
+from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, DiffStat
 from worksworn.domain.value_objects.ids import CommitId, JobId, SessionId, SubtaskId, TaskId
@@ -212,6 +213,30 @@ class RecheckStarted(TaskEvent):
     """The user asked for the checks and the final check to run again."""
 
     NAME = "task.recheck_started"
+
+
+@frozen
+class EditsAdopted(TaskEvent):
+    """The user's own edits became a part of the task's work, which withdrew any approval."""
+
+    NAME = "task.edits_adopted"
+    adoption: Adoption
+
+
+@frozen
+class WorkersTold(TaskEvent):
+    """The user gave an instruction to all of the task's workers."""
+
+    NAME = "task.told"
+    message: Feedback
+
+
+@frozen
+class CommandAllowed(TaskEvent):
+    """The user allowed a command for the rest of the task."""
+
+    NAME = "task.command_allowed"
+    allowed: AllowedCommand
 
 
 @frozen

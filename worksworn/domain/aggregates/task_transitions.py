@@ -7,10 +7,12 @@ from worksworn.domain.aggregates.task_events import (
     BaseChecked,
     BaseMoved,
     ChecksChanged,
+    CommandAllowed,
     ConfirmationAsked,
     ConfirmationDropped,
     ContractUpdated,
     DecompositionStarted,
+    EditsAdopted,
     GoalsSet,
     LandingQueued,
     LandingUndone,
@@ -43,6 +45,7 @@ from worksworn.domain.aggregates.task_events import (
     TriageOpened,
     UpdateStarted,
     UsageCharged,
+    WorkersTold,
     WorkspaceMoved,
 )
 from worksworn.domain.events import Event
@@ -60,6 +63,7 @@ _ACTIONS = {
     TaskCancelled: "cancel",
     TaskArchived: "archive",
     TaskResumed: "retry",
+    EditsAdopted: "adopt edits into",
     RecheckStarted: "recheck",
     UpdateStarted: "update",
 }
@@ -105,6 +109,7 @@ TRANSITIONS = TransitionTable(
     Transition("T11", TaskResumed,          ("blocked",),           "where it left off", HUMAN + ENGINE),
     Transition("T12", RecheckStarted,       ("review",),            "in-progress",       HUMAN),
     Transition("T13", UpdateStarted,        UPDATABLE,              "in-progress",       HUMAN),
+    Transition("T14", EditsAdopted,         ("review", "done"),     "in-progress",       HUMAN),
 )
 # fmt: on
 
@@ -174,6 +179,14 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, status="review", waits=task.waits + 1)
         case RecheckStarted():
             return changed(task, status="in-progress", final=FinalCheck(repeated=True))
+        case EditsAdopted(adoption=adoption):
+            task = changed(task, approved_at=None, landing=None, landings=(), undone=False)
+            adopted = (*task.adopted, adoption)
+            return changed(task, status="in-progress", final=FinalCheck(repeated=True), adopted=adopted)
+        case WorkersTold():
+            return changed(task, notes=(*task.notes, event.message))
+        case CommandAllowed(allowed=allowed):
+            return changed(task, allowed_commands=(*task.allowed_commands, allowed))
         case UpdateStarted(update=update):
             return _updating(task, update)
         case TargetMerged(branch=branch, tip=tip):

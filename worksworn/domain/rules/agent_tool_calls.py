@@ -53,10 +53,10 @@ def submit_evidence(tx: Transaction, call: SubmitEvidence) -> str:
         tx.emit(TaskEvidenceSubmitted(session.task, session.id, evidence, on_original_wording=True, items=items))
         return _close(tx, session)
     subtask = tx.subtask(session.spec.subtask)
-    if subtask.unread:
+    if subtask.unread and session.spec.role == "worker":
         raise Refused(
             "unread_message",
-            "Cannot submit evidence yet: the coordinator has just sent you a message. Call the tool again to read it.",
+            "Cannot submit evidence yet: a message for you has just arrived. Call the tool again to read it.",
         )
     evidence = accepted(call.evidence, subtask.assignment.acceptance)
     if session.spec.role == "repair":

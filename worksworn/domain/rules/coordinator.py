@@ -24,8 +24,6 @@ from worksworn.domain.value_objects.contract import AcceptanceItem
 from worksworn.domain.value_objects.delegation import require_complete
 from worksworn.domain.work_reports import TakeMessages
 
-_LIFTED_BY_A_MESSAGE = ("blocker", "interrupted", "no_attempts_left")
-
 
 def delegate(tx: Transaction, command: Delegate) -> str:
     """Add a subtask to the conversation, or return the undelivered subtask that has the same key (S11, DG2)."""
@@ -73,8 +71,7 @@ def message_worker(tx: Transaction, command: MessageWorker) -> str:
 
 def needs_user(subtask: Subtask) -> bool:
     """Return whether the subtask has a block that a coordinator's message cannot lift."""
-    # A blocked subtask that has a job was stopped in its merge, and the user may already be fixing the conflict.
-    return bool(subtask.block and (subtask.job or subtask.block.code not in _LIFTED_BY_A_MESSAGE))
+    return subtask.block is not None and (subtask.block.code == "question" or not subtask.awaits_message)
 
 
 def interrupt_worker(tx: Transaction, command: InterruptWorker) -> str:
@@ -111,7 +108,7 @@ def _conversation(tx: Transaction, task_id: str) -> Task:
 def _worker(tx: Transaction, subtask_id: str) -> Subtask:
     subtask = tx.subtask(subtask_id)
     _conversation(tx, subtask.task)
-    if subtask.status not in ("pending", "in-progress", "blocked"):
+    if not subtask.needs_worker:
         raise Refused(
             "worker_finished",
             f"Cannot message or interrupt worker {subtask.id}: it has finished. Read its result, and delegate again if"

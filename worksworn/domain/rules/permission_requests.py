@@ -9,12 +9,15 @@ from worksworn.domain.aggregates.permission_request import (
     ApprovalAllowed,
     ApprovalDenied,
     ApprovalRequested,
+    PermissionRequest,
     PolicyApplied,
 )
-from worksworn.domain.aggregates.session import QuestionOpened, QuestionSettled
+from worksworn.domain.aggregates.session import QuestionOpened, QuestionSettled, Session
+from worksworn.domain.aggregates.task import AllowedCommand
+from worksworn.domain.aggregates.task_events import CommandAllowed
 from worksworn.domain.aggregates.work_claim import ROLES
 from worksworn.domain.commands import DecideApproval
-from worksworn.domain.errors import refuse_all
+from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.retries import block_subtask, block_task
 from worksworn.domain.rules.work_fencing import expire_permission_requests, open_session, require_claim, revoke
 from worksworn.domain.transaction import Transaction
@@ -34,8 +37,9 @@ def request_approval(tx: Transaction, call: RequestApproval) -> str:
     tx.follow(QuestionOpened(session.id, approval))
     task = tx.task(session.task)
     policy = task.contract.pins.approval_policy
-    if policy == "deny" or (policy == "allow" and not task.unconfirmed):
-        tx.follow(PolicyApplied(approval, allowed=policy == "allow"))
+    allowed = (policy == "allow" and not task.unconfirmed) or _as_allowed(session, request) in task.allowed_commands
+    if allowed or policy == "deny":
+        tx.follow(PolicyApplied(approval, allowed=policy != "deny"))
         tx.follow(QuestionSettled(session.id, approval))
     return approval
 
@@ -52,7 +56,22 @@ def decide_approval(tx: Transaction, command: DecideApproval) -> str:
     if tx.now >= approval.expires_at:
         raise TRANSITIONS.wrong_status("allow" if command.allow else "deny", approval.id, "expired", approval.task)
     tx.follow(QuestionSettled(approval.session, approval.id))
+    if command.for_task:
+        allowed = _as_allowed(tx.session(approval.session), approval.request)
+        if not (command.allow and allowed):
+            raise Refused(
+                "invalid_arguments",
+                f"Cannot answer request {approval.id} for the rest of its task: only a command can be allowed in that"
+                f" way. Run `worksworn allow {approval.id}` or `worksworn deny {approval.id}`.",
+            )
+        tx.emit(CommandAllowed(approval.task, allowed))
     return approval.id
+
+
+def _as_allowed(session: Session, request: PermissionRequest) -> AllowedCommand | None:
+    if request.command is None or request.edits:
+        return None
+    return AllowedCommand(request.command, request.directory or "", not session.spec.writes)
 
 
 def expire_approval(tx: Transaction, command: ExpireApproval) -> str:

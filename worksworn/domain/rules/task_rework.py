@@ -35,14 +35,20 @@ def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tupl
     for subtask in affected:
         if subtask in redone:
             stop_subtask(tx, subtask)
-            retire(tx, subtask.worktree)
+            kept = subtask.worktree if _has_unmerged_work(tx, subtask) else None
+            retire(tx, None if kept else subtask.worktree)
             causes = [] if subtask.id in named else [tx.subtask(id) for id in named if subtask.id in reached[id]]
             reasons = (evolve(item, about=tuple(cause.id for cause in causes)) for item in feedback)
             all_feedback = (*by_user(subtask.feedback), *reasons, *_rework_notes(subtask, causes))
             tx.follow(SubtaskRejected(subtask.id, all_feedback))
-            tx.follow(ReworkBegan(subtask.id))
+            tx.follow(ReworkBegan(subtask.id, kept))
         elif subtask.status == "done" and not subtask.second_look:
             tx.follow(SecondLookFlagged(subtask.id))
+
+
+def _has_unmerged_work(tx: Transaction, subtask: Subtask) -> bool:
+    """Return whether the worker's files are only in its worktree. A prepared merge takes them even if it is stopped."""
+    return subtask.delivery is None and not (subtask.job and tx.job(subtask.job).prepared)
 
 
 def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId]:

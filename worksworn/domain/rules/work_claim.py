@@ -4,6 +4,7 @@ from worksworn.domain import due_work, limits
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.permission_request import Approval, ApprovalExtended
 from worksworn.domain.aggregates.session import (
+    ContextOpened,
     SessionConfined,
     SessionFellBack,
     SessionPaused,
@@ -21,11 +22,19 @@ from worksworn.domain.aggregates.worktree import WorktreeMarked, WorktreeOrdered
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.merge_lanes import retire
 from worksworn.domain.rules.merge_outcomes import start_batch
+from worksworn.domain.rules.task_start_limit import admit
 from worksworn.domain.rules.work_fencing import require_claim, require_live
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, exhausted, require_valid_usage
 from worksworn.domain.value_objects.ids import SubtaskId, WorktreeId, branch_name, derive_id, prefix_of
-from worksworn.domain.work_reports import ClaimWork, RecordConfinement, RecordFallback, RecordPause, ReportUsage
+from worksworn.domain.work_reports import (
+    ClaimWork,
+    RecordConfinement,
+    RecordContext,
+    RecordFallback,
+    RecordPause,
+    ReportUsage,
+)
 
 
 def claim_work(tx: Transaction, command: ClaimWork) -> str:
@@ -50,6 +59,7 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
     if work.kind == "merge":
         start_batch(tx, tx.get(Lane, work.subject))
     elif work.is_session and task:
+        admit(tx, tx.task(task), command.underway)
         _start_session(tx, tx.task(task), ticket)
     return str(ticket.attempt)
 
@@ -61,6 +71,12 @@ def _unclaimable(code: str, work: Work, why: str) -> Refused:
 def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
     require_live(tx, report.ticket, *ROLES)
     tx.emit(SessionConfined(report.ticket.id))
+    return report.ticket.id
+
+
+def record_context(tx: Transaction, report: RecordContext) -> str:
+    require_claim(tx, report.ticket)
+    tx.emit(ContextOpened(tx.session(report.ticket.id).id, report.context, report.resumed))
     return report.ticket.id
 
 

@@ -18,7 +18,7 @@ from worksworn.domain.rules.task_rework import redo
 from worksworn.domain.rules.work_fencing import expire_permission_requests, require_claim
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.budget import Usage, require_valid_usage
-from worksworn.domain.value_objects.feedback import Feedback
+from worksworn.domain.value_objects.feedback import Feedback, by_user
 from worksworn.domain.work_reports import AGENT_CRASHED, DISK_FULL, MACHINE_SLEPT, EndWork, MergeFailure
 
 PLANNER_SESSIONS = 2
@@ -127,7 +127,9 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
     if session.spec.role == "worker" and not claim.revoked:
         _end_worker(tx, session, report)
     elif claim.revoked or session.closed:
-        pass
+        # The next worker would share the worktree with a process that could not be stopped.
+        if session.spec.role == "worker" and not (session.closed or report.contained):
+            retire(tx, session.spec.worktree)
     elif report.ending in _RAN:
         _record_missing_result(tx, tx.session(session.id), _ended_without("submitting a result", report))
     elif report.ending == "failed":
@@ -162,7 +164,10 @@ def _end_worker(tx: Transaction, session: Session, report: EndWork) -> None:
         return
     if not report.contained:
         retire(tx, subtask.worktree)
-    if report.ending in _RAN:
+    if report.ending == "finished" and by_user(subtask.messages):
+        # The message may have refused its evidence, and not every agent can carry on after that (TL2).
+        tx.emit(AttemptInterrupted(subtask.id, "The session ended without evidence after a message from the user."))
+    elif report.ending in _RAN:
         fail_attempt(tx, subtask, Feedback("engine", _ended_without("evidence", report)))
     elif report.ending == "failed":
         block_subtask(tx, subtask, "start_failed", _start_failure_reason(session, report))

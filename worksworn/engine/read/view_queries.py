@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
+from worksworn.domain.config import hold_reason
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.projections.board import COLUMNS, OFF_BOARD, Board, Column, card_from
@@ -13,9 +14,10 @@ from worksworn.projections.stats import Stats, summarise
 
 
 class ViewQueries:
-    def __init__(self, index: ViewIndex, now: Callable[[], float]) -> None:
+    def __init__(self, index: ViewIndex, now: Callable[[], float], max_waiting_reviews: int | None) -> None:
         self._index = index
         self._now = now
+        self._max_waiting_reviews = max_waiting_reviews
 
     def __enter__(self) -> Self:
         return self
@@ -45,8 +47,13 @@ class ViewQueries:
         found = self._index.pages(
             *(Query("task", b, max(limit, 0), max(offset, 0), True, search.casefold(), where) for b in buckets)
         )
-        cards = [(total, tuple(map(card_from, rows))) for total, rows in found]
+        held = self._hold_reason()
+        cards = [(total, tuple(card_from(row, held) for row in rows)) for total, rows in found]
         return Board(tuple(Column(name, *page) for name, page in zip(COLUMNS, cards, strict=True)))
+
+    def _hold_reason(self) -> str | None:
+        limit = self._max_waiting_reviews
+        return hold_reason(len(self._index.rows(Query("underway"))), limit) if limit else None
 
     def workspace_of(self, path: str | Path) -> str:
         return str(Path(path).resolve())

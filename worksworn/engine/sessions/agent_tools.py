@@ -12,7 +12,7 @@ from worksworn.domain import limits
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import Role
 from worksworn.domain.errors import Refused, refuse_all
-from worksworn.domain.prompts import wrapped
+from worksworn.domain.prompts import messages_text
 from worksworn.domain.rules.work_fencing import open_session
 from worksworn.domain.value_objects.evidence import Evidence
 from worksworn.domain.value_objects.plan import Plan
@@ -121,16 +121,18 @@ class SessionTools:
             yield name, _TO_THE_COORDINATOR if spec.kind and kind is _Blocker else description, arguments_schema(kind)
 
     def take_messages(self) -> str | None:
-        """Return the coordinator's unread messages and mark them read, if the session can still act on them."""
+        """Return the worker's unread messages and mark them read, if the session can still act on them."""
         spec = self._session.spec
-        unread = self._ledger.now().subtask(spec.subtask).unread if spec.kind and spec.subtask else ()
-        if not unread:
+        if not (spec.role == "worker" and spec.subtask):
+            return None
+        subtask = self._ledger.now().subtask(spec.subtask)
+        if not (unread := subtask.messages[subtask.messages_read :]):
             return None
         try:
             self._ledger.send(TakeMessages(spec.ticket, len(unread)))
         except Refused:
             return None
-        return "\n".join(("The coordinator says:", *(wrapped("coordinator", text) for text in unread)))
+        return messages_text(unread)
 
     def call(self, name: str, arguments: Json) -> Json:
         code = {"submit_plan": "invalid_plan", "submit_evidence": "invalid_evidence"}.get(name, "invalid_arguments")

@@ -8,9 +8,11 @@ from attrs import frozen
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, Claim, Owner, Ticket, Work, WorkKind
+from worksworn.domain.config import hold_reason
 from worksworn.domain.due_work import is_due, task_of
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import SYSTEM
+from worksworn.domain.review_limit import is_new
 from worksworn.domain.work_reports import AwaitAgent, ClaimWork
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
@@ -75,7 +77,7 @@ class Dispatcher:
                 f"Cannot claim {work.key}: it is not due on this machine.",
             )
         try:
-            return Ticket(work, int(self._ledger.send(ClaimWork(work, host or self._me())).id))
+            return Ticket(work, int(self._ledger.send(self._claim_of(work, host)).id))
         except Refused as refusal:
             self._record_usage_limit(work, refusal)
             raise
@@ -86,13 +88,21 @@ class Dispatcher:
             with suppress(Refused):
                 self._ledger.send(AwaitAgent(work))
 
-    def _me(self) -> Owner:
-        return self._deps.topology.owner(self._deps.processes.me())
+    def _claim_of(self, work: Work, host: Owner | None = None) -> ClaimWork:
+        underway = self._index.rows(Query("underway")) if self._is_limited(work) else ()
+        return ClaimWork(work, host or self._deps.topology.owner(self._deps.processes.me()), tuple(underway))
+
+    def _is_limited(self, work: Work) -> bool:
+        """Return whether ``max_waiting_reviews`` applies to the work."""
+        if self._deps.config.max_waiting_reviews is None or not work.is_session:
+            return False
+        world = self._ledger.now()
+        return (task := task_of(world, work)) is not None and is_new(world.task(task))
 
     def can_claim(self, work: Work) -> bool:
         """Return whether this process could claim the work if a slot were free. Record a usage limit that stops it."""
         try:
-            self._ledger.rehearse(ClaimWork(work, self._me()), SYSTEM)
+            self._ledger.rehearse(self._claim_of(work), SYSTEM)
         except Refused as refusal:
             if refusal.code != "no_slot":
                 self._record_usage_limit(work, refusal)
@@ -101,17 +111,19 @@ class Dispatcher:
 
     def claim_due(self, scope: Scope, has_free_slot: Callable[[], bool]) -> Iterator[Ticket]:
         """Claim due work lazily. Start each ticket before asking for the next, or a fault would leave it stranded."""
+        at_review_limit = False
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
             for work in self.due(scope, bucket):
                 if work.is_session and not has_free_slot():
                     return
-                if work in self._on_other_machines:
+                if work in self._on_other_machines or (at_review_limit and self._is_limited(work)):
                     continue
                 try:
                     yield self.claim(work)
                 except Refused as refusal:
                     if refusal.code == "no_slot":
                         return
+                    at_review_limit |= refusal.code == "review_limit"
                     if refusal.code == "for_another_worker":
                         self._on_other_machines.add(work)
 
@@ -136,13 +148,16 @@ class Dispatcher:
         now = self._deps.clock.now()
         for bucket in due_work_view.CHORES, due_work_view.SESSIONS:
             timely = (work for work in self.due(scope, bucket) if _is_timely(world.claim(work), now))
-            if not all(self._awaits_agent(world, work) for work in timely):
+            if not all(self._is_held_up(world, work) for work in timely):
                 return False
         # Work that was claimed between the two queries above would be in neither result.
         return self._deps.log.head() == world.position
 
-    def _awaits_agent(self, world: World, work: Work) -> bool:
-        """Return whether a long usage limit, which the inbox shows, keeps this session from starting."""
+    def _is_held_up(self, world: World, work: Work) -> bool:
+        """Return whether a long usage limit, or the tasks that wait for review, keep this session from starting."""
+        limit = self._deps.config.max_waiting_reviews
+        if self._is_limited(work) and hold_reason(len(self._index.rows(Query("underway"))), limit):
+            return True
         task = task_of(world, work) if work.is_session else None
         return bool(task and world.task(task).awaits_agent and not self.can_claim(work))
 
