@@ -30,3 +30,17 @@ class ArtifactPreview:
     size_bytes: int
     """The size of the whole file."""
     truncated: bool
+
+
+@frozen
+class WorkInProgress:
+    """What a subtask's worker has changed in its folder so far, committed or not. No check has seen it."""
+
+    subtask_id: str
+    title: str
+    folder: str
+    stat: DiffStat
+    files: tuple[Change, ...]
+    diff: str
+    filtered: tuple[str, ...] = ()
+    """The changed files that are not in ``files`` or ``diff``, because a git filter such as LFS would have to run."""

@@ -348,7 +348,6 @@ def flags_of(world: World, task: Task) -> Iterator[Flag]:
 
 def _subtask_view(world: World, subtask: Subtask, now: float, *, is_held: bool) -> SubtaskView:
     assignment = subtask.assignment
-    wait = waiting_for(world, subtask, now) if subtask.status == "pending" else None
     return SubtaskView(
         id=subtask.id,
         title=assignment.title,
@@ -358,7 +357,7 @@ def _subtask_view(world: World, subtask: Subtask, now: float, *, is_held: bool) 
         attempt=subtask.attempt,
         deps=assignment.deps,
         acceptance=assignment.acceptance,
-        waiting_for="another task to be reviewed" if is_held and wait == A_SLOT else wait,
+        waiting_for=waiting_for(world, subtask, now, is_held=is_held) if subtask.status == "pending" else None,
         blocked_code=subtask.block.code if subtask.block else None,
         blocked_reason=subtask.block.detail if subtask.block else None,
         delivery=subtask.delivery,
@@ -374,7 +373,7 @@ def _subtask_view(world: World, subtask: Subtask, now: float, *, is_held: bool) 
     )
 
 
-def waiting_for(world: World, subtask: Subtask, now: float) -> str:
+def waiting_for(world: World, subtask: Subtask, now: float, *, is_held: bool = False) -> str:
     """Return what a pending subtask is waiting for, as a phrase that can follow "waiting for"."""
     task = world.task(subtask.task)
     if deps := due_work.undelivered_deps(world, subtask):
@@ -389,7 +388,7 @@ def waiting_for(world: World, subtask: Subtask, now: float) -> str:
         if last and last.ending == "outage":
             return f"its agent's provider, which is tried again in {limits.duration(wait_s)}"
         return f"a usage limit, which ends in {wait_s:.0f} s"
-    return A_SLOT
+    return "another task to be reviewed" if is_held else A_SLOT
 
 
 def readable_wait(phrase: str) -> str:

@@ -53,18 +53,21 @@ def patch(context: RepoContext, old: str, new: str) -> str:
     return f"{whole_lines}[The diff is cut at {len(output.out)} bytes. For all of it, run: git diff {old} {new}]\n"
 
 
-def patch_for_files(context: RepoContext, old: str, new: str, files: Sequence[Change]) -> str:
-    """Return the patch of ``files``. Each file is truncated separately, so that a huge one cannot hide the others."""
+def patch_for_files(context: RepoContext, old: str, new: str, files: Sequence[Change], advice: str = "") -> str:
+    """Return the patch of ``files``. Each file is truncated separately, so that a huge one cannot hide the others.
+
+    ``advice`` says how to read the rest of a truncated one, if git cannot show it later.
+    """
     names = [spec for file in files for name in (file.path, file.old_path) if name for spec in _pathspecs(name)]
     output = context.run(
         "diff-tree", "--patch", "-M", "--end-of-options", old, new, "--", *names, truncate=True, slow=True
     )
     if output.truncated and len(files) > 1:
         del output  # Free the memory: this output is as large as the limit, and each call below may use as much.
-        return "".join(patch_for_files(context, old, new, [file]) for file in files)
+        return "".join(patch_for_files(context, old, new, [file], advice) for file in files)
     # Every content line starts with "+", "-" or a space, so this matches only the header of a file.
     parts = re.split(rb"(?m)^(?=diff --git )", output.out)
-    return "".join(_truncated(part, old, new, output.truncated) for part in parts if part)
+    return "".join(_truncated(part, advice or f"run: git diff {old} {new}", output.truncated) for part in parts if part)
 
 
 def _pathspecs(name: str) -> Iterator[str]:
@@ -77,8 +80,8 @@ def _pathspecs(name: str) -> Iterator[str]:
     return (f":(literal){os.fsdecode(spelling)}" for spelling in {name.encode(), raw})
 
 
-def _truncated(part: bytes, old: str, new: str, truncated: bool) -> str:
+def _truncated(part: bytes, advice: str, truncated: bool) -> str:
     if len(part) <= FILE_PATCH_BYTES and not truncated:
         return readable(part)
     whole_lines = readable(part[: part.rfind(b"\n", 0, FILE_PATCH_BYTES) + 1])
-    return f"{whole_lines}[The diff of this file is cut here. For all of it, run: git diff {old} {new}]\n"
+    return f"{whole_lines}[The diff of this file is cut here. For all of it, {advice}]\n"

@@ -1,0 +1,79 @@
+"""Shortens a failing check's output for the user, to its failing tests or its last lines. Agents get all of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import worksworn as ww
+from worksworn.domain.value_objects.checks import SPARSE_NOTE
+from worksworn.interfaces.proof_review import gist
+from worksworn.interfaces.sanitize import without_colours
+from worksworn.projections.tasks import CheckView
+
+TESTS, LAST_LINES, LINE_CHARS = 8, 12, 200
+
+# The line after which a message quotes a program: `failure_report`'s, a commit hook's or a setup command's.
+_QUOTE_STARTS = re.compile(
+    r"^(.*(?:The check (['\"].*['\"]) (?:failed|timed out|could not start)|\. Its output"
+    r"|The setup command .* \(see .*\)):)\n",
+    re.MULTILINE,
+)
+# What the engine adds to the end of a check's output, such as how to let it out of the sandbox.
+_REMARK = re.compile(rf"\[(worksworn|These submodules)\b|{re.escape(SPARSE_NOTE)}")
+
+Rest = Callable[[CheckView | None], str]
+"""Returns the sentence that says where all the output is, for a run of a check or for output of unknown origin."""
+
+
+def failure_lines(engine: ww.Engine, check: CheckView, rest: Rest) -> list[str]:
+    """Return a few lines on why a check failed. They are a program's text, and still need escaping."""
+    lines = _lines(check.output)
+    if not (tests := engine.failing_tests(check)) or check.outcome != "failed":
+        return _last(lines, rest(check))
+    shown = []
+    for test in tests[:TESTS]:
+        shown += [_cut(f"✗ {test.id}"), *(_cut(f"    {line.strip()}") for line in gist(test.output)[:1])]
+    more = [f"and {len(tests) - TESTS:,} more failing tests"] * (len(tests) > TESTS)
+    return [*shown, *more, *filter(_REMARK.match, lines[-LAST_LINES:]), rest(check)]
+
+
+def shortened(engine: ww.Engine, message: str, subject: str | None, rest: Rest) -> str:
+    """Return a message, such as the reason for a block, with each output that it quotes cut as by ``failure_lines``.
+
+    ``subject`` is the id of the task, or of the job without a task, that the message is about.
+    """
+    if not _QUOTE_STARTS.search(message):
+        return message
+    runs = engine.failed_checks(subject) if subject else ()
+    before, *quotes = _QUOTE_STARTS.split(message)
+    return before + "\n".join(_quotes(engine, quotes, runs, rest))
+
+
+def _quotes(engine: ww.Engine, parts: Sequence[str], runs: Sequence[CheckView], rest: Rest) -> Iterator[str]:
+    for heading, name, output in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        run = next((run for run in reversed(runs) if repr(run.name) == name and _is_quoted(run, output)), None)
+        lines = failure_lines(engine, run, rest) if run else _last(_lines(output), rest(None))
+        yield heading
+        yield from (f"  {line}".rstrip() for line in lines)
+        yield from [SPARSE_NOTE] * bool(run and run.sparse)
+
+
+def _is_quoted(run: CheckView, quote: str) -> bool:
+    """A long message is cut in the middle, so a quote may have only the start of the output."""
+    return run.output.rstrip()[:LINE_CHARS] == quote.removesuffix("\n" + SPARSE_NOTE).rstrip()[:LINE_CHARS]
+
+
+def _lines(output: str) -> list[str]:
+    """Keep what a terminal would show of each line, which for a progress bar is its last state."""
+    lines = (line.rstrip().rpartition("\r")[2] for line in without_colours(output).split("\n"))
+    return [line for line in lines if line]
+
+
+def _last(lines: Sequence[str], rest: str) -> list[str]:
+    shown = [line if _REMARK.match(line) else _cut(line) for line in lines[-LAST_LINES:]]
+    return shown if shown == list(lines) else [*shown, rest]
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= LINE_CHARS else line[: LINE_CHARS - 1] + "…"
