@@ -16,6 +16,7 @@ from worksworn.domain.events import Record
 from worksworn.domain.world import State, World
 from worksworn.projections import due_work_view, inbox, queue, timeline
 from worksworn.projections.board import card_row
+from worksworn.projections.candidate_rows import candidate_rows
 from worksworn.projections.inbox_item import inbox_row
 from worksworn.projections.review_marks import review_marks
 from worksworn.projections.rows import Row, ViewUpdate
@@ -56,6 +57,7 @@ def _rows(world: World, state: State | None, last_activity: float) -> Iterator[R
             if review_limit.is_underway(state):
                 yield Row("underway", state.id, state.id)
             yield tally_row(state)
+            yield from candidate_rows(world, state)
             yield from queue.arrival_rows(world, state)
             yield from (inbox_row(item, state.created_at) for item in inbox.task_items(world, state))
             yield from due_work_view.due_rows(world, due_work.task_work(world, state), [state.id], state.created_at)

@@ -14,6 +14,7 @@ import gc
 import json
 import os
 import sys
+from itertools import takewhile
 
 # Importing this name from `worksworn` would load the engine for every command.
 from worksworn.domain.errors import WorkswornError
@@ -81,7 +82,8 @@ def run_tool(name: str) -> int:
 
 def fail(arguments: list[str], code: str, message: str, exit_code: int) -> int:
     """Print an error, as JSON if ``--json`` is among the arguments, and return ``exit_code``."""
-    if "--json" in arguments:
+    # What follows `--` belongs to another program, as in `worksworn try -- npm ls --json`.
+    if "--json" in takewhile("--".__ne__, arguments):
         print(json.dumps({"error": {"code": code, "message": message}}))
     else:
         print(f"error ({code}): {plain(message)}", file=sys.stderr)

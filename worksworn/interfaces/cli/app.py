@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -65,7 +66,7 @@ class _LazyGroup(click.Group):
         # For an unknown name, load every command so that click can suggest the closest one.
         for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
             module = import_module(f"{__package__}.commands.{_MODULES[name]}")
-            self.add_command(getattr(module, "import_" if name == "import" else name), name)
+            self.add_command(getattr(module, f"{name}_" if iskeyword(name) else name), name)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

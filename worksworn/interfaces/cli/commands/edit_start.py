@@ -8,6 +8,7 @@ from click.exceptions import Exit
 import worksworn as ww
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
+from worksworn.interfaces.cli.id_argument import id_argument
 from worksworn.interfaces.cli.options import (
     description_from,
     file_option,
@@ -15,14 +16,13 @@ from worksworn.interfaces.cli.options import (
     folder_from,
     json_flag,
     repeatable,
-    task_argument,
     yes_flag,
 )
 from worksworn.interfaces.cli.render.result import ask_confirmation, show_result, show_start_warnings
 
 
 @command
-@task_argument
+@id_argument("start")
 @yes_flag
 @json_flag
 def start(task: str, yes: bool, as_json: bool) -> None:
@@ -53,7 +53,7 @@ def start(task: str, yes: bool, as_json: bool) -> None:
 
 
 @command
-@task_argument
+@id_argument("edit")
 @option("--title", metavar="TEXT", help="Set the title.")
 @option("--description", metavar="TEXT", help="Set the description.")
 @file_option

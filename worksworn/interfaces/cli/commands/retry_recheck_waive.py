@@ -1,15 +1,24 @@
 """The ``retry``, ``recheck`` and ``waive`` commands."""
 
-from click import argument, command, option
+from __future__ import annotations
+
+from click import command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, send
-from worksworn.interfaces.cli.options import budget_from, budget_option, json_flag, repeatable, task_argument, yes_flag
+from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.options import budget_from, budget_option, json_flag, repeatable, yes_flag
 from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
+from worksworn.projections.candidate import Candidate
+
+
+def _can_retry(engine: ww.Engine, task: Candidate) -> bool:
+    """A short wait for a provider does not block the task, but a retry ends it."""
+    return "retry" in task.fits or engine.task(task.id).wait is not None
 
 
 @command
-@task_argument
+@id_argument("retry", when=_can_retry)
 @option(
     "--message",
     "-m",
@@ -61,7 +70,7 @@ def retry(
 
 
 @command
-@task_argument
+@id_argument("recheck")
 @json_flag
 def recheck(task: str, as_json: bool) -> None:
     """Run the checks and the final check again on a task in review.
@@ -74,7 +83,7 @@ def recheck(task: str, as_json: bool) -> None:
 
 
 @command
-@argument("subtask")
+@id_argument("waive", "subtask", kind="subtask")
 @option(
     "--message",
     "-m",

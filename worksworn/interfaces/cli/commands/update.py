@@ -8,14 +8,15 @@ from worksworn.domain.review import passed_review
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.commands.work import run_in_foreground
 from worksworn.interfaces.cli.context import open_home, print_json, require_user, send
-from worksworn.interfaces.cli.options import flag, json_flag, task_argument
+from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
 from worksworn.interfaces.cli.render.task import show_task, show_updated_task
 
 
 @command
-@task_argument
+@id_argument("update")
 @option(
     "--into",
     metavar="BRANCH",

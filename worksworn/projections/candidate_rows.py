@@ -1,0 +1,101 @@
+"""Works out which commands fit a task and its parts. The rows are grouped by repository."""
+
+from collections.abc import Callable, Iterator
+
+from attrs import asdict
+
+from worksworn.domain import limits
+from worksworn.domain.aggregates.merge_job import IN_LANE
+from worksworn.domain.aggregates.permission_request import Approval
+from worksworn.domain.aggregates.subtask import REDOABLE
+from worksworn.domain.aggregates.task import UNFINISHED, Task
+from worksworn.domain.aggregates.task_events import (
+    EditsAdopted,
+    RecheckStarted,
+    TaskApproved,
+    TaskArchived,
+    TaskCancelled,
+    TaskRejected,
+    TaskResumed,
+)
+from worksworn.domain.aggregates.task_transitions import TRANSITIONS
+from worksworn.domain.confirmation import repository_id
+from worksworn.domain.errors import Refused
+from worksworn.domain.events import Event
+from worksworn.domain.rules.task_update import require_updatable
+from worksworn.domain.rules.user_messages import recipients
+from worksworn.domain.world import World
+from worksworn.projections.candidate import Candidate
+from worksworn.projections.rows import Row
+
+
+def candidate_rows(world: World, task: Task) -> Iterator[Row]:
+    for found in _candidates(world, task) if task.status != "archived" else ():
+        yield Row("candidate", found.id, asdict(found), repository_id(task), task.created_at, " ".join(found.fits))
+
+
+def _candidates(world: World, task: Task) -> Iterator[Candidate]:
+    yield Candidate(task.id, "task", task.id, task.title, task.status, _fits(world, task))
+    if task.status not in UNFINISHED:
+        return
+    for subtask in world.subtasks(task):
+        can = {
+            "waive": subtask.status == "blocked",
+            "retry": subtask.status == "blocked",
+            "approve": subtask.status == "review" and subtask.delivery is not None,
+            "reject": subtask.status in REDOABLE,
+            "edit": task.status == "ready",
+            "tell": subtask.needs_worker,
+            "transcript": bool(subtask.sessions),
+            "log": True,
+        }
+        fits = {command: 0 for command in can if can[command]}
+        yield Candidate(subtask.id, "subtask", task.id, subtask.assignment.title, subtask.status, fits)
+    for asked in (asked for session in task.live for asked in world.session(session).asking):
+        request = world.get(Approval, asked).request
+        title = limits.excerpt(request.command or request.title, limits.NOTE)
+        yield Candidate(asked, "approval", task.id, title, "pending", {"allow": 0, "deny": 0})
+
+
+def _fits(world: World, task: Task) -> dict[str, int]:
+    subtasks = world.subtasks(task)
+    is_unfinished = task.status in UNFINISHED
+    is_running = task.status in ("decomposing", "in-progress") or bool(task.live)
+    is_landing = task.landing is not None and world.job(task.landing).status in IN_LANE
+    changes = {
+        "approve": _allows(TaskApproved, task) or task.held is not None,
+        "reject": _allows(TaskRejected, task),
+        "recheck": _allows(RecheckStarted, task),
+        "cancel": _allows(TaskCancelled, task),
+        "archive": _allows(TaskArchived, task) and not is_landing,
+        "retry": _allows(TaskResumed, task) or (is_unfinished and any(subtask.block for subtask in subtasks)),
+        "land": task.status == "done" and task.unlanded,
+        # The command also continues an update that was interrupted.
+        "update": _passes(require_updatable, world, task) or (task.status == "in-progress" and task.update is not None),
+        "start": task.status in ("draft", "ready") or (is_unfinished and task.unconfirmed),
+        "edit": task.editable or (is_unfinished and task.plan_open),
+        "tell": _passes(recipients, world, task),
+        "adopt": _allows(EditsAdopted, task) and task.source is not None and not task.landed,
+    }
+    # Finished tasks pile up on the board. They must not hide the one that is still open from a command that only reads.
+    tier = 1 if is_unfinished or task.unlanded else 2
+    has_work = task.source is not None and task.status not in ("draft", "decomposing", "ready")
+    reads = {"show": True, "log": True, "diff": has_work, "try": has_work, "transcript": bool(task.sessions)}
+    return {
+        **{command: 0 for command in changes if changes[command]},
+        **{command: tier for command in reads if reads[command]},
+        **({"work": 0} if is_unfinished or is_landing else {}),
+        "watch": 0 if is_running else tier,
+    }
+
+
+def _allows(event: type[Event], task: Task) -> bool:
+    return any(row.event is event and task.status in row.sources for row in TRANSITIONS.transitions)
+
+
+def _passes(rule: Callable[[World, Task], object], world: World, task: Task) -> bool:
+    try:
+        rule(world, task)
+    except Refused:
+        return False
+    return True
