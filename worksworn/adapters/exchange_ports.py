@@ -15,6 +15,7 @@ from worksworn.adapters.git.exchange import Exchange
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.ports.draft_diffs import DraftDiff, DraftDiffs
 from worksworn.ports.hooks import CommitHooks, Draft, HookRun
 from worksworn.ports.isolation import Isolation
 from worksworn.ports.user_checkout import CopySources, MovableRepositories
@@ -194,7 +195,9 @@ def shared_integrator(local: ports.Integrator, exchange: Exchange) -> ports.Inte
 
 
 def shared_worktrees(local: ports.Worktrees, exchange: Exchange) -> ports.Worktrees:
-    """Wrap the adapter, and offer ``HandIns`` exactly if it does."""
+    """Wrap the adapter, and offer ``HandIns`` exactly if it does. ``DraftDiffs`` is offered only along with that."""
+    if isinstance(local, ports.HandIns) and isinstance(local, DraftDiffs):
+        return _SharedWorktreesWithDrafts(local, local, local, exchange)
     if isinstance(local, ports.HandIns):
         return _SharedWorktreesWithHandIns(local, local, exchange)
     return SharedWorktrees(local, exchange)
@@ -222,6 +225,15 @@ class _SharedWorktreesWithHandIns(SharedWorktrees):
 
     def rescue_folder(self, name: str) -> Path | None:
         return self._hand_ins.rescue_folder(name)
+
+
+class _SharedWorktreesWithDrafts(_SharedWorktreesWithHandIns):
+    def __init__(self, local: ports.Worktrees, hand_ins: ports.HandIns, drafts: DraftDiffs, exchange: Exchange) -> None:
+        super().__init__(local, hand_ins, exchange)
+        self._drafts = drafts
+
+    def draft_diff(self, repo: Repo, name: str, exclude: Sequence[str]) -> DraftDiff | None:
+        return self._drafts.draft_diff(self._clone(repo), name, exclude)
 
 
 class SharedIntegrator(_Wrapper):

@@ -32,8 +32,7 @@ from worksworn.engine.read.agent_options import agent_options
 from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
 from worksworn.engine.read.landed_commits import find_task
 from worksworn.engine.read.lineage import LineageIndex
-from worksworn.engine.read.view_index import ViewIndex
-from worksworn.engine.read.view_queries import ViewQueries
+from worksworn.engine.read.live_queries import LiveQueries
 from worksworn.engine.runner import Runner, running
 from worksworn.engine.work.branch_watch import BranchWatch
 from worksworn.engine.work.chore_runner import ChoreRunner
@@ -58,7 +57,7 @@ T = TypeVar("T")
 FOLLOW_S = 0.05
 
 
-class Engine(ViewQueries):
+class Engine(LiveQueries):
     """The entry point of the API. Create one with ``open_engine``, and close it or use it in a ``with`` block.
 
     Commands and queries are synchronous and thread-safe. A query that names a task refuses with ``task_not_found`` if
@@ -67,10 +66,7 @@ class Engine(ViewQueries):
     """
 
     def __init__(self, deps: Dependencies) -> None:
-        self._deps = deps
-        self._ledger = Ledger(deps)
-        index = ViewIndex(deps.log, deps.views, self._ledger.cache)
-        super().__init__(index, deps.clock.now, deps.config.max_waiting_reviews)
+        super().__init__(deps, Ledger(deps))
         self._dispatcher = Dispatcher(deps, self._ledger, self._index)
         self._chores = ChoreRunner(deps, self._ledger, self._dispatcher, partial(apply_batch, deps, self._ledger))
         self._lineage = LineageIndex(deps.log, self._ledger, self._index)

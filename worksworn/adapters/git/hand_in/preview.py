@@ -24,11 +24,11 @@ _MOST_CREDENTIALS = 10
 
 def preview(context: RepoContext, user_repo: RepoContext, head: str, exclude: Sequence[str]) -> HandInPreview:
     with temporary_index(context, head) as temporary:
-        screening = Screening(temporary, user_repo, head, exclude).judge(_staged_by_borrower(context))
+        screening = Screening(temporary, user_repo, head, exclude).judge(staged_by_borrower(context))
     return HandInPreview(flagged(screening.omitted), tuple(islice(_credentials(screening), _MOST_CREDENTIALS)))
 
 
-def _staged_by_borrower(context: RepoContext) -> list[str]:
+def staged_by_borrower(context: RepoContext) -> list[str]:
     """Return the paths in the session's private index, which has the ignored files that it added with ``--force``."""
     if (loan := Loan(context)).is_open():
         with suppress(Fault):

@@ -8,6 +8,7 @@ from worksworn.adapters.git import refs, sparse
 from worksworn.adapters.git.changes import changes_between, merge_base
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.disk import translate_os_errors
+from worksworn.adapters.git.draft_diff import draft_diff
 from worksworn.adapters.git.hand_in import before_work, left_out_files
 from worksworn.adapters.git.hand_in.history_screening import clean_history
 from worksworn.adapters.git.hand_in.preview import preview
@@ -29,10 +30,11 @@ from worksworn.domain.value_objects.ids import CommitId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.message_text import MergeSubjects
 from worksworn.ports import WorktreeStatus
+from worksworn.ports.draft_diffs import DraftDiff
 
 
 class GitWorktrees:
-    """Implements ``Worktrees`` and ``HandIns``, whose docstrings describe each method."""
+    """Implements ``Worktrees``, ``HandIns`` and ``DraftDiffs``, whose docstrings describe each method."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
@@ -161,6 +163,10 @@ class GitWorktrees:
         with checkout.locked():
             context = checkout.ready()
             return preview(context, checkout.user_repo, context.run("rev-parse", "--verify", "HEAD").line, exclude)
+
+    @translate_os_errors()
+    def draft_diff(self, repo: Repo, name: str, exclude: Sequence[str]) -> DraftDiff | None:
+        return draft_diff(self._checkout(repo, name), exclude)
 
     @translate_os_errors()
     def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
