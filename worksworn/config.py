@@ -127,6 +127,8 @@ class Config(Policy):
     """Your own agent programs, by name. The presets are available without an entry."""
     silence_timeout_s: float = field(default=1800, validator=gt(0))
     """Stop a session after this many seconds without activity. Time spent waiting for you does not count."""
+    resume_sessions: bool = field(default=True, kw_only=True)
+    """Whether a worker's or planner's next session continues its earlier context, where the agent program can."""
     closing_grace_s: float = field(default=120, validator=gt(0))
     """How many seconds a session may keep running after it has submitted its result."""
     check_timeout_s: float = field(default=600, validator=gt(0))

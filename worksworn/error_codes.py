@@ -40,7 +40,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "No subtask has this id or prefix, or it belongs to another task. "
             "`worksworn show TASK` lists a task's subtasks."
         ),
-        "session_not_found": "No session has this id or prefix. `worksworn show TASK --json` lists a task's sessions.",
+        "session_not_found": "No session has this id or prefix. `worksworn transcript` also takes a task or a subtask.",
         "approval_not_found": "No permission request has this id or prefix. `worksworn inbox` lists the pending ones.",
         "worktree_not_found": (
             "No worktree that worksworn made has this id or contains this path. `worksworn worktree list` lists them."

@@ -63,8 +63,9 @@ from worksworn.engine.runner import Runner
 from worksworn.engine.work.host_claims import Lease
 from worksworn.engine.worktrees.manual import WorktreeReport
 from worksworn.ports import AgentExit, AgentSession
+from worksworn.projections.activity import Activity
 from worksworn.projections.board import Board
-from worksworn.projections.changes import ArtifactPreview, Changes
+from worksworn.projections.changes import ArtifactPreview, Changes, WorkInProgress
 from worksworn.projections.flow import Flow
 from worksworn.projections.inbox_item import Inbox, InboxItem
 from worksworn.projections.landing import LandingPreview
@@ -80,6 +81,7 @@ from worksworn.wiring import open_engine
 
 __all__ = [
     "AbandonJob",
+    "Activity",
     "Actor",
     "AdoptEdits",
     "AgentChoice",
@@ -171,6 +173,7 @@ __all__ = [
     "Verdict",
     "Verification",
     "WaiveSubtask",
+    "WorkInProgress",
     "WorkswornError",
     "WorktreeReport",
     "WorktreeView",

@@ -18,7 +18,7 @@ from worksworn.engine.sessions.supervisor import Supervisor
 from worksworn.engine.topology import Handoff
 from worksworn.engine.work.branch_watch import BranchWatch
 from worksworn.engine.work.chore_runner import ChoreRunner
-from worksworn.engine.work.dispatcher import RUNNERS, Dispatcher, Scope
+from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.inbox_relay import InboxRelay
 from worksworn.engine.work.machine_watch import TICK_S, MachineWatch
 from worksworn.engine.work.outages import Outages
@@ -116,7 +116,7 @@ class Runner:
         self._wakeup.nudge()
 
     async def _work(self) -> None:
-        runner_key = RUNNERS + self._deps.new_id()
+        runner_key = self._scope.runners + self._deps.new_id()
         heartbeat = asyncio.ensure_future(
             self._retry_while_log_is_down(partial(self._send_heartbeats, runner_key), while_closing=True)
         )
@@ -192,8 +192,9 @@ class Runner:
         while True:
             keys: list[str] = [ticket.id for ticket in self._attempts]
             keys += self._deps.topology.heartbeats(self._scope.task)
-            # A runner with a narrower scope does not announce itself, or `needs_runner` would count on it for all work.
-            await self._blocking(partial(self._dispatcher.renew, keys + [runner_key] * (self._scope == Scope())))
+            # A runner for only some kinds of work does not announce itself, or `needs_runner` would count on it.
+            keys += [runner_key] if self._scope == Scope(self._scope.task) else []
+            await self._blocking(partial(self._dispatcher.renew, keys))
             await self._heartbeat_due.wait(self._deps.config.lease_s / 3)
 
     async def _loop(self) -> None:

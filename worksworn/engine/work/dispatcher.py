@@ -24,7 +24,6 @@ from worksworn.projections import due_work_view
 from worksworn.projections.rows import Query
 
 PAGE = 100
-RUNNERS = "runner/"
 
 
 @frozen
@@ -33,6 +32,11 @@ class Scope:
 
     task: str | None = None
     kinds: tuple[WorkKind, ...] = (*ROLES, *CHORES)
+
+    @property
+    def runners(self) -> str:
+        """The prefix of the heartbeat keys of the runners that take this task's work, or all work."""
+        return f"runner-of/{self.task}/" if self.task else "runner/"
 
 
 class Dispatcher:
@@ -161,9 +165,10 @@ class Dispatcher:
         task = task_of(world, work) if work.is_session else None
         return bool(task and world.task(task).awaits_agent and not self.can_claim(work))
 
-    def has_runner(self) -> bool:
-        now = self._deps.clock.now()
-        return any(until > now for until in self._deps.leases.expiries(RUNNERS).values())
+    def has_runner(self, task: str | None = None) -> bool:
+        """Return whether a runner is alive that takes all work, or all of this task's."""
+        now, prefixes = self._deps.clock.now(), {Scope().runners, Scope(task).runners}
+        return any(until > now for prefix in prefixes for until in self._deps.leases.expiries(prefix).values())
 
 
 def _is_timely(claim: Claim, now: float) -> bool:
