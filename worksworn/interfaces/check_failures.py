@@ -26,34 +26,33 @@ Rest = Callable[[CheckView | None], str]
 """Returns the sentence that says where all the output is, for a run of a check or for output of unknown origin."""
 
 
-def failure_lines(engine: ww.Engine, check: CheckView, rest: Rest) -> list[str]:
+def failure_lines(engine: ww.Engine | None, check: CheckView, rest: Rest) -> list[str]:
     """Return a few lines on why a check failed. They are a program's text, and still need escaping."""
-    lines = _lines(check.output)
-    if not (tests := engine.failing_tests(check)) or check.outcome != "failed":
-        return _last(lines, rest(check))
+    if not (tests := engine.failing_tests(check) if engine and check.outcome == "failed" else ()):
+        return last_lines(check.output, rest(check))
     shown = []
     for test in tests[:TESTS]:
         shown += [_cut(f"✗ {test.id}"), *(_cut(f"    {line.strip()}") for line in gist(test.output)[:1])]
     more = [f"and {len(tests) - TESTS:,} more failing tests"] * (len(tests) > TESTS)
-    return [*shown, *more, *filter(_REMARK.match, lines[-LAST_LINES:]), rest(check)]
+    return [*shown, *more, *filter(_REMARK.match, _lines(check.output)[-LAST_LINES:]), rest(check)]
 
 
-def shortened(engine: ww.Engine, message: str, subject: str | None, rest: Rest) -> str:
+def shortened(engine: ww.Engine | None, message: str, subject: str | None, rest: Rest) -> str:
     """Return a message, such as the reason for a block, with each output that it quotes cut as by ``failure_lines``.
 
     ``subject`` is the id of the task, or of the job without a task, that the message is about.
     """
     if not _QUOTE_STARTS.search(message):
         return message
-    runs = engine.failed_checks(subject) if subject else ()
+    runs = engine.failed_checks(subject) if engine and subject else ()
     before, *quotes = _QUOTE_STARTS.split(message)
     return before + "\n".join(_quotes(engine, quotes, runs, rest))
 
 
-def _quotes(engine: ww.Engine, parts: Sequence[str], runs: Sequence[CheckView], rest: Rest) -> Iterator[str]:
+def _quotes(engine: ww.Engine | None, parts: Sequence[str], runs: Sequence[CheckView], rest: Rest) -> Iterator[str]:
     for heading, name, output in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         run = next((run for run in reversed(runs) if repr(run.name) == name and _is_quoted(run, output)), None)
-        lines = failure_lines(engine, run, rest) if run else _last(_lines(output), rest(None))
+        lines = failure_lines(engine, run, rest) if run else last_lines(output, rest(None))
         yield heading
         yield from (f"  {line}".rstrip() for line in lines)
         yield from [SPARSE_NOTE] * bool(run and run.sparse)
@@ -70,9 +69,11 @@ def _lines(output: str) -> list[str]:
     return [line for line in lines if line]
 
 
-def _last(lines: Sequence[str], rest: str) -> list[str]:
+def last_lines(output: str, rest: str) -> list[str]:
+    """Return the end of a program's output, followed by ``rest`` if that is not all of it."""
+    lines = _lines(output)
     shown = [line if _REMARK.match(line) else _cut(line) for line in lines[-LAST_LINES:]]
-    return shown if shown == list(lines) else [*shown, rest]
+    return shown if shown == lines else [*shown, rest]
 
 
 def _cut(line: str) -> str:

@@ -1,11 +1,12 @@
 """What a task is doing now: the state of each subtask, and the sessions and chores that are running for it."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from attrs import evolve, frozen
 
 from worksworn.domain.aggregates.session import Session
-from worksworn.domain.aggregates.subtask import Subtask
+from worksworn.domain.aggregates.subtask import Delivery, Subtask
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Claim, Work, WorkKind
 from worksworn.domain.config import Policy
@@ -27,6 +28,8 @@ DOING: dict[WorkKind, str] = {
     "merge": "merging and checking",
     "check-tip": "checking the combined work, and measuring its proof",
 }
+ENDED = (*get_args(Delivery), "cancelled", "blocked")
+"""The states of a subtask in which nothing more happens to it unless the user acts."""
 
 
 @frozen
@@ -52,6 +55,8 @@ class RunningWork:
     """True while the agent waits for the answer to a permission request."""
     usage: Usage = Usage()
     """What the session has reported so far."""
+    resumed: str | None = None
+    """The earlier session whose conversation it continues."""
 
 
 @frozen
@@ -120,6 +125,7 @@ def _running_session(session: Session, now: float) -> RunningWork:
         progress=session.progress,
         asking=bool(session.asking),
         usage=_used(session, now),
+        resumed=session.resumed,
     )
 
 

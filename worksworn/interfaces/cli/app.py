@@ -25,6 +25,7 @@ _SECTIONS = {
     "Inspect": {
         "board": "board_inbox_stats",
         "show": "show_diff",
+        "watch": "watch",
         "inbox": "board_inbox_stats",
         "diff": "show_diff",
         "log": "log_transcript",
@@ -32,6 +33,7 @@ _SECTIONS = {
         "stats": "board_inbox_stats",
     },
     "Review and respond": {
+        "tell": "tell",
         "approve": "approve_reject_land",
         "reject": "approve_reject_land",
         "land": "approve_reject_land",

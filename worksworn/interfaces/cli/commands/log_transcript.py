@@ -1,25 +1,30 @@
 """The ``log`` and ``transcript`` commands."""
 
+from __future__ import annotations
+
 import json
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import attrs
 from click import argument, command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, print_json
+from worksworn.interfaces.cli.id_argument import id_argument, ids_for
 from worksworn.interfaces.cli.options import COUNT, flag, json_flag
 from worksworn.interfaces.cli.render.console import format_time
+from worksworn.interfaces.cli.stopping import has_stopped
 from worksworn.interfaces.proof_review import proof_outcome
 from worksworn.interfaces.sanitize import one_line, plain
+from worksworn.projections.activity import ENDED
 
-POLL_INTERVAL_S = 0.1
+POLL_INTERVAL_S, TASK_POLL_INTERVAL_S = 0.1, 0.3
 
 
 @command
-@argument("task", required=False)
+@argument("task", required=False, shell_complete=ids_for("log", "task", "subtask"))
 @option(
     "--after",
     metavar="POSITION",
@@ -70,20 +75,27 @@ def _event_line(event: ww.EventView) -> str:
 
 
 @command
-@argument("session")
-@flag("--follow", "-f", help="Keep printing new output until the session ends.")
+@id_argument("transcript", "target", also=("subtask",), metavar="ID")
+@flag("--follow", "-f", help="Keep printing new output until the session or subtask ends, or the task needs you.")
 @json_flag
-def transcript(session: str, follow: bool, as_json: bool) -> None:
-    """Show what an agent said and did in one session.
+def transcript(target: str, follow: bool, as_json: bool) -> None:
+    """Show what agents said and did.
 
-    SESSION is a session id. To find one, look at the session.started events in `worksworn log TASK`.
+    ID is the id of a task, a subtask or a session, or a unique prefix of one. For a task or a subtask, this prints all
+    its sessions, oldest first, each under a line that names it.
 
     \b
-    Example:
-      worksworn transcript SESSION --follow
+    Examples:
+      worksworn transcript TASK
+      worksworn transcript SUBTASK --follow
     """
     with open_home() as engine:
-        session_id, after, chunks = engine.find("session", session), 0, []
+        if target.startswith(("t", "s")):
+            subtask_id = engine.find("subtask", target) if target.startswith("s") else None
+            task_id = engine.task_of(subtask_id) if subtask_id else engine.find("task", target)
+            show = _print_transcripts_as_json if as_json else _print_transcripts
+            return show(engine, task_id, subtask_id, _outputs(engine, task_id, subtask_id, follow))
+        session_id, after, chunks = engine.find("session", target), 0, []
         while True:
             ended = not follow or engine.session(session_id).ending is not None
             text, after = engine.transcript(session_id, after=after)
@@ -93,3 +105,58 @@ def transcript(session: str, follow: bool, as_json: bool) -> None:
             time.sleep(POLL_INTERVAL_S)
         if as_json:
             print_json({**attrs.asdict(engine.session(session_id)), "text": "".join(chunks)})
+    return None
+
+
+Outputs = Iterable[tuple["ww.SessionView", str]]
+
+
+def _outputs(
+    engine: ww.Engine, task_id: str, subtask_id: str | None, follow: bool
+) -> Iterator[tuple[ww.SessionView, str]]:
+    """Yield each session with its text so far and, with ``follow``, again whenever it has more."""
+    positions: dict[str, int] = {}
+    complete: set[str] = set()
+    while True:
+        is_last = not follow or _is_over(engine, task_id, subtask_id)
+        for session in engine.task(task_id).sessions:
+            if subtask_id in (None, session.subtask_id) and session.id not in complete:
+                is_new = session.id not in positions
+                text, positions[session.id] = engine.transcript(session.id, after=positions.get(session.id, 0))
+                complete |= {session.id} if session.ending else set()
+                if text or is_new:
+                    yield session, text
+        if is_last:
+            return
+        time.sleep(TASK_POLL_INTERVAL_S)
+
+
+def _is_over(engine: ww.Engine, task_id: str, subtask_id: str | None) -> bool:
+    inbox, activity = engine.inbox(task_id=task_id), engine.activity(task_id)
+    subtask = next((each for each in activity.subtasks if each.id == subtask_id), None)
+    if subtask and not subtask.running and subtask.state in ENDED:
+        return True
+    # As for one session, a question does not end it: the user may answer that in another terminal.
+    return has_stopped(engine, activity, [item for item in inbox if item.kind != "approval"])
+
+
+def _print_transcripts(engine: ww.Engine, task_id: str, subtask_id: str | None, outputs: Outputs) -> None:
+    last, line_end = None, ""
+    for session, text in outputs:
+        if session.id != last:
+            titles = {subtask.id: f" of {one_line(subtask.title)!r}" for subtask in engine.task(task_id).subtasks}
+            name = f"{session.role}{titles.get(session.subtask_id or '', '')}, session {session.id}"
+            gap = f"{line_end}\n" if last else ""
+            print(f"{gap}==> {name}, started {format_time(session.started_at, date=True)} <==")
+        print(plain(text), end="", flush=True)
+        last, line_end = session.id, "\n" * (text[-1:] not in ("", "\n"))
+    print(line_end if last else f"No agent has worked on {subtask_id or task_id} yet.\n", end="")
+
+
+def _print_transcripts_as_json(engine: ww.Engine, task_id: str, subtask_id: str | None, outputs: Outputs) -> None:
+    chunks: dict[str, list[str]] = {}
+    for session, text in outputs:
+        chunks.setdefault(session.id, []).append(text)
+    sessions = [{**attrs.asdict(engine.session(id)), "text": "".join(parts)} for id, parts in chunks.items()]
+    text = "\n".join(session["text"] for session in sessions)
+    print_json({"task_id": task_id, "subtask_id": subtask_id, "sessions": sessions, "text": text})

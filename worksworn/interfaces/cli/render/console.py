@@ -13,9 +13,9 @@ from worksworn.interfaces.sanitize import plain
 
 _COLOURS = {
     "green": ("done", "pass", "passed", "merged", "succeeded", "resolved", "ok"),
-    "yellow": ("review", "partial", "note", "permission request", "confirmation", "not landed", "flaky"),
+    "yellow": ("review", "partial", "note", "permission request", "confirmation", "not landed", "flaky", "asking"),
     "red": ("blocked", "fail", "failed", "timed out", "cannot start", "conflict", "conflicted", "vanished", "problem"),
-    "cyan": ("in-progress", "decomposing", "applying", "merging"),
+    "cyan": ("in-progress", "decomposing", "applying", "merging", "working", "running", "repairing", "committing"),
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 
@@ -69,6 +69,12 @@ def indented(content: RenderableType | str, by: int = 2, *, to: Console = consol
         # Rich fills each line of a block with spaces.
         line.rstrip()
         to.print(line, soft_wrap=True)
+
+
+def show_message(text: str) -> None:
+    """Print a message, indented. Its own indented lines are a program's output or a path, and are not wrapped."""
+    for line in text.split("\n"):
+        echo(f"  {line}") if line.startswith("  ") else indented(line)
 
 
 def grid(rows: Iterable[Iterable[object]], *, fixed: int = 1) -> Table:

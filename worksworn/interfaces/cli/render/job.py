@@ -5,6 +5,7 @@ from shlex import quote
 from click.exceptions import Exit
 
 import worksworn as ww
+from worksworn.interfaces.check_failures import shortened
 from worksworn.interfaces.cli import FAILED, NEEDS_USER
 from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.render.console import (
@@ -17,24 +18,27 @@ from worksworn.interfaces.cli.render.console import (
     status_text,
     styled,
 )
+from worksworn.interfaces.cli.render.failures import rest_in
 from worksworn.interfaces.cli.render.task import show_checks
 from worksworn.interfaces.sanitize import one_line
 
 
-def show_job_result(job: ww.JobView, as_json: bool, *, expect_landing: bool) -> None:
+def show_job_result(job: ww.JobView, as_json: bool, *, expect_landing: bool, engine: ww.Engine | None = None) -> None:
     """Print the job. If it was expected to land and did not, exit with 1 if it failed and with 3 otherwise."""
-    print_json(job) if as_json else show_job(job)
+    print_json(job) if as_json else show_job(job, engine)
     if expect_landing and job.integrated_commit is None:
         raise Exit(FAILED if job.state == "failed" else NEEDS_USER)
 
 
-def show_job(job: ww.JobView) -> None:
+def show_job(job: ww.JobView, engine: ww.Engine | None = None) -> None:
     landed = f" as {job.integrated_commit[:12]}" if job.integrated_commit else ""
     behind = f", behind {pluralize(job.queued_ahead, 'job')}" if job.queued_ahead else ""
     echo(styled(job.job_id, "dim"), "  ", status_text(job.state), f"  into {job.integration_branch}{landed}{behind}")
+    rest = rest_in("worksworn queue list --json")
     if job.error:
-        indented(job.error.message.partition("\n")[0] if job.checks else job.error.message)
-    show_checks(job.checks)
+        message = job.error.message
+        indented(message.partition("\n")[0].removesuffix(":") if job.checks else shortened(None, message, None, rest))
+    show_checks(job.checks, engine, rest)
     if job.state == "conflicted":
         indented("\n".join(("These files conflict:", *(f"  {one_line(path, 1000)}" for path in job.conflict_files))))
         folder = job.integration_worktree
@@ -48,7 +52,7 @@ def show_job(job: ww.JobView) -> None:
         show_next_commands(f"worksworn worktree cleanup {job.worktree_id}")
 
 
-def show_queue(view: ww.Queue, as_json: bool) -> None:
+def show_queue(view: ww.Queue, as_json: bool, engine: ww.Engine | None = None) -> None:
     if as_json:
         return print_json(view)
     if not view.jobs:
@@ -59,5 +63,5 @@ def show_queue(view: ww.Queue, as_json: bool) -> None:
     console.print(grid(rows, fixed=2))
     for job in (job for job in view.jobs if job.state == "conflicted"):
         echo("\nThis job has a conflict, which blocks later merges into its branch:")
-        show_job(job)
+        show_job(job, engine)
     return None

@@ -14,6 +14,7 @@ import worksworn as ww
 from worksworn.interfaces.cli.render.console import console, echo, format_time, pluralize, styled
 from worksworn.interfaces.proof_review import proof_outcome
 from worksworn.interfaces.sanitize import one_line
+from worksworn.projections.activity import DOING
 
 REFRESH_S = 0.1
 IDLE_REFRESH_S, IDLE_AFTER_S = 0.5, 3.0
@@ -26,6 +27,8 @@ _FIXED_MESSAGES = {
     "task.landed": ("green", "landed"),
     "subtask.started": ("", "started"),
     "subtask.evidence_submitted": ("", "submitted evidence"),
+    "task.told": ("", "you sent a message to its workers"),
+    "subtask.told": ("", "you sent a message to its worker"),
     "subtask.rework_began": ("yellow", "sent back for rework"),
     "job.conflicted": ("yellow", "merge conflict"),
     "approval.allowed": ("", "permission request allowed"),
@@ -122,11 +125,7 @@ class Progress:
         return table
 
 
-_CHORE_LABELS = {
-    "check-base": "checking the base commit",
-    "merge": "merging and checking",
-    "check-tip": "checking the combined work, and measuring its proof",
-}
+_CHORE_LABELS = {kind: DOING[kind] for kind in ("check-base", "merge", "check-tip")}
 
 
 def _subject_title(event: ww.EventView, task: ww.TaskView) -> str:
@@ -168,7 +167,8 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
         case "task.plan_missed" | "task.evidence_missed":
             return "yellow", data["reason"]
         case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":
-            return "red", f"blocked: {data['block']['detail']}"
+            # The lines after the first quote a program, and the task's own screen shows what matters of them.
+            return "red", "blocked: " + data["block"]["detail"].partition("\n")[0]
         case "subtask.attempt_failed":
             # The first line says what failed, and the last is where a program prints why.
             first, *rest = data["reason"]["text"].strip().split("\n")

@@ -13,6 +13,7 @@ from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.proof import Proof
 from worksworn.interfaces.cli.render.changes import file_lines, stat_text
 from worksworn.interfaces.cli.render.console import echo, grid, heading, indented, pluralize, styled
+from worksworn.interfaces.cli.render.failures import with_short_failures
 from worksworn.interfaces.proof_review import Finding, findings, gist, other_flags
 from worksworn.interfaces.sanitize import exact_line, one_line
 
@@ -91,7 +92,7 @@ def warn_of_flags(task: ww.TaskView) -> None:
     errors = Console(stderr=True, highlight=False, width=None if sys.stderr.isatty() else 120)
     at = f" at commit {task.commit[:12]}" if task.commit else ""
     errors.print(styled(f"Task {task.id}{at} has {pluralize(len(task.flags), 'flag')}:", "bold"))
-    indented(_flag_grid(task.flags), to=errors)
+    indented(_flag_grid(with_short_failures(None, task).flags), to=errors)
 
 
 def _flag_grid(flags: Sequence[Flag]) -> Table:

@@ -2,13 +2,17 @@
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, print_json, send
-from worksworn.interfaces.cli.render.console import echo, indented, show_next_commands, warn
+from worksworn.interfaces.cli.render.console import echo, indented, show_message, show_next_commands, styled, warn
+from worksworn.interfaces.cli.render.failures import rest_of_task, short_summary, with_short_failures
 from worksworn.interfaces.cli.render.task import (
     confirmation_text,
     next_commands_for,
     settings_text,
+    show_checks,
     show_headline,
+    show_hold,
     show_settings_question,
+    spent_text,
 )
 
 _WARNINGS = ("landing_failed",)
@@ -20,20 +24,38 @@ def show_result(engine: ww.Engine, task_id: str, as_json: bool) -> ww.TaskView:
     if as_json:
         print_json(task)
         return task
+    short = with_short_failures(engine, task)
     show_headline(task)
-    if task.blocked_reason:
-        indented(task.blocked_reason)
+    if short.blocked_reason:
+        show_message(short.blocked_reason)
+    show_hold(task)
     if task.confirmation:
         indented(f"The task is waiting for your confirmation. {confirmation_text(task)}")
     show_settings_question(task)
-    for flag in (flag for flag in task.flags if flag.code in _WARNINGS):
+    for flag in (flag for flag in short.flags if flag.code in _WARNINGS):
         warn(flag.detail, as_json)
     commands = list(next_commands_for(task, engine.inbox(task_id=task.id), engine.landing(task.id)))
     if engine.needs_runner(task.id):
         echo("This task has work to do, but no runner is active.")
         commands.append(f"worksworn work {task.id} --until-idle")
+    elif not commands and task.status in ("decomposing", "in-progress"):
+        commands.append(f"worksworn watch {task.id}")
     show_next_commands(*commands)
     return task
+
+
+def show_stop(engine: ww.Engine, task_id: str) -> None:
+    """Print where a task that was being followed has stopped, what it has used, and the commands to run next."""
+    task, inbox = engine.task(task_id), engine.inbox(task_id=task_id)
+    show_headline(task)
+    echo(styled(spent_text(engine.activity(task_id).spent), "dim"))
+    for item in inbox:
+        echo()
+        show_message(short_summary(item, engine))
+    if task.status == "review":
+        show_checks([check for check in task.checks if not check.passed], engine, rest_of_task(task_id))
+    commands = next_commands_for(task, inbox, engine.landing(task_id))
+    show_next_commands(*[f"worksworn show {task_id}"] * (task.status == "review"), *dict.fromkeys(commands))
 
 
 def show_start_warnings(engine: ww.Engine, task_id: str, as_json: bool) -> None:

@@ -9,6 +9,8 @@ from worksworn.domain.confirmation import Question
 from worksworn.domain.limits import NOTE
 from worksworn.domain.proof.summary import counts_text
 from worksworn.domain.value_objects.proof import Proof
+from worksworn.interfaces.check_failures import Rest, failure_lines, last_lines
+from worksworn.interfaces.cli.render.activity import show_running
 from worksworn.interfaces.cli.render.changes import stat_text
 from worksworn.interfaces.cli.render.console import (
     echo,
@@ -16,33 +18,39 @@ from worksworn.interfaces.cli.render.console import (
     grid,
     heading,
     indented,
+    pluralize,
     review_mark,
+    show_message,
     show_next_commands,
     status_text,
     styled,
 )
+from worksworn.interfaces.cli.render.failures import rest_in, rest_of_task, with_short_failures
 from worksworn.interfaces.cli.render.landing import show_landing, show_update
 from worksworn.interfaces.cli.render.proof import cited_text, show_proof
 from worksworn.interfaces.proof_review import cited_lines
-from worksworn.interfaces.sanitize import one_line, without_colours
+from worksworn.interfaces.sanitize import exact_line, one_line
+from worksworn.interfaces.usage_text import clock_text, usage_text
+from worksworn.projections.activity import Activity
 from worksworn.projections.landing import Mergeability
 from worksworn.projections.tasks import CheckView, readable_wait
-
-OUTPUT_LINES = 15
 
 
 def show_task(
     task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, engine: ww.Engine | None = None, with_next: bool = True
 ) -> None:
     """Print the task. With an ``engine``, add what only git knows: what an update changed, and how it would land."""
+    activity = engine.activity(task.id) if engine else None
+    task = with_short_failures(engine, task)
     show_headline(task)
     description = "" if task.description.strip() == task.title else task.description.strip()
     if description and not task.proof:
         indented(description)
     if task.blocked_reason:
         heading("Blocked")
-        indented(task.blocked_reason)
+        show_message(task.blocked_reason)
     show_wait(task)
+    show_hold(task)
     if task.confirmation:
         heading("Waiting for your confirmation")
         indented(confirmation_text(task))
@@ -50,6 +58,8 @@ def show_task(
     for request in (item for item in inbox if item.kind == "approval"):
         heading("Permission request")
         indented(request.summary)
+    if activity:
+        show_running(activity)
     if engine:
         show_update(engine, task)
     show_proof(task.proof, task.flags)
@@ -57,7 +67,8 @@ def show_task(
         heading("Description")
         indented(description)
     _show_acceptance(task)
-    show_checks(task.checks)
+    # The reason for that block has already said why they fail.
+    show_checks(task.checks, engine, rest_of_task(task.id), with_failures=task.blocked_code != "base_failing")
     if task.unconfined:
         heading("Sandbox")
         indented(f"This work ran unconfined, with access to all your files: {', '.join(task.unconfined)}.")
@@ -65,21 +76,69 @@ def show_task(
     if task.subtasks:
         heading("Subtasks")
         indented(grid((subtask_row(subtask, task.proof) for subtask in task.subtasks), fixed=2))
-    if task.comments:
-        heading("Your comments")
-        indented("\n".join(task.comments))
+    for stopped in (each for each in activity.subtasks if each.state == "blocked") if activity else ():
+        if stopped.folder:
+            echo(styled(f"  The files of {stopped.id} are in {exact_line(stopped.folder)}", "dim"))
+    _show_instructions(task)
+    _show_adopted(task)
+    if (spent := activity.spent if activity else task.spent).sessions:
+        heading("Usage")
+        indented(spent_text(spent))
     landing = engine.landing(task.id) if engine else None
     show_landing(landing)
     if with_next:
-        show_next_commands(*next_commands_for(task, inbox, landing))
+        show_next_commands(*next_commands_for(task, inbox, landing), *_commands_while_running(task, activity))
+
+
+def _commands_while_running(task: ww.TaskView, activity: Activity | None) -> Iterator[str]:
+    if activity and activity.running:
+        yield f"worksworn watch {task.id}"
+        if any(work.kind == "worker" for work in activity.running):
+            yield from [f"worksworn diff {task.id} --in-progress"] * bool(task.base_commit)
+            yield f'worksworn tell {task.id} -m "what to do differently"'
+
+
+def spent_text(spent: ww.Usage) -> str:
+    time = clock_text(spent.agent_time_s)
+    return f"{pluralize(spent.sessions, 'agent session')}, {time} of agent time, {usage_text(spent)}"
+
+
+def show_hold(task: ww.TaskView) -> None:
+    if task.hold_reason:
+        echo(f"It does not start yet: {task.hold_reason}.")
+
+
+def _show_instructions(task: ww.TaskView) -> None:
+    """Print the user's messages, rejections and answers, each with whom it was for and whether they have read it."""
+    if task.instructions:
+        heading("Your comments")
+    for each in task.instructions:
+        indented(each.text)
+        meant = [subtask for subtask in task.subtasks if not each.subtask_ids or subtask.id in each.subtask_ids]
+        notes = [f"for {', '.join(each.subtask_ids)}"] * bool(each.subtask_ids)
+        readers = {
+            "read by": [s.id for s in meant if s.status == "in-progress" and s.id not in each.unread_by],
+            "not yet read by": each.unread_by,
+            "waits for the next session of": [s.id for s in meant if s.status in ("pending", "blocked")],
+        }
+        notes += [f"{how} {', '.join(ids)}" for how, ids in readers.items() if ids]
+        if notes:
+            indented(styled("; ".join(notes), "dim"), 4)
+
+
+def _show_adopted(task: ww.TaskView) -> None:
+    if task.adopted:
+        heading("Your own edits", "adopted into the task, and not written by an agent")
+    for each in task.adopted:
+        echo(f"  git diff {each.base[:12]} {each.commit[:12]}")
 
 
 def show_updated_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, engine: ww.Engine) -> None:
     """Print only what is new in the review of a task that an update has returned."""
     show_headline(task)
     show_update(engine, task, with_patch=True)
-    show_proof(None, task.flags)
-    show_checks(task.checks)
+    show_proof(None, with_short_failures(engine, task).flags)
+    show_checks(task.checks, engine, rest_of_task(task.id))
     landing = engine.landing(task.id)
     show_landing(landing)
     show_next_commands(f"worksworn show {task.id}", *next_commands_for(task, inbox, landing))
@@ -168,7 +227,14 @@ def _show_acceptance(task: ww.TaskView) -> None:
     indented(grid(rows, fixed=2))
 
 
-def show_checks(checks: Sequence[CheckView]) -> None:
+def show_checks(
+    checks: Sequence[CheckView],
+    engine: ww.Engine | None = None,
+    rest: Rest | None = None,
+    *,
+    with_failures: bool = True,
+) -> None:
+    """Print each check's outcome, and why it failed. Only an ``engine`` can look up the failing tests."""
     if not checks:
         return
     commit = checks[0].commit
@@ -184,9 +250,9 @@ def show_checks(checks: Sequence[CheckView]) -> None:
             f"  {one_line(check.name)}  ",
             styled(how, "dim"),
         )
-        if not check.passed:
-            last_lines = without_colours(check.output).rstrip().splitlines()[-OUTPUT_LINES:]
-            indented(styled("\n".join(last_lines), "dim"), 4)
+        if with_failures and not check.passed:
+            for line in failure_lines(engine, check, rest or rest_in("run the command again with --json")):
+                echo("    ", styled(line, "dim"))
 
 
 def _show_evidence(task: ww.TaskView) -> None:
@@ -194,15 +260,17 @@ def _show_evidence(task: ww.TaskView) -> None:
         return
     heading("Final check report", "written by an agent, not verified by the engine")
     indented(task.evidence.changes_summary.strip())
-    rows = [_verification_row(record) for record in task.evidence.verification]
+    rows = [_verification_row(task.id, record) for record in task.evidence.verification]
     rows += [(styled("artifact"), styled(one_line(f"{a.path}  {a.description}"))) for a in task.evidence.artifacts]
     indented(grid(rows))
 
 
-def _verification_row(record: ww.Verification) -> tuple[Text, Text]:
+def _verification_row(task_id: str, record: ww.Verification) -> tuple[Text, Text]:
     text = styled(one_line(record.label))
     if not record.passed:
-        text.append_text(styled(f"\n{record.output.strip()}".rstrip()))
+        text.append_text(
+            styled("".join(f"\n{line}" for line in last_lines(record.output, rest_of_task(task_id)(None))))
+        )
     return status_text("passed" if record.passed else "failed"), text
 
 
@@ -216,7 +284,7 @@ def subtask_row(subtask: ww.SubtaskView, proof: Proof | None = None) -> tuple[Te
     if subtask.waiting_for:
         notes.append(f"waiting for {readable_wait(subtask.waiting_for)}")
     if subtask.blocked_reason:
-        notes.append(subtask.blocked_reason)
+        notes.append(subtask.blocked_reason.partition("\n")[0].removesuffix(":"))
     if subtask.rescue_ref and subtask.delivery in ("merged", "nothing_to_merge"):
         # The ref may only say where a nested repository's history was saved.
         notes.append(f"for what was left over, run `git show {subtask.rescue_ref}`")
