@@ -230,15 +230,16 @@ def what_is_approved_was_checked(applied: AppliedCommand) -> Iterator[str]:
 
 
 def an_approval_allows_one_call(applied: AppliedCommand) -> Iterator[str]:
-    """A permission request is answered once, and is allowed only by the user or by a policy that they confirmed."""
+    """A permission request is answered once, and is allowed only by the user, or as they have said beforehand."""
     for moment in applied.moments:
         old, new = moment.old, moment.new
         if isinstance(old, Approval) and isinstance(new, Approval):
             task = moment.world.task(new.task)
             by_policy = task.contract.pins.approval_policy == "allow" and not task.unconfirmed
+            for_task = any(allowed.command == new.request.command for allowed in task.allowed_commands)
             if old.status != "pending":
                 yield f"permission request {new.id} was answered twice"
-            if new.status == "allowed" and moment.fact.actor.kind != "human" and not by_policy:
+            if new.status == "allowed" and moment.fact.actor.kind != "human" and not (by_policy or for_task):
                 yield f"permission request {new.id} was allowed by neither the user nor their policy"
 
 

@@ -24,6 +24,7 @@ LEGAL = {
     "task.archived": ("done cancelled", "human"),
     "task.resumed": ("blocked", "human system"),
     "task.recheck_started": ("review", "human"),
+    "task.edits_adopted": ("review done", "human"),
     "task.update_started": ("review done blocked", "human"),
     "subtask.update_added": ("new pending in-progress review blocked done", "human"),
     "subtask.planned": ("new", "human system"),

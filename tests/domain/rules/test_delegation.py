@@ -183,9 +183,7 @@ def test_DG4_a_running_worker_takes_its_messages_before_it_hands_in():
     assert t.do(TakeMessages(ticket, 1)) == ticket.id
     assert t["A"].unread == ("Two",)
     message = t.refuses(SubmitEvidence(ticket, evidence("c1")), "unread_message")
-    assert message == (
-        "Cannot submit evidence yet: the coordinator has just sent you a message. Call the tool again to read it."
-    )
+    assert message == "Cannot submit evidence yet: a message for you has just arrived. Call the tool again to read it."
     t.do(TakeMessages(ticket, 1))
     t.submit(ticket).refuses(TakeMessages(ticket, 1), "session_closed")
     assert sources_and_texts(t["A"].feedback) == [("coordinator", text) for text in ("Early", "One", "Two")]

@@ -310,7 +310,7 @@ def test_J10_LN7_a_subtask_that_moves_on_ends_its_job_and_calls_off_the_batch():
     a, b = t.queue("A"), t.queue("B")
     ticket = t.claim("merge")
     t.do(RejectSubtask(t["A"].id, "No"))
-    t.gives(f"task.rework_ordered job.withdrawn work.revoked lane.left worktree.marked worktree.retired {REDONE}")
+    t.gives(f"task.rework_ordered job.withdrawn work.revoked lane.left worktree.marked {REDONE}")
     t.refuses(PrepareMerge(ticket, "old", (Merge(b, "new"),)), "stale_attempt")
     t.end(ticket, "failed").gives("work.ended job.returned").do(RejectSubtask(t["B"].id, "No"))
     assert (states(t, a, b), t.lane.jobs) == (["cancelled", "cancelled"], ())

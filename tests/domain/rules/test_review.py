@@ -309,7 +309,7 @@ def test_RJ3_dependants_are_redone_and_an_approved_one_is_only_flagged():
 def test_RJ3_RJ4_sending_a_subtask_back_while_the_task_runs_stops_its_dependants_and_starts_no_round():
     t = task("A", "B:A", "C:B").deliver("A")
     running = t.claim("worker", "B")
-    reject(t, "A").gives(f"task.rework_ordered {REDONE} work.revoked worktree.retired {REDONE}")
+    reject(t, "A").gives(f"task.rework_ordered {REDONE} work.revoked {REDONE}")
     assert [subtask.round for subtask in t.subtasks] == [2, 2, 1]
     assert (t.state.round, sources_and_texts(t["B"].feedback)) == (
         1,
@@ -323,7 +323,7 @@ def test_RJ4_sending_back_stops_a_check_of_the_whole_and_lifts_a_block():
         t.claim(kind)
         reject(t, "A").gives(f"work.revoked task.rework_ordered {REDONE}")
         assert t.state.final == FinalCheck()
-    reject(task("A").block("A"), "A").gives(f"task.rework_ordered worktree.retired {REDONE} task.resumed")
+    reject(task("A").block("A"), "A").gives(f"task.rework_ordered {REDONE} task.resumed")
 
 
 def test_RJ5_the_users_comments_stand_in_every_later_round():

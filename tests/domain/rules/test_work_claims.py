@@ -112,8 +112,12 @@ def test_CL3_a_revoked_chore_blames_nobody_and_keeps_others_out_of_its_worktree(
     ticket, tree = t.claim("collect", "A"), t["A"].worktree
     t.do(RejectSubtask(t["A"].id, "Start over"))
     t.cannot_claim("worker", "A", "worktree_busy", f"{describe_work(ticket.work)} is still using")
+    worker = t.end(ticket, "failed").gives("work.ended").claim("worker", "A")
+    t.end(worker, "lost", contained=False).run("worker", "A")
+    ticket = t.claim("collect", "A")
+    t.do(RejectSubtask(t["A"].id, "Start over"))
     t.cannot_claim("cleanup", tree, "worktree_busy", f"{describe_work(ticket.work)} is still using")
-    t.end(ticket, "failed").gives("work.ended").claim("worker", "A")
+    t.end(ticket, "failed").claim("worker", "A")
     t.cannot_claim("cleanup", tree, "worktree_busy", f"the work on subtask {t['A'].id} is still using")
 
 

@@ -35,7 +35,8 @@ def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tupl
     for subtask in affected:
         if subtask in redone:
             stop_subtask(tx, subtask)
-            kept = subtask.worktree if _has_unmerged_work(tx, subtask) else None
+            # Even a merge that is prepared may not land, so the files are safe only once the subtask is delivered.
+            kept = None if subtask.delivery else subtask.worktree
             retire(tx, None if kept else subtask.worktree)
             causes = [] if subtask.id in named else [tx.subtask(id) for id in named if subtask.id in reached[id]]
             reasons = (evolve(item, about=tuple(cause.id for cause in causes)) for item in feedback)
@@ -44,11 +45,6 @@ def redo(tx: Transaction, task: Task, named: Sequence[SubtaskId], feedback: tupl
             tx.follow(ReworkBegan(subtask.id, kept))
         elif subtask.status == "done" and not subtask.second_look:
             tx.follow(SecondLookFlagged(subtask.id))
-
-
-def _has_unmerged_work(tx: Transaction, subtask: Subtask) -> bool:
-    """Return whether the worker's files are only in its worktree. A prepared merge takes them even if it is stopped."""
-    return subtask.delivery is None and not (subtask.job and tx.job(subtask.job).prepared)
 
 
 def _with_dependants(subtasks: list[Subtask], first: SubtaskId) -> set[SubtaskId]:

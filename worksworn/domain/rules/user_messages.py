@@ -60,7 +60,8 @@ def recipients(world: World, task: Task, named: tuple[str, ...] = ()) -> list[Su
                 f" --subtask {id} -m TEXT` to have it redone.",
             )
     workers = [subtask for subtask in map(world.subtask, dict.fromkeys(named or task.subtasks)) if subtask.needs_worker]
-    if task.subtasks and not (workers or task.plan_open or task.triage):
+    has_started = (task.block.resume if task.block else task.status) == "in-progress"
+    if has_started and not (workers or task.plan_open or task.triage):
         raise Refused(
             "worker_finished",
             f"Cannot send a message to task {task.id}: its workers have finished. Run `worksworn reject {task.id}"

@@ -124,12 +124,13 @@ def _end_session(tx: Transaction, claim: Claim, report: EndWork, backoff: float)
     tx.emit(UsageCharged(session.task, session.id, usage))
     if report.ending in WAITS:
         pause_agent(tx, session, report, backoff)
+    if session.spec.role == "worker" and not report.contained and tx.subtask(claim.work.subject).needs_worker:
+        # The next worker would share the worktree with a process that could not be stopped (AT2).
+        retire(tx, session.spec.worktree)
     if session.spec.role == "worker" and not claim.revoked:
         _end_worker(tx, session, report)
     elif claim.revoked or session.closed:
-        # The next worker would share the worktree with a process that could not be stopped.
-        if session.spec.role == "worker" and not (session.closed or report.contained):
-            retire(tx, session.spec.worktree)
+        pass
     elif report.ending in _RAN:
         _record_missing_result(tx, tx.session(session.id), _ended_without("submitting a result", report))
     elif report.ending == "failed":
@@ -162,8 +163,6 @@ def _end_worker(tx: Transaction, session: Session, report: EndWork) -> None:
         if subtask.status == "review" and subtask.worktree is None:
             tx.emit(SubtaskDelivered(subtask.id, "nothing_to_merge"))
         return
-    if not report.contained:
-        retire(tx, subtask.worktree)
     if report.ending == "finished" and by_user(subtask.messages):
         # The message may have refused its evidence, and not every agent can carry on after that (TL2).
         tx.emit(AttemptInterrupted(subtask.id, "The session ended without evidence after a message from the user."))
