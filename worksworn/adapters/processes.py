@@ -80,6 +80,10 @@ class LocalProcesses:
             with open(self._records / tag, "a", opener=private_opener) as file:
                 file.write(f"{pid} {_start_time_of_pid(pid) or 0:.2f}\n")
 
+    def running(self, tag: str) -> list[int]:
+        """Return the pids of the tag's processes, oldest first."""
+        return [process.pid for process in sorted(self._members(tag, self._sessions(tag), set()), key=_start_order)]
+
     def was_told_to_end(self, tag: str) -> bool:
         """Return whether any process has called ``end`` since the last ``record``.
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-_PRIVATE = ("/tmp", "/var/tmp", "/run")
+TEMPORARY = ("/tmp", "/var/tmp")
+_PRIVATE = (*TEMPORARY, "/run")
 _MAX_LINKS = 40
 
 _Access = Literal["read", "write", "private", "hidden"]

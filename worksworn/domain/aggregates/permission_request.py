@@ -25,6 +25,13 @@ class PermissionRequest:
     """Why the call needs permission."""
     edits: bool = False
     """Whether the call writes to ``paths``."""
+    folder: str | None = None
+    """``directory`` as a path from the top of the session's own folder, if it is inside that. The engine sets it."""
+
+    @property
+    def can_allow_for_task(self) -> bool:
+        """Whether the user can allow this for the rest of the task. Only a command is known to be the same again."""
+        return self.command is not None and not self.edits
 
 
 @frozen
@@ -75,7 +82,7 @@ class ApprovalDenied(ApprovalEvent):
 
 @frozen
 class PolicyApplied(ApprovalEvent):
-    """The task's approval policy, which the user chose or confirmed, allowed or denied the call."""
+    """A standing answer of the user's settled the call: the approval policy, or a command allowed for the task."""
 
     NAME = "approval.policy_applied"
     allowed: bool

@@ -1,4 +1,4 @@
-"""The rules for permission requests. Only the user or their approval policy answers, and only for one call."""
+"""The rules for permission requests. Only the user or their approval policy answers."""
 
 from attrs import evolve
 
@@ -57,21 +57,34 @@ def decide_approval(tx: Transaction, command: DecideApproval) -> str:
         raise TRANSITIONS.wrong_status("allow" if command.allow else "deny", approval.id, "expired", approval.task)
     tx.follow(QuestionSettled(approval.session, approval.id))
     if command.for_task:
-        allowed = _as_allowed(tx.session(approval.session), approval.request)
-        if not (command.allow and allowed):
-            raise Refused(
-                "invalid_arguments",
-                f"Cannot answer request {approval.id} for the rest of its task: only a command can be allowed in that"
-                f" way. Run `worksworn allow {approval.id}` or `worksworn deny {approval.id}`.",
-            )
-        tx.emit(CommandAllowed(approval.task, allowed))
+        _allow_for_task(tx, approval, command.allow)
     return approval.id
 
 
+def _allow_for_task(tx: Transaction, approval: Approval, allow: bool) -> None:
+    allowed = _as_allowed(tx.session(approval.session), approval.request)
+    if not (allow and allowed):
+        raise Refused(
+            "invalid_arguments",
+            f"Cannot answer request {approval.id} for the rest of its task: only a command can be allowed in that"
+            f" way. Run `worksworn allow {approval.id}` or `worksworn deny {approval.id}`.",
+        )
+    task = tx.task(approval.task)
+    if allowed not in task.allowed_commands:
+        tx.emit(CommandAllowed(task.id, allowed))
+    # Workers that run side by side often wait on the same command.
+    for session in map(tx.session, task.live):
+        for other in [tx.get(Approval, asked) for asked in session.asking]:
+            if tx.now < other.expires_at and _as_allowed(session, other.request) == allowed:
+                tx.follow(PolicyApplied(other.id, allowed=True))
+                tx.follow(QuestionSettled(session.id, other.id))
+
+
 def _as_allowed(session: Session, request: PermissionRequest) -> AllowedCommand | None:
-    if request.command is None or request.edits:
+    if request.command is None or not request.can_allow_for_task:
         return None
-    return AllowedCommand(request.command, request.directory or "", not session.spec.writes)
+    # What a worker may run, a read-only session may not, so each kind of session has its own answers.
+    return AllowedCommand(request.command, request.folder or request.directory or ".", not session.spec.writes)
 
 
 def expire_approval(tx: Transaction, command: ExpireApproval) -> str:

@@ -1,5 +1,6 @@
 """Applies the command gate to a session's permission requests. The rules are in ``domain/session_permissions.py``."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -9,15 +10,26 @@ from worksworn.config import Config
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.session_permissions import screen_request
 from worksworn.domain.world import World
+from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.sessions.prepare import PreparedSession
 
 
 def screen(
-    config: Config, world: World, prepared: PreparedSession, request: PermissionRequest
+    deps: Dependencies | Config, world: World, prepared: PreparedSession, request: PermissionRequest
 ) -> bool | PermissionRequest:
     """Return True to allow the call, False to deny it, or the request to put to the user."""
-    request = evolve(request, directory=request.directory or str(prepared.directory))
+    config = deps if isinstance(deps, Config) else deps.config
+    directory = request.directory or str(prepared.directory)
+    request = evolve(request, directory=directory, folder=_folder(prepared.directory, directory))
     return screen_request(world, prepared.session, request, partial(_reason_to_ask, config, prepared.directory))
+
+
+def _folder(workspace: Path, directory: str) -> str | None:
+    """Return a name for the folder that is the same in every worktree, or None if it is outside the workspace."""
+    try:
+        return str(Path(os.path.realpath(workspace / directory)).relative_to(os.path.realpath(workspace)))
+    except ValueError:
+        return None
 
 
 def _reason_to_ask(config: Config, workspace: Path, request: PermissionRequest) -> str | None:

@@ -95,7 +95,7 @@ RULES = (
         patterns=(
             # This lists the allowed subcommands, so that the gate asks about any new subcommand by default.
             "worksworn ~* !tool|gate|board|show|inbox|diff|log|transcript|stats|doctor|verify|export|init|demo"
-            "|worktree|queue",
+            "|worktree|queue|watch|status|completion",
             "worksworn worktree|queue !list|status",
         ),
         in_session_only=True,

@@ -42,13 +42,19 @@ class TerminalRelay:
 
     async def _ask(self, item: ww.InboxItem) -> ww.Command | None:
         echo_stderr(f"\n{item.summary}\n")
+        for_task = item.request is not None and item.request.can_allow_for_task
         if is_interactive():
+            if for_task:
+                echo_stderr("Answer t to allow this command for the rest of the task.\n")
             # Discard anything typed before the question appeared, so that it cannot count as the answer.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
             while (typed := await _prompt("Allow this one call? [y/n] ")) is not None:
                 if typed in ("y", "yes", "n", "no"):
                     return ww.DecideApproval(item.id, allow=typed.startswith("y"))
-        echo_stderr(f"  {item.next}\n  worksworn deny {item.id}\n")
+                if for_task and typed in ("t", "task"):
+                    return ww.DecideApproval(item.id, allow=True, for_task=True)
+        answers = [item.next, *[f"{item.next} --for-task"] * for_task, f"worksworn deny {item.id}"]
+        echo_stderr("".join(f"  {answer}\n" for answer in answers))
         return None
 
 

@@ -1,26 +1,29 @@
 """The ``allow`` and ``deny`` commands, which answer an agent's permission request."""
 
-from click import argument, command
+from click import command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, print_json, send
+from worksworn.interfaces.cli.id_argument import id_argument
 from worksworn.interfaces.cli.options import json_flag
 from worksworn.interfaces.cli.render.console import echo
 
 
 @command
-@argument("approval", metavar="ID")
+@id_argument("allow", "approval", kind="approval", metavar="ID")
+@option("--for-task", is_flag=True, help="Also allow the same command for the rest of the task.")
 @json_flag
-def allow(approval: str, as_json: bool) -> None:
+def allow(approval: str, for_task: bool, as_json: bool) -> None:
     """Allow an agent's permission request.
 
-    ID is the request's id, which `worksworn inbox` shows. Only this one call is allowed.
+    ID is the request's id, which `worksworn inbox` shows. Only this one call is allowed, unless you pass --for-task.
+    Then any worker of the task may run exactly this command again, in the same folder of its own worktree.
     """
-    _decide(approval, True, as_json)
+    _decide(approval, True, as_json, for_task=for_task)
 
 
 @command
-@argument("approval", metavar="ID")
+@id_argument("deny", "approval", kind="approval", metavar="ID")
 @json_flag
 def deny(approval: str, as_json: bool) -> None:
     """Deny an agent's permission request.
@@ -31,11 +34,14 @@ def deny(approval: str, as_json: bool) -> None:
     _decide(approval, False, as_json)
 
 
-def _decide(prefix: str, allow: bool, as_json: bool) -> None:
+def _decide(prefix: str, allow: bool, as_json: bool, *, for_task: bool = False) -> None:
     with open_home() as engine:
-        approval_id = send(engine, ww.DecideApproval(engine.find("approval", prefix), allow))
+        approval_id = send(engine, ww.DecideApproval(engine.find("approval", prefix), allow, for_task))
     status = "allowed" if allow else "denied"
     if as_json:
-        print_json({"id": approval_id, "status": status})
+        print_json({"id": approval_id, "status": status, **({"for_task": True} if for_task else {})})
     else:
-        echo(f"Permission request {approval_id} was {status}.")
+        echo(
+            f"Permission request {approval_id} was {status}.",
+            " So is the same command, for the rest of the task." * for_task,
+        )
