@@ -329,7 +329,7 @@ def test_J10_LN7_a_prepared_job_outlives_its_subtask_and_delivers_nothing():
         t = task("A")
         job = t.queue("A")
         ticket = t.prepare(job)
-        t.when(RejectSubtask(t["A"].id, "No")).gives(f"task.rework_ordered worktree.retired {REDONE}")
+        t.when(RejectSubtask(t["A"].id, "No")).gives(f"task.rework_ordered {REDONE}")
         t.do(FinishMerge(ticket, landed))
         assert (t.job(job).status, bool(t.job(job).prepared), t.lane.jobs) == (status, prepared, ())
         assert (t["A"].status, t["A"].delivery) == ("pending", None)

@@ -342,8 +342,8 @@ _ACTIONS = {
 _SEE_TASK = "Run `worksworn show {task}` to see"
 _REDO = "`worksworn reject {task} --subtask {id} -m TEXT`"
 _STATUSES: StatusTexts = {
-    "pending": f"it is waiting to start. {_SEE_TASK} what it is waiting for.",
-    "in-progress": f"it is still in progress. {_SEE_TASK} its progress.",
+    "pending": "it is waiting to start. Run `worksworn watch {task}` to see what it is waiting for.",
+    "in-progress": "it is still in progress. Run `worksworn watch {task}` to follow it.",
     "review": f"its worker has finished. {_SEE_TASK} the result, or {_REDO} to have it redone.",
     "done": f"it is already done. {_SEE_TASK} the result.",
     "rejected": f"it is being sent back. {_SEE_TASK} its next round.",
