@@ -31,6 +31,8 @@ _COMMANDS = (
     ww.WaiveSubtask,
     ww.ApproveTask,
     ww.RejectTask,
+    ww.TellWorkers,
+    ww.AdoptEdits,
     ww.LandTask,
     ww.UpdateTask,
     ww.CancelTask,

@@ -18,7 +18,9 @@ from worksworn.interfaces.web.actions import ACTIONS, BOARD_USER, ActionResult, 
 from worksworn.interfaces.web.allowed_roots import AllowedRoots, Folders
 from worksworn.interfaces.web.auth import WEBHOOK_PATH
 from worksworn.interfaces.web.sse import EventBroadcaster, EventStream
+from worksworn.projections.activity import Activity
 from worksworn.projections.board import Column
+from worksworn.projections.changes import WorkInProgress
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -63,6 +65,13 @@ class Landing:
 @frozen
 class Diff:
     patch: str
+
+
+@frozen
+class WorkInProgressList:
+    """The edits in each worker's folder. A subtask that has none, or that is delivered, is not listed."""
+
+    subtasks: tuple[WorkInProgress, ...]
 
 
 @frozen
@@ -129,6 +138,18 @@ def task(context: ApiContext, id: str, query: query_params.TaskQuery) -> ww.Task
 def flow(context: ApiContext, id: str) -> ww.Flow:
     """Return a task's flow graph in layers: its plan, subtasks, final check and review."""
     return context.engine.flow(id)
+
+
+@_route("GET", "/api/tasks/{id}/activity")
+def activity(context: ApiContext, id: str) -> Activity:
+    """Return what a task is doing now. An agent's activity changes without events in the log, so poll this."""
+    return context.engine.activity(id)
+
+
+@_route("GET", "/api/tasks/{id}/work-in-progress")
+def work_in_progress(context: ApiContext, id: str, query: query_params.WorkInProgressQuery) -> WorkInProgressList:
+    """Return the edits that a task's workers have made in their folders, and that are not merged yet. This runs git."""
+    return WorkInProgressList(context.engine.work_in_progress(id, subtask_id=query.subtask_id))
 
 
 @_route("GET", "/api/tasks/{id}/landing")

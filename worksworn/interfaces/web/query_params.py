@@ -67,6 +67,11 @@ class DiffQuery:
 
 
 @frozen(kw_only=True)
+class WorkInProgressQuery:
+    subtask_id: str | None = None
+
+
+@frozen(kw_only=True)
 class LineageQuery:
     task_id: str | None = None
     limit: int = _count_field(MAX_PAGE_SIZE, MAX_PAGE_SIZE)

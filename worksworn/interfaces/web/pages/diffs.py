@@ -1,5 +1,6 @@
 """Parses a file's diff into numbered, syntax-highlighted lines, at most ``WINDOW`` lines at a time."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -17,7 +18,7 @@ from worksworn.interfaces.sanitize import plain
 
 Since = Literal["base", "rejection", "update"]
 
-WINDOW = 400
+FILES, WINDOW = 20, 400
 MAX_HIGHLIGHTED_LENGTH = 400
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -77,8 +78,33 @@ class Diffs:
         now = self._engine.changes(task_id, limit=0, **compared_since(since))
         if (now.old, now.new) != (old, new):
             raise ww.Refused("diff_moved", "The task's branch changed while its diff was being read. Reload the page.")
-        lines = list(parse(patch))
-        return Window(tuple(highlighted(lines[offset : offset + WINDOW], path)), len(lines))
+        return window_of(patch, path, offset)
+
+
+@lru_cache(maxsize=2 * FILES)
+def window_of(patch: str, path: str, offset: int = 0) -> Window:
+    """Return the lines of one file's patch, starting at ``offset``."""
+    lines = list(parse(patch))
+    return Window(tuple(highlighted(lines[offset : offset + WINDOW], path)), len(lines))
+
+
+def patches_by_path(patch: str) -> dict[str, str]:
+    """Split a patch of several files. A renamed file is listed under its new path."""
+    patches: dict[str, str] = {}
+    for section in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
+        names = section.partition("\n")[0].removeprefix("diff --git ")
+        # Unless the file was renamed, its two names have the same length, whatever spaces they contain.
+        renamed = re.search(r"(?m)^rename to (.*)", section)
+        path = _unquoted(renamed[1]) if renamed else _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
+        patches[path] = patches.get(path, "") + section
+    return patches
+
+
+def _unquoted(name: str) -> str:
+    """Git puts a name with unusual characters in quotes, with the escapes of C."""
+    if not name.startswith('"'):
+        return name
+    return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="backslashreplace")
 
 
 def compared_since(since: Since) -> dict[str, Any]:

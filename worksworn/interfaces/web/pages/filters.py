@@ -16,13 +16,16 @@ from worksworn.domain.proof.summary import counts_text
 from worksworn.interfaces.landing_review import ORIGINS, mergeability, update_outcome
 from worksworn.interfaces.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
 from worksworn.interfaces.sanitize import without_colours
+from worksworn.interfaces.usage_text import clock_text, cost_text, tokens_text, usage_text
 from worksworn.interfaces.web.code_spans import code_spans
+from worksworn.interfaces.web.pages.receipts import receipt, takes_messages, titles
 from worksworn.projections.tasks import TaskView, readable_wait
 
 _TONES = {
-    "busy": "decomposing in-progress active applying merging running",
+    "busy": "decomposing in-progress active applying merging running working committing repairing",
     "attention": (
         "review needs-person approval question confirmation unlanded partial flaky rejected usage_limit outage"
+        " asking held unread"
     ),
     "bad": "blocked conflict conflicted fail failed timed_out cannot_start lost refusal",
     "good": "done pass passed merged nothing_to_merge succeeded resolved landed",
@@ -38,6 +41,7 @@ _LABELS = {
     "bugfix": "Bug fix",
     "released": "Stopped",
     "applying": "Merging",
+    "asking": "Needs permission",
     # Review flags
     "checks_at_top": "Checks run at the top of the repository",
     "config_not_used": "Configuration not used",
@@ -155,6 +159,7 @@ def review_digest(task: TaskView) -> str:
 FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
     **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, review_digest, without_colours)},
+    **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     "event_summary": event_summary,
     "mergeability": mergeability,
     "message_origin": ORIGINS.get,

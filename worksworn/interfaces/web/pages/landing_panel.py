@@ -1,15 +1,14 @@
 """Loads what a task's Landing panel shows, without asking git again for every event in the log."""
 
-import time
 from collections.abc import Mapping
 
 from attrs import frozen
 
 import worksworn as ww
 from worksworn.interfaces.landing_review import STYLES
+from worksworn.interfaces.web.pages.git_cache import GitCache
 
 FRESH_S = 10
-KEPT = 32
 
 
 @frozen
@@ -23,18 +22,11 @@ class LandingPanel:
 class LandingPanels:
     def __init__(self, engine: ww.Engine) -> None:
         self._engine = engine
-        self._recent: dict[str, tuple[ww.TaskView, float, LandingPanel | None]] = {}
+        self._recent = GitCache[LandingPanel | None]()
 
     def of(self, task: ww.TaskView, into: str | None, *, is_live_update: bool) -> LandingPanel | None:
         """Return the task's panel. A live update reuses a recent one, unless the task itself has changed."""
-        seen, at, panel = self._recent.get(task.id, (None, 0.0, None))
-        if is_live_update and seen == task and time.monotonic() - at < FRESH_S:
-            return panel
-        panel = self._load(task, into)
-        if len(self._recent) >= KEPT:
-            self._recent.clear()
-        self._recent[task.id] = task, time.monotonic(), panel
-        return panel
+        return self._recent.get(task.id, task, lambda: self._load(task, into), FRESH_S, is_live_update=is_live_update)
 
     def _load(self, task: ww.TaskView, into: str | None) -> LandingPanel | None:
         if (preview := self._engine.landing(task.id, into=into)) is None:

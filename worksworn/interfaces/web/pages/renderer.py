@@ -1,6 +1,7 @@
 """Renders templates, escaping markup and control characters in every value, and turns errors into error pages."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,12 +13,15 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 import worksworn as ww
+from worksworn.interfaces.check_failures import failure_lines, shortened
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.sanitize import plain
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
 from worksworn.interfaces.web.pages.diffs import Diffs
+from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.landing_panel import LandingPanels
+from worksworn.projections.changes import WorkInProgress
 
 View = Callable[["PageContext", Request], Response]
 
@@ -30,6 +34,7 @@ class PageContext:
         self.workspace = workspace
         self.diffs = Diffs(engine)
         self.landings = LandingPanels(engine)
+        self.drafts = GitCache[tuple[WorkInProgress, ...]](kept=4)
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,
@@ -40,6 +45,9 @@ class PageContext:
             finalize=_escape_controls,
         )
         self._templates.filters.update(filters.FILTERS)
+        # The templates fold the whole text below the short one, so no sentence has to say where the rest is.
+        self._templates.filters["failure_lines"] = partial(failure_lines, engine, rest=lambda _: "")
+        self._templates.filters["shortened"] = partial(shortened, engine, rest=lambda _: "")
 
     def endpoint(self, view: View) -> Callable[[Request], Response]:
         """Return a Starlette endpoint that calls ``view``, and renders the error page if it is refused or fails."""
@@ -77,6 +85,11 @@ class RevalidatedStaticFiles(StaticFiles):
             await send(message)
 
         await super().__call__(scope, receive, send_with_header)
+
+
+def is_live_update(request: Request) -> bool:
+    """Return whether an open page is refreshing itself, as opposed to the user opening or reloading it."""
+    return "X-Live-Update" in request.headers
 
 
 def _escape_controls(value: object) -> object:

@@ -14,17 +14,19 @@ import worksworn as ww
 from worksworn.domain.value_objects.git_facts import Change
 from worksworn.interfaces.landing_review import changes_since_update
 from worksworn.interfaces.landings import notice_landings
-from worksworn.interfaces.web.pages.diffs import WINDOW, Since, Window, compared_since
+from worksworn.interfaces.web.pages.diffs import FILES, WINDOW, Since, Window, compared_since
 from worksworn.interfaces.web.pages.filters import label
 from worksworn.interfaces.web.pages.graph import Node, draw
 from worksworn.interfaces.web.pages.inbox_cards import cards_for
 from worksworn.interfaces.web.pages.markdown import markdown
 from worksworn.interfaces.web.pages.paging import Page, integer_param
-from worksworn.interfaces.web.pages.renderer import PageContext
+from worksworn.interfaces.web.pages.receipts import takes_messages
+from worksworn.interfaces.web.pages.renderer import PageContext, is_live_update
+from worksworn.interfaces.web.pages.work_in_progress import work_in_progress
 from worksworn.projections.flow import FlowNode
 from worksworn.projections.tasks import readable_wait
 
-FILES, EVENTS, TRANSCRIPT_CHARACTERS = 20, 100, 40_000
+EVENTS, TRANSCRIPT_CHARACTERS = 100, 40_000
 Values = dict[str, object]
 
 _DECIDING_TABS = "review", "changes", "artifacts"
@@ -52,10 +54,12 @@ def tab(context: PageContext, request: Request) -> Response:
         "cards": cards,
         "deciding": deciding,
         "under_review": _is_under_review(task),
-        "panel": context.landings.of(task, into, is_live_update="X-Live-Update" in request.headers) if lands else None,
+        "panel": context.landings.of(task, into, is_live_update=is_live_update(request)) if lands else None,
         "landing": engine.queue.job(task.landing_job_id) if task.landing_job_id else None,
         "marks": engine.lineage_marks([task.id]).get(task.id),
     }
+    if name == "changes" and _shows_work_in_progress(request, task):
+        return context.page(request, "task/work_in_progress", **shared | work_in_progress(context, request, task))
     return context.page(request, f"task/{name}", **shared | _TABS[name](context, request, task))
 
 
@@ -79,6 +83,18 @@ def _has_review(task: ww.TaskView) -> bool:
 
 def _is_under_review(task: ww.TaskView) -> bool:
     return task.status == "review" or task.blocked_code == "round_limit"
+
+
+def _has_work_in_progress(task: ww.TaskView) -> bool:
+    return takes_messages(task) and any(subtask.session_ids and not subtask.delivery for subtask in task.subtasks)
+
+
+def _shows_work_in_progress(request: Request, task: ww.TaskView) -> bool:
+    """The Changes tab opens on the workers' edits while there are any. A tab that is left open ends on the review."""
+    query = request.query_params
+    is_named = "subtask" in query or query.get("since") == "progress"
+    is_default = _has_work_in_progress(task) and not ("since" in query or "file" in query)
+    return bool(task.base_commit) and takes_messages(task) and (is_named or is_default)
 
 
 def _contract(context: PageContext, request: Request, task: ww.TaskView) -> Values:
@@ -106,6 +122,7 @@ def _flow(context: PageContext, request: Request, task: ww.TaskView) -> Values:
     )
     return {
         "drawing": draw([[_node(task, node, node is selected) for node in layer] for layer in layers]),
+        "activity": context.engine.activity(task.id) if takes_messages(task) else None,
         "node": selected,
         "sessions": sessions,
         "session": shown[0] if shown else None,
@@ -128,7 +145,7 @@ def _node(task: ww.TaskView, node: FlowNode, selected: bool) -> Node:
         elif node.state == "active":
             note = next(filter(None, progress), note)
         note += f" · round {subtask.round}" if subtask.round > 1 else ""
-    href = f"?{urlencode({'node': node.id})}"
+    href = f"?{urlencode({'node': node.id})}#graph"
     return Node(node.id, node.title, node.state, note, href, node.after, selected, narrow=node.kind != "subtask")
 
 
@@ -202,6 +219,7 @@ def _changes(context: PageContext, request: Request, task: ww.TaskView) -> Value
         "page": page,
         "since": since,
         "single_file": path is not None,
+        "has_work_in_progress": _has_work_in_progress(task),
         "rejected": since == "rejection" or _was_rejected(context.engine, task),
         # Approving from this tab must approve the commit whose diff is displayed.
         "commit": task.commit and changes.new,

@@ -110,7 +110,8 @@ on("keydown", "form[data-action] textarea", (field, event) => {
   }
 });
 
-submitHandlers.decide = (values, form, options) => sendAction({ type: "decide_approval", ...values, allow: options.allow === "yes" });
+submitHandlers.decide = (values, form, { allow }) =>
+  sendAction({ type: "decide_approval", ...values, allow: allow !== "no", for_task: allow === "task" });
 
 submitHandlers.change_subtask = ({ task_id, ...edit }) => sendAction({ type: "edit_subtasks", task_id, change: [edit] });
 

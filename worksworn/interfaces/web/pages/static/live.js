@@ -104,6 +104,6 @@ addEventListener("offline", () => reconnectLater());
 addEventListener("pagehide", () => stream?.close());
 addEventListener("pageshow", (event) => event.persisted && connect());
 setInterval(() => document.hidden || refresh(), TIMESTAMP_REFRESH_MS);
-// A transcript is not in the log, so no event announces its new text.
+// Transcripts and workers' files are not in the log, so no event announces a change to them.
 setInterval(() => !document.hidden && document.querySelector("[data-poll]") && refresh(), TRANSCRIPT_POLL_MS);
 connect(document.body.dataset.position);
