@@ -5,8 +5,9 @@ from tests.web.browser.board import TOKEN, Board
 
 
 @pytest.fixture
-def board(tmp_path, project):
-    served = Board(tmp_path / "home", project)
+def board(tmp_path, project, request):
+    """An indirect parameter adds keys to the configuration."""
+    served = Board(tmp_path / "home", project, **getattr(request, "param", {}))
     yield served
     served.close()
 
