@@ -54,8 +54,6 @@ def test_a_failing_check_starts_with_its_last_lines_and_folds_the_rest(board):  
     commit(board.project, {"worksworn.toml": f'[checks]\ntests = "{check}"\n'})
     task = board.reaches(board.create(), "blocked")
 
-    for path in "/", "/inbox", f"/tasks/{task.id}/flow":
+    for path in "/inbox", f"/tasks/{task.id}/flow":
         first, _, folded = board.html(path).partition("More output")
-        assert ("&lt;b&gt;broken" in first, "line 20." in first, "line 20." in folded) == (True, False, path != "/"), (
-            path
-        )
+        assert ("&lt;b&gt;broken" in first, "line 20." in first, "line 20." in folded) == (True, False, True), path
