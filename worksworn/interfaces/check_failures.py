@@ -13,9 +13,9 @@ from worksworn.projections.tasks import CheckView
 
 TESTS, LAST_LINES, LINE_CHARS = 8, 12, 200
 
-# The line after which a message quotes a program: `failure_report`'s, a commit hook's or a setup command's.
+# The line after which a message quotes a program: `failure_report`'s, a hook's, a setup's or an agent's.
 _QUOTE_STARTS = re.compile(
-    r"^(.*(?:The check (['\"].*['\"]) (?:failed|timed out|could not start)|\. Its output"
+    r"^(.*(?:The check (['\"].*['\"]) (?:failed|timed out|could not start)|\. Its (?:last )?output"
     r"|The setup command .* \(see .*\)):)\n",
     re.MULTILINE,
 )

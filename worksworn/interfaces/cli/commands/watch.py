@@ -21,7 +21,7 @@ from worksworn.interfaces.cli.context import open_home, print_json
 from worksworn.interfaces.cli.id_argument import ids_for
 from worksworn.interfaces.cli.options import flag
 from worksworn.interfaces.cli.render.activity import Watched, fitted, lines_of
-from worksworn.interfaces.cli.render.console import console, echo, format_time, inbox_kind, indented, styled
+from worksworn.interfaces.cli.render.console import console, echo, format_time, inbox_kind, show_message, styled
 from worksworn.interfaces.cli.render.failures import short_summary
 from worksworn.interfaces.cli.render.result import show_stop
 from worksworn.interfaces.cli.stopping import has_stopped, patiently
@@ -149,8 +149,10 @@ class _Changes:
         return [news for key, news in self._news[id].items() if old.get(key) != news]
 
     def print_documents(self, tasks: Sequence[Watched]) -> None:
-        for each in filter(self._take_news, tasks):
-            print_json(each)
+        for each in tasks:
+            known = self._news.get(each.activity.task_id, {})
+            if self._take_news(each) or known.keys() != self._news[each.activity.task_id].keys():
+                print_json(each)
 
     def print_lines(self, tasks: Sequence[Watched]) -> None:
         for news in (news for each in tasks for news in self._take_news(each) if news):
@@ -164,5 +166,6 @@ class _Changes:
             for item in new if new and not has_stopped(self._engine, each.activity, each.inbox) else ():
                 self._asked.add(item.id)
                 echo(inbox_kind(item.kind), styled(f"  {item.task_id}", "dim"))
-                indented(short_summary(item, self._engine))
-                echo("  ", styled(item.next, "cyan"))
+                show_message(short_summary(item, self._engine))
+                for answer in item.next, *[f"worksworn deny {item.id}"] * (item.kind == "approval"):
+                    echo("  ", styled(answer, "cyan"))

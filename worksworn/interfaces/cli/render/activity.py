@@ -77,7 +77,7 @@ def _subtask_lines(subtask: SubtaskActivity) -> Iterator[Line]:
     # A blocked subtask's attempt is the next one, which has not been allowed.
     notes += [f"attempt {subtask.attempt}"] * (subtask.attempt > 1 and subtask.state != "blocked")
     notes += [f"continues session {work.resumed}"] if work and work.resumed else []
-    notes += [one_line(subtask.reason.partition("\n")[0])] if subtask.reason else []
+    notes += [one_line(subtask.reason.partition("\n")[0].removesuffix(":"))] if subtask.reason else []
     seconds = work.elapsed_s if work else spent.agent_time_s if spent.sessions else None
     shown = _row(subtask.id, subtask.state, seconds, title, [*notes, *_reported(spent)])
     state = [] if subtask.state == "waiting" else [subtask.state.replace("_", " ")]

@@ -168,7 +168,7 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
             return "yellow", data["reason"]
         case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":
             # The lines after the first quote a program, and the task's own screen shows what matters of them.
-            return "red", "blocked: " + data["block"]["detail"].partition("\n")[0]
+            return "red", "blocked: " + data["block"]["detail"].partition("\n")[0].removesuffix(":")
         case "subtask.attempt_failed":
             # The first line says what failed, and the last is where a program prints why.
             first, *rest = data["reason"]["text"].strip().split("\n")

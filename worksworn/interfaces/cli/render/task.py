@@ -80,6 +80,7 @@ def show_task(
         if stopped.folder:
             echo(styled(f"  The files of {stopped.id} are in {exact_line(stopped.folder)}", "dim"))
     _show_instructions(task)
+    _show_allowed_commands(task)
     _show_adopted(task)
     if (spent := activity.spent if activity else task.spent).sessions:
         heading("Usage")
@@ -124,6 +125,14 @@ def _show_instructions(task: ww.TaskView) -> None:
         notes += [f"{how} {', '.join(ids)}" for how, ids in readers.items() if ids]
         if notes:
             indented(styled("; ".join(notes), "dim"), 4)
+
+
+def _show_allowed_commands(task: ww.TaskView) -> None:
+    if task.allowed_commands:
+        heading("Commands that you allowed", "for the rest of this task")
+    for each in task.allowed_commands:
+        where = f"  in {exact_line(each.folder)}" * (each.folder not in ("", "."))
+        echo(f"  | {exact_line(each.command, len(each.command))}", styled(where, "dim"))
 
 
 def _show_adopted(task: ww.TaskView) -> None:
