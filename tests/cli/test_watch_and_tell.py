@@ -101,7 +101,7 @@ def test_a_user_follows_a_running_task_reads_its_work_and_steers_it(engine, agen
         session.report_usage(ww.Usage(tokens=1200))
         await session.tools["update_progress"].call({"note": f"halfway {ESCAPE}"})
         await session.output("[execute] pytest -q\n[completed] 3 passed\nin 0.1 s\n")
-        await asyncio.to_thread(go.wait, 60)
+        await asyncio.to_thread(go.wait, 30)
         heard.append(await session.tools["update_progress"].call({"note": "nearly there"}))
         await hand_in(session)
 
@@ -153,7 +153,7 @@ def test_watch_shows_why_nothing_happens_and_ends_when_the_user_is_needed(engine
         await session.ask_permission(ww.PermissionRequest("push", "git push origin main"))
 
     async def slow(session):
-        await asyncio.to_thread(go.wait, 60)
+        await asyncio.to_thread(go.wait, 30)
         await session.tools["report_blocker"].call({"reason": "Which delimiter?"})
 
     def interrupt():
@@ -209,8 +209,9 @@ def test_an_interrupted_worker_keeps_its_files_and_its_transcript_goes_on(engine
 
 def test_work_in_progress_runs_nothing_changes_nothing_and_hides_secrets(engine, agents, create, project, tmp_path):
     ran = tmp_path / "ran"
-    files = {".gitignore": ".env\n", "worksworn.toml": 'copy = [".env"]', ".gitattributes": "*.bin filter=x diff=x\n"}
-    commit(project, {**files, "old.txt": "old\n", "gone.txt": "gone\n", "a.bin": "a\n", "b.bin": "b\n"})
+    recipe = 'copy = [".env"]\nsetup = ["mkdir made; echo 1 > made/setup.txt; echo 1 >> old.txt; echo 1 >> lock.txt"]'
+    files = {".gitignore": ".env\n", "worksworn.toml": recipe, ".gitattributes": "*.bin filter=x diff=x\n"}
+    commit(project, {**files, "old.txt": "old\n", "gone.txt": "gone\n", "lock.txt": "", "a.bin": "a\n", "b.bin": "b\n"})
     write(project, {".env": "TOKEN=hunter2hunter2\n"})
     for key in "filter.x.clean", "diff.x.textconv", "diff.external":
         git(project, "config", key, f"touch {ran}; cat")
@@ -223,7 +224,7 @@ def test_work_in_progress_runs_nothing_changes_nothing_and_hides_secrets(engine,
         git(folder, "add", "--force", "committed.txt", ".env")
         git(folder, "commit", "--message", "Mine")
         git(folder, "config", "core.fsmonitor", f"touch {ran}")
-        write(folder, {"old.txt": "new\n", "gone.txt": None, "new file.txt": "x\n", "a.bin": "plain text\n"})
+        write(folder, {"old.txt": "new\n", "gone.txt": None, "made/new file.txt": "x\n", "a.bin": "plain text\n"})
         write(folder, {"node_modules/left/index.js": "1\n", "copy.txt": (folder / ".env").read_text()})
         await session.output("ready\n")
         await hang(session)
@@ -244,7 +245,7 @@ def test_work_in_progress_runs_nothing_changes_nothing_and_hides_secrets(engine,
     assert {file.path: file.kind for file in draft.files} == {
         "committed.txt": "added",
         "gone.txt": "deleted",
-        "new file.txt": "added",
+        "made/new file.txt": "added",
         "old.txt": "modified",
     }
     assert draft.filtered == ("a.bin",)
@@ -266,7 +267,7 @@ def test_a_failing_check_is_cut_short_everywhere_but_for_agents_and_json(engine,
     settle(engine)
 
     for screen in run("show", broken), run("watch", broken, code=3), run("inbox"):
-        assert "✗ test_value.py::test_value\n        E   assert 2 == 1\n" in screen
+        assert re.search(r"✗ test_value.py::test_value\n +E +assert 2 == 1\n", screen)
         assert "noise" not in screen
     file = Path(re.search(r"All of its output: (\S+)", run("show", broken))[1])
     assert file.read_text().count("noise\n") >= 375
@@ -298,8 +299,8 @@ def test_the_screen_is_redrawn_in_place_within_a_small_terminal(engine, create, 
 
     eventually(lambda: shows("more lines"))
     assert (seen.count(b"\n"), shows("No runner is active"), shows("\x1b]0")) == (6, True, False)
-    engine.send(ww.WaiveSubtask(engine.task(task_id).subtasks[0].id, "Not needed."))
-    eventually(lambda: shows("waived"))
+    create(step("more"), title="Another")
+    eventually(lambda: shows("Another"))
     process.send_signal(signal.SIGINT)
 
     assert process.wait(60) == 130

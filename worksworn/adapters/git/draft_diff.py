@@ -9,6 +9,7 @@ from worksworn.adapters.git.command import readable
 from worksworn.adapters.git.disk import scratch_dir
 from worksworn.adapters.git.hand_in.preview import staged_by_borrower
 from worksworn.adapters.git.hand_in.screening import Screening
+from worksworn.adapters.git.hand_in.work_record import read_record
 from worksworn.adapters.git.repo_context import ANY_STATUS, RepoContext
 from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir
 from worksworn.adapters.git.worktree.entries import path_list
@@ -33,13 +34,19 @@ def _read(checkout: CheckoutDir, exclude: Sequence[str]) -> DraftDiff | None:
     # This is the linked worktree, never the session's private git directory, whose settings the agent can write.
     if (linked := checkout.intact()) is None:
         return None
+    if (from_setup := read_record(linked.git, checkout.path.name).from_setup) is None:
+        # Setup is still running, so nothing here is the worker's.
+        return None
     head = linked.run("rev-parse", "--verify", "HEAD").line
     with scratch_dir(linked.git) as objects:
         (objects / "info").mkdir()
         (objects / "info/alternates").write_bytes(bytes(linked.common_dir / "objects") + b"\n")
         harmless = _without_programs(linked).using({"core.fsync": "none"}, GIT_OBJECT_DIRECTORY=str(objects))
         with temporary_index(harmless, head) as context:
-            screening = Screening(context, checkout.user_repo, head, exclude).judge(staged_by_borrower(linked))
+            screening = Screening(context, checkout.user_repo, head, exclude)
+            # The list that a commit gets comes from `git status`, which runs filters. The record has the same files.
+            screening.around.excluded = from_setup.keys() - screening.around.base.keys()
+            screening.judge(staged_by_borrower(linked))
             filtered = _filtered(context, screening.work)
             stage_files(context, screening.work - filtered)
             screening.around.restore(filtered)

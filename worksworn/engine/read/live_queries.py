@@ -14,7 +14,6 @@ from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.git_operations import setup_files
 from worksworn.engine.read.transcript_tails import TranscriptTails
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
@@ -93,8 +92,7 @@ class LiveQueries(ViewQueries):
         worktrees, folder = self._deps.worktrees, self._subtask_folder(task, subtask)
         if not (folder and task.source and subtask.worktree and isinstance(worktrees, DraftDiffs)):
             return None
-        repo = task.source.repo
-        draft = worktrees.draft_diff(repo, subtask.worktree, setup_files(self._deps, repo, subtask.worktree))
+        draft = worktrees.draft_diff(task.source.repo, subtask.worktree, ())
         if draft is None or not (draft.changes or draft.filtered):
             return None
         title, stat = subtask.assignment.title, diff_stat(draft.changes)
