@@ -134,7 +134,12 @@ def test_a_user_follows_a_running_task_reads_its_work_and_steers_it(engine, agen
 
     assert "Quote the commas." in heard[0]["messages"]
     assert "\x1b" not in lines + screen
-    for once in "export | [execute] pytest -q", "export | progress: halfway", "docs: waiting for export", "docs: merged":
+    for once in (
+        "export | [execute] pytest -q",
+        "export | progress: halfway",
+        "docs: waiting for export",
+        "docs: merged",
+    ):
         assert lines.count(once) == 1, lines
     assert f"worksworn approve {task_id}" in lines
     assert "The task: review" in lines

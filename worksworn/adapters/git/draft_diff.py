@@ -34,7 +34,7 @@ def _read(checkout: CheckoutDir, exclude: Sequence[str]) -> DraftDiff | None:
     # This is the linked worktree, never the session's private git directory, whose settings the agent can write.
     if (linked := checkout.intact()) is None:
         return None
-    if (from_setup := read_record(linked.git, checkout.path.name).from_setup) is None:
+    if read_record(linked.git, checkout.path.name).from_setup is None:
         # Setup is still running, so nothing here is the worker's.
         return None
     head = linked.run("rev-parse", "--verify", "HEAD").line
@@ -44,8 +44,8 @@ def _read(checkout: CheckoutDir, exclude: Sequence[str]) -> DraftDiff | None:
         harmless = _without_programs(linked).using({"core.fsync": "none"}, GIT_OBJECT_DIRECTORY=str(objects))
         with temporary_index(harmless, head) as context:
             screening = Screening(context, checkout.user_repo, head, exclude)
-            # The list that a commit gets comes from `git status`, which runs filters. The record has the same files.
-            screening.around.excluded = from_setup.keys() - screening.around.base.keys()
+            # That list is as setup left it, and would hide later edits. The record's stamps tell setup's files too.
+            screening.around.excluded = set()
             screening.judge(staged_by_borrower(linked))
             filtered = _filtered(context, screening.work)
             stage_files(context, screening.work - filtered)
