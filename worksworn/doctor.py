@@ -1,6 +1,6 @@
 """The checks behind ``worksworn doctor``: what is missing on this machine, and how to fix it.
 
-The configured agents are started, but no model is called.
+The configured agents are started, but no model is called. No command of the repository is run.
 """
 
 import asyncio
@@ -21,6 +21,7 @@ from worksworn.adapters.agents.startup_probe import StartupProbe
 from worksworn.adapters.checkout_root import PARENT, checkout_root, needs_quotes
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.exchange import Exchange, shared_id
+from worksworn.adapters.git.working_files import committed_project
 from worksworn.adapters.log.select_backend import database_at
 from worksworn.adapters.notifications import AppriseNotifier
 from worksworn.adapters.private_files import make_folder
@@ -36,6 +37,7 @@ from worksworn.engine.cluster.placement import PRIMARIES
 from worksworn.engine.paths import path_from
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at, recipe_in
+from worksworn.missing_programs import missing_programs
 
 
 @frozen
@@ -170,10 +172,15 @@ def _repository(repositories: GitRepositories, folder: Path) -> Iterator[Finding
     except WorkswornError as error:
         yield Finding("checks", "problem", error.message)
         return
+    project = committed_project(repositories, repo, start.commit, with_generated=True)
+    missing = list(missing_programs(written, project, Path(repo.path)))
+    for each in missing:
+        yield Finding("checks" if each.check else "setup", "problem" if each.is_certain else "note", each.detail)
     if written != committed:
         yield Finding("checks", "note", f"{RECIPE_FILE} has uncommitted changes, and counts only once it is committed")
     elif committed.checks:
-        yield Finding("checks", "ok", ", ".join(check.name for check in committed.checks))
+        if not any(each.check or each.is_certain for each in missing):
+            yield Finding("checks", "ok", ", ".join(check.name for check in committed.checks))
     else:
         yield Finding(
             "checks", "note", "no checks are configured; run `worksworn init`, or pass --check when you add a task"
@@ -247,7 +254,9 @@ def _agents(home: Path, config: Config) -> Iterator[Finding]:
     elif default:
         yield Finding("default agent", "problem", f"{default!r} is not installed; install it, or {where}")
     elif any(installed.values()):
-        yield Finding("default agent", "note", f"no default agent is set; pass --agent, or {where}")
+        line = f'default_agent = "{next(name for name, path in installed.items() if path)}"'
+        fix = f"pass --agent, or put a line such as `{line}` at the top of {home / 'config.toml'}"
+        yield Finding("default agent", "note", f"no default agent is set; {fix}")
     else:
         yield Finding("default agent", "problem", f"no agent is installed; install one of the above, then {where}")
 

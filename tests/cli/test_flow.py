@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -198,10 +199,10 @@ def test_a_live_runner_takes_new_work_and_commands_do_not_ask_for_another(cli):
 
 
 def test_init_writes_a_file_that_the_engine_reads_and_never_overwrites_one(cli, project):
-    commit(project, {"package.json": "{}", "package-lock.json": "{}"})
+    commit(project, {"package.json": '{"scripts": {"test": "test -f README.md"}}', "package-lock.json": "{}"})
     cli.script({})
     cli("init")
-    assert "counts only once it is committed" in cli.text("doctor")
+    assert "counts only once it is committed" in cli.text("doctor", code=0 if shutil.which("npm") else 1)
     commit(project, {})
 
     assert cli("add", "Count")["confirmation"]["commands"] == ["npm ci", "npm test"]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import venv
 
@@ -303,13 +304,14 @@ def test_an_uncommitted_configuration_is_named_even_if_git_status_hides_it(engin
 
 
 def test_init_and_doctor_know_the_subfolder(cli, repo):
-    commit(repo, {f"{API}/package-lock.json": "{}", f"{API}/worksworn.toml": ""})
+    package = {f"{API}/package.json": '{"scripts": {"test": "test -d ."}}', f"{API}/package-lock.json": "{}"}
+    commit(repo, {**package, f"{API}/worksworn.toml": ""})
 
     assert "git add ../../worksworn.toml" in cli.text("init")
     commit(repo, {})
 
     assert cli("add", "Fix")["confirmation"]["commands"] == [f"cd {API} && npm ci", f"cd {API} && npm test"]
-    assert f"{API}/worksworn.toml is not used" in json.dumps(cli("doctor"))
+    assert f"{API}/worksworn.toml is not used" in json.dumps(cli("doctor", code=0 if shutil.which("npm") else 1))
 
 
 def test_a_coordinator_and_its_workers_are_told_where_the_user_was(engine, repo):

@@ -7,14 +7,13 @@ from attrs import evolve, frozen
 
 from worksworn.adapters.git import GitRepositories
 from worksworn.adapters.git.stand_in.comparison import Comparison
+from worksworn.adapters.git.working_files import committed_project
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe, command_line
 from worksworn.domain.value_objects.file_names import is_generated
-from worksworn.domain.value_objects.folders import TOP
-from worksworn.domain.value_objects.git_facts import Repo
-from worksworn.domain.value_objects.ids import CommitId
+from worksworn.domain.value_objects.folders import TOP, up_to_top
 from worksworn.engine.project.repo_config import recipe_at
-from worksworn.project_guess import MOST_FILE_BYTES, Project, guess_tests
+from worksworn.project_guess import Guess, guess_project
 
 NODE_MODULES = "node_modules"
 VERSION_FILES = ("_version.py", "version.py", "__version__.py")
@@ -51,10 +50,8 @@ def choose_commands(
         note = f"Checks, as given: {_listed(checks)}"
     elif checks := recipe.checks:
         note = f"Checks, from the base's {RECIPE_FILE}: {_listed(checks)}"
-    elif checks := _guessed(repositories, change, here):
-        note = f"Check, guessed from the project's files: {_listed(checks)}. To run another, give --check."
     else:
-        note = "No test command was found. Name one with --check."
+        checks, note = _guessed(repositories, change, here)
     chosen = evolve(recipe, checks=checks, setup=setup or recipe.setup)
     return Commands(chosen, from_file.commands if checks else (), recipe.fingerprint, note)
 
@@ -63,18 +60,31 @@ def _listed(checks: Sequence[Check]) -> str:
     return ", ".join(f"`{command_line(check)}`" for check in checks)
 
 
-def _guessed(repositories: GitRepositories, change: Comparison, here: str) -> tuple[Check, ...]:
+def _guessed(repositories: GitRepositories, change: Comparison, here: str) -> tuple[tuple[Check, ...], str]:
+    """Return the guessed checks, and a sentence about them."""
     # The base decides if it has tests, so that a change cannot choose a more lenient command for itself.
     for commit in change.base, change.head:
-        guess = guess_tests(_project(repositories, change.repo, commit), here)
-        if guess and guess.has_tests:
-            return (Check(guess.tests, guess.tests, folder=None if guess.folder == TOP else guess.folder),)
-    return ()
+        guesses = guess_project(committed_project(repositories, change.repo, commit), here)
+        if testable := [guess for guess in guesses if guess.tests or guess.without_setup]:
+            checks = tuple(map(_check, _concerned(testable, repositories, change, here)))
+            subject, other = ("Check", "another") if len(checks) == 1 else ("Checks", "others")
+            note = f"{subject}, guessed from the project's files: {_listed(checks)}. To run {other}, give --check."
+            return checks, note
+    reasons = "; ".join(f"{guess.title}: {guess.reason}" for guess in guesses[:3])
+    return (), f"No test command was found{f' ({reasons})' if reasons else ''}. Name one with --check."
 
 
-def _project(repositories: GitRepositories, repo: Repo, commit: CommitId) -> Project:
-    paths = repositories.list_files(repo, commit, lambda path: not is_generated(path))
-    return Project(paths, lambda path: repositories.read_many(repo, commit, [path], MOST_FILE_BYTES).get(path, b""))
+def _concerned(guesses: list[Guess], repositories: GitRepositories, change: Comparison, here: str) -> list[Guess]:
+    """Leave out the projects in other folders that the change does not touch, unless that leaves none."""
+    changed = (file.path for file in repositories.changes(change.repo, change.base, change.head))
+    folders = {TOP, *(folder for path in (here, *changed) for folder in up_to_top(path))}
+    return [guess for guess in guesses if guess.folder in folders] or guesses
+
+
+def _check(guess: Guess) -> Check:
+    # `prove` installs nothing, so the tests run in the user's own environment.
+    check = Check("", str(guess.without_setup or guess.tests), folder=None if guess.folder == TOP else guess.folder)
+    return evolve(check, name=command_line(check))
 
 
 def _installed_packages(repositories: GitRepositories, change: Comparison) -> tuple[str, ...]:

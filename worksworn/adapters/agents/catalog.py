@@ -1,8 +1,10 @@
 """Resolves an agent's name to its program, or explains how to fix the configuration. It never picks a default."""
 
+import json
 import os
 import shutil
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
@@ -32,6 +34,7 @@ class Catalog:
     def __init__(self, configured: Mapping[str, AgentConfig], config_file: Path) -> None:
         presets = {name: AgentConfig(kind="acp", command=(preset.program,)) for name, preset in PRESETS.items()}
         self._entries = {**presets, **configured}
+        self._file = config_file
         self._where = f"{config_file} (from Python, in `Config`)"
 
     def installed(self) -> dict[str, str | None]:
@@ -45,9 +48,9 @@ class Catalog:
     def resolve(self, name: str | None) -> Agent:
         """Return the agent with this name. Refuses with ``agent_unavailable`` if it is unknown or cannot start."""
         if name is None:
-            raise self._unknown_agent("no agent is chosen")
+            raise self._no_choice()
         if name not in self._entries:
-            raise self._unknown_agent(f"there is no agent named {name!r}")
+            raise self._unknown_agent(name)
         entry, preset = self._entries[name], self.preset(name)
         if entry.preset and not preset:
             raise self._cannot_start(
@@ -59,12 +62,39 @@ class Catalog:
             raise self._cannot_start(name, f"its program {entry.command[0]!r} is missing or not executable{install}")
         return Agent(name, entry.kind, (program, *_arguments(entry, preset)), entry.model, entry.env, preset)
 
-    def _unknown_agent(self, cause: str) -> Refused:
-        known = ", ".join(name if path else f"{name} (not installed)" for name, path in self.installed().items())
+    def problem(self, name: str | None) -> str | None:
+        """Return the message with which ``resolve`` would refuse, or None if it would not."""
+        try:
+            self.resolve(name)
+        except Refused as refusal:
+            return refusal.message
+        return None
+
+    def _no_choice(self) -> Refused:
+        installed = [name for name, path in self.installed().items() if path]
+        if installed:
+            lines = [f"Cannot start a session: no agent is chosen. Installed here: {', '.join(installed)}."]
+        else:
+            lines = ["Cannot start a session: no agent is chosen, and none is installed. Install one of these:"]
+            lines += (f"  {name}: {preset.install}" for name, preset in PRESETS.items())
+        example = json.dumps(next(iter(installed or PRESETS)), ensure_ascii=False)
+        lines += (
+            f"{'Put' if installed else 'Then put'} this line, with the agent that you want,",
+            f"  default_agent = {example}",
+            "at the top of this file:",
+            f"  {self._file}",
+            "For one task, give `--agent NAME`. From Python, set `default_agent` in `Config`.",
+        )
+        return Refused("agent_unavailable", "\n".join(lines))
+
+    def _unknown_agent(self, name: str) -> Refused:
+        known = ", ".join(each if path else f"{each} (not installed)" for each, path in self.installed().items())
+        close = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name.lower(), self._entries, n=1))
         return Refused(
             "agent_unavailable",
-            f"Cannot start a session: {cause}. The known agents are: {known}. Name one with the task's `--agent`, or as"
-            f" `default_agent` in {self._where}. To use another program, add it there as [agents.NAME].",
+            f"Cannot start a session: there is no agent named {name!r}.{close} The known agents are: {known}. Name one"
+            f" with the task's `--agent`, or as `default_agent` in {self._where}. To use another program, add it there"
+            " as [agents.NAME].",
         )
 
     def _cannot_start(self, name: str, cause: str) -> Refused:

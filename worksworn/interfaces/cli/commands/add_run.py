@@ -1,6 +1,7 @@
 """The ``add`` and ``run`` commands, which share their options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -9,9 +10,12 @@ from click.exceptions import Exit
 
 import worksworn as ww
 from worksworn.domain.review import passed_review
+from worksworn.home_folder import home
 from worksworn.interfaces.cli import NEEDS_USER
+from worksworn.interfaces.cli.agent_prompt import offer_default, offer_instead_of, problem_with
 from worksworn.interfaces.cli.commands.work import run_in_foreground
 from worksworn.interfaces.cli.context import open_home, print_json, send
+from worksworn.interfaces.cli.id_argument import ids_for
 from worksworn.interfaces.cli.options import (
     budget_from,
     budget_option,
@@ -23,7 +27,7 @@ from worksworn.interfaces.cli.options import (
     repeatable,
     yes_flag,
 )
-from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.console import echo, show_next_commands, styled, warn
 from worksworn.interfaces.cli.render.result import ask_confirmation, show_result, show_start_warnings
 from worksworn.interfaces.cli.render.task import show_task, show_wait
 
@@ -70,7 +74,8 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
     @option(
         "--agent",
         metavar="NAME",
-        help="The agent to use, such as claude or codex. Default: the one that config.toml chooses.",
+        help="The agent to use, such as claude or codex. Default: the one that config.toml chooses. If it "
+        "chooses none, you are offered the installed ones at a terminal.",
     )
     @option(
         "--model",
@@ -85,6 +90,7 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
     @repeatable(
         "--based-on",
         metavar="TASK",
+        shell_complete=ids_for("show", "task"),
         help="Follow up on a done task. The new task inherits its repository, agent, model and permission unless you "
         "override them. Repeatable.",
     )
@@ -116,6 +122,7 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
         description: str | None,
         file: str | None,
         folder: str | None,
+        agent: str | None,
         no_git: bool,
         based_on: tuple[str, ...],
         budget: tuple[str, ...],
@@ -128,12 +135,13 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
         **fields: Any,
     ) -> None:
         text, limits = description_from(description, file), budget_from(budget)
-        with open_home() as engine:
+        with _open_with_agent(agent, inherits=bool(based_on), plans=not no_plan) as (engine, agent):
             parents = tuple(engine.find("task", parent, repo=fields["workspace"] or ".") for parent in based_on)
             inherits = parents and fields["workspace"] is None
             task = ww.CreateTask(
                 description=text,
                 folder=folder_from(folder, engine.task(parents[0]).contract.pins.workspace) if inherits else folder,
+                agent=agent,
                 git=not no_git,
                 permission="read-only" if read_only else None,
                 parents=parents,
@@ -151,6 +159,36 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
     return create
 
 
+@contextmanager
+def _open_with_agent(named: str | None, *, inherits: bool, plans: bool) -> Iterator[tuple[ww.Engine, str | None]]:
+    """Open the engine, after offering an agent if the task would have none. Also yield the task's own agent."""
+    with open_home() as engine:
+        usual, chosen = _usual_agents(engine, plans=plans), None
+        if named and problem_with(engine.config, named):
+            named = offer_instead_of(engine.config, named) or named
+        elif not (named or inherits) and None in usual:
+            chosen = offer_default(engine.config)
+        if chosen is None:
+            yield engine, named
+            return
+    # A runner that is already running has not read the choice, so the task names it, unless a role has its own.
+    with open_home(default_agent=chosen) as engine:
+        yield engine, None if any(usual) else chosen
+
+
+def _usual_agents(engine: ww.Engine, *, plans: bool) -> list[str | None]:
+    """Return the agent of each role that every task needs, or None for a role that has none."""
+    roles = engine.settings().roles
+    return [roles[role].agent for role in roles if role in ("worker", "final-check") or (plans and role == "planner")]
+
+
+def _agent_problem(engine: ww.Engine, task: ww.TaskView) -> str | None:
+    """Return why one of the task's agents cannot start on this machine, with the fix."""
+    own = task.contract.pins.agent
+    names = [own] if own else _usual_agents(engine, plans=not task.subtasks)
+    return next(filter(None, (problem_with(engine.config, name) for name in names)), None)
+
+
 @_creation_command
 def add(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     """Create a task without running it.
@@ -162,7 +200,8 @@ def add(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     Example:
       worksworn add "Add CSV export" --accept "orders export as CSV" --check "pytest -q" --yes
     """
-    show_result(engine, task_id, as_json)
+    if problem := _agent_problem(engine, show_result(engine, task_id, as_json)):
+        warn(problem, as_json)
 
 
 @_creation_command
@@ -173,15 +212,19 @@ def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     the result is checked. Your own branch does not change until you approve and land the task.
 
     Exits with 0 if the task reaches review with no failing check or verdict, and with 3 if it stops in any other way,
-    such as blocked or unconfirmed.
+    such as blocked, unconfirmed or held by `max_waiting_reviews`.
 
     \b
     Examples:
       worksworn run "Add CSV export" --accept "orders export as CSV" --check "pytest -q" --agent claude
       worksworn run "Fix the login bug" --file bug.md --no-plan --yes
     """
+    task = engine.task(task_id)
     if not as_json:
-        show_wait(engine.task(task_id))
+        show_wait(task)
+        if not (task.confirmation or task.hold_reason or _agent_problem(engine, task)):
+            watch, tell = f"worksworn watch {task_id}", f"worksworn tell {task_id} -m TEXT"
+            echo(styled(f"In another terminal, `{watch}` shows the agents at work, and `{tell}` steers them.", "dim"))
     run_in_foreground(engine, task_id, until_idle=True, quiet=as_json)
     task = engine.task(task_id)
     if as_json:
@@ -189,5 +232,16 @@ def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     else:
         echo()
         show_task(task, engine.inbox(task_id=task_id), engine=engine)
+        if task.hold_reason:
+            _show_way_out_of_hold(task)
+    # A task that is blocked by this has it as its reason, but one that waits for the user has not come that far.
+    if not (task.sessions or task.blocked_reason) and (problem := _agent_problem(engine, task)):
+        warn(problem, as_json)
     if not passed_review(task.status, (check.passed for check in task.checks), task.evidence):
         raise Exit(NEEDS_USER)
+
+
+def _show_way_out_of_hold(task: ww.TaskView) -> None:
+    echo(f"To make room, approve or cancel another task, or raise that limit in {home() / 'config.toml'}.")
+    echo("The task is saved, and a runner starts it as soon as there is room.")
+    show_next_commands("worksworn inbox", f"worksworn work {task.id} --until-idle")

@@ -1,10 +1,7 @@
 """The ``init`` and ``doctor`` commands."""
 
-import json
 import os
-import re
 import signal
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from shlex import quote
@@ -14,36 +11,25 @@ from click.exceptions import Exit
 
 import worksworn as ww
 from worksworn.doctor import Finding, diagnose, log_location, run_check
-from worksworn.domain.value_objects.file_names import is_generated
-from worksworn.domain.value_objects.folders import TOP
 from worksworn.home_folder import home
 from worksworn.interfaces.cli import FAILED
+from worksworn.interfaces.cli.agent_prompt import offer_default, problem_with
 from worksworn.interfaces.cli.context import print_json
 from worksworn.interfaces.cli.options import json_flag
-from worksworn.interfaces.cli.render.console import console, echo, grid, show_next_commands, status_text
-from worksworn.project_guess import MOST_FILE_BYTES, Project, guess_tests
+from worksworn.interfaces.cli.render.console import (
+    console,
+    echo,
+    grid,
+    heading,
+    show_next_commands,
+    status_text,
+    styled,
+    warn,
+)
+from worksworn.interfaces.sanitize import one_line
+from worksworn.starter_file import StarterFile, write_starter_file
 
-_LEVELS_LISTED = 4
-
-_TEMPLATE = """\
-# Commit this file: worksworn reads it from the commit that a task starts from.
-# None of these commands runs until you have confirmed them.
-
-# A task lands as one commit. With "merge", it lands as a merge commit that keeps the agents' own commits.
-landing = "squash"
-
-# Git-ignored files to copy into each worktree. They are never committed.
-# copy = [".env"]
-
-# Commands that prepare each worktree.
-{setup}
-
-# Nothing is merged unless these pass. A check with when = "final" runs only before review and landing.
-[checks]
-{tests}
-# browser = {{ run = "npm run e2e", timeout_s = 1800, when = "final" }}
-# api = {{ run = "pytest -q", folder = "packages/api" }}
-"""
+_MOST_LEFT_OUT = 10
 
 
 @command
@@ -51,65 +37,63 @@ landing = "squash"
 def init(as_json: bool) -> None:
     """Create a starter worksworn.toml at the root of this repository.
 
-    The file lists the setup commands and checks for the repository. They are guessed from files such as package.json or
-    pyproject.toml, so review the file and then commit it. It also makes each task land as one commit. An
-    existing file is never overwritten.
+    The file has a test command for each language that has tests, and the setup for the tool that its lock file names.
+    Both are read from files such as package.json and pyproject.toml, and nothing is run, so review the file and then
+    commit it. It also makes each task land as one commit. An existing file is never overwritten.
+
+    If no agent is chosen yet, this offers the installed ones at a terminal.
     """
-    here = Path.cwd()
-    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    folder, tests, setup = _guess(root, here)
-    check = json.dumps(tests)
-    if folder != TOP:
-        check = f"{{ run = {check}, folder = {json.dumps(folder, ensure_ascii=False)} }}"
-        setup = setup and f"cd {quote(folder)} && {setup}"
-    text = _TEMPLATE.format(
-        setup=f"setup = {json.dumps([setup], ensure_ascii=False)}" if setup else '# setup = ["npm ci"]',
-        tests=f"tests = {check}" if tests else '# tests = "make test"',
-    )
-    path = root / "worksworn.toml"
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError as error:
-        hint = "" if here == root else f' A check with `folder = "{here.relative_to(root)}"` runs in this folder.'
-        message = f"Cannot create {path}: it already exists. Edit it instead.{hint}"
-        if not re.search(rb"(?m)^\s*landing\s*=", _start_of(path)):
-            message += ' To land each task as one commit, add `landing = "squash"` at its top.'
-        raise ww.Refused("already_exists", message) from error
-    except OSError as error:
-        raise ww.Fault("write_failed", f"Cannot write {path}: {error.strerror}.") from error
+    written = write_starter_file(Path.cwd())
     if as_json:
-        return print_json({"path": str(path), "checks": {"tests": tests} if tests else {}})
-    guessed = f"Guessed your test command: {tests}" + ("" if folder == TOP else f", in {folder}")
-    echo(f"Wrote {path}. " + (guessed if tests else "Add your test command to it."))
-    add = f"git add {os.path.relpath(path, here)}"
+        return print_json(_as_document(written))
+    _show(written)
+    # `doctor` comes next, and reports a config.toml that is not valid.
+    with suppress(ww.Refused):
+        _see_to_agent(ww.load_config(home() / "config.toml"))
+    add = f"git add {quote(os.path.relpath(written.path))}"
     return show_next_commands(f"{add} && git commit -m 'Add worksworn checks'", "worksworn doctor")
 
 
-def _guess(root: Path, here: Path) -> tuple[str, str | None, str | None]:
-    """Return a project's folder, test command and setup command: the top's, or else the nearest above the user."""
-    project = Project(set(_files(root, here)), lambda path: _start_of(root / path))
-    guess = guess_tests(project, here.relative_to(root).as_posix())
-    return (guess.folder, guess.tests, guess.setup) if guess else (TOP, None, None)
+def _as_document(written: StarterFile) -> dict[str, object]:
+    found = written.checks.items()
+    return {
+        "path": str(written.path),
+        "checks": {name: guess.tests for name, guess in found},
+        "setup": written.setup,
+        "found": [{"check": name, "language": g.language, "folder": g.folder, "reason": g.reason} for name, g in found],
+        "left_out": [{"language": g.language, "folder": g.folder, "reason": g.reason} for g in written.left_out],
+        "warnings": [each.detail for each in written.missing],
+    }
 
 
-def _files(root: Path, here: Path) -> Iterator[str]:
-    """Yield the files that are within a few levels of the top, or of a folder on the way to the user."""
-    on_the_way = {here, *here.parents}
-    for parent, folders, files in os.walk(root):
-        folder = Path(parent)
-        is_near = not on_the_way.isdisjoint((folder, *folder.parents)[: _LEVELS_LISTED - 1])
-        wanted = {name for name in folders if is_near and not (name.startswith(".") or is_generated(f"{name}/"))}
-        folders[:] = [name for name in folders if name in wanted or folder / name in on_the_way]
-        yield from (str(folder.relative_to(root) / name) for name in files)
+def _show(written: StarterFile) -> None:
+    echo(f"Wrote {written.path}." + ("" if written.checks else " No test command was found, so add yours to it."))
+    if written.checks:
+        heading("Checks")
+    for guess in written.checks.values():
+        echo(f"  {one_line(guess.title)}: ", styled(guess.tests, "cyan"))
+        echo(styled(f"    {one_line(guess.reason, 500)}", "dim"))
+    if written.setup:
+        heading("Setup")
+    for line in written.setup:
+        echo("  ", styled(line, "cyan"))
+    if written.left_out:
+        heading("Left out")
+    for guess in written.left_out[:_MOST_LEFT_OUT]:
+        echo(f"  {one_line(f'{guess.title}: {guess.reason}', 500)}")
+    if more := written.left_out[_MOST_LEFT_OUT:]:
+        echo(f"  and {len(more)} more")
+    if written.missing:
+        echo()
+    for each in written.missing:
+        warn(each.detail, as_json=False)
 
 
-def _start_of(file: Path) -> bytes:
-    with suppress(OSError):
-        if file.is_file():
-            with file.open("rb") as content:
-                return content.read(MOST_FILE_BYTES)
-    return b""
+def _see_to_agent(config: ww.Config) -> None:
+    if config.choose("worker")[0] is None and config.chosen_agent is None:
+        echo()
+        if offer_default(config) is None and (problem := problem_with(config, None)):
+            echo(problem.replace("Cannot start a session: no", "No", 1))
 
 
 @command
@@ -119,7 +103,8 @@ def doctor(agent: str | None, as_json: bool) -> None:
     """Check your setup and explain how to fix any problem.
 
     This covers your configuration, the log, git, the sandbox, the current repository and your agents. Each chosen agent
-    is started and stopped after its protocol handshake, so no model is called and its login is not tested.
+    is started and stopped after its protocol handshake, so no model is called and its login is not tested. The programs
+    of the repository's setup and checks are looked for, but not run.
 
     Exits with 1 if there is a problem.
 
