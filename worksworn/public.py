@@ -66,6 +66,7 @@ from worksworn.ports import AgentExit, AgentSession
 from worksworn.projections.activity import Activity
 from worksworn.projections.board import Board
 from worksworn.projections.changes import ArtifactPreview, Changes, WorkInProgress
+from worksworn.projections.edits import PendingEdits, TryCheckout
 from worksworn.projections.flow import Flow
 from worksworn.projections.inbox_item import Inbox, InboxItem
 from worksworn.projections.landing import LandingPreview
@@ -164,6 +165,8 @@ __all__ = [
     "TaskStatus",
     "TaskView",
     "TellWorkers",
+    "TryCheckout",
+    "PendingEdits",
     "Template",
     "Ticket",
     "UpdateContract",

@@ -5,13 +5,14 @@ import secrets
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve
 
 from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
-from worksworn.adapters.checks import ShellChecks, ShellHooks
+from worksworn.adapters.checks import ShellChecks, ShellHooks, ShellTryCheckouts
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
 from worksworn.adapters.disk_space import is_full
 from worksworn.adapters.exchange_ports import (
@@ -38,6 +39,7 @@ from worksworn.engine.api import Engine
 from worksworn.engine.cluster.executor_bridge import Executor
 from worksworn.engine.cluster.topology import Cluster
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.git_operations import warn_of_changes
 
 
 def open_engine(
@@ -75,6 +77,7 @@ def open_engine(
     sandbox = Sandbox(home, config)
     shell_checks = ShellChecks(home, config, GitCheckouts(git), local)
     hooks = ShellHooks(git, sandbox, shell_checks, runs_setup=checks is None, knows_worktrees=worktrees is None)
+    try_checkouts = partial(ShellTryCheckouts, git, shell_checks, checks, warn_of_changes)
     with ExitStack() as undo:
         if config.database_url is not None and not (log and leases and files):
             stores = _postgres_adapters(home, config.database_url, undo)
@@ -100,11 +103,13 @@ def open_engine(
             # Nothing says that a host's own adapter confines its agents.
             isolation=GitIsolation(git, confined=lambda: agents is None and sandbox.confines()),
             hooks=None if repositories else hooks,
+            tries=None if repositories else try_checkouts(),
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
             disk_is_full=lambda: is_full(home, git.checkout_root),
         )
         if config.database_url or config.clones or config.temporal_address:
-            deps = _in_cluster(deps, Exchange(git, derive_id("n", socket.gethostname(), home), config.clones))
+            exchange = Exchange(git, derive_id("n", socket.gethostname(), home), config.clones)
+            deps = _in_cluster(evolve(deps, tries=deps.tries and try_checkouts(exchange.local_clone)), exchange)
         undo.pop_all()
     return Engine(deps)
 

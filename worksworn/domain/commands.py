@@ -10,6 +10,7 @@ from worksworn.domain.aggregates.work_claim import Role
 from worksworn.domain.config import AgentChoice
 from worksworn.domain.events import ActorKind
 from worksworn.domain.transitions import AGENT, ANYONE, ENGINE, HUMAN
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget
 from worksworn.domain.value_objects.checks import Check, LandingStyle, Recipe
 from worksworn.domain.value_objects.contract import ApprovalPolicy, Capability, Criterion, Permission
@@ -342,12 +343,23 @@ class TellWorkers(TaskCommand):
 class AdoptEdits(TaskCommand):
     """Take the user's own edits into a task, check them, and return the task to review without a worker.
 
-    The task must be in review, or approved and not landed (``illegal_move``). An approval is withdrawn. Also refused
-    with ``nothing_to_adopt``.
+    The edits are those in the task's try checkout, committed or not, and the commits on its branch. The task must be in
+    review, at its round limit, or approved and not landed (``illegal_move``). An approval is withdrawn, and a rejection
+    that the round limit holds is dropped. Also refused with ``nothing_to_adopt``, ``edits_conflict``, ``no_git``,
+    ``stale_adoption`` if the work changes meanwhile, and ``task_busy`` while its landing is queued.
     """
 
-    commit: CommitId | None = field(default=None, kw_only=True, metadata=OBSERVED)
-    """The task's work with the edits, or None if there are none. The engine fills this in."""
+    adoption: Adoption | None = field(default=None, kw_only=True, metadata=OBSERVED)
+    """The edits, or None if there are none. The engine fills this in."""
+
+
+@frozen
+class RecordEdits(TaskCommand):
+    """Record that the user has added commits to the branch from which a task is about to go on."""
+
+    BY = ENGINE
+
+    adoption: Adoption
 
 
 @frozen

@@ -1,7 +1,7 @@
 """``Engine``: the object through which hosts and interfaces send commands, run queries and start runners."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.templates import TEMPLATES, Template, Templates
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
 from worksworn.domain.commands import Command
-from worksworn.domain.errors import Refused, StorageFault
+from worksworn.domain.errors import Fault, Refused, StorageFault
 from worksworn.domain.events import Actor
 from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.contract import TaskStatus
@@ -39,6 +39,10 @@ from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.host_claims import Claims
 from worksworn.engine.worktrees.manual import WorktreeDesk
+from worksworn.engine.worktrees.try_checkout import try_out
+from worksworn.engine.work.try_removal import remove_unedited
+from worksworn.engine.write.user_edits import adopted_diff, pending_edits
+from worksworn.projections.edits import PendingEdits, TryCheckout
 from worksworn.engine.write.ledger import Ledger
 from worksworn.engine.write.state_cache import pages
 from worksworn.invariants import INVARIANTS, Invariant
@@ -233,6 +237,38 @@ class Engine(LiveQueries):
         world = self._ledger.now()
         return preview_landing(self._deps, world, world.task(task_id), into, style)
 
+    @contextmanager
+    def try_out(
+        self, task_id: str, *, fresh: bool = False, on_setup: Callable[[], object] = lambda: None
+    ) -> Iterator[TryCheckout]:
+        """Hold the task's try checkout: a lasting checkout of its work, which is set up as the checks' is.
+
+        It keeps the user's edits, and moves to the task's newer work unless that would lose one. ``fresh`` makes it
+        again, after saving its edits where ``worktrees.saved`` says. ``on_setup`` is called if the setup must run.
+        Refuses with ``no_git``, ``unconfirmed``, ``not_home``, ``try_unsupported``, ``worktree_busy``, or
+        ``illegal_move`` if the task is archived and its checkout is gone.
+        """
+        world = self._ledger.now()
+        with try_out(self._deps, world, world.task(task_id), fresh, on_setup) as checkout:
+            yield checkout
+        # The task may have been archived while its checkout was in use.
+        remove_unedited(self._deps, world := self._ledger.now(), world.task(task_id))
+
+    def edits(self, task_id: str) -> PendingEdits | None:
+        """Return the user's edits that the task does not have yet, which ``AdoptEdits`` takes in.
+
+        Return None if there are none, or if this machine cannot read the repository's branches.
+        """
+        world = self._ledger.now()
+        task = world.task(task_id)
+        with suppress(Fault):
+            return pending_edits(self._deps, world, task)
+        return None
+
+    def adopted_diff(self, task_id: str, commit: str) -> str:
+        """Return the diff of the item of a task's ``adopted`` that has this commit, or refuse: ``nothing_to_adopt``."""
+        return adopted_diff(self._deps, self._ledger.now().task(task_id), commit)
+
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
         """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was submitted.
 
@@ -322,6 +358,10 @@ class Engine(LiveQueries):
     def needs_runner(self, task_id: str | None = None) -> bool:
         """Return whether work is due, for one task or for any, while no runner is alive."""
         return not (self._dispatcher.is_idle(Scope(task_id)) or self._dispatcher.has_runner())
+
+    def has_runner(self) -> bool:
+        """Return whether a runner is alive, in any process."""
+        return self._dispatcher.has_runner()
 
     def verify(self, invariants: Iterable[Invariant] = INVARIANTS) -> Audit:
         """Replay the log, check every invariant, and compare the live state and the views with the replay."""

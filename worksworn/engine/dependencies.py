@@ -9,6 +9,7 @@ from worksworn.config import Config
 from worksworn.engine.topology import Topology
 from worksworn.ports.hooks import CommitHooks
 from worksworn.ports.isolation import Isolation
+from worksworn.ports.tries import TryCheckouts
 
 
 @frozen(kw_only=True)
@@ -34,6 +35,7 @@ class Dependencies:
     topology: Topology = Topology()
     isolation: Isolation | None = None
     hooks: CommitHooks | None = None
+    tries: TryCheckouts | None = None
     disk_is_full: Callable[[], bool] = lambda: False
 
     def with_allowed_root(self, root: str) -> "Dependencies":

@@ -16,7 +16,7 @@ from worksworn.domain.value_objects.ids import OUR_PREFIXES, CommitId
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.landed_work import exists, has_changes_of, landed_on
-from worksworn.ports import Landings
+from worksworn.ports import Conflicted, Landings
 
 _TARGET = "-target"
 
@@ -29,15 +29,34 @@ def integration_tip(deps: Dependencies, world: World, task: Task) -> CommitId:
     repo, branch, known = task.source.repo, task.integration_branch, (lane.tip if lane else None) or task.source.commit
     tip = deps.repositories.ensure_branch(repo, branch, known)
     if tip != known and not deps.repositories.contains(repo, tip, known):
-        raise Refused(
-            "branch_rewound",
-            f"The branch {branch} was moved back, and has lost work that was merged into it."
-            f" Run `git branch -f {branch} {known}` to restore it.",
-        )
+        if not task.unplaced:
+            raise branch_rewound(branch, known)
+        tip = _add_adoption(deps, repo, branch, tip, known)
     # What the lane has merged is held already.
-    if tip != known or lane is None:
+    if tip != known or lane is None or task.adopted:
         hold(deps, task, tip)
     return tip
+
+
+def branch_rewound(branch: str, known: CommitId) -> Refused:
+    return Refused(
+        "branch_rewound",
+        f"The branch {branch} was moved back, and has lost work that was merged into it."
+        f" Run `git branch -f {branch} {known}` to restore it.",
+    )
+
+
+def _add_adoption(deps: Dependencies, repo: Repo, branch: str, tip: CommitId, adopted: CommitId) -> CommitId:
+    """Move the branch to the commit that the log names. The user may have committed on it again since."""
+    is_behind = deps.repositories.contains(repo, adopted, tip)
+    new = adopted if is_behind else deps.integrator.merge(repo, tip, adopted, "Merge the adopted edits")
+    if isinstance(new, Conflicted) or not deps.integrator.advance(repo, branch, old=tip, new=new):
+        raise Refused(
+            "edits_conflict",
+            f"Cannot put the adopted edits on {branch}: it has changed since. Run `git merge {adopted}` in a checkout"
+            " of it, and retry the task.",
+        )
+    return new
 
 
 def hold(deps: Dependencies, task: Task, commit: CommitId) -> None:

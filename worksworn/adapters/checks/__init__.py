@@ -2,5 +2,6 @@
 
 from worksworn.adapters.checks.shell_checks import ShellChecks
 from worksworn.adapters.checks.shell_hooks import ShellHooks
+from worksworn.adapters.checks.try_setup import ShellTryCheckouts
 
-__all__ = ["ShellChecks", "ShellHooks"]
+__all__ = ["ShellChecks", "ShellHooks", "ShellTryCheckouts"]

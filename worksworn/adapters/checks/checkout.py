@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from worksworn.adapters.checks import setup_steps
 from worksworn.adapters.checks.file_snapshot import (
@@ -22,12 +22,11 @@ from worksworn.adapters.checks.file_snapshot import (
     take_snapshot,
     walk,
 )
-from worksworn.adapters.checks.setup_inputs import ReadTracker, fingerprint
+from worksworn.adapters.checks.setup_inputs import fingerprint
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.checks.state_files import digest, read_state, write_state
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.git.worktree.disposable_checkouts import Shape
-from worksworn.adapters.private_files import atomic_write
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -108,7 +107,7 @@ class Checkout:
         """Run setup, after ``wipe``. The state is saved only on success, so a partial setup is never reused."""
         before = take_snapshot(self.directory)
         setup_steps.copy_files(Path(self._repo.path), self._spec.copies, self.directory)
-        touched = self._run_commands(shell, before, timeout_s) if self._recipe.setup else []
+        touched = setup_steps.run_tracking_reads(shell, self._recipe.setup, timeout_s, before, self._state_file)
         after = take_snapshot(self.directory)
         # If setup deleted a file, it must run every time, because each reset restores that file.
         inputs = self._inputs(after, touched) if before.keys() <= after.keys() else None
@@ -119,22 +118,6 @@ class Checkout:
         """After setup, change the files in which ``commit`` differs, and keep everything else that setup made."""
         self._checkouts.switch(self._repo, self._name, commit)
         self._update_submodules()
-
-    def _run_commands(self, shell: Shell, present: FileSnapshot, timeout_s: float) -> list[str] | None:
-        """Run the setup commands, and return the paths that they read, or None if that is unknown."""
-        git_file_copy = self._copy_git_file() if shell.sandbox.confines() else None
-        # Track inside the isolation, because starting and ending that reads `.git`.
-        with shell.isolated("the setup", is_setup=True) as isolated:
-            tracker = ReadTracker(self.directory, present, git_file_copy)
-            setup_steps.run_commands(evolve(isolated, git_file=git_file_copy), self._recipe.setup, timeout_s)
-            return tracker.touched()
-
-    def _copy_git_file(self) -> Path:
-        # The sandbox mounts the real .git file read-only, and a read-only mount does not update access times.
-        git_file_copy = self._state_file.with_suffix(".git")
-        with atomic_write(git_file_copy) as file:
-            file.write((self.directory / ".git").read_bytes())
-        return git_file_copy
 
     def _save_state(self, state: dict[str, Any], present: FileSnapshot) -> None:
         write_state(

@@ -5,11 +5,14 @@ Each faults with ``setup_failed``.
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+from attrs import evolve
+
 from worksworn.adapters.checks import node_modules
+from worksworn.adapters.checks.setup_inputs import ReadTracker
 from worksworn.adapters.checks.shell import Shell
 from worksworn.adapters.git import GitCheckouts
 from worksworn.adapters.private_files import atomic_write, make_folder
@@ -87,6 +90,28 @@ def run_commands(shell: Shell, commands: Sequence[str], timeout_s: float) -> Non
     with shell.isolated("the setup", is_setup=True) as isolated:
         for command in commands:
             _run_command(isolated, command, timeout_s)
+
+
+def run_tracking_reads(
+    shell: Shell, commands: Sequence[str], timeout_s: float, paths: Iterable[str], state_file: Path
+) -> list[str] | None:
+    """Run the setup commands, and return those of ``paths`` that they read, or None if that is unknown."""
+    if not commands:
+        return []
+    git_file_copy = _copy_git_file(shell.directory, state_file) if shell.sandbox.confines() else None
+    # Track inside the isolation, because starting and ending that reads `.git`.
+    with shell.isolated("the setup", is_setup=True) as isolated:
+        tracker = ReadTracker(shell.directory, paths, git_file_copy)
+        run_commands(evolve(isolated, git_file=git_file_copy), commands, timeout_s)
+        return tracker.touched()
+
+
+def _copy_git_file(directory: Path, state_file: Path) -> Path:
+    # The sandbox mounts the real .git file read-only, and a read-only mount does not update access times.
+    git_file_copy = state_file.with_suffix(".git")
+    with atomic_write(git_file_copy) as file:
+        file.write((directory / ".git").read_bytes())
+    return git_file_copy
 
 
 def _run_command(shell: Shell, command: str, timeout_s: float) -> None:

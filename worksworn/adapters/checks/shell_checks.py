@@ -81,7 +81,7 @@ class ShellChecks:
             python = CheckoutPython.of(directory, Path(repo.path), user_environment(Path(repo.path), recipe))
             if directory.is_dir():
                 python.create_if_missing()
-            shell = self._shell(repo, directory, python, tag, stop)
+            shell = self.shell_in(repo, directory, python, tag, stop)
             self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
             return port_variables(self._folder, directory) | python.variables(for_agent=True)
 
@@ -96,7 +96,7 @@ class ShellChecks:
                 raise Fault(setup_steps.SETUP_FAILED, f"The setup was {_STOPPED}.")
             self._prepare(checkout, spec, base, tag, stop)
             python = CheckoutPython.of(checkout.directory, workspace, base)
-            yield self._shell(spec.repo, checkout.directory, python, tag, stop)
+            yield self.shell_in(spec.repo, checkout.directory, python, tag, stop)
 
     def setup_files(self, repo: Repo, directory: Path) -> tuple[str, ...]:
         with as_storage_fault(f"list the files that setup created in {directory}"):
@@ -160,7 +160,7 @@ class ShellChecks:
                     results.append(_not_started(check, failure))
                 else:
                     python = CheckoutPython.of(checkout.directory, Path(spec.repo.path), base)
-                    shell = self._shell(spec.repo, checkout.directory, python, run.tag, stop)
+                    shell = self.shell_in(spec.repo, checkout.directory, python, run.tag, stop)
                     if wants_report(run, check):
                         results.append(self._check_with_report(shell, check, spec.repo))
                     else:
@@ -186,7 +186,7 @@ class ShellChecks:
         if not reused or spec.recipe.setup:
             checkout.wipe()
             python.create()
-            checkout.set_up(self._shell(spec.repo, checkout.directory, python, tag, stop), self._config.setup_timeout_s)
+            checkout.set_up(self.shell_in(spec.repo, checkout.directory, python, tag, stop), self._config.setup_timeout_s)
         else:
             python.create()
         python.save(state_file)
@@ -218,7 +218,8 @@ class ShellChecks:
     def _worktree(self, repo: Repo, directory: Path) -> WorktreeSetup:
         return WorktreeSetup(self._folder / "worktrees", self._checkouts, repo, directory)
 
-    def _shell(self, repo: Repo, directory: Path, python: CheckoutPython, tag: str, stop: Stop) -> Shell:
+    def shell_in(self, repo: Repo, directory: Path, python: CheckoutPython, tag: str, stop: Stop) -> Shell:
+        """Return a shell for one of our checkouts, with the variables that a check gets."""
         variables = port_variables(self._folder, directory) | python.variables()
         shell = Shell(self._home, self._processes, self._sandbox, tag, stop, directory, variables, Path(repo.path))
         return attrs.evolve(shell, lender=(self._checkouts.isolation, repo))

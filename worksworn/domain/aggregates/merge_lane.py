@@ -28,7 +28,7 @@ class Lane:
     joined: int = 0
     """How many times a job has joined the lane. New job ids are derived from this number."""
     tip: CommitId | None = None
-    """The last commit that a job landed."""
+    """The last commit that a job landed, or that the user added to a task."""
 
 
 @frozen
@@ -64,6 +64,14 @@ class LaneLeft(LaneEvent):
     landed: CommitId | None = None
 
 
+@frozen
+class LaneMoved(LaneEvent):
+    """The user's own edits became the tip of a task's branch, without a job."""
+
+    NAME = "lane.moved"
+    tip: CommitId
+
+
 def evolve(lane: Lane | None, event: Event) -> Lane:
     if isinstance(event, LaneOpened):
         return Lane(LaneId(event.id), event.repo, event.branch)
@@ -73,4 +81,6 @@ def evolve(lane: Lane | None, event: Event) -> Lane:
             return changed(lane, jobs=(*lane.jobs, job), joined=lane.joined + 1)
         case LaneLeft(job=job, landed=landed):
             return changed(lane, jobs=tuple(j for j in lane.jobs if j != job), tip=landed or lane.tip)
+        case LaneMoved(tip=tip):
+            return changed(lane, tip=tip)
     raise TypeError(f"{event!r} is not an event of a lane")

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from attrs import evolve, frozen
 
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import Check, CheckResult, LandingStyle
 from worksworn.domain.value_objects.contract import Capability, Contract, TaskStatus
@@ -116,14 +117,6 @@ class Update:
 
 
 @frozen
-class Adoption:
-    """The user's own edits to a task's work: the change from ``base`` to ``commit``."""
-
-    base: CommitId
-    commit: CommitId
-
-
-@frozen
 class AllowedCommand:
     """A command that a task's sessions may run without asking."""
 
@@ -211,6 +204,9 @@ class Task:
     carrier: TaskId | None = None
     """The follow-up as a part of which it last landed, if any."""
     adopted: tuple[Adoption, ...] = ()
+    """The user's own edits that are a part of its work, oldest first."""
+    unplaced: bool = False
+    """True from an adoption until its checks have run. The task's branch may not have the edits yet."""
     allowed_commands: tuple[AllowedCommand, ...] = ()
 
     @property

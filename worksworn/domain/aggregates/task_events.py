@@ -224,6 +224,14 @@ class EditsAdopted(TaskEvent):
 
 
 @frozen
+class EditsPickedUp(TaskEvent):
+    """The user had committed on the task's branch, and the task went on from those commits."""
+
+    NAME = "task.edits_picked_up"
+    adoption: Adoption
+
+
+@frozen
 class WorkersTold(TaskEvent):
     """The user gave an instruction to all of the task's workers."""
 

@@ -13,6 +13,7 @@ from worksworn.domain.aggregates.task_events import (
     ContractUpdated,
     DecompositionStarted,
     EditsAdopted,
+    EditsPickedUp,
     GoalsSet,
     LandingQueued,
     LandingUndone,
@@ -69,9 +70,9 @@ _ACTIONS = {
 }
 _STATUSES: StatusTexts = {
     "draft": "it is still a draft. Run `worksworn start {id}` to have it planned.",
-    "decomposing": "it is still being planned. Run `worksworn show {id}` to see its progress.",
+    "decomposing": "it is still being planned. Run `worksworn watch {id}` to follow it.",
     "ready": "it is planned, but has not started. Run `worksworn start {id}` to start it.",
-    "in-progress": "it is still in progress. Run `worksworn show {id}` to see its progress.",
+    "in-progress": "it is still in progress. Run `worksworn watch {id}` to follow it.",
     "review": (
         "it is waiting for review. Run `worksworn approve {id}` to accept it, or `worksworn reject {id} -m TEXT` to"
         " send it back."
@@ -164,7 +165,7 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, goals=goals)
         case TipChecked(commit=commit, results=results, flags=flags, stat=stat):
             final = changed(task.final, checked=True, commit=commit, results=results, flags=flags, stat=stat)
-            return changed(task, final=final)
+            return changed(task, final=final, unplaced=False)
         case ProofMeasured(proof=proof):
             return changed(task, final=changed(task.final, proof=proof))
         case TaskEvidenceSubmitted():
@@ -180,9 +181,12 @@ def evolve(task: Task | None, event: Event) -> Task:
         case RecheckStarted():
             return changed(task, status="in-progress", final=FinalCheck(repeated=True))
         case EditsAdopted(adoption=adoption):
-            task = changed(task, approved_at=None, landing=None, landings=(), undone=False)
-            adopted = (*task.adopted, adoption)
-            return changed(task, status="in-progress", final=FinalCheck(repeated=True), adopted=adopted)
+            task = changed(task, approved_at=None, landing=None, landings=(), undone=False, held=None)
+            # The user's own merge of the target branch takes the place of an update's.
+            task = changed(task, adopted=(*task.adopted, adoption), update=None if adoption.merged else task.update)
+            return changed(task, status="in-progress", final=FinalCheck(repeated=True), unplaced=True)
+        case EditsPickedUp(adoption=adoption):
+            return changed(task, adopted=(*task.adopted, adoption))
         case WorkersTold():
             return changed(task, notes=(*task.notes, event.message))
         case CommandAllowed(allowed=allowed):

@@ -46,8 +46,8 @@ _WHY: dict[LeftOutReason, str] = {
     "copied_secret": "holding a secret from a file that `copy` brought in",
     "checkout": "another git worktree, or a copy of this one",
 }
-_SECRET = ("credential", "copied_secret")
-_SELDOM_WORK = (*_SECRET, "submodule", "copied", "set_aside", "checkout")
+SECRET_REASONS = ("credential", "copied_secret")
+_SELDOM_WORK = (*SECRET_REASONS, "submodule", "copied", "set_aside", "checkout")
 
 
 @frozen
@@ -112,7 +112,7 @@ def left_out_flags(items: Sequence[LeftOut]) -> Iterator[Flag]:
         )
     if items:
         yield Flag("left_out", "\n".join(["some of what a worker made was not committed.", *lines]))
-    if credentials := [item for item in items if item.reason in _SECRET]:
+    if credentials := [item for item in items if item.reason in SECRET_REASONS]:
         names = _names(credentials)
         yield Flag("secret_added", f"a worker wrote what looks like a credential: {names}. It was not committed.")
 
@@ -122,6 +122,11 @@ def warnings_for_worker(preview: HandInPreview) -> Iterator[str]:
         yield f"This looks like a credential, and will be flagged for the reviewer: {', '.join(preview.credentials)}."
     for group in _by_reason(shortened(preview.left_out)):
         yield f"Left out of the commit: {_describe(group)}. It will be saved, and flagged for the reviewer."
+
+
+def describe_left_out(items: Iterable[LeftOut]) -> Iterator[str]:
+    """Yield the paths of each reason, with that reason."""
+    return map(_describe, _by_reason(items))
 
 
 def _by_reason(items: Iterable[LeftOut]) -> Iterator[list[LeftOut]]:

@@ -9,6 +9,7 @@ from threading import Event as Stop
 from threading import Thread
 
 from worksworn.domain.aggregates.work_claim import Ticket, Work
+from worksworn.domain.due_work import task_of
 from worksworn.domain.errors import Refused, StorageFault, WorkswornError, tells_of_full_disk
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.work_reports import DISK_FULL, EndWork, FinishMerge, Report
@@ -19,6 +20,7 @@ from worksworn.engine.work.crash_recovery import clear_away, end_attempt, end_is
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.machine_watch import MachineWatch
 from worksworn.engine.write.ledger import Ledger
+from worksworn.engine.write.user_edits import notice_commits
 from worksworn.projections import due_work_view
 
 WATCH_S = 0.2
@@ -78,6 +80,9 @@ class ChoreRunner:
         world = self._ledger.now()
         # If the claim was revoked before the chore began, its subject may not be in the state that the chore expects.
         require_live(world, ticket, ticket.work.kind)
+        if ticket.work.kind in ("merge", "check-tip") and (task := task_of(world, ticket.work)):
+            notice_commits(self._deps, world, self._ledger.send, world.task(task))
+            require_live(world := self._ledger.now(), ticket, ticket.work.kind)
         try:
             if ticket.work.kind == "merge":
                 return self._merge(world, ticket, stop)

@@ -8,6 +8,7 @@ from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.check_selection import CheckSet, checks_for_base, checks_for_review
 from worksworn.domain.errors import Refused
 from worksworn.domain.rules.task_checks import is_sent_back
+from worksworn.domain.value_objects.adoption import adoption_flags
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
 from worksworn.domain.value_objects.ids import CommitId
@@ -34,6 +35,8 @@ from worksworn.engine.git_operations import (
 from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.work.secret_check import check_for_secrets
 from worksworn.engine.work.task_proof import with_proof
+from worksworn.engine.work.try_removal import remove_unedited
+from worksworn.engine.write.user_edits import place_adoption
 from worksworn.ports import CheckRun
 
 
@@ -52,7 +55,8 @@ def check_tip(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> R
     tip = integration_tip(deps, world, task)
     changes = deps.repositories.changes(task.source.repo, task.source.compared_with, tip)
     results = _run_checks(deps, task, tip, checks_for_review(task), ticket, stop)
-    flags = *change_flags(changes), *check_for_secrets(deps, world, task, tip)
+    unadopted = (flag for each in task.adopted if each.commit == tip for flag in adoption_flags(each))
+    flags = *change_flags(changes), *check_for_secrets(deps, world, task, tip), *unadopted
     report = RecordTip(ticket, tip, results, flags, diff_stat(changes))
     return report if stop.is_set() or is_sent_back(task, results) else with_proof(deps, world, report, changes, stop)
 
@@ -106,6 +110,8 @@ def tidy(deps: Dependencies, world: World, ticket: Ticket, stop: Stop) -> Report
     """Remove the branch and the checkouts that a finished task no longer needs."""
     task = world.task(ticket.work.subject)
     assert task.source is not None
+    place_adoption(deps, world, task)
+    remove_unedited(deps, world, task)
     tidy_refs(deps, world, task)
     if task.options.coordinator:
         # A conversation that was killed could not remove its own checkout.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commands import (
+    AdoptEdits,
     ArchiveTask,
     Command,
     CreateTask,
@@ -26,7 +27,7 @@ Tips = Mapping[str, CommitId]
 
 def notice_before(deps: Dependencies, now: Callable[[], World], send: Send, command: Command) -> None:
     """Bring the log up to date with git for the tasks whose landing decides what the command does."""
-    if isinstance(command, LandTask | UpdateTask | ArchiveTask):
+    if isinstance(command, LandTask | UpdateTask | AdoptEdits | ArchiveTask):
         task_id: str = command.task_id
     elif isinstance(command, CreateTask) and command.parents:
         task_id = command.parents[0]

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commands import (
+    AdoptEdits,
     ArchiveTask,
     Command,
     CreateTask,
@@ -36,6 +37,7 @@ from worksworn.engine.write.landing_lookups import (
     observe_update,
 )
 from worksworn.engine.write.proposed_message import without_secret_proposal
+from worksworn.engine.write.user_edits import observe_adoption
 
 
 def with_absolute_workspace(command: Command) -> Command:
@@ -61,6 +63,8 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
             return observe_landing(deps, now(), command)
         case UpdateTask():
             return observe_update(deps, now(), command)
+        case AdoptEdits():
+            return observe_adoption(deps, now(), command)
         case ArchiveTask():
             world = now()
             return evolve(command, undone=has_lost_its_landing(deps, world, world.task(command.task_id)))

@@ -12,7 +12,7 @@ import attrs
 
 from worksworn import validation
 from worksworn.domain import limits
-from worksworn.domain.commands import Command, CreateTask, ResolveJob, UpdateContract, UpdateTask
+from worksworn.domain.commands import AdoptEdits, Command, CreateTask, GenerateTaskEvidence, RejectTask, ResolveJob, UpdateContract, UpdateTask
 from worksworn.domain.errors import Refused, StorageFault, WorkswornError, refuse_all
 from worksworn.domain.events import Actor, Record
 from worksworn.domain.rules import Decision, decide, require_sender
@@ -23,6 +23,7 @@ from worksworn.engine.git_operations import hold_starting_points
 from worksworn.engine.write.arrivals import notice_before
 from worksworn.engine.write.git_lookups import observe, with_absolute_workspace
 from worksworn.engine.write.state_cache import StateAt, StateCache
+from worksworn.engine.write.user_edits import notice_commits, place_adoption
 from worksworn.ports import Request, Snapshot
 from worksworn.storage_ports import Receipt
 
@@ -50,12 +51,19 @@ class Ledger:
         """Commit a command from outside, after validating its types and looking up the git facts for its rule."""
         command, actor = _validated(command, actor)
         receipt = self._submit(command, actor, request_id)
-        if isinstance(command, CreateTask | UpdateContract | UpdateTask):
-            # Only an accepted command holds anything. Nothing would ever release what a refused one held.
-            with suppress(WorkswornError):
-                world = self.now()
-                hold_starting_points(self._deps, world, world.task(receipt.id))
+        # The command is stored. Whatever fails here is done, or reported, by the work that it has made due.
+        with suppress(WorkswornError):
+            self._follow_up(command, receipt.id)
         return receipt
+
+    def _follow_up(self, command: Command, task_id: str) -> None:
+        if isinstance(command, RejectTask | GenerateTaskEvidence | UpdateTask):
+            notice_commits(self._deps, world := self.now(), self.send, world.task(task_id))
+        elif isinstance(command, AdoptEdits):
+            place_adoption(self._deps, world := self.now(), world.task(task_id))
+        if isinstance(command, CreateTask | UpdateContract | UpdateTask | AdoptEdits):
+            # Only an accepted command holds anything. Nothing would ever release what a refused one held.
+            hold_starting_points(self._deps, world := self.now(), world.task(task_id))
 
     def _submit(self, command: Command, actor: Actor, request_id: str | None) -> Receipt:
         if request_id is None:

@@ -38,6 +38,11 @@ def read_merge_config(context: RepoContext) -> MergeConfig:
     return MergeConfig(signs, renormalizes, tuple(values))
 
 
+def reproducible(context: RepoContext) -> RepoContext:
+    """Return a context in which repeating a comparison makes the same commits, and needs no identity of the user's."""
+    return context.using(None, **OUR_IDENTITY, GIT_AUTHOR_DATE="@0 +0000", GIT_COMMITTER_DATE="@0 +0000")
+
+
 def message_bytes(message: str) -> bytes:
     """Encode a commit message, removing the NUL characters that git would reject."""
     return message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"

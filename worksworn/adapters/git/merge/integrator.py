@@ -12,7 +12,7 @@ from worksworn.adapters.git.hand_in import left_out_files
 from worksworn.adapters.git.hand_in.screening import screened_tree
 from worksworn.adapters.git.merge import advance_branch, carry, holds, vetoes
 from worksworn.adapters.git.merge.arrival import find_arrival
-from worksworn.adapters.git.merge.commits import OUR_IDENTITY, MergeConfig, commit_tree, read_merge_config
+from worksworn.adapters.git.merge.commits import MergeConfig, commit_tree, read_merge_config, reproducible
 from worksworn.adapters.git.merge.conflicts import read_heads, refuse_unresolved, start_merge
 from worksworn.adapters.git.merge.merge_tree import TreeMerger
 from worksworn.adapters.git.refs import HEADS, new_name
@@ -75,7 +75,7 @@ class GitIntegrator:
     @translate_os_errors()
     def try_merge(self, repo: Repo, tip: CommitId, source: CommitId, base: CommitId | None = None) -> TrialMerge:
         context = locate(self._git, repo)
-        fixed = _reproducible(context)
+        fixed = reproducible(context)
         sides = carry.stand_ins(fixed, base, tip, source) if base else (tip, source)
         merged = self._trees.merge(context, read_merge_config(context), *sides)
         return TrialMerge(commit_tree(fixed, merged.tree, [], "Try a merge"), merged.conflicts)
@@ -167,7 +167,7 @@ class GitIntegrator:
 
     @translate_os_errors()
     def arrival(self, repo: Repo, tip: CommitId, base: CommitId, source: CommitId) -> Arrival | None:
-        return find_arrival(_reproducible(locate(self._git, repo)), tip, base, source)
+        return find_arrival(reproducible(locate(self._git, repo)), tip, base, source)
 
     def new_name(self, repo: Repo, branch: str) -> str | None:
         return new_name(locate(self._git, repo), branch)
@@ -186,11 +186,6 @@ class GitIntegrator:
     @translate_os_errors()
     def veto(self, repo: Repo, commit: CommitId) -> None:
         vetoes.veto(locate(self._git, repo), commit)
-
-
-def _reproducible(context: RepoContext) -> RepoContext:
-    """Return a context in which repeating a comparison makes the same commits, and needs no identity of the user's."""
-    return context.using(None, **OUR_IDENTITY, GIT_AUTHOR_DATE="@0 +0000", GIT_COMMITTER_DATE="@0 +0000")
 
 
 def _require_both_sides(context: RepoContext, tip: CommitId, source: CommitId) -> CommitId:
