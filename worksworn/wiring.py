@@ -14,6 +14,7 @@ from worksworn import ports, validation
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.checks import ShellChecks, ShellHooks, ShellTryCheckouts
 from worksworn.adapters.clock import AsyncioScheduler, SystemClock
+from worksworn.adapters.confinement.inspection import LocalConfinement
 from worksworn.adapters.disk_space import is_full
 from worksworn.adapters.exchange_ports import (
     SharedHooks,
@@ -103,6 +104,7 @@ def open_engine(
             # Nothing says that a host's own adapter confines its agents.
             isolation=GitIsolation(git, confined=lambda: agents is None and sandbox.confines()),
             hooks=None if repositories else hooks,
+            confinement=LocalConfinement(git, local),
             tries=None if repositories else try_checkouts(),
             notifier=notifier or (AppriseNotifier(config.notify) if config.notify else None),
             disk_is_full=lambda: is_full(home, git.checkout_root),

@@ -357,11 +357,11 @@ class Engine(LiveQueries):
 
     def needs_runner(self, task_id: str | None = None) -> bool:
         """Return whether work is due, for one task or for any, while no runner is alive."""
-        return not (self._dispatcher.is_idle(Scope(task_id)) or self._dispatcher.has_runner())
+        return not (self._dispatcher.is_idle(Scope(task_id)) or self._dispatcher.has_runner(task_id))
 
-    def has_runner(self) -> bool:
-        """Return whether a runner is alive, in any process."""
-        return self._dispatcher.has_runner()
+    def has_runner(self, task_id: str | None = None) -> bool:
+        """Return whether a runner that takes all work, or all of this task's, is alive in any process."""
+        return self._dispatcher.has_runner(task_id)
 
     def verify(self, invariants: Iterable[Invariant] = INVARIANTS) -> Audit:
         """Replay the log, check every invariant, and compare the live state and the views with the replay."""

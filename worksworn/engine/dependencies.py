@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from worksworn import ports
 from worksworn.config import Config
 from worksworn.engine.topology import Topology
+from worksworn.ports.confinement import Confinement
 from worksworn.ports.hooks import CommitHooks
 from worksworn.ports.isolation import Isolation
 from worksworn.ports.tries import TryCheckouts
@@ -35,6 +36,7 @@ class Dependencies:
     topology: Topology = Topology()
     isolation: Isolation | None = None
     hooks: CommitHooks | None = None
+    confinement: Confinement | None = None
     tries: TryCheckouts | None = None
     disk_is_full: Callable[[], bool] = lambda: False
 

@@ -8,13 +8,14 @@ from attrs import asdict, frozen
 from worksworn.domain import due_work, limits
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Delivery, Subtask, SubtaskBlockCode, SubtaskStatus
-from worksworn.domain.aggregates.task import UNFINISHED, Adoption, AllowedCommand, BlockCode, Task
+from worksworn.domain.aggregates.task import UNFINISHED, AllowedCommand, BlockCode, Task
 from worksworn.domain.aggregates.work_claim import Ending, Role
 from worksworn.domain.config import Policy
 from worksworn.domain.confirmation import Question, question, settings_question
 from worksworn.domain.due_work import Wait, waits_of
 from worksworn.domain.review_limit import awaits_first_session
 from worksworn.domain.start_warnings import ONLY_BEFORE_REVIEW, start_warnings
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.case_results import JUnitReport
 from worksworn.domain.value_objects.checks import CheckResult, Outcome

@@ -2,8 +2,9 @@
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.task import Adoption, AllowedCommand, Block, Options, Rejection, Task, Update
+from worksworn.domain.aggregates.task import AllowedCommand, Block, Options, Rejection, Task, Update
 from worksworn.domain.events import Event
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import Check, CheckResult, LandingStyle
 from worksworn.domain.value_objects.contract import Contract, TaskStatus
@@ -198,6 +199,13 @@ class TaskEvidenceMissed(TaskEvent):
 
     NAME = "task.evidence_missed"
     reason: str
+
+
+@frozen
+class VerdictsDiscarded(TaskEvent):
+    """The verdicts that an update had kept were discarded, because the user has given a new instruction since."""
+
+    NAME = "task.verdicts_discarded"
 
 
 @frozen

@@ -46,6 +46,7 @@ from worksworn.domain.aggregates.task_events import (
     TriageOpened,
     UpdateStarted,
     UsageCharged,
+    VerdictsDiscarded,
     WorkersTold,
     WorkspaceMoved,
 )
@@ -176,6 +177,8 @@ def evolve(task: Task | None, event: Event) -> Task:
             return changed(task, final=final)
         case TaskEvidenceMissed():
             return changed(task, final=changed(task.final, misses=task.final.misses + 1))
+        case VerdictsDiscarded():
+            return changed(task, final=changed(task.final, evidence=None, session=None, judged=None, misses=0))
         case ReviewReached():
             return changed(task, status="review", waits=task.waits + 1)
         case RecheckStarted():

@@ -57,7 +57,7 @@ def _require_same_form(job: MergeJob, style: LandingStyle | None, message: str |
     if job.status == "queued":
         why = f"it is already queued {form}. Run `worksworn queue cancel {job.id}`, then land it again."
     elif job.commit is None:
-        why = f"it is being landed {form}. Run `worksworn show {job.task}` to see the result."
+        why = f"it is being landed {form}. Run `worksworn watch {job.task}` to see the result."
     else:
         why = f"it has already landed {form}, in commit {job.commit[:12]}. Change that commit with git."
     raise Refused("landing_differs", f"Cannot land task {job.task} that way: {why}")

@@ -15,6 +15,7 @@ from worksworn.testing.fakes.clock_processes_notifier import FakeMachine, Manual
 from worksworn.testing.fakes.git import FakeGit
 from worksworn.testing.fakes.leases_files import MemoryFiles, MemoryLeases
 from worksworn.testing.fakes.log import MemoryLog
+from worksworn.testing.fakes.tries import FakeTryCheckouts
 from worksworn.testing.fakes.views import MemoryViews
 
 
@@ -42,4 +43,8 @@ def fake_engine(config: Config | None = None, *, git: FakeGit | None = None, **p
         "agents": ScriptedAgents(git),
         "notifier": None,
     }
-    return Engine(Dependencies(config=evolve(config, default_agent=config.chosen_agent), log=log, **fakes | ports))
+    chosen = fakes | ports
+    # Like ``open_engine``, this has no try checkouts in the repositories of another adapter.
+    tries = None if "repositories" in ports else FakeTryCheckouts(git, chosen["checks"])
+    config = evolve(config, default_agent=config.chosen_agent)
+    return Engine(Dependencies(config=config, log=log, **{"tries": tries} | chosen))

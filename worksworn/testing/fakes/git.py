@@ -1,7 +1,7 @@
 """An in-memory git."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from os import fspath
 from pathlib import Path
 from threading import RLock
@@ -106,6 +106,17 @@ class FakeGit:
             reached = repository.history.between((), (*repository.branches.values(), *repository.rescue_refs.values()))
             checkouts = repository.worktrees.values()
             return any(path in commit.files for commit in reached) or any(path in each.files for each in checkouts)
+
+    def rescue_refs(self, repo: Repo) -> list[str]:
+        """Return the refs under which the work of removed worktrees was saved."""
+        with self._lock:
+            return list(self._repository(repo).rescue_refs)
+
+    @contextmanager
+    def checkout(self, repo: Repo, name: str) -> Iterator[Checkout | None]:
+        """Hold a worktree, or None if there is none, for another fake to change."""
+        with self._lock:
+            yield self._repository(repo).worktrees.get(name)
 
     # Repositories
 

@@ -81,6 +81,23 @@ class Checkout:
                 self.detached_at = commit
         return self.head
 
+    def move_head(self, commit: CommitId) -> None:
+        """Detach the head at ``commit``, and leave the files as they are."""
+        files = self.files
+        self.branch, self.detached_at = None, commit
+        self.edits = edits_between(self.committed, files)
+
+    def follow(self, commit: CommitId) -> bool:
+        """Check out ``commit`` with the edits, unless one clashes or the checkout has commits of its own."""
+        history, edits = self.repository.history, edits_between(self.committed, self.files)
+        if self.head == self.base or not history.contains(self.head, commit):
+            clashes = any(history[commit].files.get(path) != self.committed.get(path) for path in edits)
+            if clashes or not (self.head == self.base or history.contains(commit, self.head)):
+                return False
+            self.detached_at, self.edits = commit, edits
+        self.detached_at, self.base = self.head, commit
+        return True
+
     def start_merge(self, commit: CommitId) -> tuple[str, ...]:
         if self.repository.history.contains(self.head, commit):
             return ()
