@@ -232,8 +232,8 @@ class _SharedWorktreesWithDrafts(_SharedWorktreesWithHandIns):
         super().__init__(local, hand_ins, exchange)
         self._drafts = drafts
 
-    def draft_diff(self, repo: Repo, name: str, exclude: Sequence[str]) -> DraftDiff | None:
-        return self._drafts.draft_diff(self._clone(repo), name, exclude)
+    def draft_diff(self, repo: Repo, name: str) -> DraftDiff | None:
+        return self._drafts.draft_diff(self._clone(repo), name)
 
 
 class SharedIntegrator(_Wrapper):

@@ -1,6 +1,5 @@
 """The port for reading a worktree's edits while its worker is still at work."""
 
-from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from attrs import frozen
@@ -22,7 +21,7 @@ class DraftDiff:
 class DraftDiffs(Protocol):
     """An optional method of a ``Worktrees`` adapter. Without it, no work in progress is shown."""
 
-    def draft_diff(self, repo: Repo, name: str, exclude: Sequence[str]) -> DraftDiff | None:
+    def draft_diff(self, repo: Repo, name: str) -> DraftDiff | None:
         """Compare the worktree's files with the commits that it was given. Return None if it is not on this machine.
 
         What ``collect`` would leave out is left out. Nothing changes in the worktree or the repository, the worker is

@@ -1,7 +1,7 @@
 """Builds the diff of a worktree in which a worker may be writing, from a throwaway index and object store."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 
 from worksworn.adapters.git.changes import changes_between, patch_for_files
@@ -22,15 +22,15 @@ _TRIES = 3
 _FILES_PER_CALL = 200
 
 
-def draft_diff(checkout: CheckoutDir, exclude: Sequence[str]) -> DraftDiff | None:
+def draft_diff(checkout: CheckoutDir) -> DraftDiff | None:
     """Implement ``DraftDiffs.draft_diff``. It takes no lock, so a file can vanish under it: then it starts again."""
     for _ in range(_TRIES - 1):
         with suppress(Fault, OSError):
-            return _read(checkout, exclude)
-    return _read(checkout, exclude)
+            return _read(checkout)
+    return _read(checkout)
 
 
-def _read(checkout: CheckoutDir, exclude: Sequence[str]) -> DraftDiff | None:
+def _read(checkout: CheckoutDir) -> DraftDiff | None:
     # This is the linked worktree, never the session's private git directory, whose settings the agent can write.
     if (linked := checkout.intact()) is None:
         return None
@@ -43,7 +43,7 @@ def _read(checkout: CheckoutDir, exclude: Sequence[str]) -> DraftDiff | None:
         (objects / "info/alternates").write_bytes(bytes(linked.common_dir / "objects") + b"\n")
         harmless = _without_programs(linked).using({"core.fsync": "none"}, GIT_OBJECT_DIRECTORY=str(objects))
         with temporary_index(harmless, head) as context:
-            screening = Screening(context, checkout.user_repo, head, exclude)
+            screening = Screening(context, checkout.user_repo, head)
             # That list is as setup left it, and would hide later edits. The record's stamps tell setup's files too.
             screening.around.excluded = set()
             screening.judge(staged_by_borrower(linked))

@@ -92,7 +92,7 @@ class LiveQueries(ViewQueries):
         worktrees, folder = self._deps.worktrees, self._subtask_folder(task, subtask)
         if not (folder and task.source and subtask.worktree and isinstance(worktrees, DraftDiffs)):
             return None
-        draft = worktrees.draft_diff(task.source.repo, subtask.worktree, ())
+        draft = worktrees.draft_diff(task.source.repo, subtask.worktree)
         if draft is None or not (draft.changes or draft.filtered):
             return None
         title, stat = subtask.assignment.title, diff_stat(draft.changes)

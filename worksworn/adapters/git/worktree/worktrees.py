@@ -165,8 +165,8 @@ class GitWorktrees:
             return preview(context, checkout.user_repo, context.run("rev-parse", "--verify", "HEAD").line, exclude)
 
     @translate_os_errors()
-    def draft_diff(self, repo: Repo, name: str, exclude: Sequence[str]) -> DraftDiff | None:
-        return draft_diff(self._checkout(repo, name), exclude)
+    def draft_diff(self, repo: Repo, name: str) -> DraftDiff | None:
+        return draft_diff(self._checkout(repo, name))
 
     @translate_os_errors()
     def left_out(self, repo: Repo, name: str) -> tuple[LeftOut, ...]:
