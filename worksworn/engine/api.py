@@ -38,16 +38,16 @@ from worksworn.engine.work.branch_watch import BranchWatch
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.work.dispatcher import Dispatcher, Scope
 from worksworn.engine.work.host_claims import Claims
+from worksworn.engine.work.try_removal import remove_unedited
 from worksworn.engine.worktrees.manual import WorktreeDesk
 from worksworn.engine.worktrees.try_checkout import try_out
-from worksworn.engine.work.try_removal import remove_unedited
-from worksworn.engine.write.user_edits import adopted_diff, pending_edits
-from worksworn.projections.edits import PendingEdits, TryCheckout
 from worksworn.engine.write.ledger import Ledger
 from worksworn.engine.write.state_cache import pages
+from worksworn.engine.write.user_edits import adopted_diff, pending_edits
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import Relay
 from worksworn.projections.changes import ArtifactPreview, Changes
+from worksworn.projections.edits import PendingEdits, TryCheckout
 from worksworn.projections.flow import Flow, flow_of
 from worksworn.projections.landing import LandingPreview
 from worksworn.projections.lineage import Lineage, LineageMarks

@@ -186,7 +186,9 @@ class ShellChecks:
         if not reused or spec.recipe.setup:
             checkout.wipe()
             python.create()
-            checkout.set_up(self.shell_in(spec.repo, checkout.directory, python, tag, stop), self._config.setup_timeout_s)
+            checkout.set_up(
+                self.shell_in(spec.repo, checkout.directory, python, tag, stop), self._config.setup_timeout_s
+            )
         else:
             python.create()
         python.save(state_file)

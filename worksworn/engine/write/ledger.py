@@ -12,7 +12,16 @@ import attrs
 
 from worksworn import validation
 from worksworn.domain import limits
-from worksworn.domain.commands import AdoptEdits, Command, CreateTask, GenerateTaskEvidence, RejectTask, ResolveJob, UpdateContract, UpdateTask
+from worksworn.domain.commands import (
+    AdoptEdits,
+    Command,
+    CreateTask,
+    GenerateTaskEvidence,
+    RejectTask,
+    ResolveJob,
+    UpdateContract,
+    UpdateTask,
+)
 from worksworn.domain.errors import Refused, StorageFault, WorkswornError, refuse_all
 from worksworn.domain.events import Actor, Record
 from worksworn.domain.rules import Decision, decide, require_sender

@@ -11,17 +11,20 @@ import worksworn as ww
 from worksworn.domain.review import landing_branch, require_approvable, require_commit_under_review, require_landable
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, has_terminal, open_home, require_user, send
+from worksworn.interfaces.cli.edits_notice import warn_of_edits
+from worksworn.interfaces.cli.id_argument import id_argument
 from worksworn.interfaces.cli.landing_choice import LandingChoice, landing_options
-from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable, task_argument
+from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable
 from worksworn.interfaces.cli.render.console import echo, show_next_commands, warn
 from worksworn.interfaces.cli.render.landing import show_landed
 from worksworn.interfaces.cli.render.proof import warn_of_flags
 from worksworn.interfaces.cli.render.result import show_result
+from worksworn.interfaces.edits_text import pending_text
 from worksworn.interfaces.landing_review import mergeability
 
 
 @command
-@task_argument
+@id_argument("approve")
 @option(
     "--commit",
     metavar="OID",
@@ -30,7 +33,7 @@ from worksworn.interfaces.landing_review import mergeability
 @flag("--land", help="After approving, put the work on your branch, as `worksworn land` does.")
 @landing_options
 @option("--subtask", metavar="ID", help="Approve only this subtask, not the task.")
-@flag("--yes", "-y", help="Approve a flagged task without a prompt.")
+@flag("--yes", "-y", help="Approve without a prompt, even if the task is flagged or you have edits to adopt.")
 @json_flag
 def approve(
     task: str, commit: str | None, land: bool, subtask: str | None, yes: bool, as_json: bool, **options: Any
@@ -40,8 +43,9 @@ def approve(
     TASK is a task id, or a unique prefix of one. The task becomes done, and its work stays on its integration branch
     until you land it. --into, --squash, --merge, -m and --edit each imply --land.
 
-    A flagged task's flags are printed first, to standard error. At a terminal, and without --json, you are then asked
-    whether to go on. You are also told if the work conflicts with your branch.
+    The task's flags, and any edits of yours that it has not adopted, are printed first, to standard error. At a
+    terminal, and without --json, you are then asked whether to go on. You are also told if the work conflicts with
+    your branch.
 
     Exits with 3 if you decline, or if the task was approved but the requested landing did not happen.
 
@@ -66,7 +70,7 @@ def approve(
             return _finish_landing(engine, view.id, job_id, choice, as_json)
         else:
             _require_under_review(view, commit)
-            _warn(engine.landing(view.id), view, ask=ask)
+            _warn(engine, engine.landing(view.id), view, ask=ask)
             _approve_as_shown(engine, view)
         show_result(engine, view.id, as_json)
     return None
@@ -86,7 +90,7 @@ def _approve_and_queue(
     landing_branch("approve", view.id, choice.into, view.target_branch)
     if preview.state == "missing":
         raise ww.Refused("no_target_branch", f"Cannot land task {view.id}: {preview.detail}. Name another with --into.")
-    _warn(preview, view, ask=ask)
+    _warn(engine, preview, view, ask=ask)
     with choice.edited(engine, view) as choice:
         _approve_as_shown(engine, view)
         return send(engine, choice.command(engine, view))
@@ -98,15 +102,19 @@ def _require_under_review(view: ww.TaskView, named: str | None) -> None:
     require_commit_under_review(view.id, named, view.commit)
 
 
-def _warn(preview: ww.LandingPreview | None, view: ww.TaskView, *, ask: bool) -> None:
-    """Show a conflict and the flags, and ask whether to approve a flagged task."""
+def _warn(engine: ww.Engine, preview: ww.LandingPreview | None, view: ww.TaskView, *, ask: bool) -> None:
+    """Show a conflict, the flags and the edits to adopt. Ask whether to approve a task that has flags or edits."""
     if preview and preview.state == "conflicts":
         warn(f"{mergeability(preview).text}, so it cannot land until you run `worksworn update {view.id}`.", True)
     if view.flags:
         warn_of_flags(view)
-        if ask and not confirmed("Approve it anyway?", yes=False):
-            echo(f"The task was not approved. To read its review, run: worksworn show {view.id}")
-            raise Exit(NEEDS_USER)
+    if edits := engine.edits(view.id):
+        warn(pending_text(view.id, edits), True)
+    question = "Approve it without your edits?" if edits else "Approve it anyway?"
+    if ask and (view.flags or edits) and not confirmed(question, yes=False):
+        step = "take your edits in, run: worksworn adopt" if edits else "read its review, run: worksworn show"
+        echo(f"The task was not approved. To {step} {view.id}")
+        raise Exit(NEEDS_USER)
 
 
 def _approve_as_shown(engine: ww.Engine, view: ww.TaskView) -> None:
@@ -139,7 +147,7 @@ def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:
 
 
 @command
-@task_argument
+@id_argument("reject")
 @option(
     "--message", "-m", metavar="TEXT", required=True, help="What to change. The workers receive this text verbatim."
 )
@@ -163,13 +171,18 @@ def reject(task: str, message: str, subtask: tuple[str, ...], as_json: bool) -> 
     """
     with open_home() as engine:
         named = tuple(engine.find("subtask", prefix) for prefix in subtask)
-        task_id = send(engine, ww.RejectTask(engine.find("task", task), message, named))
-        if show_result(engine, task_id, as_json).blocked_code == "round_limit":
+        before = engine.task(engine.find("task", task))
+        view = show_result(engine, send(engine, ww.RejectTask(before.id, message, named)), as_json)
+        for each in () if as_json else before.subtasks:
+            if each.id in named and each.delivery is None:
+                echo(f"{each.id} keeps its files. To steer a worker and let it go on: worksworn tell {each.id} -m TEXT")
+        warn_of_edits(engine, view.id, as_json)
+        if view.blocked_code == "round_limit":
             raise Exit(NEEDS_USER)
 
 
 @command
-@task_argument
+@id_argument("land")
 @landing_options
 @override_option
 @json_flag
@@ -202,6 +215,7 @@ def _finish_landing(engine: ww.Engine, task_id: str, job_id: str, choice: Landin
     """Run the landing's merge job in this process, and show the task. Exit with 3 if it did not land."""
     job = engine.queue.finish(job_id)
     show_result(engine, task_id, as_json)
+    warn_of_edits(engine, task_id, as_json)
     if job.integrated_commit is None:
         if job.state == "queued" and not as_json:
             echo(

@@ -7,13 +7,15 @@ import worksworn as ww
 from worksworn.domain.review import require_cancellable
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json, send
-from worksworn.interfaces.cli.options import flag, json_flag, task_argument
+from worksworn.interfaces.cli.edits_notice import warn_of_edits
+from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
 
 
 @command
-@task_argument
+@id_argument("cancel")
 @flag("--yes", "-y", help="Cancel without a prompt.")
 @json_flag
 def cancel(task: str, yes: bool, as_json: bool) -> None:
@@ -33,6 +35,7 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
             if not as_json:
                 _show_worktrees(engine, view.id)
                 _show_saved(engine, view.id)
+            warn_of_edits(engine, view.id, as_json)
             return
         if as_json:
             print_json(view)
@@ -42,14 +45,14 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
 
 
 @command
-@task_argument
+@id_argument("archive")
 @json_flag
 def archive(task: str, as_json: bool) -> None:
     """Take a finished task off the board permanently, and clean up after it.
 
     TASK is a task id, or a unique prefix of one. This removes the task's worktrees, and its integration branch if git
     shows that its work has landed. Its history stays in the log, and `worksworn board --status archived` lists it. An
-    archived task cannot be landed.
+    archived task cannot be landed. Your edits that it has not adopted stay where they are.
     """
     with open_home() as engine:
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
@@ -66,6 +69,7 @@ def archive(task: str, as_json: bool) -> None:
             )
         if not as_json:
             _show_saved(engine, task_id)
+        warn_of_edits(engine, task_id, as_json)
 
 
 def _show_worktrees(engine: ww.Engine, task_id: str) -> None:
@@ -77,7 +81,7 @@ def _show_worktrees(engine: ww.Engine, task_id: str) -> None:
 
 def _show_saved(engine: ww.Engine, task_id: str) -> None:
     if places := engine.worktrees.saved(task_id):
-        echo("What its workers made and did not deliver is saved here:")
+        echo("What was made in its checkouts and not delivered is saved here:")
         for place in places:
             echo("  ", place)
         echo("Delete these when you no longer need them. For a ref, run `git update-ref -d REF`.")

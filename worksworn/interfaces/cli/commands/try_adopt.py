@@ -25,6 +25,7 @@ from worksworn.interfaces.try_environment import try_environment
 
 # As a POSIX shell reports a program that is not executable, or not found.
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+_ADOPTED, _LATER_STEPS = "task.edits_adopted", ("task.review_reached", "task.rework_ordered")
 
 
 @command("try", cls=TrailingCommand)
@@ -164,8 +165,5 @@ def _is_under_way(engine: ww.Engine, task: ww.TaskView) -> bool:
     """Return whether an adoption is the last thing that took the task out of review."""
     if task.status != "in-progress" or not task.adopted:
         return False
-    moves = [event.type for event in engine.events(task.id) if event.type in _LEAVING_REVIEW]
-    return moves[-1:] == ["task.edits_adopted"]
-
-
-_LEAVING_REVIEW = ("task.edits_adopted", "task.review_reached", "task.rework_ordered")
+    steps = [event.type for event in engine.events(task.id) if event.type in (_ADOPTED, *_LATER_STEPS)]
+    return steps[-1:] == [_ADOPTED]
