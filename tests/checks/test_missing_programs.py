@@ -17,6 +17,23 @@ from worksworn.project_guess import Project
 
 SCRIPT = '#!/bin/sh\ntouch "$0.ran"\n'
 SCRIPTS = {"test": "vitest run", "all": "npm test && npm run all", "odd": "absent", "types": "tsc", "lint": "eslint"}
+ON_PATH = (
+    "npm",
+    "npx",
+    "pnpm",
+    "yarn",
+    "bun",
+    "uv",
+    "poetry",
+    "pip",
+    "make",
+    "sh",
+    "bash",
+    "env",
+    "timeout",
+    "tee",
+    "node",
+)
 COMMITTED = {
     ".gitignore": ".venv\nnode_modules\n",
     "package.json": json.dumps({"scripts": SCRIPTS, "devDependencies": {"vitest": "3", "typescript": "5"}}),
@@ -24,7 +41,7 @@ COMMITTED = {
     "pyproject.toml": '[dependency-groups]\ndev = ["nox"]\n[tool.tasks]\nlint = "absent ."',
     "requirements.txt": "-r more.txt",
     "more.txt": "tox==4",
-    "Makefile": "test: all\nbuild/%.o: %.c\n",
+    "Makefile": "test: all\nbuild/%.o: %.c\nunit:\n\t@absent -q\n\t$(OTHER)\n",
     "bin/check": SCRIPT,
     "bin/plain": SCRIPT,
     "bin/windows": SCRIPT.replace("\n", "\r\n"),
@@ -49,7 +66,7 @@ def machine(tmp_path_factory):
     """A user's checkout, and a folder for PATH. Each program leaves a file if it is started."""
     top, programs = tmp_path_factory.mktemp("checkout"), tmp_path_factory.mktemp("programs")
     write(top, COMMITTED | THE_USERS)
-    write(programs, dict.fromkeys("npm npx yarn bun uv poetry pip make sh bash env timeout tee node".split(), SCRIPT))  # noqa: SIM905
+    write(programs, dict.fromkeys(ON_PATH, SCRIPT))
     for file in *programs.iterdir(), *(top / name for name in COMMITTED | THE_USERS if name != "bin/plain"):
         file.chmod(0o700)
     yield top, programs
@@ -88,7 +105,7 @@ def look(machine, monkeypatch):
         ("poetry run nox", {"setup": ("poetry install",)}),
         ("tox", {"setup": ("pip install -r requirements.txt",)}),
         (". env/bin/activate && python -m tox", {"setup": ("uv venv env", "env/bin/pip install tox")}),
-        ("bun test", {}),
+        ("bun test && pnpm run /^test:/", {}),
     ],
 )
 def test_what_the_shell_would_find_is_not_reported(look, run, settings):
@@ -114,6 +131,8 @@ def test_what_the_shell_would_find_is_not_reported(look, run, settings):
         ("python -m absent.cli", {}, "has no module `absent`"),
         (".venv/bin/mytool", {}, 'copy = [".venv"]'),
         ("mytool", {"setup": ("echo ready",)}, "because .venv/bin is not on PATH"),
+        ("make unit", {}, "`absent`"),
+        ("absent; absent -q", {}, "`absent`"),
         ("make lint", {}, "Makefile has no target `lint`"),
         ("npm run absent", {"setup": ("npm ci",)}, "package.json has no script `absent`"),
         ("npm --prefix api test", {}, "npm's placeholder"),
@@ -148,6 +167,17 @@ def test_what_only_a_run_would_show_is_not_called_a_failure(look, run, settings,
     (line,) = look(run, **settings).splitlines()
     assert line.startswith("the check it may not run: ")
     assert said in line
+
+
+def test_a_shim_of_pyenv_counts_only_if_the_chosen_version_has_the_program(look, tmp_path, monkeypatch):
+    files = ("shims/python3", "shims/tox", "versions/3.11.7/bin/tox", "versions/3.12.1/bin/python3")
+    write(tmp_path, {**dict.fromkeys(files, SCRIPT), "version": "3.12\n"})
+    (tmp_path / "shims/tox").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path / "shims"))
+    monkeypatch.delenv("PYENV_VERSION", raising=False)
+
+    assert "the program `tox` was not found" in look("tox")
+    assert look("PYENV_VERSION=3.12:3.11 tox") == ""
 
 
 def test_a_plain_python_is_asked_for_its_folders_and_imports_nothing_of_the_repository(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from posixpath import basename, dirname, join
 
 from attrs import define, evolve, field
 
+from worksworn.adapters.git.disk import read_line
 from worksworn.domain.value_objects.file_names import folders_of, matches
 from worksworn.gate.syntax import UNKNOWN
 from worksworn.missing_programs.shell_state import CHECKOUT, Gap, ShellState, inside_checkout
@@ -91,7 +92,8 @@ class CheckoutModel:
             return self.file_gap(path, name) or self._start_gap(path, name) or path
         folders = shell.search_path()
         for path in (join(folder, name) for folder in folders):
-            if self._is_installed(path) or (self.has(path) and self._is_executable(path)):
+            is_there = self.has(path) and self._is_executable(path) and not self._is_dead_shim(path, shell)
+            if is_there or self._is_installed(path):
                 return self._start_gap(path, name) or path
         return self._not_found(name, shell, folders)
 
@@ -127,6 +129,19 @@ class CheckoutModel:
         is_new_environment = commands.endswith("/bin") and inside_checkout(commands) is not None
         is_standard = is_new_environment and re.fullmatch(r"(python|pip)[\d.]*|activate", name)
         return bool(is_standard) or self.declares(commands, name) or self._is_executable(path)
+
+    def _is_dead_shim(self, path: str, shell: ShellState) -> bool:
+        """Return whether this is pyenv's stand-in for a program that only another version of Python has."""
+        root = Path(path).parent.parent
+        if basename(dirname(path)) != "shims" or not os.path.isfile(root / "shims/python3"):
+            return False
+        project = self.project_at(shell.folder) or self.project
+        files = (folder.text(".python-version") for folder in (project, *project.above()))
+        chosen = shell.variables.get("PYENV_VERSION") or next(filter(None, files), "") or read_line(root / "version")
+        # A version may be given by its start, as 3.12 is.
+        patterns = (f"versions/{name}*/bin" for name in re.findall(r"[\w.-]+", chosen))
+        folders = [folder for pattern in patterns for folder in root.glob(pattern)]
+        return bool(folders) and not any(os.path.exists(folder / basename(path)) for folder in folders)
 
     def _matches_a_file(self, path: str) -> bool:
         inside = inside_checkout(path)

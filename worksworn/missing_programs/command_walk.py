@@ -35,7 +35,7 @@ from worksworn.missing_programs.installers import (
 from worksworn.missing_programs.python_modules import module_gap
 from worksworn.missing_programs.shell_state import CHECKOUT, Gap, ShellState, inside_checkout
 from worksworn.project_guess.javascript_tools import MANAGERS
-from worksworn.project_guess.makefile import makefile, may_have_target
+from worksworn.project_guess.makefile import first_commands, makefile, may_have_target
 from worksworn.project_guess.project import BrokenFile, table
 
 _BUILTIN = re.compile(
@@ -77,6 +77,7 @@ class _Walk:
         self._depth = DepthLimit()
         self._commands_left = _MOST_COMMANDS
         self._functions: set[str] = set()
+        self._reported: set[str] = set()
         self._is_conditional = False
 
     def add(self, gap: Gap | None) -> bool:
@@ -130,10 +131,13 @@ class _Walk:
             return
         if _BASH_BUILTIN.fullmatch(name) and not shell.is_bash:
             self.add(Gap(f"commands run in /bin/sh, which has no `{name}`; write `bash -c '...'`"))
-        elif not (_BUILTIN.fullmatch(name) or _BASH_BUILTIN.fullmatch(name) or name in self._functions):
+        elif not (
+            _BUILTIN.fullmatch(name) or _BASH_BUILTIN.fullmatch(name) or name in self._functions | self._reported
+        ):
             found = self._checkout.find_program(name, shell)
             if isinstance(found, Gap):
                 self.add(found)
+                self._reported.add(name)
             else:
                 path = found
         with self._depth:
@@ -202,8 +206,11 @@ class _Walk:
         file = project and makefile(project)
         if project and file:
             text = project.text(file)
-            for name in (name for name in names if UNKNOWN not in name and not may_have_target(text, name)):
-                self.add(Gap(f"{project.path(file)} has no target `{name}`"))
+            for name in names:
+                if UNKNOWN not in name and not may_have_target(text, name):
+                    self.add(Gap(f"{project.path(file)} has no target `{name}`"))
+                for line in first_commands(text, name):
+                    self.script(line, shell.child())
         elif project:
             self.add(self._checkout.file_gap(shell.absolute("Makefile"), "the Makefile"))
 
@@ -252,7 +259,10 @@ class _Walk:
         project = self._checkout.project_at(root or folder)
         assert project is not None
         scripts, inner = table(project.data("package.json"), "scripts"), _with_node_commands(shell, root or folder)
-        if isinstance(scripts.get(name), str):
+        if call.program == "pnpm" and re.fullmatch(r"/.+/", name):
+            # pnpm runs every script that this regular expression matches.
+            self._checkout.any_step = self._checkout.any_step or f"pnpm run {name}"
+        elif isinstance(scripts.get(name), str):
             if "no test specified" in scripts[name]:
                 self.add(Gap(f"the `{name}` script of {project.path('package.json')} is only npm's placeholder"))
             for text in (scripts.get(each) for each in (f"pre{name}", name, f"post{name}")):

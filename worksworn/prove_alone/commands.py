@@ -69,9 +69,13 @@ def _guessed(repositories: GitRepositories, change: Comparison, here: str) -> tu
             checks = tuple(map(_check, _concerned(testable, repositories, change, here)))
             subject, other = ("Check", "another") if len(checks) == 1 else ("Checks", "others")
             note = f"{subject}, guessed from the project's files: {_listed(checks)}. To run {other}, give --check."
-            return checks, note
-    reasons = "; ".join(f"{guess.title}: {guess.reason}" for guess in guesses[:3])
-    return (), f"No test command was found{f' ({reasons})' if reasons else ''}. Name one with --check."
+            others = [guess for guess in guesses if guess not in testable and guess.language != "make"]
+            return checks, note + _left_out(others)
+    return (), f"No test command was found. Name one with --check.{_left_out(guesses)}"
+
+
+def _left_out(guesses: list[Guess]) -> str:
+    return "".join(f" Left out, {guess.title}: {guess.reason}." for guess in guesses[:3])
 
 
 def _concerned(guesses: list[Guess], repositories: GitRepositories, change: Comparison, here: str) -> list[Guess]:
