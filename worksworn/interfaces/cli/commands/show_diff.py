@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 from click import UsageError, command, option
@@ -43,7 +43,7 @@ def show(task: str, at: int | None, as_json: bool) -> None:
         notice_landings(engine, task_id)
         view = engine.task(task_id, at=at)
         if as_json:
-            queries = {"landing": engine.landing, "activity": engine.activity}
+            queries: dict[str, Callable[[str], object]] = {"landing": engine.landing, "activity": engine.activity}
             now = {key: query(view.id) if at is None else None for key, query in queries.items()}
             return print_json({**attrs.asdict(view, recurse=False), **now})
         if at is not None:
@@ -77,22 +77,22 @@ def diff(task: str, in_progress: bool, since_rejection: bool, since_update: bool
     """
     if since_rejection and since_update:
         raise UsageError("Give --since-rejection or --since-update, not both.")
-    since = {"since_rejection": since_rejection, "since_update": since_update}
+    since = since_rejection or since_update
     with open_home() as engine:
         subtask_id = _subtask_named(engine, task)
         task_id = engine.task_of(subtask_id) if subtask_id else engine.find("task", task, repo=".")
         if in_progress or subtask_id:
-            if any(since.values()):
+            if since:
                 raise UsageError("Work in progress has no --since-rejection or --since-update.")
             return _show_only_drafts(task_id, engine.work_in_progress(task_id, subtask_id=subtask_id), stat, as_json)
-        changes = engine.changes(task_id, **since) if stat else None
-        patch = "" if stat else engine.diff(task_id, **since)
+        changes = engine.changes(task_id, since_rejection=since_rejection, since_update=since_update) if stat else None
+        patch = "" if stat else engine.diff(task_id, since_rejection=since_rejection, since_update=since_update)
         drafts = _drafts_if_readable(engine, task_id)
     if as_json:
         merged = attrs.asdict(changes) if changes else {"diff": patch}
-        return print_json({"task_id": task_id, **merged, "in_progress": drafts})
+        return print_json({"task_id": task_id, **merged, **({"in_progress": drafts} if drafts else {})})
     if drafts and not (patch or (changes and changes.files)):
-        _remark(f"Nothing {'new ' * any(since.values())}is merged yet. This is the work in progress.")
+        _remark(f"Nothing {'new ' * since}is merged yet. This is the work in progress.")
         return _show_drafts(drafts, stat)
     show_changes(changes) if changes else _show_patch(patch)
     if drafts:
