@@ -212,6 +212,24 @@ def test_an_interrupted_worker_keeps_its_files_and_its_transcript_goes_on(engine
     assert "+kept" in engine.diff(task_id)
 
 
+def test_show_tells_the_users_edits_from_the_agents(engine, create, project, run):
+    task_id = create(step("work"))
+    settle(engine)
+    git(project, "switch", engine.task(task_id).integration_branch)
+    commit(project, {"mine.txt": "by hand\n"})
+    git(project, "switch", "main")
+
+    for screen in run("show"), run("watch"):
+        assert "You have edits to adopt, which are not a part of this task: mine.txt (+1 -0)" in screen
+        assert screen.index(f"  worksworn adopt {task_id}\n") < screen.index("  worksworn approve")
+    assert run("show", "--json")["edits"]["stat"]["files"] == 1
+    engine.send(ww.AdoptEdits(task_id))
+    screen = run("show")
+
+    assert re.search(r"Edited by you, in \w+: mine.txt", screen)
+    assert "to adopt" not in screen
+
+
 def test_work_in_progress_runs_nothing_changes_nothing_and_hides_secrets(engine, agents, create, project, tmp_path):
     ran = tmp_path / "ran"
     recipe = 'copy = [".env"]\nsetup = ["mkdir made; echo 1 > made/setup.txt; echo 1 >> old.txt; echo 1 >> lock.txt"]'

@@ -43,7 +43,11 @@ def show(task: str, at: int | None, as_json: bool) -> None:
         notice_landings(engine, task_id)
         view = engine.task(task_id, at=at)
         if as_json:
-            queries: dict[str, Callable[[str], object]] = {"landing": engine.landing, "activity": engine.activity}
+            queries: dict[str, Callable[[str], object]] = {
+                "landing": engine.landing,
+                "activity": engine.activity,
+                "edits": engine.edits,
+            }
             now = {key: query(view.id) if at is None else None for key, query in queries.items()}
             return print_json({**attrs.asdict(view, recurse=False), **now})
         if at is not None:

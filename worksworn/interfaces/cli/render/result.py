@@ -9,6 +9,7 @@ from worksworn.interfaces.cli.render.task import (
     next_commands_for,
     settings_text,
     show_checks,
+    show_edits,
     show_headline,
     show_hold,
     show_settings_question,
@@ -54,7 +55,7 @@ def show_stop(engine: ww.Engine, task_id: str) -> None:
         show_message(short_summary(item, engine))
     if task.status == "review":
         show_checks([check for check in task.checks if not check.passed], engine, rest_of_task(task_id))
-    commands = next_commands_for(task, inbox, engine.landing(task_id))
+    commands = (*show_edits(engine, task_id), *next_commands_for(task, inbox, engine.landing(task_id)))
     show_next_commands(*[f"worksworn show {task_id}"] * (task.status == "review"), *dict.fromkeys(commands))
 
 

@@ -28,6 +28,7 @@ from worksworn.interfaces.cli.render.console import (
 from worksworn.interfaces.cli.render.failures import rest_in, rest_of_task, with_short_failures
 from worksworn.interfaces.cli.render.landing import show_landing, show_update
 from worksworn.interfaces.cli.render.proof import cited_text, show_proof
+from worksworn.interfaces.edits_text import adopted_text, pending_text
 from worksworn.interfaces.proof_review import cited_lines
 from worksworn.interfaces.sanitize import exact_line, one_line
 from worksworn.interfaces.usage_text import clock_text, usage_text
@@ -51,6 +52,7 @@ def show_task(
         show_message(task.blocked_reason)
     show_wait(task)
     show_hold(task)
+    adopt = show_edits(engine, task.id) if engine else ()
     if task.confirmation:
         heading("Waiting for your confirmation")
         indented(confirmation_text(task))
@@ -88,7 +90,16 @@ def show_task(
     landing = engine.landing(task.id) if engine else None
     show_landing(landing)
     if with_next:
-        show_next_commands(*next_commands_for(task, inbox, landing), *_commands_while_running(task, activity))
+        show_next_commands(*adopt, *next_commands_for(task, inbox, landing), *_commands_while_running(task, activity))
+
+
+def show_edits(engine: ww.Engine, task_id: str) -> tuple[str, ...]:
+    """Print the user's edits that the task lacks, if there are any. Return the command that adopts them, if it can."""
+    if (edits := engine.edits(task_id)) is None:
+        return ()
+    heading("Edits to adopt")
+    echo("  ", styled(pending_text(task_id, edits), "yellow"))
+    return () if edits.obstacle else (f"worksworn adopt {task_id}",)
 
 
 def _commands_while_running(task: ww.TaskView, activity: Activity | None) -> Iterator[str]:
@@ -139,18 +150,20 @@ def _show_adopted(task: ww.TaskView) -> None:
     if task.adopted:
         heading("Your own edits", "adopted into the task, and not written by an agent")
     for each in task.adopted:
-        echo(f"  git diff {each.base[:12]} {each.commit[:12]}")
+        indented(adopted_text(each))
 
 
 def show_updated_task(task: ww.TaskView, inbox: Sequence[ww.InboxItem], *, engine: ww.Engine) -> None:
     """Print only what is new in the review of a task that an update has returned."""
     show_headline(task)
+    adopt = show_edits(engine, task.id)
     show_update(engine, task, with_patch=True)
+    _show_adopted(task)
     show_proof(None, with_short_failures(engine, task).flags)
     show_checks(task.checks, engine, rest_of_task(task.id))
     landing = engine.landing(task.id)
     show_landing(landing)
-    show_next_commands(f"worksworn show {task.id}", *next_commands_for(task, inbox, landing))
+    show_next_commands(*adopt, f"worksworn show {task.id}", *next_commands_for(task, inbox, landing))
 
 
 def show_headline(task: ww.TaskView) -> None:
@@ -333,8 +346,8 @@ def next_commands_for(
 
 
 def _review_commands(task: ww.TaskView, state: Mergeability | None) -> Iterator[str]:
-    """Yield diff, approve and reject. Work that conflicts cannot land, so it gets update instead of approve."""
-    yield from [f"worksworn diff {task.id}"] * bool(task.commit)
+    """Yield diff, try, approve and reject. Work that conflicts cannot land, so it gets update instead of approve."""
+    yield from [f"worksworn diff {task.id}", f"worksworn try {task.id}"] * bool(task.commit)
     if state == "conflicts":
         yield f"worksworn update {task.id}"
     else:
