@@ -15,6 +15,6 @@ def remove_unedited(deps: Dependencies, world: World, task: Task) -> None:
         return
     # If git cannot tell whether it has edits, it stays.
     with suppress(Fault, Refused):
-        edits = pending_edits(deps, world, task) if deps.tries.path(try_name(task)).exists() else None
+        edits = pending_edits(deps, world, task)
         if not (edits and edits.folder):
             deps.tries.remove(task.source.repo, try_name(task), latest_work(world, task))

@@ -49,7 +49,7 @@ def _require_triable(deps: Dependencies, world: World, task: Task) -> None:
         why = f"this git adapter has no try checkouts. Check out the branch {task.integration_branch} yourself."
         raise _refusal("try_unsupported", task, why)
     deps.topology.require_primary(task.source.repo, "try a task")
-    if task.status == "archived" and not deps.tries.path(try_name(task)).exists():
+    if task.status == "archived" and deps.tries.state(task.source.repo, try_name(task), ()) is None:
         raise _refusal("illegal_move", task, f"it has been archived. Run `worksworn show {task.id}` to read it.")
     recipe = task.base.recipe
     if recipe.setup and not is_trusted(world, task.source.repo.id, recipe):

@@ -123,13 +123,15 @@ class _Search:
     def _joined(self, onto: CommitId, state: CheckoutState) -> CommitId | Conflicted:
         """Return a commit with the checkout's edits on ``onto``, or ``onto`` itself if they change nothing there."""
         repo, edited, integrator = self._repo, state.commit, self._deps.integrator
-        if self._landings and not self._contains(edited, state.base):
-            edited = self._landings.graft(repo, edited, state.base)
+        # If the user has amended or rebased the work, their edits are still the change from the checkout's base.
+        rewritten = None if self._contains(edited, state.base) else state.base
+        if rewritten and self._landings and self._to_keep:
+            edited = self._landings.graft(repo, edited, rewritten)
         joined: CommitId | Conflicted
         if self._contains(edited, onto):
             joined = edited
         elif self._landings and not self._to_keep:
-            trial = self._landings.try_merge(repo, onto, edited)
+            trial = self._landings.try_merge(repo, onto, edited, rewritten)
             joined = trial.commit if trial.conflicts is None else Conflicted(trial.conflicts)
         else:
             joined = integrator.merge(repo, onto, edited, f"Merge the edits to {quoted(self._task.title)}")
@@ -171,6 +173,9 @@ def observe_adoption(deps: Dependencies, world: World, command: AdoptEdits) -> A
     deps.topology.require_primary(task.source.repo, "adopt edits")
     found = _Search(deps, world, task, to_keep=True).run()
     _require_adoption(deps, task, found)
+    if deps.topology.is_shared(task.source.repo):
+        # Resolving a commit sends it to the exchange, which must have it before the log names it.
+        deps.repositories.start(task.source.repo, found.commit)
     if found.checkout and deps.tries:
         # No file changes. If the process dies before the log has the adoption, these are still edits to adopt.
         deps.tries.commit(task.source.repo, try_name(task), found.checkout)
