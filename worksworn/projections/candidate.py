@@ -5,16 +5,16 @@ from typing import Literal
 
 from attrs import frozen
 
-Kind = Literal["task", "subtask", "approval"]
+Kind = Literal["task", "subtask", "approval", "job", "worktree"]
 
 
 @frozen
 class Candidate:
-    """A task that is not archived, one of its subtasks, or one of its open permission requests."""
+    """A task that is not archived, a subtask, an open permission request, an open merge job or a worktree."""
 
     id: str
     kind: Kind
-    task_id: str
+    task_id: str | None
     title: str
     status: str
     fits: Mapping[str, int]

@@ -1,11 +1,11 @@
-"""Works out which commands fit a task and its parts. The rows are grouped by repository."""
+"""Works out which commands fit a task, its parts, a merge job or a worktree. The rows are grouped by repository."""
 
 from collections.abc import Callable, Iterator
 
 from attrs import asdict
 
 from worksworn.domain import limits
-from worksworn.domain.aggregates.merge_job import IN_LANE
+from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob
 from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.subtask import REDOABLE
 from worksworn.domain.aggregates.task import UNFINISHED, Task
@@ -19,6 +19,7 @@ from worksworn.domain.aggregates.task_events import (
     TaskResumed,
 )
 from worksworn.domain.aggregates.task_transitions import TRANSITIONS
+from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.confirmation import repository_id
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Event
@@ -31,7 +32,36 @@ from worksworn.projections.rows import Row
 
 def candidate_rows(world: World, task: Task) -> Iterator[Row]:
     for found in _candidates(world, task) if task.status != "archived" else ():
-        yield Row("candidate", found.id, asdict(found), repository_id(task), task.created_at, " ".join(found.fits))
+        yield _row(found, repository_id(task), task.created_at)
+
+
+def job_candidate_rows(job: MergeJob) -> Iterator[Row]:
+    can = {
+        "queue cancel": job.status == "queued",
+        "queue resolve": job.status == "conflicted",
+        "queue abandon": job.status == "conflicted",
+        # A task answers its own failed jobs, which would pile up here.
+        "queue retry": job.status == "conflicted" or (job.status == "failed" and job.task is None),
+    }
+    if fits := _first_tier(can):
+        subject = job.order.message.partition("\n")[0]
+        title = f"into {job.order.branch}: {subject}"
+        yield _row(Candidate(job.id, "job", job.task, title, job.status, fits), job.order.repo.id, job.queued_at)
+
+
+def worktree_candidate_rows(worktree: Worktree) -> Iterator[Row]:
+    if not worktree.removed:
+        fits = {"worktree": 0 if worktree.spec.by_hand else 1}
+        found = Candidate(worktree.id, "worktree", worktree.task, worktree.spec.name, "kept", fits)
+        yield _row(found, worktree.spec.repo.id, worktree.created_at)
+
+
+def _row(found: Candidate, repository: str, since: float) -> Row:
+    return Row("candidate", found.id, asdict(found), repository, since, " ".join(found.fits))
+
+
+def _first_tier(can: dict[str, bool]) -> dict[str, int]:
+    return {command: 0 for command in can if can[command]}
 
 
 def _candidates(world: World, task: Task) -> Iterator[Candidate]:
@@ -49,8 +79,7 @@ def _candidates(world: World, task: Task) -> Iterator[Candidate]:
             "transcript": bool(subtask.sessions),
             "log": True,
         }
-        fits = {command: 0 for command in can if can[command]}
-        yield Candidate(subtask.id, "subtask", task.id, subtask.assignment.title, subtask.status, fits)
+        yield Candidate(subtask.id, "subtask", task.id, subtask.assignment.title, subtask.status, _first_tier(can))
     for asked in (asked for session in task.live for asked in world.session(session).asking):
         request = world.get(Approval, asked).request
         title = limits.excerpt(request.command or request.title, limits.NOTE)
@@ -74,6 +103,7 @@ def _fits(world: World, task: Task) -> dict[str, int]:
         "update": _passes(require_updatable, world, task) or (task.status == "in-progress" and task.update is not None),
         "start": task.status in ("draft", "ready") or (is_unfinished and task.unconfirmed),
         "edit": task.editable or (is_unfinished and task.plan_open),
+        "work": is_unfinished or is_landing,
         "tell": _passes(recipients, world, task),
         "adopt": _allows(EditsAdopted, task) and task.source is not None and not task.landed,
     }
@@ -82,9 +112,8 @@ def _fits(world: World, task: Task) -> dict[str, int]:
     has_work = task.source is not None and task.status not in ("draft", "decomposing", "ready")
     reads = {"show": True, "log": True, "diff": has_work, "try": has_work, "transcript": bool(task.sessions)}
     return {
-        **{command: 0 for command in changes if changes[command]},
+        **_first_tier(changes),
         **{command: tier for command in reads if reads[command]},
-        **({"work": 0} if is_unfinished or is_landing else {}),
         "watch": 0 if is_running else tier,
     }
 

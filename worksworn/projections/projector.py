@@ -16,7 +16,7 @@ from worksworn.domain.events import Record
 from worksworn.domain.world import State, World
 from worksworn.projections import due_work_view, inbox, queue, timeline
 from worksworn.projections.board import card_row
-from worksworn.projections.candidate_rows import candidate_rows
+from worksworn.projections.candidate_rows import candidate_rows, job_candidate_rows, worktree_candidate_rows
 from worksworn.projections.inbox_item import inbox_row
 from worksworn.projections.review_marks import review_marks
 from worksworn.projections.rows import Row, ViewUpdate
@@ -69,9 +69,11 @@ def _rows(world: World, state: State | None, last_activity: float) -> Iterator[R
         case MergeJob():
             yield queue.job_row(state, waits=state.status in IN_LANE)
             yield from queue.landing_rows(state)
+            yield from job_candidate_rows(state)
             yield from (inbox_row(item, state.queued_at) for item in inbox.job_items(state))
         case Worktree():
             yield queue.worktree_row(state)
+            yield from worktree_candidate_rows(state)
             yield from (inbox_row(item, state.created_at) for item in inbox.worktree_items(world, state))
             yield from due_work_view.due_rows(world, due_work.worktree_work(state), [state.task], state.created_at)
         case Claim():

@@ -22,6 +22,7 @@ from worksworn.interfaces.sanitize import plain
 from worksworn.platform_check import require_posix
 
 FAILED, USAGE, NEEDS_USER, INTERRUPTED = 1, 2, 3, 130
+COMPLETE_VARIABLE = "_WORKSWORN_COMPLETE"
 
 
 def main() -> None:
@@ -53,6 +54,11 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> int:
     match [argument for argument in arguments if argument != "--json"]:
+        case [] if request := os.environ.get(COMPLETE_VARIABLE):
+            from worksworn.interfaces.cli.shell_completion import answer
+
+            answer(request)
+            return 0
         # Agents call `tool` often, so this path loads neither the engine nor click.
         case ["tool", name] if not name.startswith("-"):
             return run_tool(name)

@@ -11,7 +11,7 @@ from worksworn.interfaces.cli import USAGE, fail
 
 # Each section of `worksworn --help`, with its commands and the module in commands/ that defines each one.
 _SECTIONS = {
-    "Get started": {"demo": "demo", "init": "init_doctor", "doctor": "init_doctor"},
+    "Get started": {"demo": "demo", "init": "init_doctor", "doctor": "init_doctor", "completion": "completion"},
     "Prove any change": {"prove": "prove"},
     "Create and run tasks": {
         "add": "add_run",
@@ -87,7 +87,7 @@ def app(context: click.Context) -> None:
     New here? Run `worksworn demo`, which needs no API key. Run `worksworn COMMAND --help` for a command's options.
 
     State and your config.toml are kept in $WORKSWORN_HOME (default on Linux: ~/.local/share/worksworn). Wherever a
-    command takes an id, a unique prefix is enough.
+    command takes an id, a unique prefix is enough. Leave the id out if only one task in this repository fits.
 
     Exit codes: 0 success, 1 refused or failed, 2 wrong usage, 3 stopped and needs you, 130 interrupted.
     """

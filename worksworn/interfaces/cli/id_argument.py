@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import click
+from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 import worksworn as ww
@@ -74,6 +75,9 @@ class TrailingCommand(click.Command):
         # In `try TASK npm test -- --watch`, the dashes are npm's.
         begun = ctx.params[name]
         ctx.params[name] = (*begun, "--", *trailing) if begun else tuple(trailing)
+        # Completion offers values for the first argument that the command line has not given.
+        for parameter in self.params if ctx.resilient_parsing else ():
+            ctx.set_parameter_source(str(parameter.name), ParameterSource.COMMANDLINE)
         return rest
 
 
@@ -85,7 +89,7 @@ def _complete(
     return [
         CompletionItem(c.id, help=one_line(f"{c.title} ({c.status})" if c.kind == "task" else c.title, 100))
         for c in sorted(found, key=lambda c: (kinds.index(c.kind), c.fits[command]))
-        if c.task_id.startswith(task)
+        if (c.task_id or "").startswith(task)
     ]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from click import IntRange, UsageError, argument, option
+from click import Path as PathType
 
 import worksworn as ww
 from worksworn.domain.limits import DESCRIPTION
@@ -18,6 +19,9 @@ COUNT, PORT = IntRange(0, 2**53), IntRange(0, 65535)
 
 flag = partial(option, is_flag=True)
 repeatable = partial(option, multiple=True)
+
+# Values for an option's `shell_complete`. The type itself would check the path, and its errors would replace ours.
+folders, files = PathType(file_okay=False).shell_complete, PathType().shell_complete
 
 json_flag = flag("--json", "as_json", help="Print the result as one JSON document.")
 yes_flag = flag(
@@ -37,10 +41,16 @@ budget_option = repeatable(
     "limited only in sessions, to `budget_sessions` in config.toml (100).",
 )
 file_option = option(
-    "--file", metavar="FILE", help="Read the description from a UTF-8 file, or from standard input if FILE is -."
+    "--file",
+    metavar="FILE",
+    shell_complete=files,
+    help="Read the description from a UTF-8 file, or from standard input if FILE is -.",
 )
 repo_filter_option = option(
-    "--repo", metavar="DIR", help="Limit this to the repository that contains DIR. Default: all."
+    "--repo",
+    metavar="DIR",
+    shell_complete=folders,
+    help="Limit this to the repository that contains DIR. Default: all.",
 )
 
 

@@ -16,7 +16,7 @@ from worksworn.domain.errors import WorkswornError
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.home_folder import home
 from worksworn.interfaces.cli.context import open_home, print_json
-from worksworn.interfaces.cli.options import COUNT, json_flag
+from worksworn.interfaces.cli.options import COUNT, folders, json_flag
 from worksworn.interfaces.landings import notice_landings
 from worksworn.read_only_wiring import ViewQueries, open_reader
 
@@ -47,7 +47,13 @@ def _with_landings() -> ViewQueries:
 @option(
     "--status", type=Choice(get_args(TaskStatus)), help="Only tasks with this status. Default: all except archived."
 )
-@option("--repo", "workspace", metavar="DIR", help="Only tasks in the repository that contains DIR. Default: all.")
+@option(
+    "--repo",
+    "workspace",
+    metavar="DIR",
+    shell_complete=folders,
+    help="Only tasks in the repository that contains DIR. Default: all.",
+)
 @json_flag
 def board(limit: int, as_json: bool, **filters: Any) -> None:
     """List tasks in four columns: todo, in-progress, review and done.

@@ -18,7 +18,7 @@ from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.chat_terminal import EXIT_COMMAND, ChatTerminal
 from worksworn.interfaces.cli.commands.serve import stop_on_signals
 from worksworn.interfaces.cli.context import current_actor, has_terminal, open_home, print_json, require_user
-from worksworn.interfaces.cli.options import flag
+from worksworn.interfaces.cli.options import flag, folders
 from worksworn.interfaces.cli.render.task import show_task
 from worksworn.interfaces.cli.terminal_relay import echo_stderr
 
@@ -27,6 +27,7 @@ SHUTDOWN_WAIT_S = 10
 repo_option = option(
     "--repo",
     metavar="DIR",
+    shell_complete=folders,
     type=click.Path(exists=True, file_okay=False),
     help="The repository to work on. Default: the current folder.",
 )

@@ -8,12 +8,13 @@ from click.exceptions import Exit
 import worksworn as ww
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
-from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.id_argument import id_argument, ids_for
 from worksworn.interfaces.cli.options import (
     description_from,
     file_option,
     flag,
     folder_from,
+    folders,
     json_flag,
     repeatable,
     yes_flag,
@@ -69,9 +70,15 @@ def start(task: str, yes: bool, as_json: bool) -> None:
     "--workspace",
     "workspace",
     metavar="DIR",
+    shell_complete=folders,
     help="Move the task to this repository. If its own repository was moved there, this works in any status.",
 )
-@option("--folder", metavar="DIR", help='Set the folder in which the task\'s own checks run; "" clears it.')
+@option(
+    "--folder",
+    metavar="DIR",
+    shell_complete=folders,
+    help='Set the folder in which the task\'s own checks run; "" clears it.',
+)
 @option(
     "--agent", metavar="NAME", help="Switch to this agent. The task's model is cleared unless you also give --model."
 )
@@ -85,6 +92,7 @@ def start(task: str, yes: bool, as_json: bool) -> None:
 @option(
     "--subtask",
     metavar="ID",
+    shell_complete=ids_for("edit", "subtask"),
     help="Edit this subtask instead of the task: --title, --description, --file, --accept and --dep apply to it.",
 )
 @repeatable(
@@ -98,7 +106,12 @@ def start(task: str, yes: bool, as_json: bool) -> None:
     help='The title of a subtask that must be merged first. Replaces the existing dependencies; "" removes them. '
     "Repeatable.",
 )
-@repeatable("--remove-subtask", metavar="ID", help="Remove this subtask from the plan. Repeatable.")
+@repeatable(
+    "--remove-subtask",
+    metavar="ID",
+    shell_complete=ids_for("edit", "subtask"),
+    help="Remove this subtask from the plan. Repeatable.",
+)
 @flag(
     "--close-plan", help="Close an open plan, such as one left by `chat` or `mcp`, so that the task can go to review."
 )

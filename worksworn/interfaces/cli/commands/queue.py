@@ -9,6 +9,7 @@ from click.exceptions import Exit
 import worksworn as ww
 from worksworn.interfaces.cli import FAILED, NEEDS_USER
 from worksworn.interfaces.cli.context import open_home, send
+from worksworn.interfaces.cli.id_argument import ids_for
 from worksworn.interfaces.cli.options import json_flag, override_option, repo_filter_option
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.job import show_job_result, show_queue
@@ -25,8 +26,6 @@ def queue() -> None:
 
 
 into_option = option("--into", metavar="BRANCH", help="Only jobs that merge into this branch. Default: all.")
-
-job_argument = argument("job")
 
 
 @queue.command("list")
@@ -63,7 +62,7 @@ def drain(repo: str | None, into: str | None, as_json: bool) -> None:
 
 
 @queue.command()
-@job_argument
+@argument("job", shell_complete=ids_for("queue cancel", "job"))
 @json_flag
 def cancel(job: str, as_json: bool) -> None:
     """Remove a queued job from the queue.
@@ -75,7 +74,7 @@ def cancel(job: str, as_json: bool) -> None:
 
 
 @queue.command()
-@job_argument
+@argument("job", shell_complete=ids_for("queue retry", "job"))
 @override_option
 @json_flag
 def retry(job: str, override_checks: str | None, as_json: bool) -> None:
@@ -87,7 +86,7 @@ def retry(job: str, override_checks: str | None, as_json: bool) -> None:
 
 
 @queue.command()
-@job_argument
+@argument("job", shell_complete=ids_for("queue resolve", "job"))
 @override_option
 @json_flag
 def resolve(job: str, override_checks: str | None, as_json: bool) -> None:
@@ -103,7 +102,7 @@ def resolve(job: str, override_checks: str | None, as_json: bool) -> None:
 
 
 @queue.command()
-@job_argument
+@argument("job", shell_complete=ids_for("queue abandon", "job"))
 @json_flag
 def abandon(job: str, as_json: bool) -> None:
     """Give up on a conflicted job, so that the jobs behind it can run.

@@ -6,7 +6,7 @@ from click import command, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import open_home, send
-from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.id_argument import id_argument, ids_for
 from worksworn.interfaces.cli.options import budget_from, budget_option, json_flag, repeatable, yes_flag
 from worksworn.interfaces.cli.render.result import ask_confirmation, show_result
 from worksworn.projections.candidate import Candidate
@@ -33,7 +33,12 @@ def _can_retry(engine: ww.Engine, task: Candidate) -> bool:
     metavar="CHECK",
     help="The name of a check that fails on the base commit. Making it pass becomes part of the task. Repeatable.",
 )
-@repeatable("--subtask", metavar="ID", help="Retry only this subtask. Repeatable. Default: all blocked subtasks.")
+@repeatable(
+    "--subtask",
+    metavar="ID",
+    shell_complete=ids_for("retry", "subtask"),
+    help="Retry only this subtask. Repeatable. Default: all blocked subtasks.",
+)
 @yes_flag
 @json_flag
 def retry(

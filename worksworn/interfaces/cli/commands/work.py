@@ -9,6 +9,7 @@ from click import IntRange, argument, command, option
 import worksworn as ww
 from worksworn.domain.errors import tells_of_full_disk
 from worksworn.interfaces.cli.context import open_home, print_json, require_user
+from worksworn.interfaces.cli.id_argument import ids_for
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.progress import Progress
@@ -18,7 +19,7 @@ from worksworn.interfaces.cli.terminal_relay import TerminalRelay
 
 
 @command
-@argument("task", required=False)
+@argument("task", required=False, shell_complete=ids_for("work", "task"))
 @flag("--until-idle", help="Exit when nothing is left to do without your input. Default: run until interrupted.")
 @option(
     "--temporal",

@@ -9,7 +9,8 @@ from click import argument, option
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json
-from worksworn.interfaces.cli.options import flag, json_flag, override_option, repo_filter_option
+from worksworn.interfaces.cli.id_argument import ids_for
+from worksworn.interfaces.cli.options import flag, folders, json_flag, override_option, repo_filter_option
 from worksworn.interfaces.cli.render.console import (
     console,
     echo,
@@ -29,7 +30,7 @@ T = TypeVar("T")
 
 yes_flag = flag("--yes", "-y", help="Confirm the commands in worksworn.toml without a prompt.")
 
-worktree_argument = argument("id_or_path", metavar="ID_OR_PATH")
+worktree_argument = argument("id_or_path", metavar="ID_OR_PATH", shell_complete=ids_for("worktree", "worktree"))
 
 
 @click.group
@@ -57,7 +58,13 @@ def _with_confirmation(action: Callable[[bool], T], yes: bool) -> T:
 
 @worktree.command()
 @argument("name")
-@option("--repo", metavar="DIR", default=".", help="The repository to create it in. Default: the current folder.")
+@option(
+    "--repo",
+    metavar="DIR",
+    shell_complete=folders,
+    default=".",
+    help="The repository to create it in. Default: the current folder.",
+)
 @option("--base", metavar="REF", help="The branch or commit to start from. Default: HEAD.")
 @option(
     "--into",

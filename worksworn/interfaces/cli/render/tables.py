@@ -19,6 +19,7 @@ from worksworn.interfaces.cli.render.console import (
     styled,
 )
 from worksworn.interfaces.sanitize import one_line
+from worksworn.interfaces.usage_text import usage_text
 
 
 def show_board(view: ww.Board, *, filtered: bool) -> None:
@@ -37,7 +38,8 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
                 styled(f"{'↳ ' * bool(card.depth)}{one_line(card.title)}")
                 + review_mark(card.flags, card.proven)
                 + styled(f"  round {card.round}" * (card.round > 1), "dim")
-                + styled(f"  {one_line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red"),
+                + styled(f"  {one_line(card.blocked_reason, 80)}" if card.blocked_reason else "", "red")
+                + styled(f"  held: {card.hold_reason}" if card.hold_reason else "", "yellow"),
             )
             for card in column.cards
         ]
@@ -72,6 +74,6 @@ def show_stats(view: ww.Stats) -> None:
         ("Plans started unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
         ("Rejected at least once", view.ever_rejected),
         ("Agent sessions", f"{usage.sessions}, lasting {usage.agent_time_s:.0f} s in total"),
-        ("Reported by agents", f"{usage.tokens:,} tokens, cost {usage.cost:.2f}"),
+        ("Reported by agents", usage_text(usage)),
     ]
     console.print(grid(rows))

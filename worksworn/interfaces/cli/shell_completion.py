@@ -1,0 +1,103 @@
+"""Answers a shell's request for completions. click finds them, and this module has what differs for each shell.
+
+click's own script for bash shows no descriptions, and its script for fish cuts them at the first comma.
+"""
+
+import os
+import sys
+from contextlib import suppress
+from threading import Timer
+
+from click.shell_completion import CompletionItem, FishComplete, ShellComplete, ZshComplete, split_arg_string
+
+from worksworn.interfaces.cli import COMPLETE_VARIABLE
+from worksworn.interfaces.cli.app import app
+
+DEADLINE_S = 5.0
+"""The prompt is frozen until the answer comes, which must not take as long as an unreachable database can."""
+
+
+class _Bash(ShellComplete):
+    name = "bash"
+    # Bash inserts a whole entry, so entries have a description only when it lists several: COMP_TYPE is ?, ! or @.
+    source_template = r"""%(complete_func)s() {
+    local line value width=0 lines=() IFS=$'\n'
+    COMPREPLY=()
+    while read -r line; do
+        case $line in
+            dir,*) compopt -o dirnames 2>/dev/null ;;
+            file,*) compopt -o default 2>/dev/null ;;
+            plain,*)
+                line=${line#plain,}
+                value=${line%%%%$'\t'*}
+                lines+=("$line")
+                COMPREPLY+=("$value")
+                if ((${#value} > width)); then width=${#value}; fi
+                ;;
+        esac
+    done < <(env COMP_WORDS="${COMP_WORDS[*]}" COMP_CWORD="$COMP_CWORD" %(complete_var)s=bash_complete \
+        COMP_DESCRIBE=1 %(prog_name)s 2>/dev/null)
+    if [[ ${#lines[@]} -gt 1 && ${COMP_TYPE-} =~ ^(63|33|64)$ ]]; then
+        COMPREPLY=()
+        for line in "${lines[@]}"; do
+            printf -v line '%%-*s  %%s' "$width" "${line%%%%$'\t'*}" "${line#*$'\t'}"
+            COMPREPLY+=("${line:0:${COLUMNS:-80}-1}")
+        done
+    fi
+}
+complete -o nosort -F %(complete_func)s %(prog_name)s 2>/dev/null || complete -F %(complete_func)s %(prog_name)s
+"""
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        words, index = split_arg_string(os.environ["COMP_WORDS"]), int(os.environ["COMP_CWORD"])
+        # Bash splits `--repo=DIR` into three words.
+        return [word for word in words[1:index] if word != "="], "".join(words[index : index + 1])
+
+    def format_completion(self, item: CompletionItem) -> str:
+        # A script that click wrote, for a packager for example, would take the description for part of the value.
+        return f"{item.type},{item.value}" + f"\t{item.help or ''}" * ("COMP_DESCRIBE" in os.environ)
+
+
+class _Fish(FishComplete):
+    source_template = r"""function %(complete_func)s
+    for line in (env %(complete_var)s=fish_complete COMP_WORDS=(commandline -cp | string collect) \
+            COMP_CWORD=(commandline -ct | string collect --allow-empty) %(prog_name)s 2>/dev/null)
+        set -l item (string split --max 1 , -- $line)
+        switch $item[1]
+            case dir
+                __fish_complete_directories (commandline -ct)
+            case file
+                __fish_complete_path (commandline -ct)
+            case plain
+                printf '%%s\n' $item[2]
+        end
+    end
+end
+complete --no-files --keep-order --command %(prog_name)s --arguments '(%(complete_func)s)'
+"""
+
+    def format_completion(self, item: CompletionItem) -> str:
+        return f"{item.type},{item.value}\t{item.help or ''}"
+
+
+SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": ZshComplete, "fish": _Fish}
+
+
+def script_for(shell: str) -> str:
+    return _completer(shell).source()
+
+
+def answer(request: str) -> None:
+    """Print the answer to a request such as ``zsh_complete``, or nothing: an error would garble the user's prompt."""
+    deadline = Timer(DEADLINE_S, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
+    shell, _, wanted = request.partition("_")
+    with suppress(Exception, KeyboardInterrupt):
+        text = script_for(shell) if wanted == "source" else _completer(shell).complete()
+        sys.stdout.buffer.write(f"{text}\n".encode())
+    deadline.cancel()
+
+
+def _completer(shell: str) -> ShellComplete:
+    return SHELLS[shell](app, {}, "worksworn", COMPLETE_VARIABLE)
