@@ -19,6 +19,7 @@ from itertools import takewhile
 # Importing this name from `worksworn` would load the engine for every command.
 from worksworn.domain.errors import WorkswornError
 from worksworn.interfaces.sanitize import plain
+from worksworn.interfaces.try_environment import leave_try
 from worksworn.platform_check import require_posix
 
 FAILED, USAGE, NEEDS_USER, INTERRUPTED = 1, 2, 3, 130
@@ -28,6 +29,7 @@ COMPLETE_VARIABLE = "_WORKSWORN_COMPLETE"
 def main() -> None:
     """Run the command in ``sys.argv``, print any error, and exit."""
     arguments = sys.argv[1:]
+    leave_try()
     # By default, a short command spends a third of its time in the garbage collector, scanning classes during imports
     # and again at exit. This threshold avoids the first cost, and `gc.freeze` below avoids the second.
     gc.set_threshold(50_000)

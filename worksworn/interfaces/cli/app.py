@@ -34,6 +34,8 @@ _SECTIONS = {
     },
     "Review and respond": {
         "tell": "tell",
+        "try": "try_adopt",
+        "adopt": "try_adopt",
         "approve": "approve_reject_land",
         "reject": "approve_reject_land",
         "land": "approve_reject_land",

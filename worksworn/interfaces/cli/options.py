@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from click import IntRange, UsageError, argument, option
+from click import IntRange, UsageError, option
 from click import Path as PathType
 
 import worksworn as ww
@@ -30,7 +30,6 @@ yes_flag = flag(
     help="Confirm without a prompt: the task's permission, the commands in worksworn.toml, and the repository's "
     "MCP servers, hooks and skills.",
 )
-task_argument = argument("task")
 override_option = option(
     "--override-checks", metavar="REASON", help="Merge even if checks fail. REASON is recorded in the log."
 )
