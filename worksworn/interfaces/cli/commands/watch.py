@@ -162,7 +162,8 @@ class _Changes:
     def print_questions(self, tasks: Sequence[Watched]) -> None:
         """Print in full what waits for the user while other work goes on. A task that has stopped prints its own."""
         for each in tasks:
-            new = [item for item in each.inbox if item.id not in self._asked]
+            # A task reaches review a moment before its last session ends.
+            new = [item for item in each.inbox if item.id not in self._asked and item.kind != "review"]
             for item in new if new and not has_stopped(self._engine, each.activity, each.inbox) else ():
                 self._asked.add(item.id)
                 echo(inbox_kind(item.kind), styled(f"  {item.task_id}", "dim"))
