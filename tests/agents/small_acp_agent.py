@@ -41,7 +41,8 @@ class Agent:
             "protocolVersion": SCRIPT.get("version", 1),
             "agentCapabilities": {
                 "mcpCapabilities": {"http": SCRIPT.get("http", True)},
-                "sessionCapabilities": {"close": {}},
+                "sessionCapabilities": {"close": {}, **({"resume": {}} if SCRIPT.get("resumes") else {})},
+                "loadSession": SCRIPT.get("loads", False),
             },
             "authMethods": [{"id": "key", "name": "Key", "description": "Run `small login`"}],
         }
@@ -53,6 +54,19 @@ class Agent:
         option = {"id": "brain", "name": "Brain", "category": "model", "type": "select", "currentValue": "small"}
         options = [option | {"options": SCRIPT["models"]}] if "models" in SCRIPT else []
         return {"sessionId": "one", "configOptions": options}
+
+    async def load_session(self, session_id, mcp_servers, **_):
+        return await self.restore("load", session_id, mcp_servers)
+
+    async def resume_session(self, session_id, mcp_servers, **_):
+        return await self.restore("resume", session_id, mcp_servers)
+
+    async def restore(self, method, session_id, mcp_servers):
+        (self.server,) = mcp_servers
+        heard(method, session_id)
+        await self.perform(SCRIPT.get("restore", ()))
+        self.late = asyncio.create_task(self.perform(SCRIPT.get("after_restore", ())))
+        return {}
 
     async def set_config_option(self, config_id, value, **_):
         heard("set", config_id, value)

@@ -35,7 +35,7 @@ class RecordedSession:
         config = Config(agents={"mine": agent} if agent else {}, sandbox=sandbox, **settings)
         self.agents = ProgramAgents(self.home, config, LocalProcesses(self.home), Sandbox(self.home, config))
         self.transcript, self.notes, self.permission_requests, self.usage = "", [], [], Usage()
-        self.confined = False
+        self.confined, self.contexts = False, []
         self._allow = allow
         self.tools = {}
         self.add_tool("update_progress")
@@ -59,6 +59,7 @@ class RecordedSession:
             "output": self._output,
             "report_usage": self._report_usage,
             "report_confined": self._report_confined,
+            "report_context": self.contexts.append,
         }
         return asyncio.create_task(self.agents.run(AgentSession(**fields | changes)))
 

@@ -52,10 +52,10 @@ def script(prompt):
             return [OPENCODE.read("export.py"), evidence(OPENCODE, "a1")]
         case "worker" if "Your subtask: Guide" in prompt:
             return [OPENCODE.run(WRITE_GUIDE), evidence(OPENCODE, "c1")]
-        case "worker" if "header" in prompt:
-            return [OPENCODE.write("export.py", WITH_HEADER), evidence(OPENCODE, "c1")]
         case "worker":
-            return [OPENCODE.write("export.py", EXPORT), OPENCODE.run(TIDY), evidence(OPENCODE, "c1")]
+            first = [OPENCODE.write("export.py", EXPORT), OPENCODE.run(TIDY), evidence(OPENCODE, "c1"), "Done."]
+            second = [OPENCODE.write("export.py", WITH_HEADER), evidence(OPENCODE, "c1")]
+            return first + second * ("header" in prompt)
 
 
 class CliUser:
@@ -160,7 +160,8 @@ def test_a_task_is_planned_built_rejected_reworked_and_landed(tmp_path, project,
         "Guide": 1,
     }
     roles = [role(request.prompts[0]) for request in model.requests if request.step == 0]
-    assert roles == ["planner", "worker", "worker", "final-check", "triage", "worker", "final-check"]
+    assert roles == ["planner", "worker", "worker", "final-check", "triage", "final-check"]
+    assert [session["role"] for session in task["sessions"] if session["resumed"]] == ["worker"]
     assert "name,total" in model.requests[-1].results[0]
 
     assert user.run_cli("approve", task["id"], "--land")["status"] == "done"

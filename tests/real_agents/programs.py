@@ -36,6 +36,8 @@ class Program:
     """
 
     first_steps = ()
+    store = ""
+    """A pattern for the files under the user's home in which the program keeps its conversations."""
     reports_cost = False
     other_model = "other"
     bad_key = Failure(401, {"message": "Incorrect API key provided"})
@@ -72,7 +74,7 @@ def _server(mark):
 
 
 class Claude(Program):
-    name, prefix = "claude", "mcp__worksworn__"
+    name, prefix, store = "claude", "mcp__worksworn__", ".claude/projects/**/*.jsonl"
     reads, browses = {"Read", "Glob", "Grep"}, {"WebFetch", "WebSearch"}
     writes = {"Bash", "Edit", "Write", "NotebookEdit"}
     off_by_default, on_by_default, reports_cost = ("TaskStop", "TaskStop"), "WebFetch", True
@@ -107,6 +109,7 @@ class Codex(Program):
     """Codex's default models call every other tool from a script that they pass to the ``exec`` tool."""
 
     name, prefix, other_model = "codex", "mcp__worksworn__", "gpt-6.1-sol"
+    store = ".codex/sessions/**/*.jsonl"
     # Codex cannot disable these. Its web search is an OpenAI service, so it is absent here.
     reads = frozenset(
         "apply_patch clock__curr_time exec_command write_stdin view_image "
@@ -166,7 +169,7 @@ class Codex(Program):
 
 
 class Gemini(Program):
-    name, prefix = "gemini", "mcp_worksworn_"
+    name, prefix, store = "gemini", "mcp_worksworn_", ".gemini/tmp/*/chats/*.json*"
     _FOLDER = "dir_path"
     reads, browses = {"read_file", "list_directory", "glob", "grep_search"}, {"web_fetch", "google_web_search"}
     writes = {"write_file", "replace", "run_shell_command"}
@@ -203,6 +206,7 @@ class Gemini(Program):
 
 class OpenCode(Program):
     name, prefix, other_model = "opencode", "worksworn_", "scripted/other"
+    store = ".local/share/opencode/*.db*"
     reads, browses, writes = {"read", "glob", "grep"}, {"webfetch"}, {"bash", "edit", "write", "todowrite"}
     off_by_default, on_by_default, reports_cost = ("task", "task"), "webfetch", True
 
@@ -254,7 +258,7 @@ class OpenCode(Program):
 
 
 class Qwen(Gemini):
-    name, prefix = "qwen", "mcp__worksworn__"
+    name, prefix, store = "qwen", "mcp__worksworn__", ".qwen/projects/*/chats/*.jsonl"
     _FOLDER = "directory"
     reads, browses = {"read_file", "glob", "grep_search"}, {"web_fetch"}
     writes = {"write_file", "edit", "notebook_edit", "run_shell_command"}

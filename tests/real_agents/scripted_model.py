@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 from tests.real_agents.model_protocols import BY_PATH_ENDING, Request
 
 KEY = "dummy"
+LAST_WORDS = "That is all."
 
 
 @frozen
@@ -25,12 +26,33 @@ class Model:
     requests: list[Request]
 
 
-@contextmanager
 def scripted_model(script):
     """Serve the script on a free port.
 
     ``script`` takes the user's messages as one string, and returns the steps: each a text, a ``Call`` or a ``Failure``.
     """
+
+    def answer(request):
+        return next(iter(script("\n".join(request.prompts))[request.step :]), LAST_WORDS)
+
+    return answering_model(answer)
+
+
+def model_that_says(steps):
+    """Serve these steps in order, whichever conversation asks, and take each from the list.
+
+    A step may be a function of the request, which runs while the agent waits and returns the step.
+    """
+
+    def answer(request):
+        step = steps.pop(0) if steps else LAST_WORDS
+        return step(request) if callable(step) else step
+
+    return answering_model(answer)
+
+
+@contextmanager
+def answering_model(answer):
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -46,7 +68,7 @@ def scripted_model(script):
             step = "A title"
             if request.tools:
                 requests.append(request)
-                step = next(iter(script("\n".join(request.prompts))[request.step :]), "That is all.")
+                step = answer(request)
             if isinstance(step, Failure):
                 return self.fail(step)
             return self.send(200, {"Content-Type": "text/event-stream"}, protocol.answer(step, f"call_{request.step}"))

@@ -10,6 +10,7 @@ from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import FinalCheck, Task
 from worksworn.domain.aggregates.work_claim import AnyRole
 from worksworn.domain.commit_message import proposes_message
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.contract import AcceptanceItem, binding_text
 from worksworn.domain.value_objects.feedback import Feedback, by_user, in_order
 from worksworn.domain.value_objects.flag import Flag
@@ -62,6 +63,18 @@ class BriefSibling:
 
 
 @frozen
+class BriefEdits:
+    """Edits that the user made to the task's work: the change from the commit ``base`` to ``commit``."""
+
+    base: str
+    commit: str
+    paths: tuple[str, ...]
+    """The first 50 of the files that the user changed."""
+    more: int
+    """How many further files the user changed."""
+
+
+@frozen
 class Brief:
     """Everything that a session is told about its job, as structured data."""
 
@@ -92,6 +105,8 @@ class Brief:
     """For a final check: the warnings that checking the finished work raised."""
     commit_style: CommitStyle | None = None
     """How the repository writes its commit messages, if this session is asked to propose the task's."""
+    adopted: tuple[BriefEdits, ...] = ()
+    """The user's own edits that the task has adopted, oldest first."""
 
 
 def brief_for(world: World, session: Session) -> Brief:
@@ -121,12 +136,18 @@ def brief_for(world: World, session: Session) -> Brief:
         proof=final.proof,
         flags=final.flags,
         commit_style=CommitStyle() if proposes_message(world, session) else None,
+        adopted=tuple(map(_edits, task.adopted)),
     )
 
 
 def _own_subtask(subtask: Subtask) -> BriefSubtask:
     assignment = subtask.assignment
     return BriefSubtask(subtask.id, assignment.title, assignment.detail, assignment.updates)
+
+
+def _edits(adoption: Adoption) -> BriefEdits:
+    paths = tuple(change.path for change in adoption.files)
+    return BriefEdits(adoption.base, adoption.commit, paths, max(adoption.stat.files - len(paths), 0))
 
 
 def _items(acceptance: Sequence[AcceptanceItem]) -> tuple[BriefItem, ...]:
@@ -148,11 +169,14 @@ def _attempt(world: World, session: Session, task: Task) -> int:
 
 
 def feedback_for(world: World, session: Session) -> tuple[Feedback, ...]:
-    """Return the user's other comments on the task, followed by the feedback for this session, newest last."""
+    """Return the user's comments on the task and the feedback for this session, newest last."""
     task, subtask = world.task(session.task), session.spec.subtask
     comments = comments_for(world, world.subtask(subtask)) if subtask else comments_on_task(world, task)
     direct = (*_feedback_for_role(world, session), *task.notes)
-    return (*(comment for comment in comments if comment not in direct), *direct)
+    feedback = (*(comment for comment in comments if comment not in direct), *direct)
+    # Of two comments the later one holds, whichever subtasks each was meant for.
+    oldest_first = iter(in_order(by_user(feedback)))
+    return tuple(next(oldest_first) if item.source == "person" else item for item in feedback)
 
 
 def _feedback_for_role(world: World, session: Session) -> tuple[Feedback, ...]:
@@ -192,7 +216,7 @@ def next_number(world: World, task: Task) -> int:
 
 
 def comments_on_task(world: World, task: Task) -> list[Feedback]:
-    """Return all the user's comments (rejections and answers to blocks), oldest first.
+    """Return all the user's comments (rejections, messages and answers to blocks), oldest first.
 
     A comment that was made on some subtasks only lists them in ``about``.
     """

@@ -127,11 +127,18 @@ class RecordConfinement(Report):
 
 @frozen
 class RecordContext(Report):
-    """Record the id under which the agent's program keeps a session's context, so that a later session can resume."""
+    """Record the id under which the agent's program keeps a session's context, so that a later session can resume.
+
+    Refused with ``invalid_arguments`` if the id is empty or too long, and with ``invalid_usage``.
+    """
 
     context: str
     resumed: SessionId | None = None
     """The earlier session whose context it continues, if any."""
+    told: tuple[str, ...] = ()
+    """A digest of each part of a prompt that the context is known to hold."""
+    cost: float = 0.0
+    """The program's running total of the context's cost."""
 
 
 @frozen

@@ -17,7 +17,17 @@ from worksworn.domain.value_objects.ids import CommitId, SessionId
 from worksworn.domain.value_objects.left_out import HandInPreview, LeftOut, WorkRules
 from worksworn.domain.value_objects.message_text import MergeSubjects
 from worksworn.domain.value_objects.secret_scan import SecretFinding, SecretScan
-from worksworn.ports.agents import AgentCatalog, AgentExit, Agents, AgentSession, CodeAgents, Project, Tool
+from worksworn.ports.agents import (
+    AgentCatalog,
+    AgentExit,
+    Agents,
+    AgentSession,
+    CodeAgents,
+    Context,
+    Project,
+    Resumption,
+    Tool,
+)
 from worksworn.ports.checks import CaseResults, CheckRun, Checks
 from worksworn.ports.git import (
     Arrival,
@@ -60,6 +70,7 @@ __all__ = [
     "CommitMessages",
     "CommitStyle",
     "Conflicted",
+    "Context",
     "Counts",
     "EventLog",
     "Files",
@@ -86,6 +97,7 @@ __all__ = [
     "Repo",
     "Repositories",
     "Request",
+    "Resumption",
     "Row",
     "Scheduler",
     "SecretFinding",

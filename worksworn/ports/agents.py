@@ -49,6 +49,29 @@ class Project:
 
 
 @frozen
+class Context:
+    """A conversation between an agent and its model, which the agent's program has stored and can resume."""
+
+    id: str
+    """The program's own id for it, of at most 500 characters."""
+    prompted: bool = False
+    """Whether the model has begun to answer the session's prompt. Until then, the program may not have stored that."""
+    cost: float = 0.0
+    """The program's running total of the conversation's cost, all of which has been reported as usage."""
+
+
+@frozen
+class Resumption:
+    """An earlier session's context, which a session may continue. An adapter that cannot do so ignores it."""
+
+    context: Context
+    prompt: str
+    """What is new since then. Send it in place of the session's own prompt if ``context.prompted`` is true."""
+    same_folder: bool
+    """Whether the session has the folder that the earlier one had."""
+
+
+@frozen
 class AgentSession:
     """Everything that an ``Agents`` adapter needs to run one session."""
 
@@ -92,6 +115,10 @@ class AgentSession:
     """Receives the agent's own messages, without its thoughts and tool calls. Pass them to ``output`` as well."""
     project: Project = Project()
     """What the agent program may load from the project."""
+    resumption: Resumption | None = None
+    """The context to continue, if an earlier session at the same job reported one."""
+    report_context: Callable[[Context], None] = lambda _: None
+    """Records the session's context for a later session. Call this when it is opened, and whenever it changes."""
 
 
 @frozen
@@ -107,6 +134,8 @@ class AgentExit:
     """An explanation for the user."""
     resume_at: float | None = None
     """The Unix time in seconds at which the wait ends. If it is None, the engine backs off exponentially."""
+    context_lost: bool = False
+    """True if the ``resumption`` failed. The session is then run again without it, and no attempt is charged."""
 
 
 class Agents(Protocol):

@@ -33,7 +33,7 @@ from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain.config import RoleConfig
 from worksworn.domain.errors import Refused
-from worksworn.ports import AgentExit, AgentSession
+from worksworn.ports import AgentExit, AgentSession, Resumption
 
 if TYPE_CHECKING:
     from worksworn.adapters.agents.tools.server import ToolServer
@@ -81,7 +81,9 @@ class ProgramAgents:
         skills = await asyncio.to_thread(user_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
         session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
         overlays = await asyncio.to_thread(lambda: overlays_for(agent, session, confined=self._sandbox.confines()))
-        session = evolve(session, prompt=overlays.added_to(session.prompt))
+        session = evolve(
+            session, prompt=overlays.added_to(session.prompt), resumption=_resumption(agent, session, overlays)
+        )
         if overlays.hooks_disabled_reason:
             await session.output(
                 f"[settings] The repository's hooks are not loaded, because {overlays.hooks_disabled_reason}.\n"
@@ -133,6 +135,15 @@ class ProgramAgents:
         # Mount each skill over itself, which makes it read-only inside the program's writable state folder.
         mounts = overlays.mounts(session.directory, folder) | {skill.folder: skill.folder for skill in skills.values()}
         return in_sandbox(launch, self._sandbox, folder, mounts)
+
+
+def _resumption(agent: Agent, session: AgentSession, overlays: Overlays) -> Resumption | None:
+    """Return the context that this agent may try to continue, with the text of its first turn."""
+    found = session.resumption
+    # Elsewhere, a program may accept the request and then go on working in the old folder.
+    if found is None or not (found.same_folder or (agent.preset and agent.preset.resumes_elsewhere)):
+        return None
+    return evolve(found, prompt=overlays.added_to(found.prompt if found.context.prompted else session.prompt))
 
 
 def _python_variables(session: AgentSession, folder: SessionDir) -> dict[str, str]:

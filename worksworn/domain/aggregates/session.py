@@ -57,6 +57,10 @@ class Session:
     """The id under which the agent's program keeps the session's context, if it can resume it."""
     resumed: SessionId | None = None
     """The earlier session whose context this one continues."""
+    told: tuple[str, ...] = ()
+    """A digest of each part of a prompt that the context is known to hold."""
+    context_cost: float = 0.0
+    """The program's running total of the context's cost, which includes the earlier sessions'."""
 
     def elapsed_s(self, now: float) -> float:
         """Return how long the session has run, without its pauses."""
@@ -91,12 +95,14 @@ class SessionConfined(SessionEvent):
 
 
 @frozen
-class ContextOpened(SessionEvent):
-    """The agent's program opened a context that it can resume later: a new one, or that of the ``resumed`` session."""
+class ContextRecorded(SessionEvent):
+    """The agent's program opened, or added to, a context that it can resume. This replaces any earlier record."""
 
-    NAME = "session.context_opened"
+    NAME = "session.context_recorded"
     context: str
     resumed: SessionId | None = None
+    told: tuple[str, ...] = ()
+    cost: float = 0.0
 
 
 @frozen
@@ -178,8 +184,8 @@ def evolve(session: Session | None, event: Event) -> Session:
     match event:
         case SessionConfined():
             return changed(session, confined=True)
-        case ContextOpened(context=context, resumed=resumed):
-            return changed(session, context=context, resumed=resumed)
+        case ContextRecorded(context=context, resumed=resumed, told=told, cost=cost):
+            return changed(session, context=context, resumed=resumed, told=told, context_cost=cost)
         case SessionFellBack():
             return changed(session, spec=changed(session.spec, kind="full"))
         case StraysDiscarded(paths=paths):

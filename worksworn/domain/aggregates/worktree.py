@@ -65,6 +65,8 @@ class Worktree:
     """What was made in the worktree and is in no commit of its task."""
     hook_skipped: str = ""
     """Why the pre-commit hook has not judged the work that was last handed in. It is empty if it has, or is absent."""
+    removals: int = 0
+    """How many times it has been removed. A subtask's worktree can be made again for its next round."""
 
     @property
     def task(self) -> TaskId | None:
@@ -117,6 +119,13 @@ class WorktreeRemoved(WorktreeEvent):
 
 
 @frozen
+class WorktreeReopened(WorktreeEvent):
+    """The removed worktree is to be made again, so that its worker's next round has the same folder."""
+
+    NAME = "worktree.reopened"
+
+
+@frozen
 class WorktreeKept(WorktreeEvent):
     """The worktree could not be removed safely, so it stays until the user cleans it up."""
 
@@ -154,7 +163,10 @@ def evolve(worktree: Worktree | None, event: Event) -> Worktree:
             return changed(worktree, retired=True, keep_branch=keep_branch, error=None)
         case WorktreeRemoved(rescue_ref=rescue_ref):
             status = "merged" if worktree.status == "merged" else "abandoned"
-            return changed(worktree, status=status, retired=False, removed=True, rescue_ref=rescue_ref)
+            worktree = changed(worktree, removed=True, removals=worktree.removals + 1)
+            return changed(worktree, status=status, retired=False, rescue_ref=rescue_ref)
+        case WorktreeReopened():
+            return Worktree(worktree.id, worktree.spec, worktree.created_at, removals=worktree.removals)
         case WorktreeKept(reason=reason):
             return changed(worktree, retired=False, error=reason)
         case FilesLeftOut(items=items):

@@ -4,7 +4,7 @@ from worksworn.domain import due_work, limits
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.permission_request import Approval, ApprovalExtended
 from worksworn.domain.aggregates.session import (
-    ContextOpened,
+    ContextRecorded,
     SessionConfined,
     SessionFellBack,
     SessionPaused,
@@ -18,8 +18,9 @@ from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import SessionCounted, TaskResumed
 from worksworn.domain.aggregates.work_claim import ROLES, Ticket, Work, WorkClaimed, describe_work
-from worksworn.domain.aggregates.worktree import WorktreeMarked, WorktreeOrdered, WorktreeSpec
-from worksworn.domain.errors import Refused
+from worksworn.domain.aggregates.worktree import WorktreeMarked, WorktreeOrdered, WorktreeReopened, WorktreeSpec
+from worksworn.domain.errors import Refused, refuse_all
+from worksworn.domain.resuming import worktree_to_reopen
 from worksworn.domain.rules.merge_lanes import retire
 from worksworn.domain.rules.merge_outcomes import start_batch
 from worksworn.domain.rules.task_start_limit import admit
@@ -51,6 +52,9 @@ def claim_work(tx: Transaction, command: ClaimWork) -> str:
         if tx.claim(other).owner is not None:
             why = f"{describe_work(other)} is still using its worktree. Try again when that has ended."
             raise _unclaimable("worktree_busy", work, why)
+    if work.kind == "worker" and (last := worktree_to_reopen(tx, tx.subtask(work.subject))) and not last.removed:
+        why = "the worktree of its last round is being removed. Try again when that has ended."
+        raise _unclaimable("worktree_busy", work, why)
     ticket, task = Ticket(work, claim.attempt + 1), due_work.task_of(tx, work)
     if task and work.is_session and (block := tx.task(task).block):
         # Sessions stay due only under a usage-limit block. If the wait is not over, the claim is refused below.
@@ -75,9 +79,14 @@ def record_confinement(tx: Transaction, report: RecordConfinement) -> str:
 
 
 def record_context(tx: Transaction, report: RecordContext) -> str:
+    """Record a session's context. A revoked session may still report, because its successor will continue it (RS2)."""
     require_claim(tx, report.ticket)
-    tx.emit(ContextOpened(tx.session(report.ticket.id).id, report.context, report.resumed))
-    return report.ticket.id
+    session = tx.session(report.ticket.id)
+    problems = limits.text_problems("Its id", report.context, limits.NOTE)
+    refuse_all("invalid_arguments", f"Cannot record the context of session {session.id}", problems)
+    require_valid_usage(Usage(cost=report.cost))
+    tx.emit(ContextRecorded(session.id, report.context, report.resumed, report.told, report.cost))
+    return session.id
 
 
 def report_usage(tx: Transaction, report: ReportUsage) -> str:
@@ -174,7 +183,7 @@ def _require_slot(tx: Transaction, task: Task, agent: str | None, cap: int) -> N
 
 
 def _worktree(tx: Transaction, task: Task, subtask: Subtask, ticket: Ticket, writes: bool) -> WorktreeId | None:
-    """Return the previous attempt's worktree, or record a new one. Return None if the worker needs no worktree."""
+    """Return the last attempt's or round's worktree, or record a new one. Return None if the worker needs none."""
     if not (writes and task.source and task.integration_branch):
         retire(tx, subtask.worktree)
         return None
@@ -184,6 +193,9 @@ def _worktree(tx: Transaction, task: Task, subtask: Subtask, ticket: Ticket, wri
             # The folder is recreated from its branch, which may have commits from earlier attempts.
             tx.emit(WorktreeMarked(earlier.id, "active"))
         return earlier.id
+    if last := worktree_to_reopen(tx, subtask):
+        tx.emit(WorktreeReopened(last.id))
+        return last.id
     worktree, title = WorktreeId(derive_id("w", ticket.id)), subtask.assignment.title
     spec = WorktreeSpec(
         task.source.repo,

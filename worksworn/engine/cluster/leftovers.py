@@ -6,6 +6,7 @@ from contextlib import suppress
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.errors import Fault, Refused
+from worksworn.domain.resuming import worktree_to_reopen
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import drop_checkout
@@ -30,8 +31,7 @@ class Leftovers:
             session = world.find(Session, key.removeprefix(self._prefix))
             if not (session and session.ending) or session.spec.ticket in running:
                 continue
-            # Until the worktree's removal is in the log, a later session may still be using it.
-            is_unused = session.spec.worktree is None or world.worktree(session.spec.worktree).removed
+            is_unused = _is_unused(world, session)
             if (key, is_unused) in self._last_tried:
                 continue
             self._deps.processes.end(session.id)
@@ -41,3 +41,14 @@ class Leftovers:
                     drop_checkout(self._deps, world, session)
                     self._deps.leases.drop(session.id)
                     self._deps.leases.drop(key)
+
+
+def _is_unused(world: World, session: Session) -> bool:
+    """A later session may use a worktree until its removal is in the log, and again if the next round reopens it."""
+    if session.spec.worktree is None:
+        return True
+    worktree = world.worktree(session.spec.worktree)
+    subtask = world.subtask(worktree.spec.subtask) if worktree.spec.subtask else None
+    return worktree.removed and not (
+        subtask and subtask.status == "pending" and worktree_to_reopen(world, subtask) == worktree
+    )

@@ -9,7 +9,7 @@ from worksworn import validation
 from worksworn.domain.errors import Fault, Refused, StorageFault
 from worksworn.domain.value_objects.budget import Usage, countable
 from worksworn.domain.work_reports import AGENT_CRASHED
-from worksworn.ports import AgentExit, Agents, AgentSession
+from worksworn.ports import AgentExit, Agents, AgentSession, Context
 
 _log = logging.getLogger("worksworn")
 
@@ -43,6 +43,15 @@ def _checked(exit: AgentExit) -> AgentExit:
         )
     except Refused as refusal:
         raise Fault(AGENT_CRASHED, refusal.message) from refusal
+
+
+def checked_context(context: Context) -> Context:
+    """Return the context if the log can store it. Otherwise return one without an id, which the rules refuse."""
+    try:
+        return validation.parse(Context, context, AGENT_CRASHED, "the context that the adapter reported")
+    except Refused as refusal:
+        _log.warning("%s", refusal.message)
+        return Context("")
 
 
 def countable_usage(usage: Usage) -> Usage:

@@ -1,6 +1,6 @@
 """Prepares a session's folder, environment, brief and prompt."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Event as Stop
 
@@ -13,7 +13,8 @@ from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.brief import Brief, brief_for, feedback_for
 from worksworn.domain.commit_message import subjects_for_merging_in
 from worksworn.domain.errors import WorkswornError, tells_of_full_disk
-from worksworn.domain.prompts import prompt_for
+from worksworn.domain.prompts import continuation_for, digests_of, prompt_for
+from worksworn.domain.resuming import RESUMING_ROLES, session_to_resume
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.value_objects.checks import Recipe
 from worksworn.domain.value_objects.feedback import Feedback
@@ -30,7 +31,17 @@ from worksworn.engine.paths import existing_folder
 from worksworn.engine.project.session_context import for_session
 from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import CodeAgents, CommitMessages, Project
+from worksworn.ports import CodeAgents, CommitMessages, Context, Project, Resumption
+
+
+@frozen
+class Continuity:
+    """What a session needs to continue an earlier context, and to leave its own for a later one."""
+
+    told: tuple[str, ...]
+    """The digests of the parts of its prompt."""
+    earlier: Session | None = None
+    resumption: Resumption | None = None
 
 
 @frozen
@@ -43,6 +54,8 @@ class PreparedSession:
     read_only_checkout: tuple[Repo, CommitId] | None
     """For a read-only session: the commit that its checkout should still match when it ends."""
     project: Project = Project()
+    continuity: Continuity | None = None
+    """None if the session's context is not to be kept."""
 
 
 def prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> PreparedSession:
@@ -64,6 +77,7 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     environment: Mapping[str, str] = {}
     notes: tuple[Feedback, ...] = ()
     read_only_checkout = None
+    kept = _keeps_files(deps, world, session, task)
     if task.source and worktree:
         notes = _open_worktree(deps, world, session, task, task.source.repo)
         directory = deps.worktrees.path(worktree)
@@ -87,8 +101,34 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     if brief.commit_style and task.source and isinstance(deps.repositories, CommitMessages):
         brief = evolve(brief, commit_style=deps.repositories.commit_style(task.source.repo, _own_base(world, task)))
     conventions, project = for_session(deps, world, session, directory)
-    prompt = prompt_for(task, session, brief, feedback, conventions, changes)
-    return PreparedSession(session, directory, environment, brief, prompt, read_only_checkout, project)
+    prompt = prompt_for(task, session, brief, feedback, conventions, changes, kept=kept)
+    prepared = PreparedSession(session, directory, environment, brief, prompt, read_only_checkout, project)
+    if deps.config.resume_sessions and session.spec.role in RESUMING_ROLES:
+        return evolve(prepared, continuity=_continuity(world, prepared, feedback, conventions, kept))
+    return prepared
+
+
+def _continuity(
+    world: World, prepared: PreparedSession, feedback: Sequence[Feedback], conventions: str, kept: bool
+) -> Continuity:
+    session = prepared.session
+    parts = world.task(session.task), session, prepared.brief, feedback, conventions
+    earlier = session_to_resume(world, session.spec)
+    if earlier is None or earlier.context is None:
+        return Continuity(digests_of(*parts))
+    # A read-only checkout is named after its session.
+    same_folder = prepared.read_only_checkout is None and earlier.spec.worktree == session.spec.worktree
+    prompt = continuation_for(*parts, earlier, kept=kept, moved_to=None if same_folder else str(prepared.directory))
+    context = Context(earlier.context, bool(earlier.told), earlier.context_cost)
+    return Continuity(digests_of(*parts), earlier, Resumption(context, prompt, same_folder))
+
+
+def _keeps_files(deps: Dependencies, world: World, session: Session, task: Task) -> bool:
+    """Return whether a worker's folder is as an earlier session left it. Ask this before the folder is made."""
+    spec = session.spec
+    if not (spec.role == "worker" and spec.subtask and len(world.subtask(spec.subtask).sessions) > 1):
+        return False
+    return task.source is None or (spec.worktree is not None and deps.worktrees.exists(task.source.repo, spec.worktree))
 
 
 def _own_base(world: World, task: Task) -> CommitId:

@@ -12,6 +12,7 @@ from worksworn.domain.aggregates.permission_request import Approval, PermissionR
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.due_work import committed
 from worksworn.domain.errors import Fault, Refused
+from worksworn.domain.prompts import after_lost_context
 from worksworn.domain.rules.work_fencing import open_session
 from worksworn.domain.value_objects.budget import Usage, countable, exhausted
 from worksworn.domain.work_reports import (
@@ -20,6 +21,7 @@ from worksworn.domain.work_reports import (
     EndWork,
     ExpireApproval,
     RecordConfinement,
+    RecordContext,
     RecordPause,
     ReportUsage,
     RequestApproval,
@@ -27,7 +29,7 @@ from worksworn.domain.work_reports import (
 )
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
-from worksworn.engine.sessions.adapter_guard import countable_usage, run_agent
+from worksworn.engine.sessions.adapter_guard import checked_context, countable_usage, run_agent
 from worksworn.engine.sessions.agent_tools import SessionTools
 from worksworn.engine.sessions.log_outages import retry_while_log_is_down
 from worksworn.engine.sessions.permissions import screen
@@ -40,7 +42,7 @@ from worksworn.engine.work.dispatcher import Dispatcher
 from worksworn.engine.work.machine_watch import MachineWatch
 from worksworn.engine.work.wakeup import Wakeup
 from worksworn.engine.write.ledger import Ledger
-from worksworn.ports import AgentExit, AgentSession, Json, Tool
+from worksworn.ports import AgentExit, AgentSession, Context, Json, Tool
 from worksworn.ports.isolation import Isolation
 
 ANSWER_POLL_S = 0.1
@@ -72,6 +74,7 @@ class Supervisor:
         self._blocking_once = deps.scheduler.blocking
         self._now = deps.clock.now
         self._usage = Usage()
+        self._context: RecordContext | None = None
         self._machine = machine
         self._timing = SessionTiming(deps.config, machine)
         self._recording_pause = asyncio.Lock()
@@ -92,6 +95,7 @@ class Supervisor:
         )
         await self._blocking(self._transcript.flush)
         await self._record_pause()
+        await self._record_context()
         report = evolve(self._timing.excused(report), usage=self._usage, contained=contained)
         await self._blocking(partial(end_attempt, self._ledger, report))
 
@@ -103,11 +107,12 @@ class Supervisor:
         if self._deps.isolation:
             prepared = await self._blocking_once(partial(_isolated, self._deps.isolation, world, prepared))
         self._timing.note_activity()
-        agent = asyncio.ensure_future(run_agent(self._deps.agents, self._session(prepared)))
+        agent = asyncio.ensure_future(self._run_agent(prepared))
         agent.add_done_callback(lambda _: self._wakeup.nudge())
         try:
             while not agent.done():
                 await self._record_usage()
+                await self._record_context()
                 await self._record_pause()
                 share_s = await self._blocking(partial(self._check_budget_and_questions, prepared))
                 left_s, reason = self._timing.time_left(asking=bool(self._open_requests))
@@ -128,6 +133,21 @@ class Supervisor:
         exit = agent.result()
         return EndWork(self._ticket, exit.ending, exit.detail, resume_at=exit.resume_at)
 
+    async def _run_agent(self, prepared: PreparedSession) -> AgentExit:
+        """Run the agent. If it fails to continue an earlier context, run it again with the whole prompt (RS4)."""
+        session = self._session(prepared)
+        exit = await run_agent(self._deps.agents, session)
+        if not (exit.context_lost and session.resumption):
+            return exit
+        await self._output(f"\n[afresh] The earlier conversation cannot be continued: {exit.detail}\n")
+        prompt = await self._blocking(partial(self._whole_prompt, prepared))
+        return await run_agent(self._deps.agents, evolve(session, prompt=prompt, resumption=None))
+
+    def _whole_prompt(self, prepared: PreparedSession) -> str:
+        subtask_id = prepared.session.spec.subtask
+        subtask = self._ledger.now().subtask(subtask_id) if subtask_id else None
+        return after_lost_context(prepared.prompt, subtask.messages[: subtask.messages_read] if subtask else ())
+
     async def _stop_agent(self, agent: "asyncio.Task[AgentExit]") -> None:
         """Cancel the agent. Give up on an adapter that ignores the cancellation, or it would keep the slot forever."""
         agent.cancel()
@@ -138,6 +158,13 @@ class Supervisor:
         usage, self._usage = self._usage, Usage()
         if usage != Usage():
             await self._blocking(self._ledger.repeatable(ReportUsage(self._ticket, usage)))
+
+    async def _record_context(self) -> None:
+        report, self._context = self._context, None
+        if report:
+            # A context that cannot be recorded only makes the next session start afresh.
+            with suppress(Refused):
+                await self._blocking(self._ledger.repeatable(report))
 
     async def _record_pause(self) -> None:
         async with self._recording_pause:
@@ -187,6 +214,8 @@ class Supervisor:
             kind=spec.kind,
             next_prompt=partial(self._blocking, tools.take_messages),
             project=prepared.project,
+            resumption=prepared.continuity.resumption if prepared.continuity else None,
+            report_context=partial(self._note_context, prepared),
         )
 
     async def _call(self, tools: SessionTools, name: str, arguments: Json) -> Json:
@@ -205,6 +234,14 @@ class Supervisor:
         self._usage = countable(self._usage + countable_usage(usage))
         self._wakeup.nudge()
 
+    def _note_context(self, prepared: PreparedSession, context: Context) -> None:
+        if continuity := prepared.continuity:
+            context, earlier = checked_context(context), continuity.earlier
+            resumed = earlier if earlier and earlier.context == context.id else None
+            told = continuity.told if context.prompted else resumed.told if resumed else ()
+            self._context = RecordContext(self._ticket, context.id, resumed.id if resumed else None, told, context.cost)
+            self._wakeup.nudge()
+
     async def _confined(self) -> None:
         await self._blocking(partial(self._ledger.send, RecordConfinement(self._ticket)))
 
@@ -219,7 +256,7 @@ class Supervisor:
             open_session(world, self._ticket, prepared.session.spec.role)
         except Refused:
             return False
-        return screen(self._deps.config, world, prepared, request)
+        return screen(self._deps, world, prepared, request)
 
     async def _ask_user(self, request: PermissionRequest) -> bool:
         self._open_requests += 1

@@ -57,11 +57,29 @@ async def run_acp(launch: LaunchSpec, tools: ToolServer, *, handshake_only: bool
             )
         except _AGENT_ERRORS as error:
             failure, exited = error, process.exited.done()
+        except Refused as refusal:
+            # A program may ignore the tools, or offer no choice of model, only when it resumes.
+            if conversation.resumption and refusal.code in ("tools_unreachable", "unknown_model"):
+                return AgentExit(detail=refusal.message, context_lost=True)
+            raise
         finally:
             client.stop()
             await run_to_completion(_shut_down(conversation, running, connection.close()))
     # Build the message outside the `async with`: only then has all of the process's output been read.
+    if _may_be_the_context(conversation, tools, failure):
+        cause = _refusal(failure) if isinstance(failure, ModelRefused) else _cause(process, failure, exited=exited)
+        return AgentExit(detail=cause, context_lost=True)
     return _exit_for_error(launch, conversation, process, failure, exited=exited)
+
+
+def _may_be_the_context(conversation: Conversation, tools: ToolServer, error: Exception) -> bool:
+    """Return whether a new conversation might succeed where a resumed one has failed.
+
+    Programs have no common way to say that a history is damaged or too long, so only a provider's fault is ruled out.
+    """
+    if not (conversation.resumption and tools.toolbox.pending_closing_tools):
+        return False
+    return not (conversation.began and provider_fault(error))
 
 
 async def _wait_for_conversation(process: AgentProcess, client: Client, running: "asyncio.Task[str]") -> str:
@@ -105,7 +123,7 @@ def _exit_for_error(
     """Translate an error into the session's outcome. Raise ``Refused`` if the user has to fix something first."""
     name = launch.agent.name
     if isinstance(error, ModelRefused):
-        return AgentExit("refusal", f"The model refused the job. It said: {error}" if str(error) else _SILENT_REFUSAL)
+        return AgentExit("refusal", _refusal(error))
     text = error_text(error)
     match fault := provider_fault(error):
         case "usage_limit":
@@ -116,15 +134,23 @@ def _exit_for_error(
             raise Refused(
                 fault, f"Agent {name!r} {_problem_and_fix(fault, launch, conversation)}. It said: {text}"
             ) from error
-    cause = "it did not answer in time" if isinstance(error, TimeoutError) else error_text(error)
-    if isinstance(error, ConnectionError):
-        cause = f"it {process.describe_exit()}" if exited else "it closed its end of the connection"
+    cause = _cause(process, error, exited=exited)
     if conversation.began:
         return AgentExit(detail=process.with_last_output(f"The agent's turn failed: {cause.rstrip('.')}."))
     advice = "Check that its command starts an ACP agent, or choose another agent with `--agent NAME`."
     raise Refused(
         "agent_unavailable", process.with_last_output(f"Agent {name!r} cannot start: {cause.rstrip('.')}. {advice}")
     )
+
+
+def _refusal(error: ModelRefused) -> str:
+    return f"The model refused the job. It said: {error}" if str(error) else _SILENT_REFUSAL
+
+
+def _cause(process: AgentProcess, error: Exception, *, exited: bool) -> str:
+    if isinstance(error, ConnectionError):
+        return f"it {process.describe_exit()}" if exited else "it closed its end of the connection"
+    return "it did not answer in time" if isinstance(error, TimeoutError) else error_text(error)
 
 
 def _problem_and_fix(fault: ProviderFault, launch: LaunchSpec, conversation: Conversation) -> str:

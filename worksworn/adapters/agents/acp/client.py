@@ -4,13 +4,13 @@ A permission covers a single call. The client never selects an "always" option, 
 """
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from math import isfinite
 from typing import Any
 
 from acp import schema
-from attrs import define
+from attrs import define, evolve
 from pydantic import ValidationError
 
 from worksworn.adapters.agents.acp.tool_calls import ToolCallState, content_text
@@ -19,12 +19,14 @@ from worksworn.adapters.agents.tool_allowlist import ToolAllowlist
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Usage
-from worksworn.ports import AgentSession, Json
+from worksworn.ports import AgentSession, Context, Json
 
 MAX_OPEN_CALLS = 1_000
 """The most unfinished tool calls to track. Beyond that, the oldest is forgotten."""
 CALL_DETAILS_WAIT_S = 1
 """How long a permission request waits for the update that describes its tool call."""
+REPLAY_PAUSE_S = 0.5
+"""How long an agent must be silent before its replay counts as complete. Gemini answers first, and replays after."""
 
 _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
@@ -50,13 +52,37 @@ class Client:
         self.turn = TurnState()
         self._calls: dict[str, ToolCallState] = {}
         self._updated, self._writing = asyncio.Condition(), asyncio.Lock()
-        self._speaker, self._at_line_start, self._cost = "", True, 0.0
+        self._speaker, self._at_line_start = "", True
+        self._cost, self._cost_is_inherited = 0.0, False
+        self._context: Context | None = None
+        self._replayed: asyncio.Event | None = None
+        self._is_prompting = False
         self.stopped: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
         """Resolves when the session must end. Its result is the error that ended it, or None."""
 
     def stop(self, error: Exception | None = None) -> None:
         if not self.stopped.done():
             self.stopped.set_result(error)
+
+    def track(self, context: Context) -> None:
+        """Report this context, and from now on each change to it."""
+        self._context, self._cost, self._cost_is_inherited = context, context.cost, context.cost > 0
+        self._session.report_context(context)
+
+    def begin_prompting(self) -> None:
+        """Take what the model says from now on as its answer to the session's prompt."""
+        self._is_prompting = True
+
+    @asynccontextmanager
+    async def ignoring_history(self, *, is_replayed: bool) -> AsyncIterator[None]:
+        """Drop the agent's updates and requests while it restores a conversation: an earlier session has had them."""
+        self._replayed = replayed = asyncio.Event()
+        yield
+        with suppress(TimeoutError):
+            while is_replayed:
+                replayed.clear()
+                await asyncio.wait_for(replayed.wait(), REPLAY_PAUSE_S)
+        self._replayed = None
 
     async def write(self, text: str, speaker: str = "program") -> None:
         """Append text to the transcript, starting a new line whenever the speaker changes."""
@@ -72,12 +98,17 @@ class Client:
 
     async def update(self, params: Json) -> None:
         """Handle a ``session/update`` notification."""
+        if self._replayed:
+            self._replayed.set()
+            return
         try:
             update = schema.SessionNotification.model_validate(params).update
         except ValidationError:
             # ACP adds kinds of update without changing its version number, so an unknown one is not an error.
             update = None
         self._read_meta(getattr(update, "field_meta", None))
+        if isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk | schema.ToolCallStart):
+            self._note_answer()
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self.turn.text = (self.turn.text + text)[-limits.ITEM :]
@@ -89,9 +120,8 @@ class Client:
                 await self.write(text, "thought")
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 await self._track_call(update)
-            case schema.UsageUpdate(cost=schema.Cost(amount=total)) if isfinite(total) and total > self._cost:
-                self._session.report_usage(Usage(cost=total - self._cost))
-                self._cost = total
+            case schema.UsageUpdate(cost=schema.Cost(amount=total)) if isfinite(total) and total > 0:
+                self._count_cost(total)
             case _:
                 await self.write("")
 
@@ -99,12 +129,14 @@ class Client:
         """Record the token usage in the raw response that ends a turn."""
         # `usage` is a draft part of ACP: agents send it, but some SDK releases drop it when they parse the response.
         if _lookup(result, ("stopReason",)):
+            if result["stopReason"] == "end_turn":
+                self._note_answer()
             self._count_tokens(_lookup(result, ("usage", "totalTokens")))
 
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: object
     ) -> schema.RequestPermissionResponse:
-        if self.stopped.done():
+        if self.stopped.done() or self._replayed:
             return _CANCELLED
         deciding = asyncio.create_task(self._decide(tool_call))
         try:
@@ -119,6 +151,24 @@ class Client:
             return _CANCELLED
         finally:
             deciding.cancel()
+
+    def _note_answer(self) -> None:
+        if self._is_prompting and self._context and not self._context.prompted:
+            self._context = evolve(self._context, prompted=True)
+            self._session.report_context(self._context)
+
+    def _count_cost(self, total: float) -> None:
+        """Charge what the conversation's running total has grown by."""
+        if self._cost_is_inherited and total < self._cost:
+            # The program did not store its total, and is counting from zero.
+            self._cost = 0.0
+        self._cost_is_inherited = False
+        if total > self._cost:
+            self._session.report_usage(Usage(cost=total - self._cost))
+            self._cost = total
+            if self._context:
+                self._context = evolve(self._context, cost=total)
+                self._session.report_context(self._context)
 
     def _count_tokens(self, tokens: Json) -> None:
         if isinstance(tokens, int) and tokens > 0:

@@ -1,4 +1,4 @@
-"""The requests that worksworn sends in one ACP session: initialize, start, prompt, remind once, cancel and close."""
+"""The requests that we send in one ACP session: initialize, open or resume, prompt, remind, cancel and close."""
 
 import asyncio
 import sys
@@ -12,6 +12,7 @@ from worksworn.adapters.agents.launch_spec import LaunchSpec
 from worksworn.adapters.agents.presets.preset import SERVER_NAME
 from worksworn.adapters.agents.tools.server import ToolServer
 from worksworn.domain.errors import Refused
+from worksworn.ports import Context, Resumption
 
 START_TIMEOUT_S = 180
 MODELS_SHOWN = 30
@@ -19,6 +20,9 @@ MAX_DENIAL_RESUMES = 20
 """How many times in a row to resume a turn that the agent ended at a denied tool call."""
 
 _CONTINUE_PROMPT = "That call was denied. Do not try it again in any form. Go on without it, or report what blocks you."
+
+_Server = schema.HttpMcpServer | schema.McpServerStdio
+_Opened = schema.NewSessionResponse | schema.LoadSessionResponse | schema.ResumeSessionResponse
 
 
 class ModelRefused(Exception):
@@ -37,6 +41,8 @@ class Conversation:
         self._id, self._can_close = "", False
         self.began = False
         """Whether startup succeeded and the first prompt was sent."""
+        self.resumption: Resumption | None = None
+        """Set once the agent has been asked to continue an earlier conversation."""
         self.login = launch.agent.preset.login if launch.agent.preset else "log in with its own program"
         """Instructions for logging in, for use in error messages."""
 
@@ -48,7 +54,8 @@ class Conversation:
         async with asyncio.timeout(START_TIMEOUT_S):
             await self._start()
         self.began, toolbox = True, self._tools.toolbox
-        reason = await self._prompt_with_follow_ups(self._launch.session.prompt)
+        self._client.begin_prompting()
+        reason = await self._prompt_with_follow_ups((self.resumption or self._launch.session).prompt)
         if toolbox.pending_closing_tools and not self._client.stopped.done():
             reminder = self._reminder()
             await self._client.note(f"[reminder] {reminder}")
@@ -73,9 +80,7 @@ class Conversation:
         self._can_close = bool(capabilities.session_capabilities and capabilities.session_capabilities.close)
         has_http = capabilities.mcp_capabilities and capabilities.mcp_capabilities.http
         server = self._http_mcp_server() if has_http else self._stdio_mcp_server()
-        directory, setup = str(self._launch.session.directory), self._launch.setup
-        opened = await self._connection.new_session(directory, mcp_servers=[server], **setup.meta)
-        self._id = opened.session_id
+        opened, setup = await self._open(capabilities, server), self._launch.setup
         if setup.mode:
             await self._connection.set_session_mode(session_id=self._id, mode_id=setup.mode)
         if setup.opening_command:
@@ -84,6 +89,27 @@ class Conversation:
             await self._choose_model(setup.model, opened)
         if self._launch.agent.preset and self._launch.agent.preset.lists_tools_at_start:
             self._require_tools()
+
+    async def _open(self, capabilities: schema.AgentCapabilities, server: _Server) -> _Opened:
+        """Continue the earlier conversation if there is one and the agent can, or else begin one."""
+        session, meta = self._launch.session, self._launch.setup.meta
+        can_resume = bool(capabilities.session_capabilities and capabilities.session_capabilities.resume)
+        keeps_context, cwd = can_resume or capabilities.load_session, str(session.directory)
+        if not (keeps_context and session.resumption):
+            new = await self._connection.new_session(cwd, mcp_servers=[server], **meta)
+            self._id = new.session_id
+            if keeps_context:
+                self._client.track(Context(self._id))
+            return new
+        self.resumption, earlier = session.resumption, session.resumption.context
+        # Loading also sends us the whole history, which we have no use for.
+        restore = self._connection.resume_session if can_resume else self._connection.load_session
+        async with self._client.ignoring_history(is_replayed=not can_resume):
+            restored = await restore(session_id=earlier.id, cwd=cwd, mcp_servers=[server], **meta)
+        self._id = earlier.id
+        self._client.track(Context(earlier.id, cost=earlier.cost))
+        await self._client.note("[resumed] The agent continues its earlier conversation.")
+        return restored
 
     async def _initialize(self) -> schema.AgentCapabilities:
         response = await self._connection.initialize(PROTOCOL_VERSION)
@@ -107,7 +133,7 @@ class Conversation:
         bridge = Path(__file__).parents[1] / "tools" / "stdio_bridge.py"
         return schema.McpServerStdio(name=SERVER_NAME, command=sys.executable, args=["-I", str(bridge)], env=env)
 
-    async def _choose_model(self, model: str, opened: schema.NewSessionResponse) -> None:
+    async def _choose_model(self, model: str, opened: _Opened) -> None:
         for option in opened.config_options or ():
             if isinstance(option, schema.SessionConfigOptionSelect) and option.category == "model":
                 if model not in (offered := _option_values(option)):

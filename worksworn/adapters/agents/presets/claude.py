@@ -88,4 +88,5 @@ PRESET = Preset(
     hooks_in=(_SETTINGS,),
     user_servers_in=(_STATE, _user_servers),
     repository_servers_in=((".mcp.json", "mcpServers"),),
+    resumes_elsewhere=True,
 )

@@ -144,5 +144,6 @@ PRESET = Preset(
     ),
     repository_servers_in=((".codex/config.toml", "mcp_servers"),),
     skill_folders=(".agents/skills", ".codex/skills"),
+    resumes_elsewhere=True,
     lists_tools_at_start=True,
 )

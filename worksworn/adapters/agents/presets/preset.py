@@ -127,7 +127,7 @@ class ProgramSetup:
     cwd: Path | None = None
     """The process's working directory, if it must differ from the session's."""
     meta: Mapping[str, Json] = field(factory=dict)
-    """The ``_meta`` of ACP's ``session/new``."""
+    """The ``_meta`` of the ACP request that opens or resumes the session."""
     mode: str | None = None
     """The ACP session mode to select."""
     model: str | None = None
@@ -210,6 +210,8 @@ class Preset:
     """The files and keys that declare a repository's MCP servers. Used together with ``user_servers_in``."""
     skill_folders: tuple[str, ...] = ()
     """If the program discovers the user's skills itself: the repository folders in which it would also find skills."""
+    resumes_elsewhere: bool = False
+    """Whether the program can continue a conversation in another folder than the one where it began."""
     lists_tools_at_start: bool = False
     """Whether the program lists MCP tools at startup.
 
