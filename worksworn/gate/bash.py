@@ -9,10 +9,12 @@ from worksworn.gate.syntax import (
     Command,
     DepthLimit,
     Group,
+    Joint,
     Node,
     Part,
     Pipeline,
     Redirect,
+    Runs,
     Scanner,
     Substitution,
     Unreadable,
@@ -65,14 +67,19 @@ class _BashParser(Scanner):
     def statements(self, closer: str) -> list[Node]:
         """Parse statements up to ``closer``, or up to the end of the text if ``closer`` is empty."""
         found: list[Node] = []
+        previous = ""
         with self.depth:
             while True:
                 self._skip_lines()
                 if self._closes(closer):
                     return found
                 found.append(self._pipeline())
-                if (joiner := self.take(_JOINER)) and joiner[0] == "&":
+                operator = joiner[0] if (joiner := self.take(_JOINER)) else ";"
+                if operator == "&":
                     found[-1:] = Group(found[-1:], subshell=True), Assignment("!", Value([[OWN_JOB]]))
+                # In `a || b && c`, c also runs without b.
+                found.append(Joint("||" if (previous, operator) == ("||", "&&") else operator))
+                previous = operator
 
     def _closes(self, closer: str) -> bool:
         if closer == ")":
@@ -118,8 +125,12 @@ class _BashParser(Scanner):
             if keyword[0] in ("fi", "done", "esac", "}"):
                 raise Unreadable(f"there is an unmatched {keyword[0]!r}")
             if keyword[0] in (*_CLOSERS, "for", "select", "case", "function", "[["):
-                return Group(self._compound(keyword[0]), self._redirects())
+                runs: Runs = "repeatedly" if keyword[0] in ("while", "until", "for", "select") else "maybe"
+                return Group(self._compound(keyword[0]), self._redirects(), runs=runs)
             self._skip_lines()
+            if keyword[0] == "!":
+                with self.depth:
+                    return Group([self._command(), Joint("||")])
         if self.skip("(("):
             return Group([Value([self._arithmetic()])], self._redirects())
         if self.skip("("):
@@ -145,7 +156,7 @@ class _BashParser(Scanner):
     def _function_body(self) -> Node:
         self._skip_lines()
         with self.depth:
-            return Group([self._command()], subshell=True)
+            return Group([self._command()], subshell=True, runs="later")
 
     def _loop_head(self) -> Node:
         head: Node

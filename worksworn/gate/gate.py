@@ -11,16 +11,17 @@ from attrs import Attribute, field, frozen
 from worksworn.domain import limits
 from worksworn.domain.errors import Refused
 from worksworn.gate.calls import Call
+from worksworn.gate.certainty import Place
 from worksworn.gate.interpreter import Interpreter
 from worksworn.gate.paths import UNKNOWN_OUTSIDE_PATH, PathContext, absolute, is_scratch
 from worksworn.gate.rules import CONFIGURED, DISK, DOWNLOAD, OUTSIDE, RULE_TABLE, SHARED_GIT, TOO_LONG, UNREADABLE, Rule
-from worksworn.gate.syntax import Unreadable
+from worksworn.gate.syntax import NAME_BREAK, PLACEHOLDERS, Unreadable
+from worksworn.gate.wrappers import Where
 
 Path = str | os.PathLike[str]
 
 # NUL and lone surrogates. U+DC80 to U+DCFF are accepted, since Python uses them for non-UTF-8 bytes in file names.
 _NOT_TEXT = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
-_PLACEHOLDERS = re.compile("[\uf8f0-\uf8f4]")
 _BLOCK_DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|mapper/|md\d|loop\d|dm-)")
 _GIT_FOLDER = re.compile(r"/\.git(?:$|/(?:hooks|config|info|refs|packed-refs)(?:$|/))")
 
@@ -100,7 +101,7 @@ class Gate:
         if len(text) > limits.COMMAND or len(text.encode(errors="replace")) > limits.COMMAND:
             return _ask(TOO_LONG)
 
-        def analyse(checker: _RuleChecker) -> None:
+        def analyse(checker: RuleChecker) -> None:
             start = absolute(_clean_text(cwd or "."), checker.path_context.workspace)
             Interpreter(checker.path_context, start, checker).interpret(_clean_text(text), shell)
 
@@ -114,15 +115,18 @@ class Gate:
         configuration and refs.
         """
 
-        def analyse(checker: _RuleChecker) -> None:
+        def analyse(checker: RuleChecker) -> None:
             for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
                 checker.on_write(absolute(_clean_text(path), checker.path_context.workspace) or UNKNOWN_OUTSIDE_PATH)
 
         return self._evaluate(workspace, analyse)
 
-    def _evaluate(self, workspace: Path, analyse: Callable[["_RuleChecker"], None]) -> Ruling:
+    def _checker(self, path_context: PathContext) -> "RuleChecker":
+        return RuleChecker(self, path_context)
+
+    def _evaluate(self, workspace: Path, analyse: Callable[["RuleChecker"], None]) -> Ruling:
         try:
-            analyse(_RuleChecker(self, PathContext(_clean_text(workspace))))
+            analyse(self._checker(PathContext(_clean_text(workspace))))
         except _RuleMatched as matched:
             return matched.ruling
         except (Unreadable, UnicodeError) as error:
@@ -137,12 +141,13 @@ def _clean_text(path: Path) -> str:
     text = os.fspath(path)
     if _NOT_TEXT.search(text):
         raise Unreadable("the text contains a NUL or an invalid Unicode character")
-    return _PLACEHOLDERS.sub("\ufffd", text)
+    return PLACEHOLDERS.sub("\ufffd", text)
 
 
 def _ask(rule: Rule, detail: str = "") -> Ruling:
     """Return the ``ask`` ruling for a rule. ``detail`` is shortened and made safe to print on a terminal."""
-    shown = _PLACEHOLDERS.sub("…", detail[:120]) + "…" * (len(detail) > 120)
+    detail = re.sub(rf"{NAME_BREAK}\S*{NAME_BREAK}", "", detail)
+    shown = PLACEHOLDERS.sub("…", detail[:120]) + "…" * (len(detail) > 120)
     shown = "".join(letter if letter.isprintable() else " " for letter in shown)
     return Ruling("ask", rule.id, f"{rule.reason}: {shown}" if detail else f"{rule.reason}.")
 
@@ -154,7 +159,7 @@ class _RuleMatched(Exception):
         self.ruling = _ask(rule, detail)
 
 
-class _RuleChecker:
+class RuleChecker:
     """The interpreter's ``Observer``. It raises ``_RuleMatched`` as soon as a rule matches."""
 
     def __init__(self, gate: Gate, path_context: PathContext) -> None:
@@ -168,17 +173,33 @@ class _RuleChecker:
             if re.search(pattern, line):
                 raise _RuleMatched(CONFIGURED, pattern)
 
-    def on_call(self, call: Call, *, in_container: bool) -> None:
+    def on_call(self, call: Call, *, where: Where, place: Place | None) -> None:
         for rule in RULE_TABLE.matching(call):
-            if (self._gate.in_session or not rule.in_session_only) and not (in_container and rule.skip_in_container):
+            if (rule.in_session_only and not self._gate.in_session) or (
+                where == "container" and rule.skip_in_container
+            ):
+                continue
+            if where != "child" or not self.is_harmless(rule, call, place):
                 raise _RuleMatched(rule, " ".join([call.program, *call.words]))
 
     def on_write(self, path: str, *, follow_links: bool = True, remote: bool = False) -> None:
         written = posixpath.normpath(path)
         if not is_scratch(written) if remote else self.path_context.is_outside(path, follow_links=follow_links):
-            raise _RuleMatched(DISK if _BLOCK_DEVICE.match(written) else OUTSIDE, written)
-        if self._gate.in_session and _GIT_FOLDER.search(written):
-            raise _RuleMatched(SHARED_GIT, written)
+            rule = DISK if _BLOCK_DEVICE.match(written) else OUTSIDE
+        elif self._gate.in_session and _GIT_FOLDER.search(written):
+            rule = SHARED_GIT
+        else:
+            return
+        if remote or not self.is_private(path):
+            raise _RuleMatched(rule, written)
 
     def on_download_run(self) -> None:
         raise _RuleMatched(DOWNLOAD)
+
+    def is_harmless(self, rule: Rule, call: Call, place: Place | None) -> bool:
+        """Return whether a call that matches the rule can do no harm. Only a sandbox can make sure of that."""
+        return False
+
+    def is_private(self, path: str) -> bool:
+        """Return whether the path exists only in a sandbox."""
+        return False

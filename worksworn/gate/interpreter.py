@@ -9,13 +9,15 @@ import posixpath
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from typing import Protocol
 
 from attrs import define, evolve
 
 from worksworn.gate.bash import parse_bash
 from worksworn.gate.calls import Call
+from worksworn.gate.certainty import Certainty, Place, is_transparent, prints_known_paths
 from worksworn.gate.inline_code import effects_of
 from worksworn.gate.outputs import output_of
 from worksworn.gate.paths import MAX_PATH_LENGTH, UNKNOWN_OUTSIDE_PATH, PathContext, absolute
@@ -29,6 +31,7 @@ from worksworn.gate.syntax import (
     Command,
     DepthLimit,
     Group,
+    Joint,
     Node,
     Part,
     Pipeline,
@@ -58,8 +61,8 @@ class Observer(Protocol):
     def on_command_text(self, line: str) -> None:
         """Receive a simple command as text: first as written, and again after expansion."""
 
-    def on_call(self, call: Call, *, in_container: bool) -> None:
-        """Receive a parsed call of a program. Dry runs are not reported."""
+    def on_call(self, call: Call, *, where: Where, place: Place | None) -> None:
+        """Receive a parsed call of a program, with no ``place`` if any of it is a guess. Dry runs are not reported."""
 
     def on_write(self, path: str, *, follow_links: bool = True, remote: bool = False) -> None:
         """Receive the absolute path of a file that would change. ``remote`` means that it is on another machine."""
@@ -74,6 +77,7 @@ class _ShellState:
     folder: str | None
     """The current folder, or None if it cannot be determined."""
     variables: ChainMap[str, str]
+    certainty: Certainty
     where: Where = "child"
     previous: str | None = None
     """The folder that ``cd -`` returns to."""
@@ -86,7 +90,11 @@ class Interpreter:
 
     def __init__(self, path_context: PathContext, folder: str | None, observer: Observer) -> None:
         self._path_context, self._observer = path_context, observer
-        self._shell = _ShellState("bash", folder, ChainMap())
+        self._shell = _ShellState("bash", folder, ChainMap(), Certainty(frozenset({folder}), frozenset({folder})))
+        self._guesses = 0
+        """How many expansions so far have had a value that is only likely."""
+        self._known_output: str | None = None
+        """The output of the latest call, if that is known and not just predicted."""
         self._files: dict[str, str] = {}
         self._depth = DepthLimit()
         self._work_left = _WORK_TO_START
@@ -104,13 +112,14 @@ class Interpreter:
     @contextmanager
     def _subshell(self) -> Iterator[_ShellState]:
         outer = self._shell
-        self._shell = evolve(outer, variables=outer.variables.new_child())
+        self._shell = evolve(outer, variables=outer.variables.new_child(), certainty=copy(outer.certainty))
         yield self._shell
         self._shell = outer
 
     def _run_script(self, text: str, stdin: str) -> str:
         self._spend(len(text))
         if self._shell.language == "bash":
+            self._shell.certainty.note_script(text)
             return self._evaluate(parse_bash(text, DepthLimit()), stdin)
         if self._shell.language == "code":
             self._check_code_source(text.lstrip())
@@ -130,11 +139,12 @@ class Interpreter:
         match node:
             case Command():
                 return self._command(node, stdin)
-            case Group(subshell=True):
-                with self._subshell():
-                    return self._group(node, stdin)
+            case Joint(operator):
+                self._shell.certainty.note_joint(operator)
+                return ""
             case Group():
-                return self._group(node, stdin)
+                with self._shell.certainty.block(node.runs), self._subshell() if node.subshell else nullcontext():
+                    return self._group(node, stdin)
             case Pipeline(stages):
                 for stage in stages:
                     if self._shell.language == "pwsh":
@@ -144,7 +154,9 @@ class Interpreter:
             case Value(words):
                 return WORD_BREAK.join([self._expand_word(word) for word in words])
             case Assignment(name, value, is_loop_variable):
+                guesses = self._guesses
                 text = self._evaluate(value, "")
+                self._shell.certainty.note_assignment(name, known=guesses == self._guesses)
                 self._shell.variables[name] = self._riskiest(text) if is_loop_variable else text
                 return ""
 
@@ -177,6 +189,10 @@ class Interpreter:
     def _variable(self, variable: Variable) -> str:
         default = None if variable.default is None else self._expand_word(variable.default)
         shell = self._shell
+        is_known = (
+            len(shell.certainty.folders) == 1 if variable.name == "PWD" else variable.name in shell.certainty.variables
+        )
+        self._guesses += not is_known or (default is not None and shell.variables.get(variable.name) == "")
         if (value := shell.variables.get(variable.name)) is not None:
             return value
         if variable.name in ("PWD", "pwd", "OLDPWD"):
@@ -185,6 +201,7 @@ class Interpreter:
 
     def _substitute(self, substitution: Substitution) -> str:
         output = self._evaluate(substitution.body, "")
+        self._guesses += output != self._known_output
         if not substitution.as_file:
             return output.rstrip("\n")
         path = f"/dev/fd/{len(self._files)}"
@@ -204,14 +221,17 @@ class Interpreter:
         return stdin, targets
 
     def _command(self, command: Command, stdin: str) -> str:
+        guesses = self._guesses
         words = [piece for word in command.words for piece in self._expand_word(word).split(WORD_BREAK)]
+        is_guess = guesses != self._guesses or self._shell.language != "bash"
         # If the program is an unknown variable, such as `$SUDO` or `$GIT`, its name is the best guess.
         if words[:1] == [UNKNOWN] and isinstance(name := command.words[0][-1], Variable):
             words[0] = name.name
         stdin, targets = self._redirect(command.redirects, stdin)
         if not (exempt := self._observer.is_exempt(command.source)):
             self._observer.on_command_text(command.source)
-        output = self._call(words, stdin, exempt=exempt) if words else ""
+        with self._shell.certainty.guess(is_guess):
+            output = self._call(words, stdin, exempt=exempt) if words else ""
         for target in targets:
             self._write(target, output, exempt=exempt)
         return output
@@ -226,26 +246,36 @@ class Interpreter:
             call.stdin = "\n".join([stdin, *map(self._file_content, files)]).strip()
         elif call.program in ("cat", "get-content") and not stdin:
             call.stdin = UNKNOWN
+        certainty = self._shell.certainty
+        certainty.note_call(call)
+        has_known_arguments = (
+            call.program == "xargs" and stdin == self._known_output and not call.has("-a", "--arg-file", "-d")
+        )
         output = self._builtin(call) or output_of(call)
         if not (exempt := exempt or self._observer.is_exempt(line)):
             self._check_code_source(words[0])
             self._observer.on_command_text(line)
-        if not call.is_dry_run:
-            self._report_effects(call, output, exempt)
+        readings = list(call.readings())
+        for reading in readings:
+            if not reading.is_dry_run:
+                self._report_effects(reading, output, exempt)
         if self._files and ("/" in words[0] or "\\" in words[0] or words[0].endswith((".ps1", ".exe"))):
             written = NestedCommand(file=words[0], arguments=words, language="pwsh" if ".ps1" in words[0] else "bash")
-            self._run_nested(written, stdin, exempt=exempt)
-        for nested in nested_commands(call):
-            output = self._run_nested(nested, stdin, exempt=exempt) or output
+            with certainty.guess(True):
+                self._run_nested(written, stdin, exempt=exempt)
+        for nested in (nested for reading in readings for nested in nested_commands(reading)):
+            with certainty.guess(not (has_known_arguments or is_transparent(call))):
+                output = self._run_nested(nested, stdin, exempt=exempt) or output
+        is_known = prints_known_paths(call) and len(certainty.folders) == 1 and not certainty.guessing
+        self._known_output = output if is_known else None
         return output
 
     def _report_effects(self, call: Call, output: str, exempt: bool) -> None:
-        if not exempt:
-            self._observer.on_call(call, in_container=self._shell.where == "container")
         folder = self._shell.folder
-        if call.program == "git":
-            for path in call.values("-C") if call.words[:1] != call.operands[:1] else ():
-                self._shell.folder = self._absolute(path)
+        if not exempt:
+            self._observer.on_call(call, where=self._shell.where, place=self._shell.certainty.place(folder))
+        for path in (*call.git_options.get("-C", ()), *call.git_options.get("--work-tree", ())[-1:]):
+            self._shell.folder = self._absolute(path)
         if self._files and call.program in ("cp", "mv", "install") and call.operands:
             output = self._file_content(call.operands[0])
         for path in written_paths(call):
@@ -259,8 +289,10 @@ class Interpreter:
             if call.program.startswith("push"):
                 shell.stack = (shell.folder, *shell.stack[:64])
             target = next((path for path in (*call.operands, *cmdlet_paths(call)) if path.lower() != "/d"), "~")
+            shell.certainty.note_cd(target if call.operands else "-")
             shell.folder, shell.previous = shell.previous if target == "-" else self._absolute(target), shell.folder
         elif call.program in ("popd", "pop-location") and shell.stack:
+            shell.certainty.note_popd()
             shell.folder, shell.stack = shell.stack[0], shell.stack[1:]
         elif call.program == "read":
             shell.variables.update(
@@ -288,6 +320,8 @@ class Interpreter:
                 if nested.where != "child":
                     shell.where, shell.folder = nested.where, UNKNOWN_OUTSIDE_PATH
                 shell.folder = self._absolute(nested.folder) if nested.folder else shell.folder
+                if nested.script:
+                    shell.certainty.note_new_shell()
                 shell.language = nested.language if nested.script else shell.language
                 shell.variables.update({str(n): argument for n, argument in enumerate(nested.arguments)})
                 shell.variables["@"] = WORD_BREAK.join(nested.arguments[1:]) or UNKNOWN

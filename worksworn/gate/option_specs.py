@@ -46,16 +46,17 @@ _CONTAINER_OPTIONS = (
     "--platform -l --label -m --memory --cpus --gpus --add-host --cap-add --device --restart -h --hostname "
     "--pull --index"
 )
-_COMPOSE_OPTIONS = "-f --file --project-name --profile --project-directory"
+_COMPOSE_OPTIONS = "-f --file --project-name --profile --project-directory --ansi --progress --parallel"
 _VALUE_OPTIONS = _expand_keys(
     {
-        "git": "-C -c --git-dir --work-tree --namespace",
+        "git": "-C -c --config-env --git-dir --work-tree --namespace --attr-source --shallow-file --super-prefix",
         "git commit|git tag|git stash|git merge|git notes": "-m --message -F --file",
         "git clean": "-e --exclude",
-        "git checkout|git switch|git worktree": "-b -B --orphan",
-        "git restore": "-s --source",
-        "git push": "-o --push-option --repo",
-        "git clone": "-b --branch --depth -o --origin --reference --filter -j --jobs",
+        "git checkout|git worktree": "-b -B --orphan --conflict --reason",
+        "git switch": "-c --create -C --force-create --orphan --conflict",
+        "git restore": "-s --source --conflict",
+        "git push": "-o --push-option --repo --receive-pack --exec",
+        "git clone": "-b --branch --depth -o --origin --reference --filter -j --jobs -c --config --template",
         "git init": "-b --initial-branch --template",
         "git config": "-f --file --type --default",
         "git rebase": "-x --exec --onto -s --strategy -X --strategy-option",
@@ -63,8 +64,12 @@ _VALUE_OPTIONS = _expand_keys(
         "npm": "--prefix -w --workspace --registry -C --loglevel --userconfig --tag --otp --access -c --call",
         "pnpm": "-C --dir -F --filter --registry --loglevel",
         "yarn|bun": "--cwd --registry --filter",
-        "npx": "-p --package -c --call",
-        "uv|uvx": "--with --python -p --project --directory --from --group --extra --package --env-file --index",
+        "npx": "-p --package -c --call -w --workspace --prefix --registry --cache --loglevel",
+        "uv|uvx": (
+            "--with --python -p --project --directory --from --group --extra --package --env-file --index --cache-dir "
+            "-w --with-requirements --with-editable --only-group --no-group --no-extra --config-file --color "
+            "--index-url --extra-index-url --default-index --find-links --resolution --exclude-newer --link-mode"
+        ),
         "poetry|pdm|pipx|hatch|pixi": "-C --directory -P --project --spec --python -e",
         "conda": "-n --name -p --prefix --cwd",
         "cargo": "--manifest-path --config -Z -C --color",
@@ -76,20 +81,26 @@ _VALUE_OPTIONS = _expand_keys(
         "systemctl": "-H --host -M --machine -t --type -p --property --state",
         "apt|apt-get|dnf|yum": "-o -t -c",
         "redis-cli": "-h -p -a -n -u --user --pass",
-        "ssh": "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w",
+        "ssh": "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w",
         "scp": "-c -F -i -J -l -o -P -S",
-        "sshpass": "-p -f",
+        "sshpass": "-p -f -d -P",
         "rsync": "-e --rsh --exclude --include --exclude-from --include-from --files-from -f --filter --chmod --port",
-        "sudo|doas": "-u --user -g --group -p -C -D -h",
-        "env": "-u --unset -C --chdir -S --split-string",
-        "xargs": "-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file",
+        "sudo|doas": "-u --user -g --group -p --prompt -C -D --chdir -h --host -R --chroot -T",
+        "env": "-u --unset -C --chdir -S --split-string -a --argv0 -P",
+        "xargs": "-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file --max-chars -J -R",
         "parallel": "-j --jobs -n -N -I",
         "timeout": "-s --signal -k --kill-after",
-        "nice|ionice|watch": "-n -c --interval --adjustment",
-        "stdbuf": "-i -o -e",
-        "time|strace|ltrace": "-o -f -e -p -s",
+        "nice|ionice": "-n -c --adjustment --class --classdata",
+        "watch": "-n --interval -q --equexit",
+        "stdbuf": "-i -o -e --input --output --error",
+        "time": "-o -f --output --format",
+        "strace|ltrace": "-o -e -p -s -a -E -P -u --output",
+        "xvfb-run": "-e -f -n -p -s -w --error-file --auth-file --server-num --server-args --xauth-protocol --wait",
+        "chroot": "--userspec --groups",
+        "caffeinate": "-t -w",
+        "proxychains": "-f",
         "exec": "-a",
-        "flock": "-w --timeout -E",
+        "flock": "-w --wait --timeout -E --conflict-exit-code",
         "script": "-c --command",
         "dotenv": "-e -f",
         "wsl": "-d --distribution -u --user --cd",
@@ -134,9 +145,54 @@ def _names(text: str) -> frozenset[str]:
 
 OPTIONS_FIRST = _names(
     "sudo doas pkexec run0 gsudo env xargs parallel timeout nice ionice watch stdbuf time strace ltrace exec command "
-    "builtin nohup setsid flock npx uvx sh python node php eval sshpass busybox wsl screen"
+    "builtin nohup setsid flock npx uvx sh python node php eval sshpass busybox wsl screen xvfb-run chroot "
+    "taskset chrt caffeinate proxychains valgrind"
 )
 """Programs whose own options end at the first operand."""
+HAS_SUBCOMMANDS = _names(
+    "git hg svn gh glab npm pnpm yarn bun pip uv poetry pdm hatch conda twine cargo docker docker-compose kubectl helm "
+    "aws pulumi apt apt-get dnf yum apk redis-cli"
+)
+"""Programs with more options before their subcommand than the tables could keep up with."""
+GIT_SWITCHES = _names(
+    "-p --paginate -P --no-pager --bare --no-replace-objects --no-lazy-fetch --no-optional-locks --no-advice "
+    "--literal-pathspecs --no-literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs "
+    "--exec-path --html-path --man-path --info-path -v --version -h --help"
+)
+"""The options before git's subcommand that take no separate value, as in git(1) and ``handle_options`` in git.c."""
+_ABBREVIATED = _expand_keys(
+    {
+        "git reset": "--hard --merge",
+        "git checkout|git switch": "--force --discard-changes --patch --pathspec-from-file --detach --track",
+        "git restore": "--worktree",
+        "git rm|git worktree|git submodule|git checkout-index|git mv": "--force",
+        "git read-tree": "--reset",
+        "git branch": "--force --set-upstream-to --unset-upstream",
+        "git push": "--force --force-with-lease --mirror --delete --prune",
+        "git gc": "--prune",
+        "git rebase": "--root",
+        "git update-ref": "--no-deref",
+        "git config": "--global --system --unset --unset-all --remove-section --rename-section --edit",
+        "git clean|git clone|git init": "",
+        "rm": "--recursive --force",
+        "sed": "--in-place",
+        "tar": "--extract --get --create --append --update",
+        "install": "--directory",
+        "cp|mv|ln|sort|env|xargs|timeout|nice|ionice|stdbuf|time|flock|watch|chroot|sudo|patch|wget|psql": "",
+        "pip": "--user --break-system-packages --target --pre --prefix --root",
+        "npm": "--global",
+        "hg": "--clean",
+        "sysctl": "--system --load",
+        "date": "--set",
+        "wipefs": "--all --offset",
+        "iptables": "--append --delete --insert --flush --policy --delete-chain",
+        "pg_restore": "--clean --dbname",
+    }
+)
+"""The programs that accept any unambiguous start of a long option, with the options for which the gate asks.
+
+Their options with values are expanded too. One that makes a call harmless, such as ``--dry-run``, counts only in full.
+"""
 UNCLUSTERED = _names(
     "kill pkill killall find terraform go openssl ffmpeg java mvn gradle dotnet nuget dscl pwsh sqlite3"
 )
@@ -202,6 +258,15 @@ _SERVICE_VERBS = _names("config create delete start stop pause continue failure 
 def options_with_values(program: str) -> frozenset[str]:
     """Return the options that take a value, for a program or for ``"program subcommand"``."""
     return _VALUE_OPTION_SETS.get(program, _NONE)
+
+
+def full_option_name(written: str, program: str) -> str:
+    """Expand an abbreviated long option of a program, or of ``"program subcommand"``."""
+    if program not in _ABBREVIATED or len(written) < 3 or not written.startswith("--"):
+        return written
+    # Sorted, so that a whole name comes before the longer ones that start with it.
+    known = sorted((*_ABBREVIATED[program].split(), *options_with_values(program)))
+    return next((name for name in known if name.startswith(written)), written)
 
 
 def is_cmdlet(program: str) -> bool:

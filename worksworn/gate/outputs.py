@@ -1,43 +1,20 @@
 """Predicts what a call prints, well enough to track a path, a script or a download through a pipeline."""
 
 import posixpath
+import re
 from collections.abc import Callable
-from itertools import takewhile
 
 from worksworn.gate.calls import Call
+from worksworn.gate.listings import ALL_FILES, find_output
 from worksworn.gate.paths import NEW_TEMP_PATH
 from worksworn.gate.patterns import CallPattern, PatternTable
-from worksworn.gate.syntax import DECODED, DOWNLOADED, UNKNOWN, WORD_BREAK
+from worksworn.gate.syntax import DECODED, DOWNLOADED, UNKNOWN
 from worksworn.gate.writes import cmdlet_paths
 
-ALL_FILES = "/**"
-"""The suffix of a path that stands for every file in a folder, as an unfiltered recursive listing prints them."""
 SERVICE = f"{UNKNOWN}service"
 """The placeholder for a Windows service object, which ``Get-Service`` returns."""
-
-_FIND_FILTERS = frozenset(
-    (
-        "-name",
-        "-iname",
-        "-path",
-        "-ipath",
-        "-regex",
-        "-iregex",
-        "-empty",
-        "-size",
-        "-mtime",
-        "-mmin",
-        "-newer",
-        "-xtype",
-    )
-)
-
-
-def find_output(find: Call) -> str:
-    """Return a path pattern for each folder that a ``find`` call searches."""
-    roots = list(takewhile(lambda word: word[:1] not in "-(!", (w for w in find.words if w not in ("-L", "-H", "-P"))))
-    narrowed = find.has("-maxdepth", *_FIND_FILTERS) and not find.has("-not") and "!" not in find.words
-    return WORD_BREAK.join(root + (f"/{UNKNOWN}" if narrowed else ALL_FILES) for root in roots or ["."])
+PORT_USER = f"{UNKNOWN}port"
+"""The placeholder for the id of a process that uses a network port."""
 
 
 def _child_items(call: Call) -> str:
@@ -58,6 +35,12 @@ def _printf_output(call: Call) -> str:
 def _mktemp_output(call: Call) -> str:
     folder = call.values("-p") or [posixpath.dirname(template) for template in call.operands if "/" in template]
     return f"{folder[0]}/{UNKNOWN}" if folder and folder[0] != "/tmp" else NEW_TEMP_PATH
+
+
+def _names_only_a_port(lsof: Call) -> bool:
+    return bool(
+        re.fullmatch(r"(?:-t ?-?i ?(?:tcp)?:\d+|-i ?(?:tcp)?:\d+ -t)(?: -stcp:listen)?", " ".join(lsof.words).lower())
+    )
 
 
 def _constant(text: str) -> Callable[[Call], str]:
@@ -82,6 +65,7 @@ _ROWS: dict[CallPattern, Callable[[Call], str]] = {
     "grep|where-object": lambda call: (
         call.stdin.replace(ALL_FILES, f"/{UNKNOWN}") if "\n" not in call.stdin else UNKNOWN
     ),
+    ("lsof -t -i", _names_only_a_port): _constant(PORT_USER),
     "get-service": _constant(SERVICE),
     ".get_currentuserallhosts|.get_currentusercurrenthost|.get_allusersallhosts": lambda call: call.stdin,
     "mktemp": _mktemp_output,

@@ -1,12 +1,12 @@
 """The syntax tree that all the shell parsers produce, and the scanner that they are built on.
 
-The tree lists everything that may run, in order, and does not record under which conditions. The parsers never
-backtrack and limit their nesting depth, so they take linear time on any input.
+The tree lists everything that may run, in order, and records only whether something may be skipped or repeated. The
+parsers never backtrack and limit their nesting depth, so they take linear time on any input.
 """
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 MAX_DEPTH = 32
 
@@ -20,6 +20,9 @@ OWN_JOB = "\uf8f3"
 """The id of a process that the same script started in the background."""
 WORD_BREAK = "\uf8f4"
 """Marks where an expanded word splits into several arguments."""
+NAME_BREAK = "\uf8f5"
+"""Encloses the names that a listing was filtered by, after the pattern that stands for its paths."""
+PLACEHOLDERS = re.compile("[\uf8f0-\uf8f5]")
 
 
 class Unreadable(Exception):
@@ -44,6 +47,7 @@ class Substitution(NamedTuple):
 
 Part: TypeAlias = str | Variable | Substitution
 Word: TypeAlias = list[Part]
+Runs: TypeAlias = Literal["once", "maybe", "repeatedly", "later"]
 
 
 class Redirect(NamedTuple):
@@ -78,13 +82,20 @@ class Group(NamedTuple):
     redirects: Sequence[Redirect] = ()
     subshell: bool = False
     """Whether changes to the current folder and to variables are undone when the group ends."""
+    runs: Runs = "once"
+
+
+class Joint(NamedTuple):
+    """What stands between two commands. Only after ``&&`` is the earlier one known to have run and succeeded."""
+
+    operator: str
 
 
 class Pipeline(NamedTuple):
     stages: Sequence["Node"]
 
 
-Node: TypeAlias = Command | Value | Assignment | Group | Pipeline
+Node: TypeAlias = Command | Value | Assignment | Group | Joint | Pipeline
 
 
 class DepthLimit:

@@ -1,12 +1,13 @@
 """Finds what a call runs in turn: another command, a shell script, a script file, or code in another language."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import dropwhile, takewhile
 from typing import Literal, NamedTuple
 
 from worksworn.gate.calls import Call
-from worksworn.gate.outputs import find_output
+from worksworn.gate.listings import find_output
 from worksworn.gate.patterns import CallPattern, PatternTable
 from worksworn.gate.syntax import UNKNOWN, WORD_BREAK, Unreadable
 
@@ -34,6 +35,7 @@ _ASSIGNMENT = re.compile(r"\w+=|-$")
 _FIND_EXEC_OPTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _PWSH_VALUE_OPTIONS = ("-ex", "-ep", "-wo", "-wd", "-wi", "-inp", "-o", "-v", "-conf")
 _MAX_FILLED_CHARACTERS = 400
+_RUNS = re.compile(r"core\.(?:pager|editor|sshcommand|fsmonitor)|sequence\.editor|diff\.external|credential\.helper")
 
 
 def _command_after(operands: int, where: Where = "child") -> Unwrap:
@@ -138,14 +140,16 @@ def _start_process(call: Call) -> Iterator[NestedCommand]:
 def _fill_placeholder(words: Sequence[str], placeholder: str, listed: str) -> list[NestedCommand]:
     """Return a copy of the command for each entry in ``listed``, with the entry in place of ``placeholder``."""
     # The cost is the list's length times the command's, so use only the start of the list, and only in a short command.
-    listed = listed[:_MAX_FILLED_CHARACTERS] if sum(map(len, words)) < _MAX_FILLED_CHARACTERS else ""
-    entries = [entry for entry in re.split(f"[{WORD_BREAK}\n]", listed) if entry] or [UNKNOWN]
+    kept = listed[:_MAX_FILLED_CHARACTERS] if sum(map(len, words)) < _MAX_FILLED_CHARACTERS else ""
+    entries = [entry for entry in re.split(f"[{WORD_BREAK}\n]", kept) if entry]
+    if kept != listed or not entries:
+        entries.append(UNKNOWN)
     return [NestedCommand([word.replace(placeholder, entry) for word in words]) for entry in entries]
 
 
 def _xargs(call: Call) -> list[NestedCommand]:
     words = list(takewhile(lambda word: not word.startswith(":::"), call.words_from(0)))
-    placeholder = next(iter(call.values("-I")), "{}")
+    placeholder = next(iter(call.values("-I", "-J")), "{}")
     if not words:
         return []
     if call.program == "parallel":
@@ -171,6 +175,23 @@ def _fd(call: Call) -> list[NestedCommand]:
 
 def _ssh(call: Call) -> Iterator[NestedCommand]:
     yield NestedCommand(script=" ".join(call.words_from(1)) or call.stdin, where="remote")
+
+
+def _git_settings(call: Call) -> Iterator[NestedCommand]:
+    """Yield what git runs because of a setting on its command line: an alias, or a program such as its pager."""
+    alias = f"alias.{call.operands[0]}".lower()
+    if any(setting.lower().startswith(f"{alias}=") for setting in call.git_options.get("--config-env", ())):
+        raise Unreadable("git is given an alias in a variable")
+    settings = {
+        key.lower(): value for key, _, value in (each.partition("=") for each in call.git_options.get("-c", ()))
+    }
+    yield from (NestedCommand(script=value.lstrip("!")) for key, value in settings.items() if _RUNS.fullmatch(key))
+    before, after = call.words[: call.operand_indexes[0]], call.words[call.operand_indexes[0] + 1 :]
+    if (expansion := settings.get(alias, "")).startswith("!"):
+        yield NestedCommand(script=f"{expansion[1:]} {shlex.join(after)}", arguments=["git", *after])
+    # Git ignores an alias that has a command's name, so `alias.log=log -1` is no loop.
+    elif expansion and expansion.split()[:1] != call.operands[:1]:
+        yield NestedCommand(script=f"{shlex.join(['git', *before])} {expansion} {shlex.join(after)}")
 
 
 def _workspace_tool(call: Call) -> Iterator[NestedCommand]:
@@ -201,6 +222,8 @@ _ROWS: dict[CallPattern, Unwrap] = {
     "git submodule foreach": _script_after(2),
     "git bisect run": _command_after(2),
     "git rebase": _script_in_option("-x", "--exec"),
+    "git difftool": _script_in_option("-x", "--extcmd"),
+    ("git *", lambda call: call.git_options): _git_settings,
     "sh": _shell,
     "source|.": _source,
     "python|node|ruby|perl|php|lua|rscript": _interpreter,

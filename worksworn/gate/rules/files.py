@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from worksworn.gate.calls import Call
-from worksworn.gate.outputs import ALL_FILES
+from worksworn.gate.listings import is_whole_listing
 from worksworn.gate.paths import NEW_TEMP_PATH, is_under
 from worksworn.gate.rules.rule import Rule
 from worksworn.gate.writes import cmdlet_paths
@@ -36,7 +36,7 @@ def _destination_may_contain_work(call: Call) -> bool:
 
 
 def _deletes_whole_listing(call: Call) -> bool:
-    return any(target.endswith(ALL_FILES) for target in _targets(call)) and _may_contain_work(call)
+    return any(map(is_whole_listing, _targets(call))) and _may_contain_work(call)
 
 
 DELETE = Rule(

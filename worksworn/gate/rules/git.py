@@ -21,10 +21,25 @@ RULES = (
     Rule(
         "git-discard",
         "This command discards changes, and git may not be able to recover them",
-        asks=("git reset --hard", "git checkout .", "git restore a.py", "git stash drop", "git worktree remove -f w"),
-        allows=("git reset HEAD~1", "git checkout release/1.2", "git restore --staged a.py", "git clean -nd"),
-        patterns=(
+        asks=(
             "git reset --hard",
+            "git reset --merge",
+            "git checkout .",
+            "git restore a.py",
+            "git stash drop",
+            "git worktree remove -f w",
+        ),
+        allows=(
+            "git reset HEAD~1",
+            "git reset --keep HEAD~1",
+            "git checkout release/1.2",
+            "git restore --staged a.py",
+            "git clean -nd",
+        ),
+        patterns=(
+            # `--merge` drops staged changes from the files too. `--keep` leaves the files, or refuses.
+            "git reset --hard|--merge",
+            "git mv -f|--force !-n",
             "git clean !-n|-h",
             "git checkout|switch -f|--force|--discard-changes",
             ("git checkout !-b|-B|--orphan|--ours|--theirs", checks_out_paths),
@@ -52,6 +67,8 @@ RULES = (
             "git branch -D",
             "git branch -f|--force",
             "git checkout * -B",
+            "git switch * -C|--force-create",
+            "git worktree add -B",
             "git update-ref -d",
             "git push -d|--delete|--prune !-n",
             "git push ~:?* !-n",

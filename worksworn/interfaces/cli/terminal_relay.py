@@ -10,7 +10,8 @@ import termios
 
 import worksworn as ww
 from worksworn.interfaces.cli.context import has_terminal
-from worksworn.interfaces.cli.render.console import echo, inbox_kind, styled
+from worksworn.interfaces.cli.render.console import echo, inbox_kind, show_message, styled
+from worksworn.interfaces.cli.render.failures import short_summary
 from worksworn.interfaces.cli.render.progress import Progress
 from worksworn.interfaces.sanitize import one_line, plain
 
@@ -31,7 +32,13 @@ class TerminalRelay:
             if not self._requests_only:
                 # Never truncate a confirmation: the suggested command has --yes, so there is no second prompt.
                 summary = plain(item.summary) if item.kind == "confirmation" else one_line(item.summary)
-                echo(inbox_kind(item.kind), f"  {summary}\n  ", styled(item.next, "cyan"))
+                if item.kind == "blocked" and "\n" in item.summary:
+                    # The cause of a failed check is at the end of its output.
+                    echo(inbox_kind(item.kind))
+                    show_message(await asyncio.to_thread(short_summary, item))
+                    echo("  ", styled(item.next, "cyan"))
+                else:
+                    echo(inbox_kind(item.kind), f"  {summary}\n  ", styled(item.next, "cyan"))
             return None
         async with self._question_lock:
             with self._progress.paused():
