@@ -82,6 +82,22 @@ def test_a_branch_that_was_amended_and_rebased_is_adopted_as_it_is(engine, revie
     assert files_at(project, "main") == {"README.md": "A project.", "later": "", "one.txt": "amended"}
 
 
+def test_a_recheck_of_an_amended_branch_says_how_to_keep_the_amendment(engine, reviewed, project):
+    task = reviewed()
+    git(project, "switch", engine.task(task).integration_branch)
+    write(project, {"one.txt": "amended"})
+    git(project, "commit", "--all", "--amend", "--no-edit")
+    engine.send(ww.GenerateTaskEvidence(task))
+    settle(engine)
+
+    git(project, *engine.task(task).blocked_reason.split("`")[3].split()[1:])
+    engine.send(ww.RetryBlocked(task))
+    settle(engine)
+
+    view = engine.task(task)
+    assert (files_at(project, view.commit)["one.txt"], paths(view.adopted[0])) == ("amended", ["one.txt"])
+
+
 def test_a_checkout_of_the_branch_keeps_its_own_changes(engine, reviewed, project):
     task = reviewed()
     tried(engine, task, {"one.txt": "from try"})

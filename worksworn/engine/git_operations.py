@@ -42,7 +42,8 @@ def branch_rewound(branch: str, known: CommitId) -> Refused:
     return Refused(
         "branch_rewound",
         f"The branch {branch} was moved back, and has lost work that was merged into it."
-        f" Run `git branch -f {branch} {known}` to restore it.",
+        f" Run `git branch -f {branch} {known}` to restore it. If you amended it and want to keep your version, run"
+        f" `git merge -s ours {known}` in a checkout of it instead.",
     )
 
 
