@@ -75,6 +75,13 @@ class WorkInProgressList:
 
 
 @frozen
+class Edits:
+    """``edits`` is null unless the user has edits that the task does not include."""
+
+    edits: ww.PendingEdits | None
+
+
+@frozen
 class Timeline:
     """A page of events. If ``more`` is true, request the next page with ``after`` set to the last event's position."""
 
@@ -150,6 +157,18 @@ def activity(context: ApiContext, id: str) -> Activity:
 def work_in_progress(context: ApiContext, id: str, query: query_params.WorkInProgressQuery) -> WorkInProgressList:
     """Return the edits that a task's workers have made in their folders, and that are not merged yet. This runs git."""
     return WorkInProgressList(context.engine.work_in_progress(id, subtask_id=query.subtask_id))
+
+
+@_route("GET", "/api/tasks/{id}/edits")
+def edits(context: ApiContext, id: str) -> Edits:
+    """Return the user's own edits that `adopt_edits` would take into a task. This runs git."""
+    return Edits(context.engine.edits(id))
+
+
+@_route("GET", "/api/tasks/{id}/adopted/diff")
+def adopted_diff(context: ApiContext, id: str, query: query_params.AdoptedQuery) -> Diff:
+    """Return the patch of edits that a task has adopted. `commit` is that of an item in the task's `adopted`."""
+    return Diff(context.engine.adopted_diff(id, query.commit))
 
 
 @_route("GET", "/api/tasks/{id}/landing")

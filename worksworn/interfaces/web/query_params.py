@@ -72,6 +72,11 @@ class WorkInProgressQuery:
 
 
 @frozen(kw_only=True)
+class AdoptedQuery:
+    commit: str
+
+
+@frozen(kw_only=True)
 class LineageQuery:
     task_id: str | None = None
     limit: int = _count_field(MAX_PAGE_SIZE, MAX_PAGE_SIZE)

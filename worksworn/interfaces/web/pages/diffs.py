@@ -82,7 +82,7 @@ class Diffs:
 
 
 @lru_cache(maxsize=2 * FILES)
-def window_of(patch: str, path: str, offset: int = 0) -> Window:
+def window_of(patch: str, path: str, offset: int) -> Window:
     """Return the lines of one file's patch, starting at ``offset``."""
     lines = list(parse(patch))
     return Window(tuple(highlighted(lines[offset : offset + WINDOW], path)), len(lines))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from hashlib import sha256
 from pathlib import PurePath
@@ -13,13 +13,14 @@ from typing import Any
 import attrs
 
 from worksworn.domain.proof.summary import counts_text
+from worksworn.interfaces.edits_text import pending_text
 from worksworn.interfaces.landing_review import ORIGINS, mergeability, update_outcome
 from worksworn.interfaces.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
 from worksworn.interfaces.sanitize import without_colours
 from worksworn.interfaces.usage_text import clock_text, cost_text, tokens_text, usage_text
 from worksworn.interfaces.web.code_spans import code_spans
 from worksworn.interfaces.web.pages.receipts import receipt, takes_messages, titles
-from worksworn.projections.tasks import TaskView, readable_wait
+from worksworn.projections.tasks import CheckView, TaskView, readable_wait
 
 _TONES = {
     "busy": "decomposing in-progress active applying merging running working committing repairing",
@@ -70,6 +71,12 @@ _LABELS = {
     "session.strays_discarded": "Unexpected writes discarded",
     "subtask.update_added": "Update queued",
     "task.decomposition_started": "Planning started",
+    "subtask.message_queued": "Message waiting to be read",
+    "subtask.told": "Your message",
+    "task.command_allowed": "Command allowed for the task",
+    "task.edits_adopted": "Your edits adopted",
+    "task.edits_picked_up": "Your commits picked up",
+    "task.told": "Your message",
     "task.evidence_missed": "No evidence submitted",
     "task.landing_undone": "Landing undone",
     "task.plan_missed": "No plan submitted",
@@ -80,7 +87,7 @@ _LABELS = {
 }
 _ENUM_KEYS = "delivery", "ending", "role"
 _SUMMARY_KEYS = "text", "note", "reason", "detail", "message", "changes_summary", "command", *_ENUM_KEYS
-_NESTED_KEYS = "rejection", "feedback", "block", "reason", "error", "evidence", "request", "spec"
+_NESTED_KEYS = "rejection", "feedback", "block", "reason", "error", "evidence", "request", "spec", "message", "allowed"
 _EVENT_TONES = {"rejected": "attention", "requested": "attention", "attempt_failed": "bad", "delivered": "good"}
 
 
@@ -140,6 +147,12 @@ def event_tone(kind: str) -> str:
     return _EVENT_TONES.get(verb) or tone(verb)
 
 
+def before_failures(message: str, checks: Sequence[CheckView]) -> str:
+    """Return a message without its closing report on ``checks``, for a page that lists those itself."""
+    failed = next((check for check in checks if not check.passed), None)
+    return message.partition(f"The check {failed.name!r} ")[0] if failed else message
+
+
 def to_json(value: object, indent: int | None = None) -> str:
     """Encode ``value`` as JSON: ASCII only, so that it survives in an attribute, or readable if ``indent`` is given."""
     return json.dumps(value, indent=indent, ensure_ascii=indent is None, default=attrs.asdict)
@@ -161,6 +174,8 @@ FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, review_digest, without_colours)},
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     "event_summary": event_summary,
+    "before_failures": before_failures,
+    "pending_text": pending_text,
     "mergeability": mergeability,
     "message_origin": ORIGINS.get,
     "update_outcome": update_outcome,

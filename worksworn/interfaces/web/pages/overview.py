@@ -31,9 +31,12 @@ def board(context: PageContext, request: Request) -> Response:
     reviews = (engine.task(card.id) for card in cards if query["select"] and card.status == "review")
     # A card's badge shows the last of its task's items. Permission requests sort last because they expire.
     inbox_items = sorted(engine.inbox(limit=INBOX_ITEMS_FOR_BADGES), key=lambda item: item.kind == "approval")
+    unlanded = {item.task_id for item in inbox_items if item.kind == "unlanded"}
+    adopting = (card for card in cards if card.status == "review" or card.id in unlanded)
     return context.page(
         request,
         "board",
+        edited={card.id for card in adopting if context.edits(request, card.id, card)},
         columns=columns,
         page=page,
         query={key: value for key, value in query.items() if value},
@@ -62,7 +65,10 @@ def inbox(context: PageContext, request: Request) -> Response:
     found = context.engine.inbox(limit=page.size, offset=page.offset)
     # Permission requests come first: an agent is paused until each is answered, and they expire.
     items = sorted(found, key=lambda item: item.kind != "approval")
-    return context.page(request, "inbox", page=page, cards=cards_for(context.engine, items))
+    cards = cards_for(context.engine, items)
+    finished = (card.task for card in cards if card.task and card.task.commit)
+    edits = {task.id: context.edits(request, task.id, task) for task in finished}
+    return context.page(request, "inbox", page=page, cards=cards, edits=edits)
 
 
 def queue(context: PageContext, request: Request) -> Response:

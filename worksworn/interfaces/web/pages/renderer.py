@@ -25,6 +25,8 @@ from worksworn.projections.changes import WorkInProgress
 
 View = Callable[["PageContext", Request], Response]
 
+EDITS_FRESH_S = 10
+
 
 class PageContext:
     """The engine, the default workspace, the caches and the templates, which every page's view receives."""
@@ -35,6 +37,7 @@ class PageContext:
         self.diffs = Diffs(engine)
         self.landings = LandingPanels(engine)
         self.drafts = GitCache[tuple[WorkInProgress, ...]](kept=4)
+        self._edits = GitCache[ww.PendingEdits | None](kept=256)
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,
@@ -64,6 +67,14 @@ class PageContext:
                 return self._render(request, "error", status, waiting=0, position="", heading=heading, error=error)
 
         return respond
+
+    def edits(
+        self, request: Request, task_id: str, version: object, *, is_urgent: bool = False
+    ) -> ww.PendingEdits | None:
+        """Return a task's edits to adopt. A live update reuses a recent answer for the same ``version`` of the task."""
+        load, fresh_s = partial(self.engine.edits, task_id), 0 if is_urgent else EDITS_FRESH_S
+        key = request.url.path, task_id
+        return self._edits.get(key, version, load, fresh_s, is_live_update=is_live_update(request))
 
     def page(self, request: Request, name: str, **values: object) -> Response:
         """Render the template ``name`` with ``values``."""

@@ -20,9 +20,9 @@ from worksworn.interfaces.web.pages.graph import Node, draw
 from worksworn.interfaces.web.pages.inbox_cards import cards_for
 from worksworn.interfaces.web.pages.markdown import markdown
 from worksworn.interfaces.web.pages.paging import Page, integer_param
+from worksworn.interfaces.web.pages.partial_diffs import adopted_edits, work_in_progress
 from worksworn.interfaces.web.pages.receipts import takes_messages
 from worksworn.interfaces.web.pages.renderer import PageContext, is_live_update
-from worksworn.interfaces.web.pages.work_in_progress import work_in_progress
 from worksworn.projections.flow import FlowNode
 from worksworn.projections.tasks import readable_wait
 
@@ -55,9 +55,12 @@ def tab(context: PageContext, request: Request) -> Response:
         "deciding": deciding,
         "under_review": _is_under_review(task),
         "panel": context.landings.of(task, into, is_live_update=is_live_update(request)) if lands else None,
+        "edits": context.edits(request, task.id, (task.status, task.commit), is_urgent=_has_review(task)),
         "landing": engine.queue.job(task.landing_job_id) if task.landing_job_id else None,
         "marks": engine.lineage_marks([task.id]).get(task.id),
     }
+    if name == "changes" and "adopted" in request.query_params:
+        return context.page(request, "task/adopted", **shared | adopted_edits(context, request, task))
     if name == "changes" and _shows_work_in_progress(request, task):
         return context.page(request, "task/work_in_progress", **shared | work_in_progress(context, request, task))
     return context.page(request, f"task/{name}", **shared | _TABS[name](context, request, task))

@@ -1,6 +1,7 @@
 // The board page: filters that apply while the user types, and batch actions on the selected cards.
 import { sendAction } from "./api.js";
 import { all, counted, on, onRender, toast } from "./dom.js";
+import { confirmedWithoutEdits } from "./edits.js";
 import { confirmDetails, confirmed, requireSameReview, submitHandlers } from "./forms.js";
 import { refresh, replaceUrl } from "./live.js";
 
@@ -47,6 +48,7 @@ submitHandlers.batch = async ({ comment }, form, { verb }) => {
   const flags = verb === "approve" ? cards.flatMap(({ box }) => confirmDetails(box.closest(".card"))) : [];
   if (!(await confirmed(`${label} ${counted(cards.length, "task")}?`, `${consequence}\n\n${names}`, label, flags))) return false;
   if (verb === "approve") {
+    if (!(await confirmedWithoutEdits(label, cards))) return false;
     await refresh();
     for (const { box, review } of cards) requireSameReview(box.id, review);
   }

@@ -2,6 +2,7 @@
 import { sendAction } from "./api.js";
 import { fill, on, onRender } from "./dom.js";
 import { clearDrafts, hasDraft } from "./drafts.js";
+import { confirmedWithoutEdits } from "./edits.js";
 import { submitHandlers, valuesOf } from "./forms.js";
 import { refresh } from "./live.js";
 
@@ -75,7 +76,11 @@ export async function land(values) {
 }
 
 submitHandlers.land = async (values) => {
+  if (!(await confirmedWithoutEdits("Land", [values]))) return false;
   await refresh();
   requireSameLanding();
   return land(values);
 };
+
+// The inbox's button, which has no panel.
+submitHandlers.land_task = async (values) => (await confirmedWithoutEdits("Land", [values])) && sendAction({ type: "land_task", ...values });

@@ -100,6 +100,8 @@ export async function replaceUrl(address) {
 
 for (const log of all("[data-autoscroll]")) log.scrollTop = log.scrollHeight;
 document.addEventListener("visibilitychange", () => connect());
+// The user may come back from a terminal or an editor, where they changed files or branches.
+addEventListener("focus", () => refresh());
 addEventListener("offline", () => reconnectLater());
 addEventListener("pagehide", () => stream?.close());
 addEventListener("pageshow", (event) => event.persisted && connect());

@@ -5,7 +5,7 @@ import "./new_task.js";
 import "./notify.js";
 import "./review.js";
 import "./settings.js";
-import { all, on } from "./dom.js";
+import { all, on, toast } from "./dom.js";
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
@@ -23,6 +23,12 @@ document.addEventListener("keydown", (event) => {
 
 on("click", "details[data-auto-close]:not([open]) > summary", (summary) => {
   requestAnimationFrame(() => summary.parentElement.querySelector("textarea, input[type=text]")?.focus());
+});
+
+// Without the clipboard, as on a host other than localhost, the text is left selected.
+on("click", "[data-copy]", ({ previousElementSibling: text }) => {
+  getSelection().selectAllChildren(text);
+  navigator.clipboard?.writeText(text.textContent).then(() => toast("Copied."), () => toast("Press Ctrl+C to copy the command."));
 });
 
 // Scroll the graph to its selected node.

@@ -1,6 +1,7 @@
 // Approving and rejecting a task. Line comments are kept in localStorage, per commit, and are sent with the rejection.
 import { sendAction } from "./api.js";
 import { all, cloneTemplate, counted, make, on, onRender } from "./dom.js";
+import { confirmedWithoutEdits } from "./edits.js";
 import { confirmed, requireSameReview, submitHandlers } from "./forms.js";
 import { land, requireSameLanding } from "./landing.js";
 import { refresh } from "./live.js";
@@ -84,6 +85,7 @@ submitHandlers.approve = async (values, form, options) => {
   const [key, unsent] = [storageKey(), unsentComments().length];
   const consequence = `Comments are sent only with a rejection. Approving discards your ${counted(unsent, "line comment")}.`;
   if (unsent && !(await confirmed("Approve without your comments?", consequence, "Approve"))) return false;
+  if (!(await confirmedWithoutEdits("Approve", [values]))) return false;
   await refresh();
   requireSameReview("approve", options.review);
   if ("land" in options) requireSameLanding();

@@ -57,3 +57,25 @@ def test_a_failing_check_starts_with_its_last_lines_and_folds_the_rest(board):  
     for path in "/inbox", f"/tasks/{task.id}/flow":
         first, _, folded = board.html(path).partition("More output")
         assert ("&lt;b&gt;broken" in first, "line 20." in first, "line 20." in folded) == (True, False, True), path
+
+
+def test_the_users_edits_are_listed_adopted_and_marked(board):  # noqa: F811
+    task = board.in_review().id
+    with closing(Client(board.url, TOKEN)) as api:
+        assert api.get(f"/api/tasks/{task}/edits")["edits"] is None
+        assert api.refused_act("adopt_edits", task_id=task) == (409, "nothing_to_adopt")
+        with board.engine.try_out(task) as checkout:
+            write(checkout.path, {"mine.txt": "by hand\n"})
+        assert [file["path"] for file in api.get(f"/api/tasks/{task}/edits")["edits"]["files"]] == ["mine.txt"]
+        for path in "/", "/inbox", f"/tasks/{task}/review":
+            assert "Edits to adopt" in board.html(path), path
+
+        api.act("adopt_edits", task_id=task)
+        (adoption,) = board.reaches(task, "review").adopted
+        assert "+by hand" in api.get(f"/api/tasks/{task}/adopted/diff", commit=adoption.commit)["patch"]
+        assert api.refusal("GET", f"/api/tasks/{task}/adopted/diff?commit=HEAD")[0] == 404
+
+    review = board.html(f"/tasks/{task}/review")
+    assert ("Edited by you" in review, "Edits to adopt" in review) == (True, False)
+    assert "by hand" in board.html(f"/tasks/{task}/changes?adopted={adoption.commit}&file=mine.txt")
+    board.html(f"/tasks/{task}/changes?adopted=HEAD", 404)
