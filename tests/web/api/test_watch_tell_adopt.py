@@ -73,7 +73,7 @@ def test_the_users_edits_are_listed_adopted_and_marked(board):  # noqa: F811
         api.act("adopt_edits", task_id=task)
         (adoption,) = board.reaches(task, "review").adopted
         assert "+by hand" in api.get(f"/api/tasks/{task}/adopted/diff", commit=adoption.commit)["patch"]
-        assert api.refusal("GET", f"/api/tasks/{task}/adopted/diff?commit=HEAD")[0] == 404
+        assert api.refusal("GET", f"/api/tasks/{task}/adopted/diff?commit=HEAD") == (409, "nothing_to_adopt")
 
     review = board.html(f"/tasks/{task}/review")
     assert ("Edited by you" in review, "Edits to adopt" in review) == (True, False)

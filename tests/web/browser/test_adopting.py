@@ -56,7 +56,7 @@ def test_edits_made_after_the_page_loaded_stop_an_approval_and_land_once_they_ar
     press(page, "Approve and land")
     accept(page, "lands it on main")
     eventually(lambda: board.engine.task(task.id).landed_commit)
-    assert (files_at(board.project, "main")[FILE], len(board.agents.of("Export"))) == ("<b>mine</b>\n", 1)
+    assert (files_at(board.project, "main")[FILE], len(board.agents.of("Export"))) == ("<b>mine</b>", 1)
 
 
 def test_a_selection_and_both_land_buttons_ask_before_they_leave_edits_out(board, visit):

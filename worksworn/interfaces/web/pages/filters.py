@@ -13,7 +13,7 @@ from typing import Any
 import attrs
 
 from worksworn.domain.proof.summary import counts_text
-from worksworn.interfaces.edits_text import pending_text
+from worksworn.domain.value_objects.left_out import describe_left_out
 from worksworn.interfaces.landing_review import ORIGINS, mergeability, update_outcome
 from worksworn.interfaces.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
 from worksworn.interfaces.sanitize import without_colours
@@ -175,7 +175,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     "event_summary": event_summary,
     "before_failures": before_failures,
-    "pending_text": pending_text,
+    "describe_left_out": describe_left_out,
     "mergeability": mergeability,
     "message_origin": ORIGINS.get,
     "update_outcome": update_outcome,

@@ -48,7 +48,7 @@ def _page_of_files(request: Request, parts: Mapping[str, tuple[Sequence[Change],
     page = Page.from_request(request, WINDOW if single_file else FILES).with_total(len(changed))
     shown = []
     for key, file in changed[page.offset : page.end]:
-        patch = patches[key].get(file.path, "")
+        patch = patches[key].get(file.path, "[The diff is too long, and was cut before this file.]")
         if single_file:
             page = Page.from_request(request, WINDOW).with_total(window_of(patch, file.path, 0).total)
         fits = single_file or file.insertions + file.deletions <= WINDOW

@@ -6,9 +6,11 @@ import { refresh } from "./live.js";
 
 const LISTED = 8;
 
-function describe(title, { files, stat }) {
-  const more = stat.files > LISTED ? [make("li", { className: "muted" }, `and ${counted(stat.files - LISTED, "more file")}`)] : [];
-  const list = make("ul", { className: "names" }, ...files.slice(0, LISTED).map(({ path }) => make("li", {}, make("code", {}, path))), ...more);
+function describe(title, { files, stat, left_out }) {
+  const listed = [...files, ...left_out].slice(0, LISTED);
+  const list = make("ul", { className: "names" }, ...listed.map(({ path }) => make("li", {}, make("code", {}, path))));
+  const more = stat.files + left_out.length - listed.length;
+  if (more > 0) list.append(make("li", { className: "muted" }, `and ${counted(more, "more file")}`));
   return title ? [make("h3", {}, title), list] : [list];
 }
 
