@@ -26,10 +26,9 @@ class Reader(ViewQueries):
     def candidates(self, folder: Path, command: str = "") -> list[Candidate]:
         """Return the tasks of the folder's repository and their parts, newest first: all, or those a command fits."""
         # Imported late: `board` and `inbox` need nothing of git.
-        from worksworn.adapters.git.command import Git
         from worksworn.adapters.git.whereabouts import repository_ids
 
-        ids = repository_ids(Git(self._home, self._config), folder.resolve())
+        ids = repository_ids(self._home, self._config, folder.resolve())
         pages = self._index.pages(*(Query("candidate", id, newest_first=True, search=command) for id in ids))
         return [Candidate(**row) for _, rows in pages for row in rows if not command or command in row["fits"]]
 

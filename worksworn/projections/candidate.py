@@ -18,4 +18,7 @@ class Candidate:
     title: str
     status: str
     fits: Mapping[str, int]
-    """The commands that can act on it, each with a tier. A higher tier counts only if nothing fits in a lower one."""
+    """The commands that can act on it, each with a tier. A higher tier counts only if nothing fits in a lower one.
+
+    A key of one word is a command that takes the id as its first argument. Another is "retry --subtask", for example.
+    """

@@ -51,7 +51,7 @@ def job_candidate_rows(job: MergeJob) -> Iterator[Row]:
 
 def worktree_candidate_rows(worktree: Worktree) -> Iterator[Row]:
     if not worktree.removed:
-        fits = {"worktree": 0 if worktree.spec.by_hand else 1}
+        fits = {"worktree ID": 0 if worktree.spec.by_hand else 1}
         found = Candidate(worktree.id, "worktree", worktree.task, worktree.spec.name, "kept", fits)
         yield _row(found, worktree.spec.repo.id, worktree.created_at)
 
@@ -71,12 +71,13 @@ def _candidates(world: World, task: Task) -> Iterator[Candidate]:
     for subtask in world.subtasks(task):
         can = {
             "waive": subtask.status == "blocked",
-            "retry": subtask.status == "blocked",
-            "approve": subtask.status == "review" and subtask.delivery is not None,
-            "reject": subtask.status in REDOABLE,
-            "edit": task.status == "ready",
+            "retry --subtask": subtask.status == "blocked",
+            "approve --subtask": subtask.status == "review" and subtask.delivery is not None,
+            "reject --subtask": subtask.status in REDOABLE,
+            "edit --subtask": task.status == "ready",
             "tell": subtask.needs_worker,
             "transcript": bool(subtask.sessions),
+            "diff": subtask.delivery is None and bool(subtask.sessions),
             "log": True,
         }
         yield Candidate(subtask.id, "subtask", task.id, subtask.assignment.title, subtask.status, _first_tier(can))

@@ -5,11 +5,13 @@ from pathlib import Path
 from worksworn.adapters.git.command import Git
 from worksworn.adapters.git.identity import record_of, recorded_ids
 from worksworn.adapters.git.repo_context import context_at
+from worksworn.config import Config
 from worksworn.domain.value_objects.ids import derive_id
 
 
-def repository_ids(git: Git, folder: Path) -> list[str]:
+def repository_ids(home: Path, config: Config, folder: Path) -> list[str]:
     """Return the ids under which the log may have the tasks of this folder's repository, or of a folder without git."""
+    git = Git(home, config)
     ids: list[str] = []
     for top in folder, *folder.parents:
         ids.append(derive_id("r", top))

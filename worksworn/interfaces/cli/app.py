@@ -23,6 +23,7 @@ _SECTIONS = {
     },
     "Delegate from a conversation": {"chat": "chat_mcp", "mcp": "chat_mcp"},
     "Inspect": {
+        "status": "status",
         "board": "board_inbox_stats",
         "show": "show_diff",
         "watch": "watch",
@@ -57,19 +58,19 @@ _SECTIONS = {
     },
     "For agents and hooks": {"gate": "gate_tool", "tool": "gate_tool"},
 }
-_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
 class _LazyGroup(click.Group):
     """A group that imports a command's module on first use, and lists its commands in sections."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name, load every command so that click can suggest the closest one.
-        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
-            module = import_module(f"{__package__}.commands.{_MODULES[name]}")
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            module = import_module(f"{__package__}.commands.{COMMANDS[name]}")
             self.add_command(getattr(module, f"{name}_" if iskeyword(name) else name), name)
         return super().get_command(ctx, cmd_name)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,6 +17,7 @@ from click.shell_completion import CompletionItem
 import worksworn as ww
 from worksworn.config import load_config
 from worksworn.home_folder import home
+from worksworn.interfaces import try_environment
 from worksworn.interfaces.cli.context import open_home
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.sanitize import one_line
@@ -81,16 +84,24 @@ class TrailingCommand(click.Command):
         return rest
 
 
-def _complete(
-    command: str, kinds: Sequence[Kind], context: click.Context, _: click.Parameter, typed: str
-) -> list[CompletionItem]:
-    task = context.params.get("task") or ""
-    found = (c for c in _candidates(command) if c.kind in kinds and c.id.startswith(typed))
-    return [
-        CompletionItem(c.id, help=one_line(f"{c.title} ({c.status})" if c.kind == "task" else c.title, 100))
-        for c in sorted(found, key=lambda c: (kinds.index(c.kind), c.fits[command]))
-        if (c.task_id or "").startswith(task)
+def completions(command: str, typed: str, kinds: Sequence[Kind] = (), task: str = "") -> list[CompletionItem]:
+    """Return the ids that fit the command and start with ``typed``, the likeliest first."""
+    found = [
+        each
+        for each in _candidates(command)
+        if each.id.startswith(typed) and each.kind in (kinds or [each.kind]) and (each.task_id or "").startswith(task)
     ]
+    return [
+        CompletionItem(each.id, help=one_line(each.title, 80) + f" ({each.status})" * (each.kind == "task"))
+        for each in sorted(found, key=lambda each: (each.kind != "task", each.fits[command]))
+    ]
+
+
+def _complete(
+    command: str, kinds: Sequence[Kind], context: click.Context, parameter: click.Parameter, typed: str
+) -> list[CompletionItem]:
+    is_subtask_option = isinstance(parameter, click.Option) and "subtask" in kinds
+    return completions(command + " --subtask" * is_subtask_option, typed, kinds, context.params.get("task") or "")
 
 
 def _candidates(command: str = "") -> list[Candidate]:
@@ -113,11 +124,25 @@ def _fitting(command: str, kind: Kind, when: Fits | None, values: Mapping[str, A
     # Opening the engine follows a repository that has moved. A task that was merged by hand no longer fits `land`.
     with open_home() as engine:
         notice_landings(engine)
-        here = [candidate for candidate in _candidates() if candidate.kind == kind]
-        if kind == "task" and (subtask := _named_subtask(values)):
-            task_id = engine.task_of(engine.find("subtask", subtask))
-            return [candidate for candidate in here if candidate.id == task_id]
-        return _lowest_tier(command, (c for c in here if (when(engine, c) if when else command in c.fits)))
+        here = _candidates()
+        # If the command does not fit the obvious task, it must refuse, and not act on another one.
+        if kind == "task" and (task := _obvious_task(engine, here, values)):
+            return [Candidate(task.id, kind, task.id, task.title, task.status, {})]
+        of_kind = (each for each in here if each.kind == kind)
+        return _lowest_tier(command, (c for c in of_kind if (when(engine, c) if when else command in c.fits)))
+
+
+def _obvious_task(engine: ww.Engine, here: Sequence[Candidate], values: Mapping[str, Any]) -> ww.TaskView | None:
+    """Return the task of the subtask that an option names, or of the checkout or the try shell that the user is in."""
+    if subtask := _named_subtask(values):
+        return engine.task(engine.task_of(engine.find("subtask", subtask)))
+    owners = {each.id: each.task_id for each in here if each.kind == "worktree"}
+    for folder in (each for each in (Path.cwd(), *Path.cwd().parents) if each.parent.name == "worktrees"):
+        # A try checkout outlasts the archiving of its task if it has edits, so the task may be no candidate.
+        with suppress(ww.Refused):
+            return engine.task(owners.get(folder.name) or folder.name.removeprefix("try-"))
+    tried = os.environ.get(try_environment.TASK)
+    return engine.task(tried) if tried and any(each.id == tried for each in here) else None
 
 
 def _named_subtask(values: Mapping[str, Any]) -> str | None:

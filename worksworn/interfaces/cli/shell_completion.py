@@ -11,13 +11,29 @@ from threading import Timer
 from click.shell_completion import CompletionItem, FishComplete, ShellComplete, ZshComplete, split_arg_string
 
 from worksworn.interfaces.cli import COMPLETE_VARIABLE
-from worksworn.interfaces.cli.app import app
+from worksworn.interfaces.cli.app import COMMANDS, app
+from worksworn.interfaces.cli.id_argument import completions
 
 DEADLINE_S = 5.0
 """The prompt is frozen until the answer comes, which must not take as long as an unreachable database can."""
 
 
-class _Bash(ShellComplete):
+class _Shortcuts(ShellComplete):
+    """Answers the commonest requests without importing the command, which loads the engine."""
+
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        if not args and len(names) == 1:
+            return [CompletionItem(names[0])]
+        ids = completions(args[0], incomplete) if len(args) == 1 and args[0] in COMMANDS else []
+        return ids or super().get_completions(args, incomplete)
+
+
+class _Zsh(_Shortcuts, ZshComplete):
+    pass
+
+
+class _Bash(_Shortcuts):
     name = "bash"
     # Bash inserts a whole entry, so entries have a description only when it lists several: COMP_TYPE is ?, ! or @.
     source_template = r"""%(complete_func)s() {
@@ -58,7 +74,7 @@ complete -o nosort -F %(complete_func)s %(prog_name)s 2>/dev/null || complete -F
         return f"{item.type},{item.value}" + f"\t{item.help or ''}" * ("COMP_DESCRIBE" in os.environ)
 
 
-class _Fish(FishComplete):
+class _Fish(_Shortcuts, FishComplete):
     source_template = r"""function %(complete_func)s
     for line in (env %(complete_var)s=fish_complete COMP_WORDS=(commandline -cp | string collect) \
             COMP_CWORD=(commandline -ct | string collect --allow-empty) %(prog_name)s 2>/dev/null)
@@ -80,7 +96,7 @@ complete --no-files --keep-order --command %(prog_name)s --arguments '(%(complet
         return f"{item.type},{item.value}\t{item.help or ''}"
 
 
-SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": ZshComplete, "fish": _Fish}
+SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": _Zsh, "fish": _Fish}
 
 
 def script_for(shell: str) -> str:

@@ -15,6 +15,7 @@ from click.exceptions import Exit
 import worksworn as ww
 from worksworn.domain.review import NOTHING_RUNS
 from worksworn.interfaces.cli import NEEDS_USER
+from worksworn.interfaces.cli.agent_prompt import chosen_for_chat
 from worksworn.interfaces.cli.chat_terminal import EXIT_COMMAND, ChatTerminal
 from worksworn.interfaces.cli.commands.serve import stop_on_signals
 from worksworn.interfaces.cli.context import current_actor, has_terminal, open_home, print_json, require_user
@@ -54,7 +55,8 @@ def mcp(repo: str | None, yes: bool, as_json: bool) -> None:
     Example:
       claude mcp add worksworn -- worksworn mcp
     """
-    with _open_as_user() as engine:
+    require_user("start a conversation")
+    with open_home() as engine:
         asyncio.run(_serve(engine, _conversation(engine, repo, yes)))
 
 
@@ -71,7 +73,8 @@ def chat(repo: str | None, yes: bool, as_json: bool) -> None:
     Type /exit or press Ctrl-D to let the workers finish and see the review. Press Ctrl-C to stop them. Exits with 3 if
     the task is left blocked or unconfirmed.
     """
-    with _open_as_user() as engine:
+    require_user("start a conversation")
+    with open_home(default_agent=chosen_for_chat()) as engine:
         # Naming the folder opens its whole repository to the tools. That is safe here, where the user chose the
         # folder; for `mcp`, the client chose it.
         conversation = _conversation(engine, repo or ".", yes)
@@ -84,11 +87,6 @@ def chat(repo: str | None, yes: bool, as_json: bool) -> None:
             show_task(task, engine.inbox(task_id=task.id), engine=engine)
     if task and (task.confirmation or task.status == "blocked"):
         raise Exit(NEEDS_USER)
-
-
-def _open_as_user() -> ww.Engine:
-    require_user("start a conversation")
-    return open_home()
 
 
 def _conversation(engine: ww.Engine, repo: str | None, yes: bool) -> ww.Conversation:

@@ -35,7 +35,7 @@ into_option = option("--into", metavar="BRANCH", help="Only jobs that merge into
 def list_jobs(repo: str | None, into: str | None, as_json: bool) -> None:
     """List the 50 latest finished merge jobs, followed by all unfinished ones."""
     with open_home() as engine:
-        show_queue(engine.queue.list(repo=repo, into=into), as_json)
+        show_queue(engine.queue.list(repo=repo, into=into), as_json, engine)
 
 
 @queue.command()
@@ -54,7 +54,7 @@ def drain(repo: str | None, into: str | None, as_json: bool) -> None:
         waiting = engine.queue.list(repo=repo, into=into, ended=0).jobs
         engine.queue.drain(repo=repo, into=into)
         view = engine.queue.list(repo=repo, into=into, ended=max(50, len(waiting)))
-    show_queue(view, as_json)
+        show_queue(view, as_json, engine)
     if any(holder.state == "conflicted" for holder in view.holders):
         raise Exit(NEEDS_USER)
     if {job.job_id for job in waiting} & {job.job_id for job in view.jobs if job.state == "failed"}:
@@ -119,8 +119,9 @@ def _send_job_command(prefix: str, make_command: Callable[[str], ww.Command], as
         job = engine.queue.finish(job_id) if apply else engine.queue.job(job_id)
         waiting = engine.queue.list(into=job.integration_branch, ended=0).jobs
         due = any(other.state == "queued" and other.repo == job.repo for other in waiting) and engine.needs_runner()
-    if due and job.state != "queued" and not as_json:
-        echo(
-            "Other jobs are queued for this branch, but no runner is active. To merge them, run: worksworn queue drain"
-        )
-    show_job_result(job, as_json, expect_landing=apply)
+        if due and job.state != "queued" and not as_json:
+            echo(
+                "Other jobs are queued for this branch, but no runner is active. To merge them, run: worksworn queue"
+                " drain"
+            )
+        show_job_result(job, as_json, expect_landing=apply, engine=engine)

@@ -59,7 +59,7 @@ def work(task: str | None, until_idle: bool, temporal: str | None, slots: int | 
             echo()
             show_task(engine.task(task_id), inbox, engine=engine)
         else:
-            show_inbox(inbox)
+            show_inbox(inbox, engine)
 
 
 def run_in_foreground(

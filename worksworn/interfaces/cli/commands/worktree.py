@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 yes_flag = flag("--yes", "-y", help="Confirm the commands in worksworn.toml without a prompt.")
 
-worktree_argument = argument("id_or_path", metavar="ID_OR_PATH", shell_complete=ids_for("worktree", "worktree"))
+worktree_argument = argument("id_or_path", metavar="ID_OR_PATH", shell_complete=ids_for("worktree ID", "worktree"))
 
 
 @click.group
@@ -138,17 +138,17 @@ def status(id_or_path: str, as_json: bool) -> None:
     """
     with open_home() as engine:
         report = engine.worktrees.status(id_or_path)
-    if as_json:
-        return print_json(report)
-    echo(styled(report.id, "dim"), "  ", status_text(report.state), f"  {report.path}")
-    if report.head:
-        echo(
-            f"{pluralize(report.ahead_of_base, 'commit')} ahead of its base"
-            + ", with uncommitted changes" * report.dirty
-        )
-    if report.changes:
-        indented(grid((c.kind, f"+{c.insertions} -{c.deletions}", one_line(c.path, 1000)) for c in report.changes))
-    return show_job(report.merge) if report.merge else None
+        if as_json:
+            return print_json(report)
+        echo(styled(report.id, "dim"), "  ", status_text(report.state), f"  {report.path}")
+        if report.head:
+            echo(
+                f"{pluralize(report.ahead_of_base, 'commit')} ahead of its base"
+                + ", with uncommitted changes" * report.dirty
+            )
+        if report.changes:
+            indented(grid((c.kind, f"+{c.insertions} -{c.deletions}", one_line(c.path, 1000)) for c in report.changes))
+        return show_job(report.merge, engine) if report.merge else None
 
 
 @worktree.command()
@@ -204,8 +204,8 @@ def merge(
             ),
             yes,
         )
-    if job:
-        return show_job_result(job, as_json, expect_landing=not no_drain)
+        if job:
+            return show_job_result(job, as_json, expect_landing=not no_drain, engine=engine)
     return print_json({"state": "no_changes"}) if as_json else echo("The worktree has no changes to merge.")
 
 

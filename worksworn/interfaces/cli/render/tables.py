@@ -14,6 +14,7 @@ from worksworn.interfaces.cli.render.console import (
     inbox_kind,
     indented,
     review_mark,
+    show_message,
     show_next_commands,
     status_text,
     styled,
@@ -47,16 +48,37 @@ def show_board(view: ww.Board, *, filtered: bool) -> None:
             indented(grid(rows, fixed=3))
 
 
-def show_inbox(items: Sequence[ww.InboxItem]) -> None:
+def show_inbox(items: Sequence[ww.InboxItem], engine: ww.Engine | None = None) -> None:
     if not items:
         echo("Nothing is waiting for you.")
     for item in items:
-        mark = review_mark(item.flags, item.proven)
-        codes = styled(f": {', '.join(dict.fromkeys(item.flags))}" * bool(item.flags), "yellow")
-        echo("\n", inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"), mark, codes)
-        # Never truncate a request or a confirmation: the user must be able to read everything that they allow.
-        indented(item.summary if item.kind in ("approval", "confirmation") else _start_and_end(item.summary))
-        echo("  ", styled(item.next, "cyan"))
+        echo()
+        show_inbox_item(item, engine)
+
+
+def show_inbox_item(item: ww.InboxItem, engine: ww.Engine | None) -> None:
+    mark = review_mark(item.flags, item.proven)
+    codes = styled(f": {', '.join(dict.fromkeys(item.flags))}" * bool(item.flags), "yellow")
+    echo(inbox_kind(item.kind), "  ", styled(item.task_id or item.id, "dim"), mark, codes)
+    # Never truncate a request or a confirmation: the user must be able to read everything that they allow.
+    if item.kind in ("approval", "confirmation"):
+        indented(item.summary)
+    elif short := _with_short_output(item, engine):
+        show_message(short)
+    else:
+        indented(_start_and_end(item.summary))
+    echo("  ", styled(item.next, "cyan"))
+
+
+def _with_short_output(item: ww.InboxItem, engine: ww.Engine | None) -> str | None:
+    """Return the summary with the program's output in it cut short, or None if it quotes none."""
+    if ":\n" not in item.summary:
+        return None
+    # Imported late: looking up the failing tests loads the engine.
+    from worksworn.interfaces.cli.render.failures import short_summary
+
+    short = short_summary(item, engine)
+    return None if short == item.summary else short
 
 
 def _start_and_end(text: str) -> str:
