@@ -54,7 +54,7 @@ def _rows(world: World, state: State | None, last_activity: float) -> Iterator[R
         case Task():
             is_next = review_limit.awaits_first_session(world, state)
             yield card_row(world, state, last_activity, *review_marks(world, state), awaits_first_session=is_next)
-            if review_limit.is_underway(state):
+            if review_limit.is_underway(world, state):
                 yield Row("underway", state.id, state.id)
             yield tally_row(state)
             yield from candidate_rows(world, state)

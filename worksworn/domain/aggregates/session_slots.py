@@ -62,7 +62,7 @@ class AgentLimited(SlotsEvent):
 
 @frozen
 class TaskAdmitted(SlotsEvent):
-    """A task started its first session, because the ``others`` under way were fewer than ``max_waiting_reviews``."""
+    """A new task started a session, because the ``others`` under way were fewer than ``max_waiting_reviews``."""
 
     NAME = "slots.task_admitted"
     task: TaskId

@@ -12,15 +12,16 @@ from worksworn.domain.value_objects.ids import TaskId
 
 
 def admit(tx: Transaction, task: Task, seen: Sequence[TaskId]) -> None:
-    """Let a task start its first session, or refuse with ``review_limit`` (WL1).
+    """Let a new task start a session, or refuse with ``review_limit`` (WL1).
 
     ``seen`` comes from the views, which may lag. The slots list the tasks that were admitted meanwhile, and two
     runners cannot both write to them.
     """
     limit = tx.policy.max_waiting_reviews
-    if limit is None or not is_new(task):
+    if limit is None or not is_new(tx, task):
         return
-    others = tuple(id for id in dict.fromkeys((*tx.slots().admitted, *seen)) if is_underway(tx.task(id)))
+    known = dict.fromkeys((*tx.slots().admitted, *seen))
+    others = tuple(id for id in known if is_underway(tx, tx.task(id)))
     if reason := hold_reason(len(others), limit):
         raise Refused(
             "review_limit", f"Cannot start task {task.id}: {reason}. Approve or cancel a task, or raise the limit."

@@ -101,7 +101,7 @@ class Dispatcher:
         if self._deps.config.max_waiting_reviews is None or not work.is_session:
             return False
         world = self._ledger.now()
-        return (task := task_of(world, work)) is not None and is_new(world.task(task))
+        return (task := task_of(world, work)) is not None and is_new(world, world.task(task))
 
     def can_claim(self, work: Work) -> bool:
         """Return whether this process could claim the work if a slot were free. Record a usage limit that stops it."""
