@@ -20,15 +20,25 @@ from worksworn.domain.aggregates.merge_job import (
 )
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.permission_request import Approval
+from worksworn.domain.aggregates.session import Session, SessionEnded, SessionStarted
 from worksworn.domain.aggregates.session_slots import SlotTaken
-from worksworn.domain.aggregates.subtask import Subtask, SubtaskStarted
+from worksworn.domain.aggregates.subtask import AttemptFailed, EvidenceSubmitted, Subtask, SubtaskStarted, WorkerTold
 from worksworn.domain.aggregates.task import UNFINISHED, Task
-from worksworn.domain.aggregates.task_events import SessionCounted, TaskApproved
+from worksworn.domain.aggregates.task_events import (
+    CommandAllowed,
+    EditsAdopted,
+    SessionCounted,
+    TaskApproved,
+    WorkersTold,
+)
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, Work, WorkClaimed
+from worksworn.domain.aggregates.worktree import WorktreeRetired
+from worksworn.domain.brief import brief_for
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Event
 from worksworn.domain.transaction import Fact
 from worksworn.domain.transitions import NEW
+from worksworn.domain.value_objects.feedback import Feedback, by_user
 from worksworn.domain.world import KINDS, State, World, evolve
 from worksworn.projections import inbox
 
@@ -280,6 +290,75 @@ def no_lane_is_held_out_of_reach(applied: AppliedCommand) -> Iterator[str]:
                 yield f"job {job.id} holds {lane.branch} for a subtask that no longer needs it"
 
 
+def no_message_is_lost(applied: AppliedCommand) -> Iterator[str]:
+    """What the user says reaches each running worker that it is for, every later one, and the final check."""
+    for moment in applied.moments:
+        event, old, new = moment.fact.event, moment.old, moment.new
+        if isinstance(event, WorkersTold | WorkerTold) and isinstance(new, Task | Subtask):
+            yield from _misses(applied.after, new, event.message)
+        elif isinstance(event, EvidenceSubmitted) and isinstance(old, Subtask) and by_user(_unread(old)):
+            yield f"the worker of subtask {old.id} submitted evidence before it had read the user's message"
+        elif isinstance(event, SessionStarted) and isinstance(new, Session):
+            yield from _gaps_in_brief(applied.after, new)
+        if isinstance(old, Task | Subtask) and (said := _said_to(old)) and isinstance(new, Task | Subtask):
+            yield from (f"{event.NAME} dropped the user's words {text!r}" for text in said - _said_to(new))
+
+
+def _misses(world: World, told: Task | Subtask, message: Feedback) -> Iterator[str]:
+    task = world.task(told.task)
+    if message.text not in _said_to(told):
+        yield f"the message to {told.id} was not kept for later sessions"
+    for subtask in map(world.subtask, task.subtasks if told.id == task.id else (told.id,)):
+        if subtask.status == "in-progress" and message not in _unread(subtask):
+            yield f"the running worker of subtask {subtask.id} was not given the message"
+    claim = world.claim(Work("final-check", task.id))
+    is_judging = claim.owner and not claim.revoked and not world.session(claim.ticket.id).closed
+    if is_judging or task.final.evidence or task.final.misses >= due_work.FINAL_CHECK_SESSIONS:
+        yield f"task {task.id} took a message that its final check will never get"
+
+
+def _gaps_in_brief(world: World, session: Session) -> Iterator[str]:
+    task, spec = world.task(session.task), session.spec
+    subtasks = task.subtasks if spec.role == "final-check" else (spec.subtask,) if spec.subtask else ()
+    if said := _said_to(task).union(*(_said_to(world.subtask(id)) for id in subtasks)):
+        for text in said.difference(brief_for(world, session).feedback):
+            yield f"the brief of the {spec.role} session {session.id} lacks the user's words {text!r}"
+
+
+def _said_to(told: Task | Subtask) -> set[str]:
+    return {item.text for item in (told.notes if isinstance(told, Task) else told.feedback) if item.source == "person"}
+
+
+def _unread(subtask: Subtask) -> tuple[Feedback, ...]:
+    return subtask.messages[subtask.messages_read :]
+
+
+def a_message_costs_a_worker_nothing(applied: AppliedCommand) -> Iterator[str]:
+    """A message takes no attempt, round or worktree from a worker, even if the worker then just ends its session."""
+    if any(applied.on(WorkersTold, WorkerTold)):
+        yield from (f"a message retired worktree {event.id}" for event, _ in applied.on(WorktreeRetired))
+        for old, new in ((moment.old, moment.new) for moment in applied.moments):
+            if isinstance(old, Subtask) and isinstance(new, Subtask) and _has_paid(old, new):
+                yield f"a message cost subtask {new.id} an attempt, a round or its worktree"
+    for event, world in applied.on(AttemptFailed):
+        has_stopped = any(ended.ending == "finished" for ended, _ in applied.on(SessionEnded))
+        if has_stopped and by_user(world.subtask(event.id).messages):
+            yield f"subtask {event.id} was charged an attempt for stopping after a message"
+
+
+def _has_paid(old: Subtask, new: Subtask) -> bool:
+    return new.failures > old.failures or (new.round, new.worktree) != (old.round, old.worktree)
+
+
+def only_the_user_steers(applied: AppliedCommand) -> Iterator[str]:
+    """Only the user instructs workers, adopts edits, or allows a command for the rest of a task."""
+    for fact in (moment.fact for moment in applied.moments):
+        if fact.actor.kind != "human" and isinstance(fact.event, _STEERING):
+            yield f"the {fact.actor.kind} caused {fact.event.NAME}"
+
+
+_STEERING = (WorkersTold, WorkerTold, EditsAdopted, CommandAllowed)
+
 INVARIANTS: tuple[Invariant, ...] = (
     moves_are_in_the_tables,
     no_review_without_evidence,
@@ -296,6 +375,9 @@ INVARIANTS: tuple[Invariant, ...] = (
     archived_never_changes,
     unfinished_work_has_a_way_forward,
     no_lane_is_held_out_of_reach,
+    no_message_is_lost,
+    a_message_costs_a_worker_nothing,
+    only_the_user_steers,
 )
 """The invariants that ``Engine.verify``, the explorer and the simulator check by default."""
 

@@ -24,6 +24,7 @@ def bounds(
     worktrees=0,
     repository_checks=(),
     moving_target=False,
+    steering=False,
     **limits,
 ):
     """Return bounds with low retry limits, so that a few faults are enough to reach every kind of block."""
@@ -37,6 +38,7 @@ def bounds(
         faults=faults,
         interventions=interventions,
         moving_target=moving_target,
+        steering=steering,
         prompt_cleanup=prompt_cleanup,
         policy=policy,
     )

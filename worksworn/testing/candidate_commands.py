@@ -7,7 +7,7 @@ commit is just a name, and every possible outcome of a git operation or a check 
 from collections.abc import Iterator
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.domain import commands as c
 from worksworn.domain import due_work
@@ -27,6 +27,7 @@ from worksworn.domain.check_selection import (
     checks_for_target,
     checks_for_task_merge,
 )
+from worksworn.domain.events import ActorKind
 from worksworn.domain.rules.merge_outcomes import applying
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
@@ -34,7 +35,7 @@ from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
 from worksworn.domain.value_objects.evidence import Evidence, Verdict, Verification
 from worksworn.domain.value_objects.git_facts import DiffStat
-from worksworn.domain.value_objects.ids import CommitId, WorktreeId, derive_id
+from worksworn.domain.value_objects.ids import CommitId, TaskId, WorktreeId, derive_id
 from worksworn.domain.value_objects.plan import Plan, Step
 from worksworn.domain.value_objects.proof import Proof
 from worksworn.domain.world import State, World
@@ -43,6 +44,7 @@ Cost = Literal["free", "concession", "fault", "intervention", "forbidden"]
 
 RUNNER = Owner("runner")
 UNLIMITED = 1_000_000
+MESSAGE = "Mind the edge cases."
 LATER = 1e9
 """A time by which every backoff and timeout has expired."""
 
@@ -63,6 +65,8 @@ class Candidate:
     """
     after_wait: bool = False
     """Whether the command is sent at the time ``LATER``, instead of at time zero."""
+    by: ActorKind | None = None
+    """The sender, if it is not the kind of actor that normally sends the command."""
 
 
 def step(title: str, *deps: str) -> Step:
@@ -100,11 +104,56 @@ def all_candidates(
                 yield from _reports(world, state, plan)
 
 
+def steering_candidates(world: World, task: Task) -> Iterator[Candidate]:
+    """Yield the ways in which the user works with a task's agents, each also as an agent's try at it.
+
+    Also yield what those agents' programs report of their contexts, since a worker that is told may resume one.
+    """
+    for candidate in _steering(world, task):
+        yield from (candidate, evolve(candidate, cost="forbidden", by="agent"))
+    for session in map(world.session, task.live):
+        if session.spec.role == "worker" and session.context is None:
+            yield Candidate(r.RecordContext(session.spec.ticket, "context"))
+
+
+def _steering(world: World, task: Task) -> Iterator[Candidate]:
+    for named in (), *((subtask,) for subtask in task.subtasks):
+        for interrupt in False, True:
+            yield Candidate(c.TellWorkers(task.id, MESSAGE, named, interrupt), "intervention")
+    for request_id in (request_id for session in task.live for request_id in world.session(session).asking):
+        yield Candidate(c.DecideApproval(request_id, True, for_task=True))
+
+
+def with_views(world: World, tasks: list[Task], candidate: Candidate) -> Iterator[Candidate]:
+    """Yield a claim as sent by a runner whose views list too many tasks, and by one whose views list too few.
+
+    The first views still list every task that has finished. The second lack those that have only just started.
+    """
+    command = candidate.command
+    if not (isinstance(command, r.ClaimWork) and command.work.is_session):
+        yield candidate
+        return
+    everything = tuple(task.id for task in tasks)
+    older: tuple[TaskId, ...] = tuple(task.id for task in tasks if not _has_just_started(world, task))
+    for seen in dict.fromkeys((everything, older)):
+        yield evolve(candidate, command=evolve(command, underway=seen))
+
+
+def _has_just_started(world: World, task: Task) -> bool:
+    workers = sum(world.claim(Work("worker", subtask)).attempt for subtask in task.subtasks)
+    return workers <= 1 and any(
+        session.spec.role in ("planner", "worker")
+        and not (session.closed or world.claim(session.spec.ticket.work).revoked)
+        for session in map(world.session, task.live)
+    )
+
+
 def user_candidates(world: World, task: Task) -> Iterator[Candidate]:
     """Yield every command that the user might send for a task, its subtasks, merge jobs and permission requests."""
     subtasks = world.subtasks(task)
     yield from _for_task(world, task)
     yield from _for_moving_target(world, task)
+    yield from _steering(world, task)
     yield from (candidate for subtask in subtasks for candidate in _for_subtask(subtask))
     for job in filter(None, (task.landing, *(subtask.job for subtask in subtasks))):
         yield from _for_job(world.job(job))
@@ -217,7 +266,7 @@ def _reports(world: World, claim: Claim, plan: tuple[Step, ...]) -> Iterator[Can
         yield Candidate(r.EndWork(ticket, "usage_limit", resume_at=LATER), "fault")
         yield Candidate(r.EndWork(ticket, "outage"), "fault")
         yield Candidate(r.EndWork(ticket, "refusal"), "fault")
-        yield Candidate(r.RequestApproval(ticket, PermissionRequest("Push")), "fault")
+        yield Candidate(r.RequestApproval(ticket, PermissionRequest("Push", "git push")), "fault")
         yield Candidate(r.WithdrawQuestions(ticket))
         if tokens := world.task(session.task).budget.tokens:
             yield Candidate(r.ReportUsage(ticket, Usage(tokens=tokens)), "fault")

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.permission_request import Approval
-from worksworn.domain.aggregates.session import Session
+from worksworn.domain.aggregates.session import Session, SessionSpec
 from worksworn.domain.aggregates.session_slots import Slots
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.task import Task
@@ -31,7 +31,17 @@ from worksworn.domain.value_objects.plan import Step
 from worksworn.domain.work_reports import ClaimWork, RecordRemoval
 from worksworn.domain.world import State, World
 from worksworn.invariants import INVARIANTS, Invariant, applied_command, violations
-from worksworn.testing.candidate_commands import LATER, UNLIMITED, Candidate, all_candidates, step
+from worksworn.testing.candidate_commands import (
+    LATER,
+    MESSAGE,
+    UNLIMITED,
+    Candidate,
+    all_candidates,
+    steering_candidates,
+    step,
+    with_views,
+)
+from worksworn.testing.review_limit_judge import ReviewLimitJudge
 
 _SOURCE = Source(Repo(RepoId("repo"), "/repo"), CommitId("base"), "main")
 
@@ -64,6 +74,8 @@ class Bounds:
     """
     moving_target: bool = False
     """Whether the user may also update a task from its target branch, and land it as a squash."""
+    steering: bool = False
+    """Whether the user may also tell workers, adopt edits and allow a command for a task, and workers may resume."""
     prompt_cleanup: bool = False
     """Whether a worktree's cleanup always runs as soon as it is allowed, and always succeeds.
 
@@ -99,6 +111,7 @@ def explore(bounds: Bounds, invariants: Iterable[Invariant] = INVARIANTS) -> Exp
     git or a check could have. It uses no real git, agent or log. The search stops at the first of these problems:
 
     - A command violates one of ``invariants``.
+    - A new task starts past the policy's ``max_waiting_reviews``.
     - A rule raises an exception other than ``Refused``, or accepts a command that it must refuse.
     - The work cannot be finished from some state without a further fault or intervention, or without waiving a subtask.
     """
@@ -135,6 +148,9 @@ class _Search:
         streams: dict[str, State] = {}
         for number, command in enumerate(self._creations):
             streams |= self._decide(streams, Candidate(command), fresh_id=str(number)).states
+        if limit := self._bounds.policy.max_waiting_reviews:
+            judge = ReviewLimitJudge(limit, [state.id for state in streams.values() if isinstance(state, Task)])
+            self._invariants = (*self._invariants, judge.no_task_starts_past_the_limit)
         self._add(
             (self._bounds.faults, self._bounds.interventions, *sorted(self._renumbered({}, streams).values())), -1
         )
@@ -170,7 +186,7 @@ class _Search:
         numbers = {self._aggregate_states[value][0]: value for value in key[2:]}
         streams = dict(self._aggregate_states[value] for value in key[2:])
         world = World(streams.get)
-        candidates = list(all_candidates(world, list(streams.values()), self._bounds.plan, self._bounds.moving_target))
+        candidates = self._candidates(world, list(streams.values()))
         for candidate in (
             self._next_cleanup(streams, candidates) if self._bounds.prompt_cleanup else None
         ) or candidates:
@@ -187,6 +203,15 @@ class _Search:
             if decision.facts or candidate.cost == "forbidden":
                 yield candidate, world, decision, (*left, *sorted(self._renumbered(numbers, decision.states).values()))
 
+    def _candidates(self, world: World, states: list[State]) -> list[Candidate]:
+        bounds, tasks = self._bounds, [state for state in states if isinstance(state, Task)]
+        candidates = list(all_candidates(world, states, bounds.plan, bounds.moving_target))
+        if bounds.steering:
+            candidates += (candidate for task in tasks for candidate in steering_candidates(world, task))
+        if bounds.policy.max_waiting_reviews:
+            return [each for candidate in candidates for each in with_views(world, tasks, candidate)]
+        return candidates
+
     def _next_cleanup(self, streams: dict[str, State], candidates: list[Candidate]) -> list[Candidate]:
         """Return only the first cleanup command that the rules accept, or an empty list if there is none."""
         for candidate in candidates:
@@ -202,7 +227,7 @@ class _Search:
     def _decide(self, streams: dict[str, State], candidate: Candidate, fresh_id: str = "") -> Decision:
         # The clock does not advance, or every state would be new. Instead, a candidate can skip past all waits.
         now = LATER if candidate.after_wait else 0.0
-        context = Context(_ACTORS[candidate.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
+        context = Context(_ACTORS[candidate.by or candidate.command.BY[0]], now, lambda: fresh_id, self._bounds.policy)
         return decide(streams.get, candidate.command, context)
 
     def _renumbered(self, numbers: dict[str, int], states: dict[str, State]) -> dict[str, int]:
@@ -255,7 +280,8 @@ _ACTORS = {kind: Actor(kind) for kind in ("human", "agent", "system")}
 def _normalized(state: State) -> State | None:
     """Drop the data that no rule's decision depends on, so that equivalent states compare equal.
 
-    That is feedback for agents, counters and timestamps. Returns None for an aggregate that has ended permanently.
+    That is counters, timestamps, and feedback other than the user's message.
+    Returns None for an aggregate that has ended permanently.
     """
     match state:
         case Task():
@@ -264,14 +290,20 @@ def _normalized(state: State) -> State | None:
             state = changed(state, sessions=(), live=tuple(sorted(state.live)), waits=0, feedback=(), spent=spent)
             return changed(state, final=changed(state.final, session=None), base_results=(), rejected_commit=None)
         case Subtask():
-            last = state.sessions[-1:]
-            return changed(state, sessions=last, feedback=(), attempt=1, round=1, blocks=0, evidence_session=None)
+            last, told = state.sessions[-1:], tuple(item for item in state.feedback if item.text == MESSAGE)
+            return changed(state, sessions=last, feedback=told, attempt=1, round=1, blocks=0, evidence_session=None)
         case Session(ending=None):
             return changed(state, started_at=0.0)
+        case Session(spec=SessionSpec(role="worker") as spec):
+            # The next worker's claim asks whether it can continue this session's context.
+            if state.context and state.closed:
+                return changed(state, started_at=0.0, ending="lost" if state.ending == "lost" else "finished")
+            blank = changed(spec, agent=None, model=None, writes=False, worktree=None, kind=None)
+            return Session(state.id, blank, 0.0, ending="finished")
         case Session() | Approval(status="allowed" | "denied" | "expired"):
             return None
         case Slots():
-            return changed(state, taken=tuple(sorted(state.taken)))
+            return changed(state, taken=tuple(sorted(state.taken)), admitted=tuple(sorted(state.admitted)))
         case Claim(work=work, ending=ending):
             if ending != "lost" and work.kind != "tidy":
                 state = changed(state, ending=None, streak=0, outages=0)

@@ -1,17 +1,22 @@
 """The simulated agents. During the fault period, they behave unpredictably."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from math import inf
 from random import Random
+
+from attrs import evolve
 
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Usage
-from worksworn.ports import AgentExit, AgentSession, Scheduler
+from worksworn.engine.write.state_cache import StateAt
+from worksworn.ports import AgentExit, AgentSession, Json, Scheduler
 from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 from worksworn.testing.fakes.commit_graph import Tree
+from worksworn.testing.simulation.steering_judge import SteeringJudge
 
 BROKEN = "broken"
 """The checks fail if a file with this name exists."""
@@ -22,6 +27,7 @@ _MISBEHAVIOURS = (
     *("conflicts", "conflicts", "breaks checks", "asks permission", "submits nothing", "hangs", "is blocked"),
     *("fails", "hits a limit", "hits a long limit", "hits an outage", "refuses", "cannot start"),
 )
+_ON_A_MESSAGE = ("reads it in a call", "reads it after a turn", "submits again", "stops", "hangs")
 
 
 def passes_the_checks(files: Tree) -> bool:
@@ -31,7 +37,9 @@ def passes_the_checks(files: Tree) -> bool:
 class SimulatedAgents:
     """Runs every agent session, and records what the postconditions need to know about the sessions."""
 
-    def __init__(self, rng: Random, git: FakeGit, machine: FakeMachine, is_live: Callable[[str], bool]) -> None:
+    def __init__(
+        self, rng: Random, git: FakeGit, machine: FakeMachine, now: Callable[[], StateAt], steering: SteeringJudge
+    ) -> None:
         self.misbehaving = True
         self.problems: list[str] = []
         self.written_files: list[str] = []
@@ -40,7 +48,8 @@ class SimulatedAgents:
         self._rng = rng
         self._git = git
         self._machine = machine
-        self._is_live = is_live
+        self._now = now
+        self._steering = steering
         self._well_behaved = ScriptedAgents(git)
 
     async def run(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
@@ -54,12 +63,32 @@ class SimulatedAgents:
         await scheduler.sleep(self._rng.uniform(0, 0.1))
         if session.id in running:
             with suppress(Refused):
-                return await self._act(session, misbehaviour)
+                return await self._act(self._overheard(session), misbehaviour, scheduler)
         return None
 
-    async def _act(self, session: AgentSession, misbehaviour: str | None) -> AgentExit | None:
-        if session.writes and self._is_live(session.id):
+    def _overheard(self, session: AgentSession) -> AgentSession:
+        """Return the session with calls that note all that they tell the agent."""
+        self._steering.heard[session.id] += session.prompt
+        tools = {
+            name: evolve(tool, call=partial(self._hear, session.id, tool.call)) for name, tool in session.tools.items()
+        }
+        return evolve(session, tools=tools, next_prompt=partial(self._hear, session.id, session.next_prompt))
+
+    async def _hear(self, session: str, call: Callable[..., Awaitable[Json]], *arguments: Json) -> Json:
+        try:
+            answer = await call(*arguments)
+        except Refused as refusal:
+            self._steering.heard[session] += refusal.message
+            raise
+        self._steering.heard[session] += str(answer)
+        return answer
+
+    async def _act(self, session: AgentSession, misbehaviour: str | None, scheduler: Scheduler) -> AgentExit | None:
+        if session.writes and (world := self._now()).session(session.id).ending is None:
             self.written_files.append(f"by {session.id}")
+            if session.brief.role == "worker" and session.brief.subtask:
+                found = self._git.read_files(session.directory)
+                self._steering.worker_wrote(session.brief.subtask.id, self.written_files[-1], found, world.position)
             files = {self.written_files[-1]: "", BROKEN: "" if misbehaviour == "breaks checks" else None, STRICT: None}
             # With a test file beside the code, the proof has two mixes to run.
             files[f"tests/{session.id}"] = ""
@@ -89,4 +118,26 @@ class SimulatedAgents:
             case "fails" if "submit_evidence" in session.tools:
                 await self._well_behaved.hand_in(session, "fail")
                 return None
-        return await self._well_behaved.behave(session) if session.id in self._machine.running else None
+        if session.brief.role == "worker":
+            # The user can speak to a worker that has already written its files.
+            await scheduler.sleep(self._rng.uniform(0, 0.1))
+        return await self._finish(session)
+
+    async def _finish(self, session: AgentSession) -> AgentExit | None:
+        """Do the work and submit it. A worker that has a message deals with it in one of several ways."""
+        subtask = session.brief.subtask
+        has_message = session.brief.role == "worker" and subtask and self._now().subtask(subtask.id).unread
+        habit = self._rng.choice(_ON_A_MESSAGE) if has_message else None
+        if habit == "reads it in a call":
+            await session.tools["update_progress"].call({"note": "Nearly done."})
+        elif habit == "reads it after a turn":
+            await session.next_prompt()
+        elif habit == "hangs":
+            await asyncio.Event().wait()
+        while session.id in self._machine.running:
+            try:
+                return await self._well_behaved.behave(session)
+            except Refused as refusal:
+                if refusal.code != "unread_message" or habit == "stops":
+                    raise
+        return None

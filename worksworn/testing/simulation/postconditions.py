@@ -6,10 +6,12 @@ from worksworn.domain.aggregates.merge_job import MergePrepared, MergeResolved, 
 from worksworn.domain.aggregates.merge_lane import LaneOpened
 from worksworn.domain.aggregates.permission_request import ApprovalAllowed, PolicyApplied
 from worksworn.domain.aggregates.session import SessionStarted
-from worksworn.domain.aggregates.subtask import UpdateAdded
+from worksworn.domain.aggregates.session_slots import TaskAdmitted
+from worksworn.domain.aggregates.subtask import ReworkBegan, UpdateAdded
 from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import WorktreeRemoved
+from worksworn.domain.due_work import task_of, unclaimed_sessions
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -21,8 +23,10 @@ from worksworn.invariants import Invariant
 from worksworn.projections import due_work_view
 from worksworn.testing.fakes import FakeGit, FakeMachine
 from worksworn.testing.fakes.commit_graph import Tree
+from worksworn.testing.review_limit_judge import ReviewLimitJudge
 from worksworn.testing.simulation.agents import SimulatedAgents, passes_the_checks
 from worksworn.testing.simulation.landing_judge import LandingJudge
+from worksworn.testing.simulation.steering_judge import SteeringJudge
 
 
 def the_log_says_landed_exactly_when_git_does(engine: Engine) -> Iterator[str]:
@@ -78,6 +82,8 @@ class Postconditions:
         machine: FakeMachine,
         agents: SimulatedAgents,
         landings: LandingJudge,
+        steering: SteeringJudge,
+        limit: ReviewLimitJudge,
     ) -> None:
         self._engine = engine
         self._git = git
@@ -85,6 +91,8 @@ class Postconditions:
         self._machine = machine
         self._agents = agents
         self._landings = landings
+        self._steering = steering
+        self._limit = limit
         self._checked: list[Tree] = []
         self.cleanup_was_interrupted = False
         """Whether a fault hit a cleanup that nothing retries, in which case leftovers are expected.
@@ -111,22 +119,28 @@ class Postconditions:
                         yield f"{branch} moved to files that no check has run on"
 
     def is_idle(self) -> bool:
-        """Return whether no work is claimed or due."""
-        dispatcher = self._engine._dispatcher
-        due = (any(dispatcher.due(Scope(), bucket)) for bucket in (due_work_view.CHORES, due_work_view.SESSIONS))
-        return not (dispatcher.held() or any(due))
+        """Return whether no work is claimed or due, other than sessions for which the review limit has no room."""
+        dispatcher, world = self._engine._dispatcher, self._engine._ledger.now()
+        if dispatcher.held() or any(dispatcher.due(Scope(), due_work_view.CHORES)):
+            return False
+        waiting = (world.task(task_of(world, work) or "") for work in dispatcher.due_sessions())
+        return all(self._limit.holds(world, task) for task in waiting)
 
     def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
         """Yield every problem in the final state of a run."""
         engine, git, world = self._engine, self._git, self._engine._ledger.now()
         events = [record.event for record in engine._deps.log.records(0, world.position, 10**9)]
-        yield from engine.verify(invariants).problems
+        yield from engine.verify((*invariants, self._limit.no_task_starts_past_the_limit)).problems
         yield from the_log_says_landed_exactly_when_git_does(engine)
         yield from _merges_out_of_order(events, world, git, self._landings.by_hand)
         yield from self._landings.problems(events, [world.task(task) for task in tasks])
         yield from self._agents.problems
+        yield from self._steering.problems(events, world)
         for task in map(world.task, tasks):
-            if task.status in UNFINISHED and not engine.inbox(task_id=task.id):
+            is_held = self._limit.holds(world, task) and bool(unclaimed_sessions(world, task))
+            if is_held != bool(engine.task(task.id).hold_reason):
+                yield f"the view of task {task.id} is wrong about whether the review limit holds it"
+            if task.status in UNFINISHED and not (is_held or engine.inbox(task_id=task.id)):
                 yield f"task {task.id} stays {task.status}, and the inbox has nothing for it"
             is_tidied = world.claim(Work("tidy", task.id)).ending == "finished" and not self.cleanup_was_interrupted
             if task.landed and is_tidied and git.tip(self._repo, task.integration_branch or ""):
@@ -141,13 +155,20 @@ class Postconditions:
             yield "an agent was allowed a call that the user did not allow"
 
     def reached(self) -> Iterator[str]:
-        """Yield the ways of landing and updating that the run went through. Call this after ``problems``."""
+        """Yield the ways of steering, landing and updating that the run went through. Call this after ``problems``."""
         yield from self._landings.reached
-        world = self._engine._ledger.now()
+        yield from self._steering.reached
+        world, admitted = self._engine._ledger.now(), set()
         for event in (record.event for record in self._engine._deps.log.records(0, world.position, 10**9)):
             if isinstance(event, UpdateAdded) and (update := world.subtask(event.id)).delivery:
                 repaired = world.job(event.job).status == "resolved" and world.job(event.job).repairs
                 yield "update with a worker" if update.evidence else "update with a repair" if repaired else "update"
+            elif isinstance(event, ReworkBegan) and event.worktree:
+                yield "sent back with its files"
+            elif isinstance(event, TaskAdmitted):
+                admitted.add(event.task)
+        if self._limit.limit and len(admitted) > self._limit.limit:
+            yield "start once there was room"
 
     def _leftovers(self, events: Sequence[Event]) -> Iterator[str]:
         yield from (f"a process of {tag} was left running" for tag in self._machine.running)

@@ -13,7 +13,7 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.config import Config
@@ -23,9 +23,11 @@ from worksworn.engine.runner import BRANCHES_S
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing import fakes
+from worksworn.testing.review_limit_judge import ReviewLimitJudge
 from worksworn.testing.simulation.agents import SimulatedAgents
 from worksworn.testing.simulation.landing_judge import LandingJudge
 from worksworn.testing.simulation.postconditions import Postconditions
+from worksworn.testing.simulation.steering_judge import SteeringJudge
 from worksworn.testing.simulation.user import SimulatedUser
 from worksworn.testing.simulation.virtual_loop import Killed, Process, VirtualLoop
 
@@ -43,6 +45,7 @@ _CONFIG = Config(
     usage_backoff_s=0.1,
     check_batch_size=3,
 )
+_REVIEW_LIMITS = (*[None] * 12, 1, 1, 2)
 _STORES = ("log", "views", "leases", "files")
 _EFFECTS = {
     *("append", "advance", "ensure_branch", "delete_branch", "open", "merge_in", "collect", "remove", "discard"),
@@ -70,7 +73,7 @@ class Run:
     fingerprint: str
     """A hash of every event's name, id and time. Two runs with the same fingerprint had the same history."""
     reached: tuple[str, ...] = ()
-    """The ways of landing and updating that the run went through, such as ``"squash landing"``."""
+    """The ways of steering, landing and updating that the run went through, such as ``"squash landing"``."""
 
 
 def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
@@ -85,6 +88,8 @@ def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
     - No branch moved to a commit that has not passed its checks.
     - A task landed at most once, in the style that the user asked for, with the change that they approved last.
     - The log says that a task has landed exactly if the branch has its change, even if the user put it there.
+    - No worker or final check finished without having heard the user's messages, and a worker kept its files.
+    - No new task started past ``max_waiting_reviews``, and none waits although there is room.
     - No file that an agent wrote was lost, and no process or checkout was left behind.
     """
     return _Simulation(seed, tuple(invariants), None).run()
@@ -121,12 +126,15 @@ class _Simulation:
             "checks": fakes.FakeChecks(self._git, lambda _, files: self._postconditions.passes(files)),
         }
         self._new_id = map(str, count()).__next__
-        self._engine = fakes.fake_engine(_CONFIG, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
-        self._agents = SimulatedAgents(rng, self._git, self._machine, self._is_live)
+        self._config = config = evolve(_CONFIG, max_waiting_reviews=rng.choice(_REVIEW_LIMITS))
+        self._engine = fakes.fake_engine(config, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
+        steering = SteeringJudge()
+        self._agents = SimulatedAgents(rng, self._git, self._machine, self._engine._ledger.now, steering)
         self._landings = landings = LandingJudge(self._git, self._repo)
-        self._user = SimulatedUser(rng, self._engine, self._git, self._repo, landings)
+        self._user = SimulatedUser(rng, self._engine, self._git, self._repo, landings, steering)
+        self._limit = ReviewLimitJudge(config.max_waiting_reviews, self._user.tasks)
         self._postconditions = Postconditions(
-            self._engine, self._git, self._repo, self._machine, self._agents, landings
+            self._engine, self._git, self._repo, self._machine, self._agents, landings, steering, self._limit
         )
         self._fault_rate = 0 if single_fault else rng.choice((0.005, 0.02, 0.05))
         self._faults_end_at = self._clock.time + FAULT_PERIOD_S
@@ -151,7 +159,8 @@ class _Simulation:
         return Run(self._seed, problems, len(records), tuple(self._troubles), self._effects, fingerprint, reached)
 
     def _simulate(self) -> None:
-        for _ in range(self._rng.choice((1, 1, 2))):
+        limit = self._config.max_waiting_reviews
+        for _ in range(limit + 1 if limit else self._rng.choice((1, 1, 1, 2))):
             self._user.create_task()
         runners = self._rng.choice((1, 2, 2, 3))
         supervisor = Process(self._loop)
@@ -199,7 +208,7 @@ class _Simulation:
         process, processes = Process(self._loop), self._machine.start()
         ports = {**self._ports, "processes": processes, "notifier": fakes.FakeNotifier()}
         engine = fakes.fake_engine(
-            _CONFIG,
+            self._config,
             git=self._git,
             clock=self._clock,
             scheduler=process,
@@ -268,11 +277,15 @@ class _Simulation:
             # The engine holds locks while it calls a store, so a delay in a store blocks the whole process.
             before, process.frozen = process.frozen, trouble == "freeze" or port in _STORES
             process.was_frozen |= process.frozen
-            self._loop.run_for(self._rng.uniform(1, 2.5) if trouble == "freeze" else self._rng.uniform(0, 0.4))
+            self._pause(self._rng.uniform(1, 2.5) if trouble == "freeze" else self._rng.uniform(0, 0.4))
             process.frozen = before
 
-    def _is_live(self, session: str) -> bool:
-        return self._engine._ledger.now().session(session).ending is None
+    def _pause(self, duration_s: float) -> None:
+        """Let the others go on. The paused runner may have read the views, and cannot know who came back since."""
+        now = self._engine._ledger.now
+        resting = {task for task in self._user.tasks if now().task(task).sessions} - self._limit.underway(now())
+        self._loop.run_for(duration_s)
+        self._limit.unseen |= resting & self._limit.underway(now())
 
 
 class _InterceptedPort:

@@ -12,9 +12,11 @@ from worksworn.domain.commands import (
     Command,
     CreateTask,
     LandTask,
+    RejectSubtask,
     ResolveJob,
     RetryBlocked,
     RetryJob,
+    TellWorkers,
     UpdateTask,
 )
 from worksworn.domain.errors import Refused
@@ -28,20 +30,25 @@ from worksworn.testing.fakes import FakeGit
 from worksworn.testing.fakes.commit_graph import Edits, edits_between
 from worksworn.testing.simulation.agents import BROKEN, STRICT
 from worksworn.testing.simulation.landing_judge import TARGET, LandingJudge, Review
+from worksworn.testing.simulation.steering_judge import Message, SteeringJudge
 
 _PLANS = ((), ("a",), ("a", "b"), ("a", "b"), ("a", "b", "c"))
+_STEERABLE = ("in-progress", "blocked")
 
 
 class SimulatedUser:
-    """Creates random tasks and acts on them. It tells ``landings`` what it approved, asked for and committed."""
+    """Creates random tasks and acts on them. It tells the judges what it said, approved, asked for and committed."""
 
-    def __init__(self, rng: Random, engine: Engine, git: FakeGit, repo: Repo, landings: LandingJudge) -> None:
+    def __init__(
+        self, rng: Random, engine: Engine, git: FakeGit, repo: Repo, landings: LandingJudge, steering: SteeringJudge
+    ) -> None:
         self.tasks: list[str] = []
         self._rng = rng
         self._engine = engine
         self._git = git
         self._repo = repo
         self._landings = landings
+        self._steering = steering
         self._landing_jobs: list[str] = []
         self._forgotten: set[str] = set()
         """The tasks that the user thinks no more of, having brought their work to ``main`` by hand."""
@@ -73,7 +80,7 @@ class SimulatedUser:
             self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
         elif roll < 0.5 and task.block and task.updates and BROKEN in self._git.files(self._repo, TARGET):
             self._commit({BROKEN: None})
-        elif task.id in self._forgotten:
+        elif task.id in self._forgotten or self._steer(task):
             return
         elif roll > 0.7 or task.status not in ("review", "done") or task.landed or not self._work_on_main(task):
             self._send_a_candidate(task, unasked=roll > 0.9)
@@ -83,6 +90,16 @@ class SimulatedUser:
         for task in map(self._engine._ledger.now().task, self.tasks):
             if task.block and task.block.code == "usage_limit":
                 self._send(RetryBlocked(task.id))
+
+    def _steer(self, task: Task) -> bool:
+        """Now and then, tell a worker that runs or has stopped, or send it back. Return whether that happened."""
+        workers = [each.id for each in self._engine._ledger.now().subtasks(task) if each.status in _STEERABLE]
+        if not workers or self._rng.random() > 0.25:
+            return False
+        named, roll = self._rng.choice(((), (self._rng.choice(workers),))), self._rng.random()
+        if named and roll > 0.8:
+            return self._send(RejectSubtask(named[0], "Not like that."))
+        return self._send(TellWorkers(task.id, "", named, interrupt=roll < 0.3))
 
     def _send_a_candidate(self, task: Task, *, unasked: bool) -> None:
         world = self._engine._ledger.now()
@@ -149,9 +166,14 @@ class SimulatedUser:
         """Send the command, and return whether it produced any events."""
         if isinstance(command, LandTask):
             command = evolve(command, style=self._rng.choice((None, "merge", "squash", "squash", "squash")))
+        elif isinstance(command, TellWorkers):
+            command = evolve(command, text=f"Message {len(self._steering.messages)}.")
         position = self._engine.position
         with suppress(Refused):
             result = self._engine.send(command)
+            if isinstance(command, TellWorkers):
+                self._steering.messages.append(Message(command.task_id, command.subtask_ids, command.text, position))
+                return True
             if result.position > position + 1:
                 self._remember(command, result.id)
                 return True

@@ -1,0 +1,70 @@
+"""Judges messages and kept files by what the simulated agents heard and saw, not by the rules' record of it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from worksworn.domain.aggregates.subtask import EvidenceSubmitted, SubtaskWaived, UpdateAdded
+from worksworn.domain.aggregates.task_events import ReviewReached, TaskEvidenceMissed, TaskEvidenceSubmitted
+from worksworn.domain.aggregates.work_claim import WorkEnded
+from worksworn.domain.events import Event
+from worksworn.domain.world import World
+from worksworn.testing.fakes.commit_graph import Tree
+
+
+@frozen
+class Message:
+    """A message that the engine accepted, and how many events the log had before it."""
+
+    task: str
+    subtasks: tuple[str, ...]
+    text: str
+    position: int
+
+
+class SteeringJudge:
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.heard: defaultdict[str, str] = defaultdict(str)
+        """All the text that each session was given: its prompt, and what its calls returned."""
+        self.reached: set[str] = set()
+        self._files: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+        """For each subtask: the files that its workers wrote, each with the log's length at that time."""
+        self._missing: list[tuple[str, str, int, int]] = []
+
+    def worker_wrote(self, subtask: str, name: str, files: Tree, position: int) -> None:
+        """Note a worker's new file, and which of its predecessors' files its folder lacks."""
+        self._missing += [(subtask, old, since, position) for old, since in self._files[subtask] if old not in files]
+        self._files[subtask].append((name, position))
+
+    def problems(self, events: Sequence[Event], world: World) -> Iterator[str]:
+        for message in self.messages:
+            yield from self._unheard(message, events[message.position :], world)
+        for subtask, name, since, until in self._missing:
+            if not any(_gives_up_worktree(event, subtask) for event in events[since:until]):
+                yield f"a worker of subtask {subtask} did not get the file {name!r} of an earlier one"
+
+    def _unheard(self, message: Message, later: Sequence[Event], world: World) -> Iterator[str]:
+        is_judged = not world.task(message.task).options.final_check
+        for event in later:
+            if isinstance(event, EvidenceSubmitted) and event.id in (
+                message.subtasks or world.task(message.task).subtasks
+            ):
+                self.reached.add("message to a worker")
+                if message.text not in self.heard[event.session]:
+                    yield f"the worker of subtask {event.id} finished without having heard {message.text!r}"
+            elif isinstance(event, TaskEvidenceSubmitted) and event.id == message.task:
+                self.reached.add("message to a final check")
+                if message.text not in self.heard[event.session]:
+                    yield f"the final check of task {event.id} finished without having heard {message.text!r}"
+            is_judged |= isinstance(event, TaskEvidenceSubmitted | TaskEvidenceMissed) and event.id == message.task
+            if isinstance(event, ReviewReached) and event.id == message.task and not is_judged:
+                yield f"task {event.id} reached review, and no final check had heard {message.text!r}"
+
+
+def _gives_up_worktree(event: Event, subtask: str) -> bool:
+    """The user leaves the work out or starts an update over, or a worker is taken over and may still be running."""
+    if isinstance(event, WorkEnded):
+        return event.id == f"worker:{subtask}" and event.ending in ("lost", "failed")
+    return isinstance(event, SubtaskWaived | UpdateAdded) and event.id == subtask
