@@ -129,13 +129,14 @@ class Postconditions:
     def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
         """Yield every problem in the final state of a run."""
         engine, git, world = self._engine, self._git, self._engine._ledger.now()
-        events = [record.event for record in engine._deps.log.records(0, world.position, 10**9)]
+        records = engine._deps.log.records(0, world.position, 10**9)
+        events = [record.event for record in records]
         yield from engine.verify((*invariants, self._limit.no_task_starts_past_the_limit)).problems
         yield from the_log_says_landed_exactly_when_git_does(engine)
         yield from _merges_out_of_order(events, world, git, self._landings.by_hand)
         yield from self._landings.problems(events, [world.task(task) for task in tasks])
         yield from self._agents.problems
-        yield from self._steering.problems(events, world)
+        yield from self._steering.problems(records, world)
         for task in map(world.task, tasks):
             is_held = self._limit.holds(world, task) and bool(unclaimed_sessions(world, task))
             if is_held != bool(engine.task(task.id).hold_reason):

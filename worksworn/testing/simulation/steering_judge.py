@@ -10,12 +10,13 @@ from worksworn.domain.aggregates.task_events import ReviewReached, TaskEvidenceM
 from worksworn.domain.aggregates.work_claim import WorkEnded
 from worksworn.domain.events import Event
 from worksworn.domain.world import World
+from worksworn.ports import Record
 from worksworn.testing.fakes.commit_graph import Tree
 
 
 @frozen
 class Message:
-    """A message that the engine accepted, and how many events the log had before it."""
+    """A message that the engine accepted, and the log's position before it."""
 
     task: str
     subtasks: tuple[str, ...]
@@ -30,7 +31,7 @@ class SteeringJudge:
         """All the text that each session was given: its prompt, and what its calls returned."""
         self.reached: set[str] = set()
         self._files: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-        """For each subtask: the files that its workers wrote, each with the log's length at that time."""
+        """For each subtask: the files that its workers wrote, each with the log's position at that time."""
         self._missing: list[tuple[str, str, int, int]] = []
 
     def worker_wrote(self, subtask: str, name: str, files: Tree, position: int) -> None:
@@ -38,19 +39,18 @@ class SteeringJudge:
         self._missing += [(subtask, old, since, position) for old, since in self._files[subtask] if old not in files]
         self._files[subtask].append((name, position))
 
-    def problems(self, events: Sequence[Event], world: World) -> Iterator[str]:
+    def problems(self, records: Sequence[Record], world: World) -> Iterator[str]:
         for message in self.messages:
-            yield from self._unheard(message, events[message.position :], world)
+            yield from self._unheard(message, [r.event for r in records if r.position > message.position], world)
         for subtask, name, since, until in self._missing:
-            if not any(_gives_up_worktree(event, subtask) for event in events[since:until]):
+            if not any(_gives_up_worktree(r.event, subtask) for r in records if since < r.position <= until):
                 yield f"a worker of subtask {subtask} did not get the file {name!r} of an earlier one"
 
     def _unheard(self, message: Message, later: Sequence[Event], world: World) -> Iterator[str]:
-        is_judged = not world.task(message.task).options.final_check
+        task = world.task(message.task)
+        recipients, is_judged = message.subtasks or task.subtasks, not task.options.final_check
         for event in later:
-            if isinstance(event, EvidenceSubmitted) and event.id in (
-                message.subtasks or world.task(message.task).subtasks
-            ):
+            if isinstance(event, EvidenceSubmitted) and event.id in recipients:
                 self.reached.add("message to a worker")
                 if message.text not in self.heard[event.session]:
                     yield f"the worker of subtask {event.id} finished without having heard {message.text!r}"
@@ -66,5 +66,5 @@ class SteeringJudge:
 def _gives_up_worktree(event: Event, subtask: str) -> bool:
     """The user leaves the work out or starts an update over, or a worker is taken over and may still be running."""
     if isinstance(event, WorkEnded):
-        return event.id == f"worker:{subtask}" and event.ending in ("lost", "failed")
+        return event.id == f"worker:{subtask}" and "stopped responding" in event.detail
     return isinstance(event, SubtaskWaived | UpdateAdded) and event.id == subtask

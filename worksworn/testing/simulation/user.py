@@ -94,7 +94,7 @@ class SimulatedUser:
     def _steer(self, task: Task) -> bool:
         """Now and then, tell a worker that runs or has stopped, or send it back. Return whether that happened."""
         workers = [each.id for each in self._engine._ledger.now().subtasks(task) if each.status in _STEERABLE]
-        if not workers or self._rng.random() > 0.25:
+        if not workers or self._rng.random() > 0.15:
             return False
         named, roll = self._rng.choice(((), (self._rng.choice(workers),))), self._rng.random()
         if named and roll > 0.8:
