@@ -27,8 +27,11 @@ from worksworn.domain.aggregates.task import UNFINISHED, Task
 from worksworn.domain.aggregates.task_events import (
     CommandAllowed,
     EditsAdopted,
+    ReworkOrdered,
     SessionCounted,
     TaskApproved,
+    TipChecked,
+    TriageOpened,
     WorkersTold,
 )
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, Work, WorkClaimed
@@ -350,6 +353,25 @@ def _has_paid(old: Subtask, new: Subtask) -> bool:
     return new.failures > old.failures or (new.round, new.worktree) != (old.round, old.worktree)
 
 
+def adopted_edits_stay_as_they_are(applied: AppliedCommand) -> Iterator[str]:
+    """An adoption adds to the reviewed work and withdraws its approval. Neither it nor its checks send work back."""
+    for event, world in applied.on(EditsAdopted):
+        task, adoption = applied.after.task(event.id), event.adoption
+        lane = applied.after.lane_of(task)
+        if adoption.base != world.task(task.id).final.commit:
+            yield f"task {task.id} adopted edits that were made to other work than it had"
+        if not (lane and lane.tip == adoption.commit and adoption in task.adopted):
+            yield f"the work of task {task.id} lacks the edits that it adopted"
+        if task.approved or task.final.checked:
+            yield f"task {task.id} kept its approval or its checks, which did not include the edits"
+        if any(isinstance(moment.new, Subtask) for moment in applied.moments):
+            yield f"adopting edits changed a subtask of task {task.id}"
+    for checked, world in applied.on(TipChecked):
+        task = world.task(checked.id)
+        if task.unplaced and task.final.repeated and any(applied.on(ReworkOrdered, TriageOpened)):
+            yield f"the checks of the edits that task {task.id} adopted sent its work back"
+
+
 def only_the_user_steers(applied: AppliedCommand) -> Iterator[str]:
     """Only the user instructs workers, adopts edits, or allows a command for the rest of a task."""
     for fact in (moment.fact for moment in applied.moments):
@@ -377,6 +399,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     no_lane_is_held_out_of_reach,
     no_message_is_lost,
     a_message_costs_a_worker_nothing,
+    adopted_edits_stay_as_they_are,
     only_the_user_steers,
 )
 """The invariants that ``Engine.verify``, the explorer and the simulator check by default."""

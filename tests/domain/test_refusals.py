@@ -43,6 +43,7 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.events import EVENT_TYPES, Actor
 from worksworn.domain.rules import RULES, decide
 from worksworn.domain.transaction import Context
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
@@ -67,6 +68,7 @@ WAY_OUT = re.compile(
     r"|Report|To [^.]+, (run|retry)|If [^.]+, run) "
 )
 LEAD = Actor("agent", "lead")
+EDITS = Adoption("older", "edited")
 INSTRUCTIONS = Instructions("Sell", "none", "none", "none", ("Do it",), "none", "It sells", "A line")
 
 
@@ -85,6 +87,7 @@ def task_situations():
     yield (t := done()).merge(t.land())
     yield (t := task("A", budget=Budget(1))).end(t.claim("worker", "A"))
     yield (t := task("A", agent="x")).end(t.claim("worker", "A"), "usage_limit")
+    yield in_review(policy={"max_waiting_reviews": 1}).create("A")
     for fields in {"max_sessions": 1}, {"policy": {"max_sessions": 1}}:
         (t := task("A", "B", **fields)).claim("worker", "A")
         yield t
@@ -146,6 +149,8 @@ def commands_for(t):
         yield from (c.LandTask(id), c.CancelTask(id), c.ArchiveTask(id), c.ApproveTask(id, "1234567"))
         yield from (c.UpdateContract(id, title=""), c.UpdateContract(id, checks=()), c.ConfirmPermission(id, "old"))
         yield from (c.FollowRepository(id, "/moved"), c.UpdateTask(id, tip="newer"))
+        yield from (c.TellWorkers(id, ""), c.TellWorkers(id, "Hello", ("unknown",)), c.AdoptEdits(id))
+        yield from (c.AdoptEdits(id, adoption=EDITS), c.RecordEdits(id, EDITS))
         yield from (c.RecordArrival(id, "tip", "main", "theirs"), c.RecordLostLanding(id, "theirs"))
         yield from (c.EditSubtasks(id, add=(Step(""),)), c.EditSubtasks(id, remove=("unknown",)))
         yield from (c.RetryBlocked(id, goals=goals) for goals in ((), ("unit",), ("unknown",)))
@@ -154,13 +159,14 @@ def commands_for(t):
     for id in ids("subtask"):
         yield from (c.ApproveSubtask(id), c.RejectSubtask(id, "No"), c.WaiveSubtask(id, ""), c.WaiveSubtask(id, "No"))
         yield from (c.MessageWorker(id, ""), c.MessageWorker(id, "Hello"), c.InterruptWorker(id))
-        yield c.RetryBlocked(ids("task")[0], subtask_ids=(id,))
+        yield from (c.RetryBlocked(ids("task")[0], subtask_ids=(id,)), c.TellWorkers(ids("task")[0], "Hello", (id,)))
     for id in ids("job"):
         yield from (c.CancelJob(id), c.RetryJob(id), c.RetryJob(id, ""), c.ResolveJob(id), c.AbandonJob(id))
     for id in ids("worktree"):
         yield from (c.QueueWorktree(id, "other"), c.RetireWorktree(id, "2 commits"), c.MarkVanished(id))
     for id in ids("approval"):
         yield from (c.DecideApproval(id, True), c.DecideApproval(id, False), r.ExpireApproval(id))
+        yield c.DecideApproval(id, False, for_task=True)
     for kind, stream in ("planner", "task"), ("worker", "subtask"), ("merge", "lane"), ("cleanup", "worktree"):
         for work in (Work(kind, id) for id in ids(stream)):
             yield from (r.ClaimWork(work, RUNNER), r.AwaitAgent(work))
@@ -173,7 +179,7 @@ def reports_for(ticket):
     yield from (r.EndWork(ticket, usage=Usage(-1)), r.ReportUsage(ticket, Usage(-1)), r.RecordConfinement(ticket))
     yield r.RecordRepositoryChanges(ticket, ("it moved a ref",))
     yield from (r.RecordFallback(ticket), r.TakeMessages(ticket, 1), r.WithdrawQuestions(ticket))
-    yield r.RecordPause(ticket, float("inf"))
+    yield from (r.RecordPause(ticket, float("inf")), r.RecordContext(ticket, ""))
     yield from (r.SubmitPlan(ticket, Plan((step("A:A,B"), Step("")))), r.SubmitEvidence(ticket, incomplete))
     yield from (r.SubmitTriage(ticket, ("unknown",)), r.ReportBlocker(ticket, ""), r.AskPerson(ticket, ""))
     yield from (r.UpdateProgress(ticket, ""), r.RequestApproval(ticket, REQUEST), r.RecordRemoval(ticket, None))

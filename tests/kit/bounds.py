@@ -44,6 +44,7 @@ def bounds(
     )
 
 
+SMALL, PLANNED = task(A, git=False, **BARE), task(git=False, confirm=False, **BARE)
 QUICK = {
     "one subtask, on a moving branch": bounds(
         task(A, final_check=False), faults=1, interventions=1, moving_target=True
@@ -67,6 +68,13 @@ QUICK = {
     "two tasks, one slot, one branch": bounds(
         task(A, **BARE), task(A, **BARE), faults=0, interventions=0, max_sessions=1
     ),
+    "one subtask, told or edited": bounds(task(A), faults=0, interventions=1, steering=True),
+    "told and failing, without git": bounds(task(A, git=False, **BARE), faults=1, interventions=1, steering=True),
+    "two planned tasks, one waiting review": bounds(
+        PLANNED, PLANNED, plan=(A,), faults=0, interventions=0, max_waiting_reviews=1
+    ),
+    "two tasks that fail, one waiting review": bounds(SMALL, SMALL, faults=1, interventions=0, max_waiting_reviews=1),
+    "three tasks, two waiting reviews": bounds(SMALL, SMALL, SMALL, faults=0, interventions=0, max_waiting_reviews=2),
 }
 DEEP = {
     "one subtask and a final check, on a moving branch": bounds(task(A), faults=1, interventions=1, moving_target=True),
@@ -83,4 +91,13 @@ DEEP = {
         task(git=False, confirm=False, max_rounds=1, budget=Budget(sessions=4)), faults=2, interventions=1
     ),
     "two tasks that fail on one branch": bounds(task(A, **BARE), task(A, **BARE), faults=1, interventions=0),
+    "one subtask, told or edited, and failing": bounds(task(A), faults=1, interventions=1, steering=True),
+    "one subtask, told or edited twice": bounds(task(A, max_rounds=1), faults=0, interventions=2, steering=True),
+    "two in parallel, told or edited": bounds(task(A, B, **BARE), faults=0, interventions=1, steering=True),
+    "two tasks, interrupted, one waiting review": bounds(
+        SMALL, PLANNED, plan=(A,), faults=1, interventions=1, max_waiting_reviews=1
+    ),
+    "three tasks that fail, two waiting reviews": bounds(
+        SMALL, SMALL, SMALL, faults=1, interventions=0, max_waiting_reviews=2
+    ),
 }

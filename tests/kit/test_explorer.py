@@ -4,21 +4,25 @@ import attrs
 import pytest
 
 import worksworn as ww
-from tests.kit.bounds import B_AFTER_A, BARE, QUICK, A, B, bounds, task
+from tests.kit.bounds import B_AFTER_A, BARE, PLANNED, QUICK, SMALL, A, B, bounds, task
 from worksworn import invariants
-from worksworn.domain import due_work
-from worksworn.domain.aggregates import merge_job, permission_request
+from worksworn.domain import brief, due_work, review_limit
+from worksworn.domain.aggregates import merge_job, merge_lane, permission_request, subtask
 from worksworn.domain.aggregates import task_events as tasks
-from worksworn.domain.aggregates.session_slots import SlotFreed
+from worksworn.domain.aggregates.session_slots import SlotFreed, TaskAdmitted
 from worksworn.domain.rules import (
     RULES,
     merge_outcomes,
     task_auto_transitions,
+    task_checks,
     task_land_cancel_archive,
     task_rework,
+    task_start_limit,
+    user_messages,
     work_claim,
     work_end,
 )
+from worksworn.domain.rules.merge_lanes import retire
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.transitions import TransitionTable
@@ -158,7 +162,23 @@ def rework_leaves_the_old_job_in_its_lane(patch):
     patch(task_rework, "stop_subtask", lambda tx, subtask: revoke(tx, subtask.id, "worker", "collect"))
 
 
-ONE, TWO = task(A), task(A, B, **BARE)
+def a_running_worker_is_not_told(patch):
+    never_emit(patch, subtask.MessageQueued)
+
+
+def an_interruption_discards_the_worktree(patch):
+    patch(user_messages, "stop_subtask", lambda tx, told: (revoke(tx, told.id, "worker"), retire(tx, told.worktree)))
+
+
+def an_adoption_does_not_move_the_work(patch):
+    never_emit(patch, merge_lane.LaneMoved)
+
+
+def an_agent_may_tell(patch):
+    patch(ww.TellWorkers, "BY", ("agent", "human"))
+
+
+ONE, TWO, STEERED = task(A), task(A, B, **BARE), task(A, **BARE)
 SEEDED = {
     invariants.moves_are_in_the_tables: (anyone_may_move_anything, ONE),
     invariants.no_review_without_evidence: (review_does_not_wait_for_the_final_check, ONE),
@@ -175,6 +195,10 @@ SEEDED = {
     invariants.archived_never_changes: (a_busy_task_can_be_archived, ONE),
     invariants.unfinished_work_has_a_way_forward: (a_planner_that_failed_is_never_run_again, task()),
     invariants.no_lane_is_held_out_of_reach: (rework_leaves_the_old_job_in_its_lane, task(A, **BARE)),
+    invariants.no_message_is_lost: (a_running_worker_is_not_told, STEERED),
+    invariants.a_message_costs_a_worker_nothing: (an_interruption_discards_the_worktree, STEERED),
+    invariants.adopted_edits_stay_as_they_are: (an_adoption_does_not_move_the_work, STEERED),
+    invariants.only_the_user_steers: (an_agent_may_tell, STEERED),
 }
 
 
@@ -189,8 +213,10 @@ def patch(monkeypatch):
 def test_each_invariant_catches_a_seeded_bug_by_itself(invariant, patch):
     bug, subject = SEEDED[invariant]
     bug(patch)
+    is_steered = subject is STEERED
+    within = bounds(subject, faults=int(not is_steered), interventions=int(subject is not TWO), steering=is_steered)
 
-    found = explore(bounds(subject, faults=1, interventions=int(subject is not TWO)), [invariant])
+    found = explore(within, [invariant])
 
     assert (found.problem or "").startswith(invariant.__name__), str(found)
 
@@ -256,3 +282,77 @@ def test_a_rule_that_raises_is_a_finding(patch):
     patch(RULES, ww.ArchiveTask, lambda tx, command: {}["oops"])
 
     assert "KeyError" in explore(bounds(ONE, faults=0, interventions=0)).problem
+
+
+def the_final_check_gets_no_message_to_a_subtask(patch):
+    patch(brief, "comments_on_task", lambda world, task: list(task.notes))
+
+
+def rework_forgets_the_messages(patch):
+    patch(task_rework, "by_user", lambda feedback: [])
+
+
+def a_message_is_taken_after_the_last_worker(patch):
+    patch(user_messages, "recipients", lambda world, task, named: [])
+
+
+def stopping_after_a_message_is_a_failure(patch):
+    patch(work_end, "by_user", lambda messages: [])
+
+
+def failing_edits_get_a_worker(patch):
+    patch(task_checks, "is_sent_back", lambda task, results: not all(result.passed for result in results))
+
+
+def an_agent_may_adopt(patch):
+    without_tables(patch)
+    patch(ww.AdoptEdits, "BY", ("human", "agent"))
+
+
+@pytest.mark.parametrize(
+    ("bug", "subject", "faults", "interventions", "finding"),
+    [
+        (the_final_check_gets_no_message_to_a_subtask, task(A, checks=()), 0, 1, "the final-check session"),
+        (rework_forgets_the_messages, SMALL, 0, 2, "dropped the user's words"),
+        (a_message_is_taken_after_the_last_worker, task(A, git=False, checks=()), 0, 1, "no_message_is_lost"),
+        (stopping_after_a_message_is_a_failure, SMALL, 1, 1, "was charged an attempt"),
+        (
+            failing_edits_get_a_worker,
+            task(open_plan=True, planner=False, final_check=False),
+            1,
+            1,
+            "sent its work back",
+        ),
+        (an_agent_may_adopt, STEERED, 0, 1, "must be refused"),
+    ],
+)
+def test_a_seeded_bug_in_steering_is_caught(patch, bug, subject, faults, interventions, finding):
+    bug(patch)
+
+    assert finding in explore(bounds(subject, faults=faults, interventions=interventions, steering=True)).problem
+
+
+def only_the_views_are_counted(patch):
+    never_emit(patch, TaskAdmitted)
+
+
+def a_planned_task_is_not_new(patch):
+    patch(task_start_limit, "is_new", lambda world, task: review_limit.is_new(world, task) and not task.subtasks)
+
+
+def the_views_are_believed(patch):
+    patch(task_start_limit, "is_underway", lambda world, task: True)
+
+
+@pytest.mark.parametrize(
+    ("bug", "finding"),
+    [
+        (only_the_views_are_counted, "started past the limit"),
+        (a_planned_task_is_not_new, "started past the limit"),
+        (the_views_are_believed, "can never be finished"),
+    ],
+)
+def test_a_seeded_bug_in_the_review_limit_is_caught(patch, bug, finding):
+    bug(patch)
+
+    assert finding in explore(bounds(PLANNED, PLANNED, faults=0, interventions=0, max_waiting_reviews=1)).problem

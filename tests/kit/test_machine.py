@@ -28,6 +28,8 @@ def test_the_machine_takes_tasks_to_their_end_on_the_fakes():
     seen = set()
 
     class Watching(EngineMachine):
+        max_waiting_reviews = 1
+
         def teardown(self):
             seen.update(f"{job.style} {job.state}" for job in self.engine.queue.list().jobs)
             seen.update(event.type for event in self.engine.events())
@@ -36,6 +38,7 @@ def test_the_machine_takes_tasks_to_their_end_on_the_fakes():
     run_state_machine_as_test(Watching, settings=QUICK)
 
     assert seen >= {"job.succeeded", "task.approved", "task.landed", "task.target_merged", "squash succeeded"}
+    assert seen >= {"task.told", "subtask.told", "task.edits_adopted", "slots.task_admitted"}
 
 
 def test_the_machine_runs_on_real_adapters(tmp_path_factory):

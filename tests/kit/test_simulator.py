@@ -5,21 +5,27 @@ import sys
 from collections import Counter
 
 import pytest
+from attrs import evolve
 
 from tests.support import ROOT
 from worksworn.domain import rules
 from worksworn.domain.aggregates.merge_job import JobError
+from worksworn.domain.aggregates.task import FinalCheck
 from worksworn.domain.aggregates.task_events import TaskApproved
 from worksworn.domain.commands import LandTask
+from worksworn.domain.config import hold_reason
+from worksworn.domain.rules import task_checks, task_rework, task_start_limit
 from worksworn.domain.rules.task_land_cancel_archive import land_task
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Bisection
+from worksworn.engine.sessions import agent_tools
 from worksworn.engine.work import branch_watch, chores, crash_recovery, dispatcher
-from worksworn.engine.write import landing_lookups
+from worksworn.engine.write import landing_lookups, user_edits
 from worksworn.ports import Arrival
 from worksworn.testing import simulate, simulate_every_moment
 from worksworn.testing.fakes import FakeGit
+from worksworn.testing.fakes.tries import FakeTryCheckouts
 
 SEEDS, CHUNK = 1000, 100
 FIRST_CALM, MOST_MOMENTS = 0, 250
@@ -27,6 +33,8 @@ FIRST_CALM, MOST_MOMENTS = 0, 250
 IN_EACH_CHUNK = {
     **dict.fromkeys(("squash landing", "landed after an update", "update"), 4),
     **dict.fromkeys(("merge landing", "landed without a commit", "update with a repair", "update with a worker"), 2),
+    **dict.fromkeys(("message to a worker", "message to a final check", "sent back with its files"), 6),
+    **dict.fromkeys(("review after an adoption", "start once there was room"), 2),
 }
 
 
@@ -160,6 +168,39 @@ def any_commit_counts_as_the_tasks(patch):
     patch(FakeGit, "arrival", lambda git, repo, tip, base, source: Arrival(tip, None))
 
 
+def a_message_is_marked_read_and_not_shown(patch):
+    patch(agent_tools, "messages_text", lambda messages: "There is a message.")
+
+
+def sending_back_starts_in_an_empty_worktree(patch):
+    began = task_rework.ReworkBegan
+    patch(task_rework, "ReworkBegan", lambda subtask, kept: began(subtask))
+
+
+def the_try_checkout_is_not_adopted(patch):
+    def only_the_branch(search, found, state):
+        return evolve(found, commit=search._landings.graft(search._repo, found.commit, state.commit))
+
+    patch(user_edits._Search, "_with_checkout", only_the_branch)
+
+
+def opening_the_try_checkout_resets_it(patch):
+    patch(FakeTryCheckouts, "follow", lambda tries, repo, name, commit: bool(tries._git.show(repo, name, commit)))
+
+
+def failing_edits_get_a_worker(patch):
+    is_sent_back = task_checks.is_sent_back
+    patch(task_checks, "is_sent_back", lambda task, results: is_sent_back(evolve(task, final=FinalCheck()), results))
+
+
+def the_review_limit_is_one_too_high(patch):
+    patch(task_start_limit, "hold_reason", lambda underway, limit: hold_reason(underway - 1, limit))
+
+
+def a_task_is_held_for_good(patch):
+    patch(task_start_limit, "is_underway", lambda world, task: bool(task.sessions))
+
+
 @pytest.mark.parametrize(
     ("bug", "finding"),
     [
@@ -175,6 +216,13 @@ def any_commit_counts_as_the_tasks(patch):
         (an_update_needs_no_new_approval, "other files than the user approved"),
         (nobody_looks_at_the_branch, "has not landed, and git says that it has"),
         (any_commit_counts_as_the_tasks, "never had its change"),
+        (a_message_is_marked_read_and_not_shown, "without having heard"),
+        (sending_back_starts_in_an_empty_worktree, "did not get the file"),
+        (the_try_checkout_is_not_adopted, "without the adopted files"),
+        (opening_the_try_checkout_resets_it, "the user's file"),
+        (failing_edits_get_a_worker, "started a worker"),
+        (the_review_limit_is_one_too_high, "started past the limit"),
+        (a_task_is_held_for_good, "still due"),
     ],
 )
 def test_a_seeded_bug_in_the_engine_is_caught(monkeypatch, bug, finding):

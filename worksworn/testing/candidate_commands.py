@@ -29,6 +29,7 @@ from worksworn.domain.check_selection import (
 )
 from worksworn.domain.events import ActorKind
 from worksworn.domain.rules.merge_outcomes import applying
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.checks import CheckResult, Outcome
 from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion
@@ -107,10 +108,14 @@ def all_candidates(
 def steering_candidates(world: World, task: Task) -> Iterator[Candidate]:
     """Yield the ways in which the user works with a task's agents, each also as an agent's try at it.
 
-    Also yield what those agents' programs report of their contexts, since a worker that is told may resume one.
+    Also yield what the engine notices meanwhile: the user's commits on the task's branch, and a worker's context.
     """
     for candidate in _steering(world, task):
         yield from (candidate, evolve(candidate, cost="forbidden", by="agent"))
+    if edits := _edits(world, task):
+        yield Candidate(c.RecordEdits(task.id, edits), "intervention")
+        yield Candidate(c.AdoptEdits(task.id, adoption=evolve(edits, base=CommitId("older work"))), "forbidden")
+        yield Candidate(c.AdoptEdits(task.id, adoption=evolve(edits, merged=CommitId("newer target"))), "intervention")
     for session in map(world.session, task.live):
         if session.spec.role == "worker" and session.context is None:
             yield Candidate(r.RecordContext(session.spec.ticket, "context"))
@@ -122,6 +127,12 @@ def _steering(world: World, task: Task) -> Iterator[Candidate]:
             yield Candidate(c.TellWorkers(task.id, MESSAGE, named, interrupt), "intervention")
     for request_id in (request_id for session in task.live for request_id in world.session(session).asking):
         yield Candidate(c.DecideApproval(request_id, True, for_task=True))
+    yield Candidate(c.AdoptEdits(task.id, adoption=_edits(world, task)), "intervention")
+
+
+def _edits(world: World, task: Task) -> Adoption | None:
+    tip = task.final.commit or _tip(world, task)
+    return Adoption(tip, CommitId(f"edits to {tip}")) if tip else None
 
 
 def with_views(world: World, tasks: list[Task], candidate: Candidate) -> Iterator[Candidate]:

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from worksworn.adapters.callback_relay import CallbackRelay
+from worksworn.config import Config
 from worksworn.domain.aggregates.work_claim import WorkKind
-from worksworn.domain.commands import Command, CreateTask, DecideApproval, UpdateTask
+from worksworn.domain.commands import AdoptEdits, Command, CreateTask, DecideApproval, UpdateTask
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.engine.api import Engine
@@ -19,6 +20,7 @@ from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.projections import due_work_view
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing import candidate_commands, fakes, strategies
+from worksworn.testing.review_limit_judge import ReviewLimitJudge
 from worksworn.testing.simulation.postconditions import the_log_says_landed_exactly_when_git_does
 
 __all__ = ["EngineMachine"]
@@ -35,7 +37,9 @@ class EngineMachine(RuleBasedStateMachine):
     """The invariants to check. The name avoids a clash with Hypothesis's own ``invariants``."""
     most_tasks = 2
     """The maximum number of tasks in one run."""
-    _commit: Callable[[dict[str, str]], object] | None = None
+    max_waiting_reviews: int | None = None
+    """The setting of that name for the default engine. With an engine of your own, its own setting is checked."""
+    _commit: Callable[[str, dict[str, str]], object] | None = None
 
     def open(self) -> tuple[Engine, st.SearchStrategy[CreateTask]]:
         """Return a new, empty engine, and a strategy for the tasks to create in it.
@@ -44,8 +48,10 @@ class EngineMachine(RuleBasedStateMachine):
         """
         git = fakes.FakeGit()
         repo = git.init(os.path.realpath(os.sep), {"README": ""})
-        self._commit = partial(git.commit, repo, "main")
-        return fakes.fake_engine(git=git), strategies.tasks(repo.path)
+        self._commit = partial(git.commit, repo)
+        return fakes.fake_engine(Config(max_waiting_reviews=self.max_waiting_reviews), git=git), strategies.tasks(
+            repo.path
+        )
 
     def move_target(self) -> None:
         """Commit to the branch that the tasks land on, so that the update which follows has something to merge.
@@ -53,12 +59,21 @@ class EngineMachine(RuleBasedStateMachine):
         If you override ``open``, override this too. Otherwise your branch moves only when a task lands.
         """
         if self._commit:
-            self._commit({"README": str(self.engine.position)})
+            self._commit("main", {"README": str(self.engine.position)})
+
+    def edit_work(self, task_id: str) -> None:
+        """Add a commit to a task's branch, so that the adoption which follows has something to take in.
+
+        If you override ``open``, override this too. Otherwise there is never anything to adopt.
+        """
+        if self._commit and (branch := self.engine.task(task_id).integration_branch):
+            self._commit(branch, {"by the user": str(self.engine.position)})
 
     def __init__(self) -> None:
         super().__init__()
         self.engine, self._task_strategy = self.open()
         self._tasks: list[str] = []
+        self._limit = ReviewLimitJudge(self.engine._deps.config.max_waiting_reviews, self._tasks)
 
     @initialize(data=st.data())
     def begin(self, data: st.DataObject) -> None:
@@ -84,15 +99,19 @@ class EngineMachine(RuleBasedStateMachine):
             asyncio.run(self._work(choice, allow=data.draw(st.booleans(), "allow")))
 
     def _is_expected(self, candidate: candidate_commands.Candidate) -> bool:
-        command = candidate.command
-        is_first_update = isinstance(command, UpdateTask) and self.engine.task(command.task_id).update is None
-        return candidate.cost == "free" or is_first_update
+        match candidate.command:
+            case UpdateTask(task_id=task) if self.engine.task(task).update is None:
+                return True
+            case AdoptEdits(task_id=task):
+                return not self.engine.task(task).adopted
+        return candidate.cost == "free"
 
     def _due(self) -> list[WorkKind]:
         buckets = (
             self.engine._dispatcher.due(Scope(), bucket) for bucket in (due_work_view.CHORES, due_work_view.SESSIONS)
         )
-        return sorted({work.kind for bucket in buckets for work in bucket})
+        world = self.engine._ledger.now()
+        return sorted({work.kind for bucket in buckets for work in bucket if not self._limit.holds(world, work)})
 
     def _accepted_candidates(self) -> Iterator[candidate_commands.Candidate]:
         ledger = self.engine._ledger
@@ -111,6 +130,8 @@ class EngineMachine(RuleBasedStateMachine):
     def _send(self, command: Command) -> None:
         if isinstance(command, UpdateTask):
             self.move_target()
+        elif isinstance(command, AdoptEdits):
+            self.edit_work(command.task_id)
         position = self.engine.position
         try:
             self.engine.send(command)
@@ -129,7 +150,7 @@ class EngineMachine(RuleBasedStateMachine):
     def verifies(self) -> None:
         """Assert that the engine verifies and agrees with git. Hypothesis calls this after every step."""
         problems = (
-            *self.engine.verify(self.promises).problems,
+            *self.engine.verify((*self.promises, self._limit.no_task_starts_past_the_limit)).problems,
             *the_log_says_landed_exactly_when_git_does(self.engine),
         )
         assert not problems, "\n".join(problems)

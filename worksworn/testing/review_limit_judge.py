@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.task_events import SessionCounted
+from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.due_work import task_of
 from worksworn.domain.world import World
 from worksworn.invariants import AppliedCommand
 
@@ -24,9 +26,11 @@ class ReviewLimitJudge:
             if _is_new(world, world.task(event.id)) and self.limit and len(others) >= self.limit:
                 yield f"task {event.id} started past the limit of {self.limit}, beside {', '.join(sorted(others))}"
 
-    def holds(self, world: World, task: Task) -> bool:
-        """Return whether the limit is a reason for the task not to start."""
-        return self.limit is not None and _is_new(world, task) and len(self.underway(world)) >= self.limit
+    def holds(self, world: World, work: Work) -> bool:
+        """Return whether the limit is a reason for the work not to start."""
+        if not (self.limit and work.is_session and (task := task_of(world, work))):
+            return False
+        return _is_new(world, world.task(task)) and len(self.underway(world)) >= self.limit
 
     def underway(self, world: World) -> set[str]:
         return {id for id in self._tasks if (task := world.find(Task, id)) and _is_underway(world, task)}

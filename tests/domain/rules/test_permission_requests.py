@@ -1,9 +1,11 @@
 """Permission requests: an agent asks the user to allow one call."""
 
+from attrs import evolve
+
 from tests.domain.story import ENDS, NOW, REQUEST, task
 from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.subtask import SubtaskBlock
-from worksworn.domain.aggregates.task import Block
+from worksworn.domain.aggregates.task import AllowedCommand, Block
 from worksworn.domain.commands import CancelTask, DecideApproval, RetryBlocked, UpdateContract
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.domain.work_reports import ExpireApproval, RequestApproval
@@ -103,3 +105,37 @@ def test_A4_CF3_a_running_session_gains_nothing_from_an_unconfirmed_change():
     ticket = t.claim("worker", "B")
     t.block("A").do(UpdateContract(t.id, approval_policy="allow"))
     assert t.approval(t.ask(ticket)).status == "pending"
+
+
+def test_A4_QU6_a_command_that_is_allowed_for_the_task_is_not_asked_about_again():
+    here = evolve(REQUEST, directory="/worktrees/a/web", folder="web")
+    t = task("A", "B")
+    a, b = t.claim("worker", "A"), t.claim("worker", "B")
+    asked, waiting = t.ask(a, here), t.ask(b, evolve(here, directory="/worktrees/b/web"))
+    t.refuses(DecideApproval(asked, True, for_task=True), "forbidden", by="agent")
+    t.do(DecideApproval(asked, True, for_task=True))
+    assert (t.state.allowed_commands, t.approval(waiting).status) == (
+        (AllowedCommand("rm -rf build", "web"),),
+        "allowed",
+    )
+    assert t.approval(t.ask(b, here)).status == "allowed"
+    for other in evolve(here, command="rm -rf build /"), evolve(here, folder="."), evolve(here, edits=True):
+        assert t.approval(t.ask(a, other)).status == "pending"
+    assert t.create("A").approval(t.ask(t.claim("worker", "A"), here)).status == "pending"
+
+
+def test_QU6_it_covers_neither_a_read_only_session_nor_a_policy_of_deny():
+    t, ticket, asked = asking(final_check=True)
+    t.given(DecideApproval(asked, True, for_task=True)).submit(ticket, verdict="fail").end(ticket)
+    assert t.review().approval(t.ask(t.claim("final-check"))).status == "pending"
+    t, ticket, asked = asking()
+    t.given(DecideApproval(asked, True, for_task=True)).end(ticket, "failed")
+    t.given(UpdateContract(t.id, approval_policy="deny"), RetryBlocked(t.id))
+    assert t.approval(t.ask(t.claim("worker", "A"))).status == "denied"
+
+
+def test_QU6_only_a_command_can_be_allowed_for_the_task():
+    t, ticket, asked = asking()
+    t.refuses(DecideApproval(asked, False, for_task=True), "invalid_arguments")
+    for request in PermissionRequest("Fetch a page"), evolve(REQUEST, edits=True):
+        t.refuses(DecideApproval(t.ask(ticket, request), True, for_task=True), "invalid_arguments")

@@ -3,7 +3,7 @@
 from worksworn.domain import limits
 from worksworn.domain.aggregates.subtask import AttemptInterrupted, MessageQueued, Subtask, SubtaskRetried, WorkerTold
 from worksworn.domain.aggregates.task import UNFINISHED, Task
-from worksworn.domain.aggregates.task_events import WorkersTold
+from worksworn.domain.aggregates.task_events import VerdictsDiscarded, WorkersTold
 from worksworn.domain.aggregates.task_transitions import TRANSITIONS
 from worksworn.domain.brief import next_number
 from worksworn.domain.commands import TellWorkers
@@ -22,6 +22,9 @@ def tell_workers(tx: Transaction, command: TellWorkers) -> str:
     problems = limits.text_problems("The message", command.text, limits.COMMENT)
     refuse_all("invalid_comment", f"Cannot send the message to task {task.id}", problems)
     message = Feedback("person", command.text, number=next_number(tx, task))
+    if task.final.evidence or task.final.misses:
+        # An update keeps the last verdicts, which know nothing of this instruction.
+        tx.follow(VerdictsDiscarded(task.id))
     if not command.subtask_ids:
         tx.emit(WorkersTold(task.id, message))
     for subtask in workers:

@@ -11,7 +11,7 @@ from worksworn.domain.aggregates.subtask import ReworkBegan, UpdateAdded
 from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import WorktreeRemoved
-from worksworn.domain.due_work import task_of, unclaimed_sessions
+from worksworn.domain.due_work import unclaimed_sessions
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
@@ -112,7 +112,9 @@ class Postconditions:
             for job in (world.job(view.job_id) for view in self._engine.queue.list(ended=0).jobs):
                 task, branch = world.task(job.task or ""), job.order.branch
                 moved = job.prepared and job.prepared.old != job.prepared.new == self._git.tip(self._repo, branch)
-                if moved and task.checks and not task.goals:
+                # An update need not pass a check that the user's adopted edits had already failed.
+                may_fail = task.update and task.update.subtask == job.order.subtask and task.update.reviewed.failing
+                if moved and task.checks and not (task.goals or may_fail):
                     if not passes_the_checks(files := self._git.files(self._repo, branch)):
                         yield f"{branch} moved to a commit that fails its checks"
                     elif files not in self._checked:
@@ -123,8 +125,7 @@ class Postconditions:
         dispatcher, world = self._engine._dispatcher, self._engine._ledger.now()
         if dispatcher.held() or any(dispatcher.due(Scope(), due_work_view.CHORES)):
             return False
-        waiting = (world.task(task_of(world, work) or "") for work in dispatcher.due_sessions())
-        return all(self._limit.holds(world, task) for task in waiting)
+        return all(self._limit.holds(world, work) for work in dispatcher.due_sessions())
 
     def problems(self, tasks: Sequence[str], invariants: Iterable[Invariant]) -> Iterator[str]:
         """Yield every problem in the final state of a run."""
@@ -138,7 +139,7 @@ class Postconditions:
         yield from self._agents.problems
         yield from self._steering.problems(records, world)
         for task in map(world.task, tasks):
-            is_held = self._limit.holds(world, task) and bool(unclaimed_sessions(world, task))
+            is_held = any(self._limit.holds(world, work) for work in unclaimed_sessions(world, task))
             if is_held != bool(engine.task(task.id).hold_reason):
                 yield f"the view of task {task.id} is wrong about whether the review limit holds it"
             if task.status in UNFINISHED and not (is_held or engine.inbox(task_id=task.id)):

@@ -89,8 +89,9 @@ def simulate(seed: int, invariants: Iterable[Invariant] = INVARIANTS) -> Run:
     - A task landed at most once, in the style that the user asked for, with the change that they approved last.
     - The log says that a task has landed exactly if the branch has its change, even if the user put it there.
     - No worker or final check finished without having heard the user's messages, and a worker kept its files.
+    - Adopting the user's edits started no worker, and every later review has them.
     - No new task started past ``max_waiting_reviews``, and none waits although there is room.
-    - No file that an agent wrote was lost, and no process or checkout was left behind.
+    - No file that an agent or the user wrote was lost, and no process or checkout was left behind.
     """
     return _Simulation(seed, tuple(invariants), None).run()
 
@@ -128,7 +129,7 @@ class _Simulation:
         self._new_id = map(str, count()).__next__
         self._config = config = evolve(_CONFIG, max_waiting_reviews=rng.choice(_REVIEW_LIMITS))
         self._engine = fakes.fake_engine(config, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
-        steering = SteeringJudge()
+        steering = SteeringJudge(self._git, self._repo)
         self._agents = SimulatedAgents(rng, self._git, self._machine, self._engine._ledger.now, steering)
         self._landings = landings = LandingJudge(self._git, self._repo)
         self._user = SimulatedUser(rng, self._engine, self._git, self._repo, landings, steering)

@@ -1,16 +1,19 @@
-"""Judges messages and kept files by what the simulated agents heard and saw, not by the rules' record of it."""
+"""Judges messages and kept files by what the simulated user and agents did and saw, not by the rules' record of it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from attrs import frozen
 
-from worksworn.domain.aggregates.subtask import EvidenceSubmitted, SubtaskWaived, UpdateAdded
+from worksworn.domain.aggregates.subtask import EvidenceSubmitted, SubtaskStarted, SubtaskWaived, UpdateAdded
 from worksworn.domain.aggregates.task_events import ReviewReached, TaskEvidenceMissed, TaskEvidenceSubmitted
 from worksworn.domain.aggregates.work_claim import WorkEnded
 from worksworn.domain.events import Event
+from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.world import World
 from worksworn.ports import Record
+from worksworn.testing.fakes import FakeGit
 from worksworn.testing.fakes.commit_graph import Tree
 
 
@@ -25,7 +28,12 @@ class Message:
 
 
 class SteeringJudge:
-    def __init__(self) -> None:
+    def __init__(self, git: FakeGit, repo: Repo) -> None:
+        self._git = git
+        self._repo = repo
+        self.edits: defaultdict[str, list[str]] = defaultdict(list)
+        """For each task: the files that the user has added to its work."""
+        self._adoptions: list[tuple[str, set[str], int]] = []
         self.messages: list[Message] = []
         self.heard: defaultdict[str, str] = defaultdict(str)
         """All the text that each session was given: its prompt, and what its calls returned."""
@@ -39,12 +47,33 @@ class SteeringJudge:
         self._missing += [(subtask, old, since, position) for old, since in self._files[subtask] if old not in files]
         self._files[subtask].append((name, position))
 
+    def adopted(self, task: str, position: int) -> None:
+        self._adoptions.append((task, set(self.edits[task]), position))
+
     def problems(self, records: Sequence[Record], world: World) -> Iterator[str]:
         for message in self.messages:
             yield from self._unheard(message, [r.event for r in records if r.position > message.position], world)
         for subtask, name, since, until in self._missing:
             if not any(_gives_up_worktree(r.event, subtask) for r in records if since < r.position <= until):
                 yield f"a worker of subtask {subtask} did not get the file {name!r} of an earlier one"
+        for task, names, position in self._adoptions:
+            yield from self._judge_adoption(task, names, [r for r in records if r.position > position])
+        for name in chain.from_iterable(self.edits.values()):
+            if not self._git.is_kept(self._repo, name):
+                yield f"the user's file {name!r} was lost"
+
+    def _judge_adoption(self, task: str, names: set[str], later: Sequence[Record]) -> Iterator[str]:
+        is_on_its_way = True
+        for record in (record for record in later if record.task_id == task):
+            event = record.event
+            if isinstance(event, ReviewReached) and event.commit:
+                self.reached.add("review after an adoption")
+                if missing := names - self._git.files(self._repo, event.commit).keys():
+                    yield f"task {task} reached review without the adopted files {sorted(missing)}"
+            if isinstance(event, ReviewReached) or record.cause in ("reject_task", "reject_subtask", "update_task"):
+                is_on_its_way = False
+            elif isinstance(event, SubtaskStarted) and is_on_its_way:
+                yield f"adopting edits into task {task} started a worker"
 
     def _unheard(self, message: Message, later: Sequence[Event], world: World) -> Iterator[str]:
         task = world.task(message.task)

@@ -8,6 +8,7 @@ from attrs import evolve
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.commands import (
+    AdoptEdits,
     ApproveTask,
     Command,
     CreateTask,
@@ -80,7 +81,7 @@ class SimulatedUser:
             self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
         elif roll < 0.5 and task.block and task.updates and BROKEN in self._git.files(self._repo, TARGET):
             self._commit({BROKEN: None})
-        elif task.id in self._forgotten or self._steer(task):
+        elif task.id in self._forgotten or self._steer(task) or self._edit(task):
             return
         elif roll > 0.7 or task.status not in ("review", "done") or task.landed or not self._work_on_main(task):
             self._send_a_candidate(task, unasked=roll > 0.9)
@@ -100,6 +101,22 @@ class SimulatedUser:
         if named and roll > 0.8:
             return self._send(RejectSubtask(named[0], "Not like that."))
         return self._send(TellWorkers(task.id, "", named, interrupt=roll < 0.3))
+
+    def _edit(self, task: Task) -> bool:
+        """Now and then, add a file to finished work, and usually adopt it. Return whether that happened."""
+        if task.status not in ("review", "done") or task.landed or self._rng.random() > 0.1:
+            return False
+        name, roll = f"by the user {self._engine.position} {self._rng.random():.6f}", self._rng.random()
+        files = {name: "", BROKEN: ""} if self._rng.random() < 0.3 else {name: ""}
+        if roll < 0.5 and task.integration_branch and self._git.tip(self._repo, task.integration_branch):
+            self._landings.by_hand.add(self._git.commit(self._repo, task.integration_branch, files))
+        else:
+            with self._engine.try_out(task.id) as checkout:
+                self._git.write(checkout.path, files)
+        self._steering.edits[task.id].append(name)
+        if self._rng.random() < 0.8:
+            self._send(AdoptEdits(task.id))
+        return True
 
     def _send_a_candidate(self, task: Task, *, unasked: bool) -> None:
         world = self._engine._ledger.now()
@@ -180,7 +197,9 @@ class SimulatedUser:
         return False
 
     def _remember(self, command: Command, answer: str) -> None:
-        if isinstance(command, ApproveTask):
+        if isinstance(command, AdoptEdits):
+            self._steering.adopted(command.task_id, self._engine.position)
+        elif isinstance(command, ApproveTask):
             shown = self._engine.changes(command.task_id)
             self._landings.approved[command.task_id] = Review(CommitId(shown.old), CommitId(shown.new))
         elif isinstance(command, LandTask) and answer not in self._landing_jobs:
