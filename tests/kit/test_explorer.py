@@ -305,8 +305,13 @@ def failing_edits_get_a_worker(patch):
 
 
 def an_agent_may_adopt(patch):
-    without_tables(patch)
+    require = TransitionTable.require
     patch(ww.AdoptEdits, "BY", ("human", "agent"))
+    patch(
+        TransitionTable,
+        "require",
+        lambda table, event, *rest: None if event is tasks.EditsAdopted else require(table, event, *rest),
+    )
 
 
 @pytest.mark.parametrize(

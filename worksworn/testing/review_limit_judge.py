@@ -21,7 +21,8 @@ class ReviewLimitJudge:
 
     def no_task_starts_past_the_limit(self, applied: AppliedCommand) -> Iterator[str]:
         """An invariant: a new task starts only while fewer tasks than the limit are under way."""
-        for event, world in applied.on(SessionCounted) if self.limit else ():
+        for event, _ in applied.on(SessionCounted) if self.limit else ():
+            world = applied.moments[0].world
             others = self.underway(world) - self.unseen
             if _is_new(world, world.task(event.id)) and self.limit and len(others) >= self.limit:
                 yield f"task {event.id} started past the limit of {self.limit}, beside {', '.join(sorted(others))}"
