@@ -65,7 +65,7 @@ INTERNAL = {
 }
 WAY_OUT = re.compile(
     r"\. (Run|Ask|Choose|Wait|Fix|Try|Retry|Create|Leave|Read|Stop|Use|End|Raise|Remove|Merge|List|Look|Call|Continue"
-    r"|Report|To [^.]+, (run|retry)|If [^.]+, run) "
+    r"|Report|Approve|Commit|Make|Edit|To [^.]+, (run|retry)|If [^.]+, run) "
 )
 LEAD = Actor("agent", "lead")
 EDITS = Adoption("older", "edited")
