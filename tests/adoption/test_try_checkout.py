@@ -3,10 +3,13 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 import worksworn as ww
 from tests.adoption.steps import adopt, commit_on_branch, flags, next_round, paths, tried
 from tests.engine.agents import settle, step
 from tests.promises.landing_support import land
+from tests.sandbox.install import put_on_path
 from tests.support import commit, files_at, git, make_repo, refused, write
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nabc\n"
@@ -165,6 +168,33 @@ def test_finishing_a_task_removes_its_checkout_only_if_that_is_unedited_and_unus
     assert not folder.exists()
     assert Path(engine.worktrees.saved(used)[-1], "notes").read_text() == "ignored, but mine"
     refused("illegal_move", tried, engine, used)
+
+
+@pytest.mark.full
+def test_a_sandboxed_setup_runs_once(start, create, project, monkeypatch):
+    put_on_path(monkeypatch)
+    commit(project, {"worksworn.toml": 'setup = ["cat README.md >built"]'})
+    engine, started = start(sandbox="required"), []
+    task = create(engine, step("one"))
+
+    for files in {"mine": ""}, {}:
+        folder = tried(engine, task, files, on_setup=lambda: started.append(True))
+
+    assert ((folder / "built").read_text(), len(started), paths(engine.edits(task))) == ("A project.\n", 1, ["mine"])
+
+
+def test_a_hosts_own_checks_do_the_setup(start, create):
+    class OwnChecks:
+        def set_up(self, repo, directory, recipe, tag, stop):
+            write(directory, {"prepared": ""})
+            return {"CONTAINER": "ours"}
+
+    engine = start(checks=OwnChecks())
+    task = create(engine, step("one"))
+
+    with engine.try_out(task) as checkout:
+        assert (checkout.variables, Path(checkout.path, "prepared").exists()) == ({"CONTAINER": "ours"}, True)
+    assert engine.edits(task) is None
 
 
 def test_a_submodule_follows_the_work_and_is_no_edit(engine, reviewed, agents, project, tmp_path):

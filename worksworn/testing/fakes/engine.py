@@ -43,8 +43,6 @@ def fake_engine(config: Config | None = None, *, git: FakeGit | None = None, **p
         "agents": ScriptedAgents(git),
         "notifier": None,
     }
-    chosen = fakes | ports
     # Like ``open_engine``, this has no try checkouts in the repositories of another adapter.
-    tries = None if "repositories" in ports else FakeTryCheckouts(git, chosen["checks"])
-    config = evolve(config, default_agent=config.chosen_agent)
-    return Engine(Dependencies(config=config, log=log, **{"tries": tries} | chosen))
+    fakes["tries"] = None if "repositories" in ports else FakeTryCheckouts(git, ports.get("checks", fakes["checks"]))
+    return Engine(Dependencies(config=evolve(config, default_agent=config.chosen_agent), log=log, **fakes | ports))

@@ -12,7 +12,7 @@ from worksworn.domain.review import landing_branch, require_approvable, require_
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, has_terminal, open_home, require_user, send
 from worksworn.interfaces.cli.edits_notice import warn_of_edits
-from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.id_argument import id_argument, ids_for
 from worksworn.interfaces.cli.landing_choice import LandingChoice, landing_options
 from worksworn.interfaces.cli.options import flag, json_flag, override_option, repeatable
 from worksworn.interfaces.cli.render.console import echo, show_next_commands, warn
@@ -32,7 +32,12 @@ from worksworn.interfaces.landing_review import mergeability
 )
 @flag("--land", help="After approving, put the work on your branch, as `worksworn land` does.")
 @landing_options
-@option("--subtask", metavar="ID", help="Approve only this subtask, not the task.")
+@option(
+    "--subtask",
+    metavar="ID",
+    shell_complete=ids_for("approve", "subtask"),
+    help="Approve only this subtask, not the task.",
+)
 @flag("--yes", "-y", help="Approve without a prompt, even if the task is flagged or you have edits to adopt.")
 @json_flag
 def approve(
@@ -154,6 +159,7 @@ def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:
 @repeatable(
     "--subtask",
     metavar="ID",
+    shell_complete=ids_for("reject", "subtask"),
     help="Redo this subtask and those that depend on it. Repeatable. Default: a triage agent chooses.",
 )
 @json_flag
