@@ -96,6 +96,14 @@ def test_with_no_agent_installed_nothing_is_asked_and_the_install_commands_are_s
     assert (code, "opencode: npm install -g opencode-ai" in screen) == (0, True)
 
 
+def test_chat_offers_the_agents_before_the_first_message_and_refuses_if_none_is_taken(cli, programs):
+    code, screen = at_a_terminal(cli, "chat", answers=("none\n",))
+    assert (code, 'default_agent = "gemini"' in screen) == (1, True)
+
+    assert at_a_terminal(cli, "chat", answers=("qwen\n/exit\n",))[0] == 0
+    assert (cli.home / "config.toml").read_text() == 'default_agent = "qwen"\n'
+
+
 def test_run_on_a_held_task_says_why_and_what_to_do(cli):
     cli.script({}, "max_waiting_reviews = 1")
     assert cli("run", "Count", "--no-plan", "--yes")["status"] == "review"

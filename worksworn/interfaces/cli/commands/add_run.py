@@ -23,6 +23,7 @@ from worksworn.interfaces.cli.options import (
     file_option,
     flag,
     folder_from,
+    folders,
     json_flag,
     repeatable,
     yes_flag,
@@ -59,11 +60,13 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
         "--repo",
         "workspace",
         metavar="DIR",
+        shell_complete=folders,
         help="The repository to work on. Default: the current folder, or that of the --based-on task.",
     )
     @option(
         "--folder",
         metavar="DIR",
+        shell_complete=folders,
         help="The folder of the repository that the task is about, such as `.` or packages/api. Each --check runs "
         "there, and agents are told of it. Default: the top, or the folder of the --based-on task.",
     )

@@ -12,7 +12,7 @@ import worksworn as ww
 from worksworn.home_folder import home
 from worksworn.interfaces.cli import INTERRUPTED, NEEDS_USER, fail
 from worksworn.interfaces.cli.context import confirmed, print_json
-from worksworn.interfaces.cli.options import flag, json_flag, repeatable
+from worksworn.interfaces.cli.options import flag, folders, json_flag, repeatable
 from worksworn.interfaces.cli.render.console import echo, styled
 from worksworn.interfaces.cli.render.proof import show_proof
 from worksworn.interfaces.cli.render.proof_markdown import NO_CHANGE, NOT_MEASURED, measured_tests, proof_markdown
@@ -52,7 +52,14 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     type=Choice(["bugfix", "feature", "research", "cleanup"]),
     help="The kind of change. No test has to notice a cleanup or research. Default: one has to.",
 )
-@option("--repo", "path", metavar="DIR", default=".", help="A folder of the repository. Default: the current folder.")
+@option(
+    "--repo",
+    "path",
+    metavar="DIR",
+    default=".",
+    shell_complete=folders,
+    help="A folder of the repository. Default: the current folder.",
+)
 @flag("--yes", "-y", help="Confirm the commands in worksworn.toml without a prompt.")
 @flag("--markdown", help="Print the result as Markdown, for a pull request's comment or a CI job's summary.")
 @json_flag
