@@ -100,8 +100,11 @@ def completions(command: str, typed: str, kinds: Sequence[Kind] = (), task: str 
 def _complete(
     command: str, kinds: Sequence[Kind], context: click.Context, parameter: click.Parameter, typed: str
 ) -> list[CompletionItem]:
-    is_subtask_option = isinstance(parameter, click.Option) and "subtask" in kinds
-    return completions(command + " --subtask" * is_subtask_option, typed, kinds, context.params.get("task") or "")
+    if isinstance(parameter, click.Option) and "subtask" in kinds:
+        # click parses no argument while an option lacks its value, so the completer passes the words as `obj`.
+        task = next((word for word in (context.obj or ())[1:2] if not word.startswith("-")), "")
+        return completions(f"{command} --subtask", typed, kinds, task)
+    return completions(command, typed, kinds)
 
 
 def _candidates(command: str = "") -> list[Candidate]:

@@ -26,6 +26,7 @@ class _Shortcuts(ShellComplete):
         if not args and len(names) == 1:
             return [CompletionItem(names[0])]
         ids = completions(args[0], incomplete) if len(args) == 1 and args[0] in COMMANDS else []
+        self.ctx_args["obj"] = tuple(args)
         return ids or super().get_completions(args, incomplete)
 
 
