@@ -33,7 +33,9 @@ FIRST_CALM, MOST_MOMENTS = 0, 250
 IN_EACH_CHUNK = {
     **dict.fromkeys(("squash landing", "landed after an update", "update"), 4),
     **dict.fromkeys(("merge landing", "landed without a commit", "update with a repair", "update with a worker"), 2),
-    **dict.fromkeys(("message to a worker", "message to a final check", "sent back with its files"), 6),
+    **dict.fromkeys(
+        ("message to a worker", "message to a final check", "sent back with its files", "resumed context"), 6
+    ),
     **dict.fromkeys(("review after an adoption", "start once there was room"), 2),
 }
 

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.config import Config
 from worksworn.domain.aggregates.work_claim import WorkKind
-from worksworn.domain.commands import AdoptEdits, Command, CreateTask, DecideApproval, UpdateTask
+from worksworn.domain.commands import AdoptEdits, Command, CreateTask, DecideApproval, TellWorkers, UpdateTask
 from worksworn.domain.errors import Refused
 from worksworn.domain.events import Actor
 from worksworn.engine.api import Engine
@@ -104,6 +104,8 @@ class EngineMachine(RuleBasedStateMachine):
                 return True
             case AdoptEdits(task_id=task):
                 return not self.engine.task(task).adopted
+            case TellWorkers(task_id=task):
+                return not self.engine.task(task).instructions
         return candidate.cost == "free"
 
     def _due(self) -> list[WorkKind]:

@@ -13,7 +13,7 @@ from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.engine.write.state_cache import StateAt
-from worksworn.ports import AgentExit, AgentSession, Json, Scheduler
+from worksworn.ports import AgentExit, AgentSession, Context, Json, Scheduler
 from worksworn.testing.fakes import FakeGit, FakeMachine, ScriptedAgents
 from worksworn.testing.fakes.commit_graph import Tree
 from worksworn.testing.simulation.steering_judge import SteeringJudge
@@ -50,6 +50,8 @@ class SimulatedAgents:
         self._machine = machine
         self._now = now
         self._steering = steering
+        self._keeps_contexts = rng.random() < 0.6
+        self._last_in_context: dict[str, str] = {}
         self._well_behaved = ScriptedAgents(git)
 
     async def run(self, session: AgentSession, scheduler: Scheduler) -> AgentExit | None:
@@ -62,13 +64,30 @@ class SimulatedAgents:
         running[session.id] = session.directory, session.writes
         await scheduler.sleep(self._rng.uniform(0, 0.1))
         if session.id in running:
+            if session.resumption and self.misbehaving and self._rng.random() < 0.15:
+                del running[session.id]
+                return AgentExit(context_lost=True)
+            self._open_context(session)
             with suppress(Refused):
                 return await self._act(self._overheard(session), misbehaviour, scheduler)
         return None
 
+    def _open_context(self, session: AgentSession) -> None:
+        """Give the session its prompt, in the conversation that it continues or in a new one."""
+        resumption, heard = session.resumption, self._steering.heard
+        if resumption and resumption.context.prompted:
+            self._steering.reached.add("resumed context")
+            context = resumption.context.id
+            heard[session.id] += heard[self._last_in_context[context]] + resumption.prompt
+        else:
+            context = f"context of {session.id}"
+            heard[session.id] += session.prompt
+        if self._keeps_contexts:
+            self._last_in_context[context] = session.id
+            session.report_context(Context(context, prompted=True))
+
     def _overheard(self, session: AgentSession) -> AgentSession:
         """Return the session with calls that note all that they tell the agent."""
-        self._steering.heard[session.id] += session.prompt
         tools = {
             name: evolve(tool, call=partial(self._hear, session.id, tool.call)) for name, tool in session.tools.items()
         }

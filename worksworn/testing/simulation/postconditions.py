@@ -10,7 +10,7 @@ from worksworn.domain.aggregates.session_slots import TaskAdmitted
 from worksworn.domain.aggregates.subtask import ReworkBegan, UpdateAdded
 from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.domain.aggregates.work_claim import Work
-from worksworn.domain.aggregates.worktree import WorktreeRemoved
+from worksworn.domain.aggregates.worktree import WorktreeRemoved, WorktreeReopened
 from worksworn.domain.due_work import unclaimed_sessions
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.git_facts import Repo
@@ -167,6 +167,8 @@ class Postconditions:
                 yield "update with a worker" if update.evidence else "update with a repair" if repaired else "update"
             elif isinstance(event, ReworkBegan) and event.worktree:
                 yield "sent back with its files"
+            elif isinstance(event, WorktreeReopened):
+                yield "reopened worktree"
             elif isinstance(event, TaskAdmitted):
                 admitted.add(event.task)
         if self._limit.limit and len(admitted) > self._limit.limit:
@@ -174,6 +176,8 @@ class Postconditions:
 
     def _leftovers(self, events: Sequence[Event]) -> Iterator[str]:
         yield from (f"a process of {tag} was left running" for tag in self._machine.running)
+        world = self._engine._ledger.now()
         for event in events:
-            if isinstance(event, SessionStarted | WorktreeRemoved) and self._git.exists(self._repo, event.id):
+            is_removed = isinstance(event, WorktreeRemoved) and world.worktree(event.id).removed
+            if (is_removed or isinstance(event, SessionStarted)) and self._git.exists(self._repo, event.id):
                 yield f"the checkout {event.id} was left behind"

@@ -36,7 +36,7 @@ class SteeringJudge:
         self._adoptions: list[tuple[str, set[str], int]] = []
         self.messages: list[Message] = []
         self.heard: defaultdict[str, str] = defaultdict(str)
-        """All the text that each session was given: its prompt, and what its calls returned."""
+        """What each session was told: its prompt, its calls' results, and the context that it resumed."""
         self.reached: set[str] = set()
         self._files: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
         """For each subtask: the files that its workers wrote, each with the log's position at that time."""
