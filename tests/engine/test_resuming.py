@@ -1,5 +1,7 @@
 """Which sessions continue an earlier context, what they are told, and in which folder they work."""
 
+from pathlib import Path
+
 import pytest
 
 import worksworn as ww
@@ -95,7 +97,7 @@ def test_a_prompt_that_the_model_never_answered_is_sent_again(engine, create, ag
     assert [(MESSAGE in news(each), "## Task" in news(each)) for each in agents.of("one")[1:]] == [(True, False)] * 2
 
 
-def test_a_lost_context_costs_no_attempt_and_no_message(start, create, agents):
+def test_RS4_a_lost_context_costs_no_attempt_and_no_message(start, create, agents):
     async def lose_it(session):
         engine.send(ww.TellWorkers(task, MESSAGE))
         assert MESSAGE in await session.next_prompt()
@@ -151,6 +153,22 @@ def test_a_round_whose_worktree_holds_findings_gets_another_and_is_told_of_it(en
     assert (second.directory != first.directory, second.resumption.same_folder) == (True, False)
     assert f"Your folder is now `{second.directory}`" in news(second)
     assert [flag.code for flag in engine.task(task).flags] == flags == ["left_out", "secret_added"]
+
+
+def test_later_sessions_are_told_which_edits_are_the_users(engine, create, agents, project):
+    task = create(engine, step("one"))
+    settle(engine)
+    with engine.try_out(task) as checkout:
+        write(Path(checkout.path), {"mine.txt": "by hand"})
+    engine.send(ww.AdoptEdits(task))
+    settle(engine)
+    engine.send(ww.RejectTask(task, MESSAGE))
+    settle(engine)
+
+    (edits,) = engine.task(task).adopted
+    for prompt in news(agents.of("one")[1]), agents.of("final-check")[-1].prompt:
+        section = prompt.partition("## The user's own edits")[2].partition("\n## ")[0]
+        assert (edits.commit in section, "\nmine.txt\n" in section) == (True, True)
 
 
 def test_a_planner_continues_in_its_new_checkout(engine, create, agents):

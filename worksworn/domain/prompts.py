@@ -229,16 +229,16 @@ def continuation_for(
     unheard = [item for item, digest in zip(feedback, digests, strict=True) if digest not in earlier.told]
     new = [part for part in _sections(task, session, brief, unheard, conventions) if _digest(part) not in earlier.told]
     opening = (
-        "Your job goes on, and your last closing call no longer ends it."
+        "Your job is open again, so what you last handed in or asked no longer ends it."
         if earlier.closed
-        else "Your last session ended before it had handed in a result, and any command that was running was stopped."
+        else "Your last turn ended before you had handed in a result. Any command that was running has been stopped."
     )
     moved = f"Your folder is now `{moved_to}`. The old one is gone: use no path in it."
-    stale = "Others' work may have been merged in, so read a file again before you edit it."
+    stale = "Others may have changed files since you read them, so read a file again before you edit it."
     folder = (
         *([moved] if moved_to else ()),
         *_folder_state(task, session, brief, kept, resumed=True),
-        *([stale] if kept and len(brief.subtasks) > 1 else ()),
+        *([stale] if session.spec.writes and (len(brief.subtasks) > 1 or brief.adopted) else ()),
     )
     closing = "submit_plan with the whole plan" if brief.role == "planner" else _EVIDENCE_AGAIN
     finish = "Act on what is new, and finish the job." if new else "Finish the job."

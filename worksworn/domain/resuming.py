@@ -8,12 +8,16 @@ from worksworn.domain.world import World
 
 RESUMING_ROLES: tuple[Role, ...] = ("planner", "worker")
 """The other roles judge or combine the work of others, and must not be swayed by what they thought of an older one."""
+OUTAGES_WITH_CONTEXT = 4
+"""After this many outages in a row a session starts afresh, since a provider may be failing on that history alone."""
 
 
 def session_to_resume(world: World, spec: SessionSpec) -> Session | None:
     """Return the earlier session at the same work whose context this one may continue (RS1)."""
     earlier = _last_with_context(world, spec.ticket)
     if earlier is None or _setup(earlier.spec) != _setup(spec):
+        return None
+    if world.claim(spec.ticket.work).outages >= OUTAGES_WITH_CONTEXT:
         return None
     # Its worktree was given up in the middle of the work, so its program may still be adding to the conversation.
     return None if earlier.spec.worktree != spec.worktree and not earlier.closed else earlier
