@@ -108,6 +108,7 @@ async def _shut_down(
     running.cancel()
     await asyncio.gather(running, return_exceptions=True)
     await _best_effort(conversation.close())
+    await _best_effort(conversation.wait_until_stored())
     await close_connection
 
 

@@ -15,6 +15,7 @@ from worksworn.domain.errors import Refused
 from worksworn.ports import Context, Resumption
 
 START_TIMEOUT_S = 180
+EXIT_POLL_S = 0.05
 MODELS_SHOWN = 30
 MAX_DENIAL_RESUMES = 20
 """How many times in a row to resume a turn that the agent ended at a denied tool call."""
@@ -39,6 +40,7 @@ class Conversation:
         self._launch, self._tools, self._client, self._connection = launch, tools, client, connection
         self._name = launch.agent.name
         self._id, self._can_close = "", False
+        self._before_opening: set[int] | None = None
         self.began = False
         """Whether startup succeeded and the first prompt was sent."""
         self.resumption: Resumption | None = None
@@ -75,11 +77,21 @@ class Conversation:
         if self._id and self._can_close:
             await self._connection.close_session(self._id)
 
+    async def wait_until_stored(self) -> None:
+        """Wait for a closed session's processes to exit, if they store it first. The caller must apply a timeout."""
+        while self._id and self._before_opening and await self._pids() - self._before_opening:  # noqa: ASYNC110
+            await asyncio.sleep(EXIT_POLL_S)
+
+    async def _pids(self) -> set[int]:
+        return set(await asyncio.to_thread(self._launch.processes.running, self._launch.session.id))
+
     async def _start(self) -> None:
         capabilities = await self._initialize()
         self._can_close = bool(capabilities.session_capabilities and capabilities.session_capabilities.close)
         has_http = capabilities.mcp_capabilities and capabilities.mcp_capabilities.http
         server = self._http_mcp_server() if has_http else self._stdio_mcp_server()
+        if self._launch.agent.preset and self._launch.agent.preset.dialect.saves_after_close:
+            self._before_opening = await self._pids()
         opened, setup = await self._open(capabilities, server), self._launch.setup
         if setup.mode:
             await self._connection.set_session_mode(session_id=self._id, mode_id=setup.mode)

@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterator
 
 from worksworn.adapters.agents.presets.hooks_and_rules import confirmed_hooks, restrictions, server_rules
-from worksworn.adapters.agents.presets.preset import SERVER_NAME, ConfigPath, Preset, ProgramSetup, SessionSpec, table
+from worksworn.adapters.agents.presets.preset import (
+    SERVER_NAME,
+    ConfigPath,
+    Dialect,
+    Preset,
+    ProgramSetup,
+    SessionSpec,
+    table,
+)
 from worksworn.ports import Json
 
 _EDIT, _RUN, _BROWSE = ("Edit", "Write", "NotebookEdit"), ("Bash",), ("WebFetch", "WebSearch")
@@ -82,6 +90,7 @@ PRESET = Preset(
     login="run `claude-agent-acp --cli auth login`",
     tools={"read": ("Read", "Glob", "Grep"), "browse": _BROWSE, "edit": _EDIT, "run": _RUN},
     setup=_setup,
+    dialect=Dialect(saves_after_close=True),
     folders=(ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude"),),
     files=(_STATE,),
     variables_in=ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"),

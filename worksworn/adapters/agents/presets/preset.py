@@ -147,6 +147,8 @@ class Dialect:
     """Whether the title of a shell call is its exact command."""
     asks_twice: bool = False
     """Whether a command that names an outside path causes two permission requests: for the path, then the command."""
+    saves_after_close: bool = False
+    """Whether the session has a process of its own, which stores it only after the request to close it is answered."""
     directory_in_text: str | None = None
     """A regular expression that extracts a command's working directory from the text of its tool call."""
     tokens_at: tuple[str, ...] = ()
