@@ -24,9 +24,10 @@ SCRIPT = {
     "plan": {"Write CONTRIBUTING.md": []},
     "message": "Say how to run the tests in CONTRIBUTING.md",
     "Write CONTRIBUTING.md": """
-        echo 'Run the tests with `pytest -q`.' > CONTRIBUTING.md
-        case "$FEEDBACK" in *"a single test"*)
-            echo 'Run a single test with `pytest -q -k NAME`.' >> CONTRIBUTING.md
+        case "$FEEDBACK" in
+            *"a single test"*) echo 'Run a single test with `pytest -q -k NAME`.' >> CONTRIBUTING.md ;;
+            *"a heading"*) sed -i '1i # Contributing' CONTRIBUTING.md ;;
+            *) echo 'Run the tests with `pytest -q`.' > CONTRIBUTING.md; touch ~/working; sleep 300 ;;
         esac
     """,
 }
@@ -47,6 +48,17 @@ def examples():
 def replace_block(blocks, words, replacement):
     (index,) = (index for index, (commands, _) in enumerate(blocks) if words in commands)
     blocks[index] = (replacement, [])
+
+
+def use_second_terminal(blocks):
+    """Have the blocks that follow `run` typed while its worker is at work, and print their output afterwards."""
+    (run,) = (index for index, (commands, _) in enumerate(blocks) if "worksworn run" in commands)
+    typed = "timeout 120 sh -c 'until test -e ~/working; do sleep 0.1; done'\n"
+    for index in run + 1, run + 2:
+        commands, shown = blocks[index]
+        typed += f"{{\n{commands}}} > ~/output-{index} 2>&1\n"
+        blocks[index] = (f"cat ~/output-{index}\n", shown)
+    blocks[run] = (f"(\n{typed}) &\n{blocks[run][0]}wait $!\n", blocks[run][1])
 
 
 def install_scripted_agent(user_folder):
@@ -75,6 +87,7 @@ def follow_tutorial(blocks, user_folder, start_in):
     (project / ".venv/bin").mkdir(parents=True)
     (project / ".venv/bin/pytest").symlink_to(Path(sys.executable).with_name("pytest"))
     replace_block(blocks, "npm install", install_scripted_agent(user_folder))
+    use_second_terminal(blocks)
     (user_folder / "bin").mkdir()
     (user_folder / "bin/python3").symlink_to(Path(sys.executable).resolve())
     variables = {
@@ -93,6 +106,7 @@ def follow_tutorial(blocks, user_folder, start_in):
     for (commands, shown), output in zip(blocks, done.stdout.split(END_OF_BLOCK)[:-1], strict=True):
         assert missing_lines(shown, output) == [], commands + output
     assert "single test" in git(project, "show", "main:CONTRIBUTING.md")
+    assert "Thank you" in git(project, "show", "main:CONTRIBUTING.md")
     assert (git(project, "branch"), git(project, "status", "--porcelain")) == ("* main", "")
 
 
