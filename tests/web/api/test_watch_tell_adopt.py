@@ -8,10 +8,12 @@ from tests.support import commit, eventually, write
 from tests.web.browser.board import TOKEN
 from tests.web.browser.conftest import board  # noqa: F401
 from tests.web.client import Client
+from worksworn.ports import Context
 
 
 def test_a_running_worker_is_watched_allowed_and_told(board):  # noqa: F811
     async def worker(session):
+        session.report_context(Context("conversation", prompted=True))
         await session.output("[edit] notes.txt\n")
         if not session.brief.feedback:
             write(session.directory, {"long.txt": "".join(f"line {n}\n" for n in range(1, 501))})
@@ -39,6 +41,9 @@ def test_a_running_worker_is_watched_allowed_and_told(board):  # noqa: F811
         assert [file["path"] for file in draft["files"]] == ["long.txt", "read me.md"]
         assert api.refusal("GET", f"/api/tasks/{task}/work-in-progress?subtask_id=s1") == (404, "subtask_not_found")
 
+    first, second = board.engine.task(task).sessions
+    for path in f"/tasks/{task}/flow", f"/sessions/{second.id}":
+        assert f'Continues <a href="/sessions/{first.id}">' in board.html(path), path
     changes = f"/tasks/{task}/changes"
     assert "too long to show here" in board.html(changes)
     second_page = board.html(f"{changes}?subtask={subtask['id']}&file=long.txt&page=2")

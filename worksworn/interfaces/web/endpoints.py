@@ -18,9 +18,7 @@ from worksworn.interfaces.web.actions import ACTIONS, BOARD_USER, ActionResult, 
 from worksworn.interfaces.web.allowed_roots import AllowedRoots, Folders
 from worksworn.interfaces.web.auth import WEBHOOK_PATH
 from worksworn.interfaces.web.sse import EventBroadcaster, EventStream
-from worksworn.projections.activity import Activity
 from worksworn.projections.board import Column
-from worksworn.projections.changes import WorkInProgress
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -71,7 +69,7 @@ class Diff:
 class WorkInProgressList:
     """The edits in each worker's folder. A subtask that has none, or that is delivered, is not listed."""
 
-    subtasks: tuple[WorkInProgress, ...]
+    subtasks: tuple[ww.WorkInProgress, ...]
 
 
 @frozen
@@ -148,7 +146,7 @@ def flow(context: ApiContext, id: str) -> ww.Flow:
 
 
 @_route("GET", "/api/tasks/{id}/activity")
-def activity(context: ApiContext, id: str) -> Activity:
+def activity(context: ApiContext, id: str) -> ww.Activity:
     """Return what a task is doing now. An agent's activity changes without events in the log, so poll this."""
     return context.engine.activity(id)
 

@@ -21,7 +21,6 @@ from worksworn.interfaces.web.pages import filters
 from worksworn.interfaces.web.pages.diffs import Diffs
 from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.landing_panel import LandingPanels
-from worksworn.projections.changes import WorkInProgress
 
 View = Callable[["PageContext", Request], Response]
 
@@ -36,7 +35,7 @@ class PageContext:
         self.workspace = workspace
         self.diffs = Diffs(engine)
         self.landings = LandingPanels(engine)
-        self.drafts = GitCache[tuple[WorkInProgress, ...]](kept=4)
+        self.drafts = GitCache[tuple[ww.WorkInProgress, ...]](kept=4)
         self._edits = GitCache[ww.PendingEdits | None](kept=256)
         self._templates = Environment(
             loader=PackageLoader(__package__),
