@@ -12,7 +12,7 @@ import pytest
 
 from tests.adoption.steps import tried
 from tests.promises.in_process import run as run_task
-from tests.support import commit, files_at, write
+from tests.support import commit, files_at, refused, write
 from worksworn.interfaces.cli import app
 
 
@@ -50,8 +50,12 @@ def test_a_command_imports_the_tasks_code_and_owns_the_streams_the_exit_code_and
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 7
     assert "sh -c" in cli.text("try", task, "--", "no such program", code=127)
-    cli.env["WORKSWORN_SESSION"] = "s1"
-    assert "forbidden" in cli.text("try", task, "--", "true", code=1)
+
+
+def test_an_agent_can_neither_try_nor_adopt(run, monkeypatch):
+    monkeypatch.setenv("WORKSWORN_SESSION", "s1")
+    for command in "try", "adopt":
+        refused("forbidden", run, command, "t1")
 
 
 def test_adopting_from_the_shell_checks_the_work_without_the_shells_packages(cli, project, monkeypatch):
