@@ -62,7 +62,7 @@ from worksworn.engine.maintenance.verify import Audit
 from worksworn.engine.runner import Runner
 from worksworn.engine.work.host_claims import Lease
 from worksworn.engine.worktrees.manual import WorktreeReport
-from worksworn.ports import AgentExit, AgentSession
+from worksworn.ports import AgentExit, AgentSession, CaseResult
 from worksworn.projections.activity import Activity
 from worksworn.projections.board import Board
 from worksworn.projections.changes import ArtifactPreview, Changes, WorkInProgress
@@ -74,7 +74,7 @@ from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.queue import JobView, Queue, QueuePage, WorktreeView
 from worksworn.projections.settings import AgentOption, SettingsView
 from worksworn.projections.stats import Stats
-from worksworn.projections.tasks import SessionView, SubtaskView, TaskView
+from worksworn.projections.tasks import CheckView, SessionView, SubtaskView, TaskView
 from worksworn.projections.timeline import EventView
 from worksworn.prove_alone.api import ProveResult, prove
 from worksworn.storage_ports import Receipt
@@ -102,10 +102,12 @@ __all__ = [
     "CallbackRelay",
     "CancelJob",
     "CancelTask",
+    "CaseResult",
     "ChangeSettings",
     "ChangeTemplates",
     "Changes",
     "Check",
+    "CheckView",
     "Clone",
     "ClosePlan",
     "Command",
