@@ -93,7 +93,7 @@ def test_messages_reach_the_task_or_one_worker_and_typing_is_never_lost(board, v
     expect(page.locator(".instruction").last).to_contain_text("To “two”")
     expect(page.locator(two)).to_contain_text("Started afresh")
     (restarted,) = eventually(lambda: board.agents.of("two")[1:])
-    assert set(restarted.brief.feedback) == {"Use <b>tabs</b>.", "Half a thou"}
+    assert restarted.brief.feedback == ("Use <b>tabs</b>.", "Half a thou")
     assert len(board.agents.of("one")) == 1
 
     del board.agents.acts["one"], board.agents.acts["two"]
