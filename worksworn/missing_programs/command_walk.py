@@ -181,7 +181,7 @@ class _Walk:
         inner = shell if nested.where == "same shell" else shell.child(nested.folder)
         if nested.words:
             before = words[1 : len(words) - len(nested.words)]
-            inner.variables.update(word.split("=", 1) for word in before if re.match(r"\w+=", word))
+            inner.variables.update(word.partition("=")[::2] for word in before if re.match(r"\w+=", word))
             self._call(nested.words, inner)
         elif nested.script:
             inner.is_bash = inner.is_bash or basename(words[0]) in ("bash", "zsh")
@@ -203,7 +203,7 @@ class _Walk:
 
     def _make_targets(self, names: list[str], shell: ShellState) -> None:
         project = self._checkout.project_at(shell.folder)
-        file = project and makefile(project)
+        file = makefile(project) if project else None
         if project and file:
             text = project.text(file)
             for name in names:
@@ -218,7 +218,7 @@ class _Walk:
         """Follow ``uv run`` or the like. Only uv installs the project first."""
         words = call.words_from(1)
         root = self._checkout.project_at(nearest(inner.folder, self._checkout, "pyproject.toml", "Pipfile") or "")
-        scripts = root and table(root.data("pyproject.toml"), "tool", "pdm", "scripts")
+        scripts = table(root.data("pyproject.toml"), "tool", "pdm", "scripts") if root else {}
         if not words or (root and words[0] in (scripts or table(root.data("Pipfile"), "scripts"))):
             return
         installs = call.program == "uv" and not call.has("--no-sync")

@@ -40,7 +40,7 @@ def nearest(folder: str, checkout: CheckoutModel, *names: str) -> str | None:
     """Return the first folder, from this one up to the top, that has one of these files."""
     project = checkout.project_at(folder)
     found = next((each for each in ([project, *project.above()] if project else ()) if each.has(*names)), None)
-    return found and join(CHECKOUT, found.folder).removesuffix("/.")
+    return join(CHECKOUT, found.folder).removesuffix("/.") if found else None
 
 
 def install_project(call: Call, shell: ShellState, checkout: CheckoutModel) -> str:

@@ -66,7 +66,7 @@ def find_tool(project: Project, *, needs_pytest: bool) -> Tool | None:
         if project.has("Pipfile" if lock == "Pipfile.lock" else "pyproject.toml"):
             return _TOOLS[lock](_Locked(project, project, lock, needs_pytest))
     root = next((folder for folder in project.above() if _is_uv_member(project, folder)), None)
-    return root and _uv(_Locked(project, root, "uv.lock", needs_pytest))
+    return _uv(_Locked(project, root, "uv.lock", needs_pytest)) if root else None
 
 
 def _is_uv_member(project: Project, root: Project) -> bool:
