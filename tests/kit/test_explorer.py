@@ -30,18 +30,23 @@ from worksworn.domain.world import KINDS
 from worksworn.testing import explore
 
 STATES = {
-    "one subtask, on a moving branch": 25675,
-    "one subtask, failing twice": 16920,
-    "one subtask, at its round limit": 4097,
+    "one subtask, on a moving branch": 23514,
+    "one subtask, failing twice": 16933,
+    "one subtask, at its round limit": 3359,
     "one subtask, cleaned up at any time": 3370,
     "two in parallel": 16615,
-    "planned and unconfirmed": 11044,
+    "planned and unconfirmed": 9788,
     "planned, without git, on a budget": 5244,
-    "an open plan": 21362,
-    "a conversation": 1263,
+    "an open plan": 19116,
+    "a conversation": 1234,
     "started by hand, without git": 9288,
     "two worktrees made by hand": 1339,
     "two tasks, one slot, one branch": 446,
+    "one subtask, told or edited": 1746,
+    "told and failing, without git": 2821,
+    "two planned tasks, one waiting review": 180,
+    "two tasks that fail, one waiting review": 953,
+    "three tasks, two waiting reviews": 361,
 }
 
 

@@ -10,13 +10,13 @@ from attrs import evolve
 from tests.support import ROOT
 from worksworn.domain import rules
 from worksworn.domain.aggregates.merge_job import JobError
-from worksworn.domain.aggregates.task import FinalCheck
 from worksworn.domain.aggregates.task_events import TaskApproved
 from worksworn.domain.commands import LandTask
 from worksworn.domain.config import hold_reason
 from worksworn.domain.rules import task_checks, task_rework, task_start_limit
 from worksworn.domain.rules.task_land_cancel_archive import land_task
 from worksworn.domain.work_reports import FinishMerge, MergeFailure
+from worksworn.engine import api
 from worksworn.engine.merge import batch
 from worksworn.engine.merge.bisection import Bisection
 from worksworn.engine.sessions import agent_tools
@@ -25,7 +25,6 @@ from worksworn.engine.write import landing_lookups, user_edits
 from worksworn.ports import Arrival
 from worksworn.testing import simulate, simulate_every_moment
 from worksworn.testing.fakes import FakeGit
-from worksworn.testing.fakes.tries import FakeTryCheckouts
 
 SEEDS, CHUNK = 1000, 100
 FIRST_CALM, MOST_MOMENTS = 0, 250
@@ -179,20 +178,24 @@ def sending_back_starts_in_an_empty_worktree(patch):
     patch(task_rework, "ReworkBegan", lambda subtask, kept: began(subtask))
 
 
-def the_try_checkout_is_not_adopted(patch):
-    def only_the_branch(search, found, state):
-        return evolve(found, commit=search._landings.graft(search._repo, found.commit, state.commit))
+def an_adoption_keeps_the_old_files(patch):
+    described = user_edits._described
 
-    patch(user_edits._Search, "_with_checkout", only_the_branch)
+    def without_edits(deps, task, found):
+        return described(
+            deps, task, evolve(found, commit=deps.integrator.graft(task.source.repo, found.work, found.commit))
+        )
+
+    patch(user_edits, "_described", without_edits)
 
 
-def opening_the_try_checkout_resets_it(patch):
-    patch(FakeTryCheckouts, "follow", lambda tries, repo, name, commit: bool(tries._git.show(repo, name, commit)))
+def the_try_checkout_does_not_last(patch):
+    patch(api, "remove_unedited", lambda deps, world, task: deps.worktrees.discard(task.source.repo, f"try-{task.id}"))
 
 
-def failing_edits_get_a_worker(patch):
+def adopted_edits_get_a_worker(patch):
     is_sent_back = task_checks.is_sent_back
-    patch(task_checks, "is_sent_back", lambda task, results: is_sent_back(evolve(task, final=FinalCheck()), results))
+    patch(task_checks, "is_sent_back", lambda task, results: task.unplaced or is_sent_back(task, results))
 
 
 def the_review_limit_is_one_too_high(patch):
@@ -220,9 +223,9 @@ def a_task_is_held_for_good(patch):
         (any_commit_counts_as_the_tasks, "never had its change"),
         (a_message_is_marked_read_and_not_shown, "without having heard"),
         (sending_back_starts_in_an_empty_worktree, "did not get the file"),
-        (the_try_checkout_is_not_adopted, "without the adopted files"),
-        (opening_the_try_checkout_resets_it, "the user's file"),
-        (failing_edits_get_a_worker, "started a worker"),
+        (an_adoption_keeps_the_old_files, "without the adopted files"),
+        (the_try_checkout_does_not_last, "the user's file"),
+        (adopted_edits_get_a_worker, "started a worker"),
         (the_review_limit_is_one_too_high, "started past the limit"),
         (a_task_is_held_for_good, "still due"),
     ],

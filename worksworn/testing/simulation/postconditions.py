@@ -1,6 +1,7 @@
 """Checks that the invariants cannot make, because they look outside the log: at git, processes and agents' files."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import partial
 
 from worksworn.domain.aggregates.merge_job import MergePrepared, MergeResolved, MergeSucceeded
 from worksworn.domain.aggregates.merge_lane import LaneOpened
@@ -9,6 +10,7 @@ from worksworn.domain.aggregates.session import SessionStarted
 from worksworn.domain.aggregates.session_slots import TaskAdmitted
 from worksworn.domain.aggregates.subtask import ReworkBegan, UpdateAdded
 from worksworn.domain.aggregates.task import UNFINISHED
+from worksworn.domain.aggregates.task_events import EditsAdopted
 from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import WorktreeRemoved, WorktreeReopened
 from worksworn.domain.due_work import unclaimed_sessions
@@ -64,7 +66,10 @@ def _merges_out_of_order(
         if any(task.status == "archived" and task.integration_branch == lane.branch for task in tasks):
             continue
         history = git.history(lane.repo, lane.branch) if git.tip(lane.repo, lane.branch) else []
-        merges = [commit for commit, parents in reversed(history) if parents and commit not in by_hand]
+        ours = (commit for commit, parents in reversed(history) if parents and commit not in by_hand)
+        adopted = [e.adoption for e in events if isinstance(e, EditsAdopted)]
+        has = partial(git.contains, lane.repo)
+        merges = [c for c in ours if not any(has(edits.commit, c) and not has(edits.base, c) for edits in adopted)]
         # If the branch already contained a job's work, the job made no commit and recorded the existing tip.
         recorded = [e.commit for e in landed if (job := world.job(e.id)).prepared and job.prepared.old != e.commit]
         if merges != list(dict.fromkeys(recorded)):
@@ -145,7 +150,9 @@ class Postconditions:
             if task.status in UNFINISHED and not (is_held or engine.inbox(task_id=task.id)):
                 yield f"task {task.id} stays {task.status}, and the inbox has nothing for it"
             is_tidied = world.claim(Work("tidy", task.id)).ending == "finished" and not self.cleanup_was_interrupted
-            if task.landed and is_tidied and git.tip(self._repo, task.integration_branch or ""):
+            tip = git.tip(self._repo, task.integration_branch or "")
+            has_edits = tip in self._landings.by_hand and tip != task.final.commit
+            if task.landed and is_tidied and tip and not has_edits:
                 yield f"task {task.id} has landed and is archived, and its branch was left behind"
         yield from (
             f"the file {name!r} was lost" for name in self._agents.written_files if not git.is_kept(self._repo, name)

@@ -23,6 +23,7 @@ from worksworn.engine.runner import BRANCHES_S
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.projections.inbox_item import InboxItem
 from worksworn.testing import fakes
+from worksworn.testing.fakes.tries import FakeTryCheckouts
 from worksworn.testing.review_limit_judge import ReviewLimitJudge
 from worksworn.testing.simulation.agents import SimulatedAgents
 from worksworn.testing.simulation.landing_judge import LandingJudge
@@ -126,6 +127,7 @@ class _Simulation:
             "integrator": self._git,
             "checks": fakes.FakeChecks(self._git, lambda _, files: self._postconditions.passes(files)),
         }
+        self._ports["tries"] = FakeTryCheckouts(self._git, self._ports["checks"])
         self._new_id = map(str, count()).__next__
         self._config = config = evolve(_CONFIG, max_waiting_reviews=rng.choice(_REVIEW_LIMITS))
         self._engine = fakes.fake_engine(config, git=self._git, clock=self._clock, new_id=self._new_id, **self._ports)
@@ -165,10 +167,11 @@ class _Simulation:
             self._user.create_task()
         runners = self._rng.choice((1, 2, 2, 3))
         supervisor = Process(self._loop)
-        self._runners.append(
-            (supervisor, self._machine.start(), self._loop.spawn(self._supervise(supervisor, runners)))
-        )
+        supervising = self._loop.spawn(self._supervise(supervisor, runners))
+        self._runners.append((supervisor, self._machine.start(), supervising))
         self._loop.run_for(FAULT_PERIOD_S)
+        if supervising.done():
+            self._problems.append(f"the user's action failed with {supervising.exception()!r}")
         self._agents.misbehaving = False
         for _ in range(int(RECOVERY_TIMEOUT_S / 0.2)):
             self._user.end_long_waits()
