@@ -27,12 +27,17 @@ async def ask(session):
     await session.tools["report_blocker"].call({"reason": "Which currency?"})
 
 
+async def push(session):
+    await session.ask_permission(ww.PermissionRequest(title="Push", command="git push"))
+    await hang(session)
+
+
 @pytest.fixture
 def engine(cli, monkeypatch):
     cli.script({}, "max_waiting_reviews = 3")
     monkeypatch.setenv("WORKSWORN_HOME", str(cli.home))
     monkeypatch.chdir(cli.folder)
-    agents = Agents({"asks": ask, "hangs": hang})
+    agents = Agents({"asks": ask, "hangs": hang, "pushes": push})
     with ww.open_engine(cli.home, ww.load_config(cli.home / "config.toml"), agents=agents) as opened:
         yield opened
 
@@ -118,6 +123,21 @@ def test_a_command_takes_the_only_id_that_fits_it_here(engine, create, run, proj
 
     assert run("show", "--json")[0]["id"] == blocked, "finished tasks do not hide the open one"
     assert "2 tasks" in run("archive", code=2)[1]
+
+
+def test_a_permission_request_is_answered_without_its_id(engine, create, run):
+    create("Publish", "pushes", approval_policy="ask")
+
+    def answer():
+        (item,) = engine.inbox()
+        assert offered("allow ") == [item.id]
+        assert run("deny", "--json") == (
+            {"id": item.id, "status": "denied"},
+            f"Using permission request {item.id}: git push\n",
+        )
+        assert "No permission request in this repository" in run("allow", code=2)[1]
+
+    while_running(engine, engine.inbox, answer)
 
 
 def test_a_try_checkout_names_its_task_even_if_another_fits(engine, create, run, project, cli, monkeypatch):
@@ -253,17 +273,18 @@ def test_tab_lists_ids_with_titles_and_inserts_only_the_id(two_tasks, shell, bef
 
         assert "\x1b]0;owned" not in press("worksworn show t\t", first, second, SHOWN, "Second (in-progress)")
         press("\x15worksworn start \tend\x01printf %s= \n", f"worksworn=start={first}=end=")
+        press("worksworn board --status=rev\tend\x01printf %s+ \n", "worksworn+board+--status=review+end+")
 
 
 @needs("fish")
 def test_fish_gets_whole_titles_and_folders(two_tasks):
     first, second = two_tasks
     Path("folder").mkdir()
-    lines = ("show ", "board --repo f", "appro")
+    lines = ("show ", "board --repo f", "appro", "board --status=rev")
     script = "worksworn completion fish | source" + "".join(f"; complete -C 'worksworn {line}'" for line in lines)
 
     done = subprocess.run(["fish", "--no-config", "-c", script], capture_output=True, text=True, check=True)
 
     found = dict(line.partition("\t")[::2] for line in done.stdout.splitlines())
-    assert (list(found), done.stderr) == ([second, first, "folder/", "approve"], "")
+    assert (list(found), done.stderr) == ([second, first, "folder/", "approve", "--status=review"], "")
     assert found[first] == SHOWN + "\\x1b]0;owned\\x07 * (ready)"

@@ -6,7 +6,7 @@ click's own script for bash shows no descriptions, and its script for fish cuts 
 import os
 import sys
 from contextlib import suppress
-from threading import Timer
+from threading import Thread
 
 from click.shell_completion import CompletionItem, FishComplete, ShellComplete, ZshComplete, split_arg_string
 
@@ -30,7 +30,17 @@ class _Shortcuts(ShellComplete):
         return ids or super().get_completions(args, incomplete)
 
 
-class _Zsh(_Shortcuts, ZshComplete):
+class _WholeWords(_Shortcuts):
+    """For a shell that replaces all of ``--status=rev``, of which click completes only the value."""
+
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        option, equals, _ = incomplete.partition("=")
+        start = f"{option}=" if equals and option.startswith("--") else ""
+        found = super().get_completions(args, incomplete)
+        return [CompletionItem(start + item.value, item.type, item.help) for item in found]
+
+
+class _Zsh(_WholeWords, ZshComplete):
     pass
 
 
@@ -75,7 +85,7 @@ complete -o nosort -F %(complete_func)s %(prog_name)s 2>/dev/null || complete -F
         return f"{item.type},{item.value}" + f"\t{item.help or ''}" * ("COMP_DESCRIBE" in os.environ)
 
 
-class _Fish(_Shortcuts, FishComplete):
+class _Fish(_WholeWords, FishComplete):
     source_template = r"""function %(complete_func)s
     for line in (env %(complete_var)s=fish_complete COMP_WORDS=(commandline -cp | string collect) \
             COMP_CWORD=(commandline -ct | string collect --allow-empty) %(prog_name)s 2>/dev/null)
@@ -106,14 +116,18 @@ def script_for(shell: str) -> str:
 
 def answer(request: str) -> None:
     """Print the answer to a request such as ``zsh_complete``, or nothing: an error would garble the user's prompt."""
-    deadline = Timer(DEADLINE_S, os._exit, [0])
-    deadline.daemon = True
-    deadline.start()
     shell, _, wanted = request.partition("_")
-    with suppress(Exception, KeyboardInterrupt):
-        text = script_for(shell) if wanted == "source" else _completer(shell).complete()
-        sys.stdout.buffer.write(f"{text}\n".encode())
-    deadline.cancel()
+    found: list[bytes] = []
+
+    def find() -> None:
+        with suppress(Exception):
+            found.append(f"{script_for(shell) if wanted == 'source' else _completer(shell).complete()}\n".encode())
+
+    with suppress(KeyboardInterrupt):
+        search = Thread(target=find, daemon=True)
+        search.start()
+        search.join(DEADLINE_S)
+        sys.stdout.buffer.write(b"".join(found))
 
 
 def _completer(shell: str) -> ShellComplete:
