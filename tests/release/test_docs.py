@@ -338,7 +338,9 @@ def test_each_command_and_option_that_a_page_names_exists(page):
             command = command.get_command(None, name := words.pop(0))
             assert command, name
         options = {"--help", *(name for parameter in command.params for name in parameter.opts)}
-        assert {word for word in words if re.fullmatch("--?[a-z-]+", word)} <= options
+        # What follows `--` is another program's, as in `worksworn try -- pytest -q`.
+        ours = words[: words.index("--")] if "--" in words else words
+        assert {word for word in ours if re.fullmatch("--?[a-z-]+", word)} <= options
 
 
 def test_each_page_is_in_a_table_of_contents():
