@@ -55,6 +55,54 @@ def test_a_command_starts_in_its_own_folder():
     assert rule_for("touch a", cwd="/etc") == "write-outside"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cd $(mktemp); rm -rf $PWD",
+        'cd $(mktemp); rm -rf "$(pwd)"/src',
+        "cd $(mktemp); cd src; rm -rf $OLDPWD",
+        "cd /tmp/demo; rm -r $PWD",
+        'd=$(mktemp -d -t demo); rm -rf "$d"/*',
+        'd=$(mktemp -d --tmpdir=missing); rm -rf "$d"/*',
+        'make && d=$(mktemp -d); rm -rf "$d"/*',
+        'make && d=$(mktemp -d); rm -rf "${d:-src}"',
+        "d=src; false && d=$(mktemp -d); rm -rf $d",
+        "for d in $(mktemp -d) src; do rm -rf $d; done",
+        "d=$(mktemp -d); trap 'rm -rf $d' EXIT; d=src",
+        "d=$(mktemp -d); clean() { rm -rf $d; }; d=src; clean",
+        "d=$(mktemp -d); unset d; rm -rf $d/*",
+        "d=$(mktemp -d); sh -c 'rm -rf $d/*'",
+    ],
+)
+def test_a_path_is_not_temporary_if_a_step_that_fails_or_is_skipped_makes_it_another(text):
+    assert rule_for(text) == "recursive-delete"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'd=$(mktemp -d -t demo.XXXXXX); rm -rf "$d"/* "$d/$name"',
+        'make && d=$(mktemp -d); server & rm -rf "$d"',
+        'd=""; d=$(mktemp -d); clean() { rm -rf "${d:-}"; }; trap clean EXIT',
+        'f() { local d=$(mktemp -d); trap "rm -rf $d" EXIT; }',
+    ],
+)
+def test_a_path_that_is_from_mktemp_or_else_empty_may_be_deleted(text):
+    assert rule_for(text) is None
+
+
+@pytest.mark.parametrize("top", ["/tmp/work", "/srv/build/project"])
+def test_the_workspaces_own_path_does_not_make_its_files_build_output(top):
+    for text in "rm -r $PWD", f"rm -r {top}/src", f"find {top} -type f -delete", "rsync -a --delete a/ $PWD/src":
+        assert rule_for(text, workspace=top) == "recursive-delete", text
+    assert rule_for("rm -r $PWD/dist /tmp/other /tmp/try-*", workspace=top) is None
+
+
+@pytest.mark.parametrize("text", ["rm -r /tmp", "rm -r /tmp/*", "rm -r /tmp/wo*", "find /tmp/ -type f -delete"])
+def test_a_temporary_folder_that_holds_the_workspace_is_not_scratch(text):
+    assert (rule_for(text, workspace="/tmp/work"), rule_for(text)) == ("recursive-delete", None)
+
+
 def test_a_home_in_the_temporary_folder_is_still_outside(monkeypatch):
     monkeypatch.setenv("HOME", "/tmp/homes/me")
     assert rule_for("touch ~/.profile") == "write-outside"

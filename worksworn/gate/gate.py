@@ -15,6 +15,7 @@ from worksworn.gate.certainty import Place
 from worksworn.gate.interpreter import Interpreter
 from worksworn.gate.paths import UNKNOWN_OUTSIDE_PATH, PathContext, absolute, is_scratch
 from worksworn.gate.rules import CONFIGURED, DISK, DOWNLOAD, OUTSIDE, RULE_TABLE, SHARED_GIT, TOO_LONG, UNREADABLE, Rule
+from worksworn.gate.rules.files import DELETE
 from worksworn.gate.syntax import NAME_BREAK, PLACEHOLDERS, Unreadable
 from worksworn.gate.wrappers import Where
 
@@ -174,13 +175,20 @@ class RuleChecker:
                 raise _RuleMatched(CONFIGURED, pattern)
 
     def on_call(self, call: Call, *, where: Where, place: Place | None) -> None:
-        for rule in RULE_TABLE.matching(call):
+        for rule in (*RULE_TABLE.matching(call), *self._deletions_from_the_top(call)):
             if (rule.in_session_only and not self._gate.in_session) or (
                 where == "container" and rule.skip_in_container
             ):
                 continue
             if where != "child" or not self.is_harmless(rule, call, place):
                 raise _RuleMatched(rule, " ".join([call.program, *call.words]))
+
+    def _deletions_from_the_top(self, call: Call) -> list[Rule]:
+        """Match again without the workspace's own path, in which a `tmp` or `build` would pass for build output."""
+        words = [self.path_context.from_top(word) if word.startswith("/") else word for word in call.words]
+        if words == list(call.words):
+            return []
+        return [rule for rule in RULE_TABLE.matching(Call([call.program, *words])) if rule is DELETE]
 
     def on_write(self, path: str, *, follow_links: bool = True, remote: bool = False) -> None:
         written = posixpath.normpath(path)

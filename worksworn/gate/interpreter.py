@@ -20,7 +20,7 @@ from worksworn.gate.calls import Call
 from worksworn.gate.certainty import Certainty, Place, is_transparent, prints_known_paths
 from worksworn.gate.inline_code import effects_of
 from worksworn.gate.outputs import output_of
-from worksworn.gate.paths import MAX_PATH_LENGTH, UNKNOWN_OUTSIDE_PATH, PathContext, absolute
+from worksworn.gate.paths import MAX_PATH_LENGTH, NEW_TEMP_PATH, UNKNOWN_OUTSIDE_PATH, PathContext, absolute, is_under
 from worksworn.gate.syntax import (
     DECODED,
     DOWNLOADED,
@@ -91,6 +91,9 @@ class Interpreter:
     def __init__(self, path_context: PathContext, folder: str | None, observer: Observer) -> None:
         self._path_context, self._observer = path_context, observer
         self._shell = _ShellState("bash", folder, ChainMap(), Certainty(frozenset({folder}), frozenset({folder})))
+        self._given_temp_paths: set[str] = set()
+        self._given_other_values: set[str] = set()
+        """The variables that the script sets to a path from ``mktemp``, and those that it sets to anything else."""
         self._guesses = 0
         """How many expansions so far have had a value that is only likely."""
         self._known_output: str | None = None
@@ -102,7 +105,11 @@ class Interpreter:
     def interpret(self, text: str, language: Language) -> None:
         self._work_left += _WORK_PER_CHARACTER * len(text)
         self._shell.language = language
-        self._run_script(text, "")
+        with self._subshell():
+            self._run_script(text, "")
+        # A trap, a function or a loop may find such a variable with its other value, even one that is assigned later.
+        if not self._given_temp_paths.isdisjoint(self._given_other_values):
+            self._run_script(text, "")
 
     def _spend(self, work: int) -> None:
         self._work_left -= work
@@ -157,6 +164,8 @@ class Interpreter:
                 guesses = self._guesses
                 text = self._evaluate(value, "")
                 self._shell.certainty.note_assignment(name, known=guesses == self._guesses)
+                for each in filter(None, text.split(WORD_BREAK) if is_loop_variable else [text]):
+                    (self._given_temp_paths if NEW_TEMP_PATH in each else self._given_other_values).add(name)
                 self._shell.variables[name] = self._riskiest(text) if is_loop_variable else text
                 return ""
 
@@ -176,13 +185,18 @@ class Interpreter:
     def _expand_word(self, word: Word) -> str:
         if len(word) == 1 and isinstance(word[0], str):
             return word[0]
-        return "".join([self._expand_part(part) for part in word])
+        last = max((index for index, part in enumerate(word) if part), default=0)
+        return "".join([self._expand_part(part, is_last=index == last) for index, part in enumerate(word)])
 
-    def _expand_part(self, part: Part) -> str:
+    def _expand_part(self, part: Part, *, is_last: bool) -> str:
         if isinstance(part, str):
             return part
+        guesses = self._guesses
         with self._depth:
             text = self._variable(part) if isinstance(part, Variable) else self._substitute(part)
+        # If the `mktemp` was skipped, `$d` names nothing, but `$d/*` names everything.
+        if guesses != self._guesses and not is_last:
+            text = text.replace(NEW_TEMP_PATH, UNKNOWN)
         self._spend(len(text))
         return _SPACE.sub(WORD_BREAK, text.strip()) if part.split else text
 
@@ -194,10 +208,18 @@ class Interpreter:
         )
         self._guesses += not is_known or (default is not None and shell.variables.get(variable.name) == "")
         if (value := shell.variables.get(variable.name)) is not None:
-            return value
+            may_differ = variable.name in self._given_other_values or (default and not is_known)
+            return value.replace(NEW_TEMP_PATH, UNKNOWN) if may_differ else value
         if variable.name in ("PWD", "pwd", "OLDPWD"):
-            return (shell.previous if variable.name == "OLDPWD" else shell.folder) or UNKNOWN
+            return self._shown_folder(shell.previous if variable.name == "OLDPWD" else shell.folder, is_known=is_known)
         return self._path_context.variable(variable.name) or default or UNKNOWN
+
+    def _shown_folder(self, folder: str | None, *, is_known: bool) -> str:
+        """Return what ``pwd`` prints. Rules spare a temporary folder, so a ``cd`` is not assumed to get there."""
+        if folder is None or is_under(folder, NEW_TEMP_PATH):
+            return UNKNOWN
+        paths = self._path_context
+        return folder if is_known or is_under(folder, paths.workspace) or paths.is_outside(folder) else UNKNOWN
 
     def _substitute(self, substitution: Substitution) -> str:
         output = self._evaluate(substitution.body, "")
@@ -301,7 +323,7 @@ class Interpreter:
         elif call.program == "kill" and shell.variables.get("!") == OWN_JOB:
             call.operands = [OWN_JOB if operand.startswith("%") else operand for operand in call.operands]
         elif call.program in ("pwd", "get-location"):
-            return shell.folder
+            return self._shown_folder(shell.folder, is_known=len(shell.certainty.folders) == 1)
         elif call.program == "git" and call.has("--show-toplevel"):
             return self._path_context.workspace
         return None

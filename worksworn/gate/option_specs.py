@@ -119,7 +119,7 @@ _VALUE_OPTIONS = _expand_keys(
         "mkdir|mkfifo": "-m --mode",
         "touch": "-r --reference -d --date -t",
         "truncate|shred": "-s --size -r --reference -n",
-        "mktemp": "-p",
+        "mktemp": "-p --suffix",
         "tar": "-f --file -C --directory -T -X --exclude",
         "unzip": "-d -P",
         "zip": "-x -i -P",

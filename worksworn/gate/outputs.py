@@ -16,6 +16,8 @@ SERVICE = f"{UNKNOWN}service"
 PORT_USER = f"{UNKNOWN}port"
 """The placeholder for the id of a process that uses a network port."""
 
+_MKTEMP_OPTIONS = {"-d", "--directory", "-t", "-p", "--tmpdir", "-q", "--quiet", "-u", "--dry-run", "--suffix"}
+
 
 def _child_items(call: Call) -> str:
     folder = (cmdlet_paths(call) or ["."])[0]
@@ -33,6 +35,10 @@ def _printf_output(call: Call) -> str:
 
 
 def _mktemp_output(call: Call) -> str:
+    # A call that fails prints nothing, and GNU's fails for `-t name`, which is usual on macOS.
+    has_bad_template = len(call.operands) > 1 or not all("XXX" in template for template in call.operands)
+    if has_bad_template or not set(call.options) <= _MKTEMP_OPTIONS or any("dir=" in word for word in call.words):
+        return UNKNOWN
     folder = call.values("-p") or [posixpath.dirname(template) for template in call.operands if "/" in template]
     return f"{folder[0]}/{UNKNOWN}" if folder and folder[0] != "/tmp" else NEW_TEMP_PATH
 

@@ -95,6 +95,14 @@ class PathContext:
             return self._home
         return self.workspace if name in ("claude_project_dir", "github_workspace") else _VARIABLES.get(name)
 
+    def from_top(self, path: str) -> str:
+        """Return an absolute path or glob as a relative one, if it is in the workspace or may hold all of it."""
+        if is_under(written := posixpath.normpath(path), self.workspace):
+            return f".{written.removeprefix(self.workspace)}"
+        start, glob, rest = written.partition("*")
+        holds_it = self.workspace.startswith(start) if glob else is_under(self.workspace, written)
+        return f"./{glob}{rest}" if holds_it else path
+
     def is_outside(self, path: str, *, follow_links: bool = True) -> bool:
         """Return whether a write to ``path`` would go outside both the workspace and the temporary folder.
 
