@@ -5,7 +5,6 @@ from collections.abc import Collection
 from attrs import frozen
 
 import worksworn as ww
-from worksworn.domain.aggregates.task import UNFINISHED
 from worksworn.projections.instructions import InstructionView
 
 NAMED = 3
@@ -19,7 +18,7 @@ class Receipt:
 
 
 def takes_messages(task: ww.TaskView) -> bool:
-    return task.status in UNFINISHED and task.status != "review" and task.blocked_code != "round_limit"
+    return task.status not in ("review", "done", "cancelled", "archived") and task.blocked_code != "round_limit"
 
 
 def titles(task: ww.TaskView, subtask_ids: Collection[str]) -> str:
