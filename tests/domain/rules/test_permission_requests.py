@@ -8,7 +8,7 @@ from worksworn.domain.aggregates.subtask import SubtaskBlock
 from worksworn.domain.aggregates.task import AllowedCommand, Block
 from worksworn.domain.commands import CancelTask, DecideApproval, RetryBlocked, UpdateContract
 from worksworn.domain.value_objects.ids import derive_id
-from worksworn.domain.work_reports import ExpireApproval, RequestApproval
+from worksworn.domain.work_reports import ExpireApproval, RecordConfinement, RequestApproval
 
 ASKED = "approval.requested session.question_opened"
 EXPIRED = "approval.expired session.question_settled"
@@ -132,6 +132,16 @@ def test_QU6_it_covers_neither_a_read_only_session_nor_a_policy_of_deny():
     t.given(DecideApproval(asked, True, for_task=True)).end(ticket, "failed")
     t.given(UpdateContract(t.id, approval_policy="deny"), RetryBlocked(t.id))
     assert t.approval(t.ask(t.claim("worker", "A"))).status == "denied"
+
+
+def test_QU6_what_was_allowed_in_a_sandbox_is_asked_about_outside_one():
+    t = task("A", "B")
+    confined, unconfined = t.claim("worker", "A"), t.claim("worker", "B")
+    t.do(RecordConfinement(confined))
+    waiting = t.ask(unconfined)
+    t.do(DecideApproval(t.ask(confined), True, for_task=True))
+    asked = t.ask(confined), waiting, t.ask(unconfined)
+    assert [t.approval(each).status for each in asked] == ["allowed", "pending", "pending"]
 
 
 def test_QU6_only_a_command_can_be_allowed_for_the_task():

@@ -125,6 +125,8 @@ class AllowedCommand:
     """Where it may run: a path from the top of the session's checkout, or an absolute path outside it."""
     read_only: bool = False
     """Whether the user allowed it to a read-only session, as opposed to one that may write."""
+    confined: bool = False
+    """Whether the user allowed it to a session in a sandbox, as opposed to one that can reach all their files."""
 
 
 @frozen

@@ -83,8 +83,9 @@ def _allow_for_task(tx: Transaction, approval: Approval, allow: bool) -> None:
 def _as_allowed(session: Session, request: PermissionRequest) -> AllowedCommand | None:
     if request.command is None or not request.can_allow_for_task:
         return None
-    # What a worker may run, a read-only session may not, so each kind of session has its own answers.
-    return AllowedCommand(request.command, request.folder or request.directory or ".", not session.spec.writes)
+    # The same text can do more harm in a read-only or an unconfined session, so each kind has its own answers.
+    folder = request.folder or request.directory or "."
+    return AllowedCommand(request.command, folder, read_only=not session.spec.writes, confined=session.confined)
 
 
 def expire_approval(tx: Transaction, command: ExpireApproval) -> str:
