@@ -62,7 +62,7 @@ class SimulatedAgents:
         if session.writes and (session.directory, True) in running.values() and session.directory.name[:1] == "w":
             self.problems.append(f"session {session.id} started in a worktree where another still runs")
         running[session.id] = session.directory, session.writes
-        await scheduler.sleep(self._rng.uniform(0, 0.1))
+        await scheduler.sleep(self._rng.uniform(0, 0.04))
         if session.id in running:
             if session.resumption and self.misbehaving and self._rng.random() < 0.15:
                 del running[session.id]
@@ -137,9 +137,8 @@ class SimulatedAgents:
             case "fails" if "submit_evidence" in session.tools:
                 await self._well_behaved.hand_in(session, "fail")
                 return None
-        if session.brief.role == "worker":
-            # The user can speak to a worker that has already written its files.
-            await scheduler.sleep(self._rng.uniform(0, 0.1))
+        # The user can speak to a worker that has already written its files.
+        await scheduler.sleep(self._rng.uniform(0, 0.06))
         return await self._finish(session)
 
     async def _finish(self, session: AgentSession) -> AgentExit | None:

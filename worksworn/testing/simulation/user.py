@@ -75,13 +75,14 @@ class SimulatedUser:
         self.tasks.append(self._engine.send(command).id)
 
     def act(self) -> None:
-        """Take one action: usually answer the inbox, but sometimes intervene or work on ``main``."""
-        task, roll = self._engine._ledger.now().task(self._rng.choice(self.tasks)), self._rng.random()
+        """Perhaps steer a worker. Then usually answer the inbox, but sometimes intervene, edit or work on ``main``."""
+        self._steer(chosen := self._rng.choice(self.tasks))
+        task, roll = self._engine._ledger.now().task(chosen), self._rng.random()
         if roll < 0.03:
             self._commit({self._rng.choice(("same", "theirs")): f"{roll}\n"})
         elif roll < 0.5 and task.block and task.updates and BROKEN in self._git.files(self._repo, TARGET):
             self._commit({BROKEN: None})
-        elif task.id in self._forgotten or self._steer(task) or self._edit(task):
+        elif task.id in self._forgotten or self._edit(task):
             return
         elif roll > 0.7 or task.status not in ("review", "done") or task.landed or not self._work_on_main(task):
             self._send_a_candidate(task, unasked=roll > 0.9)
@@ -92,15 +93,17 @@ class SimulatedUser:
             if task.block and task.block.code == "usage_limit":
                 self._send(RetryBlocked(task.id))
 
-    def _steer(self, task: Task) -> bool:
-        """Now and then, tell a worker that runs or has stopped, or send it back. Return whether that happened."""
-        workers = [each.id for each in self._engine._ledger.now().subtasks(task) if each.status in _STEERABLE]
+    def _steer(self, task: str) -> None:
+        """Now and then, tell a worker that runs or has stopped, or send it back."""
+        world = self._engine._ledger.now()
+        workers = [each.id for each in world.subtasks(world.task(task)) if each.status in _STEERABLE]
         if not workers or self._rng.random() > 0.15:
-            return False
+            return
         named, roll = self._rng.choice(((), (self._rng.choice(workers),))), self._rng.random()
         if named and roll > 0.8:
-            return self._send(RejectSubtask(named[0], "Not like that."))
-        return self._send(TellWorkers(task.id, "", named, interrupt=roll < 0.3))
+            self._send(RejectSubtask(named[0], "Not like that."))
+        else:
+            self._send(TellWorkers(task, "", named, interrupt=roll < 0.3))
 
     def _edit(self, task: Task) -> bool:
         """Now and then, add a file to finished work, and usually adopt it. Return whether that happened."""
