@@ -27,7 +27,7 @@ from worksworn.testing import simulate, simulate_every_moment
 from worksworn.testing.fakes import FakeGit
 
 SEEDS, CHUNK = 1000, 100
-FIRST_CALM, MOST_MOMENTS = 0, 250
+FIRST_CALM, MOST_MOMENTS = 41, 250
 # About a quarter of the usual counts, since any new call of a port changes every run.
 IN_EACH_CHUNK = {
     **dict.fromkeys(("squash landing", "landed after an update", "update"), 4),
