@@ -104,6 +104,9 @@ class ProgramAgents:
             await import_in_thread("worksworn.adapters.agents.acp.agent")
             from worksworn.adapters.agents.acp.agent import run_acp
 
+            if agent.preset and not handshake_only:
+                # On a busy machine, this import outlasts the time that the program allows for listing its tools.
+                await import_in_thread("worksworn.adapters.agents.tools.mcp_handler")
             return await run_acp(launch, tools, handshake_only=handshake_only)
 
     def _prepare(
