@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import os
+import runpy
 import shutil
 import socket
 import struct
@@ -44,6 +45,14 @@ def require_isolation():
 
 
 def _run_inside(test_id):
+    # The inner test times out before the outer one, so that it can still terminate what it started.
+    inner = run_module("pytest", "-q", "-m", "full", "-p", "no:cacheprovider", "--timeout=280", test_id)
+    if inner.returncode or "1 passed" not in inner.stdout:
+        pytest.fail(f"in `unshare -rn`:\n{inner.stdout}{inner.stderr}", pytrace=False)
+
+
+def run_module(module, *arguments):
+    """Run a Python module inside the namespace, and return the finished process."""
     unshare = shutil.which("unshare")
     assert unshare, "these tests need `unshare`, from util-linux"
     # Not in /tmp, because Codex refuses to put the executables of its own sandbox there.
@@ -57,20 +66,18 @@ def _run_inside(test_id):
                 (programs / name).symlink_to(found)
         path = f"{programs}{os.pathsep}{os.defpath}"
         variables = {"HOME": str(home), "TMPDIR": str(temporary), "PATH": path, "LANG": "C.UTF-8"}
-        inner = subprocess.run(
-            [unshare, "-rn", sys.executable, "-m", __name__, test_id],
+        return subprocess.run(
+            [unshare, "-rn", sys.executable, "-m", __name__, module, *arguments],
             cwd=ROOT,
             env={_INSIDE: "1", CHOICE: " ".join(chosen()), **variables},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
         )
-    if inner.returncode or "1 passed" not in inner.stdout:
-        pytest.fail(f"in `unshare -rn`:\n{inner.stdout}{inner.stderr}", pytrace=False)
 
 
 if __name__ == "__main__":
     with socket.socket() as control:
         fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-    # The inner test times out before the outer one, so that it can still terminate what it started.
-    sys.exit(pytest.main(["-q", "-m", "full", "-p", "no:cacheprovider", "--timeout=280", sys.argv[1]]))
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
