@@ -6,6 +6,7 @@ from importlib import import_module
 from benchmarks import measuring
 
 ALL = ("ledger", "cold_start", "sessions", "scale", "merge_queue", "proof", "gate", "board", "machines", "crowd")
+ALL += ("request_sizes",)
 
 for name in sys.argv[1:] or ALL:
     benchmark = import_module(f"benchmarks.{name}")
