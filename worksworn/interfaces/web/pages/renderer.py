@@ -37,6 +37,7 @@ class PageContext:
         self.landings = LandingPanels(engine)
         self.drafts = GitCache[tuple[ww.WorkInProgress, ...]](kept=4)
         self._edits = GitCache[ww.PendingEdits | None](kept=256)
+        self._urgent_edits = GitCache[ww.PendingEdits | None]()
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,
@@ -71,9 +72,9 @@ class PageContext:
         self, request: Request, task_id: str, version: object, *, is_urgent: bool = False
     ) -> ww.PendingEdits | None:
         """Return a task's edits to adopt. A live update reuses a recent answer for the same ``version`` of the task."""
-        load, fresh_s = partial(self.engine.edits, task_id), 0 if is_urgent else EDITS_FRESH_S
-        key = request.url.path, task_id
-        return self._edits.get(key, version, load, fresh_s, is_live_update=is_live_update(request))
+        cache, fresh_s = (self._urgent_edits, 0) if is_urgent else (self._edits, EDITS_FRESH_S)
+        key, load = (request.url.path, task_id), partial(self.engine.edits, task_id)
+        return cache.get(key, version, load, fresh_s, is_live_update=is_live_update(request))
 
     def page(self, request: Request, name: str, **values: object) -> Response:
         """Render the template ``name`` with ``values``."""
