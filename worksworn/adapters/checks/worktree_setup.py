@@ -66,7 +66,7 @@ class WorktreeSetup:
         state = self._read()
         if not (state.get("added") or state.get("changed")):
             return ()
-        ignored = set(self._checkouts.ignored(self._repo, self._directory))
+        ignored = set(self._checkouts.ignored(self._repo, self._directory, in_use=True))
         added, changed, whole = set(state["added"]), state["changed"], set(state["whole"])
         present = take_snapshot(self._directory, skip=ignored)
         from_setup = {
@@ -102,7 +102,7 @@ class WorktreeSetup:
 
     def _take_snapshot(self) -> tuple[FileSnapshot, set[str]]:
         """Return a snapshot and the ignored paths. The snapshot skips ignored folders, which may be huge."""
-        ignored = set(self._checkouts.ignored(self._repo, self._directory))
+        ignored = set(self._checkouts.ignored(self._repo, self._directory, in_use=True))
         return take_snapshot(self._directory, skip=ignored) | dict.fromkeys(ignored, FOLDER), ignored
 
     def _identity(self) -> str | None:

@@ -12,6 +12,7 @@ from worksworn.adapters.git.isolation.loan import Loan
 from worksworn.adapters.git.repo_context import RepoContext
 from worksworn.adapters.git.worktree.entries import listed
 from worksworn.adapters.git.worktree.staging import temporary_index
+from worksworn.adapters.git.worktree.user_filters import for_reading
 from worksworn.adapters.secret_rules import secrets_in
 from worksworn.domain.errors import Fault
 from worksworn.domain.value_objects.left_out import HandInPreview
@@ -23,7 +24,7 @@ _MOST_CREDENTIALS = 10
 
 
 def preview(context: RepoContext, user_repo: RepoContext, head: str, exclude: Sequence[str]) -> HandInPreview:
-    with temporary_index(context, head) as temporary:
+    with temporary_index(for_reading(context, user_repo), head) as temporary:
         screening = Screening(temporary, user_repo, head, exclude).judge(staged_by_borrower(context))
     return HandInPreview(flagged(screening.omitted), tuple(islice(_credentials(screening), _MOST_CREDENTIALS)))
 

@@ -14,6 +14,7 @@ from worksworn.adapters.git.worktree.checkout_dirs import IN_PROGRESS_DIRS, Chec
 from worksworn.adapters.git.worktree.entries import listed
 from worksworn.adapters.git.worktree.staging import clear_index_flags
 from worksworn.adapters.git.worktree.submodules import submodule_states, update_submodules
+from worksworn.adapters.git.worktree.user_filters import for_reading
 from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 
@@ -73,10 +74,14 @@ class GitCheckouts:
             sparse.check_out_work(context, checkout.user_repo)
 
     @translate_os_errors()
-    def ignored(self, repo: Repo, directory: Path) -> list[str]:
-        """List the ignored paths in one of our checkouts. An ignored folder is one path, with no trailing slash."""
+    def ignored(self, repo: Repo, directory: Path, *, in_use: bool = False) -> list[str]:
+        """List the ignored paths in one of our checkouts. An ignored folder is one path, with no trailing slash.
+
+        Set ``in_use`` if an agent may have edited its files, because ``git status`` runs filters.
+        """
         options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", "--ignored=matching", "-unormal")
-        context = CheckoutDir.of(self._git, repo, directory).ready()
+        checkout = CheckoutDir.of(self._git, repo, directory)
+        context = for_reading(checkout.ready(), checkout.user_repo) if in_use else checkout.ready()
         listed = context.run("status", *options, keep=lambda entry: entry.startswith(b"!! "), slow=True)
         return [entry[3:].removesuffix("/") for entry in listed.paths]
 

@@ -21,6 +21,7 @@ from worksworn.adapters.git.worktree.checkout_dirs import CheckoutDir, worktree_
 from worksworn.adapters.git.worktree.entries import GITLINK, differences, listed
 from worksworn.adapters.git.worktree.metadata import read_metadata, update_metadata
 from worksworn.adapters.git.worktree.submodules import submodule_states, update_submodules
+from worksworn.adapters.git.worktree.user_filters import for_reading
 from worksworn.adapters.git.worktree.worktrees import GitWorktrees
 from worksworn.adapters.private_files import private_opener
 from worksworn.adapters.processes import UNREADABLE
@@ -106,7 +107,8 @@ class GitTryCheckouts:
         base = CommitId(read_metadata(context.git_dir).base or context.run("rev-parse", "--verify", "HEAD").line)
         # A new orphan branch has no commit yet.
         commit = head = context.commit("HEAD") or base
-        tree, left_out = try_files.edited_tree(context, checkout.user_repo, head, reports)
+        reader = context if message else for_reading(context, checkout.user_repo)
+        tree, left_out = try_files.edited_tree(reader, checkout.user_repo, head, reports)
         if tree != context.tree(head) and message:
             commit = commit_tree(checkout.user_repo, tree, [head], message, signed=read_merge_config(context).signs)
         elif tree != context.tree(head):
