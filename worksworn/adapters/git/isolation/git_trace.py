@@ -50,6 +50,8 @@ class TracedCommand:
     directory: str = ""
     marked: bool = False
     """Whether it ran in the user's repository."""
+    parent_words: list[str] = field(factory=list)
+    """The command that started it. Only the near end of a push names the refs."""
 
     @property
     def arguments(self) -> list[str]:
@@ -108,7 +110,8 @@ def writing_commands(log: Path, places: list[Path]) -> Iterator[TracedCommand]:
         sid = event["sid"]
         if sid not in running:
             # A child starts in its parent's folder, and its id starts with its parent's.
-            running[sid] = TracedCommand(directory=running.get(sid.rpartition("/")[0], TracedCommand()).directory)
+            parent = running.get(sid.rpartition("/")[0], TracedCommand())
+            running[sid] = TracedCommand(directory=parent.directory, parent_words=parent.words)
         command = running[sid]
         command.words = event.get("argv", command.words)
         command.directory = event.get("worktree", command.directory)

@@ -71,7 +71,7 @@ class Watch:
         if all(command.name == "config" for command in commands):
             return settings
         # The engine moves its own refs all the time.
-        words = " ".join(word for command in commands for word in command.arguments)
+        words = " ".join(word for command in commands for word in (*command.arguments, *command.parent_words))
         refs = _differences(before["refs"], self._refs(list_refs(self._repo)))
         return settings + [ref for ref in refs if not ref.startswith(OUR_REFS) or ref.split("/", 2)[2] in words]
 
