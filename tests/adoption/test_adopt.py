@@ -5,7 +5,8 @@ import pytest
 import worksworn as ww
 from tests.adoption.steps import adopt, commit_on_branch, flags, next_round, paths, tried
 from tests.cluster.in_process_machine import Worker
-from tests.engine.agents import settle, step, while_running
+from tests.engine.agents import hand_in, settle, step, while_running
+from tests.promises.in_process import run as run_task
 from tests.promises.landing_support import land
 from tests.support import commit, files_at, git, make_repo, refused, write
 from worksworn.adapters.git import GitIntegrator
@@ -42,7 +43,7 @@ def test_adopting_withdraws_the_approval_and_returns_to_review_without_a_worker(
     refused("illegal_move", engine.send, ww.AdoptEdits(task))
 
 
-def test_recheck_reject_and_update_mark_the_commits_that_they_pick_up(engine, reviewed, project):
+def test_recheck_reject_and_update_mark_the_commits_that_they_pick_up(engine, reviewed, agents, project):
     task = reviewed()
     commands = {"a": ww.GenerateTaskEvidence(task), "b": ww.RejectTask(task, "Again."), "c": ww.UpdateTask(task)}
     commit(project, {"later": ""})
@@ -51,6 +52,13 @@ def test_recheck_reject_and_update_mark_the_commits_that_they_pick_up(engine, re
         engine.send(command)
         assert paths(engine.task(task).adopted[-1]) == [name]
         settle(engine)
+
+    async def confined(session):
+        await session.report_confined()
+        write(session.directory, {"one.txt": "confined"})
+        await hand_in(session)
+
+    agents.acts["one"] = confined
     # These come while the task is at work: before a merge, and before the last checks.
     for name, command in ("d", commands["b"]), ("e", commands["a"]):
         engine.send(command)
@@ -60,6 +68,23 @@ def test_recheck_reject_and_update_mark_the_commits_that_they_pick_up(engine, re
     view = engine.task(task)
     assert (view.status, [paths(each) for each in view.adopted]) == ("review", [[name] for name in "abcde"])
     assert engine.edits(task) is None
+
+
+def test_what_an_unconfined_agent_pushes_to_the_branch_is_flagged_and_is_not_the_users(cli, project):
+    branch = f"$(git -C {project} for-each-ref --format='%(refname)' 'refs/heads/worksworn/work-*')"
+    cli.script({"Work": f"touch a; git add a; git commit -qm A; git push -q {project} HEAD:{branch}"})
+    view = run_task(cli, final_check=False)
+    task = view.id
+
+    with cli.engine() as engine:
+        # The worker had nothing left to merge, so no merge has moved the branch past its commit.
+        for command in ww.WaiveSubtask(view.subtasks[0].id, "It is there."), ww.GenerateTaskEvidence(task):
+            engine.send(command)
+            settle(engine)
+        view = engine.task(task)
+
+    assert (view.status, view.adopted, flags(view)) == ("review", (), ["repository_changed", "waived"])
+    assert "a" in files_at(project, view.commit)
 
 
 def test_a_branch_that_was_amended_and_rebased_is_adopted_as_it_is(engine, reviewed, project):

@@ -355,11 +355,13 @@ class AdoptEdits(TaskCommand):
 
 @frozen
 class RecordEdits(TaskCommand):
-    """Record that the user has added commits to the branch from which a task is about to go on."""
+    """Record that commits were added to the branch from which a task is about to go on."""
 
     BY = ENGINE
 
     adoption: Adoption
+    by_user: bool = True
+    """False if an agent could have made them. They are then recorded only so that they never count as new again."""
 
 
 @frozen
@@ -507,9 +509,10 @@ class WaiveSubtask(Command):
 
 @frozen
 class DecideApproval(Command):
-    """Allow or deny the one call that an agent's permission request is about.
+    """Allow or deny an agent's permission request.
 
-    Refused with ``approval_settled`` if the request has been answered or has expired.
+    Refused with ``approval_settled`` if the request has been answered or has expired, and with ``invalid_arguments`` if
+    ``for_task`` is set for a denial, or for a request that is not for a command.
     """
 
     approval_id: str

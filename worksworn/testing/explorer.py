@@ -288,7 +288,8 @@ def _normalized(state: State) -> State | None:
             limits = {key for key, limit in limits_of(state.budget).items() if limit != UNLIMITED}
             spent = Usage(**{key: getattr(state.spent, key) for key in limits})
             state = changed(state, sessions=(), live=tuple(sorted(state.live)), waits=0, feedback=(), spent=spent)
-            return changed(state, final=changed(state.final, session=None), base_results=(), rejected_commit=None)
+            final = changed(state.final, session=None)
+            return changed(state, final=final, base_results=(), rejected_commit=None, sessions_at_review=0)
         case Subtask():
             last, told = state.sessions[-1:], tuple(item for item in state.feedback if item.text == MESSAGE)
             return changed(state, sessions=last, feedback=told, attempt=1, round=1, blocks=0, evidence_session=None)

@@ -64,6 +64,7 @@ def test_ED4_commits_that_a_running_task_picks_up_are_marked_as_the_users():
     t.when(RecordEdits(t.id, evolve(edits, base="older"))).gives("")
     t.when(RecordEdits(t.id, edits)).gives("task.edits_picked_up lane.moved")
     assert (t.status, t.due, t.state.adopted) == ("in-progress", ["worker B"], (edits,))
+    t.when(RecordEdits(t.id, Adoption("edited", "pushed"), by_user=False)).gives("lane.moved")
     t.prepare(t.queue("B"))
-    t.when(RecordEdits(t.id, Adoption("edited", "more"))).gives("")
+    t.when(RecordEdits(t.id, Adoption("pushed", "more"))).gives("")
     (t := in_review()).when(RecordEdits(t.id, EDITS)).gives("")

@@ -207,6 +207,8 @@ class Task:
     """The follow-up as a part of which it last landed, if any."""
     adopted: tuple[Adoption, ...] = ()
     """The user's own edits that are a part of its work, oldest first."""
+    sessions_at_review: int = 0
+    """How many sessions it had had when it last reached review."""
     unplaced: bool = False
     """True from an adoption until its checks have run. The task's branch may not have the edits yet."""
     allowed_commands: tuple[AllowedCommand, ...] = ()

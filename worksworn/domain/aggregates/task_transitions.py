@@ -180,7 +180,7 @@ def evolve(task: Task | None, event: Event) -> Task:
         case VerdictsDiscarded():
             return changed(task, final=changed(task.final, evidence=None, session=None, judged=None, misses=0))
         case ReviewReached():
-            return changed(task, status="review", waits=task.waits + 1)
+            return changed(task, status="review", waits=task.waits + 1, sessions_at_review=len(task.sessions))
         case RecheckStarted():
             return changed(task, status="in-progress", final=FinalCheck(repeated=True))
         case EditsAdopted(adoption=adoption):

@@ -32,7 +32,8 @@ def record_edits(tx: Transaction, command: RecordEdits) -> str:
     """Mark the commits that a task's next step will find on its branch, unless its work has moved since."""
     task = tx.task(command.task_id)
     if picks_up_commits(tx, task) and command.adoption.base == latest_work(tx, task):
-        tx.emit(EditsPickedUp(task.id, command.adoption))
+        if command.by_user:
+            tx.emit(EditsPickedUp(task.id, command.adoption))
         _move_work(tx, task, command.adoption)
     return task.id
 
@@ -57,6 +58,11 @@ def picks_up_commits(world: World, task: Task) -> bool:
     """Return whether the task's next step starts from its branch, and no merge of ours can have moved that."""
     goes_on = task.source is not None and task.status in UNFINISHED and not (task.final.checked or task.held)
     return goes_on and not any(job.prepared for job in world.jobs(world.lane_of(task)))
+
+
+def agent_could_commit(world: World, task: Task) -> bool:
+    """Return whether an agent has run outside a sandbox since the last review, and so could write to the branch."""
+    return not all(world.session(id).confined for id in task.sessions[task.sessions_at_review :])
 
 
 def latest_work(world: World, task: Task) -> CommitId:

@@ -31,6 +31,7 @@ from worksworn.engine.reviewed_work import merge_plainly
 from worksworn.engine.work.commit_hooks import check_repair, judged_message
 from worksworn.engine.work.hand_ins import left_out_of_resolution
 from worksworn.engine.write.ledger import Ledger
+from worksworn.engine.write.user_edits import notice_commits
 from worksworn.ports import CheckRun, Conflicted, Landings
 from worksworn.ports.hooks import Draft
 
@@ -84,7 +85,10 @@ class Batch:
     def _tip(self) -> CommitId:
         first = self._jobs[0]
         if first.task and not first.order.is_landing:
-            return integration_tip(self._deps, self._world, self._world.task(first.task))
+            task = self._world.task(first.task)
+            ours = integration_tip(self._deps, self._world, task)
+            notice_commits(self._deps, self._world, self._ledger.send, task, ours)
+            return ours
         tip = self._deps.repositories.tip(self._lane.repo, self._lane.branch)
         if tip is None:
             raise Refused(

@@ -9,7 +9,6 @@ from threading import Event as Stop
 from threading import Thread
 
 from worksworn.domain.aggregates.work_claim import Ticket, Work
-from worksworn.domain.due_work import task_of
 from worksworn.domain.errors import Refused, StorageFault, WorkswornError, tells_of_full_disk
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.work_reports import DISK_FULL, EndWork, FinishMerge, Report
@@ -80,8 +79,8 @@ class ChoreRunner:
         world = self._ledger.now()
         # If the claim was revoked before the chore began, its subject may not be in the state that the chore expects.
         require_live(world, ticket, ticket.work.kind)
-        if ticket.work.kind in ("merge", "check-tip") and (task := task_of(world, ticket.work)):
-            notice_commits(self._deps, world, self._ledger.send, world.task(task))
+        if ticket.work.kind == "check-tip":
+            notice_commits(self._deps, world, self._ledger.send, world.task(ticket.work.subject))
             require_live(world := self._ledger.now(), ticket, ticket.work.kind)
         try:
             if ticket.work.kind == "merge":

@@ -62,12 +62,14 @@ class Ledger:
         receipt = self._submit(command, actor, request_id)
         # The command is stored. Whatever fails here is done, or reported, by the work that it has made due.
         with suppress(WorkswornError):
-            self._follow_up(command, receipt.id)
+            self._follow_up(command, receipt)
         return receipt
 
-    def _follow_up(self, command: Command, task_id: str) -> None:
+    def _follow_up(self, command: Command, receipt: Receipt) -> None:
+        task_id = receipt.id
         if isinstance(command, RejectTask | GenerateTaskEvidence | UpdateTask):
-            notice_commits(self._deps, world := self.now(), self.send, world.task(task_id))
+            # A runner may have started a session by now, which cannot have made the commits.
+            notice_commits(self._deps, world := self.cache.at(receipt.position), self.send, world.task(task_id))
         elif isinstance(command, AdoptEdits):
             place_adoption(self._deps, world := self.now(), world.task(task_id))
         if isinstance(command, CreateTask | UpdateContract | UpdateTask | AdoptEdits):

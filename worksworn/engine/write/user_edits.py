@@ -13,6 +13,7 @@ from worksworn.domain.commands import AdoptEdits, RecordEdits
 from worksworn.domain.commit_message import quoted
 from worksworn.domain.errors import Fault, Refused, StorageFault, WorkswornError
 from worksworn.domain.rules.task_adopt import (
+    agent_could_commit,
     latest_work,
     nothing_to_adopt,
     picks_up_commits,
@@ -193,15 +194,23 @@ def place_adoption(deps: Dependencies, world: World, task: Task) -> None:
                 deps.tries.follow(task.source.repo, try_name(task), tip)
 
 
-def notice_commits(deps: Dependencies, world: World, send: Send, task: Task) -> None:
-    """Mark as the user's the commits on the task's branch that its next step will pick up."""
+def notice_commits(deps: Dependencies, world: World, send: Send, task: Task, tip: CommitId | None = None) -> None:
+    """Record the new commits on the task's branch that its next step will pick up, and whether they are the user's.
+
+    Give the branch's ``tip`` if it is known: then git is asked nothing unless the branch has moved.
+    """
     source, branch = task.source, task.integration_branch
     if not (source and branch and picks_up_commits(world, task) and deps.topology.is_primary(source.repo)):
         return
     try:
         work = latest_work(world, task)
-        tip = integration_tip(deps, world, task) if task.unplaced else deps.repositories.tip(source.repo, branch)
-        if tip and tip != work and deps.repositories.contains(source.repo, tip, work):
+        if tip is None:
+            tip = integration_tip(deps, world, task) if task.unplaced else deps.repositories.tip(source.repo, branch)
+        if not tip or tip == work or not deps.repositories.contains(source.repo, tip, work):
+            return
+        if agent_could_commit(world, task):
+            send(RecordEdits(task.id, Adoption(work, tip), by_user=False))
+        else:
             send(RecordEdits(task.id, _described(deps, task, _Found(work, tip))))
     except StorageFault:
         raise
