@@ -52,7 +52,7 @@ from worksworn.projections.flow import Flow, flow_of
 from worksworn.projections.landing import LandingPreview
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.settings import AgentOption, SettingsView, settings_view
-from worksworn.projections.tasks import SessionView, TaskView, session_view, task_view
+from worksworn.projections.tasks import SessionView, TaskView, session_view
 from worksworn.projections.timeline import EventView, event_view
 from worksworn.storage_ports import Receipt
 
@@ -70,7 +70,8 @@ class Engine(LiveQueries):
     """
 
     def __init__(self, deps: Dependencies) -> None:
-        super().__init__(deps, Ledger(deps))
+        self._ledger = Ledger(deps)
+        super().__init__(deps, self._ledger)
         self._dispatcher = Dispatcher(deps, self._ledger, self._index)
         self._chores = ChoreRunner(deps, self._ledger, self._dispatcher, partial(apply_batch, deps, self._ledger))
         self._lineage = LineageIndex(deps.log, self._ledger, self._index)
@@ -114,12 +115,6 @@ class Engine(LiveQueries):
     def position(self) -> int:
         """The position of the end of the log. It grows with every command."""
         return self._deps.log.head()
-
-    def task(self, task_id: str, *, at: int | None = None) -> TaskView:
-        """Return the task as it is now, or as it was after the command at the log position ``at``."""
-        world = self._ledger.now() if at is None else self._ledger.cache.at(at)
-        held = self._hold_reason() if at is None else None
-        return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config, held)
 
     def task_of(self, part_id: str) -> str:
         """Return the id of the task that a subtask or a permission request belongs to."""

@@ -1,4 +1,4 @@
-"""The queries that join the log with what is beside it: transcripts, workers' folders and test reports."""
+"""The queries on a task's live state, and on what is beside the log: transcripts, workers' folders and test reports."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ from worksworn.ports import CaseResults
 from worksworn.ports.draft_diffs import DraftDiffs
 from worksworn.projections.activity import Activity, RunningWork, activity_of
 from worksworn.projections.changes import WorkInProgress
-from worksworn.projections.tasks import CheckView, check_views
+from worksworn.projections.tasks import CheckView, TaskView, check_views, task_view
 
 _PAGE = 500
 
@@ -34,6 +34,12 @@ class LiveQueries(ViewQueries):
         self._deps = deps
         self._ledger = ledger
         self._tails = TranscriptTails(deps.files)
+
+    def task(self, task_id: str, *, at: int | None = None) -> TaskView:
+        """Return the task as it is now, or as it was after the command at the log position ``at``."""
+        world = self._ledger.now() if at is None else self._ledger.cache.at(at)
+        held = self._hold_reason() if at is None else None
+        return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config, held)
 
     def activity(self, task_id: str) -> Activity:
         """Return what the task is doing now: each subtask's state, and each running session and chore.
