@@ -152,7 +152,7 @@ class SimulatedUser:
     def _move_the_target(self, task: Task) -> None:
         """Commit something that merges with the task's work, or conflicts with it, or fails its checks."""
         clashing = [change.path for change in self._engine.changes(task.id).files if change.path.endswith(".txt")]
-        path = self._rng.choice(("theirs", "theirs", BROKEN, STRICT, STRICT, *clashing[:1] * 4))
+        path = self._rng.choice(("theirs", BROKEN, *[STRICT] * 4, *clashing[:1] * 4))
         self._commit({path: f"{self._rng.random()}\n"})
 
     def _bring_by_hand(self, task: Task) -> None:
