@@ -49,6 +49,8 @@ COMMITTED = {
     "api/run.sh": SCRIPT,
     "api/package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}',
     "broken/package.json": "{",
+    "web/package.json": '{"scripts": {"prepare": "tsc"}}',
+    "both/package.json": '{"scripts": {"postinstall": "cd ../web && yarn"}}',
     "own.py": "",
 }
 THE_USERS = {
@@ -95,7 +97,8 @@ def look(machine, monkeypatch):
         ("cd api && ./run.sh && cd .. && bin/check && sh bin/plain", {}),
         ("./run.sh", {"folder": "api"}),
         ('PATH="$PWD/bin:$PATH" check; env PATH=bin check; export PATH=bin; check', {}),
-        ("${TOOL:-mytool}; run() { true; }; run", {}),
+        ("${TOOL:-mytool}; run() { true; }; run; jobs", {}),
+        ("bash -c 'function run { builtin true; }; run' && yarn npm audit", {}),
         ("make test build/a.o V=1 -j 2", {}),
         ("npm test && npm run types && npx vitest && yarn vitest", {"setup": ("npm ci",)}),
         ("node_modules/.bin/vitest && node node_modules/vitest/cli.js", {"setup": ("yarn",)}),
@@ -155,6 +158,16 @@ def test_what_is_sure_to_be_missing_is_named(look, run, settings, said):
         ("absent", {"setup": ("bin/check",)}, "unless `bin/check` installs it"),
         ("make test && ./built", {}, "only if `make test` creates it"),
         ("if command -v absent; then absent; fi", {}, "has a condition"),
+        ("[ -x local.sh ] && ./local.sh; true", {}, "has a condition"),
+        ("bin/check && /nowhere/built", {}, "only if `bin/check` creates it"),
+        ("make test && PATH=build:$PATH built", {}, "unless `make test` puts it on PATH"),
+        ("npm i -g absent && absent", {}, "unless `npm i -g absent` installs it"),
+        ("node web/dist/test.js", {"setup": ("cd web && yarn",)}, "only if `yarn` creates it"),
+        ("npm test", {"setup": ("cd both && yarn",)}, "unless `yarn` installs it"),
+        ("PYTHONPATH=$(pwd)/src python -m absent", {}, "only a run would show"),
+        (". bin/plain && python -m absent", {}, "only a run would show"),
+        ("export $(bin/check) && absent", {}, "in the known part of PATH"),
+        ("make own", {}, "has no target `own`"),
         ("npm run odd", {"setup": ("npm ci",)}, "no package of that name"),
         ("npm run all", {"setup": ("npm ci",)}, "nested too deeply"),
         ("uv run absent", {}, "no package of that name"),
@@ -167,6 +180,10 @@ def test_what_only_a_run_would_show_is_not_called_a_failure(look, run, settings,
     (line,) = look(run, **settings).splitlines()
     assert line.startswith("the check it may not run: ")
     assert said in line
+
+
+def test_what_a_command_evaluates_may_change_the_path(look):
+    assert "cannot run" not in look('eval "$(bin/check)"; absent')
 
 
 def test_a_shim_of_pyenv_counts_only_if_the_chosen_version_has_the_program(look, tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from posixpath import basename, dirname, join
 from attrs import define, evolve, field
 
 from worksworn.adapters.git.disk import read_line
+from worksworn.adapters.python.environments import is_environment
 from worksworn.domain.value_objects.file_names import folders_of, matches
 from worksworn.gate.syntax import UNKNOWN
 from worksworn.missing_programs.shell_state import CHECKOUT, Gap, ShellState, inside_checkout
@@ -30,7 +31,7 @@ class CheckoutModel:
     unknown_step: str | None = None
     """The first command so far that may create or install anything at all."""
     any_step: str | None = None
-    """The first command so far that may create files in the checkout."""
+    """The first command so far that may create files."""
     is_set_up: bool = False
 
     def for_a_check(self) -> "CheckoutModel":
@@ -74,10 +75,10 @@ class CheckoutModel:
         is_in_package = any(f"{path}/".startswith(f"{dirname(commands)}/") for commands in self.installed)
         if inside and is_in_package and dirname(path) not in self.installed:
             return None
-        if inside is None:
-            return self.unless_installed(f"{written} does not exist")
         if self.any_step:
-            return Gap(f"{written} is not committed, so it exists only if `{self.any_step}` creates it", False)
+            return Gap(f"{written} is there only if `{self.any_step}` creates it", False)
+        if inside is None:
+            return Gap(f"{written} does not exist")
         if os.path.lexists(self.original(path)):
             fix = "commit it, or add it to `copy`"
             if folder := re.match(r"(.*/)?(node_modules|\.?venv)(?=/)", inside):
@@ -117,6 +118,11 @@ class CheckoutModel:
                 return self.unless_installed(f"{detail}, because {commands} is not on PATH", f"write `{call}`")
         if any(folder in self.installed for folder in folders):
             return Gap(f"{detail}, and no package of that name is among those that are installed first", False)
+        added = set(folders).difference(map(os.path.normpath, os.get_exec_path()))
+        if self.any_step and any(
+            not (each.endswith(NODE_COMMANDS) or is_environment(Path(each).parent)) for each in added
+        ):
+            return Gap(f"{detail}, unless `{self.any_step}` puts it on PATH", False)
         is_script = any(folder.endswith(NODE_COMMANDS) and inside_checkout(folder) for folder in folders)
         fix = "install the project's packages in `setup`" if is_script else "install it, or correct the command"
         return self.unless_installed(f"{detail} on PATH", fix)

@@ -40,18 +40,21 @@ from worksworn.project_guess.project import BrokenFile, table
 
 _BUILTIN = re.compile(
     r"[.:\[]|alias|break|cd|command|continue|echo|eval|exec|exit|export|false|getopts|hash|kill|printf|pwd|read"
-    r"|return|set|shift|test|trap|true|type|ulimit|umask|unset|wait"
+    r"|return|set|shift|test|trap|true|type|ulimit|umask|unset|wait|bg|fg|jobs|times|unalias"
 )
-_BASH_BUILTIN = re.compile(r"source|pushd|popd|shopt|let|mapfile")
-# The syntax tree has every command that may run, and does not say under which condition.
-_HAS_CONDITION = re.compile(r"\|\|(?!\s*(exit|false)\b)|(^|[;&\n(])\s*(if|case|while|until|!)\s")
-_FUNCTION = re.compile(r"([\w-]+)\s*\(\s*\)")
+_BASH_BUILTIN = re.compile(r"source|pushd|popd|shopt|let|mapfile|readarray|builtin|disown|dirs|compgen")
+# A condition counts for the whole script, because it may end the script early or install what is missing.
+_HAS_CONDITION = re.compile(
+    r"\|\|(?!\s*(exit|false)\b)|(^|[;&\n(])\s*(if|case|while|until|!|\[\[?|test|command -v|which|type|hash)\s"
+)
+_FUNCTION = re.compile(r"[\w-]+(?=\s*\(\s*\))|(?<=\bfunction )[\w-]+|(?<=\balias )[\w-]+")
 # These start a program from the same PATH. Others, such as conda or nix-shell, bring an environment of their own.
 _PLAIN_WRAPPER = re.compile(r"sh|env|cross-env|timeout|nice|ionice|nohup|setsid|stdbuf|exec|command|eval|xvfb-run")
 _OTHER_PACKAGES = ("--filter", "-F", "-r", "--recursive", "-w", "--workspace", "--workspaces", "--if-present")
 _MANAGERS_OWN = re.compile(
     r"add|audit|build|cache|check|ci|config|constraints|create|dedupe|deploy|dlx|env|fetch|global|i|install|link|list|ls"
     r"|node|outdated|pack|plugin|pm|prune|publish|rebuild|recursive|set|store|up|update|version|why|workspaces?"
+    r"|approve-builds|bin|explain|info|licenses|npm|root|upgrade"
 )
 _SOURCE_FILE = re.compile(r".+\.(py|[cm]?[jt]s|sh|rb|pl|php)")
 _MOST_COMMANDS = 500
@@ -110,6 +113,9 @@ class _Walk:
                 shell.variables[name] = " ".join(self._expand([word], shell))
             case Assignment(name):
                 shell.variables[name] = UNKNOWN
+            case Value(words) if any(isinstance(part, Substitution) for word in words for part in word):
+                # As in `export $(cat .env)`, which may set any variable.
+                shell.put_first(UNKNOWN)
             case Command(words, redirects):
                 if arguments := self._expand(words, shell):
                     self._call(arguments, shell)
@@ -128,6 +134,8 @@ class _Walk:
         name, path = words[0], ""
         if UNKNOWN in name:
             self.add(Gap("the name of a program comes from a variable or another command", False))
+            # As in `eval "$(fnm env)"`, which may set any variable.
+            shell.put_first(UNKNOWN)
             return
         if _BASH_BUILTIN.fullmatch(name) and not shell.is_bash:
             self.add(Gap(f"commands run in /bin/sh, which has no `{name}`; write `bash -c '...'`"))
@@ -208,7 +216,9 @@ class _Walk:
             text = project.text(file)
             for name in names:
                 if UNKNOWN not in name and not may_have_target(text, name):
-                    self.add(Gap(f"{project.path(file)} has no target `{name}`"))
+                    # make needs no rule for a file that exists, and has its own for `name.c` and the like.
+                    has_file = project.matching(re.compile(rf"{re.escape(name)}([./].+)?"))
+                    self.add(Gap(f"{project.path(file)} has no target `{name}`", not has_file))
                 for line in first_commands(text, name):
                     self.script(line, shell.child())
         elif project:

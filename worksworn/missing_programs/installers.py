@@ -8,10 +8,12 @@ from worksworn.missing_programs.checkout_model import NODE_COMMANDS, CheckoutMod
 from worksworn.missing_programs.declared_packages import node_packages, python_packages
 from worksworn.missing_programs.shell_state import CHECKOUT, ShellState, inside_checkout
 from worksworn.project_guess.javascript_tools import MANAGERS
+from worksworn.project_guess.project import table
 
 NODE_MANAGERS = frozenset(manager.name for manager in MANAGERS)
 PYTHON_MANAGERS = frozenset(("uv", "poetry", "pdm", "pipenv"))
 _NODE_INSTALLS = ("install", "i", "ci", "clean-install", "add")
+_INSTALLS = frozenset((*_NODE_INSTALLS, "enable", "link"))
 _CREATES_NOTHING = re.compile(
     r"[:\[]|cat|cd|command|diff|echo|exit|export|false|grep|head|ls|printf|pwd|rm|set|sleep|tail|test|true|type|which"
 )
@@ -20,13 +22,13 @@ _ONLY_CREATES_FILES = frozenset(("mkdir", "touch", "tee", "cargo", "go", "tsc", 
 
 def record_step(call: Call, line: str, shell: ShellState, checkout: CheckoutModel) -> None:
     """Record the effect of a call that runs no other command."""
-    if _CREATES_NOTHING.fullmatch(call.program) or _installs_node_packages(call, shell, checkout):
+    if _CREATES_NOTHING.fullmatch(call.program) or _installs_node_packages(call, line, shell, checkout):
         return
     if _installs_python_packages(call, shell, checkout):
         return
     checkout.any_step = checkout.any_step or line
     # Installing is what setup is for. A check does it only if it says so.
-    if "install" in call.operands or not (checkout.is_set_up or call.program in _ONLY_CREATES_FILES):
+    if _INSTALLS.intersection(call.operands) or not (checkout.is_set_up or call.program in _ONLY_CREATES_FILES):
         checkout.unknown_step = checkout.unknown_step or line
 
 
@@ -60,13 +62,20 @@ def project_commands(call: Call, shell: ShellState, checkout: CheckoutModel) -> 
     return join(root or folder, ".venv/bin")
 
 
-def _installs_node_packages(call: Call, shell: ShellState, checkout: CheckoutModel) -> bool:
+def _installs_node_packages(call: Call, line: str, shell: ShellState, checkout: CheckoutModel) -> bool:
     action = call.operands[0] if call.operands else "install" if call.program == "yarn" else ""
     if call.program not in NODE_MANAGERS or action not in _NODE_INSTALLS or call.has("-g", "--global"):
         return False
     folder = folder_of(call, shell)
     folder = nearest(folder, checkout, "package.json") or folder
-    _add(checkout, join(folder, NODE_COMMANDS), node_packages(checkout.project_at(folder)), *call.operands[1:])
+    project = checkout.project_at(folder)
+    _add(checkout, join(folder, NODE_COMMANDS), node_packages(project), *call.operands[1:])
+    # An installation runs these scripts, which often build the project or install one further down.
+    scripts = table(project.data("package.json"), "scripts") if project else {}
+    if hooks := [str(scripts[name]) for name in ("preinstall", "install", "postinstall", "prepare") if name in scripts]:
+        checkout.any_step = checkout.any_step or line
+        if _INSTALLS.union(NODE_MANAGERS).intersection(" ".join(hooks).split()):
+            checkout.unknown_step = checkout.unknown_step or line
     return True
 
 

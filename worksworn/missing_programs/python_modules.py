@@ -39,7 +39,7 @@ def module_gap(module: str, python: str, shell: ShellState, checkout: CheckoutMo
         return None
     if commands in checkout.installed:
         return Gap(f"no package named `{name}` is among those that are installed first", False)
-    if folders is None:
+    if folders is None or any(UNKNOWN in folder for folder in (*shell.search_path(), *shell.search_path("PYTHONPATH"))):
         return Gap(f"only a run would show whether {file} has the module `{name}`", False)
     gap = checkout.unless_installed(f"{file} has no module `{name}`", "install it there, or in `setup`")
     # A version manager chooses the interpreter by the current folder.
