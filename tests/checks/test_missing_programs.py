@@ -38,7 +38,7 @@ COMMITTED = {
     ".gitignore": ".venv\nnode_modules\n",
     "package.json": json.dumps({"scripts": SCRIPTS, "devDependencies": {"vitest": "3", "typescript": "5"}}),
     "package-lock.json": "{}",
-    "pyproject.toml": '[dependency-groups]\ndev = ["nox"]\n[tool.tasks]\nlint = "absent ."',
+    "pyproject.toml": '[dependency-groups]\ndev = ["nox", "pdm"]\n[tool.tasks]\nlint = "absent ."',
     "requirements.txt": "-r more.txt",
     "more.txt": "tox==4",
     "Makefile": "test: all\nbuild/%.o: %.c\nunit:\n\t@absent -q\n\t$(OTHER)\n",
@@ -180,6 +180,14 @@ def test_what_only_a_run_would_show_is_not_called_a_failure(look, run, settings,
     (line,) = look(run, **settings).splitlines()
     assert line.startswith("the check it may not run: ")
     assert said in line
+
+
+def test_a_missing_installer_is_not_expected_to_install_itself(look):
+    lines = look("pdm run nox", setup=("pdm sync",)).splitlines()
+
+    assert [line.partition(": ")[2] for line in lines] == 2 * [
+        "the program `pdm` was not found on PATH; install it, or correct the command"
+    ]
 
 
 def test_what_a_command_evaluates_may_change_the_path(look):

@@ -32,6 +32,8 @@ class CheckoutModel:
     """The first command so far that may create or install anything at all."""
     any_step: str | None = None
     """The first command so far that may create files."""
+    absent: frozenset[str] = frozenset()
+    """The programs that an earlier step did not find."""
     is_set_up: bool = False
 
     def for_a_check(self) -> "CheckoutModel":
@@ -96,7 +98,9 @@ class CheckoutModel:
             is_there = self.has(path) and self._is_executable(path) and not self._is_dead_shim(path, shell)
             if is_there or self._is_installed(path):
                 return self._start_gap(path, name) or path
-        return self._not_found(name, shell, folders)
+        gap = self._not_found(name, shell, folders)
+        self.absent |= {name}
+        return gap
 
     def unless_installed(self, detail: str, fix: str = "") -> Gap:
         """Return a gap, which is certain only if no earlier step could have filled it."""
@@ -110,7 +114,8 @@ class CheckoutModel:
             return Gap(f"{detail} in the known part of PATH", False)
         for commands, runner in (NODE_COMMANDS, "npx"), (".venv/bin", ""):
             for path in (join(folder, commands, name) for folder in (shell.folder, CHECKOUT)):
-                if not (self._is_installed(path) or self._is_executable(path)):
+                # A lock file may list uv, but an absent uv does not install itself.
+                if not ((self._is_installed(path) and name not in self.absent) or self._is_executable(path)):
                     continue
                 if dirname(path) in folders:
                     return self.file_gap(path, f"{commands}/{name}") or Gap(detail)
