@@ -79,6 +79,10 @@ def test_a_command_takes_the_only_id_that_fits_it_here(engine, create, run, proj
     _, several = run("cancel", "--yes", code=2)
     none, _ = run("land", "--json", code=2)
 
+    for emptied in ("approve", "--subtask", ""), ("edit", ready, "--subtask", "", "--title", "Lost"):
+        with pytest.raises(ww.Refused, match="There is no subtask ''"):
+            run(*emptied)
+
     assert engine.position == position
     assert "error (usage): Missing argument 'TASK'. 3 tasks in this repository fit `cancel`" in several
     assert [line.split()[:2] for line in several.splitlines()[1:4]] == [
@@ -125,12 +129,44 @@ def test_a_command_takes_the_only_id_that_fits_it_here(engine, create, run, proj
     assert "2 tasks" in run("archive", code=2)[1]
 
 
-def test_a_permission_request_is_answered_without_its_id(engine, create, run):
+@pytest.fixture
+def answering(monkeypatch):
+    """Return a context in which a user at a terminal gives this answer to the one question that must come."""
+
+    @contextmanager
+    def answering(answer):
+        questions = []
+        with monkeypatch.context() as patch:
+            for stream in "stdin", "stdout", "stderr":
+                patch.setattr(getattr(sys, stream), "isatty", lambda: True)
+            patch.setattr("click.confirm", lambda question, **_: questions.append(question) or answer)
+            yield
+        assert len(questions) == 1
+
+    return answering
+
+
+def test_archive_asks_before_it_takes_unlanded_work_that_the_user_did_not_name(engine, create, run, answering):
+    task = create("Approved")
+    settle(engine)
+    engine.send(ww.ApproveTask(task))
+
+    with answering(False):
+        run("archive", code=3)
+    assert engine.task(task).status == "done"
+    with answering(True):
+        run("archive")
+    assert engine.task(task).status == "archived"
+
+
+def test_a_permission_request_is_answered_without_its_id(engine, create, run, answering):
     create("Publish", "pushes", approval_policy="ask")
 
     def answer():
         (item,) = engine.inbox()
         assert offered("allow ") == [item.id]
+        with answering(False):
+            assert "git push" in run("allow", code=3)[0]
         assert run("deny", "--json") == (
             {"id": item.id, "status": "denied"},
             f"Using permission request {item.id}: git push\n",

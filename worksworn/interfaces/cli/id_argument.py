@@ -18,7 +18,7 @@ import worksworn as ww
 from worksworn.config import load_config
 from worksworn.home_folder import home
 from worksworn.interfaces import try_environment
-from worksworn.interfaces.cli.context import open_home
+from worksworn.interfaces.cli.context import has_terminal, open_home
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.sanitize import one_line
 from worksworn.projections.candidate import Candidate, Kind
@@ -59,6 +59,13 @@ def id_argument(
         return cast(F, declare(with_id))
 
     return decorate
+
+
+def should_confirm(name: str) -> bool:
+    """Return whether this id was chosen for a user who can be asked about it before something that cannot be undone."""
+    context = click.get_current_context()
+    is_chosen = context.params[name] is None
+    return is_chosen and not context.params["as_json"] and has_terminal() and sys.stdout.isatty()
 
 
 def ids_for(command: str, *kinds: Kind) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:

@@ -1,12 +1,14 @@
 """The ``allow`` and ``deny`` commands, which answer an agent's permission request."""
 
 from click import command, option
+from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.interfaces.cli.context import open_home, print_json, send
-from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli import NEEDS_USER
+from worksworn.interfaces.cli.context import confirmed, open_home, print_json, send
+from worksworn.interfaces.cli.id_argument import id_argument, should_confirm
 from worksworn.interfaces.cli.options import json_flag
-from worksworn.interfaces.cli.render.console import echo
+from worksworn.interfaces.cli.render.console import echo, indented
 
 
 @command
@@ -18,7 +20,11 @@ def allow(approval: str, for_task: bool, as_json: bool) -> None:
 
     ID is the request's id, which `worksworn inbox` shows. Only this one call is allowed, unless you pass --for-task.
     Then any worker of the task may run exactly this command again, in the same folder of its own worktree.
+
+    If you leave out ID at a terminal, you are shown the request and asked. Exits with 3 if you decline.
     """
+    if should_confirm("approval"):
+        _confirm(approval)
     _decide(approval, True, as_json, for_task=for_task)
 
 
@@ -32,6 +38,16 @@ def deny(approval: str, as_json: bool) -> None:
     continues.
     """
     _decide(approval, False, as_json)
+
+
+def _confirm(approval_id: str) -> None:
+    """The request that the user has read may have expired since, and an agent may have sent another."""
+    with open_home() as engine:
+        for item in (item for item in engine.inbox() if item.id == approval_id):
+            indented(item.summary)
+    if not confirmed("Allow it?", yes=False):
+        echo(f"The request is still open. To deny it, run: worksworn deny {approval_id}")
+        raise Exit(NEEDS_USER)
 
 
 def _decide(prefix: str, allow: bool, as_json: bool, *, for_task: bool = False) -> None:

@@ -60,7 +60,7 @@ def approve(
     """
     choice = LandingChoice.from_options(**options)
     lands = land or choice != LandingChoice()
-    if subtask and (commit or lands):
+    if subtask is not None and (commit or lands):
         raise UsageError(
             "--subtask cannot be combined with --commit, --land or the options of a landing, which apply to a whole"
             " task."
@@ -68,7 +68,7 @@ def approve(
     with open_home() as engine:
         view = engine.task(engine.find("task", task))
         ask = not (yes or as_json) and has_terminal() and sys.stdout.isatty()
-        if subtask:
+        if subtask is not None:
             send(engine, ww.ApproveSubtask(_subtask_of(engine, view.id, subtask)))
         elif lands and (view.commit or choice.shapes_commit):
             job_id = _approve_and_queue(engine, view, commit, choice, ask=ask)

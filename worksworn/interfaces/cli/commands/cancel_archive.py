@@ -8,7 +8,7 @@ from worksworn.domain.review import require_cancellable
 from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, current_actor, open_home, print_json, send
 from worksworn.interfaces.cli.edits_notice import warn_of_edits
-from worksworn.interfaces.cli.id_argument import id_argument
+from worksworn.interfaces.cli.id_argument import id_argument, should_confirm
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
@@ -53,8 +53,12 @@ def archive(task: str, as_json: bool) -> None:
     TASK is a task id, or a unique prefix of one. This removes the task's worktrees, and its integration branch if git
     shows that its work has landed. Its history stays in the log, and `worksworn board --status archived` lists it. An
     archived task cannot be landed. Your edits that it has not adopted stay where they are.
+
+    Without TASK, at a terminal, you are asked if its approved work has not landed. Exits with 3 if you decline.
     """
     with open_home() as engine:
+        if should_confirm("task"):
+            _confirm_if_unlanded(engine.task(task))
         task_id = send(engine, ww.ArchiveTask(engine.find("task", task)))
         engine.tidy(task_id)
         archived = show_result(engine, task_id, as_json)
@@ -70,6 +74,13 @@ def archive(task: str, as_json: bool) -> None:
         if not as_json:
             _show_saved(engine, task_id)
         warn_of_edits(engine, task_id, as_json)
+
+
+def _confirm_if_unlanded(view: ww.TaskView) -> None:
+    is_unlanded = view.status == "done" and view.stat and view.stat.files and not view.landed_commit
+    if is_unlanded and not confirmed("Its work has not landed, and cannot once it is archived. Archive it?", yes=False):
+        echo(f"The task was not archived. To land it, run: worksworn land {view.id}")
+        raise Exit(NEEDS_USER)
 
 
 def _show_worktrees(engine: ww.Engine, task_id: str) -> None:

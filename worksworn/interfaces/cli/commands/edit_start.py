@@ -152,11 +152,14 @@ def edit(
     items = tuple(map(ww.Criterion, accept)) or None
     deps = tuple(filter(None, dep)) if dep else None
     terms["checks"] = tuple(filter(None, check)) if check else None
-    edits_plan, edits_step = bool(subtask or add_subtask or remove_subtask), bool(subtask or add_subtask)
+    # An empty --subtask, as from an unset shell variable, must not stand for the whole task.
+    names_step = subtask is not None
+    edits_step = names_step or bool(add_subtask)
+    edits_plan = edits_step or bool(remove_subtask)
     edits_contract = any(
         value is not None for value in (*terms.values(), *(() if edits_step else (title, text, items)))
     )
-    if edits_plan + edits_contract + close_plan != 1 or (subtask and add_subtask) or (dep and not edits_step):
+    if edits_plan + edits_contract + close_plan != 1 or (names_step and add_subtask) or (dep and not edits_step):
         raise UsageError(
             "Make exactly one kind of change: to the contract, to one subtask (--subtask), to the list of subtasks "
             "(--add-subtask, --remove-subtask), or --close-plan. --dep needs --subtask or --add-subtask."
@@ -165,10 +168,11 @@ def edit(
         task_id = engine.find("task", task)
         change: ww.Command = ww.ClosePlan(task_id)
         if edits_plan:
+            step = None if subtask is None else engine.find("subtask", subtask)
             change = ww.EditSubtasks(
                 task_id,
                 add=tuple(ww.Step(t, text or "", items or (ww.Criterion(t),), deps or ()) for t in add_subtask),
-                change=(ww.StepEdit(engine.find("subtask", subtask), title, text, items, deps),) if subtask else (),
+                change=(ww.StepEdit(step, title, text, items, deps),) if step else (),
                 remove=tuple(engine.find("subtask", prefix) for prefix in remove_subtask),
             )
         elif edits_contract:
