@@ -1,19 +1,23 @@
 """Chooses the setup and the checks: those given, or else those of the base's worksworn.toml, or else a guess."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from posixpath import basename, dirname, join
+from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
 from worksworn.adapters.git import GitRepositories
 from worksworn.adapters.git.stand_in.comparison import Comparison
-from worksworn.adapters.git.working_files import committed_project
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.checks import RECIPE_FILE, Check, Recipe, command_line
 from worksworn.domain.value_objects.file_names import is_generated
 from worksworn.domain.value_objects.folders import TOP, up_to_top
 from worksworn.engine.project.repo_config import recipe_at
-from worksworn.project_guess import Guess, guess_project
+
+if TYPE_CHECKING:
+    from worksworn.project_guess import Guess
 
 NODE_MODULES = "node_modules"
 VERSION_FILES = ("_version.py", "version.py", "__version__.py")
@@ -62,6 +66,10 @@ def _listed(checks: Sequence[Check]) -> str:
 
 def _guessed(repositories: GitRepositories, change: Comparison, here: str) -> tuple[tuple[Check, ...], str]:
     """Return the guessed checks, and a sentence about them."""
+    # Imported late: every command loads this module, and few guess.
+    from worksworn.adapters.git.working_files import committed_project
+    from worksworn.project_guess import guess_project
+
     # The base decides if it has tests, so that a change cannot choose a more lenient command for itself.
     for commit in change.base, change.head:
         guesses = guess_project(committed_project(repositories, change.repo, commit), here)
