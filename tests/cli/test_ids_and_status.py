@@ -165,6 +165,7 @@ def test_a_permission_request_is_answered_without_its_id(engine, create, run, an
     def answer():
         (item,) = engine.inbox()
         assert offered("allow ") == [item.id]
+        assert f"  worksworn allow {item.id}\n  worksworn deny {item.id}\n" in run("status")[0]
         with answering(False):
             assert "git push" in run("allow", code=3)[0]
         assert run("deny", "--json") == (

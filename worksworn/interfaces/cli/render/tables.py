@@ -68,6 +68,8 @@ def show_inbox_item(item: ww.InboxItem, engine: ww.Engine | None) -> None:
     else:
         indented(_start_and_end(item.summary))
     echo("  ", styled(item.next, "cyan"))
+    if item.kind == "approval":
+        echo("  ", styled(f"worksworn deny {item.id}", "cyan"))
 
 
 def _with_short_output(item: ww.InboxItem, engine: ww.Engine | None) -> str | None:
