@@ -73,6 +73,8 @@ def test_declining_or_interrupting_saves_nothing_and_init_asks_too(cli, programs
     code, screen = at_a_terminal(cli, "add", "Sum", "--yes", answers=("none\n",))
     assert (code, list(tasks(cli))) == (0, ["Sum"])
     assert '  default_agent = "gemini"' in screen
+    for for_a_script in ("--json",), ("--request-id", "once"):
+        assert at_a_terminal(cli, "add", "Unasked", "--yes", *for_a_script)[0] == 0
     assert not (cli.home / "config.toml").exists()
 
     assert at_a_terminal(cli, "init", answers=("\n",))[0] == 0

@@ -138,7 +138,9 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
         **fields: Any,
     ) -> None:
         text, limits = description_from(description, file), budget_from(budget)
-        with _open_with_agent(agent, inherits=bool(based_on), plans=not no_plan) as (engine, agent):
+        # A script must not meet a prompt, and the answer would make a repeated request differ from the first.
+        asks = not (as_json or request_id)
+        with _open_with_agent(agent, asks=asks, inherits=bool(based_on), plans=not no_plan) as (engine, agent):
             parents = tuple(engine.find("task", parent, repo=fields["workspace"] or ".") for parent in based_on)
             inherits = parents and fields["workspace"] is None
             task = ww.CreateTask(
@@ -163,13 +165,15 @@ def _creation_command(after_creation: AfterCreation) -> click.Command:
 
 
 @contextmanager
-def _open_with_agent(named: str | None, *, inherits: bool, plans: bool) -> Iterator[tuple[ww.Engine, str | None]]:
+def _open_with_agent(
+    named: str | None, *, asks: bool, inherits: bool, plans: bool
+) -> Iterator[tuple[ww.Engine, str | None]]:
     """Open the engine, after offering an agent if the task would have none. Also yield the task's own agent."""
     with open_home() as engine:
         usual, chosen = _usual_agents(engine, plans=plans), None
-        if named and problem_with(engine.config, named):
+        if asks and named and problem_with(engine.config, named):
             named = offer_instead_of(engine.config, named) or named
-        elif not (named or inherits) and None in usual:
+        elif asks and not (named or inherits) and None in usual:
             chosen = offer_default(engine.config)
         if chosen is None:
             yield engine, named
