@@ -21,6 +21,7 @@ from worksworn.domain import commands, work_reports
 from worksworn.domain.aggregates.merge_job import JobError
 from worksworn.domain.commands import FollowRepository, RecordArrival, RecordLostLanding
 from worksworn.domain.events import SYSTEM
+from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.case_results import Counts, JUnitReport
 from worksworn.domain.value_objects.checks import AgentSettings, Recipe
 from worksworn.domain.value_objects.delegation import Delegation, Instructions
@@ -189,6 +190,27 @@ def updates(t):
     t.run("repair", "Update from main").merge(job).check_tip()
 
 
+def steering(t):
+    t.policy = attrs.evolve(t.policy, max_waiting_reviews=9)
+    t.create("A", title="Steered", confirm=True, final_check=True)
+    worker = t.claim("worker", "A")
+    t.do(work_reports.RecordContext(worker, "context", told=("digest",), cost=0.5))
+    t.do(ww.DecideApproval(t.ask(worker), allow=True, for_task=True))
+    t.do(ww.TellWorkers(t.id, "Use tabs"))
+    t.do(work_reports.TakeMessages(worker, 1))
+    t.submit(worker).end(worker).do(work_reports.RecordCollection(t.claim("collect", "A"), "work", story.STAT))
+    t.merge(t["A"].job).check_tip().run("final-check")
+    t.do(work_reports.RecordRemoval(t.claim("cleanup", t["A"].worktree), None))
+    t.do(ww.RejectTask(t.id, "Again"))
+    t.do(commands.RecordEdits(t.id, Adoption(t.lane.tip, "edited")))
+    t.deliver("A").check_tip().run("final-check")
+    t.do(ww.AdoptEdits(t.id, adoption=Adoption(t.state.final.commit, "adopted")))
+    t.do(work_reports.RecordTip(t.claim("check-tip"), "adopted", ()))
+    t.run("final-check").fail_merge(t.update(), error=CHECKS_FAILED)
+    t.do(ww.TellWorkers(t.id, "Keep mine", (t.subtasks[-1].id,)))
+    t.policy = attrs.evolve(t.policy, max_waiting_reviews=None)
+
+
 def policies_and_settings(t):
     t.create("A", title="Strict", approval_policy="deny")
     t.ask(t.claim("worker", "A"))
@@ -229,6 +251,7 @@ def write(name):
     providers(t)
     proof(t)
     updates(t)
+    steering(t)
     policies_and_settings(t)
     with tempfile.TemporaryDirectory() as home:
         with ww.open_engine(home, clock=clock, new_id=ids) as engine:
