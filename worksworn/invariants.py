@@ -329,7 +329,8 @@ def _gaps_in_brief(world: World, session: Session) -> Iterator[str]:
 
 
 def _said_to(told: Task | Subtask) -> set[str]:
-    return {item.text for item in (told.notes if isinstance(told, Task) else told.feedback) if item.source == "person"}
+    """Comments without a number are from an earlier release, in which a rejection replaced the comments before it."""
+    return {item.text for item in by_user(told.notes if isinstance(told, Task) else told.feedback) if item.number}
 
 
 def _unread(subtask: Subtask) -> tuple[Feedback, ...]:

@@ -3,9 +3,14 @@
 import pytest
 
 from tests.domain.story import CHECKS_FAILED, ENDS, REDONE, done, evidence, in_review, sources_and_texts, task
+from worksworn.domain.aggregates.subtask import ReworkBegan, SubtaskRejected
 from worksworn.domain.brief import brief_for
 from worksworn.domain.commands import CancelTask, ClosePlan, RejectSubtask, RejectTask, TellWorkers
+from worksworn.domain.events import SYSTEM
+from worksworn.domain.transaction import Fact
+from worksworn.domain.value_objects.feedback import Feedback
 from worksworn.domain.work_reports import ReportBlocker, SubmitEvidence, TakeMessages
+from worksworn.invariants import applied_command, no_message_is_lost
 
 
 def tell(t, *titles, text="Use tabs", **fields):
@@ -169,3 +174,13 @@ def test_AT2_T9_a_worktree_that_no_other_worker_will_get_is_kept():
         t = task("A")
         finish(t, ticket := t.claim("worker", "A"))
         t.end(ticket, "lost", contained=False).gives(ENDS)
+
+
+@pytest.mark.parametrize(("number", "problems"), [(0, 0), (1, 1)])
+def test_a_rejection_may_replace_a_comment_only_in_a_log_from_before_comments_had_numbers(number, problems):
+    t = in_review()
+    id = t["A"].id
+    t.given(SubtaskRejected(id, (Feedback("person", "Use tabs", number=number),)), ReworkBegan(id))
+    replaced = Fact(SubtaskRejected(id, (Feedback("person", "Use spaces"),)), SYSTEM, t.id)
+
+    assert len(list(no_message_is_lost(applied_command(t.world, [replaced])))) == problems
