@@ -112,7 +112,7 @@ class SessionTools:
         self._session = session
         self._directory = directory
         self._has_diff = has_diff
-        self._first_unshown: int | None = None
+        self._messages_shown = 0
 
     def offered(self) -> Iterator[tuple[str, str, Json]]:
         spec = self._session.spec
@@ -127,16 +127,14 @@ class SessionTools:
         if not (spec.role == "worker" and spec.subtask):
             return None
         subtask = self._ledger.now().subtask(spec.subtask)
-        # A write that ends in a fault may have been stored, so the log can call a message read that was never shown.
-        first = subtask.messages_read if self._first_unshown is None else self._first_unshown
-        if not (unread := subtask.messages[first:]):
+        # The log can call a message read that was never shown: after a fault in a stored write, or a parallel call.
+        if not (unread := subtask.messages[self._messages_shown :]):
             return None
-        self._first_unshown = first
         try:
             self._ledger.send(TakeMessages(spec.ticket, len(subtask.unread)))
         except Refused:
             return None
-        self._first_unshown = None
+        self._messages_shown = len(subtask.messages)
         return messages_text(unread)
 
     def call(self, name: str, arguments: Json) -> Json:
