@@ -7,6 +7,8 @@ import pytest
 import worksworn as ww
 from tests.engine.agents import Agents, hand_in, hang, settle, step, while_running
 from tests.support import files_at, write
+from worksworn.domain.aggregates.work_claim import Ticket, Work
+from worksworn.domain.work_reports import TakeMessages
 from worksworn.ports import Context
 
 MESSAGE = "Use semicolons."
@@ -182,3 +184,36 @@ def test_a_planner_continues_in_its_new_checkout(engine, create, agents):
     second = agents.of("planner")[1]
     assert (second.resumption.same_folder, resumed(engine, task, "planner")) == (False, [False, True])
     assert (str(second.directory) in news(second), "submit_plan" in news(second)) == (True, True)
+
+
+def test_a_conflict_in_the_folder_is_told_to_every_session_that_finds_it(engine, create, agents):
+    async def clash(session):
+        write(session.directory, {"two.txt": "mine"})
+        await ask(session)
+
+    agents.turns += [clash, ask, ask]
+    task = create(engine, step("one"), step("two"))
+    settle(engine)
+    for _ in range(2):
+        engine.send(ww.TellWorkers(task, MESSAGE))
+        settle(engine)
+
+    assert ["Remove the conflict markers" in news(each) for each in agents.of("one")[1:]] == [True, True]
+
+
+def test_a_message_that_a_parallel_tool_call_marked_as_read_is_still_shown(engine, create, agents):
+    async def work(session):
+        engine.send(ww.TellWorkers(task, "Use tabs."))
+        shown.append(await session.next_prompt())
+        engine.send(ww.TellWorkers(task, MESSAGE))
+        # The other call had also found the first message unread, and its write arrives only now.
+        engine.send(TakeMessages(Ticket(Work("worker", session.brief.subtask.id), 1), 1))
+        shown.append(await session.next_prompt())
+        await hand_in(session)
+
+    shown = []
+    agents.turns += [work]
+    task = create(engine, step("one"))
+    settle(engine)
+
+    assert [("Use tabs." in str(text), MESSAGE in str(text)) for text in shown] == [(True, False), (False, True)]

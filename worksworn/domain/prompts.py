@@ -1,6 +1,5 @@
 """Builds the prompt for each role. Text from other sessions is wrapped in a tag that the text cannot close."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from worksworn.domain.aggregates.session import Session
@@ -21,9 +20,6 @@ _EVIDENCE = (
     'submit_evidence {"changes_summary", "verification": [{"label", "output", "passed"}],'
     ' "self_check": [{"acceptance_id", "verdict": "pass" | "partial" | "fail", "note", "tests"?: [name]}],'
     ' "artifacts": [{"path", "description", "how_verified"}], "changed_expectations"?}'
-)
-_EVIDENCE_AGAIN = (
-    "submit_evidence, with a verdict for every item under Acceptance, or report_blocker if you cannot go on"
 )
 _BLOCKER = 'If you cannot go on without the user, call report_blocker {"reason"} instead, and put your question in it.'
 
@@ -180,10 +176,6 @@ _JUDGING_ADOPTED = (
     "They are part of the work that you judge, so report a real fault in them, and say that it is in the user's edits."
     " They are always within scope, and no worker's evidence covers them."
 )
-_ONLY_WHAT_IS_NEW = (
-    "All that you were told still holds, and only what is new follows. New instructions and feedback add to the earlier"
-    " ones. Any other section replaces the one with its heading."
-)
 FILES_LISTED = 200
 
 
@@ -202,68 +194,12 @@ def prompt_for(
     ``changes`` lists the files that the whole task changed, for a final check. ``kept`` says whether a worker's folder
     is as an earlier session left it.
     """
-    job, *rest = _sections(task, session, brief, feedback, conventions, changes)
-    return "\n\n".join((job, *_folder_state(task, session, brief, kept), *rest)) + "\n"
+    job, *rest = prompt_sections(task, session, brief, feedback, conventions, changes)
+    return "\n\n".join((job, *folder_state(task, session, brief, kept), *rest)) + "\n"
 
 
-def digests_of(
-    task: Task, session: Session, brief: Brief, feedback: Sequence[Feedback], conventions: str
-) -> tuple[str, ...]:
-    """Return a digest of each part of a session's prompt, from which ``continuation_for`` later tells what is new."""
-    return (*map(_digest, _sections(task, session, brief, (), conventions)), *_feedback_digests(brief, feedback))
-
-
-def continuation_for(
-    task: Task,
-    session: Session,
-    brief: Brief,
-    feedback: Sequence[Feedback],
-    conventions: str,
-    earlier: Session,
-    *,
-    kept: bool = False,
-    moved_to: str | None = None,
-) -> str:
-    """Return the prompt of a session that continues the ``earlier`` one's context: only what is new to it."""
-    digests = _feedback_digests(brief, feedback)
-    unheard = [item for item, digest in zip(feedback, digests, strict=True) if digest not in earlier.told]
-    new = [part for part in _sections(task, session, brief, unheard, conventions) if _digest(part) not in earlier.told]
-    opening = (
-        "Your job is open again, so what you last handed in or asked no longer ends it."
-        if earlier.closed
-        else "Your last turn ended before you had handed in a result. Any command that was running has been stopped."
-    )
-    moved = f"Your folder is now `{moved_to}`. The old one is gone: use no path in it."
-    stale = "Others may have changed files since you read them, so read a file again before you edit it."
-    folder = (
-        *([moved] if moved_to else ()),
-        *_folder_state(task, session, brief, kept, resumed=True),
-        *([stale] if session.spec.writes and (len(brief.subtasks) > 1 or brief.adopted) else ()),
-    )
-    closing = "submit_plan with the whole plan" if brief.role == "planner" else _EVIDENCE_AGAIN
-    finish = "Act on what is new, and finish the job." if new else "Finish the job."
-    sections = (
-        f"# Continue as the {brief.role}\n{opening} {_ONLY_WHAT_IS_NEW if new else 'Nothing else has changed.'}",
-        " ".join(folder),
-        *new,
-        f"## What to do now\n{finish} End by calling {closing}.",
-    )
-    return "\n\n".join(filter(None, sections)) + "\n"
-
-
-def _digest(*parts: object) -> str:
-    return derive_id("", *parts)
-
-
-def _feedback_digests(brief: Brief, feedback: Sequence[Feedback]) -> Iterator[str]:
-    """The same words are news if the user repeats them, or if another attempt or round fails in the same way."""
-    seen: Counter[Feedback] = Counter()
-    for item in feedback:
-        seen[item] += 1
-        yield _digest(item.source, item.text, item.about, item.number or brief.round, seen[item])
-
-
-def _folder_state(task: Task, session: Session, brief: Brief, kept: bool, resumed: bool = False) -> Iterator[str]:
+def folder_state(task: Task, session: Session, brief: Brief, kept: bool, resumed: bool = False) -> Iterator[str]:
+    """Tell a worker whether its earlier edits are in its folder."""
     if brief.role != "worker" or not session.spec.writes:
         return
     state = _FILES_KEPT if kept or not task.source else _FILES_REMADE
@@ -273,7 +209,7 @@ def _folder_state(task: Task, session: Session, brief: Brief, kept: bool, resume
         yield state
 
 
-def _sections(
+def prompt_sections(
     task: Task,
     session: Session,
     brief: Brief,
@@ -281,6 +217,7 @@ def _sections(
     conventions: str,
     changes: Sequence[Change] = (),
 ) -> tuple[str, ...]:
+    """Return the parts of a prompt that stay true from one session to the next, unless the task changes."""
     return (
         f"# Role: {brief.role}\n{_job(session, brief)}",
         *_ground_rules(task, session, brief),
@@ -483,11 +420,6 @@ def messages_text(messages: Sequence[Feedback]) -> str:
     said = [wrapped(message.source, message.text) for message in messages if message.source != "person"]
     heading = "The user has a new instruction for you. Follow it, and keep the work that is still right:"
     return "\n".join((*(said and ["The coordinator says:", *said]), *(told and [heading, *told])))
-
-
-def after_lost_context(prompt: str, messages: Sequence[Feedback]) -> str:
-    """Return the prompt for a new conversation, with the messages that only the lost one was given."""
-    return f"{prompt}\n## Messages\n{messages_text(messages)}\n" if messages else prompt
 
 
 def wrapped(source: str, text: str, attributes: str = "") -> str:

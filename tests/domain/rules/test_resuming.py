@@ -6,7 +6,7 @@ import pytest
 
 from tests.domain.story import STAT, task
 from worksworn.domain.commands import RejectTask, RetryBlocked, TellWorkers
-from worksworn.domain.prompts import after_lost_context
+from worksworn.domain.continuation import after_lost_context
 from worksworn.domain.resuming import session_to_resume
 from worksworn.domain.value_objects.left_out import LeftOut
 from worksworn.domain.work_reports import RecordCollection, RecordContext, RecordRemoval

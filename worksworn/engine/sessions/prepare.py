@@ -12,8 +12,9 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.work_claim import Ticket
 from worksworn.domain.brief import Brief, brief_for, feedback_for
 from worksworn.domain.commit_message import subjects_for_merging_in
+from worksworn.domain.continuation import continuation_for, digests_of
 from worksworn.domain.errors import WorkswornError, tells_of_full_disk
-from worksworn.domain.prompts import continuation_for, digests_of, prompt_for
+from worksworn.domain.prompts import prompt_for
 from worksworn.domain.resuming import RESUMING_ROLES, session_to_resume
 from worksworn.domain.rules.work_fencing import require_live
 from worksworn.domain.value_objects.checks import Recipe
@@ -96,7 +97,8 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
         if judged and read_only_checkout
         else ()
     )
-    feedback = (*feedback_for(world, session), *notes)
+    logged = feedback_for(world, session)
+    feedback = (*logged, *notes)
     brief = evolve(brief_for(world, session), feedback=tuple(item.text for item in feedback))
     if brief.commit_style and task.source and isinstance(deps.repositories, CommitMessages):
         brief = evolve(brief, commit_style=deps.repositories.commit_style(task.source.repo, _own_base(world, task)))
@@ -104,23 +106,30 @@ def _prepare(deps: Dependencies, ledger: Ledger, ticket: Ticket, stop: Stop) -> 
     prompt = prompt_for(task, session, brief, feedback, conventions, changes, kept=kept)
     prepared = PreparedSession(session, directory, environment, brief, prompt, read_only_checkout, project)
     if deps.config.resume_sessions and session.spec.role in RESUMING_ROLES:
-        return evolve(prepared, continuity=_continuity(world, prepared, feedback, conventions, kept))
+        return evolve(prepared, continuity=_continuity(world, prepared, logged, notes, conventions, kept))
     return prepared
 
 
 def _continuity(
-    world: World, prepared: PreparedSession, feedback: Sequence[Feedback], conventions: str, kept: bool
+    world: World,
+    prepared: PreparedSession,
+    feedback: Sequence[Feedback],
+    notes: Sequence[Feedback],
+    conventions: str,
+    kept: bool,
 ) -> Continuity:
-    session = prepared.session
-    parts = world.task(session.task), session, prepared.brief, feedback, conventions
+    """``notes`` say how the folder is now. They never count as told, since the same words can be about a new merge."""
+    session, task, brief = prepared.session, world.task(prepared.session.task), prepared.brief
+    told = digests_of(task, session, brief, feedback, conventions)
     earlier = session_to_resume(world, session.spec)
     if earlier is None or earlier.context is None:
-        return Continuity(digests_of(*parts))
+        return Continuity(told)
     # A read-only checkout is named after its session.
     same_folder = prepared.read_only_checkout is None and earlier.spec.worktree == session.spec.worktree
-    prompt = continuation_for(*parts, earlier, kept=kept, moved_to=None if same_folder else str(prepared.directory))
+    moved_to, news = None if same_folder else str(prepared.directory), (*feedback, *notes)
+    prompt = continuation_for(task, session, brief, news, conventions, earlier, kept=kept, moved_to=moved_to)
     context = Context(earlier.context, bool(earlier.told), earlier.context_cost)
-    return Continuity(digests_of(*parts), earlier, Resumption(context, prompt, same_folder))
+    return Continuity(told, earlier, Resumption(context, prompt, same_folder))
 
 
 def _keeps_files(deps: Dependencies, world: World, session: Session, task: Task) -> bool:

@@ -10,9 +10,9 @@ from attrs import evolve
 
 from worksworn.domain.aggregates.permission_request import Approval, PermissionRequest
 from worksworn.domain.aggregates.work_claim import Ticket
+from worksworn.domain.continuation import after_lost_context
 from worksworn.domain.due_work import committed
 from worksworn.domain.errors import Fault, Refused
-from worksworn.domain.prompts import after_lost_context
 from worksworn.domain.rules.work_fencing import open_session
 from worksworn.domain.value_objects.budget import Usage, countable, exhausted
 from worksworn.domain.work_reports import (
