@@ -108,6 +108,7 @@ def test_each_command_that_leaves_edits_behind_says_so(cli, run, monkeypatch):
 
     landed = run("approve", "--land", "--json")
     assert json.loads(landed.out)["landed_commit"]
-    assert "edits to adopt" in landed.err
+    assert "edits to adopt, and the task lands without them" in landed.err
+    assert "worksworn adopt" not in landed.err
     assert f"are kept: second (+0 -0), in {folder}" in run("archive").out
     assert os.path.exists(folder / "second")

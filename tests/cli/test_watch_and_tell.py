@@ -19,13 +19,14 @@ import pytest
 from rich.cells import cell_len
 
 import worksworn as ww
-from tests.engine.agents import Agents, hand_in, hang, settle, step, titled
+from tests.engine.agents import Agents, hand_in, hang, settle, step, titled, while_running
 from tests.support import commit, eventually, git, refused, write
 from worksworn.engine.read.transcript_tails import TranscriptTails, latest_activity
-from worksworn.interfaces.check_failures import shortened
+from worksworn.interfaces.check_failures import last_lines, shortened
 from worksworn.interfaces.cli import app
 from worksworn.interfaces.cli.commands import log_transcript, watch
 from worksworn.interfaces.cli.render.activity import Watched, fitted, lines_of
+from worksworn.interfaces.proof_review import gist
 from worksworn.interfaces.usage_text import usage_text
 
 ESCAPE = "\x1b]0;owned\x07"
@@ -369,3 +370,33 @@ def test_a_hooks_or_a_setups_output_is_cut_too_and_a_question_is_not():
         lines = shortened(None, f"{start}\n{output}", None, lambda _: "More: here").split("\n")
         assert (lines[:2], lines[-2:]) == ([start, "  line 88"], ["  line 99", "  More: here"])
     assert shortened(None, f"Which of these?\n{output}", None, str) == f"Which of these?\n{output}"
+
+
+def test_a_failed_test_is_named_even_if_a_stack_trace_and_npms_notices_follow_it():
+    trace, notices = [f"  at frame {n}" for n in range(40)], ["npm notice New major version of npm available!"] * 5
+    output = "\n".join(["  ✔ adds", "  ✘ [fail]: rounds up", *trace, "  1 test failed", *notices])
+
+    assert last_lines(output, "More") == ["  ✘ [fail]: rounds up", "…", *trace[-11:], "  1 test failed", "More"]
+    assert gist(output)[-1] == "  1 test failed"
+
+
+def test_interrupting_in_a_blocked_task_promises_no_restart_and_try_names_the_unmerged_work(
+    engine, agents, create, run, monkeypatch
+):
+    async def asks(session):
+        (session.directory / "draft.txt").write_text("draft")
+        await session.tools["report_blocker"].call({"reason": "Which colour?"})
+
+    said = []
+    agents.acts.update(asks=asks, works=hang)
+    task = create(step("works"), step("asks"))
+    sibling = titled(engine.task(task), "works").id
+    while_running(
+        engine,
+        lambda: engine.task(task).status == "blocked",
+        lambda: said.append(run("tell", sibling, "-m", "Stop", "--interrupt")),
+    )
+
+    assert "gets it when you have unblocked the task: it is stopped now" in said[0]
+    monkeypatch.setenv("SHELL", "/bin/true")
+    assert f"which is in {agents.of('asks')[0].directory}. You can fix it there" in run("try", task)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import worksworn as ww
 from worksworn.domain.value_objects.checks import SPARSE_NOTE
-from worksworn.interfaces.proof_review import gist
+from worksworn.interfaces.proof_review import UPDATE_NOTICE, gist
 from worksworn.interfaces.sanitize import without_colours
 from worksworn.projections.tasks import CheckView
 
@@ -21,6 +21,8 @@ _QUOTE_STARTS = re.compile(
 )
 # What the engine adds to the end of a check's output, such as how to let it out of the sandbox.
 _REMARK = re.compile(rf"\[(worksworn|These submodules)\b|{re.escape(SPARSE_NOTE)}")
+# How test runners without a report start the line that names a failed test: ava, jest, vitest, TAP, go and pytest.
+_NAMES_A_FAILURE = re.compile(r"\s*(?:[✘✖✗✕\xd7] |not ok \d|(?:--- )?FAIL(?:ED)?\b)")
 
 Rest = Callable[[CheckView | None], str]
 """Returns the sentence that says where all the output is, for a run of a check or for output of unknown origin."""
@@ -70,9 +72,11 @@ def _lines(output: str) -> list[str]:
 
 
 def last_lines(output: str, rest: str) -> list[str]:
-    """Return the end of a program's output, followed by ``rest`` if that is not all of it."""
-    lines = _lines(output)
-    shown = [line if _REMARK.match(line) else _cut(line) for line in lines[-LAST_LINES:]]
+    """Return the end of an output, after any earlier lines that name a failed test. ``rest`` follows if it has more."""
+    lines = [line for line in _lines(output) if not UPDATE_NOTICE.match(line)]
+    named = list(filter(_NAMES_A_FAILURE.match, lines[:-LAST_LINES]))[:TESTS]
+    kept = (*named, *["…"] * bool(named), *lines[-LAST_LINES:])
+    shown = [line if _REMARK.match(line) else _cut(line) for line in kept]
     return shown if shown == lines else [*shown, rest]
 
 

@@ -20,6 +20,11 @@ def pending_text(task_id: str, edits: ww.PendingEdits) -> str:
     return " ".join([*parts, step])
 
 
+def left_behind_text(edits: ww.PendingEdits) -> str:
+    """Say that a landing goes ahead without the edits."""
+    return f"You have edits to adopt, and the task lands without them. They are kept: {edits_summary(edits)}."
+
+
 def kept_text(edits: ww.PendingEdits) -> str:
     """Say where the edits stay that a landed, cancelled or archived task will never have."""
     return f"Your edits were not adopted, and are kept: {edits_summary(edits)}."

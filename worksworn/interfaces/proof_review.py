@@ -18,6 +18,8 @@ GIST_LINES = 4
 # pytest marks the lines that matter, and its other lines can name an error too.
 _ERRORS = re.compile(r"E\s"), re.compile(r"\W*[\w.]*(Error|Exception)\b")
 # A line without a word, or a frame of a JavaScript stack.
+UPDATE_NOTICE = re.compile(r"npm notice|\[notice\]")
+"""What npm and pip print last, about a newer version of themselves."""
 _NOISE = re.compile(r"E?\W*$|\s*(at|\u276f) .*:\d+")
 # The first outcome that any check has stands for all of them.
 _OLD_TESTS = {
@@ -76,6 +78,7 @@ def proof_outcome(proof: Mapping[str, Any]) -> str:
 
 def gist(output: str) -> list[str]:
     """Return the few lines of a failure's output that say what is wrong: from its first error, or else its last."""
-    lines = [line.rstrip() for line in without_colours(output).splitlines() if not _NOISE.match(line)]
+    lines = [line.rstrip() for line in without_colours(output).splitlines()]
+    lines = [line for line in lines if not (_NOISE.match(line) or UPDATE_NOTICE.match(line))]
     start = next((at for error in _ERRORS for at, line in enumerate(lines) if error.match(line)), None)
     return lines[-GIST_LINES:] if start is None else lines[start : start + GIST_LINES]

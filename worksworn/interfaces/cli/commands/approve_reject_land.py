@@ -19,7 +19,7 @@ from worksworn.interfaces.cli.render.console import echo, show_next_commands, wa
 from worksworn.interfaces.cli.render.landing import show_landed
 from worksworn.interfaces.cli.render.proof import warn_of_flags
 from worksworn.interfaces.cli.render.result import show_result
-from worksworn.interfaces.edits_text import pending_text
+from worksworn.interfaces.edits_text import left_behind_text, pending_text
 from worksworn.interfaces.landing_review import mergeability
 
 
@@ -95,7 +95,7 @@ def _approve_and_queue(
     landing_branch("approve", view.id, choice.into, view.target_branch)
     if preview.state == "missing":
         raise ww.Refused("no_target_branch", f"Cannot land task {view.id}: {preview.detail}. Name another with --into.")
-    _warn(engine, preview, view, ask=ask)
+    _warn(engine, preview, view, ask=ask, lands=True)
     with choice.edited(engine, view) as choice:
         _approve_as_shown(engine, view)
         return send(engine, choice.command(engine, view))
@@ -107,14 +107,17 @@ def _require_under_review(view: ww.TaskView, named: str | None) -> None:
     require_commit_under_review(view.id, named, view.commit)
 
 
-def _warn(engine: ww.Engine, preview: ww.LandingPreview | None, view: ww.TaskView, *, ask: bool) -> None:
+def _warn(
+    engine: ww.Engine, preview: ww.LandingPreview | None, view: ww.TaskView, *, ask: bool, lands: bool = False
+) -> None:
     """Show a conflict, the flags and the edits to adopt. Ask whether to approve a task that has flags or edits."""
     if preview and preview.state == "conflicts":
         warn(f"{mergeability(preview).text}, so it cannot land until you run `worksworn update {view.id}`.", True)
     if view.flags:
         warn_of_flags(view)
     if edits := engine.edits(view.id):
-        warn(pending_text(view.id, edits), True)
+        # Without a question, advice to adopt would come too late.
+        warn(left_behind_text(edits) if lands and not ask else pending_text(view.id, edits), True)
     question = "Approve it without your edits?" if edits else "Approve it anyway?"
     if ask and (view.flags or edits) and not confirmed(question, yes=False):
         step = "take your edits in, run: worksworn adopt" if edits else "read its review, run: worksworn show"

@@ -59,7 +59,9 @@ def _when(before: ww.TaskView, after: ww.TaskView, named: Sequence[str], interru
     asked = {subtask.id for subtask in after.subtasks if subtask.status == "blocked"}
     groups: dict[str, list[str]] = {}
     for subtask in (each for each in before.subtasks if not named or each.id in named):
-        if subtask.status == "in-progress" and interrupt:
+        if subtask.status == "in-progress" and interrupt and after.blocked_code:
+            how = "when you have unblocked the task: {s} stopped now, with the files kept"
+        elif subtask.status == "in-progress" and interrupt:
             how = "at once: {s} stopped and started again, with the same files"
         elif subtask.status == "in-progress":
             how = "with the next call of a worksworn tool, or when the turn ends (`--interrupt` would not wait)"

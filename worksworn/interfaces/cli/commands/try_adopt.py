@@ -54,6 +54,7 @@ def try_(task: str, command: tuple[str, ...], fresh: bool) -> None:
             if had_edits:
                 _say(f"Your earlier edits are saved: {', '.join(engine.worktrees.saved(task_id))}")
             _show_checkout(checkout, task_id, is_shell=not command)
+            _warn_of_unmerged_work(engine.activity(task_id))
             environment = try_environment(task_id, checkout.folder, checkout.variables)
             if command:
                 # From here on, the process's folder shows that the checkout is in use.
@@ -82,6 +83,12 @@ def _show_checkout(checkout: ww.TryCheckout, task_id: str, *, is_shell: bool) ->
             f"You are in a checkout of task {task_id}: {checkout.folder}\nIt keeps your edits, and `worksworn adopt"
             f" {task_id}` takes them into the task. Leave with `exit`."
         )
+
+
+def _warn_of_unmerged_work(activity: ww.Activity) -> None:
+    for subtask in (each for each in activity.subtasks if each.folder):
+        fix = " You can fix it there, and then run `worksworn retry`." * (subtask.state == "blocked")
+        _say(f"warning: The checkout lacks the unmerged work on {subtask.title!r}, which is in {subtask.folder}.{fix}")
 
 
 def _run_shell(folder: str, environment: Mapping[str, str]) -> int:

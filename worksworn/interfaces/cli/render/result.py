@@ -36,7 +36,9 @@ def show_result(engine: ww.Engine, task_id: str, as_json: bool) -> ww.TaskView:
     for flag in (flag for flag in short.flags if flag.code in _WARNINGS):
         warn(flag.detail, as_json)
     commands = list(next_commands_for(task, engine.inbox(task_id=task.id), engine.landing(task.id)))
-    if engine.needs_runner(task.id):
+    if task.hold_reason:
+        commands.append("worksworn status")
+    elif engine.needs_runner(task.id):
         echo("This task has work to do, but no runner is active.")
         commands.append(f"worksworn work {task.id} --until-idle")
     elif not commands and task.status in ("decomposing", "in-progress"):

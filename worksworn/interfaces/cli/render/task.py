@@ -131,7 +131,7 @@ def _show_instructions(task: ww.TaskView) -> None:
         readers = {
             "read by": [s.id for s in meant if s.status == "in-progress" and s.id not in each.unread_by],
             "not yet read by": each.unread_by,
-            "waits for the next session of": [s.id for s in meant if s.status in ("pending", "blocked")],
+            "goes to the next session of": [s.id for s in meant if s.status in ("pending", "blocked")],
         }
         notes += [f"{how} {', '.join(ids)}" for how, ids in readers.items() if ids]
         if notes:
@@ -341,6 +341,7 @@ def next_commands_for(
             if item.kind == "unlanded" and item.next.endswith("-m MESSAGE"):
                 yield f"worksworn land {task.id} --edit"
             if item.kind == "approval":
+                yield from [f"{item.next} --for-task"] * bool(item.request and item.request.can_allow_for_task)
                 yield f"worksworn deny {item.id}"
     yield from _other_answers(task)
 
