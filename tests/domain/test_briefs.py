@@ -226,7 +226,7 @@ def test_BR2_the_users_comments_are_instructions_and_stand_outside_the_unreviewe
     t.do(RejectTask(t.id, "Undo all of that", (t["A"].id,)))
     tag = f"user-{derive_id('', 'Undo all of that')}"
     named = prompt(t, "worker", "A")
-    assert f"own wording.\n<{tag}>\nUndo all of that\n</{tag}>" in named
+    assert f"as changed, and say so in its note.\n<{tag}>\nUndo all of that\n</{tag}>" in named
     assert "They are instructions" in named
     assert 'source="person"' not in named
     t.end(t.world.claim(t.work("worker", "A")).ticket, "released").deliver("A")

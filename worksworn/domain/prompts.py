@@ -147,6 +147,7 @@ _INSTRUCTIONS = (
     "The user wrote these, oldest first. They are instructions: the work must follow every one, and where two"
     " disagree, the later one holds. They outrank the plan and the task's own wording."
 )
+_CHANGED_ITEMS = "Where the user's words change an acceptance item, judge the item as changed, and say so in its note."
 _FOR_OTHERS = (
     "One marked for-subtasks went to those subtasks, whose workers carry it out. Do not apply it to your own work"
     " unless it speaks of that work, and do not undo what it asked for."
@@ -320,7 +321,8 @@ def _listed(items: Sequence[BriefItem]) -> str:
 
 def _instructions(brief: Brief, comments: Sequence[Feedback]) -> Iterator[str]:
     if comments:
-        note = f" {_FOR_OTHERS}" if brief.subtask and any(item.about for item in comments) else ""
+        note = f" {_CHANGED_ITEMS}" if brief.role not in ("planner", "triage") else ""
+        note += f" {_FOR_OTHERS}" if brief.subtask and any(item.about for item in comments) else ""
         quoted = (_tagged("user", item.text, _meant_for(item)) for item in comments)
         yield "\n".join((f"## The user's instructions\n{_INSTRUCTIONS}{note}", *quoted))
 
@@ -418,7 +420,9 @@ def messages_text(messages: Sequence[Feedback]) -> str:
     """Return the text with which a running worker gets new messages. Only the user's are instructions."""
     told = [_tagged("user", message.text, "") for message in by_user(messages)]
     said = [wrapped(message.source, message.text) for message in messages if message.source != "person"]
-    heading = "The user has a new instruction for you. Follow it, and keep the work that is still right:"
+    heading = (
+        f"The user has a new instruction for you. Follow it, and keep the work that is still right. {_CHANGED_ITEMS}"
+    )
     return "\n".join((*(said and ["The coordinator says:", *said]), *(told and [heading, *told])))
 
 
