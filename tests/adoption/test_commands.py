@@ -52,6 +52,11 @@ def test_a_command_imports_the_tasks_code_and_owns_the_streams_the_exit_code_and
     assert "sh -c" in cli.text("try", task, "--", "no such program", code=127)
 
 
+def test_a_command_without_dashes_and_an_adoption_without_edits_get_a_hint(run):
+    assert "put `--` before it" in refused("task_not_found", run, "try", "npm", "test")
+    assert "has edits to adopt" in run("adopt", code=2).err
+
+
 def test_an_agent_can_neither_try_nor_adopt(run, monkeypatch):
     monkeypatch.setenv("WORKSWORN_SESSION", "s1")
     for command in "try", "adopt":

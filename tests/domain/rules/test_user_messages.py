@@ -112,6 +112,7 @@ def test_TL4_S8_a_message_to_one_stopped_worker_is_its_answer():
     tree = t["A"].worktree
     tell(t).gives("task.told subtask.retried task.resumed")
     assert (sorted(heard(t, "worker", "A")), t["A"].worktree) == (["Use tabs", "Which colour?"], tree)
+    assert t["A"].attempt == 1
     t = task("A", "B").block("A")
     assert tell(t).gives("task.told").status == "blocked"
     tell(t, "A").gives("subtask.retried subtask.told task.resumed")

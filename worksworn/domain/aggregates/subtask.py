@@ -304,6 +304,8 @@ class SubtaskRetried(SubtaskEvent):
     NAME = "subtask.retried"
     note: str
     note_number: int = 0
+    same_attempt: bool = False
+    """True if a message answered its worker, which then continues its attempt."""
 
 
 @frozen
@@ -438,7 +440,8 @@ def evolve(subtask: Subtask | None, event: Event) -> Subtask:
         case SubtaskBlocked(block=block):
             return changed(subtask, status="blocked", block=block, blocks=subtask.blocks + 1)
         case SubtaskRetried(note=note, note_number=number):
-            return _retried(subtask, note, number)
+            retried = _retried(subtask, note, number)
+            return changed(retried, attempt=subtask.attempt) if event.same_attempt else retried
         case SubtaskUnblocked():
             return changed(subtask, status="review", block=None)
         case SubtaskWaived(reason=reason):

@@ -30,7 +30,7 @@ def tell_workers(tx: Transaction, command: TellWorkers) -> str:
     for subtask in workers:
         # A remark to several workers is no answer to the question of one.
         if subtask.awaits_message and (command.subtask_ids or len(workers) == 1):
-            tx.emit(SubtaskRetried(subtask.id, ""))
+            tx.emit(SubtaskRetried(subtask.id, "", same_attempt=True))
         if command.subtask_ids:
             tx.emit(WorkerTold(subtask.id, message))
         if subtask.status == "in-progress":

@@ -169,6 +169,8 @@ def _lowest_tier(command: str, fitting: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _why_not(command: str, noun: str, found: Sequence[Candidate]) -> str:
+    if not found and command == "adopt":
+        return "No task in this repository has edits to adopt. Run `worksworn try` to make some."
     if not found:
         return f"No {noun} in this repository fits `{command}`."
     return f"{len(found)} {noun}s in this repository fit `{command}`:\n{_listed(found)}Name one of them."

@@ -229,7 +229,11 @@ def run(engine: ww.Engine, task_id: str, as_json: bool) -> None:
     task = engine.task(task_id)
     if not as_json:
         show_wait(task)
-        if not (task.confirmation or task.hold_reason or _agent_problem(engine, task)):
+        starts = not (task.confirmation or task.hold_reason)
+        if starts and (problem := _agent_problem(engine, task)):
+            # The task is blocked only after its base has been checked, which can take minutes.
+            warn(problem, as_json)
+        elif starts:
             watch, tell = f"worksworn watch {task_id}", f"worksworn tell {task_id} -m TEXT"
             echo(styled(f"In another terminal, `{watch}` shows the agents at work, and `{tell}` steers them.", "dim"))
     run_in_foreground(engine, task_id, until_idle=True, quiet=as_json)

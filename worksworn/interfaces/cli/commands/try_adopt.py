@@ -48,7 +48,7 @@ def try_(task: str, command: tuple[str, ...], fresh: bool) -> None:
     """
     require_user("try a task")
     with open_home() as engine:
-        task_id = engine.find("task", task)
+        task_id = _task_to_try(engine, task)
         had_edits = fresh and (edits := engine.edits(task_id)) and edits.folder
         with engine.try_out(task_id, fresh=fresh, on_setup=lambda: _say("Setting up the checkout…")) as checkout:
             if had_edits:
@@ -66,6 +66,16 @@ def try_(task: str, command: tuple[str, ...], fresh: bool) -> None:
                 _say(pending_text(task_id, edits))
             raise Exit(code)
     _become(command, environment)
+
+
+def _task_to_try(engine: ww.Engine, word: str) -> str:
+    try:
+        return engine.find("task", word)
+    except ww.Refused as refusal:
+        if refusal.code != "task_not_found":
+            raise
+        hint = "If that is a command, put `--` before it."
+        raise ww.Refused(refusal.code, f"{refusal.message} {hint}") from refusal
 
 
 def _show_checkout(checkout: ww.TryCheckout, task_id: str, *, is_shell: bool) -> None:
