@@ -107,17 +107,6 @@ class FakeGit:
             checkouts = repository.worktrees.values()
             return any(path in commit.files for commit in reached) or any(path in each.files for each in checkouts)
 
-    def rescue_refs(self, repo: Repo) -> list[str]:
-        """Return the refs under which the work of removed worktrees was saved."""
-        with self._lock:
-            return list(self._repository(repo).rescue_refs)
-
-    @contextmanager
-    def checkout(self, repo: Repo, name: str) -> Iterator[Checkout | None]:
-        """Hold a worktree, or None if there is none, for another fake to change."""
-        with self._lock:
-            yield self._repository(repo).worktrees.get(name)
-
     # Repositories
 
     def find(self, path: Path) -> Repo:
@@ -405,3 +394,10 @@ class FakeGit:
 
 def _vanished(directory: str | Path) -> Refused:
     return Refused("worktree_vanished", f"The worktree {directory} is gone. Clean it up to save its commits.")
+
+
+@contextmanager
+def locked(git: FakeGit, repo: Repo) -> Iterator[Repository]:
+    """Hold a repository for another fake to read or change. As a method, this would be a part of the public API."""
+    with git._lock:
+        yield git._repository(repo)

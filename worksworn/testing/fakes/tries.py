@@ -11,7 +11,7 @@ from worksworn.domain.value_objects.git_facts import Repo
 from worksworn.domain.value_objects.ids import CommitId
 from worksworn.ports import Checks
 from worksworn.ports.tries import CheckoutState
-from worksworn.testing.fakes.git import FakeGit
+from worksworn.testing.fakes.git import FakeGit, locked
 
 
 class FakeTryCheckouts:
@@ -35,7 +35,8 @@ class FakeTryCheckouts:
             self._users[name] -= 1
 
     def follow(self, repo: Repo, name: str, commit: CommitId) -> bool:
-        with self._git.checkout(repo, name) as checkout:
+        with locked(self._git, repo) as repository:
+            checkout = repository.worktrees.get(name)
             return checkout is not None and checkout.follow(commit)
 
     def set_up(self, repo: Repo, name: str, recipe: Recipe, starting: Callable[[], object]) -> Mapping[str, str]:
@@ -45,7 +46,8 @@ class FakeTryCheckouts:
         return {}
 
     def state(self, repo: Repo, name: str, reports: Sequence[str], message: str = "") -> CheckoutState | None:
-        with self._git.checkout(repo, name) as checkout:
+        with locked(self._git, repo) as repository:
+            checkout = repository.worktrees.get(name)
             if checkout is None:
                 return None
             files = checkout.files_to_commit(self._checks.setup_files(repo, self.path(name)))
@@ -54,7 +56,8 @@ class FakeTryCheckouts:
             return CheckoutState(checkout.base, checkout.head, commit)
 
     def commit(self, repo: Repo, name: str, state: CheckoutState) -> None:
-        with self._git.checkout(repo, name) as checkout:
+        with locked(self._git, repo) as repository:
+            checkout = repository.worktrees.get(name)
             if checkout:
                 checkout.move_head(state.commit)
 
@@ -64,4 +67,5 @@ class FakeTryCheckouts:
         return not self._users[name]
 
     def saved(self, repo: Repo, name: str) -> Sequence[str]:
-        return [ref for ref in self._git.rescue_refs(repo) if ref.endswith(f"/{name}")]
+        with locked(self._git, repo) as repository:
+            return [ref for ref in repository.rescue_refs if ref.endswith(f"/{name}")]
