@@ -20,7 +20,7 @@ EXPORT = 'def export(orders):\n    return "".join(f"{name},{total}\\n" for name,
 WITH_HEADER = EXPORT.replace("return ", 'return "name,total\\n" + ')
 CHECK = f"""{sys.executable} -B -c 'import export; assert export.export([("tea", 3)]).endswith("tea,3\\n")'"""
 OPENCODE = PROGRAMS["opencode"]
-TIDY, WRITE_GUIDE = "rm -rf build", "rm -rf guide; echo Orders export as CSV. > GUIDE.md"
+TIDY, WRITE_GUIDE = "rm -rf drafts", "rm -rf guide; echo Orders export as CSV. > GUIDE.md"
 PLAN = {
     "task_acceptance": [],
     "subtasks": [
