@@ -178,7 +178,7 @@ def test_AT2_T9_a_worktree_that_no_other_worker_will_get_is_kept():
 
 
 @pytest.mark.parametrize(("number", "problems"), [(0, 0), (1, 1)])
-def test_a_rejection_may_replace_a_comment_only_in_a_log_from_before_comments_had_numbers(number, problems):
+def test_TL1_a_rejection_may_replace_a_comment_only_in_a_log_from_before_comments_had_numbers(number, problems):
     t = in_review()
     id = t["A"].id
     t.given(SubtaskRejected(id, (Feedback("person", "Use tabs", number=number),)), ReworkBegan(id))

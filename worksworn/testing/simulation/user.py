@@ -160,7 +160,8 @@ class SimulatedUser:
         git, repo, how = self._git, self._repo, self._rng.choice(("merge", "squash", "cherry-pick"))
         tip, work = git.history(repo, TARGET)[0][0], CommitId(self._engine.changes(task.id).new)
         merged = git.merge(repo, tip, work, "By hand")
-        if isinstance(merged, Conflicted):
+        # If a runner has just landed the work, the tip is its commit and not the user's.
+        if isinstance(merged, Conflicted) or merged == tip:
             return
         edits = edits_between(git.files(repo, tip), git.files(repo, merged))
         if how == "merge":
