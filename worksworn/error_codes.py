@@ -113,8 +113,8 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         ),
         "nothing_to_adopt": "You have made no edits to the task's work, in `worksworn try` or on its branch.",
         "edits_conflict": (
-            "Your edits conflict with the task's newer work, or a merge or rebase of them is unfinished. Nothing was "
-            "changed. Resolve that with the git command in the message, then adopt them."
+            "Your edits conflict with the task's newer work, or a merge or rebase of them is unfinished. "
+            "Resolve that with the git command in the message, then adopt them."
         ),
         "stale_adoption": "The task's work or your try checkout changed while your edits were read. Adopt them again.",
         "try_unsupported": "The host's own `Repositories` adapter has no try checkouts. Check out the task's branch.",

@@ -35,6 +35,8 @@ VARIABLES_READ = {
     "WORKSWORN_WEBHOOK_TOKEN": "The token that enables the webhook. It overrides the key `webhook_token`.",
     "WORKSWORN_SESSION": "If it is set, the command line acts as that session's agent, and refuses with `forbidden` "
     "what only a user may do.",
+    "WORKSWORN_TRY": "Set by `worksworn try` to the task's id. Commands then take that task if you leave out the id.",
+    "WORKSWORN_TRY_OUTER": "Set by `worksworn try` to the variables that it replaced, which commands there restore.",
     "USER": "Your name, which is recorded as the actor of your commands.",
     "VIRTUAL_ENV": "The Python environment on which a checkout's own is layered, if there is a `setup` or no `.venv`.",
     "CLAUDE_PROJECT_DIR": "The workspace of `worksworn gate --hook`, unless you pass `--workspace`.",

@@ -20,7 +20,7 @@ def completion(shell: str, as_json: bool) -> None:
 
     \b
     Example:
-      worksworn completion fish > ~/.config/fish/completions/worksworn.fish
+      echo 'worksworn completion fish | source' >> ~/.config/fish/config.fish
     """
     script = script_for(shell)
     print_json({"shell": shell, "script": script}) if as_json else print(script, end="")
