@@ -16,7 +16,7 @@ def completion(shell: str, as_json: bool) -> None:
     SHELL is bash, zsh or fish. Tab then offers the ids in this repository that fit the command, with their titles.
 
     To load it, put `eval "$(worksworn completion bash)"` in ~/.bashrc, or `eval "$(worksworn completion zsh)"` in
-    ~/.zshrc after compinit. For fish, save it as in the example.
+    ~/.zshrc after compinit. For fish, see the example.
 
     \b
     Example:
