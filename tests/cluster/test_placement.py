@@ -62,10 +62,13 @@ def test_a_worktree_of_an_earlier_round_is_rescued_where_it_is_and_the_log_names
 
 
 def test_a_session_that_is_called_off_keeps_its_folder_until_it_has_stopped(machine):
-    primary, turns = machine("home"), count()
+    primary, turns, found = machine("home"), count(), []
 
     async def slow_to_stop(session):
-        if next(turns) == 1:
+        if (turn := next(turns)) == 2:
+            found.extend(path.read_text() for path in session.directory.glob("last"))
+            found.append("started")
+        elif turn == 1:
             primary.engine.send(ww.RejectSubtask(primary.engine.task(task).subtasks[0].id, "Again."))
             try:
                 await asyncio.Event().wait()
@@ -73,14 +76,11 @@ def test_a_session_that_is_called_off_keeps_its_folder_until_it_has_stopped(mach
                 await asyncio.sleep(1.3)
                 write(session.directory, {"last": str((session.directory / "README.md").exists())})
 
-    def rescues():
-        return [removal["rescue_ref"] for removal in primary.seen("worktree.removed")]
-
     primary.agents.acts["two"] = slow_to_stop
     task = primary.add(step("one"), step("two", "one"))
-    while_running(primary.engine, lambda: any(rescues()))
+    while_running(primary.engine, lambda: "started" in found)
 
-    assert [files_at(primary.clone, ref)["last"] for ref in rescues() if ref] == ["True"]
+    assert found == ["True", "started"]
 
 
 def test_clearing_away_an_old_attempt_late_leaves_the_folder_to_a_session_that_is_still_in_it(machine):

@@ -101,6 +101,6 @@ def test_only_a_review_with_evidence_and_no_flag_looks_proven(board, capsys):
 def test_the_board_shows_flags_without_loading_the_tasks(board, monkeypatch):
     board.agents.acts["Flagged"] = {"worksworn.toml": "# Edited."}
     board.in_review("Flagged", final_check=False)
-    monkeypatch.delattr(ww.Engine, "task")
+    monkeypatch.setattr(ww.Engine, "task", None)
 
     assert "1 flag" in Document(board.html("/")).text
