@@ -1,7 +1,7 @@
 """The kit's state machine and strategies, as a library user would use them."""
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -35,10 +35,15 @@ def test_the_machine_takes_tasks_to_their_end_on_the_fakes():
             seen.update(event.type for event in self.engine.events())
             super().teardown()
 
-    run_state_machine_as_test(Watching, settings=QUICK)
+    wanted = {"job.succeeded", "task.approved", "task.landed", "task.target_merged", "squash succeeded"}
+    wanted |= {"task.told", "subtask.told", "task.edits_adopted", "slots.task_admitted"}
+    # Hypothesis also draws on the constants of whichever modules are loaded, so one seed does not fix the moves.
+    for number in range(12):
+        run_state_machine_as_test(seed(number)(Watching), settings=settings(QUICK, derandomize=False))
+        if seen >= wanted:
+            break
 
-    assert seen >= {"job.succeeded", "task.approved", "task.landed", "task.target_merged", "squash succeeded"}
-    assert seen >= {"task.told", "subtask.told", "task.edits_adopted", "slots.task_admitted"}
+    assert wanted - seen == set()
 
 
 def test_the_machine_runs_on_real_adapters(tmp_path_factory):

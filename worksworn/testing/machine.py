@@ -49,9 +49,8 @@ class EngineMachine(RuleBasedStateMachine):
         git = fakes.FakeGit()
         repo = git.init(os.path.realpath(os.sep), {"README": ""})
         self._commit = partial(git.commit, repo)
-        return fakes.fake_engine(Config(max_waiting_reviews=self.max_waiting_reviews), git=git), strategies.tasks(
-            repo.path
-        )
+        config = Config(max_waiting_reviews=self.max_waiting_reviews)
+        return fakes.fake_engine(config, git=git), strategies.tasks(repo.path)
 
     def move_target(self) -> None:
         """Commit to the branch that the tasks land on, so that the update which follows has something to merge.
