@@ -10,15 +10,12 @@ from click import argument, command
 from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.domain.review import passed_review
-from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.commands.work import run_in_foreground
-from worksworn.interfaces.cli.context import open_home, print_json, require_user, send
+from worksworn.interfaces.cli.context import open_home, require_user, send
 from worksworn.interfaces.cli.id_argument import TrailingCommand, id_argument
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
-from worksworn.interfaces.cli.render.result import show_result
-from worksworn.interfaces.cli.render.task import show_task
+from worksworn.interfaces.cli.render.result import show_outcome, show_result
 from worksworn.interfaces.edits_text import adopted_text, pending_text
 from worksworn.interfaces.sanitize import plain
 from worksworn.interfaces.try_environment import try_environment
@@ -162,14 +159,7 @@ def adopt(task: str, no_wait: bool, as_json: bool) -> None:
             show_result(engine, view.id, as_json)
             return
         run_in_foreground(engine, view.id, until_idle=True, quiet=as_json, after=position)
-        view = engine.task(view.id)
-        if as_json:
-            print_json(view)
-        else:
-            echo()
-            show_task(view, engine.inbox(task_id=view.id), engine=engine)
-        if not passed_review(view.status, (check.passed for check in view.checks), view.evidence):
-            raise Exit(NEEDS_USER)
+        show_outcome(engine, engine.task(view.id), as_json)
 
 
 def _has_edits(engine: ww.Engine, task_id: str) -> bool:

@@ -1,17 +1,14 @@
 """The ``update`` command."""
 
 from click import command, option
-from click.exceptions import Exit
 
 import worksworn as ww
-from worksworn.domain.review import passed_review
-from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.commands.work import run_in_foreground
-from worksworn.interfaces.cli.context import open_home, print_json, require_user, send
+from worksworn.interfaces.cli.context import open_home, require_user, send
 from worksworn.interfaces.cli.id_argument import id_argument
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
-from worksworn.interfaces.cli.render.result import show_result
+from worksworn.interfaces.cli.render.result import show_outcome, show_result
 from worksworn.interfaces.cli.render.task import show_task, show_updated_task
 
 
@@ -51,19 +48,9 @@ def update(task: str, into: str | None, no_wait: bool, as_json: bool) -> None:
             show_result(engine, now.id, as_json)
         else:
             run_in_foreground(engine, now.id, until_idle=True, quiet=as_json, after=position)
-            _show_outcome(engine, engine.task(now.id), as_json)
+            now = engine.task(now.id)
+            show_outcome(engine, now, as_json, show_updated_task if now.status == "review" else show_task)
 
 
 def _is_under_way(task: ww.TaskView, into: str | None) -> bool:
     return task.status == "in-progress" and task.update is not None and into in (None, task.update.branch)
-
-
-def _show_outcome(engine: ww.Engine, task: ww.TaskView, as_json: bool) -> None:
-    if as_json:
-        print_json(task)
-    else:
-        echo()
-        inbox = engine.inbox(task_id=task.id)
-        (show_updated_task if task.status == "review" else show_task)(task, inbox, engine=engine)
-    if not passed_review(task.status, (check.passed for check in task.checks), task.evidence):
-        raise Exit(NEEDS_USER)

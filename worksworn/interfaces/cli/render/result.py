@@ -1,6 +1,12 @@
 """The output of commands that change a task, and the confirmation prompt that several of them share."""
 
+from collections.abc import Callable
+
+from click.exceptions import Exit
+
 import worksworn as ww
+from worksworn.domain.review import passed_review
+from worksworn.interfaces.cli import NEEDS_USER
 from worksworn.interfaces.cli.context import confirmed, print_json, send
 from worksworn.interfaces.cli.render.console import echo, indented, show_message, show_next_commands, styled, warn
 from worksworn.interfaces.cli.render.failures import rest_of_task, short_summary, with_short_failures
@@ -13,6 +19,7 @@ from worksworn.interfaces.cli.render.task import (
     show_headline,
     show_hold,
     show_settings_question,
+    show_task,
     spent_text,
 )
 
@@ -45,6 +52,17 @@ def show_result(engine: ww.Engine, task_id: str, as_json: bool) -> ww.TaskView:
         commands.append(f"worksworn watch {task.id}")
     show_next_commands(*commands)
     return task
+
+
+def show_outcome(engine: ww.Engine, task: ww.TaskView, as_json: bool, show: Callable[..., None] = show_task) -> None:
+    """Print a task that was run in the foreground. Exit with 3 unless it is in review with nothing failing."""
+    if as_json:
+        print_json(task)
+    else:
+        echo()
+        show(task, engine.inbox(task_id=task.id), engine=engine)
+    if not passed_review(task.status, (check.passed for check in task.checks), task.evidence):
+        raise Exit(NEEDS_USER)
 
 
 def show_stop(engine: ww.Engine, task_id: str) -> None:
