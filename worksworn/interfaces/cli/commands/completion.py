@@ -16,11 +16,11 @@ def completion(shell: str, as_json: bool) -> None:
     SHELL is bash, zsh or fish. Tab then offers the ids in this repository that fit the command, with their titles.
 
     To load it, put `eval "$(worksworn completion bash)"` in ~/.bashrc, or `eval "$(worksworn completion zsh)"` in
-    ~/.zshrc after compinit. For fish, see the example.
+    ~/.zshrc after compinit. For fish, put `worksworn completion fish | source` in ~/.config/fish/config.fish.
 
     \b
     Example:
-      echo 'worksworn completion fish | source' >> ~/.config/fish/config.fish
+      worksworn completion bash > ~/.local/share/bash-completion/completions/worksworn
     """
     script = script_for(shell)
     print_json({"shell": shell, "script": script}) if as_json else print(script, end="")
