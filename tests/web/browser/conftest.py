@@ -27,22 +27,25 @@ def browser():
 
 @pytest.fixture
 def tab(browser):
-    """Yield a page. The test fails if it throws, violates its security policy, opens an alert or calls another host."""
+    """Yield a page. ``tab.context.new_page()`` opens a second tab of the same browser.
+
+    The test fails if any tab throws, violates its security policy, opens an alert or calls another host.
+    """
     context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
     context.set_default_timeout(60_000)
-    page, problems = context.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
-    yield page
+    problems = []
+    context.on("weberror", lambda thrown: problems.append(thrown.error))
+    context.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    context.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
+    context.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
+    yield context.new_page()
     context.close()
     assert not problems
 
 
 @pytest.fixture
 def visit(board, tab):
-    def go(path):
+    def go(path, tab=tab):
         tab.goto(f"{board.url}{path}{'&' if '?' in path else '?'}token={TOKEN}")
         tab.locator("html[data-live=yes]").wait_for()
         return tab

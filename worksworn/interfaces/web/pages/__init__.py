@@ -12,7 +12,7 @@ from pathlib import Path
 from starlette.routing import BaseRoute, Mount, Route
 
 import worksworn as ww
-from worksworn.interfaces.web.pages import forms, overview, task
+from worksworn.interfaces.web.pages import flow, forms, overview, task
 from worksworn.interfaces.web.pages.renderer import PageContext, RevalidatedStaticFiles, View
 
 _VIEWS: dict[str, View] = {
@@ -25,7 +25,7 @@ _VIEWS: dict[str, View] = {
     "/new": forms.new_task,
     "/tasks/{task}": task.default_tab,
     "/tasks/{task}/{tab}": task.tab,
-    "/sessions/{session}": task.session,
+    "/sessions/{session}": flow.session,
 }
 
 

@@ -24,6 +24,7 @@ from worksworn.interfaces.web.pages.push_offers import PushOffers
 from worksworn.projections.sanitize import plain
 
 View = Callable[["PageContext", Request], Response]
+Values = dict[str, object]
 
 EDITS_FRESH_S = 10
 

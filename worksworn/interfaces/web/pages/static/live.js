@@ -78,7 +78,8 @@ async function fetchAndRender() {
 
 function render(page) {
   const focused = document.activeElement;
-  document.dispatchEvent(new Event("rendering"));
+  // A listener cancels this event to keep what the user is reading.
+  if (!document.dispatchEvent(new CustomEvent("rendering", { cancelable: true, detail: page }))) return;
   document.title = page.title;
   patch(document.getElementById("page"), page.getElementById("page"));
   if (focused !== document.activeElement) {
