@@ -91,6 +91,10 @@ ERROR_CODES: dict[str, dict[str, str]] = {
         ),
     },
     "Reviewing and landing": {
+        "stale_decision": (
+            "The task, subtask or merge job has changed since the `fingerprint` that you sent as `seen`. "
+            "Read it again, then decide."
+        ),
         "stale_approval": (
             "The commit that you named is not the one under review, or its prefix is too short. "
             "Review the current commit, then approve that."

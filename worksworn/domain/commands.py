@@ -143,8 +143,25 @@ class TaskCommand(Command):
     task_id: str
 
 
+@frozen
+class TaskDecision(TaskCommand):
+    """The base class of commands that a user sends after reading a task."""
+
+    seen: str | None = field(default=None, kw_only=True)
+    """The task's ``fingerprint`` when the user read it. If that has changed, the refusal is ``stale_decision``."""
+
+
+@frozen
+class SubtaskDecision(Command):
+    """The base class of commands that a user sends after reading a subtask."""
+
+    subtask_id: str
+    seen: str | None = field(default=None, kw_only=True)
+    """The subtask's ``fingerprint`` when the user read it. If that has changed, the refusal is ``stale_decision``."""
+
+
 @frozen(kw_only=True)
-class UpdateContract(TaskCommand):
+class UpdateContract(TaskDecision):
     """Change a task's contract. Fields that are None keep their values.
 
     A contract can change before the task starts, and while it is blocked by anything but its round limit. A running
@@ -225,7 +242,7 @@ class StepEdit:
 
 
 @frozen(kw_only=True)
-class EditSubtasks(TaskCommand):
+class EditSubtasks(TaskDecision):
     """Edit the plan of a task that is ready to start, or add subtasks to an open plan.
 
     Refused with ``invalid_plan`` if the result is not a valid plan, with ``subtask_not_found`` if a subtask is not part
@@ -239,7 +256,7 @@ class EditSubtasks(TaskCommand):
 
 
 @frozen
-class ClosePlan(TaskCommand):
+class ClosePlan(TaskDecision):
     """Close an open plan, so that the task can reach review. Refused with ``illegal_move`` if it has finished."""
 
     BY = HUMAN + ENGINE
@@ -288,7 +305,7 @@ class InterruptWorker(Command):
 
 
 @frozen
-class StartDecompose(TaskCommand):
+class StartDecompose(TaskDecision):
     """Start planning a draft task. Refused with ``empty_description``, or ``illegal_move`` if it is not a draft."""
 
 
@@ -307,12 +324,12 @@ class ConfirmPermission(TaskCommand):
 
 
 @frozen
-class StartImplementation(TaskCommand):
+class StartImplementation(TaskDecision):
     """Start the work on a planned task. Refused with ``unconfirmed``, or ``illegal_move`` if it is not ready."""
 
 
 @frozen
-class ApproveTask(TaskCommand):
+class ApproveTask(TaskDecision):
     """Accept a task that is in review, or blocked at its round limit. Otherwise refused with ``illegal_move``."""
 
     commit: str | None = None
@@ -323,7 +340,7 @@ class ApproveTask(TaskCommand):
 
 
 @frozen
-class RejectTask(TaskCommand):
+class RejectTask(TaskDecision):
     """Send a task that is in review back for another round, with a comment for the workers.
 
     Refused with ``invalid_comment``, ``subtask_not_found``, ``triage_open`` or ``illegal_move``.
@@ -351,7 +368,7 @@ class TellWorkers(TaskCommand):
 
 
 @frozen
-class AdoptEdits(TaskCommand):
+class AdoptEdits(TaskDecision):
     """Take the user's own edits into a task, check them, and return the task to review without a worker.
 
     The edits are those in the task's try checkout, committed or not, and the commits on its branch. The task must be in
@@ -376,7 +393,7 @@ class RecordEdits(TaskCommand):
 
 
 @frozen
-class GenerateTaskEvidence(TaskCommand):
+class GenerateTaskEvidence(TaskDecision):
     """Discard the results of a task's checks and final check, and run both again.
 
     Refused with ``illegal_move`` if the task is not in review.
@@ -384,7 +401,7 @@ class GenerateTaskEvidence(TaskCommand):
 
 
 @frozen(kw_only=True)
-class LandTask(TaskCommand):
+class LandTask(TaskDecision):
     """Queue a task's approved commit for merging, and return the merge job's id.
 
     Sending it again returns the same job, unless that job ended without landing, or landed on another branch. Refused
@@ -407,7 +424,7 @@ class LandTask(TaskCommand):
 
 
 @frozen(kw_only=True)
-class UpdateTask(TaskCommand):
+class UpdateTask(TaskDecision):
     """Merge the target branch into a task's work, have any conflict repaired, and return the task to review.
 
     The task must be in review, approved and not landed, or blocked in an update (``illegal_move``). An approval is
@@ -430,7 +447,7 @@ class UpdateTask(TaskCommand):
 
 
 @frozen(kw_only=True)
-class RetryBlocked(TaskCommand):
+class RetryBlocked(TaskDecision):
     """Unblock a task and its blocked subtasks, and end any wait for their agents' providers.
 
     Refused with ``illegal_move`` if nothing is blocked or waiting, and with ``round_limit`` or ``budget_spent`` if the
@@ -441,7 +458,7 @@ class RetryBlocked(TaskCommand):
     note: str = ""
     """An instruction for the retried subtasks or, if no subtask is blocked, for every later session."""
     subtask_ids: tuple[str, ...] = ()
-    """Retry only these subtasks, and leave the others blocked."""
+    """Retry only these subtasks, and leave the others blocked. With exactly one, ``seen`` is that subtask's."""
     max_rounds: int | None = None
     """A new round limit."""
     budget: Budget = Budget()
@@ -453,7 +470,7 @@ class RetryBlocked(TaskCommand):
 
 
 @frozen
-class RaiseMaxRounds(TaskCommand):
+class RaiseMaxRounds(TaskDecision):
     """Set a task's round limit, and resume the task if the old limit blocked it.
 
     Refused with ``invalid_limit``, or ``illegal_move`` if the task has finished.
@@ -463,7 +480,7 @@ class RaiseMaxRounds(TaskCommand):
 
 
 @frozen
-class RaiseBudget(TaskCommand):
+class RaiseBudget(TaskDecision):
     """Set the given limits of a task's budget, and resume the task if the old budget blocked it.
 
     Refused with ``invalid_limit``, or ``illegal_move`` if the task has finished.
@@ -481,7 +498,7 @@ class CancelTask(TaskCommand):
 
 
 @frozen
-class ArchiveTask(TaskCommand):
+class ArchiveTask(TaskDecision):
     """Take a done or cancelled task off the board permanently, and remove its worktrees.
 
     Refused with ``illegal_move`` if the task has not finished, and with ``task_busy`` while one of its sessions or
@@ -493,29 +510,25 @@ class ArchiveTask(TaskCommand):
 
 
 @frozen
-class ApproveSubtask(Command):
+class ApproveSubtask(SubtaskDecision):
     """Accept one subtask that is in review. Refused with ``illegal_move``, or ``not_delivered`` before its merge."""
-
-    subtask_id: str
 
 
 @frozen
-class RejectSubtask(Command):
+class RejectSubtask(SubtaskDecision):
     """Send one subtask back with a comment. This is ``RejectTask`` for that subtask, and has the same refusals."""
 
-    subtask_id: str
     comment: str
 
 
 @frozen
-class WaiveSubtask(Command):
+class WaiveSubtask(SubtaskDecision):
     """Continue without a blocked subtask. Its unmerged work is left out, and saved under a rescue ref.
 
     Refused with ``illegal_move`` if the subtask is not blocked, ``job_prepared`` if its work is about to be merged, and
     ``invalid_comment`` if the reason is empty or too long.
     """
 
-    subtask_id: str
     reason: str
 
 
@@ -556,13 +569,15 @@ class ChangeTemplates(Command):
 class JobCommand(Command):
     """The base class of commands that act on one merge job.
 
-    These commands are idempotent: repeating one succeeds and changes nothing. Only the user may send one for a job that
-    belongs to a task.
+    Without ``seen``, these commands are idempotent: repeating one succeeds and changes nothing. Only the user may send
+    one for a job that belongs to a task.
     """
 
     BY = ANYONE
 
     job_id: str
+    seen: str | None = field(default=None, kw_only=True)
+    """The job's ``fingerprint`` when the user read it. If that has changed, the refusal is ``stale_decision``."""
 
 
 @frozen

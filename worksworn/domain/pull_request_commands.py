@@ -2,7 +2,7 @@
 
 from attrs import field, frozen
 
-from worksworn.domain.commands import OBSERVED, TaskCommand
+from worksworn.domain.commands import OBSERVED, TaskCommand, TaskDecision
 from worksworn.domain.transitions import ENGINE, HUMAN
 from worksworn.domain.value_objects.code_host import HostedPullRequest, Route
 from worksworn.domain.value_objects.flag import Flag
@@ -20,7 +20,7 @@ class PullRequestCommand(TaskCommand):
 
 
 @frozen(kw_only=True)
-class OpenPullRequest(PullRequestCommand):
+class OpenPullRequest(PullRequestCommand, TaskDecision):
     """Push a task's approved commit to a branch of its own, without force, and open a pull request for it.
 
     The intent is stored first. After a fault or a crash, sending the command again finishes the same pull request, with
@@ -63,7 +63,7 @@ class SyncPullRequest(PullRequestCommand):
 
 
 @frozen(kw_only=True)
-class AddressPullRequest(PullRequestCommand):
+class AddressPullRequest(PullRequestCommand, TaskDecision):
     """Start the task's next round on its pull request's comments and failed CI, on top of others' commits.
 
     The approval is withdrawn, and nothing is pushed. If there are only commits, no worker runs. Refused with

@@ -6,6 +6,7 @@ from worksworn.domain.aggregates.merge_job import JobError, JobState, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
+from worksworn.domain.fingerprints import job_fingerprint
 from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.world import World
@@ -47,6 +48,8 @@ class JobView:
     """Whether the job lands as a merge commit, or squashed into an ordinary one."""
     added_nothing: bool = False
     """True if the job ended without a commit of its own, because the branch already had its work."""
+    fingerprint: str = ""
+    """A digest of its state and its latest try. A command can name it as ``seen``."""
 
 
 @frozen
@@ -139,6 +142,7 @@ def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
         queued_at=job.queued_at,
         style="squash" if order.squash else "merge",
         added_nothing=job.prepared is not None and job.commit == job.prepared.old,
+        fingerprint=job_fingerprint(job),
     )
 
 

@@ -13,6 +13,7 @@ from worksworn.domain.aggregates.work_claim import Ending, Role
 from worksworn.domain.config import Policy
 from worksworn.domain.confirmation import Question, question, settings_question
 from worksworn.domain.due_work import Wait, waits_of
+from worksworn.domain.fingerprints import subtask_fingerprint, task_fingerprint
 from worksworn.domain.review_limit import awaits_first_session
 from worksworn.domain.start_warnings import ONLY_BEFORE_REVIEW, start_warnings
 from worksworn.domain.value_objects.adoption import Adoption
@@ -129,6 +130,8 @@ class SubtaskView:
     """The git ref under which unmerged work was saved when the subtask's worktree was removed."""
     key: str | None
     """The name under which a coordinator delegated the subtask."""
+    fingerprint: str = ""
+    """A digest of its assignment, attempt, block and result. A command can name it as ``seen``."""
 
 
 @frozen
@@ -207,6 +210,8 @@ class TaskView:
     """The issue that the task was made from."""
     pull_request_feedback: tuple[str, ...] = ()
     """The comments and failed CI that each round on its pull request was given, oldest first. Others wrote them."""
+    fingerprint: str = ""
+    """A digest of its contract, its plan, and its latest review or block. A command can name it as ``seen``."""
 
 
 def task_view(world: World, task: Task, now: float, policy: Policy, hold_reason: str | None = None) -> TaskView:
@@ -262,6 +267,7 @@ def task_view(world: World, task: Task, now: float, policy: Policy, hold_reason:
         pull_request=pull_request_view(task, task.pull_request) if task.pull_request else None,
         issue=task.options.issue,
         pull_request_feedback=tuple(item.text for item in task.feedback if item.source == "pull-request"),
+        fingerprint=task_fingerprint(world, task),
     )
 
 
@@ -383,6 +389,7 @@ def _subtask_view(world: World, subtask: Subtask, now: float, *, is_held: bool) 
         job_id=subtask.job,
         rescue_ref=world.worktree(subtask.worktree).rescue_ref if subtask.worktree else None,
         key=subtask.delegation.key if subtask.delegation else None,
+        fingerprint=subtask_fingerprint(subtask),
     )
 
 

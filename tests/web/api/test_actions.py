@@ -175,7 +175,7 @@ def test_no_input_of_any_route_can_hold_a_command_line():
         workspace git base_ref into agent model permission approval_policy confirm allow capability origin
         correlation_id subtasks add change remove open_plan planner final_check triage auto_decompose auto_start
         max_sessions max_rounds budget sessions agent_time_s tokens cost roles templates folder message style
-        interrupt for_task issue remote fork draft squash new allow_secrets allow_unpushed authors comment_ids
+        interrupt for_task issue remote fork draft squash new allow_secrets allow_unpushed authors comment_ids seen
     """
     document = openapi.document()
     operations = (operation for methods in document["paths"].values() for operation in methods.values())

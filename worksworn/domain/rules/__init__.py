@@ -7,6 +7,7 @@ from attrs import frozen
 
 from worksworn.domain import commands, pull_request_commands, work_reports
 from worksworn.domain.events import Actor
+from worksworn.domain.fingerprints import require_unchanged
 from worksworn.domain.rules import (
     agent_tool_calls,
     coordinator,
@@ -34,7 +35,7 @@ from worksworn.domain.rules import (
 from worksworn.domain.rules.task_auto_transitions import apply_auto_transitions
 from worksworn.domain.transaction import Context, Fact, Transaction
 from worksworn.domain.transitions import wrong_actor
-from worksworn.domain.world import State
+from worksworn.domain.world import State, World
 
 RULES: dict[type[commands.Command], Callable[[Transaction, Any], str]] = {
     commands.CreateTask: task_contract.create_task,
@@ -190,6 +191,8 @@ def decide(read: Callable[[str], State | None], command: commands.Command, conte
     require_sender(command, context.actor)
     tx = Transaction(read, context)
     answer = RULES[type(command)](tx, command)
+    # The rule's own refusals come first, since they say more. This looks at the state from before the rule's events.
+    require_unchanged(World(read), command)
     for task in dict.fromkeys(fact.task_id for fact in tx.facts if fact.task_id):
         apply_auto_transitions(tx, task)
     return Decision(tx.facts, tx.changed, answer, tx.ignored)

@@ -24,8 +24,9 @@ from worksworn.interfaces.web.pages import pull_request_events
 from worksworn.interfaces.web.pages.markdown import is_web_address
 from worksworn.interfaces.web.pages.receipts import receipt, takes_messages, titles
 from worksworn.projections.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
+from worksworn.projections.queue import JobView
 from worksworn.projections.sanitize import without_colours
-from worksworn.projections.tasks import CheckView, TaskView, readable_wait
+from worksworn.projections.tasks import CheckView, SubtaskView, TaskView, readable_wait
 from worksworn.projections.timeline import EventView
 
 _TONES = {
@@ -194,11 +195,19 @@ def review_digest(task: TaskView) -> str:
     return sha256(ascii((task.flags, failures, None if task.commit else task.round)).encode()).hexdigest()[:16]
 
 
+def target(subject: TaskView | SubtaskView | JobView) -> dict[str, str]:
+    """Return the fields with which an action names its subject, as it is on screen."""
+    if isinstance(subject, JobView):
+        return {"job_id": subject.job_id, "seen": subject.fingerprint}
+    return {"task_id" if isinstance(subject, TaskView) else "subtask_id": subject.id, "seen": subject.fingerprint}
+
+
 FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
     **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, review_digest, without_colours)},
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     **{f.__name__: f for f in (comment_place, event_words, is_cut, is_web_address, route_text)},
+    "target": target,
     "before_failures": before_failures,
     "describe_left_out": describe_left_out,
     "mergeability": mergeability,
