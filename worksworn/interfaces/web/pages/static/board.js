@@ -1,18 +1,9 @@
-// The board page: filters that apply while the user types, and batch actions on the selected cards.
+// The board page: batch actions on the selected cards.
 import { sendAction } from "./api.js";
 import { all, counted, on, onRender, toast } from "./dom.js";
 import { confirmedWithoutEdits } from "./edits.js";
 import { confirmDetails, confirmed, requireSameReview, submitHandlers } from "./forms.js";
-import { refresh, replaceUrl } from "./live.js";
-
-function filter(form, event) {
-  if (event.type === "submit") event.preventDefault();
-  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  replaceUrl(query.size ? `?${query}` : location.pathname);
-}
-
-on("input", "form[data-filter]", filter);
-on("submit", "form[data-filter]", filter);
+import { refresh } from "./live.js";
 
 const BATCH = {
   approve: ["approve_task", "Approved", "Each task is approved at the commit shown on its card. This cannot be undone. Nothing is landed yet."],

@@ -1,6 +1,6 @@
 // Keeps the page current. Any server-sent event makes the browser fetch the page again and patch it, so the page
 // only ever shows state that the engine has stored.
-import { all, codeSpans } from "./dom.js";
+import { all, codeSpans, on } from "./dom.js";
 import { patch } from "./patch.js";
 
 const MIN_REFRESH_GAP_MS = 200;
@@ -90,14 +90,39 @@ function render(page) {
   document.dispatchEvent(new Event("rendered"));
 }
 
-// Show another URL of this page without a reload or a new history entry.
-export async function replaceUrl(address) {
-  history.replaceState(null, "", address);
+const withoutHash = () => location.pathname + location.search;
+let shownAddress = withoutHash();
+
+// Show the URL that is now in the address bar. The event "navigated" follows, unless another URL has replaced it.
+async function showAddress({ restored }) {
+  const address = (shownAddress = withoutHash());
   const main = document.getElementById("main");
   main.setAttribute("aria-busy", "true");
   await refresh();
+  if (address !== shownAddress) return;
   main.removeAttribute("aria-busy");
+  document.dispatchEvent(new CustomEvent("navigated", { detail: { restored } }));
 }
+
+// Show another URL of this page without a reload or a new history entry.
+export function replaceUrl(address) {
+  history.replaceState(null, "", address);
+  return showAddress({ restored: false });
+}
+
+// Show another URL of this page without a reload, as a new history entry. The page does not scroll.
+export function pushUrl(address) {
+  if (new URL(address, location.href).href !== location.href) history.pushState(null, "", address);
+  return showAddress({ restored: false });
+}
+
+on("click", "a[data-in-page]", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  pushUrl(link.getAttribute("href"));
+});
+// A link to a part of the page also fires this event.
+addEventListener("popstate", () => withoutHash() === shownAddress || showAddress({ restored: true }));
 
 for (const log of all("[data-autoscroll]")) log.scrollTop = log.scrollHeight;
 document.addEventListener("visibilitychange", () => connect());
