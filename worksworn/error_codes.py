@@ -661,6 +661,7 @@ ERROR_CODES: dict[str, dict[str, str]] = {
             "The diff or the skill has no file at this path, or the file cannot be read. Use a path that it contains."
         ),
         "column_not_found": "The board has no such column. Open the board and follow its links.",
+        "log_not_found": "The task or job has no such log, or its file was deleted or is on another machine.",
         "page_not_found": "A task has no page with this name. Use one of the names in the message.",
         "diff_moved": "The task's branch moved while its diff was being read. Load the page again.",
         "internal_error": (

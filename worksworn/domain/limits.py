@@ -27,6 +27,9 @@ HANDOFF = 1_200
 TOOL_CALL_BYTES = 1024 * 1024
 COMMAND = 256 * 1024
 
+GAP = "\n[... cut ...]\n"
+"""What an excerpt has in place of the text that it leaves out."""
+
 
 def text_problems(name: str, text: str, limit: int, *, required: bool = True) -> Iterator[str]:
     """Yield a sentence for each problem with ``text``. ``name`` starts the sentence, as in "The title"."""
@@ -69,6 +72,6 @@ def excerpt(output: str, limit: int = OUTPUT_BYTES) -> str:
     raw = output.encode(errors="replace")
     if len(raw) <= limit:
         return output
-    gap = b"\n[... cut ...]\n"
+    gap = GAP.encode()
     head = limit // 4
     return (raw[:head] + gap + raw[-(limit - head - len(gap)) :]).decode(errors="ignore")

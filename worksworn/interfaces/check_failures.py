@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from attrs import frozen
+
 import worksworn as ww
 from worksworn.domain.limits import truncated
 from worksworn.domain.value_objects.checks import SPARSE_NOTE
@@ -16,7 +18,7 @@ TESTS, LAST_LINES, LINE_CHARS = 8, 12, 200
 
 # The line after which a message quotes a program: `failure_report`'s, a hook's, a setup's or an agent's.
 _QUOTE_STARTS = re.compile(
-    r"^(.*(?:The check (['\"].*['\"]) (?:failed|timed out|could not start)|\. Its (?:last )?output"
+    r"^(.*(?:The check (['\"].*['\"]) (?:failed|timed out|could not start)|\. Its (?:last )?output(?: \(see .*\))?"
     r"|The setup command .* \(see .*\)):)\n",
     re.MULTILINE,
 )
@@ -29,6 +31,15 @@ Rest = Callable[[CheckView | None], str]
 """Returns the sentence that says where all the output is, for a run of a check or for output of unknown origin."""
 
 
+@frozen
+class Quote:
+    """An output in a message, after the line that introduces it. ``run`` is the run of a check that printed it."""
+
+    heading: str
+    output: str
+    run: CheckView | None
+
+
 def failure_lines(engine: ww.Engine | None, check: CheckView, rest: Rest) -> list[str]:
     """Return a few lines on why a check failed. They are a program's text, and still need escaping."""
     if not (tests := engine.failing_tests(check) if engine and check.outcome == "failed" else ()):
@@ -37,7 +48,7 @@ def failure_lines(engine: ww.Engine | None, check: CheckView, rest: Rest) -> lis
     for test in tests[:TESTS]:
         shown += [_cut(f"✗ {test.id}"), *(_cut(f"    {line.strip()}") for line in gist(test.output)[:1])]
     more = [f"and {len(tests) - TESTS:,} more failing tests"] * (len(tests) > TESTS)
-    return [*shown, *more, *filter(_REMARK.match, _lines(check.output)[-LAST_LINES:]), rest(check)]
+    return [*shown, *more, *remarks(check.output), rest(check)]
 
 
 def shortened(engine: ww.Engine | None, message: str, subject: str | None, rest: Rest) -> str:
@@ -45,25 +56,36 @@ def shortened(engine: ww.Engine | None, message: str, subject: str | None, rest:
 
     ``subject`` is the id of the task, or of the job without a task, that the message is about.
     """
-    if not _QUOTE_STARTS.search(message):
-        return message
-    runs = engine.failed_checks(subject) if engine and subject else ()
-    before, *quotes = _QUOTE_STARTS.split(message)
-    return before + "\n".join(_quotes(engine, quotes, runs, rest))
+    before, found = quotes_in(message, lambda: engine.failed_checks(subject) if engine and subject else ())
+    return before + "\n".join(line for quote in found for line in _quote_lines(engine, quote, rest))
 
 
-def _quotes(engine: ww.Engine | None, parts: Sequence[str], runs: Sequence[CheckView], rest: Rest) -> Iterator[str]:
-    for heading, name, output in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        run = next((run for run in reversed(runs) if repr(run.name) == name and _is_quoted(run, output)), None)
-        lines = failure_lines(engine, run, rest) if run else last_lines(output, rest(None))
-        yield heading
-        yield from (f"  {line}".rstrip() for line in lines)
-        yield from [SPARSE_NOTE] * bool(run and run.sparse)
+def _quote_lines(engine: ww.Engine | None, quote: Quote, rest: Rest) -> Iterator[str]:
+    run = quote.run
+    lines = failure_lines(engine, run, rest) if run else last_lines(quote.output, rest(None))
+    yield quote.heading
+    yield from (f"  {line}".rstrip() for line in lines)
+    yield from [SPARSE_NOTE] * bool(run and run.sparse)
 
 
-def _is_quoted(run: CheckView, quote: str) -> bool:
+def quotes_in(message: str, failed_runs: Callable[[], Sequence[CheckView]]) -> tuple[str, list[Quote]]:
+    """Split a message into its own words and the outputs that follow them. ``failed_runs`` gives the oldest first."""
+    before, *parts = _QUOTE_STARTS.split(message)
+    runs = failed_runs() if any(parts[1::3]) else ()
+    found = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    return before, [Quote(heading, output, _quoted_run(runs, name, output)) for heading, name, output in found]
+
+
+def _quoted_run(runs: Sequence[CheckView], name: str | None, quote: str) -> CheckView | None:
     """A long message is cut in the middle, so a quote may have only the start of the output."""
-    return run.output.rstrip()[:LINE_CHARS] == quote.removesuffix("\n" + SPARSE_NOTE).rstrip()[:LINE_CHARS]
+    start = quote.rstrip().removesuffix("\n" + SPARSE_NOTE).rstrip()[:LINE_CHARS]
+    alike = (run for run in reversed(runs) if repr(run.name) == name and run.output.rstrip()[:LINE_CHARS] == start)
+    return next(alike, None)
+
+
+def remarks(output: str) -> list[str]:
+    """Return what the engine added to the end of a check's output."""
+    return list(filter(_REMARK.match, _lines(output)[-LAST_LINES:]))
 
 
 def _lines(output: str) -> list[str]:

@@ -71,3 +71,11 @@ class CaseResults(Protocol):
 
     def case_results(self, report: JUnitReport) -> Sequence[CaseResult] | None:
         """Return each test's result in a report that ``run`` returned, or None if this machine no longer has them."""
+
+
+@runtime_checkable
+class WholeOutputs(Protocol):
+    """An optional method of a ``Checks`` adapter. Without it, the board has only the excerpt in each result."""
+
+    def whole_output(self, output_ref: str) -> str | None:
+        """Return the text that a result's ``output_ref`` names, or None if this machine does not have it."""

@@ -6,7 +6,7 @@ from worksworn.domain.limits import truncated
 
 _UNSAFE = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # XML cannot hold the escape character, so a test report has one of the other two in its place.
-_COLOUR = re.compile(r"(\x1b|#x1B|\ufffd)\[[0-9;:]*m")
+COLOUR = re.compile(r"(\x1b|#x1B|\ufffd)\[[0-9;:]*m")
 
 
 def plain(text: str) -> str:
@@ -31,7 +31,7 @@ def exact_line(text: str, max_length: int = 1000) -> str:
 
 def without_colours(output: str) -> str:
     """Remove the colour codes from a program's output. The result still needs ``plain``."""
-    return _COLOUR.sub("", output)
+    return COLOUR.sub("", output)
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -60,6 +60,8 @@ class CheckView:
     """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
     report: JUnitReport | None = None
     """The numbers in the JUnit report that the run wrote, or None if it wrote none."""
+    command: str = ""
+    """The command line that ran. It is empty if that is not known."""
 
 
 @frozen

@@ -54,14 +54,14 @@ def test_a_running_worker_is_watched_allowed_and_told(board):  # noqa: F811
         assert board.html(path).count("not reported") == 2, path
 
 
-def test_a_failing_check_starts_with_its_last_lines_and_folds_the_rest(board):  # noqa: F811
-    check = "seq -f 'line %g.' 60; echo '<b>broken'; exit 1"
+def test_a_failing_check_is_shown_once_as_text_and_opens_at_its_last_line(board):  # noqa: F811
+    check = "seq -f 'line %g.' 60; echo '<b>bro''ken'; exit 1"
     commit(board.project, {"worksworn.toml": f'[checks]\ntests = "{check}"\n'})
     task = board.reaches(board.create(), "blocked")
 
-    for path in "/inbox", f"/tasks/{task.id}/flow":
-        first, _, folded = board.html(path).partition("More output")
-        assert ("&lt;b&gt;broken" in first, "line 20." in first, "line 20." in folded) == (True, False, True), path
+    for path in "/inbox", f"/tasks/{task.id}/plan":
+        page = board.html(path)
+        assert (page.count("data-start>&lt;b&gt;broken"), page.count("line 20.")) == (1, 1), path
 
 
 def test_the_users_edits_are_listed_adopted_and_marked(board):  # noqa: F811

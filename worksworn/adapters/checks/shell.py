@@ -19,10 +19,10 @@ from worksworn.adapters.disk_space import NO_SPACE, is_full
 from worksworn.adapters.git import GitIsolation
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox, could_not_start
-from worksworn.adapters.transcripts_and_artifacts import append_log
+from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, append_log
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault, StorageFault
-from worksworn.domain.value_objects.checks import CheckResult, Outcome
+from worksworn.domain.value_objects.checks import OUTPUT_REF, CheckResult, Outcome
 from worksworn.domain.value_objects.git_facts import Repo
 
 POLL_S = 0.05
@@ -30,6 +30,17 @@ CHUNK_BYTES = 1024 * 1024
 
 # The exit statuses with which a POSIX shell reports a program that is not executable or not found.
 _CANNOT_START = (126, 127)
+
+
+def stored_output(home: Path, output_ref: str) -> str | None:
+    """Return the log that ``Shell.run`` wrote, or None if it is gone. No other file can be named."""
+    if not OUTPUT_REF.fullmatch(output_ref):
+        return None
+    try:
+        with (home / output_ref).open("rb") as file:
+            return file.read(LOG_BYTES).decode(errors="replace")
+    except OSError:
+        return None
 
 
 class _Output:

@@ -17,7 +17,7 @@ from worksworn.adapters.checks.port_ranges import port_variables
 from worksworn.adapters.checks.python_env import CheckoutPython, user_environment
 from worksworn.adapters.checks.reports.capture import reports_beside, run_with_report, stored_cases
 from worksworn.adapters.checks.result_cache import ResultCache, wants_report
-from worksworn.adapters.checks.shell import Shell
+from worksworn.adapters.checks.shell import Shell, stored_output
 from worksworn.adapters.checks.state_files import digest
 from worksworn.adapters.checks.worktree_setup import WorktreeSetup
 from worksworn.adapters.git import GitCheckouts
@@ -41,7 +41,7 @@ _JAVASCRIPT = ("*.[jt]s", "*.[cm][jt]s", "*.[jt]sx")
 
 
 class ShellChecks:
-    """Implements ``Checks`` and ``CaseResults``, whose docstrings describe each method.
+    """Implements ``Checks``, ``CaseResults`` and ``WholeOutputs``, whose docstrings describe each method.
 
     A check that is stopped while running has the outcome ``timed_out``. A check that never starts, because the run was
     stopped or setup failed, has the outcome ``cannot_start``. Neither counts as ``failed``, which would blame the code.
@@ -70,7 +70,11 @@ class ShellChecks:
             else:
                 spec = CheckoutSpec.of(self._checkouts, run.repo, run.commit, run.recipe)
                 results = [_with_shape(result, spec) for result in self._run_on_commit(run, spec, stop)]
-        return tuple(attrs.evolve(result, commit=run.commit) for result in results)
+        pairs = zip(run.checks, results, strict=True)
+        return tuple(attrs.evolve(result, commit=run.commit, command=check.run) for check, result in pairs)
+
+    def whole_output(self, output_ref: str) -> str | None:
+        return stored_output(self._home, output_ref)
 
     def case_results(self, report: JUnitReport) -> Sequence[CaseResult] | None:
         return stored_cases(self._home, report)

@@ -1,5 +1,6 @@
 """Checks, which are commands that the engine runs itself, and their results."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from math import isfinite
 from shlex import quote
@@ -17,6 +18,8 @@ SPARSE_NOTE = (
     "It ran in a sparse checkout. If it needs files outside the sparse patterns, the user can widen them, or set"
     " `full_checkouts = true` in config.toml."
 )
+OUTPUT_REF = re.compile(r"checks/output/[\w.:-]+\.log")
+"""The form of the ``output_ref`` of a command that worksworn's own shell ran."""
 
 Outcome = Literal["passed", "failed", "timed_out", "cannot_start"]
 LandingStyle = Literal["merge", "squash"]
@@ -140,6 +143,8 @@ class CheckResult:
     """True if the check ran in a sparse checkout, like the user's, and so saw only some of the commit's files."""
     report: JUnitReport | None = None
     """The JUnit report that the run wrote, or None if it wrote none."""
+    command: str = ""
+    """The command line that ran. It is empty if that is not known."""
 
     @property
     def passed(self) -> bool:

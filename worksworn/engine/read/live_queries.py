@@ -19,6 +19,7 @@ from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
 from worksworn.engine.write.ledger import Ledger
 from worksworn.ports import CaseResults
+from worksworn.ports.checks import WholeOutputs
 from worksworn.ports.draft_diffs import DraftDiffs
 from worksworn.projections.activity import Activity, RunningWork, activity_of
 from worksworn.projections.changes import WorkInProgress
@@ -104,14 +105,19 @@ class LiveQueries(ViewQueries):
         title, stat = subtask.assignment.title, diff_stat(draft.changes)
         return WorkInProgress(subtask.id, title, folder, stat, draft.changes, draft.patch, draft.filtered)
 
-    def failed_checks(self, subject: str) -> tuple[CheckView, ...]:
-        """Return every run of a check that did not pass, oldest first, for a task or for a merge job that has none."""
-        return check_views(tuple(result for result in self._check_results(subject) if not result.passed))
+    def failed_checks(self, subject: str, *, at: int | None = None) -> tuple[CheckView, ...]:
+        """Return every run of a check that did not pass, oldest first, for a task or for a merge job that has none.
 
-    def _check_results(self, subject: str) -> Iterator[CheckResult]:
+        With ``at``, leave out the runs that were recorded after that log position.
+        """
+        return check_views(tuple(result for result in self._check_results(subject, at) if not result.passed))
+
+    def _check_results(self, subject: str, at: int | None) -> Iterator[CheckResult]:
         after = 0
         while positions := self._index.positions(subject, after, _PAGE):
             for position in positions:
+                if at is not None and position > at:
+                    return
                 yield from getattr(self._deps.log.records(position - 1, position, 1)[0].event, "results", ())
             after = positions[-1]
 
@@ -120,3 +126,8 @@ class LiveQueries(ViewQueries):
         checks, report = self._deps.checks, check.report
         cases = checks.case_results(report) if report and isinstance(checks, CaseResults) else None
         return tuple(case for case in cases or () if case.failed)
+
+    def whole_output(self, output_ref: str) -> str | None:
+        """Return all that a check, a setup command or a hook printed, or None if this machine does not have it."""
+        checks = self._deps.checks
+        return checks.whole_output(output_ref) if isinstance(checks, WholeOutputs) else None

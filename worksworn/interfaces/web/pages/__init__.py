@@ -12,13 +12,13 @@ from pathlib import Path
 from starlette.routing import BaseRoute, Mount, Route
 
 import worksworn as ww
-from worksworn.interfaces.web.pages import flow, forms, overview, task
+from worksworn.interfaces.web.pages import flow, forms, logs, overview, queue, task
 from worksworn.interfaces.web.pages.renderer import PageContext, RevalidatedStaticFiles, View
 
 _VIEWS: dict[str, View] = {
     "/": overview.board,
     "/inbox": overview.inbox,
-    "/queue": overview.queue,
+    "/queue": queue.queue,
     "/lineage": overview.lineage,
     "/stats": overview.stats,
     "/settings": forms.settings,
@@ -26,6 +26,8 @@ _VIEWS: dict[str, View] = {
     "/tasks/{task}": task.default_tab,
     "/tasks/{task}/{tab}": task.tab,
     "/sessions/{session}": flow.session,
+    "/logs/{subject}/{log}": logs.page,
+    "/logs/{subject}/{log}/download": logs.download,
 }
 
 

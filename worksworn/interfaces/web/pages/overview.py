@@ -1,6 +1,5 @@
 """The pages that cover all tasks. The cost of the board and the inbox does not grow with the number of tasks."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast, get_args
 
@@ -16,7 +15,7 @@ from worksworn.interfaces.web.pages.renderer import PageContext, is_live_update
 from worksworn.projections.board import Column
 from worksworn.projections.lineage import LineageNode
 
-CARDS, CARDS_OF_ONE_COLUMN, ITEMS, JOBS, LINEAGE_TASKS = 20, 60, 20, 30, 200
+CARDS, CARDS_OF_ONE_COLUMN, ITEMS, LINEAGE_TASKS = 20, 60, 20, 200
 INBOX_ITEMS_FOR_BADGES = 50
 STATUSES: tuple[ww.TaskStatus, ...] = get_args(ww.TaskStatus)
 
@@ -70,17 +69,6 @@ def inbox(context: PageContext, request: Request) -> Response:
     edits = {task.id: context.edits(request, task.id, task) for task in finished}
     offers = {card.item.id: context.offers.of(card, is_live_update=is_live_update(request)) for card in cards}
     return context.page(request, "inbox", page=page, cards=cards, edits=edits, offers=offers)
-
-
-def queue(context: PageContext, request: Request) -> Response:
-    page = Page.from_request(request, JOBS).with_total(context.engine.queue.page(limit=0).total)
-    found = context.engine.queue.page(limit=page.size, offset=page.offset)
-    waiting = max(found.waiting - page.offset, 0)
-    lanes = defaultdict(list)
-    for job in found.jobs[:waiting]:
-        lanes[job.repo, job.integration_branch].append(job)
-    holders = {holder.job_id for holder in found.holders}
-    return context.page(request, "queue", page=page, lanes=lanes, holders=holders, ended=found.jobs[waiting:])
 
 
 def lineage(context: PageContext, request: Request) -> Response:

@@ -13,13 +13,14 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 import worksworn as ww
-from worksworn.interfaces.check_failures import failure_lines, shortened
+from worksworn.interfaces.check_failures import shortened
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
 from worksworn.interfaces.web.pages.diffs import Diffs
 from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.landing_panel import LandingPanels
+from worksworn.interfaces.web.pages.outputs import Outputs, one_page
 from worksworn.interfaces.web.pages.push_offers import PushOffers
 from worksworn.projections.sanitize import plain
 
@@ -37,6 +38,7 @@ class PageContext:
         self.workspace = workspace
         self.diffs = Diffs(engine)
         self.landings = LandingPanels(engine)
+        self.outputs = Outputs(engine)
         self.offers = PushOffers(engine)
         self.drafts = GitCache[tuple[ww.WorkInProgress, ...]](kept=4)
         self._edits = GitCache[ww.PendingEdits | None](kept=256)
@@ -51,8 +53,7 @@ class PageContext:
             finalize=_escape_controls,
         )
         self._templates.filters.update(filters.FILTERS)
-        # The templates fold the whole text below the short one, so no sentence has to say where the rest is.
-        self._templates.filters["failure_lines"] = partial(failure_lines, engine, rest=lambda _: "")
+        self._templates.globals["outputs"] = self.outputs
         self._templates.filters["shortened"] = partial(shortened, engine, rest=lambda _: "")
 
     def endpoint(self, view: View) -> Callable[[Request], Response]:
@@ -85,7 +86,8 @@ class PageContext:
         return self._render(request, name, 200, waiting=waiting, position=request.state.position, **values)
 
     def _render(self, request: Request, name: str, status: int, **values: object) -> Response:
-        text = self._templates.get_template(f"{name}.html").render(path=request.url.path, **values)
+        with one_page():
+            text = self._templates.get_template(f"{name}.html").render(path=request.url.path, **values)
         return HTMLResponse(text.encode(errors="backslashreplace"), status, {"Cache-Control": "no-store"})
 
 

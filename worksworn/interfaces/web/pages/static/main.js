@@ -4,6 +4,7 @@ import "./filters.js";
 import "./folder_picker.js";
 import "./new_task.js";
 import "./notify.js";
+import "./output.js";
 import "./pull_request.js";
 import "./review.js";
 import "./settings.js";
