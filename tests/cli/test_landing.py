@@ -104,7 +104,7 @@ def test_a_task_that_changes_while_the_editor_is_open_is_not_approved(home, task
 
     monkeypatch.setenv("EDITOR", "true")
     monkeypatch.setattr("click.edit", recheck_meanwhile)
-    refused("stale_approval", run, ["approve", task.id, "--edit"])
+    refused("stale_decision", run, ["approve", task.id, "--edit"])
 
     assert (home.status(task), "Your message was:\nMine" in capsys.readouterr().err) == ("review", True)
 

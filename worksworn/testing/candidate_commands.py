@@ -178,6 +178,7 @@ def _for_task(world: World, task: Task) -> Iterator[Candidate]:
     yield Candidate(c.LandTask(task.id))
     if task.status == "review":
         yield Candidate(c.ApproveTask(task.id, "another commit"), "forbidden")
+        yield Candidate(c.RejectTask(task.id, "Again.", seen="another review"), "forbidden")
     yield Candidate(c.ArchiveTask(task.id), "free" if task.landed or not task.unlanded else "intervention")
     yield Candidate(c.RetryBlocked(task.id))
     if task.block and task.block.code == "round_limit":

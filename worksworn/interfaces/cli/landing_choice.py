@@ -83,7 +83,7 @@ class LandingChoice:
     def command(self, engine: ww.Engine, task: ww.TaskView) -> ww.LandTask:
         now = self._preview(engine, task) if self.is_proposal else None
         message = None if now and now.message.text == self.message else self.message
-        return ww.LandTask(task.id, into=self.into, style=self.style, message=message)
+        return ww.LandTask(task.id, into=self.into, style=self.style, message=message, seen=task.fingerprint)
 
     def _preview(self, engine: ww.Engine, task: ww.TaskView) -> ww.LandingPreview | None:
         # A task that has landed can land again, on another branch or after a revert.

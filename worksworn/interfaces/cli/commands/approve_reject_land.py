@@ -127,20 +127,7 @@ def _warn(
 
 def _approve_as_shown(engine: ww.Engine, view: ww.TaskView) -> None:
     """Approve the task, unless its review has changed while the user was at a prompt or in their editor."""
-    # Naming the commit is not enough: a recheck can flag the same commit or propose another message for it, and a task
-    # without git has no commit.
-    now = engine.task(view.id)
-    if (now.round, now.flags, _proposal(now)) != (view.round, view.flags, _proposal(view)):
-        raise ww.Refused(
-            "stale_approval",
-            f"Cannot approve task {view.id}: its review changed while you were asked. Run `worksworn show {view.id}`"
-            " to read it.",
-        )
-    send(engine, ww.ApproveTask(view.id, view.commit))
-
-
-def _proposal(view: ww.TaskView) -> str | None:
-    return (view.evidence.commit_message or None) if view.evidence else None
+    send(engine, ww.ApproveTask(view.id, view.commit, seen=view.fingerprint))
 
 
 def _subtask_of(engine: ww.Engine, task_id: str, prefix: str) -> str:
