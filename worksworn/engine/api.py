@@ -307,6 +307,13 @@ class Engine(LiveQueries):
         """
         return self._diffs.artifact(task_id, path, subtask_id)
 
+    def artifact_file(self, task_id: str, path: str, *, subtask_id: str | None = None) -> Path:
+        """Return the saved copy of an ``artifact``, whole and of any type. Read it, but do not change it.
+
+        Refuses with ``artifact_not_found``.
+        """
+        return self._diffs.artifact_file(task_id, path, subtask_id)
+
     def events(self, subject: str | None = None, *, after: int = 0) -> Iterator[EventView]:
         """Yield the events after a log position: all, or those of a task, a subtask or a phase (``TASK/planner``)."""
         log = self._deps.log

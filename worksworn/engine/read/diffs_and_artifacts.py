@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -133,11 +134,20 @@ class DiffReader:
         return repo, task.landed_since or self._deps.repositories.start(repo, f"{task.landed}^").commit, task.landed
 
     def artifact(self, task_id: str, path: str, subtask_id: str | None) -> ArtifactPreview:
+        owner, artifact, copy = self._saved(task_id, path, subtask_id)
+        with _reading(path), copy.open("rb") as file:
+            start, size = file.read(PREVIEW_BYTES), os.fstat(file.fileno()).st_size
+        text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
+        return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
+
+    def artifact_file(self, task_id: str, path: str, subtask_id: str | None) -> Path:
+        return self._saved(task_id, path, subtask_id)[2]
+
+    def _saved(self, task_id: str, path: str, subtask_id: str | None) -> tuple[str | None, Artifact, Path]:
+        """Return the subtask that declared the artifact, its declaration and its saved copy."""
         for owner, session, artifact in _declared(self._ledger.now(), task_id):
             if artifact.path == path and subtask_id in (None, owner):
-                start, size = _read_start(self._deps.files.artifact(session, path), path)
-                text, cut = _text(start, path, whole=size <= len(start)), size > len(start)
-                return ArtifactPreview(path, artifact.description, artifact.how_verified, owner, text, size, cut)
+                return owner, artifact, _readable_copy(self._deps.files.artifact(session, path), path)
         raise Refused(
             "artifact_not_found",
             f"Task {task_id} has no artifact {path[: limits.NOTE]!r}. Its evidence lists its artifacts.",
@@ -175,13 +185,19 @@ def _declared(world: World, task_id: str) -> Iterator[tuple[str | None, SessionI
             yield from ((owner, session, artifact) for artifact in evidence.artifacts)
 
 
-def _read_start(copy: Path, path: str) -> tuple[bytes, int]:
-    try:
+def _readable_copy(copy: Path, path: str) -> Path:
+    with _reading(path):
         # The engine saves plain files only, so a link was put there by something else.
         if "\0" in path or copy.resolve() != copy or not copy.is_file():
             raise Refused("artifact_not_found", f"There is no saved copy of the artifact {path!r}.")
-        with copy.open("rb") as file:
-            return file.read(PREVIEW_BYTES), os.fstat(file.fileno()).st_size
+        copy.open("rb").close()
+    return copy
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, RuntimeError, ValueError) as error:
         raise StorageFault("storage_failed", f"Cannot read the artifact {path!r}: {error}") from error
 

@@ -17,6 +17,7 @@ from worksworn.interfaces.web import query_params, webhook
 from worksworn.interfaces.web.actions import ACTIONS, BOARD_USER, ActionResult, perform
 from worksworn.interfaces.web.allowed_roots import AllowedRoots, Folders
 from worksworn.interfaces.web.auth import WEBHOOK_PATH
+from worksworn.interfaces.web.downloads import Download
 from worksworn.interfaces.web.sse import EventBroadcaster, EventStream
 from worksworn.projections.board import Column
 
@@ -207,6 +208,15 @@ def diff(context: ApiContext, id: str, query: query_params.DiffQuery) -> Diff:
 def artifact(context: ApiContext, query: query_params.ArtifactQuery) -> ww.ArtifactPreview:
     """Return the first 256 KiB of a text file that is listed in the evidence of the task or of one of its subtasks."""
     return context.engine.artifact(query.task_id, query.path, subtask_id=query.subtask_id)
+
+
+@_route("GET", "/api/artifact/download")
+def download_artifact(context: ApiContext, query: query_params.DownloadQuery) -> Download:
+    """Return a file that is listed in the evidence, whole and as submitted. It is an attachment that can run nothing.
+
+    `version` is ignored. Change it to make a browser load an image again.
+    """
+    return Download(context.engine.artifact_file(query.task_id, query.path, subtask_id=query.subtask_id), query.path)
 
 
 @_route("GET", "/api/sessions/{id}/transcript")

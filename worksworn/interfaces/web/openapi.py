@@ -10,6 +10,7 @@ from typing import Annotated, Any, get_args, get_origin
 import attrs
 
 from worksworn.interfaces.web.auth import WEBHOOK_PATH
+from worksworn.interfaces.web.downloads import MEDIA_TYPES, Download
 from worksworn.interfaces.web.endpoints import ENDPOINTS, HEADERS
 from worksworn.interfaces.web.json_io import ErrorDocument
 from worksworn.json_schema import SchemaGenerator, docstring_description
@@ -113,6 +114,8 @@ def _body(kind: Any, schemas: SchemaGenerator) -> Json:
 
 
 def _success(kind: Any, schemas: SchemaGenerator) -> Json:
+    if kind is Download:
+        return {"description": "The file's bytes.", "content": {media_type: {} for media_type in MEDIA_TYPES}}
     if get_origin(kind) is not Annotated:
         return {"description": "Success.", **_content(schemas.object_schema(kind, revision=_REVISION))}
     stream, item = get_args(kind)

@@ -124,6 +124,11 @@ class ArtifactQuery:
     subtask_id: str | None = None
 
 
+@frozen(kw_only=True)
+class DownloadQuery(ArtifactQuery):
+    version: str | None = None
+
+
 def parse_query(kind: type[T], query: QueryParams) -> T:
     """Parse a query string as ``kind``, ignoring the empty values that forms send. Refuses with ``invalid_query``."""
     kinds = {field.name: field.type for field in attrs.fields(kind)}  # type: ignore[arg-type]

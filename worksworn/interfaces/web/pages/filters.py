@@ -22,6 +22,7 @@ from worksworn.interfaces.usage_text import clock_text, cost_text, tokens_text, 
 from worksworn.interfaces.web.code_spans import code_spans
 from worksworn.interfaces.web.pages import pull_request_events
 from worksworn.interfaces.web.pages.markdown import is_web_address
+from worksworn.interfaces.web.pages.marks import marked
 from worksworn.interfaces.web.pages.receipts import receipt, takes_messages, titles
 from worksworn.projections.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
 from worksworn.projections.queue import JobView
@@ -210,6 +211,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "target": target,
     "before_failures": before_failures,
     "describe_left_out": describe_left_out,
+    "marked": marked,
     "mergeability": mergeability,
     "message_origin": ORIGINS.get,
     "update_outcome": update_outcome,

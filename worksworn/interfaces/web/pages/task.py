@@ -78,9 +78,8 @@ def _contract(context: PageContext, request: Request, task: ww.TaskView) -> Valu
 
 
 def _review(context: PageContext, request: Request, task: ww.TaskView) -> Values:
-    first = task.evidence.artifacts[:1] if task.evidence else ()
     return {
-        "preview": artifacts.preview_of(context.engine, task, first[0].path, None) if first else None,
+        "artifacts": artifacts.for_review(context.engine, task),
         "repair": changes_since_update(context.engine, task) if task.update and task.status == "review" else None,
     }
 
