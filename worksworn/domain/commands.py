@@ -172,10 +172,12 @@ class UpdateContract(TaskDecision):
     """
 
     title: str | None = None
+    """A description, an objective or an acceptance item that is only a copy of the old title changes with it."""
     description: str | None = None
     objective: str | None = None
+    """An empty string makes the title the objective again."""
     acceptance: tuple[Criterion, ...] | None = None
-    """Replaces all acceptance items."""
+    """Replaces all acceptance items. One that is repeated, in either wording, keeps both wordings and its author."""
     checks: tuple[str | Check, ...] | None = None
     """Replaces the checks that were given with the task. Refused once a worker has started."""
     workspace: str | None = None
@@ -186,6 +188,7 @@ class UpdateContract(TaskDecision):
     folder: str | None = None
     """Sets the task's folder, as in ``CreateTask``. An empty string removes it. Refused once a worker has started."""
     agent: str | None = None
+    """An empty string removes the task's own choice of agent."""
     model: str | None = None
     """An empty string removes the task's own choice of model."""
     permission: Permission | None = None

@@ -28,7 +28,7 @@ from worksworn.engine.maintenance.relocation import follow_repository
 from worksworn.engine.maintenance.verify import Audit, Verifier
 from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
-from worksworn.engine.paths import path_from
+from worksworn.engine.paths import expanded, path_from
 from worksworn.engine.pull_requests.preview import preview_push
 from worksworn.engine.read.agent_options import agent_options
 from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
@@ -153,7 +153,7 @@ class Engine(LiveQueries):
 
     def workspace_of(self, path: str | Path) -> str:
         """Return the workspace of a task created in this folder: the top of its checkout, or without git the folder."""
-        folder = Path(path).resolve()
+        folder = Path(expanded(path)).resolve()
         try:
             return self._deps.repositories.find(folder).path if folder.is_dir() else str(folder)
         except Refused:
@@ -164,7 +164,7 @@ class Engine(LiveQueries):
 
         This does nothing for a copy, a new clone or any other folder.
         """
-        follow_repository(self._deps, self._ledger, self._index, Path(path))
+        follow_repository(self._deps, self._ledger, self._index, Path(expanded(path)))
 
     def notice_landings(self, task_id: str | None = None, *, timeout_s: float | None = None) -> None:
         """Record that approved work has reached its branch by another way, or that a landing was reset away.
@@ -385,7 +385,7 @@ class Engine(LiveQueries):
         deps = self._deps.with_allowed_root(top) if workspace else self._deps
         worktrees = WorktreeDesk(deps, self._ledger, self._index, self.queue, self._chores, stop := Stop())
         services = ToolServices(worktrees, stop, self.queue, self.board, partial(self.find, "job"))
-        started_in = path_from(top, Path(workspace or ".").resolve())
+        started_in = path_from(top, Path(expanded(workspace or ".")).resolve())
         return Conversation(deps, self._ledger, services, top, confirmed_by, started_in)
 
     def tidy(self, task_id: str | None = None) -> None:

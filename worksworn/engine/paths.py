@@ -8,9 +8,14 @@ from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.folders import TOP
 
 
+def expanded(path: str | Path) -> str:
+    """Expand a leading ``~`` as a shell would. No shell has seen a path from a form, a program or ``--repo=~/x``."""
+    return str(path) if "\0" in str(path) else os.path.expanduser(path)
+
+
 def absolute(path: str | Path, code: str) -> str:
     try:
-        return os.path.abspath(path)
+        return os.path.abspath(expanded(path))
     except FileNotFoundError as error:
         raise Refused(code, "The current folder no longer exists. Change to one that does.") from error
 
@@ -34,7 +39,7 @@ def task_folder(top: str, start: Path, named: str) -> str:
     """Resolve a task's folder, which need not exist yet, to a path from the top. Refuses with ``invalid_task``."""
     if "\0" in named:
         raise Refused("invalid_task", f"Cannot use {named!r} as the task's folder: it is not a path. Name a folder.")
-    candidates = [Path(os.path.realpath(Path(each, named))) for each in (start, top)]
+    candidates = [Path(os.path.realpath(Path(each, expanded(named)))) for each in (start, top)]
     inside = [path for path in candidates if path.is_relative_to(top) and os.path.lexists(path)]
     folder = inside[0] if inside and not os.path.lexists(candidates[0]) else candidates[0]
     if not folder.is_relative_to(top):

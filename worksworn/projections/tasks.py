@@ -73,6 +73,8 @@ class ContractView:
     acceptance_origin: AcceptanceOrigin
     """Who wrote the acceptance items: the user, a planner, or the user with a planner's changes."""
     pins: Pins
+    planner_items: tuple[str, ...] = ()
+    """The ids of the acceptance items that a planner added."""
 
 
 @frozen
@@ -231,7 +233,13 @@ def task_view(world: World, task: Task, now: float, policy: Policy, hold_reason:
         blocked_code=task.block.code if task.block else None,
         blocked_reason=task.block.detail if task.block else None,
         confirmation=question(task) if task.unconfirmed and task.status in UNFINISHED else None,
-        contract=ContractView(contract.objective, contract.acceptance, contract.acceptance_origin, contract.pins),
+        contract=ContractView(
+            contract.objective,
+            contract.acceptance,
+            contract.acceptance_origin,
+            contract.pins,
+            tuple(item.id for item in contract.acceptance if item.id not in task.own_items),
+        ),
         capability=task.options.capability,
         plan_open=task.plan_open,
         base_commit=source.commit if source else None,

@@ -48,6 +48,8 @@ class ContractUpdated(TaskEvent):
     title: str
     description: str
     contract: Contract
+    own_items: tuple[str, ...] | None = None
+    """The ids of the items that the user wrote. If it is None, they follow from the contract's origin."""
 
 
 @frozen

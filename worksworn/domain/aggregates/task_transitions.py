@@ -136,8 +136,9 @@ def evolve(task: Task | None, event: Event) -> Task:
         case UsageCharged(session=session, usage=usage):
             live = tuple(s for s in task.live if s != session)
             return changed(task, live=live, spent=task.spent + countable(usage))
-        case ContractUpdated(contract=contract):
-            own = _item_ids(contract) if contract.acceptance_origin == "human" else task.own_items
+        case ContractUpdated(contract=contract, own_items=own):
+            if own is None:
+                own = _item_ids(contract) if contract.acceptance_origin == "human" else task.own_items
             if task.final.judged and contract.acceptance != task.contract.acceptance:
                 task = changed(task, final=changed(task.final, evidence=None, session=None, judged=None))
             return changed(task, title=event.title, description=event.description, contract=contract, own_items=own)

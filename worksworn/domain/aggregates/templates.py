@@ -5,7 +5,8 @@ from typing import ClassVar
 from attrs import frozen
 
 from worksworn.domain.events import Event
-from worksworn.domain.value_objects.contract import Capability, Permission
+from worksworn.domain.value_objects.budget import Budget
+from worksworn.domain.value_objects.contract import ApprovalPolicy, Capability, Permission
 
 TEMPLATES = "all"
 MAX_TEMPLATES = 50
@@ -13,7 +14,10 @@ MAX_TEMPLATES = 50
 
 @frozen
 class Template:
-    """Values that prefill the form for a new task. ``name`` is unique among the templates."""
+    """Values that prefill the form for a new task. ``name`` is unique among the templates.
+
+    The other fields mean what they do in ``CreateTask``. One that is None leaves the form's default.
+    """
 
     name: str
     title: str = ""
@@ -22,6 +26,20 @@ class Template:
     capability: Capability | None = None
     permission: Permission | None = None
     workspace: str | None = None
+    folder: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    approval_policy: ApprovalPolicy | None = None
+    max_sessions: int | None = None
+    max_rounds: int | None = None
+    budget: Budget = Budget()
+    base_ref: str | None = None
+    auto_decompose: bool | None = None
+    auto_start: bool | None = None
+    planner: bool | None = None
+    final_check: bool | None = None
+    triage: bool | None = None
+    git: bool | None = None
 
 
 BUILT_IN = (

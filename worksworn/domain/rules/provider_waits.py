@@ -77,7 +77,7 @@ def end_waits(tx: Transaction, task: Task) -> None:
 
 def replaces_unavailable_agent(tx: Transaction, task: Task, command: UpdateContract) -> bool:
     """Return whether the command changes only the agent or model of a running task whose agent is unavailable."""
-    if task.status != "in-progress" or evolve(command, agent=None, model=None) != UpdateContract(task.id):
+    if task.status != "in-progress" or evolve(command, agent=None, model=None, seen=None) != UpdateContract(task.id):
         return False
     stuck = any(subtask.block and subtask.block.code == "start_failed" for subtask in tx.subtasks(task))
     return stuck or longest_wait(tx, task) is not None

@@ -9,6 +9,7 @@ from worksworn.domain.aggregates.templates import MAX_TEMPLATES, TEMPLATES, Temp
 from worksworn.domain.commands import ChangeSettings, ChangeTemplates
 from worksworn.domain.config import AgentChoice
 from worksworn.domain.errors import refuse_all
+from worksworn.domain.rules.task_contract import limit_problems
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.contract import Criterion, criteria_problems
 
@@ -51,5 +52,8 @@ def _template_problems(templates: Sequence[Template]) -> Iterator[str]:
         yield from limits.field_problems(owner, "name", template.name, limits.TITLE)
         yield from limits.field_problems(owner, "title", template.title, limits.TITLE, required=False)
         yield from limits.field_problems(owner, "description", template.description, limits.DESCRIPTION, required=False)
-        yield from limits.field_problems(owner, "workspace", template.workspace or "", limits.ITEM, required=False)
+        for key in "workspace", "folder", "agent", "model", "base_ref":
+            yield from limits.field_problems(owner, key, getattr(template, key) or "", limits.ITEM, required=False)
+        for problem in limit_problems(template.budget, template.max_rounds, template.max_sessions):
+            yield f"{owner.capitalize()}: {problem}"
         yield from criteria_problems([Criterion(text) for text in template.acceptance], (), f" of {owner}")

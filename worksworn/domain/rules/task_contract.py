@@ -33,13 +33,23 @@ from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.rules.issue_import import open_task_of, stream_of, unmet_fields, with_issue_text, would_confirm
 from worksworn.domain.rules.merge_lanes import stop_subtask
 from worksworn.domain.rules.provider_waits import end_waits, replaces_unavailable_agent
-from worksworn.domain.rules.task_plan import plan_solo, require_acceptance, set_plan
+from worksworn.domain.rules.task_plan import plan_solo, require_acceptance, set_plan, update_copies
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.transitions import HUMAN, wrong_actor
 from worksworn.domain.value_objects.budget import Budget, budget_problems, with_limits
 from worksworn.domain.value_objects.checks import Check, Recipe, check_problems
-from worksworn.domain.value_objects.contract import Contract, Criterion, Pins, criteria_problems, is_looser, rewritten
+from worksworn.domain.value_objects.contract import (
+    AcceptanceItem,
+    Contract,
+    Criterion,
+    Pins,
+    binding_text,
+    criteria_problems,
+    is_looser,
+    rewritten,
+    with_authors,
+)
 from worksworn.domain.value_objects.folders import TOP, folder_problems
 from worksworn.domain.value_objects.git_facts import Base
 from worksworn.domain.value_objects.ids import TaskId, branch_name, derive_id
@@ -101,10 +111,7 @@ def _creation_problems(command: CreateTask) -> Iterator[str]:
     yield from _wording_problems(command)
     yield from criteria_problems([Criterion(text) for text in command.acceptance], ())
     yield from limits.count_problems("The list of parent tasks", command.parents, limits.PARENTS)
-    yield from budget_problems(command.budget)
-    yield from round_limit_problems(command.max_rounds)
-    if command.max_sessions is not None and command.max_sessions < 1:
-        yield "The session cap (`max_sessions`, or `--jobs`) must be at least 1."
+    yield from limit_problems(command.budget, command.max_rounds, command.max_sessions)
     for name, text in ("The origin", command.origin), ("The correlation id", command.correlation_id):
         yield from limits.text_problems(name, text or "", limits.NOTE, required=False)
     yield from _check_problems(command.base, command.checks)
@@ -121,14 +128,19 @@ def _wording_problems(command: CreateTask | UpdateContract) -> Iterator[str]:
     if command.title is not None:
         yield from limits.text_problems("The title", command.title, limits.TITLE)
     yield from limits.text_problems("The description", command.description or "", limits.DESCRIPTION, required=False)
-    model = None if _drops_model(command) else command.model
-    for name, text in ("The objective", command.objective), ("The agent", command.agent), ("The model", model):
+    is_edit = isinstance(command, UpdateContract)
+    for name, text in ("The objective", command.objective), ("The agent", command.agent), ("The model", command.model):
         if text is not None:
-            yield from limits.text_problems(name, text, limits.ITEM)
+            yield from limits.text_problems(name, text, limits.ITEM, required=not is_edit)
+    if is_edit and command.workspace == "":
+        yield "The workspace is empty, but a task needs a folder to work in."
 
 
-def _drops_model(command: CreateTask | UpdateContract) -> bool:
-    return isinstance(command, UpdateContract) and command.model == ""
+def limit_problems(budget: Budget, max_rounds: int | None, max_sessions: int | None) -> Iterator[str]:
+    yield from budget_problems(budget)
+    yield from round_limit_problems(max_rounds)
+    if max_sessions is not None and max_sessions < 1:
+        yield "The session cap (`max_sessions`, or `--jobs`) must be at least 1."
 
 
 def round_limit_problems(max_rounds: int | None) -> Iterator[str]:
@@ -177,14 +189,19 @@ def _pins(tx: Transaction, command: CreateTask, parents: list[Task]) -> Pins:
 
 def _with_pins(pins: Pins, command: CreateTask | UpdateContract) -> Pins:
     # A model belongs to its agent, so it does not carry over to another.
-    keeps_model = command.agent in (None, pins.agent) and not _drops_model(command)
+    agent = _chosen(command.agent, pins.agent)
     return Pins(
         command.workspace or pins.workspace,
         command.permission or pins.permission,
         command.approval_policy or pins.approval_policy,
-        command.agent or pins.agent,
-        command.model or (pins.model if keeps_model else None),
+        agent,
+        _chosen(command.model, pins.model if agent == pins.agent else None),
     )
+
+
+def _chosen(given: str | None, current: str | None) -> str | None:
+    """None keeps the current choice, and a blank text removes it."""
+    return current if given is None else given.strip() or None
 
 
 def _options(tx: Transaction, command: CreateTask, parents: list[Task]) -> Options:
@@ -220,7 +237,7 @@ def follow_repository(tx: Transaction, command: FollowRepository) -> str:
 def update_contract(tx: Transaction, command: UpdateContract) -> str:
     if command.follows and command.workspace:
         follow_repository(tx, FollowRepository(command.task_id, command.workspace))
-        if command == UpdateContract(command.task_id, workspace=command.workspace, follows=True):
+        if command == UpdateContract(command.task_id, workspace=command.workspace, follows=True, seen=command.seen):
             return command.task_id
     task = tx.task(command.task_id)
     if not (task.editable or replaces_unavailable_agent(tx, task, command)):
@@ -228,14 +245,10 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
     problems = criteria_problems(command.acceptance or (), task.contract.acceptance)
     refuse_all("invalid_task", f"Cannot edit task {task.id}", [*_wording_problems(command), *problems])
     pins = _with_pins(task.contract.pins, command)
-    contract = evolve(task.contract, objective=command.objective or task.contract.objective, pins=pins)
-    if command.acceptance is not None:
-        contract = rewritten(contract, command.acceptance)
     if pins.agent == task.contract.pins.agent and pins.model != task.contract.pins.model:
         # A usage limit often applies to one model only, so a change of model ends the wait.
         end_waits(tx, task)
-    description = task.description if command.description is None else command.description
-    tx.emit(ContractUpdated(task.id, command.title or task.title, description, contract))
+    tx.emit(_updated(task, command, pins))
     revoke(tx, task.id, "planner", "final-check")
     if command.base is not None or command.checks is not None:
         _change_base_and_checks(tx, task, command.base or task.base, command.checks)
@@ -245,7 +258,29 @@ def update_contract(tx: Transaction, command: UpdateContract) -> str:
         plan_solo(tx, tx.task(task.id))
     elif task.subtasks:
         require_acceptance(tx, tx.task(task.id))
+        update_copies(tx, task, tx.task(task.id))
     return task.id
+
+
+def _updated(task: Task, command: UpdateContract, pins: Pins) -> ContractUpdated:
+    """Apply an edit. A text that is only a copy of another follows it, unless the edit gives it too (CO8)."""
+    old, title = task.contract, command.title or task.title
+    description, objective = command.description, command.objective
+    if description is None:
+        description = title if task.description == task.title else task.description
+    if objective is None:
+        objective = title if old.objective == task.title else old.objective
+    contract = evolve(old, objective=objective if objective.strip() else title, pins=pins)
+    criteria = command.acceptance
+    if criteria is None:
+        criteria = tuple(_following(item, old.objective, contract.objective) for item in old.acceptance)
+    contract, own = with_authors(old, rewritten(contract, criteria), task.own_items)
+    return ContractUpdated(task.id, title, description, contract, own)
+
+
+def _following(item: AcceptanceItem, old_objective: str, objective: str) -> Criterion:
+    is_outdated = binding_text(item) == old_objective != objective
+    return Criterion(objective) if is_outdated else Criterion(binding_text(item), item.id)
 
 
 def _not_editable(task: Task) -> Refused:

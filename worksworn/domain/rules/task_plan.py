@@ -1,6 +1,6 @@
 """The rules for planning a task, editing its plan and starting it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
@@ -18,7 +18,7 @@ from worksworn.domain.commands import ClosePlan, EditSubtasks, StartDecompose, S
 from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.events import Actor
 from worksworn.domain.transaction import Transaction
-from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion, rewritten
+from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion, binding_text, rewritten, unchanged_items
 from worksworn.domain.value_objects.ids import SubtaskId, derive_id
 from worksworn.domain.value_objects.plan import Step, step_problems
 
@@ -82,6 +82,27 @@ def plan_solo(tx: Transaction, task: Task) -> None:
         tx.follow(PlanSet(task.id, (subtask,), task.subtasks_issued + 1, solo=True))
 
 
+def update_copies(tx: Transaction, old: Task, new: Task) -> None:
+    """Where an unfinished subtask only repeats the task's title, description or items, give it the new ones (CO8)."""
+    subtasks = [tx.subtask(id) for id in new.planned]
+    title_is_free = all(subtask.assignment.title != new.title for subtask in subtasks)
+    old_items, new_items = ([binding_text(item) for item in task.contract.acceptance] for task in (old, new))
+    for subtask in subtasks:
+        assignment = subtask.assignment
+        if assignment.title == old.title and title_is_free:
+            assignment = evolve(assignment, title=new.title)
+        if assignment.detail and assignment.detail == old.description:
+            assignment = evolve(assignment, detail=new.description)
+        if [item.text for item in assignment.acceptance] == old_items != new_items:
+            assignment = evolve(assignment, acceptance=_numbered(new_items))
+        if assignment != subtask.assignment and subtask.evidence is None:
+            tx.follow(SubtaskChanged(subtask.id, assignment))
+
+
+def _numbered(texts: Iterable[str]) -> tuple[AcceptanceItem, ...]:
+    return tuple(AcceptanceItem(f"c{number}", text) for number, text in enumerate(texts, 1))
+
+
 def set_plan(tx: Transaction, task: Task, entries: Sequence[Entry], by: Actor) -> None:
     """Create or update the subtasks of a plan that has already been validated (S1)."""
     require_acceptance(tx, task)
@@ -94,11 +115,10 @@ def set_plan(tx: Transaction, task: Task, entries: Sequence[Entry], by: Actor) -
     first = next((step.title for _, step in entries if not step.deps), None) if merges else None
     for subtask, step in entries:
         deps = step.deps or ((first,) if first and first != step.title else ())
-        items = tuple(AcceptanceItem(f"c{n}", item.text) for n, item in enumerate(step.acceptance, 1))
         assignment = Assignment(
             step.title,
             step.detail,
-            items,
+            _numbered(item.text for item in step.acceptance),
             tuple(ids[dep] for dep in dict.fromkeys(deps)),
             merges if step.title == first else None,
         )
@@ -170,9 +190,15 @@ def _edited(subtask: Subtask, edit: StepEdit | None, titles: dict[SubtaskId, str
     return evolve(
         step,
         detail=step.detail if edit.detail is None else edit.detail,
-        acceptance=step.acceptance if edit.acceptance is None else edit.acceptance,
+        acceptance=step.acceptance if edit.acceptance is None else _as_written(old, edit.acceptance),
         deps=step.deps if edit.deps is None else edit.deps,
     )
+
+
+def _as_written(old: Assignment, criteria: Sequence[Criterion]) -> tuple[Criterion, ...]:
+    """Keep the exact text of each item that the list repeats, such as one whose lines a form has joined."""
+    kept = unchanged_items(old.acceptance, criteria)
+    return tuple(Criterion((item or criterion).text) for item, criterion in zip(kept, criteria, strict=True))
 
 
 def _removed_dependency_problems(removed: Sequence[str], steps: Sequence[Step]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A task's contract: its objective, its acceptance items and its pins. The user's wording is always kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Literal
 
 from attrs import evolve, frozen
@@ -86,20 +86,48 @@ def criteria_problems(criteria: Sequence[Criterion], known: Sequence[AcceptanceI
             yield f"{name} has the unknown or repeated id {criterion.id!r}. Leave the id out for a new item."
 
 
+def as_line(text: str) -> str:
+    """Return an item's text as it appears in a list that has one item per line."""
+    return " ".join(text.split())
+
+
+def unchanged_items(items: Sequence[AcceptanceItem], criteria: Sequence[Criterion]) -> list[AcceptanceItem | None]:
+    """Return, for each criterion, the item that it repeats in the user's or the planner's wording, if there is one."""
+    by_id, named = {item.id: item for item in items}, {criterion.id for criterion in criteria}
+    free = [item for item in items if item.id not in named]
+    found: list[AcceptanceItem | None] = []
+    for criterion in criteria:
+        candidates = [by_id[criterion.id]] if criterion.id in by_id else free
+        same = [item for item in candidates if criterion.text == binding_text(item)]
+        same += [item for item in candidates if criterion.text in _other_wordings(item)]
+        found.append(same[0] if same else None)
+        free = [item for item in free if item is not found[-1]]
+    return found
+
+
+def _other_wordings(item: AcceptanceItem) -> tuple[str, ...]:
+    return item.text, as_line(item.text), as_line(binding_text(item))
+
+
 def rewritten(contract: Contract, criteria: Sequence[Criterion]) -> Contract:
-    """Replace the acceptance items with the user's list. An unchanged text keeps its id, and no id is reused."""
-    named = {criterion.id for criterion in criteria}
-    by_text = {item.text: item.id for item in contract.acceptance if item.id not in named}
-    by_text |= {item.original: item.id for item in contract.acceptance if item.original and item.id not in named}
+    """Replace the acceptance items with the user's list. An unchanged item is kept whole, and no id is reused."""
     issued = contract.ids_issued
     items: list[AcceptanceItem] = []
-    for criterion in criteria:
-        item_id = criterion.id or by_text.pop(criterion.text, None)
-        if item_id is None or any(item.id == item_id for item in items):
-            issued += 1
-            item_id = f"a{issued}"
-        items.append(AcceptanceItem(item_id, criterion.text))
-    return evolve(contract, acceptance=tuple(items), acceptance_origin="human", ids_issued=issued)
+    for criterion, kept in zip(criteria, unchanged_items(contract.acceptance, criteria), strict=True):
+        issued += not (kept or criterion.id)
+        items.append(kept or AcceptanceItem(criterion.id or f"a{issued}", criterion.text))
+    return evolve(contract, acceptance=tuple(items), ids_issued=issued)
+
+
+def with_authors(old: Contract, new: Contract, own: Container[str]) -> tuple[Contract, tuple[str, ...]]:
+    """Return a contract that the user has edited with its origin corrected, and the ids of the user's items in it.
+
+    ``own`` has the ids of the user's items in ``old``. An item becomes the user's only if the user changes it.
+    """
+    users = tuple(item.id for item in new.acceptance if item.id in own or item not in old.acceptance)
+    by_planner = len(users) < len(new.acceptance) or any(item.original for item in new.acceptance)
+    origin: AcceptanceOrigin = "human" if not by_planner else "ai-refined" if users else "ai-drafted"
+    return evolve(new, acceptance_origin=origin), users
 
 
 def refined(contract: Contract, criteria: Sequence[Criterion]) -> Contract:

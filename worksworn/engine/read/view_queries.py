@@ -6,6 +6,7 @@ from typing import Self
 
 from worksworn.domain.config import hold_reason
 from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.engine.paths import expanded
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.projections.board import COLUMNS, OFF_BOARD, Board, Column, card_from
 from worksworn.projections.inbox_item import Inbox, item_from
@@ -56,7 +57,7 @@ class ViewQueries:
         return hold_reason(len(self._index.rows(Query("underway"))), limit) if limit else None
 
     def workspace_of(self, path: str | Path) -> str:
-        return str(Path(path).resolve())
+        return str(Path(expanded(path)).resolve())
 
     def inbox(self, *, task_id: str | None = None, limit: int | None = None, offset: int = 0) -> Inbox:
         """Return the items that wait for the user, of one task or of all."""

@@ -26,7 +26,7 @@ from worksworn.engine.branch_prefix import free_prefix, require_free_prefix
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.git_operations import commit_resolution
 from worksworn.engine.moved_repositories import new_workspace, workspace_now
-from worksworn.engine.paths import absolute, existing_folder, path_from, task_folder
+from worksworn.engine.paths import absolute, existing_folder, expanded, path_from, task_folder
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_for_agents
 from worksworn.engine.proof.stored_results import look_up_cited
@@ -45,6 +45,8 @@ def with_absolute_workspace(command: Command) -> Command:
     """Make the workspace absolute, so that the request's digest includes the folder."""
     if isinstance(command, CreateTask) and (command.workspace is not None or not command.parents):
         return evolve(command, workspace=absolute(command.workspace or ".", "workspace_missing"))
+    if isinstance(command, UpdateContract) and command.workspace:
+        return evolve(command, workspace=expanded(command.workspace))
     return command
 
 
@@ -53,7 +55,7 @@ def observe(deps: Dependencies, now: Callable[[], World], command: Command) -> C
     match command:
         case CreateTask():
             return observe_issue(deps, _create(deps, now(), command))
-        case UpdateContract(workspace=None, folder=None):
+        case UpdateContract(workspace=None, folder=None) | UpdateContract(workspace=""):
             return evolve(command, base=None, follows=False)
         case UpdateContract():
             return _update(deps, now(), command)

@@ -127,6 +127,8 @@ def with_allowed_workspace(engine: ww.Engine, roots: AllowedRoots, command: ww.C
     match command:
         case ww.CreateTask(workspace=None, parents=()):
             return attrs.evolve(command, workspace=str(roots.workspace))
+        case ww.UpdateContract(workspace=""):
+            return command
         case ww.CreateTask(workspace=str(path)) | ww.UpdateContract(workspace=str(path)):
             folder = roots.require_allowed(path)
             # A task works on the whole checkout, whose top folder may be above the folder that was named.

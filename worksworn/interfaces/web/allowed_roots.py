@@ -42,11 +42,12 @@ class AllowedRoots:
         self._roots = tuple(dict.fromkeys((self.workspace, *found)))
 
     def resolve(self, path: str) -> Path:
-        """Return ``path`` resolved against the workspace, following symlinks. The path does not have to exist."""
+        """Return ``path`` resolved against the workspace, following ``~`` and symlinks. It does not have to exist."""
         try:
+            named = self.workspace / os.path.expanduser(path)
             with suppress(FileNotFoundError, NotADirectoryError):
-                (self.workspace / path).stat()
-            return Path(os.path.realpath(self.workspace / path))
+                named.stat()
+            return Path(os.path.realpath(named))
         except (OSError, ValueError) as error:
             raise ww.Refused("invalid_path", f"Cannot use {path[:500]!r}: it is not an accessible folder.") from error
 

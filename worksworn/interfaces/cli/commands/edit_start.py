@@ -64,7 +64,9 @@ def start(task: str, yes: bool, as_json: bool) -> None:
     metavar="CMD",
     help='Replace the checks that were given with the task; "" removes them. Those in worksworn.toml stay. Repeatable.',
 )
-@option("--objective", metavar="TEXT", help="Set the objective: a short statement of what the task should achieve.")
+@option(
+    "--objective", metavar="TEXT", help='Set the objective: what the task should achieve; "" resets it to the title.'
+)
 @option(
     "--repo",
     "--workspace",
@@ -80,7 +82,9 @@ def start(task: str, yes: bool, as_json: bool) -> None:
     help='Set the folder in which the task\'s own checks run; "" clears it.',
 )
 @option(
-    "--agent", metavar="NAME", help="Switch to this agent. The task's model is cleared unless you also give --model."
+    "--agent",
+    metavar="NAME",
+    help='Switch to this agent; "" returns to the default. The task\'s model is cleared unless you also give --model.',
 )
 @option("--model", metavar="NAME", help='Switch to this model; "" clears the task\'s choice.')
 @option("--permission", type=Choice(["read-only", "workspace-write"]), help="Set whether agents may write files.")

@@ -256,6 +256,8 @@ def _show_acceptance(task: ww.TaskView) -> None:
                 else f"the planner's wording, which is not used for the verdict: {item.text}"
             )
             text.append_text(styled(f"\n{other}", "dim"))
+        if item.id in task.contract.planner_items and task.contract.acceptance_origin != "ai-drafted":
+            text.append_text(styled("\nadded by the planner", "dim"))
         if verdict and verdict.note:
             text.append_text(styled(f"\nagent: {one_line(verdict.note, NOTE)}", "dim"))
         cited = [cited_text(line) for line in cited_lines(task.proof, item.id)]
