@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.web.browser import install
@@ -12,35 +14,52 @@ def board(tmp_path, project, request):
     served.close()
 
 
+@pytest.fixture(scope="module")
+def browser_name():
+    return os.environ.get("TEST_BROWSER", "chromium")
+
+
 # Module scope, not session scope: while Playwright is open, this thread has an event loop and `asyncio.run` fails.
 @pytest.fixture(scope="module")
-def browser():
+def browser(browser_name):
     from playwright.sync_api import expect, sync_playwright
 
-    assert install.chromium(), f"Chromium {install.MISSING}"
+    program = install.firefox() if browser_name == "firefox" else install.chromium()
+    assert program, f"{browser_name} {install.MISSING}"
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        # The browser can resolve no host except the test's own server.
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=install.chromium(), args=offline)
+        # Neither browser can resolve a host name, so each reaches only the test's own server.
+        if browser_name == "firefox":
+            offline = {"network.dns.disabled": True, "network.trr.mode": 5, "network.proxy.type": 0}
+            # This channel drives an ordinary Firefox, over WebDriver BiDi.
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=offline)
+        else:
+            offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+            yield playwright.chromium.launch(executable_path=program, args=offline)
 
 
 @pytest.fixture
-def tab(browser):
+def problems():
+    """What has gone wrong in the test's tabs. A test that causes a problem on purpose takes it out."""
+    found = []
+    yield found
+    assert not found
+
+
+@pytest.fixture
+def tab(browser, problems):
     """Yield a page. ``tab.context.new_page()`` opens a second tab of the same browser.
 
     The test fails if any tab throws, violates its security policy, opens an alert or calls another host.
     """
     context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
     context.set_default_timeout(60_000)
-    problems = []
     context.on("weberror", lambda thrown: problems.append(thrown.error))
     context.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
     context.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
     context.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
     yield context.new_page()
     context.close()
-    assert not problems
 
 
 @pytest.fixture

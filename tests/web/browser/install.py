@@ -1,4 +1,4 @@
-"""Installs what the browser tests need: Chromium, unless it is on PATH, and axe-core. It is safe to run again."""
+"""Installs what the browser tests need: Chromium and Firefox, unless they are on PATH, and axe-core."""
 
 import os
 import shutil
@@ -16,12 +16,16 @@ def chromium() -> str | None:
     return shutil.which("chromium") or shutil.which("chromium-browser")
 
 
-def _install_chromium() -> None:
+def firefox() -> str | None:
+    return shutil.which("firefox-esr") or shutil.which("firefox")
+
+
+def _install_browser(package: str) -> None:
     if not (shutil.which("apt-get") and os.geteuid() == 0):
-        sys.exit("Chromium is not on PATH. Install it, for example with `sudo apt-get install chromium`.")
+        sys.exit(f"{package} is not on PATH. Install it, for example with `sudo apt-get install {package}`.")
     environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
     subprocess.run(["apt-get", "update", "-qq"], env=environment, check=True)
-    packages = "chromium", "fonts-dejavu-core"
+    packages = package, "fonts-dejavu-core"
     subprocess.run(
         ["apt-get", "install", "-qq", "--yes", "--no-install-recommends", *packages], env=environment, check=True
     )
@@ -37,7 +41,9 @@ def _install_axe() -> None:
 
 if __name__ == "__main__":
     if not chromium():
-        _install_chromium()
+        _install_browser("chromium")
+    if not firefox():
+        _install_browser("firefox-esr")
     if not AXE.is_file():
         _install_axe()
-    print(f"chromium: {chromium()}\naxe-core: {AXE}")
+    print(f"chromium: {chromium()}\nfirefox: {firefox()}\naxe-core: {AXE}")

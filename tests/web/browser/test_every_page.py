@@ -1,6 +1,7 @@
 """Checks for every page: markup is escaped, axe-core finds no serious problem, and the page fits a phone's width."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -19,6 +20,16 @@ AUDIT = """async (only) => {
     .flatMap((rule) => rule.nodes.slice(0, 3).map((node) => `${rule.id}: ${node.html.slice(0, 120)}`));
 }"""
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
+
+
+def test_an_uncaught_error_in_any_tab_would_fail_a_test(visit, tab, problems):
+    second = visit("/inbox", tab.context.new_page())
+    for mistake in "setTimeout(() => missing())", "setTimeout(() => Promise.reject(new Error('unhandled')))":
+        with second.context.expect_event("weberror"):
+            second.evaluate(mistake)
+
+    assert [re.search("missing|unhandled", problem.message)[0] for problem in problems] == ["missing", "unhandled"]
+    problems.clear()
 
 
 def test_markup_runs_nothing_and_loads_nothing(board, visit):
