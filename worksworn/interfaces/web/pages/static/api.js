@@ -1,4 +1,5 @@
 // Requests to the API. A refusal or a lost connection throws an Error whose message can be shown to the user.
+import { draftRequest, setDraftRequest } from "./drafts.js";
 
 export async function call(method, path, body) {
   let response;
@@ -6,7 +7,8 @@ export async function call(method, path, body) {
     const headers = body === undefined ? {} : { "Content-Type": "application/json" };
     response = await fetch(path, { method, headers, body: JSON.stringify(body) });
   } catch {
-    throw new Error("The server did not respond. You can safely try again: the action will not be applied twice.");
+    const message = "The server did not respond. You can safely try again: the action will not be applied twice.";
+    throw Object.assign(new Error(message), { isUnanswered: true });
   }
   const result = await response.json().catch(() => null);
   if (response.ok && result) return result;
@@ -16,18 +18,54 @@ export async function call(method, path, body) {
 
 export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-const pendingRequestIds = new Map();
+const post = (action, id) => call("POST", "/api/action", { ...action, request_id: id });
+const isSame = (one, other) => JSON.stringify({ ...one, seen: null }) === JSON.stringify({ ...other, seen: null });
+const requestsWithoutDraft = new Map();
 
-// An action keeps its request id until the server accepts or refuses it, so that a retry cannot apply it twice.
-export async function sendAction(action) {
+// Return an action's unanswered request, and its setter. That of a form with a draft is a part of the draft.
+function placeOfRequest(action, form) {
+  if (form?.matches("[data-draft]")) return [draftRequest(form), (request) => setDraftRequest(form, request)];
   const key = JSON.stringify(action);
-  if (!pendingRequestIds.has(key)) pendingRequestIds.set(key, `board-${newId()}`);
+  return [requestsWithoutDraft.get(key), (request) => (request ? requestsWithoutDraft.set(key, request) : requestsWithoutDraft.delete(key))];
+}
+
+// The id is taken, so repeating the attempts changes nothing, and the one that took it gets its first answer.
+async function findApplied({ id, actions }) {
+  for (const action of actions) {
+    try {
+      return { action, result: await post(action, id) };
+    } catch (error) {
+      if (!error.refused) throw error;
+    }
+  }
+  return {};
+}
+
+function appliedBeforeEdits({ type }, result) {
+  const isNew = type === "create_task";
+  const outcome = isNew ? "created the task" : "was applied";
+  const message = `Your earlier attempt ${outcome}, without the changes that you have made since. Nothing more was done. Send this again only if you want ${isNew ? "a second task" : "both"}.`;
+  return Object.assign(new Error(message), { link: isNew && result && { href: `/tasks/${result.task_id}`, text: "Open the task" } });
+}
+
+// A request keeps its id until an answer says whether it was applied, so that a retry cannot apply it twice. Pass the
+// form if the action is all that it sends. The id then also survives a reload, and an edit of the form.
+export async function sendAction(action, form) {
+  const [earlier, keep] = placeOfRequest(action, form);
+  const id = earlier?.id ?? `board-${newId()}`;
+  const others = (earlier?.actions ?? []).filter((other) => JSON.stringify(other) !== JSON.stringify(action));
+  keep({ id, actions: [...others, action] });
   try {
-    const result = await call("POST", "/api/action", { ...action, request_id: pendingRequestIds.get(key) });
-    pendingRequestIds.delete(key);
+    const result = await post(action, id);
+    keep(undefined);
     return result;
   } catch (error) {
-    if (error.refused) pendingRequestIds.delete(key);
-    throw error;
+    // A refusal of this attempt says nothing about an earlier one.
+    if (error.refused) keep(earlier);
+    if (error.code !== "request_id_reused" || !earlier) throw error;
+    const applied = await findApplied(earlier);
+    keep(undefined);
+    if (applied.action && isSame(applied.action, action)) return applied.result;
+    throw appliedBeforeEdits(action, applied.result);
   }
 }

@@ -1,4 +1,6 @@
 // DOM helpers. Text is always inserted as text nodes, never as HTML.
+import "./field_names.js";
+import { tabStorage } from "./storage.js";
 
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -19,9 +21,11 @@ export function make(tag, properties = {}, ...children) {
 // Return the nodes for a message, with each span in backticks as <code>. code_spans.py does the same on the server.
 export const codeSpans = (text) => text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((part, at) => (at % 2 ? make("code", {}, part) : part));
 
-// Set a field's value as if the user had typed it, so that it is saved as a draft.
+// Set a field as if the user had, so that it is saved in its form's draft. A boolean ticks or unticks it.
+// The field may also be a group of radio buttons, as `form.elements` gives it.
 export function fill(field, value) {
-  field.value = value;
+  if (field instanceof RadioNodeList) return fill([...field].find((radio) => radio.value === value) ?? field[0], true);
+  field[typeof value === "boolean" ? "checked" : "value"] = value;
   field.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
@@ -50,8 +54,8 @@ export function toast(text, { persistent = false, detail = "" } = {}) {
 }
 
 // Show a persistent toast on the page that this tab opens next.
-export const toastOnNextPage = (text, detail) => sessionStorage.setItem("toast", JSON.stringify({ text, detail }));
+export const toastOnNextPage = (text, detail) => tabStorage.set("toast", { text, detail });
 
-const carried = JSON.parse(sessionStorage.getItem("toast"));
-sessionStorage.removeItem("toast");
+const carried = tabStorage.get("toast");
+tabStorage.remove("toast");
 if (carried) toast(carried.text, { persistent: true, detail: carried.detail });

@@ -7,43 +7,23 @@
 //                    and the dialog also shows a copy of what is in the form's hidden data-confirm-details element
 //   data-success     the toast to show afterwards
 //   data-redirect    the URL to open afterwards; {task_id} is replaced with the response's task id
-// On a field:
-//   data-as          the entry in READERS that converts its value; by default it is text, and omitted if empty
-//   data-if-changed  send the field only if the user has changed it
-// A dotted field name such as "budget.tokens" becomes a nested object.
+// On a form:
+//   data-edits       the name of the stored thing that it edits; such a form is not sent unless it changes something
+// fields.js describes the attributes of a field, and drafts.js those of a form that keeps a draft.
 import { sendAction } from "./api.js";
 import { all, codeSpans, make, on, toast } from "./dom.js";
-import { clearDrafts, draftText } from "./drafts.js";
+import { acceptDraftWarnings, clearDrafts, draftText, draftWarnings, showDraftState, unsavedEditsOf } from "./drafts.js";
+import { changesSomething, editableFields, valuesOf } from "./fields.js";
 import { refresh } from "./live.js";
+import "./validation.js";
+
+export { valuesOf };
 
 // Each is called with the form's values, the form and its data- attributes. If it returns false, the form stays as is.
 export const submitHandlers = {};
 
-const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-const READERS = {
-  text: (field) => field.value || undefined,
-  always: (field) => field.value,
-  number: (field) => (field.value === "" ? undefined : Number(field.value)),
-  json: (field) => JSON.parse(field.value),
-  flag: (field) => field.checked,
-  if_checked: (field) => (field.checked ? JSON.parse(field.value) : undefined),
-  lines: (field) => lines(field.value),
-  criteria: (field) => lines(field.value).map((text) => ({ text })),
-  list: (field, list = []) => (field.checked ? [...list, field.value] : list),
-};
-
-export function valuesOf(form) {
-  const values = {};
-  for (const field of form.elements) {
-    if (!field.name || field.matches(":disabled") || field.type === "submit" || (field.type === "radio" && !field.checked)) continue;
-    if (field.dataset.ifChanged !== undefined && field.value === field.defaultValue) continue;
-    const path = field.name.split(".");
-    const key = path.pop();
-    const value = READERS[field.dataset.as ?? "text"](field, path.reduce((at, step) => at?.[step], values)?.[key]);
-    if (value !== undefined) path.reduce((at, step) => (at[step] ??= {}), values)[key] = value;
-  }
-  return values;
-}
+// The actions after which an edit of the task's contract, plan or limits would come too late.
+const STARTS = ["confirm_permission", "start_decompose", "start_implementation", "close_plan", "retry_blocked"];
 
 // Return copies of the nodes that a confirmation shows for a form or a card.
 export const confirmDetails = (within) => all("[data-confirm-details] > *", within).map((node) => node.cloneNode(true));
@@ -67,40 +47,86 @@ export function confirmed(question, consequence, label, details = []) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-function showError(form, message) {
+// Return whether to go on: true unless the form's draft is out of date and the user wants to look at it again.
+export async function confirmedDespiteChanges(form, label) {
+  const warnings = draftWarnings(form);
+  if (!warnings.length) return true;
+  const question = "The page has changed since you began";
+  if (!(await confirmed(question, warnings.join(" "), `${label} anyway`, [make("pre", { className: "whole" }, draftText(form))]))) return false;
+  acceptDraftWarnings(form);
+  return true;
+}
+
+function confirmedWithoutDrafts(form, label, taskId) {
+  const edits = unsavedEditsOf(taskId, form);
+  const details = edits.flatMap(({ subject, address, text }) => [
+    make("p", {}, "Your changes to ", make("a", { href: address }, subject)),
+    make("pre", { className: "whole", hidden: !text }, text),
+  ]);
+  const consequence = "These changes are not saved, so the task goes on without them. To include them, go back and save them.";
+  return !edits.length || confirmed(`${label} without your unsaved changes?`, consequence, `${label} without them`, details);
+}
+
+function showError(form, { message, link, isUnanswered }) {
   if (!form.isConnected || form.classList.contains("inline")) return toast(message, { persistent: true, detail: draftText(form) });
-  const note = make("p", { className: "refusal", role: "alert" }, ...codeSpans(message));
+  const note = make("p", { className: isUnanswered ? "refusal unanswered" : "refusal", role: "alert" }, ...codeSpans(message));
+  if (link) note.append(" ", make("a", { href: link.href }, link.text));
   note.dataset.clientOnly = "";
   form.append(note);
   note.scrollIntoView({ block: "nearest" });
 }
 
-// Read the values before the confirmation dialog opens, so that a live update cannot change what is sent.
+async function mayBeSent(form, label, values, options) {
+  // A button with its own action, such as Delete, does not send the edits.
+  if (options.action === form.dataset.action) {
+    if (options.edits && !editableFields(form).some(changesSomething)) {
+      showError(form, { message: "You have changed nothing, so there is nothing to save." });
+      return false;
+    }
+    if (!(await confirmedDespiteChanges(form, label))) return false;
+  }
+  if (STARTS.includes(options.action) && !(await confirmedWithoutDrafts(form, label, values.task_id))) return false;
+  return !options.confirm || confirmed(options.question, options.confirm, label, options.details);
+}
+
+const editedWhileSending = new WeakSet();
+on("input", "form[aria-busy]", (form) => editedWhileSending.add(form));
+
+async function send(form, values, options) {
+  editedWhileSending.delete(form);
+  const handler = submitHandlers[options.action] ?? (() => sendAction({ type: options.action, ...values }, form));
+  const result = await handler(values, form, options);
+  if (result === false) return;
+  const isFinished = options.redirect || !editedWhileSending.has(form);
+  if (isFinished) clearDrafts(form);
+  if (options.redirect) return location.assign(options.redirect.replace("{task_id}", result.task_id));
+  if (isFinished) form.closest("details[data-auto-close]")?.removeAttribute("open");
+  await refresh();
+  if (options.success) toast(options.success);
+}
+
+// Read the form before any dialog opens, so that a live update cannot change what is shown or sent.
 on("submit", "form[data-action]", async (form, event) => {
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
   const button = event.submitter;
-  const options = { ...form.dataset, ...button?.dataset };
+  const options = { ...form.dataset, ...button?.dataset, details: confirmDetails(form) };
   const values = valuesOf(form);
-  if (options.confirm && !(await confirmed(options.question, options.confirm, button.textContent.trim(), confirmDetails(form)))) return;
-  for (const note of all(".refusal", form)) note.remove();
+  for (const note of all(".refusal[data-client-only]", form)) note.remove();
+  if (!(await mayBeSent(form, button?.textContent.trim() ?? "Send", values, options))) return showDraftState(form);
   form.setAttribute("aria-busy", "true");
   button?.setAttribute("aria-disabled", "true");
   try {
-    const send = submitHandlers[options.action] ?? (() => sendAction({ type: options.action, ...values }));
-    const result = await send(values, form, options);
-    if (result === false) return;
-    clearDrafts(form);
-    if (options.redirect) return location.assign(options.redirect.replace("{task_id}", result.task_id));
-    form.closest("details[data-auto-close]")?.removeAttribute("open");
-    await refresh();
-    if (options.success) toast(options.success);
+    await send(form, values, options);
   } catch (error) {
+    // Refusals are plain Errors. Any other kind is a fault of the page.
+    if (error.constructor !== Error) reportError(error);
     await refresh();
-    showError(form, error.message);
+    showError(form, error);
   } finally {
     form.removeAttribute("aria-busy");
     button?.removeAttribute("aria-disabled");
+    showDraftState(form);
   }
 });
 
@@ -113,6 +139,6 @@ on("keydown", "form[data-action] textarea", (field, event) => {
 submitHandlers.decide = (values, form, { allow }) =>
   sendAction({ type: "decide_approval", ...values, allow: allow !== "no", for_task: allow === "task" });
 
-submitHandlers.change_subtask = ({ task_id, ...edit }) => sendAction({ type: "edit_subtasks", task_id, change: [edit] });
+submitHandlers.change_subtask = ({ task_id, seen, ...edit }, form) => sendAction({ type: "edit_subtasks", task_id, seen, change: [edit] }, form);
 
-submitHandlers.add_subtask = ({ task_id, ...step }) => sendAction({ type: "edit_subtasks", task_id, add: [step] });
+submitHandlers.add_subtask = ({ task_id, seen, ...step }, form) => sendAction({ type: "edit_subtasks", task_id, seen, add: [step] }, form);

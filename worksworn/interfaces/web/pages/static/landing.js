@@ -24,6 +24,7 @@ function render() {
 }
 
 onRender(render);
+on("restored", "#landing-form", render);
 on("input", "#landing-form textarea", render);
 on("change", "#landing-form [name=style]", (radio) => {
   sessionStorage.setItem(styleKey(radio.form), radio.value);

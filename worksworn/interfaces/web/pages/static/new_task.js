@@ -16,7 +16,7 @@ on("click", "[data-template]", ({ form, dataset }) => {
     fill(field, text);
     fromTemplate.set(field, field.value);
   }
-  form.elements.capability.value = template.capability ?? "";
+  fill(form.elements.capability, template.capability ?? "");
   for (const name of ["permission", "workspace"]) if (template[name]) fill(form.elements[name], template[name]);
   form.elements.title.focus();
 });
@@ -38,6 +38,7 @@ function requireTitleOrIssue() {
 }
 
 onRender(requireTitleOrIssue);
+on("restored", "#new", requireTitleOrIssue);
 on("input", "#new [name=issue]", requireTitleOrIssue);
 
 function reuseNotice(ignored) {
@@ -55,7 +56,7 @@ function reuseNotice(ignored) {
 submitHandlers.create = async (values, form, { parent }) => {
   const inherits = parent && values.parents?.[0] === parent;
   const workspace = inherits ? values.workspace : form.elements.workspace.value || undefined;
-  const result = await sendAction({ type: "create_task", ...values, issue: values.issue?.trim() || undefined, workspace });
+  const result = await sendAction({ type: "create_task", ...values, issue: values.issue?.trim() || undefined, workspace }, form);
   if (result.existed) {
     const unused = ["title", "description", "acceptance"].filter((name) => result.ignored.includes(name));
     toastOnNextPage(reuseNotice(result.ignored), unused.map((name) => form.elements[name].value).join("\n\n"));

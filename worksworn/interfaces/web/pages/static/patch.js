@@ -7,8 +7,6 @@
 
 const isElement = (node) => node?.nodeType === Node.ELEMENT_NODE;
 const isClientOnly = (node) => node.dataset?.clientOnly !== undefined;
-// Avoid node.id: on a form that has a field named "id", it returns that field.
-const idOf = (node) => node.getAttribute?.("id");
 
 export function patch(old, fresh) {
   if (!isElement(old)) {
@@ -59,5 +57,5 @@ function patchChildren(old, fresh) {
 // Return the key that matches old and new nodes. Nodes without an id are matched in order by tag, class and name.
 function keyOf(node) {
   if (!isElement(node)) return node.nodeName;
-  return idOf(node) ? `#${idOf(node)}` : `${node.nodeName}.${node.classList[0]}.${node.getAttribute("name")}`;
+  return node.id ? `#${node.id}` : `${node.nodeName}.${node.classList[0]}.${node.getAttribute("name")}`;
 }
