@@ -5,7 +5,7 @@ import { submitHandlers } from "./forms.js";
 submitHandlers.save_settings = (values) => call("PUT", "/api/settings", values);
 
 // The API replaces the whole list, so fetch it first to keep any changes made in another tab.
-async function replaceTemplate({ savedName }, ...others) {
+export async function replaceTemplate({ savedName }, ...others) {
   const { templates } = await call("GET", "/api/templates");
   const at = templates.findIndex((template) => template.name === JSON.parse(savedName ?? "null"));
   templates.splice(at < 0 ? templates.length : at, 1, ...others);
