@@ -120,6 +120,11 @@ export function acceptDraftWarnings(form) {
   save(form);
 }
 
+// The user needs no warning about a change that they have just made beside a draft. Call this once the page shows it.
+export function rebaseDrafts(basis) {
+  for (const form of all(`${FORMS}[data-edits]`)) if (draftOf(form)?.basis === basis) save(form, { basis: basisOf(form) });
+}
+
 // Return the unsaved edits of a task's contract, plan and limits on any page, other than those of this form.
 export function unsavedEditsOf(taskId, form) {
   const isEdit = ([key, draft]) => draft.subject && draft.taskId === taskId && !draft.isGone && key !== keyOf(form);

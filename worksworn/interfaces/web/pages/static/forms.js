@@ -12,7 +12,7 @@
 // fields.js describes the attributes of a field, and drafts.js those of a form that keeps a draft.
 import { sendAction } from "./api.js";
 import { all, codeSpans, make, on, toast } from "./dom.js";
-import { acceptDraftWarnings, clearDrafts, draftText, draftWarnings, showDraftState, unsavedEditsOf } from "./drafts.js";
+import { acceptDraftWarnings, clearDrafts, draftText, draftWarnings, rebaseDrafts, showDraftState, unsavedEditsOf } from "./drafts.js";
 import { changesSomething, editableFields, valuesOf } from "./fields.js";
 import { refresh } from "./live.js";
 import "./validation.js";
@@ -102,6 +102,7 @@ async function send(form, values, options) {
   if (options.redirect) return location.assign(options.redirect.replace("{task_id}", result.task_id));
   if (isFinished) form.closest("details[data-auto-close]")?.removeAttribute("open");
   await refresh();
+  if (values.seen) rebaseDrafts(values.seen);
   if (options.success) toast(options.success);
 }
 
