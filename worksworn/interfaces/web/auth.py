@@ -14,7 +14,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import worksworn as ww
-from worksworn.interfaces.web.error_pages import STYLESHEET_PATH, error_response
+from worksworn.interfaces.web.error_pages import ARRIVAL_SCRIPT_PATH, STYLESHEET_PATH, error_response
 
 MAX_BODY_BYTES = 64 * 1024
 DRAIN_TIMEOUT_S = 2
@@ -105,8 +105,10 @@ class AuthMiddleware:
                 raise ww.Refused("unauthorized", "The webhook token is missing or wrong. Send it as a bearer token.")
         elif request.method == "GET" and _secrets_match(request.query_params.get("token", ""), self._token):
             return self._sign_in(request)
-        # The "signed out" page needs the stylesheet, which is the same in every installation and holds no secret.
-        elif not (_secrets_match(bearer, self._token) or request.scope["path"] == STYLESHEET_PATH):
+        # The "signed out" page needs two files, which are the same in every installation and hold no secret.
+        elif not (
+            _secrets_match(bearer, self._token) or request.scope["path"] in (STYLESHEET_PATH, ARRIVAL_SCRIPT_PATH)
+        ):
             self._require_cookie(request)
         return self._app
 

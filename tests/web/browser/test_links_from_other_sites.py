@@ -1,0 +1,73 @@
+"""A link on another site's page opens the board, and that site can do nothing else with it."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.browser.board import TOKEN
+
+pytestmark = pytest.mark.full
+
+# Cookies ignore ports, so another site needs another address.
+OTHER_SITE = "http://127.0.0.2:8000/"
+
+
+@pytest.fixture
+def follow_link(browser, board):
+    """Yield a function that clicks a link to the board on another site's page, and returns the tab."""
+    context, thrown = browser.new_context(), []
+    context.on("weberror", lambda error: thrown.append(error.error))
+    tab = context.new_page()
+
+    def follow(path):
+        tab.route(OTHER_SITE, lambda route: route.fulfill(content_type="text/html", body=link(path)), times=1)
+        tab.goto(OTHER_SITE)
+        with tab.expect_request(f"{board.url}/**") as first:
+            tab.get_by_role("link").click()
+        assert "cookie" not in first.value.all_headers()
+        return tab
+
+    def link(path):
+        return f'<a href="{board.url}{path}">The board</a>'
+
+    yield follow
+    context.close()
+    assert not thrown
+
+
+def history_of(tab):
+    return [entry["url"] for entry in tab.context.new_cdp_session(tab).send("Page.getNavigationHistory")["entries"]]
+
+
+def test_a_sign_in_link_and_then_a_plain_link_open_their_pages(board, follow_link):
+    path = f"/tasks/{board.create(confirm=False, git=False)}/contract"
+    for link in path, "/?token=wrong":
+        expect(follow_link(link).get_by_role("heading", name="You are signed out")).to_be_visible()
+
+    tab = follow_link(f"/?search=Export&token={TOKEN}")
+    expect(tab.locator(".card")).to_contain_text("Export")
+    assert history_of(tab)[-2:] == [OTHER_SITE, f"{board.url}/?search=Export"]
+
+    follow_link(f"{path}#main")
+    expect(tab.get_by_role("heading", level=1)).to_contain_text("Export")
+    assert history_of(tab)[-2:] == [OTHER_SITE, f"{board.url}{path}#main"]
+    assert TOKEN not in "".join(history_of(tab))
+    assert [cookie["sameSite"] for cookie in tab.context.cookies()] == ["Strict"]
+
+
+def test_the_other_site_still_cannot_use_the_api(board, follow_link):
+    tab = follow_link(f"/?token={TOKEN}")
+    expect(tab.get_by_role("heading", name="No tasks yet")).to_be_visible()
+
+    expect(follow_link("/api/state").locator("body")).to_contain_text("unauthorized")
+
+    # A plain-text form can send valid JSON, with its "=" inside the title.
+    name, value = json.dumps({"type": "create_task", "title": "a=b"}).split("=")
+    form = f"""<form method="post" action="{board.url}/api/action" enctype="text/plain">
+        <input name='{name}' value='{value}'><button>Send</button></form>"""
+    tab.route(OTHER_SITE, lambda route: route.fulfill(content_type="text/html", body=form))
+    tab.goto(OTHER_SITE)
+    tab.get_by_role("button").click()
+    expect(tab.locator("body")).to_contain_text("foreign_origin")
+    assert board.engine.position == 0
