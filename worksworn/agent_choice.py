@@ -7,9 +7,11 @@ import stat
 from pathlib import Path
 
 from worksworn.adapters.agents.catalog import Catalog
+from worksworn.adapters.agents.presets import PRESETS
 from worksworn.adapters.private_files import atomic_write
 from worksworn.config import Config
-from worksworn.domain.errors import Fault
+from worksworn.config_file import ConfigFile
+from worksworn.domain.errors import Fault, Refused
 from worksworn.validation import toml_table
 
 _KEY = "default_agent"
@@ -23,9 +25,31 @@ def installed_agents(config: Config, file: Path) -> dict[str, str]:
     return {name: path for name, path in Catalog(config.agents, file).installed().items() if path}
 
 
+def install_commands() -> dict[str, str]:
+    """Return the command that installs each preset's program."""
+    return {name: preset.install for name, preset in PRESETS.items()}
+
+
 def agent_problem(config: Config, file: Path, name: str | None) -> str | None:
     """Return why the agent with this name cannot start and what to do about it, or None if it is installed."""
     return Catalog(config.agents, file).problem(name)
+
+
+def choose_default_agent(file: ConfigFile | None, name: str) -> None:
+    """Save an installed agent as the default, if there is none yet. Repeating a choice does nothing.
+
+    Refuses with ``agent_unavailable`` or ``invalid_config``, and faults with ``write_failed``.
+    """
+    if file is None:
+        raise Refused("invalid_config", "Cannot save a default agent: this engine does not follow a config.toml.")
+    state = file.state()
+    if state.problem:
+        raise Refused("invalid_config", state.problem)
+    Catalog(state.config.agents, file.path).resolve(name)
+    if (chosen := state.config.default_agent) is None:
+        save_default_agent(file.path, name)
+    elif chosen != name:
+        raise Refused("invalid_config", f"Cannot choose {name!r}: {chosen!r} is the default. Change it in {file.path}.")
 
 
 def save_default_agent(file: Path, name: str) -> None:

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
-from attrs import Attribute, field, frozen
+from attrs import Attribute, evolve, field, frozen
 from attrs.validators import ge, gt, min_len, optional
 
 from worksworn.domain.config import Policy
@@ -276,6 +276,18 @@ class Config(Policy):
     def chosen_agent(self) -> str | None:
         """Return ``default_agent``, or else the only configured agent. One that is merely installed is not used."""
         return self.default_agent or (next(iter(self.agents)) if len(self.agents) == 1 else None)
+
+    def with_chosen_agent(self) -> "Config":
+        """Return this configuration with ``default_agent`` set to ``chosen_agent``."""
+        return evolve(self, default_agent=self.chosen_agent)
+
+
+ConfigSource = Callable[[], Config]
+"""Returns the configuration in force. Whatever outlives one command calls this at each use, and keeps no copy."""
+
+
+def source_of(config: Config | ConfigSource) -> ConfigSource:
+    return config if callable(config) else lambda: config
 
 
 def load_config(path: str | Path) -> Config:

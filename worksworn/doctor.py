@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from worksworn.adapters.agents import ProgramAgents
 from worksworn.adapters.agents.catalog import Agent, Catalog
@@ -22,6 +22,7 @@ from worksworn.adapters.checkout_root import PARENT, checkout_root, needs_quotes
 from worksworn.adapters.confinement.credentials import Credentials
 from worksworn.adapters.git import Git, GitRepositories
 from worksworn.adapters.git.exchange import Exchange, shared_id
+from worksworn.adapters.git.repositories import preview_start
 from worksworn.adapters.git.working_files import committed_project
 from worksworn.adapters.log.select_backend import database_at
 from worksworn.adapters.notifications import AppriseNotifier
@@ -31,13 +32,14 @@ from worksworn.adapters.sandbox import Sandbox
 from worksworn.config import Config
 from worksworn.domain.errors import Refused, WorkswornError
 from worksworn.domain.value_objects.checks import RECIPE_FILE
+from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.git_facts import Base, Repo, Source
 from worksworn.domain.value_objects.ids import OUR_BRANCHES
 from worksworn.engine.branch_prefix import free_prefix
 from worksworn.engine.cluster.placement import PRIMARIES
 from worksworn.engine.paths import path_from
 from worksworn.engine.project.base_warnings import base_warnings
-from worksworn.engine.project.repo_config import recipe_at, recipe_in
+from worksworn.engine.project.repo_config import committed_recipe, recipe_at, recipe_in
 from worksworn.missing_programs import missing_programs
 
 
@@ -51,6 +53,22 @@ class Finding:
     name: str
     level: Literal["ok", "note", "problem"]
     detail: str
+
+
+@frozen(kw_only=True)
+class ProjectSetup:
+    """Whether a task could start in a folder, and which checks it would get."""
+
+    problem: Flag | None = None
+    """Why it could not start. The other fields are then empty."""
+    path: str = ""
+    start: str = ""
+    """The current branch, or else the commit."""
+    checks: tuple[str, ...] = ()
+    """The names of the committed checks."""
+    checks_problem: str | None = None
+    has_file: bool = False
+    has_uncommitted_file: bool = False
 
 
 def run_check(name: str, check: Callable[[], str], level: Literal["note", "problem"] = "problem") -> Finding:
@@ -95,6 +113,21 @@ def diagnose(home: Path, config: Config, folder: Path, agent: str | None = None)
     yield from asyncio.run(
         _start_agents(home, config, [agent] if agent is not None else _configured_agents(home, config))
     )
+
+
+def project_setup(config: Config, folder: Path) -> ProjectSetup:
+    """Make the quick part of the checks on a repository. This runs only git, and writes nothing."""
+    try:
+        top, start, content = preview_start(Git(Path(os.devnull), config), folder, RECIPE_FILE)
+    except WorkswornError as error:
+        return ProjectSetup(problem=Flag(error.code, error.message))
+    found = ProjectSetup(path=str(top), start=start.branch or start.commit[:12])
+    try:
+        written, committed = recipe_in(top), committed_recipe(content, start.commit, str(top))
+    except Refused as refusal:
+        return evolve(found, checks_problem=refusal.message)
+    names, has_file = tuple(check.name for check in committed.checks), (top / RECIPE_FILE).exists()
+    return evolve(found, checks=names, has_file=has_file, has_uncommitted_file=written != committed)
 
 
 def _database(url: str, lease_s: float) -> Finding:

@@ -3,6 +3,7 @@
 from worksworn.adapters.callback_relay import CallbackRelay
 from worksworn.adapters.log.public_codec import LogCodec
 from worksworn.config import AgentConfig, Clone, Config, Forge, Schedule, load_config
+from worksworn.config_file import ConfigFile
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.domain.aggregates.templates import Template
 from worksworn.domain.aggregates.work_claim import Ticket
@@ -116,6 +117,7 @@ __all__ = [
     "ClosePlan",
     "Command",
     "Config",
+    "ConfigFile",
     "ConfirmPermission",
     "Conversation",
     "CreateTask",

@@ -19,7 +19,7 @@ class Reader(ViewQueries):
     """The views of a home, and what they hold for the repository that a folder is in."""
 
     def __init__(self, index: ViewIndex, home: Path, config: Config) -> None:
-        super().__init__(index, time.time, config.max_waiting_reviews)
+        super().__init__(index, time.time, lambda: config.max_waiting_reviews)
         self._home = home
         self._config = config
 

@@ -36,7 +36,8 @@ from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.adapters.sqlite_views import SqliteViews
 from worksworn.adapters.transcripts_and_artifacts import HomeFiles
-from worksworn.config import Config
+from worksworn.config import Config, source_of
+from worksworn.config_file import ConfigFile
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import derive_id
 from worksworn.engine.api import Engine
@@ -48,7 +49,7 @@ from worksworn.engine.git_operations import warn_of_changes
 
 def open_engine(
     home: str | Path,
-    config: Config | None = None,
+    config: Config | ConfigFile | None = None,
     *,
     agents: ports.Agents | None = None,
     checks: ports.Checks | None = None,
@@ -69,18 +70,19 @@ def open_engine(
     """Open an engine that keeps its state in the folder ``home``, which is created if it is missing.
 
     ``config`` is the whole configuration: no file or environment variable is read for it. Use ``load_config`` to read a
-    ``config.toml``. Each keyword argument replaces the default adapter of one port in ``worksworn.ports``, and
-    ``new_id`` replaces the source of random ids. If the path of ``home`` has a space, checkouts go in a folder of their
-    own under ``~/.worksworn-checkouts``.
+    ``config.toml`` once, or a ``ConfigFile`` to follow its changes. Each keyword argument replaces the default adapter
+    of one port in ``worksworn.ports``, and ``new_id`` replaces the source of random ids. If the path of ``home`` has a
+    space, checkouts go in a folder of their own under ``~/.worksworn-checkouts``.
 
     Refuses with ``invalid_config`` or ``extra_missing``, and raises ``StorageFault`` if the log cannot be opened.
     """
     home = Path(os.path.expanduser(home)).resolve()
-    config = validation.parse(Config, config, "invalid_config", "the configuration") if config else Config()
-    config = evolve(config, default_agent=config.chosen_agent)
-    git, local = Git(home, config), LocalProcesses(home, config.database_url)
-    sandbox = Sandbox(home, config)
-    shell_checks = ShellChecks(home, config, GitCheckouts(git), local)
+    source = config if isinstance(config, ConfigFile) else source_of(_validated(config).with_chosen_agent())
+    # What is built from ``config`` below uses only keys that a ``ConfigFile`` does not change.
+    config = source()
+    git, local = Git(home, source), LocalProcesses(home, config.database_url)
+    sandbox = Sandbox(home, source)
+    shell_checks = ShellChecks(home, source, GitCheckouts(git), local)
     hooks = ShellHooks(git, sandbox, shell_checks, runs_setup=checks is None, knows_worktrees=worktrees is None)
     try_checkouts = partial(ShellTryCheckouts, git, shell_checks, checks, warn_of_changes)
     with ExitStack() as undo:
@@ -90,7 +92,7 @@ def open_engine(
         log = log or select_backend.local_log(home)
         undo.callback(log.close)
         deps = Dependencies(
-            config=config,
+            config=source,
             clock=clock or SystemClock(),
             scheduler=scheduler or AsyncioScheduler(),
             new_id=new_id,
@@ -104,7 +106,7 @@ def open_engine(
             worktrees=worktrees or GitWorktrees(git),
             integrator=integrator or GitIntegrator(git),
             checks=checks or shell_checks,
-            agents=agents or ProgramAgents(home, config, local, sandbox),
+            agents=agents or ProgramAgents(home, source, local, sandbox),
             # Nothing says that a host's own adapter confines its agents.
             isolation=GitIsolation(git, confined=lambda: agents is None and sandbox.confines()),
             hooks=None if repositories else hooks,
@@ -121,6 +123,10 @@ def open_engine(
             deps = _in_cluster(evolve(deps, tries=deps.tries and try_checkouts(exchange.local_clone)), exchange)
         undo.pop_all()
     return Engine(deps)
+
+
+def _validated(config: Config | None) -> Config:
+    return validation.parse(Config, config, "invalid_config", "the configuration") if config else Config()
 
 
 class _DefaultCodeHosts:

@@ -28,7 +28,7 @@ from worksworn.adapters.confinement.tool_storage import environment_options
 from worksworn.adapters.git import Git
 from worksworn.adapters.git.repo_context import context_at
 from worksworn.adapters.private_files import as_storage_fault, make_folder
-from worksworn.config import Config
+from worksworn.config import Config, ConfigSource, source_of
 from worksworn.domain.errors import Refused
 
 # These are in /run or often link into it, and are needed for DNS and for the programs of NixOS.
@@ -52,16 +52,16 @@ class Sandbox:
     ``other_homes`` are hidden as ``home`` is.
     """
 
-    def __init__(self, home: Path, config: Config, other_homes: Iterable[Path] = ()) -> None:
+    def __init__(self, home: Path, config: Config | ConfigSource, other_homes: Iterable[Path] = ()) -> None:
         self._home = real_path(home)
         self._other_homes = [real_path(path) for path in other_homes if os.path.isdir(path)]
-        self._config = config
+        self._config = source_of(config)
         self._git = Git(home, config)
         self._program: str | None = None
 
     def credentials(self, untrusted: bool) -> Credentials:
         """Return what to keep from a command, which depends on whether it is for an untrusted task."""
-        return Credentials(self._config, untrusted)
+        return Credentials(self._config(), untrusted)
 
     def unavailable_reason(self) -> str | None:
         """Return why bubblewrap cannot be used on this machine and how to fix that, or None if it works."""
@@ -77,10 +77,10 @@ class Sandbox:
 
         Refuses with ``sandbox_unavailable`` if the sandbox is required and cannot be used.
         """
-        if self._config.sandbox == "off":
+        if self._config().sandbox == "off":
             return False
         reason = self.unavailable_reason()
-        if reason and self._config.sandbox == "required":
+        if reason and self._config().sandbox == "required":
             fix = f'Or set `sandbox = "auto"` in {self._home / "config.toml"} to run without one.'
             raise Refused(
                 "sandbox_unavailable", f"Cannot run sessions or checks: a sandbox is required, but {reason}. {fix}"
@@ -154,7 +154,7 @@ class Sandbox:
 
     def configured_paths(self, key: Literal["sandbox_writable", "sandbox_readable"]) -> Iterator[Path]:
         """Yield the paths in this setting. Refuses with ``invalid_config`` if one is not absolute."""
-        for entry in getattr(self._config, key):
+        for entry in getattr(self._config(), key):
             if "\0" in entry or not os.path.isabs(path := os.path.expanduser(entry)):
                 raise Refused(
                     "invalid_config",

@@ -10,6 +10,7 @@ from typing import BinaryIO, Literal, TypeVar
 
 from worksworn import validation
 from worksworn.config import Config
+from worksworn.config_file import ConfigFile
 from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.templates import TEMPLATES, Template, Templates
 from worksworn.domain.aggregates.work_claim import CHORES, ROLES, WorkKind
@@ -207,8 +208,14 @@ class Engine(LiveQueries):
 
     @property
     def config(self) -> Config:
-        """The configuration that the engine was opened with. ``settings()`` shows what overrides it."""
+        """The configuration in force. ``settings()`` shows what overrides it."""
         return self._deps.config
+
+    @property
+    def config_file(self) -> ConfigFile | None:
+        """The file that the engine follows, or None if it was opened with a ``Config``, which never changes."""
+        source = self._deps.config_source
+        return source if isinstance(source, ConfigFile) else None
 
     def settings(self) -> SettingsView:
         """Return the session cap and each role's agent and model: as configured, as stored and as in effect.

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from worksworn import ports
-from worksworn.config import Config
+from worksworn.config import Config, ConfigSource, source_of
 from worksworn.domain.errors import Refused
 from worksworn.engine.topology import Topology
 from worksworn.ports.confinement import Confinement
@@ -19,7 +19,7 @@ from worksworn.ports.tries import TryCheckouts
 class Dependencies:
     """Two engines share nothing, unless they are given the same adapter."""
 
-    config: Config
+    config_source: ConfigSource = field(alias="config", converter=source_of)
     clock: ports.Clock
     scheduler: ports.Scheduler
     new_id: Callable[[], str]
@@ -45,10 +45,14 @@ class Dependencies:
     """Holds a name against every thread and process that uses this home. Raises ``TimeoutError``."""
     disk_is_full: Callable[[], bool] = lambda: False
 
+    @property
+    def config(self) -> Config:
+        return self.config_source()
+
     def hosts(self) -> ports.CodeHosts:
         if self.code_hosts is None:
             raise Refused("unknown_host", "This engine has no adapter for code hosts. Open it with `code_hosts`.")
         return self.code_hosts
 
     def with_allowed_root(self, root: str) -> "Dependencies":
-        return evolve(self, config=evolve(self.config, allowed_roots=(root, *self.config.allowed_roots)))
+        return evolve(self, config=lambda: evolve(self.config, allowed_roots=(root, *self.config.allowed_roots)))

@@ -1,36 +1,41 @@
 """Syncs the pull requests now and then, for as long as the server runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from threading import TIMEOUT_MAX, Event, Thread
 
 import worksworn as ww
 
 SHUTDOWN_TIMEOUT_S = 2
+WHILE_OFF_S = 5
+"""How often to look whether the configuration has turned the syncs on."""
 
 
 @contextmanager
-def polling(engine: ww.Engine, warn: Callable[[str], None]) -> Iterator[None]:
-    """Sync at once, and then every ``sync_interval_s``. A host that hangs does not hold up the shutdown."""
-    stop = Event()
-    thread = Thread(target=_poll, args=(engine, warn, stop), name="worksworn-pull-requests", daemon=True)
+def polling(engine: ww.Engine, warn: Callable[[str], None]) -> Iterator[Callable[[], Collection[str]]]:
+    """Sync at once, and then every ``sync_interval_s``. Yield a function that returns the last sync's problems.
+
+    A host that hangs does not hold up the shutdown.
+    """
+    stop, latest = Event(), list[str]()
+    thread = Thread(target=_poll, args=(engine, warn, stop, latest), name="worksworn-pull-requests", daemon=True)
     thread.start()
     try:
-        yield
+        yield latest.copy
     finally:
         stop.set()
         thread.join(SHUTDOWN_TIMEOUT_S)
 
 
-def _poll(engine: ww.Engine, warn: Callable[[str], None], stop: Event) -> None:
+def _poll(engine: ww.Engine, warn: Callable[[str], None], stop: Event, latest: list[str]) -> None:
     reported: dict[tuple[str, str], str] = {}
-    while engine.config.sync_interval_s and not stop.is_set():
-        problems = dict(_problems(engine, stop))
+    while not stop.is_set():
+        problems = dict(_problems(engine, stop)) if engine.config.sync_interval_s else {}
         # A problem is reported when it begins, and not again each time that it is found.
         for key in () if stop.is_set() else problems.keys() - reported.keys():
             warn(problems[key])
-        reported = problems
-        stop.wait(min(engine.config.sync_interval_s, TIMEOUT_MAX))
+        reported, latest[:] = problems, problems.values()
+        stop.wait(min(engine.config.sync_interval_s or WHILE_OFF_S, TIMEOUT_MAX))
 
 
 def _problems(engine: ww.Engine, stop: Event) -> Iterator[tuple[tuple[str, str], str]]:

@@ -30,7 +30,7 @@ from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.python.environments import active_environment
 from worksworn.adapters.python.thin_venv import variables_in_place
 from worksworn.adapters.sandbox import Sandbox
-from worksworn.config import Config
+from worksworn.config import Config, ConfigSource, source_of
 from worksworn.domain.config import RoleConfig
 from worksworn.domain.errors import Refused
 from worksworn.ports import AgentExit, AgentSession, Resumption
@@ -42,10 +42,13 @@ if TYPE_CHECKING:
 class ProgramAgents:
     """The ``Agents`` port for external programs: command agents and ACP agents."""
 
-    def __init__(self, home: Path, config: Config, processes: LocalProcesses, sandbox: Sandbox) -> None:
+    def __init__(self, home: Path, config: Config | ConfigSource, processes: LocalProcesses, sandbox: Sandbox) -> None:
         self._home = home.absolute()
-        self._catalog = Catalog(config.agents, self._home / "config.toml")
-        self._roles, self._processes, self._sandbox = config.roles, processes, sandbox
+        self._config, self._processes, self._sandbox = source_of(config), processes, sandbox
+
+    @property
+    def _catalog(self) -> Catalog:
+        return Catalog(self._config().agents, self._home / "config.toml")
 
     def installed(self) -> dict[str, str | None]:
         """Return the program path of each configured agent and preset, or None if it is missing. Starts no process."""
@@ -83,7 +86,7 @@ class ProgramAgents:
         from worksworn.adapters.agents.tools.server import ToolServer
 
         folder = SessionDir(self._home / "agents" / session.id)
-        role = self._roles.get(session.brief.role, RoleConfig())
+        role = self._config().roles.get(session.brief.role, RoleConfig())
         skills = await asyncio.to_thread(user_skills, role.skills, {**os.environ, **agent.env}, self._sandbox)
         session = with_skills(session, repository_skills(session.project.settings, folder.settings) | skills)
         overlays = await asyncio.to_thread(lambda: overlays_for(agent, session, confined=self._sandbox.confines()))
@@ -103,7 +106,7 @@ class ProgramAgents:
                 session = evolve(session, tools={run_code.name: run_code, **session.tools})
             tools: ToolServer = await stack.enter_async_context(ToolServer(session.tools))
             launch = await run_to_completion(
-                asyncio.to_thread(self._prepare, agent, session, folder, tools, skills, overlays)
+                asyncio.to_thread(self._prepare, agent, session, role, folder, tools, skills, overlays)
             )
             if agent.kind == "command":
                 return await run_command(launch)
@@ -119,13 +122,13 @@ class ProgramAgents:
         self,
         agent: Agent,
         session: AgentSession,
+        role: RoleConfig,
         folder: SessionDir,
         tools: "ToolServer",
         skills: Mapping[str, Skill],
         overlays: Overlays,
     ) -> LaunchSpec:
         """Create the session's folder and return its launch specification. This call blocks."""
-        role = self._roles.get(session.brief.role, RoleConfig())
         allowlist = allowlist_for(session, agent.preset, role)
         setup = setup_for(agent, session, role, allowlist, folder, hooks=not overlays.hooks_disabled_reason)
         folder.create(session.brief, setup.files, loadable(agent, session))

@@ -26,7 +26,7 @@ from worksworn.adapters.private_files import as_storage_fault
 from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.python.thin_venv import variables_in_place
 from worksworn.adapters.sandbox import Sandbox
-from worksworn.config import Config
+from worksworn.config import Config, ConfigSource, source_of
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault
 from worksworn.domain.markdown_files import shown_list
@@ -48,10 +48,12 @@ class ShellChecks:
     If a required sandbox is missing, the call is refused with ``sandbox_unavailable``.
     """
 
-    def __init__(self, home: Path, config: Config, checkouts: GitCheckouts, processes: LocalProcesses) -> None:
+    def __init__(
+        self, home: Path, config: Config | ConfigSource, checkouts: GitCheckouts, processes: LocalProcesses
+    ) -> None:
         self._home = home.resolve()
         self._folder = self._home / "checks"
-        self._config = config
+        self._config = source_of(config)
         self._checkouts = checkouts
         self._processes = processes
         self._sandbox = Sandbox(home, config)
@@ -86,7 +88,7 @@ class ShellChecks:
             if directory.is_dir():
                 python.create_if_missing()
             shell = self.shell_in(repo, directory, recipe, python, tag, stop)
-            self._worktree(repo, directory).apply(recipe, shell, self._config.setup_timeout_s)
+            self._worktree(repo, directory).apply(recipe, shell, self._config().setup_timeout_s)
             return port_variables(self._folder, directory) | python.variables(for_agent=True)
 
     @contextmanager
@@ -137,7 +139,7 @@ class ShellChecks:
                 untrusted=run.recipe.untrusted,
             )
             failure = _setup_failure(
-                lambda: setup_steps.run_commands(shell, run.recipe.setup, self._config.setup_timeout_s)
+                lambda: setup_steps.run_commands(shell, run.recipe.setup, self._config().setup_timeout_s)
             )
             return [_not_started(check, failure) if failure else self._check(shell, check) for check in run.checks]
 
@@ -192,7 +194,7 @@ class ShellChecks:
             checkout.wipe()
             python.create()
             shell = self.shell_in(spec.repo, checkout.directory, spec.recipe, python, tag, stop)
-            checkout.set_up(shell, self._config.setup_timeout_s)
+            checkout.set_up(shell, self._config().setup_timeout_s)
         else:
             python.create()
         python.save(state_file)
@@ -207,11 +209,11 @@ class ShellChecks:
         return run_with_report(shell, check, self._timeout_s(check), imports_node_test=imports_node_test)
 
     def _timeout_s(self, check: Check) -> float:
-        return check.timeout_s or self._config.check_timeout_s
+        return check.timeout_s or self._config().check_timeout_s
 
     def _slot(self, tag: str, stop: Stop) -> AbstractContextManager[Path | None]:
         """Wait for one of the ``max_parallel_checks`` slots, and hold it."""
-        slots = [self._folder / "slots" / f"{number}.lock" for number in range(self._config.max_parallel_checks)]
+        slots = [self._folder / "slots" / f"{number}.lock" for number in range(self._config().max_parallel_checks)]
         return wait_for_free(slots, tag, self._processes, stop)
 
     @contextmanager

@@ -23,7 +23,7 @@ from worksworn.adapters.clock import awake_s
 from worksworn.adapters.confinement.credentials import Credentials
 from worksworn.adapters.disk_space import NO_SPACE, is_full
 from worksworn.adapters.processes import UNREADABLE
-from worksworn.config import Config
+from worksworn.config import Config, ConfigSource, source_of
 from worksworn.domain.errors import Fault, tells_of_full_disk
 
 MINIMUM_VERSION = (2, 38)
@@ -127,9 +127,13 @@ class Output:
 class Git:
     """Runs git commands with the timeouts and the output limit in ``config``. All git adapters of a home share it."""
 
-    def __init__(self, home: Path, config: Config) -> None:
+    def __init__(self, home: Path, config: Config | ConfigSource) -> None:
         self.home = home.resolve()
-        self.config = config
+        self._config = source_of(config)
+
+    @property
+    def config(self) -> Config:
+        return self._config()
 
     @property
     def checkout_root(self) -> Path:

@@ -36,12 +36,7 @@ class GitRepositories:
     @translate_os_errors()
     def find(self, path: Path) -> Repo:
         context = checkout_at(self._git, path)
-        if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
-            raise Refused(
-                "no_identity",
-                f"Cannot commit in {context.directory}: git does not know who you are."
-                " Set user.name and user.email with `git config`.",
-            )
+        _require_identity(context)
         return Repo(identity.identify(self._git, context.common_dir), str(context.directory))
 
     def current(self, repo: Repo) -> Repo:
@@ -100,19 +95,7 @@ class GitRepositories:
         return locate(self._git, repo).contains(commit, ancestor)
 
     def read(self, repo: Repo, commit: CommitId, path: str) -> bytes | None:
-        if "\0" in path:
-            return None
-        request = os.fsencode(f"info {commit}\0contents {commit}:{path}\0")
-        context = locate(self._git, repo)
-        output = context.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=request)
-        commit_header, file_header, content = output.out.split(b"\n", 2)
-        # Git 2.38 reports a file that a partial clone could not fetch as missing.
-        if file_header.endswith(b" missing") and b"fatal: " in output.err:
-            raise output.failure()
-        # A missing commit must not look like a missing file, or the repository would appear to configure no checks.
-        if not re.fullmatch(rb"[0-9a-f]+ commit \d+", commit_header):
-            raise failure(f"The repository at {repo.path} has no commit {commit}.")
-        return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", file_header) else None
+        return None if "\0" in path else _read(locate(self._git, repo), commit, path)
 
     def list_files(self, repo: Repo, commit: CommitId, wanted: Callable[[str], bool]) -> Mapping[str, str | None]:
         return commit_files.list_files(locate(self._git, repo), commit, wanted)
@@ -219,3 +202,37 @@ def _named_commit(context: RepoContext, ref: str) -> CommitId:
 def _has_edits(context: RepoContext) -> bool:
     rows = context.run("status", "--porcelain", "-z", "--no-renames", "-unormal", truncate=True, slow=True).paths
     return any(not row.startswith(" M") for row in rows) or bool(really_changed(context, rows))
+
+
+@translate_os_errors()
+def preview_start(git: Git, path: Path, file: str) -> tuple[Path, Start, bytes | None]:
+    """Return the top of the checkout at ``path``, where a task would start, and that commit's ``file``.
+
+    This refuses as ``find`` and ``start`` do, but writes nothing, in the repository or in the home.
+    """
+    context = checkout_at(git, path)
+    _require_identity(context)
+    start = _head(context)
+    return context.directory, start, _read(context, start.commit, file)
+
+
+def _require_identity(context: RepoContext) -> None:
+    if any(context.run("var", f"GIT_{role}_IDENT", ok=(0, 128)).code for role in ("AUTHOR", "COMMITTER")):
+        raise Refused(
+            "no_identity",
+            f"Cannot commit in {context.directory}: git does not know who you are."
+            " Set user.name and user.email with `git config`.",
+        )
+
+
+def _read(context: RepoContext, commit: CommitId, path: str) -> bytes | None:
+    request = os.fsencode(f"info {commit}\0contents {commit}:{path}\0")
+    output = context.run("cat-file", "--batch-command", "--follow-symlinks", "-z", stdin=request)
+    commit_header, file_header, content = output.out.split(b"\n", 2)
+    # Git 2.38 reports a file that a partial clone could not fetch as missing.
+    if file_header.endswith(b" missing") and b"fatal: " in output.err:
+        raise output.failure()
+    # A missing commit must not look like a missing file, or the repository would appear to configure no checks.
+    if not re.fullmatch(rb"[0-9a-f]+ commit \d+", commit_header):
+        raise failure(f"The repository at {context.directory} has no commit {commit}.")
+    return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", file_header) else None

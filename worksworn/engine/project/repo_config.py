@@ -72,9 +72,12 @@ def recipe_for_agents(deps: Dependencies, source: Source | None, folder: Path) -
 
 
 def recipe_at(repositories: Repositories, repo: Repo, commit: CommitId) -> Recipe:
-    content = repositories.read(repo, commit, RECIPE_FILE)
+    return committed_recipe(repositories.read(repo, commit, RECIPE_FILE), commit, repo.path)
+
+
+def committed_recipe(content: bytes | None, commit: CommitId, folder: str) -> Recipe:
     try:
-        return _parsed(content, f"{RECIPE_FILE} in commit {commit[:12]} of {repo.path}") if content else Recipe()
+        return _parsed(content, f"{RECIPE_FILE} in commit {commit[:12]} of {folder}") if content else Recipe()
     except Refused as refusal:
         raise Refused("invalid_config", f"{refusal}\nCommit the fix, since the file is read from git.") from refusal
 

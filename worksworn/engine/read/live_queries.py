@@ -31,7 +31,7 @@ _PAGE = 500
 class LiveQueries(ViewQueries):
     def __init__(self, deps: Dependencies, ledger: Ledger) -> None:
         index = ViewIndex(deps.log, deps.views, ledger.cache)
-        super().__init__(index, deps.clock.now, deps.config.max_waiting_reviews)
+        super().__init__(index, deps.clock.now, lambda: deps.config.max_waiting_reviews)
         self._deps = deps
         self._ledger = ledger
         self._tails = TranscriptTails(deps.files)

@@ -15,7 +15,9 @@ from worksworn.projections.stats import Stats, summarise
 
 
 class ViewQueries:
-    def __init__(self, index: ViewIndex, now: Callable[[], float], max_waiting_reviews: int | None) -> None:
+    def __init__(
+        self, index: ViewIndex, now: Callable[[], float], max_waiting_reviews: Callable[[], int | None]
+    ) -> None:
         self._index = index
         self._now = now
         self._max_waiting_reviews = max_waiting_reviews
@@ -53,7 +55,7 @@ class ViewQueries:
         return Board(tuple(Column(name, *page) for name, page in zip(COLUMNS, cards, strict=True)))
 
     def _hold_reason(self) -> str | None:
-        limit = self._max_waiting_reviews
+        limit = self._max_waiting_reviews()
         return hold_reason(len(self._index.rows(Query("underway"))), limit) if limit else None
 
     def workspace_of(self, path: str | Path) -> str:

@@ -18,10 +18,13 @@ from worksworn.projections.sanitize import plain
 
 
 def open_home(folder: Path | None = None, **overrides: Any) -> ww.Engine:
-    """Open the engine on a home (by default the user's). Each override that is not None replaces a config key."""
+    """Open the engine on a home (by default the user's), following its config.toml.
+
+    Each override that is not None replaces a config key.
+    """
     folder = folder or home()
     given = {key: value for key, value in overrides.items() if value is not None}
-    engine = ww.open_engine(folder, attrs.evolve(ww.load_config(folder / "config.toml"), **given))
+    engine = ww.open_engine(folder, ww.ConfigFile(folder / "config.toml", **given))
     with ExitStack() as undo:
         undo.callback(engine.close)
         engine.follow_repository()

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar
 from attrs import frozen
 
 import worksworn as ww
+from worksworn.agent_choice import choose_default_agent
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web import query_params, webhook
 from worksworn.interfaces.web.actions import ACTIONS, BOARD_USER, ActionResult, perform
@@ -105,6 +106,11 @@ class TemplateList:
 @frozen
 class AgentList:
     agents: tuple[ww.AgentOption, ...]
+
+
+@frozen
+class DefaultAgent:
+    name: str
 
 
 @frozen
@@ -317,6 +323,13 @@ def change_templates(context: ApiContext, body: ww.ChangeTemplates) -> TemplateL
 def agents(context: ApiContext) -> AgentList:
     """Return the agents that a task can use."""
     return AgentList(context.engine.agents())
+
+
+@_route("PUT", "/api/default-agent")
+def choose_agent(context: ApiContext, body: DefaultAgent) -> AgentList:
+    """Save an installed agent as `default_agent` in config.toml, if there is no default yet."""
+    choose_default_agent(context.engine.config_file, body.name)
+    return agents(context)
 
 
 @_route("GET", "/api/models")

@@ -3,8 +3,6 @@
 import secrets
 from typing import Any
 
-from attrs import evolve
-
 from worksworn.adapters.clock import AsyncioScheduler
 from worksworn.config import Config
 from worksworn.engine.api import Engine
@@ -47,4 +45,4 @@ def fake_engine(config: Config | None = None, *, git: FakeGit | None = None, **p
     }
     # Like ``open_engine``, this has no try checkouts in the repositories of another adapter.
     fakes["tries"] = None if "repositories" in ports else FakeTryCheckouts(git, ports.get("checks", fakes["checks"]))
-    return Engine(Dependencies(config=evolve(config, default_agent=config.chosen_agent), log=log, **fakes | ports))
+    return Engine(Dependencies(config=config.with_chosen_agent(), log=log, **fakes | ports))

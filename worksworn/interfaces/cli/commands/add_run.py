@@ -195,7 +195,7 @@ def _open_with_agent(
         if chosen is None:
             yield engine, named
             return
-    # A runner that is already running has not read the choice, so the task names it, unless a role has its own.
+    # The choice may not have been saved for other runners, so the task names it, unless a role has its own.
     with open_home(default_agent=chosen) as engine:
         yield engine, None if any(usual) else chosen
 

@@ -8,6 +8,7 @@ import os
 import secrets
 import signal
 import sys
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
@@ -48,11 +49,18 @@ def serve(port: int, host: str, as_json: bool) -> None:
 def serve_engine(engine: ww.Engine, workspace: Path, port: int, *, host: str = HOST, as_json: bool = False) -> None:
     """Print the link, then serve and run work until a signal arrives. New tasks default to ``workspace``."""
     require_user("serve the board")
-    with polling(engine, _warn):
-        asyncio.run(_serve(engine, workspace, host or HOST, port, as_json))
+    with polling(engine, _warn) as sync_problems:
+        asyncio.run(_serve(engine, workspace, host or HOST, port, as_json, sync_problems))
 
 
-async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_json: bool) -> None:
+async def _serve(
+    engine: ww.Engine,
+    workspace: Path,
+    host: str,
+    port: int,
+    as_json: bool,
+    sync_problems: Callable[[], Collection[str]],
+) -> None:
     from worksworn.interfaces.web import pages
     from worksworn.interfaces.web.app import create_app
     from worksworn.interfaces.web.schedules import Scheduler
@@ -60,7 +68,7 @@ async def _serve(engine: ww.Engine, workspace: Path, host: str, port: int, as_js
 
     token = os.environ.get("WORKSWORN_TOKEN") or secrets.token_urlsafe(32)
     webhook_token = os.environ.get("WORKSWORN_WEBHOOK_TOKEN") or engine.config.webhook_token or None
-    routes = pages.routes(engine, workspace)
+    routes = pages.routes(engine, workspace, sync_problems=sync_problems)
     app = create_app(engine, workspace, token=token, webhook_token=webhook_token, host=host, pages=routes)
     stop = stop_on_signals()
     async with listening(app, host, port) as url, engine.runner():

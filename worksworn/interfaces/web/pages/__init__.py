@@ -7,6 +7,7 @@ The templates choose which forms to offer from a task's or job's status, so they
 engine still validates every action.
 """
 
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from starlette.routing import BaseRoute, Mount, Route
@@ -31,8 +32,13 @@ _VIEWS: dict[str, View] = {
 }
 
 
-def routes(engine: ww.Engine, workspace: Path) -> list[BaseRoute]:
-    """Return the routes of the pages and their static files. ``workspace`` is the default folder for a new task."""
-    context = PageContext(engine, workspace)
+def routes(
+    engine: ww.Engine, workspace: Path, *, sync_problems: Callable[[], Collection[str]] = tuple
+) -> list[BaseRoute]:
+    """Return the routes of the pages and their static files. ``workspace`` is the default folder for a new task.
+
+    ``sync_problems`` returns why the last sync of the pull requests failed, which every page then says.
+    """
+    context = PageContext(engine, workspace, sync_problems)
     pages = [Route(path, context.endpoint(view), include_in_schema=False) for path, view in _VIEWS.items()]
     return [*pages, Mount("/static", RevalidatedStaticFiles(directory=Path(__file__).with_name("static")))]

@@ -35,6 +35,7 @@ def board(context: PageContext, request: Request) -> Response:
     return context.page(
         request,
         "board",
+        steps=lambda: context.first_steps.steps(is_live_update=is_live_update(request)),
         edited={card.id for card in adopting if context.edits(request, card.id, card)},
         columns=columns,
         page=page,

@@ -1,6 +1,6 @@
 """Renders templates, escaping markup and control characters in every value, and turns errors into error pages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
 from worksworn.interfaces.web.pages.diffs import Diffs
+from worksworn.interfaces.web.pages.first_steps import FirstSteps, Notices
 from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.landing_panel import LandingPanels
 from worksworn.interfaces.web.pages.outputs import Outputs, one_page
@@ -33,9 +34,12 @@ EDITS_FRESH_S = 10
 class PageContext:
     """The engine, the default workspace, the caches and the templates, which every page's view receives."""
 
-    def __init__(self, engine: ww.Engine, workspace: Path) -> None:
+    def __init__(
+        self, engine: ww.Engine, workspace: Path, sync_problems: Callable[[], Collection[str]] = tuple
+    ) -> None:
         self.engine = engine
         self.workspace = workspace
+        self.first_steps = FirstSteps(engine, workspace, sync_problems)
         self.diffs = Diffs(engine)
         self.landings = LandingPanels(engine)
         self.outputs = Outputs(engine)
@@ -52,6 +56,7 @@ class PageContext:
             auto_reload=False,
             finalize=_escape_controls,
         )
+        self._templates.globals["notices"] = Notices()
         self._templates.filters.update(filters.FILTERS)
         self._templates.globals["outputs"] = self.outputs
         self._templates.filters["shortened"] = partial(shortened, engine, rest=lambda _: "")
@@ -83,6 +88,7 @@ class PageContext:
     def page(self, request: Request, name: str, **values: object) -> Response:
         """Render the template ``name`` with ``values``."""
         waiting = self.engine.inbox(limit=0).total
+        values["notices"] = self.first_steps.notices(request.url.path)
         return self._render(request, name, 200, waiting=waiting, position=request.state.position, **values)
 
     def _render(self, request: Request, name: str, status: int, **values: object) -> Response:

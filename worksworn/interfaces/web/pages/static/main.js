@@ -1,6 +1,7 @@
 // The entry point. It loads the other modules, and handles keyboard shortcuts, the flow graph and the theme.
 import "./board.js";
 import "./filters.js";
+import "./first_steps.js";
 import "./folder_picker.js";
 import "./new_task.js";
 import "./notify.js";
