@@ -1,8 +1,14 @@
-"""Finds the lines of a program's output that report a failure."""
+"""Finds the lines of a program's output that report a failure, and shortens an output without losing them."""
 
 import re
 from collections.abc import Sequence
 
+from worksworn.domain import limits
+
+# XML cannot hold the escape character, so a test report has one of the other two in its place.
+COLOUR = re.compile(r"(\x1b|#x1B|\ufffd)\[[0-9;:]*m")
+
+_CONTROL = re.compile(rf"{COLOUR.pattern}|\x1b\[[0-?]*[@-~]")
 _PYTEST_EXPLANATION = "E   "
 # How pytest, unittest, go, cargo, jest, vitest, ava, TAP and pre-commit give a verdict.
 _VERDICT = re.compile(r"\bFAIL(?:ED|URE)?\b(?![:=] ?0\b)|^\s*(?:[✘✖✗✕\xd7] |not ok \d)|\.{3}Failed$")
@@ -12,7 +18,8 @@ _PASS = re.compile(r"\b(?:PASS(?:ED)?|XFAIL|SKIPPED)\b(?![:=])|^\s*(?:--- PASS|[
 
 
 def failures_in(lines: Sequence[str]) -> list[int]:
-    """Return the indexes of the lines that report a failure, the most telling first. The lines have no colour codes."""
+    """Return the indexes of the lines that report a failure, the most telling first."""
+    lines = [_CONTROL.sub("", line).rstrip().rpartition("\r")[2] for line in lines]
 
     def matching(sign: re.Pattern[str]) -> list[int]:
         return [at for at, line in enumerate(lines) if sign.search(line) and not _PASS.search(line)]
@@ -20,3 +27,16 @@ def failures_in(lines: Sequence[str]) -> list[int]:
     explained = [at for at, line in enumerate(lines) if line.startswith(_PYTEST_EXPLANATION)]
     # Tests that pass can log errors too, so those count only if no test has failed.
     return list(dict.fromkeys(explained + matching(_VERDICT))) or matching(_ERROR)
+
+
+def excerpt_with_failure(output: str) -> str:
+    """Like ``limits.excerpt``, but keep the first failure even if it is in the middle."""
+    usual, raw = limits.excerpt(output), output.split("\n")
+    found = failures_in(raw)
+    if not found or raw[found[0]] in usual:
+        return usual
+    first, share = found[0], limits.OUTPUT_BYTES // 4
+    before = "\n".join(raw[max(first - 3, 0) : first])[-share // 8 :]
+    failure = f"{before}\n" + "\n".join(raw[first : first + 20])
+    start, _, end = limits.excerpt(output, limits.OUTPUT_BYTES - share - len(limits.GAP)).partition(limits.GAP)
+    return limits.GAP.join((start, failure.encode(errors="replace")[:share].decode(errors="ignore"), end))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from attrs import frozen
 
@@ -23,7 +24,7 @@ _QUOTE_STARTS = re.compile(
     re.MULTILINE,
 )
 # What the engine adds to the end of a check's output, such as how to let it out of the sandbox.
-_REMARK = re.compile(rf"\[(worksworn|These submodules)\b|{re.escape(SPARSE_NOTE)}")
+_REMARK = re.compile(rf"\[(worksworn|These submodules|The command exited with 0)\b|{re.escape(SPARSE_NOTE)}")
 # How test runners without a report start the line that names a failed test: ava, jest, vitest, TAP, go and pytest.
 _NAMES_A_FAILURE = re.compile(r"\s*(?:[✘✖✗✕\xd7] |not ok \d|(?:--- )?FAIL(?:ED)?\b)")
 
@@ -79,8 +80,9 @@ def quotes_in(message: str, failed_runs: Callable[[], Sequence[CheckView]]) -> t
 def _quoted_run(runs: Sequence[CheckView], name: str | None, quote: str) -> CheckView | None:
     """A long message is cut in the middle, so a quote may have only the start of the output."""
     start = quote.rstrip().removesuffix("\n" + SPARSE_NOTE).rstrip()[:LINE_CHARS]
-    alike = (run for run in reversed(runs) if repr(run.name) == name and run.output.rstrip()[:LINE_CHARS] == start)
-    return next(alike, None)
+    alike = [run for run in reversed(runs) if repr(run.name) == name and run.output.rstrip()[:LINE_CHARS] == start]
+    same_end = (run for run in alike if run.output.rstrip()[-LINE_CHARS:] in quote)
+    return next(chain((run for run in alike if run.output.rstrip() in quote), same_end, alike), None)
 
 
 def remarks(output: str) -> list[str]:

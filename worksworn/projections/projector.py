@@ -27,8 +27,8 @@ _WITH_ROWS = ("lane", "job", "worktree", "claim")
 
 
 def update_for(world: World, records: Sequence[Record]) -> ViewUpdate:
-    touched = {stream: record.at for record in records for stream in _touched(world, record)}
-    rows = {stream: list(_rows(world, world.read(stream), at)) for stream, at in touched.items()}
+    touched = {stream: record for record in records for stream in _touched(world, record)}
+    rows = {stream: list(_rows(world, world.read(stream), last)) for stream, last in touched.items()}
     for event in (record.event for record in records if record.version == 1):
         if event.STREAM in _FOUND_BY_PREFIX:
             rows[event.stream] = [Row(event.STREAM, event.id, None)]
@@ -49,11 +49,11 @@ def _touched(world: World, record: Record) -> Iterator[str]:
                 yield f"{'lane' if work.kind == 'merge' else 'worktree'}/{work.subject}"
 
 
-def _rows(world: World, state: State | None, last_activity: float) -> Iterator[Row]:
+def _rows(world: World, state: State | None, last: Record) -> Iterator[Row]:
     match state:
         case Task():
             is_next = review_limit.awaits_first_session(world, state)
-            yield card_row(world, state, last_activity, *review_marks(world, state), awaits_first_session=is_next)
+            yield card_row(world, state, last.at, *review_marks(world, state), awaits_first_session=is_next)
             if review_limit.is_underway(world, state):
                 yield Row("underway", state.id, state.id)
             yield tally_row(state)
@@ -68,7 +68,7 @@ def _rows(world: World, state: State | None, last_activity: float) -> Iterator[R
                 world, due_work.lane_work(world, state), (job.task for job in world.jobs(state)), 0
             )
         case MergeJob():
-            yield queue.job_row(state, waits=state.status in IN_LANE)
+            yield queue.job_row(state, last, waits=state.status in IN_LANE)
             yield from queue.landing_rows(state)
             yield from job_candidate_rows(state)
             yield from (inbox_row(item, state.queued_at) for item in inbox.job_items(state))

@@ -1,12 +1,17 @@
 """The views of merge jobs and worktrees."""
 
-from attrs import frozen
+from collections.abc import Mapping
+
+from attrs import field, frozen
 
 from worksworn.domain.aggregates.merge_job import JobError, JobState, MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.task import Task
+from worksworn.domain.aggregates.work_claim import Work
 from worksworn.domain.aggregates.worktree import Worktree, WorktreeState
+from worksworn.domain.events import Record
 from worksworn.domain.fingerprints import job_fingerprint
+from worksworn.domain.rules.merge_lanes import replacement
 from worksworn.domain.value_objects.checks import LandingStyle
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.world import World
@@ -50,6 +55,14 @@ class JobView:
     """True if the job ended without a commit of its own, because the branch already had its work."""
     fingerprint: str = ""
     """A digest of its state and its latest try. A command can name it as ``seen``."""
+    replaced_by: str | None = None
+    """For a failed job: the later job of the same worktree, subtask or landing. This one can then not be retried."""
+    awaits_repair: bool = False
+    """True if the job has a conflict that an agent is repairing, or will repair."""
+    repair_session_id: str | None = None
+    """The session that is working in the conflict worktree now."""
+    set_aside: tuple[str, ...] = ()
+    """The folders of the conflict worktrees that a retry left behind, with any resolution that was made there."""
 
 
 @frozen
@@ -80,8 +93,10 @@ class QueuePage:
     waiting: int
     """How many of those jobs are still in a lane."""
     jobs: tuple[JobView, ...]
-    """The waiting jobs come first, in each lane's order. The finished jobs follow, newest first."""
+    """The waiting jobs come first, in each lane's order. The finished jobs follow, the last to end first."""
     holders: tuple[Holder, ...]
+    ended_at: Mapping[str, float] = field(factory=dict)
+    """When each finished job on this page ended, by its id."""
 
 
 @frozen
@@ -120,6 +135,8 @@ class WorktreeView:
 
 def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
     order, waiting = job.order, world.get(Lane, job.lane).jobs
+    subtask = world.subtask(order.subtask) if order.subtask and job.status == "conflicted" else None
+    awaits_repair, repair = bool(subtask and subtask.status == "review"), world.claim(Work("repair", job.id))
     return JobView(
         job_id=job.id,
         state=job.status,
@@ -142,6 +159,9 @@ def job_view(world: World, job: MergeJob, conflict_path: str | None) -> JobView:
         queued_at=job.queued_at,
         style="squash" if order.squash else "merge",
         added_nothing=job.prepared is not None and job.commit == job.prepared.old,
+        replaced_by=replacement(world, job) if job.status == "failed" else None,
+        awaits_repair=awaits_repair,
+        repair_session_id=repair.ticket.id if awaits_repair and repair.owner else None,
         fingerprint=job_fingerprint(job),
     )
 
@@ -175,9 +195,10 @@ def lane_rows(lane: Lane) -> list[Row]:
     return [Row("lane", lane.id, {"id": lane.id, "repo": lane.repo.id, "branch": lane.branch})] if lane.jobs else []
 
 
-def job_row(job: MergeJob, waits: bool) -> Row:
-    document = {"id": job.id, "repo": job.order.repo.id, "branch": job.order.branch}
-    return Row("job", job.id, document, "waiting" if waits else "ended", job.queued_at)
+def job_row(job: MergeJob, last: Record, waits: bool) -> Row:
+    """``last`` is the job's latest record. Its position orders the jobs of one batch, which end at the same time."""
+    document = {"id": job.id, "repo": job.order.repo.id, "branch": job.order.branch, "at": last.at}
+    return Row("job", job.id, document, "waiting" if waits else "ended", last.position)
 
 
 def landing_rows(job: MergeJob) -> list[Row]:
@@ -194,5 +215,5 @@ def arrival_rows(world: World, task: Task) -> list[Row]:
 
 
 def worktree_row(worktree: Worktree) -> Row:
-    document = {"id": worktree.id, "repo": worktree.spec.repo.id}
+    document = {"id": worktree.id, "repo": worktree.spec.repo.id, "conflict_of": worktree.spec.scene_of or ""}
     return Row("worktree", worktree.id, document, "removed" if worktree.removed else "kept", worktree.created_at)

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-VERSION = 10
+VERSION = 11
 """Increase this whenever the form or the content of rows changes. Every view store is then rebuilt."""
 
 

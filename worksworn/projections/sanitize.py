@@ -2,14 +2,13 @@
 
 import re
 
+from worksworn.domain.failure_search import COLOUR
 from worksworn.domain.limits import truncated
 
 Span = tuple[int, int]
 """The start and the end of a part of a text."""
 
 _UNSAFE = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# XML cannot hold the escape character, so a test report has one of the other two in its place.
-COLOUR = re.compile(r"(\x1b|#x1B|\ufffd)\[[0-9;:]*m")
 
 # The controls except the tab, every space except U+0020, and what Unicode calls default ignorable or draws as a blank.
 _HIDDEN = (

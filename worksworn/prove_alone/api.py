@@ -19,7 +19,7 @@ from worksworn.domain.errors import Refused, refuse_all
 from worksworn.domain.value_objects.checks import Check, CheckResult, check_problems
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.domain.value_objects.flag import Flag
-from worksworn.domain.value_objects.proof import Proof
+from worksworn.domain.value_objects.proof import CheckProof, Proof
 from worksworn.engine.proof.measure import Measured, Subject, measure_alone
 from worksworn.platform_check import require_posix
 from worksworn.projections.tasks import CheckView, check_views
@@ -128,7 +128,8 @@ def _prove(
     advice = tuple(_advice(measured))
     for note in advice:
         progress(note)
-    return ProveResult(measured.flags, measured.proof, check_views(results), (compared, commands.note, *advice))
+    proof = evolve(measured.proof, checks=tuple(map(_without_log, measured.proof.checks)))
+    return ProveResult(measured.flags, proof, check_views(results), (compared, commands.note, *advice))
 
 
 def _advice(measured: Measured) -> Iterator[str]:
@@ -146,3 +147,7 @@ def _lasting(result: CheckResult, change: Comparison) -> CheckResult:
     """Remove a result's references to what is deleted with the scratch home."""
     report = result.report and evolve(result.report, ref=None)
     return evolve(result, commit=result.commit if change.is_committed else None, output_ref=None, report=report)
+
+
+def _without_log(check: CheckProof) -> CheckProof:
+    return evolve(check, old_tests=evolve(check.old_tests, output_ref=None))

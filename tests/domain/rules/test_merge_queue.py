@@ -343,6 +343,23 @@ def test_LN7_a_superseded_job_can_never_be_retried():
     t.refuses(RetryJob(job), "invalid_job_state", job, "no longer waits for it")
 
 
+def test_LN9_a_failed_job_cannot_be_retried_once_its_worktree_has_a_later_one():
+    for ending in "queued", "succeeded", "failed", "cancelled":
+        t, old = job_in("failed")
+        new = t.do(QueueWorktree(t.job(old).order.worktree, "without the file"))
+        if ending == "succeeded":
+            t.merge(new)
+        elif ending == "failed":
+            t.fail_merge(new, error=BROKEN)
+        elif ending == "cancelled":
+            t.do(CancelJob(new))
+        assert states(t, old, new) == ["failed", ending]
+        for retry in RetryJob(old), RetryJob(old, "the check is wrong"):
+            t.refuses(retry, "invalid_job_state", old, new, "worksworn worktree merge")
+        if ending == "failed":
+            assert states(t.given(RetryJob(new)), old, new) == ["failed", "queued"]
+
+
 def test_S8_a_job_that_the_user_retries_unblocks_its_subtask_only_by_landing():
     t = task("A")
     job = t.fail_merge(t.queue("A"), error=BROKEN)

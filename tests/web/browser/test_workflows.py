@@ -317,7 +317,7 @@ def test_the_queue_is_moved_past_a_conflict(board, visit):
     page = visit("/queue")
 
     expect(page.locator(f"#{b}")).to_contain_text("blocking the jobs behind it")
-    press(page.locator(f"#{d}"), "Cancel")
+    press(page.locator(f"#{d}"), "Remove from the queue")
     accept(page, "will not land")
     press(page.locator(f"#{b}"), "Abandon")
     accept(page, "never land")

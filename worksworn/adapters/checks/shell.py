@@ -22,6 +22,7 @@ from worksworn.adapters.sandbox import Sandbox, could_not_start
 from worksworn.adapters.transcripts_and_artifacts import LOG_BYTES, append_log
 from worksworn.domain import limits
 from worksworn.domain.errors import Fault, StorageFault
+from worksworn.domain.failure_search import excerpt_with_failure
 from worksworn.domain.value_objects.checks import OUTPUT_REF, CheckResult, Outcome
 from worksworn.domain.value_objects.git_facts import Repo
 
@@ -134,7 +135,10 @@ class Shell:
         if outcome == "failed" and (advice := self.credentials.advice_on_failure(command, printed)):
             output.add_remark(advice)
         duration_s = round(awake_s() - began, 3)
-        return CheckResult(name, outcome, None, output.excerpt(), reference, duration_s, confined=confined)
+        excerpt = output.excerpt()
+        if outcome == "failed" and limits.GAP in excerpt and (whole := stored_output(self.home, reference)):
+            excerpt = excerpt_with_failure(whole)
+        return CheckResult(name, outcome, None, excerpt, reference, duration_s, confined=confined)
 
     def _disk_is_full(self) -> bool:
         return is_full(self.directory, os.environ.get("TMPDIR", "/tmp"))

@@ -38,7 +38,7 @@ def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | N
             Failure(case.id, limits.excerpt(case.output, FAILURE_BYTES), base.fails(case.id))
             for case in failing[:FAILURES_SHOWN]
         )
-        return OldTests("failed", failing=names_of(case.id for case in failing), failures=failures)
+        return evolve(_failed(trials[0]), failing=names_of(case.id for case in failing), failures=failures)
     if all(trial.failed_otherwise for trial in trials):
         return _judge_exit_status(base, head, trials[0], build_file)
     if base.cases and not base.has_a_pass and not any(trial.has_a_pass for trial in trials):
@@ -91,4 +91,8 @@ def _judge_exit_status(base: Run, head: Run, trial: Run, build_file: str | None)
         return OldTests("not_measured", "the check fails on the base and on the new code, and no report says where")
     if build_file:
         return OldTests("not_measured", f"the base's {build_file} does not list the new code's source files")
-    return OldTests("failed", output=limits.excerpt(trial.result.output, FAILURE_BYTES))
+    return evolve(_failed(trial), output=limits.excerpt(trial.result.output, FAILURE_BYTES))
+
+
+def _failed(trial: Run) -> OldTests:
+    return OldTests("failed", command=trial.result.command, output_ref=trial.result.output_ref)

@@ -25,6 +25,9 @@ class Line:
     """``output``, test by test, if a report names the tests."""
     flag: str = ""
     """The code of the flag that this line explains, if that flag is raised."""
+    command: str = ""
+    output_ref: str | None = None
+    """The log of the run that ``output`` comes from."""
 
 
 def proof_lines(proof: Proof) -> Iterator[Line]:
@@ -56,12 +59,12 @@ def _old_tests(check: CheckProof) -> Line:
         return Line("plain", label, "the base has no tests")
     if old.outcome == "passed":
         return Line("good", label, "no test of the base is broken")
-    flag = "expectations_changed"
+    line = Line("bad", label, "", flag="expectations_changed", command=old.command, output_ref=old.output_ref)
     if not old.failing.total:
-        return Line("bad", label, "the check fails with the tests as the base had them", output=old.output, flag=flag)
+        return evolve(line, text="the check fails with the tests as the base had them", output=old.output)
     text = f"{old.failing.total:,} of the base's tests failed"
     output = "\n".join(f"{each.test}\n{each.output}" for each in old.failures)
-    return _naming(Line("bad", label, text, output=output, failures=old.failures, flag=flag), old.failing)
+    return _naming(evolve(line, text=text, output=output, failures=old.failures), old.failing)
 
 
 def _new_tests(check: CheckProof) -> Line:

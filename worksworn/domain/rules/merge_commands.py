@@ -14,7 +14,7 @@ from worksworn.domain.aggregates.task import Task
 from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.commands import AbandonJob, CancelJob, JobCommand, ResolveJob, RetryJob
 from worksworn.domain.errors import Refused, refuse_all
-from worksworn.domain.rules.merge_lanes import join, leave
+from worksworn.domain.rules.merge_lanes import join, leave, replacement
 from worksworn.domain.rules.retries import block_subtask, waiting_subtask
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
@@ -53,6 +53,13 @@ def retry_job(tx: Transaction, command: RetryJob) -> str:
             "invalid_job_state",
             f"Cannot retry job {job.id}: task {job.task} no longer waits for it. Run `worksworn show {job.task}` to"
             " see what to do next.",
+        )
+    if newer := replacement(tx, job):
+        raise Refused(
+            "invalid_job_state",
+            f"Cannot retry job {job.id}: job {newer} has a later state of the same worktree, and this one could bring"
+            f" back what was removed since. Run `worksworn worktree merge {job.order.worktree}` to merge it as it is"
+            " now.",
         )
     if job.status == "conflicted":
         leave(tx, job)

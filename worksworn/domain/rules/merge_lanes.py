@@ -14,6 +14,7 @@ from worksworn.domain.aggregates.worktree import WorktreeMarked, WorktreeRetired
 from worksworn.domain.rules.work_fencing import revoke
 from worksworn.domain.transaction import Transaction
 from worksworn.domain.value_objects.ids import CommitId, JobId, WorktreeId, derive_id
+from worksworn.domain.world import World
 
 
 def enqueue(tx: Transaction, order: MergeOrder) -> JobId:
@@ -41,6 +42,18 @@ def leave(tx: Transaction, job: MergeJob, landed: CommitId | None = None) -> Non
         mark_worktree(tx, job, job.conflict.scene, "merged" if landed else "abandoned")
         if landed:
             retire(tx, job.conflict.scene)
+
+
+def replacement(world: World, job: MergeJob) -> JobId | None:
+    """Return the latest job of the same subtask, landing or manual worktree, unless that is ``job`` itself (LN9)."""
+    order = job.order
+    if order.subtask:
+        latest = world.subtask(order.subtask).job
+    elif order.task:
+        latest = world.task(order.task).landing
+    else:
+        latest = world.worktree(order.worktree).job if order.worktree else None
+    return None if latest == job.id else latest
 
 
 def mark_worktree(tx: Transaction, job: MergeJob, worktree_id: WorktreeId | None, status: WorktreeState) -> None:

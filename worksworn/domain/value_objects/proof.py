@@ -47,6 +47,10 @@ class OldTests:
     """The output of the first 10 tests in ``failing``."""
     output: str = ""
     """An excerpt of the check's output, if it failed and no report names the tests."""
+    command: str = ""
+    """For ``failed``: the command line of the run."""
+    output_ref: str | None = None
+    """For ``failed``: the file that has the whole output of the run, relative to worksworn's home."""
 
 
 @frozen

@@ -3,9 +3,12 @@
 from itertools import chain
 from pathlib import Path
 
+from attrs import evolve
+
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.merge_lane import Lane
 from worksworn.domain.aggregates.work_claim import Work
+from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.paths import existing_folder
@@ -48,13 +51,14 @@ class MergeQueue:
         return Queue(tuple(self._view(world, job) for job in jobs.values()), tuple(holders))
 
     def page(self, *, limit: int = 50, offset: int = 0) -> QueuePage:
-        """Return one page of the jobs of all repositories: the unfinished ones first, then the others, newest first."""
+        """Return one page of the jobs of all repositories: the unfinished ones, and then the last to end first."""
         live, limit, offset = self.list(ended=0), max(limit, 0), max(offset, 0)
         jobs = {job.job_id: job for job in live.jobs[offset : offset + limit]}
         rest = Query("job", "ended", limit - len(jobs), max(offset - len(live.jobs), 0), newest_first=True)
         ((ended, rows),) = self._index.pages(rest)
         jobs |= {row["id"]: self.job(row["id"]) for row in rows}
-        return QueuePage(len(live.jobs) + ended, len(live.jobs), tuple(jobs.values()), live.holders)
+        ended_at = {row["id"]: row["at"] for row in rows}
+        return QueuePage(len(live.jobs) + ended, len(live.jobs), tuple(jobs.values()), live.holders, ended_at)
 
     def drain(self, *, repo: str | Path | None = None, into: str | None = None) -> None:
         """Merge jobs until each lane is empty or held by a conflict. Other processes may drain at the same time."""
@@ -82,8 +86,15 @@ class MergeQueue:
         return tuple((key, value) for key, value in (("repo", found), ("branch", into)) if value is not None)
 
     def _view(self, world: World, job: MergeJob) -> JobView:
-        worktree = world.worktree(job.conflict.scene) if job.conflict else None
-        path = None
-        if worktree and not worktree.removed and self._deps.topology.is_primary(job.order.repo):
-            path = str(self._deps.worktrees.path(worktree.id))
-        return job_view(world, job, path)
+        current = job.conflict.scene if job.conflict else None
+        view = job_view(world, job, self._folder(world, current) if current else None)
+        if not job.retries:
+            return view
+        rows = self._index.rows(Query("worktree", "kept", where=(("conflict_of", job.id),)))
+        earlier = (self._folder(world, row["id"]) for row in rows if row["id"] != current)
+        return evolve(view, set_aside=tuple(filter(None, earlier)))
+
+    def _folder(self, world: World, worktree_id: str) -> str | None:
+        worktree = world.find(Worktree, worktree_id)
+        is_here = worktree and not worktree.removed and self._deps.topology.is_primary(worktree.spec.repo)
+        return str(self._deps.worktrees.path(worktree_id)) if is_here else None

@@ -14,6 +14,7 @@ from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import diff_stat
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
+from worksworn.engine.read.kept_work import find_kept_work
 from worksworn.engine.read.transcript_tails import TranscriptTails
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
@@ -23,6 +24,7 @@ from worksworn.ports.checks import WholeOutputs
 from worksworn.ports.draft_diffs import DraftDiffs
 from worksworn.projections.activity import Activity, RunningWork, activity_of
 from worksworn.projections.changes import WorkInProgress
+from worksworn.projections.kept_work import KeptWork
 from worksworn.projections.tasks import CheckView, TaskView, check_views, task_view
 
 _PAGE = 500
@@ -104,6 +106,14 @@ class LiveQueries(ViewQueries):
             return None
         title, stat = subtask.assignment.title, diff_stat(draft.changes)
         return WorkInProgress(subtask.id, title, folder, stat, draft.changes, draft.patch, draft.filtered)
+
+    def kept_work(self, task_id: str) -> KeptWork:
+        """Return the branches, folders and refs that have work of a task which has ended without landing.
+
+        This asks git, and changes nothing.
+        """
+        world = self._ledger.now()
+        return find_kept_work(self._deps, world, world.task(task_id))
 
     def failed_checks(self, subject: str, *, at: int | None = None) -> tuple[CheckView, ...]:
         """Return every run of a check that did not pass, oldest first, for a task or for a merge job that has none.

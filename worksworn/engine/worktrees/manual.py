@@ -28,13 +28,13 @@ from worksworn.engine.moved_repositories import last_known
 from worksworn.engine.paths import absolute, existing_folder, path_from, require_within_roots
 from worksworn.engine.project.base_warnings import base_warnings
 from worksworn.engine.project.repo_config import recipe_at
+from worksworn.engine.read.kept_work import saved_places
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.work import commit_hooks, hand_ins
 from worksworn.engine.work.chore_runner import ChoreRunner
 from worksworn.engine.worktrees.reconcile import being_created, is_reachable, reconcile
 from worksworn.engine.write.ledger import Ledger
-from worksworn.engine.write.user_edits import try_name
-from worksworn.ports import HandIns, Landings
+from worksworn.ports import Landings
 from worksworn.projections.queue import JobView, WorktreeView, worktree_view
 from worksworn.projections.rows import Query
 
@@ -146,19 +146,8 @@ class WorktreeDesk:
 
     def saved(self, task_id: str) -> Sequence[str]:
         """Return the folders and git refs in which files from the task's worktrees and its try checkout were saved."""
-        world, adapter = self._ledger.now(), self._deps.worktrees
-        places: dict[str | None, None] = {}
-        for worktree in world.worktrees(task := world.task(task_id)):
-            # What is saved without a flag is not in the log.
-            folder = adapter.rescue_folder(worktree.id) if isinstance(adapter, HandIns) else None
-            # The folder of a flagged file may be on another machine.
-            flagged = (item.saved for item in worktree.left_out)
-            places |= dict.fromkeys((worktree.rescue_ref, str(folder) if folder else None, *flagged))
-        if task.source and self._deps.tries:
-            # A task can be archived without its repository.
-            with suppress(Fault):
-                places |= dict.fromkeys(self._deps.tries.saved(task.source.repo, try_name(task)))
-        return [place for place in places if place]
+        world = self._ledger.now()
+        return saved_places(self._deps, world, world.task(task_id))
 
     def named(self, name: str, *, repo: str | Path = ".") -> WorktreeView | None:
         """Return the repository's worktree with this name, or None if there is none or its folder is gone."""

@@ -41,6 +41,10 @@ def show_job(job: ww.JobView, engine: ww.Engine | None = None) -> None:
     show_checks(job.checks, engine, rest)
     if job.state == "conflicted":
         indented("\n".join(("These files conflict:", *(f"  {one_line(path, 1000)}" for path in job.conflict_files))))
+    if job.repair_session_id:
+        indented("An agent is repairing the conflict.")
+        show_next_commands(f"worksworn watch {job.task_id}")
+    elif job.state == "conflicted":
         folder = job.integration_worktree
         fix = (
             f"cd {quote(folder)}  # fix the conflicts here" if folder else "# fix the conflicts on the primary machine"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
@@ -218,6 +219,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "code_spans": code_spans,
     "readable_wait": readable_wait,
     "json": to_json,
+    "shell_word": shlex.quote,
     "moment": lambda at: _local(at).isoformat(timespec="seconds"),
     "clock": lambda at: f"{_local(at):%H:%M:%S}",
     "short": lambda commit: commit[:8],

@@ -18,7 +18,6 @@ from worksworn.domain.value_objects.checks import OUTPUT_REF, SPARSE_NOTE
 from worksworn.interfaces.check_failures import Quote, quotes_in, remarks
 from worksworn.interfaces.web.pages.filters import slug
 from worksworn.interfaces.web.pages.terminal_text import rows_of, to_html
-from worksworn.projections.sanitize import without_colours
 from worksworn.projections.tasks import CheckView
 from worksworn.projections.timeline import EventView
 
@@ -36,6 +35,8 @@ class Output:
     command: str = ""
     ref: str | None = None
     failed: bool = True
+    is_one_test: bool = False
+    """True if ``text`` is one test's report, which is shown in place of the log."""
 
     @property
     def is_cut(self) -> bool:
@@ -67,7 +68,7 @@ class Log:
 
     def __init__(self, text: str, *, failed: bool) -> None:
         self.rows = rows_of(text)
-        self.failures = failures_in([without_colours(row) for row in self.rows]) if failed else []
+        self.failures = failures_in(self.rows) if failed else []
         self.start = self.failures[0] if self.failures else max(len(self.rows) - 1, 0)
 
     def shown(self, spans: Sequence[range]) -> Iterator[Row]:
@@ -112,9 +113,9 @@ class Outputs:
 
     def _box(self, output: Output) -> Box:
         whole = self._engine.whole_output(output.ref) if output.ref else None
-        if whole is None:
+        if whole is None or output.is_one_test:
             log = Log(output.text, failed=output.failed)
-            return Box(tuple(log.shown([range(len(log.rows))])), len(log.rows), log.start + 1, has_log=False)
+            return Box(tuple(log.shown([range(len(log.rows))])), len(log.rows), log.start + 1, whole is not None)
         added = [remark for remark in remarks(output.text) if remark not in whole]
         log = Log("\n".join((whole.rstrip(), *added)), failed=output.failed)
         return Box(tuple(log.shown(log.near_failures())), len(log.rows), log.start + 1, has_log=True)

@@ -19,4 +19,15 @@ def queue(context: PageContext, request: Request) -> Response:
     for job in found.jobs[:waiting]:
         lanes[job.repo, job.integration_branch].append(job)
     holders = {holder.job_id for holder in found.holders}
-    return context.page(request, "queue", page=page, lanes=lanes, holders=holders, ended=found.jobs[waiting:])
+    replacements = {job.replaced_by: context.engine.queue.job(job.replaced_by) for job in found.jobs if job.replaced_by}
+    return context.page(
+        request,
+        "queue",
+        page=page,
+        lanes=lanes,
+        holders=holders,
+        listed={job.job_id for job in found.jobs},
+        ended=found.jobs[waiting:],
+        ended_at=found.ended_at,
+        replacements=replacements,
+    )

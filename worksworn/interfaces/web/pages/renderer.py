@@ -23,6 +23,7 @@ from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.landing_panel import LandingPanels
 from worksworn.interfaces.web.pages.outputs import Outputs, one_page
 from worksworn.interfaces.web.pages.push_offers import PushOffers
+from worksworn.projections.kept_work import KeptWork
 from worksworn.projections.sanitize import plain
 
 View = Callable[["PageContext", Request], Response]
@@ -46,6 +47,7 @@ class PageContext:
         self.offers = PushOffers(engine)
         self.drafts = GitCache[tuple[ww.WorkInProgress, ...]](kept=4)
         self._edits = GitCache[ww.PendingEdits | None](kept=256)
+        self._kept = GitCache[KeptWork]()
         self._urgent_edits = GitCache[ww.PendingEdits | None]()
         self._templates = Environment(
             loader=PackageLoader(__package__),
@@ -84,6 +86,13 @@ class PageContext:
         cache, fresh_s = (self._urgent_edits, 0) if is_urgent else (self._edits, EDITS_FRESH_S)
         key, load = (request.url.path, task_id), partial(self.engine.edits, task_id)
         return cache.get(key, version, load, fresh_s, is_live_update=is_live_update(request))
+
+    def kept_work(self, request: Request, task: ww.TaskView) -> KeptWork | None:
+        """Return where the work of a task is, if that has ended without landing."""
+        if task.status not in ("cancelled", "archived") or task.landed_commit:
+            return None
+        version, load = request.state.position, partial(self.engine.kept_work, task.id)
+        return self._kept.get(task.id, version, load, EDITS_FRESH_S, is_live_update=is_live_update(request))
 
     def page(self, request: Request, name: str, **values: object) -> Response:
         """Render the template ``name`` with ``values``."""

@@ -44,6 +44,7 @@ def tab(context: PageContext, request: Request) -> Response:
         "edits": context.edits(request, task.id, (task.status, task.commit), is_urgent=_has_review(task)),
         "landing": landing,
         "offer": unlanded and context.offers.of(unlanded, is_live_update=is_live_update(request)),
+        "kept": context.kept_work(request, task),
         "marks": engine.lineage_marks([task.id]).get(task.id),
     }
     if name == "changes" and "adopted" in request.query_params:

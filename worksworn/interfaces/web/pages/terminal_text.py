@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve, frozen
 from markupsafe import Markup, escape
 
-from worksworn.projections.sanitize import COLOUR, plain
+from worksworn.domain.failure_search import COLOUR
+from worksworn.projections.sanitize import plain
 
 ROW_CHARS = 1000
 """A longer line continues in the next row, so that a number of rows has a bounded size."""
