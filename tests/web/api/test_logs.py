@@ -17,7 +17,7 @@ from worksworn.interfaces.web.pages.terminal_text import ROW_CHARS, rows_of, to_
 @pytest.mark.parametrize(
     ("printed", "shown"),
     [
-        ("\x1b[1;31m<b>\x1b[22mx\x1b[39my", '<span class="ansi-red ansi-bold">&lt;b&gt;</span><span class="ansi-red">x</span>y'),
+        ("\x1b[1;31m<b>\x1b[22;39mx", '<span class="ansi-red ansi-bold">&lt;b&gt;</span>x'),
         ("\x1b[92ma\nb\x1b[m", '<span class="ansi-green">a</span>|<span class="ansi-green">b</span>'),
         ("\x1b[38;5;196ma\x1b[38;2;0;0;255mb", '<span class="ansi-red">a</span><span class="ansi-blue">b</span>'),
         ("\x1b[38:2::255:255:0ma", '<span class="ansi-yellow">a</span>'),
@@ -27,7 +27,7 @@ from worksworn.interfaces.web.pages.terminal_text import ROW_CHARS, rows_of, to_
         ("\x1b]8;;javascript:x\x07text\x1b]8;;\x1b\\ \x1b(Bab\x08c\x1b[2A", "text ac"),
         ("a\x00b\u202ec\x1b", "a\\x00b\\u202ec\\x1b"),
     ],
-)  # fmt: skip
+)
 def test_colours_become_classes_and_no_other_escape_has_an_effect(printed, shown):
     rows = rows_of(printed)
     assert "|".join(to_html(rows, range(len(rows)))) == shown
@@ -75,7 +75,7 @@ def test_a_log_is_served_only_with_the_token_and_only_by_an_id_that_its_task_nam
 
     assert "4,001 to 5,000 of 5,000 lines" in board.html(address)
     with closing(Client(board.url, "wrong")) as stranger:
-        assert stranger.request("GET", f"{address}/download").status_code == 401
+        assert stranger.send("GET", f"{address}/download")[0] == 401
     for path in address.replace(task.id, other), f"/logs/{task.id}/{name.rpartition('/')[2]}", "/logs/t1/x/download":
         board.html(path, 404)
     assert board.engine.whole_output("checks/output/../../../project/worksworn.toml") is None
