@@ -36,8 +36,9 @@ def preview_landing(
             detail = f"{branch} was renamed to {new}" if new else f"there is no branch {branch}"
             return evolve(unknown, state="missing", detail=detail)
         style = named or task.chosen_style or configured_style(deps, task, tip)
-        parents = reviewed_work.included_parents(deps, world, task, tip) if style == "squash" else ()
-        found = evolve(unknown, style=style, message=commit_message(world, task, style, parents), tip=tip)
+        parents = reviewed_work.included_parents(deps, world, task, tip)
+        message = commit_message(world, task, style, parents if style == "squash" else ())
+        found = evolve(unknown, style=style, message=message, tip=tip, parents=tuple(each.id for each in parents))
         return _with_state(deps, world, task, found, branch, tip)
     except Fault as fault:
         return evolve(unknown, detail=fault.message)

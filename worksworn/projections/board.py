@@ -57,6 +57,7 @@ class Card:
     """Why the task does not start, if ``max_waiting_reviews`` holds it back."""
     pull_request: str | None = None
     """The number and status of its pull request, such as ``#12 open``, if it has one."""
+    pull_request_draft: bool = False
 
 
 @frozen
@@ -109,6 +110,7 @@ def card_row(
         flags,
         proven,
         pull_request=f"#{hosted.number} {hosted.status}" if hosted else None,
+        pull_request_draft=bool(hosted and hosted.draft),
     )
     texts = [task.title, task.description, *(f"{s.assignment.title}\n{s.assignment.detail}" for s in subtasks)]
     column = _COLUMN_OF[task.block.resume if task.block else task.status]

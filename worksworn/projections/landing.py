@@ -36,6 +36,8 @@ class LandingPreview:
     tip: str | None = None
     conflicts: tuple[str, ...] = ()
     detail: str = ""
+    parents: tuple[str, ...] = ()
+    """The ids of the tasks whose work the branch lacks, and would get as a part of this one's, nearest first."""
 
 
 @frozen

@@ -7,7 +7,6 @@ import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
@@ -191,12 +190,6 @@ def slug(value: object) -> str:
     return hashlib.blake2s(ascii(value).encode(), digest_size=8).hexdigest()
 
 
-def review_digest(task: TaskView) -> str:
-    """Return a digest of what can change in a review while its commit stays the same."""
-    failures = task.evidence.failures if task.evidence else ()
-    return sha256(ascii((task.flags, failures, None if task.commit else task.round)).encode()).hexdigest()[:16]
-
-
 def target(subject: TaskView | SubtaskView | JobView) -> dict[str, str]:
     """Return the fields with which an action names its subject, as it is on screen."""
     if isinstance(subject, JobView):
@@ -206,7 +199,7 @@ def target(subject: TaskView | SubtaskView | JobView) -> dict[str, str]:
 
 FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
-    **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, review_digest, without_colours)},
+    **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, without_colours)},
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     **{f.__name__: f for f in (comment_place, event_words, is_cut, is_web_address, route_text)},
     "target": target,

@@ -27,7 +27,9 @@ def board(context: PageContext, request: Request) -> Response:
     page = page.with_total(_columns(engine, query, 0, 0)[0].total if query["column"] else 0)
     columns = _columns(engine, query, page.size, page.offset)
     cards = [card for column in columns for card in column.cards]
-    reviews = (engine.task(card.id) for card in cards if query["select"] and card.status == "review")
+    selectable = (
+        engine.task(card.id) for card in cards if query["select"] and card.status in ("review", "done", "cancelled")
+    )
     # A card's badge shows the last of its task's items. Permission requests sort last because they expire.
     inbox_items = sorted(engine.inbox(limit=INBOX_ITEMS_FOR_BADGES), key=lambda item: item.kind == "approval")
     unlanded = {item.task_id for item in inbox_items if item.kind in ("unlanded", "pull_request")}
@@ -43,7 +45,7 @@ def board(context: PageContext, request: Request) -> Response:
         statuses=STATUSES,
         workspaces=sorted({str(context.workspace), query["workspace"], *(card.workspace for card in cards)} - {""}),
         marks=engine.lineage_marks(card.id for card in cards),
-        reviews={task.id: task for task in reviews},
+        selectable={task.id: task for task in selectable},
         inbox_kinds={item.task_id: item.kind for item in inbox_items if item.kind != "review"},
     )
 
@@ -69,7 +71,8 @@ def inbox(context: PageContext, request: Request) -> Response:
     finished = (card.task for card in cards if card.task and card.task.commit)
     edits = {task.id: context.edits(request, task.id, task) for task in finished}
     offers = {card.item.id: context.offers.of(card, is_live_update=is_live_update(request)) for card in cards}
-    return context.page(request, "inbox", page=page, cards=cards, edits=edits, offers=offers)
+    landings = {card.item.id: context.landings.for_card(card, is_live_update=is_live_update(request)) for card in cards}
+    return context.page(request, "inbox", page=page, cards=cards, edits=edits, offers=offers, landings=landings)
 
 
 def lineage(context: PageContext, request: Request) -> Response:

@@ -17,8 +17,10 @@ from worksworn.interfaces.check_failures import shortened
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
+from worksworn.interfaces.web.pages.concerns import concerns
 from worksworn.interfaces.web.pages.diffs import Diffs
 from worksworn.interfaces.web.pages.first_steps import FirstSteps, Notices
+from worksworn.interfaces.web.pages.form_state import NoRestoredForms
 from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.landing_panel import LandingPanels
 from worksworn.interfaces.web.pages.outputs import Outputs, one_page
@@ -51,6 +53,7 @@ class PageContext:
         self._urgent_edits = GitCache[ww.PendingEdits | None]()
         self._templates = Environment(
             loader=PackageLoader(__package__),
+            extensions=[NoRestoredForms],
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -59,7 +62,7 @@ class PageContext:
             finalize=_escape_controls,
         )
         self._templates.globals["notices"] = Notices()
-        self._templates.filters.update(filters.FILTERS)
+        self._templates.filters.update(filters.FILTERS, concerns=concerns)
         self._templates.globals["outputs"] = self.outputs
         self._templates.filters["shortened"] = partial(shortened, engine, rest=lambda _: "")
 

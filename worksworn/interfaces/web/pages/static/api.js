@@ -58,6 +58,7 @@ export async function sendAction(action, form) {
   try {
     const result = await post(action, id);
     keep(undefined);
+    document.dispatchEvent(new CustomEvent("acted", { detail: action }));
     return result;
   } catch (error) {
     // A refusal of this attempt says nothing about an earlier one.

@@ -28,13 +28,6 @@ const STARTS = ["confirm_permission", "start_decompose", "start_implementation",
 // Return copies of the nodes that a confirmation shows for a form or a card.
 export const confirmDetails = (within) => all("[data-confirm-details] > *", within).map((node) => node.cloneNode(true));
 
-// An approval names its commit, but a recheck can flag the same commit. So refresh the page, and then call this with
-// the data-review that the user saw. If the element is gone, its task has left review and the server refuses.
-export function requireSameReview(elementId, seen) {
-  const now = document.getElementById(elementId)?.dataset.review ?? seen;
-  if (now !== seen) throw new Error("The review has changed, so nothing was approved. Read it again.");
-}
-
 export function confirmed(question, consequence, label, details = []) {
   const dialog = document.getElementById("confirm");
   dialog.querySelector("h2").textContent = question;

@@ -1,8 +1,10 @@
 // The entry point. It loads the other modules, and handles keyboard shortcuts, the flow graph and the theme.
 import "./board.js";
+import "./click_guard.js";
 import "./filters.js";
 import "./first_steps.js";
 import "./folder_picker.js";
+import "./held_review.js";
 import "./new_task.js";
 import "./notify.js";
 import "./output.js";

@@ -3,6 +3,7 @@ import { call, sendAction } from "./api.js";
 import { all, cloneTemplate, codeSpans, counted, make, on, toast } from "./dom.js";
 import { confirmedWithoutEdits } from "./edits.js";
 import { confirmed, submitHandlers, valuesOf } from "./forms.js";
+import { refresh } from "./live.js";
 
 const TYPING_MS = 250;
 // For each refusal that an option answers: the part of the dialog that has the option.
@@ -66,7 +67,7 @@ on("click", "[data-push]", async ({ dataset }) => {
   if (document.getElementById("push")) return;
   const dialog = document.body.appendChild(cloneTemplate("push-dialog"));
   const form = dialog.querySelector("form");
-  form.dataset.task = dataset.push;
+  Object.assign(form.dataset, { task: dataset.push, seen: dataset.seen });
   form.elements.new.checked = "new" in dataset;
   form.querySelector("#push-new").hidden = !form.elements.new.checked;
   dialog.onclose = () => dialog.remove();
@@ -81,7 +82,7 @@ on("input", "#push form", (form) => {
   typing = setTimeout(() => form.isConnected && showPreview(form), TYPING_MS);
 });
 
-submitHandlers.push = async (values, form, { task }) => {
+submitHandlers.push = async (values, form, { task, seen }) => {
   const read = JSON.stringify([shown.get(form), values]);
   if (!(await confirmedWithoutEdits("Push", [{ task_id: task }]))) return false;
   const preview = await showPreview(form);
@@ -89,13 +90,20 @@ submitHandlers.push = async (values, form, { task }) => {
   // Another window may have approved newer work, and the dialog may not have caught up with what was typed.
   if (read !== JSON.stringify([preview, valuesOf(form)])) throw new Error("The commit or its destination has changed, so nothing was pushed. Read it again.");
   try {
-    await push({ task_id: task, ...values });
+    await push({ task_id: task, seen, ...values });
   } catch (error) {
     reveal(form, error);
     throw error;
   }
   form.closest("dialog").close();
   toast(preview.number ? `Pushed to pull request #${preview.number}.` : "Pushed. The task shows its pull request.");
+};
+
+submitHandlers.sync_pull_request = async (values, form, { known }) => {
+  await sendAction({ type: "sync_pull_request", ...values });
+  await refresh();
+  const isSame = form.isConnected && form.dataset.known === known;
+  toast(isSame ? "Checked. The pull request has nothing new." : "Checked. The pull request has changed.");
 };
 
 submitHandlers.address = async (values, form, { failures, commits }) => {

@@ -1,23 +1,24 @@
 // Approving and rejecting a task. Line comments are kept in localStorage, per commit, and are sent with the rejection.
 import { sendAction } from "./api.js";
-import { all, cloneTemplate, counted, make, on, onRender } from "./dom.js";
+import { all, cloneTemplate, counted, make, on, onRender, toastOnNextPage } from "./dom.js";
 import { confirmedWithoutEdits } from "./edits.js";
-import { confirmed, requireSameReview, submitHandlers } from "./forms.js";
-import { land, requireSameLanding } from "./landing.js";
-import { refresh } from "./live.js";
+import { confirmed, submitHandlers } from "./forms.js";
+import { confirmedMessage, land } from "./landing.js";
 import { push } from "./pull_request.js";
+import { browserStorage } from "./storage.js";
 
 const rejectForm = () => document.getElementById("reject");
-const storageKey = () => `comments/${rejectForm()?.dataset.reviewKey}`;
-const saved = (key = storageKey()) => JSON.parse(localStorage.getItem(key) ?? "{}");
+const reviewKey = () => rejectForm()?.dataset.reviewKey;
+const saved = (review = reviewKey()) => browserStorage.get(`comments/${review}`) ?? {};
 
 function save(key, comment) {
   const comments = { ...saved(), [key]: comment };
-  localStorage.setItem(storageKey(), JSON.stringify(comments));
+  browserStorage.set(`comments/${reviewKey()}`, comments);
   renderComments();
 }
 
-const unsentComments = () => Object.values(saved()).filter((comment) => comment.text.trim());
+export const discardComments = (review) => browserStorage.remove(`comments/${review}`);
+export const unsentComments = (review) => Object.values(saved(review)).filter((comment) => comment.text.trim());
 const locationOf = ({ path, line, removed }) => `${path}:${line}${removed ? " (a removed line)" : ""}`;
 
 // Return the storage key, the comment's fields and the table row for a line number's button.
@@ -55,7 +56,12 @@ function renderComments() {
   document.getElementById("line-comment-count")?.replaceChildren(comments.length ? counted(comments.length, "line comment") : "");
 }
 
+let shownReview = reviewKey();
+
 onRender(() => {
+  // The editors belong to the lines of one commit.
+  if (shownReview !== reviewKey()) for (const editor of all("tr.line-comment")) editor.remove();
+  shownReview = reviewKey();
   if (!rejectForm()) return;
   const comments = saved();
   if (Object.keys(comments).length) all("button[data-line]").filter((b) => comments[lineOf(b)[0]]).forEach(editorFor);
@@ -73,26 +79,34 @@ on("keydown", "button[data-line]", (button, event) => {
   buttons[buttons.indexOf(button) + step]?.focus();
 });
 
-submitHandlers.reject = async (values) => {
-  const key = storageKey();
-  const quoted = unsentComments().map((c) => `${locationOf(c)}\n> ${c.code.trim().slice(0, 200)}\n${c.text.trim()}`);
-  const comment = [values.comment?.trim(), ...quoted].filter(Boolean).join("\n\n");
-  const result = await sendAction({ type: "reject_task", ...values, comment });
-  localStorage.removeItem(key);
+// Return what the agents get: the user's comment, and then their line comments on that review.
+export function rejectionText(comment, review) {
+  const quoted = unsentComments(review).map((c) => `${locationOf(c)}\n> ${c.code.trim().slice(0, 200)}\n${c.text.trim()}`);
+  return [comment?.trim(), ...quoted].filter(Boolean).join("\n\n");
+}
+
+submitHandlers.reject = async (values, form) => {
+  const review = reviewKey();
+  const result = await sendAction({ type: "reject_task", ...values, comment: rejectionText(values.comment, review) }, form);
+  discardComments(review);
   return result;
 };
 
+on("click", "#take-up", () => {
+  const unsent = rejectionText("", reviewKey());
+  if (unsent) toastOnNextPage("Your line comments on the earlier review have not been sent. You had written:", unsent);
+});
+
 submitHandlers.approve = async (values, form, options) => {
-  const [key, unsent] = [storageKey(), unsentComments().length];
+  const [review, unsent] = [reviewKey(), unsentComments().length];
   const consequence = `Comments are sent only with a rejection. Approving discards your ${counted(unsent, "line comment")}.`;
   if (unsent && !(await confirmed("Approve without your comments?", consequence, "Approve"))) return false;
+  if ("land" in options && !(await confirmedMessage())) return false;
   if (!(await confirmedWithoutEdits("Approve", [values]))) return false;
-  await refresh();
-  requireSameReview("approve", options.review);
-  if ("land" in options) requireSameLanding();
   const result = await sendAction({ type: "approve_task", ...values });
-  localStorage.removeItem(key);
-  if ("land" in options) await land({ task_id: values.task_id });
-  if ("thenPush" in options) await push({ task_id: values.task_id });
+  discardComments(review);
+  const approved = { task_id: values.task_id, seen: values.seen };
+  if ("land" in options) await land(approved);
+  if ("thenPush" in options) await push(approved);
   return result;
 };

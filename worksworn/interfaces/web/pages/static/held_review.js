@@ -1,0 +1,53 @@
+// Keeps a review on screen when another replaces it, until the user takes that up. Meanwhile the page decides nothing.
+//
+// A tab that can show a review describes it in the data- attributes of #tab:
+//   data-fingerprint  what the task's decisions must name as `seen`
+//   data-reading      the review that it shows, in words; absent if there is none to keep
+//   data-news         what to tell a user who is reading an earlier review, and data-take-up the label of their button
+import { all, make, on, onRender } from "./dom.js";
+import { patch } from "./patch.js";
+
+const KEEP_THE_REVIEW = ["approve_task", "land_task"];
+const shown = (page = document) => page.getElementById("tab")?.dataset ?? {};
+
+const [news, kept] = [make("b"), make("span")];
+const button = make("button", { type: "button", id: "take-up", className: "primary push" });
+const notice = make("div", { id: "superseded", className: "row attention" }, make("p", { role: "alert" }, news, " ", kept), button);
+notice.dataset.clientOnly = "";
+
+// The fingerprint that the user's own action has ended. They expect what follows it.
+let ended;
+document.addEventListener("acted", ({ detail: { type, seen } }) => {
+  if (seen && !KEEP_THE_REVIEW.includes(type)) ended = seen;
+});
+
+function hold(page) {
+  const [old, fresh] = [shown(), shown(page)];
+  if (news.textContent !== fresh.news) {
+    news.textContent = fresh.news;
+    kept.textContent = `You are still reading ${old.reading}, and cannot decide on it.`;
+    button.textContent = fresh.takeUp;
+  }
+  if (!notice.isConnected) {
+    const bar = document.getElementById("decision");
+    notice.classList.toggle("dock", !bar);
+    if (bar) bar.prepend(notice);
+    else document.getElementById("main").append(notice);
+  }
+  for (const control of all("#main form[data-action] button:not([type=button]), #main [data-push]")) control.disabled = true;
+  // The count of the inbox is no part of the review.
+  document.title = page.title;
+  patch(document.querySelector(".top"), page.querySelector(".top"));
+}
+
+document.addEventListener("rendering", (event) => {
+  const [old, fresh] = [shown(), shown(event.detail)];
+  if (!old.reading || !fresh.fingerprint || [fresh.fingerprint, ended].includes(old.fingerprint)) return;
+  event.preventDefault();
+  hold(event.detail);
+});
+
+onRender(() => notice.remove());
+
+// Load the page anew: the old review's open sections, page numbers and scroll position mean nothing in the new one.
+on("click", "#take-up", () => location.replace(location.pathname));
