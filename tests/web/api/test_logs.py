@@ -75,7 +75,7 @@ def test_a_log_is_served_only_with_the_token_and_only_by_an_id_that_its_task_nam
 
     assert "4,001 to 5,000 of 5,000 lines" in board.html(address)
     with closing(Client(board.url, "wrong")) as stranger:
-        assert stranger.send("GET", f"{address}/download")[0] == 401
+        assert stranger.open("GET", f"{address}/download").status == 401
     for path in address.replace(task.id, other), f"/logs/{task.id}/{name.rpartition('/')[2]}", "/logs/t1/x/download":
         board.html(path, 404)
     assert board.engine.whole_output("checks/output/../../../project/worksworn.toml") is None
