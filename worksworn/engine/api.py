@@ -302,9 +302,12 @@ class Engine(LiveQueries):
             return pending_edits(self._deps, world, task)
         return None
 
-    def adopted_diff(self, task_id: str, commit: str) -> str:
-        """Return the diff of the item of a task's ``adopted`` that has this commit, or refuse: ``nothing_to_adopt``."""
-        return adopted_diff(self._deps, self._ledger.now().task(task_id), commit)
+    def adopted_diff(self, task_id: str, commit: str, *, paths: Sequence[str] | None = None) -> str:
+        """Return the diff of the item of a task's ``adopted`` that has this commit, or refuse: ``nothing_to_adopt``.
+
+        ``paths`` selects files, and each file's part is then cut at 256 KiB.
+        """
+        return adopted_diff(self._deps, self._ledger.now().task(task_id), commit, paths)
 
     def artifact(self, task_id: str, path: str, *, subtask_id: str | None = None) -> ArtifactPreview:
         """Return the first 256 KiB of a file that evidence declares, as it was when the evidence was submitted.

@@ -68,6 +68,12 @@ def hidden_spans(text: str, *, even_ordinary: bool = False) -> list[Span]:
     return [found.span() for found in _ORDINARY_OR_HIDDEN.finditer(text) if found[1]]
 
 
+def trailing_spans(text: str) -> list[Span]:
+    """Return the run of spaces and tabs that ends the text, if there is one."""
+    start = len(text.rstrip(" \t"))
+    return [(start, len(text))] if start < len(text) else []
+
+
 def without_hidden(text: str) -> str:
     return _ANY_HIDDEN.sub("", text)
 

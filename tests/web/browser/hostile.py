@@ -38,6 +38,11 @@ def marked(field):
     return f"{field}{MARKUP}"
 
 
+def as_shown(field):
+    """Return the field's text on a page. In a program's output, a colour code becomes a colour."""
+    return field + (SHOWN.replace("\\x1b[31m", "") if field == "output" else SHOWN)
+
+
 async def _plan(session):
     step = ww.Step(marked("step"), marked("detail"), (ww.Criterion(marked("criterion")),))
     await session.tools["submit_plan"].call(ww.Plan((step,), (ww.Criterion(marked("refined"), "a1"),)))

@@ -45,7 +45,7 @@ def test_markup_runs_nothing_and_loads_nothing(board, visit):
             page.get_by_role("button", name="Cancel task").click()
             assert page.locator("img").count() == 0
 
-    assert [field for field in hostile.FIELDS if field + hostile.SHOWN not in shown] == []
+    assert [field for field in hostile.FIELDS if hostile.as_shown(field) not in shown] == []
 
 
 def test_the_demo_has_tasks_in_every_state_and_accessible_pages(cli, tab, tmp_path):

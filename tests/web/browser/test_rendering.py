@@ -76,7 +76,7 @@ def test_markup_script_links_and_escapes_stay_text_in_every_field(board):
     for document in documents:
         assert_inert(document)
     shown = "".join(document.text for document in documents)
-    assert [field for field in hostile.FIELDS if field + hostile.SHOWN not in shown] == []
+    assert [field for field in hostile.FIELDS if hostile.as_shown(field) not in shown] == []
 
 
 @pytest.mark.parametrize(
@@ -307,7 +307,7 @@ def test_lines_are_numbered_on_each_side_whatever_they_look_like(project):
 
     lines = list(diffs.parse(git(project, "diff", "HEAD~", "HEAD")))
 
-    assert [(line.old, line.new, line.text) for line in lines if line.kind != "hunk"] == [
+    assert [(line.old, line.new, line.text) for line in lines if line.old or line.new] == [
         (1, 1, "one"),
         (2, None, "-- two"),
         (3, None, "three"),

@@ -19,7 +19,6 @@ from worksworn.domain.errors import Fault
 from worksworn.ports.draft_diffs import DraftDiff
 
 _TRIES = 3
-_FILES_PER_CALL = 200
 
 
 def draft_diff(checkout: CheckoutDir) -> DraftDiff | None:
@@ -52,8 +51,7 @@ def _read(checkout: CheckoutDir) -> DraftDiff | None:
             screening.around.restore(filtered)
             old, new = screening.around.baseline, screening.tree()
             changes = changes_between(context, old, new)
-            pages = (changes[at : at + _FILES_PER_CALL] for at in range(0, len(changes), _FILES_PER_CALL))
-            patch = "".join(patch_for_files(context, old, new, page, "open the file") for page in pages)
+            patch = patch_for_files(context, old, new, changes, "open the file in the worker's folder.")
     edited = (path for path in sorted(filtered) if _is_newer_than_index(linked, path))
     return DraftDiff(changes, patch, tuple(readable(os.fsencode(path)) for path in edited))
 

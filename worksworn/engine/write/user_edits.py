@@ -1,6 +1,7 @@
 """Finds the user's edits to a task, on its branch and in its try checkout, and joins them with its work."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from shlex import quote
@@ -221,12 +222,15 @@ def notice_commits(deps: Dependencies, world: World, send: Send, task: Task, tip
         logging.getLogger("worksworn").debug("Could not read the branch of task %s: %s", task.id, error)
 
 
-def adopted_diff(deps: Dependencies, task: Task, commit: str) -> str:
+def adopted_diff(deps: Dependencies, task: Task, commit: str, paths: Sequence[str] | None) -> str:
     adoption = next((each for each in task.adopted if each.commit == commit), None)
     if adoption is None or task.source is None:
         raise Refused("nothing_to_adopt", f"Task {task.id} has no adopted edits at that commit. Name one that it has.")
     repo = task.source.repo
-    return deps.repositories.diff(repo, compared_with(deps, repo, adoption.base, adoption.merged), adoption.commit)
+    span = repo, compared_with(deps, repo, adoption.base, adoption.merged), adoption.commit
+    if paths is None:
+        return deps.repositories.diff(*span)
+    return deps.repositories.diff_of(*span, [file for file in deps.repositories.changes(*span) if file.path in paths])
 
 
 def _require_adoption(deps: Dependencies, task: Task, found: _Found) -> None:

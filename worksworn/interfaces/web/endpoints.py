@@ -172,8 +172,11 @@ def edits(context: ApiContext, id: str) -> Edits:
 
 @_route("GET", "/api/tasks/{id}/adopted/diff")
 def adopted_diff(context: ApiContext, id: str, query: query_params.AdoptedQuery) -> Diff:
-    """Return the patch of edits that a task has adopted. `commit` is that of an item in the task's `adopted`."""
-    return Diff(context.engine.adopted_diff(id, query.commit))
+    """Return the patch of edits that a task has adopted. `commit` is that of an item in the task's `adopted`.
+
+    Repeat `path` to get only those files, each cut at 256 KiB.
+    """
+    return Diff(context.engine.adopted_diff(id, query.commit, paths=query.path or None))
 
 
 @_route("GET", "/api/tasks/{id}/landing")

@@ -82,6 +82,7 @@ class WorkInProgressQuery:
 @frozen(kw_only=True)
 class AdoptedQuery:
     commit: str
+    path: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

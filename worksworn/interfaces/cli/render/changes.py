@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from worksworn.domain.value_objects.git_facts import Change, DiffStat
+from worksworn.domain.value_objects.patch_text import sections, split_cut
 from worksworn.interfaces.cli.render.console import echo, pluralize, styled
 from worksworn.projections.changes import Changes
-from worksworn.projections.sanitize import exact_line
+from worksworn.projections.diff_lines import SIGNS, Line, parse
+from worksworn.projections.sanitize import escaped, exact_line
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
@@ -33,8 +35,21 @@ def file_lines(files: Sequence[Change]) -> Iterator[Text]:
 
 
 def patch_lines(patch: str) -> Iterator[Text]:
-    for text in patch.removesuffix("\n").split("\n"):
-        yield styled(text.removesuffix("\r"), _DIFF_COLOURS.get(text[:1], ""))
+    """Yield the patch for a terminal, with a mark for each difference that would not be seen."""
+    for section in sections(patch):
+        if split_cut(section)[1] is not None:
+            yield styled("# The next file's diff is cut short. Its last line says how to read the rest.", "yellow")
+        yield from map(_marked, parse(section))
+
+
+def _marked(line: Line) -> Text:
+    sign, done = SIGNS.get(line.kind, ""), 0
+    shown = styled(sign, _DIFF_COLOURS.get(sign or line.text[:1], ""))
+    for start, end in line.marks():
+        shown.append(line.text[done:start]).append(escaped(line.text[start:end]).replace(" ", "·"), "reverse")
+        done = end
+    shown.append(line.text[done:])
+    return shown.append(" ").append(str(line.ending), "reverse") if line.shows_ending else shown
 
 
 def stat_text(stat: DiffStat) -> str:

@@ -1,6 +1,5 @@
-"""Parses a file's diff into numbered, syntax-highlighted lines, at most ``WINDOW`` lines at a time."""
+"""Renders a file's diff as syntax-highlighted lines, at most ``WINDOW`` lines at a time."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -8,21 +7,23 @@ from itertools import groupby
 from typing import Any, Literal
 
 from attrs import evolve, frozen
-from markupsafe import Markup, escape
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
 import worksworn as ww
-from worksworn.projections.sanitize import plain
+from worksworn.domain.value_objects.patch_text import split_cut
+from worksworn.interfaces.web.pages.marks import Piece, with_marks
+from worksworn.projections.diff_lines import Line, parse
+from worksworn.projections.sanitize import hidden_spans
 
 Since = Literal["base", "rejection", "update"]
 
 FILES, WINDOW = 20, 400
 MAX_HIGHLIGHTED_LENGTH = 400
 
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_SHOWN_HEADERS = "old mode", "new mode", "Binary files", "[", "new file mode 120000", "new file mode 100755"
+_SHOWN_HEADERS = "old mode", "new mode", "Binary files", "["
+_MODES = {"120000": "symbolic link", "160000": "submodule", "100755": "executable"}
 _CSS_CLASSES = {
     Token.Keyword: "keyword",
     Token.Operator.Word: "keyword",
@@ -37,24 +38,20 @@ _CSS_CLASSES = {
 
 
 @frozen
-class Line:
-    """One line of a diff. ``old`` and ``new`` are its line numbers before and after the change.
-
-    The kind ``hunk`` is for text that is not from the file, such as a hunk header or a mode change.
-    """
-
-    kind: Literal["hunk", "same", "added", "removed"]
-    text: str
-    old: int | None = None
-    new: int | None = None
-
-
-@frozen
 class Window:
-    """Consecutive lines of one file's diff. ``total`` counts the lines of the whole diff."""
+    """Consecutive lines of one file's diff, and what holds for all of it. ``total`` counts the lines of all of it."""
 
     lines: tuple[Line, ...]
     total: int
+    is_last: bool
+    remarks: tuple[str, ...]
+    """What the lines do not say about the file, such as that it is a symbolic link."""
+    warnings: tuple[str, ...]
+    """The changes that are easy to miss."""
+    changed: int
+    """The number of added and removed lines, which is less than the file has if the diff is cut."""
+    rest: str | None
+    """How to read the rest, if the diff is cut."""
 
 
 class Diffs:
@@ -84,27 +81,30 @@ class Diffs:
 @lru_cache(maxsize=2 * FILES)
 def window_of(patch: str, path: str, offset: int) -> Window:
     """Return the lines of one file's patch, starting at ``offset``."""
-    lines = list(parse(patch))
-    return Window(tuple(highlighted(lines[offset : offset + WINDOW], path)), len(lines))
+    patch, rest = split_cut(patch)
+    every = parse(patch)
+    lines = [line for line in every if line.kind != "header" or line.text.startswith(_SHOWN_HEADERS)]
+    shown, changed = tuple(highlighted(lines[offset : offset + WINDOW], path)), sum(line.is_changed for line in lines)
+    is_last = offset + WINDOW >= len(lines)
+    return Window(shown, len(lines), is_last, tuple(_remarks(every)), tuple(_warnings(lines)), changed, rest)
 
 
-def patches_by_path(patch: str) -> dict[str, str]:
-    """Split a patch of several files. A renamed file is listed under its new path."""
-    patches: dict[str, str] = {}
-    for section in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
-        names = section.partition("\n")[0].removeprefix("diff --git ")
-        # Unless the file was renamed, its two names have the same length, whatever spaces they contain.
-        renamed = re.search(r"(?m)^rename to (.*)", section)
-        path = _unquoted(renamed[1]) if renamed else _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
-        patches[path] = patches.get(path, "") + section
-    return patches
+def _remarks(lines: Sequence[Line]) -> Iterator[str]:
+    headers = "\n".join(line.text for line in lines if line.kind == "header")
+    modes = re.findall(r"(?m)^(old mode|new mode|deleted file mode|new file mode|index \S+) (\d+)$", headers)
+    if len(modes) == 2:
+        yield " → ".join(_MODES.get(mode, "plain file") for _, mode in modes)
+    elif modes and modes[0][1] in _MODES:
+        yield _MODES[modes[0][1]]
+    if {line.ending for line in lines} - {None} == {"CRLF"}:
+        yield "CRLF"
 
 
-def _unquoted(name: str) -> str:
-    """Git puts a name with unusual characters in quotes, with the escapes of C."""
-    if not name.startswith('"'):
-        return name
-    return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="backslashreplace")
+def _warnings(lines: Sequence[Line]) -> Iterator[str]:
+    if any(line.is_changed and line.shows_ending for line in lines):
+        yield "Line endings differ"
+    if any(line.kind == "added" and hidden_spans(line.text, even_ordinary=line.has_lookalike) for line in lines):
+        yield "Hidden characters"
 
 
 def compared_since(since: Since) -> dict[str, Any]:
@@ -112,59 +112,33 @@ def compared_since(since: Since) -> dict[str, Any]:
     return {"since_rejection": since == "rejection", "since_update": since == "update"}
 
 
-def parse(patch: str) -> Iterator[Line]:
-    """Yield the lines of the first file in a patch.
-
-    A file that became a symlink has two sections with the same header. Both are included.
-    """
-    rows = patch.removesuffix("\n").split("\n")
-    old = new = 0
-    in_hunk = False
-    for row in rows:
-        if row.startswith("diff --git "):
-            if row != rows[0]:
-                return
-            in_hunk = False
-        elif hunk := _HUNK.match(row):
-            old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
-            yield Line("hunk", row)
-        elif in_hunk and row[:1] in " +-":
-            in_old, in_new = row[:1] != "+", row[:1] != "-"
-            kind: Literal["same", "added", "removed"] = "added" if not in_old else "same" if in_new else "removed"
-            yield Line(kind, row[1:].removesuffix("\r"), old if in_old else None, new if in_new else None)
-            old, new = old + in_old, new + in_new
-        elif in_hunk or row.startswith(_SHOWN_HEADERS):
-            yield Line("hunk", row)
-
-
 def highlighted(lines: Sequence[Line], path: str) -> Iterator[Line]:
-    """Yield the lines with syntax highlighting. Each side of a hunk is lexed whole, so a string can span lines."""
+    """Yield the lines with their text as HTML. Each side of a hunk is lexed whole, so a string can span lines."""
     language = find_lexer_class_for_filename(path)
-    for is_code, group in groupby(lines, lambda line: line.kind != "hunk" and len(line.text) <= MAX_HIGHLIGHTED_LENGTH):
-        run = list(group)
-        if not (is_code and language):
-            yield from run
-            continue
-        lexer = language()
-        before = iter(_highlight_lines(lexer, [line.text for line in run if line.kind != "added"]))
-        after = iter(_highlight_lines(lexer, [line.text for line in run if line.kind != "removed"]))
+    for is_code, group in groupby(lines, _is_highlighted):
+        run, lexer = list(group), language() if is_code and language else None
+        before = iter(_pieces(lexer, [line.text for line in run if line.kind != "added"]))
+        after = iter(_pieces(lexer, [line.text for line in run if line.kind != "removed"]))
         for line in run:
-            was = next(before) if line.kind != "added" else ""
-            yield evolve(line, text=was if line.kind == "removed" else next(after))
+            was = next(before) if line.kind != "added" else []
+            yield evolve(line, text=with_marks(was if line.kind == "removed" else next(after), line.marks()))
 
 
-def _highlight_lines(lexer: Lexer, texts: Sequence[str]) -> Sequence[str]:
-    source = "".join(f"{plain(text)}\n" for text in texts)
-    tokens = [(kind, text) for _, kind, text in lexer.get_tokens_unprocessed(source)]
+def _is_highlighted(line: Line) -> bool:
+    return line.kind not in ("header", "hunk") and len(line.text) <= MAX_HIGHLIGHTED_LENGTH
+
+
+def _pieces(lexer: Lexer | None, texts: Sequence[str]) -> list[list[Piece]]:
+    """Return each text in pieces, with the CSS class of each piece."""
+    source = "".join(f"{text}\n" for text in texts)
+    tokens = [(kind, text) for _, kind, text in lexer.get_tokens_unprocessed(source)] if lexer else []
     # Some lexers change or drop text. Skip highlighting then, because a reviewer must see the exact text.
     if "".join(text for _, text in tokens) != source:
-        return texts
-    pieces = []
+        return [[(None, text)] for text in texts]
+    lines: list[list[Piece]] = [[]]
     for kind, text in tokens:
         css_class = next((_CSS_CLASSES[part] for part in kind.split() if part in _CSS_CLASSES), None)
-        parts = (
-            f'<span class="{css_class}">{escape(part)}</span>' if css_class else escape(part)
-            for part in text.split("\n")
-        )
-        pieces.append("\n".join(parts))
-    return [Markup(line) for line in "".join(pieces).split("\n")]
+        first, *others = text.split("\n")
+        lines[-1].append((css_class, first))
+        lines += [[(css_class, other)] for other in others]
+    return lines

@@ -26,7 +26,8 @@ function lineOf(button) {
   const row = button.closest("tr");
   const table = row.closest("table");
   const removed = row.classList.contains("removed");
-  const comment = { path: table.dataset.path, line: button.dataset.line, removed, code: row.lastElementChild.textContent };
+  const code = [...row.lastElementChild.childNodes].map((node) => (node.matches?.(".ending") ? "" : node.textContent)).join("");
+  const comment = { path: table.dataset.path, line: button.dataset.line, removed, code };
   // A removed line's number refers to the old commit of the diff, so the key includes that commit.
   return [JSON.stringify([comment.path, comment.line, removed && table.dataset.since]), comment, row];
 }
