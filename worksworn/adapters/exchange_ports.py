@@ -15,6 +15,7 @@ from worksworn.adapters.git.exchange import Exchange
 from worksworn.domain.value_objects.checks import CheckResult, Recipe
 from worksworn.domain.value_objects.git_facts import Change, Repo
 from worksworn.domain.value_objects.ids import CommitId, RepoId
+from worksworn.ports.checks import WholeOutputs
 from worksworn.ports.draft_diffs import DraftDiff, DraftDiffs
 from worksworn.ports.hooks import CommitHooks, Draft, HookRun
 from worksworn.ports.isolation import Isolation
@@ -373,6 +374,9 @@ class _SharedChecks(_Wrapper):
             clone = self._clone(run.repo, run.commit, run.set_up_at)
             run = evolve(run, repo=clone, workspace=Path(clone.path))
         return self._local.run(run, stop)
+
+    def whole_output(self, output_ref: str) -> str | None:
+        return self._local.whole_output(output_ref) if isinstance(self._local, WholeOutputs) else None
 
     def set_up(self, repo: Repo, directory: Path, recipe: Recipe, tag: str, stop: Stop) -> Mapping[str, str]:
         return self._local.set_up(self._clone(repo), directory, recipe, tag, stop)

@@ -58,6 +58,8 @@ class Card:
     pull_request: str | None = None
     """The number and status of its pull request, such as ``#12 open``, if it has one."""
     pull_request_draft: bool = False
+    repair_session_id: str | None = None
+    """The session that is repairing a conflict of the task now, if there is one."""
 
 
 @frozen
@@ -111,6 +113,7 @@ def card_row(
         proven,
         pull_request=f"#{hosted.number} {hosted.status}" if hosted else None,
         pull_request_draft=bool(hosted and hosted.draft),
+        repair_session_id=next((id for id in task.live if world.session(id).spec.role == "repair"), None),
     )
     texts = [task.title, task.description, *(f"{s.assignment.title}\n{s.assignment.detail}" for s in subtasks)]
     column = _COLUMN_OF[task.block.resume if task.block else task.status]

@@ -76,6 +76,7 @@ def test_a_blocked_card_is_short_and_the_timeline_shows_each_output_at_its_failu
     board.agents.acts["Export"] = {"broken": ""}
     task = board.reaches(board.create(), "blocked")
 
+    expect(visit("/").locator(".card > p")).to_have_text(re.compile(r"The check 'tests' failed\.$"))
     for path in "/inbox", f"/tasks/{task.id}/plan", f"/tasks/{task.id}/flow":
         page = visit(path)
         card = page.locator(".callout").first

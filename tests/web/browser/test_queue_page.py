@@ -89,3 +89,7 @@ def test_a_conflict_that_an_agent_is_repairing_links_its_transcript_and_not_its_
     (session,) = (session for session in board.engine.task(task).sessions if session.role == "repair")
     row.get_by_role("link", name="View the repair's transcript").click()
     expect(page).to_have_url(f"{board.url}/sessions/{session.id}")
+
+    card = visit("/").locator(f"#card-{task}", has_text="An agent is repairing a conflict")
+    card.get_by_role("link", name="Transcript").click()
+    expect(page).to_have_url(f"{board.url}/sessions/{session.id}")

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 import worksworn as ww
-from worksworn.interfaces.web.pages.outputs import Box, Log, Output
+from worksworn.interfaces.web.pages.outputs import Box, Output
 from worksworn.interfaces.web.pages.paging import Page
 from worksworn.interfaces.web.pages.renderer import PageContext
 
@@ -14,7 +14,7 @@ ROWS = 1000
 def page(context: PageContext, request: Request) -> Response:
     """Show one page of a log: by default, the one with its failure."""
     subject, (output, text) = request.path_params["subject"], _find(context, request)
-    log = Log(text, failed=output.failed)
+    log = context.outputs.log(text, failed=output.failed)
     shown = Page.from_request(request, ROWS, log.start // ROWS + 1).with_total(len(log.rows))
     span = range(shown.offset, shown.end)
     box = Box(tuple(log.shown([span])), shown.total, (log.start if log.start in span else span.start) + 1, has_log=True)

@@ -108,6 +108,7 @@ class Outputs:
         self._engine = engine
         # A log no longer changes once an event names it, and every live update shows it again.
         self.box = lru_cache(128)(self._box)
+        self.log = lru_cache(1)(Log)
 
     plain = Output
 
@@ -141,11 +142,16 @@ class Outputs:
         words, quotes = quotes_in(message, lambda: self._engine.failed_checks(subject, at=at) if subject else ())
         parts: list[str | Output] = []
         for quote in quotes:
-            words += re.sub(r" \(see .*\):$", ":", quote.heading) + "\n"
+            words += _without_log(quote.heading) + "\n"
             if quote.output.strip():
                 parts += [words.strip(), _quoted(quote)]
                 words = f"{SPARSE_NOTE}\n" if SPARSE_NOTE in quote.output else ""
         return [*parts, words.strip()] if words.strip() else parts
+
+    def headline(self, message: str) -> str:
+        """Return a message up to its first output, for a place that has no room for one."""
+        words, quotes = quotes_in(message, tuple)
+        return words + re.sub(r"(\. Its (last )?output)?:$", ".", _without_log(quotes[0].heading)) if quotes else words
 
     def of_event(self, event: EventView, subject: str) -> list[str | Output]:
         """Return the outputs in an event, each after the words that introduce it."""
@@ -162,6 +168,11 @@ class Outputs:
                 if slug(output.ref) == log_id:
                     return output
         raise ww.Refused("log_not_found", f"There is no log {log_id[:40]!r} of {subject[:40]!r}.")
+
+
+def _without_log(heading: str) -> str:
+    """A heading can name the file of its log, which a page links instead."""
+    return re.sub(r" \(see .*\):$", ":", heading)
 
 
 def _quoted(quote: Quote) -> Output:
