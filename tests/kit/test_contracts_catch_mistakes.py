@@ -48,6 +48,7 @@ def test_every_port_has_a_contract():
         "HandIns",
         "Landings",
         "MixedCommits",
+        "ModelCatalog",
         "MovableLog",
         "SecretScans",
     }

@@ -31,7 +31,7 @@ from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.paths import expanded, path_from
 from worksworn.engine.pull_requests.preview import preview_push
-from worksworn.engine.read.agent_options import agent_options
+from worksworn.engine.read.agent_options import agent_options, ask_for_models
 from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
 from worksworn.engine.read.landed_commits import find_task
 from worksworn.engine.read.lineage import LineageIndex
@@ -229,8 +229,15 @@ class Engine(LiveQueries):
         return (self._ledger.now().find(Templates, TEMPLATES) or Templates()).templates
 
     def agents(self) -> tuple[AgentOption, ...]:
-        """Return the agents to choose from, each with the models that the settings name or recent sessions used."""
+        """Return the agents to choose from, each with its models as far as they are known. No program is started."""
         return agent_options(self._deps, self._index, self._ledger.now())
+
+    async def ask_for_models(self, agent: str) -> tuple[str, ...]:
+        """Start the agent's program, and return the models that it offers. ``agents()`` then has them too.
+
+        No model is called. Refused as a session would be, for example with ``agent_unavailable`` or ``login_required``.
+        """
+        return await ask_for_models(self._deps, agent)
 
     def changes(
         self,

@@ -165,6 +165,17 @@ class AgentCatalog(Protocol):
 
 
 @runtime_checkable
+class ModelCatalog(Protocol):
+    """Optional methods of an ``Agents`` adapter, which let a form list the models that an agent offers."""
+
+    def offered_models(self, agent: str) -> Sequence[str] | None:
+        """Return the agent's models, or None if they are not known yet. No program is started."""
+
+    async def ask_for_models(self, agent: str) -> None:
+        """Bring ``offered_models`` up to date. This may start the agent, but calls no model. Refuses like ``run``."""
+
+
+@runtime_checkable
 class CodeAgents(Protocol):
     """An optional method of an ``Agents`` adapter. Without it, a ``code`` worker runs as a ``full`` one."""
 

@@ -15,6 +15,7 @@ from worksworn.domain.commands import (
     StepEdit,
     UpdateContract,
 )
+from worksworn.domain.tags import wrapped
 from worksworn.domain.value_objects.budget import Budget
 from worksworn.domain.value_objects.contract import AcceptanceItem, Criterion
 from worksworn.domain.value_objects.plan import Plan, Step
@@ -61,9 +62,7 @@ def test_AC3_a_program_may_send_the_items_back_with_their_ids():
     criteria = Criterion(SELLS.text, "a1"), Criterion("Ships fast", "a2"), Criterion("Bills", "a3")
     t.do(UpdateContract(t.id, acceptance=criteria))
     assert t.state.contract.acceptance == (SELLS, AcceptanceItem("a2", "Ships fast"), BILLS)
-    own, by_planner = worker_prompt(t, "A").split("## What the whole task must meet")[1].split("<unreviewed-plan>")[:2]
-    assert own.endswith("- a1: Sells\n- a2: Ships fast\n")
-    assert by_planner.startswith("\n- a3: Bills\n")
+    assert "- a1: Sells\n- a2: Ships fast\n" + wrapped("plan", "- a3: Bills") in worker_prompt(t, "A")
 
 
 def test_AC3_an_item_that_the_user_rewords_loses_the_planners_wording():

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -37,6 +37,8 @@ class LaunchSpec:
     """Whether ``command`` is wrapped in the sandbox."""
     tokens: Tokens = Tokens()
     """The tokens to mask in what the process prints."""
+    report_models: Callable[[Iterable[object]], None] = lambda _: None
+    """Records the models that the agent offers. The call blocks."""
 
 
 def setup_for(

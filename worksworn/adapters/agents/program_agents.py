@@ -20,6 +20,7 @@ from worksworn.adapters.agents.launch_spec import (
     loadable,
     setup_for,
 )
+from worksworn.adapters.agents.offered_models import OfferedModels
 from worksworn.adapters.agents.session_dir import SessionDir
 from worksworn.adapters.agents.tool_allowlist import allowlist_for
 from worksworn.adapters.agents.tools.run_code import CodeRunner
@@ -59,12 +60,32 @@ class ProgramAgents:
         preset = self._catalog.preset(name)
         return preset.install if preset else None
 
+    def offered_models(self, agent: str) -> tuple[str, ...] | None:
+        """Return the models that the agent announced last, or None if it has named none yet. Starts no process."""
+        try:
+            found = self._catalog.resolve(agent)
+        except Refused:
+            return None
+        return () if found.kind == "command" else OfferedModels(self._home, found).read() or None
+
+    async def ask_for_models(self, agent: str) -> None:
+        """Start an ACP agent and open a session without a prompt, so that it announces its models."""
+        from worksworn.adapters.agents.startup_probe import StartupProbe
+
+        found = await asyncio.to_thread(self._catalog.resolve, agent)
+        if found.kind == "acp":
+            await StartupProbe(self._home, self._config()).handshake(found, lists_models=True)
+
     def runs_code(self) -> bool:
         """Return whether ``code`` workers are supported, which requires the sandbox."""
         return self._sandbox.confines()
 
-    async def run(self, session: AgentSession, *, handshake_only: bool = False) -> AgentExit:
+    async def run(
+        self, session: AgentSession, *, handshake_only: bool = False, lists_models: bool = False
+    ) -> AgentExit:
         """Run the session to its end. With ``handshake_only``, only check that an ACP agent starts.
+
+        With ``lists_models`` too, the agent opens a session, and gets no prompt.
 
         Refuses with ``agent_unavailable``, ``login_required``, ``no_credit``, ``unknown_model``, ``tools_unreachable``,
         ``repository_settings``, ``invalid_config`` or ``sandbox_unavailable``.
@@ -113,10 +134,11 @@ class ProgramAgents:
             await import_in_thread("worksworn.adapters.agents.acp.agent")
             from worksworn.adapters.agents.acp.agent import run_acp
 
-            if agent.preset and not handshake_only:
+            if agent.preset and (lists_models or not handshake_only):
                 # On a busy machine, this import outlasts the time that the program allows for listing its tools.
                 await import_in_thread("worksworn.adapters.agents.tools.mcp_handler")
-            return await run_acp(launch, tools, handshake_only=handshake_only)
+            launch = evolve(launch, report_models=OfferedModels(self._home, agent).record)
+            return await run_acp(launch, tools, handshake_only=handshake_only, lists_models=lists_models)
 
     def _prepare(
         self,

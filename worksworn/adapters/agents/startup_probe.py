@@ -33,10 +33,15 @@ class StartupProbe:
         self._output_tail = ""
         self.confined = False
 
-    async def handshake(self, agent: Agent) -> None:
-        """Start the agent and complete the ACP handshake. Raises the same refusals as a real session."""
+    async def handshake(self, agent: Agent, *, lists_models: bool = False) -> None:
+        """Start the agent and complete the ACP handshake. Raises the same refusals as a real session.
+
+        With ``lists_models``, also open a session, which records the models that the agent offers.
+        """
         advice = "Check that its command starts an ACP agent that waits for no input, or choose another agent"
-        await self._run(self._config, agent.name, f"Agent {agent.name!r}", f"{advice} with `--agent NAME`")
+        await self._run(
+            self._config, agent.name, f"Agent {agent.name!r}", f"{advice} with `--agent NAME`", lists_models
+        )
 
     async def node_version(self, agent: Agent, node: str) -> Version:
         """Return the version of ``node``. It runs with the agent's environment, which a version manager depends on."""
@@ -47,7 +52,7 @@ class StartupProbe:
             return version
         raise self._refusal(f"{subject} printed no version. {advice}.")
 
-    async def _run(self, config: Config, name: str, subject: str, advice: str) -> None:
+    async def _run(self, config: Config, name: str, subject: str, advice: str, lists_models: bool = False) -> None:
         processes = LocalProcesses(self._home, config.database_url)
         agents = ProgramAgents(self._home, config, processes, Sandbox(self._home, config))
         with as_storage_fault(f"create a temporary folder for a trial start of agent {name!r}"):
@@ -56,7 +61,8 @@ class StartupProbe:
         with scratch as folder:
             try:
                 async with asyncio.timeout(RESPONSE_TIMEOUT_S):
-                    ended = await agents.run(self._session(name, Path(folder)), handshake_only=True)
+                    session = self._session(name, Path(folder))
+                    ended = await agents.run(session, handshake_only=True, lists_models=lists_models)
             except TimeoutError as error:
                 raise self._refusal(f"{subject} gave no answer in {RESPONSE_TIMEOUT_S:g} s. {advice}.") from error
         if ended.ending != "finished":

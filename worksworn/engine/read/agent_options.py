@@ -1,5 +1,6 @@
 """Lists the agents and models that a user can choose from."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ from worksworn.domain.config import AgentChoice
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.view_index import ViewIndex
-from worksworn.ports import AgentCatalog
+from worksworn.ports import AgentCatalog, ModelCatalog
 from worksworn.projections.board import COLUMNS
 from worksworn.projections.rows import Query
 from worksworn.projections.settings import AgentOption, settings_view
@@ -25,15 +26,28 @@ def agent_options(deps: Dependencies, index: ViewIndex, world: World) -> tuple[A
     for choice in named:
         if choice.agent:
             models[choice.agent].update(filter(None, [choice.model]))
+    offered = {name: _offered(deps, name) for name in models}
     return tuple(
         AgentOption(
             name,
             None if programs is None else programs.get(name) is not None,
             name == config.default_agent,
-            tuple(sorted(models[name])),
+            tuple(dict.fromkeys((*(offered[name] or ()), *sorted(models[name])))),
+            offered[name],
         )
         for name in sorted(models)
     )
+
+
+def _offered(deps: Dependencies, agent: str) -> tuple[str, ...] | None:
+    models = deps.agents.offered_models(agent) if isinstance(deps.agents, ModelCatalog) else ()
+    return None if models is None else tuple(models)
+
+
+async def ask_for_models(deps: Dependencies, agent: str) -> tuple[str, ...]:
+    if isinstance(deps.agents, ModelCatalog):
+        await deps.agents.ask_for_models(agent)
+    return await asyncio.to_thread(_offered, deps, agent) or ()
 
 
 def _recently_used(index: ViewIndex, world: World) -> Iterator[AgentChoice]:

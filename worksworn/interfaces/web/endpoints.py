@@ -5,6 +5,7 @@ A handler takes the ``ApiContext`` and any of these: ``id`` from the path, ``que
 operation's id.
 """
 
+import asyncio
 from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Annotated, Any, TypeVar
@@ -111,6 +112,11 @@ class AgentList:
 @frozen
 class DefaultAgent:
     name: str
+
+
+@frozen
+class ModelsRequest:
+    agent: str
 
 
 @frozen
@@ -337,9 +343,16 @@ def choose_agent(context: ApiContext, body: DefaultAgent) -> AgentList:
 
 @_route("GET", "/api/models")
 def models(context: ApiContext, query: query_params.ModelsQuery) -> ModelList:
-    """Return the models that the settings name or that recent sessions used. An agent may support others."""
+    """Return the models that agents have announced, that the settings name, or that recent sessions used."""
     chosen = (agent for agent in context.engine.agents() if query.agent in (None, agent.name))
     return ModelList(tuple(ww.AgentChoice(agent.name, model) for agent in chosen for model in agent.models))
+
+
+@_route("POST", "/api/models")
+def ask_for_models(context: ApiContext, body: ModelsRequest) -> ModelList:
+    """Start an agent's program, and return the models that it offers. No model is called."""
+    offered = asyncio.run(context.engine.ask_for_models(body.agent))
+    return ModelList(tuple(ww.AgentChoice(body.agent, model) for model in offered))
 
 
 @_route("GET", "/api/dirs")

@@ -38,10 +38,13 @@ _KEYRING_HINT = (
 )
 
 
-async def run_acp(launch: LaunchSpec, tools: ToolServer, *, handshake_only: bool = False) -> AgentExit:
+async def run_acp(
+    launch: LaunchSpec, tools: ToolServer, *, handshake_only: bool = False, lists_models: bool = False
+) -> AgentExit:
     """Start the agent, run its session, and return how the session ended.
 
-    With ``handshake_only``, stop after ACP's ``initialize`` request.
+    With ``handshake_only``, stop after ACP's ``initialize`` request or, with ``lists_models`` too, once the
+    session is open.
     """
     preset = launch.agent.preset
     client = Client(launch.session, launch.allowlist, preset.dialect if preset else Dialect())
@@ -50,7 +53,8 @@ async def run_acp(launch: LaunchSpec, tools: ToolServer, *, handshake_only: bool
         # Client.
         connection = acp.connect_to_agent(cast(acp.Client, client), PipeTransport(process, client))
         conversation = Conversation(launch, tools, client, connection)
-        running = asyncio.create_task(conversation.handshake() if handshake_only else conversation.run())
+        requests = conversation.handshake(lists_models=lists_models) if handshake_only else conversation.run()
+        running = asyncio.create_task(requests)
         try:
             return AgentExit(
                 detail=f"The agent ended its turn ({await _wait_for_conversation(process, client, running)})."

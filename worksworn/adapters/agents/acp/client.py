@@ -50,6 +50,8 @@ class Client:
     def __init__(self, session: AgentSession, allowlist: ToolAllowlist, dialect: Dialect) -> None:
         self._session, self._allowlist, self._dialect = session, allowlist, dialect
         self.turn = TurnState()
+        self.draft_models: list[str] = []
+        """The models that the agent listed in an earlier draft of ACP's form, which the SDK no longer parses."""
         self._calls: dict[str, ToolCallState] = {}
         self._updated, self._writing = asyncio.Condition(), asyncio.Lock()
         self._speaker, self._at_line_start = "", True
@@ -126,7 +128,9 @@ class Client:
                 await self.write("")
 
     def on_response(self, result: Json) -> None:
-        """Record the token usage in the raw response that ends a turn."""
+        """Record the models in the raw response that opens a session, and the token usage in one that ends a turn."""
+        if isinstance(models := _lookup(result, ("models", "availableModels")), list):
+            self.draft_models = [id for model in models if isinstance(id := _lookup(model, ("modelId",)), str)]
         # `usage` is a draft part of ACP: agents send it, but some SDK releases drop it when they parse the response.
         if _lookup(result, ("stopReason",)):
             if result["stopReason"] == "end_turn":

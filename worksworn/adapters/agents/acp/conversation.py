@@ -1,6 +1,7 @@
 """The requests that we send in one ACP session: initialize, open or resume, prompt, remind, cancel and close."""
 
 import asyncio
+import re
 import sys
 from pathlib import Path
 
@@ -65,9 +66,11 @@ class Conversation:
         self._require_tools()
         return reason
 
-    async def handshake(self) -> str:
-        """Send only ``initialize``, without opening a session. The caller must apply a timeout."""
-        await self._initialize()
+    async def handshake(self, *, lists_models: bool = False) -> str:
+        """Send ``initialize`` and, to learn the models, open a session. No prompt is sent. Apply a timeout."""
+        capabilities = await self._initialize()
+        if lists_models:
+            await self._open_session(capabilities)
         return "handshake"
 
     async def cancel(self) -> None:
@@ -85,14 +88,29 @@ class Conversation:
     async def _pids(self) -> set[int]:
         return set(await asyncio.to_thread(self._launch.processes.running, self._launch.session.id))
 
-    async def _start(self) -> None:
-        capabilities = await self._initialize()
+    async def _open_session(self, capabilities: schema.AgentCapabilities) -> _Opened:
+        """Open the session with our tool server, and report the models that the agent announces for it."""
         self._can_close = bool(capabilities.session_capabilities and capabilities.session_capabilities.close)
         has_http = capabilities.mcp_capabilities and capabilities.mcp_capabilities.http
         server = self._http_mcp_server() if has_http else self._stdio_mcp_server()
         if self._launch.agent.preset and self._launch.agent.preset.dialect.saves_after_close:
             self._before_opening = await self._pids()
-        opened, setup = await self._open(capabilities, server), self._launch.setup
+        opened = await self._open(capabilities, server)
+        if (models := self._models_in(opened)) or not self.resumption:
+            await asyncio.to_thread(self._launch.report_models, models)
+        return opened
+
+    def _models_in(self, opened: _Opened) -> list[str]:
+        """Return the announced models, by the names with which a session can choose them."""
+        option, preset = _model_option(opened), self._launch.agent.preset
+        if preset is None:
+            return _option_values(option) if option else []
+        # A preset can also choose a model without ACP's option.
+        ids = _option_values(option) if option else self._client.draft_models
+        return [found[1] for id in ids if (found := re.fullmatch(preset.dialect.model_in_id, id))]
+
+    async def _start(self) -> None:
+        opened, setup = await self._open_session(await self._initialize()), self._launch.setup
         if setup.mode:
             await self._connection.set_session_mode(session_id=self._id, mode_id=setup.mode)
         if setup.opening_command:
@@ -146,18 +164,17 @@ class Conversation:
         return schema.McpServerStdio(name=SERVER_NAME, command=sys.executable, args=["-I", str(bridge)], env=env)
 
     async def _choose_model(self, model: str, opened: _Opened) -> None:
-        for option in opened.config_options or ():
-            if isinstance(option, schema.SessionConfigOptionSelect) and option.category == "model":
-                if model not in (offered := _option_values(option)):
-                    more = f" and {len(offered) - MODELS_SHOWN} more" if len(offered) > MODELS_SHOWN else ""
-                    raise Refused(
-                        "unknown_model",
-                        f"Agent {self._name!r} has no model {model!r}. Choose one of:"
-                        f" {', '.join(offered[:MODELS_SHOWN])}{more}. If a provider's models are missing,"
-                        f" {self.login}.",
-                    )
-                await self._connection.set_config_option(option.id, self._id, model)
-                return
+        if option := _model_option(opened):
+            if model not in (offered := _option_values(option)):
+                more = f" and {len(offered) - MODELS_SHOWN} more" if len(offered) > MODELS_SHOWN else ""
+                raise Refused(
+                    "unknown_model",
+                    f"Agent {self._name!r} has no model {model!r}. Choose one of:"
+                    f" {', '.join(offered[:MODELS_SHOWN])}{more}. If a provider's models are missing,"
+                    f" {self.login}.",
+                )
+            await self._connection.set_config_option(option.id, self._id, model)
+            return
         raise Refused(
             "unknown_model",
             f"Cannot use the model {model!r}: agent {self._name!r} offers no choice of model. Set the model in the"
@@ -219,6 +236,11 @@ class Conversation:
                 f" server {SERVER_NAME!r} on 127.0.0.1 in the agent's own settings, or choose another agent with"
                 " `--agent NAME`.",
             )
+
+
+def _model_option(opened: _Opened) -> schema.SessionConfigOptionSelect | None:
+    selects = (option for option in opened.config_options or () if isinstance(option, schema.SessionConfigOptionSelect))
+    return next((option for option in selects if option.category == "model"), None)
 
 
 def _option_values(option: schema.SessionConfigOptionSelect) -> list[str]:

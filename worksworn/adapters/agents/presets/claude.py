@@ -90,7 +90,8 @@ PRESET = Preset(
     login="run `claude-agent-acp --cli auth login`",
     tools={"read": ("Read", "Glob", "Grep"), "browse": _BROWSE, "edit": _EDIT, "run": _RUN},
     setup=_setup,
-    dialect=Dialect(saves_after_close=True),
+    # The program offers a model called "default", but would send that word to the provider if it came from us.
+    dialect=Dialect(saves_after_close=True, model_in_id="(?!default$)(.+)"),
     folders=(ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude"),),
     files=(_STATE,),
     variables_in=ConfigPath("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"),

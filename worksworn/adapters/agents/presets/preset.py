@@ -155,6 +155,8 @@ class Dialect:
     """The path of a token count."""
     failure_at: tuple[str, ...] = ()
     """A path followed by the value that marks the turn as failed. The turn's last message is then the error."""
+    model_in_id: str = "(.+)"
+    """A regular expression that extracts, from a model's ACP id, the name that the preset can pass to the program."""
 
 
 @frozen

@@ -107,7 +107,8 @@ PRESET = Preset(
     login="run `qwen` and sign in with /auth",
     tools={"read": ("read_file", "glob", "grep_search"), "browse": _BROWSE, "edit": _EDIT, "run": _RUN},
     setup=_setup,
-    dialect=Dialect(tokens_at=("usage", "totalTokens")),
+    # A model's id is such as "$runtime|openai|NAME(openai)", but --model takes only the name.
+    dialect=Dialect(tokens_at=("usage", "totalTokens"), model_in_id=r"(?:\$runtime\|[^|]*\|)?(.+)\([^()]+\)"),
     folders=(_HOME,),
     hooks_in=(_SETTINGS,),
     always_reads=(".qwen/rules/*", ".qwen/QWEN.local.md"),

@@ -15,6 +15,7 @@ import attrs
 from worksworn.domain import limits
 from worksworn.domain.proof.summary import counts_text
 from worksworn.domain.value_objects.code_host import Comment
+from worksworn.domain.value_objects.contract import as_line
 from worksworn.domain.value_objects.left_out import describe_left_out
 from worksworn.interfaces.landing_review import ORIGINS, mergeability, update_outcome
 from worksworn.interfaces.pull_request_text import comment_place, route_text
@@ -203,6 +204,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     **{f.__name__: f for f in (comment_place, event_words, is_cut, is_web_address, route_text)},
     "target": target,
+    "as_line": as_line,
     "before_failures": before_failures,
     "describe_left_out": describe_left_out,
     "marked": marked,

@@ -38,6 +38,7 @@ def new_task(context: PageContext, request: Request) -> Response:
         workspace=parents[0].contract.pins.workspace if parents else str(context.workspace),
         templates=engine.templates(),
         agents=engine.agents(),
+        default_agent=(parents and parents[0].contract.pins.agent) or engine.settings().roles["worker"].agent,
         cap=engine.settings().max_sessions,
         capabilities=CAPABILITIES,
     )

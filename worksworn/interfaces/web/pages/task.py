@@ -75,7 +75,11 @@ def _lands_beside_pull_request(task: ww.TaskView, landing: ww.JobView | None) ->
 
 
 def _contract(context: PageContext, request: Request, task: ww.TaskView) -> Values:
-    return {"parents": [context.engine.task(parent) for parent in task.parents], "agents": context.engine.agents()}
+    return {
+        "parents": [context.engine.task(parent) for parent in task.parents],
+        "agents": context.engine.agents(),
+        "default_agent": context.engine.settings().roles["worker"].agent,
+    }
 
 
 def _review(context: PageContext, request: Request, task: ww.TaskView) -> Values:

@@ -56,6 +56,7 @@ export const describeDefault = (field) => (field.options ? defaultOption(field)?
 
 // Return typed text as it is, and any other value with its label.
 export function describeState(field) {
+  if (field.hidden) return "";
   if (isTick(field)) return `${labelOf(field)}: ${field.checked ? "yes" : "no"}`;
   if (field.options) return `${labelOf(field)}: ${field.selectedOptions[0]?.text}`;
   return field.type === "number" ? `${labelOf(field)}: ${field.value}` : field.value;

@@ -5,12 +5,14 @@ import "./filters.js";
 import "./first_steps.js";
 import "./folder_picker.js";
 import "./held_review.js";
+import "./models.js";
 import "./new_task.js";
 import "./notify.js";
 import "./output.js";
 import "./pull_request.js";
 import "./review.js";
 import "./settings.js";
+import "./task_templates.js";
 import { all, on, toast } from "./dom.js";
 
 document.addEventListener("keydown", (event) => {

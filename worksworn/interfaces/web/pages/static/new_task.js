@@ -1,25 +1,8 @@
-// The new task form: its templates, its issue, the search for parent tasks, and submitting it.
+// The new task form: its issue, the search for parent tasks, and submitting it.
 import { sendAction } from "./api.js";
-import { all, fill, on, onRender, toastOnNextPage } from "./dom.js";
+import { all, on, onRender, toastOnNextPage } from "./dom.js";
 import { submitHandlers } from "./forms.js";
 import { replaceUrl } from "./live.js";
-
-const fromTemplate = new WeakMap();
-
-// A template fills only fields that are empty or were filled by another template. It never replaces typed text.
-on("click", "[data-template]", ({ form, dataset }) => {
-  const template = JSON.parse(dataset.template);
-  const texts = { title: template.title, description: template.description, acceptance: template.acceptance.join("\n") };
-  for (const [name, text] of Object.entries(texts)) {
-    const field = form.elements[name];
-    if (field.value && field.value !== fromTemplate.get(field)) continue;
-    fill(field, text);
-    fromTemplate.set(field, field.value);
-  }
-  fill(form.elements.capability, template.capability ?? "");
-  for (const name of ["permission", "workspace"]) if (template[name]) fill(form.elements[name], template[name]);
-  form.elements.title.focus();
-});
 
 // Put the checked parents in the URL, so that they stay listed whatever the search.
 on("input", "#among", (search) => {
