@@ -147,7 +147,7 @@ def brief_for(world: World, session: Session) -> Brief:
             if s.id in task.planned or s.id == spec.subtask or s.evidence
         ),
         feedback=feedback_texts(spec.role, feedback_for(world, session)),
-        handoffs=tuple(map(_marked_handoff, parents)),
+        handoffs=tuple(map(marked_handoff, parents)),
         conversation=subtask.delegation.conversation if subtask and subtask.delegation else "",
         started_in=task.base.started_in,
         folder=task.base.folder,
@@ -168,7 +168,8 @@ def feedback_texts(role: AnyRole, feedback: Sequence[Feedback]) -> tuple[str, ..
     )
 
 
-def _marked_handoff(parent: Task) -> str:
+def marked_handoff(parent: Task) -> str:
+    """Return a parent's item of ``Brief.handoffs``."""
     text = handoff(parent)
     return f"{outside_text.HANDOFF_RULE}\n{wrapped('earlier task', text)}" if parent.untrusted else text
 

@@ -5,14 +5,29 @@ from typing import Any
 
 from attrs import asdict, frozen
 
+from worksworn.domain.aggregates import task_events as task
 from worksworn.domain.aggregates.merge_job import MergeJob
 from worksworn.domain.aggregates.permission_request import Approval
 from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.work_claim import Claim
 from worksworn.domain.aggregates.worktree import Worktree
-from worksworn.domain.events import ActorKind, Record
+from worksworn.domain.events import ActorKind, Event, Record
 from worksworn.domain.world import State, World
+
+_PHASES: dict[str, tuple[type[Event], ...]] = {
+    "planner": (task.DecompositionStarted, task.PlanMissed, task.PlanSet, task.TaskReady),
+    "final-check": (
+        task.RecheckStarted,
+        task.TipChecked,
+        task.ProofMeasured,
+        task.TaskEvidenceSubmitted,
+        task.TaskEvidenceMissed,
+        task.VerdictsDiscarded,
+    ),
+}
+"""The events of a task itself that belong to one of its phases."""
+_PHASE_OF = {event: phase for phase, events in _PHASES.items() for event in events}
 
 
 @frozen
@@ -63,6 +78,8 @@ def subjects(world: World, record: Record) -> Iterator[str]:
         yield record.task_id
         if event.STREAM != "task" and (part := _part(world, world.read(event.stream))):
             yield part
+        elif phase := _PHASE_OF.get(type(event)):
+            yield f"{record.task_id}/{phase}"
     elif event.STREAM in ("job", "worktree"):
         yield event.id
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from starlette.routing import BaseRoute, Mount, Route
 
 import worksworn as ww
-from worksworn.interfaces.web.pages import flow, forms, logs, overview, queue, task
+from worksworn.interfaces.web.pages import forms, logs, overview, queue, task, transcripts
 from worksworn.interfaces.web.pages.renderer import PageContext, RevalidatedStaticFiles, View
 
 _VIEWS: dict[str, View] = {
@@ -26,7 +26,8 @@ _VIEWS: dict[str, View] = {
     "/new": forms.new_task,
     "/tasks/{task}": task.default_tab,
     "/tasks/{task}/{tab}": task.tab,
-    "/sessions/{session}": flow.session,
+    "/sessions/{session}": transcripts.session,
+    "/sessions/{session}/text": transcripts.new_text,
     "/logs/{subject}/{log}": logs.page,
     "/logs/{subject}/{log}/download": logs.download,
 }

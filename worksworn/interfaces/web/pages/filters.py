@@ -5,10 +5,9 @@ import json
 import re
 import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import PurePath
-from typing import Any
 
 import attrs
 
@@ -21,23 +20,24 @@ from worksworn.interfaces.landing_review import ORIGINS, mergeability, update_ou
 from worksworn.interfaces.pull_request_text import comment_place, route_text
 from worksworn.interfaces.usage_text import clock_text, cost_text, tokens_text, usage_text
 from worksworn.interfaces.web.code_spans import code_spans
-from worksworn.interfaces.web.pages import pull_request_events
 from worksworn.interfaces.web.pages.markdown import is_web_address
 from worksworn.interfaces.web.pages.marks import marked
 from worksworn.interfaces.web.pages.receipts import receipt, takes_messages, titles
-from worksworn.projections.proof_review import cited_lines, findings, gist, other_flags, proof_outcome
+from worksworn.projections.proof_review import cited_lines, findings, gist, other_flags
 from worksworn.projections.queue import JobView
 from worksworn.projections.sanitize import without_colours
 from worksworn.projections.tasks import CheckView, SubtaskView, TaskView, readable_wait
-from worksworn.projections.timeline import EventView
 
 _TONES = {
-    "busy": "decomposing in-progress active applying merging running working committing repairing",
+    "busy": "decomposing in-progress active applying merging running working committing repairing landing",
     "attention": (
         "review needs-person approval question confirmation unlanded partial flaky rejected usage_limit outage"
-        " asking held unread pull_request"
+        " asking held unread pull_request partly_met"
     ),
-    "bad": "blocked conflict conflicted fail failed timed_out cannot_start lost refusal push_failed",
+    "bad": (
+        "blocked conflict conflicted fail failed timed_out cannot_start lost refusal push_failed checks_failed"
+        " verdict_failed no_verdict landing_failed"
+    ),
     "good": "done pass passed merged nothing_to_merge succeeded resolved landed",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
@@ -74,35 +74,9 @@ _LABELS = {
     "secrets_not_scanned": "Not scanned for credentials",
     "uncommitted_left_out": "Uncommitted changes not included",
     "untrusted_unconfined": "A stranger's text, and no sandbox",
-    # Event types
-    "approval.requested": "Permission requested",
-    "approval.allowed": "Permission allowed",
-    "approval.denied": "Permission denied",
-    "approval.extended": "Permission request extended",
-    "approval.expired": "Permission request expired",
-    "approval.policy_applied": "Permission decided by policy",
-    "session.confined": "Session sandboxed",
-    "session.strays_discarded": "Unexpected writes discarded",
-    "subtask.update_added": "Update queued",
-    "task.decomposition_started": "Planning started",
-    "subtask.message_queued": "Message waiting to be read",
-    "subtask.told": "Your message",
-    "task.command_allowed": "Command allowed for the task",
-    "task.edits_adopted": "Your edits adopted",
-    "task.edits_picked_up": "Your commits picked up",
-    "task.told": "Your message",
-    "task.evidence_missed": "No evidence submitted",
-    "task.landing_undone": "Landing undone",
-    "task.plan_missed": "No plan submitted",
-    "task.proof_measured": "Proof measured",
-    "task.review_reached": "Ready for review",
-    "task.target_merged": "Target branch merged",
-    "task.update_started": "Update started",
+    # What a node of a flow is doing
+    "verdict_failed": "Failing verdict",
 }
-_ENUM_KEYS = "delivery", "ending", "role"
-_SUMMARY_KEYS = "text", "note", "reason", "detail", "message", "changes_summary", "command", *_ENUM_KEYS
-_NESTED_KEYS = "rejection", "feedback", "block", "reason", "error", "evidence", "request", "spec", "message", "allowed"
-_EVENT_TONES = {"rejected": "attention", "requested": "attention", "attempt_failed": "bad", "delivered": "good"}
 
 
 def tone(state: str) -> str:
@@ -144,35 +118,8 @@ def _local(at: float) -> datetime:
     return datetime.fromtimestamp(at).astimezone()
 
 
-def event_summary(data: Mapping[str, Any]) -> str:
-    """Return the most informative text in an event's data, or an empty string if it has none."""
-    if isinstance(proof := data.get("proof"), Mapping):
-        return proof_outcome(proof).removeprefix("proof measured: ")
-    if isinstance(merged := data.get("update", data), Mapping) and merged.get("branch") and merged.get("tip"):
-        return f"{merged['branch']} at {merged['tip'][:8]}"
-    texts = ((key, value) for key in _SUMMARY_KEYS if isinstance(value := data.get(key), str))
-    direct = (label(value).lower() if key in _ENUM_KEYS else value for key, value in texts)
-    nested = (event_summary(value) for key in _NESTED_KEYS if isinstance(value := data.get(key), Mapping))
-    return next(filter(None, (*direct, *nested)), "")
-
-
-def event_words(event: EventView) -> tuple[str, str]:
-    """Return an event's label and summary for a timeline."""
-    if words := pull_request_events.describe(event.type, event.data):
-        return words[0], words[1][:200]
-    summary = event_summary(event.data)[:200]
-    # A summary can quote a command, whose backticks are shell syntax, or the comments on a pull request.
-    is_verbatim = event.type.startswith(("approval.", "task.command_allowed")) or event.cause == "address_pull_request"
-    return label(event.type), summary if is_verbatim else code_spans(summary)
-
-
 def is_cut(comment: Comment) -> bool:
     return len(comment.text) == limits.ITEM and comment.text.endswith("…")
-
-
-def event_tone(kind: str) -> str:
-    verb = kind.partition(".")[2]
-    return _EVENT_TONES.get(verb) or tone(verb)
 
 
 def before_failures(message: str, checks: Sequence[CheckView]) -> str:
@@ -199,10 +146,10 @@ def target(subject: TaskView | SubtaskView | JobView) -> dict[str, str]:
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, event_tone, slug)},
     **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, without_colours)},
+    **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, slug)},
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
-    **{f.__name__: f for f in (comment_place, event_words, is_cut, is_web_address, route_text)},
+    **{f.__name__: f for f in (comment_place, is_cut, is_web_address, route_text)},
     "target": target,
     "as_line": as_line,
     "before_failures": before_failures,

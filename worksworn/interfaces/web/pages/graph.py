@@ -8,7 +8,7 @@ from attrs import frozen
 
 from worksworn.interfaces.web.pages.filters import tone
 
-WIDTH, NARROW_WIDTH, HEIGHT = 176, 128, 72
+WIDTH, NARROW_WIDTH, HEIGHT = 176, 144, 72
 GAP_X, GAP_Y, MARGIN = 40, 24, 16
 
 
@@ -24,6 +24,8 @@ class Node:
     after: tuple[str, ...]
     selected: bool = False
     narrow: bool = False
+    mark: str = ""
+    """A warning to show on its edge, whatever its state."""
 
 
 @frozen
@@ -42,7 +44,7 @@ class Box:
 @frozen
 class Edge:
     path: str
-    tone: str
+    style: str
 
 
 @frozen
@@ -68,15 +70,17 @@ def draw(layers: Sequence[Sequence[Node]]) -> Drawing:
         placed |= {box.node.id: box for box in columns[-1]}
         x += width + GAP_X
     edges = (
-        Edge(
-            _path(list(_waypoints(placed[source], box, columns))), "busy" if tone(box.node.state) == "busy" else "idle"
-        )
+        Edge(_path(list(_waypoints(placed[source], box, columns))), _style(placed[source].node, box.node))
         for box in placed.values()
         for source in box.node.after
         if source in placed
     )
     height = tallest * (HEIGHT + GAP_Y) - GAP_Y + 2 * MARGIN
     return Drawing(x - GAP_X + MARGIN, height, tuple(placed.values()), tuple(edges))
+
+
+def _style(source: Node, target: Node) -> str:
+    return "handoff" if source.state == "parent" else "busy" if tone(target.state) == "busy" else "idle"
 
 
 def _waypoints(source: Box, target: Box, columns: Sequence[Sequence[Box]]) -> Iterator[tuple[int, int]]:

@@ -1,8 +1,9 @@
-// The entry point. It loads the other modules, and handles keyboard shortcuts, the flow graph and the theme.
+// The entry point. It loads the other modules, and handles keyboard shortcuts and the theme.
 import "./board.js";
 import "./click_guard.js";
 import "./filters.js";
 import "./first_steps.js";
+import "./flow.js";
 import "./folder_picker.js";
 import "./held_review.js";
 import "./models.js";
@@ -38,18 +39,6 @@ on("click", "[data-copy]", ({ previousElementSibling: text }) => {
   getSelection().selectAllChildren(text);
   navigator.clipboard?.writeText(text.textContent).then(() => toast("Copied."), () => toast("Press Ctrl+C to copy the command."));
 });
-
-// Scroll the graph to its selected node.
-const node = document.querySelector(".node[aria-current]");
-if (node) {
-  const [canvas, box] = [node.closest(".canvas"), node.closest("foreignObject")];
-  canvas.scrollLeft = box.x.baseVal.value + (box.width.baseVal.value - canvas.clientWidth) / 2;
-}
-
-// The Flow tab follows the active node. Once the user clicks in a node's panels, put that node in the URL to keep it.
-for (const type of ["pointerdown", "focusin"]) {
-  on(type, "[data-pin]", ({ dataset }) => location.search || history.replaceState(null, "", dataset.pin));
-}
 
 on("change", "#theme input", (choice) => {
   localStorage.setItem("theme", choice.value);

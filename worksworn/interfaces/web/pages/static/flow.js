@@ -1,0 +1,57 @@
+// The Flow tab: brings the chosen node and its panel on screen, and keeps the panel that the user is reading.
+import { on, onRender } from "./dom.js";
+import { catchUp, isAtEnd } from "./follow.js";
+import { replaceUrl } from "./live.js";
+
+let centred;
+
+onRender(() => {
+  const box = document.querySelector(".node[aria-current]")?.closest("foreignObject");
+  if (!box || box === centred) return;
+  const canvas = (centred = box).closest(".canvas");
+  canvas.scrollLeft = box.x.baseVal.value + (box.width.baseVal.value - canvas.clientWidth) / 2;
+});
+
+// Only a click brings a panel on screen. Back restores the old place, and pinning a panel must not move it.
+let isClicked = false;
+on("click", "#tab a[data-in-page]", (link, event) => (isClicked = event.defaultPrevented));
+
+document.addEventListener("navigated", async ({ detail }) => {
+  const panel = isClicked && !detail.restored && document.getElementById(location.hash.slice(1));
+  isClicked = false;
+  if (!panel) return;
+  const log = panel.querySelector("[data-transcript]:not([data-after])");
+  if (log) await catchUp(log);
+  panel.scrollIntoView({ block: "nearest" });
+  panel.focus({ preventScroll: true });
+});
+
+// The tab follows the active node, and a node follows its latest session, unless the URL names one.
+function pin(choices) {
+  const address = new URL(location.href);
+  for (const [name, value] of Object.entries(choices)) {
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  if (!isClicked && address.href !== location.href) replaceUrl(address);
+}
+
+for (const type of ["pointerdown", "focusin"]) {
+  on(type, "[data-node]", ({ dataset }, event) => event.target.closest("a") || pin({ node: dataset.node }));
+}
+
+// A reader who scrolls up keeps the node and the session, until they are back at the end.
+let unpinned;
+document.addEventListener("scroll", ({ target: log }) => {
+  const panels = log.matches?.("[data-autoscroll]") && log.closest("[data-node]");
+  if (!panels) return;
+  const { node } = panels.dataset;
+  const session = log.dataset.transcript;
+  if (!isAtEnd(log)) {
+    if (session && !new URLSearchParams(location.search).has("session")) unpinned = log;
+    pin(session ? { node, session } : { node });
+  } else if (unpinned === log) {
+    unpinned = null;
+    pin({ session: null });
+  }
+}, true);
