@@ -89,7 +89,8 @@ def _by_data(kind: str, data: Data, agent: str) -> Words | None:
         case "subtask.evidence_submitted":
             return _verdicts("The worker", data["evidence"])
         case "task.proof_measured":
-            return Words("The tests were measured", proof_outcome(data["proof"]).removeprefix("proof measured: "))
+            measured = "measured" if data["proof"]["checks"] else "not measured"
+            return Words(f"The tests were {measured}", proof_outcome(data["proof"]).partition(": ")[2])
         case "task.plan_set":
             size = counted(len(data["subtasks"]), "subtask")
             return Words("The task is its own single subtask" if data["solo"] else f"The plan has {size}")

@@ -22,7 +22,7 @@ document.addEventListener("navigated", async ({ detail }) => {
   if (!panel) return;
   const log = panel.querySelector("[data-transcript]:not([data-after])");
   if (log) await catchUp(log);
-  panel.scrollIntoView({ block: "nearest" });
+  for (const part of [panel.closest("[data-node]"), panel]) part?.scrollIntoView({ block: "nearest" });
   panel.focus({ preventScroll: true });
 });
 
@@ -36,22 +36,20 @@ function pin(choices) {
   if (!isClicked && address.href !== location.href) replaceUrl(address);
 }
 
-for (const type of ["pointerdown", "focusin"]) {
-  on(type, "[data-node]", ({ dataset }, event) => event.target.closest("a") || pin({ node: dataset.node }));
+for (const [type, selector] of [["pointerdown", "[data-node]"], ["focusin", "[data-node]"], ["wheel", "[data-node] .log"]]) {
+  on(type, selector, (element, event) => event.target.closest("a") || pin({ node: element.closest("[data-node]").dataset.node }));
 }
 
-// A reader who scrolls up keeps the node and the session, until they are back at the end.
-let unpinned;
+// A reader who scrolls up in a transcript keeps its node, and its session until they are back at the end.
+let pinnedByScroll;
 document.addEventListener("scroll", ({ target: log }) => {
-  const panels = log.matches?.("[data-autoscroll]") && log.closest("[data-node]");
+  const panels = log.dataset?.transcript && log.closest("[data-node]");
   if (!panels) return;
-  const { node } = panels.dataset;
-  const session = log.dataset.transcript;
   if (!isAtEnd(log)) {
-    if (session && !new URLSearchParams(location.search).has("session")) unpinned = log;
-    pin(session ? { node, session } : { node });
-  } else if (unpinned === log) {
-    unpinned = null;
+    if (!new URLSearchParams(location.search).has("session")) pinnedByScroll = log;
+    pin({ node: panels.dataset.node, session: log.dataset.transcript });
+  } else if (pinnedByScroll === log) {
+    pinnedByScroll = null;
     pin({ session: null });
   }
 }, true);

@@ -1,6 +1,7 @@
 // Keeps a growing log at its end for a reader who is there, and never moves a reader who is not.
 //
 // data-autoscroll  this element starts at its end, and follows it
+// data-failure     inside such an element: it starts here instead
 // data-transcript  the id of a session, whose new text is fetched from the position data-after, until data-complete
 import { all, make, on, onRender } from "./dom.js";
 
@@ -15,16 +16,23 @@ const KEPT_CHARACTERS = 160000;
 export const isAtEnd = (log) => log.scrollHeight - log.scrollTop - log.clientHeight < 8;
 const toEnd = (log) => (log.scrollTop = log.scrollHeight);
 
-const seen = new WeakSet();
+// For each log: the id of the failure that it was last opened at, and how far it was scrolled for that.
+const openings = new WeakMap();
 const requests = new WeakMap();
 let following = [];
 
 document.addEventListener("rendering", () => (following = all("[data-autoscroll]").filter(isAtEnd)));
 onRender(() => {
   for (const log of all("[data-autoscroll]")) {
-    if (!seen.has(log) || following.includes(log)) toEnd(log);
-    if (!seen.has(log) && log.dataset.transcript && !log.dataset.after) catchUp(log);
-    seen.add(log);
+    const [opening, failure] = [openings.get(log), log.querySelector("[data-failure]")];
+    const isLeftToUs = following.includes(log) || log.scrollTop === opening?.top;
+    if (!opening || (isLeftToUs && opening.id !== failure?.id)) {
+      log.scrollTop = failure ? failure.offsetTop : log.scrollHeight;
+      openings.set(log, { id: failure?.id, top: log.scrollTop });
+    } else if (following.includes(log)) {
+      toEnd(log);
+    }
+    if (log.dataset.transcript && !log.dataset.after) catchUp(log);
   }
 });
 

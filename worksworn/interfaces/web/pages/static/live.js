@@ -1,6 +1,6 @@
 // Keeps the page current. Any server-sent event makes the browser fetch the page again and patch it, so the page
 // only ever shows state that the engine has stored.
-import { all, codeSpans, on } from "./dom.js";
+import { codeSpans, on } from "./dom.js";
 import { patch } from "./patch.js";
 
 const MIN_REFRESH_GAP_MS = 200;
@@ -124,7 +124,6 @@ on("click", "a[data-in-page]", (link, event) => {
 // A link to a part of the page also fires this event.
 addEventListener("popstate", () => withoutHash() === shownAddress || showAddress({ restored: true }));
 
-for (const log of all("[data-autoscroll]")) log.scrollTop = log.scrollHeight;
 document.addEventListener("visibilitychange", () => connect());
 // The user may come back from a terminal or an editor, where they changed files or branches.
 addEventListener("focus", () => refresh());

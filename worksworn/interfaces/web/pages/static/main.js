@@ -41,7 +41,11 @@ on("click", "[data-copy]", ({ previousElementSibling: text }) => {
 });
 
 on("change", "#theme input", (choice) => {
-  localStorage.setItem("theme", choice.value);
   document.documentElement.dataset.theme = choice.value;
+  try {
+    localStorage.setItem("theme", choice.value);
+  } catch {
+    toast("This browser cannot store the theme, so it lasts until you leave the page.");
+  }
 });
 for (const choice of all("#theme input")) choice.checked = choice.value === document.documentElement.dataset.theme;

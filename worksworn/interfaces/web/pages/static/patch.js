@@ -3,7 +3,6 @@
 //
 // data-client-only  a script created this element, so it is never removed or moved
 // data-keep         a script manages this element's attributes and children, so they are never patched
-// data-autoscroll   if this element was scrolled to its end, it is scrolled to its new end
 
 const isElement = (node) => node?.nodeType === Node.ELEMENT_NODE;
 const isClientOnly = (node) => node.dataset?.clientOnly !== undefined;
@@ -15,11 +14,9 @@ export function patch(old, fresh) {
     if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length));
     else old.data = fresh.data;
   } else if (!old.hasAttribute("data-keep") && !old.isEqualNode(fresh)) {
-    const wasAtEnd = old.hasAttribute("data-autoscroll") && old.scrollHeight - old.scrollTop - old.clientHeight < 8;
     patchAttributes(old, fresh);
     if (old.nodeName === "TEMPLATE") old.content.replaceChildren(fresh.content);
     else patchChildren(old, fresh);
-    if (wasAtEnd) old.scrollTop = old.scrollHeight;
   }
 }
 
