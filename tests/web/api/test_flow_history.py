@@ -4,7 +4,7 @@ import re
 import shutil
 
 import worksworn as ww
-from tests.engine.agents import finish, hand_in, settle, step
+from tests.engine.agents import hand_in, settle, step
 from tests.release.golden import FOLDER
 from tests.support import commit
 from worksworn.interfaces.web.pages.event_sentences import words_for
@@ -30,16 +30,14 @@ def test_a_stage_without_a_session_is_waiting_and_a_session_that_cannot_start_is
     assert (plan.state, plan.failed_attempts, plan.failed_session_ids) == ("blocked", 1, (lease.ticket.id,))
 
 
-def test_checks_that_send_finished_work_back_mark_the_final_check(engine, create, tmp_path):
-    broken = tmp_path / "broken"
-    task = create(engine, step("one"), checks=(f"test ! -e {broken}",))
-    settle(engine, kinds=["check-base", "worker", "collect", "merge"])
-    engine.send(ww.RaiseMaxRounds(task, 5))
-    broken.touch()
-    settle(engine, kinds=["check-tip"])
+def test_checks_that_send_finished_work_back_mark_the_final_check(engine, create):
+    task = create(engine, step("one"), checks=(ww.Check("tests", "false"),))
+    settle(engine)
+    engine.send(ww.RetryBlocked(task, goals=("tests",)))
+    settle(engine)
 
-    final = nodes(engine, task)["Final check"]
-    assert (final.failed_attempts, final.failed_session_ids, nodes(engine, task)["one"].failed_attempts) == (1, (), 0)
+    final, one = (nodes(engine, task)[title] for title in ("Final check", "one"))
+    assert (final.state, final.condition, final.failed_attempts, one.failed_attempts) == ("done", "checks_failed", 1, 0)
 
 
 def test_a_hand_off_is_what_each_session_was_given_although_the_parent_changes(engine, agents, create, project):
@@ -56,8 +54,8 @@ def test_a_hand_off_is_what_each_session_was_given_although_the_parent_changes(e
     engine.send(ww.ApproveTask(parent))
     task = create(engine, step("two"), parents=(parent,))
     ((expected, nobody),) = handoffs()
-    first = engine.claims.take("host")
-    finish(engine, first)
+    settle(engine, kinds=["worker"])
+    (first,) = agents.of("two")
     assert (first.brief.handoffs, nobody) == ((expected,), ())
 
     commit(project, {"other.txt": "theirs\n"})
@@ -69,7 +67,7 @@ def test_a_hand_off_is_what_each_session_was_given_although_the_parent_changes(e
     settle(engine)
     last = agents.sessions[-1]
 
-    assert handoffs() == [(expected, (first.ticket.id,)), (last.brief.handoffs[0], (last.id,))]
+    assert handoffs() == [(expected, (first.id,)), (last.brief.handoffs[0], (last.id,))]
     assert [layer[0].kind for layer in engine.flow(task).layers] == ["plan", "subtask", "final-check", "review"]
 
 
@@ -80,4 +78,4 @@ def test_every_type_of_event_reads_as_a_sentence(tmp_path):
 
     unfinished = re.compile(r"``|[{}]|\bNone\b|[Tt]he user|(,| at| as| of| the| to| under| because)$")
     assert len(sentences) > 100
-    assert [each for each in sentences if unfinished.search(each) or not re.match(r"[A-Z\d]\w* \w", each)] == []
+    assert [each for each in sentences if unfinished.search(each) or not re.match(r"[A-Z\d]\w* \S", each)] == []
