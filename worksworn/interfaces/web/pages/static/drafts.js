@@ -80,7 +80,7 @@ function save(form, changes = {}) {
     if (!isEdited(field) && earlier?.edits[slot]?.state !== state) continue;
     edits[slot] = { state, text: field.type === "radio" && !state ? "" : describeState(field) };
   }
-  const about = { subject: form.dataset.edits, taskId: hiddenValue(form, "task_id"), address: address(), isGone: false };
+  const about = { subject: form.dataset.edits, taskId: hiddenValue(form, "task_id"), address: address(), isGone: !form.isConnected };
   const draft = { basis: basisOf(form), ...earlier, edits, ...about, ...changes };
   // Once a form shows the stored values, an unanswered request to store them no longer matters.
   const isWaiting = draft.request && (!form.dataset.edits || changes.request);
