@@ -1,6 +1,7 @@
 // Browser notifications for new inbox items, if the user has turned them on. Items from before that are skipped.
 import { call } from "./api.js";
 import { toast } from "./dom.js";
+import { browserStorage } from "./storage.js";
 
 const NEWEST = 50;
 const BACKGROUND_POLL_MS = 5000;
@@ -13,21 +14,21 @@ const TITLES = {
   pull_request: "A pull request needs you",
 };
 
-const isOn = () => localStorage.getItem("notified") !== null && window.Notification?.permission === "granted";
+const isOn = () => browserStorage.get("notified") !== null && window.Notification?.permission === "granted";
 
 async function newest() {
   const { total, items } = await call("GET", `/api/inbox?limit=${NEWEST}`);
   return total <= NEWEST ? items : (await call("GET", `/api/inbox?limit=${NEWEST}&offset=${total - NEWEST}`)).items;
 }
 
-const remember = (ids) => localStorage.setItem("notified", JSON.stringify([...new Set(ids)].slice(-10 * NEWEST)));
+const remember = (ids) => browserStorage.set("notified", [...new Set(ids)].slice(-10 * NEWEST));
 
 async function notifyOfNewItems() {
   if (!isOn()) return;
   // Ignore a failed request: the page already shows that it is disconnected.
   const items = await newest().catch(() => []);
   if (!isOn()) return;
-  const known = JSON.parse(localStorage.getItem("notified"));
+  const known = browserStorage.get("notified");
   remember([...known, ...items.map((item) => item.id)]);
   for (const item of items.filter((item) => TITLES[item.kind] && !known.includes(item.id))) {
     new Notification(TITLES[item.kind], { body: item.summary.slice(0, 200), tag: item.id }).onclick = () => {
@@ -49,7 +50,7 @@ const box = document.getElementById("notify");
 if (box) {
   box.checked = isOn();
   box.onchange = () => {
-    if (!box.checked) return localStorage.removeItem("notified");
+    if (!box.checked) return browserStorage.remove("notified");
     switchOn().catch((error) => {
       box.checked = false;
       toast(error.message, { persistent: true });
