@@ -41,7 +41,9 @@ def ready(board):
     return board.reaches(board.create(subtasks=(step("one"), step("two")), auto_start=False), "ready")
 
 
-@pytest.mark.parametrize("board", [{"agents": {"mine": ww.AgentConfig("command", ("true",))}}], indirect=True)
+@pytest.mark.parametrize(
+    "board", [{"agents": {"mine": ww.AgentConfig(kind="command", command=("true",))}}], indirect=True
+)
 def test_a_new_task_is_kept_whole_until_it_is_discarded_or_created(board, visit):
     page = visit("/new")
     form = page.locator("#new")

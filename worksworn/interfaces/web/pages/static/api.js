@@ -18,7 +18,12 @@ export async function call(method, path, body) {
 
 export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-const post = (action, id) => call("POST", "/api/action", { ...action, request_id: id });
+async function post(action, id) {
+  const result = await call("POST", "/api/action", { ...action, request_id: id });
+  document.dispatchEvent(new CustomEvent("acted", { detail: action }));
+  return result;
+}
+
 const isSame = (one, other) => JSON.stringify({ ...one, seen: null }) === JSON.stringify({ ...other, seen: null });
 const requestsWithoutDraft = new Map();
 
@@ -58,7 +63,6 @@ export async function sendAction(action, form) {
   try {
     const result = await post(action, id);
     keep(undefined);
-    document.dispatchEvent(new CustomEvent("acted", { detail: action }));
     return result;
   } catch (error) {
     // A refusal of this attempt says nothing about an earlier one.
