@@ -6,7 +6,7 @@ import re
 import stat
 from pathlib import Path
 
-from worksworn.adapters.agents.catalog import Catalog
+from worksworn.adapters.agents.catalog import NO_CHOICE, Catalog
 from worksworn.adapters.agents.presets import PRESETS
 from worksworn.adapters.private_files import atomic_write
 from worksworn.config import Config
@@ -33,6 +33,11 @@ def install_commands() -> dict[str, str]:
 def agent_problem(config: Config, file: Path, name: str | None) -> str | None:
     """Return why the agent with this name cannot start and what to do about it, or None if it is installed."""
     return Catalog(config.agents, file).problem(name)
+
+
+def tells_of_no_choice(reason: str) -> bool:
+    """Return whether this reason for a block is that no agent was chosen."""
+    return NO_CHOICE in reason
 
 
 def choose_default_agent(file: ConfigFile | None, name: str) -> None:

@@ -8,7 +8,7 @@ from attrs import fields_dict
 
 import worksworn as ww
 from tests.engine.agents import Agents, settle
-from tests.support import commit, refused
+from tests.support import commit, eventually, refused
 from worksworn import config_file
 
 AGENT = f'[agents.mine]\nkind = "command"\ncommand = ["{sys.executable}"]\n'
@@ -114,3 +114,16 @@ def test_a_file_that_a_confined_agent_could_reach_through_a_link_changes_no_prog
     (project / "config.toml").write_text(f'default_agent = "codex"\n{AGENT}')
 
     assert (file().default_agent, file().agents, file.state().needs_restart) == ("codex", {}, ("agents",))
+
+
+def test_a_running_work_command_uses_an_agent_that_is_configured_later(cli, project):
+    with cli.engine() as engine:
+        task = engine.send(ww.CreateTask("Export", workspace=str(project), confirm=True, auto_start=False)).id
+        cli.start("work", "--json")
+        assert "no agent is chosen" in eventually(lambda: engine.task(task).blocked_reason)
+
+        cli.script({"plan": {"Write": []}})
+        engine.send(ww.RetryBlocked(task))
+
+        eventually(lambda: engine.task(task).status == "ready")
+        assert [session.agent for session in engine.task(task).sessions] == [None, "scripted"]

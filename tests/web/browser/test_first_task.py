@@ -107,7 +107,7 @@ def test_retry_works_after_each_fix_that_the_screen_asks_for(user, tab):
     expect(tab.locator("#notice-config")).to_have_count(0)
 
 
-def test_the_empty_board_leads_from_a_plain_folder_to_a_first_review(user, tab, tmp_path):
+def test_the_empty_board_leads_from_a_plain_folder_to_a_first_plan(user, tab, tmp_path):
     user.cli.folder = tmp_path / "shop"
     write(user.cli.folder, {"Makefile": "test:\n\ttrue\n"})
     write(tmp_path, {".gitconfig": "[user]\nname = Ann\nemail = ann@example.invalid\n"})
@@ -138,11 +138,11 @@ def test_the_empty_board_leads_from_a_plain_folder_to_a_first_review(user, tab, 
     assert not user.mark.exists()
 
     user.create_task()
-    user.confirms_and_gets_a_review()
+    expect(tab.locator("#status")).to_contain_text("Ready")
     assert user.mark.exists()
 
 
-def test_an_agent_that_is_picked_beside_a_blocked_task_does_that_task(user, tab):
+def test_an_agent_that_is_picked_beside_a_blocked_task_plans_that_task(user, tab):
     write(user.cli.home, {"config.toml": own_agent("mine") + own_agent("other")})
     user.install_agent("other-agent")
     user.serve()
@@ -154,4 +154,5 @@ def test_an_agent_that_is_picked_beside_a_blocked_task_does_that_task(user, tab)
     expect(tab.locator("#notice-agent")).to_have_count(0)
     user.retry()
 
-    user.confirms_and_gets_a_review()
+    expect(tab.locator("#status")).to_contain_text("Ready")
+    assert user.mark.exists()

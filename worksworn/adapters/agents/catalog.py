@@ -15,6 +15,8 @@ from worksworn.adapters.agents.presets.preset import Preset
 from worksworn.config import AgentConfig
 from worksworn.domain.errors import Refused
 
+NO_CHOICE = "Cannot start a session: no agent is chosen"
+
 
 @frozen
 class Agent:
@@ -73,9 +75,9 @@ class Catalog:
     def _no_choice(self) -> Refused:
         installed = [name for name, path in self.installed().items() if path]
         if installed:
-            lines = [f"Cannot start a session: no agent is chosen. Installed here: {', '.join(installed)}."]
+            lines = [f"{NO_CHOICE}. Installed here: {', '.join(installed)}."]
         else:
-            lines = ["Cannot start a session: no agent is chosen, and none is installed. Install one of these:"]
+            lines = [f"{NO_CHOICE}, and none is installed. Install one of these:"]
             lines += (f"  {name}: {preset.install}" for name, preset in PRESETS.items())
         example = json.dumps(next(iter(installed or PRESETS)), ensure_ascii=False)
         lines += (

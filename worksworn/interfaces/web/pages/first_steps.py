@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import frozen
 
 import worksworn as ww
-from worksworn.agent_choice import agent_problem, install_commands
+from worksworn.agent_choice import agent_problem, install_commands, tells_of_no_choice
 from worksworn.doctor import ProjectSetup, project_setup
 from worksworn.interfaces.web.pages.git_cache import GitCache
 
@@ -77,7 +77,8 @@ class FirstSteps:
 
     def _would_need_agent(self, path: str) -> bool:
         """Some users name an agent for each task, so a missing default gets a notice only where it is in the way."""
-        return path == "/new" or any(item.kind == "blocked" for item in self._engine.inbox(limit=ITEMS_SEARCHED))
+        items = self._engine.inbox(limit=ITEMS_SEARCHED)
+        return path == "/new" or any(item.kind == "blocked" and tells_of_no_choice(item.summary) for item in items)
 
     def _chosen(self) -> tuple[str, ...]:
         roles = self._engine.settings().roles
