@@ -26,6 +26,7 @@ FILE_PATCH_BYTES = 256 * 1024
 _KINDS: dict[bytes, Literal["added", "deleted", "renamed"]] = {b"A": "added", b"D": "deleted", b"R": "renamed"}
 _BINARY = re.compile(rb"(?m)^Binary files .* differ$")
 _FILES_PER_CALL = 200
+_SAMPLE_BYTES = 16 * 1024
 
 
 def merge_base(context: RepoContext, old: str, new: str) -> str:
@@ -143,8 +144,9 @@ def _hidden_texts(
 
 
 def _is_text(part: bytes) -> bool:
-    """Return whether at most one in 20 of the characters in the part's hunks is a control character or not UTF-8."""
-    hunks = part[part.find(b"\n@@ ") :].partition(b" @@")[2][:FILE_PATCH_BYTES].decode(errors="replace")
+    """Return whether the part's lines start as text: under one character in 20 is a control or is not UTF-8."""
+    start = part.find(b"\n@@ ")
+    hunks = part[start : start + _SAMPLE_BYTES].partition(b" @@")[2].decode(errors="replace") if start >= 0 else ""
     return len(re.findall(r"[\0-\x08\x0e-\x1f\ufffd]", hunks)) < len(hunks) / 20
 
 
