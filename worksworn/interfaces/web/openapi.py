@@ -98,7 +98,7 @@ def _parameters(annotations: Json, schemas: SchemaGenerator) -> Iterator[Json]:
 
 
 def _body(kind: Any, schemas: SchemaGenerator) -> Json:
-    kind = get_args(kind)[1]
+    kind = get_args(kind)[1] if get_origin(kind) is Annotated else kind
     if not isinstance(kind, Mapping):
         return schemas.schema(kind)
     return {
