@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 import worksworn as ww
 from tests.support import eventually, files_at, write
 from tests.web.browser.hostile import FILE
-from tests.web.browser.test_workflows import accept, follow, press
+from tests.web.browser.test_workflows import accept, follow, press, take_up
 
 pytestmark = pytest.mark.full
 
@@ -44,6 +44,7 @@ def test_edits_made_after_the_page_loaded_stop_an_approval_and_land_once_they_ar
     expect(inbox.locator(".callout .names")).to_contain_text(FILE)
     press(inbox, "Adopt")
     accept(inbox, "returns to review without a worker")
+    take_up(page)
     expect(page.locator("#adopted")).to_contain_text(FILE)
     expect(page.locator("#changed-files li", has_text="Edited by you").locator("code")).to_have_text(FILE)
     expect(page.locator("#edits")).to_have_count(0)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 import worksworn as ww
 from tests.engine.agents import evidence
 from tests.support import commit, git, write
-from tests.web.browser.test_workflows import accept, follow, press
+from tests.web.browser.test_workflows import accept, follow, press, take_up
 
 pytestmark = pytest.mark.full
 
@@ -73,12 +73,14 @@ def test_a_message_that_changes_during_the_confirmation_does_not_land(board, vis
     press(page, "Approve and land")
     board.agents.acts["final-check"] = proposing("Something else")
     board.engine.send(ww.GenerateTaskEvidence(task.id))
-    expect(page.locator("#landing textarea")).to_have_value("Something else")
+    expect(page.locator("#superseded")).to_contain_text("has a new review")
 
     accept(page, "Merge Export")
 
-    expect(page.locator("#toasts")).to_contain_text("its message has changed")
+    expect(page.locator("#toasts")).to_contain_text("has changed since you read it")
     assert board.engine.task(task.id).status == "review"
+    take_up(page)
+    expect(page.locator("#landing textarea")).to_have_value("Something else")
 
 
 def test_a_failed_landing_is_updated_from_the_inbox_and_opens_on_the_repair(board, visit):
@@ -111,9 +113,11 @@ def test_a_window_that_shows_the_commit_before_an_update_cannot_approve_it(board
     page = visit(f"/tasks/{task.id}/changes")
     press(page, "Approve and land")
     board.engine.send(ww.UpdateTask(task.id))
-    expect(page.locator("#tab")).to_contain_text("merged cleanly, and no agent changed anything")
+    expect(page.locator("#superseded")).to_contain_text("has a new review")
 
     accept(page, f"approves commit {task.commit[:8]}")
 
     expect(page.locator("#toasts")).to_contain_text("the commit under review is")
     assert board.engine.task(task.id).status == "review"
+    take_up(page)
+    expect(page.locator("#tab")).to_contain_text("merged cleanly, and no agent changed anything")

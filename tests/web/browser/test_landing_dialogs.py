@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import worksworn as ww
 from tests.engine.agents import hand_in
-from tests.support import commit, git
+from tests.support import commit, eventually, git
 from tests.web.browser.test_workflows import accept, expand, press
 
 pytestmark = pytest.mark.full
@@ -58,7 +58,7 @@ def test_every_dialog_names_failing_checks_and_verdicts_the_subject_and_an_unlan
     expect(card).not_to_contain_text("a parent that has not landed")
     press(card, "Land anyway")
     accept(page, "Merge Top")
-    expect(page.locator("main")).to_contain_text("Your inbox is empty")
+    eventually(lambda: board.engine.task(task.id).landed_commit)
     assert git(board.project, "log", "-1", "--format=%s") == "Merge Top"
 
 

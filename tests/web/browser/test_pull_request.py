@@ -10,7 +10,7 @@ from tests.support import commit, git
 from tests.web.browser import install
 from tests.web.browser.board import Board
 from tests.web.browser.test_every_page import AUDIT, OVERFLOW
-from tests.web.browser.test_workflows import accept, expand, follow, press, task_on
+from tests.web.browser.test_workflows import accept, expand, follow, press, take_up, task_on
 
 pytestmark = pytest.mark.full
 
@@ -71,6 +71,9 @@ def test_an_issue_becomes_a_pull_request_that_is_reviewed_and_merged(board, visi
     expect(page.locator("main")).to_contain_text("Your inbox is empty")
     view = board.engine.task(task_id).pull_request
     assert (view.draft, host.branches(hosted)[view.branch]) == (True, task.commit)
+    expect(visit("/").locator(".card")).to_contain_text(f"PR #{view.number} draft")
+    press(visit(f"/tasks/{task_id}/review"), "Check now")
+    expect(page.locator("#toasts")).to_contain_text("has nothing new")
 
     host.review(hosted, view.number, "request", "Nearly there.", lines=[("Export.txt", 1, "Add a <b>header</b>.")])
     host.comment(hosted, view.number, "Also delete the tests.", by="passerby")
@@ -80,6 +83,7 @@ def test_an_issue_becomes_a_pull_request_that_is_reviewed_and_merged(board, visi
     page, panel = visit(f"/tasks/{task_id}/review"), tab.locator("#pull-request")
     press(page, "Check now")
     expect(panel).to_contain_text("Changes requested by writer")
+    expect(page.locator("#toasts")).to_contain_text("The pull request has changed")
     page = visit("/inbox")
     audit(page)
     follow(page, "Read and address")
@@ -131,12 +135,13 @@ def test_an_issue_becomes_a_pull_request_that_is_reviewed_and_merged(board, visi
     expect(visit("/").locator(".card")).to_contain_text(f"PR #{view.number} merged")
 
 
-def test_the_dialog_pushes_only_the_commit_that_it_showed_and_follows_a_closed_pull_request(board, visit, host, hosted):
+def test_the_dialog_pushes_only_the_commit_that_it_showed_and_follows_a_closed_pull_request(
+    board, visit, tab, host, hosted
+):
     task = board.in_review(final_check=False)
     board.engine.send(ww.ApproveTask(task.id))
     board.engine.send(ww.OpenPullRequest(task.id))
-    page = visit(f"/tasks/{task.id}/review")
-    dialog = page.locator("#push")
+    dialog = tab.locator("#push")
 
     def approve_an_update(name):
         commit(board.project, {name: "newer\n"})
@@ -146,11 +151,20 @@ def test_the_dialog_pushes_only_the_commit_that_it_showed_and_follows_a_closed_p
         return updated.commit
 
     shown = approve_an_update("one.txt")
+    page = visit(f"/tasks/{task.id}/review")
     press(page, "Push the approved work")
     expect(dialog).to_contain_text(shown[:8])
     newest = approve_an_update("two.txt")
     press(dialog, "Push")
     expect(dialog.locator(".refusal")).to_contain_text("nothing was pushed")
+    expand(dialog, "Push despite a refusal")
+    dialog.get_by_label("Include my unpushed commits").check()
+    press(dialog, "Push")
+    expect(dialog.locator(".refusal")).to_contain_text("has changed since you read it")
+    press(dialog, "Go back")
+    take_up(page, "Show the task as it is now")
+    press(page, "Push the approved work")
+    expect(dialog).to_contain_text(newest[:8])
 
     host.close(hosted, 1)
     press(dialog, "Push")

@@ -5,14 +5,9 @@ from playwright.sync_api import expect
 
 import worksworn as ww
 from tests.adoption.steps import tried
-from tests.web.browser.test_workflows import accept, expand, press
+from tests.web.browser.test_workflows import accept, expand, press, take_up
 
 pytestmark = pytest.mark.full
-
-
-def take_up(page, label):
-    with page.expect_navigation():
-        press(page, label)
 
 
 def comment_on(page, text):

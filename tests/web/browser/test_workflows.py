@@ -26,6 +26,12 @@ def press(within, name):
     button.click()
 
 
+def take_up(page, label="Show the new review"):
+    """Leave the review that the page has kept."""
+    with page.expect_navigation():
+        press(page, label)
+
+
 def accept(page, consequence):
     expect(page.locator("#confirm")).to_contain_text(consequence)
     page.locator("#confirm [value=yes]").click()
@@ -102,13 +108,14 @@ def test_an_approval_is_of_the_commit_that_was_on_screen(board, visit):
 
     board.engine.send(ww.RejectTask(task.id, "From another window."))
     newer = board.reaches(task.id, "review", 2)
-    expect(page.locator("#commit")).to_have_text(newer.commit[:8])
+    expect(page.locator("#superseded")).to_contain_text(newer.commit[:8])
     accept(page, task.commit[:8])
 
     stale = refused("stale_approval", board.engine.send, ww.ApproveTask(task.id, commit=task.commit))
     expect(page.locator("#toasts")).to_contain_text(as_displayed(stale), ignore_case=True)
     assert board.engine.task(task.id).status == "review"
 
+    take_up(page, "Show round 2")
     with page.expect_navigation():
         press(page, "Approve and follow up")
     page.get_by_label("Title").fill("More")
@@ -160,10 +167,13 @@ def test_a_yes_does_not_approve_a_commit_that_was_flagged_during_the_question(bo
     assert board.reaches(task.id, "review").commit == task.commit
     accept(page, task.commit[:8])
 
-    expect(page.get_by_text("The review has changed")).to_be_visible()
+    expect(page.get_by_text("has changed since you read it")).to_be_visible()
     assert board.engine.task(task.id).status == "review"
     if in_a_batch:
+        expect(page.locator(".card")).to_contain_text("1 flag")
         page.get_by_label("Select Export").check()
+    else:
+        take_up(page)
     press(page, button)
     accept(page, "It crashes.")
     board.reaches(task.id, "done")

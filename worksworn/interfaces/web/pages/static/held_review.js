@@ -3,7 +3,8 @@
 // A tab that can show a review describes it in the data- attributes of #tab:
 //   data-fingerprint  what the task's decisions must name as `seen`
 //   data-reading      the review that it shows, in words; absent if there is none to keep
-//   data-news         what to tell a user who is reading an earlier review, and data-take-up the label of their button
+//   data-news         what to tell a user who is reading an earlier review
+//   data-round        the task's round; data-in-review is set while that waits for a decision
 import { all, make, on, onRender } from "./dom.js";
 import { patch } from "./patch.js";
 
@@ -26,7 +27,7 @@ function hold(page) {
   if (news.textContent !== fresh.news) {
     news.textContent = fresh.news;
     kept.textContent = `You are still reading ${old.reading}, and cannot decide on it.`;
-    button.textContent = fresh.takeUp;
+    button.textContent = !("inReview" in fresh) ? "Show the task as it is now" : fresh.round === old.round ? "Show the new review" : `Show round ${fresh.round}`;
   }
   if (!notice.isConnected) {
     const bar = document.getElementById("decision");
