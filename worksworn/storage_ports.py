@@ -158,3 +158,14 @@ class Views(Protocol):
 
     def close(self) -> None:
         """Release this object's resources, such as connections."""
+
+
+@runtime_checkable
+class IndexedViews(Protocol):
+    """Optional methods of a ``Views`` adapter. Without them, the engine gets the same answers from more rows."""
+
+    def buckets(self, view: str) -> list[str]:
+        """Return each of the view's buckets that has a row, in sorted order."""
+
+    def page_with_all(self, query: Query, terms: Sequence[str]) -> tuple[int, list[Json]]:
+        """Return what ``page`` would, if only the rows existed in which a search finds each of up to 100 ``terms``."""

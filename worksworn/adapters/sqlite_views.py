@@ -8,7 +8,7 @@ returns.
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -114,7 +114,16 @@ class SqliteViews:
         return self._run(apply, False)
 
     def page(self, query: Query) -> tuple[int, list[Json]]:
-        return self._run(partial(_filtered_page if query.search or query.where else _plain_page, query), (0, []))
+        return self.page_with_all(query, ())
+
+    def page_with_all(self, query: Query, terms: Sequence[str]) -> tuple[int, list[Json]]:
+        terms = [term for term in (query.search, *terms) if term]
+        read = partial(_filtered_page, query, terms) if terms or query.where else partial(_plain_page, query)
+        return self._run(read, (0, []))
+
+    def buckets(self, view: str) -> list[str]:
+        select = "SELECT bucket FROM totals WHERE view = ? ORDER BY bucket"
+        return self._run(lambda db: [_text(bucket) for (bucket,) in db.execute(select, (_blob(view),))], [])
 
     def keys(self, view: str, prefix: str, limit: int) -> list[str]:
         select = "SELECT key FROM entries WHERE view = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?"
@@ -251,11 +260,12 @@ def _plain_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
     return total[0][0] if total else 0, [_document(stored) for (stored,) in found]
 
 
-def _filtered_page(query: Query, db: sqlite3.Connection) -> tuple[int, list[Json]]:
+def _filtered_page(query: Query, terms: Sequence[str], db: sqlite3.Connection) -> tuple[int, list[Json]]:
     # SQLite filters by substring first. Only parsing the document can distinguish a top-level field from a nested one.
     pairs = [_blob(_to_json({field: value})[1:-1]) for field, value in query.where]
-    select = _select(query, "AND instr(text, ?)" + " AND instr(document, ?)" * len(pairs))
-    found = db.execute(select, (_blob(query.view), _blob(query.bucket), _blob(query.search.casefold()), *pairs))
+    texts = [_blob(term.casefold()) for term in terms]
+    select = _select(query, " AND instr(text, ?)" * len(texts) + " AND instr(document, ?)" * len(pairs))
+    found = db.execute(select, (_blob(query.view), _blob(query.bucket), *texts, *pairs))
     matches = [stored for (stored,) in found if not pairs or _has_fields(_document(stored), query.where)]
     page = matches[clamp(query.offset) :][: None if query.limit is None else clamp(query.limit)]
     return len(matches), [_document(stored) for stored in page]

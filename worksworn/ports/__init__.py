@@ -59,7 +59,7 @@ from worksworn.ports.storage import Files, Leases
 from worksworn.ports.system import Clock, Processes, Scheduler
 from worksworn.ports.user import Notifier, Relay
 from worksworn.projections.rows import Query, Row, ViewUpdate
-from worksworn.storage_ports import EventLog, Json, LogRow, MovableLog, Request, Snapshot, Views
+from worksworn.storage_ports import EventLog, IndexedViews, Json, LogRow, MovableLog, Request, Snapshot, Views
 
 __all__ = [
     "AgentCatalog",
@@ -92,6 +92,7 @@ __all__ = [
     "HostedIssue",
     "HostedPullRequest",
     "HostedRepo",
+    "IndexedViews",
     "Integrator",
     "JUnitReport",
     "Json",

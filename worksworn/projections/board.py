@@ -1,11 +1,12 @@
 """The board, which has one card for each task. A blocked task's card stays in the column that it was in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, frozen
 
 from worksworn.domain.value_objects.contract import TaskStatus
+from worksworn.projections.inbox_item import InboxItem, InboxKind
 from worksworn.projections.rows import Row
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ class Card:
     pull_request_draft: bool = False
     repair_session_id: str | None = None
     """The session that is repairing a conflict of the task now, if there is one."""
+    inbox_kinds: tuple[InboxKind, ...] = ()
+    """Each kind of item that the task has in the inbox."""
 
 
 @frozen
@@ -82,7 +85,7 @@ class Board:
 
 def card_from(document: Mapping[str, Any], hold_reason: str | None = None) -> Card:
     """Return a row's card. ``hold_reason`` depends on other tasks and on the configuration, so no row has it."""
-    fields = {**document, "flags": tuple(document["flags"])}
+    fields = {**document, "flags": tuple(document["flags"]), "inbox_kinds": tuple(document["inbox_kinds"])}
     fields["hold_reason"] = hold_reason if fields.pop("awaits_first_session") else None
     return Card(**fields)
 
@@ -94,6 +97,7 @@ def card_row(
     flags: tuple[str, ...],
     proven: bool,
     *,
+    items: Sequence[InboxItem],
     awaits_first_session: bool,
 ) -> Row:
     subtasks, hosted = world.subtasks(task), task.pull_request and task.pull_request.hosted
@@ -114,8 +118,15 @@ def card_row(
         pull_request=f"#{hosted.number} {hosted.status}" if hosted else None,
         pull_request_draft=bool(hosted and hosted.draft),
         repair_session_id=next((id for id in task.live if world.session(id).spec.role == "repair"), None),
+        inbox_kinds=tuple(dict.fromkeys(item.kind for item in items)),
     )
     texts = [task.title, task.description, *(f"{s.assignment.title}\n{s.assignment.detail}" for s in subtasks)]
     column = _COLUMN_OF[task.block.resume if task.block else task.status]
     document = {**asdict(card), "awaits_first_session": awaits_first_session}
     return Row("task", task.id, document, column, last_activity, "\n".join(texts).casefold())
+
+
+def workspace_row(task: "Task") -> Row:
+    """Return a row whose bucket is the task's workspace, so that the view's buckets are the workspaces in use."""
+    workspace = task.contract.pins.workspace
+    return Row("workspace", f"{task.id} {workspace}", None, workspace)

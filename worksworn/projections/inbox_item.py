@@ -1,6 +1,6 @@
 """The inbox's item type, and its conversion to and from a stored row."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from attrs import asdict, frozen
@@ -8,13 +8,18 @@ from attrs import asdict, frozen
 from worksworn.domain.aggregates.permission_request import PermissionRequest
 from worksworn.projections.rows import Row
 
+InboxKind = Literal["confirmation", "approval", "blocked", "conflict", "review", "unlanded", "pull_request"]
+
+_HEAD_START_S = 10**10
+"""More than any Unix time, so that a permission request ranks before the oldest item."""
+
 
 @frozen
 class InboxItem:
     """Something that waits for the user. The kind ``approval`` is an agent's permission request."""
 
     id: str
-    kind: Literal["confirmation", "approval", "blocked", "conflict", "review", "unlanded", "pull_request"]
+    kind: InboxKind
     task_id: str | None
     summary: str
     next: str
@@ -31,7 +36,7 @@ class InboxItem:
 
 
 class Inbox(list[InboxItem]):
-    """A list of ``InboxItem``: one page, oldest first. ``total`` counts the items on all pages."""
+    """A list of ``InboxItem``: one page. ``total`` counts the items on all pages."""
 
     def __init__(self, items: Iterable[InboxItem], total: int) -> None:
         super().__init__(items)
@@ -44,5 +49,9 @@ def item_from(document: Mapping[str, Any]) -> InboxItem:
     return InboxItem(**{**document, "request": request, "flags": tuple(document["flags"])})
 
 
-def inbox_row(item: InboxItem, since: float) -> Row:
-    return Row("inbox", item.id, asdict(item), rank=since)
+def inbox_rows(items: Iterable[InboxItem], since: float) -> Iterator[Row]:
+    """Yield each item's row for both orders of the inbox."""
+    for item in items:
+        document = asdict(item)
+        yield Row("inbox", item.id, document, rank=since)
+        yield Row("requests_first", item.id, document, rank=since - _HEAD_START_S * (item.kind == "approval"))

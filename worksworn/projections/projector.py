@@ -15,9 +15,9 @@ from worksworn.domain.aggregates.worktree import Worktree
 from worksworn.domain.events import Record
 from worksworn.domain.world import State, World
 from worksworn.projections import due_work_view, inbox, pull_requests, queue, timeline
-from worksworn.projections.board import card_row
+from worksworn.projections.board import card_row, workspace_row
 from worksworn.projections.candidate_rows import candidate_rows, job_candidate_rows, worktree_candidate_rows
-from worksworn.projections.inbox_item import inbox_row
+from worksworn.projections.inbox_item import inbox_rows
 from worksworn.projections.review_marks import review_marks
 from worksworn.projections.rows import Row, ViewUpdate
 from worksworn.projections.stats import tally_row
@@ -53,14 +53,16 @@ def _rows(world: World, state: State | None, last: Record) -> Iterator[Row]:
     match state:
         case Task():
             is_next = review_limit.awaits_first_session(world, state)
-            yield card_row(world, state, last.at, *review_marks(world, state), awaits_first_session=is_next)
+            items, marks = list(inbox.task_items(world, state)), review_marks(world, state)
+            yield card_row(world, state, last.at, *marks, items=items, awaits_first_session=is_next)
+            yield workspace_row(state)
             if review_limit.is_underway(world, state):
                 yield Row("underway", state.id, state.id)
-            yield tally_row(state)
+            yield tally_row(world, state, awaits_first_session=is_next)
             yield from candidate_rows(world, state)
             yield from queue.arrival_rows(world, state)
             yield from pull_requests.watch_rows(state)
-            yield from (inbox_row(item, state.created_at) for item in inbox.task_items(world, state))
+            yield from inbox_rows(items, state.created_at)
             yield from due_work_view.due_rows(world, due_work.task_work(world, state), [state.id], state.created_at)
         case Lane():
             yield from queue.lane_rows(state)
@@ -71,11 +73,11 @@ def _rows(world: World, state: State | None, last: Record) -> Iterator[Row]:
             yield queue.job_row(state, last, waits=state.status in IN_LANE)
             yield from queue.landing_rows(state)
             yield from job_candidate_rows(state)
-            yield from (inbox_row(item, state.queued_at) for item in inbox.job_items(state))
+            yield from inbox_rows(inbox.job_items(state), state.queued_at)
         case Worktree():
             yield queue.worktree_row(state)
             yield from worktree_candidate_rows(state)
-            yield from (inbox_row(item, state.created_at) for item in inbox.worktree_items(world, state))
+            yield from inbox_rows(inbox.worktree_items(world, state), state.created_at)
             yield from due_work_view.due_rows(world, due_work.worktree_work(state), [state.task], state.created_at)
         case Claim():
             yield from due_work_view.held_rows(state)

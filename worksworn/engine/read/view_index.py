@@ -1,14 +1,21 @@
 """Brings the views up to date with the log before each query, so that a writer reads its own writes."""
 
+import sys
+from collections.abc import Callable, Sequence
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from attrs import evolve
 
 from worksworn.domain.errors import Refused
 from worksworn.projections.rows import VERSION, Query
-from worksworn.storage_ports import EventLog, Json, Views
+from worksworn.storage_ports import EventLog, IndexedViews, Json, Views
 
 if TYPE_CHECKING:
     from worksworn.engine.write.state_cache import StateCache
+
+T = TypeVar("T")
+Page = tuple[int, list[Json]]
 
 _WHERE_TO_LOOK = {
     "task": ("task", "Run `worksworn board` to see the tasks."),
@@ -60,22 +67,42 @@ class ViewIndex:
         self._views.reset(self._source)
         return self.catch_up()
 
-    def pages(self, *queries: Query) -> list[tuple[int, list[Json]]]:
-        while True:
-            reached = self.catch_up()
-            pages = [self._views.page(query) for query in queries]
-            if self._still_at(reached):
-                return pages
+    def pages(self, *queries: Query) -> list[Page]:
+        return self._current(lambda: [self._views.page(query) for query in queries])
+
+    def pages_with_all(self, terms: Sequence[str], *queries: Query) -> list[Page]:
+        """Return a page for each query, of the rows whose text has all the terms. Each document needs an ``id``."""
+        return self._current(lambda: [self._page_with_all(query, terms) for query in queries])
+
+    def _page_with_all(self, query: Query, terms: Sequence[str]) -> Page:
+        if len(terms) < 2:
+            return self._views.page(evolve(query, search="".join(terms)))
+        if isinstance(self._views, IndexedViews):
+            return self._views.page_with_all(query, terms)
+        first, *others = (self._views.page(evolve(query, search=term, limit=None, offset=0))[1] for term in terms)
+        shared = set.intersection(*({row["id"] for row in rows} for rows in others))
+        found = [row for row in first if row["id"] in shared]
+        return len(found), found[query.offset :][: query.limit]
+
+    def buckets(self, view: str) -> list[str]:
+        """Return the buckets of a view whose keys have the form ``ID BUCKET``, in sorted order."""
+        if isinstance(views := self._views, IndexedViews):
+            return self._current(lambda: views.buckets(view))
+        keys = self._current(lambda: self._views.keys(view, "", sys.maxsize))
+        return sorted({key.partition(" ")[2] for key in keys})
 
     def rows(self, query: Query) -> list[Json]:
         return self.pages(query)[0][1]
 
     def positions(self, subject: str, after: int, limit: int) -> list[int]:
+        return self._current(lambda: self._views.positions(subject, after, limit))
+
+    def _current(self, read: Callable[[], T]) -> T:
         while True:
             reached = self.catch_up()
-            positions = self._views.positions(subject, after, limit)
+            found = read()
             if self._still_at(reached):
-                return positions
+                return found
 
     def _still_at(self, reached: int) -> bool:
         """Return False if the views were reset during a query, whose result may then be incomplete."""

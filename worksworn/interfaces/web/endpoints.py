@@ -261,9 +261,11 @@ def queue(context: ApiContext, query: query_params.Page) -> ww.QueuePage:
 
 @_route("GET", "/api/inbox")
 def inbox(context: ApiContext, query: query_params.InboxQuery) -> InboxPage:
-    """Return a page of the items that are waiting for the user."""
+    """Return a page of the items that are waiting for the user, oldest first or with `requests_first`."""
     notice_landings(context.engine)
-    found = context.engine.inbox(limit=query.limit, offset=query.offset, task_id=query.task_id)
+    found = context.engine.inbox(
+        limit=query.limit, offset=query.offset, task_id=query.task_id, requests_first=query.requests_first
+    )
     return InboxPage(found.total, tuple(found))
 
 
@@ -280,14 +282,15 @@ def events(
     """Stream the events that any process writes to the log, as server-sent events. An event's id is its position.
 
     The stream starts after `Last-Event-ID` if that header is given, otherwise after the revision `after`, otherwise at
-    the end of the log.
+    the end of the log. With `heartbeat`, a quiet stream has an event of the type `heartbeat` every 2 seconds.
     """
     head, after = context.engine.position, query.after
     if last_event_id:
         if not (last_event_id.isascii() and last_event_id.isdecimal() and len(last_event_id) < 20):
             raise ww.Refused("invalid_event_id", "Last-Event-ID must be the id of an event that this stream sent.")
         after = int(last_event_id)
-    return EventStream(context.broadcaster.listen(head if after is None else min(max(after, 0), head)))
+    start = head if after is None else min(max(after, 0), head)
+    return EventStream(context.broadcaster.listen(start, heartbeat=query.heartbeat))
 
 
 @_route("POST", "/api/action")

@@ -40,6 +40,7 @@ class BoardQuery(Page):
 @frozen(kw_only=True)
 class InboxQuery(Page):
     task_id: str | None = None
+    requests_first: bool = False
 
 
 @frozen(kw_only=True)
@@ -106,6 +107,7 @@ class TranscriptQuery:
 @frozen(kw_only=True)
 class EventsQuery:
     after: int | None = None
+    heartbeat: bool = False
 
 
 @frozen(kw_only=True)

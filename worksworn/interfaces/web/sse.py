@@ -19,8 +19,12 @@ from worksworn.interfaces.web.json_io import encode
 
 POLL_S = 0.025
 KEEPALIVE_S = 15
+HEARTBEAT_S = 2
 BATCH_BYTES = 256 * 1024
 SHARED_BATCHES = 8
+
+_KEEPALIVE = b": still here\n\n"
+_HEARTBEAT = b"event: heartbeat\ndata: {}\n\n"
 
 
 @frozen
@@ -40,8 +44,12 @@ class EventBroadcaster:
         self._listeners = 0
         self._poller: _Poller | None = None
 
-    async def listen(self, after: int) -> AsyncGenerator[bytes]:
-        """Yield the encoded events after position ``after``, without end. Raises ``Fault`` if reading the log fails."""
+    async def listen(self, after: int, *, heartbeat: bool = False) -> AsyncGenerator[bytes]:
+        """Yield the encoded events after position ``after``, without end. Raises ``Fault`` if reading the log fails.
+
+        A quiet stream is kept open with comments. A browser hides those from scripts, so ``heartbeat`` sends events.
+        """
+        quiet_s, filler = (HEARTBEAT_S, _HEARTBEAT) if heartbeat else (KEEPALIVE_S, _KEEPALIVE)
         if self._poller is None or self._poller.task.done():
             self._poller = _Poller(self._engine)
         poller = self._poller
@@ -50,7 +58,7 @@ class EventBroadcaster:
             # A frame with only an id dispatches no event, but a browser that reconnects resumes from that id.
             yield b"retry: 1000\nid: %d\n\n" % after
             while True:
-                batch = await poller.next_batch(after)
+                batch = await poller.next_batch(after, quiet_s) or Batch(after, after, filler)
                 after = batch.upto
                 yield batch.frames
         finally:
@@ -69,14 +77,14 @@ class _Poller:
         self.task = asyncio.ensure_future(self._poll())
         self.task.add_done_callback(lambda _: self._advanced.set())
 
-    async def next_batch(self, after: int) -> Batch:
-        """Return the next events after ``after``, or a keep-alive comment if none arrive within ``KEEPALIVE_S``."""
+    async def next_batch(self, after: int, timeout_s: float) -> Batch | None:
+        """Return the next events after ``after``, or None if none arrive in time."""
         try:
-            async with asyncio.timeout(KEEPALIVE_S):
+            async with asyncio.timeout(timeout_s):
                 while after >= self._position and not self.task.done():
                     await self._advanced.wait()
         except TimeoutError:
-            return Batch(after, after, b": still here\n\n")
+            return None
         if self.task.done():
             self.task.result()
         for batch in self._shared:

@@ -3,6 +3,7 @@
 import pytest
 
 from worksworn.projections.rows import Query, ViewUpdate
+from worksworn.storage_ports import IndexedViews
 from worksworn.testing.contracts.base import StoreContract
 from worksworn.testing.contracts.samples import TRICKY_STRINGS, apply, catch_up, row, run_concurrently
 
@@ -17,6 +18,12 @@ class ViewsContract(StoreContract):
     @pytest.fixture
     def views(self, handle):
         return handle()
+
+    @pytest.fixture
+    def indexed(self, views):
+        if not isinstance(views, IndexedViews):
+            pytest.skip("The adapter does not have the optional methods of IndexedViews.")
+        return views
 
     def test_an_empty_store_came_from_no_log(self, views):
         assert views.checkpoint() == ("", 0)
@@ -106,6 +113,21 @@ class ViewsContract(StoreContract):
     def test_a_search_is_literal_and_ignores_case(self, views, search, expected):
         apply(views, {"s": [row("a", text="hauptstrasse"), row("b", text="100% done"), row("c", text="y\0z")]})
         assert views.page(Query("v", search=search)) == (len(expected), list(expected))
+
+    def test_a_search_for_several_terms_finds_the_rows_that_have_them_all(self, indexed):
+        texts = {"a": "100% strasse", "b": "strasse, 100%", "c": "1000 strasse", "d": "100%"}
+        apply(indexed, {"s": [row(key, text=text) for key, text in texts.items()]})
+        assert indexed.page_with_all(Query("v"), ["STRAßE", "0%"]) == (2, ["a", "b"])
+        assert indexed.page_with_all(Query("v", limit=1, newest_first=True), ["e", "%"] * 50) == (2, ["b"])
+        assert indexed.page_with_all(Query("v", search=","), ["%"]) == (1, ["b"])
+        assert indexed.page_with_all(Query("v"), []) == indexed.page(Query("v"))
+
+    def test_a_bucket_is_listed_while_it_has_a_row(self, indexed):
+        apply(indexed, {"s": [row("a", bucket="y"), row("b", bucket="x")], "r": [row("c", bucket="y")]})
+        apply(indexed, {"other": [row("d", view="w", bucket="z")]})
+        assert indexed.buckets("v") == ["x", "y"]
+        apply(indexed, {"s": []})
+        assert indexed.buckets("v") == ["y"]
 
     def test_a_filter_compares_whole_top_level_fields(self, views):
         wanted = {"status": "done", "a.b": "/w", "cost": float("inf")}

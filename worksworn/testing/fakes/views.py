@@ -1,7 +1,7 @@
 """An in-memory view store."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from threading import Lock
 
@@ -52,13 +52,20 @@ class MemoryViews:
                 del view[row.key]
 
     def page(self, query: Query) -> tuple[int, list[Json]]:
+        return self.page_with_all(query, ())
+
+    def page_with_all(self, query: Query, terms: Sequence[str]) -> tuple[int, list[Json]]:
         with self._lock:
             rows = [row for _, row in self._views.get(query.view, {}).values() if row.bucket == query.bucket]
-        if query.search or query.where:
-            rows = [row for row in rows if _matches(row, query)]
+        if query.search or query.where or terms:
+            rows = [row for row in rows if _matches(row, query, terms)]
         rows.sort(key=_order, reverse=query.newest_first)
         page = rows[max(query.offset, 0) :][: None if query.limit is None else max(query.limit, 0)]
         return len(rows), [row.document for row in page]
+
+    def buckets(self, view: str) -> list[str]:
+        with self._lock:
+            return sorted({row.bucket for _, row in self._views.get(view, {}).values()})
 
     def keys(self, view: str, prefix: str, limit: int) -> list[str]:
         with self._lock:
@@ -83,7 +90,7 @@ class MemoryViews:
         """Do nothing, so that the content stays usable."""
 
 
-def _matches(row: Row, query: Query) -> bool:
-    return query.search.casefold() in row.text.casefold() and all(
+def _matches(row: Row, query: Query, terms: Sequence[str]) -> bool:
+    return all(term.casefold() in row.text.casefold() for term in (query.search, *terms)) and all(
         isinstance(row.document, dict) and row.document.get(field) == value for field, value in query.where
     )

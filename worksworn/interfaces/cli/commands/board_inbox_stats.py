@@ -42,7 +42,10 @@ def _with_landings() -> ViewQueries:
     "--limit", metavar="N", type=COUNT, default=50, help="Show only the latest N tasks in each column. Default: 50."
 )
 @option(
-    "--search", metavar="TEXT", default="", help="Only tasks with this text in their title, description or subtasks."
+    "--search",
+    metavar="TEXT",
+    default="",
+    help="Only tasks with all these words in their title, description or subtasks.",
 )
 @option(
     "--status", type=Choice(get_args(TaskStatus)), help="Only tasks with this status. Default: all except archived."

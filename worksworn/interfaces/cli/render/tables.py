@@ -93,7 +93,7 @@ def show_stats(view: ww.Stats) -> None:
     usage = view.usage
     rows = [
         ("Done", f"{view.done} in total, {view.done_30_days} in the last 30 days, {view.done_7_days} in the last 7"),
-        ("In progress", view.in_progress),
+        ("In progress", f"{view.in_progress}, and {view.held} held" if view.held else view.in_progress),
         ("Approved in round 1", "-" if view.first_pass_rate is None else f"{view.first_pass_rate:.0%}"),
         ("Mean rounds per task", "-" if view.mean_rounds is None else f"{view.mean_rounds:.2f}"),
         ("Plans started unedited", "-" if view.unedited_plan_rate is None else f"{view.unedited_plan_rate:.0%}"),
