@@ -109,6 +109,14 @@ def test_a_quiet_stream_shows_that_it_is_alive(api, monkeypatch):
     assert api.listen().response.readline().startswith(b":")
 
 
+def test_only_a_listener_that_asks_for_heartbeats_gets_them(api, write, monkeypatch):
+    monkeypatch.setattr(sse, "HEARTBEAT_S", 0.01)
+    plain, asking = api.listen(), api.listen("/api/events?heartbeat=true")
+
+    assert [asking.response.readline() for _ in range(6)] == [b"event: heartbeat\n", b"data: {}\n", b"\n"] * 2
+    assert write() == subjects(plain.take(1))
+
+
 def test_a_log_that_cannot_be_read_ends_the_stream_until_it_is_fixed(serve, start, write, tmp_path):
     log = Log(tmp_path / "home")
     api = serve(start(log=log))

@@ -12,11 +12,11 @@ from worksworn.interfaces.web.pages.graph import Drawing, Node, draw
 from worksworn.interfaces.web.pages.inbox_cards import cards_for
 from worksworn.interfaces.web.pages.paging import Page
 from worksworn.interfaces.web.pages.renderer import PageContext, is_live_update
+from worksworn.interfaces.web.pages.workspace_names import workspace_names
 from worksworn.projections.board import Column
 from worksworn.projections.lineage import LineageNode
 
 CARDS, CARDS_OF_ONE_COLUMN, ITEMS, LINEAGE_TASKS = 20, 60, 20, 200
-INBOX_ITEMS_FOR_BADGES = 50
 STATUSES: tuple[ww.TaskStatus, ...] = get_args(ww.TaskStatus)
 
 
@@ -30,10 +30,9 @@ def board(context: PageContext, request: Request) -> Response:
     selectable = (
         engine.task(card.id) for card in cards if query["select"] and card.status in ("review", "done", "cancelled")
     )
-    # A card's badge shows the last of its task's items. Permission requests sort last because they expire.
-    inbox_items = sorted(engine.inbox(limit=INBOX_ITEMS_FOR_BADGES), key=lambda item: item.kind == "approval")
-    unlanded = {item.task_id for item in inbox_items if item.kind in ("unlanded", "pull_request")}
-    adopting = (card for card in cards if card.status == "review" or card.id in unlanded)
+    adopting = (card for card in cards if {"review", "unlanded", "pull_request"}.intersection(card.inbox_kinds))
+    # A card's task may have just moved, and the filter may name a workspace without tasks.
+    workspaces = {*engine.workspaces(), *(card.workspace for card in cards), query["workspace"]} - {""}
     return context.page(
         request,
         "board",
@@ -43,10 +42,10 @@ def board(context: PageContext, request: Request) -> Response:
         page=page,
         query={key: value for key, value in query.items() if value},
         statuses=STATUSES,
-        workspaces=sorted({str(context.workspace), query["workspace"], *(card.workspace for card in cards)} - {""}),
+        workspaces=workspace_names(workspaces),
+        names_folders=workspaces != {str(context.workspace)},
         marks=engine.lineage_marks(card.id for card in cards),
         selectable={task.id: task for task in selectable},
-        inbox_kinds={item.task_id: item.kind for item in inbox_items if item.kind != "review"},
     )
 
 
@@ -56,7 +55,7 @@ def _columns(engine: ww.Engine, query: dict[str, str], limit: int, offset: int) 
     if "\0" in query["workspace"]:
         raise ww.Refused("invalid_request", "The workspace filter is not a valid path.")
     status, workspace = cast(ww.TaskStatus | None, query["status"] or None), query["workspace"] or None
-    found = engine.board(limit=limit, offset=offset, search=query["search"].strip(), status=status, workspace=workspace)
+    found = engine.board(limit=limit, offset=offset, search=query["search"], status=status, workspace=workspace)
     if columns := [column for column in found.columns if query["column"] in ("", column.name)]:
         return columns
     raise ww.Refused("column_not_found", f"The board has no column {query['column'][:40]!r}.")
@@ -64,9 +63,7 @@ def _columns(engine: ww.Engine, query: dict[str, str], limit: int, offset: int) 
 
 def inbox(context: PageContext, request: Request) -> Response:
     page = Page.from_request(request, ITEMS).with_total(context.engine.inbox(limit=0).total)
-    found = context.engine.inbox(limit=page.size, offset=page.offset)
-    # Permission requests come first: an agent is paused until each is answered, and they expire.
-    items = sorted(found, key=lambda item: item.kind != "approval")
+    items = context.engine.inbox(limit=page.size, offset=page.offset, requests_first=True)
     cards = cards_for(context.engine, items)
     finished = (card.task for card in cards if card.task and card.task.commit)
     edits = {task.id: context.edits(request, task.id, task) for task in finished}
@@ -92,4 +89,25 @@ def _lineage_graph(found: ww.Lineage, selected: str | None) -> Drawing:
 
 
 def stats(context: PageContext, request: Request) -> Response:
-    return context.page(request, "stats", stats=context.engine.stats(), columns=context.engine.board(limit=0).columns)
+    found = context.engine.stats()
+    return context.page(request, "stats", stats=found, on_board=_on_board(context.engine, found))
+
+
+def _on_board(engine: ww.Engine, stats: ww.Stats) -> dict[str, int]:
+    """Count the board's tasks by state. Its columns would count a cancelled task as done, and a held one as running."""
+
+    def totals(status: ww.TaskStatus | None) -> dict[str, int]:
+        return {column.name: column.total for column in engine.board(limit=0, status=status).columns}
+
+    every, blocked, cancelled = totals(None), totals("blocked"), totals("cancelled")["done"]
+    counts = {
+        "todo": every["todo"] - blocked["todo"],
+        "held": stats.held,
+        "in-progress": stats.in_progress,
+        "blocked": sum(blocked.values()),
+        "review": every["review"] - blocked["review"],
+        "done": every["done"] - cancelled,
+        "cancelled": cancelled,
+    }
+    # A task can move between two of the queries. Its event then refreshes the page.
+    return {state: max(count, 0) for state, count in counts.items()}

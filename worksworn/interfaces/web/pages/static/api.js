@@ -1,11 +1,12 @@
 // Requests to the API. A refusal or a lost connection throws an Error whose message can be shown to the user.
 import { draftRequest, setDraftRequest } from "./drafts.js";
+import { whileServerAnswers } from "./heartbeat.js";
 
 export async function call(method, path, body) {
   let response;
   try {
     const headers = body === undefined ? {} : { "Content-Type": "application/json" };
-    response = await fetch(path, { method, headers, body: JSON.stringify(body) });
+    response = await fetch(path, { method, headers, body: JSON.stringify(body), signal: whileServerAnswers() });
   } catch {
     const message = "The server did not respond. You can safely try again: the action will not be applied twice.";
     throw Object.assign(new Error(message), { isUnanswered: true });

@@ -1,13 +1,21 @@
 // Keeps the page current. Any server-sent event makes the browser fetch the page again and patch it, so the page
 // only ever shows state that the engine has stored.
 import { codeSpans, on } from "./dom.js";
+import { heardServer, isServerSilent, onSilence, whileServerAnswers } from "./heartbeat.js";
 import { patch } from "./patch.js";
 
 const MIN_REFRESH_GAP_MS = 200;
 const RETRY_MS = 1000;
 const TIMESTAMP_REFRESH_MS = 30000;
 const TRANSCRIPT_POLL_MS = 1500;
-const FETCH_TIMEOUT_MS = 30000;
+const SLOW_MS = 15000;
+const FETCH_TIMEOUT_MS = 120000;
+
+const DISCONNECTED = "Disconnected. This page may be out of date. Trying to reconnect…";
+const SILENT = "Disconnected: the server is not responding. This page may be out of date. Trying to reconnect…";
+const SLOW = "The server is taking long to update this page, so it may be out of date.";
+const FAILING = "The server cannot show this page at the moment, so it may be out of date. Trying again…";
+const SIGNED_OUT = "You are signed out. Open the link that `worksworn serve` printed, and this page will update.";
 
 const notice = document.getElementById("connection");
 const waiters = [];
@@ -20,7 +28,7 @@ function showStatus(text) {
   document.documentElement.dataset.live = text || stream?.readyState !== EventSource.OPEN ? "no" : "yes";
 }
 
-function reconnectLater(text = "Disconnected. This page may be out of date. Trying to reconnect…") {
+function reconnectLater(text = DISCONNECTED) {
   stream?.close();
   showStatus(text);
   clearTimeout(retryTimer);
@@ -32,11 +40,13 @@ function connect(position) {
   stream?.close();
   // A browser allows only six connections to a server, so a background tab closes its stream.
   if (document.hidden) return;
-  stream = new EventSource(position ? `/api/events?after=${position}` : "/api/events");
+  stream = new EventSource(`/api/events?heartbeat=true${position ? `&after=${position}` : ""}`);
+  // An error is an answer too, and has its own notice.
+  for (const type of ["open", "message", "heartbeat", "error"]) stream.addEventListener(type, heardServer);
   stream.onopen = position ? () => showStatus("") : refresh;
   stream.onmessage = refresh;
   stream.onerror = () => {
-    reconnectLater(status || undefined);
+    reconnectLater([SIGNED_OUT, FAILING].includes(status) ? status : DISCONNECTED);
     refresh();
   };
 }
@@ -59,21 +69,38 @@ export function refresh() {
 async function fetchAndRender() {
   const [address, resolvers] = [location.href, waiters.splice(0)];
   try {
-    const response = await fetch(address, { headers: { "X-Live-Update": "1" }, signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (response.status === 401) {
-      reconnectLater("You are signed out. Open the link that `worksworn serve` printed, and this page will update.");
-    } else if (response.status >= 500 || !page.getElementById("page")) {
-      reconnectLater("The server cannot show this page at the moment, so it may be out of date. Trying again…");
-    } else if (address === location.href) {
-      render(page);
-      if (stream?.readyState === EventSource.OPEN) showStatus("");
-    }
+    const page = await fetchPage(address);
+    if (!page || address !== location.href) return;
+    if (stream?.readyState === EventSource.OPEN) showStatus("");
+    render(page);
   } catch (error) {
-    reconnectLater();
-    if (!(error instanceof TypeError || error instanceof DOMException)) reportError(error);
+    reportError(error);
+  } finally {
+    for (const resolve of resolvers) resolve();
   }
-  for (const resolve of resolvers) resolve();
+}
+
+// Return the page's new document, or show why there is none.
+async function fetchPage(address) {
+  // The stream asks for a refresh when the server answers again.
+  if (isServerSilent()) return null;
+  const signal = AbortSignal.any([whileServerAnswers(), AbortSignal.timeout(FETCH_TIMEOUT_MS)]);
+  const slow = setTimeout(() => status || showStatus(SLOW), SLOW_MS);
+  let response, text;
+  try {
+    response = await fetch(address, { headers: { "X-Live-Update": "1" }, signal });
+    text = await response.text();
+  } catch {
+    if (!isServerSilent()) reconnectLater(signal.aborted ? SLOW : DISCONNECTED);
+    return null;
+  } finally {
+    clearTimeout(slow);
+  }
+  const page = new DOMParser().parseFromString(text, "text/html");
+  if (response.status === 401) reconnectLater(SIGNED_OUT);
+  else if (response.status >= 500 || !page.getElementById("page")) reconnectLater(FAILING);
+  else return page;
+  return null;
 }
 
 function render(page) {
@@ -81,13 +108,23 @@ function render(page) {
   // A listener cancels this event to keep what the user is reading.
   if (!document.dispatchEvent(new CustomEvent("rendering", { cancelable: true, detail: page }))) return;
   document.title = page.title;
-  patch(document.getElementById("page"), page.getElementById("page"));
+  patchOrReplace(document.getElementById("page"), page.getElementById("page"));
   if (focused !== document.activeElement) {
     // A card that changed columns is a new element with the old id.
     const replacement = focused.isConnected ? focused : document.getElementById(focused.getAttribute("id"));
     (replacement ?? document.getElementById("main")).focus({ preventScroll: true });
   }
   document.dispatchEvent(new Event("rendered"));
+}
+
+// A patch that fails would leave a mix of two states, and would fail again on each later update.
+function patchOrReplace(old, fresh) {
+  try {
+    patch(old, fresh.cloneNode(true));
+  } catch (error) {
+    old.replaceWith(fresh);
+    reportError(error);
+  }
 }
 
 const withoutHash = () => location.pathname + location.search;
@@ -124,6 +161,11 @@ on("click", "a[data-in-page]", (link, event) => {
 // A link to a part of the page also fires this event.
 addEventListener("popstate", () => withoutHash() === shownAddress || showAddress({ restored: true }));
 
+onSilence(() => {
+  // The old stream may be dead although the server is not, as after a change of network.
+  connect();
+  showStatus(SILENT);
+});
 document.addEventListener("visibilitychange", () => connect());
 // The user may come back from a terminal or an editor, where they changed files or branches.
 addEventListener("focus", () => refresh());

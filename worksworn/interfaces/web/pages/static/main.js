@@ -1,4 +1,6 @@
 // The entry point. It loads the other modules, and handles keyboard shortcuts and the theme.
+import "./script_errors.js";
+import "./live.js";
 import "./board.js";
 import "./click_guard.js";
 import "./filters.js";

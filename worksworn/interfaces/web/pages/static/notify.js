@@ -16,9 +16,13 @@ const TITLES = {
 
 const isOn = () => browserStorage.get("notified") !== null && window.Notification?.permission === "granted";
 
+// Return the permission requests, however old their tasks are, and the items of the newest tasks.
 async function newest() {
-  const { total, items } = await call("GET", `/api/inbox?limit=${NEWEST}`);
-  return total <= NEWEST ? items : (await call("GET", `/api/inbox?limit=${NEWEST}&offset=${total - NEWEST}`)).items;
+  const { total, items } = await call("GET", `/api/inbox?limit=${NEWEST}&requests_first=true`);
+  if (total <= NEWEST) return items;
+  const requests = items.filter((item) => item.kind === "approval");
+  const last = await call("GET", `/api/inbox?limit=${NEWEST}&requests_first=true&offset=${Math.max(total - NEWEST, requests.length)}`);
+  return [...requests, ...last.items];
 }
 
 const remember = (ids) => browserStorage.set("notified", [...new Set(ids)].slice(-10 * NEWEST));
