@@ -9,6 +9,7 @@ from tests.support import eventually, make_repo
 
 pytestmark = pytest.mark.full
 
+FILES = {"README.md": "A project.\n"}
 CUT_MENUS = """(menus) => menus.filter((menu) => {
   const style = getComputedStyle(menu);
   const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: style.font });
@@ -69,7 +70,7 @@ def test_among_many_tasks_every_workspace_request_badge_and_title_can_be_found(b
     async def ask(session):
         await session.ask_permission(ww.PermissionRequest("Push", "git push --force"))
 
-    old, new = (make_repo(tmp_path / age / "shop") for age in ("old", "new"))
+    old, new = (make_repo(tmp_path / age / "shop", FILES) for age in ("old", "new"))
     draft(board, "Send quarterly reminders", workspace=str(old))
     draft(board, "Send invoices", workspace=str(new))
     for number in range(55):
@@ -112,7 +113,7 @@ def test_cancelled_and_held_tasks_count_as_neither_accepted_done_nor_running(boa
     def figure(name):
         return page.locator(".figures > div", has=page.get_by_text(name, exact=True)).locator(".figure")
 
-    expect(figure("Plans accepted unchanged")).to_have_text("–")
+    expect(figure("Plans accepted unchanged")).to_have_text("\N{EN DASH}")
     expect(figure("In progress")).to_have_text("1")
     chart = page.get_by_role("img", name="To do: 0. Held: 1. In progress: 1. Review: 0. Done: 0. Cancelled: 1.")
     expect(chart.locator("rect.good")).to_have_attribute("width", "0.0%")
@@ -126,7 +127,7 @@ def test_cancelled_and_held_tasks_count_as_neither_accepted_done_nor_running(boa
 
 def test_at_a_phones_width_the_filters_read_whole_and_no_notice_covers_anything(board, visit, tab, tmp_path):
     task = board.in_review("Export the orders of one month as CSV, with a header row and the totals at its end")
-    draft(board, "Other", workspace=str(make_repo(tmp_path / "customer-billing-service")))
+    draft(board, "Other", workspace=str(make_repo(tmp_path / "customer-billing-service", FILES)))
     pages = [tab, *(tab.context.new_page() for _ in range(2))]
     for page, path in zip(pages, ("/?select=1", f"/tasks/{task.id}/review", "/new"), strict=True):
         page.set_viewport_size({"width": 390, "height": 844})

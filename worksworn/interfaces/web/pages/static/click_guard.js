@@ -60,6 +60,14 @@ document.addEventListener("rendering", () => {
   });
 });
 
+// In a narrow window, a notice that comes or goes moves the top of the page.
+let noticesHeight = 0;
+new ResizeObserver(([{ contentRect }]) => {
+  if (contentRect.height === noticesHeight) return;
+  noticesHeight = contentRect.height;
+  for (const { control } of placesOfControls()) settle(control);
+}).observe(document.getElementById("notices"));
+
 // A settling control lets the pointer through to the element around it.
 function controlAt(point) {
   const element = document.elementFromPoint(point.x, point.y);
