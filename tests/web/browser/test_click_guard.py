@@ -29,6 +29,12 @@ def centre(button):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def put_at(element, place):
+    """Give an element the place that it can have in a window of another size."""
+    move = "(it, [x, y]) => Object.assign(it.style, {position: 'fixed', left: `${x - 9}px`, top: `${y - 9}px`})"
+    element.evaluate(move, list(place))
+
+
 def pass_time_until(page, condition):
     def holds():
         page.clock.run_for(50)
@@ -116,9 +122,7 @@ def test_a_dialog_that_opens_under_a_double_click_or_a_held_key_is_not_answered(
     x, y = centre(dialog.locator("[value=yes]"))
     press(dialog, "Go back")
 
-    cancel.evaluate(
-        "(b, [x, y]) => Object.assign(b.style, {position: 'fixed', left: `${x - 9}px`, top: `${y - 9}px`})", [x, y]
-    )
+    put_at(cancel, (x, y))
     stop_time(page)
     page.mouse.dblclick(x, y)
 
@@ -139,3 +143,18 @@ def test_a_focused_button_whose_subject_changes_takes_no_key(board, visit, page)
 
     expect(page.locator("#toasts")).to_contain_text(IGNORED)
     assert board.engine.task(task.id).status == "ready"
+
+
+def test_a_double_click_does_not_decide_on_the_page_that_its_first_half_opens(board, visit, page):
+    task = board.in_review(final_check=False)
+    approve = visit(f"/tasks/{task.id}/review").get_by_role("button", name="Approve", exact=True)
+    place = centre(approve)
+    put_at(visit("/inbox").get_by_role("link", name="Open the review"), place)
+    stop_time(page)
+
+    with page.expect_navigation():
+        page.mouse.click(*place)
+    page.mouse.click(*place)
+
+    expect(page.locator("#toasts")).to_contain_text(IGNORED)
+    assert board.engine.task(task.id).status == "review"

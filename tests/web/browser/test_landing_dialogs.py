@@ -17,17 +17,16 @@ def declines(page, *texts):
     press(page, "Go back")
 
 
-def test_every_dialog_names_failing_checks_and_verdicts_the_subject_and_an_unlanded_parent(board, visit, tmp_path):
+def test_every_dialog_names_failing_checks_and_verdicts_the_subject_and_an_unlanded_parent(board, visit):
     async def doubt(session):
         await hand_in(session, "fail")
 
-    broken = tmp_path / "broken"
-    commit(board.project, {"worksworn.toml": f'[checks]\nlint = "test ! -e {broken}"\n'})
     parent = board.in_review("Base", final_check=False)
     board.engine.send(ww.ApproveTask(parent.id))
     board.agents.acts["final-check"] = doubt
-    task = board.in_review("Top", parents=(parent.id,), acceptance=("it is quick",))
-    against = "failing verdict", "Verdict: fail", "it is quick", "as seen"
+    slow = ww.Check("slow", "false", when="final")
+    task = board.in_review("Top", parents=(parent.id,), acceptance=("it is quick",), checks=(slow,))
+    against = "1 failing check and 1 failing verdict", "Check failed slow", "Verdict: fail", "it is quick", "as seen"
     lands = "also lands the files of “Base”, a parent that has not landed on main", "as a merge commit: Merge Top"
 
     page = visit("/?select=1")
@@ -42,19 +41,17 @@ def test_every_dialog_names_failing_checks_and_verdicts_the_subject_and_an_unlan
     press(page, "Land")
     declines(page, *against, *lands)
 
-    broken.touch()
     card = visit("/inbox").get_by_role("region", name="Top")
     press(card, "Land")
     declines(page, *against, *lands)
-    commit(board.project, {"other.txt": "theirs\n"})
     press(card, "Land")
     accept(page, task.commit[:8])
     expand(card, "Land despite failing checks")
-    card.get_by_label("Reason").fill("The linter is down.")
+    card.get_by_label("Reason").fill("It is always slow.")
     press(card, "Land anyway")
-    declines(page, "Check failed lint", *against[1:], *lands)
+    declines(page, *against[1:], *lands)
 
-    board.engine.send(ww.LandTask(parent.id, override_checks="The linter is down."))
+    board.engine.send(ww.LandTask(parent.id))
     expect(card).not_to_contain_text("a parent that has not landed")
     press(card, "Land anyway")
     accept(page, "Merge Top")
@@ -67,3 +64,17 @@ def test_the_inbox_says_that_a_review_conflicts(board, visit):
     commit(board.project, {"Export.txt": "theirs\n"})
 
     expect(visit("/inbox").get_by_role("region", name=task.title)).to_contain_text("Conflicts with main in Export.txt")
+
+
+def test_a_refused_commit_message_is_reported_once(board, visit):
+    task = board.in_review(final_check=False)
+    hook = board.project / ".git/hooks/commit-msg"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    board.engine.send(ww.ApproveTask(task.id))
+    board.engine.send(ww.LandTask(task.id))
+    page = visit(f"/tasks/{task.id}/review")
+
+    expect(page.get_by_role("button", name="Retry landing")).to_be_visible()
+    expect(page.get_by_text("hook refused the message")).to_have_count(1)

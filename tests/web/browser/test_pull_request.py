@@ -71,7 +71,7 @@ def test_an_issue_becomes_a_pull_request_that_is_reviewed_and_merged(board, visi
     expect(page.locator("main")).to_contain_text("Your inbox is empty")
     view = board.engine.task(task_id).pull_request
     assert (view.draft, host.branches(hosted)[view.branch]) == (True, task.commit)
-    expect(visit("/").locator(".card")).to_contain_text(f"PR #{view.number} draft")
+    expect(visit("/").locator(".card")).to_contain_text(f"PR #{view.number} open as a draft")
     press(visit(f"/tasks/{task_id}/review"), "Check now")
     expect(page.locator("#toasts")).to_contain_text("has nothing new")
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 import worksworn as ww
 from worksworn.interfaces.landing_review import STYLES
@@ -34,28 +35,33 @@ class LandingPanel:
 class LandingPanels:
     def __init__(self, engine: ww.Engine) -> None:
         self._engine = engine
-        self._recent = GitCache[LandingPanel | None]()
+        self._recent = GitCache[ww.LandingPreview | None]()
 
-    def of(
-        self, task: ww.TaskView, into: str | None, *, is_live_update: bool, offers_styles: bool = True
-    ) -> LandingPanel | None:
-        """Return the task's panel. A live update reuses a recent one, unless the task changed or a parent landed."""
-        version = task, [self._engine.task(parent).landed_commit for parent in task.parents[:1]]
-        load = partial(self._load, task, into, offers_styles)
-        return self._recent.get((task.id, offers_styles), version, load, FRESH_S, is_live_update=is_live_update)
+    def of(self, task: ww.TaskView, into: str | None, *, is_live_update: bool) -> LandingPanel | None:
+        """Return the task's panel, with its message in both styles."""
+        panel = self._by_default(task, into, is_live_update)
+        if panel is None or panel.preview.message.origin == "user":
+            return panel
+        other = self._preview(task, into, "merge" if panel.preview.style == "squash" else "squash", is_live_update)
+        return evolve(panel, messages={**panel.messages, other.style: other.message.text}) if other else panel
 
     def for_card(self, card: InboxCard, *, is_live_update: bool) -> LandingPanel | None:
         """Return the default landing of a card's task, if that is to be reviewed or landed."""
         if card.task is None or card.item.kind not in ("review", "unlanded") or card.is_about_pull_request:
             return None
         into = card.landing_branch if card.item.kind == "unlanded" else None
-        return self.of(card.task, into, is_live_update=is_live_update, offers_styles=False)
+        return self._by_default(card.task, into, is_live_update)
 
-    def _load(self, task: ww.TaskView, into: str | None, offers_styles: bool) -> LandingPanel | None:
-        if (preview := self._engine.landing(task.id, into=into)) is None:
+    def _by_default(self, task: ww.TaskView, into: str | None, is_live_update: bool) -> LandingPanel | None:
+        if (preview := self._preview(task, into, None, is_live_update)) is None:
             return None
-        messages = dict.fromkeys(STYLES, preview.message.text)
-        if offers_styles and preview.message.origin != "user":
-            other = self._engine.landing(task.id, into=into, style="merge" if preview.style == "squash" else "squash")
-            messages |= {other.style: other.message.text} if other else {}
-        return LandingPanel(preview, messages, tuple(map(self._engine.task, preview.parents)))
+        parents = tuple(map(self._engine.task, preview.parents))
+        return LandingPanel(preview, dict.fromkeys(STYLES, preview.message.text), parents)
+
+    def _preview(
+        self, task: ww.TaskView, into: str | None, style: Literal["merge", "squash"] | None, is_live_update: bool
+    ) -> ww.LandingPreview | None:
+        """A live update reuses a recent answer, unless the task has changed or its parent has landed."""
+        version = task, [self._engine.task(parent).landed_commit for parent in task.parents[:1]]
+        load = partial(self._engine.landing, task.id, into=into, style=style)
+        return self._recent.get((task.id, style), version, load, FRESH_S, is_live_update=is_live_update)
