@@ -24,6 +24,10 @@ COVERED = """() => {
     .filter(([, box]) => notices.some(([, notice]) => overlap(box, notice)))
     .map(([one]) => one.outerHTML);
 }"""
+RECORD_NOTIFICATIONS = """window.notified = [];
+window.Notification = class extends Notification {
+  constructor(title, options) { super(title, options); notified.push(options.body); }
+};"""
 TOAST = """async () => (await import("/static/dom.js")).toast("It was refused.", { persistent: true })"""
 
 
@@ -70,10 +74,11 @@ def test_among_many_tasks_every_workspace_request_badge_and_title_can_be_found(b
     async def ask(session):
         await session.ask_permission(ww.PermissionRequest("Push", "git push --force"))
 
+    oldest = draft(board, "Oldest", description="Push it.")
     old, new = (make_repo(tmp_path / age / "shop", FILES) for age in ("old", "new"))
     draft(board, "Send quarterly reminders", workspace=str(old))
     draft(board, "Send invoices", workspace=str(new))
-    for number in range(55):
+    for number in range(54):
         draft(board, f"Draft {number}", git=False)
     board.agents.acts["Asking"] = ask
     asking = board.create("Asking")
@@ -97,6 +102,15 @@ def test_among_many_tasks_every_workspace_request_badge_and_title_can_be_found(b
     menu.select_option("")
     page.get_by_label("Search", exact=True).fill("Send reminders")
     expect(page.locator(".card h3")).to_have_text(["Send quarterly reminders"])
+
+    page.context.grant_permissions(["notifications"])
+    page.add_init_script(RECORD_NOTIFICATIONS)
+    visit("/settings").get_by_label("Notify me").check()
+    expect(page.locator("#toasts")).to_contain_text("Notifications are on")
+    board.agents.acts["Oldest"] = ask
+    board.engine.send(ww.StartDecompose(oldest))
+    page.wait_for_function("() => notified.some((text) => text.includes('Oldest'))")
+    assert len(page.evaluate("notified")) == 1
 
 
 @pytest.mark.parametrize("board", [{"max_waiting_reviews": 1}], indirect=True)
