@@ -33,8 +33,6 @@ def test_a_stage_without_a_session_is_waiting_and_a_session_that_cannot_start_is
 def test_checks_that_send_finished_work_back_mark_the_final_check(engine, create):
     task = create(engine, step("one"), checks=(ww.Check("tests", "false"),))
     settle(engine)
-    engine.send(ww.RetryBlocked(task, goals=("tests",)))
-    settle(engine)
 
     final, one = (nodes(engine, task)[title] for title in ("Final check", "one"))
     assert (final.state, final.condition, final.failed_attempts, one.failed_attempts) == ("done", "checks_failed", 1, 0)

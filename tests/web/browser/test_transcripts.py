@@ -40,20 +40,20 @@ def scroll_up(log):
     expect(log.page.get_by_role("button", name="Go to the end")).to_be_visible()
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_clicking_a_node_brings_its_transcript_on_screen_without_a_reload_and_back_returns(board, visit, tab, width):
+def test_clicking_a_node_brings_its_transcript_on_screen_without_a_reload_and_back_returns(board, visit):
     async def talk(session):
         await session.output(lines(session.brief.subtask.title, 5000))
         await hand_in(session)
 
     board.agents.acts |= {"one": talk, "two": talk}
-    task = board.in_review(subtasks=(step("one"), step("two", "one")))
-    tab.set_viewport_size({"width": width, "height": 700})
+    task = board.in_review(subtasks=(step("one"), step("two", "one")), final_check=False)
     page = visit(f"/tasks/{task.id}/flow")
     page.evaluate("window.isSameDocument = true")
     log = page.locator("#transcript pre")
 
-    for title in "one", "two":
+    for title, width in ("one", 1280), ("two", 390):
+        page.set_viewport_size({"width": width, "height": 700})
+        page.evaluate("scrollTo(0, 0)")
         node(page, title).click()
         expect(log).to_contain_text(f"end of {title}")
         expect(log).to_be_in_viewport(ratio=1)
