@@ -10,15 +10,14 @@ from typing import Any
 
 from attrs import frozen
 
-from worksworn.domain.events import EVENT_TYPES
 from worksworn.interfaces.web.pages import pull_request_events
 from worksworn.interfaces.web.pages.filters import counted, label, sentence, tone
 from worksworn.projections.proof_review import proof_outcome
-from worksworn.projections.timeline import EventView
+from worksworn.projections.timeline import EventView, description
 
 Data = Mapping[str, Any]
 
-ROLES = {
+_ROLES = {
     "planner": "planner",
     "worker": "worker",
     "repair": "repair agent",
@@ -66,7 +65,7 @@ def words_for(event: EventView, role: str | None) -> Words:
     usual = _TONE_OF.get(verb) or tone(verb)
     if hosted := pull_request_events.describe(event.type, event.data):
         return Words(*hosted, usual)
-    agent = f"The {ROLES.get(role or '', 'agent')}"
+    agent = f"The {_ROLES.get(role or '', 'agent')}"
     return _by_data(event.type, event.data, agent) or Words(_documented(event), _text(event.data), usual)
 
 
@@ -147,7 +146,7 @@ def _verdicts(who: str, evidence: Data) -> Words:
 
 def _documented(event: EventView) -> str:
     """Return the start of the event's docstring, with values for the fields that it names, addressed to the user."""
-    text = _MECHANISM.split(" ".join((EVENT_TYPES[event.type].__doc__ or label(event.type)).split()), maxsplit=1)[0]
+    text = _MECHANISM.split(description(event) or label(event.type), maxsplit=1)[0]
     for field, value in event.data.items():
         if value is None:
             text = re.sub(rf"(, .*| \w+) ``{field}``.*", "", text)
