@@ -31,7 +31,7 @@ from worksworn.engine.merge.batch import apply_batch
 from worksworn.engine.merge.queue import MergeQueue
 from worksworn.engine.paths import expanded, path_from
 from worksworn.engine.pull_requests.preview import preview_push
-from worksworn.engine.read.agent_options import agent_options, ask_for_models
+from worksworn.engine.read.agent_options import agent_options, ask_for_models, offered_models
 from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
 from worksworn.engine.read.landed_commits import find_task
 from worksworn.engine.read.lineage import LineageIndex
@@ -244,6 +244,10 @@ class Engine(LiveQueries):
     def agents(self) -> tuple[AgentOption, ...]:
         """Return the agents to choose from, each with its models as far as they are known. No program is started."""
         return agent_options(self._deps, self._index, self._ledger.now())
+
+    def offered_models(self, agent: str) -> tuple[str, ...] | None:
+        """Return the models that the agent announced last, or None if only ``ask_for_models`` could tell."""
+        return offered_models(self._deps, agent)
 
     async def ask_for_models(self, agent: str) -> tuple[str, ...]:
         """Start the agent's program, and return the models that it offers. ``agents()`` then has them too.

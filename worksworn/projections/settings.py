@@ -21,8 +21,6 @@ class AgentOption:
     """True if this agent is used when no other is chosen."""
     models: tuple[str, ...]
     """The models that it offers, and then any others that the settings name or recent sessions used."""
-    offered: tuple[str, ...] | None = None
-    """The models that it announced last. It is None if asking it might find some, and empty if it has no list."""
 
 
 @frozen

@@ -26,20 +26,18 @@ def agent_options(deps: Dependencies, index: ViewIndex, world: World) -> tuple[A
     for choice in named:
         if choice.agent:
             models[choice.agent].update(filter(None, [choice.model]))
-    offered = {name: _offered(deps, name) for name in models}
     return tuple(
         AgentOption(
             name,
             None if programs is None else programs.get(name) is not None,
             name == config.default_agent,
-            tuple(dict.fromkeys((*(offered[name] or ()), *sorted(models[name])))),
-            offered[name],
+            tuple(dict.fromkeys((*(offered_models(deps, name) or ()), *sorted(models[name])))),
         )
         for name in sorted(models)
     )
 
 
-def _offered(deps: Dependencies, agent: str) -> tuple[str, ...] | None:
+def offered_models(deps: Dependencies, agent: str) -> tuple[str, ...] | None:
     models = deps.agents.offered_models(agent) if isinstance(deps.agents, ModelCatalog) else ()
     return None if models is None else tuple(models)
 
@@ -47,7 +45,7 @@ def _offered(deps: Dependencies, agent: str) -> tuple[str, ...] | None:
 async def ask_for_models(deps: Dependencies, agent: str) -> tuple[str, ...]:
     if isinstance(deps.agents, ModelCatalog):
         await deps.agents.ask_for_models(agent)
-    return await asyncio.to_thread(_offered, deps, agent) or ()
+    return await asyncio.to_thread(offered_models, deps, agent) or ()
 
 
 def _recently_used(index: ViewIndex, world: World) -> Iterator[AgentChoice]:

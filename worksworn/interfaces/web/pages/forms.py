@@ -5,12 +5,23 @@ from typing import get_args
 from starlette.requests import Request
 from starlette.responses import Response
 
+import worksworn as ww
 from worksworn.domain.limits import PARENTS
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.interfaces.web.pages.renderer import PageContext
 
 MAX_PARENT_CANDIDATES = 30
 CAPABILITIES = get_args(Capability)
+
+
+def agent_choices(engine: ww.Engine, inherited: str | None = None) -> dict[str, object]:
+    """Return what the fields for an agent and its model need. ``inherited`` is the agent of a follow-up's parent."""
+    agents = engine.agents()
+    return {
+        "agents": agents,
+        "offered": {agent.name: engine.offered_models(agent.name) for agent in agents},
+        "default_agent": inherited or engine.settings().roles["worker"].agent,
+    }
 
 
 def new_task(context: PageContext, request: Request) -> Response:
@@ -37,8 +48,7 @@ def new_task(context: PageContext, request: Request) -> Response:
         candidates=candidates,
         workspace=parents[0].contract.pins.workspace if parents else str(context.workspace),
         templates=engine.templates(),
-        agents=engine.agents(),
-        default_agent=(parents and parents[0].contract.pins.agent) or engine.settings().roles["worker"].agent,
+        **agent_choices(engine, parents[0].contract.pins.agent if parents else None),
         cap=engine.settings().max_sessions,
         capabilities=CAPABILITIES,
     )
@@ -51,6 +61,6 @@ def settings(context: PageContext, request: Request) -> Response:
         "settings",
         settings=engine.settings(),
         templates=engine.templates(),
-        agents=engine.agents(),
+        **agent_choices(engine),
         capabilities=CAPABILITIES,
     )

@@ -9,6 +9,7 @@ import worksworn as ww
 from worksworn.interfaces.landing_review import changes_since_update
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web.pages import artifacts, changes, flow
+from worksworn.interfaces.web.pages.forms import agent_choices
 from worksworn.interfaces.web.pages.inbox_cards import cards_for
 from worksworn.interfaces.web.pages.partial_diffs import adopted_edits, work_in_progress
 from worksworn.interfaces.web.pages.renderer import PageContext, Values, is_live_update
@@ -77,8 +78,7 @@ def _lands_beside_pull_request(task: ww.TaskView, landing: ww.JobView | None) ->
 def _contract(context: PageContext, request: Request, task: ww.TaskView) -> Values:
     return {
         "parents": [context.engine.task(parent) for parent in task.parents],
-        "agents": context.engine.agents(),
-        "default_agent": context.engine.settings().roles["worker"].agent,
+        **agent_choices(context.engine),
     }
 
 
