@@ -81,6 +81,9 @@ def test_a_bent_test_is_shown_with_its_output_the_workers_claim_and_what_the_eng
         )
         assert sorted(order, key=text.index) == list(order)
     assert ("and 10 more" in page.text, "flags" in page.values("id")) == (True, False)
+    log = Document(board.html(next(href for href in page.values("href") if href.startswith("/logs/"))))
+    assert_inert(log)
+    assert "python3 -B -S run_tests.py" in log.text
     assert "Test expectations changed" in Document(board.html("/inbox")).text
     assert ["1 flag" in text for text in (page.text, Document(board.html("/")).text)] == [True, True]
 

@@ -13,7 +13,6 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 import worksworn as ww
-from worksworn.interfaces.check_failures import shortened
 from worksworn.interfaces.landings import notice_landings
 from worksworn.interfaces.web.json_io import status_of
 from worksworn.interfaces.web.pages import filters
@@ -64,7 +63,6 @@ class PageContext:
         self._templates.globals["notices"] = Notices()
         self._templates.filters.update(filters.FILTERS, concerns=concerns)
         self._templates.globals["outputs"] = self.outputs
-        self._templates.filters["shortened"] = partial(shortened, engine, rest=lambda _: "")
 
     def endpoint(self, view: View) -> Callable[[Request], Response]:
         """Return a Starlette endpoint that calls ``view``, and renders the error page if it is refused or fails."""
