@@ -40,7 +40,9 @@ def assert_opens_at_the_failure(box, command="sh noisy.sh"):
 
 
 def shown_times(page):
-    return page.locator("main").inner_text().count(FAILURE)
+    """A timeline's one-line summaries of earlier attempts do not count."""
+    summaries = "".join(page.locator("#timeline .event > summary").all_inner_texts())
+    return page.locator("main").inner_text().count(FAILURE) - summaries.count(FAILURE)
 
 
 def test_a_review_opens_a_failing_check_at_its_failure_and_links_the_whole_log(board, visit):

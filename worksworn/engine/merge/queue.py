@@ -45,7 +45,8 @@ class MergeQueue:
         )
         world = self._ledger.now()
         queues = [world.jobs(world.get(Lane, row["id"])) for row in lanes]
-        jobs = {job.id: job for job in (*(world.job(row["id"]) for row in reversed(over)), *chain(*queues))}
+        finished = sorted((world.job(row["id"]) for row in reversed(over)), key=lambda job: job.queued_at)
+        jobs = {job.id: job for job in chain(finished, *queues)}
         fronts = [queue[0] for queue in queues if queue and queue[0].status != "queued"]
         holders = (Holder(job.order.repo.path, job.order.branch, job.id, job.status) for job in fronts)
         return Queue(tuple(self._view(world, job) for job in jobs.values()), tuple(holders))
