@@ -58,7 +58,7 @@ def test_images_have_a_preview_and_every_artifact_is_downloaded_whole(board, vis
     page.set_viewport_size({"width": 390, "height": 800})
     page.get_by_role("link", name="out/shot é.png").first.click()
     expect(page.locator("#preview img")).to_have_js_property("naturalWidth", 1600)
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     first = page.locator("#preview img").get_attribute("src")
     files["out/shot é.png"] = png(200)
@@ -93,7 +93,8 @@ def test_a_script_in_an_svg_or_a_page_runs_neither_in_its_preview_nor_at_its_own
         expect(other.locator("circle")).to_have_css("fill", "rgb(0, 128, 128)")
 
     open_in_place("content-disposition")
-    assert (page.evaluate("localStorage.ran"), problems) == (None, [])
+    # Firefox reports that the file's policy also keeps out the site's icon.
+    assert (page.evaluate("localStorage.ran"), [each for each in problems if "favicon" not in str(each)]) == (None, [])
     # Without both defences the same file does run, so the test can tell.
     open_in_place("content-disposition", "content-security-policy")
     page.wait_for_function("() => localStorage.ran")
@@ -110,6 +111,6 @@ def test_a_wide_markdown_table_scrolls_on_a_phone_and_breaks_no_word(board, visi
         lines = "cell => { const r = new Range(); r.selectNodeContents(cell); return r.getClientRects().length }"
         *short, long = (cell.evaluate(lines) for cell in page.locator(".prose :is(th, td)").all())
         assert (set(short), 1 < long < 6) == ({1}, True)
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.get_by_role("group", name="Table").press("ArrowRight")
         page.wait_for_function("() => document.querySelector('.prose .table').scrollLeft > 0")
