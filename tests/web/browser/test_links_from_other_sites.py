@@ -14,10 +14,10 @@ OTHER_SITE = "http://127.0.0.2:8000/"
 
 
 @pytest.fixture
-def follow_link(browser, board):
+def follow_link(browser, board, problems):
     """Yield a function that clicks a link to the board on another site's page, and returns the tab."""
-    context, thrown = browser.new_context(), []
-    context.on("weberror", lambda error: thrown.append(error.error))
+    context = browser.new_context()
+    context.on("weberror", lambda error: problems.append(error.error))
     tab = context.new_page()
 
     def follow(path):
@@ -33,7 +33,6 @@ def follow_link(browser, board):
 
     yield follow
     context.close()
-    assert not thrown
 
 
 def history_of(tab):
