@@ -40,9 +40,7 @@ def assert_opens_at_the_failure(box, command="sh noisy.sh"):
 
 
 def shown_times(page):
-    """A timeline's one-line summaries of earlier attempts do not count."""
-    summaries = "".join(page.locator("#timeline .event > summary").all_inner_texts())
-    return page.locator("main").inner_text().count(FAILURE) - summaries.count(FAILURE)
+    return page.locator("main").inner_text().count(FAILURE)
 
 
 def test_a_review_opens_a_failing_check_at_its_failure_and_links_the_whole_log(board, visit):
@@ -84,13 +82,16 @@ def test_a_blocked_card_is_short_and_the_timeline_shows_each_output_at_its_failu
         card = page.locator(".callout").first
         assert_opens_at_the_failure(card.locator(".output"))
         assert card.bounding_box()["height"] < 800
-        assert shown_times(page) == 1, path
+        # An earlier attempt's output is another one, which the timeline may open.
+        links = page.get_by_role("link", name="Open the whole log").evaluate_all("all => all.map((a) => a.href)")
+        assert shown_times(page) == len(set(links)), path
 
     logs = set()
-    for event in page.locator("#timeline .event", has_text=re.compile("attempt failed", re.I)).all():
-        event.locator("summary").first.click()
+    for event in page.locator("#timeline .event:has(.failure)").all():
+        if event.get_attribute("open") is None:
+            event.locator("summary").first.click()
         assert_opens_at_the_failure(event.locator(".output"))
-        assert '"text":' not in event.inner_text()
+        assert '": ' not in event.inner_text()
         logs.add(event.get_by_role("link", name="Open the whole log").get_attribute("href"))
     assert len(logs) == board.engine.config.max_attempts
 

@@ -42,6 +42,10 @@ class Output:
     def is_cut(self) -> bool:
         return limits.GAP in self.text
 
+    def key(self, subject: str | None) -> str:
+        """Return what tells this output from the others on a page."""
+        return slug(self.ref or (subject, self.text))
+
 
 @frozen
 class Row:
@@ -127,6 +131,11 @@ class Outputs:
         is_new = key not in shown
         shown.add(key)
         return is_new
+
+    def has_unseen(self, event: EventView, subject: str) -> bool:
+        """Return whether an event has an output that the page has yet to show."""
+        found = (part for part in self.of_event(event, subject) if isinstance(part, Output))
+        return any(output.key(subject) not in _shown.get() for output in found if output.failed)
 
     def failing_tests(self, check: CheckView) -> list[str]:
         return [test.id for test in self._engine.failing_tests(check)] if check.outcome == "failed" else []
