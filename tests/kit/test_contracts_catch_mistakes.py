@@ -46,6 +46,7 @@ def test_every_port_has_a_contract():
         "CommitFiles",
         "CommitMessages",
         "HandIns",
+        "IndexedViews",
         "Landings",
         "MixedCommits",
         "ModelCatalog",
