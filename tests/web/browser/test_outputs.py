@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 import worksworn as ww
 from tests.support import commit, eventually, write
+from tests.web.browser import install
+from tests.web.browser.test_every_page import AUDIT, OVERFLOW
 from tests.web.browser.test_workflows import expand
 
 pytestmark = pytest.mark.full
@@ -138,3 +140,18 @@ def test_a_setup_a_hook_and_an_agent_that_fail_are_shown_in_the_same_way(board, 
     (board.project / ".git/hooks/pre-commit").unlink()
     configure(board, 'setup = ["sh noisy.sh"]\n[checks]\none = "true"\ntwo = "true"\n', broken="")
     assert_links_its_log(card_of("Setup"), "sh noisy.sh")
+
+
+def test_every_colour_is_readable_in_both_themes_on_a_card_and_in_the_log(board, visit, tab):
+    colours = r"for n in 2 7 30 31 32 33 34 35 36 37 41 47; do printf '\033[%smtext\033[m ' $n; done"
+    configure(board, **{"noisy.sh": f"{colours}; echo; {colours}; echo FAILED; exit 1"})
+    board.reaches(board.create(), "blocked")
+    tab.add_init_script(path=install.AXE)
+    tab.set_viewport_size({"width": 390, "height": 900})
+    log = visit("/inbox").get_by_role("link", name="Open the whole log").get_attribute("href")
+
+    for path in "/inbox", log:
+        expect(visit(path).locator(".ansi-cyan")).to_have_count(2)
+        for theme in "light", "dark":
+            tab.emulate_media(color_scheme=theme)
+            assert (tab.evaluate(AUDIT, None), tab.evaluate(OVERFLOW)) == ([], 0), (path, theme)
