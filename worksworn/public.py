@@ -72,6 +72,7 @@ from worksworn.projections.edits import PendingEdits, TryCheckout
 from worksworn.projections.flow import Flow
 from worksworn.projections.inbox_item import Inbox, InboxItem
 from worksworn.projections.landing import LandingPreview
+from worksworn.projections.kept_work import KeptWork
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.pull_requests import PullRequestView
 from worksworn.projections.push_preview import PushPreview
@@ -135,6 +136,7 @@ __all__ = [
     "Inbox",
     "InboxItem",
     "JobView",
+    "KeptWork",
     "LandTask",
     "LandingPreview",
     "Lease",
