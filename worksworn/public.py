@@ -71,8 +71,8 @@ from worksworn.projections.changes import ArtifactPreview, Changes, WorkInProgre
 from worksworn.projections.edits import PendingEdits, TryCheckout
 from worksworn.projections.flow import Flow
 from worksworn.projections.inbox_item import Inbox, InboxItem
-from worksworn.projections.landing import LandingPreview
 from worksworn.projections.kept_work import KeptWork
+from worksworn.projections.landing import LandingPreview
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.pull_requests import PullRequestView
 from worksworn.projections.push_preview import PushPreview
