@@ -155,7 +155,7 @@ def test_at_a_phones_width_the_filters_read_whole_and_no_notice_covers_anything(
     for page in pages:
         expect(page.locator("#connection")).to_contain_text("Disconnected")
         assert page.evaluate(COVERED) == []
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.locator("html").evaluate("(page) => page.scrollWidth - page.clientWidth") == 0
         page.evaluate("scrollTo(0, 400)")
         expect(page.locator("#connection")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Dismiss").click()
