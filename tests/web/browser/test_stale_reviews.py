@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import worksworn as ww
 from tests.adoption.steps import tried
+from tests.engine.agents import hang
 from tests.web.browser.test_workflows import accept, expand, press, take_up
 
 pytestmark = pytest.mark.full
@@ -82,6 +83,17 @@ def test_an_approved_review_is_kept_too_but_not_after_the_tabs_own_action(board,
     expect(page.locator("#superseded")).to_have_count(0)
     expect(other.locator("#superseded")).to_contain_text(f"new review at commit {adopted.commit[:8]}")
     expect(other.get_by_role("button", name="Land", exact=True)).to_be_disabled()
+
+
+def test_a_recheck_from_elsewhere_does_not_take_the_review_away(board, visit):
+    task = board.in_review()
+    page = visit(f"/tasks/{task.id}/review")
+    board.agents.acts["final-check"] = hang
+
+    board.engine.send(ww.GenerateTaskEvidence(task.id))
+
+    expect(page.locator("#superseded")).to_contain_text("round 1 is now in progress")
+    expect(page.locator("#acceptance")).to_contain_text("as seen")
 
 
 def test_unsent_line_comments_are_handed_back_with_the_next_round(board, visit):

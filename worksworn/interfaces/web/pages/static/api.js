@@ -19,10 +19,10 @@ export async function call(method, path, body) {
 
 export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-async function post(action, id) {
-  const result = await call("POST", "/api/action", { ...action, request_id: id });
-  document.dispatchEvent(new CustomEvent("acted", { detail: action }));
-  return result;
+function post(action, id) {
+  const answer = call("POST", "/api/action", { ...action, request_id: id });
+  document.dispatchEvent(new CustomEvent("acting", { detail: { action, answer } }));
+  return answer;
 }
 
 const isSame = (one, other) => JSON.stringify({ ...one, seen: null }) === JSON.stringify({ ...other, seen: null });

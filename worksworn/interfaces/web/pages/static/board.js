@@ -109,7 +109,7 @@ submitHandlers.batch = async ({ comment }, form, { verb }) => {
   );
   const summary = paragraphs(`${pastTense} ${counted(cards.length - failures.length, "task")}.`, remarks);
   if (failures.length) throw new Error(summary);
-  toast(summary, { persistent: Boolean(remarks) });
+  toast(summary, { persistent: blocked.length > 0 });
   // Returning false keeps the form's comment, which only a rejection uses.
   return verb === "reject";
 };

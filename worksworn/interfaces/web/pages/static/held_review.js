@@ -3,6 +3,7 @@
 // A tab that can show a review describes it in the data- attributes of #tab:
 //   data-fingerprint  what the task's decisions must name as `seen`
 //   data-reading      the review that it shows, in words; absent if there is none to keep
+//   data-closed       set if the task is cancelled or archived
 //   data-news         what to tell a user who is reading an earlier review
 //   data-round        the task's round; data-in-review is set while that waits for a decision
 import { all, make, on, onRender } from "./dom.js";
@@ -16,10 +17,12 @@ const button = make("button", { type: "button", id: "take-up", className: "prima
 const notice = make("div", { id: "superseded", className: "row attention" }, make("p", { role: "alert" }, news, " ", kept), button);
 notice.dataset.clientOnly = "";
 
-// The fingerprint that the user's own action has ended. They expect what follows it.
+// The fingerprint that the user's own action ends. They expect what follows it, which can arrive before the answer.
 let ended;
-document.addEventListener("acted", ({ detail: { type, seen } }) => {
-  if (seen && !KEEP_THE_REVIEW.includes(type)) ended = seen;
+document.addEventListener("acting", ({ detail: { action, answer } }) => {
+  if (!action.seen || KEEP_THE_REVIEW.includes(action.type)) return;
+  ended = action.seen;
+  answer.catch(() => (ended = undefined));
 });
 
 function hold(page) {
@@ -43,7 +46,9 @@ function hold(page) {
 
 document.addEventListener("rendering", (event) => {
   const [old, fresh] = [shown(), shown(event.detail)];
-  if (!old.reading || !fresh.fingerprint || [fresh.fingerprint, ended].includes(old.fingerprint)) return;
+  if (!old.reading || !fresh.fingerprint || old.fingerprint === ended) return;
+  // A recheck withdraws the review at once, but changes the fingerprint only when it ends.
+  if (old.fingerprint === fresh.fingerprint && (fresh.reading || "closed" in fresh)) return;
   event.preventDefault();
   hold(event.detail);
 });

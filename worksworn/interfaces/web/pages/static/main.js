@@ -15,6 +15,7 @@ import "./output.js";
 import "./pull_request.js";
 import "./review.js";
 import "./settings.js";
+import "./toast_place.js";
 import "./task_templates.js";
 import { all, on, toast } from "./dom.js";
 
