@@ -67,9 +67,30 @@ def test_no_attribute_setting_or_stray_nul_hides_a_change_of_text(project, tmp_p
 
     assert patches == patches_by_path(project.repositories.diff(project.repo, old, new))
     assert [name for name in hidden if "+run()\n" not in patches[name]] == []
-    assert (counts["a.js"], counts["a.py"]) == (1, 1)
+    assert [counts[name] for name in (*hidden, "image.png")] == [1, 1, 1, 22, 0]
     assert patches["image.png"].endswith("differ\n")
     assert f"+Subproject commit {old}\n" in patches["lib"]
+
+
+def test_a_large_binary_file_hides_no_text_that_has_a_nul(project):
+    big = {"a.png": bytes(range(256)) * 2000, "b.img": bytes(400_000), "c.img": bytes(280_000)}
+    new = project.commit(big | {"nul.c": "/* \0 */\n" + text("code", "run()"), "z.c": "\0" + text("long") * 3000})
+    small = project.limited(git_output_bytes=300_000)
+    span = small.repo, project.base, new
+
+    for patch in small.repositories.diff(*span), small.repositories.diff_of(*span, small.repositories.changes(*span)):
+        patches = patches_by_path(patch)
+        assert [name for name in patches if patches[name].endswith(" differ\n")] == list(big)
+        assert (patches["nul.c"].endswith("+run()\n"), split_cut(patches["z.c"])[1][:4]) == (True, "run:")
+
+
+def test_hundreds_of_files_are_read_at_once_or_in_batches_if_they_are_over_the_limit(project):
+    new = project.commit({f"{number}.txt": text(number) for number in range(450)})
+    span = project.repo, project.base, new
+    files, whole = project.repositories.changes(*span), project.repositories.diff(*span)
+
+    for each in project, project.limited(git_output_bytes=len(whole) // 4):
+        assert each.repositories.diff_of(*span, files) == whole
 
 
 def test_a_huge_file_displaces_no_other_and_its_note_has_a_command_that_prints_the_rest(project):

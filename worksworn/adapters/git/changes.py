@@ -7,11 +7,11 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Literal
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from worksworn.adapters.git.command import Output, readable
 from worksworn.adapters.git.repo_context import RepoContext
@@ -29,6 +29,14 @@ _FILES_PER_CALL = 200
 _SAMPLE_BYTES = 16 * 1024
 
 
+@frozen
+class _Part:
+    """The start of one file's patch. If it ``is_cut``, its last line may be too."""
+
+    text: bytes
+    is_cut: bool = False
+
+
 def merge_base(context: RepoContext, old: str, new: str) -> str:
     """Return the merge base of the two commits, or ``old`` if their histories are unrelated."""
     return context.run("merge-base", "--end-of-options", old, new, ok=(0, 1)).line or old
@@ -39,29 +47,31 @@ def changes_between(context: RepoContext, old: str, new: str) -> tuple[Change, .
     listed = _diff_tree(context, "-r", "-z", "--raw", "--numstat", "--end-of-options", old, new)
     # Git prints the status and names of every file first, and then their line counts in the same order.
     fields = iter(listed.records)
-    files: list[tuple[bytes, list[str]]] = []
-    counts: list[list[int]] = []
+    files: list[tuple[bytes, _Paths]] = []
+    counts: list[tuple[int, int] | None] = []
     for field in fields:
         if field.startswith(b":"):
             letter = field.split()[-1][:1]
-            files.append((letter, [readable(next(fields)) for _ in range(2 if letter == b"R" else 1)]))
+            old_path = readable(next(fields)) if letter == b"R" else None
+            files.append((letter, (old_path, readable(next(fields)))))
             continue
-        *lines, path = field.split(b"\t", 2)
-        counts.append([0 if count == b"-" else int(count) for count in lines])
+        added, deleted, path = field.split(b"\t", 2)
+        counts.append(None if added == b"-" else (int(added), int(deleted)))
         if not path:
             next(fields), next(fields)
+    hidden = _hidden_counts(context, old, new, [paths for (_, paths), n in zip(files, counts, strict=True) if not n])
     return tuple(
-        Change(names[-1], _KINDS.get(letter, "modified"), added, deleted, names[0] if letter == b"R" else None)
-        for (letter, names), (added, deleted) in zip(files, counts, strict=True)
+        Change(paths[1], _KINDS.get(letter, "modified"), *(lines or hidden.get(paths, (0, 0))), old_path=paths[0])
+        for (letter, paths), lines in zip(files, counts, strict=True)
     )
 
 
 def patch(context: RepoContext, old: str, new: str) -> str:
     """Return the whole patch. If it exceeds the output limit, truncate it and add a last line that reports this."""
     output = _diff_tree(context, "--patch", "--end-of-options", old, new, truncate=True)
-    parts = list(_parts(output))
-    texts = _hidden_texts(context, old, new, parts)
-    whole = readable(b"".join(texts.get(paths, part) for paths, part in parts))
+    parts = [(paths, _Part(text)) for paths, text in _parts(output)]
+    texts = _hidden_texts(context, old, new, dict(parts))
+    whole = "".join(_shown(context, old, new, paths, texts.get(paths, part)) for paths, part in parts)
     if not output.truncated:
         return whole
     return f"{whole}[The diff is cut at {len(output.out)} bytes. For all of it, run: git diff {old} {new}]\n"
@@ -73,31 +83,40 @@ def patch_for_files(context: RepoContext, old: str, new: str, files: Sequence[Ch
     ``advice`` says how to read the rest of a truncated one, if git cannot show it later.
     """
     wanted = list(dict.fromkeys((file.old_path, file.path) for file in files))
-    batches = (wanted[at : at + _FILES_PER_CALL] for at in range(0, len(wanted), _FILES_PER_CALL))
-    return "".join(text for batch in batches for text in _file_patches(context, old, new, batch, advice))
+    found = dict(_read(context, old, new, wanted))
+    found |= _hidden_texts(context, old, new, found)
+    parts = ((paths, found.get(paths) or _Part(_bare_header(paths[1]), is_cut=True)) for paths in wanted)
+    return "".join(_shown(context, old, new, paths, part, advice) for paths, part in parts)
 
 
-def _file_patches(context: RepoContext, old: str, new: str, files: Sequence[_Paths], advice: str) -> list[str]:
-    output = _patch_of(context, old, new, files)
-    is_cut, parts = output.truncated, list(_parts(output))
-    del output  # Free the memory: this output can be as large as the limit, and each call below may use as much.
-    if is_cut and len(files) > 1:
-        del parts[-1:]
-    texts = _hidden_texts(context, old, new, parts)
-    found = {paths: texts.get(paths, part)[: FILE_PATCH_BYTES + 1] for paths, part in parts}
-    del parts, texts
+def _shown(context: RepoContext, old: str, new: str, paths: _Paths, part: _Part, advice: str = "") -> str:
+    if not part.is_cut:
+        return readable(part.text)
+    rest = advice or f"run: {_command(context, old, new, paths)}"
+    return readable(part.text[: part.text.rfind(b"\n") + 1]) + CUT.format(rest)
 
-    def text_of(paths: _Paths) -> str:
+
+def _read(
+    context: RepoContext, old: str, new: str, files: Sequence[_Paths], *options: str
+) -> Iterator[tuple[_Paths, _Part]]:
+    """Yield the part of each file, in any order. Git is asked again for those that it left out."""
+    if not files:
+        return
+    output, missing = _patch_of(context, old, new, files, *options), dict.fromkeys(files)
+    parts = dict(_parts(output))
+    unfinished = next(reversed(parts), None) if output.truncated else None
+    for paths in filter(parts.__contains__, files):
+        is_long = len(parts[paths]) > FILE_PATCH_BYTES
+        if is_long or paths != unfinished or len(files) == 1:
+            del missing[paths]
+            yield paths, _Part(parts[paths][:FILE_PATCH_BYTES], is_long or paths == unfinished)
+    del output, parts  # Free the memory: this output can be as large as the limit, and each call below may use as much.
+    if len(files) > 1:
         # Among fewer files than the whole diff has, git can pair the renames differently. One pair leaves it no choice.
-        if paths not in found and len(files) > 1:
-            return _file_patches(context, old, new, [paths], advice)[0]
-        part = found.get(paths) or _bare_header(paths[1])
-        if paths in found and len(part) <= FILE_PATCH_BYTES and not (is_cut and len(files) == 1):
-            return readable(part)
-        rest = advice or f"run: {_command(context, old, new, paths)}"
-        return readable(part[: part.rfind(b"\n", 0, FILE_PATCH_BYTES) + 1]) + CUT.format(rest)
-
-    return list(map(text_of, files))
+        rest = list(missing)
+        size = 1 if len(rest) == len(files) <= _FILES_PER_CALL else _FILES_PER_CALL
+        for at in range(0, len(rest), size):
+            yield from _read(context, old, new, rest[at : at + size], *options)
 
 
 def _bare_header(path: str) -> bytes:
@@ -115,7 +134,9 @@ def _diff_tree(context: RepoContext, *args: str, truncate: bool = False) -> Outp
 
 
 def _patch_of(context: RepoContext, old: str, new: str, files: Sequence[_Paths], *options: str) -> Output:
-    names = [spec for paths in files for name in paths if name for spec in _pathspecs(name)]
+    """The patch may have other files too: git compares each pathspec with every file, so many cost more than none."""
+    named = files if len(files) <= _FILES_PER_CALL else ()
+    names = [spec for paths in named for name in paths if name for spec in _pathspecs(name)]
     return _diff_tree(context, "--patch", *options, "--end-of-options", old, new, "--", *names, truncate=True)
 
 
@@ -130,24 +151,28 @@ def _parts(output: Output) -> Iterator[tuple[_Paths, bytes]]:
         yield paths_of(readable(out[start : end if first_hunk < 0 else first_hunk])), out[start:end]
 
 
-def _hidden_texts(
-    context: RepoContext, old: str, new: str, parts: Sequence[tuple[_Paths, bytes]]
-) -> dict[_Paths, bytes]:
+def _hidden_texts(context: RepoContext, old: str, new: str, parts: Mapping[_Paths, _Part]) -> dict[_Paths, _Part]:
     """Return the lines of the files that git calls binary although they are text: one NUL in a comment is enough."""
-    binary = [paths for paths, part in parts if _BINARY.search(part)]
-    texts: dict[_Paths, bytes] = {}
-    for at in range(0, len(binary), _FILES_PER_CALL):
-        output = _patch_of(context, old, new, binary[at : at + _FILES_PER_CALL], "--text")
-        complete = list(_parts(output))[: -1 if output.truncated else None]
-        texts |= {paths: part for paths, part in complete if paths in binary and _is_text(part)}
-    return texts
+    binary = [paths for paths, part in parts.items() if _BINARY.search(part.text)]
+    return {paths: part for paths, part in _read(context, old, new, binary, "--text") if _is_text(part.text)}
+
+
+def _hidden_counts(context: RepoContext, old: str, new: str, binary: Sequence[_Paths]) -> dict[_Paths, tuple[int, int]]:
+    """Count the lines of such files. Every merge lists its changes, so this reads no more than one call's output."""
+    parts = _parts(_patch_of(context, old, new, binary, "--text")) if binary else ()
+    hunks = ((paths, _hunks(part)) for paths, part in parts if _is_text(part))
+    return {paths: (lines.count(b"\n+"), lines.count(b"\n-")) for paths, lines in hunks}
+
+
+def _hunks(part: bytes) -> bytes:
+    """Return a part without its headers. Each line of content follows a newline."""
+    return re.sub(rb"(?ms)^diff --git .*?(?:^@@ [^\n]*|\Z)", b"", part)
 
 
 def _is_text(part: bytes) -> bool:
     """Return whether the part's lines start as text: under one character in 20 is a control or is not UTF-8."""
-    start = part.find(b"\n@@ ")
-    hunks = part[start : start + _SAMPLE_BYTES].partition(b" @@")[2].decode(errors="replace") if start >= 0 else ""
-    return len(re.findall(r"[\0-\x08\x0e-\x1f\ufffd]", hunks)) < len(hunks) / 20
+    start = _hunks(part[:_SAMPLE_BYTES]).strip(b"\n").decode(errors="replace")
+    return len(re.findall(r"[\0-\x08\x0e-\x1f\ufffd]", start)) < len(start) / 20
 
 
 def _spellings(name: str) -> set[bytes]:
