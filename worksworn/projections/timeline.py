@@ -12,7 +12,7 @@ from worksworn.domain.aggregates.session import Session
 from worksworn.domain.aggregates.subtask import Subtask
 from worksworn.domain.aggregates.work_claim import Claim
 from worksworn.domain.aggregates.worktree import Worktree
-from worksworn.domain.events import EVENT_TYPES, ActorKind, Event, Record
+from worksworn.domain.events import ActorKind, Event, Record
 from worksworn.domain.world import State, World
 
 _PHASES: dict[str, tuple[type[Event], ...]] = {
@@ -66,11 +66,6 @@ def event_view(record: Record) -> EventView:
         record.cause,
         data,
     )
-
-
-def description(event: EventView) -> str:
-    """Return the docstring of the event's class, on one line. It is empty if Python runs without docstrings."""
-    return " ".join((EVENT_TYPES[event.type].__doc__ or "").split())
 
 
 def subjects(world: World, record: Record) -> Iterator[str]:

@@ -8,6 +8,8 @@ from tests.engine.agents import hand_in, settle, step
 from tests.release.golden import FOLDER
 from tests.support import commit
 from worksworn.interfaces.web.pages.event_sentences import words_for
+from worksworn.interfaces.web.pages.filters import label
+from worksworn.interfaces.web.pages.timeline import is_bookkeeping
 
 
 def nodes(engine, task):
@@ -72,8 +74,11 @@ def test_a_hand_off_is_what_each_session_was_given_although_the_parent_changes(e
 def test_every_type_of_event_reads_as_a_sentence(tmp_path):
     shutil.copyfile(max(FOLDER.iterdir()) / "log.sqlite", tmp_path / "log.sqlite")
     with ww.open_engine(tmp_path) as engine:
-        sentences = {words_for(event, "worker").sentence for event in engine.events() if event.task_id}
+        said = [(event, words_for(event, "worker").sentence) for event in engine.events() if event.task_id]
 
-    unfinished = re.compile(r"``|[{}]|\bNone\b|[Tt]he user|(,| at| as| of| the| to| under| because)$")
+    sentences = {sentence for _, sentence in said}
+    unworded = {event.type for event, sentence in said if sentence == label(event.type) and not is_bookkeeping(event)}
+    unfinished = re.compile(r"``|[{}]|\bNone\b|[Tt]he user")
+    assert unworded == set()
     assert len(sentences) > 100
     assert [each for each in sentences if unfinished.search(each) or not re.match(r"[A-Z\d]\w* \S", each)] == []

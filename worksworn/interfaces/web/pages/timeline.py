@@ -48,7 +48,7 @@ def timeline_of(task: ww.TaskView, events: Iterable[EventView], before: int, *, 
     titles = {subtask.id: subtask.title for subtask in task.subtasks}
     roles = {session.id: session.role for session in task.sessions}
     owned = _with_subtasks(takewhile(lambda event: not before or event.position < before, events), titles)
-    kept = deque((each for each in owned if everything or not _is_bookkeeping(each[0])), EVENTS + 1)
+    kept = deque((each for each in owned if everything or not is_bookkeeping(each[0])), EVENTS + 1)
     entries, failed_requests = [], set()
     for event, title in list(kept)[-EVENTS:]:
         role = roles.get(event.subject)
@@ -59,7 +59,7 @@ def timeline_of(task: ww.TaskView, events: Iterable[EventView], before: int, *, 
     return Timeline(tuple(entries), len(kept) > EVENTS)
 
 
-def _is_bookkeeping(event: EventView) -> bool:
+def is_bookkeeping(event: EventView) -> bool:
     return event.type.startswith(_BOOKKEEPING) or (event.type == "worktree.removed" and not event.data["rescue_ref"])
 
 
