@@ -116,7 +116,7 @@ def flow_of(
     deps = _dependencies(task, subtasks)
     needed = {dep for each in deps.values() for dep in each}
     last = tuple(subtask.id for subtask in subtasks if subtask.id not in needed) or ("plan",)
-    state, subject = _plan_state(task, activity), f"{task.id}/planner"
+    state, subject = _plan_state(task), f"{task.id}/planner"
     plan = FlowNode("plan", "plan", "Plan", state, subject, sessions("planner"), ())
     state, subject = _final_state(world, task), f"{task.id}/final-check"
     final = FlowNode("final-check", "final-check", "Final check", state, subject, sessions("final-check"), last)
@@ -140,7 +140,7 @@ def _condition(world: World, task: Task, node: FlowNode, activity: Activity) -> 
     if node.kind == "subtask":
         step = next(each.state for each in activity.subtasks if each.id == node.id)
         return next((each for each in _STEPS if each == step), None)
-    if node.kind == "plan" and node.state == "pending":
+    if node.kind == "plan" and node.state == "active" and activity.hold_reason:
         return "held"
     if node.state == "active":
         # Between them, these stages have all the work that belongs to no subtask, and only one is active at a time.
@@ -206,10 +206,8 @@ def _subtask_state(world: World, task: Task, subtask: Subtask) -> NodeState:
     return "active" if subtask.status in ("in-progress", "review") else "pending"
 
 
-def _plan_state(task: Task, activity: Activity) -> NodeState:
+def _plan_state(task: Task) -> NodeState:
     stage = task.block.resume if task.block else task.status
-    if task.status == "decomposing" and activity.hold_reason:
-        return "pending"
     if stage in ("draft", "decomposing", "ready"):
         return "blocked" if task.block else "active" if stage == "decomposing" else "needs-person"
     return "cancelled" if not task.subtasks and _is_cancelled(task) else "skipped" if task.solo else "done"

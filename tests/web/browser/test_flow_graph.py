@@ -169,6 +169,7 @@ def test_the_plan_of_a_held_task_is_not_running(board, visit):
 
     expect_node(page, "Plan", "attention", "Held")
     expect(page.locator("#graph")).not_to_contain_text("Running")
+    assert board.engine.flow(held).layers[0][0].state == "active"
 
     board.engine.send(ww.ApproveTask(first.id))
     expect_node(page, "Plan", "good", "Done")

@@ -57,7 +57,7 @@ def _link(**query: object) -> str:
 
 
 def _is_current(node: FlowNode) -> bool:
-    return node.state in ("active", "needs-person", "blocked") or node.condition == "held"
+    return node.state in ("active", "needs-person", "blocked")
 
 
 def _layers(task: ww.TaskView, flow: ww.Flow, selected: str) -> Iterator[list[Node]]:
