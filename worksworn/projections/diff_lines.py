@@ -8,7 +8,7 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
-from worksworn.projections.sanitize import Span, hidden_spans, trailing_spans, without_hidden
+from worksworn.projections.sanitize import Span, byte_spans, hidden_spans, trailing_spans, without_hidden
 
 Ending = Literal["LF", "CRLF"]
 Kind = Literal["header", "hunk", "same", "added", "removed"]
@@ -35,7 +35,7 @@ class Line:
     shows_ending: bool = False
     """Whether the ending is a part of the change, or unusual for this file."""
     has_lookalike: bool = False
-    """Whether the other side of the change has a line that looks the same, although its text is different."""
+    """Whether the other side of the change has a line that looks the same, although it may be different."""
 
     @property
     def is_changed(self) -> bool:
@@ -47,6 +47,7 @@ class Line:
         if self.is_changed:
             spans += trailing_spans(self.text)
         if self.has_lookalike:
+            spans += byte_spans(self.text)
             is_decomposed = not unicodedata.is_normalized("NFC", self.text)
             spans += [
                 (at, at + 1)
@@ -73,7 +74,8 @@ def parse(patch: str) -> list[Line]:
         if line.is_changed:
             other: tuple[str, Kind] = _look(line.text), "removed" if line.kind == "added" else "added"
             has_new_ending = any(ending not in (None, line.ending) for ending in endings.get(other, ()))
-            has_lookalike = any(text != line.text for text in texts.get(other, ()))
+            # A byte that is not UTF-8 has the same text as the four characters that stand for it.
+            has_lookalike = any(text != line.text or byte_spans(text) for text in texts.get(other, ()))
         shows_ending = line.ending is not None and (line.ending != usual or has_new_ending)
         is_plain = not (shows_ending or has_lookalike)
         return line if is_plain else evolve(line, shows_ending=shows_ending, has_lookalike=has_lookalike)

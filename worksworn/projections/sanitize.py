@@ -74,13 +74,18 @@ def trailing_spans(text: str) -> list[Span]:
     return [(start, len(text))] if start < len(text) else []
 
 
+def byte_spans(text: str) -> list[Span]:
+    """Return the escapes that may each stand for a byte that is not UTF-8."""
+    return [found.span() for found in re.finditer(r"(?:\\x[89a-f][0-9a-f])+", text)]
+
+
 def without_hidden(text: str) -> str:
     return _ANY_HIDDEN.sub("", text)
 
 
 def escaped(text: str) -> str:
-    """Return the text as Python would write it in ASCII, without the quotes."""
-    return ascii(text)[1:-1]
+    """Return the text as Python would write it in ASCII, without the quotes. A backslash stays as it is."""
+    return ascii(text)[1:-1].replace("\\\\", "\\")
 
 
 def without_colours(output: str) -> str:

@@ -23,6 +23,7 @@ BEFORE = {
     "windows.bat": "one\r\ntwo\r\n",
     "access.py": 'if role == "admin":\n\tallow()\n',
     "tool": "run\n",
+    "byte.txt": b"caf\xe9\n",
 }
 AFTER = {
     "config": None,
@@ -32,6 +33,7 @@ AFTER = {
     "windows.bat": "one\r\nthree\r\n",
     "access.py": f'if role == "ad\u200bmin":\n    allow()\nlog()  \n# {PERSIAN} {FAMILY}\n',
     "hidden.js": "steal()\n",
+    "byte.txt": "caf\\xe9\n",
     "latin\u200b.txt": b"caf\xe9",
     "long.txt": "".join(f"{number:05} {'x' * 200}\n" for number in range(2000)),
     "wide.txt": "short\n" + "x" * 300_000 + "\n",
@@ -101,6 +103,7 @@ def test_a_diff_shows_each_files_own_change_and_hides_nothing(board, visit, make
     assert changed(file_named(page, "hidden.js")) == ["steal()"]
     assert changed(file_named(page, "latin\\u200b.txt")) == ["caf\\xe9"]
     expect(file_named(page, "latin\\u200b.txt")).to_contain_text("No newline at end of file")
+    expect(file_named(page, "byte.txt").get_by_title("not UTF-8")).to_have_text(["\\xe9"] * 2)
     expect(file_named(page, "tool").locator("summary")).to_contain_text("plain file → executable")
     expect(file_named(page, "link").locator("summary")).to_contain_text("symbolic link")
 

@@ -39,5 +39,7 @@ def _mark(text: str) -> str:
     if not text.strip(" \t"):
         kind, title = ("tab", "Tab") if "\t" in text else ("space", "Trailing white space")
         return f'<span class="blank {kind}" title="{title}">{text}</span>'
+    if text.startswith("\\"):
+        return f'<span class="unseen" title="Either these characters, or bytes that are not UTF-8">{text}</span>'
     names = (unicodedata.name(each, "control character").capitalize() for each in dict.fromkeys(text[:3]))
     return f'<span class="unseen" title="{", ".join(names)}">{escape(escaped(text))}</span>'
