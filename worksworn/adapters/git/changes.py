@@ -165,8 +165,8 @@ def _hidden_counts(context: RepoContext, old: str, new: str, binary: Sequence[_P
 
 
 def _hunks(part: bytes) -> bytes:
-    """Return a part without its headers. Each line of content follows a newline."""
-    return re.sub(rb"(?ms)^diff --git .*?(?:^@@ [^\n]*|\Z)", b"", part)
+    """Return a part without its headers and git's notes. Each line of content follows a newline."""
+    return re.sub(rb"(?ms)^diff --git .*?(?:^@@ [^\n]*|\Z)|^\\ [^\n]*", b"", part)
 
 
 def _is_text(part: bytes) -> bool:
