@@ -165,3 +165,8 @@ def test_a_release_with_other_views_that_shares_the_home_does_not_reset_ours(eng
 
     assert subprocess.check_output([sys.executable, "-c", other, tmp_path / "home"], text=True) == "1\n"
     assert engine._deps.views.checkpoint() == ours
+
+
+def test_a_position_early_in_a_long_command_shows_the_state_after_all_of_it(engine, create):
+    task = create(engine, *(step(f"step {number}") for number in range(40)), git=False)
+    assert len(engine.task(task, at=next(engine.events(task)).position).subtasks) == 40

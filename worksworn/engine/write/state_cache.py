@@ -14,6 +14,8 @@ from worksworn.ports import EventLog, Snapshot
 CACHED_STREAMS = 4096
 SNAPSHOT_EVERY = 100
 PAGE = 2000
+_USUAL_COMMAND = 32
+"""Few commands write more events than this."""
 
 
 class StateAt(World):
@@ -55,7 +57,9 @@ class StateCache:
         head = self._log.head()
         position = min(max(position, 0), head)
         # Move to the end of the transaction, since the state in the middle of one never existed.
-        records = self._log.records(position - 1, head, PAGE)
+        records = self._log.records(position - 1, head, _USUAL_COMMAND)
+        if len(records) == _USUAL_COMMAND and records[-1].request_id == records[0].request_id:
+            records = self._log.records(position - 1, head, PAGE)
         if records and records[0].position == position:
             position = max(record.position for record in records if record.request_id == records[0].request_id)
         return StateAt(self, position)
