@@ -79,6 +79,7 @@ from worksworn.projections.push_preview import PushPreview
 from worksworn.projections.queue import JobView, Queue, QueuePage, WorktreeView
 from worksworn.projections.settings import AgentOption, SettingsView
 from worksworn.projections.stats import Stats
+from worksworn.projections.task_history import SessionStart
 from worksworn.projections.tasks import CheckView, SessionView, SubtaskView, TaskView
 from worksworn.projections.timeline import EventView
 from worksworn.prove_alone.api import ProveResult, prove
@@ -165,6 +166,7 @@ __all__ = [
     "RoleConfig",
     "Runner",
     "Schedule",
+    "SessionStart",
     "SessionView",
     "SettingsView",
     "StartDecompose",

@@ -36,7 +36,6 @@ from worksworn.engine.read.diffs_and_artifacts import DiffReader, compared_with
 from worksworn.engine.read.landed_commits import find_task
 from worksworn.engine.read.lineage import LineageIndex
 from worksworn.engine.read.live_queries import LiveQueries
-from worksworn.engine.read.task_history import TaskHistory
 from worksworn.engine.runner import Runner, running
 from worksworn.engine.work.branch_watch import BranchWatch
 from worksworn.engine.work.chore_runner import ChoreRunner
@@ -51,16 +50,13 @@ from worksworn.engine.write.state_cache import pages
 from worksworn.engine.write.user_edits import adopted_diff, pending_edits
 from worksworn.invariants import INVARIANTS, Invariant
 from worksworn.ports import Relay
-from worksworn.projections.activity import activity_of
 from worksworn.projections.changes import ArtifactPreview, Changes
 from worksworn.projections.edits import PendingEdits, TryCheckout
-from worksworn.projections.flow import Flow, flow_of
 from worksworn.projections.landing import LandingPreview
 from worksworn.projections.lineage import Lineage, LineageMarks
 from worksworn.projections.pull_requests import PullRequestView
 from worksworn.projections.push_preview import PushPreview
 from worksworn.projections.settings import AgentOption, SettingsView, settings_view
-from worksworn.projections.task_history import SessionStart
 from worksworn.projections.tasks import SessionView, TaskView, session_view
 from worksworn.projections.timeline import EventView, event_view
 from worksworn.storage_ports import Receipt
@@ -84,7 +80,6 @@ class Engine(LiveQueries):
         self._dispatcher = Dispatcher(deps, self._ledger, self._index)
         self._chores = ChoreRunner(deps, self._ledger, self._dispatcher, partial(apply_batch, deps, self._ledger))
         self._lineage = LineageIndex(deps.log, self._ledger, self._index)
-        self._history = TaskHistory(deps.log, self._ledger.cache, self._index)
         self._branches = BranchWatch(deps, self._ledger, self._index)
         self._diffs = DiffReader(deps, self._ledger)
         self.claims = Claims(self._ledger, self._dispatcher)
@@ -132,16 +127,6 @@ class Engine(LiveQueries):
         world = self._ledger.now()
         return (world.find(Approval, part_id) or world.subtask(part_id)).task
 
-    def flow(self, task_id: str) -> Flow:
-        """Return the task as a graph: its plan, its subtasks in dependency order, its final check and its review.
-
-        A follow-up's flow also has its parents, with what its agents were told about each.
-        """
-        world = self._ledger.now()
-        task = world.task(task_id)
-        activity = activity_of(world, task, self._now(), self._deps.config, self._hold_reason())
-        return flow_of(world, task, activity, self._history.failures(world, task.id), self._history.start_of)
-
     def lineage(self, task_id: str | None = None, *, limit: int = 200) -> Lineage:
         """Return a task with all its parents and follow-ups or, without an id, every task that has either.
 
@@ -156,10 +141,6 @@ class Engine(LiveQueries):
     def session(self, session_id: str) -> SessionView:
         """Return one session: one run of one agent in one role."""
         return session_view(self._ledger.now().session(session_id))
-
-    def session_start(self, session_id: str) -> SessionStart:
-        """Return a session's task, and the round, attempt and hand-offs that it started with."""
-        return self._history.start_of(self._ledger.now().session(session_id).id)
 
     def transcript(self, session_id: str, *, after: int = 0) -> tuple[str, int]:
         """Return the session's transcript so far, and the ``after`` to pass next time to get only new text."""

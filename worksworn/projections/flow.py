@@ -15,7 +15,7 @@ from worksworn.domain.brief import marked_handoff
 from worksworn.domain.value_objects.contract import TaskStatus
 from worksworn.domain.world import World
 from worksworn.projections.activity import Activity
-from worksworn.projections.task_history import FailedAttempt, SessionStart, node_of
+from worksworn.projections.task_history import FailedAttempt, node_of
 
 NodeState = Literal["pending", "active", "needs-person", "blocked", "done", "skipped", "cancelled"]
 Condition = Literal[
@@ -97,7 +97,7 @@ def flow_of(
     task: Task,
     activity: Activity,
     failures: Sequence[FailedAttempt],
-    start_of: Callable[[str], SessionStart],
+    handoffs_of: Callable[[str], Sequence[str]],
 ) -> Flow:
     def sessions(role: Role) -> tuple[str, ...]:
         return tuple(session for session in task.sessions if world.session(session).spec.role == role)
@@ -123,14 +123,14 @@ def flow_of(
     review = FlowNode("review", "review", "Review", _review_state(task), task.id, sessions("triage"), (final.id,))
     middle = (tuple(_subtask_node(world, task, s, deps[s.id]) for s in layer) for layer in _layers(subtasks, deps))
     layers = tuple(tuple(map(annotated, layer)) for layer in ((plan,), *middle, (final,), (review,)))
-    return Flow(task.id, layers, tuple(_parents(world, task, start_of)))
+    return Flow(task.id, layers, tuple(_parents(world, task, handoffs_of)))
 
 
-def _parents(world: World, task: Task, start_of: Callable[[str], SessionStart]) -> Iterator[FlowParent]:
+def _parents(world: World, task: Task, handoffs_of: Callable[[str], Sequence[str]]) -> Iterator[FlowParent]:
     for number, parent in enumerate(map(world.task, task.options.parents)):
         given: dict[str, list[str]] = {} if task.sessions else {marked_handoff(parent): []}
         for session in task.sessions:
-            given.setdefault(start_of(session).handoffs[number], []).append(session)
+            given.setdefault(handoffs_of(session)[number], []).append(session)
         handoffs = tuple(Handoff(text, tuple(sessions)) for text, sessions in given.items())
         carried = task.source is not None and task.source.carries == parent.id
         yield FlowParent(parent.id, parent.title, parent.status, carried, handoffs)

@@ -7,7 +7,6 @@ from worksworn.domain.aggregates.session import SessionEnded
 from worksworn.domain.aggregates.subtask import AttemptFailed, SubtaskBlocked
 from worksworn.domain.aggregates.task_events import PlanMissed, ReworkOrdered, TaskEvidenceMissed
 from worksworn.domain.aggregates.work_claim import Role
-from worksworn.domain.brief import brief_for
 from worksworn.domain.events import Event
 from worksworn.domain.value_objects.ids import SessionId
 from worksworn.domain.world import World
@@ -24,8 +23,6 @@ class SessionStart:
     """Its subtask's round if it has a subtask, otherwise the task's."""
     attempt: int
     """Which attempt at its job it was, counted from 1."""
-    handoffs: tuple[str, ...]
-    """What it was told about each of the task's parents, in their order."""
 
 
 @frozen
@@ -34,12 +31,6 @@ class FailedAttempt:
 
     node: str
     session: SessionId | None = None
-
-
-def session_start(then: World, session_id: str) -> SessionStart:
-    """``then`` is the state after the command that started the session."""
-    brief = brief_for(then, then.session(session_id))
-    return SessionStart(brief.task.id, brief.round, brief.attempt, brief.handoffs)
 
 
 def node_of(world: World, session_id: str) -> str:

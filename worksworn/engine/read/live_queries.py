@@ -15,6 +15,7 @@ from worksworn.domain.value_objects.git_facts import diff_stat
 from worksworn.domain.world import World
 from worksworn.engine.dependencies import Dependencies
 from worksworn.engine.read.kept_work import find_kept_work
+from worksworn.engine.read.task_history import TaskHistory
 from worksworn.engine.read.transcript_tails import TranscriptTails
 from worksworn.engine.read.view_index import ViewIndex
 from worksworn.engine.read.view_queries import ViewQueries
@@ -24,7 +25,9 @@ from worksworn.ports.checks import WholeOutputs
 from worksworn.ports.draft_diffs import DraftDiffs
 from worksworn.projections.activity import Activity, RunningWork, activity_of
 from worksworn.projections.changes import WorkInProgress
+from worksworn.projections.flow import Flow, flow_of
 from worksworn.projections.kept_work import KeptWork
+from worksworn.projections.task_history import SessionStart
 from worksworn.projections.tasks import CheckView, TaskView, check_views, task_view
 
 _PAGE = 500
@@ -37,12 +40,27 @@ class LiveQueries(ViewQueries):
         self._deps = deps
         self._ledger = ledger
         self._tails = TranscriptTails(deps.files)
+        self._history = TaskHistory(deps.log, ledger.cache, index)
 
     def task(self, task_id: str, *, at: int | None = None) -> TaskView:
         """Return the task as it is now, or as it was after the command at the log position ``at``."""
         world = self._ledger.now() if at is None else self._ledger.cache.at(at)
         held = self._hold_reason() if at is None else None
         return task_view(world, world.task(task_id), self._deps.clock.now(), self._deps.config, held)
+
+    def flow(self, task_id: str) -> Flow:
+        """Return the task as a graph: its plan, its subtasks in dependency order, its final check and its review.
+
+        A follow-up's flow also has its parents, with what its agents were told about each.
+        """
+        world = self._ledger.now()
+        task = world.task(task_id)
+        activity = activity_of(world, task, self._now(), self._deps.config, self._hold_reason())
+        return flow_of(world, task, activity, self._history.failures(world, task.id), self._history.handoffs_of)
+
+    def session_start(self, session_id: str) -> SessionStart:
+        """Return a session's task, and the round and the attempt that it worked on."""
+        return self._history.start_of(self._ledger.now().session(session_id).id)
 
     def activity(self, task_id: str) -> Activity:
         """Return what the task is doing now: each subtask's state, and each running session and chore.
