@@ -38,5 +38,7 @@ def excerpt_with_failure(output: str) -> str:
     first, share = found[0], limits.OUTPUT_BYTES // 4
     before = "\n".join(raw[max(first - 3, 0) : first])[-share // 8 :]
     failure = f"{before}\n" + "\n".join(raw[first : first + 20])
-    start, _, end = limits.excerpt(output, limits.OUTPUT_BYTES - share - len(limits.GAP)).partition(limits.GAP)
-    return limits.GAP.join((start, failure.encode(errors="replace")[:share].decode(errors="ignore"), end))
+    # The failure takes its room from the end. If a message that quotes this is cut again, only the start then shrinks.
+    start, middle = usual.partition(limits.GAP)[0].encode(errors="replace"), failure.encode(errors="replace")[:share]
+    room = limits.OUTPUT_BYTES - len(start) - len(middle) - 2 * len(limits.GAP)
+    return limits.GAP.encode().join((start, middle, output.encode(errors="replace")[-room:])).decode(errors="ignore")

@@ -5,9 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import commit
+from tests.support import commit, eventually, write
 from tests.web.browser.conftest import board  # noqa: F401
 from tests.web.client import Client
+from worksworn.adapters import transcripts_and_artifacts
 from worksworn.domain import limits
 from worksworn.domain.failure_search import excerpt_with_failure, failures_in
 from worksworn.interfaces.web.pages.outputs import Log
@@ -55,6 +56,29 @@ def test_a_failure_in_the_middle_is_found_among_passing_tests_and_kept_in_the_ex
     assert failures_in(lines) == [800]
     assert f"\n{failure}\n" in excerpt
     assert len(excerpt.encode()) <= limits.OUTPUT_BYTES
+
+
+def test_a_failure_survives_when_a_message_that_quotes_the_excerpt_is_cut_again():
+    filler, failure = ("." * 120 + "\n") * 200, "FAILED test_total\n" + ("because " * 12 + "\n") * 18
+    excerpt = excerpt_with_failure(filler + failure + filler)
+
+    for words in 50, 300, 1000:
+        assert failure in limits.excerpt("w" * words + excerpt)
+
+
+def test_an_excerpt_has_the_start_and_the_end_of_an_output_whose_log_lost_its_start(board, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(transcripts_and_artifacts, "LOG_BYTES", 50_000)
+    command = "echo FAILED first; seq 20000; echo last words; exit 1"
+    commit(board.project, {"worksworn.toml": f'[checks]\ntests = "{command}"\n'})
+    tree = board.engine.worktrees.create("big", repo=board.project, into="worksworn/side", confirm=True)
+    write(tree.path, {"a": ""})
+    job = board.engine.worktrees.merge(tree.id, drain=False, confirm=True).job_id
+    (check,) = eventually(lambda: board.engine.queue.job(job).checks)
+
+    assert check.output.startswith("FAILED first\n")
+    assert check.output.endswith("last words\n")
+    (address,) = re.findall(r'href="(/logs/[^"]+)"', board.html("/queue"))
+    assert "last words" in board.html(address)
 
 
 def test_a_box_is_bounded_however_many_failures_or_however_long_a_line():

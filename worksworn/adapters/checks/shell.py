@@ -137,7 +137,9 @@ class Shell:
         duration_s = round(awake_s() - began, 3)
         excerpt = output.excerpt()
         if outcome == "failed" and limits.GAP in excerpt and (whole := stored_output(self.home, reference)):
-            excerpt = excerpt_with_failure(whole)
+            # A very long log has lost its start, which the excerpt still has.
+            start = excerpt.partition(limits.GAP)[0]
+            excerpt = excerpt_with_failure(whole if whole.startswith(start) else f"{start}\n{whole}")
         return CheckResult(name, outcome, None, excerpt, reference, duration_s, confined=confined)
 
     def _disk_is_full(self) -> bool:
