@@ -4,7 +4,7 @@ import pytest
 
 from tests.domain.rules.test_land_cancel_archive import follow_up
 from tests.domain.story import CHECKS_FAILED, sources_and_texts, task
-from worksworn.domain.commit_hooks import adds_nothing_to, needs_sandbox, obstacle
+from worksworn.domain.commit_hooks import adds_nothing_to, needs_sandbox, obstacle, with_output
 from worksworn.domain.value_objects.checks import CheckResult
 from worksworn.domain.value_objects.git_facts import DiffStat
 from worksworn.domain.work_reports import RecordCollection, RecordConfinement, RejectCollection
@@ -48,6 +48,18 @@ def test_QU5_a_hook_that_did_not_run_is_flagged_until_it_has_judged_that_work():
         flags.append([flag.code for flag in flags_of(t.world, t.state)])
         t.fail_merge(t["A"].job, error=CHECKS_FAILED)
     assert flags == [["hooks_not_run"], []]
+
+
+def test_QU5_runs_of_a_hook_that_differ_only_in_their_logs_are_flagged_once():
+    t = task("A", "B")
+    for name in "AB":
+        t.run("worker", name)
+        result = CheckResult("pre-commit", "failed", output="E501\n" * 99, output_ref=f"checks/output/{name}.log")
+        skipped = with_output("it crashed.", result, 100)
+        t.do(RecordCollection(t.claim("collect", name), "work", DiffStat(1), hook_skipped=skipped))
+
+    (flag,) = flags_of(t.world, t.state)
+    assert "checks/output/B.log" in flag.detail
 
 
 @pytest.mark.parametrize(

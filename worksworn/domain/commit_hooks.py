@@ -107,5 +107,5 @@ def land_again(task: Task, job: MergeJob) -> str:
 
 def with_output(sentence: str, result: CheckResult, limit: int = limits.OUTPUT_BYTES) -> str:
     output = limits.excerpt(result.output.strip(), limit)
-    log = f" (see {result.output_ref})" if result.output_ref and limits.GAP in output else ""
+    log = f" (see {result.output_ref} in worksworn's home)" if result.output_ref and limits.GAP in output else ""
     return f"{sentence} Its output{log}:\n{output}" if output else f"{sentence} It printed nothing."

@@ -19,7 +19,7 @@ from worksworn.domain.start_warnings import ONLY_BEFORE_REVIEW, start_warnings
 from worksworn.domain.value_objects.adoption import Adoption
 from worksworn.domain.value_objects.budget import Budget, Usage
 from worksworn.domain.value_objects.case_results import JUnitReport
-from worksworn.domain.value_objects.checks import CheckResult, Outcome
+from worksworn.domain.value_objects.checks import OUTPUT_REF, CheckResult, Outcome
 from worksworn.domain.value_objects.contract import AcceptanceItem, AcceptanceOrigin, Capability, Pins, TaskStatus
 from worksworn.domain.value_objects.delegation import WorkerKind
 from worksworn.domain.value_objects.evidence import Evidence
@@ -324,7 +324,9 @@ def flags_of(world: World, task: Task) -> Iterator[Flag]:
     yield from task.final.flags
     yield from (Flag("repository_changed", detail) for detail in task.repository_changes)
     yield from left_out_flags([item for worktree in world.worktrees(task) for item in worktree.left_out])
-    skips = dict.fromkeys(worktree.hook_skipped for worktree in world.worktrees(task) if worktree.hook_skipped)
+    # Runs that printed the same still name different logs.
+    reasons = filter(None, (worktree.hook_skipped for worktree in world.worktrees(task)))
+    skips = {OUTPUT_REF.sub("", why): why for why in reasons}.values()
     yield from (Flag("hooks_not_run", f"the pre-commit hook did not judge the work, because {why}") for why in skips)
     yield from failure_flags(task.final.results)
     if _has_reached_review(task) and task.options.final_check and task.final.evidence is None:
