@@ -34,6 +34,7 @@ def test_every_store_searches_by_words_and_lists_the_workspaces(start, create, p
 
     assert found("Send reminders") == found(" reminders\tSEND send ") == (2, [titles[1], titles[0]])
     assert found("send reminders", limit=1, offset=1) == (2, [titles[0]])
+    assert found('"send quarterly rem') == (1, [titles[0]])
     assert found("% send") == found('"send 100" reminders') == (1, [titles[1]])
     assert found("_ send") == found("café to") == (1, [titles[2]])
     assert found("STRASSE notes") == found(workspace=str(inner)) == (1, ["Notes"])
