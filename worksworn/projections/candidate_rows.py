@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from worksworn.domain import limits
 from worksworn.domain.aggregates.merge_job import IN_LANE, MergeJob
@@ -41,16 +41,22 @@ def job_candidate_rows(job: MergeJob) -> Iterator[Row]:
         "queue cancel": job.status == "queued",
         "queue resolve": job.status == "conflicted",
         "queue abandon": job.status == "conflicted",
-        # A task answers its own failed jobs, which would pile up here.
-        "queue retry": job.status == "conflicted" or (job.status == "failed" and job.task is None),
+        "queue retry": job.status == "conflicted",
     }
     if fits := _first_tier(can):
-        subject = job.order.message.partition("\n")[0]
-        title = f"into {job.order.branch}: {subject}"
-        yield _row(Candidate(job.id, "job", job.task, title, job.status, fits), job.order.repo.id, job.queued_at)
+        yield _job_row(job, fits)
 
 
-def worktree_candidate_rows(worktree: Worktree) -> Iterator[Row]:
+def _job_row(job: MergeJob, fits: dict[str, int]) -> Row:
+    subject = job.order.message.partition("\n")[0]
+    title = f"into {job.order.branch}: {subject}"
+    return _row(Candidate(job.id, "job", job.task, title, job.status, fits), job.order.repo.id, job.queued_at)
+
+
+def worktree_candidate_rows(world: World, worktree: Worktree) -> Iterator[Row]:
+    # A task answers its own failed jobs. Another one can be retried only while it is its worktree's latest (LN9).
+    if worktree.spec.by_hand and worktree.job and (job := world.job(worktree.job)).status == "failed":
+        yield evolve(_job_row(job, {"queue retry": 0}), key=f"{job.id} failed")
     if not worktree.removed:
         fits = {"worktree ID": 0 if worktree.spec.by_hand else 1}
         found = Candidate(worktree.id, "worktree", worktree.task, worktree.spec.name, "kept", fits)

@@ -76,7 +76,7 @@ def _rows(world: World, state: State | None, last: Record) -> Iterator[Row]:
             yield from inbox_rows(inbox.job_items(state), state.queued_at)
         case Worktree():
             yield queue.worktree_row(state)
-            yield from worktree_candidate_rows(state)
+            yield from worktree_candidate_rows(world, state)
             yield from inbox_rows(inbox.worktree_items(world, state), state.created_at)
             yield from due_work_view.due_rows(world, due_work.worktree_work(state), [state.task], state.created_at)
         case Claim():

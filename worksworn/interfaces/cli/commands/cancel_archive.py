@@ -12,6 +12,7 @@ from worksworn.interfaces.cli.id_argument import id_argument, should_confirm
 from worksworn.interfaces.cli.options import flag, json_flag
 from worksworn.interfaces.cli.render.console import echo
 from worksworn.interfaces.cli.render.result import show_result
+from worksworn.projections.sanitize import one_line
 
 
 @command
@@ -22,7 +23,7 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
     """Cancel a task permanently.
 
     TASK is a task id, or a unique prefix of one. Its agent sessions are stopped, and it cannot be resumed. Its work is
-    kept.
+    kept, and the output says where.
 
     Exits with 3, and cancels nothing, if you do not confirm.
     """
@@ -33,8 +34,7 @@ def cancel(task: str, yes: bool, as_json: bool) -> None:
         if confirmed(f"Cancel {view.title!r}? Its agent sessions will stop, and it cannot be resumed.", yes):
             _mention_pull_request(show_result(engine, send(engine, ww.CancelTask(view.id)), as_json), as_json)
             if not as_json:
-                _show_worktrees(engine, view.id)
-                _show_saved(engine, view.id)
+                _show_kept(engine.kept_work(view.id))
             warn_of_edits(engine, view.id, as_json)
             return
         if as_json:
@@ -89,11 +89,14 @@ def _confirm_if_unlanded(view: ww.TaskView) -> None:
         raise Exit(NEEDS_USER)
 
 
-def _show_worktrees(engine: ww.Engine, task_id: str) -> None:
-    if paths := [worktree.path for worktree in engine.worktrees.list() if worktree.task_id == task_id]:
-        echo("Its unmerged work stays in these worktrees, until `worksworn archive` saves it and removes them:")
-        for path in paths:
-            echo("  ", path)
+def _show_kept(kept: ww.KeptWork) -> None:
+    for place in kept.places:
+        echo(f"{one_line(place.holds, 400)}. It is kept in this {place.kind}:")
+        echo("  ", place.name)
+    if kept.repo and any(place.kind == "folder" for place in kept.places):
+        echo("`worksworn archive` saves the work in its worktrees, and removes them.")
+    if kept.problem:
+        echo(f"Its work may be in other places too. {kept.problem}")
 
 
 def _show_saved(engine: ww.Engine, task_id: str) -> None:

@@ -44,6 +44,9 @@ def show_job(job: ww.JobView, engine: ww.Engine | None = None) -> None:
     if job.repair_session_id:
         indented("An agent is repairing the conflict.")
         show_next_commands(f"worksworn watch {job.task_id}")
+    elif job.awaits_repair:
+        indented("An agent will repair the conflict as soon as its task can start a session.")
+        show_next_commands(f"worksworn show {job.task_id}", f"worksworn queue abandon {job.job_id}")
     elif job.state == "conflicted":
         folder = job.integration_worktree
         fix = (
