@@ -5,8 +5,11 @@ from tests.domain.story import CONFLICT, in_review, task
 from worksworn.domain import commands as c
 from worksworn.domain.aggregates.merge_job import JobError
 from worksworn.domain.fingerprints import job_fingerprint, subtask_fingerprint, task_fingerprint
+from worksworn.domain.value_objects.checks import Check
 from worksworn.domain.value_objects.contract import Criterion
 from worksworn.domain.value_objects.git_facts import Base
+from worksworn.domain.work_reports import ReportBlocker
+from worksworn.projections.tasks import flags_of
 
 
 def read(t):
@@ -42,6 +45,16 @@ def test_G7_a_recheck_is_a_new_review():
     t.do(c.GenerateTaskEvidence(t.id))
     t.check_tip()
     needs(t, c.ApproveTask(t.id, seen=read(t)), not_the=first)
+
+
+@pytest.mark.parametrize("how", [{"strays": ("notes.txt",)}, {"ending": "refusal"}, {}])
+def test_G7_the_end_of_the_final_check_changes_a_review_only_if_it_adds_a_flag(how):
+    t = task("A", final_check=True).review()
+    ticket = t.claim("final-check")
+    first, flags = read(t.submit(ticket)), list(flags_of(t.world, t.state))
+    assert t.state.status == "review"
+    t.end(ticket, **how)
+    assert (read(t) != first, list(flags_of(t.world, t.state)) != flags) == (bool(how), bool(how))
 
 
 def test_G7_a_task_without_git_has_a_fingerprint_for_each_round():
@@ -89,6 +102,21 @@ def test_G7_an_answer_is_for_the_question_that_was_read_whatever_other_subtasks_
     t.block("A", "May I drop the table?")
     t.refuses(c.RetryBlocked(t.id, note="Yes.", subtask_ids=(t["A"].id,), seen=first), "stale_decision", "subtask")
     needs(t, c.WaiveSubtask(t["A"].id, "No.", seen=subtask_fingerprint(t["A"])), not_the=first)
+
+
+def test_G7_a_retry_of_the_whole_task_answers_no_question_that_came_later():
+    t = task("A", "B")
+    other = t.claim("worker", "B")
+    first = read(t.block("A", "Which colour?"))
+    t.do(ReportBlocker(other, "May I drop the table?"))
+    needs(t.end(other), c.RetryBlocked(t.id, note="Yes.", seen=read(t)), not_the=first)
+
+
+def test_G7_a_start_names_the_command_of_each_check():
+    t = task("A", auto_start=False, checks=(Check("tests", "pytest"),))
+    first = read(t)
+    t.do(c.UpdateContract(t.id, checks=(Check("tests", "true"),)))
+    needs(t, c.StartImplementation(t.id, seen=read(t)), not_the=first)
 
 
 def test_G7_a_job_has_a_fingerprint_for_each_try():

@@ -15,14 +15,17 @@ from worksworn.domain.world import World
 
 def task_fingerprint(world: World, task: Task) -> str:
     """It leaves out the status, so that the fingerprint with which a task was approved can also land it."""
-    contract, pins = task.contract, task.contract.pins
+    contract, pins, sessions = task.contract, task.contract.pins, map(world.session, task.sessions)
     return _digest(
         # Each review and each block raises ``waits``. That covers a recheck of the same commit, and a task without git.
         (task.id, task.round, task.waits, task.final.commit, task.repository_changes),
         (task.title, task.description, contract.objective, [item.text for item in contract.acceptance]),
         (pins.workspace, pins.permission, pins.approval_policy, pins.agent, pins.model, task.base.folder),
-        [check.name for check in task.options.checks],
-        [(subtask.id, _assigned(subtask.assignment)) for subtask in world.subtasks(task)],
+        [(check.name, check.run) for check in task.options.checks],
+        # A subtask can ask a question while its task is already blocked, and a retry of the task would answer it.
+        [(subtask.id, subtask.blocks, _assigned(subtask.assignment)) for subtask in world.subtasks(task)],
+        # The review begins before its last session ends, and these endings add a flag.
+        [session.id for session in sessions if session.strays or session.ending == "refusal"],
     )
 
 

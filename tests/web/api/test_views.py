@@ -248,6 +248,6 @@ def test_the_openapi_document_has_every_action_and_no_loose_reference(api):
     actions = document["paths"]["/api/action"]["post"]["requestBody"]["content"]["application/json"]["schema"]["oneOf"]
     reject = next(action for action in actions if action["title"] == "reject_task")
     assert (len(actions), reject["required"]) == (30, ["type", "task_id", "comment"])
-    assert set(reject["properties"]) == {"type", "request_id", "task_id", "comment", "subtask_ids"}
+    assert set(reject["properties"]) == {"type", "request_id", "task_id", "comment", "subtask_ids", "seen"}
     references = {text.rpartition("/")[2] for text in json.dumps(document).split('"') if text.startswith("#/")}
     assert references <= set(document["components"]["schemas"])
