@@ -277,9 +277,10 @@ class Config(Policy):
         """Return ``default_agent``, or else the only configured agent. One that is merely installed is not used."""
         return self.default_agent or (next(iter(self.agents)) if len(self.agents) == 1 else None)
 
-    def with_chosen_agent(self) -> "Config":
-        """Return this configuration with ``default_agent`` set to ``chosen_agent``."""
-        return evolve(self, default_agent=self.chosen_agent)
+
+def with_chosen_agent(config: Config) -> Config:
+    """Return the configuration with ``default_agent`` set to ``chosen_agent``, as the rules expect it."""
+    return evolve(config, default_agent=config.chosen_agent)
 
 
 ConfigSource = Callable[[], Config]

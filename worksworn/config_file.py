@@ -3,19 +3,20 @@
 import logging
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from attrs import evolve, fields_dict, frozen
 
-from worksworn.config import Config, load_config
+from worksworn.config import Config, load_config, with_chosen_agent
+from worksworn.domain.config import AnyRole, RoleConfig
 from worksworn.domain.errors import Refused
 from worksworn.projections.sanitize import plain
 
-PROGRAM_KEYS = frozenset({"agents", "roles"})
-"""The keys that say which programs a session starts."""
-LIVE_KEYS = PROGRAM_KEYS | {
+LIVE_KEYS = {
+    "agents",
     "default_agent",
     "workers",
     "auto_decompose",
@@ -98,7 +99,7 @@ class ConfigFile:
         return stamp
 
     def _load(self) -> Config:
-        return evolve(load_config(self.path), **self._overrides).with_chosen_agent()
+        return with_chosen_agent(evolve(load_config(self.path), **self._overrides))
 
     def _reread(self) -> ConfigState:
         current = self._state.config
@@ -106,12 +107,12 @@ class ConfigFile:
             written = self._load()
         except Refused as refusal:
             return evolve(self._state, problem=refusal.message)
-        changed = {key for key in fields_dict(Config) if getattr(written, key) != getattr(current, key)}
         # The sandbox hides the home, but not a folder that the file links into, where a session may be working.
         is_exposed = current.sandbox != "off" and not self._is_in_its_folder()
-        live = LIVE_KEYS - PROGRAM_KEYS if is_exposed else LIVE_KEYS
-        config = evolve(current, **{key: getattr(written, key) for key in changed & live})
-        return ConfigState(config, needs_restart=tuple(sorted(changed - live)))
+        live = {key: getattr(written, key) for key in (LIVE_KEYS - {"agents"} if is_exposed else LIVE_KEYS)}
+        config = evolve(current, **live, roles=_with_choices(current.roles, written.roles))
+        waiting = (key for key in sorted(fields_dict(Config)) if getattr(written, key) != getattr(config, key))
+        return ConfigState(config, needs_restart=tuple(waiting))
 
     def _is_in_its_folder(self) -> bool:
         return os.path.dirname(os.path.realpath(self.path)) == os.path.realpath(self.path.parent)
@@ -123,6 +124,19 @@ class ConfigFile:
         elif state.needs_restart:
             keys = ", ".join(f"`{key}`" for key in state.needs_restart)
             log.warning("Restart worksworn to apply the change to %s in %s.", keys, plain(str(self.path)))
+
+
+def _with_choices(
+    roles: Mapping[AnyRole, RoleConfig], written: Mapping[AnyRole, RoleConfig]
+) -> dict[AnyRole, RoleConfig]:
+    """Give each role the agent and model that are written. Its tools stay, because they are guards."""
+    unset, found = RoleConfig(), dict[AnyRole, RoleConfig]()
+    for name in {**roles, **written}:
+        choice = written.get(name, unset)
+        role = evolve(roles.get(name, unset), agent=choice.agent, model=choice.model)
+        if name in written or role != unset:
+            found[name] = role
+    return found
 
 
 def _stamp(path: Path) -> object:

@@ -36,7 +36,7 @@ from worksworn.adapters.processes import LocalProcesses
 from worksworn.adapters.sandbox import Sandbox
 from worksworn.adapters.sqlite_views import SqliteViews
 from worksworn.adapters.transcripts_and_artifacts import HomeFiles
-from worksworn.config import Config, source_of
+from worksworn.config import Config, source_of, with_chosen_agent
 from worksworn.config_file import ConfigFile
 from worksworn.domain.errors import Refused
 from worksworn.domain.value_objects.ids import derive_id
@@ -77,7 +77,7 @@ def open_engine(
     Refuses with ``invalid_config`` or ``extra_missing``, and raises ``StorageFault`` if the log cannot be opened.
     """
     home = Path(os.path.expanduser(home)).resolve()
-    source = config if isinstance(config, ConfigFile) else source_of(_validated(config).with_chosen_agent())
+    source = config if isinstance(config, ConfigFile) else source_of(with_chosen_agent(_validated(config)))
     # What is built from ``config`` below uses only keys that a ``ConfigFile`` does not change.
     config = source()
     git, local = Git(home, source), LocalProcesses(home, config.database_url)

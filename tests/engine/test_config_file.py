@@ -107,6 +107,21 @@ def test_an_agent_that_edits_the_file_lifts_none_of_its_guards(path, caplog):
     assert fields_dict(ww.Config).keys() >= config_file.LIVE_KEYS
 
 
+def test_a_roles_agent_and_model_apply_at_once_but_its_tools_after_a_restart(path):
+    path.write_text('[roles.worker]\nextra_deny = ["Bash"]')
+    file = ww.ConfigFile(path)
+
+    path.write_text('[roles.planner]\nagent = "codex"\nmodel = "large"\nmcp_servers = ["mail"]\nkeep = ["Write"]')
+    assert file().roles == {
+        "worker": ww.RoleConfig(extra_deny=("Bash",)),
+        "planner": ww.RoleConfig(agent="codex", model="large"),
+    }
+    assert file.state().needs_restart == ("roles",)
+
+    path.write_text('[roles.worker]\nextra_deny = ["Bash"]\nmodel = "small"')
+    assert (file().roles, file.state().needs_restart) == (ww.load_config(path).roles, ())
+
+
 def test_a_file_that_a_confined_agent_could_reach_through_a_link_changes_no_program(path, project):
     path.symlink_to(project / "config.toml")
     file = ww.ConfigFile(path)

@@ -4,7 +4,7 @@ import secrets
 from typing import Any
 
 from worksworn.adapters.clock import AsyncioScheduler
-from worksworn.config import Config
+from worksworn.config import Config, with_chosen_agent
 from worksworn.engine.api import Engine
 from worksworn.engine.dependencies import Dependencies
 from worksworn.testing.fakes.agents import ScriptedAgents
@@ -45,4 +45,4 @@ def fake_engine(config: Config | None = None, *, git: FakeGit | None = None, **p
     }
     # Like ``open_engine``, this has no try checkouts in the repositories of another adapter.
     fakes["tries"] = None if "repositories" in ports else FakeTryCheckouts(git, ports.get("checks", fakes["checks"]))
-    return Engine(Dependencies(config=config.with_chosen_agent(), log=log, **fakes | ports))
+    return Engine(Dependencies(config=with_chosen_agent(config), log=log, **fakes | ports))
