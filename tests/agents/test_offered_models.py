@@ -6,7 +6,7 @@ from worksworn.config import AgentConfig
 
 
 def test_a_session_records_the_models_even_if_its_own_is_not_one_of_them(tmp_path):
-    names = "small", "large", "small", "\x1b[2Jodd", "x" * 201
+    names = "small", "large", "small", "\x1b[2Jodd", "x" * 201, "--yolo"
     models = [{"group": "all", "name": "All", "options": [{"value": name, "name": "A model"} for name in names]}]
     session = AcpSession(tmp_path, [SUBMIT], models=models)
     assert session.agents.offered_models("mine") is None

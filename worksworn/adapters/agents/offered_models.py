@@ -43,5 +43,6 @@ class OfferedModels:
 
 
 def _names(models: Iterable[object]) -> tuple[str, ...]:
-    names = (name for name in models if isinstance(name, str) and name.isprintable())
+    # A chosen name can become an argument of the agent's program, where it must not read as an option.
+    names = (name for name in models if isinstance(name, str) and name.isprintable() and not name.startswith("-"))
     return tuple(dict.fromkeys(name for name in names if 0 < len(name) <= MAX_NAME_CHARS))[:MAX_MODELS]
