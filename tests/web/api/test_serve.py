@@ -1,10 +1,12 @@
+import json
 import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import worksworn as ww
-from tests.support import eventually, files_at
+from tests.support import ROOT, eventually, files_at
 from tests.web.client import Client
 
 SCHEDULES = """
@@ -65,6 +67,23 @@ def test_serve_stops_cleanly_under_a_listener_that_never_reads(cli, launch, proj
 
     assert (*process.communicate(timeout=60), process.returncode) == ("", "", 0)
     assert len(output["token"]) > 40
+
+
+def test_serve_stops_cleanly_and_ends_an_agent_that_never_lists_its_models(cli, launch, its_processes, tmp_path):
+    script = json.dumps({"start": [["touch", str(tmp_path / "asked")], ["hang"]]})
+    command = json.dumps([sys.executable, str(ROOT / "tests/agents/small_acp_agent.py"), script])
+    cli.script({}, f'[agents.mute]\nkind = "acp"\ncommand = {command}')
+    process, _, api = launch()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(api.call, "POST", "/api/models", {"agent": "mute"})
+        eventually((tmp_path / "asked").exists)
+        started = its_processes()
+
+        process.send_signal(signal.SIGTERM)
+
+        # The agent has a minute to answer.
+        assert (*process.communicate(timeout=40), process.returncode) == ("", "", 0)
+    assert [each for each in started if each.is_running() and each.status() != "zombie"] == []
 
 
 def test_serve_fires_its_schedules_and_warns_of_a_bad_one(cli, launch):

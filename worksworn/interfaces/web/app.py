@@ -73,6 +73,10 @@ def _route(
     async def respond(request: Request) -> Response:
         handler = handlers["GET" if request.method == "HEAD" else request.method]
         body = await request.body()
+        if inspect.iscoroutinefunction(handler):
+            result = await handler(context, **_arguments(handler, request, body))
+            revision = await run_in_threadpool(lambda: context.engine.position)
+            return json_response({"revision": revision, **fields_of(result)})
         handle = partial(_handle, context, handler, request, body)
         if handler is action and asks_a_host(decode(body)):
             return await host_threads.run(handle)
@@ -82,7 +86,20 @@ def _route(
 
 
 def _handle(context: ApiContext, handler: Callable[..., Any], request: Request, body: bytes) -> Response:
-    """Parse the arguments that the handler's annotations ask for, call it, and return its result as JSON."""
+    """Call the handler, and return its result as JSON."""
+    arguments = _arguments(handler, request, body)
+    # Read the position first. A client that listens from this revision then gets every event that the view lacks.
+    revision = context.engine.position
+    result = handler(context, **arguments)
+    if isinstance(result, Response):
+        return result
+    return json_response(
+        {"revision": context.engine.position if "body" in arguments else revision, **fields_of(result)}
+    )
+
+
+def _arguments(handler: Callable[..., Any], request: Request, body: bytes) -> dict[str, Any]:
+    """Parse the arguments that the handler's annotations ask for."""
     annotations = inspect.get_annotations(handler)
     arguments: dict[str, Any] = {
         name: request.headers.get(header) for name, header in HEADERS.items() if name in annotations
@@ -96,14 +113,7 @@ def _handle(context: ApiContext, handler: Callable[..., Any], request: Request, 
             document = {key: value for key, value in document.items() if key not in read_only_keys}
         handler_parses = hasattr(kind, "__metadata__")
         arguments["body"] = document if handler_parses else validation.parse(kind, document, "invalid_body", "the body")
-    # Read the position first. A client that listens from this revision then gets every event that the view lacks.
-    revision = context.engine.position
-    result = handler(context, **request.path_params, **arguments)
-    if isinstance(result, Response):
-        return result
-    return json_response(
-        {"revision": context.engine.position if "body" in annotations else revision, **fields_of(result)}
-    )
+    return request.path_params | arguments
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:

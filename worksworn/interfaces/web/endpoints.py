@@ -1,8 +1,8 @@
 """The routes of the API. A handler's annotations drive both the parsing of its request and its OpenAPI entry.
 
 A handler takes the ``ApiContext`` and any of these: ``id`` from the path, ``query``, ``body``, and the headers in
-``HEADERS``. It runs in a thread pool. Its docstring is its description in the OpenAPI document, and its name is the
-operation's id.
+``HEADERS``. It runs in a thread pool, unless it is async. Its docstring is its description in the OpenAPI document,
+and its name is the operation's id.
 """
 
 import asyncio
@@ -352,9 +352,13 @@ def models(context: ApiContext, query: query_params.ModelsQuery) -> ModelList:
 
 
 @_route("POST", "/api/models")
-def ask_for_models(context: ApiContext, body: ModelsRequest) -> ModelList:
+async def ask_for_models(context: ApiContext, body: ModelsRequest) -> ModelList:
     """Start an agent's program, and return the models that it offers. No model is called."""
-    offered = asyncio.run(context.engine.ask_for_models(body.agent))
+    try:
+        offered = await context.engine.ask_for_models(body.agent)
+    except asyncio.CancelledError:
+        # Only the server's shutdown cancels a request, and it would print this as a crash.
+        raise ww.Refused("agent_unavailable", "The server stopped before the agent answered. Try again.") from None
     return ModelList(tuple(ww.AgentChoice(body.agent, model) for model in offered))
 
 

@@ -66,3 +66,6 @@ async def _stop(server: uvicorn.Server) -> None:
         await asyncio.wait(state.tasks, timeout=SHUTDOWN_TIMEOUT_S)
     for task in state.tasks:
         task.cancel()
+    # A request that has started an agent program needs a moment to end it.
+    if state.tasks:
+        await asyncio.wait(state.tasks, timeout=SHUTDOWN_TIMEOUT_S)
