@@ -11,7 +11,8 @@ from typing import Any
 from attrs import evolve, fields_dict, frozen
 
 from worksworn.config import Config, load_config, with_chosen_agent
-from worksworn.domain.config import AnyRole, RoleConfig
+from worksworn.domain.aggregates.work_claim import AnyRole
+from worksworn.domain.config import RoleConfig
 from worksworn.domain.errors import Refused
 from worksworn.projections.sanitize import plain
 
