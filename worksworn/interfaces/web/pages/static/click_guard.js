@@ -68,6 +68,13 @@ new ResizeObserver(([{ contentRect }]) => {
   for (const { control } of placesOfControls()) settle(control);
 }).observe(document.getElementById("notices"));
 
+// Another site opened this page (see arrive.js). It chose the moment, and can also uncover the page between two clicks.
+if (document.referrer === `${location.origin}/?arriving`) {
+  const settleAll = () => placesOfControls().forEach(({ control }) => settle(control));
+  addEventListener("focus", settleAll);
+  settleAll();
+}
+
 // A settling control lets the pointer through to the element around it.
 function controlAt(point) {
   const element = document.elementFromPoint(point.x, point.y);
