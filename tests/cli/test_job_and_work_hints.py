@@ -60,3 +60,19 @@ def test_the_user_is_not_sent_to_a_conflict_that_an_agent_will_repair_and_is_tol
     said = CliRunner().invoke(cancel, [task.id, "--yes"], catch_exceptions=False).output
     assert task.integration_branch in said
     assert job.integration_worktree in said
+
+
+def test_work_that_git_ignores_is_found_after_cancelling(served):
+    async def build(session):
+        write(session.directory, {"build/data.csv": "1"})
+        await hang(session)
+
+    commit(served.project, {".gitignore": "build/\n"})
+    served.agents.acts["Export"] = build
+    task = served.create()
+    eventually(lambda: any((each.directory / "build/data.csv").exists() for each in served.agents.of("Export")))
+    served.engine.send(ww.CancelTask(task))
+    eventually(lambda: not served.engine.kept_work(task).is_stopping)
+
+    (place,) = served.engine.kept_work(task).places
+    assert Path(place.name, "build/data.csv").read_text() == "1"

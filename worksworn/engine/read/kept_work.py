@@ -31,6 +31,7 @@ def find_kept_work(deps: Dependencies, world: World, task: Task) -> KeptWork:
             places += _unmerged_work(deps, world, worktree, source, is_in_use=bool(task.live))
         listed = {place.name for place in places}
         places += (place for place in _saved_files(deps, world, task, source.repo) if place.name not in listed)
+        places = places or list(_unchanged_folders(deps, world, task))
     except (Fault, Refused) as error:
         problem = error.message
     return KeptWork(tuple(places), source.repo.path, source.commit, bool(task.live), problem)
@@ -74,6 +75,13 @@ def _unmerged_work(
         merged = target_tip(deps, world, worktree) or source.commit
         if not deps.repositories.contains(repo, merged, tip):
             yield Place("branch", spec.branch, f"{whose}, as far as it was committed. Its folder is gone")
+
+
+def _unchanged_folders(deps: Dependencies, world: World, task: Task) -> Iterator[Place]:
+    """All that an agent made may be in a folder that git ignores, such as ``build``."""
+    for worktree in world.worktrees(task):
+        if not worktree.removed and (folder := deps.worktrees.path(worktree.id)).is_dir():
+            yield Place("folder", str(folder), "Files that git ignores, if an agent made any. Git shows no change")
 
 
 def _saved_files(deps: Dependencies, world: World, task: Task, repo: Repo) -> Iterator[Place]:
