@@ -5,9 +5,11 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from starlette.routing import compile_path
 
 from tests.web.browser import hostile, install
 from tests.web.browser.board import TABS
+from worksworn.interfaces.web import pages
 
 pytestmark = pytest.mark.full
 
@@ -67,6 +69,12 @@ def test_the_demo_has_tasks_in_every_state_and_accessible_pages(cli, tab, tmp_pa
     paths = ["/?select=1", "/?search=nothing", "/inbox", "/queue", "/lineage", "/stats", "/settings", "/new"]
     paths += [*(f"{export}/{name}" for name in TABS), search, f"{stock}/plan", f"{stock}/contract", "/tasks/nothing"]
     paths += [prices, tab.get_by_role("link", name="Open the transcript").get_attribute("href")]
+    tab.goto(served["url"] + prices)
+    paths.append(tab.locator("a[href^='/logs/']").first.get_attribute("href"))
+    unvisited = {
+        route for route in pages._VIEWS if not any(compile_path(route)[0].match(p.split("?")[0]) for p in paths)
+    }
+    assert unvisited == {"/sessions/{session}/text", "/logs/{subject}/{log}/download"}, "Only these are no pages."
     tab.add_init_script(path=install.AXE)
     found = []
 

@@ -9,7 +9,9 @@ onRender(() => {
   const box = document.querySelector(".node[aria-current]")?.closest("foreignObject");
   if (!box || box === centred) return;
   const canvas = (centred = box).closest(".canvas");
-  canvas.scrollLeft = box.x.baseVal.value + (box.width.baseVal.value - canvas.clientWidth) / 2;
+  const [left, width] = [box.x.baseVal.value, box.width.baseVal.value];
+  const isInView = left >= canvas.scrollLeft && left + width <= canvas.scrollLeft + canvas.clientWidth;
+  if (!isInView) canvas.scrollLeft = left + (width - canvas.clientWidth) / 2;
 });
 
 // Only a click brings a panel on screen. Back restores the old place, and pinning a panel must not move it.
