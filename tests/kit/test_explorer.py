@@ -38,7 +38,7 @@ STATES = {
     "one subtask, cleaned up at any time": 3370,
     "two in parallel": 16615,
     "planned and unconfirmed": 9788,
-    "planned, without git, on a budget": 5244,
+    "planned, without git, on a budget": 5420,
     "an open plan": 19116,
     "a conversation": 1234,
     "started by hand, without git": 9288,
