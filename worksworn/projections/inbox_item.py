@@ -55,3 +55,6 @@ def inbox_rows(items: Iterable[InboxItem], since: float) -> Iterator[Row]:
         document = asdict(item)
         yield Row("inbox", item.id, document, rank=since)
         yield Row("requests_first", item.id, document, rank=since - _HEAD_START_S * (item.kind == "approval"))
+        # Every page looks these up, and a filter would read the whole inbox.
+        if item.kind == "unlanded":
+            yield Row("unlanded", item.id, item.task_id, rank=since)

@@ -67,10 +67,10 @@ class BranchWatch:
 
     def _watched(self) -> list[str]:
         (_, unlanded), (_, finished) = self._index.pages(
-            Query("inbox", "", MOST_UNLANDED, newest_first=True, where=(("kind", "unlanded"),)),
+            Query("unlanded", "", MOST_UNLANDED, newest_first=True),
             Query("task", "done", MOST_FINISHED, newest_first=True),
         )
-        return [*(row["task_id"] for row in unlanded), *(row["id"] for row in finished)]
+        return [*unlanded, *(row["id"] for row in finished)]
 
     def _states(self, watched: list[str]) -> Iterator[tuple[str, _Seen]]:
         world, tip = self._ledger.now(), cache(self._tip)
