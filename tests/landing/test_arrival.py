@@ -8,6 +8,7 @@ from tests.promises.landing_support import advice, approved, land, shell
 from tests.promises.test_archiving import archive, collect_garbage, flag_codes
 from tests.support import commit, files_at, git, refused, write
 from worksworn.adapters.git import Git
+from worksworn.engine.work import branch_watch
 
 
 def squash_by_hand(engine, project, task):
@@ -47,7 +48,9 @@ def test_every_reader_notices_an_arrival_and_its_loss(engine, create, project, c
     assert task in cli.text("inbox")
 
 
-def test_a_renamed_branch_is_watched_and_a_timeout_leaves_tasks_to_the_next_look(engine, create, project):
+def test_a_renamed_branch_is_watched_and_a_timeout_leaves_tasks_to_the_next_look(engine, create, project, monkeypatch):
+    # An unlanded task is watched however many tasks have finished since.
+    monkeypatch.setattr(branch_watch, "MOST_FINISHED", 0)
     tasks = [approved(engine, create, name) for name in ("one", "two")]
     git(project, "branch", "--move", "trunk")
     engine.notice_landings()

@@ -112,7 +112,7 @@ def test_the_queue_is_paged_and_its_jobs_are_cancelled_retried_and_abandoned(api
     api.act("retry_job", job_id=b)
     engine.queue.drain()
     assert api.act("abandon_job", job_id=b)["job_id"] == b
-    assert listed() == [(c, "cancelled"), (b, "abandoned"), (a, "succeeded")]
+    assert listed() == [(b, "abandoned"), (c, "cancelled"), (a, "succeeded")]
 
 
 def test_one_request_id_from_five_clients_has_one_effect(api):
