@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import worksworn as ww
+from tests.web.browser.test_workflows import hear_of_round
 
 pytestmark = pytest.mark.full
 
@@ -91,7 +92,8 @@ def test_a_sent_comment_does_not_come_back_in_the_next_round(board, visit):
 
     def answer_late(route):
         response = route.fetch()
-        expect(page.locator(".crumbs")).to_contain_text("Round 2")
+        board.reaches(task.id, "review", 2)
+        hear_of_round(page, 2)
         route.fulfill(response=response)
 
     page.route("**/api/action", answer_late)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 import worksworn as ww
 from tests.adoption.steps import tried
 from tests.engine.agents import hang
-from tests.web.browser.test_workflows import accept, expand, press, take_up
+from tests.web.browser.test_workflows import accept, expand, hear_of_round, press, take_up
 
 pytestmark = pytest.mark.full
 
@@ -65,6 +65,26 @@ def test_a_tab_that_has_not_heard_of_the_next_round_can_neither_reject_nor_appro
     approving.unroute("**/review")
     approving.evaluate("dispatchEvent(new Event('focus'))")
     expect(approving.locator("#superseded")).to_contain_text("still reading round 1")
+
+
+def test_a_round_that_another_window_starts_while_the_tabs_rejection_is_under_way_is_not_followed(board, visit):
+    first = board.in_review()
+    page = visit(f"/tasks/{first.id}/review")
+
+    def overtake(route):
+        board.engine.send(ww.RejectTask(first.id, "Theirs."))
+        board.reaches(first.id, "review", 2)
+        hear_of_round(page, 2)
+        route.continue_()
+
+    page.route("**/api/action", overtake)
+    expand(page, "Reject")
+    page.get_by_label("What should change?").fill("Mine.")
+    press(page, "Reject task")
+
+    expect(page.locator("#reject .refusal")).to_contain_text("has changed since you read it")
+    assert page.locator("#commit").text_content() == first.commit[:8]
+    expect(page.locator("#superseded")).to_contain_text("still reading round 1")
 
 
 def test_an_approved_review_is_kept_too_but_not_after_the_tabs_own_action(board, visit, tab):

@@ -32,6 +32,16 @@ def take_up(page, label="Show the new review"):
         press(page, label)
 
 
+def hear_of_round(page, number):
+    """Wait until a live update has brought this round of the page's task, whether or not the page shows it."""
+    wait = """(round) => new Promise((heard) => {
+      const check = ({ detail }) => detail.getElementById("tab").dataset.round == round && heard();
+      document.addEventListener("rendering", check);
+      dispatchEvent(new Event("focus"));
+    })"""
+    page.evaluate(wait, number)
+
+
 def accept(page, consequence):
     expect(page.locator("#confirm")).to_contain_text(consequence)
     page.locator("#confirm [value=yes]").click()

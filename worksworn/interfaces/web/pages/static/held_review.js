@@ -17,12 +17,14 @@ const button = make("button", { type: "button", id: "take-up", className: "prima
 const notice = make("div", { id: "superseded", className: "row attention" }, make("p", { role: "alert" }, news, " ", kept), button);
 notice.dataset.clientOnly = "";
 
-// The fingerprint that the user's own action ends. They expect what follows it, which can arrive before the answer.
+// The fingerprint that the user's own action has ended, so that they expect what follows it.
 let ended;
+// Only an action's answer tells whether a change is its own or another window's. Its form refreshes the page then.
+let unanswered = 0;
 document.addEventListener("acting", ({ detail: { action, answer } }) => {
   if (!action.seen || KEEP_THE_REVIEW.includes(action.type)) return;
-  ended = action.seen;
-  answer.catch(() => (ended = undefined));
+  unanswered++;
+  answer.then(() => (ended = action.seen), () => {}).then(() => unanswered--);
 });
 
 function hold(page) {
@@ -50,7 +52,7 @@ document.addEventListener("rendering", (event) => {
   // A recheck withdraws the review at once, but changes the fingerprint only when it ends.
   if (old.fingerprint === fresh.fingerprint && (fresh.reading || "closed" in fresh)) return;
   event.preventDefault();
-  hold(event.detail);
+  if (!unanswered) hold(event.detail);
 });
 
 onRender(() => notice.remove());
