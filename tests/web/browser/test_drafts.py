@@ -111,17 +111,34 @@ def test_a_lost_answer_and_a_reload_make_no_second_task(board, visit):
 def test_a_subtask_whose_answer_was_lost_is_added_once(board, visit):
     task = ready(board)
     page = visit(f"/tasks/{task.id}/plan")
-    expand(page, "Add a subtask")
-    page.locator("#add-subtask").get_by_label("Title").fill("three")
-    page.locator("#add-subtask").get_by_label("Acceptance").fill("it ends")
+    form = page.locator("#add-subtask")
+
+    def fill_in(title):
+        expand(page, "Add a subtask")
+        form.get_by_label("Title").fill(title)
+        form.get_by_label("Acceptance").fill("it ends")
+
+    fill_in("three")
     lose_the_answer(page, "Add subtask")
     reload(page)
 
+    expect(form).to_contain_text("no answer came")
+    assert "task changed" not in form.text_content()
     press(page, "Add subtask")
-    accept(page, "before the task changed")
 
     expect(page.locator("#toasts")).to_contain_text("The plan is saved.")
     expect(page.locator("#tab h2")).to_have_text(["one", "two", "three"])
+
+    # This one never arrives, and the plan changes. To send it again is not to agree to the new plan.
+    fill_in("four")
+    lose_the_answer(page, "Add subtask", arrives=False)
+    board.engine.send(ww.EditSubtasks(task.id, remove=(task.subtasks[0].id,)))
+    expect(page.locator("#tab h2")).to_have_text(["two", "three"])
+    press(page, "Add subtask")
+    expect(form.get_by_role("alert")).to_contain_text("has changed since you read it")
+    press(page, "Add subtask")
+    accept(page, "before the task changed")
+    expect(page.locator("#tab h2")).to_have_text(["two", "three", "four"])
 
 
 def test_plan_and_contract_drafts_are_kept_whole_and_not_sent_against_a_newer_version(board, visit):
@@ -156,7 +173,8 @@ def test_plan_and_contract_drafts_are_kept_whole_and_not_sent_against_a_newer_ve
     expect(page.locator("#edit-contract")).to_contain_text("You began this before")
 
 
-def test_an_answer_is_shown_and_not_reused_if_its_question_went_while_the_page_was_closed(board, visit):
+@pytest.mark.parametrize("leaves", [True, False])
+def test_an_answer_is_shown_and_not_reused_once_its_question_has_gone(board, visit, leaves):
     questions = iter(["Which port?", "Which host?"])
 
     async def ask(session):
@@ -166,10 +184,12 @@ def test_an_answer_is_shown_and_not_reused_if_its_question_went_while_the_page_w
     task_id = board.create()
     page = visit("/inbox")
     page.get_by_label("Your answer").fill("Port 587.")
-    follow(page, "Stats")
+    if leaves:
+        follow(page, "Stats")
     board.engine.send(ww.RetryBlocked(task_id, note="Port 25."))
 
-    page.get_by_role("link", name="Inbox").click()
+    if leaves:
+        page.get_by_role("link", name="Inbox").click()
 
     expect(page.locator("#main")).to_contain_text("Which host?")
     expect(page.get_by_label("Your answer")).to_have_value("")
@@ -216,6 +236,8 @@ def test_a_form_works_without_storage_and_says_that_it_is_not_kept(board, visit,
 
     task_on(page)
     assert titles(board) == ["In memory"]
+    visit("/settings").locator("#theme").get_by_text("Dark").click()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
 
 
 def test_a_bad_value_in_a_closed_fold_is_shown(board, visit):

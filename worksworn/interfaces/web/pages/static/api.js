@@ -25,7 +25,6 @@ function post(action, id) {
   return answer;
 }
 
-const isSame = (one, other) => JSON.stringify({ ...one, seen: null }) === JSON.stringify({ ...other, seen: null });
 const requestsWithoutDraft = new Map();
 
 // Return an action's unanswered request, and its setter. That of a form with a draft is a part of the draft.
@@ -36,15 +35,14 @@ function placeOfRequest(action, form) {
 }
 
 // The id is taken, so repeating the attempts changes nothing, and the one that took it gets its first answer.
-async function findApplied({ id, actions }) {
+async function firstAnswer({ id, actions }) {
   for (const action of actions) {
     try {
-      return { action, result: await post(action, id) };
+      return await post(action, id);
     } catch (error) {
       if (!error.refused) throw error;
     }
   }
-  return {};
 }
 
 function appliedBeforeEdits({ type }, result) {
@@ -56,8 +54,10 @@ function appliedBeforeEdits({ type }, result) {
 
 // A request keeps its id until an answer says whether it was applied, so that a retry cannot apply it twice. Pass the
 // form if the action is all that it sends. The id then also survives a reload, and an edit of the form.
-export async function sendAction(action, form) {
-  const [earlier, keep] = placeOfRequest(action, form);
+export async function sendAction(given, form) {
+  const [earlier, keep] = placeOfRequest(given, form);
+  // A retry is about what the first attempt was. The page may have moved on, perhaps because that was applied.
+  const action = earlier ? { ...given, seen: earlier.actions[0].seen } : given;
   const id = earlier?.id ?? `board-${newId()}`;
   const others = (earlier?.actions ?? []).filter((other) => JSON.stringify(other) !== JSON.stringify(action));
   keep({ id, actions: [...others, action] });
@@ -66,12 +66,11 @@ export async function sendAction(action, form) {
     keep(undefined);
     return result;
   } catch (error) {
-    // A refusal of this attempt says nothing about an earlier one.
-    if (error.refused) keep(earlier);
+    // A refusal of this attempt says nothing about an earlier one, unless it is that both are stale.
+    if (error.refused) keep(error.code === "stale_decision" ? undefined : earlier);
     if (error.code !== "request_id_reused" || !earlier) throw error;
-    const applied = await findApplied(earlier);
+    const result = await firstAnswer(earlier);
     keep(undefined);
-    if (applied.action && isSame(applied.action, action)) return applied.result;
-    throw appliedBeforeEdits(action, applied.result);
+    throw appliedBeforeEdits(action, result);
   }
 }

@@ -46,8 +46,10 @@ export function draftWarnings(form) {
   const draft = draftOf(form);
   if (!draft) return [];
   const unplaced = Object.values(unplacedEdits(form, draft)).map((edit) => `“${edit.text}”`);
+  // An unanswered request may itself be the change. If it was not, the server refuses its retry as stale.
+  const isOutdated = !draft.request && draft.basis !== basisOf(form);
   return [
-    draft.basis !== basisOf(form) && `You began this before ${form.dataset.basis && form.dataset.edits ? form.dataset.edits : "the task"} changed. Check that it still applies.`,
+    isOutdated && `You began this before ${form.dataset.basis && form.dataset.edits ? form.dataset.edits : "the task"} changed. Check that it still applies.`,
     unplaced.length && `The form no longer offers ${unplaced.join(" or ")}, so that is left out.`,
   ].filter(Boolean);
 }

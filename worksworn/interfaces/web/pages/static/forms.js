@@ -17,8 +17,6 @@ import { changesSomething, editableFields, valuesOf } from "./fields.js";
 import { refresh } from "./live.js";
 import "./validation.js";
 
-export { valuesOf };
-
 // Each is called with the form's values, the form and its data- attributes. If it returns false, the form stays as is.
 export const submitHandlers = {};
 

@@ -3,7 +3,8 @@ import { sendAction } from "./api.js";
 import { fill, on, onRender } from "./dom.js";
 import { clearDrafts, hasDraft } from "./drafts.js";
 import { confirmedWithoutEdits } from "./edits.js";
-import { confirmedDespiteChanges, submitHandlers, valuesOf } from "./forms.js";
+import { valuesOf } from "./fields.js";
+import { confirmedDespiteChanges, submitHandlers } from "./forms.js";
 import { refresh } from "./live.js";
 
 const landingForm = () => document.getElementById("landing-form");

@@ -2,7 +2,8 @@
 import { call, sendAction } from "./api.js";
 import { all, cloneTemplate, codeSpans, counted, make, on, toast } from "./dom.js";
 import { confirmedWithoutEdits } from "./edits.js";
-import { confirmed, submitHandlers, valuesOf } from "./forms.js";
+import { valuesOf } from "./fields.js";
+import { confirmed, submitHandlers } from "./forms.js";
 import { refresh } from "./live.js";
 
 const TYPING_MS = 250;
