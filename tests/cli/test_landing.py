@@ -51,6 +51,18 @@ def test_the_message_that_is_shown_lands_and_leads_back_to_its_task(home, task, 
     assert follow_up["parents"] == [task.id]
 
 
+@pytest.mark.parametrize("command", [("approve", "--land"), ("land",)])
+def test_a_parent_whose_files_land_too_is_named(home, task, command):  # noqa: F811
+    home.engine.send(ww.ApproveTask(task.id))
+    follow_up = home.in_review({"MORE": "more\n"}, parents=(task.id,))
+    if command == ("land",):
+        home.engine.send(ww.ApproveTask(follow_up.id))
+    named = "This also lands the files of “Export”, a parent that has not landed on main."
+
+    assert named in home.run("show", follow_up.id).out
+    assert named in home.run(*command, follow_up.id).err
+
+
 def test_bad_input_approves_nothing(home, task, monkeypatch, capsys):  # noqa: F811
     assert run(["approve", task.id, "--squash", "--merge"]) == 2
     assert run(["approve", task.id, "--subtask", task.subtasks[0].id, "-m", "Export"]) == 2

@@ -39,6 +39,15 @@ def mergeability(preview: ww.LandingPreview) -> Standing:
     return Standing("unknown", f"Not known whether it merges: {preview.detail}")
 
 
+def carried_text(engine: ww.Engine, preview: ww.LandingPreview | None) -> str | None:
+    """Name the parents whose files land too, if there are any."""
+    if not (preview and preview.parents):
+        return None
+    *others, last = (f"“{engine.task(parent).title}”" for parent in preview.parents)
+    named = f"{', '.join(others)} and {last}, parents that have" if others else f"{last}, a parent that has"
+    return f"This also lands the files of {named} not landed on {preview.branch}."
+
+
 def update_outcome(update: UpdateView, changed_files: int | None) -> str:
     """Say what an update did. ``changed_files`` counts the files in its diff, and is None if git cannot tell."""
     merged = f"{update.branch} at {update.tip[:12]}"

@@ -43,6 +43,8 @@ def test_lists_and_live_updates_do_not_try_the_merge(serve, engine, create, proj
 
     for path in "/", "/inbox", "/queue", f"/tasks/{task}/flow", review:
         assert api.open("GET", path, headers={"X-Live-Update": "1"}).status == 200
+    for path in "/", "/?select=1", "/inbox", "/queue":
+        assert api.open("GET", path).status == 200
 
     assert asked == []
     assert b"Conflicts with main in one.txt" in api.open("GET", review).read()

@@ -59,8 +59,9 @@ def test_every_dialog_names_failing_checks_and_verdicts_the_subject_and_an_unlan
     assert git(board.project, "log", "-1", "--format=%s") == "Merge Top"
 
 
-def test_the_inbox_says_that_a_review_conflicts(board, visit):
+def test_the_inbox_says_that_approved_work_conflicts(board, visit):
     task = board.in_review(final_check=False)
+    board.engine.send(ww.ApproveTask(task.id))
     commit(board.project, {"Export.txt": "theirs\n"})
 
     expect(visit("/inbox").get_by_role("region", name=task.title)).to_contain_text("Conflicts with main in Export.txt")

@@ -20,7 +20,7 @@ from worksworn.interfaces.cli.render.landing import show_landed
 from worksworn.interfaces.cli.render.proof import warn_of_flags
 from worksworn.interfaces.cli.render.result import show_result
 from worksworn.interfaces.edits_text import left_behind_text, pending_text
-from worksworn.interfaces.landing_review import mergeability
+from worksworn.interfaces.landing_review import carried_text, mergeability
 
 
 @command
@@ -113,6 +113,8 @@ def _warn(
     """Show a conflict, the flags and the edits to adopt. Ask whether to approve a task that has flags or edits."""
     if preview and preview.state == "conflicts":
         warn(f"{mergeability(preview).text}, so it cannot land until you run `worksworn update {view.id}`.", True)
+    if lands:
+        _warn_of_parents(engine, preview)
     if view.flags:
         warn_of_flags(view)
     if edits := engine.edits(view.id):
@@ -123,6 +125,11 @@ def _warn(
         step = "take your edits in, run: worksworn adopt" if edits else "read its review, run: worksworn show"
         echo(f"The task was not approved. To {step} {view.id}")
         raise Exit(NEEDS_USER)
+
+
+def _warn_of_parents(engine: ww.Engine, preview: ww.LandingPreview | None) -> None:
+    if text := carried_text(engine, preview):
+        warn(text, True)
 
 
 def _approve_as_shown(engine: ww.Engine, view: ww.TaskView) -> None:
@@ -202,6 +209,8 @@ def land(task: str, override_checks: str | None, as_json: bool, **options: Any) 
         if choice.edit:
             require_user("edit a commit message")
             require_landable(view.id, view.status)
+        if view.parents:
+            _warn_of_parents(engine, engine.landing(view.id, into=choice.into))
         with choice.edited(engine, view) as choice:
             job_id = send(engine, evolve(choice.command(engine, view), override_checks=override_checks))
         _finish_landing(engine, view.id, job_id, choice, as_json)

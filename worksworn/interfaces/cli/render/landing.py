@@ -12,13 +12,15 @@ from worksworn.projections.sanitize import one_line
 INLINE_LINES, INLINE_CHARACTERS, LISTED_FILES = 60, 8000, 20
 
 
-def show_landing(preview: ww.LandingPreview | None) -> None:
+def show_landing(preview: ww.LandingPreview | None, carried: str | None) -> None:
     if preview is None:
         return
     where = f" on {one_line(preview.branch)}" if preview.branch else ""
     heading("Landing", f"as {STYLES[preview.style]}{where} (--{preview.style})")
     found = mergeability(preview)
     indented(Text.assemble(styled(*MARKS[found.tone]), " ", styled(found.text)))
+    if carried:
+        indented(styled(carried, "yellow"))
     indented(styled(f"Message, {ORIGINS[preview.message.origin]}. Change it with -m or --edit:", "dim"))
     show_quoted(preview.message.text.split("\n"))
 

@@ -30,6 +30,7 @@ from worksworn.interfaces.cli.render.landing import show_landing, show_update
 from worksworn.interfaces.cli.render.proof import cited_text, show_proof
 from worksworn.interfaces.cli.render.pull_request import show_pull_request, show_review_feedback
 from worksworn.interfaces.edits_text import adopted_text, pending_text
+from worksworn.interfaces.landing_review import carried_text
 from worksworn.interfaces.pull_request_text import push_obstacle
 from worksworn.interfaces.usage_text import clock_text, usage_text
 from worksworn.projections.activity import Activity
@@ -98,7 +99,7 @@ def show_task(
 def _show_way_to_land(engine: ww.Engine | None, task: ww.TaskView, inbox: Sequence[ww.InboxItem]) -> list[str]:
     """Print the task's pull request or else how it would land, and return the commands that answer its inbox items."""
     landing = engine.landing(task.id) if engine and not _follows_pull_request(engine, task) else None
-    show_landing(landing)
+    show_landing(landing, carried_text(engine, landing) if engine else None)
     show_pull_request(task.pull_request)
     return list(next_commands_for(task, inbox, landing, engine))
 

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import evolve, frozen
 
 import worksworn as ww
-from worksworn.interfaces.landing_review import STYLES
+from worksworn.interfaces.landing_review import STYLES, carried_text
 from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.inbox_cards import InboxCard
 
@@ -20,8 +20,8 @@ class LandingPanel:
 
     preview: ww.LandingPreview
     messages: Mapping[str, str]
-    parents: tuple[ww.TaskView, ...]
-    """The tasks whose files land with it."""
+    carried: str | None
+    """The sentence that names the parents whose files land with it."""
 
     @property
     def style(self) -> str:
@@ -46,17 +46,15 @@ class LandingPanels:
         return evolve(panel, messages={**panel.messages, other.style: other.message.text}) if other else panel
 
     def for_card(self, card: InboxCard, *, is_live_update: bool) -> LandingPanel | None:
-        """Return the default landing of a card's task, if that is to be reviewed or landed."""
-        if card.task is None or card.item.kind not in ("review", "unlanded") or card.is_about_pull_request:
+        """Return the default landing of a card's task, if the card can land it. Each one is a trial merge."""
+        if card.task is None or card.item.kind != "unlanded" or card.is_about_pull_request:
             return None
-        into = card.landing_branch if card.item.kind == "unlanded" else None
-        return self._by_default(card.task, into, is_live_update)
+        return self._by_default(card.task, card.landing_branch, is_live_update)
 
     def _by_default(self, task: ww.TaskView, into: str | None, is_live_update: bool) -> LandingPanel | None:
         if (preview := self._preview(task, into, None, is_live_update)) is None:
             return None
-        parents = tuple(map(self._engine.task, preview.parents))
-        return LandingPanel(preview, dict.fromkeys(STYLES, preview.message.text), parents)
+        return LandingPanel(preview, dict.fromkeys(STYLES, preview.message.text), carried_text(self._engine, preview))
 
     def _preview(
         self, task: ww.TaskView, into: str | None, style: Literal["merge", "squash"] | None, is_live_update: bool
