@@ -21,13 +21,14 @@ def test_every_dialog_names_failing_checks_and_verdicts_the_subject_and_an_unlan
     async def doubt(session):
         await hand_in(session, "fail")
 
-    parent = board.in_review("Base", final_check=False)
-    board.engine.send(ww.ApproveTask(parent.id))
     board.agents.acts["final-check"] = doubt
+    parent = board.in_review("Base")
+    board.engine.send(ww.ApproveTask(parent.id))
     slow = ww.Check("slow", "false", when="final")
     task = board.in_review("Top", parents=(parent.id,), acceptance=("it is quick",), checks=(slow,))
     against = "1 failing check and 1 failing verdict", "Check failed slow", "Verdict: fail", "it is quick", "as seen"
-    lands = "also lands the files of “Base”, a parent that has not landed on main", "as a merge commit: Merge Top"
+    carried = "also lands the files of “Base”, a parent that has not landed on main. “Base” has 1 failing verdict."
+    lands = carried, "as a merge commit: Merge Top"
 
     page = visit("/?select=1")
     page.get_by_label("Select Top").check()

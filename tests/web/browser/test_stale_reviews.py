@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 import worksworn as ww
 from tests.adoption.steps import tried
 from tests.engine.agents import hang
-from tests.web.browser.test_workflows import accept, expand, hear_of_round, press, take_up
+from tests.web.browser.test_workflows import accept, expand, follow, hear_of_round, press, take_up
 
 pytestmark = pytest.mark.full
 
@@ -126,3 +126,34 @@ def test_unsent_line_comments_are_handed_back_with_the_next_round(board, visit):
 
     expect(page.locator("#toasts")).to_contain_text("Say more.")
     expect(page.locator("tr.line-comment")).to_have_count(0)
+
+
+def test_back_says_that_it_shows_a_newer_round_but_not_after_the_tabs_own_rejection(board, visit):
+    first = board.in_review()
+    page = visit(f"/tasks/{first.id}/review")
+    follow(page, "Stats")
+    board.engine.send(ww.RejectTask(first.id, "Again."))
+    board.reaches(first.id, "review", 2)
+
+    page.go_back()
+
+    expect(page.locator("#decision")).to_contain_text("Round 2 has a new review")
+    expect(page.locator("#decision")).to_contain_text(f"round 1 at commit {first.commit[:8]}")
+    visit(f"/tasks/{first.id}/review")
+    expand(page, "Reject")
+    page.get_by_label("What should change?").fill("Once more.")
+    with page.expect_navigation():
+        press(page, "Reject task")
+    board.reaches(first.id, "review", 3)
+    expect(visit(f"/tasks/{first.id}/review").locator("#decision")).not_to_contain_text("new review")
+
+
+def test_one_dialog_asks_about_the_landing_and_the_comments(board, visit):
+    task = board.in_review()
+    page = visit(f"/tasks/{task.id}/changes")
+    comment_on(page, "Say more.")
+    press(page, "Approve and land")
+
+    accept(page, "discards your 1 line comment")
+
+    expect(page.locator("#status")).to_contain_text("Landed as")

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 import worksworn as ww
 from worksworn.interfaces.landing_review import STYLES, carried_text
+from worksworn.interfaces.web.pages.concerns import concerns
 from worksworn.interfaces.web.pages.git_cache import GitCache
 from worksworn.interfaces.web.pages.inbox_cards import InboxCard
 
@@ -21,7 +22,7 @@ class LandingPanel:
     preview: ww.LandingPreview
     messages: Mapping[str, str]
     carried: str | None
-    """The sentence that names the parents whose files land with it."""
+    """The sentences that name the parents whose files land with it, and what speaks against them."""
 
     @property
     def style(self) -> str:
@@ -54,7 +55,12 @@ class LandingPanels:
     def _by_default(self, task: ww.TaskView, into: str | None, is_live_update: bool) -> LandingPanel | None:
         if (preview := self._preview(task, into, None, is_live_update)) is None:
             return None
-        return LandingPanel(preview, dict.fromkeys(STYLES, preview.message.text), carried_text(self._engine, preview))
+        return LandingPanel(preview, dict.fromkeys(STYLES, preview.message.text), self._carried(preview))
+
+    def _carried(self, preview: ww.LandingPreview) -> str | None:
+        parents = map(self._engine.task, preview.parents)
+        against = [f" “{parent.title}” has {found.summary}." for parent in parents if (found := concerns(parent))]
+        return (text := carried_text(self._engine, preview)) and text + "".join(against)
 
     def _preview(
         self, task: ww.TaskView, into: str | None, style: Literal["merge", "squash"] | None, is_live_update: bool

@@ -1,6 +1,7 @@
 // Keeps a review on screen when another replaces it, until the user takes that up. Meanwhile the page decides nothing.
 //
 // A tab that can show a review describes it in the data- attributes of #tab:
+//   data-task         the task's id
 //   data-fingerprint  what the task's decisions must name as `seen`
 //   data-reading      the review that it shows, in words; absent if there is none to keep
 //   data-closed       set if the task is cancelled or archived
@@ -8,6 +9,7 @@
 //   data-round        the task's round; data-in-review is set while that waits for a decision
 import { all, make, on, onRender } from "./dom.js";
 import { patch } from "./patch.js";
+import { tabStorage } from "./storage.js";
 
 const KEEP_THE_REVIEW = ["approve_task", "land_task"];
 const shown = (page = document) => page.getElementById("tab")?.dataset ?? {};
@@ -17,6 +19,8 @@ const button = make("button", { type: "button", id: "take-up", className: "prima
 const notice = make("div", { id: "superseded", className: "row attention" }, make("p", { role: "alert" }, news, " ", kept), button);
 notice.dataset.clientOnly = "";
 
+const forget = (task) => tabStorage.remove(`read/${task}`);
+
 // The fingerprint that the user's own action has ended, so that they expect what follows it.
 let ended;
 // Only an action's answer tells whether a change is its own or another window's. Its form refreshes the page then.
@@ -24,7 +28,11 @@ let unanswered = 0;
 document.addEventListener("acting", ({ detail: { action, answer } }) => {
   if (!action.seen || KEEP_THE_REVIEW.includes(action.type)) return;
   unanswered++;
-  answer.then(() => (ended = action.seen), () => {}).then(() => unanswered--);
+  const accepted = () => {
+    ended = action.seen;
+    forget(action.task_id);
+  };
+  answer.then(accepted, () => {}).then(() => unanswered--);
 });
 
 function hold(page) {
@@ -35,6 +43,7 @@ function hold(page) {
     button.textContent = !("inReview" in fresh) ? "Show the task as it is now" : fresh.round === old.round ? "Show the new review" : `Show round ${fresh.round}`;
   }
   if (!notice.isConnected) {
+    document.getElementById("replaced")?.remove();
     const bar = document.getElementById("decision");
     notice.classList.toggle("dock", !bar);
     if (bar) bar.prepend(notice);
@@ -55,7 +64,26 @@ document.addEventListener("rendering", (event) => {
   if (!unanswered) hold(event.detail);
 });
 
-onRender(() => notice.remove());
+// Back, a reload and a link all load the newest review. Say so if this tab had shown another.
+function compareWithLastRead() {
+  const { task, fingerprint, reading, news } = shown();
+  if (!reading || fingerprint === ended) return;
+  const last = tabStorage.get(`read/${task}`);
+  tabStorage.set(`read/${task}`, { fingerprint, reading });
+  if (!last || last.fingerprint === fingerprint) return;
+  const text = make("p", { role: "alert" }, make("b", {}, news), ` This is that review. Earlier you read ${last.reading}.`);
+  const note = make("div", { id: "replaced", className: "row attention" }, text);
+  note.dataset.clientOnly = "";
+  document.getElementById("decision")?.prepend(note);
+}
+
+onRender(() => {
+  notice.remove();
+  compareWithLastRead();
+});
 
 // Load the page anew: the old review's open sections, page numbers and scroll position mean nothing in the new one.
-on("click", "#take-up", () => location.replace(location.pathname));
+on("click", "#take-up", () => {
+  forget(shown().task);
+  location.replace(location.pathname);
+});

@@ -50,11 +50,14 @@ function editorFor(button) {
   return row.nextElementSibling.querySelector("textarea");
 }
 
+const discardWarning = (count) => `Comments are sent only with a rejection. Approving discards your ${counted(count, "line comment")}.`;
+
 function renderComments() {
   const comments = unsentComments();
   const item = (comment) => make("li", {}, make("code", {}, locationOf(comment)), " ", comment.text);
   document.getElementById("line-comments")?.replaceChildren(...comments.map(item));
   document.getElementById("line-comment-count")?.replaceChildren(comments.length ? counted(comments.length, "line comment") : "");
+  document.getElementById("discarded-comments")?.replaceChildren(...(comments.length ? [make("p", {}, discardWarning(comments.length))] : []));
 }
 
 let shownReview = reviewKey();
@@ -100,8 +103,8 @@ on("click", "#take-up", () => {
 
 submitHandlers.approve = async (values, form, options) => {
   const [review, unsent] = [reviewKey(), unsentComments().length];
-  const consequence = `Comments are sent only with a rejection. Approving discards your ${counted(unsent, "line comment")}.`;
-  if (unsent && !(await confirmed("Approve without your comments?", consequence, "Approve"))) return false;
+  // A button that has a dialog of its own has said this already.
+  if (unsent && !options.confirm && !(await confirmed("Approve without your comments?", discardWarning(unsent), "Approve"))) return false;
   if ("land" in options && !(await confirmedMessage())) return false;
   if (!(await confirmedWithoutEdits("Approve", [values]))) return false;
   const result = await sendAction({ type: "approve_task", ...values });
