@@ -9,6 +9,7 @@ from itertools import chain
 from attrs import frozen
 
 import worksworn as ww
+from worksworn.domain.failure_search import failures_in
 from worksworn.domain.limits import truncated
 from worksworn.domain.value_objects.checks import SPARSE_NOTE
 from worksworn.projections.proof_review import UPDATE_NOTICE, gist
@@ -97,9 +98,11 @@ def _lines(output: str) -> list[str]:
 
 
 def last_lines(output: str, rest: str) -> list[str]:
-    """Return the end of an output, after any earlier lines that name a failed test. ``rest`` follows if it has more."""
+    """Return the end of an output, after any earlier lines that report a failure. ``rest`` follows if it has more."""
     lines = [line for line in _lines(output) if not UPDATE_NOTICE.match(line)]
     named = list(filter(_NAMES_A_FAILURE.match, lines[:-LAST_LINES]))[:TESTS]
+    if not (named or failures_in(lines[-LAST_LINES:])):
+        named = [lines[at] for at in sorted(failures_in(lines)[:TESTS])]
     kept = (*named, *["…"] * bool(named), *lines[-LAST_LINES:])
     shown = [line if _REMARK.match(line) else _cut(line) for line in kept]
     return shown if shown == lines else [*shown, rest]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from worksworn.domain.failure_search import failures_in
 from worksworn.domain.limits import truncated
 from worksworn.projections.sanitize import one_line, plain, without_colours
 
@@ -55,9 +56,11 @@ class Markdown:
         return "\n".join(f"> {line}".rstrip() for line in lines)
 
     def output(self, text: str) -> str:
-        """Return a code block with the end of what a program printed, or "" if it printed nothing."""
-        last_lines = plain(self.hide(without_colours(text))).rstrip().splitlines()[-_OUTPUT_LINES:]
-        return _fenced("\n".join(last_lines)[-_OUTPUT_CHARACTERS:])
+        """Return a code block with a program's first failure and its last lines, or "" if it printed nothing."""
+        lines = plain(self.hide(without_colours(text))).rstrip().splitlines()
+        end = "\n".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
+        earlier = "".join(f"{truncated(lines[at], 200)}\n…\n" for at in failures_in(lines)[:1] if lines[at] not in end)
+        return _fenced(earlier + end[len(earlier) - _OUTPUT_CHARACTERS :])
 
     def _line(self, line: str) -> str:
         bullet = _BULLET.match(line)

@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from worksworn.domain.failure_search import failures_in
 from worksworn.domain.proof.summary import Line, cited_line, proof_lines
 from worksworn.domain.value_objects.flag import Flag
 from worksworn.domain.value_objects.proof import Proof, Reason
@@ -77,8 +78,11 @@ def proof_outcome(proof: Mapping[str, Any]) -> str:
 
 
 def gist(output: str) -> list[str]:
-    """Return the few lines of a failure's output that say what is wrong: from its first error, or else its last."""
+    """Return the few lines of a failure's output that say what is wrong: from its first failure, or else its last."""
     lines = [line.rstrip() for line in without_colours(output).splitlines()]
     lines = [line for line in lines if not (_NOISE.match(line) or UPDATE_NOTICE.match(line))]
     start = next((at for error in _ERRORS for at, line in enumerate(lines) if error.match(line)), None)
-    return lines[-GIST_LINES:] if start is None else lines[start : start + GIST_LINES]
+    if start is None:
+        # A failure among the last lines is shown with them.
+        start = min([*failures_in(lines)[:1], max(len(lines) - GIST_LINES, 0)])
+    return lines[start : start + GIST_LINES]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from worksworn.domain.failure_search import failure_or_end
+from worksworn.domain.limits import truncated
 from worksworn.domain.proof.wording import listed, number
 from worksworn.domain.value_objects.contract import Capability
 from worksworn.domain.value_objects.file_names import last_match
@@ -53,8 +55,8 @@ def _changed_expectations(check: CheckProof) -> str:
     if failing := check.old_tests.failing.total:
         verb = "fails" if failing == 1 else "fail"
         return f"{failing} of the base's tests {verb} on the new code: {listed(check.old_tests.failing)}"
-    last_lines = " ".join(" ".join(check.old_tests.output.splitlines()[-8:]).split())
-    return f"the base's tests fail on the new code: {last_lines[-400:]}".removesuffix(": ")
+    quote = " ".join(" ".join(failure_or_end(check.old_tests.output, 3)).split())
+    return f"the base's tests fail on the new code: {truncated(quote, 400)}".removesuffix(": ")
 
 
 def _missing_tests(check: CheckProof) -> str:

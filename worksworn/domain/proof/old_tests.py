@@ -4,7 +4,7 @@ import re
 
 from attrs import evolve
 
-from worksworn.domain import limits
+from worksworn.domain.failure_search import excerpt_with_failure
 from worksworn.domain.proof.runs import Run
 from worksworn.domain.proof.successors import successors
 from worksworn.domain.proof.wording import listed
@@ -35,7 +35,7 @@ def judge_old_tests(base: Run, head: Run, trials: list[Run], build_file: str | N
     ]
     if failing:
         failures = tuple(
-            Failure(case.id, limits.excerpt(case.output, FAILURE_BYTES), base.fails(case.id))
+            Failure(case.id, excerpt_with_failure(case.output, FAILURE_BYTES), base.fails(case.id))
             for case in failing[:FAILURES_SHOWN]
         )
         return evolve(_failed(trials[0]), failing=names_of(case.id for case in failing), failures=failures)
@@ -91,7 +91,7 @@ def _judge_exit_status(base: Run, head: Run, trial: Run, build_file: str | None)
         return OldTests("not_measured", "the check fails on the base and on the new code, and no report says where")
     if build_file:
         return OldTests("not_measured", f"the base's {build_file} does not list the new code's source files")
-    return evolve(_failed(trial), output=limits.excerpt(trial.result.output, FAILURE_BYTES))
+    return evolve(_failed(trial), output=excerpt_with_failure(trial.result.output, FAILURE_BYTES))
 
 
 def _failed(trial: Run) -> OldTests:

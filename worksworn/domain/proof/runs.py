@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from attrs import evolve, frozen
 
 from worksworn.domain import limits
+from worksworn.domain.failure_search import excerpt_with_failure, failure_or_end
 from worksworn.domain.value_objects.case_results import CaseResult
 from worksworn.domain.value_objects.checks import CheckResult
 
@@ -68,8 +69,8 @@ class Run:
             return f"{subject} timed out"
         if self._lacks_coverage:
             return f"{subject} missed a coverage threshold, and no report says whether a test failed too"
-        last_lines = " ".join(self.result.output.strip().splitlines()[-3:])
-        return f"{subject} could not start" + (f" ({last_lines[-limits.NOTE :]})" if last_lines else "")
+        quote = " ".join(failure_or_end(self.result.output, 3))
+        return f"{subject} could not start" + (f" ({quote[-limits.NOTE :]})" if quote else "")
 
 
 def has_report(result: CheckResult) -> bool:
@@ -86,4 +87,4 @@ def requiring_report(result: CheckResult) -> CheckResult:
         " have run to the end. If the test runner was replaced on purpose, the user can give the check its `report`, or"
         " `proof = false`, in worksworn.toml.]"
     )
-    return evolve(result, outcome="failed", output=limits.excerpt(f"{result.output.rstrip()}\n{note}".lstrip()))
+    return evolve(result, outcome="failed", output=excerpt_with_failure(f"{result.output.rstrip()}\n{note}".lstrip()))

@@ -11,6 +11,7 @@ import worksworn as ww
 from worksworn.domain.value_objects.budget import Usage
 from worksworn.interfaces.cli.render.console import echo, heading, inbox_kind, pluralize, status_text, styled
 from worksworn.interfaces.usage_text import clock_text, usage_text
+from worksworn.interfaces.wording import opening
 from worksworn.projections.activity import Activity, RunningWork, SubtaskActivity
 from worksworn.projections.sanitize import exact_line, one_line
 
@@ -74,10 +75,12 @@ def _notices(watched: Watched) -> Iterator[tuple[str, str]]:
 def _subtask_lines(subtask: SubtaskActivity) -> Iterator[Line]:
     title, spent, work = one_line(subtask.title, _TITLE), subtask.spent, subtask.running
     notes = [f"round {subtask.round}"] * (subtask.round > 1)
-    # A blocked subtask's attempt is the next one, which has not been allowed.
-    notes += [f"attempt {subtask.attempt}"] * (subtask.attempt > 1 and subtask.state != "blocked")
+    # A stopped subtask's attempt can be the next one, which never ran.
+    notes += [f"attempt {subtask.attempt}"] * (
+        subtask.attempt > 1 and subtask.state not in ("blocked", "waived", "cancelled")
+    )
     notes += [f"continues session {work.resumed}"] if work and work.resumed else []
-    notes += [one_line(subtask.reason.partition("\n")[0].removesuffix(":"))] if subtask.reason else []
+    notes += [one_line(opening(subtask.reason, ""))] if subtask.reason else []
     seconds = work.elapsed_s if work else spent.agent_time_s if spent.sessions else None
     shown = _row(subtask.id, subtask.state, seconds, title, [*notes, *_reported(spent)])
     state = [] if subtask.state == "waiting" else [subtask.state.replace("_", " ")]

@@ -20,6 +20,7 @@ from worksworn.interfaces.cli.render.console import (
 )
 from worksworn.interfaces.cli.render.failures import rest_in
 from worksworn.interfaces.cli.render.task import show_checks
+from worksworn.interfaces.wording import opening
 from worksworn.projections.sanitize import one_line
 
 
@@ -37,7 +38,7 @@ def show_job(job: ww.JobView, engine: ww.Engine | None = None) -> None:
     rest = rest_in("worksworn queue list --json")
     if job.error:
         message = job.error.message
-        indented(message.partition("\n")[0].removesuffix(":") if job.checks else shortened(None, message, None, rest))
+        indented(opening(message, "") if job.checks else shortened(None, message, None, rest))
     show_checks(job.checks, engine, rest)
     if job.state == "conflicted":
         indented("\n".join(("These files conflict:", *(f"  {one_line(path, 1000)}" for path in job.conflict_files))))

@@ -11,7 +11,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 import worksworn as ww
+from worksworn.domain.failure_search import failure_or_end
 from worksworn.interfaces.cli.render.console import console, echo, format_time, pluralize, styled
+from worksworn.interfaces.wording import opening
 from worksworn.projections.activity import DOING
 from worksworn.projections.proof_review import proof_outcome
 from worksworn.projections.sanitize import one_line
@@ -168,11 +170,12 @@ def _describe(kind: str, data: Mapping[str, Any]) -> tuple[str, str] | None:
             return "yellow", data["reason"]
         case "task.blocked" | "subtask.blocked" if data["block"]["code"] != "subtask_blocked":
             # The lines after the first quote a program, and the task's own screen shows what matters of them.
-            return "red", "blocked: " + data["block"]["detail"].partition("\n")[0].removesuffix(":")
+            return "red", "blocked: " + opening(data["block"]["detail"], "")
         case "subtask.attempt_failed":
-            # The first line says what failed, and the last is where a program prints why.
-            first, *rest = data["reason"]["text"].strip().split("\n")
-            return "red", " ".join(["the attempt failed.", first, *rest[-1:]])
+            # The first line says what failed, and the others quote a program.
+            first, _, rest = data["reason"]["text"].strip().partition("\n")
+            why = failure_or_end(rest, 1)
+            return "red", " ".join(["the attempt failed.", first if why else opening(first), *why])
         case "task.update_started":
             return "", f"bringing in {data['update']['branch']} at {data['update']['tip'][:12]}"
         case "task.pull_request_addressed":

@@ -33,6 +33,7 @@ from worksworn.interfaces.edits_text import adopted_text, pending_text
 from worksworn.interfaces.landing_review import carried_text
 from worksworn.interfaces.pull_request_text import push_obstacle
 from worksworn.interfaces.usage_text import clock_text, usage_text
+from worksworn.interfaces.wording import opening
 from worksworn.projections.activity import Activity
 from worksworn.projections.landing import Mergeability
 from worksworn.projections.proof_review import cited_lines
@@ -320,13 +321,13 @@ def subtask_row(subtask: ww.SubtaskView, proof: Proof | None = None) -> tuple[Te
     status = subtask.status
     word = subtask.delivery or ("merging" if status == "review" else status)
     notes = [f"round {subtask.round}"] if subtask.round > 1 else []
-    # A blocked subtask's attempt is the next one, which has not been allowed.
-    if subtask.attempt > 1 and status != "blocked":
+    # A stopped subtask's attempt can be the next one, which never ran.
+    if subtask.attempt > 1 and word not in ("blocked", "waived", "cancelled"):
         notes.append(f"attempt {subtask.attempt}")
     if subtask.waiting_for:
         notes.append(f"waiting for {readable_wait(subtask.waiting_for)}")
     if subtask.blocked_reason:
-        notes.append(subtask.blocked_reason.partition("\n")[0].removesuffix(":"))
+        notes.append(opening(subtask.blocked_reason, ""))
     if subtask.rescue_ref and subtask.delivery in ("merged", "nothing_to_merge"):
         # The ref may only say where a nested repository's history was saved.
         notes.append(f"for what was left over, run `git show {subtask.rescue_ref}`")

@@ -31,7 +31,7 @@ _ENDINGS = {
 _TEXT_KEYS = "command", "text", "note", "reason", "detail", "message", "changes_summary", "title"
 _NESTED_KEYS = (
     *("rejection", "feedback", "block", "reason", "error", "evidence"),
-    *("request", "message", "allowed", "assignment"),
+    *("request", "message", "allowed"),
 )
 _TONES = {
     "bad": "attempt_failed plan_missed evidence_missed",
@@ -222,6 +222,8 @@ def _text(data: Data) -> str:
     """Return the most informative text in an event's data, or an empty string if it has none."""
     if isinstance(merged := data.get("update"), Mapping):
         return f"{merged['branch']} at {merged['tip'][:8]}"
+    if isinstance(assignment := data.get("assignment"), Mapping):
+        return str(assignment["title"])
     direct = (value for key in _TEXT_KEYS if isinstance(value := data.get(key), str))
     nested = (_text(value) for key in _NESTED_KEYS if isinstance(value := data.get(key), Mapping))
     listed = (", ".join(data[key]) for key in ("paths", "goals", "details") if key in data)

@@ -5,7 +5,7 @@ import json
 import re
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from pathlib import PurePath
 
@@ -23,6 +23,7 @@ from worksworn.interfaces.web.code_spans import code_spans
 from worksworn.interfaces.web.pages.markdown import is_web_address
 from worksworn.interfaces.web.pages.marks import marked
 from worksworn.interfaces.web.pages.receipts import receipt, takes_messages, titles
+from worksworn.interfaces.wording import opening
 from worksworn.projections.proof_review import cited_lines, findings, gist, other_flags
 from worksworn.projections.queue import JobView
 from worksworn.projections.sanitize import without_colours
@@ -89,6 +90,23 @@ def label(state: str) -> str:
     return _LABELS.get(state) or sentence(state.replace("_", " ").replace("-", " ").replace(".", " "))
 
 
+def shown_code(code: str, raised: Collection[str]) -> str:
+    """Return the code by which a flag is labelled. While the task's own checks fail too, no test need have changed."""
+    return "old_tests_fail" if code == "expectations_changed" and "checks_failing" in raised else code
+
+
+def round_of(subtask: SubtaskView, task: TaskView) -> str:
+    """A subtask counts its own rounds, and a failing check sends it back within one round of its task."""
+    return f"{'subtask ' * (subtask.round != task.round)}round {subtask.round}"
+
+
+def tries(subtask: SubtaskView, task: TaskView) -> list[str]:
+    """Name a subtask's round and attempt, unless they are its first. Never name an attempt that will not run."""
+    attempt = subtask.attempt - (subtask.blocked_code in ("no_attempts_left", "start_failed"))
+    is_given_up = subtask.delivery == "waived" or subtask.status == "cancelled"
+    return [round_of(subtask, task)] * (subtask.round > 1) + [f"attempt {attempt}"] * (attempt > 1 and not is_given_up)
+
+
 def sentence(text: str) -> str:
     """Capitalize the first letter, unless the text starts with a file name or an identifier."""
     return text if re.match(r"[\w-]*[./_]\w", text) else text[:1].upper() + text[1:]
@@ -148,6 +166,7 @@ def target(subject: TaskView | SubtaskView | JobView) -> dict[str, str]:
 FILTERS: dict[str, Callable[..., object]] = {
     **{f.__name__: f for f in (cited_lines, counts_text, findings, gist, other_flags, without_colours)},
     **{f.__name__: f for f in (tone, label, sentence, number, counted, duration, ago, slug)},
+    **{f.__name__: f for f in (opening, shown_code, tries)},
     **{f.__name__: f for f in (clock_text, cost_text, tokens_text, usage_text, receipt, takes_messages, titles)},
     **{f.__name__: f for f in (comment_place, is_cut, is_web_address, route_text)},
     "target": target,

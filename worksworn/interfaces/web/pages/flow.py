@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 import worksworn as ww
 from worksworn.interfaces.web.pages import transcripts
-from worksworn.interfaces.web.pages.filters import counted, label
+from worksworn.interfaces.web.pages.filters import counted, label, round_of
 from worksworn.interfaces.web.pages.graph import Node, draw
 from worksworn.interfaces.web.pages.paging import integer_param
 from worksworn.interfaces.web.pages.receipts import takes_messages
@@ -83,7 +83,7 @@ def _node(task: ww.TaskView, node: FlowNode, selected: bool) -> Node:
             note = f"Waiting for {readable_wait(subtask.waiting_for)}"
         elif state == "active":
             note = next(filter(None, progress), note)
-        note += f" · round {subtask.round}" if subtask.round > 1 else ""
+        note += f" · {round_of(subtask, task)}" if subtask.round > 1 else ""
     href = _link(node=node.id) + ("#transcript" if node.session_ids or node.repair_session_ids else "#timeline")
     after = task.parents if node.kind == "plan" else node.after
     mark = counted(node.failed_attempts, "failed attempt") if node.failed_attempts else ""
