@@ -82,7 +82,7 @@ def gist(output: str) -> list[str]:
     lines = [line.rstrip() for line in without_colours(output).splitlines()]
     lines = [line for line in lines if not (_NOISE.match(line) or UPDATE_NOTICE.match(line))]
     start = next((at for error in _ERRORS for at, line in enumerate(lines) if error.match(line)), None)
-    if start is None:
-        # A failure among the last lines is shown with them.
-        start = min([*failures_in(lines)[:1], max(len(lines) - GIST_LINES, 0)])
-    return lines[start : start + GIST_LINES]
+    if start is not None:
+        return lines[start : start + GIST_LINES]
+    earlier = [lines[at] for at in failures_in(lines)[:1] if at < len(lines) - GIST_LINES]
+    return [*earlier, "…", *lines[-1:]] if earlier else lines[-GIST_LINES:]
