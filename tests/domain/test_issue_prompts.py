@@ -107,6 +107,7 @@ def test_IS6_an_edit_makes_only_the_users_new_words_the_users():
     for text in fresh, continued(t, ticket, earlier):
         assert re.findall("(?:MINE|THEIRS) .*", unmarked(text)) == [
             "MINE title",
+            "MINE title",  # The objective was a copy of the title (CO8).
             "MINE first",
             "MINE last",
             "MINE item",

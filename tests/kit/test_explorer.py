@@ -41,7 +41,7 @@ STATES = {
     "planned, without git, on a budget": 5420,
     "an open plan": 19116,
     "a conversation": 1234,
-    "started by hand, without git": 9288,
+    "started by hand, without git": 9732,
     "two worktrees made by hand": 1339,
     "two tasks, one slot, one branch": 446,
     "one subtask, told or edited": 1746,

@@ -73,6 +73,7 @@ def contract_and_plan(t):
     t.do(ww.SubmitPlan(planner, ww.Plan(tuple(map(story.step, ("A", "B:A", "C"))), (ww.Criterion("it works"),))))
     t.end(planner, strays=("notes.txt",))
     t.do(ww.EditSubtasks(t.id, change=(ww.StepEdit(t["A"].id, detail="In detail"),), remove=(t["C"].id,)))
+    t.do(ww.UpdateContract(t.id, acceptance=(ww.Criterion("it works"), ww.Criterion("it is quick"))))
     t.do(ww.StartImplementation(t.id))
     t.check_base(*(result(check.name, "failed") for check in t.state.checks))
     t.do(ww.RetryBlocked(t.id, goals=("lint",), base=attrs.evolve(LINTED, source=attrs.evolve(story.SOURCE, ref="x"))))
@@ -179,7 +180,7 @@ def proof(t):
     found = Proof(
         "base", story.TIP, (check,), files=(Change("a.py", "added", 1),), suspicious=(Suspicion("a", 1, "b"),)
     )
-    checked = attrs.evolve(result("lint"), report=JUnitReport("read", counts, "somewhere"))
+    checked = attrs.evolve(result("lint"), command="make lint", report=JUnitReport("read", counts, "somewhere"))
     t.do(work_reports.RecordTip(t.claim("check-tip"), story.TIP, (checked,), proof=found))
     judge, verdict = t.claim("final-check"), ww.Verdict("a1", "pass", tests=("test_ü",))
     evidence = attrs.evolve(story.evidence(), self_check=(verdict,), changed_expectations="As asked")
@@ -247,6 +248,7 @@ def policies_and_settings(t):
     t.do(FollowRepository(t.id, "/moved"))
     t.do(ww.ChangeSettings(max_sessions=6, roles={"planner": ww.AgentChoice("claude", "opus")}))
     t.do(ww.ChangeTemplates(()))
+    t.do(ww.ChangeTemplates((ww.Template("Quick", agent="claude", budget=ww.Budget(sessions=3), planner=False),)))
 
 
 def seen_in(engine):

@@ -1,7 +1,9 @@
 """Manual worktrees, and the removal of any worktree."""
 
 from tests.domain.story import CHECKS_FAILED, CONFLICT, NOW, OURS, REPO, STARTS, Story, task
-from worksworn.domain.aggregates.worktree import Worktree, WorktreeSpec
+from worksworn.domain.aggregates.merge_job import MergeRetried
+from worksworn.domain.aggregates.merge_lane import LaneJoined
+from worksworn.domain.aggregates.worktree import Worktree, WorktreeMarked, WorktreeSpec
 from worksworn.domain.commands import (
     AbandonJob,
     CancelJob,
@@ -98,7 +100,9 @@ def test_WT3_a_worktree_shows_the_state_of_its_latest_job_only():
     first = t.fail_merge(t.queue_by_hand(), error=CHECKS_FAILED)
     tree = t.job(first).order.worktree
     second = t.do(QueueWorktree(tree, "more"))
-    t.given(RetryJob(first)).when(CancelJob(second)).gives("job.cancelled lane.left")
+    # A stored log can have such a retry, although LN9 refuses it.
+    t.given(MergeRetried(first), LaneJoined(t.job(first).lane, first), WorktreeMarked(tree, "merging", first))
+    t.when(CancelJob(second)).gives("job.cancelled lane.left")
     assert (t.worktree(tree).status, t.worktree(tree).job) == ("merging", first)
 
 
