@@ -4,7 +4,7 @@ from attrs import frozen
 
 import worksworn as ww
 from worksworn.domain.value_objects.flag import Flag
-from worksworn.interfaces.web.pages.filters import counted, shown_code
+from worksworn.interfaces.web.pages.filters import counted
 
 
 @frozen
@@ -22,6 +22,8 @@ class Concerns:
     """The names of the failing checks."""
     verdicts: tuple[Shortfall, ...]
     flags: tuple[Flag, ...]
+    raised: tuple[str, ...]
+    """The codes of all the task's flags, on which a flag's label can depend."""
 
     @property
     def summary(self) -> str:
@@ -43,11 +45,10 @@ def concerns(task: ww.TaskView, overridden: ww.JobView | None = None) -> Concern
     checks = (*task.checks, *(overridden.checks if overridden else ()))
     items = {item.id: item.original or item.text for item in task.contract.acceptance}
     verdicts = (each for each in (task.evidence.self_check if task.evidence else ()) if each.verdict != "pass")
-    raised = [flag.code for flag in task.flags]
-    flags = (Flag(shown_code(flag.code, raised), flag.detail) for flag in task.flags)
     return Concerns(
         tuple(dict.fromkeys(check.name for check in checks if not check.passed)),
         tuple(Shortfall(items.get(each.acceptance_id, ""), each.verdict, each.note) for each in verdicts),
         # The checks are listed by themselves, and a failed landing is shown beside the button that retries it.
-        tuple(flag for flag in flags if flag.code not in ("checks_failing", "landing_failed")),
+        tuple(flag for flag in task.flags if flag.code not in ("checks_failing", "landing_failed")),
+        tuple(flag.code for flag in task.flags),
     )
