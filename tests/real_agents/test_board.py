@@ -47,7 +47,7 @@ def test_line_comments_reach_the_model_and_its_tokens_and_transcript_reach_the_b
             api = Client(served["url"], served["token"])
             offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
             tab = playwright.chromium.launch(executable_path=install.chromium(), args=offline).new_page()
-            tab.on("pageerror", thrown.append)
+            tab.on("pageerror", lambda error: thrown.append(error))
             tab.set_default_timeout(120_000)
             expect.set_options(timeout=60_000)
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from attrs import evolve
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
 import worksworn as ww
@@ -11,6 +12,12 @@ from tests.engine.agents import evidence, hand_in, hang, step
 from tests.support import commit, eventually, git, refused, write
 
 pytestmark = pytest.mark.full
+
+WATCH_FOR_A_CLICK = """(button) => {
+  const seen = { clicked: false };
+  button.addEventListener("click", () => (seen.clicked = true), { once: true });
+  return seen;
+}"""
 
 
 def follow(page, name):
@@ -23,7 +30,20 @@ def press(within, name):
     button = within.get_by_role("button", name=name, exact=True)
     button.wait_for()
     button.page.wait_for_load_state()
-    button.click()
+    click(button)
+
+
+def click(button):
+    """Click again if a live update moved the button in the middle of the click, which the page then ignores."""
+    for _ in range(3):
+        seen = button.evaluate_handle(WATCH_FOR_A_CLICK)
+        button.click()
+        try:
+            if seen.evaluate("(seen) => seen.clicked"):
+                return
+        except PlaywrightError:
+            return  # The click has led to another page.
+    raise AssertionError("The page ignored three clicks.")
 
 
 def take_up(page, label="Show the new review"):
@@ -44,7 +64,7 @@ def hear_of_round(page, number):
 
 def accept(page, consequence):
     expect(page.locator("#confirm")).to_contain_text(consequence)
-    page.locator("#confirm [value=yes]").click()
+    click(page.locator("#confirm [value=yes]"))
 
 
 def expand(page, name):
