@@ -45,8 +45,9 @@ def test_line_comments_reach_the_model_and_its_tokens_and_transcript_reach_the_b
         with user.start_cli("serve", "--port", "0") as server:
             served, thrown = json.loads(server.stdout.readline()), []
             api = Client(served["url"], served["token"])
-            offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-            tab = playwright.chromium.launch(executable_path=install.chromium(), args=offline).new_page()
+            tab = playwright.chromium.launch(
+                executable_path=install.chromium(), args=install.CHROMIUM_OFFLINE
+            ).new_page()
             tab.on("pageerror", lambda error: thrown.append(error))
             tab.set_default_timeout(120_000)
             expect.set_options(timeout=60_000)

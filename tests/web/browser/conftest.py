@@ -34,8 +34,7 @@ def browser(browser_name):
             # This channel drives an ordinary Firefox, over WebDriver BiDi.
             yield playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=offline)
         else:
-            offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-            yield playwright.chromium.launch(executable_path=program, args=offline)
+            yield playwright.chromium.launch(executable_path=program, args=install.CHROMIUM_OFFLINE)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ AXE_VERSION = "4.14.1"
 CACHE = Path(__file__).resolve().parents[3] / ".cache" / f"axe-core-{AXE_VERSION}"
 AXE = CACHE / "node_modules/axe-core/axe.min.js"
 MISSING = "is missing; run `python tests/web/browser/install.py`"
+CHROMIUM_OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
 
 
 def chromium() -> str | None:
